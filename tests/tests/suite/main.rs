@@ -5,6 +5,7 @@ mod conformance;
 mod json;
 mod reclaim_rests;
 mod regressions;
+mod released;
 mod resource_laws;
 mod ring;
 mod seeded;

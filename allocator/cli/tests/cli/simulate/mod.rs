@@ -1,5 +1,6 @@
 mod manual;
 mod output;
+mod released;
 mod scheduling;
 
 use std::fs;

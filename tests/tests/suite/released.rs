@@ -1,0 +1,116 @@
+//! Calls that the first release answered must get the same replies from every later one.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use flate2::read::GzDecoder;
+use offerwheel::json::{Session, error_line};
+use serde_json::{Value, json};
+
+/// Keys whose absence says something, so a reply may not gain them.
+const MAY_BE_ABSENT: [&str; 6] = [
+    "error",
+    "fills",
+    "gang_size",
+    "inverse_offers",
+    "inverse_rescinded",
+    "rescinded",
+];
+
+#[test]
+fn random_calls_get_the_released_replies() {
+    let file = GzDecoder::new(File::open(path("cases.json.gz")).unwrap());
+    let cases: Vec<Value> = serde_json::from_str(&io::read_to_string(file).unwrap()).unwrap();
+    assert_eq!(cases.len(), 160);
+    for (index, case) in cases.iter().enumerate() {
+        let [calls, replies] = ["calls", "replies"].map(|part| case[part].as_array().unwrap());
+        let calls = calls.iter().map(Value::to_string);
+        replay(&format!("cases.json.gz[{index}]"), calls, replies);
+    }
+}
+
+#[test]
+fn a_recording_of_plain_offers_replays_as_released() {
+    replay_recording("offers");
+}
+
+#[test]
+fn a_recording_of_requests_gangs_and_holds_replays_as_released() {
+    replay_recording("requests");
+}
+
+#[test]
+fn a_recording_of_reclaim_under_hdrf_replays_as_released() {
+    replay_recording("reclaim");
+}
+
+#[test]
+fn a_reply_may_only_gain_keys_and_reword_messages() {
+    let released = json!({"offers": [{"offer": 1}], "message": "old"});
+    let allowed = json!({"offers": [{"offer": 1, "new": 2}], "message": "new"});
+    assert!(agrees(&allowed, &released));
+    for changed in [
+        json!({"offers": [{"offer": 2}], "message": "old"}),
+        json!({"offers": [{"offer": 1}, {"offer": 2}], "message": "old"}),
+        json!({"offers": [{"offer": 1, "fills": []}], "message": "old"}),
+        json!({"offers": [{"offer": 1}], "message": "old", "rescinded": [1]}),
+        json!({"offers": [{"offer": 1}]}),
+    ] {
+        assert!(!agrees(&changed, &released), "{changed}");
+    }
+}
+
+fn replay_recording(name: &str) {
+    let read = |part| fs::read_to_string(path(&format!("{name}.{part}.jsonl"))).unwrap();
+    let (calls, replies) = (read("calls"), read("replies"));
+    let replies: Vec<Value> = replies.lines().map(|it| it.parse().unwrap()).collect();
+    replay(&format!("{name}.calls.jsonl"), calls.lines(), &replies);
+}
+
+/// Plays the calls as `offerwheel replay --keep-going` does, and checks each line it would print.
+fn replay(case: &str, calls: impl Iterator<Item = impl AsRef<str>>, released: &[Value]) {
+    let mut released = released.iter();
+    let mut session = Session::new();
+    for (line, call) in (1..).zip(calls) {
+        let call = call.as_ref();
+        let got = match call.parse().and_then(|call| session.play(&call)) {
+            Ok(reply) if reply.is_empty() => continue,
+            Ok(reply) => reply.to_string(),
+            Err(error) => error_line(line, &error),
+        };
+        let got: Value = got.parse().unwrap();
+        let wanted = released.next().unwrap_or(&Value::Null);
+        assert!(
+            agrees(&got, wanted),
+            "{case}, line {line}: {call}\n   got {got}\nwanted {wanted}"
+        );
+    }
+    if let Some(wanted) = released.next() {
+        panic!("{case}, after the last line\n   got nothing\nwanted {wanted}");
+    }
+}
+
+/// Whether `got` is `wanted`, but for new keys and the wording of messages.
+fn agrees(got: &Value, wanted: &Value) -> bool {
+    match (got, wanted) {
+        (Value::Object(got), Value::Object(wanted)) => {
+            let is_gained = |key| got.contains_key(key) && !wanted.contains_key(key);
+            let is_kept = |(key, wanted): (&String, &Value)| match got.get(key) {
+                Some(got) if key == "message" => got.is_string(),
+                Some(got) => agrees(got, wanted),
+                None => false,
+            };
+            wanted.iter().all(is_kept) && !MAY_BE_ABSENT.into_iter().any(is_gained)
+        }
+        (Value::Array(got), Value::Array(wanted)) => {
+            got.len() == wanted.len() && got.iter().zip(wanted).all(|(a, b)| agrees(a, b))
+        }
+        _ => got == wanted,
+    }
+}
+
+fn path(name: &str) -> PathBuf {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("released");
+    folder.join(name)
+}

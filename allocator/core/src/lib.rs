@@ -68,7 +68,7 @@ pub use metrics::{Metrics, ResourceMetrics, RoleMetrics, RoleResourceMetrics, Sn
 pub use spec::{
     Accept, Agent, AgentOrder, AgentUpdate, Answer, Capability, Config, Counters, Event, Fairness,
     Fill, FilterEnd, Framework, InverseOffer, Launched, Offer, Quota, Recovery, Request, Rescind,
-    RunningTask, Stats, Subscription, Task, TaskRef, Window,
+    Rules, RunningTask, Stats, Subscription, Task, TaskRef, Window,
 };
 pub use table::AuditError;
 pub use value::{

@@ -6,6 +6,7 @@ use crate::value::{Name, Quantities};
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Config {
+    pub(crate) rules: Rules,
     pub(crate) agent_order: AgentOrder,
     pub(crate) seed: u64,
     pub(crate) min_allocatable: Vec<Quantities>,
@@ -21,6 +22,7 @@ impl Config {
     /// The defaults.
     pub fn new() -> Self {
         Self {
+            rules: Rules::default(),
             agent_order: AgentOrder::default(),
             seed: 0,
             min_allocatable: Vec::new(),
@@ -31,6 +33,11 @@ impl Config {
             offer_timeout: None,
             hold_timeout: Duration::from_secs(24 * 3600),
         }
+    }
+
+    /// The version of the rules, by default the latest.
+    pub fn rules(self, rules: Rules) -> Self {
+        Self { rules, ..self }
     }
 
     /// The order in which a cycle goes through the agents. Shuffled by default.
@@ -111,6 +118,20 @@ impl Default for Config {
     fn default() -> Self {
         Self::new()
     }
+}
+
+/// A version of the rules that decide who is offered what.
+///
+/// A recording replays under the rules that it was made with, so none is ever dropped.
+/// `docs/versions.md` in the repository lists the differences.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Rules {
+    /// The first rules, for old recordings. They have none of the later features.
+    V1 = 1,
+    /// Today's rules.
+    #[default]
+    V2 = 2,
 }
 
 /// The order in which a cycle goes through the agents.

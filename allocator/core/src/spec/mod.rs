@@ -11,7 +11,7 @@ mod stats;
 mod task;
 
 pub use agent::{Agent, AgentUpdate};
-pub use config::{AgentOrder, Config, Fairness, Recovery};
+pub use config::{AgentOrder, Config, Fairness, Recovery, Rules};
 pub use event::{Event, Fill, InverseOffer, Offer, Rescind};
 pub use framework::{Capability, Framework, Subscription};
 pub use maintenance::{Answer, Window};

@@ -36,6 +36,11 @@ fn a_recording_of_plain_offers_replays_as_released() {
 }
 
 #[test]
+fn a_recording_of_withdrawn_inverse_offers_replays_as_released() {
+    replay_recording("maintenance");
+}
+
+#[test]
 fn a_recording_of_requests_gangs_and_holds_replays_as_released() {
     replay_recording("requests");
 }

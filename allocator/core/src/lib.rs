@@ -46,6 +46,8 @@
 mod value;
 
 #[cfg(feature = "json")]
+mod command;
+#[cfg(feature = "json")]
 pub mod json;
 mod spec;
 mod store;

@@ -2,9 +2,15 @@
 
 use std::str::FromStr;
 
-use super::command::{Command, VERSION};
 use super::read;
+use crate::command::Command;
 use crate::{Error, ErrorKind, Result, Time};
+
+/// The version of the call format, which a recording names in its `begin` call.
+///
+/// It rises only if the same calls would come to mean something else. Every earlier version stays
+/// readable, and a later one is refused.
+pub const VERSION: u64 = 1;
 
 /// The most bytes in one call, counting the `at` that a recording adds to it.
 pub const MAX_LINE_BYTES: usize = 16 << 20;

@@ -20,16 +20,11 @@
 //! ```
 
 mod call;
-mod command;
-mod notice;
 mod read;
-mod reply;
 mod session;
 mod write;
 
-pub use call::{Call, MAX_LINE_BYTES};
-pub use command::VERSION;
-pub use notice::Notice;
+pub use crate::command::{Notice, Reply, Session};
+pub use call::{Call, MAX_LINE_BYTES, VERSION};
 pub use read::{MAX_LIST_ITEMS, MAX_PATTERNS_PER_CALL, parse_quantities, parse_resources};
-pub use reply::{Reply, error_line};
-pub use session::Session;
+pub use write::error_line;

@@ -8,7 +8,8 @@ use super::json::{Field, Json, Object};
 use super::resources::{attributes, minimum_sizes, quantities, resources};
 use super::scalars::{at, duration, key, name, role, roles, time, whole};
 use super::tasks::{arriving, launched, operations};
-use crate::json::command::{AgentCommand, Command, Digest, FrameworkCommand, NewAgent, VERSION};
+use crate::command::{AgentCommand, Command, Digest, FrameworkCommand, NewAgent};
+use crate::json::VERSION;
 use crate::limits::{DEFAULT_REFUSAL, MAX_TASKS_PER_ACCEPT};
 use crate::{
     Accept, Agent, AgentOrder, AgentUpdate, Answer, Config, ErrorKind, Fairness, Quota, Recovery,

@@ -4,7 +4,7 @@ use super::flaw::Read;
 use super::json::{Field, Json, Object};
 use super::resources::resources;
 use super::scalars::{key, name, role, time};
-use crate::json::command::{ArrivingTask, NamedTask};
+use crate::command::{ArrivingTask, NamedTask};
 use crate::limits::MAX_OPERATIONS;
 use crate::{Key, Operation, Resources, Task};
 

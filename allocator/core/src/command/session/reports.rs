@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{agents, frameworks};
-use crate::json::reply::{Answered, Maintained, Reply, Report, Victims};
-use crate::json::write::AsText;
+use crate::command::{Answered, Maintained, Reply, Report, Victims};
 use crate::{
     Advice, AgentId, AgentView, Allocator, Answer, Error, ErrorKind, FrameworkId, Key, Placement,
     Result, Role, TaskRef, Time,
@@ -65,10 +64,10 @@ fn victims(allocator: &Allocator, advice: &[Advice]) -> Vec<Victims> {
         let tasks = placement.victims().iter();
         Some(Victims {
             framework: frameworks::name_of(allocator, piece.framework())?,
-            role: AsText(piece.role().clone()),
-            request: AsText(piece.request().clone()),
+            role: piece.role().clone(),
+            request: piece.request().clone(),
             agent: agents::name_of(allocator, placement.agent())?,
-            tasks: tasks.map(|task| AsText(task.key().clone())).collect(),
+            tasks: tasks.map(|task| task.key().clone()).collect(),
             count: placement.count(),
         })
     };
@@ -81,7 +80,7 @@ fn victims(allocator: &Allocator, advice: &[Advice]) -> Vec<Victims> {
 }
 
 fn maintained(allocator: &Allocator, agent: &AgentView<'_>) -> Option<Maintained> {
-    let window = agent.maintenance()?.into();
+    let window = agent.maintenance()?;
     let answered = |(framework, answer)| {
         Some(Answered {
             framework: frameworks::name_of(allocator, framework)?,

@@ -9,14 +9,8 @@ use crate::{
     Recovery, Request, Resources, Role, Task, Time, Window,
 };
 
-/// The version of the call format, which a recording names in its `begin` call.
-///
-/// It rises only if the same calls would come to mean something else. Every earlier version stays
-/// readable, and a later one is refused.
-pub const VERSION: u64 = 1;
-
 #[derive(Clone, Debug)]
-pub(super) enum Command {
+pub(crate) enum Command {
     Begin {
         first_offer: u64,
     },
@@ -58,7 +52,7 @@ pub(super) enum Command {
 
 /// A call about an agent that is already known.
 #[derive(Clone, Debug)]
-pub(super) enum AgentCommand {
+pub(crate) enum AgentCommand {
     Update(AgentUpdate),
     Remove,
     Activate,
@@ -70,7 +64,7 @@ pub(super) enum AgentCommand {
 
 /// A call about a framework that is already known.
 #[derive(Clone, Debug)]
-pub(super) enum FrameworkCommand {
+pub(crate) enum FrameworkCommand {
     Update(Framework),
     Remove,
     Activate,
@@ -95,33 +89,33 @@ pub(super) enum FrameworkCommand {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct NewAgent {
-    pub(super) name: String,
+pub(crate) struct NewAgent {
+    pub(crate) name: String,
     /// Without its tasks, whose frameworks are only names so far.
-    pub(super) agent: Agent,
-    pub(super) tasks: Vec<ArrivingTask>,
-    pub(super) digest: Digest,
+    pub(crate) agent: Agent,
+    pub(crate) tasks: Vec<ArrivingTask>,
+    pub(crate) digest: Digest,
 }
 
 /// A task that is already running when the allocator hears of it.
 #[derive(Clone, Debug, Hash)]
-pub(super) struct ArrivingTask {
-    pub(super) framework: String,
-    pub(super) role: Role,
-    pub(super) started: Option<Time>,
-    pub(super) task: NamedTask,
+pub(crate) struct ArrivingTask {
+    pub(crate) framework: String,
+    pub(crate) role: Role,
+    pub(crate) started: Option<Time>,
+    pub(crate) task: NamedTask,
 }
 
 #[derive(Clone, Debug, Hash)]
-pub(super) struct NamedTask {
-    pub(super) name: Key,
-    pub(super) resources: Resources,
-    pub(super) preemptible: bool,
-    pub(super) group: Option<Key>,
+pub(crate) struct NamedTask {
+    pub(crate) name: Key,
+    pub(crate) resources: Resources,
+    pub(crate) preemptible: bool,
+    pub(crate) group: Option<Key>,
 }
 
 impl NamedTask {
-    pub(super) fn to_task(&self) -> Task {
+    pub(crate) fn to_task(&self) -> Task {
         let task = Task::new(self.name.clone(), self.resources.clone());
         let task = task.preemptible(self.preemptible);
         match &self.group {
@@ -133,10 +127,10 @@ impl NamedTask {
 
 /// Enough of an agent's registration to know it when it is sent again, however it is spelled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Digest(u64);
+pub(crate) struct Digest(u64);
 
 impl Digest {
-    pub(super) fn new(
+    pub(crate) fn new(
         total: &Resources,
         attributes: &Attributes,
         region: Option<&str>,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::json::command::{Digest, NewAgent};
+use crate::command::{Digest, NewAgent};
 use crate::{AgentId, AgentUpdate, Allocator, Error, ErrorKind, Result, TaskRef};
 
 /// An agent's present state cannot tell a retry from a clash: its tasks may have ended, and

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 use std::mem;
 
 use super::{agents, frameworks};
-use crate::json::notice::{Filled, Inverse, Kind, Notice, NumberedOffer};
-use crate::json::write::AsText;
+use crate::command::{Filled, Inverse, Notice, NoticeKind, NumberedOffer};
 use crate::{
     Allocator, Error, ErrorKind, Event, FrameworkId, InverseOffer, Offer, OfferId, Result, Time,
 };
@@ -86,16 +85,16 @@ impl Offers {
 
         let mut notices = self.take_rescinds(allocator);
         notices.extend(offers.into_iter().map(|(id, offer)| self.number(id, offer)));
-        notices.extend(in_order(inverse_offers).map(Kind::InverseOffer));
+        notices.extend(in_order(inverse_offers).map(NoticeKind::InverseOffer));
         notices.into_iter().map(Notice).collect()
     }
 
-    fn number(&mut self, id: OfferId, mut offer: NumberedOffer) -> Kind {
+    fn number(&mut self, id: OfferId, mut offer: NumberedOffer) -> NoticeKind {
         offer.offer = self.next_number;
         self.next_number += 1;
         self.ids.insert(offer.offer, id);
         self.numbers.insert(id, offer.offer);
-        Kind::Offer(offer)
+        NoticeKind::Offer(offer)
     }
 
     fn forget(&mut self, id: OfferId) -> Option<u64> {
@@ -122,13 +121,13 @@ impl Offers {
         }
     }
 
-    fn take_rescinds(&mut self, allocator: &Allocator) -> Vec<Kind> {
+    fn take_rescinds(&mut self, allocator: &Allocator) -> Vec<NoticeKind> {
         self.rescinded.sort_unstable();
         let plain = mem::take(&mut self.rescinded)
             .into_iter()
             .map(|(offer, id)| {
                 let framework = frameworks::name_of(allocator, id);
-                Kind::Rescind { offer, framework }
+                NoticeKind::Rescind { offer, framework }
             });
         let inverse = mem::take(&mut self.inverse_rescinded)
             .into_iter()
@@ -141,13 +140,13 @@ impl Offers {
                 })
             });
         plain
-            .chain(in_order(inverse.collect()).map(Kind::InverseRescind))
+            .chain(in_order(inverse.collect()).map(NoticeKind::InverseRescind))
             .collect()
     }
 }
 
 fn listing_order(offer: &NumberedOffer) -> (&str, &str, &str) {
-    (&offer.agent, &offer.framework, offer.role.0.as_str())
+    (&offer.agent, &offer.framework, offer.role.as_str())
 }
 
 fn in_order(mut pairs: Vec<Inverse>) -> impl Iterator<Item = Inverse> {
@@ -157,7 +156,7 @@ fn in_order(mut pairs: Vec<Inverse>) -> impl Iterator<Item = Inverse> {
 
 fn unnumbered(allocator: &Allocator, offer: &Offer) -> Option<(OfferId, NumberedOffer)> {
     let fills = offer.fills().iter().map(|fill| Filled {
-        request: AsText(fill.request().clone()),
+        request: fill.request().clone(),
         count: fill.count(),
         gang_size: fill.gang_size(),
     });
@@ -165,8 +164,8 @@ fn unnumbered(allocator: &Allocator, offer: &Offer) -> Option<(OfferId, Numbered
         offer: 0,
         agent: agents::name_of(allocator, offer.agent())?,
         framework: frameworks::name_of(allocator, offer.framework())?,
-        role: AsText(offer.role().clone()),
-        resources: AsText(offer.resources().clone()),
+        role: offer.role().clone(),
+        resources: offer.resources().clone(),
         fills: fills.collect(),
     };
     Some((offer.id(), named))
@@ -176,6 +175,6 @@ fn inverse(allocator: &Allocator, offer: &InverseOffer) -> Option<Inverse> {
     Some(Inverse {
         agent: agents::name_of(allocator, offer.agent())?,
         framework: frameworks::name_of(allocator, offer.framework())?,
-        window: Some(offer.window().into()),
+        window: Some(offer.window()),
     })
 }

@@ -6,8 +6,7 @@ mod offers;
 mod reports;
 mod tasks;
 
-use super::call::Call;
-use super::command::{AgentCommand, ArrivingTask, Command, FrameworkCommand, NewAgent};
+use super::call::{AgentCommand, ArrivingTask, Command, FrameworkCommand, NewAgent};
 use super::reply::{Reply, Report};
 use crate::{
     Agent, Allocator, Config, Error, ErrorKind, FrameworkId, Metrics, Result, RunningTask, TaskRef,
@@ -18,7 +17,7 @@ use frameworks::Frameworks;
 use offers::Offers;
 use tasks::Tasks;
 
-/// An allocator that is driven by [`Call`]s.
+/// An allocator that is driven by [`Call`](crate::json::Call)s.
 ///
 /// It keeps the caller's task names and offer numbers, each for as long as its object lives. What
 /// a call rescinds is remembered only until the next cycle has reported it.
@@ -68,50 +67,12 @@ impl Session {
         }
     }
 
-    /// Applies a call at the time that it names, as `offerwheel replay` does.
-    ///
-    /// # Errors
-    /// Those of the [`Allocator`] method of the same name, and for a name or number that is unknown
-    /// or, in a call that adds it, in use.
-    pub fn play(&mut self, call: &Call) -> Result<Reply> {
-        self.apply_at(call.command(), call.at().unwrap_or(self.now))
-    }
-
-    /// Applies a call at a server's own time.
-    ///
-    /// A client that got no answer will call again, so an `add_agent` or `add_framework` that
-    /// repeats the registration, or what the latest update made of it, succeeds and does nothing.
-    ///
-    /// To record a run, keep [`Call::recorded`] of each call whose reply has
-    /// [`changed`](Reply::changed), with [`now`](Self::now) as it stands after the call.
-    ///
-    /// # Errors
-    /// Those of [`play`](Self::play), and for a call that has `at`.
-    pub fn serve(&mut self, call: &Call, now: Time) -> Result<Reply> {
-        if call.at().is_some() {
-            let message = "at: the service keeps its own time";
-            return Err(Error::new(ErrorKind::InvalidCall, message));
-        }
-        call.check_recordable()?;
-        let is_retry = match call.command() {
-            Command::AddAgent(new) => self.agents.has_seen(&self.allocator, new),
-            Command::AddFramework { name, spec } => {
-                self.frameworks.has_seen(&self.allocator, name, spec)
-            }
-            _ => false,
-        };
-        if is_retry {
-            return Ok(Reply::ALREADY_DONE);
-        }
-        self.apply_at(call.command(), now)
-    }
-
     /// The latest time of any call that succeeded.
     pub fn now(&self) -> Time {
         self.now
     }
 
-    /// When [`Call::allocate`] next has something to do or to tell, or `None` if that takes another
+    /// When a cycle next has something to do or to tell, or `None` if that takes another
     /// call. It may lie in the past.
     pub fn next_wake(&self) -> Option<Time> {
         if self.stage < Stage::Running {
@@ -138,6 +99,29 @@ impl Session {
     /// placeholder of one that is only known from its running tasks.
     pub fn find_framework(&self, name: &str) -> Option<FrameworkId> {
         self.frameworks.find(&self.allocator, name).ok()
+    }
+
+    /// Applies a command at the time that it names, or else at that of the one before.
+    pub(crate) fn play_command(&mut self, command: &Command, at: Option<Time>) -> Result<Reply> {
+        self.apply_at(command, at.unwrap_or(self.now))
+    }
+
+    /// Applies a command at a server's time, unless it repeats a registration.
+    pub(crate) fn serve_command(&mut self, command: &Command, now: Time) -> Result<Reply> {
+        if self.is_retry(command) {
+            return Ok(Reply::ALREADY_DONE);
+        }
+        self.apply_at(command, now)
+    }
+
+    fn is_retry(&self, command: &Command) -> bool {
+        match command {
+            Command::AddAgent(new) => self.agents.has_seen(&self.allocator, new),
+            Command::AddFramework { name, spec } => {
+                self.frameworks.has_seen(&self.allocator, name, spec)
+            }
+            _ => false,
+        }
     }
 
     fn apply_at(&mut self, command: &Command, at: Time) -> Result<Reply> {
@@ -313,10 +297,11 @@ impl Session {
             } => {
                 let explanation =
                     allocator.explain(id, role, agents::find(allocator, agent)?, now)?;
-                return Ok(Reply::report(explanation.into()));
+                return Ok(Reply::report(Report::Explain(explanation)));
             }
             FrameworkCommand::Explain { role, agent: None } => {
-                return Ok(Reply::report(allocator.explain_all(id, role, now)?.into()));
+                let census = allocator.explain_all(id, role, now)?;
+                return Ok(Reply::report(Report::Census(census)));
             }
             FrameworkCommand::Commit {
                 role,

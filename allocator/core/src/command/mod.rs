@@ -1,0 +1,18 @@
+//! Calls and replies as typed values, and the session that turns the one into the other.
+//!
+//! Here agents, frameworks and tasks have the caller's names, and offers have numbers. Nothing here
+//! knows how a call or a reply is written: `json` reads and writes them.
+
+mod call;
+mod notice;
+mod reply;
+mod session;
+
+pub(crate) use call::{
+    AgentCommand, ArrivingTask, Command, Digest, FrameworkCommand, NamedTask, NewAgent,
+};
+pub use notice::Notice;
+pub(crate) use notice::{Filled, Inverse, NoticeKind, NumberedOffer};
+pub use reply::Reply;
+pub(crate) use reply::{Answered, Body, Maintained, Report, Victims};
+pub use session::Session;

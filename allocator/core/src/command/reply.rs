@@ -1,0 +1,123 @@
+//! What a call answers.
+
+use super::notice::Notice;
+use crate::{Census, Explanation, Key, Role, Stats, Window};
+
+/// The answer to a call that succeeded.
+///
+/// It displays as one line of JSON, which is `{"ok":true}` if there is nothing more to say. It
+/// borrows nothing, so the text can be made on another thread.
+#[derive(Clone, Debug)]
+pub struct Reply {
+    body: Body,
+    changed: bool,
+}
+
+impl Reply {
+    /// Whether it says no more than that the call succeeded.
+    pub fn is_empty(&self) -> bool {
+        matches!(self.body, Body::Empty)
+    }
+
+    /// Whether the call could have changed the allocator, and so belongs in a recording. Questions
+    /// and retries do not.
+    pub fn changed(&self) -> bool {
+        self.changed
+    }
+
+    /// For `allocate`, what frameworks are to be told: all that was rescinded since the last cycle,
+    /// then the offers, then the inverse offers. Other calls have none.
+    pub fn notices(&self) -> &[Notice] {
+        match &self.body {
+            Body::Cycle(notices) => notices,
+            _ => &[],
+        }
+    }
+
+    /// Takes the [`notices`](Self::notices).
+    pub fn into_notices(self) -> Vec<Notice> {
+        match self.body {
+            Body::Cycle(notices) => notices,
+            _ => Vec::new(),
+        }
+    }
+
+    pub(crate) fn body(&self) -> &Body {
+        &self.body
+    }
+
+    pub(super) const DONE: Self = Self {
+        body: Body::Empty,
+        changed: true,
+    };
+
+    pub(super) const ALREADY_DONE: Self = Self {
+        body: Body::Empty,
+        changed: false,
+    };
+
+    pub(super) fn cycle(notices: Vec<Notice>) -> Self {
+        let body = Body::Cycle(notices);
+        Self {
+            body,
+            changed: true,
+        }
+    }
+
+    pub(super) fn report(report: Report) -> Self {
+        let body = Body::Report(Box::new(report));
+        Self {
+            body,
+            changed: false,
+        }
+    }
+
+    pub(super) fn committed(victims: Vec<Victims>) -> Self {
+        let body = Body::Report(Box::new(Report::Reclaim(victims)));
+        Self {
+            body,
+            changed: true,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Body {
+    Empty,
+    Cycle(Vec<Notice>),
+    Report(Box<Report>),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Report {
+    Stats(Stats),
+    Explain(Explanation),
+    Census(Census),
+    Reclaim(Vec<Victims>),
+    Maintenance(Vec<Maintained>),
+}
+
+/// The tasks whose end would let `count` tasks of a request start on one agent.
+#[derive(Clone, Debug)]
+pub(crate) struct Victims {
+    pub(crate) framework: String,
+    pub(crate) role: Role,
+    pub(crate) request: Key,
+    pub(crate) agent: String,
+    pub(crate) tasks: Vec<Key>,
+    pub(crate) count: u64,
+}
+
+/// An agent with a maintenance window, and the latest answer of each framework.
+#[derive(Clone, Debug)]
+pub(crate) struct Maintained {
+    pub(crate) agent: String,
+    pub(crate) window: Window,
+    pub(crate) answers: Vec<Answered>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Answered {
+    pub(crate) framework: String,
+    pub(crate) accept: bool,
+}

@@ -1,0 +1,12 @@
+//! From replies and notices to JSON text.
+//!
+//! Each `…Fields` type borrows from a typed value, and lists the keys that it is written with.
+
+mod error;
+mod line;
+mod notice;
+mod reply;
+mod report;
+mod values;
+
+pub use error::error_line;

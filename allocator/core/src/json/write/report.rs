@@ -1,0 +1,149 @@
+//! Counts, explanations, advice and maintenance answers.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::values::{AsText, Thousandths, WindowFields};
+use crate::command::{Answered, Maintained, Report, Victims};
+use crate::{Census, Explanation, Key, Role, Stats};
+
+#[derive(Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum ReportFields<'a> {
+    Stats(#[serde(with = "StatsFields")] &'a Stats),
+    Explain(ExplanationFields<'a>),
+    #[serde(rename = "explain")]
+    Census(CensusFields<'a>),
+    Reclaim(Vec<VictimsFields<'a>>),
+    Maintenance(Vec<MaintenanceFields<'a>>),
+}
+
+impl<'a> ReportFields<'a> {
+    pub(super) fn new(report: &'a Report) -> Self {
+        match report {
+            Report::Stats(stats) => Self::Stats(stats),
+            Report::Explain(explanation) => Self::Explain(explanation.into()),
+            Report::Census(census) => Self::Census(census.into()),
+            Report::Reclaim(items) => Self::Reclaim(items.iter().map(Into::into).collect()),
+            Report::Maintenance(items) => Self::Maintenance(items.iter().map(Into::into).collect()),
+        }
+    }
+}
+
+#[derive(Serialize)]
+#[serde(remote = "Stats")]
+struct StatsFields {
+    agents: usize,
+    frameworks: usize,
+    roles: usize,
+    offers: usize,
+    tasks: usize,
+    filters: usize,
+    timers: usize,
+    members: usize,
+    requests: usize,
+    holds: usize,
+    inverse_offers: usize,
+    resource_names: usize,
+}
+
+#[derive(Serialize)]
+pub(super) struct ExplanationFields<'a> {
+    reason: &'static str,
+    message: AsText<&'a Explanation>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    role: Option<AsText<&'a Role>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    resource: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    shortfall: Option<Thousandths>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    until: Option<Thousandths>,
+}
+
+impl<'a> From<&'a Explanation> for ExplanationFields<'a> {
+    fn from(explanation: &'a Explanation) -> Self {
+        let (resource, shortfall) = explanation.shortfall().unzip();
+        Self {
+            reason: explanation.reason().code(),
+            message: AsText(explanation),
+            role: explanation.role().map(AsText),
+            resource,
+            shortfall: shortfall.map(Into::into),
+            until: explanation.until().map(Into::into),
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub(super) struct CensusFields<'a> {
+    agents: BTreeMap<&'static str, usize>,
+    message: AsText<&'a Census>,
+}
+
+impl<'a> From<&'a Census> for CensusFields<'a> {
+    fn from(census: &'a Census) -> Self {
+        let counts = census.iter().map(|(reason, count)| (reason.code(), count));
+        Self {
+            agents: counts.collect(),
+            message: AsText(census),
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub(super) struct VictimsFields<'a> {
+    framework: &'a str,
+    role: AsText<&'a Role>,
+    request: AsText<&'a Key>,
+    agent: &'a str,
+    tasks: Vec<AsText<&'a Key>>,
+    count: u64,
+}
+
+impl<'a> From<&'a Victims> for VictimsFields<'a> {
+    fn from(victims: &'a Victims) -> Self {
+        Self {
+            framework: &victims.framework,
+            role: AsText(&victims.role),
+            request: AsText(&victims.request),
+            agent: &victims.agent,
+            tasks: victims.tasks.iter().map(AsText).collect(),
+            count: victims.count,
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub(super) struct MaintenanceFields<'a> {
+    agent: &'a str,
+    #[serde(flatten)]
+    window: WindowFields,
+    answers: Vec<AnswerFields<'a>>,
+}
+
+impl<'a> From<&'a Maintained> for MaintenanceFields<'a> {
+    fn from(maintained: &'a Maintained) -> Self {
+        Self {
+            agent: &maintained.agent,
+            window: maintained.window.into(),
+            answers: maintained.answers.iter().map(Into::into).collect(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct AnswerFields<'a> {
+    framework: &'a str,
+    accept: bool,
+}
+
+impl<'a> From<&'a Answered> for AnswerFields<'a> {
+    fn from(answer: &'a Answered) -> Self {
+        Self {
+            framework: &answer.framework,
+            accept: answer.accept,
+        }
+    }
+}

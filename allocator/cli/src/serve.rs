@@ -10,6 +10,7 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use offerwheel::Rules;
 use offerwheel_service::limits::{DEFAULT_CYCLE_INTERVAL, DEFAULT_MAX_CLIENTS, MAX_TOKEN_BYTES};
 use offerwheel_service::{Service, Token};
 use tokio::runtime::{self, Runtime};
@@ -33,6 +34,9 @@ pub(crate) struct Args {
     /// Write the calls for `offerwheel replay`. An earlier recording moves to FILE.1, FILE.2, ...
     #[arg(long, value_name = "FILE")]
     record: Option<PathBuf>,
+    /// The version of the rules: 2, or 1 for those of the first release
+    #[arg(long, value_name = "N", default_value = "2", value_parser = parse_rules)]
+    rules: Rules,
     /// The least time between cycles, in milliseconds
     #[arg(long, value_name = "MS", default_value_t = DEFAULT_CYCLE_INTERVAL.as_millis() as u64)]
     cycle_interval_ms: u64,
@@ -56,6 +60,7 @@ SIGTERM or Ctrl-C lets requests in progress finish, and exits 0."#;
 
 pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     let mut service = Service::new()
+        .rules(args.rules)
         .cycle_interval(Duration::from_millis(args.cycle_interval_ms))
         .max_clients(args.max_clients.get());
     if let Some(path) = &args.token_file {
@@ -99,6 +104,11 @@ fn parse_address(text: &str) -> Result<SocketAddr, &'static str> {
         None => text.parse(),
     };
     address.map_err(|_| "expected an IP address and a port, such as 127.0.0.1:7070 or [::1]:7070")
+}
+
+fn parse_rules(text: &str) -> Result<Rules> {
+    let version: u64 = text.parse().context("expected a version, such as 2")?;
+    Ok(version.try_into()?)
 }
 
 fn read_token(path: &Path) -> Result<Token> {

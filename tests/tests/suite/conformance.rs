@@ -3,7 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use offerwheel::json::Session;
+use offerwheel::Rules;
+use offerwheel::json::{Call, Session};
 use serde_json::Value;
 
 #[test]
@@ -48,19 +49,22 @@ fn everything_with_nested_quota_follows_the_rules() {
 
 fn play_family(family: &str, cases: usize) {
     for number in 1..=cases {
-        play_case(&format!("{family}-{number}"));
+        for rules in [Rules::V1, Rules::V2] {
+            play_case(&format!("{family}-{number}"), rules);
+        }
     }
     let next = path(&format!("{family}-{}", cases + 1), "calls");
     assert!(!next.exists(), "{} is not played", next.display());
 }
 
-fn play_case(case: &str) {
+fn play_case(case: &str, rules: Rules) {
     let read = |part| fs::read_to_string(path(case, part)).unwrap();
     let (calls, replies) = (read("calls"), read("replies"));
     let mut expected = replies.lines();
     let mut session = Session::new();
+    session.play(&Call::begin_under(rules, 1)).unwrap();
     for (line, call) in (1..).zip(calls.lines()) {
-        let place = format!("{case}, line {line}: {call}");
+        let place = format!("{case} under {rules:?}, line {line}: {call}");
         let reply = call.parse().and_then(|call| session.play(&call));
         let reply = reply.unwrap_or_else(|error| panic!("{place}\n{error}"));
         if let Err(error) = session.allocator().audit() {

@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use crate::{
     Accept, Agent, AgentUpdate, Answer, Attributes, Config, Framework, Key, Operation, Quota,
-    Recovery, Request, Resources, Role, Task, Time, Window,
+    Recovery, Request, Resources, Role, Rules, Task, Time, Window,
 };
 
 #[derive(Clone, Debug)]
 pub(crate) enum Command {
     Begin {
+        rules: Rules,
         first_offer: u64,
     },
     Configure(Config),

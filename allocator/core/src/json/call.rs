@@ -4,13 +4,13 @@ use std::str::FromStr;
 
 use super::read;
 use crate::command::Command;
-use crate::{Error, ErrorKind, Result, Time};
+use crate::{Error, ErrorKind, Result, Rules, Time};
 
-/// The version of the call format, which a recording names in its `begin` call.
+/// The latest version that a `begin` call may name. It is the number of the latest [`Rules`].
 ///
 /// It rises only if the same calls would come to mean something else. Every earlier version stays
 /// readable, and a later one is refused.
-pub const VERSION: u64 = 1;
+pub const VERSION: u64 = Rules::LATEST as u64;
 
 /// The most bytes in one call, counting the `at` that a recording adds to it.
 pub const MAX_LINE_BYTES: usize = 16 << 20;
@@ -60,17 +60,23 @@ impl Call {
         }
     }
 
-    /// The call that opens a recording: it names the format's [`VERSION`], and the number of the
-    /// first offer, from 1 to 2⁵³.
+    /// As [`begin_under`](Self::begin_under), for version 1 of the rules.
+    pub fn begin(first_offer: u64) -> Self {
+        Self::begin_under(Rules::V1, first_offer)
+    }
+
+    /// The call that opens a recording: it selects the rules, and the number of the first offer,
+    /// from 1 to 2⁵³.
     ///
     /// A server that starts each run above the numbers of the last one cannot mistake an answer to
     /// an old offer for one to a new offer.
-    pub fn begin(first_offer: u64) -> Self {
-        let text = format!(r#"{{"call":"begin","version":{VERSION},"first_offer":{first_offer}}}"#);
+    pub fn begin_under(rules: Rules, first_offer: u64) -> Self {
+        let version = rules as u64;
+        let text = format!(r#"{{"call":"begin","version":{version},"first_offer":{first_offer}}}"#);
         Self {
             name: "begin",
             at: None,
-            command: Command::Begin { first_offer },
+            command: Command::Begin { rules, first_offer },
             text: text.into(),
         }
     }

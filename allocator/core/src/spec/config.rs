@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use crate::value::{Name, Quantities};
+use crate::value::{Error, ErrorKind, Name, Quantities, Result};
 
 /// Settings that are fixed for the life of an [`Allocator`](crate::Allocator).
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,6 +38,11 @@ impl Config {
     /// The version of the rules, by default the latest.
     pub fn rules(self, rules: Rules) -> Self {
         Self { rules, ..self }
+    }
+
+    /// The version that [`rules`](Self::rules) has set.
+    pub fn selected_rules(&self) -> Rules {
+        self.rules
     }
 
     /// The order in which a cycle goes through the agents. Shuffled by default.
@@ -132,6 +137,29 @@ pub enum Rules {
     /// Today's rules.
     #[default]
     V2 = 2,
+}
+
+impl Rules {
+    pub(crate) const LATEST: Self = Self::V2;
+}
+
+/// Finds a version by its number. One that this release lacks is an
+/// [`InvalidArgument`](ErrorKind::InvalidArgument).
+impl TryFrom<u64> for Rules {
+    type Error = Error;
+
+    fn try_from(version: u64) -> Result<Self> {
+        match version {
+            1 => Ok(Self::V1),
+            2 => Ok(Self::V2),
+            _ => {
+                let latest = Self::LATEST as u64;
+                let message =
+                    format!("version {version} is unknown; this release reads up to {latest}");
+                Err(Error::new(ErrorKind::InvalidArgument, message))
+            }
+        }
+    }
 }
 
 /// The order in which a cycle goes through the agents.

@@ -20,8 +20,8 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use axum::Router;
-use offerwheel::Config;
-use offerwheel::json::Session;
+use offerwheel::json::{Call, Session};
+use offerwheel::{Config, Rules};
 use tokio_util::sync::CancellationToken;
 
 pub use token::Token;
@@ -60,6 +60,7 @@ const LONGEST_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 /// ```
 pub struct Service {
     config: Option<Config>,
+    rules: Option<Rules>,
     pace: Pace,
     max_clients: usize,
     token: Option<Token>,
@@ -72,6 +73,7 @@ impl Service {
         let pace = Pace::default();
         Self {
             config: None,
+            rules: None,
             pace,
             max_clients: DEFAULT_MAX_CLIENTS,
             token: None,
@@ -80,10 +82,18 @@ impl Service {
     }
 
     /// Configures the allocator, in place of a client's `configure` call.
-    /// A recording does not hold this configuration.
+    /// Of this configuration, a recording holds only the version of the rules.
     #[must_use]
     pub fn config(mut self, config: Config) -> Self {
         self.config = Some(config);
+        self
+    }
+
+    /// Selects the version of the rules, and leaves the other settings to a client's `configure`.
+    /// The default is the version of [`config`](Self::config), or else the latest.
+    #[must_use]
+    pub fn rules(mut self, rules: Rules) -> Self {
+        self.rules = Some(rules);
         self
     }
 
@@ -201,8 +211,10 @@ impl Service {
         let run = SystemTime::UNIX_EPOCH
             .elapsed()
             .map_or(1, |unix| unix.as_micros() as u64);
+        let configured = self.config.as_ref().map(Config::selected_rules);
+        let begin = Call::begin_under(self.rules.or(configured).unwrap_or_default(), run);
         let session = self.config.map_or_else(Session::new, Session::with_config);
-        let session = ServedSession::begin(session, run, self.recording);
+        let session = ServedSession::begin(session, &begin, self.recording);
         let monitor = session.monitor().clone();
         let engine = Engine::new(session, monitor);
 

@@ -23,7 +23,7 @@ pub(super) struct ServedSession {
 impl ServedSession {
     pub(super) fn begin(
         mut session: Session,
-        first_offer: u64,
+        begin: &Call,
         recording: Option<Box<dyn Write + Send>>,
     ) -> Self {
         let monitor = Monitor::new(session.metrics());
@@ -34,7 +34,7 @@ impl ServedSession {
             monitor,
             undelivered: VecDeque::new(),
         };
-        this.serve_own(&Call::begin(first_offer), Time::ZERO);
+        this.serve_own(begin, Time::ZERO);
         this
     }
 
@@ -81,7 +81,7 @@ impl ServedSession {
 
     fn serve(&mut self, call: &Call, now: Time) -> offerwheel::Result<Reply> {
         let reply = self.session.serve(call, now)?;
-        if call.name() == "configure" {
+        if matches!(call.name(), "begin" | "configure") {
             self.monitor.follow(self.session.metrics());
         }
         if reply.changed() {

@@ -2,6 +2,7 @@ use std::io::{self, Cursor};
 use std::thread;
 
 use offerwheel::json::Session;
+use offerwheel::{Config, Rules};
 use offerwheel_service::{Error, Service};
 use serde_json::{Value, json};
 
@@ -48,6 +49,26 @@ fn a_recording_replays_to_the_same_offers() {
         .filter(|notice| notice["event"] == "offer")
         .collect();
     assert_eq!(replayed, offers);
+}
+
+#[test]
+fn a_recording_names_the_rules_that_were_selected() {
+    let first = Config::default().rules(Rules::V1);
+    for (service, version) in [
+        (Service::new(), 2),
+        (Service::new().config(Config::default()), 2),
+        (Service::new().config(first), 1),
+        (Service::new().rules(Rules::V1), 1),
+        (Service::new().rules(Rules::V1).config(Config::default()), 1),
+    ] {
+        let (reader, writer) = io::pipe().unwrap();
+        let server = Server::start(service.record(writer));
+        server.calls(&[add_agent("a1")]);
+        server.stop().unwrap();
+        let recording = io::read_to_string(reader).unwrap();
+        let begin: Value = recording.lines().next().unwrap().parse().unwrap();
+        assert_eq!(begin["version"], version, "{recording}");
+    }
 }
 
 #[test]

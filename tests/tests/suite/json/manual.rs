@@ -3,6 +3,7 @@
 use offerwheel::json::{Session, error_line, parse_resources};
 
 const CALLS: &str = include_str!("../../../../docs/calls.md");
+const VERSIONS: &str = include_str!("../../../../docs/versions.md");
 const RESOURCES: &str = include_str!("../../../../docs/resources.md");
 
 /// The fenced blocks of one language.
@@ -17,7 +18,10 @@ fn blocks<'a>(page: &'a str, language: &'a str) -> Vec<&'a str> {
 
 #[test]
 fn each_exchange_gets_the_replies_shown() {
-    for block in blocks(CALLS, "jsonl\n") {
+    for block in [CALLS, VERSIONS]
+        .into_iter()
+        .flat_map(|page| blocks(page, "jsonl\n"))
+    {
         let (calls, shown): (Vec<_>, Vec<_>) = block
             .lines()
             .partition(|line| line.starts_with(r#"{"call""#));

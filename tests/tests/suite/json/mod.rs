@@ -7,6 +7,7 @@ mod placeholders;
 mod replies;
 mod serving;
 mod syntax;
+mod versions;
 
 use offerwheel::json::{Call, Session};
 use offerwheel::{Error, ErrorKind};

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::ops::Range;
 use std::time::Duration;
 
-use offerwheel::{AgentOrder, Allocator, Config, Fairness, Quantities, Role};
+use offerwheel::{AgentOrder, Allocator, Config, Fairness, Quantities, Role, Rules};
 use serde::Deserialize;
 use toml::Spanned;
 
@@ -86,6 +86,7 @@ struct Versioned {
 struct File {
     #[serde(rename = "version")]
     _version: Option<u64>,
+    rules: Option<Spanned<u64>>,
     fairness: Option<FairnessName>,
     #[serde(default)]
     fairness_exclude: Vec<String>,
@@ -131,6 +132,9 @@ impl File {
         let mut config = Policy::default()
             .config
             .fairness_exclude(&self.fairness_exclude);
+        if let Some(version) = &self.rules {
+            config = config.rules(rules(version)?);
+        }
         if let Some(name) = self.fairness {
             config = config.fairness(match name {
                 FairnessName::Drf => Fairness::Drf,
@@ -170,6 +174,11 @@ impl RoleEntry {
 /// A role may be written as the results show it, or with its names as the trace has them.
 fn role_named(name: &str) -> offerwheel::Result<Role> {
     name.parse().or_else(|_| role_of(name.split('/')))
+}
+
+fn rules(version: &Spanned<u64>) -> Result<Rules, Mistake> {
+    Rules::try_from(*version.get_ref())
+        .map_err(|error| Mistake::new(version.span(), format!("rules: {error}")))
 }
 
 fn quantities(value: &Spanned<toml::Value>) -> Result<Quantities, Mistake> {

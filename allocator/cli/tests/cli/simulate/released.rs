@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::Folder;
 
 /// Lines put before the released policy, to select the rules that it ran under.
-const POLICY_PREFIX: &str = "";
+const POLICY_PREFIX: &str = "rules = 1\n";
 
 #[test]
 fn offers_give_the_released_figures() {

@@ -9,8 +9,8 @@ mod tasks;
 use super::call::{AgentCommand, ArrivingTask, Command, FrameworkCommand, NewAgent};
 use super::reply::{Reply, Report};
 use crate::{
-    Agent, Allocator, Config, Error, ErrorKind, FrameworkId, Metrics, Result, RunningTask, TaskRef,
-    Time,
+    Agent, Allocator, Config, Error, ErrorKind, FrameworkId, Metrics, Result, Rules, RunningTask,
+    TaskRef, Time,
 };
 use agents::Agents;
 use frameworks::Frameworks;
@@ -22,10 +22,15 @@ use tasks::Tasks;
 /// It keeps the caller's task names and offer numbers, each for as long as its object lives. What
 /// a call rescinds is remembered only until the next cycle has reported it.
 ///
+/// It runs the [`Rules`] that its `begin` call names, and version 1 without one. So a recording of
+/// its calls always replays under the rules that it was made with.
+///
 /// A call that fails changes nothing, not even the time.
 #[derive(Debug)]
 pub struct Session {
     allocator: Allocator,
+    /// What the allocator was made with.
+    config: Config,
     now: Time,
     stage: Stage,
     is_configured: bool,
@@ -46,24 +51,32 @@ enum Stage {
 impl Session {
     /// Creates a session with the default configuration, which a `configure` call may replace.
     pub fn new() -> Self {
+        Self::starting_with(Config::default())
+    }
+
+    /// Creates a session that refuses `configure`. A recording of its calls does not hold `config`.
+    ///
+    /// The [rules](Config::rules) of `config` play no part. Select them with
+    /// [`Call::begin_under`](crate::json::Call::begin_under).
+    pub fn with_config(config: Config) -> Self {
         Self {
-            allocator: Allocator::new(Config::default()),
+            is_configured: true,
+            ..Self::starting_with(config)
+        }
+    }
+
+    fn starting_with(config: Config) -> Self {
+        let config = config.rules(Rules::V1);
+        Self {
+            allocator: Allocator::new(config.clone()),
+            config,
             now: Time::ZERO,
             stage: Stage::New,
+            is_configured: false,
             agents: Agents::default(),
             frameworks: Frameworks::default(),
             offers: Offers::default(),
             tasks: Tasks::default(),
-            is_configured: false,
-        }
-    }
-
-    /// Creates a session that refuses `configure`. A recording of its calls does not hold `config`.
-    pub fn with_config(config: Config) -> Self {
-        Self {
-            allocator: Allocator::new(config),
-            is_configured: true,
-            ..Self::new()
         }
     }
 
@@ -84,8 +97,8 @@ impl Session {
         }
     }
 
-    /// The allocator's [metrics](Allocator::metrics). A `configure` call makes a new allocator, so
-    /// take them again after one.
+    /// The allocator's [metrics](Allocator::metrics). A `configure` call makes a new allocator, and
+    /// so does a `begin` that names a version above 1. Take them again after either.
     pub fn metrics(&mut self) -> Metrics {
         self.allocator.metrics()
     }
@@ -148,8 +161,8 @@ impl Session {
             Command::Configure(_) if self.stage > Stage::Begun => {
                 return Err(too_late("configure must come before other calls"));
             }
-            Command::Begin { first_offer } => self.offers.count_from(*first_offer)?,
-            Command::Configure(config) => *allocator = Allocator::new(config.clone()),
+            Command::Begin { rules, first_offer } => self.begin(*rules, *first_offer)?,
+            Command::Configure(config) => self.configure(config.clone().rules(self.config.rules)),
             Command::Recover(recovery) => allocator.recover(*recovery, now)?,
             Command::AddAgent(new) => self.add_agent(new, now)?,
             Command::AddTask { agent, task } => self.add_task(agent, task, now)?,
@@ -192,6 +205,20 @@ impl Session {
             Command::Stats => return Ok(Reply::report(Report::Stats(allocator.stats()))),
         }
         Ok(Reply::DONE)
+    }
+
+    fn begin(&mut self, rules: Rules, first_offer: u64) -> Result<()> {
+        self.offers.count_from(first_offer)?;
+        // Keeping the allocator keeps the metrics that were taken from it.
+        if rules != self.config.rules {
+            self.configure(self.config.clone().rules(rules));
+        }
+        Ok(())
+    }
+
+    fn configure(&mut self, config: Config) {
+        self.allocator = Allocator::new(config.clone());
+        self.config = config;
     }
 
     fn add_agent(&mut self, new: &NewAgent, now: Time) -> Result<()> {

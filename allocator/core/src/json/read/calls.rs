@@ -9,11 +9,10 @@ use super::resources::{attributes, minimum_sizes, quantities, resources};
 use super::scalars::{at, duration, key, name, role, roles, time, whole};
 use super::tasks::{arriving, launched, operations};
 use crate::command::{AgentCommand, Command, Digest, FrameworkCommand, NewAgent};
-use crate::json::VERSION;
 use crate::limits::{DEFAULT_REFUSAL, MAX_TASKS_PER_ACCEPT};
 use crate::{
-    Accept, Agent, AgentOrder, AgentUpdate, Answer, Config, ErrorKind, Fairness, Quota, Recovery,
-    Request, Result, Role, Time, Window,
+    Accept, Agent, AgentOrder, AgentUpdate, Answer, Config, Fairness, Quota, Recovery, Request,
+    Result, Role, Rules, Time, Window,
 };
 
 /// Reads a line into the name of its call, its time and what it asks for.
@@ -70,14 +69,10 @@ const CALLS: &[(&str, Reader)] = &[
 
 fn begin(mut call: Object<'_>) -> Read<Command> {
     // The version goes first, since a later one may have fields that this one lacks.
-    let version = call.take("version").required(whole)?;
-    if !(1..=VERSION).contains(&version) {
-        let message = format!("version {version} is unknown; this release reads up to {VERSION}");
-        return Err(Flaw::new(ErrorKind::InvalidArgument, message));
-    }
+    let rules = Rules::try_from(call.take("version").required(whole)?)?;
     let [first_offer] = call.fields(["first_offer"])?;
     let first_offer = first_offer.optional(whole)?.unwrap_or(1);
-    Ok(Command::Begin { first_offer })
+    Ok(Command::Begin { rules, first_offer })
 }
 
 fn configure(call: Object<'_>) -> Read<Command> {

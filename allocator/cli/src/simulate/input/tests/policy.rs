@@ -1,3 +1,5 @@
+use offerwheel::Rules;
+
 use super::super::read_policy;
 use super::{assert_refused, source};
 
@@ -13,6 +15,18 @@ fn a_policy_gives_weights_and_quota() {
         ["mem:16384", "gpus:0"]
     );
     assert_eq!(policy.reclaim_interval.as_secs(), 300);
+}
+
+#[test]
+fn a_policy_selects_the_rules() {
+    for (text, rules) in [
+        ("version = 1", Rules::V2),
+        ("rules = 1", Rules::V1),
+        ("rules = 2", Rules::V2),
+    ] {
+        let policy = read_policy(source(text)).unwrap();
+        assert_eq!(policy.config.selected_rules(), rules, "{text}");
+    }
 }
 
 #[test]
@@ -38,6 +52,8 @@ fn a_mistake_is_named_with_its_line() {
             "[roles.'a b']\n[roles.'a%20b']",
             "another entry names the same role",
         ),
+        ("\nrules = 3", "line 2: rules: version 3 is unknown"),
+        ("rules = 0", "line 1: rules: version 0 is unknown"),
         ("fairness = 'fifo'", "line 1: unknown variant `fifo`"),
         ("hold_timeout = -1", "line 1: `-1` is negative"),
     ] {

@@ -51,6 +51,19 @@ pub(crate) enum Command {
     Stats,
 }
 
+impl Command {
+    /// Returns true if it only reads the state.
+    pub(super) fn is_question(&self) -> bool {
+        matches!(
+            self,
+            Self::Stats
+                | Self::Maintenance { .. }
+                | Self::Reclaim { commit: false }
+                | Self::Framework(_, FrameworkCommand::Explain { .. })
+        )
+    }
+}
+
 /// A call about an agent that is already known.
 #[derive(Clone, Debug)]
 pub(crate) enum AgentCommand {

@@ -4,6 +4,7 @@ mod errors;
 mod manual;
 mod mesos_form;
 mod placeholders;
+mod questions;
 mod replies;
 mod serving;
 mod syntax;

@@ -25,7 +25,8 @@ use tasks::Tasks;
 /// It runs the [`Rules`] that its `begin` call names, and version 1 without one. So a recording of
 /// its calls always replays under the rules that it was made with.
 ///
-/// A call that fails changes nothing, not even the time.
+/// A call that fails changes nothing, not even the time. A question changes nothing either,
+/// except that time moves on to an `at` that it names.
 #[derive(Debug)]
 pub struct Session {
     allocator: Allocator,
@@ -40,7 +41,8 @@ pub struct Session {
     tasks: Tasks,
 }
 
-/// How far the calls have come. `begin` and `configure` have their place before all others.
+/// How far the calls have come. `begin` and `configure` have their place before all other
+/// changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Stage {
     New,
@@ -80,7 +82,8 @@ impl Session {
         }
     }
 
-    /// The latest time of any call that succeeded.
+    /// The latest time of any call that succeeded, apart from retries and questions that were
+    /// [served](Self::serve).
     pub fn now(&self) -> Time {
         self.now
     }
@@ -116,7 +119,14 @@ impl Session {
 
     /// Applies a command at the time that it names, or else at that of the one before.
     pub(crate) fn play_command(&mut self, command: &Command, at: Option<Time>) -> Result<Reply> {
-        self.apply_at(command, at.unwrap_or(self.now))
+        let now = at.map_or(self.now, |at| self.now.max(at));
+        let reply = self.apply(command, now)?;
+        // Even a question tells the time: stored calls that name none rely on it.
+        self.now = now;
+        if !command.is_question() {
+            self.finish_change(command);
+        }
+        Ok(reply)
     }
 
     /// Applies a command at a server's time, unless it repeats a registration.
@@ -124,7 +134,11 @@ impl Session {
         if self.is_retry(command) {
             return Ok(Reply::ALREADY_DONE);
         }
-        self.apply_at(command, now)
+        if command.is_question() {
+            // A recording leaves it out, so not even its time may stay.
+            return self.apply(command, self.now.max(now));
+        }
+        self.play_command(command, Some(now))
     }
 
     fn is_retry(&self, command: &Command) -> bool {
@@ -137,16 +151,12 @@ impl Session {
         }
     }
 
-    fn apply_at(&mut self, command: &Command, at: Time) -> Result<Reply> {
-        let now = self.now.max(at);
-        let reply = self.apply(command, now)?;
-        self.now = now;
+    fn finish_change(&mut self, command: &Command) {
         self.stage = match command {
             Command::Begin { .. } => Stage::Begun,
             _ => Stage::Running,
         };
         self.offers.note_rescinds(&mut self.allocator, None);
-        Ok(reply)
     }
 
     fn apply(&mut self, command: &Command, now: Time) -> Result<Reply> {

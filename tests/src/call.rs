@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use offerwheel::{
     AgentOrder, Answer, Attributes, Capability, Constraints, Fairness, Operation, Quantities,
-    Resources, Role, Time, Window,
+    Resources, Role, Rules, Time, Window,
 };
 
 /// One call that changes an allocator. Each variant stands for the method of that name.
@@ -81,6 +81,7 @@ pub struct OfferName {
 #[derive(Clone, Debug)]
 #[expect(missing_docs, reason = "the builder documents these")]
 pub struct Settings {
+    pub rules: Rules,
     pub agent_order: AgentOrder,
     pub seed: u64,
     pub min_allocatable: Vec<Quantities>,
@@ -167,6 +168,7 @@ pub struct RunningSpec {
 impl Default for Settings {
     fn default() -> Self {
         Self {
+            rules: Rules::V2,
             agent_order: AgentOrder::Shuffled,
             seed: 0,
             min_allocatable: Vec::new(),

@@ -6,10 +6,11 @@
 //! - [`Profile`] turns arbitrary bytes into such a script, for property tests and fuzzers.
 //!
 //! ```
+//! use offerwheel::Rules;
 //! use offerwheel_tests::Profile;
 //!
 //! let bytes: Vec<u8> = (0..2000u32).map(|n| (n * n % 251) as u8).collect();
-//! if let Err(failure) = Profile::EVERYTHING.play(&bytes) {
+//! if let Err(failure) = Profile::EVERYTHING.play(Rules::V2, &bytes) {
 //!     panic!("{}", failure.minimized());
 //! }
 //! ```

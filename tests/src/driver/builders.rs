@@ -6,6 +6,7 @@ use crate::call::{FrameworkSpec, QuotaSpec, RequestSpec, Settings, SubscriptionS
 
 pub(super) fn config(settings: &Settings) -> Config {
     let config = Config::default()
+        .rules(settings.rules)
         .agent_order(settings.agent_order)
         .seed(settings.seed)
         .min_allocatable(settings.min_allocatable.clone())

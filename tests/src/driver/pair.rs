@@ -89,6 +89,9 @@ impl Pair {
             self.seen.extend(events.iter().map(Fact::kind));
             compare(self.core.take_events()?, events)?;
         }
+        if self.model.requests.len() >= 24 {
+            self.seen.insert("dozens_of_requests");
+        }
         let facts = self.model.facts();
         self.seen.extend(facts.iter().map(Fact::kind));
         compare(self.core.facts(), facts)?;

@@ -27,6 +27,8 @@ pub(super) enum Feature {
     Holds,
     Hdrf,
     Reclaim,
+    /// Dozens of requests that share a few shapes and constraints, on agents that change attributes.
+    Crowd,
     /// Long refusals of leftovers that differ in one port, and little else.
     Fragments,
 }

@@ -1,5 +1,7 @@
 //! Which features a run uses, and how large its world is.
 
+use offerwheel::Rules;
+
 use super::dice::Dice;
 use super::feature::Feature::{self, *};
 use super::steps::next_step;
@@ -89,6 +91,15 @@ impl Profile {
             Plain, Churn, Tree, Weights, Quota, Lending, Gangs, Holds, Revocable,
         ],
     );
+    /// A deep queue of requests that are much alike.
+    pub const CROWDED: Self = Self {
+        agents: 6,
+        frameworks: 5,
+        ..Self::small(
+            &[Requests, Crowd, Tree],
+            &[Plain, Churn, Weights, Quota, Lending, Gangs, Holds, Hdrf],
+        )
+    };
     /// One subscription that piles up filters on one agent.
     pub const FRAGMENTS: Self = Self {
         agents: 1,
@@ -143,15 +154,16 @@ impl Profile {
         Self::HOLDS,
         Self::HDRF,
         Self::RECLAIM,
+        Self::CROWDED,
         Self::FRAGMENTS,
         Self::ONE_AGENT,
     ];
 
-    /// Makes up a script from `bytes`, and runs it as [`Script::run`] does.
+    /// Makes up a script from `bytes`, and runs it under `rules` as [`Script::run`] does.
     ///
     /// # Errors
     /// At the first check that fails.
-    pub fn play(&self, bytes: &[u8]) -> Result<Seen, Failure> {
+    pub fn play(&self, rules: Rules, bytes: &[u8]) -> Result<Seen, Failure> {
         let mut chunks = bytes.chunks(BYTES_PER_STEP);
         let dice = Dice::new(chunks.next().unwrap_or_default());
         let mut features = self.always.to_vec();
@@ -164,7 +176,7 @@ impl Profile {
             frameworks,
             step,
         };
-        let settings = author(dice, 0).settings();
+        let settings = author(dice, 0).settings(rules);
         let mut steps = chunks.zip(1..);
         Script::improvise(settings, |pair| {
             let (chunk, step) = steps.next()?;

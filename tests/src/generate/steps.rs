@@ -11,6 +11,9 @@ use crate::driver::{Pair, Step};
 use crate::items::is_usable_by;
 use crate::model::Model;
 
+/// How many requests a crowd grows to.
+const CROWD: usize = 40;
+
 /// An author with the state in view.
 struct Scene<'a, 'b> {
     author: &'a Author<'b>,
@@ -46,7 +49,7 @@ impl Scene<'_, '_> {
         let growth = |count: usize, most: usize| match most - count {
             0 => with(Mistakes, 1),
             _ if count == 0 || (most > 10 && count < most - 3) => 2000,
-            _ if count < most / 2 => 100,
+            _ if count < most / 2 || author.has(Crowd) => 100,
             _ => 6,
         };
         let few = |count: usize, weight: usize| if count < 2 { 4 * weight } else { weight };
@@ -84,6 +87,11 @@ impl Scene<'_, '_> {
             (with(Requests, few(model.requests.len(), 14)), |s| {
                 s.request()
             }),
+            (
+                with(Crowd, 5 * CROWD.saturating_sub(model.requests.len())),
+                |s| s.request(),
+            ),
+            (with(Crowd, 8), |s| s.change_attributes()),
             (with(Reclaim, 10), |_| Some(Step::Reclaim)),
             (with(Reclaim, self.urge_to_commit()), |s| s.commit()),
             (with(Reclaim, 1), |s| s.set_ending()),
@@ -139,6 +147,14 @@ impl Scene<'_, '_> {
                 resources: (!author.dice.one_in(3)).then(|| author.total()),
                 attributes: author.dice.one_in(2).then(|| author.attributes()),
             },
+        })
+    }
+
+    fn change_attributes(&self) -> Option<Step> {
+        call(Call::UpdateAgent {
+            agent: self.agent()?,
+            resources: None,
+            attributes: Some(self.author.attributes()),
         })
     }
 

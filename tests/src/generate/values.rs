@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use offerwheel::{
     AgentOrder, Attributes, Capability, Constraint, Constraints, Fairness, Quantities, Resources,
-    Role,
+    Role, Rules,
 };
 
 use super::dice::{Dice, parse};
@@ -35,13 +35,14 @@ impl Author<'_> {
         self.uses(Mistakes, 16)
     }
 
-    pub(super) fn settings(&self) -> Settings {
+    pub(super) fn settings(&self, rules: Rules) -> Settings {
         use AgentOrder::{Name, Pack, Shuffled, Spread};
         let seconds = |choices: &[u64]| Duration::from_secs(self.dice.pick(choices));
         let excluded = self
             .uses(Weights, 4)
             .then(|| self.dice.pick(&["mem", "cpus"]).to_owned());
         Settings {
+            rules,
             agent_order: self.dice.pick(&[Name, Shuffled, Pack, Spread]),
             seed: self.dice.below(256) as u64,
             min_allocatable: self.minimum_sizes().unwrap_or_default(),
@@ -135,7 +136,16 @@ impl Author<'_> {
     }
 
     pub(super) fn attributes(&self) -> Attributes {
-        if self.has(Placement) {
+        if self.has(Crowd) {
+            self.dice.parsed(&[
+                "rack:1;zone:1",
+                "rack:1;zone:2",
+                "rack:2;zone:1",
+                "rack:3;zone:2",
+                "rack:2",
+                "",
+            ])
+        } else if self.has(Placement) {
             self.dice.parsed(&["", "rack:1", "rack:2"])
         } else {
             parse("")
@@ -148,7 +158,7 @@ impl Author<'_> {
     }
 
     pub(super) fn framework(&self, name: String) -> FrameworkSpec {
-        let count = if self.has(Fragments) {
+        let count = if self.has(Fragments) || self.has(Crowd) {
             1
         } else {
             self.dice.pick(&[1, 1, 1, 1, 2, 2, 3])
@@ -228,11 +238,14 @@ impl Author<'_> {
                 .filter(|(feature, _)| self.has(*feature))
                 .flat_map(|e| e.1),
         );
+        if self.has(Crowd) {
+            shapes = vec!["cpus:1", "cpus:1;mem:1", "cpus:2"];
+        }
         if self.errs() {
             shapes = vec!["", "cpus(b/x):1", "odd:1", "odd:[1-1]"];
         }
         RequestSpec {
-            key: self.dice.below(3) as u64,
+            key: self.dice.below(if self.has(Crowd) { 16 } else { 3 }) as u64,
             shape: self.dice.parsed(&shapes),
             count: self.dice.pick(&[1, 1, 1, 2, 2, 3, 4, 9, 0]),
             constraints: self.constraints(),
@@ -284,11 +297,27 @@ impl Author<'_> {
     }
 
     fn constraints(&self) -> Option<Constraints> {
+        if self.has(Crowd) {
+            return self.dice.one_in(2).then(|| self.common_constraints());
+        }
         self.uses(Placement, 3).then(|| {
             let rack = Constraint::equals("rack", "1");
             self.dice
                 .pick(&[rack.clone(), !rack, Constraint::exists("rack")])
                 .into()
         })
+    }
+
+    /// So few that many requests have equal ones.
+    fn common_constraints(&self) -> Constraints {
+        let rack = |value| Constraint::equals("rack", value);
+        let zone = |value| Constraint::equals("zone", value);
+        let groups = self.dice.pick(&[
+            vec![vec![rack("1")]],
+            vec![vec![rack("2"), zone("1")]],
+            vec![vec![rack("1")], vec![zone("2")]],
+            vec![vec![!rack("1")]],
+        ]);
+        Constraints::any_of(groups).expect("they are within the limits")
     }
 }

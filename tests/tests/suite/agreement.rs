@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 
+use offerwheel::Rules;
 use offerwheel_tests::{BYTES_PER_STEP, Profile};
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
@@ -81,13 +82,26 @@ fn reclaim_and_pinned_holds() {
 }
 
 #[test]
+fn many_requests_that_are_alike() {
+    let goals = [
+        "dozens_of_requests",
+        "offer_of_several_fills",
+        "constraint",
+        "filtered",
+        "hold",
+        "limit",
+    ];
+    agree(Profile::CROWDED, CASES / 2, 2 * STEPS, &goals);
+}
+
+#[test]
 fn filters_that_pile_up() {
     agree(Profile::FRAGMENTS, CASES / 10, STEPS, &["evicted"]);
 }
 
 #[test]
 fn many_agents_and_subscriptions() {
-    agree(Profile::WIDE, 1, 5 * STEPS, &["offer", "revived"]);
+    agree(Profile::WIDE, 2, 5 * STEPS, &["offer", "revived"]);
 }
 
 #[test]
@@ -105,20 +119,21 @@ fn one_agent_is_eligible_exactly_when_it_is_offered() {
     agree(Profile::ONE_AGENT, CASES, STEPS, &["foretold_offer"]);
 }
 
-/// Plays random scripts, and checks that one in twenty at least reaches each of `goals`.
+/// Plays random scripts under each version of the rules in turn, and checks that one in twenty at
+/// least reaches each of `goals`.
 fn agree(profile: Profile, cases: u32, steps: usize, goals: &[&str]) {
     let mut runner = TestRunner::new(seeded(cases));
     let cases = runner.config().cases;
     let words = prop::collection::vec(any::<u128>(), steps * BYTES_PER_STEP / 16);
     let mut reached = BTreeMap::<&str, u32>::new();
-    for case in 0..cases {
+    for (case, rules) in (0..cases).zip([Rules::V2, Rules::V1].into_iter().cycle()) {
         let words = words
             .new_tree(&mut runner)
             .expect("nothing is rejected")
             .current();
         let bytes: Vec<u8> = words.into_iter().flat_map(u128::to_le_bytes).collect();
         // Leaving out whole calls shrinks a script better than changing its bytes would.
-        let seen = (profile.play(&bytes))
+        let seen = (profile.play(rules, &bytes))
             .unwrap_or_else(|failure| panic!("case {case}:\n{}", failure.minimized()));
         for thing in seen {
             *reached.entry(thing).or_default() += 1;

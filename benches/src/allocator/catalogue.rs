@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use offerwheel::Fairness;
 
+use super::busy;
 use super::setup::{Hardware, Setup, Tree};
 use super::weak_spots::{self, Change, Parked};
 use super::workloads::{self, Span, TURNOVER};
@@ -27,8 +28,10 @@ pub fn cases() -> Vec<Case> {
         requests(),
         options(),
         weak_spots(),
+        cliffs(),
         parked(),
         growth(),
+        busy::cases(),
     ];
     groups.into_iter().flatten().collect()
 }
@@ -195,6 +198,24 @@ fn weak_spots() -> Vec<Case> {
             million_filters,
             weak_spots::due_at_once,
         ),
+    ]
+}
+
+/// Rare states that can cost far more than their size suggests.
+fn cliffs() -> Vec<Case> {
+    let devices = Setup {
+        hardware: Hardware::RareDevices,
+        ..EXPIRE
+    };
+    let shrunk = |tasks| {
+        Case::new(format!("weak/shrunk-agent/{tasks}"), "task", move |watch| {
+            weak_spots::shrunk_agent(tasks, watch);
+        })
+    };
+    vec![
+        case("weak/4000-names", "round", devices, workloads::expire).beside("expire"),
+        shrunk(1_000),
+        shrunk(10_000).beside("weak/shrunk-agent/1000"),
     ]
 }
 

@@ -2,6 +2,7 @@
 //!
 //! A *round* is one second of virtual time: a cycle, reading every offer, and answering it.
 
+mod busy;
 mod catalogue;
 mod cluster;
 #[cfg(test)]

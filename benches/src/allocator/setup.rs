@@ -35,6 +35,8 @@ pub(super) enum Hardware {
     FragmentedPorts,
     /// No two agents have the same size.
     Distinct,
+    /// Each agent has three of 4,000 further resources.
+    RareDevices,
 }
 
 const AGENT_SCALARS: &str = "cpus:24;mem:98304;disk:409600";
@@ -87,6 +89,10 @@ impl Setup {
                 let (cpus, mem, disk) = (8 + index % 57, 32_768 + 16 * index, 409_600 + index);
                 format!("cpus:{cpus};mem:{mem};disk:{disk};ports:[31000-32000]")
             }
+            Hardware::RareDevices => {
+                let devices = [0, 1, 2].map(|n| format!("device-{}:1", (3 * index + n) % 4_000));
+                format!("{AGENT_SCALARS};ports:[31000-32000];{}", devices.join(";"))
+            }
         })
     }
 
@@ -97,7 +103,7 @@ impl Setup {
             Hardware::FragmentedPorts => {
                 parse(&format!("{TASK_SCALARS};ports:[{}]", 31_002 + 250 * slot))
             }
-            Hardware::Uniform | Hardware::Distinct => parse(TASK_SCALARS),
+            Hardware::Uniform | Hardware::Distinct | Hardware::RareDevices => parse(TASK_SCALARS),
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use offerwheel::{Quota, Time};
+use offerwheel::{Agent, AgentUpdate, Quota, Resources, RunningTask, Task, Time};
 
 use super::cluster::{Cluster, ROUND, YEAR};
 use super::setup::{Setup, TASKS_PER_AGENT, parse};
@@ -132,4 +132,28 @@ pub(super) fn due_at_once(setup: Setup, watch: &Stopwatch) {
     watch.time(filters, || cluster.cycle_at(end));
     let after = cluster.allocator().stats();
     assert_eq!((after.filters, after.offers), (0, setup.agents));
+}
+
+/// A full agent shrinks to the size of one of its tasks, and then they all end. An operation is a
+/// task.
+pub(super) fn shrunk_agent(tasks: usize, watch: &Stopwatch) {
+    let mut cluster = Cluster::new(Setup::new(0, 1, 1), watch);
+    let (framework, role) = (cluster.frameworks[0], cluster.roles[0].clone());
+    let one_cpu: Resources = parse("cpus:1");
+    cluster.add_agent(Agent::new("shrinking", parse(&format!("cpus:{tasks}"))));
+    let agent = cluster.agents[0];
+    let start = |key| {
+        let task = RunningTask::new(framework, role.clone(), Task::new(key, one_cpu.clone()));
+        cluster.call(|allocator| allocator.add_task(agent, task))
+    };
+    let running: Vec<_> = (0..tasks as u64).map(start).collect();
+    let update = AgentUpdate::new().resources(one_cpu.clone());
+    cluster.call(|allocator| allocator.update_agent(agent, update));
+
+    watch.time(tasks, || {
+        for task in running {
+            cluster.call(|allocator| allocator.release(task));
+        }
+    });
+    assert_eq!(cluster.allocator().agent(agent).unwrap().free(), one_cpu);
 }

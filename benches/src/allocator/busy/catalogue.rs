@@ -1,0 +1,57 @@
+//! Each busy workload's name and usual size.
+
+use super::cycles::{self, Scale};
+use super::questions;
+use crate::{Case, Stopwatch};
+
+const USUAL: Scale = Scale {
+    agents: 5_000,
+    shapes: 1_000,
+};
+
+/// Every workload at a tenth of its usual size, and then at that size.
+pub(in crate::allocator) fn cases() -> Vec<Case> {
+    let pairs = [
+        pair("backlog", "cycle", 100_000, |requests, watch| {
+            cycles::backlog(USUAL, requests, watch)
+        }),
+        pair("gangs", "cycle", 1_000, |gangs, watch| {
+            cycles::gangs(USUAL, gangs, watch)
+        }),
+        pair("holds", "cycle", 20_000, cycles::holds),
+        pair("constrained", "cycle", 5_000, |agents, watch| {
+            cycles::constrained(Scale { agents, ..USUAL }, watch)
+        }),
+        pair("pinned", "cycle", 10_000, cycles::pinned),
+        pair("hdrf-roles", "cycle", 10_000, |roles, watch| {
+            cycles::hdrf_roles(USUAL.agents, roles, watch)
+        }),
+        pair("hdrf-queue", "cycle", 20_000, cycles::hdrf_queue),
+        pair("explain", "call", 10_000, questions::explain),
+        pair("reclaim", "call", 10_000, questions::reclaim),
+        pair(
+            "reclaim-in-vain",
+            "call",
+            10_000,
+            questions::reclaim_in_vain,
+        ),
+        pair("reclaim-gang", "call", 1_000, questions::reclaim_gang),
+    ];
+    pairs.into_iter().flatten().collect()
+}
+
+fn pair<R: 'static>(
+    name: &str,
+    unit: &'static str,
+    usual: usize,
+    workload: fn(usize, &Stopwatch) -> R,
+) -> [Case; 2] {
+    let case = |label, size| {
+        Case::new(format!("busy/{name}/{label}"), unit, move |watch| {
+            workload(size, watch);
+        })
+    };
+    let tenth = case("tenth", usual / 10);
+    let usual = case("usual", usual).beside(&tenth.name);
+    [tenth, usual]
+}

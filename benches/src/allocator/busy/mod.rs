@@ -1,0 +1,8 @@
+//! Workloads for the normal state of a real cluster: full, and with a deep queue of requests.
+
+mod catalogue;
+mod cycles;
+mod questions;
+mod site;
+
+pub(super) use catalogue::cases;

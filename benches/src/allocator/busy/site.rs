@@ -1,0 +1,200 @@
+//! An allocator whose frameworks all work by request, and the means to fill it.
+
+use std::fmt::Display;
+use std::iter;
+use std::time::Duration;
+
+use fastrand::Rng;
+use offerwheel::{
+    Accept, Agent, AgentId, Allocator, Config, Constraint, Constraints, Counters, Event, Framework,
+    FrameworkId, Metrics, Offer, Request, Resources, Role, RunningTask, Task, TaskId, Time,
+};
+
+use crate::Stopwatch;
+use crate::allocator::cluster::ROUND;
+use crate::allocator::setup::parse;
+
+/// The cpus and memory of each kind of agent.
+const AGENT_SIZES: [(usize, usize); 5] = [
+    (16, 65_536),
+    (32, 131_072),
+    (32, 262_144),
+    (64, 262_144),
+    (96, 393_216),
+];
+
+/// A role, and the one framework that asks in it.
+#[derive(Clone)]
+pub(super) struct Team {
+    pub(super) framework: FrameworkId,
+    pub(super) role: Role,
+}
+
+/// How many times the timed cycles looked at something. It does not depend on the machine.
+pub(super) type Work = u64;
+
+/// Drives an allocator through its public API, and panics if a call fails.
+pub(super) struct Site<'a> {
+    pub(super) allocator: Allocator,
+    pub(super) now: Time,
+    pub(super) work: Work,
+    watch: &'a Stopwatch,
+    /// The tasks that came with the agents of [`fill`](Self::fill), and still run.
+    first_tasks: Vec<TaskId>,
+    tasks_made: u64,
+    rng: Rng,
+    _metrics: Metrics,
+}
+
+impl<'a> Site<'a> {
+    pub(super) fn new(config: Config, watch: &'a Stopwatch) -> Self {
+        let mut allocator = Allocator::new(config);
+        Self {
+            _metrics: allocator.metrics(),
+            allocator,
+            now: Time::ZERO,
+            work: 0,
+            watch,
+            first_tasks: Vec::new(),
+            tasks_made: 0,
+            rng: Rng::with_seed(1),
+        }
+    }
+
+    pub(super) fn add_team(&mut self, name: &str) -> Team {
+        let role: Role = parse(name);
+        let framework = Framework::new(name).role(role.clone()).on_request(true);
+        let framework = self.allocator.add_framework(framework).unwrap();
+        Team { framework, role }
+    }
+
+    /// Adds a hundred teams, in ten organisations.
+    pub(super) fn add_teams(&mut self) -> Vec<Team> {
+        let add = |index| self.add_team(&format!("org-{}/team-{index}", index % 10));
+        (0..100).map(add).collect()
+    }
+
+    pub(super) fn add_agent(&mut self, agent: Agent) -> AgentId {
+        self.allocator.add_agent(agent).unwrap()
+    }
+
+    /// Adds agents of mixed sizes in the pool `main`, whose tasks leave half a cpu on each.
+    pub(super) fn fill(&mut self, agents: usize, tasks_each: usize, owners: &[Team]) {
+        let kinds = AGENT_SIZES.map(|(cpus, mem)| {
+            let task_cpus = ((cpus * 1_000 - 500) / tasks_each) as f64 / 1_000.0;
+            let task_mem = mem * 3 / 4 / tasks_each;
+            (cpus_and_mem(cpus, mem), cpus_and_mem(task_cpus, task_mem))
+        });
+        for index in 0..agents {
+            let (total, shape) = self.pick(&kinds);
+            let mut agent = in_pool("main", index, total.clone());
+            for _ in 0..tasks_each {
+                let (owner, task) = (self.pick(owners), self.task(shape));
+                agent = agent.task(owner.runs(task));
+            }
+            let agent = self.add_agent(agent);
+            let tasks = self.allocator.agent(agent).unwrap().tasks();
+            self.first_tasks.extend(tasks.map(|task| task.id()));
+        }
+    }
+
+    /// Adds idle agents of mixed sizes in the pool `spare`.
+    pub(super) fn add_spares(&mut self, agents: usize) {
+        for index in 0..agents {
+            let &(cpus, mem) = self.pick(&AGENT_SIZES);
+            self.add_agent(in_pool("spare", index, cpus_and_mem(cpus, mem)));
+        }
+    }
+
+    /// A task with a key of its own.
+    pub(super) fn task(&mut self, shape: &Resources) -> Task {
+        self.tasks_made += 1;
+        Task::new(self.tasks_made, shape.clone())
+    }
+
+    pub(super) fn request(&mut self, team: &Team, request: Request) {
+        let Team { framework, role } = team;
+        self.allocator.request(*framework, role, request).unwrap();
+    }
+
+    pub(super) fn pick<'i, T>(&mut self, items: &'i [T]) -> &'i T {
+        &items[self.rng.usize(..items.len())]
+    }
+
+    /// Ends some of the first tasks, at random.
+    pub(super) fn release(&mut self, tasks: usize) {
+        for _ in 0..tasks {
+            let index = self.rng.usize(..self.first_tasks.len());
+            let task = self.first_tasks.swap_remove(index);
+            self.allocator.release(task).unwrap();
+        }
+    }
+
+    /// Lets a second pass, runs a cycle and launches what it places. Returns the number of tasks.
+    pub(super) fn round(&mut self) -> usize {
+        let offers = self.cycle();
+        self.launch(&offers)
+    }
+
+    /// A [round](Self::round) whose cycle is timed, with reading its offers, as one operation.
+    pub(super) fn timed_round(&mut self) -> usize {
+        let before = work(self.allocator.counters());
+        let offers = self.watch.time(1, || self.cycle());
+        self.work += work(self.allocator.counters()) - before;
+        self.launch(&offers)
+    }
+
+    /// Times a question as one operation.
+    pub(super) fn ask<R>(&self, question: impl FnOnce(&Allocator, Time) -> R) -> R {
+        let call = || question(&self.allocator, self.now);
+        self.watch.time(1, || self.watch.call(call))
+    }
+
+    fn cycle(&mut self) -> Vec<Offer> {
+        self.now += ROUND;
+        self.watch.call(|| self.allocator.allocate(self.now));
+        let offer = |event| match event {
+            Event::Offer(offer) => offer,
+            other => panic!("expected only offers, and got {other:?}"),
+        };
+        let events = iter::from_fn(|| self.allocator.poll_event());
+        events.map(offer).collect()
+    }
+
+    fn launch(&mut self, offers: &[Offer]) -> usize {
+        let mut tasks = 0;
+        for offer in offers {
+            let mut accept = Accept::new().refuse_rest(Duration::ZERO);
+            for fill in offer.fills() {
+                for _ in 0..fill.count() {
+                    accept = accept.launch(self.task(fill.resources()).request(fill.request()));
+                }
+            }
+            let launched = self.allocator.accept(offer.id(), accept, self.now).unwrap();
+            tasks += launched.tasks().len();
+        }
+        tasks
+    }
+}
+
+impl Team {
+    pub(super) fn runs(&self, task: Task) -> RunningTask {
+        RunningTask::new(self.framework, self.role.clone(), task)
+    }
+}
+
+pub(super) fn cpus_and_mem(cpus: impl Display, mem: usize) -> Resources {
+    parse(&format!("cpus:{cpus};mem:{mem}"))
+}
+
+pub(super) fn in_pool(pool: &str, index: usize, total: Resources) -> Agent {
+    Agent::new(format!("{pool}-{index}"), total).attributes(parse(&format!("pool:{pool}")))
+}
+
+pub(super) fn only_pool(pool: &str) -> Constraints {
+    Constraint::equals("pool", pool).into()
+}
+
+fn work(counters: Counters) -> Work {
+    counters.agents_visited + counters.subscriptions_visited
+}

@@ -45,6 +45,7 @@
 // From the bottom up: each module uses only those before it.
 mod value;
 
+mod audit;
 #[cfg(feature = "json")]
 mod command;
 #[cfg(feature = "json")]
@@ -52,27 +53,32 @@ pub mod json;
 mod spec;
 mod store;
 
-mod table;
+mod state;
 
-mod cluster;
+mod index;
+
+mod placement;
 
 mod cycle;
 
+mod change;
+
 mod advice;
 mod metrics;
+mod v1;
 mod view;
 
 mod allocator;
 
-pub use advice::{Advice, Census, Explanation, Placement, Reason};
+pub use advice::{Census, Explanation, Reason};
 pub use allocator::Allocator;
+pub use audit::AuditError;
 pub use metrics::{Metrics, ResourceMetrics, RoleMetrics, RoleResourceMetrics, Snapshot};
 pub use spec::{
-    Accept, Agent, AgentOrder, AgentUpdate, Answer, Capability, Config, Counters, Event, Fairness,
-    Fill, FilterEnd, Framework, InverseOffer, Launched, Offer, Quota, Recovery, Request, Rescind,
-    Rules, RunningTask, Stats, Subscription, Task, TaskRef, Window,
+    Accept, Advice, Agent, AgentOrder, AgentUpdate, Answer, Capability, Config, Counters, Event,
+    Fairness, Fill, FilterEnd, Framework, InverseOffer, Launched, Offer, Placement, Quota,
+    Recovery, Request, Rescind, Rules, RunningTask, Stats, Subscription, Task, TaskRef, Window,
 };
-pub use table::AuditError;
 pub use value::{
     AgentId, Amount, Attributes, Constraint, Constraints, Error, ErrorKind, FrameworkId, Key,
     OfferId, Operation, Quantities, Reservation, Resource, Resources, Result, Role, TaskId, Time,

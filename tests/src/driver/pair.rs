@@ -30,6 +30,8 @@ pub enum Step {
     Commit(usize),
     /// Starts reading metrics, which are checked from then on.
     Metrics,
+    /// Has the allocator rebuild every index from the facts. The model has none, and does nothing.
+    Rebuild,
 }
 
 /// The kinds of things that happened in a run. They show whether a profile reaches what it is for.
@@ -83,6 +85,7 @@ impl Pair {
             Step::Reclaim => return self.reclaim(),
             Step::Commit(index) => self.commit(*index)?,
             Step::Metrics => self.metrics = Some(self.core.allocator.metrics()),
+            Step::Rebuild => self.core.allocator.rebuild_indexes(),
         }
         if !matches!(step, Step::Unpolled(_)) {
             let events = self.model.take_events();

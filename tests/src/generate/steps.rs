@@ -25,6 +25,9 @@ struct Scene<'a, 'b> {
 type Move = fn(&Scene<'_, '_>) -> Option<Step>;
 
 pub(super) fn next_step(author: &Author<'_>, pair: &Pair) -> Step {
+    if author.dice.one_in(32) {
+        return Step::Rebuild;
+    }
     let scene = Scene {
         author,
         pair,

@@ -68,6 +68,7 @@ impl Model {
         ];
         for pass in passes.into_iter().flatten() {
             let mut progress = Progress::new(pass, packed.clone());
+            self.judge_everyone(&mut progress);
             let mut visited = BTreeSet::new();
             while let Some(agent) = self
                 .agent_order(&progress)
@@ -95,7 +96,7 @@ impl Model {
         if !takes_offers || self.offerable(agent).is_empty() {
             return true;
         }
-        let order = self.fair_order(progress.blocked());
+        let order = self.fair_order(progress);
         let mut untried = order.iter();
         loop {
             let ledger = self.ledger();
@@ -120,6 +121,7 @@ impl Model {
                 return false;
             }
             self.give(member, agent, &candidate);
+            self.judge_after(member, progress);
             if self.settings.fairness == Fairness::Hdrf {
                 return false;
             }

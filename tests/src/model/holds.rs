@@ -6,7 +6,7 @@ use offerwheel::Resources;
 
 use super::placing::{is_within, times};
 use super::state::{Hold, Kept, Model, Request};
-use crate::items::{collect, cut, is_firm, only, plus};
+use crate::items::collect;
 
 impl Model {
     pub(super) fn time_out_holds(&mut self) {
@@ -153,12 +153,7 @@ impl Model {
         for (agent, tasks) in count(agents) {
             let all = times(&spec.shape, tasks).unwrap_or_else(|| spec.shape.clone());
             let free = self.offerable(agent).intersection(&all);
-            let ledger = self.ledger();
-            let firm = cut(&only(&free, is_firm), |name| {
-                ledger.room(&member.role, name)
-            });
-            let firm = cut(&firm, |name| ledger.reach(&member.role, name));
-            let resources = plus(&firm, &only(&free, |item| !is_firm(item)));
+            let resources = self.cut_to_reach(member, &free);
             let (request, agent, member) = (request.id, agent.to_owned(), member.clone());
             self.kept.push(Kept {
                 request,

@@ -7,6 +7,7 @@ mod explain;
 mod facts;
 mod frameworks;
 mod hash;
+mod hdrf;
 mod holds;
 mod offers;
 mod operations;
@@ -16,6 +17,7 @@ mod quota;
 mod replies;
 mod state;
 mod turns;
+mod version_1;
 
 use offerwheel::{ErrorKind, Time};
 

@@ -60,6 +60,16 @@ impl Model {
         })
     }
 
+    /// `resources` with their firm part cut to `room`, and then to `claim + surplus`.
+    pub(super) fn cut_to_reach(&self, member: &Member, resources: &Resources) -> Resources {
+        let ledger = self.ledger();
+        let firm = cut(&only(resources, is_firm), |name| {
+            ledger.room(&member.role, name)
+        });
+        let firm = cut(&firm, |name| ledger.reach(&member.role, name));
+        plus(&firm, &only(resources, |item| !is_firm(item)))
+    }
+
     pub(super) fn is_big_enough(&self, member: &Member, candidate: &Resources) -> bool {
         let own = self
             .subscription(member)

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use offerwheel::{ErrorKind, Fairness, Resources, Role};
+use offerwheel::{ErrorKind, Fairness, Role, Rules};
 
+use super::hdrf::Child;
 use super::state::{Model, Node};
-use super::{Outcome, require};
+use super::turns::Progress;
+use super::{Outcome, require, version_1};
 use crate::call::Member;
 use crate::fact::Amounts;
 use crate::items::{amount, scalars};
@@ -16,9 +18,14 @@ struct Tree<'a> {
     /// The path to each member.
     paths: Vec<Vec<Node>>,
     totals: Amounts,
-    /// Under `hdrf`, the scalars that are not exhausted.
-    available: Option<Amounts>,
-    done: &'a [Member],
+    hdrf: Option<Hdrf>,
+}
+
+/// What shares depend on under `hdrf`, beside what is held.
+struct Hdrf {
+    /// The scalars that are not exhausted.
+    available: BTreeSet<String>,
+    unblocked: BTreeSet<Member>,
 }
 
 impl Model {
@@ -29,23 +36,18 @@ impl Model {
         Ok(())
     }
 
-    /// The subscriptions that are served, first to last. `done` are those done in a second pass.
-    pub(super) fn fair_order(&self, done: &[Member]) -> Vec<Member> {
-        let available = (self.settings.fairness == Fairness::Hdrf).then(|| {
-            let free: Vec<Resources> = self.active_agents().map(|agent| self.free(agent)).collect();
-            scalars(
-                free.iter()
-                    .flat_map(Resources::iter)
-                    .filter(|item| !item.is_shared()),
-            )
+    /// The subscriptions that are served, first to last.
+    pub(super) fn fair_order(&self, progress: &Progress) -> Vec<Member> {
+        let hdrf = (self.settings.fairness == Fairness::Hdrf).then(|| Hdrf {
+            available: self.available(),
+            unblocked: self.unblocked(progress),
         });
         let paths = self.members().iter().map(Node::path).collect();
         let tree = Tree {
             model: self,
             paths,
             totals: scalars(self.cluster_items()),
-            available,
-            done,
+            hdrf,
         };
         let mut order = tree.members_under(None);
         order.retain(|member| self.is_served(member));
@@ -113,11 +115,11 @@ impl Tree<'_> {
                 .iter()
                 .any(|c| matches!(c, Node::Role(_)))
         };
-        match &self.available {
-            Some(available) if has_child_roles() => {
-                let vector = self.rescaled_sum(node, available);
+        match &self.hdrf {
+            Some(hdrf) if has_child_roles() => {
+                let vector = self.scaled_sum(node, hdrf);
                 let mut counted = vector.clone();
-                counted.retain(|name, _| available.contains_key(name));
+                counted.retain(|name, _| hdrf.available.contains(name));
                 (self.model.share_of(node, &counted, &self.totals), vector)
             }
             _ => {
@@ -127,43 +129,24 @@ impl Tree<'_> {
         }
     }
 
-    fn rescaled_sum(&self, node: &Node, available: &Amounts) -> Amounts {
-        let children: Vec<(bool, (f64, Amounts))> = (self.children(Some(node)).into_iter())
-            .map(|child| (self.is_blocked(child, available), self.standing(child)))
-            .collect();
-        let unblocked = children.iter().filter(|(blocked, _)| !blocked);
-        let lowest = unblocked
-            .map(|(_, (share, _))| *share)
-            .fold(f64::INFINITY, f64::min);
-        let mut sum = Amounts::new();
-        for (blocked, (share, vector)) in children {
-            let scale = if blocked || share == 0.0 {
-                1.0
-            } else {
-                lowest / share
-            };
-            for (name, amount) in vector {
-                *sum.entry(name).or_default() += (amount as f64 * scale).round() as u64;
+    fn scaled_sum(&self, node: &Node, hdrf: &Hdrf) -> Amounts {
+        let child = |node: &Node| {
+            let (share, vector) = self.standing(node);
+            let blocked = !hdrf.unblocked.iter().any(|member| node.covers(member));
+            Child {
+                blocked,
+                share,
+                vector,
             }
-        }
-        sum
-    }
-
-    fn is_blocked(&self, node: &Node, available: &Amounts) -> bool {
-        let model = self.model;
-        let can_take = |member: Member| {
-            if !model.is_on_request(&member) {
-                return !model.filters.iter().any(|filter| filter.member == member);
-            }
-            let mut shapes = model
-                .wanting(&member)
-                .map(|r| scalars(r.spec.shape.iter().filter(|item| !item.is_shared())));
-            !self.done.contains(&member)
-                && shapes.any(|shape| shape.keys().all(|name| available.contains_key(name)))
         };
-        !(model
-            .subscriptions()
-            .filter(|m| node.covers(m) && model.is_served(m)))
-        .any(can_take)
+        let children: Vec<Child> = self.children(Some(node)).into_iter().map(child).collect();
+        let unblocked = children.iter().filter(|child| !child.blocked);
+        let lowest = unblocked
+            .map(|child| child.share)
+            .fold(f64::INFINITY, f64::min);
+        match self.model.settings.rules {
+            Rules::V1 => version_1::scaled_sum(&children, lowest),
+            _ => self.model.scaled_sum(&children, lowest, &self.totals),
+        }
     }
 }

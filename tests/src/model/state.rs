@@ -300,6 +300,10 @@ impl Model {
         self.frameworks[&member.framework].spec.on_request
     }
 
+    pub(crate) fn has_filters(&self, member: &Member) -> bool {
+        self.filters.iter().any(|filter| filter.member == *member)
+    }
+
     pub(crate) fn is_filtered(&self, member: &Member, agent: &str, offer: &Resources) -> bool {
         (self.filters.iter())
             .any(|f| f.agent == agent && f.member == *member && f.resources.contains(offer))

@@ -3,6 +3,7 @@
 use offerwheel::AgentOrder;
 
 use super::hash::{agent_position, pass_start};
+use super::hdrf::Judgement;
 use super::offers::Pass;
 use super::state::{Model, Request, RequestId};
 use crate::call::Member;
@@ -12,10 +13,11 @@ pub(super) struct Progress {
     pub(super) pass: Pass,
     /// The agents as `pack` ordered them for this cycle.
     packed: Vec<String>,
-    done: Vec<Member>,
+    pub(super) done: Vec<Member>,
     left_out: Vec<RequestId>,
     /// Requests whose hold may begin in this pass, in the order of their turns.
     may_hold: Vec<RequestId>,
+    pub(super) judgement: Judgement,
 }
 
 impl Progress {
@@ -26,15 +28,7 @@ impl Progress {
             done: Vec::new(),
             left_out: Vec::new(),
             may_hold: Vec::new(),
-        }
-    }
-
-    /// The subscriptions that `hdrf` takes as blocked because they are done.
-    pub(super) fn blocked(&self) -> &[Member] {
-        if self.pass == Pass::Second {
-            &self.done
-        } else {
-            &[]
+            judgement: Judgement::default(),
         }
     }
 }
@@ -69,12 +63,17 @@ impl Model {
         {
             return None;
         }
-        (self.fair_order(progress.blocked()).into_iter())
+        (self.fair_order(progress).into_iter())
             .take_while(|member| Some(member) != rival)
             .find(waits)
     }
 
     pub(super) fn take_turn(&mut self, member: &Member, progress: &mut Progress) {
+        self.try_requests(member, progress);
+        self.judge_after(member, progress);
+    }
+
+    fn try_requests(&mut self, member: &Member, progress: &mut Progress) {
         let queue: Vec<Request> = self.wanting(member).cloned().collect();
         for request in queue {
             if progress.left_out.contains(&request.id) {
@@ -101,6 +100,7 @@ impl Model {
             if agents.iter().any(|agent| self.suits(&request, agent)) {
                 progress.may_hold.retain(|other| *other != id);
                 if self.try_hold(&request) {
+                    self.judge_after(&request.member, progress);
                     return true;
                 }
             }
@@ -110,7 +110,7 @@ impl Model {
 
     /// Lets the requests of whoever is first in line try their holds, until one takes effect.
     pub(super) fn begin_hold_of_first(&mut self, progress: &Progress) {
-        let first = (self.fair_order(progress.blocked()).into_iter())
+        let first = (self.fair_order(progress).into_iter())
             .find(|member| !self.is_on_request(member) || self.wanting(member).next().is_some());
         for &id in &progress.may_hold {
             let request = self.request(id).expect("requests outlast a cycle").clone();
@@ -122,10 +122,15 @@ impl Model {
 
     /// An agent for each task that the request would place in one turn.
     fn plan(&self, request: &Request, progress: &Progress) -> Option<Vec<String>> {
-        let tasks = self.batch(request);
-        if !self.quota_allows(request, tasks, progress.pass) {
+        if !self.quota_allows(request, self.batch(request), progress.pass) {
             return None;
         }
+        self.first_fits(request, progress)
+    }
+
+    /// Where the request's next task or whole gang would go, quota aside.
+    pub(super) fn first_fits(&self, request: &Request, progress: &Progress) -> Option<Vec<String>> {
+        let tasks = self.batch(request);
         let first_fit = |model: &Model| {
             model
                 .agent_order(progress)

@@ -1,5 +1,6 @@
 //! Cases with a known right answer: from the papers, and from faults that other systems have had.
 
+mod blocked;
 mod errors;
 mod explain;
 mod fairness;

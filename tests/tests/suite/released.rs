@@ -20,14 +20,13 @@ const MAY_BE_ABSENT: [&str; 6] = [
 
 #[test]
 fn random_calls_get_the_released_replies() {
-    let file = GzDecoder::new(File::open(path("cases.json.gz")).unwrap());
-    let cases: Vec<Value> = serde_json::from_str(&io::read_to_string(file).unwrap()).unwrap();
-    assert_eq!(cases.len(), 160);
-    for (index, case) in cases.iter().enumerate() {
-        let [calls, replies] = ["calls", "replies"].map(|part| case[part].as_array().unwrap());
-        let calls = calls.iter().map(Value::to_string);
-        replay(&format!("cases.json.gz[{index}]"), calls, replies);
-    }
+    replay_cases("cases.json.gz", 160);
+}
+
+/// Only these have so many agents that searches step over chunks, and shortlists run out.
+#[test]
+fn random_calls_in_large_full_clusters_get_the_released_replies() {
+    replay_cases("large.json.gz", 8);
 }
 
 #[test]
@@ -63,6 +62,17 @@ fn a_reply_may_only_gain_keys_and_reword_messages() {
         json!({"offers": [{"offer": 1}]}),
     ] {
         assert!(!agrees(&changed, &released), "{changed}");
+    }
+}
+
+fn replay_cases(name: &str, count: usize) {
+    let file = GzDecoder::new(File::open(path(name)).unwrap());
+    let cases: Vec<Value> = serde_json::from_str(&io::read_to_string(file).unwrap()).unwrap();
+    assert_eq!(cases.len(), count);
+    for (index, case) in cases.iter().enumerate() {
+        let [calls, replies] = ["calls", "replies"].map(|part| case[part].as_array().unwrap());
+        let calls = calls.iter().map(Value::to_string);
+        replay(&format!("{name}[{index}]"), calls, replies);
     }
 }
 

@@ -1,11 +1,13 @@
 //! "Why is this framework getting nothing?"
 
 use super::explanation::{Census, Explanation, Finding, Reason};
+use super::lookahead::Lookahead;
 use super::obstacle::Inquiry;
-use crate::cluster::Cluster;
-use crate::cycle::{Cycle, start_cycle};
+use crate::change::Cluster;
+use crate::cycle::Cycle;
+use crate::index::ClusterRef;
+use crate::state::MemberIx;
 use crate::store::SlotMap;
-use crate::table::MemberIx;
 use crate::value::{AgentIx, Amount, Time};
 
 pub(crate) fn explain(
@@ -16,13 +18,19 @@ pub(crate) fn explain(
 ) -> Explanation {
     let finding = findings(cluster, member, &[agent], now).remove(0);
     Explanation {
-        sentence: sentence(cluster, member, agent, &finding, now.max(cluster.clock.now)),
+        sentence: sentence(
+            cluster.read(),
+            member,
+            agent,
+            &finding,
+            now.max(cluster.state().now),
+        ),
         finding,
     }
 }
 
 pub(crate) fn census(cluster: &Cluster, member: MemberIx, now: Time) -> Census {
-    let agents = Vec::from_iter(cluster.agents.iter().map(|(agent, _)| agent));
+    let agents = Vec::from_iter(cluster.state().agents.iter().map(|(agent, _)| agent));
     let mut census = Census::default();
     for finding in findings(cluster, member, &agents, now) {
         *census.0.entry(finding.reason).or_default() += 1;
@@ -32,38 +40,41 @@ pub(crate) fn census(cluster: &Cluster, member: MemberIx, now: Time) -> Census {
 
 /// One finding for each of `agents`.
 fn findings(cluster: &Cluster, member: MemberIx, agents: &[AgentIx], now: Time) -> Vec<Finding> {
-    let is_at_rest = cluster
+    let state = cluster.state();
+    let is_at_rest = state
         .next_wake()
-        .is_none_or(|wake| wake > now.max(cluster.clock.now));
-    if is_at_rest && cluster.holds.is_empty() {
-        return not_served(cluster, member, agents).unwrap_or_else(|| {
+        .is_none_or(|wake| wake > now.max(state.now));
+    if is_at_rest && state.holds.is_empty() {
+        return not_served(cluster.read(), member, agents).unwrap_or_else(|| {
             // A cycle at rest offers nothing, so every agent has some obstacle.
-            let inquiry = Inquiry::new(cluster, &[], member);
-            agents
-                .iter()
-                .map(|&agent| {
-                    inquiry
-                        .obstacle(agent)
-                        .unwrap_or_else(|| Reason::Outranked.into())
-                })
+            let inquiry = Inquiry::new(cluster.read(), &[], member);
+            let obstacles = agents.iter().map(|&agent| inquiry.obstacle(agent));
+            obstacles
+                .map(|obstacle| obstacle.unwrap_or_else(|| Reason::Outranked.into()))
                 .collect()
         });
     }
-    let mut trial = cluster.clone();
-    start_cycle(&mut trial, now);
-    not_served(&trial, member, agents)
-        .unwrap_or_else(|| findings_of_cycle(&mut trial, member, agents))
+    let mut ahead = Lookahead::new(cluster, now);
+    not_served(ahead.cluster(), member, agents)
+        .unwrap_or_else(|| findings_of_cycle(ahead.open_cycle(), member, agents))
 }
 
 /// The reasons that hold for every agent alike.
-fn not_served(cluster: &Cluster, member: MemberIx, agents: &[AgentIx]) -> Option<Vec<Finding>> {
-    let owner = cluster.frameworks.owner(member);
+fn not_served(
+    cluster: ClusterRef<'_>,
+    member: MemberIx,
+    agents: &[AgentIx],
+) -> Option<Vec<Finding>> {
+    let owner = cluster.state.frameworks.owner(member);
     let reasons = [
-        (cluster.is_recovering(), Reason::Recovering),
+        (cluster.state.is_recovering(), Reason::Recovering),
         (!owner.active, Reason::FrameworkInactive),
-        (cluster.terms(member).suppressed, Reason::Suppressed),
         (
-            owner.on_request && !cluster.requests.member_wants_any(member),
+            cluster.state.frameworks.terms(member).suppressed,
+            Reason::Suppressed,
+        ),
+        (
+            owner.on_request && !cluster.index.queues.wants_any(member),
             Reason::NoRequests,
         ),
     ];
@@ -73,43 +84,39 @@ fn not_served(cluster: &Cluster, member: MemberIx, agents: &[AgentIx]) -> Option
         .map(|(_, reason)| vec![reason.into(); agents.len()])
 }
 
-/// Runs the cycle for real, on a copy, so that the answer cannot differ from what will happen.
-fn findings_of_cycle(trial: &mut Cluster, member: MemberIx, agents: &[AgentIx]) -> Vec<Finding> {
-    let mut cycle = Cycle::open(trial);
+/// Runs the cycle for real, so that the answer cannot differ from what will happen.
+fn findings_of_cycle(mut cycle: Cycle<'_>, member: MemberIx, agents: &[AgentIx]) -> Vec<Finding> {
     let inquiry = Inquiry::new(cycle.cluster(), cycle.kept(), member);
     let obstacles = Vec::from_iter(agents.iter().map(|&agent| inquiry.obstacle(agent)));
+    drop(inquiry);
     let kept_before = cycle.kept().len();
     cycle.run_passes();
 
     let cluster = cycle.cluster();
     let in_the_way = |reason: Reason, other: MemberIx| Finding {
-        role: Some(cluster.frameworks[other].role.clone()),
+        role: Some(cluster.state.frameworks[other].role.clone()),
         ..reason.into()
     };
     // Later entries win: its own offer over a new hold, and that over another's offer.
     let mut outcomes = SlotMap::default();
     outcomes.extend(
-        cluster
-            .offers
+        cycle
             .drafts()
             .map(|offer| (offer.agent, in_the_way(Reason::Outranked, offer.member))),
     );
     let new_holds = cycle.kept()[kept_before..]
         .iter()
-        .map(|kept| (kept.agent, cluster.requests[kept.request].member));
+        .map(|kept| (kept.agent, cluster.state.requests[kept.request].member));
     outcomes.extend(
         new_holds
             .filter(|&(_, holder)| holder != member)
             .map(|(agent, holder)| (agent, in_the_way(Reason::Held, holder))),
     );
-    let own_offers = cluster
-        .offers
-        .drafts()
-        .filter(|offer| offer.member == member);
+    let own_offers = cycle.drafts().filter(|offer| offer.member == member);
     outcomes.extend(own_offers.map(|offer| (offer.agent, Reason::Eligible.into())));
 
-    let is_satisfied =
-        cluster.frameworks.owner(member).on_request && !cluster.requests.member_wants_any(member);
+    let is_satisfied = cluster.state.frameworks.owner(member).on_request
+        && !cluster.index.queues.wants_any(member);
     let conclude =
         |(agent, obstacle): (&AgentIx, Option<Finding>)| match (outcomes.remove(agent), obstacle) {
             (Some(outcome), _) if outcome.reason == Reason::Eligible => outcome,
@@ -121,17 +128,17 @@ fn findings_of_cycle(trial: &mut Cluster, member: MemberIx, agents: &[AgentIx]) 
 }
 
 fn sentence(
-    cluster: &Cluster,
+    cluster: ClusterRef<'_>,
     member: MemberIx,
     agent: AgentIx,
     finding: &Finding,
     now: Time,
 ) -> String {
     let (who, role) = (
-        cluster.frameworks.owner(member).name.escape_debug(),
-        &cluster.frameworks[member].role,
+        cluster.state.frameworks.owner(member).name.escape_debug(),
+        &cluster.state.frameworks[member].role,
     );
-    let agent = cluster.agents[agent].name().escape_debug();
+    let agent = cluster.state.agents[agent].name().escape_debug();
     let other = finding
         .role
         .as_ref()

@@ -1,18 +1,10 @@
-//! Answers that look ahead without changing anything: why not, and what to end.
+//! Answers that look ahead without changing anything.
 
-mod commit;
 mod explain;
 mod explanation;
+mod lookahead;
 mod obstacle;
-mod reclaim;
-mod rights;
-mod trial;
-mod victims;
-mod what_to_end;
 
 pub use explanation::{Census, Explanation, Reason};
-pub use what_to_end::{Advice, Placement};
 
-pub(crate) use commit::commit;
 pub(crate) use explain::{census, explain};
-pub(crate) use reclaim::reclaim;

@@ -1,80 +1,119 @@
-//! The first of the cycle's checks that a subscription fails on an agent, before the passes.
+//! What stands between a subscription and an agent before the passes, and who is to blame for it.
+
+use std::borrow::Cow;
 
 use super::explanation::{Finding, Reason};
-use crate::cluster::Cluster;
-use crate::cycle::{Barrier, Kept};
+use crate::cycle::Kept;
+use crate::index::{Allowance, Bound, ClusterRef, Pass, Rank};
+use crate::placement::{Unfit, places};
 use crate::spec::RequestIx;
-use crate::table::{Allowance, Bound, MemberIx, Pass, RoleIx};
+use crate::state::{MemberIx, RoleIx};
+use crate::store::SlotMap;
 use crate::value::{AgentIx, Amount, Name, Resources, is_enough};
 
 /// A cluster whose standing holds have been served, seen by one subscription.
 pub(super) struct Inquiry<'a> {
-    cluster: &'a Cluster,
-    kept: &'a [Kept],
+    cluster: ClusterRef<'a>,
     member: MemberIx,
-    /// The requests that want tasks.
-    requests: Vec<(RequestIx, Room)>,
+    kept_on: SlotMap<AgentIx, Vec<&'a Kept>>,
+    /// The requests that want tasks, oldest first, but for those that an older one answers for.
+    requests: Vec<Probe>,
 }
 
-/// Whether the cluster has room for all of a gang.
+/// A request, with what is so on every agent.
+struct Probe {
+    request: RequestIx,
+    /// What quota has against it.
+    quota: Option<Finding>,
+    gang: GangFit,
+}
+
+/// Whether the cluster has places for all of a gang.
 #[derive(Clone, Copy, PartialEq)]
-enum Room {
+enum GangFit {
     Enough,
     /// Enough only with agents that the subscription has filtered.
     Filtered,
-    TooLittle,
+    TooFew,
 }
 
 type Passed = Result<(), Finding>;
 
 impl<'a> Inquiry<'a> {
-    pub(super) fn new(cluster: &'a Cluster, kept: &'a [Kept], member: MemberIx) -> Self {
+    pub(super) fn new(cluster: ClusterRef<'a>, kept: &'a [Kept], member: MemberIx) -> Self {
         let mut inquiry = Self {
             cluster,
-            kept,
             member,
+            kept_on: SlotMap::default(),
             requests: Vec::new(),
         };
-        inquiry.requests = cluster
-            .requests
-            .wanting(member)
-            .map(|request| (request, inquiry.room_for_all(request)))
-            .collect();
+        let mut own = SlotMap::<_, Vec<_>>::default();
+        for kept in kept {
+            inquiry.kept_on.entry(kept.agent).or_default().push(kept);
+            if cluster.state.requests[kept.request].member == member {
+                own.entry(kept.request).or_default().push(kept);
+            }
+        }
+        // The requests of a class fare alike, unless something is kept for them.
+        let queues = &cluster.index.queues;
+        let for_class = queues.heads(member).filter_map(|(_, class)| {
+            queues
+                .of_class(member, class)
+                .find(|rank| !own.contains_key(&rank.request()))
+        });
+        let holders = own.keys().map(|&request| Rank::of(cluster.state, request));
+        let mut ranks = Vec::from_iter(for_class.chain(holders));
+        ranks.sort_unstable();
+        let probe = |request| inquiry.probe(request, own.get(&request).map_or(&[], Vec::as_slice));
+        inquiry.requests = ranks.into_iter().map(Rank::request).map(probe).collect();
         inquiry
     }
 
+    /// With several requests, that of the one which gets furthest. `None` if there is no obstacle.
     pub(super) fn obstacle(&self, agent: AgentIx) -> Option<Finding> {
-        if !self.cluster.frameworks.owner(self.member).on_request {
-            return self.check_plain(agent).err();
+        let with_kept = self.free_with_kept(agent, |_| true);
+        let closed = self.check_open(&with_kept).err();
+        if !self.cluster.state.frameworks.owner(self.member).on_request {
+            return self.check_plain(agent, &with_kept, closed).err();
         }
-        let mut furthest = Finding::from(Reason::NoRequests);
-        for &(request, room) in &self.requests {
-            let finding = self.check_request(request, room, agent).err()?;
-            if finding.reason > furthest.reason {
-                furthest = finding;
+        let mut furthest = (Reason::NoRequests, None);
+        for probe in &self.requests {
+            let reason = self.reason(probe, agent, &with_kept, closed.as_ref())?;
+            if reason > furthest.0 {
+                furthest = (reason, Some(probe));
             }
         }
-        Some(furthest)
+        Some(match furthest {
+            (reason, Some(probe)) => self.detail(reason, probe, agent, closed),
+            (reason, None) => reason.into(),
+        })
     }
 
-    fn check_plain(&self, agent: AgentIx) -> Passed {
-        let (cluster, terms) = (self.cluster, self.cluster.terms(self.member));
-        self.check_access(agent, cluster.barrier(terms, None, agent))?;
-        let with_kept = self.free_with_kept(agent, |_| true);
-        let before_holds = cluster.usable(self.member, &with_kept);
-        self.check_open(&with_kept, before_holds.is_empty())?;
+    fn check_plain(
+        &self,
+        agent: AgentIx,
+        with_kept: &Resources,
+        closed: Option<Finding>,
+    ) -> Passed {
+        let (cluster, minimums) = (self.cluster, self.cluster.minimums(self.member));
+        let demand = cluster.index.plain_demand(cluster.state, self.member);
+        cluster
+            .eligible(&demand, None, agent)
+            .map_err(Reason::from)?;
+        closed.map_or(Ok(()), Err)?;
+        let before_holds = cluster.usable(self.member, with_kept);
 
         // A step is to blame if it leaves nothing, or makes too small what was not.
-        let is_enough = |resources: &Resources| is_enough(resources, cluster.minimums(terms));
+        let is_enough = |resources: &Resources| is_enough(resources, minimums);
         let spoils = |before: &Resources, after: &Resources| {
             after.is_empty() || (is_enough(before) && !is_enough(after))
         };
-        let usable = cluster.usable(self.member, cluster.agents[agent].free());
+        let usable = cluster.usable(self.member, &cluster.index.stocks[agent].free);
         if spoils(&before_holds, &usable) {
             return Err(self.held(agent, None));
         }
 
-        let allowance = cluster.allowance(self.member);
+        let allowance = cluster.index.allowance(self.member);
         let candidates = [Pass::First, Pass::Second]
             .map(|pass| allowance.cut(&usable, pass).unwrap_or_default());
         let Some(largest) = candidates.iter().find(|candidate| is_enough(candidate)) else {
@@ -88,8 +127,7 @@ impl<'a> Inquiry<'a> {
                 &candidates[0]
             };
             let least = |bound: &Bound<'_>| {
-                let sizes = cluster
-                    .minimums(terms)
+                let sizes = minimums
                     .iter()
                     .filter_map(|size| size.thousandths(bound.name));
                 sizes.min().unwrap_or(0).max(1).min(bound.firm_in(&usable))
@@ -105,102 +143,103 @@ impl<'a> Inquiry<'a> {
                     (_, true) => self
                         .headroom(&allowance, least)
                         .unwrap_or_else(|| Reason::Headroom.into()),
-                    _ => too_small(
-                        cluster
-                            .minimums(terms)
-                            .iter()
-                            .flat_map(|size| size.entries()),
-                        |name| best.size_of(name),
-                    ),
+                    _ => too_small(minimums.iter().flat_map(|size| size.entries()), |name| {
+                        best.size_of(name)
+                    }),
                 },
             );
         };
-        let is_refused = |candidate| {
-            cluster
-                .filters
-                .refuses(&cluster.timers, self.member, agent, candidate)
-        };
+        let is_refused = |candidate| cluster.refuses(self.member, agent, candidate);
         if candidates
             .iter()
             .any(|candidate| is_enough(candidate) && !is_refused(candidate))
         {
             return Ok(());
         }
-        self.check_filters(agent, largest)
+        Err(self.filtered(agent, largest))
     }
 
-    fn check_request(&self, request: RequestIx, room: Room, agent: AgentIx) -> Passed {
-        let (cluster, record) = (self.cluster, &self.cluster.requests[request]);
-        let barrier = cluster.barrier(cluster.terms(self.member), record.selector, agent);
-        self.check_access(
-            agent,
-            barrier.or((!cluster.can_use_shape(record)).then_some(Barrier::Capability)),
-        )?;
-        let with_kept = self.free_with_kept(agent, |_| true);
-        self.check_open(
-            &with_kept,
-            cluster.usable(self.member, &with_kept).is_empty(),
-        )?;
-
-        let free = self.free_with_kept(agent, |holder| holder == request);
-        if with_kept.contains(&record.shape) && !free.contains(&record.shape) {
-            return Err(self.held(agent, Some(request)));
-        }
-        let allowance = cluster.allowance(self.member);
-        let needed = |bound: &Bound<'_>| {
-            let own = self
-                .kept
-                .iter()
-                .filter(|kept| kept.request == request)
-                .map(|kept| bound.firm_in(&kept.resources));
-            bound
-                .firm_in(&record.shape)
-                .saturating_mul(record.batch())
-                .saturating_sub(own.sum())
+    /// `closed` says why nothing on the agent is usable, if that is so.
+    fn reason(
+        &self,
+        probe: &Probe,
+        agent: AgentIx,
+        with_kept: &Resources,
+        closed: Option<&Finding>,
+    ) -> Option<Reason> {
+        let demand = self.cluster.index.demand(probe.request);
+        let is_filtered = match self.cluster.eligible(demand, Some(self.member), agent) {
+            Err(unfit @ (Unfit::Inactive | Unfit::Constraint | Unfit::Capability)) => {
+                return Some(unfit.into());
+            }
+            // These two come later in the table of reasons.
+            Err(Unfit::Filtered) => true,
+            Err(Unfit::TooSmall) | Ok(()) => false,
         };
-        if let Some(finding) = self
-            .limit(&allowance, needed)
-            .or_else(|| self.headroom(&allowance, needed))
-        {
-            return Err(finding);
-        }
-        if !free.contains(&record.shape) {
-            let missing = record
-                .shape
-                .saturating_sub(&record.shape.intersection(&free));
-            return Err(too_small(
-                missing
-                    .iter()
-                    .map(|item| (item.key(), item.amount().as_thousandths())),
-                |_| 0,
-            ));
-        }
-        if room != Room::TooLittle {
-            self.check_filters(agent, &record.shape)?;
-        }
-        if room == Room::Enough {
-            Ok(())
-        } else {
-            Err(Reason::Gang.into())
-        }
+        let fits = self.free_for(probe.request, agent).contains(&demand.shape);
+        let reasons = [
+            closed.map(|closed| closed.reason),
+            (!fits && with_kept.contains(&demand.shape)).then_some(Reason::Held),
+            probe.quota.as_ref().map(|quota| quota.reason),
+            (!fits).then_some(Reason::TooSmall),
+            (is_filtered && probe.gang != GangFit::TooFew).then_some(Reason::Filtered),
+            (probe.gang != GangFit::Enough).then_some(Reason::Gang),
+        ];
+        reasons.into_iter().flatten().next()
     }
 
-    fn check_access(&self, agent: AgentIx, barrier: Option<Barrier>) -> Passed {
-        match barrier {
-            _ if !self.cluster.agents[agent].is_active() => Err(Reason::AgentInactive.into()),
-            Some(Barrier::Constraint) => Err(Reason::Constraint.into()),
-            Some(Barrier::Capability) => Err(Reason::Capability.into()),
-            None => Ok(()),
+    /// The figures behind a request's `reason`.
+    fn detail(
+        &self,
+        reason: Reason,
+        probe: &Probe,
+        agent: AgentIx,
+        closed: Option<Finding>,
+    ) -> Finding {
+        let shape = &self.cluster.index.demand(probe.request).shape;
+        let finding = match reason {
+            Reason::Reserved => closed,
+            Reason::Held => Some(self.held(agent, Some(probe.request))),
+            Reason::Limit | Reason::Headroom => probe.quota.clone(),
+            Reason::Filtered => Some(self.filtered(agent, shape)),
+            Reason::TooSmall => {
+                let missing =
+                    shape.saturating_sub(&shape.intersection(&self.free_for(probe.request, agent)));
+                let needs = missing
+                    .iter()
+                    .map(|item| (item.key(), item.amount().as_thousandths()));
+                Some(too_small(needs, |_| 0))
+            }
+            _ => None,
+        };
+        finding.unwrap_or_else(|| reason.into())
+    }
+
+    /// `own` is what is kept for the request.
+    fn probe(&self, request: RequestIx, own: &[&Kept]) -> Probe {
+        let (index, demand) = (self.cluster.index, self.cluster.index.demand(request));
+        let allowance = index.allowance(self.member);
+        let needed = |bound: &Bound<'_>| {
+            let kept = own.iter().map(|kept| bound.firm_in(&kept.resources)).sum();
+            bound
+                .firm_in(&demand.shape)
+                .saturating_mul(demand.batch)
+                .saturating_sub(kept)
+        };
+        Probe {
+            request,
+            quota: (self.limit(&allowance, needed)).or_else(|| self.headroom(&allowance, needed)),
+            gang: self.gang_fit(request),
         }
     }
 
     /// Says why, if nothing of `free` is usable.
-    fn check_open(&self, free: &Resources, none_usable: bool) -> Passed {
-        let role = &self.cluster.frameworks[self.member].role;
+    fn check_open(&self, free: &Resources) -> Passed {
+        let role = &self.cluster.state.frameworks[self.member].role;
         match free.iter().next() {
-            _ if !none_usable => Ok(()),
+            _ if !self.cluster.usable(self.member, free).is_empty() => Ok(()),
             None => Err(Reason::NothingFree.into()),
-            Some(_) if free.iter().any(|item| Cluster::is_open_to(item, role)) => {
+            Some(_) if free.iter().any(|item| item.is_open_to(role)) => {
                 Err(Reason::Capability.into())
             }
             Some(item) => Err(Finding {
@@ -210,28 +249,17 @@ impl<'a> Inquiry<'a> {
         }
     }
 
-    fn check_filters(&self, agent: AgentIx, resources: &Resources) -> Passed {
-        match self.cluster.filters.refused_until(
-            &self.cluster.timers,
-            self.member,
-            agent,
-            resources,
-        ) {
-            None => Ok(()),
-            until => Err(Finding {
-                until,
-                ..Reason::Filtered.into()
-            }),
+    fn filtered(&self, agent: AgentIx, resources: &Resources) -> Finding {
+        Finding {
+            until: self.cluster.refused_until(self.member, agent, resources),
+            ..Reason::Filtered.into()
         }
     }
 
     fn held(&self, agent: AgentIx, own: Option<RequestIx>) -> Finding {
-        let holder = self
-            .kept
-            .iter()
-            .find(|kept| kept.agent == agent && Some(kept.request) != own);
+        let holder = self.kept_on(agent).find(|kept| Some(kept.request) != own);
         let role = holder.map(|kept| {
-            self.cluster.frameworks[self.cluster.requests[kept.request].member]
+            self.cluster.state.frameworks[self.cluster.state.requests[kept.request].member]
                 .role
                 .clone()
         });
@@ -253,10 +281,16 @@ impl<'a> Inquiry<'a> {
             .find(|bound| needed(bound) > bound.room)?;
         let path = self
             .cluster
+            .state
             .roles
-            .path(self.cluster.frameworks[self.member].role_slot);
+            .path(self.cluster.state.frameworks[self.member].role_slot);
         let tightest = path
-            .filter_map(|role| Some((self.cluster.ledger.line(role, bound.column)?.spare(), role)))
+            .filter_map(|role| {
+                Some((
+                    self.cluster.index.ledger.line(role, bound.column)?.spare(),
+                    role,
+                ))
+            })
             .min();
         Some(self.short_of(
             Reason::Limit,
@@ -277,16 +311,18 @@ impl<'a> Inquiry<'a> {
             .bounds()
             .iter()
             // With nothing kept for others, the cluster is simply short.
-            .filter(|bound| cluster.ledger.kept(bound.column) > bound.kept)
+            .filter(|bound| cluster.index.ledger.kept(bound.column) > bound.unlent)
             .find(|bound| needed(bound) > bound.available(Pass::First))?;
-        let own = &cluster.frameworks[self.member].role;
-        let others = cluster.roles.iter().filter(|(role, record)| {
-            !record.role.contains(own)
-                && cluster.ledger.quota(*role).is_some_and(|quota| !quota.lend)
+        let own = &cluster.state.frameworks[self.member].role;
+        let others = cluster.state.roles.iter().filter(|(_, record)| {
+            !record.role.contains(own) && record.quota.as_ref().is_some_and(|quota| !quota.lend)
         });
         let owed = others
             .filter_map(|(role, _)| {
-                Some((cluster.ledger.line(role, bound.column)?.own_claim(), role))
+                Some((
+                    cluster.index.ledger.line(role, bound.column)?.own_claim(),
+                    role,
+                ))
             })
             .max();
         Some(self.short_of(
@@ -298,7 +334,7 @@ impl<'a> Inquiry<'a> {
     }
 
     fn short_of(&self, reason: Reason, name: &Name, missing: u64, role: Option<RoleIx>) -> Finding {
-        let role = role.map(|role| self.cluster.roles[role].role.clone());
+        let role = role.map(|role| self.cluster.state.roles[role].role.clone());
         Finding {
             role,
             shortfall: Some((name.clone(), Amount::from_thousandths(missing))),
@@ -306,45 +342,47 @@ impl<'a> Inquiry<'a> {
         }
     }
 
+    fn kept_on(&self, agent: AgentIx) -> impl Iterator<Item = &'a Kept> {
+        self.kept_on.get(&agent).into_iter().flatten().copied()
+    }
+
     /// What is free on `agent`, with what is kept there for the requests that `counts`.
-    fn free_with_kept(&self, agent: AgentIx, counts: impl Fn(RequestIx) -> bool) -> Resources {
-        let mut free = self.cluster.agents[agent].free().clone();
-        self.kept
-            .iter()
-            .filter(|kept| kept.agent == agent && counts(kept.request))
-            .for_each(|kept| free.add(&kept.resources));
+    fn free_with_kept(
+        &self,
+        agent: AgentIx,
+        counts: impl Fn(RequestIx) -> bool,
+    ) -> Cow<'a, Resources> {
+        let mut free = Cow::Borrowed(&self.cluster.index.stocks[agent].free);
+        for kept in self.kept_on(agent).filter(|kept| counts(kept.request)) {
+            free.to_mut().add(&kept.resources);
+        }
         free
     }
 
-    fn room_for_all(&self, request: RequestIx) -> Room {
-        let (cluster, record) = (self.cluster, &self.cluster.requests[request]);
-        if !record.gang {
-            return Room::Enough;
+    /// What its own hold keeps is as good as free to a request.
+    fn free_for(&self, request: RequestIx, agent: AgentIx) -> Cow<'a, Resources> {
+        self.free_with_kept(agent, |holder| holder == request)
+    }
+
+    fn gang_fit(&self, request: RequestIx) -> GangFit {
+        let demand = self.cluster.index.demand(request);
+        if demand.batch == 1 {
+            return GangFit::Enough;
         }
-        let is_open = |agent| {
-            cluster.agents[agent].is_active()
-                && cluster
-                    .barrier(cluster.terms(self.member), record.selector, agent)
-                    .is_none()
-        };
-        let agents = cluster
-            .agents
-            .iter()
-            .map(|(agent, _)| agent)
-            .filter(|&agent| is_open(agent));
-        let (mut all, mut unfiltered) = (0, 0);
-        for agent in agents {
-            let free = self.free_with_kept(agent, |holder| holder == request);
-            let tasks = free.capacity_for(&record.shape);
-            all = tasks.saturating_add(all);
-            if self.check_filters(agent, &record.shape).is_ok() {
-                unfiltered = tasks.saturating_add(unfiltered);
+        let (mut all, mut unfiltered) = (0u64, 0u64);
+        for (_, count, is_filtered) in places(self.cluster, demand, self.member, |agent| {
+            self.free_for(request, agent)
+        }) {
+            all = all.saturating_add(count);
+            unfiltered = unfiltered.saturating_add(if is_filtered { 0 } else { count });
+            if unfiltered >= demand.batch {
+                return GangFit::Enough;
             }
         }
-        match record.wanted() {
-            wanted if unfiltered >= wanted => Room::Enough,
-            wanted if all >= wanted => Room::Filtered,
-            _ => Room::TooLittle,
+        if all >= demand.batch {
+            GangFit::Filtered
+        } else {
+            GangFit::TooFew
         }
     }
 }
@@ -364,5 +402,17 @@ fn too_small<'n>(
     Finding {
         shortfall,
         ..Reason::TooSmall.into()
+    }
+}
+
+impl From<Unfit> for Reason {
+    fn from(unfit: Unfit) -> Self {
+        match unfit {
+            Unfit::Inactive => Self::AgentInactive,
+            Unfit::Constraint => Self::Constraint,
+            Unfit::Capability => Self::Capability,
+            Unfit::TooSmall => Self::TooSmall,
+            Unfit::Filtered => Self::Filtered,
+        }
     }
 }

@@ -1,5 +1,7 @@
 use super::facade::Allocator;
-use crate::advice::{self, Advice, Census, Explanation};
+use crate::advice::{self, Census, Explanation};
+use crate::spec::Advice;
+use crate::v1::reclaim_v1;
 use crate::value::{AgentId, FrameworkId, Result, Role, TaskId, Time};
 
 /// # Advice
@@ -7,7 +9,8 @@ impl Allocator {
     /// Why a cycle at `now` would offer the subscription nothing on `agent`, or that it would.
     ///
     /// While nothing has changed since the last cycle and nothing is held, this is a few checks.
-    /// Otherwise it runs the cycle on a copy of the state, and costs as much as that copy.
+    /// Otherwise it runs the cycle on a copy of the indexes, whose size follows the agents and
+    /// requests. If a timer is due, it copies the tasks and filters too.
     ///
     /// # Errors
     /// If the framework does not subscribe to the role.
@@ -19,11 +22,13 @@ impl Allocator {
         now: Time,
     ) -> Result<Explanation> {
         let cluster = self.cluster();
-        let member = cluster.subscription(cluster.frameworks.resolve(framework)?, role)?;
+        let member = cluster
+            .state()
+            .subscription(cluster.state().frameworks.resolve(framework)?, role)?;
         Ok(advice::explain(
             cluster,
             member,
-            cluster.agents.resolve(agent)?,
+            cluster.state().agents.resolve(agent)?,
             now,
         ))
     }
@@ -31,7 +36,9 @@ impl Allocator {
     /// Like [`explain`](Self::explain), as a count of all agents by reason.
     pub fn explain_all(&self, framework: FrameworkId, role: &Role, now: Time) -> Result<Census> {
         let cluster = self.cluster();
-        let member = cluster.subscription(cluster.frameworks.resolve(framework)?, role)?;
+        let member = cluster
+            .state()
+            .subscription(cluster.state().frameworks.resolve(framework)?, role)?;
         Ok(advice::census(cluster, member, now))
     }
 
@@ -45,7 +52,7 @@ impl Allocator {
     /// every cycle.
     #[must_use = "this only gives advice"]
     pub fn reclaim(&self, now: Time) -> Vec<Advice> {
-        advice::reclaim(self.cluster(), now)
+        reclaim_v1(self.cluster(), now)
     }
 
     /// Promises to follow `advice`. Its victims count as ending and are not named again, and what
@@ -56,7 +63,7 @@ impl Allocator {
     /// has gone or is ending, an agent can no longer take the tasks, or a weight or quota has been
     /// set. Ask for new advice then.
     pub fn commit(&mut self, advice: &Advice, now: Time) -> Result<()> {
-        self.change(|cluster| advice::commit(cluster, advice, now))
+        self.change(|cluster| cluster.commit(advice, now))
     }
 
     /// Says that a task is being ended anyway, so that [`reclaim`](Self::reclaim) counts on its
@@ -66,8 +73,8 @@ impl Allocator {
     /// If the task has been released, or has gone with its agent or framework.
     pub fn set_ending(&mut self, task: TaskId, ending: bool) -> Result<()> {
         self.change(|cluster| {
-            let task = cluster.tasks.resolve(task)?;
-            cluster.tasks.set_ending(task, ending);
+            let task = cluster.state().tasks.resolve(task)?;
+            cluster.set_ending(task, ending);
             Ok(())
         })
     }

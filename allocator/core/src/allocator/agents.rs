@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use super::facade::Allocator;
-use crate::cluster::Cluster;
+use crate::change::Cluster;
 use crate::spec::{Agent, AgentUpdate, Answer, RunningTask, TaskRef, Window};
 use crate::value::{AgentId, AgentIx, FrameworkId, Operation, Result, TaskId, Time};
 
@@ -26,7 +26,7 @@ impl Allocator {
     /// If a task holds a reservation or a volume that the new total lacks, or a resource has
     /// another value type than it has in the cluster.
     pub fn update_agent(&mut self, agent: AgentId, update: AgentUpdate) -> Result<()> {
-        self.change(|cluster| cluster.update_agent(cluster.agents.resolve(agent)?, update))
+        self.change(|cluster| cluster.update_agent(cluster.state().agents.resolve(agent)?, update))
     }
 
     /// Removes an agent with its offers and filters, and gives the tasks that went with it.
@@ -54,7 +54,7 @@ impl Allocator {
     /// # Errors
     /// If the task is empty, or exceeds what the agent's other tasks leave.
     pub fn add_task(&mut self, agent: AgentId, task: RunningTask) -> Result<TaskId> {
-        self.change(|cluster| cluster.add_task(cluster.agents.resolve(agent)?, task))
+        self.change(|cluster| cluster.add_task(cluster.state().agents.resolve(agent)?, task))
     }
 
     /// Reserves, or makes volumes of, an agent's free resources. This is the operator's call: it
@@ -63,7 +63,7 @@ impl Allocator {
     /// # Errors
     /// If any of the operations cannot be carried out, in which case none is.
     pub fn operate(&mut self, agent: AgentId, operations: &[Operation]) -> Result<()> {
-        self.change(|cluster| cluster.operate(cluster.agents.resolve(agent)?, operations))
+        self.change(|cluster| cluster.operate(cluster.state().agents.resolve(agent)?, operations))
     }
 
     /// Announces that an agent will be down. Its offers are rescinded, earlier answers are
@@ -95,8 +95,8 @@ impl Allocator {
     ) -> Result<()> {
         self.change(|cluster| {
             let (agent, framework) = (
-                cluster.agents.resolve(agent)?,
-                cluster.frameworks.resolve(framework)?,
+                cluster.state().agents.resolve(agent)?,
+                cluster.state().frameworks.resolve(framework)?,
             );
             cluster.answer_inverse_offer(agent, framework, answer, refuse, now)
         })
@@ -107,6 +107,12 @@ impl Allocator {
         id: AgentId,
         call: impl FnOnce(&mut Cluster, AgentIx) -> T,
     ) -> Result<T> {
-        self.change(|cluster| cluster.agents.resolve(id).map(|agent| call(cluster, agent)))
+        self.change(|cluster| {
+            cluster
+                .state()
+                .agents
+                .resolve(id)
+                .map(|agent| call(cluster, agent))
+        })
     }
 }

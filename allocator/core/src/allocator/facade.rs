@@ -1,7 +1,6 @@
 use std::fmt;
 
-use crate::cluster::Cluster;
-use crate::cycle;
+use crate::change::Cluster;
 use crate::metrics::{Metrics, Publisher};
 use crate::spec::{Config, Event};
 use crate::value::{Result, Time};
@@ -33,7 +32,7 @@ impl Allocator {
     /// It costs what has changed since the last cycle, not the size of the cluster, so it is fine
     /// to call it after every change.
     pub fn allocate(&mut self, now: Time) {
-        cycle::allocate(&mut self.cluster, now);
+        self.cluster.allocate(now);
         self.publish();
     }
 
@@ -53,12 +52,12 @@ impl Allocator {
     /// and a cycle at that time always moves it on.
     #[must_use]
     pub fn next_wake(&self) -> Option<Time> {
-        self.cluster.next_wake()
+        self.cluster.state().next_wake()
     }
 
     /// The latest time that a call has given.
     pub fn now(&self) -> Time {
-        self.cluster.clock.now
+        self.cluster.state().now
     }
 
     /// A handle with which any thread can read the gauges. From the first call on, every call
@@ -67,6 +66,16 @@ impl Allocator {
         self.publisher
             .get_or_insert_with(|| Publisher::new(&mut self.cluster))
             .metrics()
+    }
+
+    /// Throws every index away and works it out anew from the facts, which must change no later
+    /// result. For this project's tests: it is not part of the API.
+    #[doc(hidden)]
+    pub fn rebuild_indexes(&mut self) {
+        self.cluster.rebuild_index();
+        if let Some(publisher) = &mut self.publisher {
+            publisher.start(&mut self.cluster);
+        }
     }
 
     #[inline]
@@ -78,7 +87,9 @@ impl Allocator {
     #[inline]
     pub(super) fn change<T>(&mut self, call: impl FnOnce(&mut Cluster) -> Result<T>) -> Result<T> {
         let result = call(&mut self.cluster);
-        self.cluster.clock.unsettled |= result.is_ok();
+        if result.is_ok() {
+            self.cluster.unsettle();
+        }
         self.publish();
         result
     }
@@ -101,7 +112,7 @@ impl Default for Allocator {
 impl Clone for Allocator {
     fn clone(&self) -> Self {
         let mut cluster = self.cluster.clone();
-        cluster.roles.unwatch();
+        cluster.role_rows_mut().unwatch();
         Self {
             cluster,
             publisher: None,
@@ -113,7 +124,7 @@ impl fmt::Debug for Allocator {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Allocator")
             .field("now", &self.now())
-            .field("stats", &self.cluster.stats())
+            .field("stats", &self.stats())
             .finish_non_exhaustive()
     }
 }

@@ -1,5 +1,5 @@
 use super::facade::Allocator;
-use crate::cluster::Cluster;
+use crate::change::Cluster;
 use crate::spec::{Framework, Request, TaskRef};
 use crate::value::{FrameworkId, FrameworkIx, Key, Result, Role};
 
@@ -88,7 +88,7 @@ impl Allocator {
     /// role, or if the shape is empty or reserved to a role that it cannot use.
     pub fn request(&mut self, framework: FrameworkId, role: &Role, request: Request) -> Result<()> {
         self.with_framework(framework, |cluster, framework| {
-            cluster.request(cluster.subscription(framework, role)?, request)
+            cluster.request(cluster.state().subscription(framework, role)?, request)
         })
     }
 
@@ -103,7 +103,10 @@ impl Allocator {
         request: impl Into<Key>,
     ) -> Result<()> {
         self.with_framework(framework, |cluster, framework| {
-            cluster.withdraw(cluster.subscription(framework, role)?, &request.into());
+            cluster.withdraw(
+                cluster.state().subscription(framework, role)?,
+                &request.into(),
+            );
             Ok(())
         })
     }
@@ -122,6 +125,7 @@ impl Allocator {
     ) -> Result<T> {
         self.change(|cluster| {
             cluster
+                .state()
                 .frameworks
                 .resolve(id)
                 .and_then(|framework| call(cluster, framework))

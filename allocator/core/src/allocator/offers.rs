@@ -16,9 +16,8 @@ impl Allocator {
     /// If the offer has been answered or rescinded.
     pub fn decline(&mut self, offer: OfferId, refuse: Duration, now: Time) -> Result<()> {
         self.change(|cluster| {
-            let offer = cluster.offers.resolve(offer)?;
-            cluster.advance(now);
-            cluster.decline(offer, refuse, cluster.counters.cycles);
+            let offer = cluster.state().offers.resolve(offer)?;
+            cluster.decline(offer, refuse, now);
             Ok(())
         })
     }
@@ -29,7 +28,7 @@ impl Allocator {
     /// If the offer has been answered or rescinded, a task is empty or exceeds it, or an operation
     /// is invalid or would break a limit. An offer that was outstanding then still is.
     pub fn accept(&mut self, offer: OfferId, accept: Accept, now: Time) -> Result<Launched> {
-        self.change(|cluster| cluster.accept(cluster.offers.resolve(offer)?, accept, now))
+        self.change(|cluster| cluster.accept(cluster.state().offers.resolve(offer)?, accept, now))
     }
 
     /// Frees what a task holds, once it has ended.
@@ -39,6 +38,7 @@ impl Allocator {
     pub fn release(&mut self, task: TaskId) -> Result<TaskRef> {
         self.change(|cluster| {
             cluster
+                .state()
                 .tasks
                 .resolve(task)
                 .map(|task| cluster.release(task))

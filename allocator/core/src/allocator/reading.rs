@@ -1,6 +1,7 @@
 use super::facade::Allocator;
+use crate::audit::AuditError;
 use crate::spec::{Counters, Offer, Stats};
-use crate::table::{AuditError, Timer};
+use crate::state::Timer;
 use crate::value::{AgentId, FrameworkId, Key, OfferId, Role, TaskId, Time};
 use crate::view::{AgentView, FilterView, FrameworkView, RequestView, RoleView, TaskView};
 
@@ -10,29 +11,29 @@ use crate::view::{AgentView, FilterView, FrameworkView, RequestView, RoleView, T
 impl Allocator {
     /// How many of each thing are live. It counts nothing, so it is cheap.
     pub fn stats(&self) -> Stats {
-        self.cluster().stats()
+        self.cluster().read().stats()
     }
 
     /// Totals since the start.
     pub fn counters(&self) -> Counters {
-        self.cluster().counters()
+        self.cluster().state().counters()
     }
 
-    /// Recomputes every figure that the allocator keeps incrementally, and reports the first that
-    /// differs. It visits everything, so it is for tests.
+    /// Rebuilds every index from the facts, and reports the first figure that differs from the one
+    /// that was kept. It visits everything, so it is for tests.
     pub fn audit(&self) -> Result<(), AuditError> {
         self.cluster().audit()
     }
 
     /// The agent with this name.
     pub fn find_agent(&self, name: &str) -> Option<AgentId> {
-        let agents = &self.cluster().agents;
+        let agents = &self.cluster().state().agents;
         agents.find(name).map(|agent| agents.id(agent))
     }
 
     /// The framework with this name.
     pub fn find_framework(&self, name: &str) -> Option<FrameworkId> {
-        let frameworks = &self.cluster().frameworks;
+        let frameworks = &self.cluster().state().frameworks;
         frameworks
             .find(name)
             .map(|framework| frameworks.id(framework))
@@ -40,8 +41,9 @@ impl Allocator {
 
     /// One agent, unless it has been removed.
     pub fn agent(&self, id: AgentId) -> Option<AgentView<'_>> {
-        let cluster = self.cluster();
+        let cluster = self.cluster().read();
         cluster
+            .state
             .agents
             .slot(id)
             .map(|slot| AgentView { cluster, slot })
@@ -49,8 +51,9 @@ impl Allocator {
 
     /// All agents.
     pub fn agents(&self) -> impl Iterator<Item = AgentView<'_>> {
-        let cluster = self.cluster();
+        let cluster = self.cluster().read();
         cluster
+            .state
             .agents
             .iter()
             .map(move |(slot, _)| AgentView { cluster, slot })
@@ -58,8 +61,9 @@ impl Allocator {
 
     /// One framework, unless it has been removed.
     pub fn framework(&self, id: FrameworkId) -> Option<FrameworkView<'_>> {
-        let cluster = self.cluster();
+        let cluster = self.cluster().read();
         cluster
+            .state
             .frameworks
             .slot(id)
             .map(|slot| FrameworkView { cluster, slot })
@@ -67,8 +71,9 @@ impl Allocator {
 
     /// All frameworks.
     pub fn frameworks(&self) -> impl Iterator<Item = FrameworkView<'_>> {
-        let cluster = self.cluster();
+        let cluster = self.cluster().read();
         cluster
+            .state
             .frameworks
             .iter()
             .map(move |slot| FrameworkView { cluster, slot })
@@ -76,8 +81,9 @@ impl Allocator {
 
     /// One role, if it or a descendant has a member, weight, quota or reservation.
     pub fn role(&self, role: &Role) -> Option<RoleView<'_>> {
-        let cluster = self.cluster();
+        let cluster = self.cluster().read();
         cluster
+            .state
             .roles
             .find(role)
             .map(|slot| RoleView { cluster, slot })
@@ -85,8 +91,9 @@ impl Allocator {
 
     /// All roles.
     pub fn roles(&self) -> impl Iterator<Item = RoleView<'_>> {
-        let cluster = self.cluster();
+        let cluster = self.cluster().read();
         cluster
+            .state
             .roles
             .iter()
             .map(move |(slot, _)| RoleView { cluster, slot })
@@ -94,26 +101,29 @@ impl Allocator {
 
     /// One offer, if it is outstanding.
     pub fn offer(&self, id: OfferId) -> Option<Offer> {
-        let cluster = self.cluster();
+        let cluster = self.cluster().read();
         cluster
+            .state
             .offers
             .slot(id.0)
-            .map(|offer| cluster.describe_offer(offer))
+            .map(|offer| cluster.state.describe_offer(offer))
     }
 
     /// All outstanding offers, polled or not.
     pub fn offers(&self) -> impl Iterator<Item = Offer> {
-        let cluster = self.cluster();
+        let cluster = self.cluster().read();
         cluster
+            .state
             .offers
             .iter()
-            .map(|(offer, _)| cluster.describe_offer(offer))
+            .map(|(offer, _)| cluster.state.describe_offer(offer))
     }
 
     /// One task, unless it has ended.
     pub fn task(&self, id: TaskId) -> Option<TaskView<'_>> {
-        let cluster = self.cluster();
+        let cluster = self.cluster().read();
         cluster
+            .state
             .tasks
             .slot(id.0)
             .map(|slot| TaskView { cluster, slot })
@@ -121,8 +131,9 @@ impl Allocator {
 
     /// All tasks.
     pub fn tasks(&self) -> impl Iterator<Item = TaskView<'_>> {
-        let cluster = self.cluster();
+        let cluster = self.cluster().read();
         cluster
+            .state
             .tasks
             .iter()
             .map(move |(slot, _)| TaskView { cluster, slot })
@@ -135,16 +146,19 @@ impl Allocator {
         role: &Role,
         request: impl Into<Key>,
     ) -> Option<RequestView<'_>> {
-        let cluster = self.cluster();
-        let member = cluster.subscription(cluster.frameworks.slot(framework)?, role);
-        let slot = cluster.requests.find(member.ok()?, &request.into())?;
+        let cluster = self.cluster().read();
+        let member = cluster
+            .state
+            .subscription(cluster.state.frameworks.slot(framework)?, role);
+        let slot = cluster.state.requests.find(member.ok()?, &request.into())?;
         Some(RequestView { cluster, slot })
     }
 
     /// All requests.
     pub fn requests(&self) -> impl Iterator<Item = RequestView<'_>> {
-        let cluster = self.cluster();
+        let cluster = self.cluster().read();
         cluster
+            .state
             .requests
             .iter()
             .map(move |(slot, _)| RequestView { cluster, slot })
@@ -152,8 +166,9 @@ impl Allocator {
 
     /// All offer filters.
     pub fn filters(&self) -> impl Iterator<Item = FilterView<'_>> {
-        let cluster = self.cluster();
+        let cluster = self.cluster().read();
         cluster
+            .state
             .timers
             .iter()
             .filter_map(move |(_, end, timer)| match timer {

@@ -1,91 +1,129 @@
-//! Keeps the tree's measure of shares in step with the cluster.
+//! Keeps the tree's measure of shares in step with the cluster, and judges who is blocked.
 
 use super::state::Cycle;
-use crate::spec::{Fairness, RequestIx};
-use crate::table::{Lane, MemberIx, Pass};
+use super::turns::Quota;
+use crate::index::{Lane, Pass, Rank, Scope};
+use crate::spec::{Fairness, Rules};
+use crate::state::MemberIx;
+use crate::store::SlotMap;
+use crate::value::{AgentIx, is_enough};
+
+/// What a pass under `hdrf` remembers.
+#[derive(Debug, Default)]
+pub(super) struct Hdrf {
+    /// How many scalar names had anything free when everyone was last judged.
+    unexhausted: usize,
+    /// Each subscription's first request that could still be placed.
+    placeable: SlotMap<MemberIx, Rank>,
+    /// The awake agents, and the other open ones, in the order of the pass. The last is the likeliest
+    /// to have something left. Each list is made when it is first needed.
+    agents: [Option<Vec<AgentIx>>; 2],
+}
 
 impl Cycle<'_> {
-    #[inline]
-    pub(super) fn is_hdrf(&self) -> bool {
-        self.cluster.config.fairness == Fairness::Hdrf
-    }
-
     pub(super) fn scale_for_pass(&mut self) {
-        let version = self.cluster.catalog.version();
-        if self.is_hdrf() {
+        let index = &mut *self.index;
+        if self.state.config.fairness == Fairness::Hdrf && index.tree.is_nested() {
+            (self.hdrf, index.scaled_to) = (Some(Hdrf::default()), None);
             self.rescale();
-        } else if std::mem::replace(&mut self.cluster.clock.scaled_to, version) != version {
-            self.cluster
-                .tree
-                .set_scale(self.cluster.catalog.divisors(|_| true), None);
+        } else if index.scaled_to.replace(index.catalog.version()) != index.scaled_to {
+            index.tree.scale_by_sums(index.catalog.divisors(|_| true));
         }
     }
 
     /// Under `hdrf`, follows a name that has run out since the order was last looked at.
     #[inline]
     pub(super) fn follow_exhaustion(&mut self) {
-        let free = &self.cluster.agents.supply().all;
-        if self
-            .exhausted
-            .iter()
-            .enumerate()
-            .any(|(column, &exhausted)| exhausted != (free.get(column) == 0))
+        if (self.hdrf.as_ref())
+            .is_some_and(|hdrf| hdrf.unexhausted != self.index.stocks.supply().all.count())
         {
             self.rescale();
         }
     }
 
-    /// Under `hdrf`, follows a change in what `member` can still take.
+    /// Under `hdrf`, judges anew whether `member` can take anything.
     #[inline]
-    pub(super) fn follow_demand(&mut self, member: MemberIx) {
-        if self.is_hdrf() {
-            let blocked = self.is_blocked(member);
-            self.cluster
-                .tree
-                .set_blocked(self.cluster.frameworks[member].node, blocked);
+    pub(super) fn judge_blocked(&mut self, member: MemberIx) {
+        if let Some(mut hdrf) = self.hdrf.take() {
+            self.judge(member, &mut hdrf);
+            self.hdrf = Some(hdrf);
         }
     }
 
     fn rescale(&mut self) {
-        let cluster = &mut *self.cluster;
-        let free = &cluster.agents.supply().all;
-        self.exhausted = free.iter().map(|amount| amount == 0).collect();
-        let unexhausted = cluster.catalog.divisors(|column| free.get(column) > 0);
-        cluster
-            .tree
-            .set_scale(cluster.catalog.divisors(|_| true), Some(unexhausted));
-        for member in Vec::from_iter(cluster.frameworks.all_members().map(|(member, _)| member)) {
-            self.follow_demand(member);
+        let (mut hdrf, index) = (self.hdrf.take().unwrap_or_default(), &mut *self.index);
+        let free = &index.stocks.supply().all;
+        hdrf.unexhausted = free.count();
+        let unexhausted = index.catalog.divisors(|column| free.get(column) > 0);
+        (index.tree).scale_by_hdrf(
+            index.catalog.divisors(|_| true),
+            unexhausted,
+            self.state.config.rules,
+        );
+        for (member, _) in self.state.frameworks.all_members() {
+            self.judge(member, &mut hdrf);
         }
+        self.hdrf = Some(hdrf);
     }
 
-    fn is_blocked(&self, member: MemberIx) -> bool {
-        let cluster = &*self.cluster;
-        let node = cluster.frameworks[member].node;
-        if cluster.tree.waits(node, Lane::Offers) {
-            return cluster.filters.member_has_any(member);
-        }
-        let is_done =
-            self.pass == Pass::Second && cluster.tree.is_retired(node, Lane::Requests, self.stamp);
-        !cluster.tree.waits(node, Lane::Requests)
-            || is_done
-            || cluster
-                .requests
-                .wanting(member)
-                .all(|request| self.needs_exhausted(request))
+    fn judge(&mut self, member: MemberIx, hdrf: &mut Hdrf) {
+        let node = self.index.members[member].node;
+        let is_blocked = if self.state.config.rules == Rules::V1 {
+            let is_done = self.pass == Pass::Second
+                && self.index.tree.is_retired(node, Lane::Requests, self.stamp);
+            self.cluster().is_blocked_v1(member, is_done)
+        } else if self.index.waits(member, Lane::Requests) {
+            !self.could_place(member, hdrf)
+        } else {
+            // The allocator cannot see a plain demand, so a refusal is its word that it has enough.
+            !self.index.waits(member, Lane::Offers)
+                || self.state.filters.member_has_any(member)
+                || !self.could_be_offered(member, hdrf)
+        };
+        self.index.tree.set_blocked(node, is_blocked);
     }
 
-    fn needs_exhausted(&self, request: RequestIx) -> bool {
-        let cluster = &*self.cluster;
-        let mut scalars = cluster.requests[request]
-            .shape
-            .iter()
-            .filter(|item| item.as_thousandths().is_some() && !item.is_shared());
-        scalars.any(|item| {
-            cluster
-                .catalog
-                .column(item.key())
-                .is_none_or(|column| cluster.agents.supply().all.get(column) == 0)
-        })
+    fn could_place(&mut self, member: MemberIx, hdrf: &mut Hdrf) -> bool {
+        let from = hdrf.placeable.entry(member).or_insert(Rank::FIRST);
+        let found = self.first_placeable(member, *from, Quota::OfEither);
+        *from = found.as_ref().map_or(Rank::LAST, |(rank, _)| *rank);
+        found.is_some()
+    }
+
+    /// Whether any agent has a plain offer for a member that has no filters.
+    fn could_be_offered(&mut self, member: MemberIx, hdrf: &mut Hdrf) -> bool {
+        if self.is_spent(&self.index.allowance(member).pooled(), Pass::Second) {
+            return false;
+        }
+        let round = self.index.round;
+        let scopes = match self.index.members[member].starved_in {
+            Some(starved_in) if starved_in == round => &[][..],
+            Some(starved_in) if starved_in == round - 1 => &[Scope::Awake],
+            _ => &[Scope::Awake, Scope::Open],
+        };
+        let mut is_starved = true;
+        for (&scope, agents) in scopes.iter().zip(&mut hdrf.agents) {
+            let lineup = &self.index.lineup;
+            let agents = agents.get_or_insert_with(|| lineup.in_pass_order(scope).collect());
+            while agents
+                .pop_if(|agent| !self.is_worth_a_visit(*agent))
+                .is_some()
+            {}
+            for &agent in agents.iter().rev() {
+                self.agents_visited += 1;
+                let Some(usable) = self.usable_if_enough(member, agent) else {
+                    continue;
+                };
+                is_starved = false;
+                let allowed = self.index.allowance(member).cut_to_most(&usable);
+                if is_enough(&allowed, self.cluster().minimums(member)) {
+                    return true;
+                }
+            }
+        }
+        if is_starved {
+            self.index.members.note_starved(member, round);
+        }
+        false
     }
 }

@@ -1,251 +1,211 @@
 //! Keeping what comes free for a request that does not fit yet.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap};
-
-use super::state::{Cycle, Kept};
+use super::state::Cycle;
+use crate::index::{Allocation, Change, Pass};
+use crate::placement::{Availability, by_name};
 use crate::spec::RequestIx;
-use crate::table::{Pass, Pin};
-use crate::value::AgentIx;
+use crate::state::{MemberIx, Pin};
+use crate::store::SlotSet;
+use crate::value::{AgentIx, Resources};
 
-/// Agents, each with a number of tasks.
-type Slots = Vec<(AgentIx, u64)>;
+/// The holds as they stand during a cycle.
+#[derive(Debug, Default)]
+pub(super) struct Holds {
+    pub(super) kept: Vec<Kept>,
+    pub(super) changes: Vec<HoldChange>,
+    requests: SlotSet<RequestIx>,
+    /// The subscriptions with a hold that is not pinned.
+    members: SlotSet<MemberIx>,
+}
+
+/// Resources that a hold keeps until the cycle ends.
+#[derive(Clone, Debug)]
+pub(crate) struct Kept {
+    pub(crate) request: RequestIx,
+    pub(crate) agent: AgentIx,
+    pub(crate) resources: Resources,
+}
+
+#[derive(Debug)]
+pub(crate) enum HoldChange {
+    Began(RequestIx),
+    Repinned(RequestIx, Vec<Pin>),
+    Ended(RequestIx),
+}
 
 #[derive(PartialEq)]
-enum Outcome {
+enum Served {
     Filled,
     Keeping,
     /// It could not fit, or quota would not allow it, even if everything came free.
     Futile,
 }
 
+impl Holds {
+    pub(super) fn is_holding(&self, request: RequestIx) -> bool {
+        self.requests.contains(&request)
+    }
+
+    /// A subscription has one unpinned hold at a time.
+    pub(super) fn may_begin(&self, member: MemberIx) -> bool {
+        !self.members.contains(&member)
+    }
+}
+
 impl Cycle<'_> {
     /// Serves the holds that stand from earlier cycles.
     pub(super) fn serve_holds(&mut self) {
-        for (request, member) in Vec::from_iter(
-            self.cluster
-                .holds
-                .iter()
-                .map(|hold| (hold.request, hold.member)),
-        ) {
-            let pins = self
-                .cluster
-                .holds
-                .get_mut(request)
-                .and_then(|hold| hold.pins.clone());
-            let outcome = match pins {
-                _ if !self.cluster.frameworks.is_served(member) => Outcome::Futile,
-                Some(pins) => self.serve_pinned(request, pins),
-                None => self.serve_unpinned(request),
+        for hold in self.state.holds.iter() {
+            let member = self.state.requests[hold.request].member;
+            let served = match &hold.pins {
+                _ if !self.state.frameworks.is_served(member) => Served::Futile,
+                Some(pins) => self.serve_pinned(hold.request, pins),
+                None => self.serve_unpinned(hold.request),
             };
-            if outcome != Outcome::Keeping {
-                self.cluster.end_hold(request);
+            if served != Served::Keeping {
+                self.holds.changes.push(HoldChange::Ended(hold.request));
             }
         }
     }
 
-    /// Called before `agents` are offered to anyone. Says whether a request that was passed over
-    /// has begun to hold, which voids that offer.
-    #[inline]
-    pub(super) fn begin_hold_on(&mut self, agents: &[AgentIx]) -> bool {
-        let mut at = 0;
-        while let Some(&request) = self.passed_over.get(at) {
-            if !agents.iter().any(|&agent| self.suits(request, agent)) {
-                at += 1;
-                continue;
-            }
-            self.passed_over.remove(at);
-            if self.begin_hold(request) {
-                return true;
-            }
-        }
-        false
-    }
-
-    /// Lets whoever is first in the fair order hold, even though nobody is about to overtake it.
-    ///
-    /// Anyone further back must wait for that, or an endless queue of holds could take each piece
-    /// that comes free from those ahead.
-    pub(super) fn begin_hold_of_first(&mut self) {
-        if self.passed_over.is_empty() {
-            return;
-        }
-        self.follow_exhaustion();
-        let first = self.cluster.tree.first_in_line();
-        for request in std::mem::take(&mut self.passed_over) {
-            if Some(self.cluster.requests[request].member) == first && self.begin_hold(request) {
-                return;
-            }
-        }
-    }
-
-    /// Says whether anything came of it.
-    fn begin_hold(&mut self, request: RequestIx) -> bool {
-        let member = self.cluster.requests[request].member;
-        if self.cluster.holds.has_unpinned(member) {
-            return false;
-        }
+    /// Returns true if the request was filled or began to hold.
+    pub(super) fn begin_hold(&mut self, request: RequestIx) -> bool {
         match self.serve_unpinned(request) {
-            Outcome::Futile => return false,
-            Outcome::Keeping => self.cluster.start_hold(request, None),
-            Outcome::Filled => self.follow_demand(member),
+            Served::Futile => return false,
+            Served::Keeping => self.holds.changes.push(HoldChange::Began(request)),
+            Served::Filled => {}
         }
+        self.judge_blocked(self.state.requests[request].member);
         self.made_change = true;
         true
     }
 
-    fn serve_unpinned(&mut self, request: RequestIx) -> Outcome {
-        let cluster = &*self.cluster;
-        let record = &cluster.requests[request];
-        let needed = record.batch();
-        let if_idle = cluster.ledger.allowance(
-            cluster.frameworks[record.member].role_slot,
-            cluster.agents.capacity(),
-        );
-        let allowed = if_idle.covers(&record.shape, needed, Pass::First);
-        drop(if_idle);
-        let Some(slots) = allowed
-            .then(|| self.nearest_slots(request, needed))
-            .flatten()
-        else {
-            return Outcome::Futile;
-        };
-        if self.fill(request, &slots) {
-            return Outcome::Filled;
+    /// Gives back what was kept, and ends the holds of requests that were filled elsewhere. Returns
+    /// true if anything was kept, or a hold still stands.
+    pub(super) fn close_holds(&mut self) -> bool {
+        for Kept {
+            request,
+            agent,
+            resources,
+        } in &self.holds.kept
+        {
+            let (agent, member) = (*agent, self.state.requests[*request].member);
+            let kept = Allocation {
+                agent,
+                member,
+                resources,
+            };
+            self.index.apply(self.state, Change::Returned(kept));
         }
-        self.keep(request, &slots);
-        Outcome::Keeping
+        let holds = &mut self.holds;
+        let filled = holds
+            .requests
+            .extract_if(|&request| !self.index.queues.is_queued(request));
+        holds.changes.extend(filled.map(HoldChange::Ended));
+        !holds.kept.is_empty() || !holds.requests.is_empty()
     }
 
-    fn serve_pinned(&mut self, request: RequestIx, pins: Vec<Pin>) -> Outcome {
-        let record = &self.cluster.requests[request];
-        let (mut unpinned, gang) = (record.wanted(), record.gang);
-        let mut slots = Slots::new();
-        for pin in pins.iter().rev() {
-            let agent = self
-                .cluster
-                .agents
-                .slot(pin.agent)
-                .filter(|&agent| self.suits(request, agent));
-            if let Some(agent) = agent.filter(|_| unpinned > 0) {
-                slots.push((agent, pin.count.min(unpinned)));
-                unpinned = unpinned.saturating_sub(pin.count);
-            }
+    fn serve_unpinned(&mut self, request: RequestIx) -> Served {
+        let (index, member) = (&*self.index, self.state.requests[request].member);
+        let demand = index.demand(request);
+        let allowed_if_idle = (index.ledger)
+            .allowance(index.members[member].role, index.stocks.capacity())
+            .covers(&demand.shape, demand.batch, Pass::First);
+        let plan = allowed_if_idle.then(|| {
+            self.planner
+                .plan(self.index, request, Availability::Eventual)
+        });
+        let Some(plan) = plan.flatten() else {
+            return Served::Futile;
+        };
+        if self.fill(request, &plan) {
+            return Served::Filled;
         }
-        slots.reverse();
+        self.keep(request, &plan);
+        self.holds.members.insert(member);
+        Served::Keeping
+    }
 
-        if gang && unpinned > 0 {
-            return Outcome::Futile;
-        } else if gang && self.fill(request, &self.by_name(&slots)) {
-            return Outcome::Filled;
-        } else if !gang {
-            for (agent, count) in &mut slots {
+    fn serve_pinned(&mut self, request: RequestIx, pins: &[Pin]) -> Served {
+        let state = self.state;
+        let Some(mut plan) = self
+            .planner
+            .plan(self.index, request, Availability::Pinned(pins))
+        else {
+            return Served::Futile;
+        };
+        if !state.requests[request].spec.gang {
+            for (agent, count) in &mut plan {
                 while *count > 0 && self.fill(request, &[(*agent, 1)]) {
                     *count -= 1;
                 }
             }
-            slots.retain(|&(_, count)| count > 0);
+            plan.retain(|&mut (_, count)| count > 0);
+        } else if self.fill(request, &by_name(state, &plan)) {
+            return Served::Filled;
         }
-        if slots.is_empty() || !self.cluster.tasks.any_ending() {
-            return Outcome::Futile;
+        if plan.is_empty() || !state.tasks.any_ending() {
+            return Served::Futile;
         }
 
-        self.keep(request, &self.by_name(&slots));
-        let pins = slots
-            .iter()
-            .map(|&(agent, count)| Pin {
-                agent: self.cluster.agents.id(agent),
-                count,
-            })
-            .collect();
-        if let Some(hold) = self.cluster.holds.get_mut(request) {
-            hold.pins = Some(pins);
-        }
-        Outcome::Keeping
-    }
-
-    /// The `needed` slots that lack least, if there are that many.
-    fn nearest_slots(&mut self, request: RequestIx, needed: u64) -> Option<Slots> {
-        let mut suitable = Vec::from_iter(self.cluster.agents.iter().map(|(agent, _)| agent));
-        self.cluster.counters.agents_visited += suitable.len() as u64;
-        suitable.retain(|&agent| self.suits(request, agent));
-
-        let (agents, shape) = (&self.cluster.agents, &self.cluster.requests[request].shape);
-        let slot = |agent: AgentIx, number: u64| {
-            Reverse((
-                agents[agent].free().lack_for(shape, number).to_bits(),
-                agents[agent].name(),
-                number,
-                agent,
-            ))
+        self.keep(request, &by_name(state, &plan));
+        let pin = |&(agent, count): &(AgentIx, u64)| Pin {
+            agent: state.agents.id(agent),
+            count,
         };
-        let mut nearest: BinaryHeap<_> = suitable.into_iter().map(|agent| slot(agent, 1)).collect();
-        let (mut slots, mut missing) = (Slots::new(), needed);
-        while missing > 0 {
-            let Reverse((_, _, number, agent)) = nearest.pop()?;
-            // An agent's slots that lack nothing follow one another, so they are taken at once.
-            let taken = (agents[agent].free().capacity_for(shape) + 1)
-                .saturating_sub(number)
-                .clamp(1, missing);
-            slots.push((agent, taken));
-            missing -= taken;
-            if number + taken <= agents[agent].total().capacity_for(shape) {
-                nearest.push(slot(agent, number + taken));
-            }
-        }
-        Some(self.by_name(&slots))
+        let left = plan.iter().map(pin).collect();
+        self.holds.changes.push(HoldChange::Repinned(request, left));
+        Served::Keeping
     }
 
-    /// Offers tasks for all of `slots`, if they fit and quota allows it.
-    fn fill(&mut self, request: RequestIx, slots: &[(AgentIx, u64)]) -> bool {
-        let (cluster, record) = (&*self.cluster, &self.cluster.requests[request]);
-        let fits = slots.iter().all(|&(agent, count)| {
-            cluster.agents[agent].free().capacity_for(&record.shape) >= count
-        }) && cluster.allowance(record.member).covers(
-            &record.shape,
-            slots.iter().map(|&(_, count)| count).sum(),
-            Pass::First,
+    /// Offers all the tasks of `plan`, if they fit and quota allows it.
+    fn fill(&mut self, request: RequestIx, plan: &[(AgentIx, u64)]) -> bool {
+        let (index, record) = (&*self.index, &self.state.requests[request]);
+        let (shape, tasks) = (
+            &record.spec.shape,
+            plan.iter().map(|&(_, count)| count).sum(),
         );
+        let fits = (plan.iter())
+            .all(|&(agent, count)| index.stocks[agent].free.capacity_for(shape) >= count)
+            && index
+                .allowance(record.member)
+                .covers(shape, tasks, Pass::First);
         if fits {
-            slots
-                .iter()
-                .for_each(|&(agent, count)| self.offer_tasks(request, agent, count));
+            self.offer_tasks(request, plan);
         }
         fits
     }
 
-    fn keep(&mut self, request: RequestIx, slots: &[(AgentIx, u64)]) {
-        let cluster = &mut *self.cluster;
-        for &(agent, count) in slots {
-            let record = &cluster.requests[request];
-            let (member, useful) = (
-                record.member,
-                cluster.agents[agent]
-                    .free()
-                    .intersection(&record.shape.times(count)),
-            );
-            let resources = cluster.allowance(member).cut_to_most(&useful);
+    /// Keeps what is free of the places of `plan`, as far as quota allows.
+    fn keep(&mut self, request: RequestIx, plan: &[(AgentIx, u64)]) {
+        let record = &self.state.requests[request];
+        let (member, shape) = (record.member, &record.spec.shape);
+        self.holds.requests.insert(request);
+        for &(agent, count) in plan {
+            let useful = self.index.stocks[agent]
+                .free
+                .intersection(&shape.times(count));
+            let resources = self.index.allowance(member).cut_to_most(&useful);
             if !resources.is_empty() {
-                cluster.lend(agent, member, &resources, 0);
-                cluster.agents.open_loan(agent);
-                cluster.lineup.after_taking(agent, &cluster.agents);
-                self.kept.push(Kept {
+                let what = Allocation {
+                    agent,
+                    member,
+                    resources: &resources,
+                };
+                self.index.apply(
+                    self.state,
+                    Change::Lent {
+                        what,
+                        grants: 0,
+                        is_new_loan: true,
+                    },
+                );
+                self.holds.kept.push(Kept {
                     request,
                     agent,
                     resources,
                 });
             }
         }
-    }
-
-    /// Each agent once, with the sum of its counts.
-    fn by_name(&self, slots: &[(AgentIx, u64)]) -> Slots {
-        let mut sums = BTreeMap::new();
-        for &(agent, count) in slots {
-            sums.entry(self.cluster.agents[agent].name())
-                .or_insert((agent, 0))
-                .1 += count;
-        }
-        sums.into_values().collect()
     }
 }

@@ -1,20 +1,20 @@
-//! One allocation cycle: timers, standing holds, two passes, inverse offers.
+//! One allocation cycle: standing holds, then two passes, as `docs/rules.md` has them.
 //!
-//! Much of its speed rests on one fact: once the standing holds are served, free resources, `room`,
-//! `claim` and `surplus` only fall until the cycle ends. What has failed need not be tried again.
+//! A cycle reads the facts and writes only to an index. What it decides comes out as an
+//! [`Outcome`], for the writer to put on record. So a question can run one on a copy of the index.
+//!
+//! Much of its speed rests on one fact: free resources, `room`, `claim` and `surplus` only fall
+//! until the cycle ends. What has failed need not be tried again.
 
-mod checks;
-mod expiry;
-mod frontiers;
-mod gangs;
+mod drafts;
 mod hdrf;
 mod holds;
+mod overtaking;
 mod passes;
 mod state;
 mod turns;
 mod visits;
 
-pub(crate) use checks::Barrier;
-pub(crate) use expiry::start_cycle;
-pub(crate) use passes::allocate;
-pub(crate) use state::{Cycle, Kept};
+pub(crate) use holds::{HoldChange, Kept};
+pub(crate) use passes::Outcome;
+pub(crate) use state::Cycle;

@@ -1,56 +1,50 @@
 //! The course of a cycle.
 
-use super::expiry::start_cycle;
-use super::frontiers::Frontiers;
+use super::drafts::Draft;
+use super::holds::HoldChange;
+use super::overtaking::PassedOver;
 use super::state::Cycle;
-use crate::cluster::Cluster;
-use crate::table::{Lane, Pass, Scope, Timer};
+use crate::index::{Index, Lane, Pass, Scope};
+use crate::state::State;
 use crate::value::limits::MAX_TASKS_PER_CYCLE;
-use crate::value::{Time, is_enough};
 
-#[inline]
-pub(crate) fn allocate(cluster: &mut Cluster, now: Time) {
-    if start_cycle(cluster, now) {
-        let mut cycle = Cycle::open(cluster);
-        cycle.run_passes();
-        cycle.close();
-    }
+/// What a cycle has decided. Its index counts all of it already.
+#[derive(Debug)]
+pub(crate) struct Outcome {
+    pub(crate) drafts: Vec<Draft>,
+    pub(crate) holds: Vec<HoldChange>,
+    /// Whether the next cycle has something to do even without a call.
+    pub(crate) goes_on: bool,
+    pub(crate) agents_visited: u64,
+    pub(crate) subscriptions_visited: u64,
 }
 
 impl<'a> Cycle<'a> {
-    /// Serves the standing holds, and lines up the agents.
-    pub(crate) fn open(cluster: &'a mut Cluster) -> Self {
-        cluster.clock.round += 1;
-        let mut cycle = Self::new(cluster);
+    /// Begins cycle `number`: serves the standing holds, and lines up the agents.
+    pub(crate) fn open(state: &'a State, index: &'a mut Index, number: u64) -> Self {
+        index.round += 1;
+        let mut cycle = Self::new(state, index, number);
         cycle.serve_holds();
         // Merging two lists costs more than visiting a few agents in vain.
-        let held_back = cycle.cluster.lineup.len(Scope::HeldBack);
-        if (1..=cycle.cluster.lineup.woken() / 4).contains(&held_back) && cycle.quota_has_loosened()
-        {
-            cycle.cluster.lineup.wake_held_back();
+        let lineup = &cycle.index.lineup;
+        let are_few = (1..=lineup.woken().len() / 4).contains(&lineup.len(Scope::QuotaCut));
+        if are_few && cycle.quota_has_loosened() {
+            cycle.index.lineup.wake_quota_cut();
         }
-        let Cluster {
-            lineup,
-            agents,
-            config,
-            tree,
-            ..
-        } = &mut *cycle.cluster;
-        let sweeps = tree.anyone_waits(Lane::Requests) || !lineup.newcomers().is_empty();
-        lineup.begin_cycle(agents, sweeps, |free| {
-            is_enough(free, &config.min_allocatable)
-        });
+        cycle.agents_visited += cycle.index.line_up(state);
         cycle
     }
 
     pub(crate) fn run_passes(&mut self) {
-        let cluster = &*self.cluster;
+        let index = &*self.index;
+        if !index.tree.anyone_waits(Lane::Offers) && !self.turns_can_matter() {
+            return;
+        }
         let waits = |role| {
-            [Lane::Offers, Lane::Requests]
-                .iter()
-                .any(|&lane| cluster.tree.waits(cluster.roles[role].node, lane))
+            let node = index.roles[role].node;
+            index.tree.waits(node, Lane::Offers) || index.tree.waits(node, Lane::Requests)
         };
-        if cluster.ledger.anyone_claims(waits) {
+        if index.ledger.anyone_claims(waits) {
             self.run_pass(Pass::First);
         }
         self.run_pass(Pass::Second);
@@ -58,46 +52,41 @@ impl<'a> Cycle<'a> {
     }
 
     fn run_pass(&mut self, pass: Pass) {
-        (self.pass, self.stamp) = (pass, pass.stamp(self.cluster.clock.round));
-        self.passed_over.clear();
-        self.frontiers = Frontiers::default();
-        self.cluster
-            .lineup
-            .begin_pass(self.cluster.counters.cycles, pass);
+        (self.pass, self.stamp) = (pass, pass.stamp(self.index.round));
+        self.passed_over = PassedOver::default();
+        self.turns.clear();
+        self.planner.begin_pass();
+        self.index.lineup.begin_pass(self.number, pass);
         self.scale_for_pass();
+
         self.visit_agents();
-        while let Some(member) = self.next_turn() {
+        while self.turns_can_matter()
+            && let Some(member) = self.next_turn()
+        {
             self.take_turn(member);
         }
     }
 
-    fn close(self) {
-        let cluster = self.cluster;
-        let minimums = &cluster.config.min_allocatable;
-        cluster
-            .lineup
-            .end_cycle(&cluster.agents, |free| is_enough(free, minimums));
-        cluster.ledger.rest(&cluster.agents.supply().firm);
-        // With separate disks or holds in play, one change can bring on another without any call.
-        let may_go_on = self.cut_disks || !self.kept.is_empty() || !cluster.holds.is_empty();
-        cluster.clock.unsettled =
-            (self.made_change && may_go_on) || self.tasks_placed >= MAX_TASKS_PER_CYCLE;
-        for kept in &self.kept {
-            cluster.take_back(
-                kept.agent,
-                cluster.requests[kept.request].member,
-                &kept.resources,
-            );
-            cluster.agents.close_loan(kept.agent);
-        }
+    /// Whether a turn could still place a task or lead to a hold.
+    #[inline]
+    fn turns_can_matter(&self) -> bool {
+        !self.index.classes.open().is_empty() || self.index.queues.anyone_seeks_hold()
+    }
 
-        cluster.make_inverse_offers();
-        let timeout = cluster
-            .config
-            .offer_timeout
-            .map(|timeout| (cluster.clock.now + timeout).as_millis());
-        cluster.offers.issue(|offer| {
-            timeout.map(|end| cluster.timers.insert(end, Timer::OfferTimeout(offer)))
-        });
+    pub(crate) fn close(mut self) -> Outcome {
+        self.index.end_round(self.state);
+        // With separate disks or holds in play, one change can bring on another without any call.
+        let holds_in_play = self.close_holds();
+        let may_go_on = self.cut_disks || holds_in_play;
+        for draft in self.drafts.iter() {
+            *self.index.stocks.last_draft_mut(draft.agent) = None;
+        }
+        Outcome {
+            drafts: self.drafts.into_vec(),
+            holds: self.holds.changes,
+            goes_on: (self.made_change && may_go_on) || self.tasks_placed >= MAX_TASKS_PER_CYCLE,
+            agents_visited: self.agents_visited + self.planner.finish(self.index),
+            subscriptions_visited: self.subscriptions_visited + self.index.tree.take_work(),
+        }
     }
 }

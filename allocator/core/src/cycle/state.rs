@@ -1,62 +1,80 @@
-use super::frontiers::Frontiers;
-use crate::cluster::Cluster;
+use super::drafts::{Draft, Drafts};
+use super::hdrf::Hdrf;
+use super::holds::{Holds, Kept};
+use super::overtaking::PassedOver;
+use crate::index::{Allocation, Change, ClusterRef, Index, Pass, Rank};
+use crate::placement::Planner;
 use crate::spec::{Fill, RequestIx};
-use crate::table::{MemberIx, Pass};
+use crate::state::{MemberIx, State};
+use crate::store::SlotMap;
 use crate::value::{AgentIx, Resources};
 
 /// What a cycle knows beyond the cluster, for as long as it runs.
 #[derive(Debug)]
 pub(crate) struct Cycle<'a> {
-    pub(super) cluster: &'a mut Cluster,
+    pub(super) state: &'a State,
+    pub(super) index: &'a mut Index,
+    /// Counting from 1, and with those that had nothing to do. The shuffle depends on it.
+    pub(super) number: u64,
     pub(super) pass: Pass,
     /// A number that no other pass has had.
     pub(super) stamp: u64,
-    pub(super) kept: Vec<Kept>,
-    /// Requests that may begin a hold, in the order of their failed turns in this pass.
-    pub(super) passed_over: Vec<RequestIx>,
-    pub(super) frontiers: Frontiers,
+    pub(super) planner: Planner<'a>,
+    pub(super) drafts: Drafts,
+    pub(super) holds: Holds,
+    pub(super) passed_over: PassedOver,
+    /// Where each subscription's next turn begins. Its requests before that are left out of the pass.
+    pub(super) turns: SlotMap<MemberIx, Rank>,
+    /// Set if `hdrf` makes a difference to the pass.
+    pub(super) hdrf: Option<Hdrf>,
     /// How many of the roles whose quota figures moved are known to be no looser.
     pub(super) known_tight: usize,
-    /// Under `hdrf`, which columns the tree takes for exhausted.
-    pub(super) exhausted: Vec<bool>,
     pub(super) tasks_placed: u64,
     /// Whether anything was offered, or a hold began.
     pub(super) made_change: bool,
     /// Whether quota cut mount or path disks, so that any later offer could bring on another.
     pub(super) cut_disks: bool,
-}
-
-/// Resources that a hold keeps until the cycle ends.
-#[derive(Clone, Debug)]
-pub(crate) struct Kept {
-    pub(crate) request: RequestIx,
-    pub(crate) agent: AgentIx,
-    pub(crate) resources: Resources,
+    pub(super) agents_visited: u64,
+    pub(super) subscriptions_visited: u64,
 }
 
 impl<'a> Cycle<'a> {
-    pub(super) fn new(cluster: &'a mut Cluster) -> Self {
+    pub(super) fn new(state: &'a State, index: &'a mut Index, number: u64) -> Self {
         Self {
-            cluster,
+            planner: Planner::new(state, index),
+            state,
+            index,
+            number,
             pass: Pass::First,
             stamp: 0,
-            kept: Vec::new(),
-            passed_over: Vec::new(),
-            frontiers: Frontiers::default(),
+            drafts: Drafts::default(),
+            holds: Holds::default(),
+            passed_over: PassedOver::default(),
+            turns: SlotMap::default(),
+            hdrf: None,
             known_tight: 0,
-            exhausted: Vec::new(),
             tasks_placed: 0,
             made_change: false,
             cut_disks: false,
+            agents_visited: 0,
+            subscriptions_visited: 0,
         }
     }
 
-    pub(crate) fn cluster(&self) -> &Cluster {
-        self.cluster
+    #[inline]
+    pub(crate) fn cluster(&self) -> ClusterRef<'_> {
+        ClusterRef {
+            state: self.state,
+            index: self.index,
+        }
     }
 
     pub(crate) fn kept(&self) -> &[Kept] {
-        &self.kept
+        &self.holds.kept
+    }
+
+    pub(crate) fn drafts(&self) -> impl Iterator<Item = &Draft> {
+        self.drafts.iter()
     }
 
     /// Offers free resources of `agent`: plainly, or as the tasks of `fill`.
@@ -68,46 +86,39 @@ impl<'a> Cycle<'a> {
         resources: Resources,
         fill: Option<Fill>,
     ) {
-        let cluster = &mut *self.cluster;
-        cluster.lend(
-            agent,
-            member,
-            &resources,
-            fill.as_ref().map_or(1, Fill::count),
-        );
-        cluster.lineup.after_taking(agent, &cluster.agents);
-        if cluster.offers.draft(agent, member, resources, fill) {
-            cluster.agents.open_loan(agent);
-            cluster.counters.offers += 1;
-        }
+        let last = self.index.stocks.last_draft_mut(agent);
+        let (draft, is_new_loan) = self.drafts.find_or_begin(agent, member, last);
+        let lent = Change::Lent {
+            what: Allocation {
+                agent,
+                member,
+                resources: &resources,
+            },
+            grants: fill.as_ref().map_or(1, Fill::count),
+            is_new_loan,
+        };
+        self.index.apply(self.state, lent);
+        self.drafts.add(draft, resources, fill);
         self.made_change = true;
     }
 
-    /// Offers `count` tasks of `request` on an agent that has room for them.
+    /// Offers tasks of `request` where they fit.
     #[inline]
-    pub(super) fn offer_tasks(&mut self, request: RequestIx, agent: AgentIx, count: u64) {
-        let record = &self.cluster.requests[request];
-        let fill = self.cluster.requests.fill(request, count);
-        self.offer(agent, record.member, record.shape.times(count), Some(fill));
-        self.cluster.put_on_offer(request, count);
+    pub(super) fn offer_tasks(&mut self, request: RequestIx, plan: &[(AgentIx, u64)]) {
+        let requests = &self.state.requests;
+        let record = &requests[request];
+        for &(agent, count) in plan {
+            let fill = requests.fill(request, count);
+            self.offer(
+                agent,
+                record.member,
+                record.spec.shape.times(count),
+                Some(fill),
+            );
+        }
+        let count = plan.iter().map(|&(_, count)| count).sum();
+        self.index
+            .apply(self.state, Change::Filled { request, count });
         self.tasks_placed += count;
-    }
-
-    /// Whether the request would take a task on `agent`, which is large enough for one.
-    #[inline]
-    pub(super) fn would_take(&mut self, request: RequestIx, agent: AgentIx) -> bool {
-        let record = &self.cluster.requests[request];
-        self.cluster
-            .learn_verdicts(record.member, record.selector, agent);
-        self.cluster
-            .would_take(&self.cluster.requests[request], agent)
-    }
-
-    /// Whether the request could have a task on `agent`, if there were room.
-    pub(super) fn suits(&mut self, request: RequestIx, agent: AgentIx) -> bool {
-        self.cluster.agents[agent]
-            .total()
-            .contains(&self.cluster.requests[request].shape)
-            && self.would_take(request, agent)
     }
 }

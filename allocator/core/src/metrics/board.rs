@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use crate::index::{Amounts, Column, INLINE};
 use crate::spec::{Counters, FilterEnd, Quota, Stats};
-use crate::table::{Amounts, Column, INLINE};
 use crate::value::{Name, Role};
 
 #[derive(Debug, Default)]
@@ -48,11 +48,11 @@ pub(super) struct RoleGauges {
     pub(super) consumed: Gauges,
 }
 
-/// One gauge for each column.
+/// One gauge for each inline column, and for the others that have been in use.
 #[derive(Debug, Default)]
 pub(super) struct Gauges {
     head: [AtomicU64; INLINE],
-    tail: Box<[AtomicU64]>,
+    tail: Box<[(Column, AtomicU64)]>,
 }
 
 /// Lists the fields of a struct once, for both storing and loading them.
@@ -106,15 +106,18 @@ impl Board {
 }
 
 impl Gauges {
+    /// With gauges for the first `width` columns, and for any other that has an amount.
     pub(super) fn new(amounts: &Amounts, width: usize) -> Self {
         let gauge = |column| AtomicU64::new(amounts.get(column));
+        let others = amounts.parts().1.iter().map(|&(column, _)| column);
+        let columns = (INLINE..width).chain(others.filter(|&column| column >= width));
         Self {
             head: std::array::from_fn(gauge),
-            tail: (INLINE..width.max(amounts.width())).map(gauge).collect(),
+            tail: columns.map(|column| (column, gauge(column))).collect(),
         }
     }
 
-    /// Says whether there was a gauge for every column.
+    /// Returns true if there was a gauge for every column.
     #[inline(always)]
     pub(super) fn store(&self, amounts: &Amounts) -> bool {
         let (head, tail) = amounts.parts();
@@ -128,17 +131,20 @@ impl Gauges {
     pub(super) fn load(&self, column: Column) -> u64 {
         self.head
             .get(column)
-            .or_else(|| self.tail.get(column - INLINE))
+            .or_else(|| {
+                let at = self.tail.binary_search_by_key(&column, |(known, _)| *known);
+                Some(&self.tail[at.ok()?].1)
+            })
             .map_or(0, |gauge| gauge.load(Relaxed))
     }
 
     #[cold]
-    fn store_tail(&self, amounts: &[u64]) -> bool {
-        let padded = amounts.iter().chain(std::iter::repeat(&0));
-        self.tail
-            .iter()
-            .zip(padded)
-            .for_each(|(gauge, &amount)| gauge.store(amount, Relaxed));
-        amounts.len() <= self.tail.len()
+    fn store_tail(&self, amounts: &[(Column, u64)]) -> bool {
+        let mut amounts = amounts.iter().peekable();
+        for (column, gauge) in &self.tail {
+            let own = amounts.next_if(|(known, _)| known == column);
+            gauge.store(own.map_or(0, |&(_, amount)| amount), Relaxed);
+        }
+        amounts.next().is_none()
     }
 }

@@ -3,9 +3,10 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::board::{Board, ClusterGauges, Gauges, RoleGauges, Scalar};
 use super::snapshot::Metrics;
-use crate::cluster::Cluster;
+use crate::change::Cluster;
+use crate::index::{Amounts, ClusterRef, Version};
+use crate::state::RoleIx;
 use crate::store::SideTable;
-use crate::table::{Amounts, RoleIx, Version};
 use crate::value::Name;
 
 /// Writes what a call has changed to the board, with plain stores.
@@ -34,9 +35,15 @@ impl PartialEq for Published {
 impl Publisher {
     pub(crate) fn new(cluster: &mut Cluster) -> Self {
         let mut publisher = Self::default();
-        cluster.roles.watch();
-        publisher.publish(cluster);
+        publisher.start(cluster);
         publisher
+    }
+
+    /// Publishes everything, and follows the cluster's changes from here on.
+    pub(crate) fn start(&mut self, cluster: &mut Cluster) {
+        self.version = None;
+        cluster.role_rows_mut().watch();
+        self.publish(cluster);
     }
 
     pub(crate) fn metrics(&self) -> Metrics {
@@ -44,22 +51,25 @@ impl Publisher {
     }
 
     #[inline]
-    pub(crate) fn publish(&mut self, cluster: &mut Cluster) {
+    pub(crate) fn publish(&mut self, writer: &mut Cluster) {
+        let cluster = writer.read();
         self.board.store_stats(&cluster.stats());
-        self.board.store_counters(&cluster.counters());
-        if self.version != Some(cluster.catalog.version()) {
+        self.board.store_counters(&cluster.state.counters());
+        if self.version != Some(cluster.index.catalog.version()) {
             self.publish_totals(cluster);
         }
-        self.cluster.held.store(cluster.tree.held_in_all());
-        while let Some(role) = cluster.roles.pop_touched() {
+        self.cluster.held.store(cluster.index.tree.held_in_all());
+        let roles = cluster.state.roles.len();
+        while let Some(role) = writer.role_rows_mut().pop_touched(roles) {
+            let cluster = writer.read();
             if !self.update_role(cluster, role) {
                 self.replace_role(cluster, role);
             }
         }
     }
 
-    fn publish_totals(&mut self, cluster: &Cluster) {
-        let catalog = &cluster.catalog;
+    fn publish_totals(&mut self, cluster: ClusterRef<'_>) {
+        let catalog = &cluster.index.catalog;
         let published = self.version.replace(catalog.version());
         if published.is_some_and(|published| published.names == catalog.version().names) {
             self.cluster.totals.store(catalog.totals());
@@ -78,7 +88,7 @@ impl Publisher {
             .unwrap_or(0);
         let (totals, held) = (
             Gauges::new(catalog.totals(), width),
-            Gauges::new(cluster.tree.held_in_all(), width),
+            Gauges::new(cluster.index.tree.held_in_all(), width),
         );
         self.cluster = Arc::new(ClusterGauges {
             scalars,
@@ -88,10 +98,11 @@ impl Publisher {
         self.board.series().cluster = self.cluster.clone();
     }
 
-    /// Says whether the role's gauges could take its figures as they are.
+    /// Returns true if the role's gauges could take its figures as they are.
     #[inline]
-    fn update_role(&self, cluster: &Cluster, role: RoleIx) -> bool {
+    fn update_role(&self, cluster: ClusterRef<'_>, role: RoleIx) -> bool {
         let Some((record, published)) = cluster
+            .state
             .roles
             .get(role)
             .zip(self.roles.get(role).and_then(Option::as_ref))
@@ -100,9 +111,13 @@ impl Publisher {
         };
         let gauges = &published.gauges;
         published.edition == record.edition && {
-            gauges.filters.store(record.filters, Relaxed);
-            gauges.held.store(cluster.tree.held(record.node))
-                && cluster.ledger.consumed(role).map_or_else(
+            gauges
+                .filters
+                .store(cluster.index.roles[role].filters, Relaxed);
+            gauges
+                .held
+                .store(cluster.index.tree.held(cluster.index.roles[role].node))
+                && cluster.index.ledger.consumed(role).map_or_else(
                     || gauges.consumed.store(&Amounts::default()),
                     |consumed| gauges.consumed.store(consumed),
                 )
@@ -111,16 +126,21 @@ impl Publisher {
 
     /// Follows a role that has come, gone, been given a setting, or outgrown its gauges.
     #[cold]
-    fn replace_role(&mut self, cluster: &Cluster, role: RoleIx) {
-        let new = cluster.roles.get(role).map(|record| {
+    fn replace_role(&mut self, cluster: ClusterRef<'_>, role: RoleIx) {
+        let new = cluster.state.roles.get(role).map(|record| {
             let gauges = RoleGauges {
                 role: record.role.clone(),
-                weight: cluster.tree.weight(record.node),
-                quota: cluster.ledger.quota(role).cloned().unwrap_or_default(),
-                filters: AtomicU64::new(record.filters),
-                held: Gauges::new(cluster.tree.held(record.node), 0),
+                weight: record.weight,
+                quota: record.quota.as_deref().cloned().unwrap_or_default(),
+                filters: AtomicU64::new(cluster.index.roles[role].filters),
+                held: Gauges::new(cluster.index.tree.held(cluster.index.roles[role].node), 0),
                 consumed: Gauges::new(
-                    &cluster.ledger.consumed(role).cloned().unwrap_or_default(),
+                    &cluster
+                        .index
+                        .ledger
+                        .consumed(role)
+                        .cloned()
+                        .unwrap_or_default(),
                     0,
                 ),
             };

@@ -119,10 +119,12 @@ impl Capability {
 }
 
 /// A set of capabilities: those that a framework has, or that an agent calls for.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Capabilities(u8);
 
 impl Capabilities {
+    pub(crate) const NONE: Self = Self(0);
+
     pub(crate) fn with(self, capability: Capability, wanted: bool) -> Self {
         Self(if wanted {
             self.0 | capability.bit()

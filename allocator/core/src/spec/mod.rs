@@ -1,5 +1,6 @@
 //! What callers hand to the allocator, and the events that it hands back.
 
+mod advice;
 mod agent;
 mod config;
 mod event;
@@ -10,6 +11,7 @@ mod request;
 mod stats;
 mod task;
 
+pub use advice::{Advice, Placement};
 pub use agent::{Agent, AgentUpdate};
 pub use config::{AgentOrder, Config, Fairness, Recovery, Rules};
 pub use event::{Event, Fill, InverseOffer, Offer, Rescind};

@@ -40,6 +40,7 @@ pub struct Counters {
     /// Times that a cycle looked at an agent: its work, in a form that does not depend on the machine.
     pub agents_visited: u64,
     /// Times that a cycle looked at a subscription, apart from stepping over one by its filter bit.
+    /// Also the requests that it passed over, and under `hdrf` the siblings that it added up.
     pub subscriptions_visited: u64,
     pub(crate) filters_ended: [u64; FilterEnd::ALL.len()],
 }

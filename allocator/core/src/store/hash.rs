@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::hash::{BuildHasher, BuildHasherDefault, Hash, Hasher, RandomState};
 
-use hashbrown::{HashMap, HashTable};
+use hashbrown::{HashMap, HashSet, HashTable};
 
 /// Gives back the room of a collection that is under a quarter full, keeping twice its length so
 /// that the cost is amortised.
@@ -34,10 +34,12 @@ trim_by_shrinking! {
     [T] Vec<T>,
     [T] VecDeque<T>,
     [K: Hash + Eq, V, S: BuildHasher] HashMap<K, V, S>,
+    [K: Hash + Eq, S: BuildHasher] HashSet<K, S>,
 }
 
 /// A map keyed by slots. Callers do not choose those, so a fixed, cheap hash is safe.
 pub(crate) type SlotMap<K, V> = HashMap<K, V, BuildHasherDefault<SlotHasher>>;
+pub(crate) type SlotSet<K> = HashSet<K, BuildHasherDefault<SlotHasher>>;
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct SlotHasher(u64);
@@ -50,6 +52,11 @@ impl Hasher for SlotHasher {
     #[inline]
     fn write_u32(&mut self, word: u32) {
         self.0 = (self.0 ^ u64::from(word)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+    }
+
+    #[inline]
+    fn write_usize(&mut self, word: usize) {
+        self.write_u32(word as u32);
     }
 
     #[inline]

@@ -69,13 +69,6 @@ impl<S: Slot> List<S> {
     }
 }
 
-impl<S: Copy> Link<S> {
-    #[inline]
-    pub(crate) fn next(self) -> Option<S> {
-        self.next
-    }
-}
-
 impl<S> Default for List<S> {
     fn default() -> Self {
         Self {

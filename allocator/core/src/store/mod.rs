@@ -10,7 +10,7 @@ mod sorted_list;
 mod window;
 
 pub(crate) use arena::{Arena, PagedArena};
-pub(crate) use hash::{NameIndex, SlotMap, Trim};
+pub(crate) use hash::{NameIndex, SlotMap, SlotSet, Trim};
 pub(crate) use list::{Link, List};
 pub(crate) use pair_bits::{Pair, PairBits};
 pub(crate) use side_table::SideTable;

@@ -9,10 +9,12 @@ const MAX_CHUNK: usize = if cfg!(test) { 4 } else { 128 };
 ///
 /// The order is the caller's: each search is given a predicate, `is_before`, that holds for a
 /// prefix of the list.
+///
+/// A chunk can carry a summary `S` of its items, by which searches step over it.
 #[derive(Clone, Debug)]
-pub(crate) struct SortedList<T> {
+pub(crate) struct SortedList<T, S = ()> {
     /// None is empty, unless it is the only one.
-    chunks: Vec<Window<T>>,
+    chunks: Vec<Window<T, S>>,
     len: usize,
 }
 
@@ -23,7 +25,7 @@ pub(crate) struct Position {
     index: u32,
 }
 
-impl<T: Copy> SortedList<T> {
+impl<T: Copy, S> SortedList<T, S> {
     #[inline]
     pub(crate) fn len(&self) -> usize {
         self.len
@@ -74,6 +76,51 @@ impl<T: Copy> SortedList<T> {
                 index: 0,
             };
         }
+    }
+
+    /// As [`find`](Self::find), but steps over each chunk whose summary `rules_out` a match. A
+    /// chunk that is searched to its end is summarised for the next time.
+    #[inline]
+    pub(crate) fn find_by_summary(
+        &mut self,
+        at: &mut Position,
+        mut wanted: impl FnMut(&T) -> bool,
+        rules_out: impl Fn(&S) -> bool,
+        summarize: impl Fn(&[T]) -> S,
+    ) -> Option<T> {
+        loop {
+            let chunk = self.chunks.get_mut(at.chunk as usize)?;
+            if !chunk.summary.as_ref().is_some_and(&rules_out) {
+                let rest = chunk.get(at.index as usize..).unwrap_or_default();
+                if let Some(skipped) = rest.iter().position(&mut wanted) {
+                    at.index += skipped as u32 + 1;
+                    return Some(rest[skipped]);
+                }
+                chunk.summary = Some(summarize(chunk));
+            }
+            *at = Position {
+                chunk: at.chunk + 1,
+                index: 0,
+            };
+        }
+    }
+
+    /// The chunks that have a summary, with it.
+    pub(crate) fn summaries(&self) -> impl Iterator<Item = (&[T], &S)> {
+        let chunks = self.chunks.iter();
+        chunks.filter_map(|chunk| Some((&chunk[..], chunk.summary.as_ref()?)))
+    }
+
+    /// Drops the summary that covers the first item that is not before, which must be there.
+    pub(crate) fn forget_summary(&mut self, is_before: impl Fn(&T) -> bool) {
+        let chunk = (self.chunks).partition_point(|chunk| chunk.last().is_some_and(&is_before));
+        self.chunks[chunk].summary = None;
+    }
+
+    pub(crate) fn forget_summaries(&mut self) {
+        self.chunks
+            .iter_mut()
+            .for_each(|chunk| chunk.summary = None);
     }
 
     #[inline]
@@ -165,7 +212,7 @@ impl Position {
     }
 }
 
-impl<T> Default for SortedList<T> {
+impl<T, S> Default for SortedList<T, S> {
     fn default() -> Self {
         Self {
             chunks: Vec::new(),
@@ -182,7 +229,7 @@ mod tests {
 
     #[test]
     fn it_agrees_with_a_sorted_set_across_chunks() {
-        let (mut list, mut set) = (SortedList::default(), BTreeSet::new());
+        let (mut list, mut set) = (SortedList::<u32>::default(), BTreeSet::new());
         for step in 0..2000u32 {
             let item = step.wrapping_mul(2_654_435_761) % 61;
             if set.insert(item) {

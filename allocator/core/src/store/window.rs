@@ -3,17 +3,20 @@ use std::ops::{Deref, DerefMut};
 /// A slice that is cheap to change at both ends. Unlike a `VecDeque` it never wraps, so searching
 /// and stepping through it are a slice's.
 #[derive(Clone, Debug)]
-pub(super) struct Window<T> {
+pub(super) struct Window<T, S> {
     buffer: Vec<T>,
     /// What lies before this has been removed.
     start: usize,
+    /// Of the items, and perhaps of some that have gone. It lapses when one is added.
+    pub(super) summary: Option<S>,
 }
 
-impl<T: Copy> Window<T> {
+impl<T: Copy, S> Window<T, S> {
     pub(super) fn new(items: &[T]) -> Self {
         Self {
             buffer: items.to_vec(),
             start: 0,
+            summary: None,
         }
     }
 
@@ -23,6 +26,7 @@ impl<T: Copy> Window<T> {
             self.make_room();
         }
         self.buffer.push(item);
+        self.summary = None;
     }
 
     /// Moves whichever side is shorter.
@@ -37,6 +41,7 @@ impl<T: Copy> Window<T> {
             self.copy_within(at..last, at + 1);
         }
         self[at] = item;
+        self.summary = None;
     }
 
     /// Moves whichever side is shorter.
@@ -59,7 +64,7 @@ impl<T: Copy> Window<T> {
     }
 
     pub(super) fn refill(&mut self, items: &[T]) {
-        self.start = 0;
+        (self.start, self.summary) = (0, None);
         self.buffer.clear();
         self.buffer.extend_from_slice(items);
     }
@@ -80,7 +85,7 @@ impl<T: Copy> Window<T> {
     }
 }
 
-impl<T> Deref for Window<T> {
+impl<T, S> Deref for Window<T, S> {
     type Target = [T];
 
     #[inline]
@@ -89,7 +94,7 @@ impl<T> Deref for Window<T> {
     }
 }
 
-impl<T> DerefMut for Window<T> {
+impl<T, S> DerefMut for Window<T, S> {
     #[inline]
     fn deref_mut(&mut self) -> &mut [T] {
         &mut self.buffer[self.start..]

@@ -105,8 +105,15 @@ impl TryFrom<f64> for Amount {
 
 impl fmt::Display for Amount {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let text = format!("{}.{:03}", self.0 / 1000, self.0 % 1000);
-        f.pad_integral(true, "", text.trim_end_matches('0').trim_end_matches('.'))
+        let (units, thousandths) = (self.0 / 1000, self.0 % 1000);
+        if thousandths == 0 {
+            return fmt::Display::fmt(&units, f);
+        }
+        f.pad_integral(
+            true,
+            "",
+            format!("{units}.{thousandths:03}").trim_end_matches('0'),
+        )
     }
 }
 

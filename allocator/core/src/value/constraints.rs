@@ -1,3 +1,4 @@
+use std::hash::{Hash, Hasher};
 use std::ops::Not;
 use std::sync::Arc;
 
@@ -21,7 +22,7 @@ use super::text::{check_length, quoted};
 /// assert!(!near_and_healthy.admits(&"rack:r20".parse()?));
 /// # Ok::<(), offerwheel::Error>(())
 /// ```
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Constraints(Option<Arc<[Vec<Constraint>]>>);
 
 impl Constraints {
@@ -57,6 +58,19 @@ impl Constraints {
     pub(crate) fn is_empty(&self) -> bool {
         self.0.is_none()
     }
+
+    /// For each group, the attributes and values that it requires by `equals`.
+    pub(crate) fn required_values(
+        &self,
+    ) -> impl Iterator<Item = impl Iterator<Item = (&str, &str)>> {
+        let groups = self.0.as_deref().unwrap_or_default();
+        groups.iter().map(|group| {
+            group.iter().filter_map(|test| match &test.test {
+                Test::Equals(value) if !test.negated => Some((&*test.attribute, &**value)),
+                _ => None,
+            })
+        })
+    }
 }
 
 impl From<Constraint> for Constraints {
@@ -66,7 +80,7 @@ impl From<Constraint> for Constraints {
 }
 
 /// One test of an agent's attribute. `!test` is its opposite, which a missing attribute passes.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Constraint {
     attribute: String,
     test: Test,
@@ -134,7 +148,7 @@ impl Not for Constraint {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 enum Test {
     Exists,
     Equals(String),
@@ -151,6 +165,12 @@ impl PartialEq for Pattern {
 }
 
 impl Eq for Pattern {}
+
+impl Hash for Pattern {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.as_str().hash(state);
+    }
+}
 
 fn regex_error(pattern: &str, error: &regex::Error) -> Error {
     let pattern = quoted(pattern);

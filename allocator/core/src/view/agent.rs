@@ -10,22 +10,22 @@ view! {
 impl<'a> AgentView<'a> {
     /// Its id.
     pub fn id(&self) -> AgentId {
-        self.cluster.agents.id(self.slot)
+        self.cluster.state.agents.id(self.slot)
     }
 
     /// Its name.
     pub fn name(&self) -> &'a str {
-        self.cluster.agents[self.slot].name()
+        self.cluster.state.agents[self.slot].name()
     }
 
     /// All that it has, with its reservations and volumes.
     pub fn total(&self) -> &'a Resources {
-        self.cluster.agents[self.slot].total()
+        self.cluster.state.agents[self.slot].total()
     }
 
     /// Its total less what is on offer or in tasks. A shared volume is always free.
     pub fn free(&self) -> Resources {
-        let mut free = self.cluster.agents[self.slot].free().clone();
+        let mut free = self.cluster.index.stocks[self.slot].free.clone();
         if self.total().has_tags() {
             free.add(&self.total().filtered(Resource::is_shared));
         }
@@ -34,23 +34,24 @@ impl<'a> AgentView<'a> {
 
     /// Its attributes.
     pub fn attributes(&self) -> &'a Attributes {
-        self.cluster.agents[self.slot].attributes()
+        self.cluster.state.agents[self.slot].attributes()
     }
 
     /// Its region.
     pub fn region(&self) -> Option<&'a str> {
-        self.cluster.agents[self.slot].region()
+        self.cluster.state.agents[self.slot].region()
     }
 
     /// Whether it takes part in cycles.
     pub fn is_active(&self) -> bool {
-        self.cluster.agents[self.slot].is_active()
+        self.cluster.state.agents[self.slot].is_active()
     }
 
     /// Its tasks, in the order that they arrived.
     pub fn tasks(&self) -> impl Iterator<Item = TaskView<'a>> + use<'a> {
         let cluster = self.cluster;
         cluster
+            .state
             .tasks
             .on_agent(self.slot)
             .map(move |slot| TaskView { cluster, slot })
@@ -58,15 +59,16 @@ impl<'a> AgentView<'a> {
 
     /// Its maintenance window.
     pub fn maintenance(&self) -> Option<Window> {
-        self.cluster.maintenance.window(self.slot)
+        self.cluster.state.maintenance.window(self.slot)
     }
 
     /// Each framework's latest answer to an inverse offer for that window.
     pub fn answers(&self) -> impl Iterator<Item = (FrameworkId, Answer)> + use<'a> {
         let cluster = self.cluster;
         cluster
+            .state
             .maintenance
             .answers(self.slot)
-            .map(|(framework, answer)| (cluster.frameworks.id(framework), answer))
+            .map(|(framework, answer)| (cluster.state.frameworks.id(framework), answer))
     }
 }

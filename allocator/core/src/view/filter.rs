@@ -1,4 +1,4 @@
-use crate::table::Filter;
+use crate::state::Filter;
 use crate::value::{AgentId, FrameworkId, Resources, Role, Time};
 
 view! {
@@ -9,17 +9,17 @@ view! {
 impl<'a> FilterView<'a> {
     /// The agent that was declined.
     pub fn agent(&self) -> AgentId {
-        self.cluster.agents.id(self.slot.0.agent)
+        self.cluster.state.agents.id(self.slot.0.agent)
     }
 
     /// Who declined it.
     pub fn framework(&self) -> FrameworkId {
-        self.cluster.frameworks[self.slot.0.member].framework
+        self.cluster.state.frameworks[self.slot.0.member].framework
     }
 
     /// The role that it was offered in.
     pub fn role(&self) -> &'a Role {
-        &self.cluster.frameworks[self.slot.0.member].role
+        &self.cluster.state.frameworks[self.slot.0.member].role
     }
 
     /// Nothing that lies within these is offered.

@@ -10,22 +10,22 @@ view! {
 impl<'a> FrameworkView<'a> {
     /// Its id.
     pub fn id(&self) -> FrameworkId {
-        self.cluster.frameworks.id(self.slot)
+        self.cluster.state.frameworks.id(self.slot)
     }
 
     /// Its name.
     pub fn name(&self) -> &'a str {
-        &self.cluster.frameworks[self.slot].name
+        &self.cluster.state.frameworks[self.slot].name
     }
 
     /// Whether it gets offers.
     pub fn is_active(&self) -> bool {
-        self.cluster.frameworks[self.slot].active
+        self.cluster.state.frameworks[self.slot].active
     }
 
     /// The roles that it subscribes to, in order.
     pub fn roles(&self) -> impl Iterator<Item = &'a Role> + use<'a> {
-        let frameworks = &self.cluster.frameworks;
+        let frameworks = &self.cluster.state.frameworks;
         let members = frameworks
             .members_of(self.slot)
             .into_iter()
@@ -38,21 +38,22 @@ impl<'a> FrameworkView<'a> {
     /// Whether it subscribes to `role` and has suppressed it.
     pub fn is_suppressed(&self, role: &Role) -> bool {
         self.cluster
+            .state
             .subscription(self.slot, role)
-            .is_ok_and(|member| self.cluster.terms(member).suppressed)
+            .is_ok_and(|member| self.cluster.state.frameworks.terms(member).suppressed)
     }
 
     /// Its tasks, by role and then in the order that they arrived.
     pub fn tasks(&self) -> impl Iterator<Item = TaskView<'a>> + use<'a> {
         let cluster = self.cluster;
-        let members = cluster.frameworks.members_of(self.slot).into_iter();
+        let members = cluster.state.frameworks.members_of(self.slot).into_iter();
         members
-            .flat_map(|member| cluster.tasks.of_member(member))
+            .flat_map(|member| cluster.state.tasks.of_member(member))
             .map(move |slot| TaskView { cluster, slot })
     }
 
     /// Its settings, to change and hand to [`update_framework`](crate::Allocator::update_framework).
     pub fn spec(&self) -> Framework {
-        self.cluster.describe_framework(self.slot)
+        self.cluster.state.describe_framework(self.slot)
     }
 }

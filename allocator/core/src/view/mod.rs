@@ -6,7 +6,7 @@ macro_rules! view {
         $(#[$doc])+
         #[derive(Clone, Copy)]
         pub struct $name<'a> {
-            pub(crate) cluster: &'a crate::cluster::Cluster,
+            pub(crate) cluster: crate::index::ClusterRef<'a>,
             pub(crate) slot: $slot,
         }
 

@@ -1,5 +1,5 @@
 use crate::spec::RequestIx;
-use crate::table::RequestRecord;
+use crate::state::RequestRecord;
 use crate::value::{FrameworkId, Key, Resources, Role};
 
 view! {
@@ -10,45 +10,45 @@ view! {
 impl<'a> RequestView<'a> {
     /// Who asked.
     pub fn framework(&self) -> FrameworkId {
-        self.cluster.frameworks[self.record().member].framework
+        self.cluster.state.frameworks[self.record().member].framework
     }
 
     /// The role that it asked in.
     pub fn role(&self) -> &'a Role {
-        &self.cluster.frameworks[self.record().member].role
+        &self.cluster.state.frameworks[self.record().member].role
     }
 
     /// The caller's key for it.
     pub fn key(&self) -> &'a Key {
-        &self.record().key
+        &self.record().spec.key
     }
 
     /// What one task needs.
     pub fn resources(&self) -> &'a Resources {
-        &self.record().shape
+        &self.record().spec.shape
     }
 
     /// How many tasks have yet to be accepted.
     pub fn count(&self) -> u64 {
-        self.record().count
+        self.record().spec.count
     }
 
     /// How many tasks are on offer.
     pub fn on_offer(&self) -> u64 {
-        self.record().on_offer
+        self.cluster.index.queues.on_offer(self.slot)
     }
 
     /// Whether its tasks are offered all at once.
     pub fn is_gang(&self) -> bool {
-        self.record().gang
+        self.record().spec.gang
     }
 
     /// Whether resources are being kept for it.
     pub fn is_holding(&self) -> bool {
-        self.record().is_holding
+        self.cluster.state.holds.get(self.slot).is_some()
     }
 
     fn record(&self) -> &'a RequestRecord {
-        &self.cluster.requests[self.slot]
+        &self.cluster.state.requests[self.slot]
     }
 }

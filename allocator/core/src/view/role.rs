@@ -1,5 +1,6 @@
+use crate::index::Amounts;
 use crate::spec::Quota;
-use crate::table::{Amounts, RoleIx};
+use crate::state::RoleIx;
 use crate::value::{Quantities, Role};
 
 view! {
@@ -10,41 +11,42 @@ view! {
 impl<'a> RoleView<'a> {
     /// Its path.
     pub fn role(&self) -> &'a Role {
-        &self.cluster.roles[self.slot].role
+        &self.cluster.state.roles[self.slot].role
     }
 
     /// Its weight.
     pub fn weight(&self) -> f64 {
-        self.cluster.tree.weight(self.cluster.roles[self.slot].node)
+        self.cluster.state.roles[self.slot].weight
     }
 
     /// The dominant share of what it holds, over its weight. This is the plain sum's, under
     /// [`Hdrf`](crate::Fairness::Hdrf) too.
     pub fn share(&self) -> f64 {
         self.amounts()
-            .dominant_share(&self.cluster.catalog.divisors(|_| true))
+            .dominant_share(&self.cluster.index.catalog.divisors(|_| true))
             / self.weight()
     }
 
     /// The scalars that it has on offer or in tasks.
     pub fn held(&self) -> Quantities {
-        self.cluster.catalog.quantities(self.amounts())
+        self.cluster.index.catalog.quantities(self.amounts())
     }
 
     /// What counts against its quota: all scalars reserved to it, and the firm resources held.
     pub fn consumed(&self) -> Quantities {
         self.cluster
+            .index
             .ledger
             .consumed(self.slot)
-            .map(|consumed| self.cluster.catalog.quantities(consumed))
+            .map(|consumed| self.cluster.index.catalog.quantities(consumed))
             .unwrap_or_default()
     }
 
     /// Its own quota, to change and hand to [`set_quota`](crate::Allocator::set_quota).
     pub fn quota(&self) -> Quota {
-        self.cluster
-            .ledger
-            .quota(self.slot)
+        self.cluster.state.roles[self.slot]
+            .quota
+            .as_deref()
             .cloned()
             .unwrap_or_default()
     }
@@ -65,6 +67,9 @@ impl<'a> RoleView<'a> {
     }
 
     fn amounts(&self) -> &'a Amounts {
-        self.cluster.tree.held(self.cluster.roles[self.slot].node)
+        self.cluster
+            .index
+            .tree
+            .held(self.cluster.index.roles[self.slot].node)
     }
 }

@@ -1,4 +1,4 @@
-use crate::table::TaskRecord;
+use crate::state::TaskRecord;
 use crate::value::{AgentId, FrameworkId, Key, Resources, Role, TaskId, TaskIx, Time};
 
 view! {
@@ -9,7 +9,7 @@ view! {
 impl<'a> TaskView<'a> {
     /// The allocator's id for it.
     pub fn id(&self) -> TaskId {
-        self.cluster.tasks.id(self.slot)
+        self.cluster.state.tasks.id(self.slot)
     }
 
     /// The caller's key for it.
@@ -19,17 +19,17 @@ impl<'a> TaskView<'a> {
 
     /// Where it runs.
     pub fn agent(&self) -> AgentId {
-        self.cluster.agents.id(self.record().agent)
+        self.cluster.state.agents.id(self.record().agent)
     }
 
     /// Whose it is.
     pub fn framework(&self) -> FrameworkId {
-        self.cluster.frameworks[self.record().member].framework
+        self.cluster.state.frameworks[self.record().member].framework
     }
 
     /// The role that it counts towards.
     pub fn role(&self) -> &'a Role {
-        &self.cluster.frameworks[self.record().member].role
+        &self.cluster.state.frameworks[self.record().member].role
     }
 
     /// What it holds.
@@ -59,6 +59,6 @@ impl<'a> TaskView<'a> {
     }
 
     fn record(&self) -> &'a TaskRecord {
-        &self.cluster.tasks[self.slot]
+        &self.cluster.state.tasks[self.slot]
     }
 }

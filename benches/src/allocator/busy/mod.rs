@@ -2,6 +2,8 @@
 
 mod catalogue;
 mod cycles;
+#[cfg(test)]
+mod guards;
 mod questions;
 mod site;
 

@@ -1,7 +1,10 @@
 use std::cmp::Ordering;
-use std::fmt;
+use std::fmt::{self, Write};
+use std::ops::Range;
 use std::str::FromStr;
 use std::sync::Arc;
+
+use smallvec::SmallVec;
 
 use super::item::Resource;
 use super::normalize::{Items, normalize};
@@ -76,10 +79,19 @@ impl Resources {
     /// Whether all of `other` could be taken from these.
     #[inline]
     pub fn contains(&self, other: &Resources) -> bool {
-        self.is_same(other)
-            || other
-                .beside(self)
-                .all(|(needed, own)| own.is_some_and(|own| own.contains(needed)))
+        if self.is_same(other) {
+            return true;
+        }
+        if self.has_tags() || other.has_tags() {
+            let mut pairs = other.beside(self);
+            return pairs.all(|(needed, own)| own.is_some_and(|own| own.contains(needed)));
+        }
+        // Without tags a name has one item, and testing for equal names is quicker than ordering them.
+        let mut own = self.iter();
+        other.iter().all(|needed| {
+            let own = own.find(|own| own.name == needed.name);
+            own.is_some_and(|own| own.value.contains(&needed.value))
+        })
     }
 
     /// Both together.
@@ -210,6 +222,21 @@ impl Resources {
             return self.clone();
         }
         Self::from_normal(self.iter().filter(|item| keep(item)).cloned().collect())
+    }
+
+    /// The part of a task's resources that nobody else can have.
+    #[inline]
+    pub(crate) fn unshared(&self) -> Self {
+        self.filtered(|item| !item.is_shared())
+    }
+
+    /// The largest fraction of any scalar name in this total that is in use with `free` left.
+    pub(crate) fn load_with(&self, free: &Self) -> f64 {
+        let (total, free) = (self.unshared(), free.unshared());
+        let loads = total
+            .scalar_sums()
+            .map(|(name, total)| (total - free.size_of(name)) as f64 / total as f64);
+        loads.fold(0.0, f64::max)
     }
 
     /// Each item cut to the amount that `allow` gives for it; `None` keeps it whole.
@@ -360,9 +387,19 @@ impl FromStr for Resources {
 /// The canonical form: equal resources print alike, and parse back to themselves.
 impl fmt::Display for Resources {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut items: Vec<_> = self.iter().map(Resource::to_string).collect();
-        items.sort_unstable();
-        f.pad(&items.join(";"))
+        // One buffer for all the items, since every offer that a service makes is printed.
+        let (mut text, mut items) = (String::with_capacity(64), SmallVec::<[_; 8]>::new());
+        for item in self.iter() {
+            let start = text.len();
+            write!(text, "{item};")?;
+            items.push(start..text.len());
+        }
+        let without_end = |item: &Range<usize>| &text[item.start..item.end - 1];
+        if !items.is_sorted_by_key(without_end) {
+            items.sort_unstable_by_key(without_end);
+            text = items.into_iter().map(|item| &text[item]).collect();
+        }
+        f.pad(text.strip_suffix(';').unwrap_or_default())
     }
 }
 

@@ -186,6 +186,12 @@ impl Resource {
         self.reservations().last().map(Reservation::role)
     }
 
+    /// Whether it is unreserved, or reserved to `role` or an ancestor.
+    #[inline]
+    pub(crate) fn is_open_to(&self, role: &Role) -> bool {
+        self.owner().is_none_or(|owner| owner.contains(role))
+    }
+
     #[inline]
     pub(crate) fn is_indivisible(&self) -> bool {
         self.tags.is_some() && (self.mount_root().is_some() || self.volume_id().is_some())

@@ -1,0 +1,166 @@
+//! Agents coming, changing and going.
+
+use std::collections::BTreeSet;
+
+use super::Cluster;
+use crate::index::Change;
+use crate::spec::{Agent, AgentUpdate, TaskRef};
+use crate::value::limits::MAX_TASKS_PER_ACCEPT;
+use crate::value::{
+    AgentId, AgentIx, Resource, Resources, Result, bail, check_length, check_name, ensure_at_most,
+    quoted,
+};
+
+impl Cluster {
+    pub(crate) fn add_agent(&mut self, agent: Agent) -> Result<AgentId> {
+        self.check_new_agent(&agent)?;
+        let Agent {
+            name,
+            resources,
+            attributes,
+            region,
+            tasks,
+        } = agent;
+        let agent = self.state.agents.insert(name, attributes, region);
+        self.tell(Change::AgentAdded(agent));
+        self.set_total(agent, resources);
+
+        let mut granted = BTreeSet::new();
+        for task in tasks {
+            let grants = u64::from(granted.insert((task.framework, task.role.clone())));
+            self.adopt_task(agent, task, grants);
+        }
+        if self
+            .state
+            .recovery
+            .is_some_and(|(recovery, _)| recovery.is_met_by(self.state.agents.len()))
+        {
+            self.end_recovery();
+        }
+        Ok(self.state.agents.id(agent))
+    }
+
+    pub(crate) fn update_agent(&mut self, agent: AgentIx, update: AgentUpdate) -> Result<()> {
+        if let Some(total) = update
+            .resources
+            .filter(|total| total != self.state.agents[agent].total())
+        {
+            self.check_new_total(agent, &total)?;
+            self.rescind_offers_on(agent);
+            self.set_total(agent, total);
+        }
+        if let Some(attributes) = update
+            .attributes
+            .filter(|new| new != self.state.agents[agent].attributes())
+        {
+            self.state.agents.set_attributes(agent, attributes);
+            self.tell(Change::AttributesSet(agent));
+            self.end_filters_on(agent);
+            self.state
+                .maintenance
+                .unfilter_agent(&mut self.state.timers, agent);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn remove_agent(&mut self, agent: AgentIx) -> Vec<TaskRef> {
+        self.set_window(agent, None);
+        self.end_filters_on(agent);
+        let tasks = Vec::from_iter(self.state.tasks.on_agent(agent));
+        let ended = tasks.into_iter().map(|task| self.release(task)).collect();
+        self.set_total(agent, Resources::new());
+
+        self.state.offers.forget_agent(agent);
+        self.state.tasks.forget_agent(agent);
+        self.tell(Change::AgentRemoved(agent));
+        self.state.agents.remove(agent);
+        ended
+    }
+
+    pub(crate) fn set_agent_active(&mut self, agent: AgentIx, active: bool) {
+        if !active {
+            self.rescind_offers_on(agent);
+        }
+        self.state.agents.set_active(agent, active);
+        self.tell(Change::ActivitySet(agent));
+    }
+
+    /// Gives `agent` a total that the catalog has checked. Each reserved item keeps its role.
+    pub(super) fn set_total(&mut self, agent: AgentIx, total: Resources) {
+        // The new comes before the old goes, so that roles in both keep their places.
+        for owner in total.iter().filter_map(Resource::owner) {
+            self.retain_role(owner);
+        }
+        let old = self.state.agents.set_total(agent, total);
+        self.tell(Change::TotalSet { agent, old: &old });
+        for owner in old.iter().filter_map(Resource::owner) {
+            let role = self.state.roles.find(owner);
+            self.release_role(role.expect("a reservation keeps its role"));
+        }
+    }
+
+    fn end_filters_on(&mut self, agent: AgentIx) {
+        for member in Vec::from_iter(self.index.filtered_by(agent).iter()) {
+            let count = (self.state.filters).end_on_agent(&mut self.state.timers, member, agent);
+            self.tell(Change::FiltersEnded {
+                member,
+                agents: &[agent],
+                count,
+                were_last: true,
+            });
+        }
+    }
+
+    fn check_new_agent(&self, agent: &Agent) -> Result<()> {
+        check_name(&agent.name, "agent's name")?;
+        agent
+            .region
+            .as_deref()
+            .map_or(Ok(()), |region| check_length(region, "region"))?;
+        if self.state.agents.find(&agent.name).is_some() {
+            bail!(
+                DuplicateAgent,
+                "there is already an agent named {}",
+                quoted(&agent.name)
+            );
+        }
+        self.index.catalog.check_total(
+            &Resources::new(),
+            &agent.resources,
+            self.index.tree.held_in_all(),
+        )?;
+        ensure_at_most(agent.tasks.len(), MAX_TASKS_PER_ACCEPT, "tasks in one call")?;
+        if agent.tasks.is_empty() {
+            return Ok(());
+        }
+        let mut left = agent.resources.clone();
+        for running in &agent.tasks {
+            self.check_running_task(running, &agent.name, &left)?;
+            left.subtract(&running.task.resources.unshared());
+        }
+        Ok(())
+    }
+
+    fn check_new_total(&self, agent: AgentIx, total: &Resources) -> Result<()> {
+        let record = &self.state.agents[agent];
+        self.index
+            .catalog
+            .check_total(record.total(), total, self.index.tree.held_in_all())?;
+        let mut reserved = Resources::new();
+        for task in self.state.tasks.on_agent(agent) {
+            reserved.add(
+                &self.state.tasks[task]
+                    .resources
+                    .filtered(|item| item.owner().is_some()),
+            );
+        }
+        if !total.contains(&reserved) {
+            let name = quoted(record.name());
+            bail!(
+                InsufficientResources,
+                "tasks on agent {name} hold {reserved}, which its new total must keep"
+            );
+        }
+        Ok(())
+    }
+}

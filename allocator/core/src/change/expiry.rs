@@ -1,0 +1,94 @@
+//! The start of a cycle: ending what is due.
+
+use offerwheel_timer::{Expired, TimerId};
+
+use super::Cluster;
+use crate::index::Change;
+use crate::state::Timer;
+use crate::value::limits::DEFAULT_REFUSAL;
+use crate::value::{OfferIx, Time};
+
+impl Cluster {
+    /// Counts a cycle at `now`, and ends its timers.
+    #[inline]
+    pub(crate) fn start_cycle(&mut self, now: Time) {
+        self.advance(now);
+        self.state.counters.cycles += 1;
+        if let Some(first) = self.pop_due() {
+            self.end_due_timers(first);
+        }
+    }
+
+    #[inline]
+    fn pop_due(&mut self) -> Option<Expired<Timer>> {
+        self.state.timers.pop_expired(self.state.now.as_millis())
+    }
+
+    fn end_due_timers(&mut self, first: Expired<Timer>) {
+        let cycle = self.state.counters.cycles;
+        let (mut too_new, mut timed_out) = (Vec::new(), Vec::new());
+        let mut next = Some(first);
+        while let Some(due) = next {
+            if due.value.is_new_in(cycle) {
+                too_new.push(due);
+            } else {
+                timed_out.extend(self.end_timer(due.id, &due.value));
+            }
+            next = self.pop_due();
+        }
+        too_new
+            .into_iter()
+            .for_each(|due| self.keep_for_this_cycle(due));
+
+        timed_out.sort_unstable_by_key(|&offer| self.state.offers.id(offer));
+        for offer in timed_out {
+            self.announce_rescind(offer);
+            self.take_back(offer, DEFAULT_REFUSAL, cycle - 1);
+        }
+    }
+
+    /// Returns an offer that has timed out, since those end after all the filters.
+    #[inline]
+    fn end_timer(&mut self, id: TimerId, timer: &Timer) -> Option<OfferIx> {
+        self.unsettle();
+        match *timer {
+            Timer::Filter(ref filter) => {
+                let were_last = self.state.filters.expire(id, filter);
+                let (member, agent) = (filter.member, filter.agent);
+                self.tell(Change::FiltersEnded {
+                    member,
+                    agents: &[agent],
+                    count: 1,
+                    were_last,
+                });
+            }
+            Timer::InverseFilter {
+                agent, framework, ..
+            } => {
+                (self.state.maintenance).unfilter(&mut self.state.timers, agent, framework);
+            }
+            Timer::HoldTimeout(request) => self.give_up_hold(request),
+            Timer::Recovery => self.end_recovery(),
+            Timer::OfferTimeout(offer) => return Some(offer),
+        }
+        None
+    }
+
+    /// Puts a filter back, still overdue. Were it to lapse between two slow cycles, whoever set it
+    /// would be offered the agent for ever.
+    fn keep_for_this_cycle(&mut self, due: Expired<Timer>) {
+        let state = &mut self.state;
+        let id = state.timers.insert(due.deadline, due.value.clone());
+        match due.value {
+            Timer::Filter(filter) => {
+                state
+                    .filters
+                    .renumber(filter.member, filter.agent, due.id, id);
+            }
+            Timer::InverseFilter {
+                agent, framework, ..
+            } => state.maintenance.set_filter(agent, framework, id),
+            _ => unreachable!("only filters wait for a cycle"),
+        }
+    }
+}

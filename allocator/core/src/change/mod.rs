@@ -1,0 +1,20 @@
+//! The only writer. Each call changes the facts, and tells the index what it has changed.
+//!
+//! A call checks everything first and changes things afterwards, so it succeeds whole or not at all.
+
+mod accept;
+mod agents;
+mod allocate;
+mod cluster;
+mod commit;
+mod expiry;
+mod frameworks;
+mod maintenance;
+mod membership;
+mod offers;
+mod operations;
+mod policy;
+mod requests;
+mod tasks;
+
+pub(crate) use cluster::Cluster;

@@ -1,0 +1,122 @@
+//! An offer's way out to the caller, and back unaccepted.
+
+use std::time::Duration;
+
+use super::Cluster;
+use crate::index::Change;
+use crate::spec::{Event, Rescind};
+use crate::state::{Filter, MemberIx, OfferRecord, refusal_end};
+use crate::store::Trim;
+use crate::value::{AgentIx, OfferIx, Time};
+
+impl Cluster {
+    #[inline]
+    pub(crate) fn poll_event(&mut self) -> Option<Event> {
+        if let Some(rescind) = self.state.rescinds.pop_front() {
+            self.state.rescinds.trim();
+            return Some(rescind);
+        }
+        match self.state.offers.poll() {
+            Some(offer) => Some(Event::Offer(self.state.describe_offer(offer))),
+            None => self
+                .state
+                .maintenance
+                .poll()
+                .map(|notice| Event::InverseOffer(self.state.describe_inverse_offer(notice))),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn decline(&mut self, offer: OfferIx, refuse: Duration, now: Time) {
+        self.advance(now);
+        self.take_back(offer, refuse, self.state.counters.cycles);
+    }
+
+    /// Ends the offer, and filters it for `refuse`, as if after cycle `set_after`.
+    #[inline]
+    pub(super) fn take_back(&mut self, offer: OfferIx, refuse: Duration, set_after: u64) {
+        let offer = self.close_offer(offer);
+        self.tell(Change::Returned((&offer).into()));
+        for fill in offer.details.fills() {
+            self.settle_fill(fill, 0);
+        }
+        let OfferRecord {
+            agent,
+            member,
+            resources,
+            ..
+        } = offer;
+        self.set_filter(
+            Filter {
+                agent,
+                member,
+                resources,
+                set_after,
+            },
+            refuse,
+        );
+    }
+
+    /// Tells the caller that the offer is about to end, unless the caller never saw it.
+    pub(super) fn announce_rescind(&mut self, offer: OfferIx) {
+        let record = &self.state.offers[offer];
+        if record.details.polled {
+            let (agent, framework) = (
+                self.state.agents.id(record.agent),
+                self.state.frameworks[record.member].framework,
+            );
+            self.state.rescinds.push_back(Event::Rescind(Rescind {
+                offer: self.state.offers.id(offer),
+                agent,
+                framework,
+            }));
+        }
+    }
+
+    pub(crate) fn rescind(&mut self, offer: OfferIx) {
+        self.announce_rescind(offer);
+        self.take_back(offer, Duration::ZERO, self.state.counters.cycles);
+    }
+
+    pub(super) fn rescind_offers_on(&mut self, agent: AgentIx) {
+        Vec::from_iter(self.state.offers.on_agent(agent))
+            .into_iter()
+            .for_each(|offer| self.rescind(offer));
+    }
+
+    pub(super) fn rescind_offers_of(&mut self, member: MemberIx) {
+        Vec::from_iter(self.state.offers.of_member(member))
+            .into_iter()
+            .for_each(|offer| self.rescind(offer));
+    }
+
+    /// Ends the offer and its timer. Its resources still count as held.
+    #[inline]
+    pub(super) fn close_offer(&mut self, offer: OfferIx) -> OfferRecord {
+        let record = self.state.offers.remove(offer);
+        if let Some(timeout) = record.details.timeout {
+            self.state.timers.cancel(timeout);
+        }
+        record
+    }
+
+    /// Sets a filter on resources that have just gone back to their agent.
+    #[inline]
+    pub(super) fn set_filter(&mut self, filter: Filter, refuse: Duration) {
+        let Some(end) =
+            refusal_end(self.state.now, refuse).filter(|_| !filter.resources.is_empty())
+        else {
+            return;
+        };
+        let (agent, member) = (filter.agent, filter.member);
+        let stock = &self.index.stocks[agent];
+        let covers_agent = stock.loans == 0 && filter.resources.contains(&stock.free);
+        let replaced = self.state.filters.set(&mut self.state.timers, filter, end);
+        self.tell(Change::FilterSet {
+            member,
+            agent,
+            covers_agent,
+            replaced,
+        });
+    }
+}

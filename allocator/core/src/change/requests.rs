@@ -1,0 +1,155 @@
+//! Requests being set, answered and dropped, and the lives of their holds.
+
+use super::Cluster;
+use crate::index::Change;
+use crate::spec::{Fill, FilterEnd, Request, RequestIx};
+use crate::state::{Hold, MemberIx, Pin, Timer};
+use crate::value::limits::MAX_GANG_SIZE;
+use crate::value::{Key, Resource, Result, bail, quoted};
+
+impl Cluster {
+    pub(crate) fn request(&mut self, member: MemberIx, spec: Request) -> Result<()> {
+        self.check_request(member, &spec)?;
+        let mut known = self.state.requests.find(member, &spec.key);
+        if let Some(outdated) =
+            known.take_if(|known| self.state.requests[*known].spec.shape != spec.shape)
+        {
+            self.drop_request(outdated);
+        }
+        if spec.count > known.map_or(0, |known| self.state.requests[known].spec.count) {
+            self.end_filters_of(member, FilterEnd::Revived);
+        }
+        let request = match known {
+            None => self.state.requests.insert(member, spec),
+            Some(known) => {
+                if !spec.hold
+                    && self
+                        .state
+                        .holds
+                        .get(known)
+                        .is_some_and(|hold| hold.pins.is_none())
+                {
+                    self.end_hold(known);
+                }
+                *self.state.requests.spec_mut(known) = spec;
+                known
+            }
+        };
+        self.tell(Change::RequestSet(request));
+        self.follow_demand(request);
+        Ok(())
+    }
+
+    pub(crate) fn withdraw(&mut self, member: MemberIx, key: &Key) {
+        if let Some(request) = self.state.requests.find(member, key) {
+            self.state.requests.spec_mut(request).count = 0;
+            self.tell(Change::RequestSet(request));
+            self.follow_demand(request);
+        }
+    }
+
+    /// Follows the end of an offer from which `launched` tasks were made for this fill.
+    #[inline]
+    pub(super) fn settle_fill(&mut self, fill: &Fill, launched: u64) {
+        let Some(request) = self.state.requests.slot(fill.handle) else {
+            return;
+        };
+        let count = &mut self.state.requests.spec_mut(request).count;
+        *count = count.saturating_sub(launched.min(fill.count));
+        self.tell(Change::FillEnded {
+            request,
+            count: fill.count,
+        });
+        self.follow_demand(request);
+    }
+
+    pub(super) fn drop_requests_of(&mut self, member: MemberIx) {
+        Vec::from_iter(self.state.requests.of_member(member))
+            .into_iter()
+            .for_each(|request| self.drop_request(request));
+    }
+
+    /// Gives a request that has no hold one.
+    pub(super) fn start_hold(&mut self, request: RequestIx, pins: Option<Vec<Pin>>) {
+        let end = self.state.now + self.state.config.hold_timeout;
+        let timeout = self
+            .state
+            .timers
+            .insert(end.as_millis(), Timer::HoldTimeout(request));
+        self.state.holds.insert(Hold {
+            request,
+            timeout,
+            pins,
+        });
+    }
+
+    /// Ends the request's hold, if it has one, and returns its pins.
+    pub(super) fn end_hold(&mut self, request: RequestIx) -> Option<Vec<Pin>> {
+        let hold = self.state.holds.remove(request)?;
+        self.state.timers.cancel(hold.timeout);
+        hold.pins
+    }
+
+    /// Ends a hold that has timed out. Its request stays as an ordinary one.
+    pub(super) fn give_up_hold(&mut self, request: RequestIx) {
+        self.end_hold(request);
+        self.state.requests.spec_mut(request).hold = false;
+        self.tell(Change::RequestSet(request));
+    }
+
+    /// Ends the hold of a request that wants nothing, and the request too if nothing is on offer.
+    #[inline]
+    fn follow_demand(&mut self, request: RequestIx) {
+        if self.index.queues.is_queued(request) {
+            return;
+        }
+        if self.index.queues.on_offer(request) == 0 {
+            self.drop_request(request);
+        } else {
+            self.end_hold(request);
+        }
+    }
+
+    fn drop_request(&mut self, request: RequestIx) {
+        self.end_hold(request);
+        self.tell(Change::RequestRemoved(request));
+        self.state.requests.remove(request);
+    }
+
+    fn check_request(&self, member: MemberIx, spec: &Request) -> Result<()> {
+        let (owner, role, key) = (
+            self.state.frameworks.owner(member),
+            &self.state.frameworks[member].role,
+            &spec.key,
+        );
+        if !owner.on_request {
+            bail!(
+                NotOnRequest,
+                "framework {} takes plain offers; add it with on_request",
+                quoted(&owner.name)
+            );
+        }
+        key.check()?;
+        if spec.shape.is_empty() {
+            bail!(InvalidResources, "request {key:?} has no resources");
+        }
+        if let Some(other) = spec
+            .shape
+            .iter()
+            .filter_map(Resource::owner)
+            .find(|owner| !owner.contains(role))
+        {
+            bail!(
+                InvalidResources,
+                "request {key:?} asks for resources reserved to {other}, which {role} cannot use"
+            );
+        }
+        if spec.gang && spec.count > MAX_GANG_SIZE {
+            bail!(
+                LimitExceeded,
+                "too many tasks in gang {key:?}: the limit is {MAX_GANG_SIZE}"
+            );
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,85 @@
+//! Tasks that arrive already running, and the end of any task.
+
+use super::Cluster;
+use crate::index::Change;
+use crate::spec::{RunningTask, TaskRef};
+use crate::value::{AgentIx, Resources, Result, TaskId, TaskIx, bail, quoted};
+
+impl Cluster {
+    pub(crate) fn add_task(&mut self, agent: AgentIx, running: RunningTask) -> Result<TaskId> {
+        let (record, free) = (&self.state.agents[agent], &self.index.stocks[agent].free);
+        let fits_free = free.contains(&running.task.resources);
+        let left = if fits_free {
+            free.clone()
+        } else {
+            self.state.unused_on(agent)
+        };
+        self.check_running_task(&running, record.name(), &left)?;
+        // A running task is a fact and an offer only a promise, so the offer gives way.
+        if !free.contains(&running.task.resources.unshared()) {
+            self.rescind_offers_on(agent);
+        }
+        self.state.maintenance.recheck(agent);
+        Ok(self.adopt_task(agent, running, 0))
+    }
+
+    /// Ends a task, and frees what it held.
+    #[inline]
+    pub(crate) fn release(&mut self, task: TaskIx) -> TaskRef {
+        let id = self.state.tasks.id(task);
+        let gone = self.state.tasks.remove(task);
+        self.tell(Change::TaskEnded((&gone).into()));
+        let framework = self.state.frameworks[gone.member].framework;
+        self.prune(gone.member);
+        TaskRef {
+            id,
+            key: gone.details.key,
+            agent: self.state.agents.id(gone.agent),
+            framework,
+        }
+    }
+
+    pub(crate) fn set_ending(&mut self, task: TaskIx, ending: bool) {
+        self.state.tasks.set_ending(task, ending);
+    }
+
+    /// Checks a task for the agent of that name, on which `left` is unused.
+    pub(super) fn check_running_task(
+        &self,
+        running: &RunningTask,
+        agent: &str,
+        left: &Resources,
+    ) -> Result<()> {
+        let task = &running.task;
+        self.state.frameworks.resolve(running.framework)?;
+        task.check()?;
+        if !left.contains(&task.resources) {
+            let (key, needs, agent) = (&task.key, &task.resources, quoted(agent));
+            bail!(
+                InsufficientResources,
+                "task {key:?} needs {needs:?}, but agent {agent} has only {left:?} left"
+            );
+        }
+        Ok(())
+    }
+
+    /// Adds a task that has been checked, and fits what is free.
+    pub(super) fn adopt_task(
+        &mut self,
+        agent: AgentIx,
+        running: RunningTask,
+        grants: u64,
+    ) -> TaskId {
+        let member = self.join(running.framework.0.slot, &running.role);
+        let started = running.started.unwrap_or(self.state.now);
+        let id = self
+            .state
+            .tasks
+            .insert(agent, member, running.task, started);
+        self.state.frameworks.grant(member, grants);
+        let what = (&self.state.tasks[id.0.slot]).into();
+        self.index
+            .apply(&self.state, Change::TaskAdded { what, grants });
+        id
+    }
+}

@@ -1,0 +1,99 @@
+//! The offers of the cycle under way, which may still grow.
+
+use std::num::NonZeroU32;
+
+use crate::spec::{Fill, Fills};
+use crate::state::MemberIx;
+use crate::store::SlotMap;
+use crate::value::{AgentIx, Resources};
+
+/// How many of an agent's drafts are linked.
+const MAX_LINKED: usize = 4;
+
+/// One for each agent and subscription, in the order that they were begun. They count from 1.
+#[derive(Debug, Default)]
+pub(super) struct Drafts {
+    drafts: Vec<Draft>,
+    /// An agent's drafts are linked, which is quickest while they are few. The later ones are here.
+    crowded: SlotMap<(AgentIx, MemberIx), NonZeroU32>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Draft {
+    pub(crate) agent: AgentIx,
+    pub(crate) member: MemberIx,
+    pub(crate) resources: Resources,
+    pub(crate) grants: u64,
+    pub(crate) fills: Option<Box<Fills>>,
+    /// The number of the agent's draft before this one.
+    previous: Option<NonZeroU32>,
+}
+
+impl Drafts {
+    pub(super) fn iter(&self) -> impl Iterator<Item = &Draft> {
+        self.drafts.iter()
+    }
+
+    pub(super) fn into_vec(self) -> Vec<Draft> {
+        self.drafts
+    }
+
+    /// The number of the member's draft on `agent`, and whether it is new and so has nothing in it.
+    /// `last` is the agent's last linked draft.
+    #[inline]
+    pub(super) fn find_or_begin(
+        &mut self,
+        agent: AgentIx,
+        member: MemberIx,
+        last: &mut Option<NonZeroU32>,
+    ) -> (NonZeroU32, bool) {
+        let (mut linked, mut next) = (0, *last);
+        while let Some(number) = next {
+            let draft = &self.drafts[index_of(number)];
+            if draft.member == member {
+                return (number, false);
+            }
+            (linked, next) = (linked + 1, draft.previous);
+        }
+        let new = NonZeroU32::MIN.saturating_add(self.drafts.len() as u32);
+        let previous = if linked < MAX_LINKED {
+            last.replace(new)
+        } else {
+            match *self.crowded.entry((agent, member)).or_insert(new) {
+                known if known != new => return (known, false),
+                _ => None,
+            }
+        };
+        self.drafts.push(Draft {
+            agent,
+            member,
+            resources: Resources::new(),
+            grants: 0,
+            fills: None,
+            previous,
+        });
+        (new, true)
+    }
+
+    #[inline]
+    pub(super) fn add(&mut self, number: NonZeroU32, resources: Resources, fill: Option<Fill>) {
+        let draft = &mut self.drafts[index_of(number)];
+        draft.grants += fill.as_ref().map_or(1, Fill::count);
+        if draft.resources.is_empty() {
+            draft.resources = resources;
+        } else {
+            draft.resources.add(&resources);
+        }
+        let Some(fill) = fill else { return };
+        let fills = draft.fills.get_or_insert_default();
+        match fills.binary_search_by_key(&fill.handle, |known| known.handle) {
+            Ok(at) => fills[at].count += fill.count,
+            Err(at) => fills.insert(at, fill),
+        }
+    }
+}
+
+#[inline]
+fn index_of(number: NonZeroU32) -> usize {
+    number.get() as usize - 1
+}

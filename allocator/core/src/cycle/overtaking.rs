@@ -1,0 +1,126 @@
+//! When a hold begins: as its request is about to be overtaken, or is first in line.
+
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use super::state::Cycle;
+use crate::index::{Pass, Rank};
+use crate::spec::RequestIx;
+use crate::state::MemberIx;
+use crate::store::SlotSet;
+use crate::value::{AgentIx, Name};
+
+/// The requests that have had their turn in this pass in vain, and may begin a hold.
+#[derive(Debug, Default)]
+pub(super) struct PassedOver {
+    /// In the order of the turns. A turn can step over a whole queue at once, so it is kept as such.
+    stretches: Vec<Stretch>,
+    /// Each request tries once a pass.
+    tried: SlotSet<RequestIx>,
+}
+
+/// What one turn has stepped over.
+#[derive(Debug)]
+struct Stretch {
+    member: MemberIx,
+    ranks: Range<Rank>,
+    /// In the first pass, the names that the subscription had a claim on. A request must use one.
+    claimed: Option<SmallVec<[Name; 2]>>,
+}
+
+impl Cycle<'_> {
+    /// Notes that the member's requests within `ranks` have had their turn.
+    #[inline]
+    pub(super) fn pass_over(&mut self, member: MemberIx, ranks: Range<Rank>) {
+        let queues = &self.index.queues;
+        if !queues.anyone_seeks_hold()
+            || !self.holds.may_begin(member)
+            || queues.hold_seekers(member, ranks.clone()).next().is_none()
+        {
+            return;
+        }
+        let claimed = (self.pass == Pass::First).then(|| {
+            let allowance = self.index.allowance(member);
+            let claims = allowance.bounds().iter().filter(|bound| bound.claim > 0);
+            claims.map(|bound| bound.name.clone()).collect()
+        });
+        if !claimed.as_ref().is_some_and(SmallVec::is_empty) {
+            self.passed_over.stretches.push(Stretch {
+                member,
+                ranks,
+                claimed,
+            });
+        }
+    }
+
+    /// Called before anyone is offered the agents of `plan`. Returns true if a request that was
+    /// passed over has begun to hold, which voids that offer.
+    #[inline]
+    pub(super) fn begin_hold_on(&mut self, plan: &[(AgentIx, u64)]) -> bool {
+        !self.passed_over.stretches.is_empty()
+            && self.begin_first_hold(|cycle, member, request| {
+                let (cluster, demand) = (cycle.cluster(), cycle.index.demand(request));
+                (plan.iter())
+                    .any(|&(agent, _)| cluster.eligible(demand, Some(member), agent).is_ok())
+            })
+    }
+
+    /// Lets whoever is first in the fair order hold, even though nobody is about to overtake it.
+    ///
+    /// Anyone further back must wait for that, or an endless queue of holds could take each piece
+    /// that comes free from those ahead.
+    pub(super) fn begin_hold_of_first(&mut self) {
+        if self.passed_over.stretches.is_empty() {
+            return;
+        }
+        self.follow_exhaustion();
+        let first = self.index.tree.first_in_line();
+        (self.passed_over.stretches).retain(|stretch| Some(stretch.member) == first);
+        self.begin_first_hold(|_, _, _| true);
+    }
+
+    /// Lets the requests for which it `is_time` try, in order, until one is filled or begins to hold.
+    fn begin_first_hold(&mut self, is_time: impl Fn(&Self, MemberIx, RequestIx) -> bool) -> bool {
+        let mut stretches = std::mem::take(&mut self.passed_over.stretches);
+        let mut began = false;
+        stretches.retain_mut(|stretch| {
+            let (mut from, mut first_waiting) = (stretch.ranks.start, None);
+            while !began && let Some(rank) = self.next_seeker(stretch, from) {
+                self.subscriptions_visited += 1;
+                from = rank.next();
+                if is_time(self, stretch.member, rank.request()) {
+                    self.passed_over.tried.insert(rank.request());
+                    began = self.begin_hold(rank.request());
+                } else {
+                    first_waiting.get_or_insert(rank);
+                }
+            }
+            stretch.ranks.start = first_waiting.unwrap_or(from);
+            began || first_waiting.is_some()
+        });
+        self.passed_over.stretches = stretches;
+        began
+    }
+
+    /// The first request of `stretch` from `from` on that may still begin a hold.
+    fn next_seeker(&self, stretch: &Stretch, from: Rank) -> Option<Rank> {
+        if !self.holds.may_begin(stretch.member) || from >= stretch.ranks.end {
+            return None;
+        }
+        let mut seekers = self
+            .index
+            .queues
+            .hold_seekers(stretch.member, from..stretch.ranks.end);
+        seekers.find(|rank| {
+            let request = rank.request();
+            let uses = |names: &SmallVec<[Name; 2]>| {
+                let mut items = self.index.demand(request).shape.iter();
+                items.any(|item| item.firm().is_some() && names.contains(item.key()))
+            };
+            !self.passed_over.tried.contains(&request)
+                && !self.holds.is_holding(request)
+                && stretch.claimed.as_ref().is_none_or(uses)
+        })
+    }
+}

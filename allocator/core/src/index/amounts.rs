@@ -1,0 +1,228 @@
+use std::ops::{AddAssign, SubAssign};
+
+use crate::store::Trim;
+
+/// How many columns need no allocation.
+pub(crate) const INLINE: usize = 4;
+
+/// A scalar name's place in [`Amounts`], given out by the catalog.
+pub(crate) type Column = usize;
+
+/// Thousandths by column, with zeros implied. The first few columns add as one vector. The
+/// others are sparse, since a cluster can have thousands of names with each on a few agents.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Amounts {
+    head: [u64; INLINE],
+    /// By column, with no zero, and never empty. Boxed, so that having none costs one word.
+    #[expect(clippy::box_collection)]
+    tail: Option<Box<Vec<(Column, u64)>>>,
+}
+
+impl Amounts {
+    #[inline]
+    pub(crate) fn get(&self, column: Column) -> u64 {
+        match self.head.get(column) {
+            Some(&amount) => amount,
+            None => locate(self.tail(), column).map_or(0, |at| self.tail()[at].1),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn add_at(&mut self, column: Column, amount: u64) {
+        match self.head.get_mut(column) {
+            Some(own) => *own += amount,
+            None => self.add_tail(&[(column, amount)]),
+        }
+    }
+
+    /// The amounts above zero, by column.
+    #[inline]
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (Column, u64)> {
+        let head = self.head.into_iter().enumerate();
+        head.filter(|&(_, amount)| amount > 0)
+            .chain(self.tail().iter().copied())
+    }
+
+    /// How many amounts are above zero.
+    #[inline]
+    pub(crate) fn count(&self) -> usize {
+        self.head.iter().filter(|&&amount| amount > 0).count() + self.tail().len()
+    }
+
+    #[inline]
+    pub(crate) fn outline(&self) -> Outline {
+        Outline(self.head)
+    }
+
+    /// All columns from here on are zero.
+    #[inline]
+    pub(crate) fn width(&self) -> usize {
+        self.tail().last().map_or(INLINE, |(column, _)| column + 1)
+    }
+
+    /// The inline columns, and the others.
+    #[inline]
+    pub(crate) fn parts(&self) -> (&[u64; INLINE], &[(Column, u64)]) {
+        (&self.head, self.tail())
+    }
+
+    /// The largest fraction of `totals` that these make up.
+    #[inline]
+    pub(crate) fn dominant_share(&self, totals: &Divisors) -> f64 {
+        // Amounts stay below 2^63, and the signed conversion is one instruction.
+        let share = |held: u64, total: f64| held as i64 as f64 / total;
+        let larger = |a: f64, b: f64| if a > b { a } else { b };
+        let [a, b, c, d] =
+            std::array::from_fn(|column| share(self.head[column], totals.head[column]));
+        let head = larger(larger(a, c), larger(b, d));
+        let Some(tail) = &self.tail else { return head };
+        tail.iter()
+            .map(|&(column, held)| share(held, totals.get(column)))
+            .fold(head, larger)
+    }
+
+    #[inline]
+    fn tail(&self) -> &[(Column, u64)] {
+        self.tail.as_deref().map_or(&[], |tail| tail)
+    }
+
+    #[cold]
+    fn add_tail(&mut self, other: &[(Column, u64)]) {
+        for &(column, amount) in other.iter().filter(|(_, amount)| *amount > 0) {
+            let tail = self.tail.get_or_insert_default();
+            match locate(tail, column) {
+                Ok(at) => tail[at].1 += amount,
+                Err(at) => tail.insert(at, (column, amount)),
+            }
+        }
+    }
+
+    #[cold]
+    fn subtract_tail(&mut self, other: &[(Column, u64)]) {
+        let tail = self.tail.get_or_insert_default();
+        for &(column, amount) in other {
+            let at = locate(tail, column).expect("an amount that was added");
+            tail[at].1 -= amount;
+            if tail[at].1 == 0 {
+                tail.remove(at);
+            }
+        }
+        tail.trim();
+        self.tail.take_if(|tail| tail.is_empty());
+    }
+}
+
+#[inline]
+fn locate(tail: &[(Column, u64)], column: Column) -> Result<usize, usize> {
+    // A tail with every column has each at its own index.
+    match tail.get(column - INLINE) {
+        Some(&(known, _)) if known == column => Ok(column - INLINE),
+        _ => tail.binary_search_by_key(&column, |&(known, _)| known),
+    }
+}
+
+impl From<[u64; INLINE]> for Amounts {
+    #[inline]
+    fn from(head: [u64; INLINE]) -> Self {
+        Self { head, tail: None }
+    }
+}
+
+impl AddAssign<&Amounts> for Amounts {
+    #[inline]
+    fn add_assign(&mut self, other: &Amounts) {
+        self.head = std::array::from_fn(|column| self.head[column] + other.head[column]);
+        if let Some(tail) = &other.tail {
+            self.add_tail(tail);
+        }
+    }
+}
+
+/// Only what was added may be subtracted.
+impl SubAssign<&Amounts> for Amounts {
+    #[inline]
+    fn sub_assign(&mut self, other: &Amounts) {
+        self.head = std::array::from_fn(|column| self.head[column] - other.head[column]);
+        if let Some(tail) = &other.tail {
+            self.subtract_tail(tail);
+        }
+    }
+}
+
+/// The cluster's totals, ready to divide by. A column that does not count is infinite.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Divisors {
+    head: [f64; INLINE],
+    tail: Vec<f64>,
+}
+
+impl Divisors {
+    pub(crate) fn new(totals: &Amounts, counts: impl Fn(Column) -> bool) -> Self {
+        let divisor = |column| match totals.get(column) {
+            total if total > 0 && counts(column) => total as f64,
+            _ => f64::INFINITY,
+        };
+        Self {
+            head: std::array::from_fn(divisor),
+            tail: (INLINE..totals.width()).map(divisor).collect(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, column: Column) -> f64 {
+        let total = self.head.get(column);
+        *total
+            .or_else(|| self.tail.get(column - INLINE))
+            .unwrap_or(&f64::INFINITY)
+    }
+}
+
+impl Default for Divisors {
+    fn default() -> Self {
+        Self::new(&Amounts::default(), |_| false)
+    }
+}
+
+/// The scalars of some resources, shared volumes aside.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Tally {
+    pub(crate) all: Amounts,
+    /// Those that are neither reserved nor revocable.
+    pub(crate) firm: Amounts,
+}
+
+impl AddAssign<&Tally> for Tally {
+    #[inline]
+    fn add_assign(&mut self, other: &Tally) {
+        self.all += &other.all;
+        self.firm += &other.firm;
+    }
+}
+
+impl SubAssign<&Tally> for Tally {
+    #[inline]
+    fn sub_assign(&mut self, other: &Tally) {
+        self.all -= &other.all;
+        self.firm -= &other.firm;
+    }
+}
+
+/// The inline columns of some resources. Resources that contain others have an outline that covers
+/// theirs, so this rules most agents out in a few instructions.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Outline([u64; INLINE]);
+
+impl Outline {
+    #[inline]
+    pub(crate) fn covers(&self, other: &Self) -> bool {
+        self.0.iter().zip(&other.0).all(|(own, other)| own >= other)
+    }
+
+    /// The least outline that covers both.
+    #[inline]
+    pub(crate) fn union(self, other: Self) -> Self {
+        Self(std::array::from_fn(|column| {
+            self.0[column].max(other.0[column])
+        }))
+    }
+}

@@ -1,0 +1,237 @@
+//! Checks the index that was kept against one that is rebuilt from the facts.
+
+use super::classes::Prospect;
+use super::queues::Rank;
+use super::tree::{Lane, NodeIx};
+use super::{Amounts, ClusterRef, Index};
+use crate::audit::{Audit, audit_eq};
+use crate::spec::RequestIx;
+use crate::state::{MemberIx, State};
+use crate::store::Pair;
+
+/// Fails an audit unless `$figure` is the same for the index that was kept and the rebuilt one.
+macro_rules! compare {
+    ($kept:ident, $rebuilt:ident, |$index:ident| $figure:expr, $($what:tt)+) => {{
+        let figure = |$index: &Index| $figure;
+        audit_eq!(figure($kept), figure($rebuilt), $($what)+);
+    }};
+}
+
+impl Index {
+    pub(crate) fn audit(&self, state: &State) -> Audit {
+        let rebuilt = &Self::build(state);
+        self.catalog.audit(&rebuilt.catalog)?;
+        self.selectors.audit(&rebuilt.selectors, &state.agents)?;
+        self.audit_agents(state, rebuilt)?;
+        self.audit_roles(state, rebuilt)?;
+        self.audit_members(state, rebuilt)?;
+        self.audit_requests(state, rebuilt)
+    }
+
+    fn audit_agents(&self, state: &State, rebuilt: &Self) -> Audit {
+        let cluster = ClusterRef { state, index: self };
+        for (agent, record) in state.agents.iter() {
+            let name = record.name();
+            compare!(
+                self,
+                rebuilt,
+                |index| index.stocks[agent].clone(),
+                "the stock of {name}"
+            );
+            compare!(
+                self,
+                rebuilt,
+                |index| index.stocks.excess(agent).cloned(),
+                "the excess of {name}"
+            );
+            compare!(
+                self,
+                rebuilt,
+                |index| Vec::from_iter(index.filtered_by(agent).iter()),
+                "who filters {name}"
+            );
+            for member in self.filtered_by(agent).iter() {
+                let is_wrong = self.filtered_by(agent).get(member) == Pair::Flagged
+                    && !cluster.refuses(member, agent, &state.unused_on(agent));
+                audit_eq!(is_wrong, false, "whether a flag on {name} is wrong");
+            }
+        }
+        let sums = |index: &Self| {
+            let (supply, capacity) = (index.stocks.supply(), index.stocks.capacity());
+            [&supply.all, &supply.firm, capacity].map(|sum| index.catalog.quantities(sum))
+        };
+        audit_eq!(sums(self), sums(rebuilt), "what the active agents have");
+        let outlines_hold = self.outlined_in == self.catalog.version().names;
+        (self.lineup).audit(state, &self.stocks, outlines_hold.then_some(&self.catalog))
+    }
+
+    fn audit_roles(&self, state: &State, rebuilt: &Self) -> Audit {
+        for (role, record) in state.roles.iter() {
+            let name = &record.role;
+            compare!(
+                self,
+                rebuilt,
+                |index| index.standing(index.roles[role].node),
+                "the standing of {name}"
+            );
+            compare!(
+                self,
+                rebuilt,
+                |index| index.standing(index.roles[role].group),
+                "the members of {name}"
+            );
+            compare!(
+                self,
+                rebuilt,
+                |index| index.roles[role].filters,
+                "the filters of {name}"
+            );
+            let consumed = |index: &Self| {
+                let consumed = index.ledger.consumed(role);
+                index
+                    .catalog
+                    .quantities(consumed.unwrap_or(&Amounts::default()))
+            };
+            audit_eq!(consumed(self), consumed(rebuilt), "what {name} consumes");
+        }
+        compare!(
+            self,
+            rebuilt,
+            |index| index.volumes.uses(),
+            "uses of shared volumes"
+        );
+        audit_eq!(
+            Vec::from_iter(self.ledger.names()),
+            Vec::from_iter(&state.quota_names),
+            "the names in quotas"
+        );
+        (self.ledger).audit(&rebuilt.ledger, state.roles.iter().map(|(role, _)| role))?;
+        self.tree.audit(&rebuilt.tree)
+    }
+
+    fn audit_members(&self, state: &State, rebuilt: &Self) -> Audit {
+        for (member, record) in state.frameworks.all_members() {
+            let who = format!("{} in {}", record.framework, record.role);
+            compare!(
+                self,
+                rebuilt,
+                |index| index.standing(index.members[member].node),
+                "the standing of {who}"
+            );
+            compare!(
+                self,
+                rebuilt,
+                |index| index.turns(member),
+                "the queue of {who}"
+            );
+        }
+        compare!(
+            self,
+            rebuilt,
+            |index| index.members.share_minimums(),
+            "whether minimum sizes are shared"
+        );
+        compare!(
+            self,
+            rebuilt,
+            |index| Vec::from_iter(index.lineup.offer_subscribers().iter()),
+            "who takes plain offers"
+        );
+        let is_stray = |&&member: &&MemberIx| !self.waits(member, Lane::Offers);
+        audit_eq!(
+            self.lineup.newcomers().iter().find(is_stray),
+            None,
+            "a newcomer that does not wait"
+        );
+        Ok(())
+    }
+
+    fn audit_requests(&self, state: &State, rebuilt: &Self) -> Audit {
+        for (request, record) in state.requests.iter() {
+            let key = &record.spec.key;
+            compare!(
+                self,
+                rebuilt,
+                |index| index.queues.on_offer(request),
+                "tasks of request {key} on offer"
+            );
+            compare!(
+                self,
+                rebuilt,
+                |index| index.asks(request),
+                "what request {key} asks for"
+            );
+            let is_over = record.spec.count == 0 && self.queues.on_offer(request) == 0;
+            audit_eq!(is_over, false, "whether request {key} is over");
+            let is_idle = state.holds.get(request).is_some() && !self.queues.is_queued(request);
+            audit_eq!(
+                is_idle,
+                false,
+                "whether request {key} holds and wants nothing"
+            );
+        }
+        compare!(
+            self,
+            rebuilt,
+            |index| index.queues.anyone_seeks_hold(),
+            "whether anyone seeks a hold"
+        );
+
+        let in_use = state
+            .requests
+            .iter()
+            .map(|(request, _)| self.queues.class(request));
+        let classes = Vec::from_iter(self.classes.iter().map(|(class, _)| class));
+        audit_eq!(classes, sorted(in_use), "the classes");
+        let waited_for = (state.frameworks.all_members())
+            .flat_map(|(member, _)| self.queues.heads(member))
+            .map(|(_, class)| class)
+            .filter(|&class| self.classes[class].prospect != Prospect::Parked);
+        audit_eq!(
+            sorted(self.classes.open().iter().copied()),
+            sorted(waited_for),
+            "the open classes"
+        );
+        Ok(())
+    }
+
+    /// What places a node in the fair order.
+    fn standing(&self, node: NodeIx) -> impl PartialEq + std::fmt::Debug + use<> {
+        let lanes = [Lane::Offers, Lane::Requests].map(|lane| self.tree.waits(node, lane));
+        let held = self.catalog.quantities(self.tree.held(node));
+        (held, self.tree.grants(node), self.tree.weight(node), lanes)
+    }
+
+    /// The member's requests by class, and those that seek a hold.
+    fn turns(&self, member: MemberIx) -> Vec<Vec<Rank>> {
+        let by_class = self.queues.heads(member);
+        by_class
+            .map(|(head, class)| {
+                [head]
+                    .into_iter()
+                    .chain(self.queues.of_class(member, class))
+                    .collect()
+            })
+            .chain([self
+                .queues
+                .hold_seekers(member, Rank::FIRST..Rank::LAST)
+                .collect()])
+            .collect()
+    }
+
+    /// The request's demand, with constraints in place of their slots.
+    fn asks(&self, request: RequestIx) -> impl PartialEq + std::fmt::Debug + use<> {
+        let demand = self.demand(request);
+        let constraints = |selector| self.selectors.constraints(selector).clone();
+        (
+            demand.shape.clone(),
+            self.queues.is_queued(request).then_some(demand.batch),
+            demand.selectors.map(|selector| selector.map(constraints)),
+            demand.capabilities,
+        )
+    }
+}
+
+fn sorted<T: Ord>(items: impl Iterator<Item = T>) -> Vec<T> {
+    Vec::from_iter(std::collections::BTreeSet::from_iter(items))
+}

@@ -1,0 +1,345 @@
+//! The one handler that keeps every index, and every wake-up, in step with the facts.
+
+use super::Index;
+use super::tree::Lane;
+use crate::spec::{Quota, RequestIx};
+use crate::state::{self, MemberIx, RoleIx, State};
+use crate::value::{AgentIx, Resources};
+
+/// Something that has happened to the facts, or that a cycle has decided.
+///
+/// It is told once the facts show it, but that an agent, a member or a request that is removed is
+/// still on record.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Change<'a> {
+    /// It has nothing until its total is set.
+    AgentAdded(AgentIx),
+    /// What is free is worked out anew from the total, the tasks and the offers.
+    TotalSet {
+        agent: AgentIx,
+        old: &'a Resources,
+    },
+    AttributesSet(AgentIx),
+    ActivitySet(AgentIx),
+    /// Quota has cut its mount or path disks, which the next cycle may cut otherwise.
+    DisksCut(AgentIx),
+    /// Its total is empty by now, and its offers, tasks and filters are gone.
+    AgentRemoved(AgentIx),
+
+    RoleAdded(RoleIx),
+    WeightSet(RoleIx),
+    QuotaSet {
+        role: RoleIx,
+        old: Option<&'a Quota>,
+    },
+    RoleRemoved(RoleIx),
+
+    MemberAdded(MemberIx),
+    /// It has subscribed, left, or been given other terms.
+    TermsSet(MemberIx),
+    /// It has been suppressed or revived, or its framework activated or deactivated.
+    ServiceSet(MemberIx),
+    /// A look ahead supposes that it takes no plain offers.
+    PauseSupposed(MemberIx),
+    MemberRemoved(MemberIx),
+
+    RequestSet(RequestIx),
+    /// More of its tasks are on offer.
+    Filled {
+        request: RequestIx,
+        count: u64,
+    },
+    /// An offer of so many of its tasks has ended.
+    FillEnded {
+        request: RequestIx,
+        count: u64,
+    },
+    RequestRemoved(RequestIx),
+
+    /// Free resources go into an offer, or are kept by a hold.
+    Lent {
+        what: Allocation<'a>,
+        grants: u64,
+        is_new_loan: bool,
+    },
+    /// An offer or a hold's keeping ends. This much of it comes back, and tasks have the rest.
+    Returned(Allocation<'a>),
+    /// A task that was running already takes free resources.
+    TaskAdded {
+        what: Allocation<'a>,
+        grants: u64,
+    },
+    TaskEnded(Allocation<'a>),
+    /// Resources count towards a member's share and quota, with no change to what is free.
+    Charged(Allocation<'a>),
+    Refunded(Allocation<'a>),
+    /// A look ahead supposes that this much is free.
+    FreeSupposed {
+        agent: AgentIx,
+        free: &'a Resources,
+    },
+
+    /// `covers_agent` if it covers all that the agent's tasks leave.
+    FilterSet {
+        member: MemberIx,
+        agent: AgentIx,
+        covers_agent: bool,
+        replaced: u64,
+    },
+    /// A cycle has found that one of the member's filters covers all that the tasks leave.
+    FilterCovers {
+        member: MemberIx,
+        agent: AgentIx,
+    },
+    /// `were_last` if the member has no filter left on any of `agents`.
+    FiltersEnded {
+        member: MemberIx,
+        agents: &'a [AgentIx],
+        count: u64,
+        were_last: bool,
+    },
+}
+
+/// Resources of one agent that one member has.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Allocation<'a> {
+    pub(crate) agent: AgentIx,
+    pub(crate) member: MemberIx,
+    pub(crate) resources: &'a Resources,
+}
+
+impl<'a, S, T> From<&'a state::Allocation<S, T>> for Allocation<'a> {
+    #[inline]
+    fn from(record: &'a state::Allocation<S, T>) -> Self {
+        Self {
+            agent: record.agent,
+            member: record.member,
+            resources: &record.resources,
+        }
+    }
+}
+
+impl Index {
+    /// Follows `change`.
+    ///
+    /// An agent is woken by whatever could let it yield an offer that it did not before. Parked
+    /// classes and hold shortlists then follow from the woken agents as the next cycle begins.
+    // Each caller names one variant, so inlining leaves only that arm.
+    #[inline(always)]
+    pub(crate) fn apply(&mut self, state: &State, change: Change<'_>) {
+        match change {
+            Change::AgentAdded(agent) => {
+                self.lineup.add(agent, &state.agents);
+            }
+            Change::TotalSet { agent, old } => {
+                self.set_total(state, agent, old);
+                self.wake_with_more(agent);
+            }
+            Change::AttributesSet(agent) => {
+                self.selectors.forget_agent(agent);
+                self.lineup.regroup(agent, &state.agents);
+                self.lineup.wake(agent);
+            }
+            Change::ActivitySet(agent) => {
+                self.stocks
+                    .set_active(agent, &state.agents[agent], &self.catalog);
+                self.lineup.wake(agent);
+            }
+            Change::DisksCut(agent) => self.lineup.wake(agent),
+            Change::AgentRemoved(agent) => {
+                self.selectors.forget_agent(agent);
+                self.filtered_by.take(agent);
+                self.stocks.remove(agent);
+                self.lineup.remove(agent, &state.agents);
+            }
+
+            Change::RoleAdded(role) => self.add_role(state, role),
+            Change::WeightSet(role) => {
+                self.tree
+                    .set_weight(self.roles[role].node, state.roles[role].weight);
+                self.roles.touch(role);
+            }
+            Change::QuotaSet { role, old } => self.set_quota(state, role, old),
+            Change::RoleRemoved(role) => self.remove_role(role),
+
+            Change::MemberAdded(member) => self.add_member(state, member),
+            Change::TermsSet(member) => self.set_terms(state, member),
+            Change::ServiceSet(member) => self.relist(state, member),
+            Change::PauseSupposed(member) => self.set_lane(member, None),
+            Change::MemberRemoved(member) => {
+                self.queues.forget_member(member);
+                self.tree.remove_member(self.members.remove(member).node);
+            }
+
+            Change::RequestSet(request) => self.classify(state, request),
+            Change::Filled { request, count } => {
+                *self.queues.on_offer_mut(request) += count;
+                self.requeue(state, request);
+            }
+            Change::FillEnded { request, count } => {
+                *self.queues.on_offer_mut(request) -= count;
+                self.requeue(state, request);
+            }
+            Change::RequestRemoved(request) => self.remove_request(state, request),
+
+            Change::Lent {
+                what,
+                grants,
+                is_new_loan,
+            } => {
+                let tally = self.catalog.tally(what.resources);
+                self.stocks.take(what.agent, what.resources, &tally).loans +=
+                    u32::from(is_new_loan);
+                self.charge(what, &tally, grants);
+                self.lineup
+                    .after_taking(what.agent, &state.agents, &self.stocks);
+            }
+            Change::Returned(what) => {
+                let tally = self.catalog.tally(what.resources);
+                self.stocks.put(what.agent, what.resources, &tally).loans -= 1;
+                if !what.resources.is_empty() {
+                    self.refund(what, &tally);
+                    self.lineup.wake(what.agent);
+                }
+            }
+            Change::TaskAdded { what, grants } => {
+                let tally = self.catalog.tally(what.resources);
+                self.stocks
+                    .take(what.agent, &what.resources.unshared(), &tally);
+                self.charge(what, &tally, grants);
+                self.lineup.wake(what.agent);
+            }
+            Change::TaskEnded(what) => {
+                let tally = self.catalog.tally(what.resources);
+                self.refund(what, &tally);
+                self.free_task(state, what, &tally);
+                self.wake_with_more(what.agent);
+            }
+            Change::Charged(what) => self.charge(what, &self.catalog.tally(what.resources), 0),
+            Change::Refunded(what) => self.refund(what, &self.catalog.tally(what.resources)),
+            Change::FreeSupposed { agent, free } => {
+                self.stocks.set_free(agent, free.clone(), &self.catalog);
+                self.wake_with_more(agent);
+            }
+
+            Change::FilterSet {
+                member,
+                agent,
+                covers_agent,
+                replaced,
+            } => {
+                self.filtered_by.entry(agent).insert(member, covers_agent);
+                self.roles
+                    .count_filters(self.members[member].role, 1, replaced);
+            }
+            Change::FilterCovers { member, agent } => {
+                self.filtered_by.entry(agent).insert(member, true);
+            }
+            Change::FiltersEnded {
+                member,
+                agents,
+                count,
+                were_last,
+            } => {
+                for &agent in agents {
+                    match were_last {
+                        true => self.filtered_by.entry(agent).remove(member),
+                        false => self.filtered_by.entry(agent).insert(member, false),
+                    }
+                    self.lineup.wake(agent);
+                }
+                self.roles
+                    .count_filters(self.members[member].role, 0, count);
+            }
+        }
+    }
+
+    /// Wakes an agent whose tasks may leave more than its filters cover.
+    #[inline]
+    fn wake_with_more(&mut self, agent: AgentIx) {
+        if let Some(members) = self.filtered_by.get_mut(agent) {
+            members.clear_flags();
+        }
+        self.lineup.wake(agent);
+    }
+
+    fn set_terms(&mut self, state: &State, member: MemberIx) {
+        let terms = state.frameworks[member].terms.as_ref();
+        let selector = terms.and_then(|terms| self.selectors.retain(&terms.constraints));
+        let has_minimums = terms.is_some_and(|terms| terms.minimums.is_some());
+        let old = self.members.set_terms(member, selector, has_minimums);
+        for request in state.requests.of_member(member) {
+            // A rebuild comes to the requests later.
+            if self.queues.knows(request) {
+                self.classify(state, request);
+            }
+        }
+        self.selectors.release(old);
+
+        if has_minimums || terms.is_some_and(|terms| terms.on_request) {
+            self.lineup.include_below_minimum(&state.agents);
+        }
+        self.relist(state, member);
+        // On other terms it may take what it has passed over.
+        (self.lineup).set_offer_subscriber(member, self.waits(member, Lane::Offers));
+    }
+
+    /// Puts the member in the lane that it should wait in, if any.
+    fn relist(&mut self, state: &State, member: MemberIx) {
+        let lane = match state.frameworks.owner(member).on_request {
+            _ if !state.frameworks.is_served(member) => None,
+            true => self.queues.wants_any(member).then_some(Lane::Requests),
+            false => Some(Lane::Offers),
+        };
+        self.set_lane(member, lane);
+    }
+
+    fn set_lane(&mut self, member: MemberIx, lane: Option<Lane>) {
+        if self.tree.set_lane(self.members[member].node, lane) {
+            (self.lineup).set_offer_subscriber(member, lane == Some(Lane::Offers));
+        }
+    }
+
+    /// Files the request under the class of what it now asks for.
+    fn classify(&mut self, state: &State, request: RequestIx) {
+        let record = &state.requests[request];
+        let wanted = record
+            .spec
+            .count
+            .saturating_sub(self.queues.on_offer(request));
+        // The new class comes first, so that one that stays the same remembers what it has found.
+        let class = self.retain_class(state, record, wanted);
+        let wanted_any = self.queues.wants_any(record.member);
+        let old = self
+            .queues
+            .file(state, request, class, wanted > 0, &mut self.classes);
+        old.into_iter().for_each(|old| self.release_class(old));
+        if wanted_any != self.queues.wants_any(record.member) {
+            self.relist(state, record.member);
+        }
+    }
+
+    /// Follows a change in how many tasks the request wants, and in nothing else.
+    #[inline]
+    fn requeue(&mut self, state: &State, request: RequestIx) {
+        let record = &state.requests[request];
+        let wanted = record
+            .spec
+            .count
+            .saturating_sub(self.queues.on_offer(request));
+        if record.spec.gang && wanted > 0 {
+            self.classify(state, request);
+        } else if (wanted > 0) != self.queues.is_queued(request) {
+            let class = self.queues.class(request);
+            self.queues
+                .file(state, request, class, wanted > 0, &mut self.classes);
+            self.relist(state, record.member);
+        }
+    }
+
+    fn remove_request(&mut self, state: &State, request: RequestIx) {
+        let class = self.queues.remove(state, request, &mut self.classes);
+        self.release_class(class);
+        self.relist(state, state.requests[request].member);
+    }
+}

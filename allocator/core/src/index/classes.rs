@@ -1,0 +1,279 @@
+//! Equal demands share their work.
+//!
+//! Requests that ask the same of agents form a class. One that has found no place is *parked*, with
+//! all its requests, until an agent that could serve it wakes.
+
+use smallvec::SmallVec;
+
+use super::Index;
+use super::amounts::Outline;
+use super::catalog::Catalog;
+use super::lineup::PoolIx;
+use super::selectors::SelectorIx;
+use crate::spec::Capabilities;
+use crate::state::{RequestRecord, State};
+use crate::store::{Arena, NameIndex, SlotMap, Trim};
+use crate::value::{AgentIx, Resources, slot_type};
+
+slot_type!(ClassIx);
+
+/// All that decides where the tasks of a request may go, but for its subscription's filters.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Demand {
+    /// What one task needs. Empty for a subscription that takes plain offers.
+    pub(crate) shape: Resources,
+    /// How many tasks must be placed at once.
+    pub(crate) batch: u64,
+    /// The subscription's constraints, and the request's.
+    pub(crate) selectors: [Option<SelectorIx>; 2],
+    pub(crate) capabilities: Capabilities,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Classes {
+    records: Arena<ClassIx, Class>,
+    by_demand: NameIndex<ClassIx>,
+    /// The classes that each pool can serve, and under `None` those that any agent can.
+    by_pool: SlotMap<Option<PoolIx>, SlotMap<ClassIx, Outline>>,
+    /// Those that someone waits for, and that are not parked.
+    open: Vec<ClassIx>,
+    parked: usize,
+    /// Only for the classes that a hold was planned for in the last round.
+    pub(crate) shortlists: SlotMap<ClassIx, Shortlist>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Class {
+    pub(crate) demand: Demand,
+    pub(crate) outline: Outline,
+    /// Every agent that passes its constraints is in one of these, unless there are none.
+    pub(crate) pools: SmallVec<[PoolIx; 2]>,
+    pub(crate) prospect: Prospect,
+    /// The agents that had a place for one of its tasks when it was parked, which for a gang were
+    /// too few, and at least as many places as those have now.
+    pub(crate) leads: Vec<AgentIx>,
+    pub(crate) places_at_leads: u64,
+    requests: usize,
+    /// How many members wait for it.
+    queues: usize,
+    open_at: Option<u32>,
+}
+
+/// Where a class may find a place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Prospect {
+    Anywhere,
+    Parked,
+    /// At its leads and on the awake agents, for as long as this round lasts.
+    WokenIn(u64),
+}
+
+/// The agents that are nearest to having a place for a class, so that its holds need no scan.
+#[derive(Clone, Debug)]
+pub(crate) struct Shortlist {
+    /// Among them is each agent that suits the class and is nearer than the cutoff, unless it
+    /// has woken since.
+    pub(crate) agents: Vec<AgentIx>,
+    /// What an agent lacks, and its name. `None` if no agent was left out.
+    pub(crate) cutoff: Option<(u64, Box<str>)>,
+    /// How many agents it is cut to.
+    pub(crate) length: usize,
+}
+
+impl Classes {
+    #[inline]
+    pub(crate) fn open(&self) -> &[ClassIx] {
+        &self.open
+    }
+
+    pub(super) fn any_parked(&self) -> bool {
+        self.parked > 0
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (ClassIx, &Class)> {
+        self.records.iter()
+    }
+
+    /// Parks a class that has fewer than its batch of `places` in the whole cluster, all at `leads`.
+    pub(crate) fn park(&mut self, class: ClassIx, leads: Vec<AgentIx>, places: u64) {
+        let record = &mut self.records[class];
+        (record.leads, record.places_at_leads) = (leads, places);
+        self.set_prospect(class, Prospect::Parked);
+    }
+
+    pub(crate) fn take_leads(&mut self, class: ClassIx) -> Vec<AgentIx> {
+        self.set_prospect(class, Prospect::Anywhere);
+        std::mem::take(&mut self.records[class].leads)
+    }
+
+    /// Wakes the classes that the awake agents of `pool` may serve. `most` covers what they have free.
+    pub(super) fn wake(&mut self, pool: Option<PoolIx>, most: &Outline, round: u64) {
+        let Some(served) = self.by_pool.get_mut(&pool).map(std::mem::take) else {
+            return;
+        };
+        for (&class, _) in served.iter().filter(|(_, outline)| most.covers(outline)) {
+            if self.records[class].prospect == Prospect::Parked {
+                self.set_prospect(class, Prospect::WokenIn(round));
+            }
+        }
+        self.by_pool.insert(pool, served);
+    }
+
+    /// Parks again the classes woken in `round` that need more than the `most` any awake agent has.
+    pub(super) fn park_uncovered(&mut self, most: &Outline, round: u64) {
+        for at in (0..self.open.len()).rev() {
+            let (class, record) = (self.open[at], &self.records[self.open[at]]);
+            if record.prospect == Prospect::WokenIn(round) && !most.covers(&record.outline) {
+                self.set_prospect(class, Prospect::Parked);
+            }
+        }
+    }
+
+    /// Follows a change in what the catalog's columns stand for.
+    pub(super) fn redraw_outlines(&mut self, catalog: &Catalog) {
+        for (&class, outline) in self.by_pool.values_mut().flatten() {
+            let record = &mut self.records[class];
+            record.outline = catalog.outline(&record.demand.shape);
+            *outline = record.outline;
+        }
+    }
+
+    /// Counts a member that has begun, or ceased, to wait for `class`.
+    pub(super) fn count_queue(&mut self, class: ClassIx, change: isize) {
+        let queues = &mut self.records[class].queues;
+        *queues = queues.wrapping_add_signed(change);
+        self.relist(class);
+    }
+
+    fn set_prospect(&mut self, class: ClassIx, prospect: Prospect) {
+        let old = std::mem::replace(&mut self.records[class].prospect, prospect);
+        self.parked += usize::from(prospect == Prospect::Parked);
+        self.parked -= usize::from(old == Prospect::Parked);
+        self.relist(class);
+    }
+
+    fn relist(&mut self, class: ClassIx) {
+        let record = &mut self.records[class];
+        match (
+            record.open_at,
+            record.queues > 0 && record.prospect != Prospect::Parked,
+        ) {
+            (None, true) => {
+                record.open_at = Some(self.open.len() as u32);
+                self.open.push(class);
+            }
+            (Some(at), false) => {
+                record.open_at = None;
+                self.open.swap_remove(at as usize);
+                if let Some(&moved) = self.open.get(at as usize) {
+                    self.records[moved].open_at = Some(at);
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+impl std::ops::Index<ClassIx> for Classes {
+    type Output = Class;
+
+    #[inline]
+    fn index(&self, class: ClassIx) -> &Class {
+        &self.records[class]
+    }
+}
+
+impl Class {
+    /// The keys of [`Classes::by_pool`] that it is under.
+    fn homes(&self) -> impl Iterator<Item = Option<PoolIx>> {
+        let anywhere = self.pools.is_empty().then_some(None);
+        self.pools.iter().copied().map(Some).chain(anywhere)
+    }
+}
+
+impl Index {
+    /// The class of a request that wants so many tasks, until a matching
+    /// [`release_class`](Self::release_class).
+    pub(super) fn retain_class(
+        &mut self,
+        state: &State,
+        request: &RequestRecord,
+        wanted: u64,
+    ) -> ClassIx {
+        let RequestRecord { member, spec, .. } = request;
+        let demand = Demand {
+            shape: spec.shape.clone(),
+            batch: if spec.gang { wanted.max(1) } else { 1 },
+            selectors: [
+                self.members[*member].selector,
+                self.selectors.retain(&spec.constraints),
+            ],
+            capabilities: state.frameworks.terms(*member).capabilities,
+        };
+        let is_equal = |class| self.classes[class].demand == demand;
+        let known = self.classes.by_demand.find(&demand, is_equal);
+        let class = known.unwrap_or_else(|| self.add_class(state, demand));
+        self.classes.records[class].requests += 1;
+        class
+    }
+
+    pub(super) fn release_class(&mut self, class: ClassIx) {
+        let classes = &mut self.classes;
+        self.selectors.release(classes[class].demand.selectors[1]);
+        classes.records[class].requests -= 1;
+        if classes[class].requests > 0 {
+            return;
+        }
+        classes.set_prospect(class, Prospect::Anywhere);
+        let gone = classes.records.remove(class);
+        classes.by_demand.remove(&gone.demand, class);
+        classes.shortlists.remove(&class);
+        for home in gone.homes() {
+            let served = classes.by_pool.entry(home).or_default();
+            served.remove(&class);
+            served.trim();
+            if served.is_empty() {
+                classes.by_pool.remove(&home);
+            }
+        }
+        classes.by_pool.trim();
+        classes.shortlists.trim();
+        if classes.open.capacity() > 4 * classes.records.len() {
+            classes.open.trim();
+        }
+        gone.pools
+            .iter()
+            .for_each(|&pool| self.lineup.release_pool(pool));
+    }
+
+    fn add_class(&mut self, state: &State, demand: Demand) -> ClassIx {
+        let constraints = demand.selectors.iter().flatten();
+        let constraints = constraints.map(|&selector| self.selectors.constraints(selector));
+        let class = Class {
+            outline: self.catalog.outline(&demand.shape),
+            pools: self.lineup.retain_pools(constraints, &state.agents),
+            demand,
+            prospect: Prospect::Anywhere,
+            leads: Vec::new(),
+            places_at_leads: 0,
+            requests: 0,
+            queues: 0,
+            open_at: None,
+        };
+        let Classes {
+            records,
+            by_demand,
+            by_pool,
+            ..
+        } = &mut self.classes;
+        let slot = records.insert(class).slot;
+        by_demand.insert(&records[slot].demand, slot);
+        for home in records[slot].homes() {
+            by_pool
+                .entry(home)
+                .or_default()
+                .insert(slot, records[slot].outline);
+        }
+        slot
+    }
+}

@@ -1,0 +1,363 @@
+use std::cmp::Ordering;
+use std::collections::BTreeSet;
+
+use super::pools::Pools;
+use super::shuffle::{pass_start, ring_position};
+use crate::index::amounts::Outline;
+use crate::index::quota::Pass;
+use crate::index::stocks::{Stock, Stocks};
+use crate::spec::AgentOrder;
+use crate::state::{Agents, MemberIx, State};
+use crate::store::{PairBits, SideTable, SortedList, Trim};
+use crate::value::{AgentIx, Name, is_enough};
+
+/// Agents in order. A summary covers what each agent of its chunk has free, unless it has woken since.
+pub(super) type Seats = SortedList<Seat, Outline>;
+
+/// Which agents a cycle has to look at, and in what order.
+///
+/// An agent that had nothing for anyone is *parked*, and stays so until it is woken by a change
+/// to itself. Changes elsewhere do not wake every agent. They make the cycle sweep a wider
+/// [`Scope`], for only as long as the cause lasts.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Lineup {
+    order: AgentOrder,
+    seed: u64,
+    pub(super) places: SideTable<AgentIx, Place>,
+    /// The agents that have changed since the last cycle began.
+    pub(super) woken: Vec<AgentIx>,
+    /// The lists of each [`Scope`].
+    pub(super) lists: [Seats; 3],
+    /// The agents of [`Scope::Open`] again, by the values of attributes.
+    pub(super) pools: Pools,
+    /// Whether any list may have a summary. Plain offers make none, and so have none to drop.
+    pub(super) is_summarized: bool,
+    /// The members that wait for plain offers.
+    offer_subscribers: PairBits<MemberIx>,
+    /// Those of them that have not met the parked agents yet.
+    newcomers: BTreeSet<MemberIx>,
+    /// Whether anyone has ever had a use for what is below the allocator's minimum sizes. Until
+    /// then, an agent with no more than that counts as having nothing free.
+    includes_below_minimum: bool,
+    /// Where the pass under way starts.
+    pub(super) start: u64,
+    scratch: Vec<Seat>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Scope {
+    /// Woken before the cycle under way began, and with something free.
+    Awake,
+    /// Parked, but only because quota cut what they could offer.
+    QuotaCut,
+    /// All that have something free, and some that have run out since they were last awake.
+    Open,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Place {
+    pub(super) position: u64,
+    /// The last pass that visited it. Kept only where agents move during a pass.
+    visited_in: u64,
+    pub(super) woken_at: Option<u32>,
+    pub(super) listed: [bool; 3],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Seat {
+    pub(super) position: u64,
+    pub(super) agent: AgentIx,
+}
+
+pub(super) const SCOPES: [Scope; 3] = [Scope::Awake, Scope::QuotaCut, Scope::Open];
+
+impl Lineup {
+    pub(crate) fn new(order: AgentOrder, seed: u64) -> Self {
+        Self {
+            order,
+            seed,
+            ..Self::default()
+        }
+    }
+
+    /// Whether an agent moves in the order as soon as it is given a task.
+    #[inline]
+    pub(crate) fn spreads(&self) -> bool {
+        self.order == AgentOrder::Spread
+    }
+
+    #[inline]
+    pub(crate) fn is_in(&self, agent: AgentIx, scope: Scope) -> bool {
+        self.places
+            .get(agent)
+            .is_some_and(|place| place.listed[scope as usize])
+    }
+
+    #[inline]
+    pub(crate) fn len(&self, scope: Scope) -> usize {
+        self.lists[scope as usize].len()
+    }
+
+    #[inline]
+    pub(crate) fn newcomers(&self) -> &BTreeSet<MemberIx> {
+        &self.newcomers
+    }
+
+    pub(crate) fn offer_subscribers(&self) -> &PairBits<MemberIx> {
+        &self.offer_subscribers
+    }
+
+    pub(crate) fn include_below_minimum(&mut self, agents: &Agents) {
+        if !std::mem::replace(&mut self.includes_below_minimum, true) {
+            agents.iter().for_each(|(agent, _)| self.wake(agent));
+        }
+    }
+
+    /// Notes that `member` does not wait for plain offers, or that it does, on terms that are new.
+    pub(crate) fn set_offer_subscriber(&mut self, member: MemberIx, takes_offers: bool) {
+        if takes_offers {
+            self.offer_subscribers.insert(member, false);
+            self.newcomers.insert(member);
+        } else {
+            self.offer_subscribers.remove(member);
+            self.newcomers.remove(&member);
+        }
+    }
+
+    pub(crate) fn clear_newcomers(&mut self) {
+        self.newcomers.clear();
+    }
+
+    pub(crate) fn add(&mut self, agent: AgentIx, agents: &Agents) {
+        let name = agents[agent].name();
+        self.places.entry(agent).position = match self.order {
+            AgentOrder::Shuffled => ring_position(self.seed, name),
+            AgentOrder::Name => Name::sort_prefix(name),
+            AgentOrder::Pack | AgentOrder::Spread => 0,
+        };
+        self.pools.join(agent, agents[agent].attributes());
+    }
+
+    /// Follows new attributes. The agent must be woken, to be listed again.
+    pub(crate) fn regroup(&mut self, agent: AgentIx, agents: &Agents) {
+        self.set_listed(agent, Scope::Open, false, agents);
+        self.pools.join(agent, agents[agent].attributes());
+    }
+
+    pub(crate) fn remove(&mut self, agent: AgentIx, agents: &Agents) {
+        SCOPES
+            .into_iter()
+            .for_each(|scope| self.set_listed(agent, scope, false, agents));
+        self.pools.leave(agent);
+        if let Some(at) = self.places.take(agent).woken_at {
+            self.woken.swap_remove(at as usize);
+            if let Some(&moved) = self.woken.get(at as usize) {
+                self.places.entry(moved).woken_at = Some(at);
+            }
+        }
+        if self.woken.capacity().max(self.scratch.capacity()) > 4 * agents.len() {
+            self.woken.trim();
+            self.scratch.trim();
+            self.lists[Scope::Awake as usize] = SortedList::default();
+        }
+    }
+
+    /// Has the next cycle look at `agent`.
+    #[inline]
+    pub(crate) fn wake(&mut self, agent: AgentIx) {
+        let place = self.places.entry(agent);
+        if place.woken_at.is_none() {
+            place.woken_at = Some(self.woken.len() as u32);
+            self.woken.push(agent);
+        }
+    }
+
+    /// The agents that have changed since the last cycle began.
+    pub(crate) fn woken(&self) -> &[AgentIx] {
+        &self.woken
+    }
+
+    pub(crate) fn iter(&self, scope: Scope) -> impl Iterator<Item = AgentIx> {
+        self.lists[scope as usize].iter().map(|seat| seat.agent)
+    }
+
+    pub(crate) fn wake_quota_cut(&mut self) {
+        for seat in std::mem::take(&mut self.lists[Scope::QuotaCut as usize]).iter() {
+            self.places.entry(seat.agent).listed[Scope::QuotaCut as usize] = false;
+            self.wake(seat.agent);
+        }
+    }
+
+    /// Follows a cycle's taking from `agent`, where that affects the order.
+    #[inline]
+    pub(crate) fn after_taking(&mut self, agent: AgentIx, agents: &Agents, stocks: &Stocks) {
+        match self.order {
+            AgentOrder::Shuffled | AgentOrder::Name => {}
+            AgentOrder::Pack => self.wake(agent),
+            AgentOrder::Spread => self.reposition(agent, agents, stocks),
+        }
+    }
+
+    /// Makes the woken agents the awake ones.
+    ///
+    /// Unless the cycle `sweeps` [`Scope::Open`], they join that only when it ends, by which time
+    /// most are full again.
+    pub(crate) fn begin_cycle(&mut self, state: &State, stocks: &Stocks, sweeps: bool) {
+        let agents = &state.agents;
+        for at in 0..self.woken.len() {
+            let agent = self.woken[at];
+            let is_open = self.is_open(state, &stocks[agent]);
+            if !is_open {
+                self.set_listed(agent, Scope::QuotaCut, false, agents);
+            } else if matches!(self.order, AgentOrder::Pack | AgentOrder::Spread) {
+                self.reposition(agent, agents, stocks);
+            }
+            if self.is_summarized && is_open && self.is_in(agent, Scope::Open) {
+                self.forget_summaries_of(agent, agents);
+            }
+            if sweeps || !is_open {
+                self.set_listed(agent, Scope::Open, is_open, agents);
+            }
+            let place = self.places.entry(agent);
+            (place.woken_at, place.listed[Scope::Awake as usize]) = (None, is_open);
+            if is_open {
+                self.scratch.push(Seat {
+                    position: place.position,
+                    agent,
+                });
+            }
+        }
+        self.woken.clear();
+        // Agents tend to wake in the order that they were offered, and this sort finds such runs.
+        self.scratch.sort_by(|a, b| compare(a, b, agents));
+        self.lists[Scope::Awake as usize].refill(&self.scratch);
+        self.scratch.clear();
+    }
+
+    pub(crate) fn begin_pass(&mut self, cycle: u64, pass: Pass) {
+        if self.order == AgentOrder::Shuffled {
+            self.start = pass_start(self.seed, cycle, pass as u64);
+        }
+    }
+
+    /// Parks the awake agents.
+    pub(crate) fn end_cycle(&mut self, state: &State, stocks: &Stocks) {
+        let agents = &state.agents;
+        let mut awake = std::mem::take(&mut self.lists[Scope::Awake as usize]);
+        for &Seat { agent, .. } in awake.iter() {
+            self.places.entry(agent).listed[Scope::Awake as usize] = false;
+            if !self.is_in(agent, Scope::Open) && self.is_open(state, &stocks[agent]) {
+                self.set_listed(agent, Scope::Open, true, agents);
+            }
+        }
+        awake.clear();
+        self.lists[Scope::Awake as usize] = awake;
+    }
+
+    #[inline]
+    pub(crate) fn set_quota_cut(&mut self, agent: AgentIx, quota_cut: bool, agents: &Agents) {
+        self.set_listed(agent, Scope::QuotaCut, quota_cut, agents);
+    }
+
+    /// Returns true if `pass` has not visited `agent` before.
+    #[inline]
+    pub(crate) fn first_visit(&mut self, agent: AgentIx, pass: u64) -> bool {
+        !self.spreads() || std::mem::replace(&mut self.places.entry(agent).visited_in, pass) != pass
+    }
+
+    /// Must be called when the catalog's columns have come to stand for other names.
+    pub(crate) fn forget_summaries(&mut self) {
+        if std::mem::take(&mut self.is_summarized) {
+            self.lists.iter_mut().for_each(Seats::forget_summaries);
+            self.pools.forget_summaries();
+        }
+    }
+
+    fn forget_summaries_of(&mut self, agent: AgentIx, agents: &Agents) {
+        let seat = self.seat(agent);
+        let is_before = |other: &Seat| compare(other, &seat, agents).is_lt();
+        self.lists[Scope::Open as usize].forget_summary(is_before);
+        self.pools
+            .for_each_list(agent, |list| list.forget_summary(is_before));
+    }
+
+    #[inline]
+    pub(super) fn seat(&self, agent: AgentIx) -> Seat {
+        let position = self.places.get(agent).map_or(0, |place| place.position);
+        Seat { position, agent }
+    }
+
+    /// Whether the agent has anything to give.
+    #[inline]
+    pub(super) fn is_open(&self, state: &State, stock: &Stock) -> bool {
+        let minimums = match self.includes_below_minimum {
+            true => &[],
+            false => &state.config.min_allocatable[..],
+        };
+        stock.active && is_enough(&stock.free, minimums)
+    }
+
+    /// Moves `agent` to where its load puts it.
+    fn reposition(&mut self, agent: AgentIx, agents: &Agents, stocks: &Stocks) {
+        let load = agents[agent]
+            .total()
+            .load_with(&stocks[agent].free)
+            .to_bits();
+        let position = if self.order == AgentOrder::Pack {
+            !load
+        } else {
+            load
+        };
+        let place = self.places.entry(agent);
+        if place.position == position {
+            return;
+        }
+        let listed = place.listed;
+        SCOPES
+            .into_iter()
+            .for_each(|scope| self.set_listed(agent, scope, false, agents));
+        self.places.entry(agent).position = position;
+        SCOPES
+            .into_iter()
+            .for_each(|scope| self.set_listed(agent, scope, listed[scope as usize], agents));
+    }
+
+    #[inline]
+    fn set_listed(&mut self, agent: AgentIx, scope: Scope, listed: bool, agents: &Agents) {
+        let place = self.places.entry(agent);
+        if std::mem::replace(&mut place.listed[scope as usize], listed) != listed {
+            let seat = Seat {
+                position: place.position,
+                agent,
+            };
+            self.change_list(seat, scope, listed, agents);
+        }
+    }
+
+    fn change_list(&mut self, seat: Seat, scope: Scope, listed: bool, agents: &Agents) {
+        let is_before = |other: &Seat| compare(other, &seat, agents).is_lt();
+        let change = |list: &mut Seats| {
+            if listed {
+                list.insert(seat, is_before);
+            } else {
+                list.remove(is_before);
+            }
+        };
+        change(&mut self.lists[scope as usize]);
+        if scope == Scope::Open {
+            self.pools.for_each_list(seat.agent, change);
+        }
+    }
+}
+
+#[inline]
+pub(super) fn compare(a: &Seat, b: &Seat, agents: &Agents) -> Ordering {
+    #[inline(never)]
+    fn by_name(a: &Seat, b: &Seat, agents: &Agents) -> Ordering {
+        agents[a.agent].name().cmp(agents[b.agent].name())
+    }
+    match a.position.cmp(&b.position) {
+        Ordering::Equal if a.agent != b.agent => by_name(a, b, agents),
+        order => order,
+    }
+}

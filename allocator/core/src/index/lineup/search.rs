@@ -1,0 +1,184 @@
+//! Going round the agents in the order of the pass under way.
+
+use std::cmp::Ordering;
+
+use super::lists::{Lineup, Scope, Seat, Seats, compare};
+use super::pools::PoolIx;
+use crate::index::amounts::Outline;
+use crate::state::Agents;
+use crate::store::Position;
+use crate::value::AgentIx;
+
+/// Some of the agents, in order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum List {
+    Scope(Scope),
+    Pool(PoolIx),
+}
+
+/// How far a search has come in this pass's order. It survives changes to the lists.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Cursor {
+    /// Whether it has gone past the end of the ring, and on from its beginning.
+    wrapped: bool,
+    /// Whether the search goes on after `last`, and does not try it again.
+    passed: bool,
+    last: Option<Seat>,
+    /// Where `last` was. If it still is, resuming needs no search.
+    hint: Position,
+}
+
+impl Cursor {
+    /// The agent that it last found.
+    #[inline]
+    pub(crate) fn agent(&self) -> Option<AgentIx> {
+        self.last.map(|seat| seat.agent)
+    }
+
+    /// Has the search go on after that agent.
+    #[inline]
+    pub(crate) fn pass(&mut self) {
+        self.passed = true;
+    }
+
+    /// Orders two cursors that have found an agent by how far they have come.
+    #[inline]
+    pub(crate) fn cmp_in(&self, other: &Self, agents: &Agents) -> Ordering {
+        let seats = self.last.zip(other.last);
+        let by_seat = || seats.map_or(Ordering::Equal, |(a, b)| compare(&a, &b, agents));
+        self.wrapped.cmp(&other.wrapped).then_with(by_seat)
+    }
+
+    /// Where in `list` the search goes on, in a pass that begins at `start`.
+    #[inline]
+    fn resume(&self, list: &Seats, start: u64, agents: &Agents) -> Position {
+        let skipped = if self.passed {
+            Ordering::Equal
+        } else {
+            Ordering::Less
+        };
+        match &self.last {
+            None => list.seek(|seat| seat.position < start),
+            Some(last) if list.get(self.hint) != Some(last) => {
+                list.seek(|seat| compare(seat, last, agents) <= skipped)
+            }
+            Some(_) if self.passed => self.hint.following(),
+            Some(_) => self.hint,
+        }
+    }
+
+    /// Goes on to the end of the ring and then from its beginning up to `start`. `find` returns the
+    /// next seat that is wanted, or that lies at or past the given position.
+    #[inline]
+    fn go_round(
+        &mut self,
+        mut at: Position,
+        start: u64,
+        mut find: impl FnMut(&mut Position, Option<u64>) -> Option<Seat>,
+    ) -> Option<AgentIx> {
+        let mut wrapped = self.wrapped;
+        loop {
+            match find(&mut at, wrapped.then_some(start)) {
+                Some(seat) if !wrapped || seat.position < start => {
+                    *self = Self {
+                        wrapped,
+                        passed: false,
+                        last: Some(seat),
+                        hint: at.previous(),
+                    };
+                    return Some(seat.agent);
+                }
+                _ if wrapped || start == 0 => return None,
+                _ => (wrapped, at) = (true, Position::default()),
+            }
+        }
+    }
+}
+
+impl Lineup {
+    pub(crate) fn len_of(&self, list: List) -> usize {
+        match list {
+            List::Scope(scope) => self.len(scope),
+            List::Pool(pool) => self.pools.records[pool].open.len(),
+        }
+    }
+
+    pub(crate) fn in_pass_order(&self, scope: Scope) -> impl Iterator<Item = AgentIx> {
+        let seats = || self.lists[scope as usize].iter();
+        let is_wrapped = |seat: &&Seat| seat.position < self.start;
+        let in_order = seats()
+            .skip_while(is_wrapped)
+            .chain(seats().take_while(is_wrapped));
+        in_order.map(|seat| seat.agent)
+    }
+
+    /// The next agent of `scope` after `cursor`.
+    #[inline]
+    pub(crate) fn next(
+        &self,
+        scope: Scope,
+        cursor: &mut Cursor,
+        agents: &Agents,
+    ) -> Option<AgentIx> {
+        let list = &self.lists[scope as usize];
+        cursor.pass();
+        let at = cursor.resume(list, self.start, agents);
+        cursor.go_round(at, self.start, |at, _| list.find(at, |_| true).copied())
+    }
+
+    /// The next agent after `cursor` that is awake or that quota has cut.
+    pub(crate) fn next_awake_or_quota_cut(
+        &self,
+        cursor: &mut Cursor,
+        agents: &Agents,
+    ) -> Option<AgentIx> {
+        let moved_on = [Scope::Awake, Scope::QuotaCut]
+            .into_iter()
+            .filter_map(|scope| {
+                let mut own = *cursor;
+                self.next(scope, &mut own, agents).map(|_| own)
+            });
+        *cursor = moved_on.min_by(|a, b| a.cmp_in(b, agents))?;
+        cursor.agent()
+    }
+
+    /// The first agent of `list` from `cursor` on that `has_place`. It steps over whole chunks in
+    /// which no agent's `outline` covers the one that is `needed`.
+    #[inline]
+    pub(crate) fn find(
+        &mut self,
+        list: List,
+        cursor: &mut Cursor,
+        agents: &Agents,
+        needed: &Outline,
+        outline: impl Fn(AgentIx) -> Outline,
+        mut has_place: impl FnMut(AgentIx) -> bool,
+    ) -> Option<AgentIx> {
+        self.is_summarized = true;
+        let list = match list {
+            List::Scope(scope) => &mut self.lists[scope as usize],
+            List::Pool(pool) => &mut self.pools.records[pool].open,
+        };
+        let summarize = |seats: &[Seat]| {
+            let outlines = seats.iter().map(|seat| outline(seat.agent));
+            outlines.fold(Outline::default(), Outline::union)
+        };
+        let at = cursor.resume(list, self.start, agents);
+        cursor.go_round(at, self.start, |at, end| {
+            let stops =
+                |seat: &Seat| end.is_some_and(|end| seat.position >= end) || has_place(seat.agent);
+            list.find_by_summary(at, stops, |most| !most.covers(needed), summarize)
+        })
+    }
+
+    /// Sorts live agents as the pass under way comes to them.
+    pub(crate) fn sort(&self, some: &mut [AgentIx], agents: &Agents) {
+        some.sort_by(|&a, &b| {
+            let [a, b] = [a, b].map(|agent| {
+                let position = self.seat(agent).position.wrapping_sub(self.start);
+                Seat { position, agent }
+            });
+            compare(&a, &b, agents)
+        });
+    }
+}

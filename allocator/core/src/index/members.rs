@@ -1,0 +1,83 @@
+//! Where each member stands in the other indexes.
+
+use super::Index;
+use super::selectors::SelectorIx;
+use super::tree::NodeIx;
+use crate::state::{MemberIx, RoleIx, State};
+use crate::store::SideTable;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Members {
+    rows: SideTable<MemberIx, Option<MemberRow>>,
+    /// Subscriptions with minimum sizes of their own.
+    with_minimums: usize,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct MemberRow {
+    pub(crate) node: NodeIx,
+    pub(crate) role: RoleIx,
+    pub(crate) selector: Option<SelectorIx>,
+    has_minimums: bool,
+    /// The last round in which, on its present terms, no agent had anything for a plain offer to it.
+    pub(crate) starved_in: Option<u64>,
+}
+
+impl Members {
+    /// Whether the allocator's minimum sizes hold for every subscription.
+    #[inline]
+    pub(crate) fn share_minimums(&self) -> bool {
+        self.with_minimums == 0
+    }
+
+    pub(crate) fn note_starved(&mut self, member: MemberIx, round: u64) {
+        self.row_mut(member).starved_in = Some(round);
+    }
+
+    /// Returns the old selector.
+    pub(super) fn set_terms(
+        &mut self,
+        member: MemberIx,
+        selector: Option<SelectorIx>,
+        has_minimums: bool,
+    ) -> Option<SelectorIx> {
+        let row = self.row_mut(member);
+        let (old, had_minimums) = (row.selector, row.has_minimums);
+        (row.selector, row.has_minimums, row.starved_in) = (selector, has_minimums, None);
+        self.with_minimums += usize::from(has_minimums);
+        self.with_minimums -= usize::from(had_minimums);
+        old
+    }
+
+    pub(super) fn remove(&mut self, member: MemberIx) -> MemberRow {
+        self.rows.take(member).expect("a live member")
+    }
+
+    fn row_mut(&mut self, member: MemberIx) -> &mut MemberRow {
+        self.rows.entry(member).as_mut().expect("a live member")
+    }
+}
+
+impl std::ops::Index<MemberIx> for Members {
+    type Output = MemberRow;
+
+    #[inline]
+    fn index(&self, member: MemberIx) -> &MemberRow {
+        let row = self.rows.get(member).and_then(Option::as_ref);
+        row.expect("a live member")
+    }
+}
+
+impl Index {
+    pub(super) fn add_member(&mut self, state: &State, member: MemberIx) {
+        let role = state.frameworks[member].role_slot;
+        let name = state.frameworks.owner(member).name.clone();
+        *self.members.rows.entry(member) = Some(MemberRow {
+            node: self.tree.add_member(self.roles[role].group, name, member),
+            role,
+            selector: None,
+            has_minimums: false,
+            starved_in: None,
+        });
+    }
+}

@@ -1,0 +1,175 @@
+//! All that can be worked out from the [facts](crate::state): the fair order, quota sums, what is
+//! free, and who waits for what.
+//!
+//! [`Index::apply`] keeps these in step with each [`Change`], and owns every wake-up. A cycle also
+//! sorts lazily and remembers what its searches found, which no decision depends on.
+
+mod amounts;
+mod audit;
+mod catalog;
+mod change;
+mod classes;
+mod lineup;
+mod members;
+mod queues;
+mod quota;
+mod rebuild;
+mod roles;
+mod round;
+mod selectors;
+mod shares;
+mod stocks;
+mod tree;
+mod volumes;
+
+use crate::spec::{Config, RequestIx, Stats};
+use crate::state::{MemberIx, State};
+use crate::store::{Pair, PairBits, SideTable};
+use crate::value::{AgentIx, Resources, Time};
+
+pub(crate) use amounts::{Amounts, Column, INLINE};
+pub(crate) use catalog::Version;
+pub(crate) use change::{Allocation, Change};
+pub(crate) use classes::{ClassIx, Demand, Prospect, Shortlist};
+pub(crate) use lineup::{Cursor, List, Scope};
+pub(crate) use queues::Rank;
+pub(crate) use quota::{Allowance, Bound, Pass};
+pub(crate) use roles::RoleRows;
+pub(crate) use stocks::free_and_excess;
+pub(crate) use tree::{Lane, NodeIx, Step, Walk};
+
+static NOBODY: PairBits<MemberIx> = PairBits::new();
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Index {
+    /// How many cycles have had something to do.
+    pub(crate) round: u64,
+    pub(crate) catalog: catalog::Catalog,
+    /// The catalog that the tree's shares are measured against, if they are plain sums.
+    pub(crate) scaled_to: Option<Version>,
+    /// The version of the catalog's names that outlines were drawn in.
+    outlined_in: u64,
+
+    pub(crate) stocks: stocks::Stocks,
+    pub(crate) lineup: lineup::Lineup,
+    pub(crate) selectors: selectors::Selectors,
+    /// The members that filter each agent. A flag means that one of the member's filters covers
+    /// all that the agent's tasks leave, so a cycle can step over it without looking further.
+    filtered_by: SideTable<AgentIx, PairBits<MemberIx>>,
+
+    pub(crate) members: members::Members,
+    pub(crate) roles: roles::RoleRows,
+    pub(crate) tree: tree::Tree,
+    pub(crate) ledger: quota::Ledger,
+    volumes: volumes::SharedVolumes,
+
+    pub(crate) classes: classes::Classes,
+    pub(crate) queues: queues::Queues,
+}
+
+impl Index {
+    /// The index of an empty cluster.
+    pub(crate) fn new(config: &Config) -> Self {
+        Self {
+            catalog: catalog::Catalog::new(config.fairness_exclude.clone()),
+            lineup: lineup::Lineup::new(config.agent_order, config.seed),
+            ..Self::default()
+        }
+    }
+
+    #[inline]
+    pub(crate) fn filtered_by(&self, agent: AgentIx) -> &PairBits<MemberIx> {
+        self.filtered_by.get(agent).unwrap_or(&NOBODY)
+    }
+
+    /// Takes a step of `walk`, past the members that filter all of `agent`.
+    #[inline]
+    pub(crate) fn step_past_filters(&mut self, walk: &mut Walk, pass: u64, agent: AgentIx) -> Step {
+        let is_flagged = self.filtered_by.get(agent).unwrap_or(&NOBODY).flags();
+        self.tree
+            .step(walk, pass, move |member| !is_flagged(member))
+    }
+
+    /// What quota lets `member` have now.
+    #[inline]
+    pub(crate) fn allowance(&self, member: MemberIx) -> Allowance<'_> {
+        (self.ledger).allowance(self.members[member].role, &self.stocks.supply().firm)
+    }
+
+    /// What the request asks of agents. Its `batch` is out of date while it wants no tasks.
+    #[inline]
+    pub(crate) fn demand(&self, request: RequestIx) -> &Demand {
+        &self.classes[self.queues.class(request)].demand
+    }
+
+    /// What a subscription that takes plain offers asks of agents.
+    #[inline]
+    pub(crate) fn plain_demand(&self, state: &State, member: MemberIx) -> Demand {
+        Demand {
+            shape: Resources::new(),
+            batch: 1,
+            selectors: [self.members[member].selector, None],
+            capabilities: state.frameworks.terms(member).capabilities,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn waits(&self, member: MemberIx, lane: Lane) -> bool {
+        self.tree.waits(self.members[member].node, lane)
+    }
+}
+
+/// The facts with an index of them, to read.
+///
+/// During a cycle, and in a look ahead, the index is ahead of the facts: it counts offers that are
+/// not on record yet.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ClusterRef<'a> {
+    pub(crate) state: &'a State,
+    pub(crate) index: &'a Index,
+}
+
+impl ClusterRef<'_> {
+    /// How many of the request's tasks are neither accepted nor on offer.
+    #[inline]
+    pub(crate) fn wanted(self, request: RequestIx) -> u64 {
+        let count = self.state.requests[request].spec.count;
+        count.saturating_sub(self.index.queues.on_offer(request))
+    }
+
+    #[inline]
+    pub(crate) fn stats(self) -> Stats {
+        let state = self.state;
+        Stats {
+            agents: state.agents.len(),
+            frameworks: state.frameworks.len(),
+            roles: state.roles.len(),
+            members: state.frameworks.member_count(),
+            offers: state.offers.len(),
+            tasks: state.tasks.len(),
+            filters: state.filters.len(),
+            timers: state.timers.len(),
+            requests: state.requests.len(),
+            holds: state.holds.len(),
+            inverse_offers: state.maintenance.outstanding(),
+            resource_names: self.index.catalog.len(),
+        }
+    }
+
+    /// Whether one filter of `member` on `agent` contains all of `resources`.
+    #[inline]
+    pub(crate) fn refuses(self, member: MemberIx, agent: AgentIx, resources: &Resources) -> bool {
+        self.index.filtered_by(agent).get(member) != Pair::Absent
+            && (self.state.filters).refuses(&self.state.timers, member, agent, resources)
+    }
+
+    /// When the last filter that [`refuses`](Self::refuses) this ends.
+    pub(crate) fn refused_until(
+        self,
+        member: MemberIx,
+        agent: AgentIx,
+        resources: &Resources,
+    ) -> Option<Time> {
+        (self.state.filters).refused_until(&self.state.timers, member, agent, resources)
+    }
+}

@@ -1,0 +1,343 @@
+//! Each subscription's requests that want tasks, in the order of their turns.
+//!
+//! If a request finds no place then neither do those of its class behind it, so a turn looks only
+//! at the *head* of each class.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use super::classes::{ClassIx, Classes, Demand, Prospect};
+use crate::spec::RequestIx;
+use crate::state::{MemberIx, State};
+use crate::store::SideTable;
+use crate::value::{Resources, Slot};
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Queues {
+    requests: SideTable<RequestIx, Option<Filing>>,
+    by_member: SideTable<MemberIx, Option<Box<Queue>>>,
+    /// How many queued requests ask for a hold.
+    hold_seekers: usize,
+}
+
+/// A request's place in its subscription's queue.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Rank {
+    stamp: u64,
+    /// The key of its slot.
+    key: u32,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+struct Filing {
+    class: ClassIx,
+    on_offer: u64,
+    /// `None` while it wants no tasks.
+    queued: Option<Queued>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Queued {
+    rank: Rank,
+    seeks_hold: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+struct Queue {
+    by_class: BTreeSet<(ClassIx, Rank)>,
+    heads: BTreeMap<Rank, Head>,
+    hold_seekers: BTreeSet<Rank>,
+    /// No more than any of its requests needs at once. If quota denies this, it denies them all.
+    least: Option<Resources>,
+    /// Whether `least` is the most that could be said.
+    least_is_tight: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Head {
+    class: ClassIx,
+    /// The last round in which the member had filtered every agent with a place for the class.
+    filtered_in: Option<u64>,
+}
+
+impl Rank {
+    pub(crate) const FIRST: Self = Self { stamp: 0, key: 0 };
+    pub(crate) const LAST: Self = Self {
+        stamp: u64::MAX,
+        key: u32::MAX,
+    };
+
+    #[inline]
+    pub(crate) fn of(state: &State, request: RequestIx) -> Self {
+        Self {
+            stamp: state.requests.handle(request).stamp.get(),
+            key: request.key(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn request(self) -> RequestIx {
+        RequestIx::from_key(self.key)
+    }
+
+    /// A bound between this rank and all later ones.
+    #[inline]
+    pub(crate) fn next(self) -> Self {
+        Self {
+            key: self.key + 1,
+            ..self
+        }
+    }
+}
+
+impl Queues {
+    pub(super) fn knows(&self, request: RequestIx) -> bool {
+        self.filing(request).is_some()
+    }
+
+    #[inline]
+    pub(crate) fn class(&self, request: RequestIx) -> ClassIx {
+        self.filing(request).expect("a live request").class
+    }
+
+    #[inline]
+    pub(crate) fn on_offer(&self, request: RequestIx) -> u64 {
+        self.filing(request).map_or(0, |filing| filing.on_offer)
+    }
+
+    #[inline]
+    pub(crate) fn is_queued(&self, request: RequestIx) -> bool {
+        self.filing(request)
+            .is_some_and(|filing| filing.queued.is_some())
+    }
+
+    #[inline]
+    pub(crate) fn wants_any(&self, member: MemberIx) -> bool {
+        self.queue(member)
+            .is_some_and(|queue| !queue.heads.is_empty())
+    }
+
+    #[inline]
+    pub(crate) fn anyone_seeks_hold(&self) -> bool {
+        self.hold_seekers > 0
+    }
+
+    /// The first request of each class that the member waits for.
+    pub(crate) fn heads(&self, member: MemberIx) -> impl Iterator<Item = (Rank, ClassIx)> {
+        let heads = self
+            .queue(member)
+            .into_iter()
+            .flat_map(|queue| &queue.heads);
+        heads.map(|(&rank, head)| (rank, head.class))
+    }
+
+    /// The member's requests of one class.
+    pub(crate) fn of_class(&self, member: MemberIx, class: ClassIx) -> impl Iterator<Item = Rank> {
+        let queue = self.queue(member).into_iter();
+        queue.flat_map(move |queue| queue.of_class(class))
+    }
+
+    /// Those of the member's requests within `ranks` that ask for a hold.
+    pub(crate) fn hold_seekers(
+        &self,
+        member: MemberIx,
+        ranks: Range<Rank>,
+    ) -> impl Iterator<Item = Rank> {
+        let queue = self.queue(member).into_iter();
+        queue.flat_map(move |queue| queue.hold_seekers.range(ranks.clone()).copied())
+    }
+
+    /// The member's first head from `from` on whose class is not parked and is `allowed`. Counts
+    /// the heads that it steps over in `work`.
+    #[inline]
+    pub(crate) fn next_open(
+        &self,
+        member: MemberIx,
+        from: Rank,
+        classes: &Classes,
+        work: &mut u64,
+        mut allowed: impl FnMut(&Demand) -> bool,
+    ) -> Option<Rank> {
+        let queue = self.queue(member)?;
+        let (mut from, mut parked) = (from, 0);
+        for (&rank, head) in queue.heads.range(from..) {
+            // With few classes open, asking after each of those is shorter than walking on.
+            if parked >= classes.open().len() {
+                *work += parked as u64;
+                let head_of = |&class: &ClassIx| {
+                    let head = queue.of_class(class).next().filter(|&head| head >= from)?;
+                    allowed(&classes[class].demand).then_some(head)
+                };
+                return classes.open().iter().filter_map(head_of).min();
+            }
+            let class = &classes[head.class];
+            if class.prospect == Prospect::Parked {
+                parked += 1;
+            } else if allowed(&class.demand) {
+                return Some(rank);
+            }
+            *work += 1;
+            from = rank.next();
+        }
+        None
+    }
+
+    /// No more than any of the member's requests needs at once, if that has been worked out.
+    #[inline]
+    pub(crate) fn least(&self, member: MemberIx) -> Option<&Resources> {
+        self.queue(member)?.least.as_ref()
+    }
+
+    pub(crate) fn tighten_least(&mut self, member: MemberIx, classes: &Classes) {
+        let queue = self.queue_mut(member);
+        if !std::mem::replace(&mut queue.least_is_tight, true) {
+            let needs = queue
+                .heads
+                .values()
+                .map(|head| need_of(classes, head.class));
+            queue.least = needs.reduce(|least, need| least.intersection(&need));
+        }
+    }
+
+    /// See [`note_filtered`](Self::note_filtered).
+    pub(crate) fn filtered_in(&self, member: MemberIx, head: Rank) -> Option<u64> {
+        self.queue(member)?.heads.get(&head)?.filtered_in
+    }
+
+    /// Notes that in `round` the member had filtered every agent with a place for this head.
+    pub(crate) fn note_filtered(&mut self, member: MemberIx, head: Rank, round: u64) {
+        if let Some(head) = self.queue_mut(member).heads.get_mut(&head) {
+            head.filtered_in = Some(round);
+        }
+    }
+
+    #[inline]
+    pub(super) fn on_offer_mut(&mut self, request: RequestIx) -> &mut u64 {
+        let filing = self.requests.entry(request).as_mut();
+        &mut filing.expect("a live request").on_offer
+    }
+
+    /// Files the request under `class`, and queues it if it `wants_tasks`. Returns its old class.
+    pub(super) fn file(
+        &mut self,
+        state: &State,
+        request: RequestIx,
+        class: ClassIx,
+        wants_tasks: bool,
+        classes: &mut Classes,
+    ) -> Option<ClassIx> {
+        let record = &state.requests[request];
+        let queued = wants_tasks.then(|| Queued {
+            rank: Rank::of(state, request),
+            seeks_hold: record.spec.hold,
+        });
+        let on_offer = self.on_offer(request);
+        let old = self.requests.entry(request).replace(Filing {
+            class,
+            on_offer,
+            queued,
+        });
+        let before = old.as_ref().and_then(|old| Some((old.class, old.queued?)));
+        let after = queued.map(|queued| (class, queued));
+        if before != after {
+            if let Some((class, queued)) = before {
+                self.hold_seekers -= usize::from(queued.seeks_hold);
+                self.queue_mut(record.member).remove(class, queued, classes);
+            }
+            if let Some((class, queued)) = after {
+                self.hold_seekers += usize::from(queued.seeks_hold);
+                self.queue_mut(record.member).insert(class, queued, classes);
+            }
+        }
+        old.map(|old| old.class)
+    }
+
+    /// Returns the class that the request was in.
+    pub(super) fn remove(
+        &mut self,
+        state: &State,
+        request: RequestIx,
+        classes: &mut Classes,
+    ) -> ClassIx {
+        let class = self.class(request);
+        self.file(state, request, class, false, classes);
+        self.requests.take(request);
+        class
+    }
+
+    pub(super) fn forget_member(&mut self, member: MemberIx) {
+        self.by_member.take(member);
+    }
+
+    #[inline]
+    fn filing(&self, request: RequestIx) -> Option<&Filing> {
+        self.requests.get(request)?.as_ref()
+    }
+
+    #[inline]
+    fn queue(&self, member: MemberIx) -> Option<&Queue> {
+        self.by_member.get(member)?.as_deref()
+    }
+
+    fn queue_mut(&mut self, member: MemberIx) -> &mut Queue {
+        self.by_member.entry(member).get_or_insert_default()
+    }
+}
+
+impl Queue {
+    #[inline]
+    fn of_class(&self, class: ClassIx) -> impl Iterator<Item = Rank> {
+        let from_first = self.by_class.range((class, Rank::FIRST)..);
+        from_first.map_while(move |&(known, rank)| (known == class).then_some(rank))
+    }
+
+    fn insert(
+        &mut self,
+        class: ClassIx,
+        Queued { rank, seeks_hold }: Queued,
+        classes: &mut Classes,
+    ) {
+        let old_head = self.of_class(class).next();
+        self.by_class.insert((class, rank));
+        self.hold_seekers.extend(seeks_hold.then_some(rank));
+        match old_head {
+            Some(head) if head < rank => return,
+            Some(head) => drop(self.heads.remove(&head)),
+            None => {
+                classes.count_queue(class, 1);
+                self.least =
+                    (self.least.take()).map(|least| least.intersection(&need_of(classes, class)));
+                self.least_is_tight &= self.least.is_some();
+            }
+        }
+        self.heads.insert(
+            rank,
+            Head {
+                class,
+                filtered_in: None,
+            },
+        );
+    }
+
+    fn remove(&mut self, class: ClassIx, Queued { rank, .. }: Queued, classes: &mut Classes) {
+        self.by_class.remove(&(class, rank));
+        self.hold_seekers.remove(&rank);
+        let Some(head) = self.heads.remove(&rank) else {
+            return;
+        };
+        let next = self.of_class(class).next();
+        match next {
+            Some(next) => drop(self.heads.insert(next, head)),
+            None => {
+                classes.count_queue(class, -1);
+                self.least_is_tight = false;
+                self.least.take_if(|_| self.heads.is_empty());
+            }
+        }
+    }
+}
+
+fn need_of(classes: &Classes, class: ClassIx) -> Resources {
+    let demand = &classes[class].demand;
+    demand.shape.times(demand.batch)
+}

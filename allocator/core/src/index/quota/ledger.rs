@@ -1,0 +1,238 @@
+use smallvec::SmallVec;
+
+use super::allowance::{Allowance, Bound};
+use super::line::{Line, UNBOUNDED};
+use crate::index::amounts::{Amounts, Column};
+use crate::state::RoleIx;
+use crate::store::SideTable;
+use crate::value::Name;
+
+/// What each role consumes and is owed, kept current along its path with every change.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Ledger {
+    pub(super) accounts: SideTable<RoleIx, Account>,
+    /// The lines of the whole cluster. Their `baseline` begins with the surplus.
+    pub(super) root: Vec<Line>,
+    /// Roles whose lines have moved since the last cycle ended.
+    pub(super) moved: Vec<RoleIx>,
+    /// Whether a quota has been set since then.
+    pub(super) rewritten: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Account {
+    pub(super) parent: Option<RoleIx>,
+    pub(super) lends: bool,
+    pub(super) moved: bool,
+    pub(super) consumed: Amounts,
+    pub(super) lines: Vec<Line>,
+}
+
+impl Ledger {
+    /// Whether no guarantee or limit is set.
+    #[inline]
+    pub(crate) fn is_unused(&self) -> bool {
+        self.root.is_empty()
+    }
+
+    /// The names that quotas use, by first mention.
+    pub(crate) fn names(&self) -> impl Iterator<Item = &Name> {
+        self.root.iter().map(Line::name)
+    }
+
+    /// Puts the names of a new ledger in the order of the old one.
+    pub(crate) fn order_names(&mut self, names: &[Name]) {
+        self.root
+            .sort_by_cached_key(|line| names.iter().position(|name| *name == line.name));
+    }
+
+    #[inline]
+    pub(crate) fn consumed(&self, role: RoleIx) -> Option<&Amounts> {
+        self.accounts.get(role).map(|account| &account.consumed)
+    }
+
+    pub(crate) fn consumed_in(&self, role: RoleIx, column: Column) -> u64 {
+        self.consumed(role)
+            .map_or(0, |consumed| consumed.get(column))
+    }
+
+    #[inline]
+    pub(crate) fn lines(&self, role: RoleIx) -> &[Line] {
+        self.accounts
+            .get(role)
+            .map_or(&[], |account| &account.lines)
+    }
+
+    pub(crate) fn line(&self, role: RoleIx, column: Column) -> Option<&Line> {
+        self.lines(role).iter().find(|line| line.column == column)
+    }
+
+    /// What is kept free for all guarantees together.
+    pub(crate) fn kept(&self, column: Column) -> u64 {
+        let line = self.root.iter().find(|line| line.column == column);
+        line.map_or(0, |line| line.below.unlent)
+    }
+
+    /// Whether a guarantee is unmet in a role for which `waits` holds.
+    pub(crate) fn anyone_claims(&self, waits: impl Fn(RoleIx) -> bool) -> bool {
+        let claims = |account: &Account| account.lines.iter().any(|line| line.own_claim() > 0);
+        self.root.iter().any(|line| line.below.owed > 0)
+            && self
+                .accounts
+                .iter()
+                .any(|(role, account)| claims(account) && waits(role))
+    }
+
+    /// What `role` may be given while the active agents have `free` firm resources.
+    #[inline]
+    pub(crate) fn allowance(&self, role: RoleIx, free: &Amounts) -> Allowance<'_> {
+        let unclaimed = |line| unclaimed_bound(line, free);
+        let mut bounds: SmallVec<[_; 4]> = self.root.iter().map(unclaimed).collect();
+        let mut next = self.accounts.get(role);
+        while let Some(account) = next {
+            for line in &account.lines {
+                let bound = &mut bounds[position(&self.root, line.column)];
+                bound.claim += line.own_claim();
+                bound.unlent += if account.lends { 0 } else { line.own_claim() };
+                if line.limit != UNBOUNDED {
+                    bound.room = bound
+                        .room
+                        .min(line.under_limit - line.dues.unlent.saturating_sub(bound.unlent));
+                }
+            }
+            next = account.parent.and_then(|parent| self.accounts.get(parent));
+        }
+        Allowance(bounds)
+    }
+
+    /// Whether any role that `waits` may be given more than when the last cycle ended.
+    ///
+    /// Figures only fall during a cycle, so `checked` lets later calls in it skip the roles that
+    /// have been found no looser. It starts at zero.
+    pub(crate) fn has_loosened(
+        &self,
+        free: &Amounts,
+        checked: &mut usize,
+        waits: impl Fn(RoleIx) -> bool,
+    ) -> bool {
+        let surplus_rose = |line: &Line| {
+            free.get(line.column).saturating_sub(line.below.unlent) > line.baseline[0]
+        };
+        if self.rewritten || self.root.iter().any(surplus_rose) {
+            return true;
+        }
+        let is_loose =
+            |&role: &RoleIx| self.lines(role).iter().any(Line::has_loosened) && waits(role);
+        *checked += self.moved[*checked..]
+            .iter()
+            .take_while(|role| !is_loose(role))
+            .count();
+        *checked < self.moved.len()
+    }
+
+    /// Takes the figures that the next cycle compares with.
+    pub(crate) fn save_baseline(&mut self, free: &Amounts) {
+        self.save_account_baselines();
+        self.rewritten = false;
+        for line in &mut self.root {
+            line.baseline[0] = unclaimed_bound(line, free).surplus;
+        }
+    }
+
+    pub(crate) fn open(&mut self, role: RoleIx, parent: Option<RoleIx>) {
+        self.accounts.entry(role).parent = parent;
+    }
+
+    pub(crate) fn close(&mut self, role: RoleIx) {
+        self.accounts.take(role);
+    }
+
+    #[inline]
+    pub(crate) fn consume(&mut self, role: RoleIx, amounts: &Amounts) {
+        self.change_path(role, |account| account.consumed += amounts);
+    }
+
+    #[inline]
+    pub(crate) fn restore(&mut self, role: RoleIx, amounts: &Amounts) {
+        self.change_path(role, |account| account.consumed -= amounts);
+    }
+
+    /// Changes `role` and all above it, and brings their lines up to date.
+    #[inline]
+    pub(super) fn change_path(&mut self, role: RoleIx, change: impl Fn(&mut Account)) {
+        let mut next = Some(role);
+        while let Some(role) = next {
+            let account = self.accounts.entry(role);
+            change(account);
+            next = account.parent;
+            if !account.lines.is_empty() {
+                self.settle(role);
+            }
+        }
+    }
+
+    fn settle(&mut self, role: RoleIx) {
+        let account = self.accounts.entry(role);
+        if !std::mem::replace(&mut account.moved, true) {
+            self.moved.push(role);
+        }
+        for at in 0..account.lines.len() {
+            let account = self.accounts.entry(role);
+            let line = &mut account.lines[at];
+            let old = line.settle(account.consumed.get(line.column), account.lends);
+            let (new, column, parent) = (line.dues, line.column, account.parent);
+            if old != new {
+                line_in(self.list(parent), column).below.shift(old, new);
+            }
+        }
+    }
+
+    pub(super) fn save_account_baselines(&mut self) {
+        for role in self.moved.drain(..) {
+            let account = self.accounts.entry(role);
+            account.moved = false;
+            account
+                .lines
+                .iter_mut()
+                .for_each(|line| line.baseline = line.slack());
+        }
+    }
+
+    #[inline]
+    pub(super) fn list(&mut self, role: Option<RoleIx>) -> &mut Vec<Line> {
+        match role {
+            Some(role) => &mut self.accounts.entry(role).lines,
+            None => &mut self.root,
+        }
+    }
+}
+
+/// The bound of a role with no claim and no limit, from a line of the whole cluster.
+#[inline]
+fn unclaimed_bound<'a>(line: &'a Line, free: &Amounts) -> Bound<'a> {
+    let surplus = match line.below.unlent {
+        0 => UNBOUNDED,
+        unlent => free.get(line.column).saturating_sub(unlent),
+    };
+    Bound {
+        name: &line.name,
+        column: line.column,
+        room: UNBOUNDED,
+        claim: 0,
+        unlent: 0,
+        surplus,
+    }
+}
+
+#[inline]
+pub(super) fn position(lines: &[Line], column: Column) -> usize {
+    lines
+        .iter()
+        .position(|line| line.column == column)
+        .expect("a line for each line below")
+}
+
+#[inline]
+pub(super) fn line_in(lines: &mut [Line], column: Column) -> &mut Line {
+    &mut lines[position(lines, column)]
+}

@@ -1,0 +1,86 @@
+//! Working the whole index out from the facts.
+
+use super::amounts::Amounts;
+use super::{Allocation, Change, Index};
+use crate::state::{State, Timer};
+use crate::value::Resources;
+
+impl Index {
+    /// An index that has remembered nothing: every agent is woken, and no class is parked.
+    pub(crate) fn build(state: &State) -> Self {
+        let mut index = Self::new(&state.config);
+        let mut apply = |change: Change<'_>| index.follow(state, change);
+
+        // A parent sorts before its children.
+        let mut roles = Vec::from_iter(state.roles.iter());
+        roles.sort_unstable_by_key(|(_, record)| record.role.as_str());
+        for &(role, _) in &roles {
+            apply(Change::RoleAdded(role));
+            apply(Change::WeightSet(role));
+            apply(Change::QuotaSet { role, old: None });
+        }
+        for (member, _) in state.frameworks.all_members() {
+            apply(Change::MemberAdded(member));
+            apply(Change::TermsSet(member));
+        }
+        for (agent, _) in state.agents.iter() {
+            apply(Change::AgentAdded(agent));
+            apply(Change::TotalSet {
+                agent,
+                old: &Resources::new(),
+            });
+        }
+        for (request, _) in state.requests.iter() {
+            apply(Change::RequestSet(request));
+        }
+        for (_, task) in state.tasks.iter() {
+            apply(Change::Charged(Allocation::from(task)));
+        }
+        for (_, offer) in state.offers.iter() {
+            apply(Change::Charged(Allocation::from(offer)));
+            for fill in offer.details.fills() {
+                if let Some(request) = state.requests.slot(fill.handle) {
+                    apply(Change::Filled {
+                        request,
+                        count: fill.count,
+                    });
+                }
+            }
+        }
+        for (_, _, timer) in state.timers.iter() {
+            if let Timer::Filter(filter) = timer {
+                let (member, agent) = (filter.member, filter.agent);
+                apply(Change::FilterSet {
+                    member,
+                    agent,
+                    covers_agent: false,
+                    replaced: 0,
+                });
+            }
+        }
+
+        index.ledger.order_names(&state.quota_names);
+        for (member, record) in state.frameworks.all_members() {
+            index.tree.charge(
+                index.members[member].node,
+                &Amounts::default(),
+                record.grants,
+            );
+        }
+        for (role, record) in roles {
+            index
+                .tree
+                .add_own_grants(index.roles[role].node, record.departed_grants);
+            index
+                .tree
+                .add_own_grants(index.roles[role].group, record.own_departed_grants);
+        }
+        index
+    }
+
+    /// One copy of [`apply`](Self::apply) for all the changes of a rebuild.
+    #[inline(never)]
+    fn follow(&mut self, state: &State, change: Change<'_>) {
+        self.apply(state, change);
+    }
+}

@@ -1,0 +1,133 @@
+//! Where each role stands in the other indexes, and which roles the metrics have yet to follow.
+
+use super::Index;
+use super::tree::NodeIx;
+use crate::spec::Quota;
+use crate::state::{RoleIx, State};
+use crate::store::{SideTable, Trim};
+use crate::value::ValueType;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct RoleRows {
+    rows: SideTable<RoleIx, Option<RoleRow>>,
+    /// Roles whose figures changed or that went, while someone is watching.
+    touched: Option<Vec<RoleIx>>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct RoleRow {
+    pub(crate) node: NodeIx,
+    /// The node above its own members.
+    pub(crate) group: NodeIx,
+    /// How many offer filters its own members have.
+    pub(crate) filters: u64,
+    parent: Option<RoleIx>,
+    touched: bool,
+}
+
+impl RoleRows {
+    #[inline]
+    pub(super) fn count_filters(&mut self, role: RoleIx, added: u64, ended: u64) {
+        if let Some(Some(row)) = self.rows.get_mut(role) {
+            row.filters = row.filters + added - ended;
+        }
+        self.touch(role);
+    }
+
+    /// Notes that figures of `role` and its ancestors have changed.
+    #[inline]
+    pub(super) fn touch(&mut self, role: RoleIx) {
+        let Some(touched) = &mut self.touched else {
+            return;
+        };
+        let mut next = Some(role);
+        while let Some(role) = next
+            && let Some(Some(row)) = self.rows.get_mut(role)
+            && !std::mem::replace(&mut row.touched, true)
+        {
+            touched.push(role);
+            next = row.parent;
+        }
+    }
+
+    /// Starts to note changes, with every role counting as changed.
+    pub(crate) fn watch(&mut self) {
+        self.touched.get_or_insert_default();
+        for role in Vec::from_iter(self.rows.iter().map(|(role, _)| role)) {
+            self.touch(role);
+        }
+    }
+
+    /// Stops noting changes. Publishing leaves none pending between calls.
+    pub(crate) fn unwatch(&mut self) {
+        self.touched = None;
+    }
+
+    /// One of the slots whose role has changed, come or gone since it was last given. There are
+    /// `roles` in all.
+    #[inline]
+    pub(crate) fn pop_touched(&mut self, roles: usize) -> Option<RoleIx> {
+        let touched = self.touched.as_mut()?;
+        let Some(role) = touched.pop() else {
+            if touched.capacity() > 4 * roles {
+                touched.trim();
+            }
+            return None;
+        };
+        if let Some(Some(row)) = self.rows.get_mut(role) {
+            row.touched = false;
+        }
+        Some(role)
+    }
+}
+
+impl std::ops::Index<RoleIx> for RoleRows {
+    type Output = RoleRow;
+
+    #[inline]
+    fn index(&self, role: RoleIx) -> &RoleRow {
+        let row = self.rows.get(role).and_then(Option::as_ref);
+        row.expect("a live role")
+    }
+}
+
+impl Index {
+    pub(super) fn add_role(&mut self, state: &State, role: RoleIx) {
+        let (name, parent) = (
+            state.roles[role].role.to_shared_str(),
+            state.roles[role].parent,
+        );
+        let above = parent.map(|parent| self.roles[parent].node);
+        let (node, group) = self.tree.add_role(above, name);
+        *self.roles.rows.entry(role) = Some(RoleRow {
+            node,
+            group,
+            filters: 0,
+            parent,
+            touched: false,
+        });
+        self.ledger.open(role, parent);
+        self.roles.touch(role);
+    }
+
+    pub(super) fn remove_role(&mut self, role: RoleIx) {
+        self.roles.touch(role);
+        let gone = self.roles.rows.take(role).expect("a live role");
+        self.tree.remove_role(gone.node, gone.group);
+        self.ledger.close(role);
+    }
+
+    /// A quota keeps its names in the catalog, since no total may have them.
+    pub(super) fn set_quota(&mut self, state: &State, role: RoleIx, old: Option<&Quota>) {
+        let new = state.roles[role].quota.as_deref();
+        for name in new.into_iter().flat_map(Quota::names) {
+            self.catalog.keep(name, ValueType::Scalar);
+        }
+        let column = |name: &_| self.catalog.column(name).expect("a scalar in use");
+        self.ledger.set(role, old, new, column);
+        for name in old.into_iter().flat_map(Quota::names) {
+            self.catalog.release(name);
+        }
+        self.roles.touch(role);
+    }
+}

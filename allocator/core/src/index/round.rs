@@ -1,0 +1,58 @@
+//! The start and end of a cycle that has something to do.
+
+use super::Index;
+use super::amounts::Outline;
+use super::lineup::Scope;
+use super::tree::Lane;
+use crate::state::State;
+use crate::store::SlotMap;
+use crate::value::AgentIx;
+
+impl Index {
+    /// Lines up the agents that have woken, and wakes the classes that they may serve. Returns how
+    /// many agents it looked at for that.
+    pub(crate) fn line_up(&mut self, state: &State) -> u64 {
+        let names = self.catalog.version().names;
+        if std::mem::replace(&mut self.outlined_in, names) != names {
+            self.classes.redraw_outlines(&self.catalog);
+            self.lineup.forget_summaries();
+        }
+        let sweeps = self.tree.anyone_waits(Lane::Requests) || !self.lineup.newcomers().is_empty();
+        self.lineup.begin_cycle(state, &self.stocks, sweeps);
+        if !self.classes.any_parked() {
+            return 0;
+        }
+
+        let mut most = SlotMap::<_, Outline>::default();
+        for (agent, free) in self.awake() {
+            for pool in self.lineup.pools_of(agent).map(Some).chain([None]) {
+                let most = most.entry(pool).or_default();
+                *most = most.union(free);
+            }
+        }
+        for (pool, most) in most {
+            self.classes.wake(pool, &most, self.round);
+        }
+        self.lineup.len(Scope::Awake) as u64
+    }
+
+    /// Parks the classes that were woken for what has been taken since. Returns how many agents it
+    /// looked at for that.
+    pub(crate) fn park_woken_in_vain(&mut self) -> u64 {
+        let most = self.awake().map(|(_, free)| free);
+        let most = most.fold(Outline::default(), Outline::union);
+        self.classes.park_uncovered(&most, self.round);
+        self.lineup.len(Scope::Awake) as u64
+    }
+
+    fn awake(&self) -> impl Iterator<Item = (AgentIx, Outline)> {
+        let agents = self.lineup.iter(Scope::Awake);
+        agents.map(|agent| (agent, self.catalog.outline(&self.stocks[agent].free)))
+    }
+
+    /// Parks the awake agents, and takes the figures that tell the next cycle if quota has loosened.
+    pub(crate) fn end_round(&mut self, state: &State) {
+        self.lineup.end_cycle(state, &self.stocks);
+        self.ledger.save_baseline(&self.stocks.supply().firm);
+    }
+}

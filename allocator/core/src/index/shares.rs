@@ -1,0 +1,66 @@
+//! Counting resources towards shares and quota.
+
+use super::amounts::Tally;
+use super::{Allocation, Index};
+use crate::state::State;
+use crate::value::Resources;
+
+impl Index {
+    /// Counts resources, whose tally this is, towards their member's share and quota.
+    #[inline]
+    pub(super) fn charge(&mut self, what: Allocation<'_>, tally: &Tally, grants: u64) {
+        let member = &self.members[what.member];
+        self.tree.charge(member.node, &tally.all, grants);
+        self.ledger.consume(member.role, &tally.firm);
+        self.roles.touch(member.role);
+        if what.resources.has_tags() {
+            self.count_volumes(what, true);
+        }
+    }
+
+    #[inline]
+    pub(super) fn refund(&mut self, what: Allocation<'_>, tally: &Tally) {
+        let member = &self.members[what.member];
+        self.tree.refund(member.node, &tally.all);
+        self.ledger.restore(member.role, &tally.firm);
+        self.roles.touch(member.role);
+        if what.resources.has_tags() {
+            self.count_volumes(what, false);
+        }
+    }
+
+    /// Reserved resources count as consumed by their role, held or not.
+    #[inline]
+    pub(super) fn count_reservations(&mut self, state: &State, total: &Resources, added: bool) {
+        if !total.has_tags() {
+            return;
+        }
+        for (owner, item) in total.iter().filter_map(|item| Some((item.owner()?, item))) {
+            let role = state
+                .roles
+                .find(owner)
+                .expect("a reservation keeps its role");
+            let amounts = self.catalog.amounts_of(item);
+            match added {
+                true => self.ledger.consume(role, &amounts),
+                false => self.ledger.restore(role, &amounts),
+            }
+            self.roles.touch(role);
+        }
+    }
+
+    #[cold]
+    fn count_volumes(&mut self, what: Allocation<'_>, acquired: bool) {
+        for volume in what.resources.iter().filter(|item| item.is_shared()) {
+            let size = self.catalog.amounts_of(volume);
+            self.tree
+                .adjust(self.members[what.member].node, |node, held| {
+                    if acquired && self.volumes.acquire(what.agent, volume, node) {
+                        *held += &size;
+                    } else if !acquired && self.volumes.release(what.agent, volume, node) {
+                        *held -= &size;
+                    }
+                });
+        }
+    }
+}

@@ -1,0 +1,244 @@
+//! What is free on each agent, and on the active ones together.
+
+use std::num::NonZeroU32;
+
+use super::amounts::{Amounts, Tally};
+use super::catalog::Catalog;
+use super::{Allocation, Index};
+use crate::spec::{Capabilities, Capability};
+use crate::state::{AgentRecord, State};
+use crate::store::{SideTable, SlotMap, Trim};
+use crate::value::{AgentIx, Amount, Resource, Resources, TaskIx};
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Stocks {
+    rows: SideTable<AgentIx, Stock>,
+    /// What the tasks of an agent hold beyond its total, since that shrank.
+    excess: SlotMap<AgentIx, Resources>,
+    /// What is free on the active agents.
+    supply: Tally,
+    /// The firm part of the active agents' totals.
+    capacity: Amounts,
+}
+
+/// All that a visit needs to know of an agent.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Stock {
+    /// What could be offered now: a shared volume is here unless it is on offer.
+    pub(crate) free: Resources,
+    /// How many offers and holds have part of it.
+    pub(crate) loans: u32,
+    /// The number of the last offer that the cycle under way has drafted here.
+    pub(crate) last_draft: Option<NonZeroU32>,
+    pub(crate) active: bool,
+    /// What a framework must be able to handle to get any of it.
+    pub(crate) needs: Capabilities,
+}
+
+impl Stocks {
+    #[inline]
+    pub(crate) fn supply(&self) -> &Tally {
+        &self.supply
+    }
+
+    pub(crate) fn capacity(&self) -> &Amounts {
+        &self.capacity
+    }
+
+    /// What the agent's tasks hold beyond its total, if anything.
+    #[inline]
+    pub(crate) fn excess(&self, agent: AgentIx) -> Option<&Resources> {
+        self.excess.get(&agent)
+    }
+
+    #[inline]
+    pub(crate) fn last_draft_mut(&mut self, agent: AgentIx) -> &mut Option<NonZeroU32> {
+        &mut self.rows.entry(agent).last_draft
+    }
+
+    /// Takes `resources`, whose tally this is, from what is free.
+    #[inline]
+    pub(super) fn take(
+        &mut self,
+        agent: AgentIx,
+        resources: &Resources,
+        tally: &Tally,
+    ) -> &mut Stock {
+        let stock = self.rows.entry(agent);
+        stock.free.subtract(resources);
+        if stock.active {
+            self.supply -= tally;
+        }
+        stock
+    }
+
+    /// Adds `resources`, whose tally this is, to what is free.
+    #[inline]
+    pub(super) fn put(
+        &mut self,
+        agent: AgentIx,
+        resources: &Resources,
+        tally: &Tally,
+    ) -> &mut Stock {
+        let stock = self.rows.entry(agent);
+        stock.free.add(resources);
+        if stock.active {
+            self.supply += tally;
+        }
+        stock
+    }
+
+    pub(super) fn set_free(&mut self, agent: AgentIx, free: Resources, catalog: &Catalog) {
+        let stock = self.rows.entry(agent);
+        if stock.active {
+            self.supply -= &catalog.tally(&stock.free);
+            self.supply += &catalog.tally(&free);
+        }
+        stock.free = free;
+    }
+
+    pub(super) fn set_active(&mut self, agent: AgentIx, record: &AgentRecord, catalog: &Catalog) {
+        self.count_in(agent, record.total(), record.is_active(), catalog);
+    }
+
+    /// Removes an agent that has no resources left.
+    pub(super) fn remove(&mut self, agent: AgentIx) {
+        self.rows.take(agent);
+    }
+
+    /// Counts an agent with this total into the sums, or out of them.
+    fn count_in(&mut self, agent: AgentIx, total: &Resources, active: bool, catalog: &Catalog) {
+        let stock = self.rows.entry(agent);
+        if std::mem::replace(&mut stock.active, active) == active {
+            return;
+        }
+        let free = catalog.tally(&stock.free);
+        let own_total = (!total.is_same(&stock.free)).then(|| catalog.tally(total));
+        let total = own_total.as_ref().unwrap_or(&free);
+        if active {
+            self.supply += &free;
+            self.capacity += &total.firm;
+        } else {
+            self.supply -= &free;
+            self.capacity -= &total.firm;
+        }
+    }
+}
+
+/// An agent that has been removed has nothing, so a stale slot is safe to look up.
+impl std::ops::Index<AgentIx> for Stocks {
+    type Output = Stock;
+
+    #[inline]
+    fn index(&self, agent: AgentIx) -> &Stock {
+        static NOTHING: Stock = Stock {
+            free: Resources::new(),
+            loans: 0,
+            last_draft: None,
+            active: false,
+            needs: Capabilities::NONE,
+        };
+        self.rows.get(agent).unwrap_or(&NOTHING)
+    }
+}
+
+impl Index {
+    /// Follows a total that has passed the catalog's check.
+    pub(super) fn set_total(&mut self, state: &State, agent: AgentIx, old: &Resources) {
+        let record = &state.agents[agent];
+        let (total, changed) = (record.total(), !record.total().is_same(old));
+        // The new comes before the old goes, so that names in both keep their columns.
+        if changed {
+            self.catalog.add_total(total);
+            self.count_reservations(state, total, true);
+        }
+        let (free, excess) = free_and_excess(state, agent, |_| true);
+        if self.stocks[agent].active {
+            self.stocks.count_in(agent, old, false, &self.catalog);
+        }
+        *self.stocks.rows.entry(agent) = Stock {
+            free,
+            loans: state.offers.on_agent(agent).count() as u32,
+            needs: needs_of(state, record),
+            ..Stock::default()
+        };
+        self.stocks.set_active(agent, record, &self.catalog);
+        if !excess.is_empty() || self.stocks.excess(agent).is_some() {
+            self.set_excess(agent, excess);
+        }
+        if changed {
+            self.count_reservations(state, old, false);
+            self.catalog.remove_total(old);
+        }
+    }
+
+    /// Frees what an ended task held, whose tally this is.
+    #[inline]
+    pub(super) fn free_task(&mut self, state: &State, task: Allocation<'_>, tally: &Tally) {
+        if !self.stocks.excess.is_empty() && self.stocks.excess.contains_key(&task.agent) {
+            self.free_task_on_shrunk_agent(state, task);
+        } else if task.resources.has_tags() {
+            self.stocks
+                .put(task.agent, &task.resources.unshared(), tally);
+        } else {
+            self.stocks.put(task.agent, task.resources, tally);
+        }
+    }
+
+    /// Pays off the excess first, and frees the rest.
+    #[cold]
+    fn free_task_on_shrunk_agent(&mut self, state: &State, task: Allocation<'_>) {
+        let (agent, held) = (task.agent, task.resources.unshared());
+        // The task may have blocked a mount disk of another size, which only a recount shows.
+        if held.iter().any(Resource::is_indivisible) {
+            return self.set_total(state, agent, state.agents[agent].total());
+        }
+        let excess = &self.stocks.excess[&agent];
+        let (freed, excess) = (held.saturating_sub(excess), excess.saturating_sub(&held));
+        self.stocks.put(agent, &freed, &self.catalog.tally(&freed));
+        self.set_excess(agent, excess);
+    }
+
+    /// An excess keeps its names in the catalog, since no total may have them.
+    fn set_excess(&mut self, agent: AgentIx, excess: Resources) {
+        for item in excess.iter() {
+            self.catalog.keep(item.key(), item.value_type());
+        }
+        let old = match excess.is_empty() {
+            true => self.stocks.excess.remove(&agent),
+            false => self.stocks.excess.insert(agent, excess),
+        };
+        for item in old.iter().flat_map(Resources::iter) {
+            self.catalog.release(item.key());
+        }
+        self.stocks.excess.trim();
+    }
+}
+
+/// What the agent's offers and those of its tasks that `counts` leave free, and what those tasks
+/// hold beyond its total.
+pub(crate) fn free_and_excess(
+    state: &State,
+    agent: AgentIx,
+    counts: impl Fn(TaskIx) -> bool,
+) -> (Resources, Resources) {
+    let (total, used) = (
+        state.agents[agent].total(),
+        state.tasks.used_on(agent, counts),
+    );
+    let mut free = total.saturating_sub(&used);
+    for offer in state.offers.on_agent(agent) {
+        free.subtract(&state.offers[offer].resources);
+    }
+    // By way of the intersection, so that a mount disk of another size counts as excess.
+    (free, used.saturating_sub(&used.intersection(total)))
+}
+
+fn needs_of(state: &State, agent: &AgentRecord) -> Capabilities {
+    let has_gpus = state.config.filter_gpu_agents && agent.total().amount("gpus") > Amount::ZERO;
+    let regions = state.config.region.as_deref().zip(agent.region());
+    Capabilities::NONE.with(Capability::Gpu, has_gpus).with(
+        Capability::Remote,
+        regions.is_some_and(|(own, its)| own != its),
+    )
+}

@@ -1,0 +1,164 @@
+use super::node::{Key, NodeIx, Nodes};
+use super::sum::{Part, Sum};
+use crate::index::amounts::{Amounts, Divisors};
+use crate::spec::Rules;
+use crate::store::{SlotMap, SlotSet, Trim};
+
+/// Turns what a node holds into its share.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Scale {
+    totals: Divisors,
+    hdrf: Option<Hdrf>,
+    /// Rises when every share changes at once.
+    epoch: u64,
+    /// Under `hdrf`, the roles with members in their child roles that have been added up.
+    scaled: SlotMap<NodeIx, Box<Scaled>>,
+    pub(super) children_summed: u64,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Hdrf {
+    /// The totals without the exhausted names.
+    pub(super) unexhausted: Divisors,
+    pub(super) rules: Rules,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Scaled {
+    /// The children that have changed since it was added up.
+    stale: SlotSet<NodeIx>,
+    sum: Sum,
+    /// `None` if a child has changed or gone since.
+    vector: Option<Amounts>,
+}
+
+impl Scale {
+    #[inline]
+    pub(super) fn epoch(&self) -> u64 {
+        self.epoch
+    }
+
+    pub(super) fn totals(&self) -> &Divisors {
+        &self.totals
+    }
+
+    pub(super) fn set(&mut self, totals: Divisors, hdrf: Option<Hdrf>) {
+        if (&totals, &hdrf) != (&self.totals, &self.hdrf) {
+            (self.totals, self.hdrf) = (totals, hdrf);
+            self.scaled = SlotMap::default();
+            self.epoch += 1;
+        }
+    }
+
+    /// The same scale, which has to add everything up anew.
+    pub(super) fn without_sums(&self) -> Self {
+        Self {
+            totals: self.totals.clone(),
+            hdrf: self.hdrf.clone(),
+            epoch: self.epoch,
+            ..Self::default()
+        }
+    }
+
+    /// Notes a change to `node`, for the sum of its parent.
+    #[inline]
+    pub(super) fn mark_stale(&mut self, parent: Option<NodeIx>, node: NodeIx) {
+        if !self.scaled.is_empty() {
+            self.mark_stale_in_sum(parent, node);
+        }
+    }
+
+    /// Follows the removal of `node`.
+    pub(super) fn forget(&mut self, parent: Option<NodeIx>, node: NodeIx) {
+        self.scaled.remove(&node);
+        self.scaled.trim();
+        if let Some(scaled) = parent.and_then(|parent| self.scaled.get_mut(&parent)) {
+            scaled.sum.set(node, None, &self.totals);
+            scaled.stale.remove(&node);
+            scaled.stale.trim();
+            scaled.vector = None;
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn key(&mut self, nodes: &Nodes, node: NodeIx) -> Key {
+        let record = &nodes[node];
+        record.key_with(match self.hdrf.is_some() && record.deep_members > 0 {
+            true => self.scaled_share(nodes, node),
+            false => record.share_of(&record.held, &self.totals),
+        })
+    }
+
+    #[inline(never)]
+    fn mark_stale_in_sum(&mut self, parent: Option<NodeIx>, node: NodeIx) {
+        if let Some(scaled) = parent.and_then(|parent| self.scaled.get_mut(&parent)) {
+            scaled.stale.insert(node);
+            scaled.vector = None;
+        }
+    }
+
+    #[inline(never)]
+    fn scaled_share(&mut self, nodes: &Nodes, node: NodeIx) -> f64 {
+        let vector = self.vector(nodes, node);
+        let totals = self
+            .hdrf
+            .as_ref()
+            .map_or(&self.totals, |hdrf| &hdrf.unexhausted);
+        nodes[node].share_of(&vector, totals)
+    }
+
+    /// Dynamic H-DRF: children that can still take something count as if they all had the lowest
+    /// share among them.
+    fn vector(&mut self, nodes: &Nodes, node: NodeIx) -> Amounts {
+        if let Some(current) = self
+            .scaled
+            .get(&node)
+            .and_then(|known| known.vector.as_ref())
+        {
+            return current.clone();
+        }
+        let children = || nodes[node].children.values().copied();
+        let mut scaled = self.scaled.remove(&node).unwrap_or_else(|| {
+            Box::new(Scaled {
+                stale: children().collect(),
+                ..Scaled::default()
+            })
+        });
+        let vector = if self
+            .hdrf
+            .as_ref()
+            .is_some_and(|hdrf| hdrf.rules == Rules::V1)
+        {
+            let parts = children().filter_map(|child| self.part(nodes, child));
+            Amounts::rescaled_sum_v1(&Vec::from_iter(
+                parts.map(|part| (part.amounts, part.share)),
+            ))
+        } else {
+            for &child in &scaled.stale {
+                let part = self.part(nodes, child);
+                scaled.sum.set(child, part, &self.totals);
+            }
+            scaled.sum.vector(&self.totals)
+        };
+        scaled.stale.clear();
+        scaled.stale.trim();
+        scaled.vector = Some(vector.clone());
+        self.scaled.insert(node, scaled);
+        vector
+    }
+
+    /// What `child` brings to its parent's sum, which is nothing if it has no members.
+    fn part(&mut self, nodes: &Nodes, child: NodeIx) -> Option<Part> {
+        self.children_summed += 1;
+        let record = Some(&nodes[child]).filter(|record| record.members > 0)?;
+        let share = f64::from_bits(self.key(nodes, child).share);
+        let amounts = match record.deep_members {
+            0 => record.held.clone(),
+            _ => self.vector(nodes, child),
+        };
+        Some(Part {
+            amounts,
+            share: (record.unblocked > 0).then_some(share),
+        })
+    }
+}

@@ -1,0 +1,324 @@
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::node::NodeIx;
+use super::node::{BranchIx, Lane, Node, Nodes};
+use super::order::Order;
+use super::ranks::rank_new_child;
+use super::scale::{Hdrf, Scale};
+use crate::index::amounts::{Amounts, Divisors};
+use crate::spec::Rules;
+use crate::state::MemberIx;
+use crate::store::Arena;
+
+/// Roles and their members as one tree, each node with what its subtree holds.
+#[derive(Clone, Debug)]
+pub(crate) struct Tree {
+    pub(super) nodes: Nodes,
+    pub(super) orders: Arena<BranchIx, [Order; 2]>,
+    pub(super) scale: Scale,
+    pub(super) root: NodeIx,
+    /// How many walks have been narrowed.
+    pub(super) focuses: u64,
+    /// Members of roles that have a parent.
+    nested_members: u32,
+}
+
+impl Tree {
+    #[inline]
+    pub(crate) fn held(&self, node: NodeIx) -> &Amounts {
+        &self.nodes[node].held
+    }
+
+    #[inline]
+    pub(crate) fn held_in_all(&self) -> &Amounts {
+        self.held(self.root)
+    }
+
+    pub(crate) fn weight(&self, node: NodeIx) -> f64 {
+        self.nodes[node].weight
+    }
+
+    pub(crate) fn grants(&self, node: NodeIx) -> u64 {
+        self.nodes[node].grants
+    }
+
+    pub(crate) fn has_members(&self, node: NodeIx) -> bool {
+        self.nodes[node].members > 0
+    }
+
+    /// Whether any role has a member below a child role. Otherwise `hdrf` is `drf`.
+    #[inline]
+    pub(crate) fn is_nested(&self) -> bool {
+        self.nested_members > 0
+    }
+
+    /// Whether any member at or below `node` waits in `lane`.
+    #[inline]
+    pub(crate) fn waits(&self, node: NodeIx, lane: Lane) -> bool {
+        self.nodes[node].listings[lane as usize].waiting > 0
+    }
+
+    #[inline]
+    pub(crate) fn anyone_waits(&self, lane: Lane) -> bool {
+        self.waits(self.root, lane)
+    }
+
+    /// `node` and all above it, upwards.
+    pub(crate) fn path(&self, node: NodeIx) -> impl Iterator<Item = NodeIx> {
+        std::iter::successors(Some(node), |&node| self.nodes[node].parent)
+    }
+
+    pub(crate) fn siblings(&self, node: NodeIx) -> impl Iterator<Item = NodeIx> {
+        let parent = self.nodes[node].parent.map(|parent| &self.nodes[parent]);
+        let children = parent
+            .into_iter()
+            .flat_map(|parent| parent.children.values());
+        children.copied().filter(move |&child| child != node)
+    }
+
+    /// The siblings at which the paths to two different members part.
+    pub(crate) fn branches(&self, one: NodeIx, other: NodeIx) -> (NodeIx, NodeIx) {
+        let [one, other] = [one, other].map(|node| SmallVec::<[_; 8]>::from_iter(self.path(node)));
+        let mut downwards = one.into_iter().rev().zip(other.into_iter().rev());
+        downwards
+            .find(|(one, other)| one != other)
+            .expect("two different members")
+    }
+
+    /// Whether member `one` comes before member `other` as things now stand.
+    pub(crate) fn is_ahead(&mut self, one: NodeIx, other: NodeIx) -> bool {
+        let (one, other) = self.branches(one, other);
+        self.scale.key(&self.nodes, one) < self.scale.key(&self.nodes, other)
+    }
+
+    /// The share that `node` would have by plain sums, if it held `held`.
+    pub(crate) fn share_with(&self, node: NodeIx, held: &Amounts) -> f64 {
+        self.nodes[node].share_of(held, self.scale.totals())
+    }
+
+    /// Something that sorts members, waiting or not, in the fair order of plain sums.
+    pub(crate) fn place_by_plain_sums(&self, member: NodeIx) -> impl Ord + use<> {
+        let key = |node| self.nodes[node].key_with(self.share_with(node, self.held(node)));
+        let mut keys = Vec::from_iter(self.path(member).map(key));
+        keys.reverse();
+        keys
+    }
+
+    pub(crate) fn members_under(&self, node: NodeIx) -> Vec<MemberIx> {
+        let (mut members, mut pending) = (Vec::new(), vec![node]);
+        while let Some(node) = pending.pop() {
+            members.extend(self.nodes[node].member);
+            pending.extend(self.nodes[node].children.values().rev());
+        }
+        members
+    }
+
+    /// Has shares follow from plain sums, measured against `totals`.
+    pub(crate) fn scale_by_sums(&mut self, totals: Divisors) {
+        self.scale.set(totals, None);
+    }
+
+    /// Has shares follow `hdrf` under `rules`. `unexhausted` is `totals` without the names that
+    /// have run out.
+    pub(crate) fn scale_by_hdrf(&mut self, totals: Divisors, unexhausted: Divisors, rules: Rules) {
+        self.scale.set(totals, Some(Hdrf { unexhausted, rules }));
+    }
+
+    /// How many children have been added up for `hdrf` since the last call.
+    pub(crate) fn take_work(&mut self) -> u64 {
+        std::mem::take(&mut self.scale.children_summed)
+    }
+
+    /// Gives the role's node, and the one for its own members.
+    pub(crate) fn add_role(&mut self, parent: Option<NodeIx>, name: Arc<str>) -> (NodeIx, NodeIx) {
+        let [role, group] = [(); 2].map(|()| Some(self.orders.insert(Default::default()).slot));
+        let role = self.attach(parent.unwrap_or(self.root), Node::new(name, role));
+        // The empty name sorts before every child role's.
+        (role, self.attach(role, Node::new(Arc::default(), group)))
+    }
+
+    /// Removes a role that has no members or child roles left.
+    pub(crate) fn remove_role(&mut self, role: NodeIx, group: NodeIx) {
+        self.detach(group);
+        self.detach(role);
+    }
+
+    /// Adds a member that waits in no lane.
+    pub(crate) fn add_member(&mut self, group: NodeIx, name: Arc<str>, member: MemberIx) -> NodeIx {
+        let node = self.attach(group, Node::new(name, None));
+        self.nodes[node].member = Some(member);
+        self.count_member(node, 1);
+        node
+    }
+
+    /// Removes a member that holds nothing and waits in no lane.
+    pub(crate) fn remove_member(&mut self, node: NodeIx) {
+        self.set_blocked(node, true);
+        self.count_member(node, -1);
+        self.detach(node);
+    }
+
+    /// Returns true if that changed its lane.
+    pub(crate) fn set_lane(&mut self, member: NodeIx, lane: Option<Lane>) -> bool {
+        let old = Lane::BOTH
+            .into_iter()
+            .find(|&lane| self.waits(member, lane));
+        if old == lane {
+            return false;
+        }
+        for (lane, change) in [(old, -1), (lane, 1)] {
+            if let Some(lane) = lane {
+                self.count_waiting(member, lane, change);
+            }
+        }
+        true
+    }
+
+    pub(crate) fn set_blocked(&mut self, member: NodeIx, blocked: bool) {
+        if (self.nodes[member].unblocked == 0) != blocked {
+            let change = if blocked { -1 } else { 1 };
+            self.change_path(member, |_, node| {
+                node.unblocked = node.unblocked.wrapping_add_signed(change);
+            });
+        }
+    }
+
+    pub(crate) fn set_weight(&mut self, role: NodeIx, weight: f64) {
+        self.nodes[role].weight = weight;
+        self.change_path(role, |_, _| {});
+    }
+
+    /// Adds to what the member, and all above it, hold and have been granted.
+    #[inline]
+    pub(crate) fn charge(&mut self, member: NodeIx, amounts: &Amounts, grants: u64) {
+        self.change_path(member, |_, node| {
+            node.held += amounts;
+            node.grants += grants;
+        });
+    }
+
+    #[inline]
+    pub(crate) fn refund(&mut self, member: NodeIx, amounts: &Amounts) {
+        self.change_path(member, |_, node| node.held -= amounts);
+    }
+
+    /// Adds grants that count for `node` alone, and not for those above it.
+    pub(crate) fn add_own_grants(&mut self, node: NodeIx, grants: u64) {
+        self.change_path(node, |slot, own| {
+            own.grants += if slot == node { grants } else { 0 }
+        });
+    }
+
+    /// Lets `change` adjust what the member, and each node above it, holds.
+    pub(crate) fn adjust(&mut self, member: NodeIx, mut change: impl FnMut(NodeIx, &mut Amounts)) {
+        self.change_path(member, |slot, node| change(slot, &mut node.held));
+    }
+
+    /// Changes `from` and all above it, and marks them stale where they are listed.
+    #[inline]
+    fn change_path(&mut self, from: NodeIx, mut change: impl FnMut(NodeIx, &mut Node)) {
+        let mut next = Some(from);
+        while let Some(slot) = next {
+            let node = &mut self.nodes[slot];
+            change(slot, node);
+            next = node.parent;
+            self.scale.mark_stale(next, slot);
+            if node.is_current != [false; 2] {
+                let orders = &mut self.orders[node.home.expect("the root is in no order")];
+                for (lane, order) in orders.iter_mut().enumerate() {
+                    if std::mem::take(&mut node.is_current[lane]) {
+                        node.listings[lane].stale_at = order.mark_stale(slot);
+                    }
+                }
+            }
+        }
+    }
+
+    fn count_member(&mut self, member: NodeIx, change: i32) {
+        // The member, its group and its role come before the first node that has it in a child role.
+        const OWN_LEVELS: usize = 3;
+        let mut level = 0;
+        self.change_path(member, |_, node| {
+            node.members = node.members.wrapping_add_signed(change);
+            if level >= OWN_LEVELS {
+                node.deep_members = node.deep_members.wrapping_add_signed(change);
+            }
+            if node.members == 0 {
+                node.grants = 0;
+            }
+            level += 1;
+        });
+        // In a top-level role, the root is the only node above its own levels.
+        if level > OWN_LEVELS + 1 {
+            self.nested_members = self.nested_members.wrapping_add_signed(change);
+        }
+    }
+
+    fn count_waiting(&mut self, member: NodeIx, lane: Lane, change: i32) {
+        let mut next = Some(member);
+        while let Some(slot) = next {
+            let node = &mut self.nodes[slot];
+            let waiting = &mut node.listings[lane as usize].waiting;
+            let before = std::mem::replace(waiting, waiting.wrapping_add_signed(change));
+            next = node.parent;
+            match (node.home, before, *waiting) {
+                (Some(home), 0, _) => {
+                    self.orders[home][lane as usize].list(&mut self.nodes, slot, lane);
+                }
+                (Some(home), _, 0) => {
+                    self.orders[home][lane as usize].unlist(&mut self.nodes, slot, lane);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn attach(&mut self, parent: NodeIx, node: Node) -> NodeIx {
+        let home = self.nodes[parent].branch.expect("members have no children");
+        let name = node.name.clone();
+        let child = self
+            .nodes
+            .insert(Node {
+                parent: Some(parent),
+                home: Some(home),
+                ..node
+            })
+            .slot;
+        self.nodes[parent].children.insert(name, child);
+        if rank_new_child(&mut self.nodes, parent, child) {
+            self.orders[home]
+                .iter_mut()
+                .for_each(|order| order.rerank(&self.nodes));
+        }
+        child
+    }
+
+    fn detach(&mut self, slot: NodeIx) {
+        let node = self.nodes.remove(slot);
+        if let Some(parent) = node.parent {
+            self.nodes[parent].children.remove(&node.name);
+        }
+        if let Some(branch) = node.branch {
+            self.orders.remove(branch);
+        }
+        self.scale.forget(node.parent, slot);
+    }
+}
+
+impl Default for Tree {
+    fn default() -> Self {
+        let (mut nodes, mut orders) = (Nodes::default(), Arena::default());
+        let branch = orders.insert(Default::default()).slot;
+        let root = nodes.insert(Node::new(Arc::default(), Some(branch))).slot;
+        Self {
+            nodes,
+            orders,
+            scale: Scale::default(),
+            root,
+            focuses: 0,
+            nested_members: 0,
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! Checks what searches have left in the index, by a scan.
+
+use super::nearest::lack;
+use crate::audit::{Audit, audit_eq};
+use crate::index::{ClusterRef, Prospect};
+use crate::store::SlotSet;
+
+/// No agent that stays parked may be of more use to a class than the class remembers.
+pub(crate) fn audit(cluster: ClusterRef<'_>) -> Audit {
+    let ClusterRef { state, index } = cluster;
+    for (slot, class) in index.classes.iter() {
+        let demand = &class.demand;
+        let suited = || {
+            state.agents.iter().filter(|&(agent, _)| {
+                !index.lineup.is_woken(agent) && cluster.eligible(demand, None, agent).is_ok()
+            })
+        };
+        if class.prospect == Prospect::Parked {
+            let (leads, mut places) = (SlotSet::from_iter(&class.leads), 0u64);
+            for (agent, record) in suited() {
+                let here = index.stocks[agent].free.capacity_for(&demand.shape);
+                let is_missed = here > 0 && !leads.contains(&agent);
+                audit_eq!(
+                    is_missed,
+                    false,
+                    "whether parked {demand:?} misses {}",
+                    record.name()
+                );
+                places = places.saturating_add(here);
+            }
+            let is_bounded =
+                places <= class.places_at_leads && class.places_at_leads < demand.batch;
+            audit_eq!(
+                is_bounded,
+                true,
+                "whether parked {demand:?} has too few places"
+            );
+        }
+        if let Some(shortlist) = index.classes.shortlists.get(&slot) {
+            let listed = SlotSet::from_iter(&shortlist.agents);
+            for (agent, record) in suited().filter(|(agent, _)| !listed.contains(agent)) {
+                let nearness = (lack(index, demand, agent, 1), record.name().into());
+                let is_far = shortlist
+                    .cutoff
+                    .as_ref()
+                    .is_some_and(|cutoff| *cutoff <= nearness);
+                audit_eq!(
+                    is_far,
+                    true,
+                    "whether {demand:?} is rightly without {}",
+                    record.name()
+                );
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,105 @@
+//! What stands between a subscription and an agent, whatever is free there.
+
+use std::borrow::Cow;
+
+use crate::index::{ClusterRef, Demand};
+use crate::state::MemberIx;
+use crate::value::{AgentIx, Quantities, Resources};
+
+/// Why an agent does not suit a demand, in the order of the checks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Unfit {
+    Inactive,
+    Constraint,
+    Capability,
+    /// Its total does not contain the shape.
+    TooSmall,
+    /// A filter of the subscription contains the shape.
+    Filtered,
+}
+
+impl<'a> ClusterRef<'a> {
+    /// Whether `agent` suits `demand`. Without a `member` to ask for, filters play no part.
+    #[inline]
+    pub(crate) fn eligible(
+        self,
+        demand: &Demand,
+        member: Option<MemberIx>,
+        agent: AgentIx,
+    ) -> Result<(), Unfit> {
+        let Self { state, index } = self;
+        let require = |holds: bool, otherwise: Unfit| if holds { Ok(()) } else { Err(otherwise) };
+        let (stock, shape) = (&index.stocks[agent], &demand.shape);
+        let mut selectors = demand.selectors.into_iter().flatten();
+
+        require(stock.active, Unfit::Inactive)?;
+        require(
+            selectors.all(|selector| index.selectors.admits(selector, agent, &state.agents)),
+            Unfit::Constraint,
+        )?;
+        require(demand.capabilities.covers(stock.needs), Unfit::Capability)?;
+        if shape.is_empty() {
+            // A plain offer has no shape until it is cut, and meets the filters then.
+            return Ok(());
+        }
+        require(
+            !shape.has_tags() || shape.iter().all(|item| demand.capabilities.can_use(item)),
+            Unfit::Capability,
+        )?;
+        require(state.agents[agent].total().contains(shape), Unfit::TooSmall)?;
+        require(
+            member.is_none_or(|member| !self.refuses(member, agent, shape)),
+            Unfit::Filtered,
+        )
+    }
+
+    /// The part of `free` that the member may be offered, quota aside.
+    #[inline]
+    pub(crate) fn usable<'r>(self, member: MemberIx, free: &'r Resources) -> Cow<'r, Resources> {
+        if !free.has_tags() {
+            return Cow::Borrowed(free);
+        }
+        let role = &self.state.frameworks[member].role;
+        let capabilities = self.state.frameworks.terms(member).capabilities;
+        Cow::Owned(free.filtered(|item| item.is_open_to(role) && capabilities.can_use(item)))
+    }
+
+    /// The sizes of which a plain offer to the member must reach one.
+    #[inline]
+    pub(crate) fn minimums(self, member: MemberIx) -> &'a [Quantities] {
+        let own = self.state.frameworks.terms(member).minimums.as_deref();
+        own.unwrap_or(&self.state.config.min_allocatable)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::change::Cluster;
+    use crate::spec::{Agent, Framework, Subscription};
+    use crate::value::{Attributes, Constraint, Result, Role, Time};
+
+    #[test]
+    fn a_cycle_remembers_what_a_regex_said_of_an_agent() -> Result<()> {
+        let mut cluster = Cluster::default();
+        let agent = Agent::new("a1", "cpus:1".parse()?).attributes("rack:r1".parse()?);
+        let agent = cluster.add_agent(agent)?.0.slot;
+        let role: Role = "eng".parse()?;
+        let on_racks = Constraint::matches("rack", "r[0-9]")?;
+        let subscription = Subscription::new(role.clone()).constraints(on_racks.into());
+        let web = cluster.add_framework(Framework::new("web").subscribe(subscription))?;
+        cluster.unsettle();
+        cluster.allocate(Time::ZERO);
+
+        // Run again, the regex would reject an agent with no attributes.
+        let (mut state, index) = cluster.into_parts();
+        state.agents.set_attributes(agent, Attributes::new());
+        let demand = index.plain_demand(&state, state.subscription(web.0.slot, &role)?);
+        let cluster = ClusterRef {
+            state: &state,
+            index: &index,
+        };
+        assert_eq!(cluster.eligible(&demand, None, agent), Ok(()));
+        Ok(())
+    }
+}

@@ -1,0 +1,146 @@
+//! The first agent, in the order of the pass, that a task fits on.
+
+use smallvec::SmallVec;
+
+use super::plan::Planner;
+use crate::index::{ClassIx, ClusterRef, Cursor, Index, List, Prospect, Rank, Scope};
+use crate::spec::RequestIx;
+use crate::state::State;
+use crate::value::AgentIx;
+
+/// A way through the agents that suit a class and have its shape free, filters aside.
+#[derive(Debug)]
+pub(super) struct Search {
+    class: ClassIx,
+    /// One for each list that still has such an agent.
+    cursors: SmallVec<[(List, Cursor); 1]>,
+    /// Whether it has left an agent out for a member's filter.
+    met_filter: bool,
+}
+
+impl Search {
+    /// If only awake agents are of interest, it may still come to others.
+    pub(super) fn new(index: &Index, class: ClassIx, only_awake: bool) -> Self {
+        let everyone = List::Scope(if only_awake {
+            Scope::Awake
+        } else {
+            Scope::Open
+        });
+        let pools = index.classes[class].pools.iter().copied().map(List::Pool);
+        let pooled: usize = pools.clone().map(|pool| index.lineup.len_of(pool)).sum();
+        let start = |list| (list, Cursor::default());
+        Self {
+            class,
+            cursors: match pools.len() > 0 && pooled < index.lineup.len_of(everyone) {
+                true => pools.map(start).collect(),
+                false => SmallVec::from_buf([start(everyone)]),
+            },
+            met_filter: false,
+        }
+    }
+
+    /// The first such agent that has not been passed. Counts those that it looks at in `visited`.
+    #[inline]
+    pub(super) fn peek(
+        &mut self,
+        state: &State,
+        index: &mut Index,
+        visited: &mut u64,
+    ) -> Option<AgentIx> {
+        let class = self.class;
+        self.cursors
+            .retain(|(list, cursor)| advance(state, index, class, *list, cursor, visited));
+        let cursors = self.cursors.iter().map(|(_, cursor)| cursor);
+        cursors.min_by(|a, b| a.cmp_in(b, &state.agents))?.agent()
+    }
+
+    /// Goes on after the agent that [`peek`](Self::peek) has returned.
+    pub(super) fn pass(&mut self, agent: AgentIx) {
+        let cursors = self.cursors.iter_mut().map(|(_, cursor)| cursor);
+        cursors
+            .filter(|cursor| cursor.agent() == Some(agent))
+            .for_each(Cursor::pass);
+    }
+}
+
+/// Moves `cursor` to the first agent from there on that a task fits on. Returns false if there is none.
+#[inline]
+fn advance(
+    state: &State,
+    index: &mut Index,
+    class: ClassIx,
+    list: List,
+    cursor: &mut Cursor,
+    visited: &mut u64,
+) -> bool {
+    loop {
+        let Index {
+            lineup,
+            stocks,
+            catalog,
+            classes,
+            selectors,
+            ..
+        } = &mut *index;
+        let (demand, needed) = (&classes[class].demand, &classes[class].outline);
+        let outline = |agent| catalog.outline(&stocks[agent].free);
+        let has_place = |agent| {
+            *visited += 1;
+            stocks[agent].free.contains(&demand.shape)
+        };
+        let Some(agent) = lineup.find(list, cursor, &state.agents, needed, outline, has_place)
+        else {
+            return false;
+        };
+        selectors.learn(demand.selectors, agent, &state.agents);
+        let cluster = ClusterRef { state, index };
+        if cluster
+            .eligible(&index.classes[class].demand, None, agent)
+            .is_ok()
+        {
+            return true;
+        }
+        cursor.pass();
+    }
+}
+
+impl Planner<'_> {
+    /// For a request that is the head of its class. If there is no such agent, it parks the class.
+    #[inline]
+    pub(super) fn first_fit(&mut self, index: &mut Index, request: RequestIx) -> Option<AgentIx> {
+        let (state, round) = (self.state, index.round);
+        let (member, class) = (state.requests[request].member, index.queues.class(request));
+        let filterer = state.filters.member_has_any(member).then_some(member);
+        let rank = || Rank::of(state, request);
+        let filtered_in = filterer.and_then(|member| index.queues.filtered_in(member, rank()));
+        if filtered_in == Some(round) {
+            return None;
+        }
+
+        let search = self.searches.entry((class, filterer)).or_insert_with(|| {
+            // A filter that ends wakes its agent.
+            let met_filter = filtered_in == Some(round - 1);
+            let only_awake =
+                met_filter || index.classes[class].prospect == Prospect::WokenIn(round);
+            Search {
+                met_filter,
+                ..Search::new(index, class, only_awake)
+            }
+        });
+        while let Some(agent) = search.peek(state, index, &mut self.agents_visited) {
+            let (cluster, demand) = (ClusterRef { state, index }, &index.classes[class].demand);
+            if filterer.is_none() || cluster.eligible(demand, filterer, agent).is_ok() {
+                return Some(agent);
+            }
+            search.pass(agent);
+            search.met_filter = true;
+        }
+        if search.met_filter {
+            index.queues.note_filtered(member, rank(), round);
+        } else {
+            index.classes.park(class, Vec::new(), 0);
+        }
+        self.searches.remove(&(class, filterer));
+        None
+    }
+}

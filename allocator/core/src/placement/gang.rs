@@ -1,0 +1,139 @@
+//! Places for all the tasks of a request at once, or none.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::eligible::Unfit;
+use super::first_fit::Search;
+use super::plan::{Plan, Planner};
+use crate::index::{ClusterRef, Index, Prospect};
+use crate::spec::RequestIx;
+use crate::value::{AgentIx, Resources};
+
+/// The places that a gang has found so far, in the order of the pass.
+#[derive(Default)]
+struct Gathered {
+    /// On agents that its subscription has not filtered.
+    plan: Plan,
+    places: u64,
+    /// Filters aside, which is all that its class can remember.
+    leads: Vec<AgentIx>,
+    places_at_leads: u64,
+}
+
+impl Planner<'_> {
+    /// If the cluster has too few places, it parks the class with those that there are.
+    pub(super) fn plan_gang(&mut self, index: &mut Index, request: RequestIx) -> Option<Plan> {
+        let class = index.queues.class(request);
+        let batch = index.classes[class].demand.batch;
+        let is_woken = index.classes[class].prospect == Prospect::WokenIn(index.round);
+
+        let (mut found, mut search) = (Gathered::default(), Search::new(index, class, is_woken));
+        while !found.is_enough(index, batch)
+            && let Some(agent) = search.peek(self.state, index, &mut self.agents_visited)
+        {
+            found.add(self.cluster(index), request, agent);
+            search.pass(agent);
+        }
+        if is_woken {
+            let at_most = index.classes[class].places_at_leads + found.places_at_leads;
+            if at_most < batch {
+                let mut leads = index.classes.take_leads(class);
+                leads.append(&mut found.leads);
+                index.classes.park(class, leads, at_most);
+                return None;
+            }
+            found.leads.extend(&index.classes[class].leads);
+            found = self.gather_among(self.cluster(index), request, found.leads);
+        }
+
+        if found.places_at_leads < batch {
+            index
+                .classes
+                .park(class, found.leads, found.places_at_leads);
+            return None;
+        }
+        let surplus = found.places.checked_sub(batch)?;
+        if index.lineup.spreads() {
+            let shape = &index.classes[class].demand.shape;
+            return Some(spread(self.cluster(index), shape, found.plan, batch));
+        }
+        found.plan.last_mut()?.1 -= surplus;
+        Some(found.plan)
+    }
+
+    /// Counts anew on `agents`, some of which may have filled up or gone.
+    fn gather_among(
+        &mut self,
+        cluster: ClusterRef<'_>,
+        request: RequestIx,
+        mut agents: Vec<AgentIx>,
+    ) -> Gathered {
+        let (index, demand) = (cluster.index, cluster.index.demand(request));
+        self.agents_visited += agents.len() as u64;
+        agents.retain(|&agent| index.stocks[agent].free.contains(&demand.shape));
+        index.lineup.sort(&mut agents, &self.state.agents);
+        agents.dedup();
+        let mut found = Gathered::default();
+        for agent in agents {
+            if found.is_enough(index, demand.batch) {
+                break;
+            }
+            found.add(cluster, request, agent);
+        }
+        found
+    }
+}
+
+impl Gathered {
+    /// Adds an agent that has the shape free.
+    fn add(&mut self, cluster: ClusterRef<'_>, request: RequestIx, agent: AgentIx) {
+        let (member, demand) = (
+            cluster.state.requests[request].member,
+            cluster.index.demand(request),
+        );
+        let free = &cluster.index.stocks[agent].free;
+        let places = free.capacity_for(&demand.shape).min(demand.batch);
+        match cluster.eligible(demand, Some(member), agent) {
+            Ok(()) => {
+                self.plan.push((agent, places));
+                self.places += places;
+            }
+            Err(Unfit::Filtered) => {}
+            Err(_) => return,
+        }
+        self.leads.push(agent);
+        self.places_at_leads += places;
+    }
+
+    /// Whether further agents would get no task. Spreading may give each one an agent of its own.
+    fn is_enough(&self, index: &Index, batch: u64) -> bool {
+        match index.lineup.spreads() {
+            true => self.plan.len() as u64 >= batch,
+            false => self.places >= batch,
+        }
+    }
+}
+
+/// Deals `wanted` tasks one at a time to the least loaded agent of `places` that can take one more.
+fn spread(cluster: ClusterRef<'_>, shape: &Resources, places: Plan, wanted: u64) -> Plan {
+    let seat = |at: usize, taken: u64| {
+        let (agent, _) = places[at];
+        let record = &cluster.state.agents[agent];
+        let left = cluster.index.stocks[agent]
+            .free
+            .saturating_sub(&shape.times(taken));
+        Reverse((record.total().load_with(&left).to_bits(), record.name(), at))
+    };
+    let mut emptiest: BinaryHeap<_> = (0..places.len()).map(|at| seat(at, 0)).collect();
+    let mut plan: Plan = places.iter().map(|&(agent, _)| (agent, 0)).collect();
+    for _ in 0..wanted {
+        let Reverse((_, _, at)) = emptiest.pop().expect("places for the whole gang");
+        plan[at].1 += 1;
+        if plan[at].1 < places[at].1 {
+            emptiest.push(seat(at, plan[at].1));
+        }
+    }
+    plan.retain(|&mut (_, taken)| taken > 0);
+    plan
+}

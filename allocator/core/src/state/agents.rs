@@ -1,0 +1,146 @@
+use std::ops::Index;
+
+use crate::audit::{Audit, audit_eq};
+use crate::store::{Arena, NameIndex};
+use crate::value::{AgentId, AgentIx, Attributes, Resources, Result, bail};
+
+static NO_ATTRIBUTES: Attributes = Attributes::new();
+
+/// The agents.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Agents {
+    records: Arena<AgentIx, AgentRecord>,
+    names: NameIndex<AgentIx>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct AgentRecord {
+    name: Box<str>,
+    total: Resources,
+    active: bool,
+    details: Option<Box<Details>>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Details {
+    attributes: Attributes,
+    region: Option<String>,
+}
+
+impl Agents {
+    pub(crate) fn len(&self) -> usize {
+        self.records.len()
+    }
+
+    #[inline]
+    pub(crate) fn id(&self, agent: AgentIx) -> AgentId {
+        AgentId(self.records.handle(agent))
+    }
+
+    #[inline]
+    pub(crate) fn slot(&self, id: AgentId) -> Option<AgentIx> {
+        self.records.resolve(id.0)
+    }
+
+    pub(crate) fn resolve(&self, id: AgentId) -> Result<AgentIx> {
+        let Some(agent) = self.slot(id) else {
+            bail!(UnknownAgent, "{id} is not in the cluster")
+        };
+        Ok(agent)
+    }
+
+    pub(crate) fn find(&self, name: &str) -> Option<AgentIx> {
+        self.names.find(name, |agent| self[agent].name() == name)
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (AgentIx, &AgentRecord)> {
+        self.records.iter()
+    }
+
+    /// Adds an active agent with no resources yet.
+    pub(crate) fn insert(
+        &mut self,
+        name: String,
+        attributes: Attributes,
+        region: Option<String>,
+    ) -> AgentIx {
+        let details = (!attributes.is_empty() || region.is_some())
+            .then(|| Box::new(Details { attributes, region }));
+        let record = AgentRecord {
+            name: name.into(),
+            total: Resources::new(),
+            active: true,
+            details,
+        };
+        let agent = self.records.insert(record).slot;
+        self.names.insert(self.records[agent].name(), agent);
+        agent
+    }
+
+    /// Removes an agent that has no resources left.
+    pub(crate) fn remove(&mut self, agent: AgentIx) {
+        let record = self.records.remove(agent);
+        self.names.remove(record.name(), agent);
+    }
+
+    pub(crate) fn set_attributes(&mut self, agent: AgentIx, attributes: Attributes) {
+        self.records[agent]
+            .details
+            .get_or_insert_default()
+            .attributes = attributes;
+    }
+
+    pub(crate) fn set_active(&mut self, agent: AgentIx, active: bool) {
+        self.records[agent].active = active;
+    }
+
+    /// Returns the old total.
+    pub(crate) fn set_total(&mut self, agent: AgentIx, total: Resources) -> Resources {
+        std::mem::replace(&mut self.records[agent].total, total)
+    }
+
+    pub(crate) fn audit(&self) -> Audit {
+        for (agent, record) in self.iter() {
+            let name = record.name();
+            audit_eq!(self.find(name), Some(agent), "the lookup of agent {name}");
+        }
+        audit_eq!(self.names.len(), self.len(), "agent names");
+        Ok(())
+    }
+}
+
+impl Index<AgentIx> for Agents {
+    type Output = AgentRecord;
+
+    #[inline]
+    fn index(&self, agent: AgentIx) -> &AgentRecord {
+        &self.records[agent]
+    }
+}
+
+impl AgentRecord {
+    #[inline]
+    pub(crate) fn name(&self) -> &str {
+        &self.name
+    }
+
+    #[inline]
+    pub(crate) fn total(&self) -> &Resources {
+        &self.total
+    }
+
+    #[inline]
+    pub(crate) fn is_active(&self) -> bool {
+        self.active
+    }
+
+    pub(crate) fn attributes(&self) -> &Attributes {
+        self.details
+            .as_ref()
+            .map_or(&NO_ATTRIBUTES, |details| &details.attributes)
+    }
+
+    pub(crate) fn region(&self) -> Option<&str> {
+        self.details.as_ref()?.region.as_deref()
+    }
+}

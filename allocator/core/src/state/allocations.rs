@@ -1,0 +1,161 @@
+use std::ops::{Index, IndexMut};
+
+use super::frameworks::MemberIx;
+use crate::audit::{Audit, audit_eq};
+use crate::store::{Link, List, PagedArena, SideTable};
+use crate::value::{AgentIx, Handle, Resources, Slot};
+
+/// Offers or tasks, listed by agent and by member, so that removing either costs what it holds.
+#[derive(Clone, Debug)]
+pub(crate) struct Allocations<S, T> {
+    pub(super) records: PagedArena<S, Allocation<S, T>>,
+    by_agent: SideTable<AgentIx, List<S>>,
+    by_member: SideTable<MemberIx, List<S>>,
+}
+
+/// Resources of one agent that one member holds.
+#[derive(Clone, Debug)]
+pub(crate) struct Allocation<S, T> {
+    pub(crate) agent: AgentIx,
+    pub(crate) member: MemberIx,
+    pub(crate) resources: Resources,
+    pub(crate) details: T,
+    on_agent: Link<S>,
+    of_member: Link<S>,
+}
+
+impl<S: Slot, T> Allocations<S, T> {
+    #[inline]
+    pub(crate) fn len(&self) -> usize {
+        self.records.len()
+    }
+
+    #[inline]
+    pub(crate) fn handle(&self, slot: S) -> Handle<S> {
+        self.records.handle(slot)
+    }
+
+    #[inline]
+    pub(crate) fn slot(&self, handle: Handle<S>) -> Option<S> {
+        self.records.resolve(handle)
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (S, &Allocation<S, T>)> {
+        self.records.iter()
+    }
+
+    /// The oldest first.
+    pub(crate) fn on_agent(&self, agent: AgentIx) -> impl Iterator<Item = S> {
+        let list = self.by_agent.get(agent).copied().unwrap_or_default();
+        list.iter(&self.records, |record| record.on_agent)
+    }
+
+    /// The oldest first.
+    pub(crate) fn of_member(&self, member: MemberIx) -> impl Iterator<Item = S> {
+        let list = self.by_member.get(member).copied().unwrap_or_default();
+        list.iter(&self.records, |record| record.of_member)
+    }
+
+    #[inline]
+    pub(super) fn insert(
+        &mut self,
+        agent: AgentIx,
+        member: MemberIx,
+        resources: Resources,
+        details: T,
+    ) -> Handle<S> {
+        let (on_agent, of_member) = Default::default();
+        let handle = self.records.insert(Allocation {
+            agent,
+            member,
+            resources,
+            details,
+            on_agent,
+            of_member,
+        });
+        self.by_agent
+            .entry(agent)
+            .push(handle.slot, &mut self.records, |record| {
+                &mut record.on_agent
+            });
+        self.by_member
+            .entry(member)
+            .push(handle.slot, &mut self.records, |record| {
+                &mut record.of_member
+            });
+        handle
+    }
+
+    #[inline]
+    pub(super) fn remove(&mut self, slot: S) -> Allocation<S, T> {
+        let gone = self.records.remove(slot);
+        self.by_agent
+            .entry(gone.agent)
+            .unlink(gone.on_agent, &mut self.records, |record| {
+                &mut record.on_agent
+            });
+        self.by_member
+            .entry(gone.member)
+            .unlink(gone.of_member, &mut self.records, |record| {
+                &mut record.of_member
+            });
+        gone
+    }
+
+    /// Gives back the row of an agent that holds nothing any more.
+    pub(super) fn forget_agent(&mut self, agent: AgentIx) {
+        self.by_agent.take(agent);
+    }
+
+    pub(super) fn forget_member(&mut self, member: MemberIx) {
+        self.by_member.take(member);
+    }
+
+    pub(super) fn audit(&self, what: &str) -> Audit {
+        let on_agent = |(agent, _)| {
+            self.on_agent(agent)
+                .filter(move |&slot| self[slot].agent == agent)
+        };
+        let of_member = |(member, _)| {
+            self.of_member(member)
+                .filter(move |&slot| self[slot].member == member)
+        };
+        audit_eq!(
+            self.by_agent.iter().flat_map(on_agent).count(),
+            self.len(),
+            "{what} listed by agent"
+        );
+        audit_eq!(
+            self.by_member.iter().flat_map(of_member).count(),
+            self.len(),
+            "{what} listed by member"
+        );
+        Ok(())
+    }
+}
+
+impl<S, T> Default for Allocations<S, T> {
+    fn default() -> Self {
+        Self {
+            records: PagedArena::default(),
+            by_agent: SideTable::default(),
+            by_member: SideTable::default(),
+        }
+    }
+}
+
+impl<S: Slot, T> Index<S> for Allocations<S, T> {
+    type Output = Allocation<S, T>;
+
+    #[inline]
+    fn index(&self, slot: S) -> &Allocation<S, T> {
+        &self.records[slot]
+    }
+}
+
+impl<S: Slot, T> IndexMut<S> for Allocations<S, T> {
+    #[inline]
+    fn index_mut(&mut self, slot: S) -> &mut Allocation<S, T> {
+        &mut self.records[slot]
+    }
+}

@@ -1,0 +1,83 @@
+//! Records in the forms that callers know.
+
+use super::{MemberIx, Notice, State};
+use crate::spec::{Fills, Framework, InverseOffer, Offer, Subscription, TaskRef};
+use crate::value::{FrameworkIx, OfferIx, Result, Role, TaskIx, bail, quoted};
+
+impl State {
+    /// The member that subscribes to `role`.
+    pub(crate) fn subscription(&self, framework: FrameworkIx, role: &Role) -> Result<MemberIx> {
+        let member = self.member_in(framework, role);
+        let Some(member) = member.filter(|&member| self.frameworks[member].terms.is_some()) else {
+            bail!(
+                NotSubscribed,
+                "framework {} does not subscribe to {role}",
+                quoted(&self.frameworks[framework].name)
+            );
+        };
+        Ok(member)
+    }
+
+    pub(crate) fn member_in(&self, framework: FrameworkIx, role: &Role) -> Option<MemberIx> {
+        self.frameworks.member_in(framework, self.roles.find(role)?)
+    }
+
+    /// The framework as `update_framework` would take it.
+    pub(crate) fn describe_framework(&self, framework: FrameworkIx) -> Framework {
+        let record = &self.frameworks[framework];
+        let bare = Framework {
+            capabilities: record.capabilities,
+            ..Framework::new(&*record.name).on_request(record.on_request)
+        };
+        let members = self.frameworks.members_of(framework).into_iter();
+        let subscriptions = members.filter_map(|member| {
+            let terms = self.frameworks[member].terms.as_ref()?;
+            Some(Subscription {
+                role: self.frameworks[member].role.clone(),
+                suppressed: terms.suppressed,
+                min_allocatable: terms.minimums.clone(),
+                constraints: terms.constraints.clone(),
+            })
+        });
+        subscriptions.fold(bare, Framework::subscribe)
+    }
+
+    #[inline]
+    pub(crate) fn describe_offer(&self, offer: OfferIx) -> Offer {
+        let record = &self.offers[offer];
+        let member = &self.frameworks[record.member];
+        Offer {
+            id: self.offers.id(offer),
+            agent: self.agents.id(record.agent),
+            framework: member.framework,
+            role: member.role.clone(),
+            resources: record.resources.clone(),
+            fills: match record.details.fills() {
+                [] => Fills::new(),
+                [only] => Fills::from_buf([only.clone()]),
+                several => several.into(),
+            },
+        }
+    }
+
+    pub(crate) fn describe_inverse_offer(
+        &self,
+        (agent, framework, window): Notice,
+    ) -> InverseOffer {
+        InverseOffer {
+            agent: self.agents.id(agent),
+            framework: self.frameworks.id(framework),
+            window,
+        }
+    }
+
+    pub(crate) fn describe_task(&self, task: TaskIx) -> TaskRef {
+        let record = &self.tasks[task];
+        TaskRef {
+            id: self.tasks.id(task),
+            key: record.details.key.clone(),
+            agent: self.agents.id(record.agent),
+            framework: self.frameworks[record.member].framework,
+        }
+    }
+}

@@ -1,0 +1,250 @@
+use std::ops::Index;
+use std::sync::Arc;
+
+use super::roles::RoleIx;
+use crate::audit::{Audit, audit_eq};
+use crate::spec::Capabilities;
+use crate::store::{Arena, NameIndex, SlotMap, Trim};
+use crate::value::{
+    Constraints, FrameworkId, FrameworkIx, Quantities, Result, Role, bail, slot_type,
+};
+
+slot_type! {
+    /// A pair of a framework and a role that it subscribes to or holds resources in.
+    MemberIx
+}
+
+/// The frameworks, and their memberships of roles.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Frameworks {
+    records: Arena<FrameworkIx, FrameworkRecord>,
+    names: NameIndex<FrameworkIx>,
+    members: Arena<MemberIx, Member>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct FrameworkRecord {
+    pub(crate) name: Arc<str>,
+    pub(crate) active: bool,
+    pub(crate) capabilities: Capabilities,
+    pub(crate) on_request: bool,
+    members: SlotMap<RoleIx, MemberIx>,
+}
+
+/// A framework in a role that it subscribes to, or still holds resources in.
+#[derive(Clone, Debug)]
+pub(crate) struct Member {
+    pub(crate) framework: FrameworkId,
+    pub(crate) role: Role,
+    pub(crate) role_slot: RoleIx,
+    pub(crate) grants: u64,
+    /// `None` once it has left the role.
+    pub(crate) terms: Option<Terms>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Terms {
+    pub(crate) suppressed: bool,
+    // These two are the framework's, repeated here to save the cycle a lookup.
+    pub(crate) capabilities: Capabilities,
+    pub(crate) on_request: bool,
+    pub(crate) minimums: Option<Vec<Quantities>>,
+    pub(crate) constraints: Constraints,
+}
+
+impl Frameworks {
+    pub(crate) fn len(&self) -> usize {
+        self.records.len()
+    }
+
+    pub(crate) fn member_count(&self) -> usize {
+        self.members.len()
+    }
+
+    pub(crate) fn id(&self, framework: FrameworkIx) -> FrameworkId {
+        FrameworkId(self.records.handle(framework))
+    }
+
+    pub(crate) fn slot(&self, id: FrameworkId) -> Option<FrameworkIx> {
+        self.records.resolve(id.0)
+    }
+
+    pub(crate) fn resolve(&self, id: FrameworkId) -> Result<FrameworkIx> {
+        let Some(framework) = self.slot(id) else {
+            bail!(UnknownFramework, "{id} is not in the cluster")
+        };
+        Ok(framework)
+    }
+
+    pub(crate) fn find(&self, name: &str) -> Option<FrameworkIx> {
+        self.names
+            .find(name, |framework| &*self[framework].name == name)
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = FrameworkIx> {
+        self.records.iter().map(|(framework, _)| framework)
+    }
+
+    pub(crate) fn all_members(&self) -> impl Iterator<Item = (MemberIx, &Member)> {
+        self.members.iter()
+    }
+
+    /// The framework's members, by role.
+    pub(crate) fn members_of(&self, framework: FrameworkIx) -> Vec<MemberIx> {
+        let mut members: Vec<_> = self[framework].members.values().copied().collect();
+        members.sort_unstable_by_key(|&member| &self[member].role);
+        members
+    }
+
+    pub(crate) fn member_in(&self, framework: FrameworkIx, role: RoleIx) -> Option<MemberIx> {
+        self[framework].members.get(&role).copied()
+    }
+
+    #[inline]
+    pub(crate) fn owner(&self, member: MemberIx) -> &FrameworkRecord {
+        &self[self[member].framework.0.slot]
+    }
+
+    /// The terms of a member that subscribes.
+    #[inline]
+    pub(crate) fn terms(&self, member: MemberIx) -> &Terms {
+        self[member].terms.as_ref().expect("a subscription")
+    }
+
+    /// Whether the member subscribes, unsuppressed, for an active framework.
+    pub(crate) fn is_served(&self, member: MemberIx) -> bool {
+        self[member]
+            .terms
+            .as_ref()
+            .is_some_and(|terms| !terms.suppressed)
+            && self.owner(member).active
+    }
+
+    /// Adds an active framework with no roles yet.
+    pub(crate) fn insert(&mut self, name: &str) -> FrameworkIx {
+        let record = FrameworkRecord {
+            name: name.into(),
+            active: true,
+            capabilities: Capabilities::default(),
+            on_request: false,
+            members: SlotMap::default(),
+        };
+        let framework = self.records.insert(record).slot;
+        self.names.insert(name, framework);
+        framework
+    }
+
+    /// Removes a framework that has no members left.
+    pub(crate) fn remove(&mut self, framework: FrameworkIx) {
+        let record = self.records.remove(framework);
+        self.names.remove(&*record.name, framework);
+    }
+
+    pub(crate) fn set_active(&mut self, framework: FrameworkIx, active: bool) {
+        self.records[framework].active = active;
+    }
+
+    pub(crate) fn set_style(
+        &mut self,
+        framework: FrameworkIx,
+        capabilities: Capabilities,
+        on_request: bool,
+    ) {
+        let record = &mut self.records[framework];
+        (record.capabilities, record.on_request) = (capabilities, on_request);
+    }
+
+    /// Adds a member that does not subscribe yet.
+    pub(crate) fn join(
+        &mut self,
+        framework: FrameworkIx,
+        role: Role,
+        role_slot: RoleIx,
+    ) -> MemberIx {
+        let member = Member {
+            framework: self.id(framework),
+            role,
+            role_slot,
+            grants: 0,
+            terms: None,
+        };
+        let member = self.members.insert(member).slot;
+        self.records[framework].members.insert(role_slot, member);
+        member
+    }
+
+    /// Removes a member that no longer subscribes.
+    pub(crate) fn leave(&mut self, member: MemberIx) -> Member {
+        let member = self.members.remove(member);
+        let members = &mut self.records[member.framework.0.slot].members;
+        members.remove(&member.role_slot);
+        members.trim();
+        member
+    }
+
+    pub(crate) fn set_terms(&mut self, member: MemberIx, terms: Option<Terms>) {
+        self.members[member].terms = terms;
+    }
+
+    #[inline]
+    pub(crate) fn grant(&mut self, member: MemberIx, grants: u64) {
+        self.members[member].grants += grants;
+    }
+
+    pub(crate) fn set_suppressed(&mut self, member: MemberIx, suppressed: bool) {
+        if let Some(terms) = &mut self.members[member].terms {
+            terms.suppressed = suppressed;
+        }
+    }
+
+    pub(crate) fn audit(&self, has_tasks: impl Fn(MemberIx) -> bool) -> Audit {
+        let mut listed = 0;
+        for (framework, record) in self.records.iter() {
+            audit_eq!(
+                self.find(&record.name),
+                Some(framework),
+                "the lookup of framework {}",
+                record.name
+            );
+            listed += record.members.len();
+        }
+        for (slot, member) in self.members.iter() {
+            let indexed = self
+                .slot(member.framework)
+                .and_then(|owner| self.member_in(owner, member.role_slot));
+            audit_eq!(
+                indexed,
+                Some(slot),
+                "the lookup of {} in {}",
+                member.framework,
+                member.role
+            );
+            let is_needed = member.terms.is_some() || has_tasks(slot);
+            audit_eq!(is_needed, true, "whether {member:?} has a reason to stay");
+        }
+        audit_eq!(
+            (self.names.len(), listed),
+            (self.len(), self.members.len()),
+            "framework names and members"
+        );
+        Ok(())
+    }
+}
+
+impl Index<FrameworkIx> for Frameworks {
+    type Output = FrameworkRecord;
+
+    #[inline]
+    fn index(&self, framework: FrameworkIx) -> &FrameworkRecord {
+        &self.records[framework]
+    }
+}
+
+impl Index<MemberIx> for Frameworks {
+    type Output = Member;
+
+    #[inline]
+    fn index(&self, member: MemberIx) -> &Member {
+        &self.members[member]
+    }
+}

@@ -1,0 +1,81 @@
+use std::collections::BTreeMap;
+
+use offerwheel_timer::TimerId;
+
+use crate::spec::RequestIx;
+use crate::store::{SlotMap, Trim};
+use crate::value::AgentId;
+
+/// The requests that resources are kept for, in the order that they are served: the pinned ones
+/// first, and each kind by age.
+///
+/// What a hold keeps is not stored. Each cycle works it out anew, so no other call has to know of it.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Holds {
+    in_order: BTreeMap<Turn, Hold>,
+    turns: SlotMap<RequestIx, Turn>,
+    begun: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Turn {
+    is_unpinned: bool,
+    number: u64,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Hold {
+    pub(crate) request: RequestIx,
+    pub(crate) timeout: TimerId,
+    /// Where reclaim has made room for it, the oldest first. `None` if it chooses for itself.
+    pub(crate) pins: Option<Vec<Pin>>,
+}
+
+/// A place for some of a request's tasks on one agent, which may have been removed since.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Pin {
+    pub(crate) agent: AgentId,
+    pub(crate) count: u64,
+}
+
+impl Holds {
+    #[inline]
+    pub(crate) fn len(&self) -> usize {
+        self.turns.len()
+    }
+
+    #[inline]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.turns.is_empty()
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Hold> {
+        self.in_order.values()
+    }
+
+    pub(crate) fn get(&self, request: RequestIx) -> Option<&Hold> {
+        self.in_order.get(self.turns.get(&request)?)
+    }
+
+    pub(crate) fn get_mut(&mut self, request: RequestIx) -> Option<&mut Hold> {
+        self.in_order.get_mut(self.turns.get(&request)?)
+    }
+
+    /// Adds the hold of a request that has none.
+    pub(crate) fn insert(&mut self, hold: Hold) {
+        self.begun += 1;
+        let turn = Turn {
+            is_unpinned: hold.pins.is_none(),
+            number: self.begun,
+        };
+        self.turns.insert(hold.request, turn);
+        self.in_order.insert(turn, hold);
+    }
+
+    #[inline]
+    pub(crate) fn remove(&mut self, request: RequestIx) -> Option<Hold> {
+        let turn = self.turns.remove(&request)?;
+        self.turns.trim();
+        self.in_order.remove(&turn)
+    }
+}

@@ -1,0 +1,249 @@
+use std::collections::{BTreeMap, BTreeSet};
+
+use offerwheel_timer::TimerId;
+
+use super::timers::{Timer, Timers, audit_timers};
+use crate::audit::{Audit, audit_eq};
+use crate::spec::{Answer, Window};
+use crate::store::{SlotMap, Trim};
+use crate::value::{AgentIx, FrameworkIx, Slot};
+
+/// Maintenance windows, and how far each framework on such an agent has been asked to leave.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Maintenance {
+    /// Hashed, since every offer looks its agent up while any agent has a window.
+    sites: SlotMap<AgentIx, Site>,
+    /// Every key of every site's `tenants`, by framework.
+    by_framework: BTreeSet<(FrameworkIx, AgentIx)>,
+    /// Agents where an inverse offer may have become due.
+    pending: BTreeSet<AgentIx>,
+    unpolled: BTreeSet<(AgentIx, FrameworkIx)>,
+    outstanding: usize,
+}
+
+#[derive(Clone, Debug)]
+struct Site {
+    window: Window,
+    tenants: BTreeMap<FrameworkIx, Tenant>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Tenant {
+    asked: bool,
+    filter: Option<TimerId>,
+    answer: Option<Answer>,
+}
+
+/// An inverse offer that the caller has to be told about.
+pub(crate) type Notice = (AgentIx, FrameworkIx, Window);
+
+impl Maintenance {
+    #[inline]
+    pub(crate) fn is_unused(&self) -> bool {
+        self.sites.is_empty()
+    }
+
+    #[inline]
+    pub(crate) fn outstanding(&self) -> usize {
+        self.outstanding
+    }
+
+    pub(crate) fn window(&self, agent: AgentIx) -> Option<Window> {
+        self.sites.get(&agent).map(|site| site.window)
+    }
+
+    pub(crate) fn answers(&self, agent: AgentIx) -> impl Iterator<Item = (FrameworkIx, Answer)> {
+        let tenants = self
+            .sites
+            .get(&agent)
+            .into_iter()
+            .flat_map(|site| &site.tenants);
+        tenants.filter_map(|(&framework, tenant)| Some((framework, tenant.answer?)))
+    }
+
+    pub(crate) fn is_asked(&self, agent: AgentIx, framework: FrameworkIx) -> bool {
+        self.sites
+            .get(&agent)
+            .and_then(|site| site.tenants.get(&framework))
+            .is_some_and(|tenant| tenant.asked)
+    }
+
+    /// Starts afresh with `window`, and gives the polled inverse offers that end by that.
+    pub(crate) fn set_window(
+        &mut self,
+        timers: &mut Timers,
+        agent: AgentIx,
+        window: Option<Window>,
+    ) -> Vec<Notice> {
+        let tenants = self.tenants_of(agent).into_iter();
+        let rescinded = tenants
+            .filter_map(|framework| self.reset(timers, agent, framework, false))
+            .collect();
+        self.pending.remove(&agent);
+        match window {
+            Some(window) => self.sites.insert(
+                agent,
+                Site {
+                    window,
+                    tenants: BTreeMap::new(),
+                },
+            ),
+            None => self.sites.remove(&agent),
+        };
+        self.sites.trim();
+        self.recheck(agent);
+        rescinded
+    }
+
+    /// Ends the framework's inverse offers and filters, and gives those that had been polled.
+    pub(crate) fn end_of_framework(
+        &mut self,
+        timers: &mut Timers,
+        framework: FrameworkIx,
+        keep_answers: bool,
+    ) -> Vec<Notice> {
+        let agents = self.agents_of(framework).into_iter();
+        agents
+            .filter_map(|agent| self.reset(timers, agent, framework, keep_answers))
+            .collect()
+    }
+
+    pub(crate) fn unfilter_framework(&mut self, timers: &mut Timers, framework: FrameworkIx) {
+        for agent in self.agents_of(framework) {
+            self.unfilter(timers, agent, framework);
+        }
+    }
+
+    pub(crate) fn unfilter_agent(&mut self, timers: &mut Timers, agent: AgentIx) {
+        for framework in self.tenants_of(agent) {
+            self.unfilter(timers, agent, framework);
+        }
+    }
+
+    pub(crate) fn unfilter(&mut self, timers: &mut Timers, agent: AgentIx, framework: FrameworkIx) {
+        if let Some(filter) = self.tenant(agent, framework).filter.take() {
+            timers.cancel(filter);
+            self.recheck(agent);
+        }
+    }
+
+    pub(crate) fn set_filter(&mut self, agent: AgentIx, framework: FrameworkIx, filter: TimerId) {
+        self.tenant(agent, framework).filter = Some(filter);
+    }
+
+    /// Notes that someone on `agent` may be due an inverse offer.
+    #[inline]
+    pub(crate) fn recheck(&mut self, agent: AgentIx) {
+        if self.sites.contains_key(&agent) {
+            self.pending.insert(agent);
+        }
+    }
+
+    pub(crate) fn pop_pending(&mut self) -> Option<AgentIx> {
+        self.pending.pop_first()
+    }
+
+    /// Makes an inverse offer, unless one is outstanding or filtered.
+    pub(crate) fn ask(&mut self, agent: AgentIx, framework: FrameworkIx) {
+        let tenant = self.tenant(agent, framework);
+        if !tenant.asked && tenant.filter.is_none() {
+            tenant.asked = true;
+            self.outstanding += 1;
+            self.by_framework.insert((framework, agent));
+            self.unpolled.insert((agent, framework));
+        }
+    }
+
+    /// Records the answer to an outstanding inverse offer.
+    pub(crate) fn answer(&mut self, agent: AgentIx, framework: FrameworkIx, answer: Answer) {
+        let tenant = self.tenant(agent, framework);
+        (tenant.asked, tenant.answer) = (false, Some(answer));
+        self.outstanding -= 1;
+        self.unpolled.remove(&(agent, framework));
+        self.recheck(agent);
+    }
+
+    pub(crate) fn poll(&mut self) -> Option<Notice> {
+        let (agent, framework) = self.unpolled.pop_first()?;
+        Some((agent, framework, self.sites[&agent].window))
+    }
+
+    pub(crate) fn audit(&self, timers: &Timers) -> Audit {
+        let tenants = || self.sites.values().flat_map(|site| site.tenants.values());
+        audit_eq!(
+            self.by_framework.len(),
+            tenants().count(),
+            "tenants of agents under maintenance"
+        );
+        audit_eq!(
+            self.outstanding,
+            tenants().filter(|tenant| tenant.asked).count(),
+            "inverse offers"
+        );
+        let unpolled = self
+            .unpolled
+            .iter()
+            .filter(|&&(agent, framework)| self.is_asked(agent, framework));
+        audit_eq!(
+            self.unpolled.len(),
+            unpolled.count(),
+            "inverse offers waiting to be polled"
+        );
+        let kept = tenants().filter_map(|tenant| tenant.filter);
+        audit_timers(timers, kept, |timer| {
+            matches!(timer, Timer::InverseFilter { .. })
+        })
+    }
+
+    fn reset(
+        &mut self,
+        timers: &mut Timers,
+        agent: AgentIx,
+        framework: FrameworkIx,
+        keep_answer: bool,
+    ) -> Option<Notice> {
+        let site = self.sites.get_mut(&agent)?;
+        let tenant = site.tenants.remove(&framework)?;
+        if keep_answer && tenant.answer.is_some() {
+            site.tenants.insert(
+                framework,
+                Tenant {
+                    answer: tenant.answer,
+                    ..Tenant::default()
+                },
+            );
+        } else {
+            self.by_framework.remove(&(framework, agent));
+        }
+        if let Some(filter) = tenant.filter {
+            timers.cancel(filter);
+        }
+        self.outstanding -= usize::from(tenant.asked);
+        let polled = tenant.asked && !self.unpolled.remove(&(agent, framework));
+        polled.then_some((agent, framework, site.window))
+    }
+
+    fn tenant(&mut self, agent: AgentIx, framework: FrameworkIx) -> &mut Tenant {
+        self.sites
+            .get_mut(&agent)
+            .expect("an agent with a window")
+            .tenants
+            .entry(framework)
+            .or_default()
+    }
+
+    fn tenants_of(&self, agent: AgentIx) -> Vec<FrameworkIx> {
+        self.sites
+            .get(&agent)
+            .map(|site| site.tenants.keys().copied().collect())
+            .unwrap_or_default()
+    }
+
+    fn agents_of(&self, framework: FrameworkIx) -> Vec<AgentIx> {
+        let from_first = self.by_framework.range((framework, AgentIx::from_key(0))..);
+        from_first
+            .take_while(|(owner, _)| *owner == framework)
+            .map(|&(_, agent)| agent)
+            .collect()
+    }
+}

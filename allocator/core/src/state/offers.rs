@@ -1,0 +1,142 @@
+use std::ops::Deref;
+
+use offerwheel_timer::TimerId;
+
+use super::allocations::{Allocation, Allocations};
+use super::frameworks::MemberIx;
+use crate::audit::{Audit, audit_eq};
+use crate::spec::{Fill, Fills};
+use crate::store::{Link, List};
+use crate::value::{AgentIx, OfferId, OfferIx, Resources, Result, bail};
+
+pub(crate) type OfferRecord = Allocation<OfferIx, OfferDetails>;
+
+/// The outstanding offers.
+///
+/// Those not yet polled are linked through their own records, so one that ends first leaves
+/// nothing in a queue.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Offers {
+    allocations: Allocations<OfferIx, OfferDetails>,
+    unpolled: List<OfferIx>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct OfferDetails {
+    /// Boxed, so that the record of a plain offer stays small.
+    fills: Option<Box<Fills>>,
+    pub(crate) timeout: Option<TimerId>,
+    pub(crate) polled: bool,
+    queue: Link<OfferIx>,
+}
+
+impl Offers {
+    #[inline]
+    pub(crate) fn id(&self, offer: OfferIx) -> OfferId {
+        OfferId(self.handle(offer))
+    }
+
+    #[inline]
+    pub(crate) fn resolve(&self, id: OfferId) -> Result<OfferIx> {
+        let Some(offer) = self.slot(id.0) else {
+            bail!(UnknownOffer, "{id} is not outstanding")
+        };
+        Ok(offer)
+    }
+
+    /// Adds an offer that has yet to be polled.
+    #[inline]
+    pub(crate) fn insert(
+        &mut self,
+        agent: AgentIx,
+        member: MemberIx,
+        resources: Resources,
+        fills: Option<Box<Fills>>,
+    ) -> OfferIx {
+        let details = OfferDetails {
+            fills,
+            timeout: None,
+            polled: false,
+            queue: Link::default(),
+        };
+        let offer = self
+            .allocations
+            .insert(agent, member, resources, details)
+            .slot;
+        self.unpolled
+            .push(offer, &mut self.allocations.records, |record| {
+                &mut record.details.queue
+            });
+        offer
+    }
+
+    pub(crate) fn set_timeout(&mut self, offer: OfferIx, timeout: TimerId) {
+        self.allocations[offer].details.timeout = Some(timeout);
+    }
+
+    /// The oldest offer that has not been polled, which now has been.
+    #[inline]
+    pub(crate) fn poll(&mut self) -> Option<OfferIx> {
+        let offer = self.unpolled.first()?;
+        let details = &mut self.allocations[offer].details;
+        details.polled = true;
+        let link = details.queue;
+        self.dequeue(link);
+        Some(offer)
+    }
+
+    #[inline]
+    pub(crate) fn remove(&mut self, offer: OfferIx) -> OfferRecord {
+        let record = self.allocations.remove(offer);
+        if !record.details.polled {
+            self.dequeue(record.details.queue);
+        }
+        record
+    }
+
+    pub(crate) fn forget_agent(&mut self, agent: AgentIx) {
+        self.allocations.forget_agent(agent);
+    }
+
+    pub(crate) fn forget_member(&mut self, member: MemberIx) {
+        self.allocations.forget_member(member);
+    }
+
+    pub(crate) fn audit(&self) -> Audit {
+        let queued = self
+            .unpolled
+            .iter(&self.allocations.records, |record| record.details.queue);
+        let unpolled = self.iter().filter(|(_, record)| !record.details.polled);
+        audit_eq!(
+            queued.count(),
+            unpolled.count(),
+            "offers waiting to be polled"
+        );
+        self.allocations.audit("offers")
+    }
+
+    #[inline]
+    fn dequeue(&mut self, link: Link<OfferIx>) {
+        self.unpolled
+            .unlink(link, &mut self.allocations.records, |record| {
+                &mut record.details.queue
+            });
+    }
+}
+
+impl OfferDetails {
+    /// The requests that it serves. A plain offer has none.
+    #[inline]
+    pub(crate) fn fills(&self) -> &[Fill] {
+        self.fills.as_deref().map_or(&[], |fills| fills)
+    }
+}
+
+impl Deref for Offers {
+    type Target = Allocations<OfferIx, OfferDetails>;
+
+    #[inline]
+    fn deref(&self) -> &Self::Target {
+        &self.allocations
+    }
+}

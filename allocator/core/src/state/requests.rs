@@ -1,0 +1,131 @@
+use std::num::NonZeroU64;
+use std::ops::Index;
+
+use super::frameworks::MemberIx;
+use crate::audit::{Audit, audit_eq};
+use crate::spec::{Fill, Request, RequestIx};
+use crate::store::{Arena, Link, List, NameIndex, SideTable};
+use crate::value::{Handle, Key};
+
+/// What subscriptions have asked for.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Requests {
+    records: Arena<RequestIx, RequestRecord>,
+    keys: NameIndex<RequestIx>,
+    by_member: SideTable<MemberIx, List<RequestIx>>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct RequestRecord {
+    pub(crate) member: MemberIx,
+    /// As it was last set, but that its count falls with each accepted task, and that a hold which
+    /// times out clears `hold`.
+    pub(crate) spec: Request,
+    link: Link<RequestIx>,
+}
+
+impl Requests {
+    #[inline]
+    pub(crate) fn len(&self) -> usize {
+        self.records.len()
+    }
+
+    #[inline]
+    pub(crate) fn handle(&self, request: RequestIx) -> Handle<RequestIx> {
+        self.records.handle(request)
+    }
+
+    #[inline]
+    pub(crate) fn slot(&self, handle: Handle<RequestIx>) -> Option<RequestIx> {
+        self.records.resolve(handle)
+    }
+
+    pub(crate) fn find(&self, member: MemberIx, key: &Key) -> Option<RequestIx> {
+        self.keys.find((member, key), |request| {
+            self[request].member == member && self[request].spec.key == *key
+        })
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (RequestIx, &RequestRecord)> {
+        self.records.iter()
+    }
+
+    /// The oldest first.
+    pub(crate) fn of_member(&self, member: MemberIx) -> impl Iterator<Item = RequestIx> {
+        let list = self.by_member.get(member).copied().unwrap_or_default();
+        list.iter(&self.records, |record| record.link)
+    }
+
+    /// What an offer of `count` of its tasks says of the request.
+    #[inline]
+    pub(crate) fn fill(&self, request: RequestIx, count: u64) -> Fill {
+        let spec = &self[request].spec;
+        Fill {
+            handle: self.handle(request),
+            request: spec.key.clone(),
+            count,
+            shape: spec.shape.clone(),
+            gang_size: NonZeroU64::new(spec.count).filter(|_| spec.gang),
+        }
+    }
+
+    pub(crate) fn insert(&mut self, member: MemberIx, spec: Request) -> RequestIx {
+        let link = Link::default();
+        let request = self
+            .records
+            .insert(RequestRecord { member, spec, link })
+            .slot;
+        self.keys
+            .insert((member, &self.records[request].spec.key), request);
+        self.by_member
+            .entry(member)
+            .push(request, &mut self.records, |record| &mut record.link);
+        request
+    }
+
+    pub(crate) fn remove(&mut self, request: RequestIx) {
+        let record = self.records.remove(request);
+        self.keys.remove((record.member, &record.spec.key), request);
+        self.by_member
+            .entry(record.member)
+            .unlink(record.link, &mut self.records, |record| &mut record.link);
+    }
+
+    pub(crate) fn forget_member(&mut self, member: MemberIx) {
+        self.by_member.take(member);
+    }
+
+    /// The key must stay as it is.
+    #[inline]
+    pub(crate) fn spec_mut(&mut self, request: RequestIx) -> &mut Request {
+        &mut self.records[request].spec
+    }
+
+    pub(crate) fn audit(&self) -> Audit {
+        for (request, record) in self.iter() {
+            let key = &record.spec.key;
+            audit_eq!(
+                self.find(record.member, key),
+                Some(request),
+                "the lookup of request {key}"
+            );
+        }
+        let listed = self.by_member.iter();
+        let listed = listed.flat_map(|(member, _)| self.of_member(member));
+        audit_eq!(
+            (self.keys.len(), listed.count()),
+            (self.len(), self.len()),
+            "requests by key and by member"
+        );
+        Ok(())
+    }
+}
+
+impl Index<RequestIx> for Requests {
+    type Output = RequestRecord;
+
+    #[inline]
+    fn index(&self, request: RequestIx) -> &RequestRecord {
+        &self.records[request]
+    }
+}

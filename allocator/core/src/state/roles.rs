@@ -1,0 +1,141 @@
+use std::ops::{Index, IndexMut};
+
+use crate::audit::{Audit, audit_eq};
+use crate::spec::Quota;
+use crate::store::{Arena, NameIndex, SlotMap};
+use crate::value::{Role, slot_type};
+
+slot_type!(RoleIx);
+
+/// The roles that something refers to. A role goes with its last use.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Roles {
+    records: Arena<RoleIx, RoleRecord>,
+    names: NameIndex<RoleIx>,
+    editions: u64,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct RoleRecord {
+    pub(crate) role: Role,
+    pub(crate) parent: Option<RoleIx>,
+    pub(crate) weight: f64,
+    pub(crate) quota: Option<Box<Quota>>,
+    /// The grants of members that have gone, which count until no member is left: those in the
+    /// role and below it, and those in the role itself.
+    pub(crate) departed_grants: u64,
+    pub(crate) own_departed_grants: u64,
+    /// Changes when its weight or quota is set, and is never that of another role.
+    pub(crate) edition: u64,
+    /// One for each child role, member and reserved item, and for a weight and a quota.
+    uses: usize,
+}
+
+impl Roles {
+    pub(crate) fn len(&self) -> usize {
+        self.records.len()
+    }
+
+    pub(crate) fn find(&self, role: &Role) -> Option<RoleIx> {
+        self.names.find(role, |slot| self[slot].role == *role)
+    }
+
+    pub(crate) fn get(&self, role: RoleIx) -> Option<&RoleRecord> {
+        self.records.get(role)
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (RoleIx, &RoleRecord)> {
+        self.records.iter()
+    }
+
+    /// `role` and its ancestors, upwards.
+    pub(crate) fn path(&self, role: RoleIx) -> impl Iterator<Item = RoleIx> {
+        std::iter::successors(Some(role), |&role| self[role].parent)
+    }
+
+    /// Adds a role that nothing uses yet.
+    pub(crate) fn insert(&mut self, role: Role, parent: Option<RoleIx>) -> RoleIx {
+        let record = RoleRecord {
+            role,
+            parent,
+            weight: 1.0,
+            quota: None,
+            departed_grants: 0,
+            own_departed_grants: 0,
+            edition: 0,
+            uses: 0,
+        };
+        let slot = self.records.insert(record).slot;
+        self.names.insert(&self.records[slot].role, slot);
+        self.note_setting(slot);
+        slot
+    }
+
+    pub(crate) fn retain(&mut self, role: RoleIx) {
+        self.records[role].uses += 1;
+    }
+
+    /// Returns the role's record if that was its last use.
+    pub(crate) fn release(&mut self, role: RoleIx) -> Option<RoleRecord> {
+        self.records[role].uses -= 1;
+        if self.records[role].uses > 0 {
+            return None;
+        }
+        let record = self.records.remove(role);
+        self.names.remove(&record.role, role);
+        Some(record)
+    }
+
+    pub(crate) fn note_setting(&mut self, role: RoleIx) {
+        self.editions += 1;
+        self.records[role].edition = self.editions;
+    }
+
+    /// `uses` has a role once for each use of it, apart from its children and its settings.
+    pub(crate) fn audit(&self, uses: impl Iterator<Item = RoleIx>) -> Audit {
+        let mut found = SlotMap::<RoleIx, usize>::default();
+        let own_uses = self.iter().flat_map(|(role, record)| {
+            let settings = [record.weight != 1.0, record.quota.is_some()];
+            let settings = settings.map(|is_set| is_set.then_some(role));
+            settings.into_iter().chain([record.parent]).flatten()
+        });
+        for role in uses.chain(own_uses) {
+            *found.entry(role).or_default() += 1;
+        }
+        for (slot, record) in self.iter() {
+            audit_eq!(
+                Some(&record.uses),
+                found.get(&slot),
+                "uses of role {}",
+                record.role
+            );
+            audit_eq!(
+                self.find(&record.role),
+                Some(slot),
+                "the lookup of role {}",
+                record.role
+            );
+        }
+        audit_eq!(
+            (self.names.len(), found.len()),
+            (self.len(), self.len()),
+            "role names and used roles"
+        );
+        Ok(())
+    }
+}
+
+impl Index<RoleIx> for Roles {
+    type Output = RoleRecord;
+
+    #[inline]
+    fn index(&self, role: RoleIx) -> &RoleRecord {
+        &self.records[role]
+    }
+}
+
+impl IndexMut<RoleIx> for Roles {
+    fn index_mut(&mut self, role: RoleIx) -> &mut RoleRecord {
+        &mut self.records[role]
+    }
+}

@@ -1,0 +1,118 @@
+use std::ops::Deref;
+
+use super::allocations::{Allocation, Allocations};
+use super::frameworks::MemberIx;
+use crate::audit::{Audit, audit_eq};
+use crate::spec::Task;
+use crate::value::{AgentIx, Key, Resources, Result, TaskId, TaskIx, Time, bail};
+
+pub(crate) type TaskRecord = Allocation<TaskIx, TaskDetails>;
+
+/// The running tasks.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Tasks {
+    allocations: Allocations<TaskIx, TaskDetails>,
+    ending: usize,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct TaskDetails {
+    pub(crate) key: Key,
+    pub(crate) started: Time,
+    /// Boxed, as most tasks have none.
+    pub(crate) group: Option<Box<Key>>,
+    pub(crate) preemptible: bool,
+    /// The caller has promised to end it.
+    pub(crate) ending: bool,
+}
+
+impl Tasks {
+    #[inline]
+    pub(crate) fn id(&self, task: TaskIx) -> TaskId {
+        TaskId(self.handle(task))
+    }
+
+    #[inline]
+    pub(crate) fn resolve(&self, id: TaskId) -> Result<TaskIx> {
+        let Some(task) = self.slot(id.0) else {
+            bail!(UnknownTask, "{id} is not running")
+        };
+        Ok(task)
+    }
+
+    pub(crate) fn any_ending(&self) -> bool {
+        self.ending > 0
+    }
+
+    /// What those of the agent's tasks that `counts` keep from others.
+    pub(crate) fn used_on(&self, agent: AgentIx, counts: impl Fn(TaskIx) -> bool) -> Resources {
+        let mut used = Resources::new();
+        for task in self.on_agent(agent).filter(|&task| counts(task)) {
+            used.add(&self[task].resources.unshared());
+        }
+        used
+    }
+
+    #[inline]
+    pub(crate) fn insert(
+        &mut self,
+        agent: AgentIx,
+        member: MemberIx,
+        task: Task,
+        started: Time,
+    ) -> TaskId {
+        let Task {
+            key,
+            resources,
+            preemptible,
+            group,
+            request: _,
+        } = task;
+        let details = TaskDetails {
+            key,
+            started,
+            group: group.map(Box::new),
+            preemptible,
+            ending: false,
+        };
+        TaskId(self.allocations.insert(agent, member, resources, details))
+    }
+
+    #[inline]
+    pub(crate) fn remove(&mut self, task: TaskIx) -> TaskRecord {
+        let record = self.allocations.remove(task);
+        self.ending -= usize::from(record.details.ending);
+        record
+    }
+
+    pub(crate) fn set_ending(&mut self, task: TaskIx, ending: bool) {
+        let was_ending = std::mem::replace(&mut self.allocations[task].details.ending, ending);
+        self.ending = self.ending + usize::from(ending) - usize::from(was_ending);
+    }
+
+    pub(crate) fn forget_agent(&mut self, agent: AgentIx) {
+        self.allocations.forget_agent(agent);
+    }
+
+    pub(crate) fn forget_member(&mut self, member: MemberIx) {
+        self.allocations.forget_member(member);
+    }
+
+    pub(crate) fn audit(&self) -> Audit {
+        audit_eq!(
+            self.ending,
+            self.iter().filter(|(_, task)| task.details.ending).count(),
+            "ending tasks"
+        );
+        self.allocations.audit("tasks")
+    }
+}
+
+impl Deref for Tasks {
+    type Target = Allocations<TaskIx, TaskDetails>;
+
+    #[inline]
+    fn deref(&self) -> &Self::Target {
+        &self.allocations
+    }
+}

@@ -1,0 +1,79 @@
+use std::time::Duration;
+
+use offerwheel_timer::{TimerId, TimerWheel};
+
+use super::frameworks::MemberIx;
+use crate::audit::{Audit, audit_eq};
+use crate::spec::RequestIx;
+use crate::value::limits::MAX_REFUSAL;
+use crate::value::{AgentIx, FrameworkIx, OfferIx, Resources, Time};
+
+/// The one wheel, ticking in milliseconds. Whoever sets a timer keeps its id and cancels it.
+pub(crate) type Timers = TimerWheel<Timer>;
+
+#[derive(Clone, Debug)]
+pub(crate) enum Timer {
+    /// The filter itself, so that neither can outlive the other.
+    Filter(Filter),
+    InverseFilter {
+        agent: AgentIx,
+        framework: FrameworkIx,
+        set_after: u64,
+    },
+    OfferTimeout(OfferIx),
+    HoldTimeout(RequestIx),
+    Recovery,
+}
+
+const _: () = assert!(size_of::<Timer>() <= 32, "there can be tens of millions");
+
+#[derive(Clone, Debug)]
+pub(crate) struct Filter {
+    pub(crate) agent: AgentIx,
+    pub(crate) member: MemberIx,
+    pub(crate) resources: Resources,
+    /// The last cycle that it was not in force for.
+    pub(crate) set_after: u64,
+}
+
+impl Timer {
+    /// Whether this is a filter that has not been in force for a cycle before `cycle`.
+    #[inline]
+    pub(crate) fn is_new_in(&self, cycle: u64) -> bool {
+        match self {
+            Self::Filter(Filter { set_after, .. }) | Self::InverseFilter { set_after, .. } => {
+                set_after + 1 >= cycle
+            }
+            _ => false,
+        }
+    }
+}
+
+/// When a refusal that starts `now` ends, unless it is no refusal at all.
+#[inline]
+pub(crate) fn refusal_end(now: Time, refuse: Duration) -> Option<u64> {
+    (!refuse.is_zero()).then(|| (now + refuse.min(MAX_REFUSAL)).as_millis())
+}
+
+/// Checks that the ids that a table keeps are exactly the timers of its kind.
+pub(crate) fn audit_timers(
+    timers: &Timers,
+    kept: impl Iterator<Item = TimerId>,
+    of_kind: impl Fn(&Timer) -> bool,
+) -> Audit {
+    let mut count = 0;
+    for id in kept {
+        audit_eq!(
+            timers.get(id).is_some_and(&of_kind),
+            true,
+            "whether {id:?} is on the wheel"
+        );
+        count += 1;
+    }
+    audit_eq!(
+        count,
+        timers.iter().filter(|(_, _, timer)| of_kind(timer)).count(),
+        "timers with an owner"
+    );
+    Ok(())
+}

@@ -1,0 +1,64 @@
+//! The work of a cycle in a busy cluster, counted and not timed, follows what has changed.
+
+use super::cycles::{self, Scale};
+use super::site::Work;
+use crate::Stopwatch;
+
+/// A tenth of the usual scale, so that a debug build is quick.
+const SMALL: Scale = Scale {
+    agents: 500,
+    shapes: 100,
+};
+
+/// Asserts that ten times the `size` takes at most `factor` times the work.
+#[track_caller]
+fn assert_growth(size: usize, factor: f64, workload: impl Fn(usize, &Stopwatch) -> Work) {
+    let [small, large] = [size, 10 * size].map(|size| workload(size, &Stopwatch::default()));
+    assert!(small > 0, "no work was counted");
+    let growth = large as f64 / small as f64;
+    assert!(
+        growth <= factor,
+        "work grew from {small} to {large}: {growth:.1} times, and {factor} is allowed"
+    );
+}
+
+#[test]
+fn a_longer_queue_adds_little_to_a_steady_cycle() {
+    assert_growth(1_000, 2.5, |requests, watch| {
+        cycles::backlog(SMALL, requests, watch)
+    });
+}
+
+#[test]
+fn more_waiting_gangs_add_little_to_a_steady_cycle() {
+    assert_growth(100, 4.0, |gangs, watch| cycles::gangs(SMALL, gangs, watch));
+}
+
+#[test]
+fn more_agents_add_little_to_the_cost_of_standing_holds() {
+    assert_growth(400, 3.0, cycles::holds);
+}
+
+#[test]
+fn constrained_requests_do_not_each_try_every_idle_agent() {
+    assert_growth(100, 20.0, |agents, watch| {
+        cycles::constrained(Scale { agents, ..SMALL }, watch)
+    });
+}
+
+#[test]
+fn pinned_requests_do_not_each_try_every_agent() {
+    assert_growth(100, 20.0, cycles::pinned);
+}
+
+#[test]
+fn an_hdrf_placement_does_not_pass_over_every_sibling() {
+    assert_growth(100, 4.0, |roles, watch| {
+        cycles::hdrf_roles(SMALL.agents, roles, watch)
+    });
+}
+
+#[test]
+fn an_hdrf_placement_does_not_pass_over_every_blocked_request() {
+    assert_growth(200, 20.0, cycles::hdrf_queue);
+}

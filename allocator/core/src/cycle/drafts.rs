@@ -15,7 +15,7 @@ const MAX_LINKED: usize = 4;
 pub(super) struct Drafts {
     drafts: Vec<Draft>,
     /// An agent's drafts are linked, which is quickest while they are few. The later ones are here.
-    crowded: SlotMap<(AgentIx, MemberIx), NonZeroU32>,
+    crowded: SlotMap<AgentIx, SlotMap<MemberIx, NonZeroU32>>,
 }
 
 #[derive(Debug)]
@@ -59,7 +59,13 @@ impl Drafts {
         let previous = if linked < MAX_LINKED {
             last.replace(new)
         } else {
-            match *self.crowded.entry((agent, member)).or_insert(new) {
+            match *self
+                .crowded
+                .entry(agent)
+                .or_default()
+                .entry(member)
+                .or_insert(new)
+            {
                 known if known != new => return (known, false),
                 _ => None,
             }

@@ -1,6 +1,6 @@
 use std::ops::{AddAssign, SubAssign};
 
-use crate::store::Trim;
+use crate::store::{SlotMap, Trim};
 
 /// How many columns need no allocation.
 pub(crate) const INLINE: usize = 4;
@@ -13,9 +13,8 @@ pub(crate) type Column = usize;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Amounts {
     head: [u64; INLINE],
-    /// By column, with no zero, and never empty. Boxed, so that having none costs one word.
-    #[expect(clippy::box_collection)]
-    tail: Option<Box<Vec<(Column, u64)>>>,
+    /// With no zero, and never empty. Boxed, so that having none costs one word.
+    tail: Option<Box<SlotMap<Column, u64>>>,
 }
 
 impl Amounts {
@@ -23,7 +22,11 @@ impl Amounts {
     pub(crate) fn get(&self, column: Column) -> u64 {
         match self.head.get(column) {
             Some(&amount) => amount,
-            None => locate(self.tail(), column).map_or(0, |at| self.tail()[at].1),
+            None => self
+                .tail
+                .as_ref()
+                .and_then(|tail| tail.get(&column).copied())
+                .unwrap_or(0),
         }
     }
 
@@ -31,22 +34,22 @@ impl Amounts {
     pub(crate) fn add_at(&mut self, column: Column, amount: u64) {
         match self.head.get_mut(column) {
             Some(own) => *own += amount,
-            None => self.add_tail(&[(column, amount)]),
+            None => self.add_to_tail(column, amount),
         }
     }
 
-    /// The amounts above zero, by column.
+    /// The amounts above zero, in no particular order.
     #[inline]
     pub(crate) fn iter(&self) -> impl Iterator<Item = (Column, u64)> {
         let head = self.head.into_iter().enumerate();
-        head.filter(|&(_, amount)| amount > 0)
-            .chain(self.tail().iter().copied())
+        head.filter(|&(_, amount)| amount > 0).chain(self.tail())
     }
 
     /// How many amounts are above zero.
     #[inline]
     pub(crate) fn count(&self) -> usize {
-        self.head.iter().filter(|&&amount| amount > 0).count() + self.tail().len()
+        self.head.iter().filter(|&&amount| amount > 0).count()
+            + self.tail.as_ref().map_or(0, |tail| tail.len())
     }
 
     #[inline]
@@ -57,13 +60,27 @@ impl Amounts {
     /// All columns from here on are zero.
     #[inline]
     pub(crate) fn width(&self) -> usize {
-        self.tail().last().map_or(INLINE, |(column, _)| column + 1)
+        self.tail()
+            .map(|(column, _)| column + 1)
+            .max()
+            .unwrap_or(INLINE)
     }
 
-    /// The inline columns, and the others.
     #[inline]
-    pub(crate) fn parts(&self) -> (&[u64; INLINE], &[(Column, u64)]) {
-        (&self.head, self.tail())
+    pub(crate) fn head(&self) -> &[u64; INLINE] {
+        &self.head
+    }
+
+    /// The amounts above zero that are not inline, in no particular order.
+    #[inline]
+    pub(crate) fn tail(&self) -> impl Iterator<Item = (Column, u64)> {
+        let tail = self.tail.iter().flat_map(|tail| tail.iter());
+        tail.map(|(&column, &amount)| (column, amount))
+    }
+
+    #[inline]
+    pub(crate) fn has_tail(&self) -> bool {
+        self.tail.is_some()
     }
 
     /// The largest fraction of `totals` that these make up.
@@ -77,47 +94,36 @@ impl Amounts {
         let head = larger(larger(a, c), larger(b, d));
         let Some(tail) = &self.tail else { return head };
         tail.iter()
-            .map(|&(column, held)| share(held, totals.get(column)))
+            .map(|(&column, &held)| share(held, totals.get(column)))
             .fold(head, larger)
     }
 
-    #[inline]
-    fn tail(&self) -> &[(Column, u64)] {
-        self.tail.as_deref().map_or(&[], |tail| tail)
-    }
-
     #[cold]
-    fn add_tail(&mut self, other: &[(Column, u64)]) {
-        for &(column, amount) in other.iter().filter(|(_, amount)| *amount > 0) {
-            let tail = self.tail.get_or_insert_default();
-            match locate(tail, column) {
-                Ok(at) => tail[at].1 += amount,
-                Err(at) => tail.insert(at, (column, amount)),
-            }
+    fn add_to_tail(&mut self, column: Column, amount: u64) {
+        if amount > 0 {
+            *self.tail.get_or_insert_default().entry(column).or_default() += amount;
         }
     }
 
     #[cold]
-    fn subtract_tail(&mut self, other: &[(Column, u64)]) {
+    fn add_tail(&mut self, other: &SlotMap<Column, u64>) {
+        other
+            .iter()
+            .for_each(|(&column, &amount)| self.add_to_tail(column, amount));
+    }
+
+    #[cold]
+    fn subtract_tail(&mut self, other: &SlotMap<Column, u64>) {
         let tail = self.tail.get_or_insert_default();
-        for &(column, amount) in other {
-            let at = locate(tail, column).expect("an amount that was added");
-            tail[at].1 -= amount;
-            if tail[at].1 == 0 {
-                tail.remove(at);
+        for (column, amount) in other {
+            let own = tail.get_mut(column).expect("an amount that was added");
+            *own -= amount;
+            if *own == 0 {
+                tail.remove(column);
             }
         }
         tail.trim();
         self.tail.take_if(|tail| tail.is_empty());
-    }
-}
-
-#[inline]
-fn locate(tail: &[(Column, u64)], column: Column) -> Result<usize, usize> {
-    // A tail with every column has each at its own index.
-    match tail.get(column - INLINE) {
-        Some(&(known, _)) if known == column => Ok(column - INLINE),
-        _ => tail.binary_search_by_key(&column, |&(known, _)| known),
     }
 }
 

@@ -1,10 +1,13 @@
 use super::amounts::{Amounts, Column, Divisors, INLINE, Outline, Tally};
 use crate::audit::{Audit, audit_eq};
-use crate::store::Trim;
+use crate::store::{NameIndex, Trim};
 use crate::value::limits::{MAX_AMOUNT, MAX_RESOURCE_NAMES};
 use crate::value::{
     Name, Quantities, Resource, Resources, Result, ValueType, bail, ensure_at_most,
 };
+
+/// Up to this many names are found quickest one after another.
+const SCANNED: usize = 8;
 
 /// The resource names in use: the type of each, and for scalars a column and the cluster's total.
 #[derive(Clone, Debug, Default)]
@@ -13,6 +16,8 @@ pub(crate) struct Catalog {
     entries: Vec<Entry>,
     /// The name of each column. Never ends in `None`.
     columns: Vec<Option<Name>>,
+    /// The columns again, for a cluster with more names than can be scanned.
+    by_name: NameIndex<Column>,
     /// The first columns' names as words, or zero for a long name or none.
     first_columns: [u64; INLINE],
     totals: Amounts,
@@ -58,9 +63,18 @@ impl Catalog {
         &self.totals
     }
 
+    /// No name has a column from here on.
+    pub(crate) fn width(&self) -> usize {
+        self.columns.len()
+    }
+
     #[inline]
     pub(crate) fn column(&self, name: &Name) -> Option<Column> {
-        self.find(name).and_then(|entry| entry.column)
+        if self.entries.len() <= SCANNED {
+            return self.find(name)?.column;
+        }
+        self.by_name
+            .find(name, |column| self.columns[column].as_ref() == Some(name))
     }
 
     /// The scalar names, in order, with their columns.
@@ -240,6 +254,7 @@ impl Catalog {
             return;
         }
         if let Some(column) = self.entries.remove(at).column {
+            self.by_name.remove(name, column);
             self.name_column(column, None);
             while self.columns.pop_if(|last| last.is_none()).is_some() {}
         }
@@ -298,6 +313,7 @@ impl Catalog {
                 self.columns.push(None);
                 self.columns.len() - 1
             });
+        self.by_name.insert(name, column);
         self.name_column(column, Some(name));
         column
     }
@@ -311,7 +327,6 @@ impl Catalog {
 
     #[inline]
     fn find(&self, name: &Name) -> Option<&Entry> {
-        const SCANNED: usize = 8;
         if self.entries.len() <= SCANNED {
             return self.entries.iter().find(|entry| entry.name == *name);
         }

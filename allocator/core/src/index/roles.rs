@@ -1,6 +1,7 @@
 //! Where each role stands in the other indexes, and which roles the metrics have yet to follow.
 
 use super::Index;
+use super::amounts::{Amounts, Column};
 use super::tree::NodeIx;
 use crate::spec::Quota;
 use crate::state::{RoleIx, State};
@@ -12,6 +13,8 @@ pub(crate) struct RoleRows {
     rows: SideTable<RoleIx, Option<RoleRow>>,
     /// Roles whose figures changed or that went, while someone is watching.
     touched: Option<Vec<RoleIx>>,
+    /// The columns beyond the inline ones in which those figures changed.
+    touched_columns: Vec<Column>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -50,6 +53,21 @@ impl RoleRows {
         }
     }
 
+    /// As [`touch`](Self::touch), for figures that have changed by `amounts`.
+    #[inline]
+    pub(super) fn touch_by(&mut self, role: RoleIx, amounts: &Amounts) {
+        self.touch(role);
+        if amounts.has_tail() && self.touched.is_some() {
+            self.touched_columns
+                .extend(amounts.tail().map(|(column, _)| column));
+        }
+    }
+
+    #[inline]
+    pub(crate) fn touched_columns(&self) -> &[Column] {
+        &self.touched_columns
+    }
+
     /// Starts to note changes, with every role counting as changed.
     pub(crate) fn watch(&mut self) {
         self.touched.get_or_insert_default();
@@ -71,6 +89,9 @@ impl RoleRows {
         let Some(role) = touched.pop() else {
             if touched.capacity() > 4 * roles {
                 touched.trim();
+            }
+            if !self.touched_columns.is_empty() {
+                self.touched_columns = Vec::new();
             }
             return None;
         };

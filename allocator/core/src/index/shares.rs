@@ -12,7 +12,7 @@ impl Index {
         let member = &self.members[what.member];
         self.tree.charge(member.node, &tally.all, grants);
         self.ledger.consume(member.role, &tally.firm);
-        self.roles.touch(member.role);
+        self.roles.touch_by(member.role, &tally.all);
         if what.resources.has_tags() {
             self.count_volumes(what, true);
         }
@@ -23,7 +23,7 @@ impl Index {
         let member = &self.members[what.member];
         self.tree.refund(member.node, &tally.all);
         self.ledger.restore(member.role, &tally.firm);
-        self.roles.touch(member.role);
+        self.roles.touch_by(member.role, &tally.all);
         if what.resources.has_tags() {
             self.count_volumes(what, false);
         }
@@ -45,7 +45,7 @@ impl Index {
                 true => self.ledger.consume(role, &amounts),
                 false => self.ledger.restore(role, &amounts),
             }
-            self.roles.touch(role);
+            self.roles.touch_by(role, &amounts);
         }
     }
 
@@ -53,6 +53,7 @@ impl Index {
     fn count_volumes(&mut self, what: Allocation<'_>, acquired: bool) {
         for volume in what.resources.iter().filter(|item| item.is_shared()) {
             let size = self.catalog.amounts_of(volume);
+            self.roles.touch_by(self.members[what.member].role, &size);
             self.tree
                 .adjust(self.members[what.member].node, |node, held| {
                     if acquired && self.volumes.acquire(what.agent, volume, node) {

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::index::{Amounts, Column, INLINE};
 use crate::spec::{Counters, FilterEnd, Quota, Stats};
+use crate::store::SlotMap;
 use crate::value::{Name, Role};
 
 #[derive(Debug, Default)]
@@ -52,7 +53,7 @@ pub(super) struct RoleGauges {
 #[derive(Debug, Default)]
 pub(super) struct Gauges {
     head: [AtomicU64; INLINE],
-    tail: Box<[(Column, AtomicU64)]>,
+    tail: SlotMap<Column, AtomicU64>,
 }
 
 /// Lists the fields of a struct once, for both storing and loading them.
@@ -109,42 +110,47 @@ impl Gauges {
     /// With gauges for the first `width` columns, and for any other that has an amount.
     pub(super) fn new(amounts: &Amounts, width: usize) -> Self {
         let gauge = |column| AtomicU64::new(amounts.get(column));
-        let others = amounts.parts().1.iter().map(|&(column, _)| column);
-        let columns = (INLINE..width).chain(others.filter(|&column| column >= width));
+        let columns = (INLINE..width).chain(amounts.tail().map(|(column, _)| column));
         Self {
             head: std::array::from_fn(gauge),
             tail: columns.map(|column| (column, gauge(column))).collect(),
         }
     }
 
-    /// Returns true if there was a gauge for every column.
+    /// Stores the inline columns and those that have `changed`. Returns true if there was a gauge
+    /// for each.
     #[inline(always)]
-    pub(super) fn store(&self, amounts: &Amounts) -> bool {
-        let (head, tail) = amounts.parts();
-        self.head
-            .iter()
-            .zip(head)
-            .for_each(|(gauge, &amount)| gauge.store(amount, Relaxed));
-        (self.tail.is_empty() && tail.is_empty()) || self.store_tail(tail)
+    pub(super) fn store(&self, amounts: &Amounts, changed: &[Column]) -> bool {
+        for (gauge, &amount) in self.head.iter().zip(amounts.head()) {
+            gauge.store(amount, Relaxed);
+        }
+        changed.is_empty() || self.store_tail(amounts, changed)
     }
 
     pub(super) fn load(&self, column: Column) -> u64 {
-        self.head
-            .get(column)
-            .or_else(|| {
-                let at = self.tail.binary_search_by_key(&column, |(known, _)| *known);
-                Some(&self.tail[at.ok()?].1)
-            })
-            .map_or(0, |gauge| gauge.load(Relaxed))
+        self.gauge(column).map_or(0, |gauge| gauge.load(Relaxed))
+    }
+
+    fn gauge(&self, column: Column) -> Option<&AtomicU64> {
+        self.head.get(column).or_else(|| self.tail.get(&column))
     }
 
     #[cold]
-    fn store_tail(&self, amounts: &[(Column, u64)]) -> bool {
-        let mut amounts = amounts.iter().peekable();
-        for (column, gauge) in &self.tail {
-            let own = amounts.next_if(|(known, _)| known == column);
-            gauge.store(own.map_or(0, |&(_, amount)| amount), Relaxed);
+    fn store_tail(&self, amounts: &Amounts, changed: &[Column]) -> bool {
+        let store = |column| match self.gauge(column) {
+            Some(gauge) => {
+                gauge.store(amounts.get(column), Relaxed);
+                true
+            }
+            None => amounts.get(column) == 0,
+        };
+        if changed.len() <= self.tail.len() {
+            return changed.iter().copied().all(store);
         }
-        amounts.next().is_none()
+        // After a whole cycle, it is quicker to go through all that there are.
+        let with_gauge = self.tail.keys().copied();
+        with_gauge
+            .chain(amounts.tail().map(|(column, _)| column))
+            .all(store)
     }
 }

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use super::board::{Board, ClusterGauges, Gauges, RoleGauges, Scalar};
 use super::snapshot::Metrics;
 use crate::change::Cluster;
-use crate::index::{Amounts, ClusterRef, Version};
+use crate::index::{Amounts, ClusterRef, INLINE, Version};
 use crate::state::RoleIx;
 use crate::store::SideTable;
 use crate::value::Name;
@@ -41,7 +41,8 @@ impl Publisher {
 
     /// Publishes everything, and follows the cluster's changes from here on.
     pub(crate) fn start(&mut self, cluster: &mut Cluster) {
-        self.version = None;
+        // The columns may be others than those that the gauges were made for.
+        (self.version, self.roles) = Default::default();
         cluster.role_rows_mut().watch();
         self.publish(cluster);
     }
@@ -58,7 +59,10 @@ impl Publisher {
         if self.version != Some(cluster.index.catalog.version()) {
             self.publish_totals(cluster);
         }
-        self.cluster.held.store(cluster.index.tree.held_in_all());
+        self.cluster.held.store(
+            cluster.index.tree.held_in_all(),
+            cluster.index.roles.touched_columns(),
+        );
         let roles = cluster.state.roles.len();
         while let Some(role) = writer.role_rows_mut().pop_touched(roles) {
             let cluster = writer.read();
@@ -72,7 +76,8 @@ impl Publisher {
         let catalog = &cluster.index.catalog;
         let published = self.version.replace(catalog.version());
         if published.is_some_and(|published| published.names == catalog.version().names) {
-            self.cluster.totals.store(catalog.totals());
+            let columns = Vec::from_iter(INLINE..catalog.width());
+            self.cluster.totals.store(catalog.totals(), &columns);
             return;
         }
         let scalar = |(name, column): (&Name, _)| Scalar {
@@ -81,11 +86,7 @@ impl Publisher {
             counts_in_shares: catalog.counts_in_shares(name),
         };
         let scalars: Vec<_> = catalog.scalars().map(scalar).collect();
-        let width = scalars
-            .iter()
-            .map(|scalar| scalar.column + 1)
-            .max()
-            .unwrap_or(0);
+        let width = catalog.width();
         let (totals, held) = (
             Gauges::new(catalog.totals(), width),
             Gauges::new(cluster.index.tree.held_in_all(), width),
@@ -109,18 +110,18 @@ impl Publisher {
         else {
             return false;
         };
-        let gauges = &published.gauges;
+        let (gauges, changed) = (&published.gauges, cluster.index.roles.touched_columns());
         published.edition == record.edition && {
             gauges
                 .filters
                 .store(cluster.index.roles[role].filters, Relaxed);
-            gauges
-                .held
-                .store(cluster.index.tree.held(cluster.index.roles[role].node))
-                && cluster.index.ledger.consumed(role).map_or_else(
-                    || gauges.consumed.store(&Amounts::default()),
-                    |consumed| gauges.consumed.store(consumed),
-                )
+            gauges.held.store(
+                cluster.index.tree.held(cluster.index.roles[role].node),
+                changed,
+            ) && cluster.index.ledger.consumed(role).map_or_else(
+                || gauges.consumed.store(&Amounts::default(), changed),
+                |consumed| gauges.consumed.store(consumed, changed),
+            )
         }
     }
 

@@ -1,9 +1,11 @@
 //! Prints footprints as Markdown tables. They count the bytes asked of the heap, so they are the
 //! same on every run.
 
+mod endurance;
 mod footprint;
 mod measure;
 
+use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::Parser;
@@ -20,12 +22,26 @@ struct Arguments {
     /// Also build a million agents, 10,000 frameworks and ten million filters
     #[arg(long)]
     huge: bool,
+    /// Instead, set and end so many filters, and fail if the heap ends higher than after a warm-up
+    #[arg(long, value_name = "COUNT", conflicts_with = "huge")]
+    filters: Option<u64>,
 }
 
-fn main() {
-    print_allocator(Arguments::parse().huge);
+fn main() -> offerwheel::Result<ExitCode> {
+    let arguments = Arguments::parse();
+    if let Some(filters) = arguments.filters {
+        let run = endurance::endure(filters)?;
+        println!("| filters set and ended | heap after warm-up | heap at the end |\n|---|---|---|");
+        println!(
+            "| {} | {} B | {} B |",
+            run.filters, run.after_warm_up, run.at_end
+        );
+        return Ok(ExitCode::from(u8::from(run.at_end > run.after_warm_up)));
+    }
+    print_allocator(arguments.huge);
     println!();
     print_timer_peers();
+    Ok(ExitCode::SUCCESS)
 }
 
 fn print_allocator(huge: bool) {

@@ -1,0 +1,32 @@
+//! The same scheduler, but that it keeps an offer that has been rescinded. Its leak check fails.
+//!
+//! Run it with `cargo run -p offerwheel-leakcheck --example leaky`.
+
+mod scheduler;
+
+use offerwheel_leakcheck::{Alloc, Failure, LeakCheck, scripts};
+
+#[global_allocator]
+static HEAP: Alloc = Alloc;
+
+fn main() -> Result<(), Failure> {
+    LeakCheck::new().run(scripts(), scheduler::Batch::<true>::default)
+}
+
+#[test]
+fn the_report_has_a_short_script_and_names_the_function() {
+    let report = main().unwrap_err().to_string();
+    assert!(
+        report.starts_with("the live heap keeps growing"),
+        "{report}"
+    );
+    assert!(
+        report.contains("   1. ") && !report.contains("   6. "),
+        "{report}"
+    );
+    let (_, callers) = report.split_once("allocated in\n").expect(&report);
+    assert!(
+        callers.lines().next().unwrap().contains("remember_offer"),
+        "{report}"
+    );
+}

@@ -60,9 +60,9 @@ pub(crate) fn describe<T: Clone + Debug>(
         let mut addresses = Vec::from_iter(frames.filter_map(|frame| address(frame)));
         // Inlined functions share the address of their caller.
         addresses.dedup();
-        let callers = addresses
-            .into_iter()
-            .flat_map(callers_at)
+        let callers = addresses.into_iter().flat_map(callers_at);
+        let callers = callers
+            .take_while(|caller| !caller.contains(play::SOURCE))
             .take(FRAMES_SHOWN);
         *by_callers.entry(callers.collect()).or_default() += site.live_bytes;
     }

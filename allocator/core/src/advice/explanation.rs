@@ -1,20 +1,30 @@
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::fmt;
 
 use crate::value::{Amount, Name, Role, Time};
 
 macro_rules! reasons {
-    ($($(#[$doc:meta])+ $reason:ident = $code:literal,)+) => {
-        /// Why a subscription gets nothing from an agent, or that it gets something.
+    ($($(#[$doc:meta])+ $reason:ident = $number:literal as $code:literal,)+) => {
+        /// Why a subscription gets nothing from an agent, or a request nothing from the cluster;
+        /// or that it gets something.
         ///
         /// They sort in the order in which they are checked.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
         pub enum Reason {
-            $($(#[$doc])+ $reason,)+
+            $($(#[$doc])+ $reason = $number,)+
         }
 
         impl Reason {
+            /// Its place among the checks. Its number stays as it was released, so cannot serve.
+            fn place(self) -> usize {
+                enum Place { $($reason,)+ }
+                match self {
+                    $(Self::$reason => Place::$reason as usize,)+
+                }
+            }
+
             /// Its name in JSON replies, such as `too_small`.
             pub fn code(self) -> &'static str {
                 match self {
@@ -27,39 +37,55 @@ macro_rules! reasons {
 
 reasons! {
     /// Offers wait for agents to come back after a restart.
-    Recovering = "recovering",
+    Recovering = 0 as "recovering",
     /// The framework is deactivated.
-    FrameworkInactive = "framework_inactive",
+    FrameworkInactive = 1 as "framework_inactive",
     /// The subscription is suppressed.
-    Suppressed = "suppressed",
+    Suppressed = 2 as "suppressed",
     /// The framework is served on request, and wants nothing.
-    NoRequests = "no_requests",
+    NoRequests = 3 as "no_requests",
     /// The agent is deactivated.
-    AgentInactive = "agent_inactive",
+    AgentInactive = 4 as "agent_inactive",
     /// Constraints reject the agent.
-    Constraint = "constraint",
+    Constraint = 5 as "constraint",
+    /// The agent has a taint that is not tolerated.
+    Taint = 17 as "taint",
     /// The framework lacks a capability that the agent, or all that is free on it, calls for.
-    Capability = "capability",
+    Capability = 6 as "capability",
+    /// The request would not fit even an idle cluster.
+    NeverFits = 18 as "never_fits",
     /// Everything is on offer or in tasks.
-    NothingFree = "nothing_free",
+    NothingFree = 7 as "nothing_free",
     /// What is free is reserved to other roles.
-    Reserved = "reserved",
+    Reserved = 8 as "reserved",
     /// What is free is kept for another request's hold.
-    Held = "held",
+    Held = 9 as "held",
     /// A limit leaves too little.
-    Limit = "limit",
+    Limit = 10 as "limit",
     /// What is free is kept for the guarantees of other roles.
-    Headroom = "headroom",
+    Headroom = 11 as "headroom",
     /// What is free is below the minimum sizes, or the request's shape.
-    TooSmall = "too_small",
+    TooSmall = 12 as "too_small",
     /// One task fits here, but the whole gang does not fit the cluster.
-    Gang = "gang",
+    Gang = 13 as "gang",
     /// The subscription has declined it.
-    Filtered = "filtered",
+    Filtered = 14 as "filtered",
     /// The next cycle gives it to those who are ahead.
-    Outranked = "outranked",
+    Outranked = 15 as "outranked",
     /// The next cycle offers it this agent, or fills all its requests elsewhere.
-    Eligible = "eligible",
+    Eligible = 16 as "eligible",
+}
+
+impl Ord for Reason {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.place().cmp(&other.place())
+    }
+}
+
+impl PartialOrd for Reason {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
 }
 
 /// Prints its [code](Self::code).
@@ -83,6 +109,8 @@ pub(super) struct Finding {
     pub(super) role: Option<Role>,
     pub(super) shortfall: Option<(Name, Amount)>,
     pub(super) until: Option<Time>,
+    /// For a request that never fits, what rules most agents out.
+    pub(super) cause: Option<Reason>,
 }
 
 impl From<Reason> for Finding {
@@ -92,6 +120,7 @@ impl From<Reason> for Finding {
             role: None,
             shortfall: None,
             until: None,
+            cause: None,
         }
     }
 }

@@ -4,7 +4,11 @@ mod explain;
 mod explanation;
 mod lookahead;
 mod obstacle;
+mod request;
+mod sentences;
 
 pub use explanation::{Census, Explanation, Reason};
 
 pub(crate) use explain::{census, explain};
+
+pub(crate) use request::explain_request;

@@ -4,25 +4,27 @@ use std::borrow::Cow;
 
 use super::explanation::{Finding, Reason};
 use crate::cycle::Kept;
-use crate::index::{Allowance, Bound, ClusterRef, Pass, Rank};
-use crate::placement::{Unfit, places};
+use crate::index::{Allowance, Bound, ClusterRef, Demand, Pass, Rank};
+use crate::placement::{Layout, Unfit};
 use crate::spec::RequestIx;
 use crate::state::{MemberIx, RoleIx};
-use crate::store::SlotMap;
+use crate::store::{SlotMap, SlotSet};
 use crate::value::{AgentIx, Amount, Name, Resources, is_enough};
 
 /// A cluster whose standing holds have been served, seen by one subscription.
 pub(super) struct Inquiry<'a> {
-    cluster: ClusterRef<'a>,
-    member: MemberIx,
+    pub(super) cluster: ClusterRef<'a>,
+    pub(super) member: MemberIx,
+    kept: &'a [Kept],
     kept_on: SlotMap<AgentIx, Vec<&'a Kept>>,
-    /// The requests that want tasks, oldest first, but for those that an older one answers for.
-    requests: Vec<Probe>,
+    /// The requests that want tasks, in the order of their turns, but for those that an older one answers for.
+    requests: Vec<Probe<'a>>,
 }
 
-/// A request, with what is so on every agent.
-struct Probe {
+/// One demand of a request, with what is so on every agent.
+struct Probe<'a> {
     request: RequestIx,
+    demand: &'a Demand,
     /// What quota has against it.
     quota: Option<Finding>,
     gang: GangFit,
@@ -40,33 +42,60 @@ enum GangFit {
 type Passed = Result<(), Finding>;
 
 impl<'a> Inquiry<'a> {
+    /// For questions about one request.
     pub(super) fn new(cluster: ClusterRef<'a>, kept: &'a [Kept], member: MemberIx) -> Self {
-        let mut inquiry = Self {
+        let mut kept_on = SlotMap::<_, Vec<_>>::default();
+        kept.iter()
+            .for_each(|kept| kept_on.entry(kept.agent).or_default().push(kept));
+        Self {
             cluster,
             member,
-            kept_on: SlotMap::default(),
+            kept,
+            kept_on,
             requests: Vec::new(),
-        };
-        let mut own = SlotMap::<_, Vec<_>>::default();
-        for kept in kept {
-            inquiry.kept_on.entry(kept.agent).or_default().push(kept);
-            if cluster.state.requests[kept.request].member == member {
-                own.entry(kept.request).or_default().push(kept);
-            }
         }
+    }
+
+    /// For questions about agents.
+    pub(super) fn of_all_requests(
+        cluster: ClusterRef<'a>,
+        kept: &'a [Kept],
+        member: MemberIx,
+    ) -> Self {
+        let inquiry = Self::new(cluster, kept, member);
+        let holders = kept.iter().map(|kept| kept.request);
+        let holders = SlotSet::from_iter(
+            holders.filter(|&holder| cluster.state.requests[holder].member == member),
+        );
         // The requests of a class fare alike, unless something is kept for them.
         let queues = &cluster.index.queues;
         let for_class = queues.heads(member).filter_map(|(_, class)| {
             queues
                 .of_class(member, class)
-                .find(|rank| !own.contains_key(&rank.request()))
+                .find(|rank| !holders.contains(&rank.request()))
         });
-        let holders = own.keys().map(|&request| Rank::of(cluster.state, request));
-        let mut ranks = Vec::from_iter(for_class.chain(holders));
+        let mut ranks = Vec::from_iter(
+            for_class.chain(
+                holders
+                    .iter()
+                    .map(|&holder| Rank::of(cluster.state, holder)),
+            ),
+        );
         ranks.sort_unstable();
-        let probe = |request| inquiry.probe(request, own.get(&request).map_or(&[], Vec::as_slice));
-        inquiry.requests = ranks.into_iter().map(Rank::request).map(probe).collect();
-        inquiry
+        let probes = ranks.into_iter().map(Rank::request).flat_map(|request| {
+            let (quota, gang) = (inquiry.quota_against(request), inquiry.gang_fit(request));
+            let demands = cluster.index.batch(request).demands.iter();
+            demands.map(move |demand| Probe {
+                request,
+                demand,
+                quota: quota.clone(),
+                gang,
+            })
+        });
+        Self {
+            requests: probes.collect(),
+            ..inquiry
+        }
     }
 
     /// With several requests, that of the one which gets furthest. `None` if there is no obstacle.
@@ -113,7 +142,7 @@ impl<'a> Inquiry<'a> {
             return Err(self.held(agent, None));
         }
 
-        let allowance = cluster.index.allowance(self.member);
+        let allowance = cluster.index.allowance_on(self.member, agent);
         let candidates = [Pass::First, Pass::Second]
             .map(|pass| allowance.cut(&usable, pass).unwrap_or_default());
         let Some(largest) = candidates.iter().find(|candidate| is_enough(candidate)) else {
@@ -162,14 +191,16 @@ impl<'a> Inquiry<'a> {
     /// `closed` says why nothing on the agent is usable, if that is so.
     fn reason(
         &self,
-        probe: &Probe,
+        probe: &Probe<'_>,
         agent: AgentIx,
         with_kept: &Resources,
         closed: Option<&Finding>,
     ) -> Option<Reason> {
-        let demand = self.cluster.index.demand(probe.request);
+        let demand = probe.demand;
         let is_filtered = match self.cluster.eligible(demand, Some(self.member), agent) {
-            Err(unfit @ (Unfit::Inactive | Unfit::Constraint | Unfit::Capability)) => {
+            Err(
+                unfit @ (Unfit::Inactive | Unfit::Constraint | Unfit::Taint | Unfit::Capability),
+            ) => {
                 return Some(unfit.into());
             }
             // These two come later in the table of reasons.
@@ -180,7 +211,9 @@ impl<'a> Inquiry<'a> {
         let reasons = [
             closed.map(|closed| closed.reason),
             (!fits && with_kept.contains(&demand.shape)).then_some(Reason::Held),
-            probe.quota.as_ref().map(|quota| quota.reason),
+            (probe.quota.as_ref().map(|quota| quota.reason)).filter(|&reason| {
+                reason == Reason::Limit || !self.cluster.index.stocks[agent].is_tainted
+            }),
             (!fits).then_some(Reason::TooSmall),
             (is_filtered && probe.gang != GangFit::TooFew).then_some(Reason::Filtered),
             (probe.gang != GangFit::Enough).then_some(Reason::Gang),
@@ -192,11 +225,11 @@ impl<'a> Inquiry<'a> {
     fn detail(
         &self,
         reason: Reason,
-        probe: &Probe,
+        probe: &Probe<'_>,
         agent: AgentIx,
         closed: Option<Finding>,
     ) -> Finding {
-        let shape = &self.cluster.index.demand(probe.request).shape;
+        let shape = &probe.demand.shape;
         let finding = match reason {
             Reason::Reserved => closed,
             Reason::Held => Some(self.held(agent, Some(probe.request))),
@@ -215,22 +248,20 @@ impl<'a> Inquiry<'a> {
         finding.unwrap_or_else(|| reason.into())
     }
 
-    /// `own` is what is kept for the request.
-    fn probe(&self, request: RequestIx, own: &[&Kept]) -> Probe {
-        let (index, demand) = (self.cluster.index, self.cluster.index.demand(request));
-        let allowance = index.allowance(self.member);
+    /// Why quota denies the request's batch, but for what is kept for it. A limit comes first.
+    pub(super) fn quota_against(&self, request: RequestIx) -> Option<Finding> {
+        let (index, allowance) = (
+            self.cluster.index,
+            self.cluster.index.allowance(self.member),
+        );
         let needed = |bound: &Bound<'_>| {
-            let kept = own.iter().map(|kept| bound.firm_in(&kept.resources)).sum();
+            let own = self.kept.iter().filter(|kept| kept.request == request);
+            let kept = own.map(|kept| bound.firm_in(&kept.resources)).sum();
             bound
-                .firm_in(&demand.shape)
-                .saturating_mul(demand.batch)
+                .firm_in_all(index.batch(request).tasks())
                 .saturating_sub(kept)
         };
-        Probe {
-            request,
-            quota: (self.limit(&allowance, needed)).or_else(|| self.headroom(&allowance, needed)),
-            gang: self.gang_fit(request),
-        }
+        (self.limit(&allowance, needed)).or_else(|| self.headroom(&allowance, needed))
     }
 
     /// Says why, if nothing of `free` is usable.
@@ -249,14 +280,14 @@ impl<'a> Inquiry<'a> {
         }
     }
 
-    fn filtered(&self, agent: AgentIx, resources: &Resources) -> Finding {
+    pub(super) fn filtered(&self, agent: AgentIx, resources: &Resources) -> Finding {
         Finding {
             until: self.cluster.refused_until(self.member, agent, resources),
             ..Reason::Filtered.into()
         }
     }
 
-    fn held(&self, agent: AgentIx, own: Option<RequestIx>) -> Finding {
+    pub(super) fn held(&self, agent: AgentIx, own: Option<RequestIx>) -> Finding {
         let holder = self.kept_on(agent).find(|kept| Some(kept.request) != own);
         let role = holder.map(|kept| {
             self.cluster.state.frameworks[self.cluster.state.requests[kept.request].member]
@@ -347,7 +378,7 @@ impl<'a> Inquiry<'a> {
     }
 
     /// What is free on `agent`, with what is kept there for the requests that `counts`.
-    fn free_with_kept(
+    pub(super) fn free_with_kept(
         &self,
         agent: AgentIx,
         counts: impl Fn(RequestIx) -> bool,
@@ -360,26 +391,19 @@ impl<'a> Inquiry<'a> {
     }
 
     /// What its own hold keeps is as good as free to a request.
-    fn free_for(&self, request: RequestIx, agent: AgentIx) -> Cow<'a, Resources> {
+    pub(super) fn free_for(&self, request: RequestIx, agent: AgentIx) -> Cow<'a, Resources> {
         self.free_with_kept(agent, |holder| holder == request)
     }
 
     fn gang_fit(&self, request: RequestIx) -> GangFit {
-        let demand = self.cluster.index.demand(request);
-        if demand.batch == 1 {
-            return GangFit::Enough;
-        }
-        let (mut all, mut unfiltered) = (0u64, 0u64);
-        for (_, count, is_filtered) in places(self.cluster, demand, self.member, |agent| {
-            self.free_for(request, agent)
-        }) {
-            all = all.saturating_add(count);
-            unfiltered = unfiltered.saturating_add(if is_filtered { 0 } else { count });
-            if unfiltered >= demand.batch {
-                return GangFit::Enough;
-            }
-        }
-        if all >= demand.batch {
+        let (layout, batch) = (
+            Layout::new(self.cluster, request),
+            self.cluster.index.batch(request),
+        );
+        let free = |agent| Some(self.free_for(request, agent));
+        if batch.as_uniform().is_some_and(|demand| demand.count == 1) || layout.fits(free) {
+            GangFit::Enough
+        } else if layout.ignoring_filters().fits(free) {
             GangFit::Filtered
         } else {
             GangFit::TooFew
@@ -410,6 +434,7 @@ impl From<Unfit> for Reason {
         match unfit {
             Unfit::Inactive => Self::AgentInactive,
             Unfit::Constraint => Self::Constraint,
+            Unfit::Taint => Self::Taint,
             Unfit::Capability => Self::Capability,
             Unfit::TooSmall => Self::TooSmall,
             Unfit::Filtered => Self::Filtered,

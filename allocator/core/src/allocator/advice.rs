@@ -2,7 +2,7 @@ use super::facade::Allocator;
 use crate::advice::{self, Census, Explanation};
 use crate::spec::Advice;
 use crate::v1::reclaim_v1;
-use crate::value::{AgentId, FrameworkId, Result, Role, TaskId, Time};
+use crate::value::{AgentId, FrameworkId, Key, Result, Role, TaskId, Time};
 
 /// # Advice
 impl Allocator {
@@ -40,6 +40,32 @@ impl Allocator {
             .state()
             .subscription(cluster.state().frameworks.resolve(framework)?, role)?;
         Ok(advice::census(cluster, member, now))
+    }
+
+    /// Why a cycle at `now` would offer one request nothing anywhere, or that it would. Of the
+    /// reasons that apply, it gives the one to act on: [`NeverFits`](crate::Reason::NeverFits) before
+    /// [`Limit`](crate::Reason::Limit), and that before [`NothingFree`](crate::Reason::NothingFree).
+    ///
+    /// It looks at every agent a few times, on top of what [`explain`](Self::explain) costs.
+    ///
+    /// # Errors
+    /// If the framework does not subscribe to the role.
+    pub fn explain_request(
+        &self,
+        framework: FrameworkId,
+        role: &Role,
+        request: impl Into<Key>,
+        now: Time,
+    ) -> Result<Explanation> {
+        let (cluster, state) = (self.cluster(), self.cluster().state());
+        state.refuse_in_v1(|| Some("explain for one request"))?;
+        let member = state.subscription(state.frameworks.resolve(framework)?, role)?;
+        Ok(advice::explain_request(
+            cluster,
+            member,
+            &request.into(),
+            now,
+        ))
     }
 
     /// Names tasks whose end would make room for requests that cannot be met, where the requester

@@ -2,6 +2,7 @@ use std::time::Duration;
 
 use super::facade::Allocator;
 use crate::spec::{Accept, Launched, TaskRef};
+use crate::value::limits::MAX_ACCEPTS_PER_CALL;
 use crate::value::{OfferId, Result, TaskId, Time};
 
 /// # Answering offers
@@ -29,6 +30,20 @@ impl Allocator {
     /// is invalid or would break a limit. An offer that was outstanding then still is.
     pub fn accept(&mut self, offer: OfferId, accept: Accept, now: Time) -> Result<Launched> {
         self.change(|cluster| cluster.accept(cluster.state().offers.resolve(offer)?, accept, now))
+    }
+
+    /// [Accepts](Self::accept) all of several offers or none, so that half a gang is never launched.
+    ///
+    /// # Errors
+    /// The first that one of the accepts would give, or if an offer is named twice. The offers that
+    /// were outstanding then still are.
+    pub fn accept_all(
+        &mut self,
+        accepts: impl IntoIterator<Item = (OfferId, Accept)>,
+        now: Time,
+    ) -> Result<Vec<Launched>> {
+        let accepts = accepts.into_iter().take(MAX_ACCEPTS_PER_CALL + 1).collect();
+        self.change(|cluster| cluster.accept_all(accepts, now))
     }
 
     /// Frees what a task holds, once it has ended.

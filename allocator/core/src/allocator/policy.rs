@@ -1,5 +1,5 @@
 use super::facade::Allocator;
-use crate::spec::{Quota, Recovery};
+use crate::spec::{Policy, Quota, Recovery};
 use crate::value::{Result, Role, Time};
 
 /// # Policy
@@ -21,6 +21,16 @@ impl Allocator {
     /// `*`, or a name is not a scalar in this cluster.
     pub fn set_quota(&mut self, role: &Role, quota: Quota) -> Result<()> {
         self.change(|cluster| cluster.set_quota(role, quota))
+    }
+
+    /// Replaces all weights and all quota at once, so that no order of changes has to be found in
+    /// which each is valid. Offers are rescinded under each role that is now over a limit.
+    ///
+    /// # Errors
+    /// Those of [`set_weight`](Self::set_weight) and [`set_quota`](Self::set_quota), for the policy
+    /// as a whole.
+    pub fn set_policy(&mut self, policy: Policy) -> Result<()> {
+        self.change(|cluster| cluster.set_policy(policy))
     }
 
     /// After a restart, holds offers back until enough agents have been added again.

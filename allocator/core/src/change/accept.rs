@@ -1,13 +1,18 @@
 //! Turning an offer into tasks.
 
+use std::collections::BTreeMap;
+
 use smallvec::SmallVec;
 
 use super::Cluster;
-use crate::index::{Allocation, Change};
-use crate::spec::{Accept, Fill, Launched, Task};
-use crate::state::{Filter, OfferRecord};
-use crate::value::limits::MAX_TASKS_PER_ACCEPT;
-use crate::value::{OfferIx, Resource, Resources, Result, Role, Time, bail, ensure_at_most};
+use crate::index::{Allocation, Change, Column};
+use crate::spec::{Accept, Fill, Launched, Rules, Task};
+use crate::state::{Filter, OfferRecord, RoleIx};
+use crate::store::SlotSet;
+use crate::value::limits::{MAX_ACCEPTS_PER_CALL, MAX_TASKS_PER_ACCEPT};
+use crate::value::{
+    AgentIx, OfferId, OfferIx, Resource, Resources, Result, Role, Time, bail, ensure_at_most,
+};
 
 /// What an accept that has passed every check will do.
 struct Checked {
@@ -15,17 +20,48 @@ struct Checked {
     rest: Resources,
     /// The agent's new total, if there are operations.
     total: Option<Resources>,
-    /// How many tasks answer each of the offer's fills.
-    answers: SmallVec<[u64; 2]>,
+    /// Which of the offer's fills each task answers. Empty for a plain offer.
+    answered: SmallVec<[usize; 2]>,
+}
+
+/// What the operations of the accepts before this one in a call will have done.
+#[derive(Default)]
+struct Earlier {
+    totals: BTreeMap<AgentIx, Resources>,
+    /// By how much they raise what roles consume.
+    raised: BTreeMap<(RoleIx, Column), u64>,
 }
 
 impl Cluster {
+    pub(crate) fn accept_all(
+        &mut self,
+        accepts: Vec<(OfferId, Accept)>,
+        now: Time,
+    ) -> Result<Vec<Launched>> {
+        self.state.refuse_in_v1(|| Some("accept_all"))?;
+        ensure_at_most(accepts.len(), MAX_ACCEPTS_PER_CALL, "offers in one call")?;
+        let (mut answered, mut earlier) = (SlotSet::default(), Earlier::default());
+        for (id, accept) in &accepts {
+            let offer = self.state.offers.resolve(*id)?;
+            if !answered.insert(offer) {
+                bail!(UnknownOffer, "{id} is answered twice");
+            }
+            self.check_accept(&self.state.offers[offer], accept, &mut earlier)?;
+        }
+        self.advance(now);
+        let launch = |(id, accept): (OfferId, _)| {
+            self.accept(id.0.slot, accept, now)
+                .expect("each has passed its checks")
+        };
+        Ok(accepts.into_iter().map(launch).collect())
+    }
+
     pub(crate) fn accept(&mut self, offer: OfferIx, accept: Accept, now: Time) -> Result<Launched> {
         let Checked {
             mut rest,
             total,
-            answers,
-        } = self.check_accept(&self.state.offers[offer], &accept)?;
+            answered,
+        } = self.check_accept(&self.state.offers[offer], &accept, &mut Earlier::default())?;
         self.advance(now);
         let offer = self.close_offer(offer);
         let (agent, member, offered) = (offer.agent, offer.member, &offer.resources);
@@ -34,13 +70,27 @@ impl Cluster {
             member,
             resources,
         };
-        let (tasks, now) = (&mut self.state.tasks, self.state.now);
-        let launched = accept.tasks.into_iter();
-        let launched = Launched(
-            launched
-                .map(|task| tasks.insert(agent, member, task, now))
-                .collect(),
+        let fills = offer.details.fills();
+        let (mut launched, mut answers) = (
+            Launched(SmallVec::new()),
+            SmallVec::<[u64; 2]>::from_elem(0, fills.len()),
         );
+        for (at, mut task) in accept.tasks.into_iter().enumerate() {
+            let origin = answered.get(at).and_then(|&at| {
+                answers[at] += 1;
+                let fill = Some(&fills[at]).filter(|_| self.state.config.rules > Rules::V1)?;
+                if answers[at] <= fill.in_gang.into() {
+                    task.group.get_or_insert_with(|| fill.request().clone());
+                }
+                Some(fill.origin.clone())
+            });
+            let id = self
+                .state
+                .tasks
+                .insert(agent, member, task, origin, self.state.now);
+            self.count_as_placed(id);
+            launched.0.push(id);
+        }
 
         if total.is_none() && !(offered.has_tags() && offered.iter().any(Resource::is_shared)) {
             // Usually the tasks just take over their part of the offer, and only the rest moves.
@@ -60,8 +110,8 @@ impl Cluster {
             rest = rest.intersection(offered);
         }
 
-        for (fill, answered) in offer.details.fills().iter().zip(answers) {
-            self.settle_fill(fill, answered);
+        for (fill, launched) in fills.iter().zip(answers) {
+            self.settle_fill(fill, launched);
         }
         let set_after = self.state.counters.cycles;
         self.set_filter(
@@ -77,7 +127,14 @@ impl Cluster {
     }
 
     #[inline]
-    fn check_accept(&self, offer: &OfferRecord, accept: &Accept) -> Result<Checked> {
+    fn check_accept(
+        &self,
+        offer: &OfferRecord,
+        accept: &Accept,
+        earlier: &mut Earlier,
+    ) -> Result<Checked> {
+        self.state
+            .refuse_in_v1(|| accept.tasks.iter().find_map(Task::field_after_v1))?;
         ensure_at_most(
             accept.tasks.len(),
             MAX_TASKS_PER_ACCEPT,
@@ -90,17 +147,24 @@ impl Cluster {
                 .operations
                 .iter()
                 .try_for_each(|operation| operation.check_for(role))?;
-            total = Some(self.plan_operations(
+            let before = earlier
+                .totals
+                .get(&offer.agent)
+                .unwrap_or(self.state.agents[offer.agent].total());
+            let after = self.plan_operations(
                 offer.agent,
+                before,
                 &accept.operations,
                 &mut rest,
                 "the offer",
-            )?);
+            )?;
+            earlier.totals.insert(offer.agent, after.clone());
+            total = Some(after);
         }
         let operated = total.is_some().then(|| rest.clone());
 
         let fills = offer.details.fills();
-        let mut answers = SmallVec::from_elem(0, fills.len());
+        let mut answered = SmallVec::new();
         for task in &accept.tasks {
             task.check()?;
             if !rest.contains(&task.resources) {
@@ -115,17 +179,15 @@ impl Cluster {
             } else {
                 rest.subtract(&task.resources);
             }
-            if let Some(fill) = answered_fill(task, fills)? {
-                answers[fill] += 1;
-            }
+            answered.extend(answered_fill(task, fills)?);
         }
         if let Some(operated) = &operated {
-            self.check_limits(offer, operated, &accept.tasks)?;
+            self.check_limits(offer, operated, &accept.tasks, earlier)?;
         }
         Ok(Checked {
             rest,
             total,
-            answers,
+            answered,
         })
     }
 
@@ -136,6 +198,7 @@ impl Cluster {
         offer: &OfferRecord,
         operated: &Resources,
         tasks: &[Task],
+        earlier: &mut Earlier,
     ) -> Result<()> {
         for slot in self
             .state
@@ -162,9 +225,17 @@ impl Cluster {
                     .map(|task| sum(&task.resources, &is_firm))
                     .fold(0, u64::saturating_add);
                 let after = launched + sum(operated, &is_reserved);
-                if after > before
-                    && self.index.ledger.consumed_in(slot, line.column()) - before + after
-                        > line.limit()
+                if after <= before {
+                    continue;
+                }
+                let raised = earlier.raised.entry((slot, line.column())).or_default();
+                *raised = raised.saturating_add(after - before);
+                if self
+                    .index
+                    .ledger
+                    .consumed_in(slot, line.column())
+                    .saturating_add(*raised)
+                    > line.limit()
                 {
                     bail!(
                         QuotaExceeded,
@@ -185,21 +256,33 @@ fn is_reserved_within(item: &Resource, role: &Role) -> bool {
 /// Which of an offer's fills `task` answers. A plain offer has none.
 #[inline]
 fn answered_fill(task: &Task, fills: &[Fill]) -> Result<Option<usize>> {
-    match (&task.request, fills) {
-        (None, []) => Ok(None),
-        (None, [_]) => Ok(Some(0)),
-        (None, _) => bail!(
-            InvalidTask,
-            "the offer fills several requests, so task {:?} must name its own",
-            task.key
-        ),
-        (Some(request), _) => match fills.iter().position(|fill| fill.request == *request) {
-            None => bail!(
+    let is_named = |&at: &usize| {
+        task.request
+            .as_ref()
+            .is_none_or(|request| fills[at].request() == request)
+            && (task.part.is_none() || fills[at].part() == task.part.as_ref())
+    };
+    let mut named = (0..fills.len()).filter(is_named);
+    let key = &task.key;
+    match (named.next(), named.next(), &task.request, &task.part) {
+        (only @ Some(_), None, ..) | (only @ None, _, None, None) => Ok(only),
+        (Some(first), Some(second), ..) if fills[first].handle == fills[second].handle => {
+            bail!(
                 InvalidTask,
-                "task {:?} names request {request:?}, which the offer does not fill",
-                task.key
-            ),
-            found => Ok(found),
-        },
+                "the offer fills several parts, so task {key:?} must name its own"
+            )
+        }
+        (Some(_), Some(_), ..) => bail!(
+            InvalidTask,
+            "the offer fills several requests, so task {key:?} must name its own"
+        ),
+        (None, _, _, Some(part)) => bail!(
+            InvalidTask,
+            "task {key:?} names part {part:?}, which the offer does not fill"
+        ),
+        (None, _, Some(request), None) => bail!(
+            InvalidTask,
+            "task {key:?} names request {request:?}, which the offer does not fill"
+        ),
     }
 }

@@ -13,22 +13,35 @@ use crate::value::{
 
 impl Cluster {
     pub(crate) fn add_agent(&mut self, agent: Agent) -> Result<AgentId> {
-        self.check_new_agent(&agent)?;
+        let enlarged = self.check_new_agent(&agent)?;
         let Agent {
             name,
             resources,
             attributes,
             region,
             tasks,
+            taints,
+            ..
         } = agent;
         let agent = self.state.agents.insert(name, attributes, region);
         self.tell(Change::AgentAdded(agent));
-        self.set_total(agent, resources);
+        if !taints.is_empty() {
+            self.state.agents.set_taints(agent, taints);
+        }
+        // An overcommitted agent comes in with enough for its tasks, and then shrinks.
+        let (first, last) = match enlarged {
+            Some(enlarged) => (enlarged, Some(resources)),
+            None => (resources, None),
+        };
+        self.set_total(agent, first);
 
         let mut granted = BTreeSet::new();
         for task in tasks {
             let grants = u64::from(granted.insert((task.framework, task.role.clone())));
             self.adopt_task(agent, task, grants);
+        }
+        if let Some(total) = last {
+            self.set_total(agent, total);
         }
         if self
             .state
@@ -41,6 +54,10 @@ impl Cluster {
     }
 
     pub(crate) fn update_agent(&mut self, agent: AgentIx, update: AgentUpdate) -> Result<()> {
+        if let Some(taints) = &update.taints {
+            self.state.refuse_in_v1(|| Some("taints"))?;
+            taints.check("taint")?;
+        }
         if let Some(total) = update
             .resources
             .filter(|total| total != self.state.agents[agent].total())
@@ -59,6 +76,14 @@ impl Cluster {
             self.state
                 .maintenance
                 .unfilter_agent(&mut self.state.timers, agent);
+        }
+        if let Some(taints) = update
+            .taints
+            .filter(|new| new != self.state.agents[agent].taints())
+        {
+            self.rescind_offers_on(agent);
+            self.state.agents.set_taints(agent, taints);
+            self.tell(Change::TaintsSet(agent));
         }
         Ok(())
     }
@@ -111,7 +136,13 @@ impl Cluster {
         }
     }
 
-    fn check_new_agent(&self, agent: &Agent) -> Result<()> {
+    /// If it is overcommitted, returns a total that its tasks fit.
+    fn check_new_agent(&self, agent: &Agent) -> Result<Option<Resources>> {
+        self.state.refuse_in_v1(|| {
+            let taints = (!agent.taints.is_empty()).then_some("taints");
+            taints.or(agent.overcommitted.then_some("overcommitted"))
+        })?;
+        agent.taints.check("taint")?;
         check_name(&agent.name, "agent's name")?;
         agent
             .region
@@ -131,14 +162,39 @@ impl Cluster {
         )?;
         ensure_at_most(agent.tasks.len(), MAX_TASKS_PER_ACCEPT, "tasks in one call")?;
         if agent.tasks.is_empty() {
-            return Ok(());
+            return Ok(None);
         }
-        let mut left = agent.resources.clone();
+        let enlarged = agent
+            .overcommitted
+            .then(|| self.enlarge(agent))
+            .transpose()?;
+        let mut left = enlarged.as_ref().unwrap_or(&agent.resources).clone();
         for running in &agent.tasks {
             self.check_running_task(running, &agent.name, &left)?;
             left.subtract(&running.task.resources.unshared());
         }
-        Ok(())
+        Ok(enlarged)
+    }
+
+    /// The agent's total, with as much more as its tasks need of what is not reserved.
+    fn enlarge(&self, agent: &Agent) -> Result<Resources> {
+        let mut used = Resources::new();
+        for running in &agent.tasks {
+            used = used.checked_add(
+                &running
+                    .task
+                    .resources
+                    .filtered(|item| item.owner().is_none()),
+            )?;
+        }
+        let excess = used.saturating_sub(&used.intersection(&agent.resources));
+        let enlarged = agent.resources.checked_add(&excess)?;
+        (self.index.catalog).check_total(
+            &Resources::new(),
+            &enlarged,
+            self.index.tree.held_in_all(),
+        )?;
+        Ok(enlarged)
     }
 
     fn check_new_total(&self, agent: AgentIx, total: &Resources) -> Result<()> {

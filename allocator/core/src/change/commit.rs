@@ -54,7 +54,10 @@ fn resolve(cluster: ClusterRef<'_>, advice: &Advice) -> Result<Named, String> {
         .ok_or("the request has gone")?;
     let record = &cluster.state.requests[request];
     let placed: u64 = advice.placements.iter().map(Placement::count).sum();
-    let wanted = cluster.wanted(request);
+    let wanted = cluster.index.wanted(cluster.state, request, 0);
+    if !record.spec.is_plain() {
+        return Err("the request has been given a minimum or a topology".into());
+    }
     if placed > wanted || (record.spec.gang && placed < wanted) {
         return Err(format!(
             "it makes room for {placed}, and the request now wants {wanted}"

@@ -8,6 +8,7 @@ use crate::value::{FrameworkId, FrameworkIx, Result, Role, bail, check_name, quo
 
 impl Cluster {
     pub(crate) fn add_framework(&mut self, spec: Framework) -> Result<FrameworkId> {
+        self.check_tolerations(&spec)?;
         check_name(&spec.name, "framework's name")?;
         if self.state.frameworks.find(&spec.name).is_some() {
             bail!(
@@ -26,6 +27,7 @@ impl Cluster {
         framework: FrameworkIx,
         spec: Framework,
     ) -> Result<()> {
+        self.check_tolerations(&spec)?;
         let name = &*self.state.frameworks[framework].name;
         if name != spec.name {
             bail!(
@@ -42,9 +44,7 @@ impl Cluster {
                 .contains_key(&self.state.frameworks[member].role)
         });
 
-        self.state
-            .frameworks
-            .set_style(framework, spec.capabilities, spec.on_request);
+        self.state.frameworks.set_style(framework, &spec);
         // New roles come first, so that an ancestor of both an old and a new one keeps its grants.
         for subscription in spec.subscriptions.into_values() {
             self.subscribe(framework, subscription);
@@ -140,6 +140,12 @@ impl Cluster {
         }
     }
 
+    fn check_tolerations(&self, spec: &Framework) -> Result<()> {
+        self.state
+            .refuse_in_v1(|| (!spec.tolerates.is_empty()).then_some("tolerates"))?;
+        spec.tolerates.check("toleration")
+    }
+
     fn subscriptions(
         &self,
         framework: FrameworkIx,
@@ -161,6 +167,7 @@ impl Cluster {
             suppressed: subscription.suppressed,
             capabilities: record.capabilities,
             on_request: record.on_request,
+            tolerates: record.tolerates.clone(),
             minimums: subscription.min_allocatable,
             constraints: subscription.constraints,
         };

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::Cluster;
-use crate::index::Change;
+use crate::index::{Change, Placed};
 use crate::spec::{Event, Rescind};
 use crate::state::{Filter, MemberIx, OfferRecord, refusal_end};
 use crate::store::Trim;
@@ -94,6 +94,9 @@ impl Cluster {
     #[inline]
     pub(super) fn close_offer(&mut self, offer: OfferIx) -> OfferRecord {
         let record = self.state.offers.remove(offer);
+        for placed in Placed::of_offer(&record) {
+            self.tell(Change::Unplaced(placed));
+        }
         if let Some(timeout) = record.details.timeout {
             self.state.timers.cancel(timeout);
         }

@@ -7,21 +7,28 @@ use crate::value::{AgentIx, ErrorKind, Operation, Resource, Resources, Result, e
 impl Cluster {
     pub(crate) fn operate(&mut self, agent: AgentIx, operations: &[Operation]) -> Result<()> {
         let mut free = self.index.stocks[agent].free.clone();
-        let total = self.plan_operations(agent, operations, &mut free, "what is free")?;
+        let total = self.plan_operations(
+            agent,
+            self.state.agents[agent].total(),
+            operations,
+            &mut free,
+            "what is free",
+        )?;
         self.set_total(agent, total);
         Ok(())
     }
 
-    /// Applies `operations` to `part` of the agent, and gives the total that would result.
+    /// Applies `operations` to `part` of the agent, and returns what would become of its `total`.
     pub(super) fn plan_operations(
         &self,
         agent: AgentIx,
+        total: &Resources,
         operations: &[Operation],
         part: &mut Resources,
         part_name: &str,
     ) -> Result<Resources> {
         ensure_at_most(operations.len(), MAX_OPERATIONS, "operations in one call")?;
-        let mut total = self.state.agents[agent].total().clone();
+        let mut total = total.clone();
         for operation in operations {
             let (taken, given) = operation.exchange()?;
             if !part.contains(&taken) {

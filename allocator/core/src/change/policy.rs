@@ -1,65 +1,124 @@
 //! The operator's settings: weights, quota, and the wait after a restart.
 
+use std::collections::BTreeMap;
+
 use super::Cluster;
 use crate::index::Change;
-use crate::spec::{Quota, Recovery};
+use crate::spec::{Policy, Quota, Recovery};
 use crate::state::{RoleIx, Timer};
-use crate::value::limits::{MAX_AMOUNT, MAX_WEIGHT, MIN_WEIGHT};
-use crate::value::{Amount, Result, Role, Time, ValueType, bail};
+use crate::value::limits::{MAX_AMOUNT, MAX_POLICY_ROLES, MAX_WEIGHT, MIN_WEIGHT};
+use crate::value::{
+    Amount, Error, ErrorKind, Name, Result, Role, Time, ValueType, bail, ensure_at_most,
+};
 
 impl Cluster {
     pub(crate) fn set_weight(&mut self, role: &Role, weight: f64) -> Result<()> {
-        if !(MIN_WEIGHT..=MAX_WEIGHT).contains(&weight) {
-            bail!(
-                InvalidWeight,
-                "the weight of {role} must lie between {MIN_WEIGHT:e} and {MAX_WEIGHT:e}, not be {weight:?}"
-            );
-        }
-        let slot = self.retain_role(role);
-        let had_weight = std::mem::replace(&mut self.state.roles[slot].weight, weight) != 1.0;
-        self.tell(Change::WeightSet(slot));
-        self.finish_setting(slot, had_weight, weight != 1.0);
+        check_weight(role, weight)?;
+        self.put_weight(role, weight);
         Ok(())
     }
 
     pub(crate) fn set_quota(&mut self, role: &Role, quota: Quota) -> Result<()> {
         let quota = quota.effective();
-        if role.is_star() && quota.is_some() {
-            bail!(InvalidQuota, "the role * cannot have a quota");
-        }
-        let mut names = Vec::from_iter(quota.iter().flat_map(Quota::names));
-        names.sort();
-        self.index
-            .catalog
-            .check_names(names.iter().map(|&name| (name, ValueType::Scalar)))?;
-
+        self.check_names(quota.iter().map(|quota| (role, quota)))?;
         // The check needs the role in place. If it fails, that goes again.
         let slot = self.retain_role(role);
-        if let Some(Err(refusal)) = quota.as_ref().map(|quota| self.check_quota(slot, quota)) {
-            self.release_role(slot);
-            return Err(refusal);
+        let checked = quota
+            .iter()
+            .try_for_each(|quota| self.check_quota(slot, quota));
+        if checked.is_ok() {
+            self.put_quota(role, quota);
+            self.rescind_over_limit(slot);
         }
+        self.release_role(slot);
+        checked
+    }
 
-        let has_quota = quota.is_some();
+    pub(crate) fn set_policy(&mut self, policy: Policy) -> Result<()> {
+        self.state.refuse_in_v1(|| Some("set_policy"))?;
+        let Policy { weights, quotas } = policy;
+        ensure_at_most(
+            weights.len().max(quotas.len()),
+            MAX_POLICY_ROLES,
+            "roles in a policy",
+        )?;
+        weights
+            .iter()
+            .try_for_each(|(role, &weight)| check_weight(role, weight))?;
+        let quotas = quotas
+            .into_iter()
+            .filter_map(|(role, quota)| Some((role, quota.effective()?)));
+        let quotas = BTreeMap::from_iter(quotas);
+        self.check_names(quotas.iter())?;
+        check_promises(&quotas)?;
+
+        // The old quotas go first, so that no sum is ever over both the old and the new.
+        let old = Vec::from_iter(self.state.roles.iter().map(|(_, record)| record.clone()));
+        for record in old {
+            if record.quota.is_some() {
+                self.put_quota(&record.role, None);
+            }
+            if record.weight != 1.0 {
+                self.put_weight(&record.role, 1.0);
+            }
+        }
+        weights
+            .iter()
+            .for_each(|(role, &weight)| self.put_weight(role, weight));
+        let slots = Vec::from_iter(
+            quotas
+                .into_iter()
+                .map(|(role, quota)| self.put_quota(&role, Some(quota))),
+        );
+        slots
+            .into_iter()
+            .for_each(|role| self.rescind_over_limit(role));
+        self.state.policy_edition += 1;
+        Ok(())
+    }
+
+    fn put_weight(&mut self, role: &Role, weight: f64) {
+        let slot = self.retain_role(role);
+        let had_weight = std::mem::replace(&mut self.state.roles[slot].weight, weight) != 1.0;
+        self.tell(Change::WeightSet(slot));
+        self.finish_setting(slot, had_weight, weight != 1.0);
+    }
+
+    /// Returns the role's slot, which is live if it now has a quota.
+    fn put_quota(&mut self, role: &Role, quota: Option<Quota>) -> RoleIx {
+        let (slot, has_quota) = (self.retain_role(role), quota.is_some());
         let old = std::mem::replace(&mut self.state.roles[slot].quota, quota.map(Box::new));
         self.tell(Change::QuotaSet {
             role: slot,
             old: old.as_deref(),
         });
         self.state.quota_names = self.index.ledger.names().cloned().collect();
-        if self
-            .index
-            .ledger
-            .lines(slot)
-            .iter()
-            .any(|line| self.index.ledger.consumed_in(slot, line.column()) > line.limit())
+        self.finish_setting(slot, old.is_some(), has_quota);
+        slot
+    }
+
+    /// Rescinds the offers under `role`, if it consumes more than one of its limits.
+    fn rescind_over_limit(&mut self, role: RoleIx) {
+        let ledger = &self.index.ledger;
+        if (ledger.lines(role).iter())
+            .any(|line| ledger.consumed_in(role, line.column()) > line.limit())
         {
-            for member in self.index.tree.members_under(self.index.roles[slot].node) {
+            for member in self.index.tree.members_under(self.index.roles[role].node) {
                 self.rescind_offers_of(member);
             }
         }
-        self.finish_setting(slot, old.is_some(), has_quota);
-        Ok(())
+    }
+
+    fn check_names<'a>(&self, quotas: impl Iterator<Item = (&'a Role, &'a Quota)>) -> Result<()> {
+        let mut names = Vec::new();
+        for (role, quota) in quotas {
+            if role.is_star() {
+                bail!(InvalidQuota, "the role * cannot have a quota");
+            }
+            names.extend(quota.names());
+        }
+        names.sort();
+        (self.index.catalog).check_names(names.into_iter().map(|name| (name, ValueType::Scalar)))
     }
 
     pub(crate) fn recover(&mut self, recovery: Recovery, now: Time) -> Result<()> {
@@ -106,18 +165,68 @@ impl Cluster {
             let Err(broken) = self.index.ledger.check(role, name, guarantee, limit) else {
                 continue;
             };
-            let [promised, limit] = [broken.promised, broken.limit].map(Amount::from_thousandths);
-            let Some(role) = broken.role.map(|role| &self.state.roles[role].role) else {
-                bail!(
-                    LimitExceeded,
-                    "the guarantees of {name} would add up to more than {MAX_AMOUNT}"
-                );
-            };
-            bail!(
-                InvalidQuota,
-                "{role} would be promised {name}:{promised}, above its limit of {limit}"
-            );
+            let role = broken.role.map(|role| &self.state.roles[role].role);
+            return Err(overpromise(role, name, broken.promised, broken.limit));
         }
         Ok(())
+    }
+}
+
+fn check_weight(role: &Role, weight: f64) -> Result<()> {
+    if !(MIN_WEIGHT..=MAX_WEIGHT).contains(&weight) {
+        bail!(
+            InvalidWeight,
+            "the weight of {role} must lie between {MIN_WEIGHT:e} and {MAX_WEIGHT:e}, not be {weight:?}"
+        );
+    }
+    Ok(())
+}
+
+/// Checks that under these quotas alone no role is promised more than its limit.
+fn check_promises(quotas: &BTreeMap<Role, Quota>) -> Result<()> {
+    // By the length of the path, so that children come last. Each has what those are promised.
+    let key = |role: Option<Role>, name| {
+        (
+            role.as_ref().map_or(0, |role| role.as_str().len()),
+            role,
+            name,
+        )
+    };
+    let mentions = quotas
+        .iter()
+        .flat_map(|(role, quota)| quota.names().map(move |name| (role, name)));
+    let mut pending =
+        BTreeMap::from_iter(mentions.map(|(role, name)| (key(Some(role.clone()), name), 0u64)));
+    while let Some(((_, role, name), below)) = pending.pop_last() {
+        let terms = role
+            .as_ref()
+            .and_then(|role| quotas.get(role))
+            .map(|quota| quota.terms(name));
+        let (guarantee, limit) =
+            terms.unwrap_or((0, role.is_none().then_some(MAX_AMOUNT.as_thousandths())));
+        let promised = guarantee.max(below);
+        if let Some(limit) = limit.filter(|&limit| promised > limit) {
+            return Err(overpromise(role.as_ref(), name, promised, limit));
+        }
+        if let Some(role) = role {
+            let above = pending.entry(key(role.parent(), name)).or_default();
+            *above = above.saturating_add(promised);
+        }
+    }
+    Ok(())
+}
+
+/// `role` is `None` for the bound on the sum of all guarantees.
+fn overpromise(role: Option<&Role>, name: &Name, promised: u64, limit: u64) -> Error {
+    let [promised, limit] = [promised, limit].map(Amount::from_thousandths);
+    match role {
+        Some(role) => Error::new(
+            ErrorKind::InvalidQuota,
+            format!("{role} would be promised {name}:{promised}, above its limit of {limit}"),
+        ),
+        None => Error::new(
+            ErrorKind::LimitExceeded,
+            format!("the guarantees of {name} would add up to more than {MAX_AMOUNT}"),
+        ),
     }
 }

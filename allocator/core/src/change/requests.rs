@@ -4,7 +4,6 @@ use super::Cluster;
 use crate::index::Change;
 use crate::spec::{Fill, FilterEnd, Request, RequestIx};
 use crate::state::{Hold, MemberIx, Pin, Timer};
-use crate::value::limits::MAX_GANG_SIZE;
 use crate::value::{Key, Resource, Result, bail, quoted};
 
 impl Cluster {
@@ -12,11 +11,17 @@ impl Cluster {
         self.check_request(member, &spec)?;
         let mut known = self.state.requests.find(member, &spec.key);
         if let Some(outdated) =
-            known.take_if(|known| self.state.requests[*known].spec.shape != spec.shape)
+            known.take_if(|known| !self.state.requests[*known].spec.has_shapes_of(&spec))
         {
             self.drop_request(outdated);
         }
-        if spec.count > known.map_or(0, |known| self.state.requests[known].spec.count) {
+        let count_before = |part: usize| {
+            known.map_or(0, |known| self.state.requests[known].spec.parts[part].count)
+        };
+        if (0..)
+            .zip(&spec.parts)
+            .any(|(at, part)| part.count > count_before(at))
+        {
             self.end_filters_of(member, FilterEnd::Revived);
         }
         let request = match known {
@@ -31,7 +36,7 @@ impl Cluster {
                 {
                     self.end_hold(known);
                 }
-                *self.state.requests.spec_mut(known) = spec;
+                self.state.requests.replace(known, spec);
                 known
             }
         };
@@ -42,7 +47,8 @@ impl Cluster {
 
     pub(crate) fn withdraw(&mut self, member: MemberIx, key: &Key) {
         if let Some(request) = self.state.requests.find(member, key) {
-            self.state.requests.spec_mut(request).count = 0;
+            let parts = &mut self.state.requests.spec_mut(request).parts;
+            parts.iter_mut().for_each(|part| part.count = 0);
             self.tell(Change::RequestSet(request));
             self.follow_demand(request);
         }
@@ -54,10 +60,11 @@ impl Cluster {
         let Some(request) = self.state.requests.slot(fill.handle) else {
             return;
         };
-        let count = &mut self.state.requests.spec_mut(request).count;
+        let count = &mut self.state.requests.spec_mut(request).parts[usize::from(fill.part)].count;
         *count = count.saturating_sub(launched.min(fill.count));
         self.tell(Change::FillEnded {
             request,
+            part: fill.part,
             count: fill.count,
         });
         self.follow_demand(request);
@@ -122,6 +129,7 @@ impl Cluster {
             &self.state.frameworks[member].role,
             &spec.key,
         );
+        self.state.refuse_in_v1(|| spec.field_after_v1())?;
         if !owner.on_request {
             bail!(
                 NotOnRequest,
@@ -129,13 +137,9 @@ impl Cluster {
                 quoted(&owner.name)
             );
         }
-        key.check()?;
-        if spec.shape.is_empty() {
-            bail!(InvalidResources, "request {key:?} has no resources");
-        }
-        if let Some(other) = spec
-            .shape
-            .iter()
+        spec.check()?;
+        if let Some(other) = (spec.parts.iter())
+            .flat_map(|part| part.shape.iter())
             .filter_map(Resource::owner)
             .find(|owner| !owner.contains(role))
         {
@@ -144,12 +148,6 @@ impl Cluster {
                 "request {key:?} asks for resources reserved to {other}, which {role} cannot use"
             );
         }
-        if spec.gang && spec.count > MAX_GANG_SIZE {
-            bail!(
-                LimitExceeded,
-                "too many tasks in gang {key:?}: the limit is {MAX_GANG_SIZE}"
-            );
-        }
-        Ok(())
+        spec.check_size()
     }
 }

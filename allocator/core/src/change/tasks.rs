@@ -1,8 +1,10 @@
 //! Tasks that arrive already running, and the end of any task.
 
+use std::sync::Arc;
+
 use super::Cluster;
-use crate::index::Change;
-use crate::spec::{RunningTask, TaskRef};
+use crate::index::{Change, Placed};
+use crate::spec::{Origin, Rules, RunningTask, TaskRef};
 use crate::value::{AgentIx, Resources, Result, TaskId, TaskIx, bail, quoted};
 
 impl Cluster {
@@ -29,6 +31,9 @@ impl Cluster {
         let id = self.state.tasks.id(task);
         let gone = self.state.tasks.remove(task);
         self.tell(Change::TaskEnded((&gone).into()));
+        if let Some(placed) = Placed::of_task(&gone) {
+            self.tell(Change::Unplaced(placed));
+        }
         let framework = self.state.frameworks[gone.member].framework;
         self.prune(gone.member);
         TaskRef {
@@ -51,6 +56,7 @@ impl Cluster {
         left: &Resources,
     ) -> Result<()> {
         let task = &running.task;
+        self.state.refuse_in_v1(|| task.field_after_v1())?;
         self.state.frameworks.resolve(running.framework)?;
         task.check()?;
         if !left.contains(&task.resources) {
@@ -72,14 +78,33 @@ impl Cluster {
     ) -> TaskId {
         let member = self.join(running.framework.0.slot, &running.role);
         let started = running.started.unwrap_or(self.state.now);
+        let task = running.task;
+        let request = task
+            .request
+            .clone()
+            .filter(|_| self.state.config.rules > Rules::V1);
+        let origin = request.map(|request| Origin {
+            request,
+            part: task.part.clone(),
+            priority: 0,
+            shape: task.resources.clone(),
+        });
         let id = self
             .state
             .tasks
-            .insert(agent, member, running.task, started);
+            .insert(agent, member, task, origin.map(Arc::new), started);
         self.state.frameworks.grant(member, grants);
         let what = (&self.state.tasks[id.0.slot]).into();
         self.index
             .apply(&self.state, Change::TaskAdded { what, grants });
+        self.count_as_placed(id);
         id
+    }
+
+    #[inline]
+    pub(super) fn count_as_placed(&mut self, task: TaskId) {
+        if let Some(placed) = Placed::of_task(&self.state.tasks[task.0.slot]) {
+            self.index.apply(&self.state, Change::Placed(placed));
+        }
     }
 }

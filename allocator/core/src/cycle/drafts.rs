@@ -92,8 +92,13 @@ impl Drafts {
         }
         let Some(fill) = fill else { return };
         let fills = draft.fills.get_or_insert_default();
-        match fills.binary_search_by_key(&fill.handle, |known| known.handle) {
-            Ok(at) => fills[at].count += fill.count,
+        match fills.binary_search_by_key(&(fill.handle, fill.part), |known| {
+            (known.handle, known.part)
+        }) {
+            Ok(at) => {
+                fills[at].count += fill.count;
+                fills[at].in_gang += fill.in_gang;
+            }
             Err(at) => fills.insert(at, fill),
         }
     }

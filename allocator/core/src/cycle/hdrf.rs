@@ -115,7 +115,7 @@ impl Cycle<'_> {
                     continue;
                 };
                 is_starved = false;
-                let allowed = self.index.allowance(member).cut_to_most(&usable);
+                let allowed = self.index.allowance_on(member, agent).cut_to_most(&usable);
                 if is_enough(&allowed, self.cluster().minimums(member)) {
                     return true;
                 }

@@ -1,8 +1,10 @@
 //! Keeping what comes free for a request that does not fit yet.
 
+use std::borrow::Cow;
+
 use super::state::Cycle;
-use crate::index::{Allocation, Change, Pass};
-use crate::placement::{Availability, by_name};
+use crate::index::{Allocation, Change, Pass, Reach};
+use crate::placement::{Availability, Place, by_name};
 use crate::spec::RequestIx;
 use crate::state::{MemberIx, Pin};
 use crate::store::SlotSet;
@@ -107,15 +109,16 @@ impl Cycle<'_> {
 
     fn serve_unpinned(&mut self, request: RequestIx) -> Served {
         let (index, member) = (&*self.index, self.state.requests[request].member);
-        let demand = index.demand(request);
-        let allowed_if_idle = (index.ledger)
-            .allowance(index.members[member].role, index.stocks.capacity())
-            .covers(&demand.shape, demand.batch, Pass::First);
-        let plan = allowed_if_idle.then(|| {
-            self.planner
-                .plan(self.index, request, Availability::Eventual)
+        let if_idle = (index.ledger).allowance(index.members[member].role, index.stocks.capacity());
+        let reach = index.batch(request).reach(&if_idle, Pass::First);
+        drop(if_idle);
+        let plan = reach.and_then(|reach| {
+            let plan = self
+                .planner
+                .plan(self.index, request, Availability::Eventual)?;
+            (reach == Reach::Anywhere || self.is_all_tainted(&plan)).then_some(plan)
         });
-        let Some(plan) = plan.flatten() else {
+        let Some(plan) = plan else {
             return Served::Futile;
         };
         if self.fill(request, &plan) {
@@ -135,12 +138,12 @@ impl Cycle<'_> {
             return Served::Futile;
         };
         if !state.requests[request].spec.gang {
-            for (agent, count) in &mut plan {
-                while *count > 0 && self.fill(request, &[(*agent, 1)]) {
-                    *count -= 1;
+            for place in &mut plan {
+                while place.count > 0 && self.fill(request, &[Place { count: 1, ..*place }]) {
+                    place.count -= 1;
                 }
             }
-            plan.retain(|&mut (_, count)| count > 0);
+            plan.retain(|place| place.count > 0);
         } else if self.fill(request, &by_name(state, &plan)) {
             return Served::Filled;
         }
@@ -149,7 +152,7 @@ impl Cycle<'_> {
         }
 
         self.keep(request, &by_name(state, &plan));
-        let pin = |&(agent, count): &(AgentIx, u64)| Pin {
+        let pin = |&Place { agent, count, .. }: &Place| Pin {
             agent: state.agents.id(agent),
             count,
         };
@@ -158,34 +161,58 @@ impl Cycle<'_> {
         Served::Keeping
     }
 
-    /// Offers all the tasks of `plan`, if they fit and quota allows it.
-    fn fill(&mut self, request: RequestIx, plan: &[(AgentIx, u64)]) -> bool {
+    /// Offers all the tasks of `plan`, if they fit and quota allows it. An agent's places must be together.
+    fn fill(&mut self, request: RequestIx, plan: &[Place]) -> bool {
         let (index, record) = (&*self.index, &self.state.requests[request]);
-        let (shape, tasks) = (
-            &record.spec.shape,
-            plan.iter().map(|&(_, count)| count).sum(),
-        );
-        let fits = (plan.iter())
-            .all(|&(agent, count)| index.stocks[agent].free.capacity_for(shape) >= count)
-            && index
-                .allowance(record.member)
-                .covers(shape, tasks, Pass::First);
-        if fits {
+        let tasks = |place: &Place| (&record.origins[usize::from(place.part)].shape, place.count);
+        let fits = plan.chunk_by(|a, b| a.agent == b.agent).all(|places| {
+            let mut free = Cow::Borrowed(&index.stocks[places[0].agent].free);
+            places
+                .iter()
+                .map(tasks)
+                .enumerate()
+                .all(|(at, (shape, count))| {
+                    let fits = free.capacity_for(shape) >= count;
+                    if at + 1 < places.len() {
+                        free.to_mut().subtract(&shape.times(count));
+                    }
+                    fits
+                })
+        });
+        let allowed = fits && {
+            let allowance = match self.is_all_tainted(plan) {
+                true => index.allowance_on(record.member, plan[0].agent),
+                false => index.allowance(record.member),
+            };
+            allowance.covers_all(plan.iter().map(tasks), Pass::First)
+        };
+        if allowed {
             self.offer_tasks(request, plan);
         }
-        fits
+        allowed
+    }
+
+    fn is_all_tainted(&self, plan: &[Place]) -> bool {
+        plan.iter()
+            .all(|place| self.index.stocks[place.agent].is_tainted)
     }
 
     /// Keeps what is free of the places of `plan`, as far as quota allows.
-    fn keep(&mut self, request: RequestIx, plan: &[(AgentIx, u64)]) {
+    fn keep(&mut self, request: RequestIx, plan: &[Place]) {
         let record = &self.state.requests[request];
-        let (member, shape) = (record.member, &record.spec.shape);
+        let member = record.member;
         self.holds.requests.insert(request);
-        for &(agent, count) in plan {
-            let useful = self.index.stocks[agent]
-                .free
-                .intersection(&shape.times(count));
-            let resources = self.index.allowance(member).cut_to_most(&useful);
+        for places in plan.chunk_by(|a, b| a.agent == b.agent) {
+            let (agent, mut needed) = (places[0].agent, Resources::new());
+            for place in places {
+                needed.add(
+                    &record.origins[usize::from(place.part)]
+                        .shape
+                        .times(place.count),
+                );
+            }
+            let useful = self.index.stocks[agent].free.intersection(&needed);
+            let resources = self.index.allowance_on(member, agent).cut_to_most(&useful);
             if !resources.is_empty() {
                 let what = Allocation {
                     agent,

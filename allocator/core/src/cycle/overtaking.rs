@@ -54,15 +54,22 @@ impl Cycle<'_> {
         }
     }
 
-    /// Called before anyone is offered the agents of `plan`. Returns true if a request that was
+    /// Called before anyone is offered `agents`. Returns true if a request that was
     /// passed over has begun to hold, which voids that offer.
     #[inline]
-    pub(super) fn begin_hold_on(&mut self, plan: &[(AgentIx, u64)]) -> bool {
+    pub(super) fn begin_hold_on(&mut self, agents: impl Iterator<Item = AgentIx> + Clone) -> bool {
         !self.passed_over.stretches.is_empty()
             && self.begin_first_hold(|cycle, member, request| {
-                let (cluster, demand) = (cycle.cluster(), cycle.index.demand(request));
-                (plan.iter())
-                    .any(|&(agent, _)| cluster.eligible(demand, Some(member), agent).is_ok())
+                let demands = &cycle.index.batch(request).demands;
+                let suits = |agent, demand| {
+                    cycle
+                        .cluster()
+                        .eligible(demand, Some(member), agent)
+                        .is_ok()
+                };
+                agents
+                    .clone()
+                    .any(|agent| demands.iter().any(|demand| suits(agent, demand)))
             })
     }
 
@@ -115,7 +122,11 @@ impl Cycle<'_> {
         seekers.find(|rank| {
             let request = rank.request();
             let uses = |names: &SmallVec<[Name; 2]>| {
-                let mut items = self.index.demand(request).shape.iter();
+                let mut items = self
+                    .index
+                    .batch(request)
+                    .tasks()
+                    .flat_map(|(shape, _)| shape.iter());
                 items.any(|item| item.firm().is_some() && names.contains(item.key()))
             };
             !self.passed_over.tried.contains(&request)

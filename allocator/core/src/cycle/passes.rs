@@ -74,10 +74,10 @@ impl<'a> Cycle<'a> {
     }
 
     pub(crate) fn close(mut self) -> Outcome {
-        self.index.end_round(self.state);
-        // With separate disks or holds in play, one change can bring on another without any call.
+        let quota_loosens = self.index.end_round(self.state);
+        // With separate disks, taints or holds in play, one change can bring on another without any call.
         let holds_in_play = self.close_holds();
-        let may_go_on = self.cut_disks || holds_in_play;
+        let may_go_on = self.cut_disks || quota_loosens || holds_in_play;
         for draft in self.drafts.iter() {
             *self.index.stocks.last_draft_mut(draft.agent) = None;
         }

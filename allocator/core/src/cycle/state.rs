@@ -1,9 +1,13 @@
+use std::num::NonZeroU64;
+
+use smallvec::SmallVec;
+
 use super::drafts::{Draft, Drafts};
 use super::hdrf::Hdrf;
 use super::holds::{Holds, Kept};
 use super::overtaking::PassedOver;
-use crate::index::{Allocation, Change, ClusterRef, Index, Pass, Rank};
-use crate::placement::Planner;
+use crate::index::{Allocation, Change, ClusterRef, Index, Pass, Placed, Rank};
+use crate::placement::{Place, Planner};
 use crate::spec::{Fill, RequestIx};
 use crate::state::{MemberIx, State};
 use crate::store::SlotMap;
@@ -102,23 +106,49 @@ impl<'a> Cycle<'a> {
         self.made_change = true;
     }
 
-    /// Offers tasks of `request` where they fit.
+    /// Offers the request's next batch where it fits.
     #[inline]
-    pub(super) fn offer_tasks(&mut self, request: RequestIx, plan: &[(AgentIx, u64)]) {
-        let requests = &self.state.requests;
-        let record = &requests[request];
-        for &(agent, count) in plan {
-            let fill = requests.fill(request, count);
-            self.offer(
-                agent,
-                record.member,
-                record.spec.shape.times(count),
-                Some(fill),
+    pub(super) fn offer_tasks(&mut self, request: RequestIx, plan: &[Place]) {
+        let (state, record) = (self.state, &self.state.requests[request]);
+        let (member, tasks) = (
+            record.member,
+            plan.iter().map(|place| place.count).sum::<u64>(),
+        );
+        let is_gang = self.index.missing(state, request, plan[0].part.into()) > 0;
+        let gang_size = is_gang
+            .then(|| self.index.queues.on_offer(request) + tasks)
+            .and_then(NonZeroU64::new);
+        for &Place { agent, part, count } in plan {
+            let origin = &record.origins[usize::from(part)];
+            let fill = Fill {
+                handle: state.requests.handle(request),
+                part,
+                origin: origin.clone(),
+                count,
+                in_gang: if is_gang { count as u32 } else { 0 },
+                gang_size,
+            };
+            self.offer(agent, member, origin.shape.times(count), Some(fill));
+            self.index.apply(
+                state,
+                Change::Placed(Placed {
+                    member,
+                    agent,
+                    origin,
+                    count,
+                    are_running: false,
+                }),
             );
         }
-        let count = plan.iter().map(|&(_, count)| count).sum();
-        self.index
-            .apply(self.state, Change::Filled { request, count });
-        self.tasks_placed += count;
+        let counts =
+            SmallVec::<[_; 4]>::from_iter(plan.iter().map(|place| (place.part, place.count)));
+        self.index.apply(
+            state,
+            Change::Filled {
+                request,
+                counts: &counts,
+            },
+        );
+        self.tasks_placed += tasks;
     }
 }

@@ -1,7 +1,7 @@
 //! Requests: each subscription in fair order places one task, or one gang, wherever it fits.
 
 use super::state::Cycle;
-use crate::index::{Demand, Lane, Pass, Rank};
+use crate::index::{Batch, Lane, Pass, Rank, Reach};
 use crate::placement::{Availability, Plan};
 use crate::state::MemberIx;
 use crate::value::limits::MAX_TASKS_PER_CYCLE;
@@ -51,7 +51,7 @@ impl Cycle<'_> {
                     self.pass_over(member, from..rank);
                     self.turns.insert(member, rank);
                 }
-                if !self.begin_hold_on(&plan) {
+                if !self.begin_hold_on(plan.iter().map(|place| place.agent)) {
                     self.offer_tasks(rank.request(), &plan);
                 }
             }
@@ -73,10 +73,10 @@ impl Cycle<'_> {
         quota: Quota,
     ) -> Option<(Rank, Plan)> {
         loop {
-            let rank = self.first_allowed(member, from, quota)?;
-            if let Some(plan) = self
-                .planner
-                .plan(self.index, rank.request(), Availability::Free)
+            let (rank, reach) = self.first_allowed(member, from, quota)?;
+            if let Some(plan) =
+                self.planner
+                    .plan(self.index, rank.request(), Availability::Free(reach))
             {
                 return Some((rank, plan));
             }
@@ -87,14 +87,20 @@ impl Cycle<'_> {
 
     /// The member's first request from `from` on that `quota` allows, and whose class is not parked.
     #[inline]
-    fn first_allowed(&mut self, member: MemberIx, from: Rank, quota: Quota) -> Option<Rank> {
+    fn first_allowed(
+        &mut self,
+        member: MemberIx,
+        from: Rank,
+        quota: Quota,
+    ) -> Option<(Rank, Reach)> {
         // Below this, working out the least that a queue needs costs more than it saves.
         const MANY_DENIED: usize = 8;
         let (index, work) = (&mut *self.index, &mut self.subscriptions_visited);
         if index.ledger.is_unused() {
-            return index
+            let first = index
                 .queues
                 .next_open(member, from, &index.classes, work, |_| true);
+            return first.map(|rank| (rank, Reach::Anywhere));
         }
 
         let allowance = index.allowance(member);
@@ -103,20 +109,29 @@ impl Cycle<'_> {
             Quota::OfEither => (Pass::First, false),
         };
         let denies_all = (needs_claim && allowance.bounds().iter().all(|bound| bound.claim == 0))
-            || (index.queues.least(member)).is_some_and(|least| !allowance.covers(least, 1, pass));
+            || (index.queues.least(member)).is_some_and(|least| match index.stocks.any_tainted() {
+                true => !allowance.by_limits_alone().covers(least, 1, pass),
+                false => !allowance.covers(least, 1, pass),
+            });
         if denies_all {
             return None;
         }
         let mut denied = 0;
-        let allows = |demand: &Demand| {
-            let allows = (!needs_claim || allowance.claims_part_of(&demand.shape))
-                && allowance.covers(&demand.shape, demand.batch, pass);
+        let allows = |batch: &Batch| {
+            let has_claim = || {
+                batch
+                    .tasks()
+                    .any(|(shape, _)| allowance.claims_part_of(shape))
+            };
+            let allows = (!needs_claim || has_claim()) && batch.reach(&allowance, pass).is_some();
             denied += usize::from(!allows);
             allows
         };
         let first = index
             .queues
             .next_open(member, from, &index.classes, work, allows);
+        let first = first
+            .and_then(|rank| Some((rank, index.batch(rank.request()).reach(&allowance, pass)?)));
         drop(allowance);
         if first.is_none() && denied >= MANY_DENIED {
             index.queues.tighten_least(member, &index.classes);

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use smallvec::SmallVec;
 
 use super::state::Cycle;
-use crate::index::{Allowance, Change, Cursor, Lane, Pass, Scope, Step, Walk};
+use crate::index::{Allowance, Bound, Change, Cursor, Lane, Pass, Scope, Step, Walk};
 use crate::spec::Fairness;
 use crate::state::MemberIx;
 use crate::value::{AgentIx, Name, Resource, Resources, is_enough};
@@ -174,7 +174,9 @@ impl Cycle<'_> {
                 Verdict::Skip => {}
                 Verdict::RoleIsSpent => self.index.tree.retire_group(&mut visit.walk, self.stamp),
                 Verdict::Offer(resources) => {
-                    if self.take_turns_ahead_of(member) || self.begin_hold_on(&[(agent, 1)]) {
+                    if self.take_turns_ahead_of(member)
+                        || self.begin_hold_on(std::iter::once(agent))
+                    {
                         return true;
                     }
                     self.offer(agent, member, resources, None);
@@ -213,7 +215,7 @@ impl Cycle<'_> {
         let (cluster, stock) = (self.cluster(), &self.index.stocks[agent]);
         let mut candidate = cluster.usable(member, &stock.free);
         if !self.index.ledger.is_unused() {
-            let allowance = self.index.allowance(member);
+            let allowance = self.index.allowance_on(member, agent);
             if self.is_spent(&allowance, self.pass) {
                 return Verdict::RoleIsSpent;
             }
@@ -246,8 +248,12 @@ impl Cycle<'_> {
         if pass == Pass::First {
             return bounds.iter().all(|bound| bound.claim.min(bound.room) == 0);
         }
+        let most = |bound: &Bound<'_>| match self.index.stocks.any_tainted() {
+            true => bound.room,
+            false => bound.most(Pass::Second),
+        };
         let is_out_of_reach = |name: &Name, amount: u64| {
-            (bounds.iter()).any(|bound| bound.name == name && bound.most(Pass::Second) < amount)
+            (bounds.iter()).any(|bound| bound.name == name && most(bound) < amount)
                 && catalog.is_all_firm(name)
         };
         match &self.state.config.min_allocatable[..] {

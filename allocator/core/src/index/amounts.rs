@@ -231,4 +231,11 @@ impl Outline {
             self.0[column].max(other.0[column])
         }))
     }
+
+    /// The largest outline that both cover.
+    pub(crate) fn intersection(self, other: Self) -> Self {
+        Self(std::array::from_fn(|column| {
+            self.0[column].min(other.0[column])
+        }))
+    }
 }

@@ -161,7 +161,15 @@ impl Index {
                 |index| index.asks(request),
                 "what request {key} asks for"
             );
-            let is_over = record.spec.count == 0 && self.queues.on_offer(request) == 0;
+            if !record.spec.is_plain() {
+                compare!(
+                    self,
+                    rebuilt,
+                    |index| index.jobs.get(record.member, key).cloned(),
+                    "what request {key} has placed"
+                );
+            }
+            let is_over = record.spec.count() == 0 && self.queues.on_offer(request) == 0;
             audit_eq!(is_over, false, "whether request {key} is over");
             let is_idle = state.holds.get(request).is_some() && !self.queues.is_queued(request);
             audit_eq!(
@@ -219,16 +227,12 @@ impl Index {
             .collect()
     }
 
-    /// The request's demand, with constraints in place of their slots.
+    /// The request's batch if it wants tasks, with constraints in place of their slots.
     fn asks(&self, request: RequestIx) -> impl PartialEq + std::fmt::Debug + use<> {
-        let demand = self.demand(request);
-        let constraints = |selector| self.selectors.constraints(selector).clone();
-        (
-            demand.shape.clone(),
-            self.queues.is_queued(request).then_some(demand.batch),
-            demand.selectors.map(|selector| selector.map(constraints)),
-            demand.capabilities,
-        )
+        let batch = Some(self.batch(request)).filter(|_| self.queues.is_queued(request));
+        let demands = batch.iter().flat_map(|batch| &batch.demands);
+        let demands = Vec::from_iter(demands.map(|demand| self.detach(demand)));
+        (demands, batch.map(|batch| batch.owner))
     }
 }
 

@@ -124,6 +124,15 @@ impl Catalog {
         self.tally(resources).all.outline()
     }
 
+    /// The dominant share of `resources`, with no name excluded.
+    pub(crate) fn largest_fraction(&self, resources: &Resources) -> f64 {
+        let fractions = resources.scalar_sums().filter_map(|(name, amount)| {
+            let total = Some(self.totals.get(self.column(name)?)).filter(|&total| total > 0)?;
+            Some(amount as f64 / total as f64)
+        });
+        fractions.fold(0.0, f64::max)
+    }
+
     /// For untagged resources whose scalars have short names and early columns, as nearly all do.
     #[inline]
     fn tally_usual(&self, resources: &Resources) -> Option<[u64; INLINE]> {

@@ -1,6 +1,7 @@
 //! The one handler that keeps every index, and every wake-up, in step with the facts.
 
 use super::Index;
+use super::jobs::Placed;
 use super::tree::Lane;
 use crate::spec::{Quota, RequestIx};
 use crate::state::{self, MemberIx, RoleIx, State};
@@ -21,6 +22,7 @@ pub(crate) enum Change<'a> {
     },
     AttributesSet(AgentIx),
     ActivitySet(AgentIx),
+    TaintsSet(AgentIx),
     /// Quota has cut its mount or path disks, which the next cycle may cut otherwise.
     DisksCut(AgentIx),
     /// Its total is empty by now, and its offers, tasks and filters are gone.
@@ -44,17 +46,21 @@ pub(crate) enum Change<'a> {
     MemberRemoved(MemberIx),
 
     RequestSet(RequestIx),
-    /// More of its tasks are on offer.
+    /// More of its tasks are on offer: so many of each part.
     Filled {
         request: RequestIx,
-        count: u64,
+        counts: &'a [(u8, u64)],
     },
     /// An offer of so many of its tasks has ended.
     FillEnded {
         request: RequestIx,
+        part: u8,
         count: u64,
     },
     RequestRemoved(RequestIx),
+    /// Tasks that name a request have started, or are on offer.
+    Placed(Placed<'a>),
+    Unplaced(Placed<'a>),
 
     /// Free resources go into an offer, or are kept by a hold.
     Lent {
@@ -138,11 +144,16 @@ impl Index {
             Change::AttributesSet(agent) => {
                 self.selectors.forget_agent(agent);
                 self.lineup.regroup(agent, &state.agents);
+                self.follow_jobs_on(state, agent);
                 self.lineup.wake(agent);
             }
             Change::ActivitySet(agent) => {
                 self.stocks
                     .set_active(agent, &state.agents[agent], &self.catalog);
+                self.lineup.wake(agent);
+            }
+            Change::TaintsSet(agent) => {
+                self.set_total(state, agent, state.agents[agent].total());
                 self.lineup.wake(agent);
             }
             Change::DisksCut(agent) => self.lineup.wake(agent),
@@ -151,6 +162,7 @@ impl Index {
                 self.filtered_by.take(agent);
                 self.stocks.remove(agent);
                 self.lineup.remove(agent, &state.agents);
+                self.domains.follow_shrinking(state.agents.len() - 1);
             }
 
             Change::RoleAdded(role) => self.add_role(state, role),
@@ -168,19 +180,36 @@ impl Index {
             Change::PauseSupposed(member) => self.set_lane(member, None),
             Change::MemberRemoved(member) => {
                 self.queues.forget_member(member);
+                self.jobs.forget_member(member);
                 self.tree.remove_member(self.members.remove(member).node);
             }
 
             Change::RequestSet(request) => self.classify(state, request),
-            Change::Filled { request, count } => {
-                *self.queues.on_offer_mut(request) += count;
+            Change::Filled { request, counts } => {
+                for &(part, count) in counts {
+                    *self.queues.on_offer_mut(request, part) += count;
+                }
                 self.requeue(state, request);
             }
-            Change::FillEnded { request, count } => {
-                *self.queues.on_offer_mut(request) -= count;
+            Change::FillEnded {
+                request,
+                part,
+                count,
+            } => {
+                *self.queues.on_offer_mut(request, part) -= count;
                 self.requeue(state, request);
             }
             Change::RequestRemoved(request) => self.remove_request(state, request),
+            Change::Placed(placed) | Change::Unplaced(placed) => {
+                if self.jobs.follows(placed.member) {
+                    let added = matches!(change, Change::Placed(_));
+                    self.jobs.count(placed, added);
+                    // An offer is followed by `Filled`, once for the whole batch.
+                    if placed.are_running || !added {
+                        self.follow_job(state, placed);
+                    }
+                }
+            }
 
             Change::Lent {
                 what,
@@ -188,9 +217,12 @@ impl Index {
                 is_new_loan,
             } => {
                 let tally = self.catalog.tally(what.resources);
-                self.stocks.take(what.agent, what.resources, &tally).loans +=
-                    u32::from(is_new_loan);
-                self.charge(what, &tally, grants);
+                let stock = self.stocks.take(what.agent, what.resources, &tally);
+                stock.loans += u32::from(is_new_loan);
+                match stock.is_tainted {
+                    true => self.charge_on_tainted(what, &tally, grants),
+                    false => self.charge(what, &tally, grants),
+                }
                 self.lineup
                     .after_taking(what.agent, &state.agents, &self.stocks);
             }
@@ -303,16 +335,19 @@ impl Index {
     /// Files the request under the class of what it now asks for.
     fn classify(&mut self, state: &State, request: RequestIx) {
         let record = &state.requests[request];
-        let wanted = record
-            .spec
-            .count
-            .saturating_sub(self.queues.on_offer(request));
+        if !record.spec.is_plain() {
+            self.jobs.follow(state, record.member);
+        }
+        let (batch, wants_tasks) = (
+            self.next_batch(state, request),
+            self.wants_tasks(state, request),
+        );
         // The new class comes first, so that one that stays the same remembers what it has found.
-        let class = self.retain_class(state, record, wanted);
+        let class = self.retain_class(state, batch);
         let wanted_any = self.queues.wants_any(record.member);
         let old = self
             .queues
-            .file(state, request, class, wanted > 0, &mut self.classes);
+            .file(state, request, class, wants_tasks, &mut self.classes);
         old.into_iter().for_each(|old| self.release_class(old));
         if wanted_any != self.queues.wants_any(record.member) {
             self.relist(state, record.member);
@@ -323,17 +358,49 @@ impl Index {
     #[inline]
     fn requeue(&mut self, state: &State, request: RequestIx) {
         let record = &state.requests[request];
-        let wanted = record
-            .spec
-            .count
-            .saturating_sub(self.queues.on_offer(request));
-        if record.spec.gang && wanted > 0 {
+        let wants_tasks = self.wants_tasks(state, request);
+        if wants_tasks && (record.spec.gang || !record.spec.is_plain()) {
             self.classify(state, request);
-        } else if (wanted > 0) != self.queues.is_queued(request) {
+        } else if wants_tasks != self.queues.is_queued(request) {
             let class = self.queues.class(request);
             self.queues
-                .file(state, request, class, wanted > 0, &mut self.classes);
+                .file(state, request, class, wants_tasks, &mut self.classes);
             self.relist(state, record.member);
+        }
+    }
+
+    #[inline]
+    fn wants_tasks(&self, state: &State, request: RequestIx) -> bool {
+        (0..state.requests[request].spec.parts.len())
+            .any(|part| self.wanted(state, request, part) > 0)
+    }
+
+    /// Follows a change in what a request has placed, or in where that lies. It may now ask for
+    /// another batch, or have other domains to choose from.
+    #[inline(never)]
+    fn follow_job(&mut self, state: &State, placed: Placed<'_>) {
+        let request = state.requests.find(placed.member, &placed.origin.request);
+        if let Some(request) = request.filter(|&request| !state.requests[request].spec.is_plain()) {
+            self.classify(state, request);
+            if self.batch(request).owner.is_some() {
+                self.classes.reopen(self.queues.class(request));
+            }
+        }
+    }
+
+    fn follow_jobs_on(&mut self, state: &State, agent: AgentIx) {
+        let tasks = state
+            .tasks
+            .on_agent(agent)
+            .filter_map(|task| Placed::of_task(&state.tasks[task]));
+        let offers = state
+            .offers
+            .on_agent(agent)
+            .flat_map(|offer| Placed::of_offer(&state.offers[offer]));
+        for placed in tasks.chain(offers) {
+            if self.jobs.follows(placed.member) {
+                self.follow_job(state, placed);
+            }
         }
     }
 

@@ -1,38 +1,25 @@
 //! Equal demands share their work.
 //!
-//! Requests that ask the same of agents form a class. One that has found no place is *parked*, with
+//! Requests whose next batches are equal form a class. One that has found no place is *parked*, with
 //! all its requests, until an agent that could serve it wakes.
 
 use smallvec::SmallVec;
 
 use super::Index;
 use super::amounts::Outline;
+use super::batch::Batch;
 use super::catalog::Catalog;
 use super::lineup::PoolIx;
-use super::selectors::SelectorIx;
-use crate::spec::Capabilities;
-use crate::state::{RequestRecord, State};
+use crate::state::State;
 use crate::store::{Arena, NameIndex, SlotMap, Trim};
-use crate::value::{AgentIx, Resources, slot_type};
+use crate::value::{AgentIx, Handle, slot_type};
 
 slot_type!(ClassIx);
-
-/// All that decides where the tasks of a request may go, but for its subscription's filters.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Demand {
-    /// What one task needs. Empty for a subscription that takes plain offers.
-    pub(crate) shape: Resources,
-    /// How many tasks must be placed at once.
-    pub(crate) batch: u64,
-    /// The subscription's constraints, and the request's.
-    pub(crate) selectors: [Option<SelectorIx>; 2],
-    pub(crate) capabilities: Capabilities,
-}
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Classes {
     records: Arena<ClassIx, Class>,
-    by_demand: NameIndex<ClassIx>,
+    by_batch: NameIndex<ClassIx>,
     /// The classes that each pool can serve, and under `None` those that any agent can.
     by_pool: SlotMap<Option<PoolIx>, SlotMap<ClassIx, Outline>>,
     /// Those that someone waits for, and that are not parked.
@@ -44,10 +31,13 @@ pub(crate) struct Classes {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Class {
-    pub(crate) demand: Demand,
+    pub(crate) batch: Batch,
+    /// No more than any of its tasks needs.
     pub(crate) outline: Outline,
     /// Every agent that passes its constraints is in one of these, unless there are none.
     pub(crate) pools: SmallVec<[PoolIx; 2]>,
+    /// Pools that keep the attributes of its topology indexed.
+    anchors: SmallVec<[PoolIx; 2]>,
     pub(crate) prospect: Prospect,
     /// The agents that had a place for one of its tasks when it was parked, which for a gang were
     /// too few, and at least as many places as those have now.
@@ -84,6 +74,21 @@ impl Classes {
     #[inline]
     pub(crate) fn open(&self) -> &[ClassIx] {
         &self.open
+    }
+
+    /// Tells the class from a later one in its slot.
+    #[inline]
+    pub(crate) fn handle(&self, class: ClassIx) -> Handle<ClassIx> {
+        self.records.handle(class)
+    }
+
+    pub(crate) fn slot(&self, handle: Handle<ClassIx>) -> Option<ClassIx> {
+        self.records.resolve(handle)
+    }
+
+    /// Has the class look everywhere again.
+    pub(super) fn reopen(&mut self, class: ClassIx) {
+        self.set_prospect(class, Prospect::Anywhere);
     }
 
     pub(super) fn any_parked(&self) -> bool {
@@ -133,7 +138,7 @@ impl Classes {
     pub(super) fn redraw_outlines(&mut self, catalog: &Catalog) {
         for (&class, outline) in self.by_pool.values_mut().flatten() {
             let record = &mut self.records[class];
-            record.outline = catalog.outline(&record.demand.shape);
+            record.outline = outline_of(&record.batch, catalog);
             *outline = record.outline;
         }
     }
@@ -192,41 +197,30 @@ impl Class {
 }
 
 impl Index {
-    /// The class of a request that wants so many tasks, until a matching
+    /// The class of `batch`, for one more request, until a matching
     /// [`release_class`](Self::release_class).
-    pub(super) fn retain_class(
-        &mut self,
-        state: &State,
-        request: &RequestRecord,
-        wanted: u64,
-    ) -> ClassIx {
-        let RequestRecord { member, spec, .. } = request;
-        let demand = Demand {
-            shape: spec.shape.clone(),
-            batch: if spec.gang { wanted.max(1) } else { 1 },
-            selectors: [
-                self.members[*member].selector,
-                self.selectors.retain(&spec.constraints),
-            ],
-            capabilities: state.frameworks.terms(*member).capabilities,
-        };
-        let is_equal = |class| self.classes[class].demand == demand;
-        let known = self.classes.by_demand.find(&demand, is_equal);
-        let class = known.unwrap_or_else(|| self.add_class(state, demand));
+    pub(super) fn retain_class(&mut self, state: &State, batch: Batch) -> ClassIx {
+        let is_equal = |class| self.classes[class].batch == batch;
+        let known = self.classes.by_batch.find(&batch, is_equal);
+        let class = known.unwrap_or_else(|| self.add_class(state, batch));
         self.classes.records[class].requests += 1;
         class
     }
 
     pub(super) fn release_class(&mut self, class: ClassIx) {
         let classes = &mut self.classes;
-        self.selectors.release(classes[class].demand.selectors[1]);
+        for demand in &classes[class].batch.demands {
+            let [_, own @ ..] = demand.selectors;
+            own.into_iter()
+                .for_each(|selector| self.selectors.release(selector));
+        }
         classes.records[class].requests -= 1;
         if classes[class].requests > 0 {
             return;
         }
         classes.set_prospect(class, Prospect::Anywhere);
         let gone = classes.records.remove(class);
-        classes.by_demand.remove(&gone.demand, class);
+        classes.by_batch.remove(&gone.batch, class);
         classes.shortlists.remove(&class);
         for home in gone.homes() {
             let served = classes.by_pool.entry(home).or_default();
@@ -243,16 +237,25 @@ impl Index {
         }
         gone.pools
             .iter()
+            .chain(&gone.anchors)
             .for_each(|&pool| self.lineup.release_pool(pool));
     }
 
-    fn add_class(&mut self, state: &State, demand: Demand) -> ClassIx {
-        let constraints = demand.selectors.iter().flatten();
+    fn add_class(&mut self, state: &State, batch: Batch) -> ClassIx {
+        // Parts may have constraints of their own, so only those that they share narrow the agents down.
+        let shared = if batch.demands.len() == 1 { 3 } else { 2 };
+        let constraints = batch.demands[0].selectors[..shared].iter().flatten();
         let constraints = constraints.map(|&selector| self.selectors.constraints(selector));
+        let topology = batch.topology().into_iter();
+        let attributes = topology
+            .flat_map(|topology| topology.narrowing().into_iter().chain(topology.required()));
         let class = Class {
-            outline: self.catalog.outline(&demand.shape),
+            outline: outline_of(&batch, &self.catalog),
+            anchors: attributes
+                .map(|attribute| self.lineup.retain_attribute(attribute, &state.agents))
+                .collect(),
             pools: self.lineup.retain_pools(constraints, &state.agents),
-            demand,
+            batch,
             prospect: Prospect::Anywhere,
             leads: Vec::new(),
             places_at_leads: 0,
@@ -262,12 +265,12 @@ impl Index {
         };
         let Classes {
             records,
-            by_demand,
+            by_batch,
             by_pool,
             ..
         } = &mut self.classes;
         let slot = records.insert(class).slot;
-        by_demand.insert(&records[slot].demand, slot);
+        by_batch.insert(&records[slot].batch, slot);
         for home in records[slot].homes() {
             by_pool
                 .entry(home)
@@ -276,4 +279,9 @@ impl Index {
         }
         slot
     }
+}
+
+fn outline_of(batch: &Batch, catalog: &Catalog) -> Outline {
+    let outlines = batch.tasks().map(|(shape, _)| catalog.outline(shape));
+    outlines.reduce(Outline::intersection).unwrap_or_default()
 }

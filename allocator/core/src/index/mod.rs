@@ -6,9 +6,12 @@
 
 mod amounts;
 mod audit;
+mod batch;
 mod catalog;
 mod change;
 mod classes;
+mod domains;
+mod jobs;
 mod lineup;
 mod members;
 mod queues;
@@ -28,10 +31,12 @@ use crate::store::{Pair, PairBits, SideTable};
 use crate::value::{AgentIx, Resources, Time};
 
 pub(crate) use amounts::{Amounts, Column, INLINE};
+pub(crate) use batch::{Batch, Demand, Reach};
 pub(crate) use catalog::Version;
 pub(crate) use change::{Allocation, Change};
-pub(crate) use classes::{ClassIx, Demand, Prospect, Shortlist};
-pub(crate) use lineup::{Cursor, List, Scope};
+pub(crate) use classes::{ClassIx, Prospect, Shortlist};
+pub(crate) use jobs::Placed;
+pub(crate) use lineup::{Cursor, List, PoolIx, Scope};
 pub(crate) use queues::Rank;
 pub(crate) use quota::{Allowance, Bound, Pass};
 pub(crate) use roles::RoleRows;
@@ -65,6 +70,8 @@ pub(crate) struct Index {
 
     pub(crate) classes: classes::Classes,
     pub(crate) queues: queues::Queues,
+    pub(crate) jobs: jobs::Jobs,
+    domains: domains::Domains,
 }
 
 impl Index {
@@ -96,21 +103,27 @@ impl Index {
         (self.ledger).allowance(self.members[member].role, &self.stocks.supply().firm)
     }
 
-    /// What the request asks of agents. Its `batch` is out of date while it wants no tasks.
+    /// What quota lets `member` have of `agent` now.
     #[inline]
-    pub(crate) fn demand(&self, request: RequestIx) -> &Demand {
-        &self.classes[self.queues.class(request)].demand
+    pub(crate) fn allowance_on(&self, member: MemberIx, agent: AgentIx) -> Allowance<'_> {
+        let allowance = self.allowance(member);
+        if self.stocks[agent].is_tainted {
+            allowance.by_limits_alone()
+        } else {
+            allowance
+        }
     }
 
-    /// What a subscription that takes plain offers asks of agents.
+    /// The request's next batch. It is out of date while the request wants no tasks.
     #[inline]
-    pub(crate) fn plain_demand(&self, state: &State, member: MemberIx) -> Demand {
-        Demand {
-            shape: Resources::new(),
-            batch: 1,
-            selectors: [self.members[member].selector, None],
-            capabilities: state.frameworks.terms(member).capabilities,
-        }
+    pub(crate) fn batch(&self, request: RequestIx) -> &Batch {
+        &self.classes[self.queues.class(request)].batch
+    }
+
+    /// The first demand of that batch, which for most requests is the only one.
+    #[inline]
+    pub(crate) fn demand(&self, request: RequestIx) -> &Demand {
+        &self.batch(request).demands[0]
     }
 
     #[inline]
@@ -130,13 +143,6 @@ pub(crate) struct ClusterRef<'a> {
 }
 
 impl ClusterRef<'_> {
-    /// How many of the request's tasks are neither accepted nor on offer.
-    #[inline]
-    pub(crate) fn wanted(self, request: RequestIx) -> u64 {
-        let count = self.state.requests[request].spec.count;
-        count.saturating_sub(self.index.queues.on_offer(request))
-    }
-
     #[inline]
     pub(crate) fn stats(self) -> Stats {
         let state = self.state;

@@ -3,10 +3,14 @@
 //! If a request finds no place then neither do those of its class behind it, so a turn looks only
 //! at the *head* of each class.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use super::classes::{ClassIx, Classes, Demand, Prospect};
+use smallvec::SmallVec;
+
+use super::batch::Batch;
+use super::classes::{ClassIx, Classes, Prospect};
 use crate::spec::RequestIx;
 use crate::state::{MemberIx, State};
 use crate::store::SideTable;
@@ -23,6 +27,7 @@ pub(crate) struct Queues {
 /// A request's place in its subscription's queue.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Rank {
+    priority: Reverse<i32>,
     stamp: u64,
     /// The key of its slot.
     key: u32,
@@ -31,7 +36,8 @@ pub(crate) struct Rank {
 #[derive(Clone, Debug, PartialEq)]
 struct Filing {
     class: ClassIx,
-    on_offer: u64,
+    /// For each part.
+    on_offer: SmallVec<[u64; 1]>,
     /// `None` while it wants no tasks.
     queued: Option<Queued>,
 }
@@ -61,8 +67,13 @@ struct Head {
 }
 
 impl Rank {
-    pub(crate) const FIRST: Self = Self { stamp: 0, key: 0 };
+    pub(crate) const FIRST: Self = Self {
+        priority: Reverse(i32::MAX),
+        stamp: 0,
+        key: 0,
+    };
     pub(crate) const LAST: Self = Self {
+        priority: Reverse(i32::MIN),
         stamp: u64::MAX,
         key: u32::MAX,
     };
@@ -70,6 +81,7 @@ impl Rank {
     #[inline]
     pub(crate) fn of(state: &State, request: RequestIx) -> Self {
         Self {
+            priority: Reverse(state.requests[request].spec.priority),
             stamp: state.requests.handle(request).stamp.get(),
             key: request.key(),
         }
@@ -102,7 +114,14 @@ impl Queues {
 
     #[inline]
     pub(crate) fn on_offer(&self, request: RequestIx) -> u64 {
-        self.filing(request).map_or(0, |filing| filing.on_offer)
+        self.filing(request)
+            .map_or(0, |filing| filing.on_offer.iter().sum())
+    }
+
+    #[inline]
+    pub(crate) fn on_offer_of(&self, request: RequestIx, part: usize) -> u64 {
+        self.filing(request)
+            .map_or(0, |filing| filing.on_offer[part])
     }
 
     #[inline]
@@ -156,7 +175,7 @@ impl Queues {
         from: Rank,
         classes: &Classes,
         work: &mut u64,
-        mut allowed: impl FnMut(&Demand) -> bool,
+        mut allowed: impl FnMut(&Batch) -> bool,
     ) -> Option<Rank> {
         let queue = self.queue(member)?;
         let (mut from, mut parked) = (from, 0);
@@ -166,14 +185,14 @@ impl Queues {
                 *work += parked as u64;
                 let head_of = |&class: &ClassIx| {
                     let head = queue.of_class(class).next().filter(|&head| head >= from)?;
-                    allowed(&classes[class].demand).then_some(head)
+                    allowed(&classes[class].batch).then_some(head)
                 };
                 return classes.open().iter().filter_map(head_of).min();
             }
             let class = &classes[head.class];
             if class.prospect == Prospect::Parked {
                 parked += 1;
-            } else if allowed(&class.demand) {
+            } else if allowed(&class.batch) {
                 return Some(rank);
             }
             *work += 1;
@@ -212,9 +231,9 @@ impl Queues {
     }
 
     #[inline]
-    pub(super) fn on_offer_mut(&mut self, request: RequestIx) -> &mut u64 {
+    pub(super) fn on_offer_mut(&mut self, request: RequestIx, part: u8) -> &mut u64 {
         let filing = self.requests.entry(request).as_mut();
-        &mut filing.expect("a live request").on_offer
+        &mut filing.expect("a live request").on_offer[usize::from(part)]
     }
 
     /// Files the request under `class`, and queues it if it `wants_tasks`. Returns its old class.
@@ -231,13 +250,15 @@ impl Queues {
             rank: Rank::of(state, request),
             seeks_hold: record.spec.hold,
         });
-        let on_offer = self.on_offer(request);
-        let old = self.requests.entry(request).replace(Filing {
+        let filing = self.requests.entry(request);
+        let old = filing.as_ref().map(|old| (old.class, old.queued));
+        let filing = filing.get_or_insert_with(|| Filing {
             class,
-            on_offer,
+            on_offer: SmallVec::from_elem(0, record.spec.parts.len()),
             queued,
         });
-        let before = old.as_ref().and_then(|old| Some((old.class, old.queued?)));
+        (filing.class, filing.queued) = (class, queued);
+        let before = old.and_then(|(class, queued)| Some((class, queued?)));
         let after = queued.map(|queued| (class, queued));
         if before != after {
             if let Some((class, queued)) = before {
@@ -249,7 +270,7 @@ impl Queues {
                 self.queue_mut(record.member).insert(class, queued, classes);
             }
         }
-        old.map(|old| old.class)
+        old.map(|(class, _)| class)
     }
 
     /// Returns the class that the request was in.
@@ -337,7 +358,8 @@ impl Queue {
     }
 }
 
+/// No more than the class needs at once.
 fn need_of(classes: &Classes, class: ClassIx) -> Resources {
-    let demand = &classes[class].demand;
-    demand.shape.times(demand.batch)
+    let first = &classes[class].batch.demands[0];
+    first.shape.times(first.count)
 }

@@ -42,7 +42,7 @@ impl Index {
                 if let Some(request) = state.requests.slot(fill.handle) {
                     apply(Change::Filled {
                         request,
-                        count: fill.count,
+                        counts: &[(fill.part, fill.count)],
                     });
                 }
             }

@@ -51,8 +51,10 @@ impl Index {
     }
 
     /// Parks the awake agents, and takes the figures that tell the next cycle if quota has loosened.
-    pub(crate) fn end_round(&mut self, state: &State) {
+    /// Returns true if it loosens at once.
+    pub(crate) fn end_round(&mut self, state: &State) -> bool {
         self.lineup.end_cycle(state, &self.stocks);
         self.ledger.save_baseline(&self.stocks.supply().firm);
+        self.ledger.end_withholding()
     }
 }

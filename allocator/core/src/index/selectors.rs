@@ -33,6 +33,7 @@ impl Selectors {
 
     /// The selector for `constraints`, until a matching [`release`](Self::release). There is none
     /// for constraints that test nothing.
+    #[inline]
     pub(super) fn retain(&mut self, constraints: &Constraints) -> Option<SelectorIx> {
         if constraints.is_empty() {
             return None;
@@ -82,7 +83,7 @@ impl Selectors {
     #[inline]
     pub(crate) fn learn(
         &mut self,
-        selectors: [Option<SelectorIx>; 2],
+        selectors: [Option<SelectorIx>; 3],
         agent: AgentIx,
         agents: &Agents,
     ) {

@@ -18,6 +18,15 @@ impl Index {
         }
     }
 
+    /// This can meet a guarantee without using up anything that was kept for it. The surplus must not
+    /// rise for that before the cycle ends.
+    #[cold]
+    pub(super) fn charge_on_tainted(&mut self, what: Allocation<'_>, tally: &Tally, grants: u64) {
+        let kept = self.ledger.kept_in_all();
+        self.charge(what, tally, grants);
+        self.ledger.withhold_down_from(&kept);
+    }
+
     #[inline]
     pub(super) fn refund(&mut self, what: Allocation<'_>, tally: &Tally) {
         let member = &self.members[what.member];

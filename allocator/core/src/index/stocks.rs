@@ -15,10 +15,12 @@ pub(crate) struct Stocks {
     rows: SideTable<AgentIx, Stock>,
     /// What the tasks of an agent hold beyond its total, since that shrank.
     excess: SlotMap<AgentIx, Resources>,
-    /// What is free on the active agents.
+    /// What is free on the active agents. Its firm part leaves out the tainted ones.
     supply: Tally,
-    /// The firm part of the active agents' totals.
+    /// The firm part of the totals of the active agents that are not tainted.
     capacity: Amounts,
+    /// How many active agents are tainted.
+    tainted: usize,
 }
 
 /// All that a visit needs to know of an agent.
@@ -31,8 +33,30 @@ pub(crate) struct Stock {
     /// The number of the last offer that the cycle under way has drafted here.
     pub(crate) last_draft: Option<NonZeroU32>,
     pub(crate) active: bool,
+    pub(crate) is_tainted: bool,
     /// What a framework must be able to handle to get any of it.
     pub(crate) needs: Capabilities,
+}
+
+impl Stock {
+    /// Adds some of what it has free to `supply`.
+    #[inline]
+    fn count_in(&self, supply: &mut Tally, free: &Tally) {
+        match (self.active, self.is_tainted) {
+            (true, false) => *supply += free,
+            (true, true) => supply.all += &free.all,
+            (false, _) => {}
+        }
+    }
+
+    #[inline]
+    fn count_out(&self, supply: &mut Tally, free: &Tally) {
+        match (self.active, self.is_tainted) {
+            (true, false) => *supply -= free,
+            (true, true) => supply.all -= &free.all,
+            (false, _) => {}
+        }
+    }
 }
 
 impl Stocks {
@@ -43,6 +67,11 @@ impl Stocks {
 
     pub(crate) fn capacity(&self) -> &Amounts {
         &self.capacity
+    }
+
+    #[inline]
+    pub(crate) fn any_tainted(&self) -> bool {
+        self.tainted > 0
     }
 
     /// What the agent's tasks hold beyond its total, if anything.
@@ -66,9 +95,7 @@ impl Stocks {
     ) -> &mut Stock {
         let stock = self.rows.entry(agent);
         stock.free.subtract(resources);
-        if stock.active {
-            self.supply -= tally;
-        }
+        stock.count_out(&mut self.supply, tally);
         stock
     }
 
@@ -82,23 +109,19 @@ impl Stocks {
     ) -> &mut Stock {
         let stock = self.rows.entry(agent);
         stock.free.add(resources);
-        if stock.active {
-            self.supply += tally;
-        }
+        stock.count_in(&mut self.supply, tally);
         stock
     }
 
     pub(super) fn set_free(&mut self, agent: AgentIx, free: Resources, catalog: &Catalog) {
         let stock = self.rows.entry(agent);
-        if stock.active {
-            self.supply -= &catalog.tally(&stock.free);
-            self.supply += &catalog.tally(&free);
-        }
+        stock.count_out(&mut self.supply, &catalog.tally(&stock.free));
+        stock.count_in(&mut self.supply, &catalog.tally(&free));
         stock.free = free;
     }
 
     pub(super) fn set_active(&mut self, agent: AgentIx, record: &AgentRecord, catalog: &Catalog) {
-        self.count_in(agent, record.total(), record.is_active(), catalog);
+        self.set_counted(agent, record.total(), record.is_active(), catalog);
     }
 
     /// Removes an agent that has no resources left.
@@ -107,7 +130,7 @@ impl Stocks {
     }
 
     /// Counts an agent with this total into the sums, or out of them.
-    fn count_in(&mut self, agent: AgentIx, total: &Resources, active: bool, catalog: &Catalog) {
+    fn set_counted(&mut self, agent: AgentIx, total: &Resources, active: bool, catalog: &Catalog) {
         let stock = self.rows.entry(agent);
         if std::mem::replace(&mut stock.active, active) == active {
             return;
@@ -115,12 +138,23 @@ impl Stocks {
         let free = catalog.tally(&stock.free);
         let own_total = (!total.is_same(&stock.free)).then(|| catalog.tally(total));
         let total = own_total.as_ref().unwrap_or(&free);
-        if active {
-            self.supply += &free;
-            self.capacity += &total.firm;
-        } else {
-            self.supply -= &free;
-            self.capacity -= &total.firm;
+        match (active, stock.is_tainted) {
+            (true, false) => {
+                self.supply += &free;
+                self.capacity += &total.firm;
+            }
+            (false, false) => {
+                self.supply -= &free;
+                self.capacity -= &total.firm;
+            }
+            (true, true) => {
+                self.supply.all += &free.all;
+                self.tainted += 1;
+            }
+            (false, true) => {
+                self.supply.all -= &free.all;
+                self.tainted -= 1;
+            }
         }
     }
 }
@@ -136,6 +170,7 @@ impl std::ops::Index<AgentIx> for Stocks {
             loans: 0,
             last_draft: None,
             active: false,
+            is_tainted: false,
             needs: Capabilities::NONE,
         };
         self.rows.get(agent).unwrap_or(&NOTHING)
@@ -154,11 +189,12 @@ impl Index {
         }
         let (free, excess) = free_and_excess(state, agent, |_| true);
         if self.stocks[agent].active {
-            self.stocks.count_in(agent, old, false, &self.catalog);
+            self.stocks.set_counted(agent, old, false, &self.catalog);
         }
         *self.stocks.rows.entry(agent) = Stock {
             free,
             loans: state.offers.on_agent(agent).count() as u32,
+            is_tainted: !record.taints().is_empty(),
             needs: needs_of(state, record),
             ..Stock::default()
         };

@@ -1,5 +1,8 @@
 //! Checks what searches have left in the index, by a scan.
 
+use std::borrow::Cow;
+
+use super::layout::Layout;
 use super::nearest::lack;
 use crate::audit::{Audit, audit_eq};
 use crate::index::{ClusterRef, Prospect};
@@ -9,7 +12,9 @@ use crate::store::SlotSet;
 pub(crate) fn audit(cluster: ClusterRef<'_>) -> Audit {
     let ClusterRef { state, index } = cluster;
     for (slot, class) in index.classes.iter() {
-        let demand = &class.demand;
+        let Some(demand) = class.batch.as_uniform() else {
+            continue;
+        };
         let suited = || {
             state.agents.iter().filter(|&(agent, _)| {
                 !index.lineup.is_woken(agent) && cluster.eligible(demand, None, agent).is_ok()
@@ -29,7 +34,7 @@ pub(crate) fn audit(cluster: ClusterRef<'_>) -> Audit {
                 places = places.saturating_add(here);
             }
             let is_bounded =
-                places <= class.places_at_leads && class.places_at_leads < demand.batch;
+                places <= class.places_at_leads && class.places_at_leads < demand.count;
             audit_eq!(
                 is_bounded,
                 true,
@@ -39,7 +44,7 @@ pub(crate) fn audit(cluster: ClusterRef<'_>) -> Audit {
         if let Some(shortlist) = index.classes.shortlists.get(&slot) {
             let listed = SlotSet::from_iter(&shortlist.agents);
             for (agent, record) in suited().filter(|(agent, _)| !listed.contains(agent)) {
-                let nearness = (lack(index, demand, agent, 1), record.name().into());
+                let nearness = (lack(cluster, demand, agent, 1), record.name().into());
                 let is_far = shortlist
                     .cutoff
                     .as_ref()
@@ -51,6 +56,30 @@ pub(crate) fn audit(cluster: ClusterRef<'_>) -> Audit {
                     record.name()
                 );
             }
+        }
+    }
+    audit_shaped(cluster)
+}
+
+fn audit_shaped(cluster: ClusterRef<'_>) -> Audit {
+    let ClusterRef { state, index } = cluster;
+    for (request, record) in state
+        .requests
+        .iter()
+        .filter(|&(request, _)| index.queues.is_queued(request))
+    {
+        let class = &index.classes[index.queues.class(request)];
+        if class.prospect == Prospect::Parked && class.batch.as_uniform().is_none() {
+            let layout = Layout::new(cluster, request).ignoring_filters();
+            let is_parked = |agent| !index.lineup.is_woken(agent);
+            let fits = layout
+                .fits(|agent| is_parked(agent).then(|| Cow::Borrowed(&index.stocks[agent].free)));
+            audit_eq!(
+                fits,
+                false,
+                "whether parked request {} fits",
+                record.spec.key
+            );
         }
     }
     Ok(())

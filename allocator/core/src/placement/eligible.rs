@@ -7,10 +7,12 @@ use crate::state::MemberIx;
 use crate::value::{AgentIx, Quantities, Resources};
 
 /// Why an agent does not suit a demand, in the order of the checks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Unfit {
     Inactive,
+    /// Constraints reject it, or it lacks an attribute that the topology needs.
     Constraint,
+    Taint,
     Capability,
     /// Its total does not contain the shape.
     TooSmall,
@@ -37,6 +39,19 @@ impl<'a> ClusterRef<'a> {
             selectors.all(|selector| index.selectors.admits(selector, agent, &state.agents)),
             Unfit::Constraint,
         )?;
+        if let Some(topology) = &demand.topology {
+            let attributes = state.agents[agent].attributes();
+            require(
+                topology
+                    .required()
+                    .all(|name| attributes.get(name).is_some()),
+                Unfit::Constraint,
+            )?;
+        }
+        require(
+            !stock.is_tainted || demand.tolerates.includes(state.agents[agent].taints()),
+            Unfit::Taint,
+        )?;
         require(demand.capabilities.covers(stock.needs), Unfit::Capability)?;
         if shape.is_empty() {
             // A plain offer has no shape until it is cut, and meets the filters then.
@@ -51,6 +66,15 @@ impl<'a> ClusterRef<'a> {
             member.is_none_or(|member| !self.refuses(member, agent, shape)),
             Unfit::Filtered,
         )
+    }
+
+    /// Whether a task of `shape` would waste something of `agent` that `avoid_unused` names.
+    #[inline]
+    pub(crate) fn is_avoided(self, shape: &Resources, agent: AgentIx) -> bool {
+        let mut names = self.state.config.avoided_names().iter();
+        names.any(|name| {
+            shape.size_of(name) == 0 && self.state.agents[agent].total().size_of(name) > 0
+        })
     }
 
     /// The part of `free` that the member may be offered, quota aside.

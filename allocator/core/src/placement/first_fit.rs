@@ -8,29 +8,68 @@ use crate::spec::RequestIx;
 use crate::state::State;
 use crate::value::AgentIx;
 
-/// A way through the agents that suit a class and have its shape free, filters aside.
+/// A way through the agents that suit one demand of a class and have its shape free, filters aside.
+/// It comes to those that the demand avoids last.
 #[derive(Debug)]
 pub(super) struct Search {
-    class: ClassIx,
+    target: Target,
+    only_awake: bool,
     /// One for each list that still has such an agent.
     cursors: SmallVec<[(List, Cursor); 1]>,
     /// Whether it has left an agent out for a member's filter.
     met_filter: bool,
 }
 
+#[derive(Clone, Copy, Debug)]
+struct Target {
+    class: ClassIx,
+    /// Its place in the class's batch.
+    demand: usize,
+    avoided: bool,
+}
+
 impl Search {
-    /// If only awake agents are of interest, it may still come to others.
+    /// For the first demand. If only awake agents are of interest, it may still come to others.
     pub(super) fn new(index: &Index, class: ClassIx, only_awake: bool) -> Self {
+        Self::starting(
+            index,
+            Target {
+                class,
+                demand: 0,
+                avoided: false,
+            },
+            only_awake,
+        )
+    }
+
+    pub(super) fn for_demand(index: &Index, class: ClassIx, demand: usize) -> Self {
+        Self::starting(
+            index,
+            Target {
+                class,
+                demand,
+                avoided: false,
+            },
+            false,
+        )
+    }
+
+    fn starting(index: &Index, target: Target, only_awake: bool) -> Self {
         let everyone = List::Scope(if only_awake {
             Scope::Awake
         } else {
             Scope::Open
         });
-        let pools = index.classes[class].pools.iter().copied().map(List::Pool);
+        let pools = index.classes[target.class]
+            .pools
+            .iter()
+            .copied()
+            .map(List::Pool);
         let pooled: usize = pools.clone().map(|pool| index.lineup.len_of(pool)).sum();
         let start = |list| (list, Cursor::default());
         Self {
-            class,
+            target,
+            only_awake,
             cursors: match pools.len() > 0 && pooled < index.lineup.len_of(everyone) {
                 true => pools.map(start).collect(),
                 false => SmallVec::from_buf([start(everyone)]),
@@ -47,9 +86,17 @@ impl Search {
         index: &mut Index,
         visited: &mut u64,
     ) -> Option<AgentIx> {
-        let class = self.class;
-        self.cursors
-            .retain(|(list, cursor)| advance(state, index, class, *list, cursor, visited));
+        loop {
+            let target = self.target;
+            self.cursors
+                .retain(|(list, cursor)| advance(state, index, target, *list, cursor, visited));
+            if !self.cursors.is_empty() || target.avoided || state.config.avoided_names().is_empty()
+            {
+                break;
+            }
+            self.target.avoided = true;
+            self.cursors = Self::starting(index, self.target, self.only_awake).cursors;
+        }
         let cursors = self.cursors.iter().map(|(_, cursor)| cursor);
         cursors.min_by(|a, b| a.cmp_in(b, &state.agents))?.agent()
     }
@@ -68,7 +115,7 @@ impl Search {
 fn advance(
     state: &State,
     index: &mut Index,
-    class: ClassIx,
+    target: Target,
     list: List,
     cursor: &mut Cursor,
     visited: &mut u64,
@@ -82,7 +129,8 @@ fn advance(
             selectors,
             ..
         } = &mut *index;
-        let (demand, needed) = (&classes[class].demand, &classes[class].outline);
+        let class = &classes[target.class];
+        let (demand, needed) = (&class.batch.demands[target.demand], &class.outline);
         let outline = |agent| catalog.outline(&stocks[agent].free);
         let has_place = |agent| {
             *visited += 1;
@@ -94,9 +142,9 @@ fn advance(
         };
         selectors.learn(demand.selectors, agent, &state.agents);
         let cluster = ClusterRef { state, index };
-        if cluster
-            .eligible(&index.classes[class].demand, None, agent)
-            .is_ok()
+        let demand = &index.classes[target.class].batch.demands[target.demand];
+        if cluster.is_avoided(&demand.shape, agent) == target.avoided
+            && cluster.eligible(demand, None, agent).is_ok()
         {
             return true;
         }
@@ -117,7 +165,8 @@ impl Planner<'_> {
             return None;
         }
 
-        let search = self.searches.entry((class, filterer)).or_insert_with(|| {
+        let key = (index.classes.handle(class), filterer);
+        let search = self.searches.entry(key).or_insert_with(|| {
             // A filter that ends wakes its agent.
             let met_filter = filtered_in == Some(round - 1);
             let only_awake =
@@ -128,7 +177,10 @@ impl Planner<'_> {
             }
         });
         while let Some(agent) = search.peek(state, index, &mut self.agents_visited) {
-            let (cluster, demand) = (ClusterRef { state, index }, &index.classes[class].demand);
+            let (cluster, demand) = (
+                ClusterRef { state, index },
+                &index.classes[class].batch.demands[0],
+            );
             if filterer.is_none() || cluster.eligible(demand, filterer, agent).is_ok() {
                 return Some(agent);
             }
@@ -140,7 +192,7 @@ impl Planner<'_> {
         } else {
             index.classes.park(class, Vec::new(), 0);
         }
-        self.searches.remove(&(class, filterer));
+        self.searches.remove(&key);
         None
     }
 }

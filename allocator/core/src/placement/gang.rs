@@ -1,11 +1,11 @@
-//! Places for all the tasks of a request at once, or none.
+//! Places for a batch of equal tasks, all at once or none.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::eligible::Unfit;
 use super::first_fit::Search;
-use super::plan::{Plan, Planner};
+use super::plan::{Place, Plan, Planner};
 use crate::index::{ClusterRef, Index, Prospect};
 use crate::spec::RequestIx;
 use crate::value::{AgentIx, Resources};
@@ -25,7 +25,7 @@ impl Planner<'_> {
     /// If the cluster has too few places, it parks the class with those that there are.
     pub(super) fn plan_gang(&mut self, index: &mut Index, request: RequestIx) -> Option<Plan> {
         let class = index.queues.class(request);
-        let batch = index.classes[class].demand.batch;
+        let batch = index.classes[class].batch.demands[0].count;
         let is_woken = index.classes[class].prospect == Prospect::WokenIn(index.round);
 
         let (mut found, mut search) = (Gathered::default(), Search::new(index, class, is_woken));
@@ -55,10 +55,10 @@ impl Planner<'_> {
         }
         let surplus = found.places.checked_sub(batch)?;
         if index.lineup.spreads() {
-            let shape = &index.classes[class].demand.shape;
-            return Some(spread(self.cluster(index), shape, found.plan, batch));
+            let shape = &index.classes[class].batch.demands[0].shape;
+            return Some(deal_by_load(self.cluster(index), shape, found.plan, batch));
         }
-        found.plan.last_mut()?.1 -= surplus;
+        found.plan.last_mut()?.count -= surplus;
         Some(found.plan)
     }
 
@@ -74,9 +74,10 @@ impl Planner<'_> {
         agents.retain(|&agent| index.stocks[agent].free.contains(&demand.shape));
         index.lineup.sort(&mut agents, &self.state.agents);
         agents.dedup();
+        agents.sort_by_key(|&agent| cluster.is_avoided(&demand.shape, agent));
         let mut found = Gathered::default();
         for agent in agents {
-            if found.is_enough(index, demand.batch) {
+            if found.is_enough(index, demand.count) {
                 break;
             }
             found.add(cluster, request, agent);
@@ -93,10 +94,10 @@ impl Gathered {
             cluster.index.demand(request),
         );
         let free = &cluster.index.stocks[agent].free;
-        let places = free.capacity_for(&demand.shape).min(demand.batch);
+        let places = free.capacity_for(&demand.shape).min(demand.count);
         match cluster.eligible(demand, Some(member), agent) {
             Ok(()) => {
-                self.plan.push((agent, places));
+                self.plan.push(Place::of(demand, agent, places));
                 self.places += places;
             }
             Err(Unfit::Filtered) => {}
@@ -116,24 +117,33 @@ impl Gathered {
 }
 
 /// Deals `wanted` tasks one at a time to the least loaded agent of `places` that can take one more.
-fn spread(cluster: ClusterRef<'_>, shape: &Resources, places: Plan, wanted: u64) -> Plan {
+pub(super) fn deal_by_load(
+    cluster: ClusterRef<'_>,
+    shape: &Resources,
+    places: Plan,
+    wanted: u64,
+) -> Plan {
     let seat = |at: usize, taken: u64| {
-        let (agent, _) = places[at];
+        let agent = places[at].agent;
         let record = &cluster.state.agents[agent];
         let left = cluster.index.stocks[agent]
             .free
             .saturating_sub(&shape.times(taken));
-        Reverse((record.total().load_with(&left).to_bits(), record.name(), at))
+        let load = record.total().load_with(&left).to_bits();
+        Reverse((cluster.is_avoided(shape, agent), load, record.name(), at))
     };
     let mut emptiest: BinaryHeap<_> = (0..places.len()).map(|at| seat(at, 0)).collect();
-    let mut plan: Plan = places.iter().map(|&(agent, _)| (agent, 0)).collect();
+    let mut plan: Plan = places
+        .iter()
+        .map(|&place| Place { count: 0, ..place })
+        .collect();
     for _ in 0..wanted {
-        let Reverse((_, _, at)) = emptiest.pop().expect("places for the whole gang");
-        plan[at].1 += 1;
-        if plan[at].1 < places[at].1 {
-            emptiest.push(seat(at, plan[at].1));
+        let Reverse((.., at)) = emptiest.pop().expect("places for the whole gang");
+        plan[at].count += 1;
+        if plan[at].count < places[at].count {
+            emptiest.push(seat(at, plan[at].count));
         }
     }
-    plan.retain(|&mut (_, taken)| taken > 0);
+    plan.retain(|place| place.count > 0);
     plan
 }

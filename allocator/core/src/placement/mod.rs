@@ -7,9 +7,12 @@ mod audit;
 mod eligible;
 mod first_fit;
 mod gang;
+mod layout;
 mod nearest;
 mod plan;
+mod shaped;
 
 pub(crate) use audit::audit;
 pub(crate) use eligible::Unfit;
-pub(crate) use plan::{Availability, Plan, Planner, by_name, places};
+pub(crate) use layout::Layout;
+pub(crate) use plan::{Availability, Place, Plan, Planner, by_name, places_by_slot_v1};

@@ -6,10 +6,10 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::plan::{Plan, Planner, by_name};
+use super::plan::{Place, Plan, Planner, by_name};
 use crate::index::{ClassIx, ClusterRef, Demand, Index, Shortlist};
 use crate::spec::RequestIx;
-use crate::value::AgentIx;
+use crate::value::{AgentIx, Resources};
 
 /// A shortlist has this many agents beyond twice those that a cycle has needed.
 const SPARE: usize = 32;
@@ -28,7 +28,7 @@ pub(super) struct Nearest<'a> {
 /// The place for an agent's `number`th task.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Slot<'a> {
-    /// The bits of a float that is not negative, which sort as it does.
+    /// From [`rank_of`].
     lack: u64,
     name: &'a str,
     number: u64,
@@ -45,13 +45,13 @@ impl<'a> Planner<'a> {
         let mut used = 0;
         loop {
             let cluster = self.cluster(index);
-            if let Some(nearest) = self.nearest.get_mut(&class) {
+            if let Some(nearest) = self.nearest.get_mut(&index.classes.handle(class)) {
                 match nearest.pick(cluster, request) {
                     Ok(plan) => return plan,
                     Err(RanOut) => used = nearest.used,
                 }
             }
-            let length = 2 * used.max(index.classes[class].demand.batch as usize) + SPARE;
+            let length = 2 * used.max(index.classes[class].batch.demands[0].count as usize) + SPARE;
             let everyone = self.state.agents.iter().map(|(agent, _)| agent).collect();
             let mut nearest = self.shortlist(
                 index,
@@ -63,7 +63,7 @@ impl<'a> Planner<'a> {
                 },
             );
             nearest.used = used;
-            self.nearest.insert(class, nearest);
+            self.nearest.insert(index.classes.handle(class), nearest);
         }
     }
 
@@ -73,27 +73,26 @@ impl<'a> Planner<'a> {
             known.agents.sort_unstable();
             known.agents.dedup();
             let nearest = self.shortlist(index, class, known);
-            self.nearest.insert(class, nearest);
+            self.nearest.insert(index.classes.handle(class), nearest);
         }
     }
 
     pub(super) fn save_shortlists(&mut self, index: &mut Index) {
-        let in_use = self.nearest.drain().filter(|(_, nearest)| nearest.used > 0);
-        index
-            .classes
-            .shortlists
-            .extend(in_use.map(|(class, nearest)| {
+        for (class, nearest) in self.nearest.drain().filter(|(_, nearest)| nearest.used > 0) {
+            // An elastic gang that has started is in another class by now.
+            if let Some(class) = index.classes.slot(class) {
                 let agents = nearest.slots.iter().map(|slot| slot.0.agent).collect();
                 let Nearest { cutoff, length, .. } = nearest;
-                (
+                (index.classes.shortlists).insert(
                     class,
                     Shortlist {
                         agents,
                         cutoff,
                         length,
                     },
-                )
-            }));
+                );
+            }
+        }
     }
 
     /// The nearest of the candidates, some of which may have changed or gone.
@@ -114,9 +113,9 @@ impl<'a> Planner<'a> {
             if !index.stocks[agent].active {
                 continue;
             }
-            let demand = &index.classes[class].demand;
+            let demand = &index.classes[class].batch.demands[0];
             let slot = Slot {
-                lack: lack(index, demand, agent, 1),
+                lack: lack(self.cluster(index), demand, agent, 1),
                 name: self.state.agents[agent].name(),
                 number: 1,
                 agent,
@@ -154,10 +153,10 @@ impl<'a> Nearest<'a> {
             cluster.state.requests[request].member,
             cluster.index.demand(request),
         );
-        let (mut plan, mut missing, mut first_slots) = (Plan::new(), demand.batch, Vec::new());
+        let (mut plan, mut missing, mut first_slots) = (Plan::new(), demand.count, Vec::new());
         while missing > 0 {
             self.used += 1;
-            let Some(slot) = self.pop(cluster.index, demand)? else {
+            let Some(slot) = self.pop(cluster, demand)? else {
                 break;
             };
             let Slot { agent, number, .. } = slot;
@@ -168,7 +167,7 @@ impl<'a> Nearest<'a> {
             // An agent's slots that lack nothing follow one another, so they are taken at once.
             let free_slots = cluster.index.stocks[agent].free.capacity_for(&demand.shape);
             let taken = (free_slots + 1).saturating_sub(number).clamp(1, missing);
-            plan.push((agent, taken));
+            plan.push(Place::of(demand, agent, taken));
             missing -= taken;
             let number = number + taken;
             if missing > 0
@@ -177,7 +176,7 @@ impl<'a> Nearest<'a> {
                         .total()
                         .capacity_for(&demand.shape)
             {
-                let lack = lack(cluster.index, demand, agent, number);
+                let lack = lack(cluster, demand, agent, number);
                 self.slots.push(Reverse(Slot {
                     lack,
                     number,
@@ -185,7 +184,7 @@ impl<'a> Nearest<'a> {
                 }));
             }
         }
-        if demand.batch > 1 {
+        if demand.count > 1 {
             self.slots.retain(|slot| slot.0.number == 1);
         }
         self.slots.extend(first_slots);
@@ -193,9 +192,13 @@ impl<'a> Nearest<'a> {
     }
 
     /// The nearest slot in the whole cluster.
-    fn pop(&mut self, index: &Index, demand: &Demand) -> Result<Option<Slot<'a>>, RanOut> {
+    fn pop(
+        &mut self,
+        cluster: ClusterRef<'_>,
+        demand: &Demand,
+    ) -> Result<Option<Slot<'a>>, RanOut> {
         while let Some(Reverse(slot)) = self.slots.pop() {
-            let lack = lack(index, demand, slot.agent, slot.number);
+            let lack = lack(cluster, demand, slot.agent, slot.number);
             if lack == slot.lack {
                 return slot
                     .is_within(&self.cutoff)
@@ -214,9 +217,20 @@ impl Slot<'_> {
     }
 }
 
-pub(super) fn lack(index: &Index, demand: &Demand, agent: AgentIx, number: u64) -> u64 {
-    index.stocks[agent]
+pub(super) fn lack(cluster: ClusterRef<'_>, demand: &Demand, agent: AgentIx, number: u64) -> u64 {
+    let lack = cluster.index.stocks[agent]
         .free
-        .lack_for(&demand.shape, number)
-        .to_bits()
+        .lack_for(&demand.shape, number);
+    rank_of(cluster, lack, &demand.shape, agent)
+}
+
+/// A number that sorts slots by what they lack, and then with those on avoided agents last.
+pub(super) fn rank_of(
+    cluster: ClusterRef<'_>,
+    lack: f64,
+    shape: &Resources,
+    agent: AgentIx,
+) -> u64 {
+    // The bits of a float that is not negative sort as it does, and leave the highest free.
+    lack.to_bits() << 1 | u64::from(cluster.is_avoided(shape, agent))
 }

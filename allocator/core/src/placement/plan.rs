@@ -1,26 +1,41 @@
 //! The one way to find places for a request's next tasks.
 
-use std::borrow::Cow;
-
 use smallvec::SmallVec;
 
-use super::eligible::Unfit;
 use super::first_fit::Search;
 use super::nearest::Nearest;
-use crate::index::{ClassIx, ClusterRef, Demand, Index, Prospect, Scope};
+use crate::index::{ClassIx, ClusterRef, Demand, Index, Prospect, Reach, Scope};
 use crate::spec::RequestIx;
 use crate::state::{MemberIx, Pin, State};
 use crate::store::SlotMap;
-use crate::value::{AgentIx, Resources};
+use crate::value::{AgentIx, Handle};
 
-/// Agents, each with a number of tasks.
-pub(crate) type Plan = SmallVec<[(AgentIx, u64); 1]>;
+pub(crate) type Plan = SmallVec<[Place; 1]>;
+
+/// Some tasks of one of a request's parts, on one agent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Place {
+    pub(crate) agent: AgentIx,
+    pub(crate) part: u8,
+    pub(crate) count: u64,
+}
+
+impl Place {
+    #[inline]
+    pub(super) fn of(demand: &Demand, agent: AgentIx, count: u64) -> Self {
+        Self {
+            agent,
+            part: demand.part,
+            count,
+        }
+    }
+}
 
 /// What a plan may count on.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Availability<'p> {
     /// What is free now. The plan takes the first places in the order of the pass.
-    Free,
+    Free(Reach),
     /// What is free once tasks have ended. The plan takes the places that lack least.
     Eventual,
     /// The places that reclaim has chosen. A plan that is not a gang's may have fewer than are
@@ -34,8 +49,8 @@ pub(crate) enum Availability<'p> {
 pub(crate) struct Planner<'a> {
     pub(super) state: &'a State,
     /// For each class, and apart for each member that has filters.
-    pub(super) searches: SlotMap<(ClassIx, Option<MemberIx>), Search>,
-    pub(super) nearest: SlotMap<ClassIx, Nearest<'a>>,
+    pub(super) searches: SlotMap<(Handle<ClassIx>, Option<MemberIx>), Search>,
+    pub(super) nearest: SlotMap<Handle<ClassIx>, Nearest<'a>>,
     pub(super) agents_visited: u64,
     /// How many searches have failed since woken classes were last parked all at once.
     failures: usize,
@@ -69,7 +84,10 @@ impl<'a> Planner<'a> {
         availability: Availability<'_>,
     ) -> Option<Plan> {
         match availability {
-            Availability::Free => self.plan_free(index, request),
+            Availability::Free(reach) => self.plan_free(index, request, reach),
+            Availability::Eventual if index.batch(request).as_uniform().is_none() => {
+                self.plan_shaped_hold(index, request)
+            }
             Availability::Eventual => self.plan_nearest(index, request),
             Availability::Pinned(pins) => plan_pinned(self.cluster(index), request, pins),
         }
@@ -82,17 +100,23 @@ impl<'a> Planner<'a> {
     }
 
     #[inline]
-    fn plan_free(&mut self, index: &mut Index, request: RequestIx) -> Option<Plan> {
+    fn plan_free(&mut self, index: &mut Index, request: RequestIx, reach: Reach) -> Option<Plan> {
         // A failed search costs about as much as comparing this many outlines.
         const OUTLINES_PER_FAILURE: usize = 32;
         let class = &index.classes[index.queues.class(request)];
         let is_woken = class.prospect == Prospect::WokenIn(index.round);
-        let plan = match class.demand.batch {
+        let plan = match class
+            .batch
+            .as_uniform()
+            .filter(|_| reach == Reach::Anywhere)
+        {
             _ if class.prospect == Prospect::Parked => return None,
-            1 => self
-                .first_fit(index, request)
-                .map(|agent| Plan::from_buf([(agent, 1)])),
-            _ => self.plan_gang(index, request),
+            Some(Demand { count: 1, .. }) => {
+                let agent = self.first_fit(index, request);
+                agent.map(|agent| Plan::from_buf([Place::of(index.demand(request), agent, 1)]))
+            }
+            Some(_) => self.plan_gang(index, request),
+            None => self.plan_shaped(index, request, reach),
         };
         if plan.is_none() && is_woken {
             // Once what woke them has been taken, the other woken classes would fail one by one.
@@ -124,13 +148,16 @@ fn plan_pinned(cluster: ClusterRef<'_>, request: RequestIx, pins: &[Pin]) -> Opt
         &cluster.state.requests[request],
         cluster.index.demand(request),
     );
-    let (mut plan, mut missing) = (Plan::new(), cluster.wanted(request));
+    if !record.spec.is_plain() {
+        return None;
+    }
+    let (mut plan, mut missing) = (Plan::new(), cluster.index.wanted(cluster.state, request, 0));
     for pin in pins.iter().rev() {
         if let Some(agent) = cluster.state.agents.slot(pin.agent)
             && missing > 0
             && cluster.eligible(demand, Some(record.member), agent).is_ok()
         {
-            plan.push((agent, pin.count.min(missing)));
+            plan.push(Place::of(demand, agent, pin.count.min(missing)));
             missing = missing.saturating_sub(pin.count);
         }
     }
@@ -138,32 +165,36 @@ fn plan_pinned(cluster: ClusterRef<'_>, request: RequestIx, pins: &[Pin]) -> Opt
     (missing == 0 || !record.spec.gang).then_some(plan)
 }
 
-/// The same places with each agent once, in the order of names.
-pub(crate) fn by_name(state: &State, plan: &[(AgentIx, u64)]) -> Plan {
+/// The same places in the order of agents' names, with each part once on an agent.
+pub(crate) fn by_name(state: &State, plan: &[Place]) -> Plan {
     let mut plan = Plan::from_slice(plan);
-    plan.sort_by_key(|&(agent, _)| state.agents[agent].name());
+    plan.sort_by_key(|place| (state.agents[place.agent].name(), place.part));
     plan.dedup_by(|later, first| {
-        let is_same = later.0 == first.0;
-        first.1 += if is_same { later.1 } else { 0 };
+        let is_same = (later.agent, later.part) == (first.agent, first.part);
+        first.count += if is_same { later.count } else { 0 };
         is_same
     });
     plan
 }
 
-/// Every agent on which tasks of `demand` fit what `free` gives for it, by slot: how many fit, and
-/// whether `member` has filtered it. For questions, which must leave nothing in the index.
-pub(crate) fn places<'a>(
-    cluster: ClusterRef<'a>,
-    demand: &'a Demand,
-    member: MemberIx,
-    free: impl Fn(AgentIx) -> Cow<'a, Resources>,
-) -> impl Iterator<Item = (AgentIx, u64, bool)> {
-    cluster.state.agents.iter().filter_map(move |(agent, _)| {
-        let count = Some(free(agent).capacity_for(&demand.shape)).filter(|&count| count > 0)?;
-        match cluster.eligible(demand, Some(member), agent) {
-            Ok(()) => Some((agent, count, false)),
-            Err(Unfit::Filtered) => Some((agent, count, true)),
-            Err(_) => None,
-        }
+/// Every agent that suits a plain request and has a place for it now, by slot, with its number of
+/// places. For version 1's reclaim, which takes them in that order.
+pub(crate) fn places_by_slot_v1(
+    cluster: ClusterRef<'_>,
+    request: RequestIx,
+) -> impl Iterator<Item = (AgentIx, u64)> {
+    let (demand, member) = (
+        cluster.index.demand(request),
+        cluster.state.requests[request].member,
+    );
+    let agents = cluster.state.agents.iter();
+    let places = agents.map(move |(agent, _)| {
+        (
+            agent,
+            cluster.index.stocks[agent].free.capacity_for(&demand.shape),
+        )
+    });
+    places.filter(move |&(agent, count)| {
+        count > 0 && cluster.eligible(demand, Some(member), agent).is_ok()
     })
 }

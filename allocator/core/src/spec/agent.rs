@@ -1,5 +1,5 @@
 use super::task::RunningTask;
-use crate::value::{Attributes, Resources};
+use crate::value::{Attributes, Names, Resources};
 
 /// A machine to [add](crate::Allocator::add_agent) to the cluster.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -10,6 +10,8 @@ pub struct Agent {
     pub(crate) attributes: Attributes,
     pub(crate) region: Option<String>,
     pub(crate) tasks: Vec<RunningTask>,
+    pub(crate) taints: Names,
+    pub(crate) overcommitted: bool,
 }
 
 impl Agent {
@@ -21,6 +23,8 @@ impl Agent {
             attributes: Attributes::new(),
             region: None,
             tasks: Vec::new(),
+            taints: Names::default(),
+            overcommitted: false,
         }
     }
 
@@ -42,6 +46,22 @@ impl Agent {
         self.tasks.push(task);
         self
     }
+
+    /// Keeps it for those who tolerate all of `taints`. No guarantee counts on what it has free.
+    pub fn taints(self, taints: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self {
+            taints: Names::new(taints),
+            ..self
+        }
+    }
+
+    /// Whether its running tasks may exceed its total, as they may after an update that shrinks it.
+    pub fn overcommitted(self, overcommitted: bool) -> Self {
+        Self {
+            overcommitted,
+            ..self
+        }
+    }
 }
 
 /// A [change](crate::Allocator::update_agent) to an agent. What is not set stays as it is.
@@ -50,6 +70,7 @@ impl Agent {
 pub struct AgentUpdate {
     pub(crate) resources: Option<Resources>,
     pub(crate) attributes: Option<Attributes>,
+    pub(crate) taints: Option<Names>,
 }
 
 impl AgentUpdate {
@@ -62,6 +83,14 @@ impl AgentUpdate {
     pub fn resources(self, resources: Resources) -> Self {
         Self {
             resources: Some(resources),
+            ..self
+        }
+    }
+
+    /// Replaces all [taints](Agent::taints).
+    pub fn taints(self, taints: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self {
+            taints: Some(Names::new(taints)),
             ..self
         }
     }

@@ -16,6 +16,7 @@ pub struct Config {
     pub(crate) region: Option<String>,
     pub(crate) offer_timeout: Option<Duration>,
     pub(crate) hold_timeout: Duration,
+    avoid_unused: Vec<Name>,
 }
 
 impl Config {
@@ -32,6 +33,7 @@ impl Config {
             region: None,
             offer_timeout: None,
             hold_timeout: Duration::from_secs(24 * 3600),
+            avoid_unused: Vec::new(),
         }
     }
 
@@ -115,6 +117,28 @@ impl Config {
         Self {
             hold_timeout,
             ..self
+        }
+    }
+
+    /// Resource names, such as `gpus`. A requested task that needs none of one goes to an agent that
+    /// has it only when no other fits. [`Rules::V1`] takes no notice of them.
+    pub fn avoid_unused(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        let avoid_unused = names
+            .into_iter()
+            .map(|name| Name::new(&name.into()))
+            .collect();
+        Self {
+            avoid_unused,
+            ..self
+        }
+    }
+
+    #[inline]
+    pub(crate) fn avoided_names(&self) -> &[Name] {
+        if self.rules == Rules::V1 {
+            &[]
+        } else {
+            &self.avoid_unused
         }
     }
 }

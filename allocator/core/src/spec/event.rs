@@ -1,9 +1,10 @@
 use std::num::NonZeroU64;
+use std::sync::Arc;
 
 use smallvec::SmallVec;
 
 use super::maintenance::Window;
-use super::request::RequestIx;
+use super::request::{Origin, RequestIx};
 use super::task::Task;
 use crate::value::{AgentId, FrameworkId, Handle, Key, OfferId, Resources, Role};
 
@@ -88,20 +89,28 @@ impl Offer {
 
 pub(crate) type Fills = SmallVec<[Fill; 1]>;
 
-/// The part of an offer that serves one request.
+/// The part of an offer that serves one request, or one part of it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Fill {
     pub(crate) handle: Handle<RequestIx>,
-    pub(crate) request: Key,
+    /// Which of the request's parts.
+    pub(crate) part: u8,
+    pub(crate) origin: Arc<Origin>,
     pub(crate) count: u64,
-    pub(crate) shape: Resources,
+    /// How many of those a gang cannot do without.
+    pub(crate) in_gang: u32,
     pub(crate) gang_size: Option<NonZeroU64>,
 }
 
 impl Fill {
     /// The request's key.
     pub fn request(&self) -> &Key {
-        &self.request
+        &self.origin.request
+    }
+
+    /// The part's name, if the request has parts.
+    pub fn part(&self) -> Option<&Key> {
+        self.origin.part.as_ref()
     }
 
     /// How many of its tasks the offer has room for.
@@ -111,18 +120,23 @@ impl Fill {
 
     /// For a gang, how many of its tasks were on offer once this one was made, over all agents.
     /// If the offers at hand add up to fewer, one has ended, and its tasks are wanted again.
+    /// Tasks by which an elastic gang grows have none.
     pub fn gang_size(&self) -> Option<u64> {
         self.gang_size.map(NonZeroU64::get)
     }
 
     /// What one of them needs.
     pub fn resources(&self) -> &Resources {
-        &self.shape
+        &self.origin.shape
     }
 
     /// One of those tasks under `key`, ready to [launch](crate::Accept::launch).
     pub fn task(&self, key: impl Into<Key>) -> Task {
-        Task::new(key, self.shape.clone()).request(&self.request)
+        Task {
+            request: Some(self.origin.request.clone()),
+            part: self.origin.part.clone(),
+            ..Task::new(key, self.origin.shape.clone())
+        }
     }
 }
 

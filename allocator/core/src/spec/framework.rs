@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use crate::value::{Constraints, Quantities, Resource, Role};
+use crate::value::{Constraints, Names, Quantities, Resource, Role};
 
 /// A consumer of resources, to [add](crate::Allocator::add_framework) or
 /// [update](crate::Allocator::update_framework).
@@ -11,6 +11,7 @@ pub struct Framework {
     pub(crate) subscriptions: BTreeMap<Role, Subscription>,
     pub(crate) capabilities: Capabilities,
     pub(crate) on_request: bool,
+    pub(crate) tolerates: Names,
 }
 
 impl Framework {
@@ -21,6 +22,7 @@ impl Framework {
             subscriptions: BTreeMap::new(),
             capabilities: Capabilities::default(),
             on_request: false,
+            tolerates: Names::default(),
         }
     }
 
@@ -52,6 +54,14 @@ impl Framework {
     /// whatever is free. Off by default.
     pub fn on_request(self, on_request: bool) -> Self {
         Self { on_request, ..self }
+    }
+
+    /// The [taints](crate::Agent::taints) that it tolerates, in plain offers and in all its requests.
+    pub fn tolerates(self, taints: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self {
+            tolerates: Names::new(taints),
+            ..self
+        }
     }
 }
 

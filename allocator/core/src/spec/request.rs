@@ -1,17 +1,27 @@
-use crate::value::{Constraints, Key, Resources, slot_type};
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::topology::{Spread, Topology};
+use crate::value::limits::{MAX_GANG_SIZE, MAX_PARTS};
+use crate::value::{Constraints, Key, Names, Resources, Result, bail, ensure_at_most, slot_type};
 
 slot_type!(RequestIx);
 
-/// How many tasks of one shape a subscription wants. See [`Allocator::request`](crate::Allocator::request).
+/// The tasks that a subscription wants. See [`Allocator::request`](crate::Allocator::request).
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Request {
     pub(crate) key: Key,
-    pub(crate) shape: Resources,
-    pub(crate) count: u64,
+    /// A request without parts has one that has no name.
+    pub(crate) parts: SmallVec<[Part; 1]>,
     pub(crate) constraints: Constraints,
     pub(crate) gang: bool,
     pub(crate) hold: bool,
+    pub(crate) priority: i32,
+    pub(crate) min_count: Option<u64>,
+    pub(crate) tolerates: Names,
+    pub(crate) topology: Option<Arc<Topology>>,
 }
 
 impl Request {
@@ -20,13 +30,29 @@ impl Request {
     /// The count includes tasks that are on offer, but not those accepted; 0 withdraws. `key`
     /// names the request within its subscription.
     pub fn new(key: impl Into<Key>, one_task: Resources, count: u64) -> Self {
+        Self::of_parts(key, [Part::with_name(None, one_task, count)])
+    }
+
+    /// Asks for a gang of tasks in several shapes, such as a launcher and its workers.
+    ///
+    /// ```
+    /// # use offerwheel::{Part, Request};
+    /// let launcher = Part::new("launcher", "cpus:2".parse()?, 1);
+    /// let workers = Part::new("workers", "cpus:8;gpus:8".parse()?, 16).min_count(4);
+    /// let job = Request::of_parts("train", [launcher, workers]).within("rack");
+    /// # Ok::<(), offerwheel::Error>(())
+    /// ```
+    pub fn of_parts(key: impl Into<Key>, parts: impl IntoIterator<Item = Part>) -> Self {
         Self {
             key: key.into(),
-            shape: one_task,
-            count,
+            parts: parts.into_iter().take(MAX_PARTS + 1).collect(),
             constraints: Constraints::default(),
             gang: false,
             hold: false,
+            priority: 0,
+            min_count: None,
+            tolerates: Names::default(),
+            topology: None,
         }
     }
 
@@ -41,8 +67,8 @@ impl Request {
     /// Whether all its tasks must be offered in one cycle, or none.
     ///
     /// They come as one offer for each agent, and one of those can be rescinded like any other,
-    /// so count them against [`Fill::gang_size`](crate::Fill::gang_size). Launch them in one
-    /// [`group`](crate::Task::group), or reclaim may name only some.
+    /// so count them against [`Fill::gang_size`](crate::Fill::gang_size) and launch them with
+    /// [`accept_all`](crate::Allocator::accept_all).
     pub fn gang(self, gang: bool) -> Self {
         Self { gang, ..self }
     }
@@ -51,4 +77,217 @@ impl Request {
     pub fn hold(self, hold: bool) -> Self {
         Self { hold, ..self }
     }
+
+    /// A subscription's requests go highest first, and then oldest first. It is 0 by default, and
+    /// never moves one subscription ahead of another.
+    pub fn priority(self, priority: i32) -> Self {
+        Self { priority, ..self }
+    }
+
+    /// Makes it an elastic gang, which starts once this many tasks fit and then grows task by task.
+    /// Its running tasks count towards that. A request with parts has this on each [`Part`] instead.
+    pub fn min_count(self, min_count: u64) -> Self {
+        Self {
+            min_count: Some(min_count),
+            ..self
+        }
+    }
+
+    /// The [taints](crate::Agent::taints) that it tolerates, on top of its framework's.
+    pub fn tolerates(self, taints: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self {
+            tolerates: Names::new(taints),
+            ..self
+        }
+    }
+
+    /// Keeps all its tasks on agents with one value of `attribute`, such as one rack. Of the domains
+    /// that fit, it takes the tightest.
+    pub fn within(self, attribute: &str) -> Self {
+        self.with_topology(|topology| topology.within = Some(attribute.into()))
+    }
+
+    /// As [`within`](Self::within) for the first of `attributes` with which it fits now, and
+    /// otherwise in as few domains as it can. List the narrowest first, such as rack and then row.
+    pub fn near(self, attributes: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.with_topology(|topology| {
+            topology.near = attributes.into_iter().map(Into::into).collect();
+        })
+    }
+
+    /// Has each task go to the domain that has the fewest of them.
+    pub fn spread(self, spread: Spread) -> Self {
+        self.with_topology(|topology| topology.spread = Some(spread))
+    }
+
+    fn with_topology(mut self, change: impl FnOnce(&mut Topology)) -> Self {
+        change(Arc::make_mut(self.topology.get_or_insert_default()));
+        self.topology
+            .take_if(|topology| **topology == Topology::default());
+        self
+    }
+}
+
+impl Request {
+    /// What a task of its first part needs.
+    #[inline]
+    pub(crate) fn shape(&self) -> &Resources {
+        &self.parts[0].shape
+    }
+
+    #[inline]
+    pub(crate) fn count(&self) -> u64 {
+        self.parts
+            .iter()
+            .fold(0, |sum, part| sum.saturating_add(part.count))
+    }
+
+    #[inline]
+    pub(crate) fn has_parts(&self) -> bool {
+        self.parts[0].name.is_some()
+    }
+
+    #[inline]
+    pub(crate) fn is_gang(&self) -> bool {
+        self.gang || self.has_parts() || self.min_count.is_some()
+    }
+
+    /// Whether its tasks are all alike, and what it has placed has no say in where the next go.
+    #[inline]
+    pub(crate) fn is_plain(&self) -> bool {
+        !self.has_parts() && self.min_count.is_none() && self.topology.is_none()
+    }
+
+    /// Whether it can take the place of `other` in the queue.
+    pub(crate) fn has_shapes_of(&self, other: &Self) -> bool {
+        let [own, other] =
+            [self, other].map(|request| request.parts.iter().map(|part| (&part.name, &part.shape)));
+        own.eq(other)
+    }
+
+    /// A field that is set, and that version 1 of the rules lacks.
+    pub(crate) fn field_after_v1(&self) -> Option<&'static str> {
+        let fields = [
+            (
+                self.parts.first().is_none_or(|part| part.name.is_some()),
+                "parts",
+            ),
+            (self.priority != 0, "priority"),
+            (self.min_count.is_some(), "min_count"),
+            (!self.tolerates.is_empty(), "tolerates"),
+            (self.topology.is_some(), "within, near or spread"),
+        ];
+        fields
+            .into_iter()
+            .find_map(|(is_set, field)| is_set.then_some(field))
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        let key = &self.key;
+        key.check()?;
+        ensure_at_most(self.parts.len(), MAX_PARTS, "parts in a request")?;
+        if self.parts.is_empty() {
+            bail!(InvalidArgument, "request {key:?} has no parts");
+        }
+        for (at, part) in self.parts.iter().enumerate() {
+            part.name.iter().try_for_each(Key::check)?;
+            if let Some(name) = &part.name
+                && self.parts[..at]
+                    .iter()
+                    .any(|earlier| earlier.name == part.name)
+            {
+                bail!(
+                    InvalidArgument,
+                    "request {key:?} has the part {name:?} twice"
+                );
+            }
+            match &part.name {
+                _ if !part.shape.is_empty() => {}
+                None => bail!(InvalidResources, "request {key:?} has no resources"),
+                Some(name) => bail!(
+                    InvalidResources,
+                    "part {name:?} of request {key:?} has no resources"
+                ),
+            }
+        }
+        match self.min_count {
+            Some(0) => bail!(
+                InvalidArgument,
+                "the min_count of request {key:?} must be at least 1"
+            ),
+            Some(_) if self.has_parts() => bail!(
+                InvalidArgument,
+                "request {key:?} has parts, so min_count goes on each of those"
+            ),
+            _ => {}
+        }
+        self.tolerates.check("toleration")?;
+        self.topology
+            .iter()
+            .try_for_each(|topology| topology.check())
+    }
+
+    pub(crate) fn check_size(&self) -> Result<()> {
+        if self.is_gang() && self.count() > MAX_GANG_SIZE {
+            bail!(
+                LimitExceeded,
+                "too many tasks in gang {:?}: the limit is {MAX_GANG_SIZE}",
+                self.key
+            );
+        }
+        Ok(())
+    }
+}
+
+/// The tasks of one shape in a gang of [several](Request::of_parts).
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct Part {
+    pub(crate) name: Option<Key>,
+    pub(crate) shape: Resources,
+    pub(crate) count: u64,
+    pub(crate) min_count: Option<u64>,
+    pub(crate) constraints: Constraints,
+}
+
+impl Part {
+    /// `count` tasks that each need `one_task`, under a name that no other part of the request has.
+    pub fn new(name: impl Into<Key>, one_task: Resources, count: u64) -> Self {
+        Self::with_name(Some(name.into()), one_task, count)
+    }
+
+    /// The gang starts once this many of the part's tasks fit. The others follow one by one.
+    pub fn min_count(self, min_count: u64) -> Self {
+        Self {
+            min_count: Some(min_count),
+            ..self
+        }
+    }
+
+    /// The agents that it will take, on top of the request's constraints.
+    pub fn constraints(self, constraints: Constraints) -> Self {
+        Self {
+            constraints,
+            ..self
+        }
+    }
+
+    fn with_name(name: Option<Key>, shape: Resources, count: u64) -> Self {
+        Self {
+            name,
+            shape,
+            count,
+            min_count: None,
+            constraints: Constraints::default(),
+        }
+    }
+}
+
+/// What a task is, or would be, launched for. The fills and tasks of one part share it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Origin {
+    pub(crate) request: Key,
+    pub(crate) part: Option<Key>,
+    pub(crate) priority: i32,
+    pub(crate) shape: Resources,
 }

@@ -16,6 +16,8 @@ pub struct Task {
     pub(crate) preemptible: bool,
     pub(crate) group: Option<Key>,
     pub(crate) request: Option<Key>,
+    pub(crate) part: Option<Key>,
+    pub(crate) priority: Option<i32>,
 }
 
 impl Task {
@@ -28,6 +30,8 @@ impl Task {
             preemptible: true,
             group: None,
             request: None,
+            part: None,
+            priority: None,
         }
     }
 
@@ -39,7 +43,8 @@ impl Task {
         }
     }
 
-    /// Ties it to the framework's other tasks in `group`: reclaim names all of them or none.
+    /// Ties it to the framework's other tasks in `group`: reclaim names all of them or none. The
+    /// tasks that a gang cannot do without have its key as their group by default.
     pub fn group(self, group: impl Into<Key>) -> Self {
         Self {
             group: Some(group.into()),
@@ -47,7 +52,8 @@ impl Task {
         }
     }
 
-    /// The request that it answers. Needed only if its offer fills several.
+    /// The request that it answers. Needed only if its offer fills several. A [`RunningTask`] that
+    /// names it counts towards that request's minimum and its domains.
     pub fn request(self, request: impl Into<Key>) -> Self {
         Self {
             request: Some(request.into()),
@@ -55,11 +61,34 @@ impl Task {
         }
     }
 
+    /// The [part](crate::Part) that it answers. Needed only if its offer fills several.
+    pub fn part(self, part: impl Into<Key>) -> Self {
+        Self {
+            part: Some(part.into()),
+            ..self
+        }
+    }
+
+    /// Its priority, in place of that of its request, or of 0.
+    pub fn priority(self, priority: i32) -> Self {
+        Self {
+            priority: Some(priority),
+            ..self
+        }
+    }
+
+    /// A field that is set, and that version 1 of the rules lacks.
+    #[inline]
+    pub(crate) fn field_after_v1(&self) -> Option<&'static str> {
+        (self.part.as_ref().map(|_| "part")).or(self.priority.map(|_| "priority"))
+    }
+
     pub(crate) fn check(&self) -> Result<()> {
         self.key.check()?;
         self.group
             .iter()
             .chain(&self.request)
+            .chain(&self.part)
             .try_for_each(Key::check)?;
         if self.resources.is_empty() {
             bail!(InvalidResources, "task {:?} has no resources", self.key);

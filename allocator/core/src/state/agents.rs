@@ -2,9 +2,10 @@ use std::ops::Index;
 
 use crate::audit::{Audit, audit_eq};
 use crate::store::{Arena, NameIndex};
-use crate::value::{AgentId, AgentIx, Attributes, Resources, Result, bail};
+use crate::value::{AgentId, AgentIx, Attributes, Names, Resources, Result, bail};
 
 static NO_ATTRIBUTES: Attributes = Attributes::new();
+static NO_TAINTS: Names = Names::NONE;
 
 /// The agents.
 #[derive(Clone, Debug, Default)]
@@ -25,6 +26,7 @@ pub(crate) struct AgentRecord {
 struct Details {
     attributes: Attributes,
     region: Option<String>,
+    taints: Names,
 }
 
 impl Agents {
@@ -64,8 +66,13 @@ impl Agents {
         attributes: Attributes,
         region: Option<String>,
     ) -> AgentIx {
-        let details = (!attributes.is_empty() || region.is_some())
-            .then(|| Box::new(Details { attributes, region }));
+        let details = (!attributes.is_empty() || region.is_some()).then(|| {
+            Box::new(Details {
+                attributes,
+                region,
+                ..Details::default()
+            })
+        });
         let record = AgentRecord {
             name: name.into(),
             total: Resources::new(),
@@ -88,6 +95,10 @@ impl Agents {
             .details
             .get_or_insert_default()
             .attributes = attributes;
+    }
+
+    pub(crate) fn set_taints(&mut self, agent: AgentIx, taints: Names) {
+        self.records[agent].details.get_or_insert_default().taints = taints;
     }
 
     pub(crate) fn set_active(&mut self, agent: AgentIx, active: bool) {
@@ -142,5 +153,11 @@ impl AgentRecord {
 
     pub(crate) fn region(&self) -> Option<&str> {
         self.details.as_ref()?.region.as_deref()
+    }
+
+    pub(crate) fn taints(&self) -> &Names {
+        self.details
+            .as_ref()
+            .map_or(&NO_TAINTS, |details| &details.taints)
     }
 }

@@ -27,6 +27,7 @@ impl State {
         let record = &self.frameworks[framework];
         let bare = Framework {
             capabilities: record.capabilities,
+            tolerates: record.tolerates.clone(),
             ..Framework::new(&*record.name).on_request(record.on_request)
         };
         let members = self.frameworks.members_of(framework).into_iter();

@@ -3,10 +3,10 @@ use std::sync::Arc;
 
 use super::roles::RoleIx;
 use crate::audit::{Audit, audit_eq};
-use crate::spec::Capabilities;
+use crate::spec::{Capabilities, Framework};
 use crate::store::{Arena, NameIndex, SlotMap, Trim};
 use crate::value::{
-    Constraints, FrameworkId, FrameworkIx, Quantities, Result, Role, bail, slot_type,
+    Constraints, FrameworkId, FrameworkIx, Names, Quantities, Result, Role, bail, slot_type,
 };
 
 slot_type! {
@@ -28,6 +28,7 @@ pub(crate) struct FrameworkRecord {
     pub(crate) active: bool,
     pub(crate) capabilities: Capabilities,
     pub(crate) on_request: bool,
+    pub(crate) tolerates: Names,
     members: SlotMap<RoleIx, MemberIx>,
 }
 
@@ -45,9 +46,10 @@ pub(crate) struct Member {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Terms {
     pub(crate) suppressed: bool,
-    // These two are the framework's, repeated here to save the cycle a lookup.
+    // These three are the framework's, repeated here to save the cycle a lookup.
     pub(crate) capabilities: Capabilities,
     pub(crate) on_request: bool,
+    pub(crate) tolerates: Names,
     pub(crate) minimums: Option<Vec<Quantities>>,
     pub(crate) constraints: Constraints,
 }
@@ -127,6 +129,7 @@ impl Frameworks {
             active: true,
             capabilities: Capabilities::default(),
             on_request: false,
+            tolerates: Names::NONE,
             members: SlotMap::default(),
         };
         let framework = self.records.insert(record).slot;
@@ -144,14 +147,11 @@ impl Frameworks {
         self.records[framework].active = active;
     }
 
-    pub(crate) fn set_style(
-        &mut self,
-        framework: FrameworkIx,
-        capabilities: Capabilities,
-        on_request: bool,
-    ) {
+    /// Takes all that is not about one role from `spec`.
+    pub(crate) fn set_style(&mut self, framework: FrameworkIx, spec: &Framework) {
         let record = &mut self.records[framework];
-        (record.capabilities, record.on_request) = (capabilities, on_request);
+        (record.capabilities, record.on_request) = (spec.capabilities, spec.on_request);
+        record.tolerates = spec.tolerates.clone();
     }
 
     /// Adds a member that does not subscribe yet.

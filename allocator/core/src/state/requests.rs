@@ -1,9 +1,11 @@
-use std::num::NonZeroU64;
 use std::ops::Index;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
 
 use super::frameworks::MemberIx;
 use crate::audit::{Audit, audit_eq};
-use crate::spec::{Fill, Request, RequestIx};
+use crate::spec::{Origin, Part, Request, RequestIx};
 use crate::store::{Arena, Link, List, NameIndex, SideTable};
 use crate::value::{Handle, Key};
 
@@ -21,6 +23,8 @@ pub(crate) struct RequestRecord {
     /// As it was last set, but that its count falls with each accepted task, and that a hold which
     /// times out clears `hold`.
     pub(crate) spec: Request,
+    /// One for each part.
+    pub(crate) origins: SmallVec<[Arc<Origin>; 1]>,
     link: Link<RequestIx>,
 }
 
@@ -56,24 +60,16 @@ impl Requests {
         list.iter(&self.records, |record| record.link)
     }
 
-    /// What an offer of `count` of its tasks says of the request.
-    #[inline]
-    pub(crate) fn fill(&self, request: RequestIx, count: u64) -> Fill {
-        let spec = &self[request].spec;
-        Fill {
-            handle: self.handle(request),
-            request: spec.key.clone(),
-            count,
-            shape: spec.shape.clone(),
-            gang_size: NonZeroU64::new(spec.count).filter(|_| spec.gang),
-        }
-    }
-
     pub(crate) fn insert(&mut self, member: MemberIx, spec: Request) -> RequestIx {
-        let link = Link::default();
+        let (origins, link) = (origins_of(&spec), Link::default());
         let request = self
             .records
-            .insert(RequestRecord { member, spec, link })
+            .insert(RequestRecord {
+                member,
+                spec,
+                origins,
+                link,
+            })
             .slot;
         self.keys
             .insert((member, &self.records[request].spec.key), request);
@@ -95,10 +91,19 @@ impl Requests {
         self.by_member.take(member);
     }
 
-    /// The key must stay as it is.
+    /// Only its counts and `hold` may be changed this way.
     #[inline]
     pub(crate) fn spec_mut(&mut self, request: RequestIx) -> &mut Request {
         &mut self.records[request].spec
+    }
+
+    /// Sets the request again, under the same key and with the same shapes.
+    pub(crate) fn replace(&mut self, request: RequestIx, spec: Request) {
+        let record = &mut self.records[request];
+        if record.spec.priority != spec.priority {
+            record.origins = origins_of(&spec);
+        }
+        record.spec = spec;
     }
 
     pub(crate) fn audit(&self) -> Audit {
@@ -128,4 +133,14 @@ impl Index<RequestIx> for Requests {
     fn index(&self, request: RequestIx) -> &RequestRecord {
         &self.records[request]
     }
+}
+
+fn origins_of(spec: &Request) -> SmallVec<[Arc<Origin>; 1]> {
+    let origin = |part: &Part| Origin {
+        request: spec.key.clone(),
+        part: part.name.clone(),
+        priority: spec.priority,
+        shape: part.shape.clone(),
+    };
+    spec.parts.iter().map(origin).map(Arc::new).collect()
 }

@@ -1,9 +1,10 @@
 use std::ops::Deref;
+use std::sync::Arc;
 
 use super::allocations::{Allocation, Allocations};
 use super::frameworks::MemberIx;
 use crate::audit::{Audit, audit_eq};
-use crate::spec::Task;
+use crate::spec::{Origin, Task};
 use crate::value::{AgentIx, Key, Resources, Result, TaskId, TaskIx, Time, bail};
 
 pub(crate) type TaskRecord = Allocation<TaskIx, TaskDetails>;
@@ -21,6 +22,8 @@ pub(crate) struct TaskDetails {
     pub(crate) started: Time,
     /// Boxed, as most tasks have none.
     pub(crate) group: Option<Box<Key>>,
+    pub(crate) origin: Option<Arc<Origin>>,
+    pub(crate) priority: i32,
     pub(crate) preemptible: bool,
     /// The caller has promised to end it.
     pub(crate) ending: bool,
@@ -59,6 +62,7 @@ impl Tasks {
         agent: AgentIx,
         member: MemberIx,
         task: Task,
+        origin: Option<Arc<Origin>>,
         started: Time,
     ) -> TaskId {
         let Task {
@@ -66,12 +70,17 @@ impl Tasks {
             resources,
             preemptible,
             group,
-            request: _,
+            priority,
+            ..
         } = task;
         let details = TaskDetails {
             key,
             started,
             group: group.map(Box::new),
+            priority: priority
+                .or(origin.as_ref().map(|origin| origin.priority))
+                .unwrap_or(0),
+            origin,
             preemptible,
             ending: false,
         };

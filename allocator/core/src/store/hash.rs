@@ -60,6 +60,11 @@ impl Hasher for SlotHasher {
     }
 
     #[inline]
+    fn write_u64(&mut self, word: u64) {
+        self.write_u32(word as u32);
+    }
+
+    #[inline]
     fn finish(&self) -> u64 {
         self.0 ^ (self.0 >> 32)
     }

@@ -19,8 +19,12 @@ impl ClusterRef<'_> {
         };
         !index.waits(member, Lane::Requests)
             || is_done
-            || (index.queues.heads(member))
-                .all(|(_, class)| index.classes[class].demand.shape.iter().any(is_exhausted))
+            || (index.queues.heads(member)).all(|(_, class)| {
+                index.classes[class].batch.demands[0]
+                    .shape
+                    .iter()
+                    .any(is_exhausted)
+            })
     }
 }
 

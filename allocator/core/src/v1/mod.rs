@@ -5,5 +5,6 @@
 
 mod hdrf;
 mod reclaim;
+mod refusals;
 
 pub(crate) use reclaim::reclaim_v1;

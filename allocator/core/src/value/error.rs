@@ -124,7 +124,7 @@ error_kinds! {
     InvalidQuota = "invalid_quota",
     /// An operation on reservations or volumes cannot be carried out.
     InvalidOperation = "invalid_operation",
-    /// A task names a request that its offer does not fill, or must name one and does not.
+    /// A task names a request or a part that its offer does not fill, or must name one and does not.
     InvalidTask = "invalid_task",
     /// Any other argument is out of range.
     InvalidArgument = "invalid_argument",

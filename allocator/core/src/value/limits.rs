@@ -51,8 +51,24 @@ pub const MAX_TASKS_PER_CYCLE: u64 = 4_000_000;
 /// finds room for. Nothing is refused: once its advice is committed to, the next call goes on.
 pub const MAX_TASKS_PER_RECLAIM: u64 = 10_000;
 
-/// The most tasks in a gang.
+/// The most tasks in a gang, over all its parts.
 pub const MAX_GANG_SIZE: u64 = 1_000_000;
+
+/// The most parts of one request.
+pub const MAX_PARTS: usize = 64;
+
+/// The most taints of an agent, tolerations of a framework or a request, or attributes in `near`.
+pub const MAX_NAMES: usize = 64;
+
+/// How many choices the search for a packing of several parts makes beyond its first try. Nothing
+/// is refused: the gang waits, and is tried again in the next cycle.
+pub const MAX_PACKING_STEPS: usize = 10_000;
+
+/// The most offers that one call of [`accept_all`](crate::Allocator::accept_all) answers.
+pub const MAX_ACCEPTS_PER_CALL: usize = 131_072;
+
+/// The most roles in one [`Policy`](crate::Policy).
+pub const MAX_POLICY_ROLES: usize = 131_072;
 
 /// The most filters that one subscription keeps on one agent. When another is set past
 /// it, the filter that ends first makes way.

@@ -42,6 +42,11 @@ impl<'a> AgentView<'a> {
         self.cluster.state.agents[self.slot].region()
     }
 
+    /// Its taints, in order.
+    pub fn taints(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        self.cluster.state.agents[self.slot].taints().iter()
+    }
+
     /// Whether it takes part in cycles.
     pub fn is_active(&self) -> bool {
         self.cluster.state.agents[self.slot].is_active()

@@ -23,14 +23,14 @@ impl<'a> RequestView<'a> {
         &self.record().spec.key
     }
 
-    /// What one task needs.
+    /// What one task needs. With parts, one of the first.
     pub fn resources(&self) -> &'a Resources {
-        &self.record().spec.shape
+        self.record().spec.shape()
     }
 
-    /// How many tasks have yet to be accepted.
+    /// How many tasks have yet to be accepted, over all parts.
     pub fn count(&self) -> u64 {
-        self.record().spec.count
+        self.record().spec.count()
     }
 
     /// How many tasks are on offer.
@@ -38,9 +38,20 @@ impl<'a> RequestView<'a> {
         self.cluster.index.queues.on_offer(self.slot)
     }
 
+    /// Its parts, if it has any: the name, what one task needs, and how many have yet to be accepted.
+    pub fn parts(&self) -> impl Iterator<Item = (&'a Key, &'a Resources, u64)> + use<'a> {
+        let parts = self.record().spec.parts.iter();
+        parts.filter_map(|part| Some((part.name.as_ref()?, &part.shape, part.count)))
+    }
+
+    /// Its priority within its subscription.
+    pub fn priority(&self) -> i32 {
+        self.record().spec.priority
+    }
+
     /// Whether its tasks are offered all at once.
     pub fn is_gang(&self) -> bool {
-        self.record().spec.gang
+        self.record().spec.is_gang()
     }
 
     /// Whether resources are being kept for it.

@@ -52,6 +52,25 @@ impl<'a> TaskView<'a> {
         self.record().details.group.as_deref()
     }
 
+    /// The key of the request that it was launched for.
+    pub fn request(&self) -> Option<&'a Key> {
+        self.record()
+            .details
+            .origin
+            .as_ref()
+            .map(|origin| &origin.request)
+    }
+
+    /// The part of that request.
+    pub fn part(&self) -> Option<&'a Key> {
+        self.record().details.origin.as_ref()?.part.as_ref()
+    }
+
+    /// Its own priority, or else its request's.
+    pub fn priority(&self) -> i32 {
+        self.record().details.priority
+    }
+
     /// Whether advice that names it has been [committed](crate::Allocator::commit) to, or it has
     /// been [set ending](crate::Allocator::set_ending).
     pub fn is_ending(&self) -> bool {

@@ -191,6 +191,7 @@ impl Lineup {
     /// Follows a cycle's taking from `agent`, where that affects the order.
     #[inline]
     pub(crate) fn after_taking(&mut self, agent: AgentIx, agents: &Agents, stocks: &Stocks) {
+        self.pools.touch(agent);
         match self.order {
             AgentOrder::Shuffled | AgentOrder::Name => {}
             AgentOrder::Pack => self.wake(agent),
@@ -206,6 +207,7 @@ impl Lineup {
         let agents = &state.agents;
         for at in 0..self.woken.len() {
             let agent = self.woken[at];
+            self.pools.touch(agent);
             let is_open = self.is_open(state, &stocks[agent]);
             if !is_open {
                 self.set_listed(agent, Scope::QuotaCut, false, agents);
@@ -345,6 +347,7 @@ impl Lineup {
         };
         change(&mut self.lists[scope as usize]);
         if scope == Scope::Open {
+            self.pools.touch(seat.agent);
             self.pools.for_each_list(seat.agent, change);
         }
     }

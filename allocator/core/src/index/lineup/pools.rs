@@ -1,4 +1,4 @@
-//! Agents by the value of an attribute, so that an `equals` test needs no scan.
+//! Agents by the value of an attribute, so that `equals` and `within` need no scan.
 //!
 //! An attribute is indexed from the first request that tests it until no agent has it and no
 //! request tests it. Dropping it sooner would cost a scan whenever such a request came back.
@@ -18,11 +18,15 @@ slot_type! {
     PoolIx
 }
 
+/// A value that no attribute can have.
+const NO_VALUE: &str = ";";
+
 #[derive(Clone, Debug, Default)]
 pub(super) struct Pools {
     pub(super) records: Arena<PoolIx, Pool>,
     by_value: BTreeMap<Arc<str>, BTreeMap<Arc<str>, PoolIx>>,
     of_agent: SideTable<AgentIx, SmallVec<[PoolIx; 4]>>,
+    editions: u64,
 }
 
 #[derive(Clone, Debug)]
@@ -31,6 +35,8 @@ pub(super) struct Pool {
     pub(super) value: Arc<str>,
     /// One for each of its agents and classes.
     uses: usize,
+    /// Changes with any of its agents, and is never that of another pool.
+    edition: u64,
     /// Those of its agents that are in [`Scope::Open`].
     pub(super) open: Seats,
 }
@@ -52,7 +58,17 @@ impl Pools {
         *self.of_agent.entry(agent) = new;
     }
 
+    /// Notes a change to `agent`.
+    #[inline]
+    pub(super) fn touch(&mut self, agent: AgentIx) {
+        for &pool in self.of_agent.get(agent).into_iter().flatten() {
+            self.editions += 1;
+            self.records[pool].edition = self.editions;
+        }
+    }
+
     pub(super) fn leave(&mut self, agent: AgentIx) {
+        self.touch(agent);
         for pool in self.of_agent.take(agent) {
             self.release(pool);
         }
@@ -77,10 +93,12 @@ impl Pools {
         let attribute = known.map_or_else(|| attribute.into(), |(known, _)| known.clone());
         let pool = pool.unwrap_or_else(|| {
             let value = Arc::<str>::from(value);
+            self.editions += 1;
             let new = self.records.insert(Pool {
                 attribute: attribute.clone(),
                 value: value.clone(),
                 uses: 0,
+                edition: self.editions,
                 open: Seats::default(),
             });
             self.by_value
@@ -169,6 +187,39 @@ impl Lineup {
 
     pub(crate) fn release_pool(&mut self, pool: PoolIx) {
         self.pools.release(pool);
+    }
+
+    /// An empty pool that keeps `attribute` indexed until it is released.
+    pub(crate) fn retain_attribute(&mut self, attribute: &str, agents: &Agents) -> PoolIx {
+        self.retain_pool(attribute, NO_VALUE, agents)
+    }
+
+    /// The pools of an indexed attribute, by value, each with its edition.
+    pub(crate) fn domains(&self, attribute: &str) -> impl Iterator<Item = (PoolIx, u64)> {
+        let pools = self
+            .pools
+            .by_value
+            .get(attribute)
+            .into_iter()
+            .flat_map(BTreeMap::values);
+        pools.map(|&pool| (pool, self.pools.records[pool].edition))
+    }
+
+    /// At least as many as the values of an attribute that has been retained.
+    pub(crate) fn domain_count(&self, attribute: &str) -> usize {
+        self.pools
+            .by_value
+            .get(attribute)
+            .map_or(0, |values| values.len() - 1)
+    }
+
+    pub(crate) fn domain(&self, attribute: &str, value: &str) -> Option<PoolIx> {
+        self.pools.by_value.get(attribute)?.get(value).copied()
+    }
+
+    /// The agents of `pool` that may have something free.
+    pub(crate) fn open_in(&self, pool: PoolIx) -> impl Iterator<Item = AgentIx> {
+        self.pools.records[pool].open.iter().map(|seat| seat.agent)
     }
 
     fn retain_pool(&mut self, attribute: &str, value: &str, agents: &Agents) -> PoolIx {

@@ -60,6 +60,13 @@ impl Bound<'_> {
     }
 
     #[inline]
+    pub(crate) fn firm_in_all<'r>(&self, tasks: impl Iterator<Item = (&'r Resources, u64)>) -> u64 {
+        tasks.fold(0, |sum, (shape, count)| {
+            sum.saturating_add(self.firm_in(shape).saturating_mul(count))
+        })
+    }
+
+    #[inline]
     fn firm_items<'r>(
         &self,
         resources: &'r Resources,
@@ -104,6 +111,16 @@ impl<'a> Allowance<'a> {
         self.0
             .iter()
             .all(|bound| bound.firm_in(shape).saturating_mul(count) <= bound.most(pass))
+    }
+
+    /// Whether so many tasks of each shape lie within every bound together.
+    #[inline]
+    pub(crate) fn covers_all<'r>(
+        &self,
+        tasks: impl Iterator<Item = (&'r Resources, u64)> + Clone,
+        pass: Pass,
+    ) -> bool {
+        (self.0.iter()).all(|bound| bound.firm_in_all(tasks.clone()) <= bound.most(pass))
     }
 
     /// The part of `resources` that may be offered in `pass`. `None` if this is the first pass and

@@ -70,7 +70,28 @@ impl Ledger {
     /// What is kept free for all guarantees together.
     pub(crate) fn kept(&self, column: Column) -> u64 {
         let line = self.root.iter().find(|line| line.column == column);
-        line.map_or(0, |line| line.below.unlent)
+        line.map_or(0, Line::kept_in_all)
+    }
+
+    /// The same for each name, to hand to [`withhold_down_from`](Self::withhold_down_from).
+    pub(crate) fn kept_in_all(&self) -> Vec<u64> {
+        self.root.iter().map(Line::kept_in_all).collect()
+    }
+
+    /// Has as much kept as `before`, until [`end_withholding`](Self::end_withholding).
+    pub(crate) fn withhold_down_from(&mut self, before: &[u64]) {
+        for (line, before) in self.root.iter_mut().zip(before) {
+            line.withheld = before.saturating_sub(line.below.unlent);
+        }
+    }
+
+    /// Returns true if anything was withheld.
+    pub(crate) fn end_withholding(&mut self) -> bool {
+        let withheld = self
+            .root
+            .iter_mut()
+            .map(|line| std::mem::take(&mut line.withheld));
+        withheld.max().is_some_and(|most| most > 0)
     }
 
     /// Whether a guarantee is unmet in a role for which `waits` holds.
@@ -210,7 +231,7 @@ impl Ledger {
 /// The bound of a role with no claim and no limit, from a line of the whole cluster.
 #[inline]
 fn unclaimed_bound<'a>(line: &'a Line, free: &Amounts) -> Bound<'a> {
-    let surplus = match line.below.unlent {
+    let surplus = match line.kept_in_all() {
         0 => UNBOUNDED,
         unlent => free.get(line.column).saturating_sub(unlent),
     };

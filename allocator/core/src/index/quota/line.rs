@@ -20,6 +20,8 @@ pub(crate) struct Line {
     pub(super) dues: Dues,
     /// The limit less what is consumed.
     pub(super) under_limit: u64,
+    /// In a line of the whole cluster, what stays out of the surplus until the cycle ends.
+    pub(super) withheld: u64,
     /// Its [`slack`](Self::slack) when the last cycle ended.
     pub(super) baseline: [u64; 3],
 }
@@ -44,6 +46,7 @@ impl Line {
             below: Dues::default(),
             dues: Dues::default(),
             under_limit: UNBOUNDED,
+            withheld: 0,
             baseline: [0; 3],
         }
     }
@@ -82,6 +85,12 @@ impl Line {
 
     pub(super) fn promised(&self) -> u64 {
         self.guarantee.max(self.promised_below)
+    }
+
+    /// For a line of the whole cluster, what the surplus leaves out.
+    #[inline]
+    pub(super) fn kept_in_all(&self) -> u64 {
+        self.below.unlent + self.withheld
     }
 
     /// Recomputes its dues, and gives the old ones.

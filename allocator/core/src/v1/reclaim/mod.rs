@@ -4,12 +4,11 @@ mod rights;
 mod trial;
 mod victims;
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use crate::change::Cluster;
 use crate::index::{ClusterRef, Lane};
-use crate::placement::places;
+use crate::placement::places_by_slot_v1;
 use crate::spec::{Advice, Placement, RequestIx};
 use crate::value::limits::MAX_TASKS_PER_RECLAIM;
 use crate::value::{AgentIx, Time};
@@ -66,7 +65,7 @@ impl Planner {
     fn serve(&mut self, request: RequestIx) -> bool {
         let (rights, batch) = (
             Rights::new(self.trial.cluster(), request),
-            self.trial.cluster().index.demand(request).batch,
+            self.trial.cluster().index.demand(request).count,
         );
         let mut found = self.take_free_places(request, batch);
         let mut missing = batch - found.iter().map(|place| place.count).sum::<u64>();
@@ -111,15 +110,9 @@ impl Planner {
 
     /// Places up to `wanted` tasks where they fit without a further victim.
     fn take_free_places(&mut self, request: RequestIx, mut wanted: u64) -> Vec<Place> {
-        let cluster = self.trial.cluster();
-        let (demand, member) = (
-            cluster.index.demand(request),
-            cluster.state.requests[request].member,
-        );
-        let free = |agent| Cow::Borrowed(&cluster.index.stocks[agent].free);
-        let open = places(cluster, demand, member, free).filter(|&(.., is_filtered)| !is_filtered);
+        let open = places_by_slot_v1(self.trial.cluster(), request);
         let mut taken = Vec::new();
-        for (agent, place, _) in Vec::from_iter(open.take(wanted as usize)) {
+        for (agent, place) in Vec::from_iter(open.take(wanted as usize)) {
             let mut count = 0;
             while count < place.min(wanted) && self.trial.fits(request, agent, 1) {
                 self.trial.place(request, agent, 1);

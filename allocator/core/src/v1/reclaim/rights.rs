@@ -26,9 +26,9 @@ impl Rights {
     pub(super) fn new(cluster: ClusterRef<'_>, request: RequestIx) -> Self {
         let record = &cluster.state.requests[request];
         let member = &cluster.index.members[record.member];
-        let batch = cluster.index.demand(request).batch;
+        let batch = cluster.index.demand(request).count;
         let mut wanted = Amounts::default();
-        for (name, amount) in record.spec.shape.scalar_sums() {
+        for (name, amount) in record.spec.shape().scalar_sums() {
             if let Some(column) = cluster.index.catalog.column(name) {
                 wanted.add_at(
                     column,
@@ -48,9 +48,9 @@ impl Rights {
                 .map_or(&[][..], |role| cluster.index.ledger.lines(role));
             for line in lines
                 .iter()
-                .filter(|line| line.guarantee() > 0 && firm(&record.spec.shape, line.name()) > 0)
+                .filter(|line| line.guarantee() > 0 && firm(record.spec.shape(), line.name()) > 0)
             {
-                let needed = firm(&record.spec.shape, line.name()).saturating_mul(batch);
+                let needed = firm(record.spec.shape(), line.name()).saturating_mul(batch);
                 let rest = uncovered.entry(line.column()).or_insert(needed);
                 *rest = rest.saturating_sub(line.own_claim());
             }
@@ -65,7 +65,7 @@ impl Rights {
         });
         Self {
             member: record.member,
-            shape: record.spec.shape.clone(),
+            shape: record.spec.shape().clone(),
             levels: levels.collect(),
         }
     }

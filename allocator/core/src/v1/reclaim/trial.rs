@@ -1,10 +1,11 @@
 //! A copy of the cluster in which tasks can be ended and brought back, to see what that allows.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use crate::change::Cluster;
-use crate::index::{Allocation, Change, ClusterRef, Index, Lane, Pass, free_and_excess};
+use crate::index::{Allocation, Change, ClusterRef, Index, Lane, Pass, Rank, free_and_excess};
 use crate::spec::RequestIx;
 use crate::state::{MemberIx, State};
 use crate::store::SlotMap;
@@ -16,7 +17,7 @@ pub(super) type Unit = Rc<[TaskIx]>;
 pub(super) struct Trial {
     state: State,
     index: Index,
-    /// Each member's requests that have yet to be left out, the oldest last.
+    /// Each member's requests that have yet to be left out, the next last.
     queues: SlotMap<MemberIx, Vec<RequestIx>>,
     /// Tasks that hold nothing for now. Their records stay, so that they can come back.
     evicted: BTreeSet<TaskIx>,
@@ -82,14 +83,15 @@ impl Trial {
         }
     }
 
-    /// The oldest request that wants tasks and is not left out, of whoever is first in the fair order.
+    /// The first plain request that wants tasks and is not left out, of whoever is first in the fair order.
     pub(super) fn next_request(&mut self) -> Option<RequestIx> {
         let stamp = Pass::First.stamp(self.index.round + 1);
         loop {
             let member = self.index.tree.next_turn(stamp)?;
             let queue = self.queues.entry(member).or_insert_with(|| {
                 let mut requests = Vec::from_iter(self.state.requests.of_member(member));
-                requests.reverse();
+                requests.retain(|&request| self.state.requests[request].spec.is_plain());
+                requests.sort_by_key(|&request| Reverse(Rank::of(&self.state, request)));
                 requests
             });
             while queue
@@ -112,8 +114,13 @@ impl Trial {
     }
 
     pub(super) fn put_on_offer(&mut self, request: RequestIx, count: u64) {
-        self.index
-            .apply(&self.state, Change::Filled { request, count });
+        self.index.apply(
+            &self.state,
+            Change::Filled {
+                request,
+                counts: &[(0, count)],
+            },
+        );
     }
 
     /// The task with the rest of its group.
@@ -134,17 +141,18 @@ impl Trial {
         let record = &self.state.requests[request];
         self.index.stocks[agent]
             .free
-            .capacity_for(&record.spec.shape)
+            .capacity_for(record.spec.shape())
             >= count
-            && self
-                .index
-                .allowance(record.member)
-                .covers(&record.spec.shape, count, Pass::First)
+            && self.index.allowance_on(record.member, agent).covers(
+                record.spec.shape(),
+                count,
+                Pass::First,
+            )
     }
 
     pub(super) fn place(&mut self, request: RequestIx, agent: AgentIx, count: u64) {
         let record = &self.state.requests[request];
-        let resources = record.spec.shape.times(count);
+        let resources = record.spec.shape().times(count);
         let what = Allocation {
             agent,
             member: record.member,
@@ -163,7 +171,7 @@ impl Trial {
 
     pub(super) fn unplace(&mut self, request: RequestIx, agent: AgentIx, count: u64) {
         let record = &self.state.requests[request];
-        let resources = record.spec.shape.times(count);
+        let resources = record.spec.shape().times(count);
         let what = Allocation {
             agent,
             member: record.member,

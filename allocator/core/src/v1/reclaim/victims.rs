@@ -75,7 +75,7 @@ impl Candidates {
                 continue;
             };
             free.add(&record.resources);
-            if free.contains(&wanted.spec.shape) {
+            if free.contains(wanted.spec.shape()) {
                 *entry = None;
                 if let Some(units) = clear(trial, request, rights, agent, &ranks) {
                     return Some((agent, units));
@@ -162,13 +162,13 @@ fn helps(cluster: ClusterRef<'_>, request: RequestIx, task: TaskIx) -> bool {
     let (wanted, record) = (&cluster.state.requests[request], &cluster.state.tasks[task]);
     let missing = wanted
         .spec
-        .shape
+        .shape()
         .saturating_sub(&cluster.index.stocks[record.agent].free);
     let allowance = cluster.index.allowance(wanted.member);
     let mut short = allowance
         .bounds()
         .iter()
-        .filter(|bound| bound.firm_in(&wanted.spec.shape) > bound.most(Pass::First));
+        .filter(|bound| bound.firm_in(wanted.spec.shape()) > bound.most(Pass::First));
     !missing.intersection(&record.resources).is_empty()
         || short.any(|bound| bound.firm_in(&record.resources) > 0)
 }

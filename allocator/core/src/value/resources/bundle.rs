@@ -230,6 +230,16 @@ impl Resources {
         self.filtered(|item| !item.is_shared())
     }
 
+    /// The same as if nothing were reserved.
+    pub(crate) fn without_reservations(&self) -> Self {
+        let mut sum = Self::new();
+        for item in self.iter().cloned() {
+            let item = item.retagged(|tags| tags.reservations.clear());
+            sum.add(&Self::from_normal([item].into_iter().collect()));
+        }
+        sum
+    }
+
     /// The largest fraction of any scalar name in this total that is in use with `free` left.
     pub(crate) fn load_with(&self, free: &Self) -> f64 {
         let (total, free) = (self.unshared(), free.unshared());

@@ -1,0 +1,209 @@
+//! "Why is my job not starting?"
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use super::explain::{is_at_rest, why_not_served};
+use super::explanation::{Explanation, Finding, Reason};
+use super::lookahead::Lookahead;
+use super::obstacle::Inquiry;
+use super::sentences::{Subject, sentence};
+use crate::change::Cluster;
+use crate::cycle::Cycle;
+use crate::index::ClusterRef;
+use crate::placement::{Layout, Unfit};
+use crate::spec::RequestIx;
+use crate::state::MemberIx;
+use crate::value::{AgentIx, Key, Resource, Resources, Time};
+
+pub(crate) fn explain_request(
+    cluster: &Cluster,
+    member: MemberIx,
+    key: &Key,
+    now: Time,
+) -> Explanation {
+    let finding = if is_at_rest(cluster, now) {
+        waiting(cluster.read(), member, key).map_or_else(Finding::from, |request| {
+            Inquiry::new(cluster.read(), &[], member).hindrance(request)
+        })
+    } else {
+        let mut ahead = Lookahead::new(cluster, now);
+        waiting(ahead.cluster(), member, key).map_or_else(Finding::from, |request| {
+            finding_of_cycle(ahead.open_cycle(), member, request)
+        })
+    };
+    let now = now.max(cluster.state().now);
+    Explanation {
+        sentence: sentence(cluster.read(), member, Subject::Request(key), &finding, now),
+        finding,
+    }
+}
+
+/// The request, if it is served and wants tasks.
+fn waiting(cluster: ClusterRef<'_>, member: MemberIx, key: &Key) -> Result<RequestIx, Reason> {
+    why_not_served(cluster, member).map_or(Ok(()), Err)?;
+    let request = cluster
+        .state
+        .requests
+        .find(member, key)
+        .ok_or(Reason::NoRequests)?;
+    cluster
+        .index
+        .queues
+        .is_queued(request)
+        .then_some(request)
+        .ok_or(Reason::Eligible)
+}
+
+fn finding_of_cycle(mut cycle: Cycle<'_>, member: MemberIx, request: RequestIx) -> Finding {
+    let is_served = |cycle: &Cycle<'_>| {
+        let mut fills = cycle
+            .drafts()
+            .flat_map(|draft| draft.fills.iter().flat_map(|fills| fills.iter()));
+        fills.any(|fill| fill.handle.slot == request)
+    };
+    if is_served(&cycle) {
+        return Reason::Eligible.into();
+    }
+    let hindrance = Inquiry::new(cycle.cluster(), cycle.kept(), member).hindrance(request);
+    cycle.run_passes();
+    if is_served(&cycle) {
+        Reason::Eligible.into()
+    } else {
+        hindrance
+    }
+}
+
+impl Inquiry<'_> {
+    /// What most stands in the way of a request that the cycle does not serve.
+    fn hindrance(&self, request: RequestIx) -> Finding {
+        let (state, index) = (self.cluster.state, self.cluster.index);
+        let unfiltered = || Layout::new(self.cluster, request).ignoring_filters();
+        let total = |agent: AgentIx| state.agents[agent].total();
+        if !unfiltered().fits(|agent| Some(Cow::Borrowed(total(agent)))) {
+            return (self.reserved_otherwise(request, |agent| total(agent).clone()))
+                .unwrap_or_else(|| self.never_fits(request));
+        }
+
+        let (quota, layout) = (
+            self.quota_against(request),
+            Layout::new(self.cluster, request),
+        );
+        let free = |agent| Some(self.free_for(request, agent));
+        let fits = layout.fits(free);
+        match quota {
+            Some(limit) if limit.reason == Reason::Limit => return limit,
+            Some(headroom)
+                if fits
+                    && !layout
+                        .fits(|agent| free(agent).filter(|_| index.stocks[agent].is_tainted)) =>
+            {
+                return headroom;
+            }
+            _ if fits => return Reason::Outranked.into(),
+            _ => {}
+        }
+        if layout.fits(|agent| Some(self.free_with_kept(agent, |_| true))) {
+            let holders = self
+                .suited(request)
+                .map(|(agent, _)| self.held(agent, Some(request)));
+            let first = holders
+                .filter(|held| held.role.is_some())
+                .min_by(|a, b| a.role.cmp(&b.role));
+            return first.unwrap_or_else(|| Reason::Held.into());
+        }
+        if unfiltered().fits(free) {
+            let filters = self
+                .suited(request)
+                .map(|(agent, shape)| self.filtered(agent, shape));
+            let first_to_end = filters
+                .filter(|filter| filter.until.is_some())
+                .min_by_key(|filter| filter.until);
+            return first_to_end.unwrap_or_else(|| Reason::Filtered.into());
+        }
+        let usable = |agent| {
+            self.cluster
+                .usable(self.member, &self.free_for(request, agent))
+                .into_owned()
+        };
+        (self.reserved_otherwise(request, usable)).unwrap_or_else(|| Reason::NothingFree.into())
+    }
+
+    /// A finding if the request would fit what is `available`, but for reservations.
+    fn reserved_otherwise(
+        &self,
+        request: RequestIx,
+        available: impl Fn(AgentIx) -> Resources,
+    ) -> Option<Finding> {
+        let layout = Layout::new(self.cluster, request)
+            .ignoring_filters()
+            .ignoring_reservations();
+        if !layout.fits(|agent| Some(Cow::Owned(available(agent).without_reservations()))) {
+            return None;
+        }
+        let shapes = || {
+            self.cluster
+                .index
+                .batch(request)
+                .tasks()
+                .map(|(shape, _)| shape)
+        };
+        let is_needed = |item: &&Resource| shapes().any(|shape| shape.size_of(item.key()) > 0);
+        let owner = |resources: &Resources| {
+            resources
+                .iter()
+                .filter(is_needed)
+                .find_map(Resource::owner)
+                .cloned()
+        };
+        let on_agents = self
+            .cluster
+            .state
+            .agents
+            .iter()
+            .filter_map(|(agent, _)| owner(&available(agent)));
+        Some(Finding {
+            role: on_agents.min().or_else(|| shapes().find_map(owner)),
+            ..Reason::Reserved.into()
+        })
+    }
+
+    /// Blames what rules out most agents for a part that none suits, or else the number of places.
+    fn never_fits(&self, request: RequestIx) -> Finding {
+        let agents = &self.cluster.state.agents;
+        let most_common = |demand| {
+            let mut counts = BTreeMap::<Unfit, usize>::new();
+            for (agent, _) in agents.iter() {
+                *counts
+                    .entry(self.cluster.eligible(demand, None, agent).err()?)
+                    .or_default() += 1;
+            }
+            counts
+                .into_iter()
+                .max_by_key(|&(_, count)| count)
+                .map(|(unfit, _)| Reason::from(unfit))
+        };
+        let unsuited = self
+            .cluster
+            .index
+            .batch(request)
+            .demands
+            .iter()
+            .find_map(most_common);
+        Finding {
+            cause: unsuited.or((agents.len() > 0).then_some(Reason::Gang)),
+            ..Reason::NeverFits.into()
+        }
+    }
+
+    /// Each agent with each shape of the batch that it suits, filters aside.
+    fn suited(&self, request: RequestIx) -> impl Iterator<Item = (AgentIx, &Resources)> {
+        let cluster = self.cluster;
+        cluster.state.agents.iter().flat_map(move |(agent, _)| {
+            let demands = cluster.index.batch(request).demands.iter();
+            let suited =
+                demands.filter(move |demand| cluster.eligible(demand, None, agent).is_ok());
+            suited.map(move |demand| (agent, &demand.shape))
+        })
+    }
+}

@@ -1,0 +1,122 @@
+//! Findings in words.
+
+use super::explanation::{Finding, Reason};
+use crate::index::ClusterRef;
+use crate::state::MemberIx;
+use crate::value::{AgentIx, Amount, Key, Time};
+
+/// What an explanation is about.
+#[derive(Clone, Copy)]
+pub(super) enum Subject<'a> {
+    Agent(AgentIx),
+    Request(&'a Key),
+}
+
+pub(super) fn sentence(
+    cluster: ClusterRef<'_>,
+    member: MemberIx,
+    subject: Subject<'_>,
+    finding: &Finding,
+    now: Time,
+) -> String {
+    let (who, role) = (
+        cluster.state.frameworks.owner(member).name.escape_debug(),
+        &cluster.state.frameworks[member].role,
+    );
+    let (agent, request) = match subject {
+        Subject::Agent(agent) => (
+            cluster.state.agents[agent]
+                .name()
+                .escape_debug()
+                .to_string(),
+            None,
+        ),
+        Subject::Request(key) => (
+            "the agents that it could use".into(),
+            Some(format!("request {key:?}")),
+        ),
+    };
+    let other = finding
+        .role
+        .as_ref()
+        .map_or("another role", |role| role.as_str());
+    let short = finding
+        .shortfall
+        .as_ref()
+        .map(|(name, amount)| format!("; it is {amount} {name} short"))
+        .unwrap_or_default();
+    match (finding.reason, request) {
+        (Reason::NoRequests, Some(request)) => format!("{who} has no {request} in {role}"),
+        (Reason::NothingFree, Some(request)) => {
+            format!("too little is free for {request}; it waits for tasks to end")
+        }
+        (Reason::Reserved, Some(request)) => format!(
+            "what {request} needs is there, but not reserved as its shape has it; see the reservations to {other}"
+        ),
+        (Reason::Eligible, Some(request)) => {
+            format!("nothing keeps {request} waiting: it is on offer, or the next cycle serves it")
+        }
+        (Reason::NeverFits, request) => {
+            let request = request.unwrap_or_else(|| "the request".into());
+            format!(
+                "{request} would not fit even an idle cluster: {}",
+                why_never(finding.cause)
+            )
+        }
+        (Reason::Taint, _) => format!("{agent} has a taint that {who} does not tolerate"),
+        (Reason::Recovering, _) => {
+            "offers wait until enough agents are back, or recovery times out".into()
+        }
+        (Reason::FrameworkInactive, _) => format!("{who} is deactivated"),
+        (Reason::Suppressed, _) => format!("{who} has suppressed {role}, until it revives"),
+        (Reason::NoRequests, _) => {
+            format!("{who} is served on request, and wants nothing in {role}")
+        }
+        (Reason::AgentInactive, _) => format!("{agent} is deactivated"),
+        (Reason::Constraint, _) => format!("the constraints of {who} in {role} reject {agent}"),
+        (Reason::Capability, _) => format!("{who} lacks a capability that it needs for {agent}"),
+        (Reason::NothingFree, _) => format!("all of {agent} is on offer or in tasks"),
+        (Reason::Reserved, _) => format!(
+            "what is free on {agent} is reserved, to {other} for one, and {role} cannot use it"
+        ),
+        (Reason::Held, _) => format!("what is free on {agent} is kept for a request in {other}"),
+        (Reason::Limit, _) => format!("the limit of {other} leaves {who} too little{short}"),
+        (Reason::Headroom, _) => {
+            format!("what is kept for the guarantee of {other} leaves {who} too little{short}")
+        }
+        (Reason::TooSmall, _) => format!("what is free on {agent} is too small for {who}{short}"),
+        (Reason::Gang, _) => {
+            format!("a task of {who} fits {agent}, but its whole gang does not fit the cluster")
+        }
+        (Reason::Filtered, _) => {
+            let left = Amount::from_thousandths(
+                finding
+                    .until
+                    .map_or(0, |end| end.as_millis().saturating_sub(now.as_millis())),
+            );
+            format!("{who} declined {agent}; the filter ends in {left} s, or on revive")
+        }
+        (Reason::Outranked, _) => {
+            format!("what {who} could have of {agent} goes to those ahead of it, in {other}")
+        }
+        (Reason::Eligible, _) => {
+            format!("nothing keeps {who} from {agent}: the next cycle serves it")
+        }
+    }
+}
+
+fn why_never(cause: Option<Reason>) -> &'static str {
+    match cause {
+        Some(Reason::AgentInactive) => "most agents are deactivated",
+        Some(Reason::Constraint) => {
+            "constraints reject most agents, or they lack the attribute of within or spread"
+        }
+        Some(Reason::Taint) => "most agents have a taint that it does not tolerate",
+        Some(Reason::Capability) => "its framework lacks a capability",
+        Some(Reason::TooSmall) => "most agents are too small for one of its tasks",
+        Some(_) => {
+            "the agents that suit it have too few places, or too few in the domains that it may use"
+        }
+        None => "there are no agents",
+    }
+}

@@ -1,0 +1,179 @@
+//! What a request asks for in its next turn.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::Index;
+use super::quota::{Allowance, Pass};
+use super::selectors::SelectorIx;
+use crate::spec::{Capabilities, RequestIx, Topology};
+use crate::state::{MemberIx, State};
+use crate::value::{Constraints, Names, Resources};
+
+/// The tasks that must be placed at once.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Batch {
+    /// In the order of the request's parts, and at least one.
+    pub(crate) demands: SmallVec<[Demand; 1]>,
+    /// Set if another request with the same demands could fare otherwise: tasks that it has placed
+    /// count, or its packing may be given up.
+    pub(crate) owner: Option<RequestIx>,
+}
+
+/// All that decides where some equal tasks may go, but for their subscription's filters.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Demand {
+    /// What one task needs. Empty for a subscription that takes plain offers.
+    pub(crate) shape: Resources,
+    pub(crate) count: u64,
+    /// Which of the request's parts they are.
+    pub(crate) part: u8,
+    /// The constraints of the subscription, the request and the part.
+    pub(crate) selectors: [Option<SelectorIx>; 3],
+    pub(crate) capabilities: Capabilities,
+    pub(crate) tolerates: Names,
+    pub(crate) topology: Option<Arc<Topology>>,
+}
+
+pub(super) type DetachedDemand = (Demand, [Option<Constraints>; 3]);
+
+/// The agents on which quota lets a batch be placed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Reach {
+    Anywhere,
+    /// No guarantee counts on those, so only limits apply.
+    TaintedOnly,
+}
+
+impl Batch {
+    /// Its one demand, if its tasks are all alike and may lie anyhow.
+    #[inline]
+    pub(crate) fn as_uniform(&self) -> Option<&Demand> {
+        match &self.demands[..] {
+            [only] if only.topology.is_none() => Some(only),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn topology(&self) -> Option<&Topology> {
+        self.demands[0].topology.as_deref()
+    }
+
+    /// Each shape, with its number of tasks.
+    #[inline]
+    pub(crate) fn tasks(&self) -> impl Iterator<Item = (&Resources, u64)> + Clone {
+        self.demands
+            .iter()
+            .map(|demand| (&demand.shape, demand.count))
+    }
+
+    #[inline]
+    pub(crate) fn len(&self) -> u64 {
+        self.tasks().map(|(_, count)| count).sum()
+    }
+
+    #[inline]
+    pub(crate) fn reach(&self, allowance: &Allowance<'_>, pass: Pass) -> Option<Reach> {
+        if allowance.covers_all(self.tasks(), pass) {
+            return Some(Reach::Anywhere);
+        }
+        let may_go_on_tainted = !self.demands[0].tolerates.is_empty()
+            && allowance.by_limits_alone().covers_all(self.tasks(), pass);
+        may_go_on_tainted.then_some(Reach::TaintedOnly)
+    }
+}
+
+impl Index {
+    /// What a subscription that takes plain offers asks of agents.
+    #[inline]
+    pub(crate) fn plain_demand(&self, state: &State, member: MemberIx) -> Demand {
+        let terms = state.frameworks.terms(member);
+        Demand {
+            shape: Resources::new(),
+            count: 1,
+            part: 0,
+            selectors: [self.members[member].selector, None, None],
+            capabilities: terms.capabilities,
+            tolerates: terms.tolerates.clone(),
+            topology: None,
+        }
+    }
+
+    /// `demand` in a form that outlasts its selectors.
+    pub(super) fn detach(&self, demand: &Demand) -> DetachedDemand {
+        let constraints = |selector| self.selectors.constraints(selector).clone();
+        let bare = Demand {
+            selectors: [None; 3],
+            ..demand.clone()
+        };
+        (
+            bare,
+            demand.selectors.map(|selector| selector.map(constraints)),
+        )
+    }
+
+    /// How many tasks of one of the request's parts are neither accepted nor on offer.
+    #[inline]
+    pub(crate) fn wanted(&self, state: &State, request: RequestIx, part: usize) -> u64 {
+        let count = state.requests[request].spec.parts[part].count;
+        count.saturating_sub(self.queues.on_offer_of(request, part))
+    }
+
+    /// How many of those its gang cannot do without.
+    #[inline]
+    pub(crate) fn missing(&self, state: &State, request: RequestIx, part: usize) -> u64 {
+        let (record, wanted) = (&state.requests[request], self.wanted(state, request, part));
+        let spec = &record.spec;
+        match spec.parts[part].min_count.or(spec.min_count) {
+            _ if !spec.is_gang() => 0,
+            None => wanted,
+            Some(min_count) => {
+                let job = self.jobs.get(record.member, &spec.key);
+                let running = job.map_or(0, |job| job.running(&spec.parts[part].name));
+                let placed = running + self.queues.on_offer_of(request, part);
+                min_count.saturating_sub(placed).min(wanted)
+            }
+        }
+    }
+
+    /// The request's next batch. It retains the selectors of the request and its parts.
+    pub(super) fn next_batch(&mut self, state: &State, request: RequestIx) -> Batch {
+        let (member, spec) = (
+            state.requests[request].member,
+            &state.requests[request].spec,
+        );
+        let mut parts = 0..spec.parts.len();
+        let missing = parts
+            .clone()
+            .map(|part| (part, self.missing(state, request, part)));
+        let mut counts = SmallVec::<[_; 4]>::from_iter(missing.filter(|&(_, count)| count > 0));
+        if counts.is_empty() {
+            counts.push((
+                parts
+                    .find(|&part| self.wanted(state, request, part) > 0)
+                    .unwrap_or(0),
+                1,
+            ));
+        }
+
+        let shared = self.plain_demand(state, member);
+        let demand = |(part, count): (usize, u64)| Demand {
+            shape: spec.parts[part].shape.clone(),
+            count,
+            part: part as u8,
+            selectors: [
+                shared.selectors[0],
+                self.selectors.retain(&spec.constraints),
+                self.selectors.retain(&spec.parts[part].constraints),
+            ],
+            capabilities: shared.capabilities,
+            tolerates: shared.tolerates.union(&spec.tolerates),
+            topology: spec.topology.clone(),
+        };
+        let demands = SmallVec::<[_; 1]>::from_iter(counts.into_iter().map(demand));
+        let has_placed = spec.topology.is_some() && self.jobs.get(member, &spec.key).is_some();
+        let owner = (demands.len() > 1 || has_placed).then_some(request);
+        Batch { demands, owner }
+    }
+}

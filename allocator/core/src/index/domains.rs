@@ -1,0 +1,75 @@
+//! How many places each domain has for the demands that were last placed `within` one.
+//!
+//! Finding the tightest rack would otherwise take a look at every agent for every gang. The counts
+//! outlast a class, since that goes with its last gang and the next is often of the same shape.
+
+use super::Index;
+use super::batch::{Demand, DetachedDemand};
+use super::lineup::PoolIx;
+use crate::store::SideTable;
+use crate::value::AgentIx;
+
+const REMEMBERED: usize = 8;
+
+/// The latest last.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Domains(Vec<Counts>);
+
+#[derive(Clone, Debug)]
+struct Counts {
+    demand: DetachedDemand,
+    /// For each pool: its edition when it was counted, and its places.
+    by_pool: SideTable<PoolIx, (u64, u64)>,
+    agents: usize,
+}
+
+impl Domains {
+    /// Drops the counts that were made for a cluster of over twice as many `agents`.
+    pub(super) fn follow_shrinking(&mut self, agents: usize) {
+        self.0.retain(|counts| counts.agents <= 2 * agents);
+    }
+}
+
+impl Index {
+    /// Each domain of `attribute` with its places for `demand`, by value. `places_on` counts those of
+    /// one agent, and is asked only where something has changed. There are so many `agents` in all.
+    pub(crate) fn places_by_domain(
+        &mut self,
+        attribute: &str,
+        demand: &Demand,
+        agents: usize,
+        mut places_on: impl FnMut(&Self, AgentIx) -> u64,
+    ) -> Vec<(PoolIx, u64)> {
+        let demand = self.detach(&Demand {
+            count: 0,
+            part: 0,
+            ..demand.clone()
+        });
+        let all = &mut self.domains.0;
+        let mut counts = match all.iter().position(|counts| counts.demand == demand) {
+            Some(at) => all.remove(at),
+            None => Counts {
+                demand,
+                by_pool: SideTable::default(),
+                agents,
+            },
+        };
+        let count = |(pool, edition)| {
+            let known = counts.by_pool.entry(pool);
+            if known.0 != edition {
+                let places = self
+                    .lineup
+                    .open_in(pool)
+                    .map(|agent| places_on(self, agent));
+                *known = (edition, places.fold(0, u64::saturating_add));
+            }
+            (pool, known.1)
+        };
+        let domains = self.lineup.domains(attribute).map(count).collect();
+        counts.agents = counts.agents.max(agents);
+        let all = &mut self.domains.0;
+        all.drain(..all.len().saturating_sub(REMEMBERED - 1));
+        all.push(counts);
+        domains
+    }
+}

@@ -1,0 +1,135 @@
+//! What each request has placed: the tasks of its key that are running or on offer.
+//!
+//! Most requests do not care. So a subscription is followed only from its first request that does.
+
+use std::collections::BTreeMap;
+
+use crate::spec::Origin;
+use crate::state::{MemberIx, OfferRecord, State, TaskRecord};
+use crate::store::{SlotMap, Trim};
+use crate::value::{AgentIx, Key};
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Jobs(SlotMap<MemberIx, BTreeMap<Key, Job>>);
+
+/// The placed tasks of one key, of which there is at least one.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Job {
+    on_agent: SlotMap<AgentIx, u64>,
+    running_by_part: BTreeMap<Option<Key>, u64>,
+}
+
+/// Some tasks of one part on one agent.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Placed<'a> {
+    pub(crate) member: MemberIx,
+    pub(crate) agent: AgentIx,
+    pub(crate) origin: &'a Origin,
+    pub(crate) count: u64,
+    /// Or else they are on offer.
+    pub(crate) are_running: bool,
+}
+
+impl Jobs {
+    #[inline]
+    pub(crate) fn follows(&self, member: MemberIx) -> bool {
+        !self.0.is_empty() && self.0.contains_key(&member)
+    }
+
+    pub(crate) fn get(&self, member: MemberIx, key: &Key) -> Option<&Job> {
+        self.0.get(&member)?.get(key)
+    }
+
+    pub(super) fn follow(&mut self, state: &State, member: MemberIx) {
+        if self.follows(member) {
+            return;
+        }
+        self.0.insert(member, BTreeMap::new());
+        let tasks = state
+            .tasks
+            .of_member(member)
+            .filter_map(|task| Placed::of_task(&state.tasks[task]));
+        let offers = state
+            .offers
+            .of_member(member)
+            .flat_map(|offer| Placed::of_offer(&state.offers[offer]));
+        tasks
+            .chain(offers)
+            .for_each(|placed| self.count(placed, true));
+    }
+
+    pub(super) fn forget_member(&mut self, member: MemberIx) {
+        self.0.remove(&member);
+        self.0.trim();
+    }
+
+    /// Counts tasks of a member that is followed in or out.
+    pub(super) fn count(&mut self, placed: Placed<'_>, added: bool) {
+        let change = |count: &mut u64| {
+            *count = if added {
+                *count + placed.count
+            } else {
+                *count - placed.count
+            };
+            *count
+        };
+        let jobs = self.0.entry(placed.member).or_default();
+        let job = jobs.entry(placed.origin.request.clone()).or_default();
+        let part = &placed.origin.part;
+        if placed.are_running && change(job.running_by_part.entry(part.clone()).or_default()) == 0 {
+            job.running_by_part.remove(part);
+        }
+        if change(job.on_agent.entry(placed.agent).or_default()) == 0 {
+            job.on_agent.remove(&placed.agent);
+            job.on_agent.trim();
+        }
+        if job.on_agent.is_empty() {
+            jobs.remove(&placed.origin.request);
+        }
+    }
+}
+
+impl Job {
+    pub(crate) fn running(&self, part: &Option<Key>) -> u64 {
+        self.running_by_part.get(part).copied().unwrap_or(0)
+    }
+
+    /// How many of its tasks each value of `attribute` has.
+    pub(crate) fn by_domain<'a>(
+        &self,
+        state: &'a State,
+        attribute: &str,
+    ) -> BTreeMap<&'a str, u64> {
+        let mut counts = BTreeMap::new();
+        for (&agent, count) in &self.on_agent {
+            if let Some(value) = state.agents[agent].attributes().get(attribute) {
+                *counts.entry(value).or_default() += count;
+            }
+        }
+        counts
+    }
+}
+
+impl<'a> Placed<'a> {
+    #[inline]
+    pub(crate) fn of_task(task: &'a TaskRecord) -> Option<Self> {
+        Some(Self {
+            member: task.member,
+            agent: task.agent,
+            origin: task.details.origin.as_deref()?,
+            count: 1,
+            are_running: true,
+        })
+    }
+
+    #[inline]
+    pub(crate) fn of_offer(offer: &'a OfferRecord) -> impl Iterator<Item = Self> {
+        offer.details.fills().iter().map(|fill| Self {
+            member: offer.member,
+            agent: offer.agent,
+            origin: &fill.origin,
+            count: fill.count,
+            are_running: false,
+        })
+    }
+}

@@ -1,0 +1,165 @@
+//! Laying out any batch, whatever its parts and its topology, over any availability.
+//!
+//! It reads the cluster and remembers nothing, so it serves cycles and questions alike. Its cost
+//! follows the agents that it is given.
+
+mod domains;
+mod hold;
+mod packing;
+mod spreading;
+
+use std::borrow::Cow;
+
+use smallvec::SmallVec;
+
+use super::eligible::Unfit;
+use super::plan::Plan;
+use crate::index::{ClusterRef, Demand};
+use crate::spec::{RequestIx, Topology};
+use crate::value::{AgentIx, Resources};
+
+pub(super) use domains::first_plan;
+
+/// One request's next batch, ready to be laid out.
+pub(crate) struct Layout<'a> {
+    cluster: ClusterRef<'a>,
+    request: RequestIx,
+    /// The largest first.
+    demands: SmallVec<[Cow<'a, Demand>; 2]>,
+    topology: Option<&'a Topology>,
+    heeds_filters: bool,
+    deals_by_load: bool,
+}
+
+/// An agent that suits some of the demands.
+struct Spot<'a> {
+    agent: AgentIx,
+    free: Cow<'a, Resources>,
+    /// One bit for each of the demands.
+    suits: u64,
+}
+
+/// Why there is no plan.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum NoPlan {
+    /// There is none, and will be none with less free.
+    Impossible,
+    /// One may exist.
+    GaveUp,
+}
+
+impl<'a> Layout<'a> {
+    pub(crate) fn new(cluster: ClusterRef<'a>, request: RequestIx) -> Self {
+        let (batch, catalog) = (cluster.index.batch(request), &cluster.index.catalog);
+        let mut demands = SmallVec::from_iter(batch.demands.iter().map(Cow::Borrowed));
+        if demands.len() > 1 {
+            demands.sort_by_cached_key(|demand: &Cow<'_, Demand>| {
+                std::cmp::Reverse(catalog.largest_fraction(&demand.shape).to_bits())
+            });
+        }
+        Self {
+            cluster,
+            request,
+            demands,
+            topology: batch.topology(),
+            heeds_filters: true,
+            deals_by_load: false,
+        }
+    }
+
+    pub(crate) fn ignoring_filters(self) -> Self {
+        Self {
+            heeds_filters: false,
+            ..self
+        }
+    }
+
+    /// As if its shapes asked for no reservation.
+    pub(crate) fn ignoring_reservations(mut self) -> Self {
+        for demand in &mut self.demands {
+            demand.to_mut().shape = demand.shape.without_reservations();
+        }
+        self
+    }
+
+    /// Whether the batch could be placed on the agents for which `free` gives something.
+    pub(crate) fn fits(&self, free: impl Fn(AgentIx) -> Option<Cow<'a, Resources>>) -> bool {
+        if let ([only], None) = (&self.demands[..], self.topology) {
+            let mut missing = only.count;
+            return self.all_spots(free).any(|spot| {
+                missing = missing.saturating_sub(self.places(0, &spot));
+                missing == 0
+            });
+        }
+        self.arrange_by_name(free).is_ok()
+    }
+
+    /// Has a batch of one part go task by task to the least loaded agent, of what is free now.
+    pub(super) fn dealing_by_load(self, deals_by_load: bool) -> Self {
+        Self {
+            deals_by_load,
+            ..self
+        }
+    }
+
+    /// The largest part, by which domains are measured.
+    pub(super) fn lead(&self) -> &Demand {
+        &self.demands[0]
+    }
+
+    /// Lays the batch out over what is free now on `agents`, taken in their order.
+    pub(super) fn arrange(&self, agents: &[AgentIx]) -> Result<Plan, NoPlan> {
+        let free = |agent| Cow::Borrowed(&self.cluster.index.stocks[agent].free);
+        let spots = agents
+            .iter()
+            .filter_map(|&agent| self.usable_spot(agent, free(agent)));
+        self.in_domains(&Vec::from_iter(spots))
+    }
+
+    fn arrange_by_name(
+        &self,
+        free: impl Fn(AgentIx) -> Option<Cow<'a, Resources>>,
+    ) -> Result<Plan, NoPlan> {
+        let mut spots = Vec::from_iter(self.all_spots(free));
+        spots.sort_by_key(|spot| self.cluster.state.agents[spot.agent].name());
+        self.in_domains(&spots)
+    }
+
+    fn all_spots(
+        &self,
+        free: impl Fn(AgentIx) -> Option<Cow<'a, Resources>>,
+    ) -> impl Iterator<Item = Spot<'a>> {
+        let agents = self.cluster.state.agents.iter();
+        agents.filter_map(move |(agent, _)| self.usable_spot(agent, free(agent)?))
+    }
+
+    /// The agent as a spot, if some task fits `free` there.
+    fn usable_spot(&self, agent: AgentIx, free: Cow<'a, Resources>) -> Option<Spot<'a>> {
+        let suits = self.suits(agent, &free);
+        (suits != 0).then_some(Spot { agent, free, suits })
+    }
+
+    /// A bit for each demand that `agent` suits, and whose shape `available` contains.
+    fn suits(&self, agent: AgentIx, available: &Resources) -> u64 {
+        let member = self.cluster.state.requests[self.request].member;
+        let member = self.heeds_filters.then_some(member);
+        let suits = |demand: &Demand| {
+            // What is available may be supposed, and so need not lie within the total.
+            available.contains(&demand.shape)
+                && matches!(
+                    self.cluster.eligible(demand, member, agent),
+                    Ok(()) | Err(Unfit::TooSmall)
+                )
+        };
+        let bits = (0..).zip(&self.demands);
+        bits.fold(0, |all, (at, demand)| all | u64::from(suits(demand)) << at)
+    }
+
+    /// How many tasks of one demand fit `spot`, with nothing else placed there.
+    fn places(&self, demand: usize, spot: &Spot<'_>) -> u64 {
+        match spot.suits >> demand & 1 {
+            0 => 0,
+            _ => spot.free.capacity_for(&self.demands[demand].shape),
+        }
+    }
+}

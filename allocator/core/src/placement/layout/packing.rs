@@ -1,0 +1,114 @@
+//! Packing parts of unequal shapes: first fit, the largest first, going back where that fails.
+
+use super::domains::Ranked;
+use super::{Layout, NoPlan};
+use crate::placement::gang::deal_by_load;
+use crate::placement::plan::{Place, Plan};
+use crate::value::limits::MAX_PACKING_STEPS;
+
+/// So many tasks of one demand on one spot.
+#[derive(Clone, Copy)]
+struct Choice {
+    demand: usize,
+    /// The spot's place in the demand's order.
+    at: usize,
+    count: u64,
+    /// How many of the demand's tasks were without a place before it.
+    missing: u64,
+}
+
+impl<'a> Layout<'a> {
+    pub(super) fn pack(&self, spots: &[Ranked<'_, 'a>]) -> Result<Plan, NoPlan> {
+        // The other tasks can spoil only so many spots, so later ones are never needed.
+        let tasks = self.demands.iter().map(|demand| demand.count).sum::<u64>() as usize;
+        let mut orders = Vec::new();
+        for (at, demand) in self.demands.iter().enumerate() {
+            let mut order = self.order_for(at, spots);
+            order.truncate(tasks);
+            let places = order.iter().map(|&spot| self.places(at, spots[spot].1));
+            if places.fold(0, u64::saturating_add) < demand.count {
+                return Err(NoPlan::Impossible);
+            }
+            orders.push(order);
+        }
+
+        if let ([only], true) = (&self.demands[..], self.deals_by_load) {
+            let all = orders[0].iter().map(|&at| spots[at].1);
+            let places = all.map(|spot| Place::of(only, spot.agent, self.places(0, spot)));
+            return Ok(deal_by_load(
+                self.cluster,
+                &only.shape,
+                places.collect(),
+                only.count,
+            ));
+        }
+        let place = |choice: &Choice| {
+            let (_, spot) = spots[orders[choice.demand][choice.at]];
+            Place::of(&self.demands[choice.demand], spot.agent, choice.count)
+        };
+        Ok(self.search(spots, &orders)?.iter().map(place).collect())
+    }
+
+    /// Depth first, with a stack of its own since a gang can have a million tasks.
+    fn search(
+        &self,
+        spots: &[Ranked<'_, 'a>],
+        orders: &[Vec<usize>],
+    ) -> Result<Vec<Choice>, NoPlan> {
+        let mut free = Vec::from_iter(spots.iter().map(|(_, spot)| spot.free.clone()));
+        let mut choices = Vec::<Choice>::new();
+        let (mut demand, mut at, mut missing) = (0, 0, self.demands[0].count);
+        // The choices from `run` on are of one demand, and all but the first as high as can be.
+        let (mut run, mut steps) = (0, 0);
+        loop {
+            if missing == 0 {
+                demand += 1;
+                let Some(next) = self.demands.get(demand) else {
+                    return Ok(choices);
+                };
+                (at, missing, run) = (0, next.count, choices.len());
+            }
+            let shape = &self.demands[demand].shape;
+            if let Some(&spot) = orders[demand].get(at) {
+                let count = free[spot].capacity_for(shape).min(missing);
+                if count > 0 {
+                    free[spot].to_mut().subtract(&shape.times(count));
+                    choices.push(Choice {
+                        demand,
+                        at,
+                        count,
+                        missing,
+                    });
+                    steps += usize::from(steps > 0);
+                }
+                (at, missing) = (at + 1, missing - count);
+                continue;
+            }
+
+            // The demand has run out of spots. Taking less in this run would not help it.
+            let mut give_back = |choice: &Choice, count| {
+                let shape = &self.demands[choice.demand].shape;
+                free[orders[choice.demand][choice.at]]
+                    .to_mut()
+                    .add(&shape.times(count));
+            };
+            choices
+                .drain(run..)
+                .for_each(|choice| give_back(&choice, choice.count));
+            let mut lowered = choices.pop().ok_or(NoPlan::Impossible)?;
+            steps += 1;
+            if steps > MAX_PACKING_STEPS {
+                return Err(NoPlan::GaveUp);
+            }
+            give_back(&lowered, 1);
+            lowered.count -= 1;
+            (demand, at, missing) = (
+                lowered.demand,
+                lowered.at + 1,
+                lowered.missing - lowered.count,
+            );
+            run = choices.len();
+            choices.extend((lowered.count > 0).then_some(lowered));
+        }
+    }
+}

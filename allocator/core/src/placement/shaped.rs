@@ -1,0 +1,207 @@
+//! A batch with parts or a topology, in a cycle: which agents are worth laying it out over.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::first_fit::Search;
+use super::layout::{Layout, NoPlan, first_plan};
+use super::plan::{Plan, Planner, by_name};
+use crate::index::{ClusterRef, Index, PoolIx, Prospect, Reach, Scope};
+use crate::spec::RequestIx;
+use crate::value::AgentIx;
+
+impl Planner<'_> {
+    /// If no plan is possible, filters and quota aside, it parks the class.
+    pub(super) fn plan_shaped(
+        &mut self,
+        index: &mut Index,
+        request: RequestIx,
+        reach: Reach,
+    ) -> Option<Plan> {
+        let member = self.state.requests[request].member;
+        let is_unhindered = reach == Reach::Anywhere && !self.state.filters.member_has_any(member);
+        let plan = match self.plan_in_one_domain(index, request, reach, is_unhindered) {
+            Some(decided) => decided,
+            None => {
+                let agents = self.gather(index, request, reach);
+                self.arrange(index, request, agents, reach)
+            }
+        };
+        if plan == Err(NoPlan::Impossible) && is_unhindered {
+            index
+                .classes
+                .park(index.queues.class(request), Vec::new(), 0);
+        }
+        plan.ok().map(|plan| by_name(self.state, &plan))
+    }
+
+    pub(super) fn plan_shaped_hold(&mut self, index: &Index, request: RequestIx) -> Option<Plan> {
+        self.agents_visited += self.state.agents.len() as u64;
+        let plan = Layout::new(self.cluster(index), request).nearest()?;
+        Some(by_name(self.state, &plan))
+    }
+
+    /// Tries the domains that could take the batch, without a look at the agents of the others.
+    /// `None` if that does not settle it.
+    fn plan_in_one_domain(
+        &mut self,
+        index: &mut Index,
+        request: RequestIx,
+        reach: Reach,
+        is_unhindered: bool,
+    ) -> Option<Result<Plan, NoPlan>> {
+        let state = self.state;
+        let topology = state.requests[request].spec.topology.as_deref()?;
+        let (attribute, is_bound) = (topology.narrowing()?, topology.within.is_some());
+        let layout = Layout::new(self.cluster(index), request);
+        let (home, lead, tightness) = (
+            layout.home(attribute),
+            layout.lead().clone(),
+            layout.tightness(),
+        );
+        drop(layout);
+
+        let domain_of = |index: &Index, agent| {
+            index
+                .lineup
+                .domain(attribute, state.agents[agent].attributes().get(attribute)?)
+        };
+        let is_woken =
+            index.classes[index.queues.class(request)].prospect == Prospect::WokenIn(index.round);
+        let plan = if let Some(home) = home {
+            self.arrange_in(index, request, index.lineup.domain(attribute, home), reach)
+        } else if is_woken
+            && is_bound
+            && index.lineup.len(Scope::Awake) < index.lineup.domain_count(attribute)
+        {
+            // It fitted no domain when it was parked.
+            let awake = index.lineup.iter(Scope::Awake);
+            let mut pools = Vec::from_iter(awake.filter_map(|agent| domain_of(index, agent)));
+            pools.sort_unstable();
+            pools.dedup();
+            self.arrange_in(index, request, pools, reach)
+        } else if is_unhindered {
+            let domains =
+                index.places_by_domain(attribute, &lead, state.agents.len(), |index, agent| {
+                    self.agents_visited += 1;
+                    let places = index.stocks[agent].free.capacity_for(&lead.shape);
+                    let suits = || {
+                        ClusterRef { state, index }
+                            .eligible(&lead, None, agent)
+                            .is_ok()
+                    };
+                    if places > 0 && suits() { places } else { 0 }
+                });
+            let large_enough = domains
+                .iter()
+                .enumerate()
+                .filter(|(_, (_, places))| *places >= lead.count);
+            let keyed = large_enough
+                .map(|(by_value, &(pool, places))| Reverse((tightness(places), by_value, pool)));
+            // The first nearly always serves, so sorting them all would be in vain.
+            let mut tightest = BinaryHeap::from_iter(keyed);
+            first_plan(
+                std::iter::from_fn(|| tightest.pop()),
+                |Reverse((.., pool))| self.arrange_in(index, request, [pool], reach),
+            )
+        } else {
+            return None;
+        };
+        (is_bound || plan.is_ok()).then_some(plan)
+    }
+
+    /// The agents on which a task of the batch fits, but for those that it could never come to.
+    fn gather(&mut self, index: &mut Index, request: RequestIx, reach: Reach) -> Vec<AgentIx> {
+        let (state, class) = (self.state, index.queues.class(request));
+        let (member, tasks) = (state.requests[request].member, index.batch(request).len());
+        let topology = state.requests[request].spec.topology.as_deref();
+        // One spread task goes no further than the first agent of a domain that has the fewest of all.
+        let lone_spread = topology.filter(|topology| tasks == 1 && topology.narrowing().is_none());
+        let lone_spread = lone_spread
+            .and_then(|topology| topology.spread.as_ref())
+            .map(|spread| {
+                let job = index.jobs.get(member, &state.requests[request].spec.key);
+                let placed = job
+                    .map(|job| job.by_domain(state, &spread.attribute))
+                    .unwrap_or_default();
+                let is_everywhere = placed.len() >= index.lineup.domain_count(&spread.attribute);
+                let fewest = placed.values().copied().min().filter(|_| is_everywhere);
+                move |agent: AgentIx| {
+                    let value = state.agents[agent].attributes().get(&spread.attribute);
+                    value.and_then(|value| placed.get(value).copied()) == fewest
+                }
+            });
+        let most = if topology.is_none() { tasks } else { u64::MAX };
+
+        let mut agents = Vec::new();
+        for demand in 0..index.batch(request).demands.len() {
+            let (mut search, mut found) = (Search::for_demand(index, class, demand), 0);
+            while found < most
+                && let Some(agent) = search.peek(state, index, &mut self.agents_visited)
+            {
+                search.pass(agent);
+                let suits = self.cluster(index).eligible(
+                    &index.batch(request).demands[demand],
+                    Some(member),
+                    agent,
+                );
+                if suits.is_ok() && reaches(index, reach, agent) {
+                    agents.push(agent);
+                    found += 1;
+                    if lone_spread
+                        .as_ref()
+                        .is_some_and(|has_fewest| has_fewest(agent))
+                    {
+                        break;
+                    }
+                }
+            }
+        }
+        agents
+    }
+
+    fn arrange_in(
+        &mut self,
+        index: &Index,
+        request: RequestIx,
+        pools: impl IntoIterator<Item = PoolIx>,
+        reach: Reach,
+    ) -> Result<Plan, NoPlan> {
+        let agents = Vec::from_iter(
+            pools
+                .into_iter()
+                .flat_map(|pool| index.lineup.open_in(pool)),
+        );
+        self.agents_visited += agents.len() as u64;
+        self.arrange(index, request, agents, reach)
+    }
+
+    fn arrange(
+        &self,
+        index: &Index,
+        request: RequestIx,
+        mut agents: Vec<AgentIx>,
+        reach: Reach,
+    ) -> Result<Plan, NoPlan> {
+        let batch = index.batch(request);
+        let has_place = |agent| {
+            batch
+                .tasks()
+                .any(|(shape, _)| index.stocks[agent].free.contains(shape))
+        };
+        agents.retain(|&agent| reaches(index, reach, agent) && has_place(agent));
+        index.lineup.sort(&mut agents, &self.state.agents);
+        agents.dedup();
+        let by_load = index.lineup.spreads()
+            && batch
+                .topology()
+                .is_none_or(|topology| topology.near.is_empty());
+        Layout::new(self.cluster(index), request)
+            .dealing_by_load(by_load)
+            .arrange(&agents)
+    }
+}
+
+fn reaches(index: &Index, reach: Reach, agent: AgentIx) -> bool {
+    reach == Reach::Anywhere || index.stocks[agent].is_tainted
+}

@@ -1,0 +1,68 @@
+use crate::value::limits::MAX_NAMES;
+use crate::value::{Result, bail, check_name, ensure_at_most};
+
+/// How the tasks of a request lie over domains: the agents with one value of an attribute.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Topology {
+    pub(crate) within: Option<String>,
+    pub(crate) near: Vec<String>,
+    pub(crate) spread: Option<Spread>,
+}
+
+/// Keeps the tasks of a [request](crate::Request::spread) apart.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[must_use]
+pub struct Spread {
+    pub(crate) attribute: String,
+    pub(crate) at_most: u64,
+}
+
+impl Spread {
+    /// Over the values of `attribute`, such as racks. An agent without it gets no task.
+    pub fn over(attribute: &str) -> Self {
+        Self {
+            attribute: attribute.into(),
+            at_most: u64::MAX,
+        }
+    }
+
+    /// The most tasks for each value, those that are running included.
+    pub fn at_most(self, at_most: u64) -> Self {
+        Self { at_most, ..self }
+    }
+}
+
+impl Topology {
+    /// The attributes that an agent must have.
+    pub(crate) fn required(&self) -> impl Iterator<Item = &str> {
+        let spread = self.spread.as_ref().map(|spread| &spread.attribute);
+        self.within.iter().chain(spread).map(String::as_str)
+    }
+
+    /// The attribute of which it first looks for one domain.
+    pub(crate) fn narrowing(&self) -> Option<&str> {
+        self.within
+            .as_ref()
+            .or(self.near.first())
+            .map(String::as_str)
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        ensure_at_most(self.near.len(), MAX_NAMES, "attributes in near")?;
+        let mut attributes = self.required().chain(self.near.iter().map(String::as_str));
+        attributes.try_for_each(|attribute| {
+            check_name(attribute, "attribute of within, near or spread")
+        })?;
+        if self
+            .spread
+            .as_ref()
+            .is_some_and(|spread| spread.at_most == 0)
+        {
+            bail!(
+                InvalidArgument,
+                "the at_most of a spread must be at least 1"
+            );
+        }
+        Ok(())
+    }
+}

@@ -53,7 +53,7 @@ impl Model {
         self.known_framework(&running.member.framework)?;
         let unused = self
             .tasks_on(agent)
-            .fold(total, |left, t| less(&left, &t.spec.resources));
+            .fold(total, |left, t| self.left_by(&left, &t.spec.resources));
         take(&unused, &running.task)?;
 
         if !self.free(agent).contains(&running.task.resources) {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use offerwheel::{Answer, Attributes, FilterEnd, Resource, Resources, Role, Time, Window};
+use offerwheel::{Answer, Attributes, FilterEnd, Resource, Resources, Role, Rules, Time, Window};
 
 use crate::call::{
     FrameworkSpec, Member, OfferName, QuotaSpec, RequestSpec, Settings, SubscriptionSpec, TaskSpec,
@@ -237,8 +237,16 @@ impl Model {
     pub(crate) fn free(&self, agent: &str) -> Resources {
         (self.holdings().filter(|(on, ..)| *on == agent))
             .fold(self.agents[agent].total.clone(), |free, (.., held)| {
-                less(&free, held)
+                self.left_by(&free, held)
             })
+    }
+
+    /// Version 1 knows a mount disk that is in use only in the form that the task has.
+    pub(crate) fn left_by(&self, pool: &Resources, held: &Resources) -> Resources {
+        match self.settings.rules {
+            Rules::V1 => pool.saturating_sub(&only(held, |item| !item.is_shared())),
+            _ => less(pool, held),
+        }
     }
 
     /// What is free, less the shared volumes that are on offer or kept.

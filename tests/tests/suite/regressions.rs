@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use offerwheel::{
-    Accept, Agent, Allocator, Capability, Config, Framework, FrameworkId, Operation, Quota, Reason,
-    Request, Resources, Result, RunningTask, Task, Time,
+    Accept, Agent, AgentUpdate, Allocator, Capability, Config, Framework, FrameworkId, Operation, Quota, Reason,
+    Request, Resources, Result, Rules, RunningTask, Task, Time,
 };
 
 #[test]
@@ -137,6 +137,21 @@ fn an_offer_that_moves_a_cut_to_another_disk_brings_on_a_cycle() -> Result<()> {
     assert_eq!(allocator.next_wake(), Some(Time::ZERO));
     allocator.allocate(Time::ZERO);
     assert_eq!(allocator.offers().count(), 2);
+    Ok(())
+}
+
+#[test]
+fn a_mount_disk_in_use_stays_so_when_the_agent_reserves_it() -> Result<()> {
+    let reserved: Resources = "disk(db)[mount=/a]:3".parse()?;
+    for (rules, free) in [(Rules::V2, Resources::new()), (Rules::V1, reserved.clone())] {
+        let mut allocator = Allocator::new(Config::default().rules(rules));
+        let web = join(&mut allocator, "web")?;
+        let disk: Resources = "disk[mount=/a]:3".parse()?;
+        let task = RunningTask::new(web, "web".parse()?, Task::new(0u64, disk.clone()));
+        let agent = allocator.add_agent(Agent::new("m", disk).task(task))?;
+        allocator.update_agent(agent, AgentUpdate::new().resources(reserved.clone()))?;
+        assert_eq!(allocator.agent(agent).map(|view| view.free()), Some(free));
+    }
     Ok(())
 }
 

@@ -226,7 +226,7 @@ pub(crate) fn free_and_excess(
         state.agents[agent].total(),
         state.tasks.used_on(agent, counts),
     );
-    let mut free = total.saturating_sub(&used);
+    let mut free = state.left_on(agent, &used);
     for offer in state.offers.on_agent(agent) {
         free.subtract(&state.offers[offer].resources);
     }

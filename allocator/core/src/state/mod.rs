@@ -21,7 +21,7 @@ use std::collections::VecDeque;
 use offerwheel_timer::TimerId;
 
 use crate::audit::Audit;
-use crate::spec::{Config, Counters, Event, Recovery};
+use crate::spec::{Config, Counters, Event, Recovery, Rules};
 use crate::value::{AgentIx, Name, Resources, Time};
 
 pub(crate) use agents::{AgentRecord, Agents};
@@ -94,8 +94,18 @@ impl State {
 
     /// What the tasks of `agent` leave, be it on offer or free.
     pub(crate) fn unused_on(&self, agent: AgentIx) -> Resources {
-        let used = self.tasks.used_on(agent, |_| true);
-        self.agents[agent].total().saturating_sub(&used)
+        self.left_on(agent, &self.tasks.used_on(agent, |_| true))
+    }
+
+    /// The total of `agent` without `used`. A mount disk is in use even if the total has since
+    /// given it another reservation or volume, which version 1 overlooks.
+    pub(crate) fn left_on(&self, agent: AgentIx, used: &Resources) -> Resources {
+        let left = self.agents[agent].total().saturating_sub(used);
+        if !used.has_tags() || self.config.rules == Rules::V1 {
+            return left;
+        }
+        let is_in_use = |root: &str| used.iter().any(|held| held.mount_root() == Some(root));
+        left.filtered(|item| item.mount_root().is_none_or(|root| !is_in_use(root)))
     }
 
     /// Checks that each table finds its records, and that none is kept without a reason.

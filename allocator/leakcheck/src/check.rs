@@ -39,6 +39,7 @@ pub fn assert_no_leaks<S: Scheduler>(new: impl Fn() -> S) {
 #[must_use]
 pub struct LeakCheck {
     cases: u32,
+    seed: u64,
     warm_up: u64,
 }
 
@@ -47,6 +48,7 @@ impl LeakCheck {
     pub fn new() -> Self {
         Self {
             cases: 64,
+            seed: 0,
             warm_up: 6,
         }
     }
@@ -54,6 +56,11 @@ impl LeakCheck {
     /// How many scripts to try.
     pub fn cases(self, cases: u32) -> Self {
         Self { cases, ..self }
+    }
+
+    /// Which scripts to try. Checks with the same seed get the same ones.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
     }
 
     /// How many rounds come before the first reading, at least 1.
@@ -99,7 +106,7 @@ impl LeakCheck {
     fn config(&self) -> Config {
         proptest::test_runner::contextualize_config(Config {
             cases: self.cases,
-            rng_seed: RngSeed::Fixed(0),
+            rng_seed: RngSeed::Fixed(self.seed),
             failure_persistence: None,
             // Each failing try plays hundreds of rounds, and a short script takes few of them.
             max_shrink_iters: 256,

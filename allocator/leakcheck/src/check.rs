@@ -1,9 +1,12 @@
 //! The runner.
 
+use std::cell::Cell;
 use std::fmt::Debug;
 
-use proptest::strategy::Strategy;
-use proptest::test_runner::{Config, RngSeed, TestCaseError, TestError, TestRunner};
+use proptest::strategy::{Just, Strategy};
+use proptest::test_runner::{
+    Config, RngSeed, TestCaseError, TestCaseResult, TestError, TestRunner,
+};
 
 use crate::failure::Failure;
 use crate::heap::{growth, is_dhat_global, rounds_to_fail};
@@ -92,13 +95,20 @@ impl LeakCheck {
             if !is_dhat_global() {
                 return Err(Failure(NOT_DHAT.into()));
             }
-            let test = |script| self.test(&script, &new).map_err(TestCaseError::fail);
+            let has_grown = Cell::new(false);
+            let test = |script| {
+                self.test(&script, &new, &has_grown)
+                    .map_err(TestCaseError::fail)
+            };
             match TestRunner::new(self.config()).run(&scripts, test) {
                 Ok(()) => Ok(()),
                 Err(TestError::Abort(why)) => {
                     Err(Failure(format!("no scripts could be made: {why}")))
                 }
-                Err(TestError::Fail(why, script)) => Err(self.report(why.message(), &script, &new)),
+                Err(TestError::Fail(why, script)) => {
+                    let (why, script) = self.shorten(why.message().into(), script, test);
+                    Err(self.report(&why, &script, &new))
+                }
             }
         })
     }
@@ -118,11 +128,38 @@ impl LeakCheck {
         &self,
         script: &Script<T>,
         new: impl Fn() -> S,
+        has_grown: &Cell<bool>,
     ) -> Result<(), String> {
-        check_books(script, new())?;
-        match growth(script, new, self.warm_up)? {
-            None => Ok(()),
-            Some(bytes) => Err(format!("{GROWS}{bytes:.0} bytes a round")),
+        let books = check_books(script, new());
+        match growth(script, new, self.warm_up) {
+            Ok(Some(bytes)) => {
+                has_grown.set(true);
+                let also = books.map_or_else(|why| format!("\nAlso, {why}"), |()| String::new());
+                Err(format!("{GROWS}{bytes:.0} bytes a round{also}"))
+            }
+            // Only a heap that grows shows where the leak is, so shrinking must not lose that.
+            _ if has_grown.get() => Ok(()),
+            heap => books.and(heap.map(drop)),
+        }
+    }
+
+    /// Drops steps until each one is needed. proptest tries that only before it simplifies them,
+    /// which can leave some with nothing to do.
+    fn shorten<T: Clone + Debug>(
+        &self,
+        mut why: String,
+        mut script: Script<T>,
+        test: impl Fn(Script<T>) -> TestCaseResult,
+    ) -> (String, Script<T>) {
+        let mut runner = TestRunner::new(self.config());
+        loop {
+            let failure = script
+                .without_each_step()
+                .find_map(|shorter| runner.run_one(Just(shorter), &test).err());
+            let Some(TestError::Fail(reason, shorter)) = failure else {
+                return (why, script);
+            };
+            (why, script) = (reason.message().into(), shorter);
         }
     }
 

@@ -121,6 +121,15 @@ impl<T: Clone> Script<T> {
             Step::TimePasses(start_of(rounds + 1)),
         ]
     }
+
+    /// The scripts that lack one of this one's steps.
+    pub(crate) fn without_each_step(&self) -> impl Iterator<Item = Self> {
+        (0..self.moves.len()).map(|at| {
+            let mut shorter = self.clone();
+            shorter.moves.remove(at);
+            shorter
+        })
+    }
 }
 
 /// Prints the script's own steps in the first round, one to a line.

@@ -77,9 +77,25 @@ fn a_bounded_history_passes_once_the_warm_up_is_long_enough() {
 }
 
 #[test]
-fn an_agent_that_is_never_removed_is_reported() {
+fn an_agent_that_is_never_removed_is_reported_with_its_allocations() {
     let report = report(LeakCheck::new(), |allocator, (), step| {
         if let Step::AgentJoins(agent) = step {
+            allocator.add_agent(Agent::new(&agent.name, agent.resources.clone()))?;
+        }
+        Ok(())
+    });
+    let report = report.expect("a failure");
+    assert!(report.contains("\nAlso, something is left"), "{report}");
+    let (_, callers) = report.split_once("allocated in\n").expect(&report);
+    assert!(callers.contains("add_agent"), "{report}");
+}
+
+#[test]
+fn what_is_left_is_reported_though_the_heap_is_flat() {
+    let report = report(LeakCheck::new(), |allocator, (), step| {
+        if let Step::AgentJoins(agent) = step
+            && allocator.stats().agents == 0
+        {
             allocator.add_agent(Agent::new(&agent.name, agent.resources.clone()))?;
         }
         Ok(())
@@ -103,6 +119,25 @@ fn an_error_is_reported_with_its_step() {
         "{report}"
     );
     assert!(report.contains("failed: not supported"), "{report}");
+}
+
+#[test]
+fn a_step_that_is_not_needed_once_others_are_simpler_is_dropped() {
+    // A large job needs an agent to fail, but the smallest fails alone.
+    let report = report(LeakCheck::new(), |_, large: &mut bool, step| {
+        match step {
+            Step::JobArrives(job) if job.count == 1 => return Err("too small".into()),
+            Step::JobArrives(_) => *large = true,
+            Step::AgentJoins(_) if *large => return Err("too late".into()),
+            _ => {}
+        }
+        Ok(())
+    });
+    let report = report.expect("a failure");
+    assert!(
+        report.contains("too small") && !report.contains("   2. "),
+        "{report}"
+    );
 }
 
 #[test]

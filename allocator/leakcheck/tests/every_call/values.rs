@@ -1,0 +1,105 @@
+//! What both schedulers put in their calls, as text. Nearly all of it has a name that is new.
+
+use offerwheel::{Allocator, Attributes, Key, Result, TaskView};
+use offerwheel_leakcheck::{Cue, Machine};
+
+use crate::own::Test;
+
+pub(crate) const SMALL_TASK: &str = "cpus:1";
+
+pub(crate) fn resources(agent: &Machine) -> String {
+    format!("{};disk:100;ports:[1-100]", agent.resources)
+}
+
+pub(crate) fn attributes(agent: &Machine) -> Result<Attributes> {
+    agent.attributes.clone().with(rack(agent), "here")
+}
+
+pub(crate) fn equipped(cue: &Cue) -> Result<(String, Attributes)> {
+    let name = &cue.fresh_name;
+    Ok((
+        format!("{};{name}:8;{name}-set:{{{name}}}", resources(&cue.agent)),
+        attributes(&cue.agent)?.with(name, name)?,
+    ))
+}
+
+/// A role that nothing else is in, under a parent that nothing else is in.
+pub(crate) fn fresh_role(cue: &Cue) -> String {
+    format!("{}/leaf", cue.fresh_name)
+}
+
+/// The roles that get weights and quota: one in use, and one that only the setting keeps alive.
+pub(crate) fn roles(cue: &Cue) -> [String; 2] {
+    [cue.team.role.to_string(), fresh_role(cue)]
+}
+
+/// Guarantees and limits.
+pub(crate) fn quota(cue: &Cue) -> (String, String) {
+    let name = &cue.fresh_name;
+    (
+        format!("cpus:4;{name}:1"),
+        format!("cpus:12;{name}-limit:1"),
+    )
+}
+
+/// A reservation to the framework's role, and a volume made of it.
+pub(crate) fn reservation_and_volume(cue: &Cue) -> (String, String) {
+    let (role, name) = (&cue.team.role, &cue.fresh_name);
+    (
+        format!("disk({role}={name}):10"),
+        format!("disk({role}={name})[volume={name},shared]:10"),
+    )
+}
+
+/// It alone keeps its role alive.
+pub(crate) fn idle_reservation(cue: &Cue) -> String {
+    format!("mem({}):1", fresh_role(cue))
+}
+
+pub(crate) fn requested(test: Test, cue: &Cue) -> String {
+    match test {
+        Test::Fresh => format!("{SMALL_TASK};{}:1", cue.fresh_name),
+        _ => SMALL_TASK.into(),
+    }
+}
+
+/// A gang that holds wants more than the resident agent has, so that it has to wait.
+pub(crate) fn count(gang: bool, hold: bool) -> u64 {
+    if gang && hold { 6 } else { 2 }
+}
+
+pub(crate) fn all_cpus(agent: &Machine) -> String {
+    format!("cpus:{}", agent.resources.amount("cpus"))
+}
+
+/// An attribute, and the value or the pattern that it is tested for.
+pub(crate) fn tested(test: Test, cue: &Cue) -> Option<(&str, String)> {
+    match test {
+        Test::Any => None,
+        Test::Host => Some(("host", cue.agent.name.clone())),
+        Test::Rack => Some((rack(&cue.agent), "here".into())),
+        Test::Fresh => Some((&cue.fresh_name, cue.fresh_name.clone())),
+        Test::Pattern => Some(("host", format!("{}|{}", cue.agent.name, cue.fresh_name))),
+    }
+}
+
+/// Frameworks take turns at being plain and making requests. The resident is plain.
+pub(crate) fn joins_on_request(allocator: &Allocator) -> bool {
+    let teams = allocator
+        .frameworks()
+        .filter(|framework| framework.roles().next().is_some());
+    teams.count() % 2 == 1
+}
+
+/// A task is in the group of its job, so that it ends with that.
+pub(crate) fn group(cue: &Cue) -> &str {
+    cue.job.as_ref().map_or(&cue.fresh_name, |job| &job.name)
+}
+
+pub(crate) fn is_in(group: &str, task: &TaskView<'_>) -> bool {
+    task.group().and_then(Key::as_text) == Some(group)
+}
+
+fn rack(agent: &Machine) -> &str {
+    agent.attributes.get("rack").expect("every machine has one")
+}

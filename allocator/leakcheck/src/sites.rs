@@ -102,13 +102,22 @@ fn callers_at(address: usize) -> Vec<String> {
             .name()
             .map_or_else(|| "?".into(), |name| format!("{name:#}"));
         if !is_plumbing(&name, symbol.filename()) {
+            let name = without_generics(&name);
             callers.push(match symbol.filename().zip(symbol.lineno()) {
                 Some((file, line)) => format!("{name} ({}:{line})", file.display()),
-                None => name,
+                None => name.into(),
             });
         }
     });
     callers
+}
+
+/// A short name ends in its type arguments, which can fill several lines. A whole path stays whole.
+fn without_generics(name: &str) -> &str {
+    match name.split_once('<') {
+        Some((short, _)) if !short.is_empty() && !short.contains("::") => short,
+        _ => name,
+    }
 }
 
 /// A build with only line tables has short names, and one without debug info has no files.

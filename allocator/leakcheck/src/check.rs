@@ -1,14 +1,12 @@
 //! The runner.
 
-use std::cell::Cell;
 use std::fmt::Debug;
 
-use proptest::strategy::{Just, Strategy};
-use proptest::test_runner::{
-    Config, RngSeed, TestCaseError, TestCaseResult, TestError, TestRunner,
-};
+use proptest::strategy::Strategy;
+use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 use crate::failure::Failure;
+use crate::fault::{self, Fault};
 use crate::heap::{growth, is_dhat_global, rounds_to_fail};
 use crate::play::{Scheduler, check_books};
 use crate::script::Script;
@@ -95,22 +93,28 @@ impl LeakCheck {
             if !is_dhat_global() {
                 return Err(Failure(NOT_DHAT.into()));
             }
-            let has_grown = Cell::new(false);
-            let test = |script| {
-                self.test(&script, &new, &has_grown)
-                    .map_err(TestCaseError::fail)
+            let books = self.search(&scripts, |script| check_books(script, new()))?;
+            // Only a heap that grows shows where a leak is, so it gets a search of its own.
+            let heap = self.search(&scripts, |script| self.check_heap(script, &new))?;
+            let report = match (heap, books) {
+                (Some(heap), books) if heap.why.starts_with(GROWS) => {
+                    let sites = self.sites(&heap.script, new());
+                    let also = books.map(|books| format!("\nAlso, {books}"));
+                    format!("{heap}{sites}{}", also.unwrap_or_default())
+                }
+                (_, Some(fault)) | (Some(fault), None) => fault.to_string(),
+                (None, None) => return Ok(()),
             };
-            match TestRunner::new(self.config()).run(&scripts, test) {
-                Ok(()) => Ok(()),
-                Err(TestError::Abort(why)) => {
-                    Err(Failure(format!("no scripts could be made: {why}")))
-                }
-                Err(TestError::Fail(why, script)) => {
-                    let (why, script) = self.shorten(why.message().into(), script, test);
-                    Err(self.report(&why, &script, &new))
-                }
-            }
+            Err(Failure(report))
         })
+    }
+
+    fn search<T: Clone + Debug>(
+        &self,
+        scripts: impl Strategy<Value = Script<T>>,
+        test: impl Fn(&Script<T>) -> Result<(), String>,
+    ) -> Result<Option<Fault<T>>, Failure> {
+        fault::search(TestRunner::new(self.config()), scripts, test)
     }
 
     fn config(&self) -> Config {
@@ -124,61 +128,20 @@ impl LeakCheck {
         })
     }
 
-    fn test<T: Clone + Debug, S: Scheduler<T>>(
+    fn check_heap<T: Clone + Debug, S: Scheduler<T>>(
         &self,
         script: &Script<T>,
         new: impl Fn() -> S,
-        has_grown: &Cell<bool>,
     ) -> Result<(), String> {
-        let books = check_books(script, new());
-        match growth(script, new, self.warm_up) {
-            Ok(Some(bytes)) => {
-                has_grown.set(true);
-                let also = books.map_or_else(|why| format!("\nAlso, {why}"), |()| String::new());
-                Err(format!("{GROWS}{bytes:.0} bytes a round{also}"))
-            }
-            // Only a heap that grows shows where the leak is, so shrinking must not lose that.
-            _ if has_grown.get() => Ok(()),
-            heap => books.and(heap.map(drop)),
+        match growth(script, new, self.warm_up)? {
+            None => Ok(()),
+            Some(bytes) => Err(format!("{GROWS}{bytes:.0} bytes a round")),
         }
     }
 
-    /// Drops steps until each one is needed. proptest tries that only before it simplifies them,
-    /// which can leave some with nothing to do.
-    fn shorten<T: Clone + Debug>(
-        &self,
-        mut why: String,
-        mut script: Script<T>,
-        test: impl Fn(Script<T>) -> TestCaseResult,
-    ) -> (String, Script<T>) {
-        let mut runner = TestRunner::new(self.config());
-        loop {
-            let failure = script
-                .without_each_step()
-                .find_map(|shorter| runner.run_one(Just(shorter), &test).err());
-            let Some(TestError::Fail(reason, shorter)) = failure else {
-                return (why, script);
-            };
-            (why, script) = (reason.message().into(), shorter);
-        }
-    }
-
-    fn report<T: Clone + Debug, S: Scheduler<T>>(
-        &self,
-        why: &str,
-        script: &Script<T>,
-        new: impl Fn() -> S,
-    ) -> Failure {
-        let mut report = format!(
-            "{why}\n\nBeside a resident agent and framework, each round is:\n{script}      \
-             and then all that it has brought leaves, and time passes.\n"
-        );
-        if why.starts_with(GROWS) {
-            report += &sites::describe(script, new(), rounds_to_fail(self.warm_up)).unwrap_or_else(
-                |error| format!("\nWhere it was allocated is not known: {error}\n"),
-            );
-        }
-        Failure(report)
+    fn sites<T: Clone + Debug>(&self, script: &Script<T>, scheduler: impl Scheduler<T>) -> String {
+        sites::describe(script, scheduler, rounds_to_fail(self.warm_up))
+            .unwrap_or_else(|error| format!("\nWhere it was allocated is not known: {error}\n"))
     }
 }
 

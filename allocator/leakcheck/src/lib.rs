@@ -43,6 +43,7 @@
 
 mod check;
 mod failure;
+mod fault;
 mod heap;
 mod isolation;
 mod play;

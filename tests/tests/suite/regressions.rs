@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use offerwheel::{
-    Accept, Agent, AgentUpdate, Allocator, Capability, Config, Framework, FrameworkId, Operation, Quota, Reason,
-    Request, Resources, Result, Rules, RunningTask, Task, Time,
+    Accept, Agent, AgentUpdate, Allocator, Capability, Config, Framework, FrameworkId, Operation,
+    Quota, Reason, Request, Resources, Result, Rules, RunningTask, Task, Time,
 };
 
 #[test]

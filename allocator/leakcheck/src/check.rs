@@ -3,9 +3,10 @@
 use std::fmt::Debug;
 
 use proptest::strategy::Strategy;
-use proptest::test_runner::{Config, RngSeed, TestCaseError, TestError, TestRunner};
+use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 use crate::failure::Failure;
+use crate::fault::{self, Fault};
 use crate::heap::{growth, is_dhat_global, rounds_to_fail};
 use crate::play::{Scheduler, check_books};
 use crate::script::Script;
@@ -39,6 +40,7 @@ pub fn assert_no_leaks<S: Scheduler>(new: impl Fn() -> S) {
 #[must_use]
 pub struct LeakCheck {
     cases: u32,
+    seed: u64,
     warm_up: u64,
 }
 
@@ -47,6 +49,7 @@ impl LeakCheck {
     pub fn new() -> Self {
         Self {
             cases: 64,
+            seed: 0,
             warm_up: 6,
         }
     }
@@ -54,6 +57,11 @@ impl LeakCheck {
     /// How many scripts to try.
     pub fn cases(self, cases: u32) -> Self {
         Self { cases, ..self }
+    }
+
+    /// Which scripts to try. Checks with the same seed get the same ones.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
     }
 
     /// How many rounds come before the first reading, at least 1.
@@ -85,21 +93,34 @@ impl LeakCheck {
             if !is_dhat_global() {
                 return Err(Failure(NOT_DHAT.into()));
             }
-            let test = |script| self.test(&script, &new).map_err(TestCaseError::fail);
-            match TestRunner::new(self.config()).run(&scripts, test) {
-                Ok(()) => Ok(()),
-                Err(TestError::Abort(why)) => {
-                    Err(Failure(format!("no scripts could be made: {why}")))
+            let books = self.search(&scripts, |script| check_books(script, new()))?;
+            // Only a heap that grows shows where a leak is, so it gets a search of its own.
+            let heap = self.search(&scripts, |script| self.check_heap(script, &new))?;
+            let report = match (heap, books) {
+                (Some(heap), books) if heap.why.starts_with(GROWS) => {
+                    let sites = self.sites(&heap.script, new());
+                    let also = books.map(|books| format!("\nAlso, {books}"));
+                    format!("{heap}{sites}{}", also.unwrap_or_default())
                 }
-                Err(TestError::Fail(why, script)) => Err(self.report(why.message(), &script, &new)),
-            }
+                (_, Some(fault)) | (Some(fault), None) => fault.to_string(),
+                (None, None) => return Ok(()),
+            };
+            Err(Failure(report))
         })
+    }
+
+    fn search<T: Clone + Debug>(
+        &self,
+        scripts: impl Strategy<Value = Script<T>>,
+        test: impl Fn(&Script<T>) -> Result<(), String>,
+    ) -> Result<Option<Fault<T>>, Failure> {
+        fault::search(TestRunner::new(self.config()), scripts, test)
     }
 
     fn config(&self) -> Config {
         proptest::test_runner::contextualize_config(Config {
             cases: self.cases,
-            rng_seed: RngSeed::Fixed(0),
+            rng_seed: RngSeed::Fixed(self.seed),
             failure_persistence: None,
             // Each failing try plays hundreds of rounds, and a short script takes few of them.
             max_shrink_iters: 256,
@@ -107,34 +128,20 @@ impl LeakCheck {
         })
     }
 
-    fn test<T: Clone + Debug, S: Scheduler<T>>(
+    fn check_heap<T: Clone + Debug, S: Scheduler<T>>(
         &self,
         script: &Script<T>,
         new: impl Fn() -> S,
     ) -> Result<(), String> {
-        check_books(script, new())?;
         match growth(script, new, self.warm_up)? {
             None => Ok(()),
             Some(bytes) => Err(format!("{GROWS}{bytes:.0} bytes a round")),
         }
     }
 
-    fn report<T: Clone + Debug, S: Scheduler<T>>(
-        &self,
-        why: &str,
-        script: &Script<T>,
-        new: impl Fn() -> S,
-    ) -> Failure {
-        let mut report = format!(
-            "{why}\n\nBeside a resident agent and framework, each round is:\n{script}      \
-             and then all that it has brought leaves, and time passes.\n"
-        );
-        if why.starts_with(GROWS) {
-            report += &sites::describe(script, new(), rounds_to_fail(self.warm_up)).unwrap_or_else(
-                |error| format!("\nWhere it was allocated is not known: {error}\n"),
-            );
-        }
-        Failure(report)
+    fn sites<T: Clone + Debug>(&self, script: &Script<T>, scheduler: impl Scheduler<T>) -> String {
+        sites::describe(script, scheduler, rounds_to_fail(self.warm_up))
+            .unwrap_or_else(|error| format!("\nWhere it was allocated is not known: {error}\n"))
     }
 }
 

@@ -114,7 +114,8 @@ impl<'a> Cycle<'a> {
             record.member,
             plan.iter().map(|place| place.count).sum::<u64>(),
         );
-        let is_gang = self.index.missing(state, request, plan[0].part.into()) > 0;
+        let is_gang =
+            record.spec.is_gang() && self.index.missing(state, request, plan[0].part.into()) > 0;
         let gang_size = is_gang
             .then(|| self.index.queues.on_offer(request) + tasks)
             .and_then(NonZeroU64::new);

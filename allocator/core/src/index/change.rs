@@ -369,7 +369,7 @@ impl Index {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn wants_tasks(&self, state: &State, request: RequestIx) -> bool {
         (0..state.requests[request].spec.parts.len())
             .any(|part| self.wanted(state, request, part) > 0)

@@ -20,7 +20,8 @@ pub enum Step<T = Infallible> {
     AgentLeaves(String),
     /// A framework joins, in one role.
     FrameworkJoins(Team),
-    /// The framework of this name has gone, with its jobs.
+    /// The framework of this name has gone, with its jobs. No [`JobEnds`](Self::JobEnds) comes for
+    /// those, so a scheduler that keeps jobs must handle this too.
     FrameworkLeaves(String),
     /// A framework has work.
     JobArrives(Job),

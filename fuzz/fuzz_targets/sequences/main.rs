@@ -17,6 +17,7 @@ use generate::{AGENTS, FRAMEWORKS, Generator, ROLES};
 fuzz_target!(|bytes: &[u8]| {
     let mut generator = Generator::new(Unstructured::new(bytes));
     let mut pair = Pair::default();
+    pair.serve(&generator.begin());
     pair.serve(&generator.configure());
     while !generator.is_spent() {
         pair.now += generator.pause();

@@ -1,53 +1,35 @@
 //! What a call asks for: the core's values, with names and numbers in place of its ids.
 
 use std::collections::BTreeSet;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
+use super::registration::Digest;
 use crate::{
-    Accept, Agent, AgentUpdate, Answer, Attributes, Config, Framework, Key, Operation, Quota,
-    Recovery, Request, Resources, Role, Rules, Task, Time, Window,
+    Accept, Agent, AgentUpdate, Answer, Config, Framework, Key, Operation, Policy, Quota, Recovery,
+    Request, Resources, Role, Rules, Task, Time, Window,
 };
 
 #[derive(Clone, Debug)]
 pub(crate) enum Command {
-    Begin {
-        rules: Rules,
-        first_offer: u64,
-    },
+    Begin { rules: Rules, first_offer: u64 },
     Configure(Config),
     AddAgent(NewAgent),
-    AddTask {
-        agent: String,
-        task: ArrivingTask,
-    },
+    AddTask { agent: String, task: ArrivingTask },
     Agent(String, AgentCommand),
-    AddFramework {
-        name: String,
-        spec: Framework,
-    },
+    AddFramework { name: String, spec: Framework },
     Framework(String, FrameworkCommand),
     SetWeight(Role, f64),
     SetQuota(Role, Quota),
+    SetPolicy(Policy),
     Recover(Recovery),
     Allocate,
-    Decline {
-        offer: u64,
-        refuse: Duration,
-    },
-    Accept {
-        offer: u64,
-        accept: Accept,
-        tasks: Vec<Key>,
-    },
+    Decline { offer: u64, refuse: Duration },
+    Accept(Acceptance),
+    AcceptAll(Vec<Acceptance>),
     Release(Key),
     SetEnding(Key, bool),
-    Reclaim {
-        commit: bool,
-    },
-    Maintenance {
-        agent: Option<String>,
-    },
+    Reclaim { commit: bool },
+    Maintenance { agent: Option<String> },
     Stats,
 }
 
@@ -93,13 +75,30 @@ pub(crate) enum FrameworkCommand {
     },
     Explain {
         role: Role,
-        agent: Option<String>,
+        subject: Subject,
     },
     Commit {
         role: Role,
         request: Key,
         victims: Option<BTreeSet<Key>>,
     },
+}
+
+/// What `explain` asks about.
+#[derive(Clone, Debug)]
+pub(crate) enum Subject {
+    AllAgents,
+    Agent(String),
+    Request(Key),
+}
+
+/// What to do with one offer.
+#[derive(Clone, Debug)]
+pub(crate) struct Acceptance {
+    pub(crate) offer: u64,
+    pub(crate) accept: Accept,
+    /// The names of the tasks in `accept`, in their order.
+    pub(crate) tasks: Vec<Key>,
 }
 
 #[derive(Clone, Debug)]
@@ -126,32 +125,18 @@ pub(crate) struct NamedTask {
     pub(crate) resources: Resources,
     pub(crate) preemptible: bool,
     pub(crate) group: Option<Key>,
+    pub(crate) request: Option<Key>,
+    pub(crate) part: Option<Key>,
+    pub(crate) priority: Option<i32>,
 }
 
 impl NamedTask {
     pub(crate) fn to_task(&self) -> Task {
         let task = Task::new(self.name.clone(), self.resources.clone());
         let task = task.preemptible(self.preemptible);
-        match &self.group {
-            Some(group) => task.group(group.clone()),
-            None => task,
-        }
-    }
-}
-
-/// Enough of an agent's registration to know it when it is sent again, however it is spelled.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Digest(u64);
-
-impl Digest {
-    pub(crate) fn new(
-        total: &Resources,
-        attributes: &Attributes,
-        region: Option<&str>,
-        tasks: &[ArrivingTask],
-    ) -> Self {
-        let mut hasher = DefaultHasher::new();
-        (total, attributes, region, tasks).hash(&mut hasher);
-        Self(hasher.finish())
+        let task = self.group.iter().fold(task, Task::group);
+        let task = self.request.iter().fold(task, Task::request);
+        let task = self.part.iter().fold(task, Task::part);
+        self.priority.into_iter().fold(task, Task::priority)
     }
 }

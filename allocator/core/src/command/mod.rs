@@ -5,14 +5,16 @@
 
 mod call;
 mod notice;
+mod registration;
 mod reply;
 mod session;
 
 pub(crate) use call::{
-    AgentCommand, ArrivingTask, Command, Digest, FrameworkCommand, NamedTask, NewAgent,
+    Acceptance, AgentCommand, ArrivingTask, Command, FrameworkCommand, NamedTask, NewAgent, Subject,
 };
 pub use notice::Notice;
 pub(crate) use notice::{Filled, Inverse, NoticeKind, NumberedOffer};
+pub(crate) use registration::{Digest, Registration};
 pub use reply::Reply;
 pub(crate) use reply::{Answered, Body, Maintained, Report, Victims};
 pub use session::Session;

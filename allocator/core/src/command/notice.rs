@@ -46,6 +46,7 @@ pub(crate) struct NumberedOffer {
 #[derive(Clone, Debug)]
 pub(crate) struct Filled {
     pub(crate) request: Key,
+    pub(crate) part: Option<Key>,
     pub(crate) count: u64,
     pub(crate) gang_size: Option<u64>,
 }

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use super::read;
+use super::read::{self, Additions, Parsed};
 use crate::command::Command;
 use crate::{Error, ErrorKind, Result, Rules, Time};
 
@@ -31,9 +31,7 @@ const LONGEST_AT: &str = r#","at":18446744073709551.615"#;
 /// ```
 #[derive(Clone, Debug)]
 pub struct Call {
-    name: &'static str,
-    at: Option<Time>,
-    command: Command,
+    parsed: Parsed,
     text: Box<str>,
 }
 
@@ -52,12 +50,7 @@ impl Call {
 
     /// The call that runs a cycle.
     pub fn allocate() -> Self {
-        Self {
-            name: "allocate",
-            at: None,
-            command: Command::Allocate,
-            text: r#"{"call":"allocate"}"#.into(),
-        }
+        Self::untimed("allocate", Command::Allocate, r#"{"call":"allocate"}"#)
     }
 
     /// As [`begin_under`](Self::begin_under), for version 1 of the rules.
@@ -73,22 +66,30 @@ impl Call {
     pub fn begin_under(rules: Rules, first_offer: u64) -> Self {
         let version = rules as u64;
         let text = format!(r#"{{"call":"begin","version":{version},"first_offer":{first_offer}}}"#);
-        Self {
-            name: "begin",
+        Self::untimed("begin", Command::Begin { rules, first_offer }, &text)
+    }
+
+    fn untimed(name: &'static str, command: Command, text: &str) -> Self {
+        let parsed = Parsed {
+            name,
             at: None,
-            command: Command::Begin { rules, first_offer },
+            command,
+            additions: Additions::default(),
+        };
+        Self {
+            parsed,
             text: text.into(),
         }
     }
 
     /// Its `call` field, such as `add_agent`.
     pub fn name(&self) -> &'static str {
-        self.name
+        self.parsed.name
     }
 
     /// Its `framework` field, if it has one.
     pub fn framework(&self) -> Option<&str> {
-        match &self.command {
+        match &self.parsed.command {
             Command::Framework(name, _) => Some(name),
             Command::AddFramework { name, .. } => Some(name),
             Command::AddTask { task, .. } => Some(&task.framework),
@@ -101,7 +102,7 @@ impl Call {
     pub fn recorded(&self, at: Time) -> String {
         // JSON has line breaks only between its tokens.
         let mut line = self.text.replace(['\r', '\n'], " ");
-        if self.at.is_none() {
+        if self.parsed.at.is_none() {
             let (seconds, millis) = (at.as_millis() / 1000, at.as_millis() % 1000);
             line.pop();
             line += &format!(r#","at":{seconds}.{millis:03}}}"#);
@@ -110,11 +111,13 @@ impl Call {
     }
 
     pub(super) fn at(&self) -> Option<Time> {
-        self.at
+        self.parsed.at
     }
 
-    pub(super) fn command(&self) -> &Command {
-        &self.command
+    /// What it asks for, if `rules` have the call and all its fields.
+    pub(super) fn command(&self, rules: Rules) -> Result<&Command> {
+        self.parsed.additions.check(rules)?;
+        Ok(&self.parsed.command)
     }
 
     /// Whether its recorded form could be parsed again.
@@ -129,11 +132,8 @@ impl FromStr for Call {
     fn from_str(line: &str) -> Result<Self> {
         check_length(line.len())?;
         let line = line.trim_start_matches('\u{feff}');
-        let (name, at, command) = read::call(line)?;
         Ok(Self {
-            name,
-            at,
-            command,
+            parsed: read::call(line)?,
             text: line.trim().into(),
         })
     }

@@ -1,6 +1,7 @@
 //! The JSON calls.
 
 mod errors;
+mod jobs;
 mod manual;
 mod mesos_form;
 mod placeholders;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::command::{Digest, NewAgent};
+use crate::command::{Digest, NewAgent, Registration};
 use crate::{AgentId, AgentUpdate, Allocator, Error, ErrorKind, Result, TaskRef};
 
 /// An agent's present state cannot tell a retry from a clash: its tasks may have ended, and
@@ -30,10 +30,7 @@ impl Agents {
     ) -> Result<()> {
         allocator.update_agent(id, update.clone())?;
         if let Some(agent) = allocator.agent(id) {
-            self.insert(
-                id,
-                Digest::new(agent.total(), agent.attributes(), agent.region(), &[]),
-            );
+            self.insert(id, Registration::of(&agent).digest());
         }
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! Applying calls to an allocator.
 
+mod accepts;
 mod agents;
 mod frameworks;
 mod offers;
@@ -117,6 +118,10 @@ impl Session {
         self.frameworks.find(&self.allocator, name).ok()
     }
 
+    pub(crate) fn rules(&self) -> Rules {
+        self.config.rules
+    }
+
     /// Applies a command at the time that it names, or else at that of the one before.
     pub(crate) fn play_command(&mut self, command: &Command, at: Option<Time>) -> Result<Reply> {
         let now = at.map_or(self.now, |at| self.now.max(at));
@@ -181,24 +186,14 @@ impl Session {
             Command::Framework(name, command) => return self.on_framework(name, command, now),
             Command::SetWeight(role, weight) => allocator.set_weight(role, *weight)?,
             Command::SetQuota(role, quota) => allocator.set_quota(role, quota.clone())?,
+            Command::SetPolicy(policy) => allocator.set_policy(policy.clone())?,
             Command::Allocate => return Ok(Reply::cycle(self.offers.run_cycle(allocator, now))),
             Command::Decline { offer, refuse } => {
                 self.offers
                     .answer(*offer, |id| allocator.decline(id, *refuse, now))?;
             }
-            Command::Accept {
-                offer,
-                accept,
-                tasks,
-            } => {
-                let launched = self.offers.answer(*offer, |id| {
-                    self.tasks.check_unused(tasks)?;
-                    allocator.accept(id, accept.clone(), now)
-                })?;
-                for (name, id) in tasks.iter().zip(launched.tasks()) {
-                    self.tasks.insert(name.clone(), *id);
-                }
-            }
+            Command::Accept(acceptance) => self.accept(acceptance, now)?,
+            Command::AcceptAll(acceptances) => self.accept_all(acceptances, now)?,
             Command::Release(name) => {
                 let ended = allocator.release(self.tasks.find(name)?)?;
                 self.forget(&[ended])?;
@@ -328,17 +323,8 @@ impl Session {
                 let agent = agents::find(allocator, agent)?;
                 allocator.answer_inverse_offer(agent, id, *answer, *refuse, now)?;
             }
-            FrameworkCommand::Explain {
-                role,
-                agent: Some(agent),
-            } => {
-                let explanation =
-                    allocator.explain(id, role, agents::find(allocator, agent)?, now)?;
-                return Ok(Reply::report(Report::Explain(explanation)));
-            }
-            FrameworkCommand::Explain { role, agent: None } => {
-                let census = allocator.explain_all(id, role, now)?;
-                return Ok(Reply::report(Report::Census(census)));
+            FrameworkCommand::Explain { role, subject } => {
+                return reports::explain(allocator, id, role, subject, now);
             }
             FrameworkCommand::Commit {
                 role,

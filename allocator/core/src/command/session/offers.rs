@@ -44,16 +44,20 @@ impl Offers {
         Ok(())
     }
 
+    pub(super) fn find(&self, number: u64) -> Result<OfferId> {
+        self.ids.get(&number).copied().ok_or_else(|| {
+            let message = format!("offer {number} is not outstanding");
+            Error::new(ErrorKind::UnknownOffer, message)
+        })
+    }
+
     /// Gives an offer's id to `answer`, and forgets the offer if that succeeds.
     pub(super) fn answer<T>(
         &mut self,
         number: u64,
         answer: impl FnOnce(OfferId) -> Result<T>,
     ) -> Result<T> {
-        let Some(&id) = self.ids.get(&number) else {
-            let message = format!("offer {number} is not outstanding");
-            return Err(Error::new(ErrorKind::UnknownOffer, message));
-        };
+        let id = self.find(number)?;
         let outcome = answer(id)?;
         self.forget(id);
         Ok(outcome)
@@ -97,7 +101,7 @@ impl Offers {
         NoticeKind::Offer(offer)
     }
 
-    fn forget(&mut self, id: OfferId) -> Option<u64> {
+    pub(super) fn forget(&mut self, id: OfferId) -> Option<u64> {
         let number = self.numbers.remove(&id)?;
         self.ids.remove(&number);
         Some(number)
@@ -157,6 +161,7 @@ fn in_order(mut pairs: Vec<Inverse>) -> impl Iterator<Item = Inverse> {
 fn unnumbered(allocator: &Allocator, offer: &Offer) -> Option<(OfferId, NumberedOffer)> {
     let fills = offer.fills().iter().map(|fill| Filled {
         request: fill.request().clone(),
+        part: fill.part().cloned(),
         count: fill.count(),
         gang_size: fill.gang_size(),
     });

@@ -1,13 +1,32 @@
-//! Reclaim advice and maintenance answers, in the caller's names.
+//! Explanations, reclaim advice and maintenance answers, in the caller's names.
 
 use std::collections::BTreeSet;
 
 use super::{agents, frameworks};
-use crate::command::{Answered, Maintained, Reply, Report, Victims};
+use crate::command::{Answered, Maintained, Reply, Report, Subject, Victims};
 use crate::{
     Advice, AgentId, AgentView, Allocator, Answer, Error, ErrorKind, FrameworkId, Key, Placement,
     Result, Role, TaskRef, Time,
 };
+
+pub(super) fn explain(
+    allocator: &Allocator,
+    framework: FrameworkId,
+    role: &Role,
+    subject: &Subject,
+    now: Time,
+) -> Result<Reply> {
+    Ok(Reply::report(match subject {
+        Subject::AllAgents => Report::Census(allocator.explain_all(framework, role, now)?),
+        Subject::Agent(name) => {
+            let agent = agents::find(allocator, name)?;
+            Report::Explain(allocator.explain(framework, role, agent, now)?)
+        }
+        Subject::Request(key) => {
+            Report::Explain(allocator.explain_request(framework, role, key, now)?)
+        }
+    }))
+}
 
 pub(super) fn advice(allocator: &Allocator, now: Time) -> Reply {
     Reply::report(Report::Reclaim(victims(allocator, &allocator.reclaim(now))))

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::{Error, ErrorKind, Key, Result, TaskId};
+use crate::{Error, ErrorKind, Key, Launched, Result, TaskId};
 
 #[derive(Debug, Default)]
 pub(super) struct Tasks {
@@ -17,7 +17,15 @@ impl Tasks {
 
     /// Checks the names of the tasks that one call would add.
     pub(super) fn check_unused<'a>(&self, names: impl IntoIterator<Item = &'a Key>) -> Result<()> {
-        let mut seen = BTreeSet::new();
+        self.check_more(names, &mut BTreeSet::new())
+    }
+
+    /// Checks further names of a call that has given those in `seen`, and adds them to it.
+    pub(super) fn check_more<'a>(
+        &self,
+        names: impl IntoIterator<Item = &'a Key>,
+        seen: &mut BTreeSet<&'a Key>,
+    ) -> Result<()> {
         for name in names {
             if self.by_name.contains_key(name) {
                 return Err(about(name, ErrorKind::DuplicateTask, "is already running"));
@@ -31,6 +39,12 @@ impl Tasks {
 
     pub(super) fn insert(&mut self, name: Key, id: TaskId) {
         self.by_name.insert(name, id);
+    }
+
+    pub(super) fn insert_launched(&mut self, names: &[Key], launched: &Launched) {
+        for (name, id) in names.iter().zip(launched.tasks()) {
+            self.insert(name.clone(), *id);
+        }
     }
 
     pub(super) fn remove(&mut self, name: &Key) {

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use super::additions::Additions;
 use super::flaw::{Flaw, Read};
 use super::json::{Field, Json, Object};
 use super::resources::minimum_sizes;
-use super::scalars::{name, role, roles};
+use super::scalars::{name, names, role, roles};
 use crate::limits::{MAX_CONSTRAINT_GROUPS, MAX_TESTS_PER_GROUP};
 use crate::{Capability, Constraint, Constraints, ErrorKind, Framework, Role, Subscription};
 
@@ -21,10 +22,14 @@ const CAPABILITIES: [(&str, Capability); 4] = [
 ];
 
 /// The fields of `add_framework` and `update_framework`.
-pub(super) fn framework(mut call: Object<'_>) -> Read<(String, Framework)> {
+pub(super) fn framework(
+    mut call: Object<'_>,
+    additions: &mut Additions,
+) -> Read<(String, Framework)> {
     let by_role = ["roles", "suppressed", "min_allocatable", "constraints"].map(|n| call.take(n));
-    let [named, capabilities, on_request] =
-        call.fields(["framework", "capabilities", "on_request"])?;
+    let [named, capabilities, on_request, tolerates] =
+        call.fields(["framework", "capabilities", "on_request", "tolerates"])?;
+    additions.note([tolerates]);
     let name = named.required(name)?;
 
     let subscriptions = subscriptions(by_role)?;
@@ -35,6 +40,7 @@ pub(super) fn framework(mut call: Object<'_>) -> Read<(String, Framework)> {
         |spec, list| list.into_iter().fold(spec, Framework::capability),
     )?;
     let spec = on_request.apply(spec, Json::flag, Framework::on_request)?;
+    let spec = tolerates.apply(spec, names, Framework::tolerates)?;
     Ok((name, spec))
 }
 

@@ -142,9 +142,20 @@ impl<'a> Object<'a> {
 
     /// Visits an object whose keys are the caller's own.
     pub(super) fn for_each(self, mut read: impl FnMut(&str, Json<'a>) -> Read<()>) -> Read<()> {
+        self.try_fold((), |(), key, value| read(key, value))
+    }
+
+    /// Builds one value from an object whose keys are the caller's own.
+    pub(super) fn try_fold<B>(
+        self,
+        start: B,
+        mut read: impl FnMut(B, &str, Json<'a>) -> Read<B>,
+    ) -> Read<B> {
         self.entries
             .into_iter()
-            .try_for_each(|(key, value)| read(&key, value).map_err(|flaw| flaw.in_field(&key)))
+            .try_fold(start, |built, (key, value)| {
+                read(built, &key, value).map_err(|flaw| flaw.in_field(&key))
+            })
     }
 }
 
@@ -156,6 +167,10 @@ pub(super) struct Field<'a> {
 }
 
 impl<'a> Field<'a> {
+    pub(super) fn name(self) -> &'static str {
+        self.name
+    }
+
     /// Whether the key is there at all, even as `null`.
     pub(super) fn is_written(self) -> bool {
         self.value.is_some()

@@ -1,15 +1,22 @@
 //! From JSON text to commands and values.
 
+mod additions;
+mod agents;
 mod calls;
 mod flaw;
 mod frameworks;
 mod json;
 mod mesos;
+mod offers;
+mod policy;
+mod requests;
 mod resources;
 mod scalars;
+mod start;
 mod tasks;
 
-pub(super) use calls::call;
+pub(super) use additions::Additions;
+pub(super) use calls::{Parsed, call};
 pub use frameworks::MAX_PATTERNS_PER_CALL;
 pub use json::MAX_LIST_ITEMS;
 pub use resources::{parse_quantities, parse_resources};

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::flaw::{Flaw, Read, clipped};
 use super::json::Json;
-use crate::limits::MAX_NAME_BYTES;
+use crate::limits::{MAX_NAME_BYTES, MAX_NAMES};
 use crate::{ErrorKind, Key, Role, Time};
 
 /// Up to here, every whole number is an `f64`.
@@ -20,6 +20,11 @@ pub(super) fn name(json: Json<'_>) -> Read<String> {
         return Err(Flaw::new(ErrorKind::LimitExceeded, message));
     }
     Ok(name.into_owned())
+}
+
+/// A short list, such as an agent's taints.
+pub(super) fn names(json: Json<'_>) -> Read<Vec<String>> {
+    json.list_up_to(MAX_NAMES, name)
 }
 
 pub(super) fn key(json: Json<'_>) -> Read<Key> {
@@ -44,6 +49,23 @@ pub(super) fn whole(json: Json<'_>) -> Read<u64> {
         return Ok(number as u64);
     }
     out_of_range(json, "a whole number from 0 to 2^64 - 1")
+}
+
+pub(super) fn positive(json: Json<'_>) -> Read<u64> {
+    if json.number()? < 1.0 {
+        return out_of_range(json, "a whole number, 1 or more");
+    }
+    whole(json)
+}
+
+pub(super) fn priority(json: Json<'_>) -> Read<i32> {
+    let number = json.number()?;
+    // The cast drops a fraction and stops at the bounds, so only a priority comes back the same.
+    let priority = number as i32;
+    if f64::from(priority) != number {
+        return out_of_range(json, "a whole number from -2^31 to 2^31 - 1");
+    }
+    Ok(priority)
 }
 
 /// Seconds, rounded up to a millisecond. Too many to count are as long as can be.

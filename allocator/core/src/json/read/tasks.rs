@@ -1,19 +1,28 @@
 //! Tasks and operations, as agents and answers to offers carry them.
 
+use super::additions::Additions;
 use super::flaw::Read;
 use super::json::{Field, Json, Object};
 use super::resources::resources;
-use super::scalars::{key, name, role, time};
+use super::scalars::{key, name, priority, role, time};
 use crate::command::{ArrivingTask, NamedTask};
 use crate::limits::MAX_OPERATIONS;
 use crate::{Key, Operation, Resources, Task};
 
 /// A task of `add_agent`, or the rest of an `add_task` call.
-pub(super) fn arriving(mut object: Object<'_>) -> Read<ArrivingTask> {
-    let common = take_common(&mut object);
-    let [framework, in_role, started] = object.fields(["framework", "role", "started"])?;
+pub(super) fn arriving(object: Object<'_>, additions: &mut Additions) -> Read<ArrivingTask> {
+    #[rustfmt::skip]
+    let [framework, in_role, started, common @ ..] = object.fields([
+        "framework", "role", "started",
+        "task", "resources", "preemptible", "group", "request", "part", "priority",
+    ])?;
+    let [.., request, part, priority] = common;
+    additions.note([request, part, priority]);
+    let mut task = named(common)?;
+    // It has no request to inherit from, so a retry may spell the default out.
+    task.priority.take_if(|priority| *priority == 0);
     Ok(ArrivingTask {
-        task: named(common)?,
+        task,
         framework: framework.required(name)?,
         role: in_role.required(role)?,
         started: started.optional(time)?,
@@ -21,12 +30,14 @@ pub(super) fn arriving(mut object: Object<'_>) -> Read<ArrivingTask> {
 }
 
 /// A task of `accept`, with its name.
-pub(super) fn launched(json: Json<'_>) -> Read<(Key, Task)> {
-    let mut object = json.object()?;
-    let common = take_common(&mut object);
-    let [request] = object.fields(["request"])?;
-    let named = named(common)?;
-    let task = request.apply(named.to_task(), key, Task::request)?;
+pub(super) fn launched(json: Json<'_>, additions: &mut Additions) -> Read<(Key, Task)> {
+    #[rustfmt::skip]
+    let fields @ [.., part, priority] = json.fields([
+        "task", "resources", "preemptible", "group", "request", "part", "priority",
+    ])?;
+    additions.note([part, priority]);
+    let named = named(fields)?;
+    let task = named.to_task();
     Ok((named.name, task))
 }
 
@@ -47,15 +58,16 @@ fn operation(json: Json<'_>) -> Read<Operation> {
     operand.required(resources).map(make)
 }
 
-fn take_common<'a>(object: &mut Object<'a>) -> [Field<'a>; 4] {
-    ["task", "resources", "preemptible", "group"].map(|name| object.take(name))
-}
-
-fn named([task, uses, preemptible, group]: [Field<'_>; 4]) -> Read<NamedTask> {
+fn named(
+    [task, uses, preemptible, group, request, part, urgency]: [Field<'_>; 7],
+) -> Read<NamedTask> {
     Ok(NamedTask {
         name: task.required(key)?,
         resources: uses.required(resources)?,
         preemptible: preemptible.optional(Json::flag)?.unwrap_or(true),
         group: group.optional(key)?,
+        request: request.optional(key)?,
+        part: part.optional(key)?,
+        priority: urgency.optional(priority)?,
     })
 }

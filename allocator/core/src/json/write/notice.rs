@@ -57,6 +57,8 @@ impl<'a> From<&'a NumberedOffer> for OfferFields<'a> {
 #[derive(Serialize)]
 struct FillFields<'a> {
     request: AsText<&'a Key>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    part: Option<AsText<&'a Key>>,
     count: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     gang_size: Option<u64>,
@@ -66,6 +68,7 @@ impl<'a> From<&'a Filled> for FillFields<'a> {
     fn from(fill: &'a Filled) -> Self {
         Self {
             request: AsText(&fill.request),
+            part: fill.part.as_ref().map(AsText),
             count: fill.count,
             gang_size: fill.gang_size,
         }

@@ -1,5 +1,7 @@
 //! Turns the fuzzer's bytes into calls over so few names that they keep meeting.
 
+mod jobs;
+
 use std::time::Duration;
 
 use arbitrary::Unstructured;
@@ -49,12 +51,18 @@ pub struct Generator<'a> {
     bytes: Unstructured<'a>,
     /// The latest offers, answered or not.
     offers: Vec<Value>,
+    version: u64,
 }
 
 impl<'a> Generator<'a> {
-    pub fn new(bytes: Unstructured<'a>) -> Self {
+    pub fn new(mut bytes: Unstructured<'a>) -> Self {
+        let version = *bytes.choose(&[2, 2, 2, 1]).unwrap_or(&2);
         let offers = Vec::new();
-        Self { bytes, offers }
+        Self {
+            bytes,
+            offers,
+            version,
+        }
     }
 
     pub fn is_spent(&self) -> bool {
@@ -71,8 +79,12 @@ impl<'a> Generator<'a> {
         Duration::from_millis(self.pick(&[0, 0, 0, 1, 1000, 5000, 100_000]))
     }
 
+    pub fn begin(&self) -> Value {
+        json!({"call": "begin", "version": self.version})
+    }
+
     pub fn configure(&mut self) -> Value {
-        json!({
+        let call = json!({
             "call": "configure",
             "agent_order": self.pick(&["shuffled", "name", "pack", "spread"]),
             "fairness": self.pick(&["drf", "hdrf"]),
@@ -82,14 +94,15 @@ impl<'a> Generator<'a> {
             "region": self.maybe(|_| "home"),
             "offer_timeout": self.maybe(Self::seconds),
             "hold_timeout": self.maybe(Self::seconds),
-        })
+        });
+        self.extended("configure", call)
     }
 
     pub fn call(&mut self) -> Value {
         let name = self.pick(&CALLS);
         let mut call = self.fields(name);
         call["call"] = name.into();
-        call
+        self.extended(name, call)
     }
 
     fn fields(&mut self, call: &str) -> Value {
@@ -120,16 +133,13 @@ impl<'a> Generator<'a> {
                 json!({"framework": self.framework(), "roles": self.maybe(|g| g.list(Self::role))})
             }
             "set_weight" => {
-                json!({"role": self.role(), "weight": self.pick(&[1.0, 3.0, 1e-6, 1e9, 0.0])})
+                json!({"role": self.role(), "weight": self.weight()})
             }
-            "set_quota" => json!({
-                "role": self.role(),
-                "guarantees": self.quantities(),
-                "limits": self.quantities(),
-                "lend": self.flag(),
-            }),
+            "set_quota" => with(self.quota(), "role", self.role()),
             "decline" => json!({"offer": self.offer()["offer"], "refuse_seconds": self.seconds()}),
             "accept" => self.accept(),
+            "accept_all" => json!({"accepts": self.accepts()}),
+            "set_policy" => json!({"roles": self.policy()}),
             "release" => json!({"task": self.task_name()}),
             "answer_inverse_offer" => json!({
                 "agent": self.agent(),
@@ -180,6 +190,10 @@ impl<'a> Generator<'a> {
         })
     }
 
+    fn quota(&mut self) -> Value {
+        json!({"guarantees": self.quantities(), "limits": self.quantities(), "lend": self.flag()})
+    }
+
     fn accept(&mut self) -> Value {
         let offer = self.offer();
         let tasks = self.list(|g| {
@@ -199,16 +213,18 @@ impl<'a> Generator<'a> {
 
     fn running_task(&mut self) -> Value {
         let task = with(self.task(), "framework", self.framework());
-        with(task, "role", self.role())
+        let task = with(task, "role", self.role());
+        self.extended("running_task", task)
     }
 
     fn task(&mut self) -> Value {
-        json!({
+        let task = json!({
             "task": self.task_name(),
             "resources": self.resources(),
             "preemptible": !self.flag(),
             "group": self.maybe(|g| g.pick(&["g1", "g2"])),
-        })
+        });
+        self.extended("task", task)
     }
 
     fn operation(&mut self) -> Value {
@@ -256,7 +272,11 @@ impl<'a> Generator<'a> {
     }
 
     fn attributes(&mut self) -> &'static str {
-        self.pick(&["", "rack:r1", "rack:r2"])
+        self.pick(&["", "rack:r1", "rack:r2", "rack:r1;row:w", "rack:r2;row:w"])
+    }
+
+    fn weight(&mut self) -> f64 {
+        self.pick(&[1.0, 3.0, 1e-6, 1e9, 0.0])
     }
 
     fn seconds(&mut self) -> f64 {
@@ -288,13 +308,13 @@ fn with(mut object: Value, key: &str, value: impl Into<Value>) -> Value {
 
 /// Those that lead somewhere are in it more than once.
 #[rustfmt::skip]
-const CALLS: [&str; 39] = [
+const CALLS: [&str; 43] = [
     "allocate", "allocate", "allocate", "allocate", "accept", "accept", "accept", "decline", "release",
     "add_agent", "add_agent", "add_task", "add_task", "update_agent", "operate",
     "remove_agent", "activate_agent", "deactivate_agent",
     "add_framework", "add_framework", "update_framework", "suppress", "revive",
     "remove_framework", "activate_framework", "deactivate_framework",
     "set_weight", "set_quota", "recover", "request", "request", "explain", "reclaim", "commit",
-    "set_ending",
+    "set_ending", "accept_all", "accept_all", "set_policy", "request",
     "set_maintenance", "clear_maintenance", "answer_inverse_offer", "maintenance",
 ];

@@ -1,0 +1,82 @@
+//! The calls that say what an agent has, and what runs on it.
+
+use super::additions::Additions;
+use super::flaw::Read;
+use super::json::{Json, Object};
+use super::resources::{attributes, resources};
+use super::scalars::{name, names};
+use super::tasks::arriving;
+use crate::command::{AgentCommand, Command, NewAgent, Registration};
+use crate::limits::MAX_TASKS_PER_ACCEPT;
+use crate::{Agent, AgentUpdate};
+
+pub(super) fn add_agent(call: Object<'_>, additions: &mut Additions) -> Read<Command> {
+    let [
+        agent,
+        total,
+        described,
+        region,
+        tasks,
+        taints,
+        overcommitted,
+    ] = call.fields([
+        "agent",
+        "resources",
+        "attributes",
+        "region",
+        "tasks",
+        "taints",
+        "overcommitted",
+    ])?;
+    additions.note([taints, overcommitted]);
+    let region = region.optional(name)?;
+    let name = agent.required(name)?;
+    let total = total.required(resources)?;
+    let attributes = described.optional(attributes)?.unwrap_or_default();
+    let running = |task: Json<'_>| arriving(task.object()?, additions);
+    let tasks = tasks.optional(|json| json.list_up_to(MAX_TASKS_PER_ACCEPT, running))?;
+    let tasks = tasks.unwrap_or_default();
+    let taints = taints.optional(names)?;
+    let overcommitted = overcommitted.optional(Json::flag)?;
+
+    let registration = Registration {
+        total: &total,
+        attributes: &attributes,
+        region: region.as_deref(),
+        taints: taints.iter().flatten().map(String::as_str).collect(),
+        // With no tasks, the flag says nothing.
+        overcommitted: overcommitted == Some(true) && !tasks.is_empty(),
+        tasks: &tasks,
+    };
+    let digest = registration.digest();
+    let agent = Agent::new(&name, total).attributes(attributes);
+    let agent = region.into_iter().fold(agent, Agent::region);
+    let agent = taints.into_iter().fold(agent, Agent::taints);
+    let agent = overcommitted.into_iter().fold(agent, Agent::overcommitted);
+    Ok(Command::AddAgent(NewAgent {
+        name,
+        agent,
+        tasks,
+        digest,
+    }))
+}
+
+pub(super) fn add_task(mut call: Object<'_>, additions: &mut Additions) -> Read<Command> {
+    let agent = call.take("agent");
+    let task = arriving(call, additions)?;
+    let agent = agent.required(name)?;
+    Ok(Command::AddTask { agent, task })
+}
+
+pub(super) fn update_agent(call: Object<'_>, additions: &mut Additions) -> Read<Command> {
+    let [agent, total, described, taints] =
+        call.fields(["agent", "resources", "attributes", "taints"])?;
+    additions.note([taints]);
+    let update = total.apply(AgentUpdate::new(), resources, AgentUpdate::resources)?;
+    let update = described.apply(update, attributes, AgentUpdate::attributes)?;
+    let update = taints.apply(update, names, AgentUpdate::taints)?;
+    Ok(Command::Agent(
+        agent.required(name)?,
+        AgentCommand::Update(update),
+    ))
+}

@@ -1,0 +1,51 @@
+//! Answers to offers.
+
+use std::time::Duration;
+
+use super::additions::Additions;
+use super::flaw::Read;
+use super::json::{Field, Json, Object};
+use super::scalars::{duration, whole};
+use super::tasks::{launched, operations};
+use crate::Accept;
+use crate::command::{Acceptance, Command};
+use crate::limits::{DEFAULT_REFUSAL, MAX_ACCEPTS_PER_CALL, MAX_TASKS_PER_ACCEPT};
+
+pub(super) fn decline(call: Object<'_>) -> Read<Command> {
+    let [offer, refuse] = call.fields(["offer", "refuse_seconds"])?;
+    let (offer, refuse) = (offer.required(whole)?, refusal(refuse)?);
+    Ok(Command::Decline { offer, refuse })
+}
+
+pub(super) fn accept(call: Object<'_>, additions: &mut Additions) -> Read<Command> {
+    acceptance(call, additions).map(Command::Accept)
+}
+
+pub(super) fn accept_all(call: Object<'_>, additions: &mut Additions) -> Read<Command> {
+    let [accepts] = call.fields(["accepts"])?;
+    let one = |json: Json<'_>| acceptance(json.object()?, additions);
+    let accepts = accepts.required(|json| json.list_up_to(MAX_ACCEPTS_PER_CALL, one))?;
+    Ok(Command::AcceptAll(accepts))
+}
+
+pub(super) fn refusal(seconds: Field<'_>) -> Read<Duration> {
+    Ok(seconds.optional(duration)?.unwrap_or(DEFAULT_REFUSAL))
+}
+
+fn acceptance(object: Object<'_>, additions: &mut Additions) -> Read<Acceptance> {
+    let [offer, list, tasks, refuse] =
+        object.fields(["offer", "operations", "tasks", "refuse_seconds"])?;
+    let offer = offer.required(whole)?;
+    let operations = list.optional(operations)?.unwrap_or_default();
+    let one = |json| launched(json, additions);
+    let launched = tasks.optional(|json| json.list_up_to(MAX_TASKS_PER_ACCEPT, one))?;
+    let (tasks, launched): (_, Vec<_>) = launched.into_iter().flatten().unzip();
+
+    let accept = Accept::new().refuse_rest(refusal(refuse)?);
+    let accept = operations.into_iter().fold(accept, Accept::operation);
+    Ok(Acceptance {
+        offer,
+        accept: accept.launch_all(launched),
+        tasks,
+    })
+}

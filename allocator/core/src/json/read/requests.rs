@@ -1,0 +1,75 @@
+//! A request: what it asks for, and where its tasks may go.
+
+use super::additions::Additions;
+use super::flaw::{Flaw, Read};
+use super::frameworks::ConstraintReader;
+use super::json::{Field, Json, Object};
+use super::resources::resources;
+use super::scalars::{key, name, names, positive, priority, role, whole};
+use crate::command::{Command, FrameworkCommand};
+use crate::limits::MAX_PARTS;
+use crate::{Key, Part, Request, Spread};
+
+pub(super) fn request(call: Object<'_>, additions: &mut Additions) -> Read<Command> {
+    #[rustfmt::skip]
+    let [framework, in_role, named, shape, count, constraints, gang, hold, added @ ..] =
+        call.fields([
+            "framework", "role", "request", "resources", "count", "constraints", "gang", "hold",
+            "parts", "min_count", "priority", "tolerates", "within", "near", "spread",
+        ])?;
+    additions.note(added);
+    let [parts, min_count, urgency, tolerates, domains @ ..] = added;
+    let named = named.required(key)?;
+    let mut reader = ConstraintReader::default();
+
+    let request = if parts.is_given() {
+        of_parts(named, parts, [shape, count, min_count], &mut reader)?
+    } else {
+        Request::new(named, shape.required(resources)?, count.required(whole)?)
+    };
+    let request = constraints.apply(request, |json| reader.groups(json), Request::constraints)?;
+    let request = gang.apply(request, Json::flag, Request::gang)?;
+    let request = hold.apply(request, Json::flag, Request::hold)?;
+    let request = min_count.apply(request, positive, Request::min_count)?;
+    let request = urgency.apply(request, priority, Request::priority)?;
+    let request = tolerates.apply(request, names, Request::tolerates)?;
+    let request = in_domains(request, domains)?;
+
+    let command = FrameworkCommand::Request(in_role.required(role)?, request);
+    Ok(Command::Framework(framework.required(name)?, command))
+}
+
+fn of_parts(
+    named: Key,
+    parts: Field<'_>,
+    replaced: [Field<'_>; 3],
+    reader: &mut ConstraintReader,
+) -> Read<Request> {
+    if let Some(field) = replaced.into_iter().find(|field| field.is_given()) {
+        let flaw = Flaw::malformed(r#"cannot stand beside "parts"; give it in each part"#);
+        return Err(flaw.in_field(field.name()));
+    }
+    let parts = parts.required(|json| json.list_up_to(MAX_PARTS, |json| part(json, reader)))?;
+    Ok(Request::of_parts(named, parts))
+}
+
+fn part(json: Json<'_>, reader: &mut ConstraintReader) -> Read<Part> {
+    let [named, shape, count, min_count, constraints] =
+        json.fields(["part", "resources", "count", "min_count", "constraints"])?;
+    let (named, shape) = (named.required(key)?, shape.required(resources)?);
+    let part = Part::new(named, shape, count.required(whole)?);
+    let part = min_count.apply(part, whole, Part::min_count)?;
+    constraints.apply(part, |json| reader.groups(json), Part::constraints)
+}
+
+fn in_domains(request: Request, [within, near, over]: [Field<'_>; 3]) -> Read<Request> {
+    let request = within.apply(request, name, |request, name| request.within(&name))?;
+    let request = near.apply(request, names, Request::near)?;
+    over.apply(request, spread, Request::spread)
+}
+
+fn spread(json: Json<'_>) -> Read<Spread> {
+    let [attribute, at_most] = json.fields(["attribute", "at_most"])?;
+    let spread = Spread::over(&attribute.required(name)?);
+    at_most.apply(spread, positive, Spread::at_most)
+}

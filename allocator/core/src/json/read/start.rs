@@ -1,0 +1,79 @@
+//! The calls that start a run.
+
+use super::additions::Additions;
+use super::flaw::Read;
+use super::json::{Json, Object};
+use super::resources::minimum_sizes;
+use super::scalars::{duration, name, names, whole};
+use crate::command::Command;
+use crate::{AgentOrder, Config, Fairness, Recovery, Rules};
+
+pub(super) fn begin(mut call: Object<'_>) -> Read<Command> {
+    // The version goes first, since a later one may have fields that this one lacks.
+    let rules = Rules::try_from(call.take("version").required(whole)?)?;
+    let [first_offer] = call.fields(["first_offer"])?;
+    let first_offer = first_offer.optional(whole)?.unwrap_or(1);
+    Ok(Command::Begin { rules, first_offer })
+}
+
+pub(super) fn configure(call: Object<'_>, additions: &mut Additions) -> Read<Command> {
+    const ORDERS: [(&str, AgentOrder); 4] = [
+        ("shuffled", AgentOrder::Shuffled),
+        ("name", AgentOrder::Name),
+        ("pack", AgentOrder::Pack),
+        ("spread", AgentOrder::Spread),
+    ];
+    const FAIRNESS: [(&str, Fairness); 2] = [("drf", Fairness::Drf), ("hdrf", Fairness::Hdrf)];
+    let [
+        order,
+        seed,
+        sizes,
+        fairness,
+        exclude,
+        gpus,
+        region,
+        offer_timeout,
+        hold_timeout,
+        avoid_unused,
+    ] = call.fields([
+        "agent_order",
+        "seed",
+        "min_allocatable",
+        "fairness",
+        "fairness_exclude",
+        "filter_gpu_agents",
+        "region",
+        "offer_timeout",
+        "hold_timeout",
+        "avoid_unused",
+    ])?;
+    additions.note([avoid_unused]);
+    let mut config = Config::default();
+    config = order.apply(
+        config,
+        |json| json.one_of("order", &ORDERS),
+        Config::agent_order,
+    )?;
+    config = seed.apply(config, whole, Config::seed)?;
+    config = sizes.apply(config, minimum_sizes, Config::min_allocatable)?;
+    config = fairness.apply(
+        config,
+        |json| json.one_of("fairness", &FAIRNESS),
+        Config::fairness,
+    )?;
+    config = exclude.apply(config, |json| json.list(name), Config::fairness_exclude)?;
+    config = gpus.apply(config, Json::flag, Config::filter_gpu_agents)?;
+    config = region.apply(config, name, Config::region)?;
+    config = offer_timeout.apply(config, duration, Config::offer_timeout)?;
+    config = hold_timeout.apply(config, duration, Config::hold_timeout)?;
+    config = avoid_unused.apply(config, names, Config::avoid_unused)?;
+    Ok(Command::Configure(config))
+}
+
+pub(super) fn recover(call: Object<'_>) -> Read<Command> {
+    let [expected, fraction, timeout] = call.fields(["expected_agents", "fraction", "timeout"])?;
+    let expected = usize::try_from(expected.required(whole)?).unwrap_or(usize::MAX);
+    let recovery = fraction.apply(Recovery::new(expected), Json::number, Recovery::fraction)?;
+    let recovery = timeout.apply(recovery, duration, Recovery::timeout)?;
+    Ok(Command::Recover(recovery))
+}

@@ -1,0 +1,353 @@
+//! The fields and calls for priority, parts, domains and taints. The manual's samples have more.
+
+use offerwheel::ErrorKind::*;
+use offerwheel::limits::{MAX_NAMES, MAX_PARTS};
+use offerwheel::{TaskView, Time};
+use serde_json::{Value, json};
+
+use super::{Driver, parse, running};
+
+/// Agents `a1` and `a2` with four cpus each, and framework `web` that makes requests in `eng`.
+fn cluster(version: u64) -> Driver {
+    let mut driver = Driver::new();
+    driver.ok(json!({"call": "begin", "version": version}));
+    for (agent, rack) in [("a1", "rack:r1"), ("a2", "rack:r2")] {
+        driver.ok(
+            json!({"call": "add_agent", "agent": agent, "resources": "cpus:4", "attributes": rack}),
+        );
+    }
+    driver.ok(
+        json!({"call": "add_framework", "framework": "web", "roles": ["eng"], "on_request": true}),
+    );
+    driver
+}
+
+/// The cluster, with a gang on offer as offers 1 and 2.
+fn with_gang(version: u64) -> Driver {
+    let mut driver = cluster(version);
+    driver.ok(request(
+        json!({"resources": "cpus:4", "count": 2, "gang": true}),
+    ));
+    assert_eq!(agents_offered(&mut driver), ["a1", "a2"]);
+    driver
+}
+
+fn with(mut object: Value, fields: Value) -> Value {
+    for (field, value) in fields.as_object().unwrap() {
+        object[field] = value.clone();
+    }
+    object
+}
+
+fn request(fields: Value) -> Value {
+    with(
+        json!({"call": "request", "framework": "web", "role": "eng", "request": "r"}),
+        fields,
+    )
+}
+
+fn one_cpu(fields: Value) -> Value {
+    with(request(json!({"resources": "cpus:1", "count": 1})), fields)
+}
+
+fn part(name: &str, fields: Value) -> Value {
+    with(
+        json!({"part": name, "resources": "cpus:1", "count": 1}),
+        fields,
+    )
+}
+
+fn new_agent(fields: Value) -> Value {
+    with(
+        json!({"call": "add_agent", "agent": "a3", "resources": "cpus:4"}),
+        fields,
+    )
+}
+
+fn launch(offer: u64, task: &str, resources: &str) -> Value {
+    json!({"offer": offer, "tasks": [{"task": task, "resources": resources}]})
+}
+
+fn explain(fields: Value) -> Value {
+    with(
+        json!({"call": "explain", "framework": "web", "role": "eng"}),
+        fields,
+    )
+}
+
+fn agents_offered(driver: &mut Driver) -> Vec<Value> {
+    let reply = driver.allocate(0.0);
+    let offers = reply["offers"].as_array().unwrap();
+    offers.iter().map(|offer| offer["agent"].clone()).collect()
+}
+
+fn task<'a>(driver: &'a Driver, name: &str) -> TaskView<'a> {
+    let mut tasks = driver.0.allocator().tasks();
+    tasks
+        .find(|task| task.key().as_text() == Some(name))
+        .unwrap()
+}
+
+#[test]
+fn version_1_refuses_each_addition_and_says_how_to_get_it() {
+    let arriving = |field: &str| with(running("t", "web", "cpus:1"), json!({field: null}));
+    let mut calls = vec![
+        ("accept_all", json!({"call": "accept_all", "accepts": []})),
+        ("set_policy", json!({"call": "set_policy", "roles": {}})),
+        ("request", explain(json!({"request": "r"}))),
+        ("parts", request(json!({"parts": [part("p", json!({}))]}))),
+        ("taints", new_agent(json!({"taints": []}))),
+        ("overcommitted", new_agent(json!({"overcommitted": false}))),
+        (
+            "taints",
+            json!({"call": "update_agent", "agent": "a1", "taints": ["x"]}),
+        ),
+    ];
+    for (call, name) in [("add_framework", "db"), ("update_framework", "web")] {
+        let call = json!({"call": call, "framework": name, "roles": ["eng"], "tolerates": []});
+        calls.push(("tolerates", call));
+    }
+    for field in [
+        "priority",
+        "min_count",
+        "within",
+        "near",
+        "spread",
+        "tolerates",
+    ] {
+        calls.push((field, one_cpu(json!({field: null}))));
+    }
+    for field in ["request", "part", "priority"] {
+        calls.push((field, new_agent(json!({"tasks": [arriving(field)]}))));
+        calls.push((
+            field,
+            with(arriving(field), json!({"call": "add_task", "agent": "a0"})),
+        ));
+    }
+    for field in ["part", "priority"] {
+        let task = json!({"task": "t", "resources": "cpus:1", field: null});
+        calls.push((
+            field,
+            json!({"call": "accept", "offer": 1, "tasks": [task]}),
+        ));
+    }
+    for (name, call) in calls {
+        let [mut old, mut new] = [1, 2].map(with_gang);
+        new.ok(new_agent(json!({"agent": "a0"})));
+        new.ok(call.clone());
+        let message = old.refused(call, InvalidCall).to_string();
+        assert!(message.contains(&format!("{name:?}")), "{message}");
+        assert!(
+            message.ends_with(r#"{"call":"begin","version":2}"#),
+            "{message}"
+        );
+    }
+    Driver::new().refused(
+        json!({"call": "configure", "avoid_unused": []}),
+        InvalidCall,
+    );
+}
+
+#[test]
+fn a_server_of_version_1_does_not_take_an_addition_for_a_retry() {
+    let Driver(mut session) = cluster(1);
+    let mut serve = |fields| session.serve(&parse(&new_agent(fields)), Time::ZERO);
+    serve(json!({})).unwrap();
+    assert_eq!(
+        serve(json!({"taints": []})).unwrap_err().kind(),
+        InvalidCall
+    );
+}
+
+#[test]
+fn a_bad_value_is_refused_with_its_place() {
+    let good = part("p", json!({}));
+    let parts = |fields| with(request(json!({"parts": [good]})), fields);
+    let second = |fields| request(json!({"parts": [good, part("q", fields)]}));
+    let policy = |terms| json!({"call": "set_policy", "roles": {"eng": terms}});
+    let names = vec!["x"; MAX_NAMES + 1];
+    #[rustfmt::skip]
+    let cases = [
+        (parts(json!({"resources": "cpus:1"})), InvalidCall, r#"resources: cannot stand beside "parts""#),
+        (parts(json!({"count": 1})), InvalidCall, r#"count: cannot stand beside "parts""#),
+        (parts(json!({"min_count": 1})), InvalidCall, r#"min_count: cannot stand beside "parts""#),
+        (parts(json!({"parts": []})), InvalidArgument, r#"request "r" has no parts"#),
+        (parts(json!({"parts": vec![&good; MAX_PARTS + 1]})), LimitExceeded, "parts: "),
+        (second(json!({"part": "p"})), InvalidArgument, r#"request "r" has the part "p" twice"#),
+        (second(json!({"count": -1})), InvalidArgument, "parts[1].count: "),
+        (second(json!({"gang": true})), InvalidCall, "parts[1]: unknown field"),
+        (one_cpu(json!({"min_count": 0})), InvalidArgument, "min_count: "),
+        (one_cpu(json!({"priority": 1.5})), InvalidArgument, "priority: "),
+        (one_cpu(json!({"priority": 1_u64 << 31})), InvalidArgument, "priority: "),
+        (one_cpu(json!({"priority": "high"})), InvalidCall, "priority: "),
+        (one_cpu(json!({"within": ""})), InvalidName, "within: "),
+        (one_cpu(json!({"near": "rack"})), InvalidCall, "near: expected a list"),
+        (one_cpu(json!({"near": names})), LimitExceeded, "near: "),
+        (one_cpu(json!({"spread": {}})), InvalidCall, "spread: missing field"),
+        (one_cpu(json!({"spread": {"attribute": "rack", "at_most": 0}})), InvalidArgument, "spread.at_most: "),
+        (one_cpu(json!({"tolerates": ["x", ""]})), InvalidName, "tolerates[1]: "),
+        (new_agent(json!({"taints": names})), LimitExceeded, "taints: "),
+        (explain(json!({"agent": "a1", "request": "r"})), InvalidCall, r#"agent: cannot stand beside "request""#),
+        (policy(json!({"limit": "cpus:1"})), InvalidCall, "roles.eng: unknown field"),
+        (policy(json!({"limits": "cpus:x"})), InvalidResources, "roles.eng.limits: "),
+        (json!({"call": "set_policy", "roles": {"a//b": {}}}), InvalidRole, "roles.a//b: "),
+        (json!({"call": "accept_all", "accepts": [{"offer": 1}, {}]}), InvalidCall, "accepts[1]: missing field"),
+    ];
+    let mut driver = cluster(2);
+    for (call, kind, start) in cases {
+        let message = driver.refused(call, kind).to_string();
+        assert!(message.starts_with(start), "{message}");
+    }
+}
+
+#[test]
+fn accept_all_takes_every_offer_or_none() {
+    let mut driver = with_gang(2);
+    driver.ok(new_agent(
+        json!({"tasks": [running("old", "web", "cpus:1")]}),
+    ));
+    let both =
+        |second| json!({"call": "accept_all", "accepts": [launch(1, "t1", "cpus:4"), second]});
+    for (second, kind) in [
+        (launch(9, "t2", "cpus:4"), UnknownOffer),
+        (launch(1, "t2", "cpus:4"), UnknownOffer),
+        (launch(2, "t1", "cpus:4"), DuplicateTask),
+        (launch(2, "old", "cpus:4"), DuplicateTask),
+    ] {
+        let message = driver.refused(both(second), kind).to_string();
+        assert!(message.starts_with("accepts[1]: "), "{message}");
+    }
+
+    driver.refused(both(launch(2, "t2", "cpus:5")), InsufficientResources);
+
+    driver.ok(both(launch(2, "t2", "cpus:4")));
+    for (offer, name, agent) in [(1, "t1", "a1"), (2, "t2", "a2")] {
+        let agent = driver.0.allocator().find_agent(agent).unwrap();
+        driver.refused(json!({"call": "decline", "offer": offer}), UnknownOffer);
+        driver.ok(json!({"call": "release", "task": name}));
+        assert_eq!(
+            driver.0.allocator().agent(agent).unwrap().tasks().count(),
+            0
+        );
+    }
+}
+
+#[test]
+fn a_task_names_its_part_and_inherits_priority_unless_it_has_its_own() {
+    let mut driver = cluster(2);
+    let in_r2 = json!({"constraints": [[{"attribute": "rack", "op": "equals", "value": "r2"}]]});
+    let spare = json!({"resources": "cpus:9", "min_count": 0});
+    let parts = [
+        part("p", in_r2.clone()),
+        part("q", in_r2),
+        part("spare", spare),
+    ];
+    driver.ok(request(json!({"parts": parts, "priority": -7})));
+    assert_eq!(agents_offered(&mut driver), ["a2"]);
+
+    driver.refused(
+        with(launch(1, "t1", "cpus:1"), json!({"call": "accept"})),
+        InvalidTask,
+    );
+    driver.ok(json!({"call": "accept", "offer": 1, "tasks": [
+        {"task": "t1", "resources": "cpus:1", "part": "q"},
+        {"task": "t2", "resources": "cpus:1", "part": "p", "priority": 0},
+    ]}));
+    for (name, part, priority) in [("t1", "q", -7), ("t2", "p", 0)] {
+        let task = task(&driver, name);
+        assert_eq!(
+            (task.part(), task.priority()),
+            (Some(&part.into()), priority)
+        );
+    }
+}
+
+#[test]
+fn a_running_task_draws_its_request_to_its_rack() {
+    for agent in ["a1", "a2"] {
+        let mut driver = cluster(2);
+        let more = json!({"call": "add_task", "agent": agent, "request": "r", "priority": 3});
+        driver.ok(with(running("t", "web", "cpus:1"), more));
+        driver.ok(one_cpu(
+            json!({"resources": "cpus:3", "count": 2, "within": "rack"}),
+        ));
+        assert_eq!(agents_offered(&mut driver), [agent]);
+        assert_eq!(task(&driver, "t").priority(), 3);
+    }
+}
+
+#[test]
+fn an_update_sets_taints_and_tolerations() {
+    let mut driver = cluster(2);
+    for (agent, taint) in [("a1", "x"), ("a2", "y")] {
+        driver.ok(json!({"call": "update_agent", "agent": agent, "taints": [taint]}));
+    }
+    driver.ok(json!({"call": "update_framework", "framework": "web", "roles": ["eng"], "tolerates": ["y"]}));
+    assert_eq!(agents_offered(&mut driver), ["a2"]);
+}
+
+#[test]
+fn set_policy_replaces_every_weight_and_quota() {
+    let mut driver = cluster(2);
+    driver.ok(json!({"call": "set_quota", "role": "ops", "guarantees": "cpus:8"}));
+    let roles = json!({"*": {"weight": 2}, "eng": {"limits": "cpus:4"}, "lab": {"guarantees": "cpus:8", "lend": true}});
+    driver.ok(json!({"call": "set_policy", "roles": roles}));
+    driver.refused(
+        json!({"call": "set_policy", "roles": {"eng": {"weight": 0}}}),
+        InvalidWeight,
+    );
+    driver.ok(request(json!({"resources": "cpus:4", "count": 2})));
+    assert_eq!(agents_offered(&mut driver).len(), 1);
+}
+
+#[test]
+fn a_retry_must_repeat_the_new_fields_of_an_agent_and_its_tasks() {
+    let Driver(mut session) = cluster(2);
+    let mut serve = |call: Value| {
+        let outcome = session.serve(&parse(&call), Time::ZERO);
+        outcome
+            .map(|reply| reply.changed())
+            .map_err(|error| error.kind())
+    };
+    let agent = |fields| {
+        with(
+            new_agent(json!({"taints": ["x", "y"], "overcommitted": true})),
+            fields,
+        )
+    };
+    let with_task = |fields| agent(json!({"tasks": [with(running("t", "web", "cpus:5"), fields)]}));
+    let first = with_task(json!({}));
+    assert_eq!(serve(first.clone()), Ok(true));
+
+    let respelled = with(
+        with_task(json!({"priority": 0})),
+        json!({"taints": ["y", "x", "y"]}),
+    );
+    assert_eq!(serve(respelled), Ok(false));
+    for other in [
+        with(first.clone(), json!({"taints": ["x"]})),
+        with(first, json!({"overcommitted": false})),
+        with_task(json!({"priority": 1})),
+        with_task(json!({"request": "r"})),
+        with_task(json!({"part": "p"})),
+    ] {
+        assert_eq!(serve(other.clone()), Err(DuplicateAgent), "{other}");
+    }
+
+    serve(json!({"call": "update_agent", "agent": "a3", "taints": ["z"]})).unwrap();
+    assert_eq!(serve(agent(json!({}))), Err(DuplicateAgent));
+    assert_eq!(serve(agent(json!({"taints": ["z"]}))), Ok(false));
+}
+
+#[test]
+fn explaining_a_request_is_a_question_about_its_framework() {
+    let Driver(mut session) = with_gang(2);
+    let call = parse(&explain(json!({"request": "other"})));
+    let reply = session.serve(&call, Time::from_secs(9)).unwrap();
+    assert!(
+        reply.to_string().contains(r#""reason":"no_requests""#),
+        "{reply}"
+    );
+    assert_eq!((reply.changed(), session.now()), (false, Time::ZERO));
+    assert_eq!(call.framework(), Some("web"));
+}

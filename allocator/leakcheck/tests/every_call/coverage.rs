@@ -53,7 +53,7 @@ fn first_rounds() -> Vec<(Setup, Vec<Step<Own>>)> {
             failure_persistence: None,
             ..Config::default()
         };
-        let outcome = TestRunner::new(config).run(&scripts(), |script| {
+        let outcome = TestRunner::new(config).run(&scripts(setup.rules), |script| {
             let steps = [script.opening(), script.round(0)].concat();
             rounds.borrow_mut().push((setup, steps));
             Ok(())

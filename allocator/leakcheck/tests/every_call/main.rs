@@ -23,7 +23,7 @@ static HEAP: Alloc = Alloc;
 
 fn check<S: Scheduler<Own>>(setup: Setup, cases: u32, new: fn(Setup) -> S) -> Result<(), Failure> {
     let check = LeakCheck::new().cases(cases).seed(setup.seed);
-    check.run(scripts(), || Director::new(new(setup)))
+    check.run(scripts(setup.rules), || Director::new(new(setup)))
 }
 
 /// Without JSON to read and write, a case costs much less.

@@ -1,5 +1,6 @@
 //! The steps that make the calls which the common ones do not.
 
+use offerwheel::Rules;
 use offerwheel_leakcheck::{Script, scripts_with};
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -67,6 +68,33 @@ pub(crate) enum Own {
     Ask,
     /// Calls that must fail, and leave nothing behind.
     Blunder,
+
+    // The rest need version 2.
+    SetTainted(bool),
+    /// The framework makes requests, and tolerates the taint of the same cue.
+    Tolerate,
+    /// A tainted agent joins with too large a task, which names its request and its part.
+    DamagedAgentReturns,
+    /// An elastic gang with a priority and a toleration.
+    RequestGang {
+        parts: bool,
+        hold: bool,
+        domain: Domain,
+    },
+    AcceptAll,
+    ExplainRequest,
+    SetPolicy,
+    ClearPolicy,
+    /// As [`Own::Blunder`], with the calls that are all or nothing.
+    BlunderHalfWay,
+}
+
+/// How a gang uses the attribute that [`Own::EquipAgent`] gives.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Domain {
+    Within,
+    Near,
+    Spread,
 }
 
 /// Which agents a subscription or a request admits.
@@ -87,6 +115,11 @@ impl Own {
         const ON_REQUEST: Own = Own::Subscribe {
             on_request: true,
             test: Test::Any,
+        };
+        const GANG: Own = Own::RequestGang {
+            parts: true,
+            hold: false,
+            domain: Domain::Near,
         };
         match self {
             Self::DeclineOffers { .. } | Self::AcceptOffers { .. } => &[Self::Cycle],
@@ -109,6 +142,9 @@ impl Own {
                     test: Test::Host,
                 },
             ],
+            Self::RequestGang { .. } => &[Self::EquipAgent, Self::SetTainted(true), Self::Tolerate],
+            Self::AcceptAll | Self::BlunderHalfWay => &[GANG, Self::Cycle],
+            Self::ExplainRequest => &[GANG],
             _ => &[],
         }
     }
@@ -119,29 +155,42 @@ impl Own {
             Self::EquipAgent | Self::Reserve | Self::AcceptOffers { reserve: true } => {
                 &[Self::EndAllTasks, Self::RestoreAgent]
             }
-            Self::AddTask | Self::AcceptOffers { reserve: false } => &[Self::EndAllTasks],
+            Self::AddTask | Self::AcceptOffers { reserve: false } | Self::AcceptAll => {
+                &[Self::EndAllTasks]
+            }
             Self::SetAgentActive(false) => &[Self::SetAgentActive(true)],
-            Self::AgentReturns => &[Self::RemoveReturnedAgent],
-            Self::Subscribe { .. } | Self::Suppress { .. } => &[Self::RestoreFramework],
+            Self::AgentReturns | Self::DamagedAgentReturns => &[Self::RemoveReturnedAgent],
+            Self::Subscribe { .. } | Self::Suppress { .. } | Self::Tolerate => {
+                &[Self::RestoreFramework]
+            }
             Self::SetFrameworkActive(false) => &[Self::SetFrameworkActive(true)],
             Self::SetWeight(_) => &[Self::SetWeight(1.0)],
             Self::SetQuota { .. } => &[Self::ClearQuota],
-            Self::Request { .. } => &[Self::Withdraw],
+            Self::Request { .. } | Self::RequestGang { .. } => &[Self::Withdraw],
             Self::Squat => &[Self::RemoveSquatter],
             Self::SetMaintenance => &[Self::ClearMaintenance],
+            Self::SetTainted(true) => &[Self::SetTainted(false)],
+            Self::SetPolicy => &[Self::ClearPolicy],
             _ => &[],
         }
     }
 }
 
-pub(crate) fn scripts() -> impl Strategy<Value = Script<Own>> {
+pub(crate) fn scripts(rules: Rules) -> impl Strategy<Value = Script<Own>> {
+    scripts_with(match rules {
+        Rules::V1 => of_version_1().boxed(),
+        _ => prop_oneof![3 => of_version_1(), 1 => of_version_2()].boxed(),
+    })
+}
+
+fn of_version_1() -> impl Strategy<Value = Own> {
     let flag = any::<bool>;
     // Compiling a pattern is slow under dhat.
     let test = prop_oneof![
         15 => select(&[Test::Any, Test::Host, Test::Rack, Test::Fresh]),
         1 => Just(Test::Pattern),
     ];
-    scripts_with(prop_oneof![
+    prop_oneof![
         1 => Just(Own::Ask),
         1 => Just(Own::Blunder),
         1 => Just(Own::EquipAgent),
@@ -165,5 +214,19 @@ pub(crate) fn scripts() -> impl Strategy<Value = Script<Own>> {
         1 => Just(Own::SetMaintenance),
         1 => flag().prop_map(|accept| Own::AnswerInverseOffer { accept }),
         2 => flag().prop_map(|commit_all| Own::Reclaim { commit_all }),
-    ])
+    ]
+}
+
+fn of_version_2() -> impl Strategy<Value = Own> {
+    let domain = select(&[Domain::Within, Domain::Near, Domain::Spread]);
+    let gang = (any::<bool>(), any::<bool>(), domain);
+    prop_oneof![
+        1 => Just(Own::SetTainted(true)),
+        1 => Just(Own::DamagedAgentReturns),
+        4 => gang.prop_map(|(parts, hold, domain)| Own::RequestGang { parts, hold, domain }),
+        2 => Just(Own::AcceptAll),
+        1 => Just(Own::ExplainRequest),
+        1 => Just(Own::SetPolicy),
+        1 => Just(Own::BlunderHalfWay),
+    ]
 }

@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 use std::mem;
 
 use offerwheel::json::{Call, Session};
-use offerwheel::{Allocator, Fairness, Result, TaskView, Time};
+use offerwheel::{Allocator, Fairness, Result, Rules, TaskView, Time};
 use offerwheel_leakcheck::{Cue, Machine, Scheduler, Step, StepResult, Team};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::own::{Own, Test};
+use crate::own::{Domain, Own, Test};
 use crate::setup::{HOLD_TIMEOUT, OFFER_TIMEOUT, RECOVERY_TIMEOUT, Setup};
 use crate::values::{self, SMALL_TASK};
 
@@ -48,6 +48,7 @@ struct Offer {
 #[derive(Deserialize)]
 struct Fill {
     request: String,
+    part: Option<String>,
 }
 
 impl Scheduler<Own> for Json {
@@ -90,8 +91,13 @@ impl Json {
     fn configure(&mut self, setup: Setup) -> Result<()> {
         let is_hdrf = setup.fairness == Fairness::Hdrf;
         call!(self, "begin", "version": setup.rules as u64)?;
-        call!(self, "configure", "fairness": if is_hdrf { "hdrf" } else { "drf" },
-            "offer_timeout": OFFER_TIMEOUT, "hold_timeout": HOLD_TIMEOUT)
+        let mut configure = json!({"call": "configure",
+            "fairness": if is_hdrf { "hdrf" } else { "drf" },
+            "offer_timeout": OFFER_TIMEOUT, "hold_timeout": HOLD_TIMEOUT});
+        if setup.rules != Rules::V1 {
+            configure["avoid_unused"] = json!(["gpus"]);
+        }
+        self.call(&configure)
     }
 
     fn own(&mut self, own: Own, cue: &Cue) -> Result<()> {
@@ -165,9 +171,7 @@ impl Json {
                     let reserve = reserve && (&offer.agent, &offer.framework) == (agent, team);
                     call!(self, "accept",
                         "offer": offer.offer, "operations": reserve.then(|| reserving(cue)),
-                        "tasks": [{"task": format!("{name}-{number}"), "resources": SMALL_TASK,
-                            "group": values::group(cue),
-                            "request": offer.fills.first().map(|fill| &fill.request)}])?;
+                        "tasks": [small_task(offer, number, cue)])?;
                 }
                 Ok(())
             }
@@ -225,6 +229,47 @@ impl Json {
                 assert!(outcomes.iter().all(Result::is_err), "{outcomes:?}");
                 Ok(())
             }
+            Own::SetTainted(tainted) => call!(self, "update_agent",
+                "agent": agent, "taints": Vec::from_iter(tainted.then_some(name))),
+            Own::Tolerate => call!(self, "update_framework",
+                "framework": team, "roles": [role], "on_request": true, "tolerates": [name]),
+            Own::DamagedAgentReturns => call!(self, "add_agent",
+                "agent": name, "resources": SMALL_TASK, "taints": [name], "overcommitted": true,
+                "tasks": [{"task": name, "resources": format!("cpus:2;{name}:1"),
+                    "framework": team, "role": role,
+                    "request": name, "part": name, "priority": values::priority(cue)}]),
+            Own::RequestGang {
+                parts,
+                hold,
+                domain,
+            } => self.call(&gang(parts, hold, domain, cue)),
+            Own::AcceptAll => {
+                let accepts = accepts(&mem::take(&mut self.offers), cue);
+                call!(self, "accept_all", "accepts": accepts)
+            }
+            Own::ExplainRequest => {
+                call!(self, "explain", "framework": team, "role": role, "request": name)
+            }
+            Own::SetPolicy => {
+                let (guarantees, limits) = values::quota(cue);
+                let terms = json!({"weight": 2, "guarantees": guarantees, "limits": limits});
+                let [first, second] = values::roles(cue);
+                call!(self, "set_policy", "roles": {first: terms, second: terms})
+            }
+            Own::ClearPolicy => call!(self, "set_policy", "roles": {}),
+            Own::BlunderHalfWay => {
+                let (one, two) = (format!("{name}:1"), format!("{name}:2"));
+                call!(self, "set_policy", "roles": {
+                    name: {"weight": 2, "limits": one},
+                    values::fresh_role(cue): {"guarantees": two}})
+                .unwrap_err();
+                let mut accepts = accepts(&self.offers, cue);
+                if let Some(last) = accepts.last_mut() {
+                    last["tasks"][0]["resources"] = format!("{name}-absent:1").into();
+                    call!(self, "accept_all", "accepts": accepts).unwrap_err();
+                }
+                Ok(())
+            }
         }
     }
 
@@ -247,6 +292,14 @@ impl Json {
             .allocator()
             .requests()
             .find(|known| known.key().as_text() == Some(request));
+        let parts = known.iter().flat_map(|known| known.parts()).map(|(part, shape, _)| {
+            json!({"part": part.to_string(), "resources": shape.to_string(), "count": 0})
+        });
+        let parts: Vec<_> = parts.collect();
+        if !parts.is_empty() {
+            return call!(self, "request", "framework": team.name, "role": team.role.as_str(),
+                "request": request, "parts": parts);
+        }
         let resources = known.map_or(SMALL_TASK.into(), |known| known.resources().to_string());
         call!(self, "request", "framework": team.name, "role": team.role.as_str(),
             "request": request, "resources": resources, "count": 0)
@@ -277,6 +330,49 @@ impl Json {
         self.made.insert(call.name());
         Ok(reply.to_string())
     }
+}
+
+/// For the first request and part that the offer fills, if there is one.
+fn small_task(offer: &Offer, number: usize, cue: &Cue) -> Value {
+    let fill = offer.fills.first();
+    let mut task = json!({"task": format!("{}-{number}", cue.fresh_name), "resources": SMALL_TASK,
+        "group": values::group(cue), "request": fill.map(|fill| &fill.request)});
+    if let Some(part) = fill.and_then(|fill| fill.part.as_deref()) {
+        task["part"] = part.into();
+    }
+    task
+}
+
+/// The tasks name no group, so those of a gang get its own.
+fn accepts(offers: &[Offer], cue: &Cue) -> Vec<Value> {
+    let accept = |(number, offer): (usize, &Offer)| {
+        let mut task = small_task(offer, number, cue);
+        task["group"] = Value::Null;
+        json!({"offer": offer.offer, "tasks": [task]})
+    };
+    offers.iter().enumerate().map(accept).collect()
+}
+
+fn gang(parts: bool, hold: bool, domain: Domain, cue: &Cue) -> Value {
+    let (name, (min_count, count)) = (&cue.fresh_name, values::elastic(hold));
+    let mut call = json!({"call": "request",
+        "framework": cue.team.name, "role": cue.team.role.as_str(), "request": name, "hold": hold,
+        "priority": values::priority(cue), "tolerates": [format!("{name}-too")]});
+    if parts {
+        call["parts"] = json!(values::parts(cue).map(|(part, shape)| json!({
+            "part": part, "resources": shape, "count": count, "min_count": min_count,
+            "constraints": groups(Test::Rack, cue)})));
+    } else {
+        call["resources"] = SMALL_TASK.into();
+        call["count"] = count.into();
+        call["min_count"] = min_count.into();
+    }
+    match domain {
+        Domain::Within => call["within"] = json!(name),
+        Domain::Near => call["near"] = json!([name, "rack"]),
+        Domain::Spread => call["spread"] = json!({"attribute": name, "at_most": 2 * count}),
+    }
+    call
 }
 
 fn reserving(cue: &Cue) -> [Value; 2] {

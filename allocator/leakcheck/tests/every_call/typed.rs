@@ -6,12 +6,12 @@ use std::{mem, slice};
 use offerwheel::{
     Accept, Agent, AgentId, AgentUpdate, Allocator, Answer, Attributes, Capability, Config,
     Constraint, Constraints, Error, ErrorKind, Event, Framework, FrameworkId, Metrics, Offer,
-    Operation, Quota, Recovery, Request, Result, RunningTask, Subscription, Task, TaskView, Time,
-    Window,
+    OfferId, Operation, Part, Policy, Quota, Recovery, Request, Result, RunningTask, Spread,
+    Subscription, Task, TaskView, Time, Window,
 };
 use offerwheel_leakcheck::{Cue, Machine, Scheduler, Step, StepResult, Team};
 
-use crate::own::{Own, Test};
+use crate::own::{Domain, Own, Test};
 use crate::setup::{HOLD_TIMEOUT, OFFER_TIMEOUT, RECOVERY_TIMEOUT, Setup};
 use crate::values::{self, SMALL_TASK};
 
@@ -69,6 +69,7 @@ impl Typed {
         let config = Config::new()
             .rules(setup.rules)
             .fairness(setup.fairness)
+            .avoid_unused(["gpus"])
             .offer_timeout(Duration::from_secs(OFFER_TIMEOUT))
             .hold_timeout(Duration::from_secs(HOLD_TIMEOUT));
         let mut allocator = Allocator::new(config);
@@ -155,7 +156,8 @@ impl Typed {
             Own::AcceptOffers { reserve } => {
                 let place = (agent?, team?);
                 for (number, offer) in mem::take(&mut self.offers).iter().enumerate() {
-                    let mut accept = launch(offer, &format!("{name}-{number}"), cue)?;
+                    let task = small_task(offer, number, cue)?.group(values::group(cue));
+                    let mut accept = Accept::new().launch(task);
                     if reserve && (offer.agent(), offer.framework()) == place {
                         accept = reserving(cue)?.into_iter().fold(accept, Accept::operation);
                     }
@@ -242,6 +244,63 @@ impl Typed {
                 allocator.set_quota(&fresh_role, quota).unwrap_err();
                 allocator.set_weight(&fresh_role, 0.0).unwrap_err();
                 allocator.request(team, &fresh_role, request).unwrap_err();
+            }
+            Own::SetTainted(tainted) => {
+                allocator
+                    .update_agent(agent?, AgentUpdate::new().taints(tainted.then_some(name)))?;
+            }
+            Own::Tolerate => {
+                let framework = plain(&cue.team).on_request(true).tolerates([name]);
+                allocator.update_framework(team?, framework)?;
+            }
+            Own::DamagedAgentReturns => {
+                let task = Task::new(name, format!("cpus:2;{name}:1").parse()?);
+                let task = task
+                    .request(name)
+                    .part(name)
+                    .priority(values::priority(cue));
+                let new = Agent::new(name, SMALL_TASK.parse()?)
+                    .taints([name])
+                    .overcommitted(true);
+                allocator.add_agent(new.task(RunningTask::new(team?, role.clone(), task)))?;
+            }
+            Own::RequestGang {
+                parts,
+                hold,
+                domain,
+            } => self.request(&cue.team, gang(parts, hold, domain, cue)?)?,
+            Own::AcceptAll => {
+                let accepts = accepts(&mem::take(&mut self.offers), cue)?;
+                allocator.accept_all(accepts, now)?;
+            }
+            Own::ExplainRequest => drop(allocator.explain_request(team?, role, name, now)?),
+            Own::SetPolicy => {
+                let (guarantees, limits) = values::quota(cue);
+                let quota = Quota::new()
+                    .guarantees(guarantees.parse()?)
+                    .limits(limits.parse()?);
+                let mut policy = Policy::new();
+                for role in values::roles(cue) {
+                    policy = policy
+                        .weight(role.parse()?, 2.0)
+                        .quota(role.parse()?, quota.clone());
+                }
+                allocator.set_policy(policy)?;
+            }
+            Own::ClearPolicy => allocator.set_policy(Policy::new())?,
+            Own::BlunderHalfWay => {
+                let limit = Quota::new().limits(format!("{name}:1").parse()?);
+                let promise = Quota::new().guarantees(format!("{name}:2").parse()?);
+                let policy = Policy::new()
+                    .weight(name.parse()?, 2.0)
+                    .quota(name.parse()?, limit)
+                    .quota(values::fresh_role(cue).parse()?, promise);
+                allocator.set_policy(policy).unwrap_err();
+                let mut accepts = accepts(&self.offers, cue)?;
+                if let Some((offer, last)) = accepts.pop() {
+                    accepts.push((offer, last.task(name, format!("{name}-absent:1").parse()?)));
+                    allocator.accept_all(accepts, now).unwrap_err();
+                }
             }
         }
         Ok(())
@@ -334,13 +393,49 @@ fn reserving(cue: &Cue) -> Result<[Operation; 2]> {
     ])
 }
 
-/// One small task, for the first request that the offer fills if there is one.
-fn launch(offer: &Offer, name: &str, cue: &Cue) -> Result<Accept> {
-    let task = Task::new(name, SMALL_TASK.parse()?).group(values::group(cue));
-    Ok(Accept::new().launch(match offer.fills().first() {
-        Some(fill) => task.request(fill.request()),
+/// For the first request and part that the offer fills, if there is one.
+fn small_task(offer: &Offer, number: usize, cue: &Cue) -> Result<Task> {
+    let task = Task::new(format!("{}-{number}", cue.fresh_name), SMALL_TASK.parse()?);
+    Ok(match offer.fills().first() {
+        Some(fill) => fill
+            .part()
+            .into_iter()
+            .fold(task.request(fill.request()), Task::part),
         None => task,
-    }))
+    })
+}
+
+/// The tasks name no group, so those of a gang get its own.
+fn accepts(offers: &[Offer], cue: &Cue) -> Result<Vec<(OfferId, Accept)>> {
+    let accept = |(number, offer): (usize, &Offer)| {
+        Ok((
+            offer.id(),
+            Accept::new().launch(small_task(offer, number, cue)?),
+        ))
+    };
+    offers.iter().enumerate().map(accept).collect()
+}
+
+fn gang(parts: bool, hold: bool, domain: Domain, cue: &Cue) -> Result<Request> {
+    let (name, (min_count, count)) = (&cue.fresh_name, values::elastic(hold));
+    let request = if parts {
+        let [head, rest] = values::parts(cue).map(|(part, shape)| -> Result<Part> {
+            let part = Part::new(part, shape.parse()?, count).min_count(min_count);
+            Ok(part.constraints(constraints(Test::Rack, cue)?))
+        });
+        Request::of_parts(name, [head?, rest?])
+    } else {
+        Request::new(name, SMALL_TASK.parse()?, count).min_count(min_count)
+    };
+    let request = request
+        .hold(hold)
+        .priority(values::priority(cue))
+        .tolerates([format!("{name}-too")]);
+    Ok(match domain {
+        Domain::Within => request.within(name),
+        Domain::Near => request.near([name, "rack"]),
+        Domain::Spread => request.spread(Spread::over(name).at_most(2 * count)),
+    })
 }
 
 fn constraints(test: Test, cue: &Cue) -> Result<Constraints> {

@@ -68,6 +68,26 @@ pub(crate) fn count(gang: bool, hold: bool) -> u64 {
     if gang && hold { 6 } else { 2 }
 }
 
+/// The name and the shape of each part of a gang.
+pub(crate) fn parts(cue: &Cue) -> [(String, String); 2] {
+    let name = &cue.fresh_name;
+    [
+        (format!("{name}-head"), SMALL_TASK.into()),
+        (format!("{name}-rest"), requested(Test::Fresh, cue)),
+    ]
+}
+
+/// The `min_count` and the `count` of an elastic gang, or of each of its parts.
+pub(crate) fn elastic(hold: bool) -> (u64, u64) {
+    if hold { (6, 7) } else { (1, 2) }
+}
+
+/// One that few other cues have.
+pub(crate) fn priority(cue: &Cue) -> i32 {
+    let mix = |mixed: i32, byte| mixed.wrapping_mul(31).wrapping_add(i32::from(byte));
+    cue.fresh_name.bytes().fold(0, mix)
+}
+
 pub(crate) fn all_cpus(agent: &Machine) -> String {
     format!("cpus:{}", agent.resources.amount("cpus"))
 }

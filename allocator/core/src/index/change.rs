@@ -359,7 +359,10 @@ impl Index {
     fn requeue(&mut self, state: &State, request: RequestIx) {
         let record = &state.requests[request];
         let wants_tasks = self.wants_tasks(state, request);
-        if wants_tasks && (record.spec.gang || !record.spec.is_plain()) {
+        // A batch retains its parts' constraints, so one of several parts must never be stale.
+        if record.spec.parts.len() > 1
+            || wants_tasks && (record.spec.gang || !record.spec.is_plain())
+        {
             self.classify(state, request);
         } else if wants_tasks != self.queues.is_queued(request) {
             let class = self.queues.class(request);

@@ -90,8 +90,12 @@ impl Jobs {
 }
 
 impl Job {
+    /// A request without parts counts all tasks of its key, whatever part they name.
     pub(crate) fn running(&self, part: &Option<Key>) -> u64 {
-        self.running_by_part.get(part).copied().unwrap_or(0)
+        match part {
+            Some(_) => self.running_by_part.get(part).copied().unwrap_or(0),
+            None => self.running_by_part.values().sum(),
+        }
     }
 
     /// How many of its tasks each value of `attribute` has.

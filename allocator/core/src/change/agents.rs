@@ -178,17 +178,18 @@ impl Cluster {
 
     /// The agent's total, with as much more as its tasks need of what is not reserved.
     fn enlarge(&self, agent: &Agent) -> Result<Resources> {
+        // A mount disk has one size, so the first task to use it decides that.
+        let is_mounted = |item: &Resource, used: &Resources| {
+            let root = item.mount_root();
+            root.is_some() && used.iter().any(|other| other.mount_root() == root)
+        };
         let mut used = Resources::new();
         for running in &agent.tasks {
-            used = used.checked_add(
-                &running
-                    .task
-                    .resources
-                    .filtered(|item| item.owner().is_none()),
-            )?;
+            let is_new = |item: &Resource| item.owner().is_none() && !is_mounted(item, &used);
+            used = used.checked_add(&running.task.resources.filtered(is_new))?;
         }
-        let excess = used.saturating_sub(&used.intersection(&agent.resources));
-        let enlarged = agent.resources.checked_add(&excess)?;
+        let rest = agent.resources.filtered(|item| !is_mounted(item, &used));
+        let enlarged = rest.checked_add(&used.saturating_sub(&used.intersection(&rest)))?;
         (self.index.catalog).check_total(
             &Resources::new(),
             &enlarged,

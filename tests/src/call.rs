@@ -16,6 +16,7 @@ pub enum Call {
         agent: String,
         resources: Option<Resources>,
         attributes: Option<Attributes>,
+        taints: Option<Vec<String>>,
     },
     RemoveAgent(String),
     ActivateAgent(String),
@@ -31,15 +32,15 @@ pub enum Call {
     Revive(String, Option<Vec<Role>>),
     SetWeight(Role, f64),
     SetQuota(Role, QuotaSpec),
+    SetPolicy {
+        weights: Vec<(Role, f64)>,
+        quotas: Vec<(Role, QuotaSpec)>,
+    },
     Request(Member, RequestSpec),
     Allocate,
     Decline(OfferName, Duration),
-    Accept {
-        offer: OfferName,
-        operations: Vec<Operation>,
-        tasks: Vec<TaskSpec>,
-        refuse: Duration,
-    },
+    Accept(AcceptSpec),
+    AcceptAll(Vec<AcceptSpec>),
     Release(u64),
     SetEnding(u64, bool),
     SetMaintenance(String, Window),
@@ -91,6 +92,7 @@ pub struct Settings {
     pub region: Option<String>,
     pub offer_timeout: Option<Duration>,
     pub hold_timeout: Duration,
+    pub avoid_unused: Vec<String>,
 }
 
 /// The fields of [`offerwheel::Agent`].
@@ -102,6 +104,8 @@ pub struct AgentSpec {
     pub attributes: Attributes,
     pub region: Option<String>,
     pub tasks: Vec<RunningSpec>,
+    pub taints: Vec<String>,
+    pub overcommitted: bool,
 }
 
 /// The fields of [`offerwheel::Framework`].
@@ -112,6 +116,7 @@ pub struct FrameworkSpec {
     pub roles: Vec<SubscriptionSpec>,
     pub capabilities: Vec<Capability>,
     pub on_request: bool,
+    pub tolerates: Vec<String>,
 }
 
 /// The fields of [`offerwheel::Subscription`].
@@ -133,16 +138,49 @@ pub struct QuotaSpec {
     pub lend: bool,
 }
 
-/// The fields of [`offerwheel::Request`].
+/// The fields of [`offerwheel::Request`]. One without parts has a single part with no name.
 #[derive(Clone, Debug, Default)]
 #[expect(missing_docs, reason = "the builder documents these")]
 pub struct RequestSpec {
     pub key: u64,
-    pub shape: Resources,
-    pub count: u64,
+    pub parts: Vec<PartSpec>,
     pub constraints: Option<Constraints>,
     pub gang: bool,
     pub hold: bool,
+    pub priority: i32,
+    pub within: Option<String>,
+    pub near: Vec<String>,
+    pub spread: Option<SpreadSpec>,
+    pub tolerates: Vec<String>,
+}
+
+/// The fields of [`offerwheel::Part`].
+#[derive(Clone, Debug, Default)]
+#[expect(missing_docs, reason = "the builder documents these")]
+pub struct PartSpec {
+    pub name: Option<u64>,
+    pub shape: Resources,
+    pub count: u64,
+    pub min_count: Option<u64>,
+    pub constraints: Option<Constraints>,
+}
+
+/// The fields of [`offerwheel::Spread`].
+#[derive(Clone, Debug)]
+#[expect(missing_docs, reason = "the builder documents these")]
+pub struct SpreadSpec {
+    pub attribute: String,
+    pub at_most: Option<u64>,
+}
+
+/// An offer, with the fields of [`offerwheel::Accept`].
+#[derive(Clone, Debug)]
+#[expect(missing_docs, reason = "the builder documents these")]
+pub struct AcceptSpec {
+    pub offer: OfferName,
+    pub operations: Vec<Operation>,
+    pub tasks: Vec<TaskSpec>,
+    pub refuse: Duration,
 }
 
 /// The fields of [`offerwheel::Task`]. The key must be unique, since it names the task.
@@ -154,6 +192,8 @@ pub struct TaskSpec {
     pub protected: bool,
     pub group: Option<u64>,
     pub request: Option<u64>,
+    pub part: Option<u64>,
+    pub priority: Option<i32>,
 }
 
 /// The fields of [`offerwheel::RunningTask`].
@@ -163,6 +203,39 @@ pub struct RunningSpec {
     pub member: Member,
     pub task: TaskSpec,
     pub started: Option<Time>,
+}
+
+impl RequestSpec {
+    pub(crate) fn count(&self) -> u64 {
+        self.parts.iter().map(|part| part.count).sum()
+    }
+
+    pub(crate) fn has_named_parts(&self) -> bool {
+        !matches!(self.parts[..], [PartSpec { name: None, .. }])
+    }
+
+    /// Whether both have the same names and shapes, in the same order.
+    pub(crate) fn has_parts_like(&self, other: &Self) -> bool {
+        let ours = self.parts.iter().map(|part| (part.name, &part.shape));
+        ours.eq(other.parts.iter().map(|part| (part.name, &part.shape)))
+    }
+
+    pub(crate) fn has_domains(&self) -> bool {
+        self.within.is_some() || !self.near.is_empty() || self.spread.is_some()
+    }
+
+    pub(crate) fn is_gang(&self) -> bool {
+        self.gang || self.has_named_parts() || self.is_elastic()
+    }
+
+    /// Whether reclaim can plan for it.
+    pub(crate) fn takes_advice(&self) -> bool {
+        !self.has_named_parts() && !self.is_elastic() && !self.has_domains()
+    }
+
+    pub(crate) fn is_elastic(&self) -> bool {
+        self.parts.iter().any(|part| part.min_count.is_some())
+    }
 }
 
 impl Default for Settings {
@@ -178,6 +251,7 @@ impl Default for Settings {
             region: None,
             offer_timeout: None,
             hold_timeout: Duration::from_secs(24 * 3600),
+            avoid_unused: Vec::new(),
         }
     }
 }

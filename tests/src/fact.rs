@@ -1,6 +1,6 @@
 //! What can be seen of an allocator from outside, in a form that both sides can give.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use offerwheel::{Answer, Attributes, FilterEnd, Resource, Resources, Role, Time, Window};
 
@@ -20,6 +20,7 @@ pub(crate) enum Fact {
         total: Resources,
         free: Resources,
         attributes: Attributes,
+        taints: BTreeSet<String>,
         active: bool,
         window: Option<Window>,
     },
@@ -51,6 +52,10 @@ pub(crate) enum Fact {
         resources: Resources,
         started: Time,
         ending: bool,
+        priority: i32,
+        request: Option<u64>,
+        part: Option<u64>,
+        group: Option<u64>,
     },
     Filter {
         agent: String,
@@ -64,6 +69,9 @@ pub(crate) enum Fact {
         count: u64,
         on_offer: u64,
         holding: bool,
+        priority: i32,
+        /// The name, shape and count of each.
+        parts: Vec<(u64, Resources, u64)>,
     },
     Offered(OfferFact),
     Rescinded {
@@ -87,8 +95,16 @@ pub(crate) struct OfferFact {
     pub(crate) agent: String,
     pub(crate) member: Member,
     pub(crate) resources: Resources,
-    /// Each request's key with its number of tasks, oldest request first.
-    pub(crate) fills: Vec<(u64, u64)>,
+    /// The oldest request first, and then by part.
+    pub(crate) fills: Vec<FillFact>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct FillFact {
+    pub(crate) request: u64,
+    pub(crate) part: Option<u64>,
+    pub(crate) count: u64,
+    pub(crate) gang_size: Option<u64>,
 }
 
 impl Fact {

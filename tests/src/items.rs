@@ -34,6 +34,19 @@ pub(crate) fn less(pool: &Resources, used: &Resources) -> Resources {
     })
 }
 
+/// What `tasks` tasks of one shape take, on an agent that could hold so many.
+pub(crate) fn times(shape: &Resources, tasks: u64) -> Resources {
+    (0..tasks).fold(Resources::default(), |sum, _| plus(&sum, shape))
+}
+
+/// The same resources without their reservations. A volume cannot do without, and stays as it is.
+pub(crate) fn unreserved(resources: &Resources) -> Resources {
+    collect(resources.iter().map(|item| match item.volume_id() {
+        Some(_) => item.clone(),
+        None => restacked(item, &[]),
+    }))
+}
+
 pub(crate) fn is_firm(item: &Resource) -> bool {
     item.as_scalar().is_some() && item.reservations().is_empty() && !item.is_revocable()
 }

@@ -25,8 +25,8 @@ mod manual;
 mod model;
 
 pub use call::{
-    AgentSpec, Call, FrameworkSpec, Member, OfferName, QuotaSpec, RequestSpec, RunningSpec,
-    Settings, SubscriptionSpec, TaskSpec,
+    AcceptSpec, AgentSpec, Call, FrameworkSpec, Member, OfferName, PartSpec, QuotaSpec,
+    RequestSpec, RunningSpec, Settings, SpreadSpec, SubscriptionSpec, TaskSpec,
 };
 pub use driver::{Failure, Script, Seen, Step};
 pub use generate::{BYTES_PER_STEP, Profile};

@@ -1,8 +1,13 @@
 //! The allocator's inputs, built from plain data.
 
-use offerwheel::{Config, Framework, Quota, Request, Subscription, Task};
+use offerwheel::{
+    Accept, Config, Framework, Part, Policy, Quota, Request, Role, Spread, Subscription, Task,
+};
 
-use crate::call::{FrameworkSpec, QuotaSpec, RequestSpec, Settings, SubscriptionSpec, TaskSpec};
+use crate::call::{
+    AcceptSpec, FrameworkSpec, PartSpec, QuotaSpec, RequestSpec, Settings, SpreadSpec,
+    SubscriptionSpec, TaskSpec,
+};
 
 pub(super) fn config(settings: &Settings) -> Config {
     let config = Config::default()
@@ -13,13 +18,16 @@ pub(super) fn config(settings: &Settings) -> Config {
         .fairness(settings.fairness)
         .fairness_exclude(settings.fairness_exclude.clone())
         .filter_gpu_agents(settings.filter_gpu_agents)
-        .hold_timeout(settings.hold_timeout);
+        .hold_timeout(settings.hold_timeout)
+        .avoid_unused(&settings.avoid_unused);
     let config = with(config, settings.region.clone(), Config::region);
     with(config, settings.offer_timeout, Config::offer_timeout)
 }
 
 pub(super) fn framework(spec: &FrameworkSpec) -> Framework {
-    let framework = Framework::new(spec.name.clone()).on_request(spec.on_request);
+    let framework = Framework::new(spec.name.clone())
+        .on_request(spec.on_request)
+        .tolerates(&spec.tolerates);
     let framework = spec
         .capabilities
         .iter()
@@ -38,22 +46,50 @@ pub(super) fn quota(spec: &QuotaSpec) -> Quota {
         .lend(spec.lend)
 }
 
+pub(super) fn policy(weights: &[(Role, f64)], quotas: &[(Role, QuotaSpec)]) -> Policy {
+    let policy = (weights.iter()).fold(Policy::new(), |policy, (role, weight)| {
+        policy.weight(role.clone(), *weight)
+    });
+    (quotas.iter()).fold(policy, |policy, (role, spec)| {
+        policy.quota(role.clone(), quota(spec))
+    })
+}
+
 pub(super) fn request(spec: &RequestSpec) -> Request {
-    let request = Request::new(spec.key, spec.shape.clone(), spec.count);
-    with(
-        request.gang(spec.gang).hold(spec.hold),
-        spec.constraints.clone(),
-        Request::constraints,
-    )
+    let request = if spec.has_named_parts() {
+        Request::of_parts(spec.key, spec.parts.iter().map(part))
+    } else {
+        let only = &spec.parts[0];
+        let request = Request::new(spec.key, only.shape.clone(), only.count);
+        with(request, only.min_count, Request::min_count)
+    };
+    let request = request
+        .gang(spec.gang)
+        .hold(spec.hold)
+        .priority(spec.priority)
+        .near(&spec.near)
+        .tolerates(&spec.tolerates);
+    let request = with(request, spec.constraints.clone(), Request::constraints);
+    let request = with(request, spec.within.as_deref(), Request::within);
+    with(request, spec.spread.as_ref().map(spread), Request::spread)
+}
+
+pub(super) fn accept(spec: &AcceptSpec) -> Accept {
+    let accept = Accept::new().refuse_rest(spec.refuse);
+    let accept = spec
+        .operations
+        .iter()
+        .cloned()
+        .fold(accept, Accept::operation);
+    accept.launch_all(spec.tasks.iter().map(task))
 }
 
 pub(super) fn task(spec: &TaskSpec) -> Task {
     let task = Task::new(spec.key, spec.resources.clone()).preemptible(!spec.protected);
-    with(
-        with(task, spec.group, Task::group),
-        spec.request,
-        Task::request,
-    )
+    let task = with(task, spec.group, Task::group);
+    let task = with(task, spec.request, Task::request);
+    let task = with(task, spec.part, Task::part);
+    with(task, spec.priority, Task::priority)
 }
 
 /// Sets an option on a builder, if there is a value for it.
@@ -69,4 +105,15 @@ fn subscription(spec: &SubscriptionSpec) -> Subscription {
         Subscription::min_allocatable,
     );
     with(built, spec.constraints.clone(), Subscription::constraints)
+}
+
+fn part(spec: &PartSpec) -> Part {
+    let name = spec.name.expect("each of several parts has a name");
+    let part = Part::new(name, spec.shape.clone(), spec.count);
+    let part = with(part, spec.min_count, Part::min_count);
+    with(part, spec.constraints.clone(), Part::constraints)
+}
+
+fn spread(spec: &SpreadSpec) -> Spread {
+    with(Spread::over(&spec.attribute), spec.at_most, Spread::at_most)
 }

@@ -9,7 +9,7 @@ use offerwheel::{
 
 use super::subject::Subject;
 use crate::call::Member;
-use crate::fact::{Amounts, Fact, OfferFact};
+use crate::fact::{Amounts, Fact, FillFact, OfferFact};
 use crate::items::{amount, scalars};
 use crate::model::{AdviceSpec, Model, PlacementSpec};
 
@@ -44,6 +44,7 @@ impl Subject {
                 total: agent.total().clone(),
                 free: agent.free(),
                 attributes: agent.attributes().clone(),
+                taints: BTreeSet::from_iter(agent.taints().map(str::to_owned)),
                 active: agent.is_active(),
                 window: agent.maintenance(),
             });
@@ -78,6 +79,10 @@ impl Subject {
             resources: task.resources().clone(),
             started: task.started(),
             ending: task.is_ending(),
+            priority: task.priority(),
+            request: task.request().map(number),
+            part: task.part().map(number),
+            group: task.group().map(number),
         }));
 
         facts.extend(allocator.roles().map(|role| Fact::Role {
@@ -93,12 +98,19 @@ impl Subject {
             resources: filter.resources().clone(),
             ends: filter.ends(),
         }));
-        facts.extend(allocator.requests().map(|request| Fact::Request {
-            member: self.member(request.framework(), request.role()),
-            key: number(request.key()),
-            count: request.count(),
-            on_offer: request.on_offer(),
-            holding: request.is_holding(),
+        facts.extend(allocator.requests().map(|request| {
+            Fact::Request {
+                member: self.member(request.framework(), request.role()),
+                key: number(request.key()),
+                count: request.count(),
+                on_offer: request.on_offer(),
+                holding: request.is_holding(),
+                priority: request.priority(),
+                parts: request
+                    .parts()
+                    .map(|(name, shape, count)| (number(name), shape.clone(), count))
+                    .collect(),
+            }
         }));
         facts
     }
@@ -267,7 +279,12 @@ impl Subject {
             fills: offer
                 .fills()
                 .iter()
-                .map(|fill| (number(fill.request()), fill.count()))
+                .map(|fill| FillFact {
+                    request: number(fill.request()),
+                    part: fill.part().map(number),
+                    count: fill.count(),
+                    gang_size: fill.gang_size(),
+                })
                 .collect(),
         }
     }

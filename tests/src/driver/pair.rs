@@ -6,9 +6,9 @@ use std::time::Duration;
 use offerwheel::{Advice, ErrorKind, Metrics, Reason, Stats, Time};
 
 use super::subject::Subject;
-use crate::call::{Call, QuotaSpec, Settings};
+use crate::call::{Call, Member, QuotaSpec, Settings};
 use crate::fact::{Fact, compare};
-use crate::model::{AdviceSpec, Model, Outcome};
+use crate::model::{AdviceSpec, Forecast, Model, Outcome};
 
 /// Further ahead than any timer.
 const FOREVER: Duration = Duration::from_secs(1000 * 24 * 3600);
@@ -22,7 +22,7 @@ pub enum Step {
     Unpolled(Call),
     /// Sets the time that later calls pass, which may lie in the past.
     Clock(Time),
-    /// Asks for the reason of every subscription on every agent.
+    /// Asks for the reason of every subscription on every agent, and of every request.
     Explain,
     /// Asks for advice, and has the model judge it.
     Reclaim,
@@ -95,6 +95,7 @@ impl Pair {
         if self.model.requests.len() >= 24 {
             self.seen.insert("dozens_of_requests");
         }
+        self.seen.extend(self.model.jobs_served());
         let facts = self.model.facts();
         self.seen.extend(facts.iter().map(Fact::kind));
         compare(self.core.facts(), facts)?;
@@ -164,8 +165,14 @@ impl Pair {
             return Err("a failed call changed the counters or the next wake-up".to_owned());
         }
         let expected = self.model.apply(call, self.clock);
-        self.policy_changed |=
-            expected.is_ok() && matches!(call, Call::SetWeight(..) | Call::SetQuota(..));
+        self.policy_changed |= expected.is_ok()
+            && matches!(
+                call,
+                Call::SetWeight(..) | Call::SetQuota(..) | Call::SetPolicy { .. }
+            );
+        if expected.is_ok() {
+            self.seen.extend(label(call));
+        }
         self.agree(result, expected)?;
         let Some(foretold) = foretold.flatten() else {
             return Ok(());
@@ -247,6 +254,22 @@ impl Pair {
                 Ok(reasons),
             )
             .map_err(|why| format!("for {member:?} on all agents:\n{why}"))?;
+            self.explain_requests(&forecast, &member)?;
+        }
+        Ok(())
+    }
+
+    fn explain_requests(&mut self, forecast: &Forecast, member: &Member) -> Result<(), String> {
+        let id = (self.core.framework(&member.framework)).expect("it was added");
+        let own = self.model.requests.iter().filter(|r| r.member == *member);
+        // The last key is that of no request.
+        let keys: Vec<u64> = own.map(|r| r.spec.key).chain([u64::MAX]).collect();
+        for key in keys {
+            let answer = (self.core.allocator).explain_request(id, &member.role, key, self.clock);
+            let expected = forecast.explain_request(member, key);
+            self.seen.extend(expected.map(Reason::code));
+            self.agree(answer.map(|explanation| explanation.reason()), expected)
+                .map_err(|why| format!("for request {key} of {member:?}:\n{why}"))?;
         }
         Ok(())
     }
@@ -283,5 +306,17 @@ impl Pair {
         };
         let result = allocator.commit(advice, self.clock);
         self.agree(result, expected)
+    }
+}
+
+/// What the success of a call shows, where no fact does.
+fn label(call: &Call) -> Option<&'static str> {
+    match call {
+        Call::AcceptAll(specs) if specs.len() > 1 => Some("accept_all"),
+        Call::SetPolicy { .. } => Some("set_policy"),
+        Call::AddAgent(spec) if spec.overcommitted && !spec.tasks.is_empty() => {
+            Some("overcommitted")
+        }
+        _ => None,
     }
 }

@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 
 use offerwheel::{
-    Accept, Agent, AgentId, AgentUpdate, Allocator, FrameworkId, Offer, OfferId, RunningTask,
-    TaskId, Time,
+    Agent, AgentId, AgentUpdate, Allocator, FrameworkId, Offer, OfferId, RunningTask, TaskId, Time,
 };
 
 use super::builders::{self, with};
@@ -64,7 +63,10 @@ impl Subject {
         Some(match call {
             Call::AddAgent(spec) => {
                 let agent = Agent::new(spec.name.clone(), spec.resources.clone());
-                let agent = agent.attributes(spec.attributes.clone());
+                let agent = agent
+                    .attributes(spec.attributes.clone())
+                    .taints(&spec.taints)
+                    .overcommitted(spec.overcommitted);
                 let mut agent = with(agent, spec.region.clone(), Agent::region);
                 for running in &spec.tasks {
                     agent = agent.task(self.running(running)?);
@@ -75,6 +77,7 @@ impl Subject {
                 agent,
                 resources,
                 attributes,
+                taints,
             } => {
                 let update = with(
                     AgentUpdate::new(),
@@ -82,6 +85,7 @@ impl Subject {
                     AgentUpdate::resources,
                 );
                 let update = with(update, attributes.clone(), AgentUpdate::attributes);
+                let update = with(update, taints.as_ref(), AgentUpdate::taints);
                 self.allocator.update_agent(self.agent(agent)?, update)
             }
             Call::RemoveAgent(agent) => self.allocator.remove_agent(self.agent(agent)?).map(drop),
@@ -121,6 +125,9 @@ impl Subject {
             }
             Call::SetWeight(role, weight) => self.allocator.set_weight(role, *weight),
             Call::SetQuota(role, spec) => self.allocator.set_quota(role, builders::quota(spec)),
+            Call::SetPolicy { weights, quotas } => {
+                self.allocator.set_policy(builders::policy(weights, quotas))
+            }
             Call::Request(member, spec) => {
                 let id = self.framework(&member.framework)?;
                 self.allocator
@@ -133,18 +140,15 @@ impl Subject {
             Call::Decline(offer, refuse) => {
                 self.allocator.decline(self.offer(offer)?, *refuse, now)
             }
-            Call::Accept {
-                offer,
-                operations,
-                tasks,
-                refuse,
-            } => {
-                let accept = Accept::new().refuse_rest(*refuse);
-                let accept = operations.iter().cloned().fold(accept, Accept::operation);
-                let accept = accept.launch_all(tasks.iter().map(builders::task));
-                self.allocator
-                    .accept(self.offer(offer)?, accept, now)
-                    .map(drop)
+            Call::Accept(spec) => self
+                .allocator
+                .accept(self.offer(&spec.offer)?, builders::accept(spec), now)
+                .map(drop),
+            Call::AcceptAll(specs) => {
+                let accepts: Option<Vec<_>> = (specs.iter())
+                    .map(|spec| Some((self.offer(&spec.offer)?, builders::accept(spec))))
+                    .collect();
+                self.allocator.accept_all(accepts?, now).map(drop)
             }
             Call::Release(key) => self
                 .allocator

@@ -31,4 +31,23 @@ pub(super) enum Feature {
     Crowd,
     /// Long refusals of leftovers that differ in one port, and little else.
     Fragments,
+    Priorities,
+    /// Gangs of several parts, and elastic gangs.
+    Parts,
+    /// Racks and zones, and requests with `within`, `near` or `spread`.
+    Domains,
+    Taints,
+    AvoidUnused,
+    /// `accept_all`, `set_policy` and overcommitted agents.
+    Wholesale,
+}
+
+impl Feature {
+    pub(super) fn is_in_version_1(self) -> bool {
+        use Feature::{AvoidUnused, Domains, Parts, Priorities, Taints, Wholesale};
+        !matches!(
+            self,
+            Priorities | Parts | Domains | Taints | AvoidUnused | Wholesale
+        )
+    }
 }

@@ -5,6 +5,7 @@
 
 mod dice;
 mod feature;
+mod jobs;
 mod profile;
 mod replies;
 mod steps;

@@ -9,7 +9,7 @@ use super::values::Author;
 use crate::driver::{Failure, Script, Seen};
 
 /// How many bytes decide one step. The settings take as many.
-pub const BYTES_PER_STEP: usize = 48;
+pub const BYTES_PER_STEP: usize = 64;
 
 /// A kind of world to test in.
 #[derive(Clone, Copy, Debug)]
@@ -97,9 +97,54 @@ impl Profile {
         frameworks: 5,
         ..Self::small(
             &[Requests, Crowd, Tree],
-            &[Plain, Churn, Weights, Quota, Lending, Gangs, Holds, Hdrf],
+            &[
+                Plain,
+                Churn,
+                Weights,
+                Quota,
+                Lending,
+                Gangs,
+                Holds,
+                Hdrf,
+                Priorities,
+                Parts,
+                Domains,
+                Taints,
+                AvoidUnused,
+            ],
         )
     };
+    /// Priorities, parts and domains, on agents in racks and zones.
+    pub const JOBS: Self = Self {
+        agents: 6,
+        frameworks: 3,
+        ..Self::small(
+            &[Requests, Gangs, Holds, Priorities, Parts, Domains],
+            &[
+                Plain,
+                Churn,
+                Mistakes,
+                Tree,
+                Quota,
+                Lending,
+                Reservations,
+                Ports,
+                Placement,
+                Hdrf,
+                Reclaim,
+                Taints,
+                AvoidUnused,
+                Wholesale,
+            ],
+        )
+    };
+    /// Tainted agents beside guarantees.
+    pub const TAINTS: Self = Self::small(
+        &[Taints, Quota, Requests],
+        &[
+            Plain, Churn, Tree, Lending, Gangs, Holds, Hdrf, Reclaim, Parts, Wholesale,
+        ],
+    );
     /// One subscription that piles up filters on one agent.
     pub const FRAGMENTS: Self = Self {
         agents: 1,
@@ -136,6 +181,12 @@ impl Profile {
             Holds,
             Hdrf,
             Reclaim,
+            Priorities,
+            Parts,
+            Domains,
+            Taints,
+            AvoidUnused,
+            Wholesale,
         ],
     );
     /// The same on a single agent.
@@ -155,6 +206,8 @@ impl Profile {
         Self::HDRF,
         Self::RECLAIM,
         Self::CROWDED,
+        Self::JOBS,
+        Self::TAINTS,
         Self::FRAGMENTS,
         Self::ONE_AGENT,
     ];
@@ -168,13 +221,20 @@ impl Profile {
         let dice = Dice::new(chunks.next().unwrap_or_default());
         let mut features = self.always.to_vec();
         features.extend(self.sometimes.iter().filter(|_| dice.one_in(2)));
-        let (agents, frameworks) = (self.agents, self.frameworks);
-        let author = |dice, step| Author {
-            dice,
-            features: &features,
-            agents,
-            frameworks,
-            step,
+        let (mut known, mut beyond) = (features.clone(), features.clone());
+        known.retain(|feature| rules != Rules::V1 || feature.is_in_version_1());
+        // What version 1 lacks is drawn only as a mistake, and then as the only one in its step.
+        beyond.retain(|feature| *feature != Mistakes);
+        let may_overstep = rules == Rules::V1 && features.contains(&Mistakes);
+        let author = |dice, step| {
+            let oversteps = may_overstep && Dice::one_in(&dice, 16);
+            Author {
+                dice,
+                features: if oversteps { &beyond } else { &known },
+                agents: self.agents,
+                frameworks: self.frameworks,
+                step,
+            }
         };
         let settings = author(dice, 0).settings(rules);
         let mut steps = chunks.zip(1..);

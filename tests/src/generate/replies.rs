@@ -2,14 +2,14 @@
 
 use offerwheel::{Operation, Reservation, Resource, Resources, Role};
 
-use super::feature::Feature::{Fragments, Reservations};
+use super::feature::Feature::{Fragments, Parts, Reservations};
 use super::values::Author;
-use crate::call::{Call, OfferName, TaskSpec};
+use crate::call::{AcceptSpec, OfferName, TaskSpec};
 use crate::items::{collect, dressed, is_divisible, less, owner, resized, restacked};
 use crate::model::{Model, Offer};
 
 impl Author<'_> {
-    pub(super) fn accept(&self, model: &Model, name: OfferName, offer: &Offer) -> Call {
+    pub(super) fn accept(&self, model: &Model, name: OfferName, offer: &Offer) -> AcceptSpec {
         let role = &offer.member.role;
         let mut operations = Vec::new();
         if self.uses(Reservations, 2) {
@@ -29,7 +29,7 @@ impl Author<'_> {
         } else {
             self.filled_tasks(offer)
         };
-        Call::Accept {
+        AcceptSpec {
             offer: name,
             operations,
             tasks,
@@ -74,6 +74,8 @@ impl Author<'_> {
     fn filled_tasks(&self, offer: &Offer) -> Vec<TaskSpec> {
         let named = offer.fills.len() > 1 || self.dice.one_in(2);
         let wrong = self.errs().then(|| self.dice.pick(&[None, Some(2)]));
+        let names_part = offer.fills.len() > 1 || self.dice.one_in(2);
+        let wrong_part = (self.has(Parts) && self.errs()).then(|| self.dice.pick(&[None, Some(1)]));
         let fills = offer
             .fills
             .values()
@@ -85,6 +87,7 @@ impl Author<'_> {
                 let request = wrong.unwrap_or(named.then_some(fill.key));
                 TaskSpec {
                     request,
+                    part: wrong_part.unwrap_or(fill.part.filter(|_| names_part)),
                     ..self.task(index, fill.shape.clone())
                 }
             });

@@ -1,12 +1,13 @@
 //! The choice of the next step.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use offerwheel::{Answer, Resources, Role, Time, Window};
 
 use super::feature::Feature::{self, *};
 use super::values::Author;
-use crate::call::{AgentSpec, Call, Member, RequestSpec, RunningSpec};
+use crate::call::{AgentSpec, Call, Member, RunningSpec, TaskSpec};
 use crate::driver::{Pair, Step};
 use crate::items::is_usable_by;
 use crate::model::Model;
@@ -52,7 +53,7 @@ impl Scene<'_, '_> {
         let growth = |count: usize, most: usize| match most - count {
             0 => with(Mistakes, 1),
             _ if count == 0 || (most > 10 && count < most - 3) => 2000,
-            _ if count < most / 2 || author.has(Crowd) => 100,
+            _ if count < most / 2 || author.has(Crowd) || author.has(Domains) => 100,
             _ => 6,
         };
         let few = |count: usize, weight: usize| if count < 2 { 4 * weight } else { weight };
@@ -95,6 +96,12 @@ impl Scene<'_, '_> {
                 |s| s.request(),
             ),
             (with(Crowd, 8), |s| s.change_attributes()),
+            (with(Wholesale, 1 + 5 * model.offers.len().min(3)), |s| {
+                s.accept_all()
+            }),
+            (with(Wholesale, 2), |s| s.set_policy()),
+            (with(Taints, 2), |s| s.change_taints()),
+            (with(Domains, 2), |s| s.change_attributes()),
             (with(Reclaim, 10), |_| Some(Step::Reclaim)),
             (with(Reclaim, self.urge_to_commit()), |s| s.commit()),
             (with(Reclaim, 1), |s| s.set_ending()),
@@ -123,14 +130,22 @@ impl Scene<'_, '_> {
         } else {
             author.dice.pick(&[0, 0, 1, 3])
         };
-        let tasks = self.running(&resources, count);
-        let (attributes, region) = (author.attributes(), author.region());
+        let (attributes, region, taints) = (author.attributes(), author.region(), author.taints(3));
+        let overcommitted = author.uses(Wholesale, 4);
+        let pool = if overcommitted {
+            author.total()
+        } else {
+            resources.clone()
+        };
+        let tasks = self.running(&pool, count);
         call(Call::AddAgent(AgentSpec {
             name,
             resources,
             attributes,
             region,
             tasks,
+            taints,
+            overcommitted,
         }))
     }
 
@@ -149,6 +164,7 @@ impl Scene<'_, '_> {
                 agent,
                 resources: (!author.dice.one_in(3)).then(|| author.total()),
                 attributes: author.dice.one_in(2).then(|| author.attributes()),
+                taints: author.uses(Taints, 3).then(|| author.taints(2)),
             },
         })
     }
@@ -158,6 +174,21 @@ impl Scene<'_, '_> {
             agent: self.agent()?,
             resources: None,
             attributes: Some(self.author.attributes()),
+            taints: None,
+        })
+    }
+
+    fn change_taints(&self) -> Option<Step> {
+        let taints = if self.author.errs() {
+            vec![String::new()]
+        } else {
+            self.author.taints(2)
+        };
+        call(Call::UpdateAgent {
+            agent: self.agent()?,
+            resources: None,
+            attributes: None,
+            taints: Some(taints),
         })
     }
 
@@ -229,12 +260,17 @@ impl Scene<'_, '_> {
     }
 
     fn set_weight(&self) -> Option<Step> {
-        let weights: &[f64] = if self.author.errs() {
-            &[0.0, f64::NAN, 1e10]
-        } else {
-            &[2.0, 1.0, 3.0, 0.5]
-        };
-        call(Call::SetWeight(self.role(), self.author.dice.pick(weights)))
+        call(Call::SetWeight(self.role(), self.author.weight()))
+    }
+
+    fn set_policy(&self) -> Option<Step> {
+        let author = self.author;
+        let roles =
+            || BTreeSet::from_iter((0..author.dice.below(4)).map(|_| self.role())).into_iter();
+        call(Call::SetPolicy {
+            weights: roles().map(|role| (role, author.weight())).collect(),
+            quotas: roles().map(|role| (role, author.quota())).collect(),
+        })
     }
 
     fn set_quota(&self) -> Option<Step> {
@@ -242,21 +278,17 @@ impl Scene<'_, '_> {
     }
 
     fn request(&self) -> Option<Step> {
-        let fresh = self.author.request();
-        if self.author.dice.one_in(3)
-            && let Some(known) = self.author.dice.any(&self.model.requests)
+        let author = self.author;
+        if author.dice.one_in(3)
+            && let Some(known) = author.dice.any(&self.model.requests)
         {
-            let spec = RequestSpec {
-                key: known.spec.key,
-                shape: known.spec.shape.clone(),
-                ..fresh
-            };
-            return call(Call::Request(known.member.clone(), spec));
+            return call(Call::Request(
+                known.member.clone(),
+                author.request_like(&known.spec),
+            ));
         }
-        call(Call::Request(
-            self.member(|member| self.model.is_on_request(member))?,
-            fresh,
-        ))
+        let member = self.member(|member| self.model.is_on_request(member))?;
+        call(Call::Request(member, author.request()))
     }
 
     fn reply(&self) -> Option<Step> {
@@ -274,8 +306,29 @@ impl Scene<'_, '_> {
         call(if declines {
             Call::Decline(name, author.refusal())
         } else {
-            author.accept(self.model, name, offer)
+            Call::Accept(author.accept(self.model, name, offer))
         })
+    }
+
+    fn accept_all(&self) -> Option<Step> {
+        let author = self.author;
+        let offers = self.model.offers().into_iter().zip(&self.model.offers);
+        let mut chosen: Vec<_> = offers.filter(|_| !author.dice.one_in(4)).take(4).collect();
+        if author.errs() {
+            chosen.extend(chosen.first().cloned());
+        }
+        let mut specs: Vec<_> = (chosen.into_iter())
+            .map(|((name, _), offer)| author.accept(self.model, name, offer))
+            .collect();
+        // Each list of tasks was numbered from the start.
+        for (index, task) in specs
+            .iter_mut()
+            .flat_map(|spec| &mut spec.tasks)
+            .enumerate()
+        {
+            task.key = author.task_key(index);
+        }
+        call(Call::AcceptAll(specs))
     }
 
     fn release(&self) -> Option<Step> {
@@ -383,6 +436,12 @@ impl Scene<'_, '_> {
                     .dice
                     .one_in(3)
                     .then(|| Time::from_secs(author.dice.pick(&[0, 9])));
+                let task = TaskSpec {
+                    request: (author.uses(Parts, 2) || author.uses(Domains, 2))
+                        .then(|| author.request_key()),
+                    part: author.uses(Parts, 3).then(|| author.dice.below(2) as u64),
+                    ..task
+                };
                 usable.then_some(RunningSpec {
                     member,
                     task,

@@ -9,7 +9,7 @@ use offerwheel::{
 
 use super::dice::{Dice, parse};
 use super::feature::Feature::{self, *};
-use crate::call::{FrameworkSpec, QuotaSpec, RequestSpec, Settings, SubscriptionSpec, TaskSpec};
+use crate::call::{FrameworkSpec, QuotaSpec, Settings, SubscriptionSpec, TaskSpec};
 
 /// Makes up one step.
 pub(super) struct Author<'a> {
@@ -56,6 +56,7 @@ impl Author<'_> {
             region: self.region(),
             offer_timeout: self.has(Timeouts).then(|| seconds(&[3, 10, 1])),
             hold_timeout: seconds(&[3600, 3600, 20, 4]),
+            avoid_unused: self.avoided(),
         }
     }
 
@@ -145,6 +146,8 @@ impl Author<'_> {
                 "rack:2",
                 "",
             ])
+        } else if self.has(Domains) {
+            self.location()
         } else if self.has(Placement) {
             self.dice.parsed(&["", "rack:1", "rack:2"])
         } else {
@@ -182,6 +185,15 @@ impl Author<'_> {
             roles,
             capabilities,
             on_request,
+            tolerates: self.taints(3),
+        }
+    }
+
+    pub(super) fn weight(&self) -> f64 {
+        if self.errs() {
+            self.dice.pick(&[0.0, f64::NAN, 1e10])
+        } else {
+            self.dice.pick(&[2.0, 1.0, 3.0, 0.5])
         }
     }
 
@@ -210,7 +222,7 @@ impl Author<'_> {
         }
     }
 
-    pub(super) fn request(&self) -> RequestSpec {
+    pub(super) fn shape(&self) -> Resources {
         let mut shapes = vec![
             "cpus:1",
             "cpus:1",
@@ -244,25 +256,24 @@ impl Author<'_> {
         if self.errs() {
             shapes = vec!["", "cpus(b/x):1", "odd:1", "odd:[1-1]"];
         }
-        RequestSpec {
-            key: self.dice.below(if self.has(Crowd) { 16 } else { 3 }) as u64,
-            shape: self.dice.parsed(&shapes),
-            count: self.dice.pick(&[1, 1, 1, 2, 2, 3, 4, 9, 0]),
-            constraints: self.constraints(),
-            gang: self.uses(Gangs, 3),
-            hold: self.uses(Holds, 2),
-        }
+        self.dice.parsed(&shapes)
     }
 
     /// The `index`th task of this step.
     pub(super) fn task(&self, index: usize, resources: Resources) -> TaskSpec {
         TaskSpec {
-            key: self.step * 100 + index as u64,
+            key: self.task_key(index),
             resources,
             protected: self.uses(Reclaim, 10),
             group: self.uses(Reclaim, 6).then(|| self.dice.below(2) as u64),
             request: None,
+            part: None,
+            priority: self.uses(Priorities, 6).then(|| self.dice.pick(&[0, 7])),
         }
+    }
+
+    pub(super) fn task_key(&self, index: usize) -> u64 {
+        self.step * 100 + index as u64
     }
 
     pub(super) fn refusal(&self) -> Duration {
@@ -296,7 +307,7 @@ impl Author<'_> {
             .then(|| self.dice.pick(&lists).iter().map(|s| parse(s)).collect())
     }
 
-    fn constraints(&self) -> Option<Constraints> {
+    pub(super) fn constraints(&self) -> Option<Constraints> {
         if self.has(Crowd) {
             return self.dice.one_in(2).then(|| self.common_constraints());
         }

@@ -6,6 +6,8 @@ use std::collections::BTreeSet;
 
 use offerwheel::{ErrorKind, Role, Time};
 
+use super::batch::Batch;
+use super::placing::Slot;
 use super::state::{Hold, Model, Node, Request, RequestId, Task, lineage};
 use super::{Outcome, require};
 use crate::call::Member;
@@ -51,10 +53,11 @@ impl Model {
         );
         let is_running = |key| self.task(key).is_some_and(|task| !task.ending);
         let is_open = |agent: &String| {
-            self.agents.contains_key(agent) && self.suits_but_for_filters(request, agent)
+            self.agents.contains_key(agent) && self.suits_but_for_filters(request, 0, agent)
         };
         require(
             (tasks == wants || (tasks < wants && !request.spec.gang))
+                && request.spec.takes_advice()
                 && self.is_served(&request.member)
                 && advice.victims().all(is_running)
                 && advice.pins().all(is_open),
@@ -108,6 +111,10 @@ impl Model {
                 "the requester is not served",
             )?;
             ensure(
+                request.spec.takes_advice(),
+                "reclaim cannot plan for the request",
+            )?;
+            ensure(
                 (1..=wants).contains(&tasks),
                 "the request does not want that many",
             )?;
@@ -121,8 +128,10 @@ impl Model {
 
         // Shares depend on the order of the steps, which advice does not show. Nor does it show
         // the steps that need no victim.
-        let has_room =
-            |r| ahead.wants(r) > 0 && ahead.agents.keys().any(|agent| ahead.fits(r, agent));
+        let has_room = |r: &Request| {
+            let fits = |part| ahead.agents.keys().any(|agent| ahead.fits(r, part, agent));
+            ahead.wants(r) > 0 && r.parts().any(fits)
+        };
         match all {
             [only] if only.pins().count() == 1 && !ahead.requests.iter().any(has_room) => {
                 ahead.judge_step(only, &after)
@@ -168,7 +177,7 @@ impl Model {
         let asks = |role: &Role, name: &String| {
             let mut requests = all.iter().filter_map(|advice| self.request(advice.id));
             requests.any(|r| {
-                role.contains(&r.member.role) && firm_amounts(&r.spec.shape).contains_key(name)
+                role.contains(&r.member.role) && firm_amounts(r.shape(0)).contains_key(name)
             })
         };
         for victim in all
@@ -232,7 +241,7 @@ impl Model {
         };
         let ledger = self.ledger();
         let within = || lineage(&request.member.role).filter(|role| branch.contains(role));
-        let mut names = firm_amounts(&request.spec.shape);
+        let mut names = firm_amounts(request.shape(0));
         names.retain(|name, _| within().any(|role| ledger.guarantee(&role, name) > 0));
         let claim = |name: &str| {
             within()
@@ -244,12 +253,9 @@ impl Model {
 
     /// Offers the advised tasks, and tells whether they fitted.
     fn place(&mut self, request: &Request, advice: &AdviceSpec) -> bool {
+        let batch = Batch::single(request, 0);
         advice.pins().all(|agent| {
-            let fits = self.fits(request, agent) && self.is_within_reach(request, 1);
-            if fits {
-                self.fill(request, agent);
-            }
-            fits
+            self.suits(request, 0, agent) && self.fill_all(&batch, &[Slot::new(0, agent)])
         })
     }
 

@@ -6,9 +6,9 @@ use std::time::Duration;
 use offerwheel::{Attributes, ErrorKind, FilterEnd, Resource, Resources, Time, Window};
 
 use super::state::{Agent, Model, Recovery, Task};
-use super::{Outcome, require};
+use super::{Outcome, require, require_names};
 use crate::call::{AgentSpec, RunningSpec, TaskSpec};
-use crate::items::{less, only, owner};
+use crate::items::{is_divisible, less, only, owner};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum ValueType {
@@ -24,16 +24,30 @@ impl Model {
             ErrorKind::DuplicateAgent,
         )?;
         self.check_types(&spec.resources)?;
+        require_names(&spec.taints)?;
         let mut left = spec.resources.clone();
-        for running in &spec.tasks {
+        for (index, running) in spec.tasks.iter().enumerate() {
             self.known_framework(&running.member.framework)?;
-            left = take(&left, &running.task)?;
+            left = if spec.overcommitted {
+                self.check_types(&running.task.resources)?;
+                // No total is large enough for two tasks that use one port or one mount disk.
+                let whole = only(&running.task.resources, |item| !is_divisible(item));
+                let is_apart = |other: &RunningSpec| less(&whole, &other.task.resources) == whole;
+                require(
+                    spec.tasks[..index].iter().all(is_apart),
+                    ErrorKind::InsufficientResources,
+                )?;
+                take_reserved(&left, &running.task)?
+            } else {
+                take(&left, &running.task)?
+            };
         }
 
         let agent = Agent {
             total: spec.resources.clone(),
             attributes: spec.attributes.clone(),
             region: spec.region.clone(),
+            taints: spec.taints.iter().cloned().collect(),
             active: true,
             window: None,
             answers: BTreeMap::new(),
@@ -68,16 +82,14 @@ impl Model {
         name: &str,
         resources: Option<&Resources>,
         attributes: Option<&Attributes>,
+        taints: Option<&[String]>,
     ) -> Outcome {
         let old = self.known_agent(name)?.clone();
+        require_names(taints.unwrap_or_default())?;
         if let Some(total) = resources.filter(|total| **total != old.total) {
             self.check_types(total)?;
-            let mut left = total.clone();
-            for task in self.tasks_on(name) {
-                let reserved = only(&task.spec.resources, |item| owner(item).is_some());
-                require(left.contains(&reserved), ErrorKind::InsufficientResources)?;
-                left = less(&left, &reserved);
-            }
+            (self.tasks_on(name))
+                .try_fold(total.clone(), |left, task| take_reserved(&left, &task.spec))?;
             self.known_agent(name)?.total = total.clone();
             self.rescind(|offer| offer.agent == name);
         }
@@ -85,6 +97,11 @@ impl Model {
             self.known_agent(name)?.attributes = attributes.clone();
             self.end_filters(FilterEnd::AgentChanged, |filter| filter.agent == name);
             self.inverse_filters.retain(|filter| filter.agent != name);
+        }
+        let taints = taints.map(|names| names.iter().cloned().collect());
+        if let Some(taints) = taints.filter(|new| *new != old.taints) {
+            self.known_agent(name)?.taints = taints;
+            self.rescind(|offer| offer.agent == name);
         }
         Ok(())
     }
@@ -174,7 +191,7 @@ impl Model {
         self.tasks.push(Task {
             agent: agent.to_owned(),
             member: running.member.clone(),
-            spec: running.task.clone(),
+            spec: self.remembered(running.task.clone()),
             started: running.started.unwrap_or(self.now),
             ending: false,
         });
@@ -189,6 +206,14 @@ pub(super) fn take(pool: &Resources, task: &TaskSpec) -> Outcome<Resources> {
         ErrorKind::InsufficientResources,
     )?;
     Ok(less(pool, &task.resources))
+}
+
+/// The same where tasks may exceed the total, which must still have what is reserved.
+fn take_reserved(pool: &Resources, task: &TaskSpec) -> Outcome<Resources> {
+    require(!task.resources.is_empty(), ErrorKind::InvalidResources)?;
+    let reserved = only(&task.resources, |item| owner(item).is_some());
+    require(pool.contains(&reserved), ErrorKind::InsufficientResources)?;
+    Ok(less(pool, &reserved))
 }
 
 fn value_type(item: &Resource) -> ValueType {

@@ -20,6 +20,7 @@ impl Model {
         self.serve_standing_holds();
         self.make_passes();
         self.kept.clear();
+        self.withheld.clear();
         self.send_inverse_offers();
     }
 

@@ -2,21 +2,21 @@
 
 use offerwheel::{ErrorKind, Reason, Resources, Time};
 
+use super::batch::Batch;
 use super::offers::{Pass, within_quota};
-use super::placing::times;
 use super::state::{Kept, Model, Request};
 use super::{Outcome, require};
 use crate::call::Member;
-use crate::items::{cut, firm_amounts, is_firm, is_usable_by, only, plus};
+use crate::items::{cut, is_firm, is_usable_by, only, plus};
 
 /// The cycle that would run next, at three moments.
 pub(crate) struct Forecast {
     /// Once whatever is due has ended.
-    start: Model,
+    pub(super) start: Model,
     /// Once the standing holds are served.
-    held: Model,
+    pub(super) held: Model,
     /// After the passes, with what is kept still in place.
-    end: Model,
+    pub(super) end: Model,
 }
 
 impl Model {
@@ -38,28 +38,23 @@ impl Model {
 impl Forecast {
     pub(crate) fn explain(&self, member: &Member, agent: &str) -> Outcome<Reason> {
         let Self { start, held, end } = self;
-        let framework = start
-            .frameworks
-            .get(&member.framework)
-            .ok_or(ErrorKind::UnknownFramework)?;
-        let subscription = start.subscription(member).ok_or(ErrorKind::NotSubscribed)?;
+        let unserved = start.obstacle_to_member(member)?;
         require(start.agents.contains_key(agent), ErrorKind::UnknownAgent)?;
         let is_content = |at: &Model| at.is_on_request(member) && at.wanting(member).count() == 0;
         let offered = (end.offers.iter()).any(|offer| {
             offer.cycle == end.cycles && offer.agent == agent && offer.member == *member
         });
 
-        let before_the_cycle = first([
-            (start.is_recovering(), Reason::Recovering),
-            (!framework.active, Reason::FrameworkInactive),
-            (subscription.suppressed, Reason::Suppressed),
+        let before_the_cycle = unserved.or(first([
             (is_content(start), Reason::NoRequests),
             (offered, Reason::Eligible),
-        ]);
+        ]));
         let obstacle = if start.is_on_request(member) {
-            let each = held
-                .wanting(member)
-                .map(|request| held.obstacle_to_request(request, agent));
+            let each = held.wanting(member).flat_map(|request| {
+                let batch = held.batch(request);
+                let lots = batch.lots.clone().into_iter();
+                lots.map(move |lot| held.obstacle_to_part(&batch, lot.part, agent))
+            });
             each.collect::<Option<Vec<_>>>()
                 .and_then(|reasons| reasons.into_iter().max())
         } else {
@@ -80,6 +75,18 @@ impl Forecast {
 }
 
 impl Model {
+    /// Why the member is not served at all, if it is not.
+    pub(super) fn obstacle_to_member(&self, member: &Member) -> Outcome<Option<Reason>> {
+        let framework =
+            (self.frameworks.get(&member.framework)).ok_or(ErrorKind::UnknownFramework)?;
+        let subscription = self.subscription(member).ok_or(ErrorKind::NotSubscribed)?;
+        Ok(first([
+            (self.is_recovering(), Reason::Recovering),
+            (!framework.active, Reason::FrameworkInactive),
+            (subscription.suppressed, Reason::Suppressed),
+        ]))
+    }
+
     fn obstacle_to_offer(&self, member: &Member, agent: &str) -> Option<Reason> {
         let ledger = self.ledger();
         let is_enough = |resources: &Resources| self.is_big_enough(member, resources);
@@ -96,7 +103,9 @@ impl Model {
         let passes = [Pass::First, Pass::Second];
         let cuts: Vec<Resources> = passes
             .iter()
-            .filter_map(|pass| within_quota(&usable, member, *pass, &ledger))
+            .filter_map(|pass| {
+                within_quota(&usable, member, *pass, &ledger, self.is_tainted(agent))
+            })
             .collect();
         let too_little = !cuts.iter().any(is_enough);
         let refused = passes
@@ -112,57 +121,40 @@ impl Model {
         ]))
     }
 
-    fn obstacle_to_request(&self, request: &Request, agent: &str) -> Option<Reason> {
-        let Request { member, spec, .. } = request;
-        let tasks = self.batch(request);
+    fn obstacle_to_part(&self, batch: &Batch, part: usize, agent: &str) -> Option<Reason> {
+        let request = &batch.request;
+        let (member, shape) = (&request.member, request.shape(part));
         // What its own hold keeps is as good as free, and its filters are a reason of their own.
-        let mut own = self.without_kept(|kept| kept.request == request.id);
-        own.filters.clear();
-        let is_free = |model: &Model| model.offerable(agent).contains(&spec.shape);
-        let has_room = |heed_filters: bool| {
-            let is_refused = |agent| heed_filters && self.is_filtered(member, agent, &spec.shape);
-            let agents = own
-                .agents
-                .keys()
-                .filter(|agent| own.suits(request, agent) && !is_refused(agent));
-            let rooms = agents.flat_map(|agent| {
-                let free = own.offerable(agent);
-                (1..=tasks)
-                    .map_while(|count| times(&spec.shape, count))
-                    .filter(move |all| free.contains(all))
-            });
-            rooms.count() as u64 >= tasks
-        };
+        let own = self.without_kept(|kept| kept.request == request.id);
+        let mut unfiltered = own.clone();
+        unfiltered.filters.clear();
+        let is_free = |model: &Model| model.offerable(agent).contains(shape);
+        let has_room = |model: &Model| model.search(batch).place_by_name().is_some();
 
-        self.obstacle_to_all(member, agent, Some(request))
+        self.obstacle_to_all(member, agent, Some((request, part)))
             .or(first([
                 (
                     is_free(&self.without_kept(|_| true)) && !is_free(&own),
                     Reason::Held,
                 ),
-                (!own.is_within_room(request, tasks), Reason::Limit),
+                (!own.is_within_room(batch), Reason::Limit),
                 (
-                    own.is_short_for_others_sake(request, tasks),
+                    !self.is_tainted(agent) && own.is_short_for_others_sake(batch),
                     Reason::Headroom,
                 ),
                 (!is_free(&own), Reason::TooSmall),
-                (!has_room(false), Reason::Gang),
-                (
-                    self.is_filtered(member, agent, &spec.shape),
-                    Reason::Filtered,
-                ),
-                (!has_room(true), Reason::Gang),
+                (!has_room(&unfiltered), Reason::Gang),
+                (self.is_filtered(member, agent, shape), Reason::Filtered),
+                (!has_room(&own), Reason::Gang),
             ]))
     }
 
-    fn is_short_for_others_sake(&self, request: &Request, tasks: u64) -> bool {
-        let (ledger, role) = (self.ledger(), &request.member.role);
-        firm_amounts(&request.spec.shape)
-            .iter()
-            .any(|(name, each)| {
-                ledger.kept_in_all(name) > ledger.unlent_claim(role, name)
-                    && each.saturating_mul(tasks) > ledger.reach(role, name)
-            })
+    fn is_short_for_others_sake(&self, batch: &Batch) -> bool {
+        let (ledger, role) = (self.ledger(), &batch.request.member.role);
+        batch.firm().iter().any(|(name, sum)| {
+            ledger.set_aside(name) > ledger.unlent_claim(role, name)
+                && *sum > ledger.reach(role, name)
+        })
     }
 
     /// The reasons that plain offers and requests have in common.
@@ -170,13 +162,13 @@ impl Model {
         &self,
         member: &Member,
         agent: &str,
-        request: Option<&Request>,
+        part: Option<(&Request, usize)>,
     ) -> Option<Reason> {
         let record = &self.agents[agent];
-        let own_constraints = request.and_then(|request| request.spec.constraints.as_ref());
-        let mut shape = request
+        let tolerated = part.map_or(&[][..], |(request, _)| &request.spec.tolerates);
+        let mut shape = part
             .into_iter()
-            .flat_map(|request| request.spec.shape.iter());
+            .flat_map(|(request, part)| request.shape(part).iter());
         let without_holds = self.without_kept(|_| true);
         let free = without_holds.offerable(agent);
         let in_role = only(&free, |item| is_usable_by(item, &member.role));
@@ -184,9 +176,10 @@ impl Model {
             (!record.active, Reason::AgentInactive),
             (!self.passes_constraints(member, agent), Reason::Constraint),
             (
-                own_constraints.is_some_and(|own| !own.admits(&record.attributes)),
+                part.is_some_and(|(r, part)| !self.passes_own_constraints(r, part, agent)),
                 Reason::Constraint,
             ),
+            (!self.tolerates(member, tolerated, agent), Reason::Taint),
             (!self.is_capable_of_agent(member, agent), Reason::Capability),
             (
                 !shape.all(|item| self.is_capable_of_item(member, item)),
@@ -201,14 +194,14 @@ impl Model {
         ])
     }
 
-    fn without_kept(&self, which: impl Fn(&Kept) -> bool) -> Model {
+    pub(super) fn without_kept(&self, which: impl Fn(&Kept) -> bool) -> Model {
         let mut model = self.clone();
         model.kept.retain(|kept| !which(kept));
         model
     }
 }
 
-fn first<const N: usize>(table: [(bool, Reason); N]) -> Option<Reason> {
+pub(super) fn first<const N: usize>(table: [(bool, Reason); N]) -> Option<Reason> {
     table
         .into_iter()
         .find_map(|(applies, reason)| applies.then_some(reason))

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use offerwheel::{FilterEnd, Role};
 
 use super::state::{InverseOffer, Model, Node, Offer, lineage};
-use crate::fact::{Fact, OfferFact};
+use crate::fact::{Fact, FillFact, OfferFact};
 use crate::items::owner;
 
 impl Model {
@@ -55,6 +55,7 @@ impl Model {
                 total: agent.total.clone(),
                 free: self.free(name),
                 attributes: agent.attributes.clone(),
+                taints: agent.taints.clone(),
                 active: agent.active,
                 window: agent.window,
             });
@@ -98,6 +99,10 @@ impl Model {
             resources: task.spec.resources.clone(),
             started: task.started,
             ending: task.ending,
+            priority: task.spec.priority.unwrap_or(0),
+            request: task.spec.request,
+            part: task.spec.part,
+            group: task.spec.group,
         }));
         facts.extend(self.filters.iter().map(|filter| Fact::Filter {
             agent: filter.agent.clone(),
@@ -105,14 +110,58 @@ impl Model {
             resources: filter.resources.clone(),
             ends: filter.term.ends,
         }));
-        facts.extend(self.requests.iter().map(|request| Fact::Request {
-            member: request.member.clone(),
-            key: request.spec.key,
-            count: request.spec.count,
-            on_offer: self.on_offer(request),
-            holding: self.holds.iter().any(|hold| hold.request == request.id),
+        facts.extend(self.requests.iter().map(|request| {
+            Fact::Request {
+                member: request.member.clone(),
+                key: request.spec.key,
+                count: request.spec.count(),
+                on_offer: self.on_offer(request),
+                holding: self.holds.iter().any(|hold| hold.request == request.id),
+                priority: request.spec.priority,
+                parts: (request.spec.parts.iter())
+                    .filter_map(|part| Some((part.name?, part.shape.clone(), part.count)))
+                    .collect(),
+            }
         }));
         facts
+    }
+
+    /// Labels for the kinds of job that are being served, to show what a run has reached.
+    pub(crate) fn jobs_served(&self) -> Vec<&'static str> {
+        let mut labels = Vec::new();
+        for request in &self.requests {
+            let spec = &request.spec;
+            let (mut fills, mut agents) = (Vec::new(), BTreeSet::new());
+            for offer in &self.offers {
+                for part in request.parts() {
+                    if let Some(fill) = offer.fills.get(&(request.id, part)) {
+                        fills.push(fill);
+                        agents.insert(&offer.agent);
+                    }
+                }
+            }
+            let holds = self.holds.iter().any(|hold| hold.request == request.id);
+            let grows = spec.is_elastic() && fills.iter().any(|fill| fill.of_gang < fill.count);
+            let table = [
+                (fills.iter().any(|fill| fill.part != fills[0].part), "parts"),
+                (grows, "elastic_growth"),
+                (agents.len() > 1 && spec.within.is_some(), "within"),
+                (agents.len() > 1 && !spec.near.is_empty(), "near"),
+                (agents.len() > 1 && spec.spread.is_some(), "spread"),
+                (
+                    agents.iter().any(|agent| self.is_tainted(agent)),
+                    "tolerated",
+                ),
+                (holds && spec.within.is_some(), "hold_in_a_domain"),
+                (holds && spec.parts.len() > 1, "hold_for_parts"),
+            ];
+            labels.extend(
+                table
+                    .into_iter()
+                    .filter_map(|(is, label)| is.then_some(label)),
+            );
+        }
+        labels
     }
 
     fn counts(&self) -> [(&'static str, usize); 12] {
@@ -168,7 +217,12 @@ fn offer_fact(offer: &Offer) -> OfferFact {
         fills: offer
             .fills
             .values()
-            .map(|fill| (fill.key, fill.count))
+            .map(|fill| FillFact {
+                request: fill.key,
+                part: fill.part,
+                count: fill.count,
+                gang_size: fill.gang_size,
+            })
             .collect(),
     }
 }

@@ -1,11 +1,10 @@
-//! The calls about frameworks and their requests.
+//! The calls about frameworks.
 
 use offerwheel::{ErrorKind, FilterEnd, Role};
 
-use super::state::{Framework, Model, Request};
+use super::state::{Framework, Model};
 use super::{Outcome, require};
-use crate::call::{FrameworkSpec, Member, RequestSpec};
-use crate::items::is_usable_by;
+use crate::call::{FrameworkSpec, Member};
 
 impl Model {
     pub(super) fn add_framework(&mut self, spec: &FrameworkSpec) -> Outcome {
@@ -95,44 +94,6 @@ impl Model {
         });
         self.inverse_filters
             .retain(|filter| filter.framework != name);
-        Ok(())
-    }
-
-    pub(super) fn set_request(&mut self, member: &Member, spec: &RequestSpec) -> Outcome {
-        self.known_framework(&member.framework)?;
-        require(
-            self.subscription(member).is_some(),
-            ErrorKind::NotSubscribed,
-        )?;
-        require(self.is_on_request(member), ErrorKind::NotOnRequest)?;
-        let usable = spec
-            .shape
-            .iter()
-            .all(|item| is_usable_by(item, &member.role));
-        require(
-            usable && !spec.shape.is_empty(),
-            ErrorKind::InvalidResources,
-        )?;
-
-        let has_key = |request: &Request| request.member == *member && request.spec.key == spec.key;
-        self.requests
-            .retain(|request| !has_key(request) || request.spec.shape == spec.shape);
-        let count_before = match self.requests.iter_mut().find(|request| has_key(request)) {
-            Some(known) => {
-                self.holds
-                    .retain(|h| h.request != known.id || spec.hold || h.pins.is_some());
-                std::mem::replace(&mut known.spec, spec.clone()).count
-            }
-            None => {
-                self.requests_made += 1;
-                let (id, member, spec) = (self.requests_made, member.clone(), spec.clone());
-                self.requests.push(Request { id, member, spec });
-                0
-            }
-        };
-        if spec.count > count_before {
-            self.end_filters(FilterEnd::Revived, |filter| filter.member == *member);
-        }
         Ok(())
     }
 

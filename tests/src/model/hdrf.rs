@@ -110,8 +110,9 @@ impl Model {
             false
         } else if self.is_on_request(member) {
             self.wanting(member).any(|request| {
-                self.is_within_reach(request, self.batch(request))
-                    && self.first_fits(request, progress).is_some()
+                let batch = self.batch(request);
+                self.plan(&batch, self.is_within_reach(&batch), progress)
+                    .is_some()
             })
         } else {
             !self.has_filters(member)
@@ -122,11 +123,10 @@ impl Model {
     }
 
     fn has_enough_for(&self, member: &Member, agent: &str) -> bool {
-        self.passes_constraints(member, agent)
-            && self.is_capable_of_agent(member, agent)
+        self.passes_checks(member, agent)
             && self.is_big_enough(
                 member,
-                &self.cut_to_reach(member, &self.usable(member, agent)),
+                &self.cut_to_reach(member, agent, &self.usable(member, agent)),
             )
     }
 }

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use offerwheel::Resources;
 
-use super::placing::{is_within, times};
+use super::batch::Batch;
+use super::placing::Slot;
 use super::state::{Hold, Kept, Model, Request};
-use crate::items::collect;
 
 impl Model {
     pub(super) fn time_out_holds(&mut self) {
@@ -36,9 +36,11 @@ impl Model {
             let stands = self.is_served(&request.member)
                 && match hold.pins {
                     Some(pins) => self.serve_pins(&request, pins),
-                    None => self
-                        .pick_slots(&request)
-                        .is_some_and(|s| self.serve_slots(&request, &s)),
+                    None => {
+                        let batch = self.batch(&request);
+                        self.pick_slots(&batch)
+                            .is_some_and(|s| self.serve_slots(&batch, &s))
+                    }
                 };
             self.holds
                 .retain(|other| stands || other.request != hold.request);
@@ -54,10 +56,11 @@ impl Model {
         if self.holds.iter().any(in_the_way) {
             return false;
         }
-        let Some(slots) = self.pick_slots(request) else {
+        let batch = self.batch(request);
+        let Some(slots) = self.pick_slots(&batch) else {
             return false;
         };
-        if self.serve_slots(request, &slots) {
+        if self.serve_slots(&batch, &slots) {
             self.holds.push(Hold {
                 request: request.id,
                 began: self.now,
@@ -67,58 +70,34 @@ impl Model {
         true
     }
 
-    /// An agent for each slot picked, or nothing if the hold could never be filled.
-    fn pick_slots(&self, request: &Request) -> Option<Vec<String>> {
-        let (shape, needed) = (&request.spec.shape, self.batch(request));
-        let mut slots = Vec::new();
-        for agent in self
-            .agents
-            .keys()
-            .filter(|agent| self.suits(request, agent))
-        {
-            let free = self.offerable(agent);
-            let loads = (1..=needed).map_while(|tasks| times(shape, tasks));
-            for (index, _) in loads
-                .take_while(|all| self.agents[agent].total.contains(all))
-                .enumerate()
-            {
-                slots.push((lack(shape, index as u64 + 1, &free), agent));
-            }
-        }
-        slots.sort_by(|a, b| a.partial_cmp(b).expect("lacks are numbers"));
-
-        let idle = self.idle_ledger();
-        let possible = slots.len() as u64 >= needed
-            && self.is_within_room(request, needed)
-            && is_within(request, needed, |name| {
-                idle.reach(&request.member.role, name)
-            });
-        possible.then(|| {
-            slots
-                .iter()
-                .take(needed as usize)
-                .map(|slot| slot.1.clone())
-                .collect()
-        })
+    /// The slots picked, or nothing if the hold could never be filled.
+    fn pick_slots(&self, batch: &Batch) -> Option<Vec<Slot>> {
+        let slots = self.search(batch).pick_slots()?;
+        let (idle, role) = (self.idle_ledger(), &batch.request.member.role);
+        let possible = self.is_within_room(batch)
+            && (self.are_all_tainted(&slots) || batch.is_within(|name| idle.reach(role, name)));
+        possible.then_some(slots)
     }
 
     /// Offers the slots or keeps what is free of them. True means that the hold stands.
-    fn serve_slots(&mut self, request: &Request, slots: &[String]) -> bool {
-        let filled = self.fill_all(request, slots);
+    fn serve_slots(&mut self, batch: &Batch, slots: &[Slot]) -> bool {
+        let filled = self.fill_all(batch, slots);
         if !filled {
-            self.keep(request, slots);
+            self.keep(&batch.request, slots);
         }
         !filled
     }
 
     /// True means that the hold stands.
-    fn serve_pins(&mut self, request: &Request, mut pins: Vec<String>) -> bool {
+    fn serve_pins(&mut self, request: &Request, pins: Vec<String>) -> bool {
         let wants = usize::try_from(self.wants(request)).unwrap_or(usize::MAX);
-        pins.retain(|agent| self.suits(request, agent));
+        let batch = self.batch(request);
+        let mut pins: Vec<Slot> = pins.iter().map(|agent| Slot::new(0, agent)).collect();
+        pins.retain(|pin| self.suits(request, pin.part, &pin.agent));
         pins.drain(..pins.len().saturating_sub(wants));
         if !request.spec.gang {
-            pins.retain(|agent| !self.fill_all(request, std::slice::from_ref(agent)));
-        } else if pins.len() < wants || self.fill_all(request, &pins) {
+            pins.retain(|pin| !self.fill_all(&batch, std::slice::from_ref(pin)));
+        } else if pins.len() < wants || self.fill_all(&batch, &pins) {
             return false;
         }
         if pins.is_empty() || !self.tasks.iter().any(|task| task.ending) {
@@ -130,58 +109,49 @@ impl Model {
             .iter_mut()
             .filter(|hold| hold.request == request.id)
         {
-            hold.pins = Some(pins.clone());
+            hold.pins = Some(pins.iter().map(|pin| pin.agent.clone()).collect());
         }
         true
     }
 
-    /// Offers a task on each of `agents`, if all of them fit and quota allows it.
-    fn fill_all(&mut self, request: &Request, agents: &[String]) -> bool {
-        let fit = count(agents).into_iter().all(|(agent, tasks)| {
-            times(&request.spec.shape, tasks)
-                .is_some_and(|all| self.offerable(agent).contains(&all))
+    /// Offers a task in each of `slots`, if all of them fit and quota allows it.
+    pub(super) fn fill_all(&mut self, batch: &Batch, slots: &[Slot]) -> bool {
+        let fit = shapes(&batch.request, slots).iter().all(|(agent, shapes)| {
+            let mut shapes = shapes.iter();
+            (shapes.try_fold(self.offerable(agent), |left, s| left.checked_sub(s))).is_some()
         });
-        let possible = fit && self.is_within_reach(request, agents.len() as u64);
+        let possible = fit
+            && self.is_within_room(batch)
+            && (self.are_all_tainted(slots) || self.is_within_reach(batch));
         if possible {
-            agents.iter().for_each(|agent| self.fill(request, agent));
+            self.fill(batch, slots);
         }
         possible
     }
 
-    fn keep(&mut self, request: &Request, agents: &[String]) {
-        let Request { member, spec, .. } = request;
-        for (agent, tasks) in count(agents) {
-            let all = times(&spec.shape, tasks).unwrap_or_else(|| spec.shape.clone());
-            let free = self.offerable(agent).intersection(&all);
-            let resources = self.cut_to_reach(member, &free);
-            let (request, agent, member) = (request.id, agent.to_owned(), member.clone());
-            self.kept.push(Kept {
-                request,
-                agent,
-                member,
-                resources,
-            });
+    fn keep(&mut self, request: &Request, slots: &[Slot]) {
+        for (agent, shapes) in shapes(request, slots) {
+            let free = self.offerable(agent);
+            let left = (shapes.iter()).fold(free.clone(), |left, shape| left.saturating_sub(shape));
+            let kept = Kept {
+                request: request.id,
+                agent: agent.to_owned(),
+                member: request.member.clone(),
+                resources: self.cut_to_reach(&request.member, agent, &free.saturating_sub(&left)),
+            };
+            self.hand_out(agent, |model| model.kept.push(kept));
         }
     }
 }
 
-/// The largest fraction of one task's amount that `free` is short of for `tasks` tasks.
-fn lack(shape: &Resources, tasks: u64, free: &Resources) -> f64 {
-    let all = times(shape, tasks).expect("the slot exists");
-    let fractions = shape.iter().zip(all.iter()).map(|(one, needed)| {
-        let there = free
-            .intersection(&collect([needed.clone()]))
-            .amount(needed.name());
-        let missing = needed.amount().as_thousandths() - there.as_thousandths();
-        missing as f64 / one.amount().as_thousandths() as f64
-    });
-    fractions.fold(0.0, f64::max)
-}
-
-fn count(agents: &[String]) -> BTreeMap<&str, u64> {
-    let mut counts = BTreeMap::new();
-    for agent in agents {
-        *counts.entry(agent.as_str()).or_default() += 1;
+/// The shapes of the tasks that `slots` put on each agent.
+fn shapes<'a>(request: &'a Request, slots: &'a [Slot]) -> BTreeMap<&'a str, Vec<&'a Resources>> {
+    let mut shapes = BTreeMap::<_, Vec<_>>::new();
+    for Slot { part, agent } in slots {
+        shapes
+            .entry(&**agent)
+            .or_default()
+            .push(request.shape(*part));
     }
-    counts
+    shapes
 }

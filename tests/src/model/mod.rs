@@ -2,8 +2,11 @@
 
 mod advice;
 mod agents;
+mod batch;
 mod cycle;
+mod domains;
 mod explain;
+mod explain_request;
 mod facts;
 mod frameworks;
 mod hash;
@@ -12,16 +15,21 @@ mod holds;
 mod offers;
 mod operations;
 mod order;
+mod packing;
 mod placing;
 mod quota;
 mod replies;
+mod requests;
+mod slots;
 mod state;
+mod taints;
 mod turns;
 mod version_1;
 
 use offerwheel::{ErrorKind, Time};
 
 pub(crate) use self::advice::{AdviceSpec, PlacementSpec};
+pub(crate) use self::explain::Forecast;
 pub use self::hash::{agent_position, pass_start};
 pub use self::state::Model;
 pub(crate) use self::state::Offer;
@@ -37,13 +45,23 @@ impl Model {
     /// When the rules refuse the call. Nothing has changed then.
     pub fn apply(&mut self, call: &Call, now: Time) -> Outcome {
         let now = now.max(self.now);
+        require(
+            self.has_jobs() || version_1::knows(call),
+            ErrorKind::InvalidArgument,
+        )?;
         match call {
             Call::AddAgent(spec) => self.add_agent(spec),
             Call::UpdateAgent {
                 agent,
                 resources,
                 attributes,
-            } => self.update_agent(agent, resources.as_ref(), attributes.as_ref()),
+                taints,
+            } => self.update_agent(
+                agent,
+                resources.as_ref(),
+                attributes.as_ref(),
+                taints.as_deref(),
+            ),
             Call::RemoveAgent(agent) => self.remove_agent(agent),
             Call::ActivateAgent(agent) => self.set_agent_active(agent, true),
             Call::DeactivateAgent(agent) => self.set_agent_active(agent, false),
@@ -58,18 +76,15 @@ impl Model {
             Call::Revive(name, roles) => self.revive(name, roles.as_deref()),
             Call::SetWeight(role, weight) => self.set_weight(role, *weight),
             Call::SetQuota(role, quota) => self.set_quota(role, quota),
+            Call::SetPolicy { weights, quotas } => self.set_policy(weights, quotas),
             Call::Request(member, spec) => self.set_request(member, spec),
             Call::Allocate => {
                 self.allocate(now);
                 Ok(())
             }
-            Call::Decline(offer, refuse) => self.accept(offer, &[], &[], *refuse, now),
-            Call::Accept {
-                offer,
-                operations,
-                tasks,
-                refuse,
-            } => self.accept(offer, operations, tasks, *refuse, now),
+            Call::Decline(offer, refuse) => self.decline(offer, *refuse, now),
+            Call::Accept(spec) => self.accept(spec, now),
+            Call::AcceptAll(specs) => self.accept_all(specs, now),
             Call::Release(key) => self.release(*key),
             Call::SetEnding(key, ending) => self.set_ending(*key, *ending),
             Call::SetMaintenance(agent, window) => self.set_window(agent, Some(*window)),
@@ -93,4 +108,11 @@ impl Model {
 
 fn require(condition: bool, otherwise: ErrorKind) -> Outcome {
     if condition { Ok(()) } else { Err(otherwise) }
+}
+
+fn require_names<'a>(names: impl IntoIterator<Item = &'a String>) -> Outcome {
+    require(
+        !names.into_iter().any(String::is_empty),
+        ErrorKind::InvalidName,
+    )
 }

@@ -22,13 +22,20 @@ impl Model {
         pass: Pass,
         ledger: &Ledger<'_>,
     ) -> Option<Resources> {
-        if !self.passes_constraints(member, agent) || !self.is_capable_of_agent(member, agent) {
+        if !self.passes_checks(member, agent) {
             return None;
         }
         let usable = Some(self.usable(member, agent)).filter(|usable| !usable.is_empty())?;
-        let candidate = within_quota(&usable, member, pass, ledger)?;
+        let candidate = within_quota(&usable, member, pass, ledger, self.is_tainted(agent))?;
         let wanted = self.is_big_enough(member, &candidate);
         (wanted && !self.is_filtered(member, agent, &candidate)).then_some(candidate)
+    }
+
+    /// Whether a plain offer of the agent could ever go to the member.
+    pub(super) fn passes_checks(&self, member: &Member, agent: &str) -> bool {
+        self.passes_constraints(member, agent)
+            && self.tolerates(member, &[], agent)
+            && self.is_capable_of_agent(member, agent)
     }
 
     pub(super) fn passes_constraints(&self, member: &Member, agent: &str) -> bool {
@@ -60,13 +67,21 @@ impl Model {
         })
     }
 
-    /// `resources` with their firm part cut to `room`, and then to `claim + surplus`.
-    pub(super) fn cut_to_reach(&self, member: &Member, resources: &Resources) -> Resources {
+    /// `resources` with their firm part cut to `room`, and then, unless `agent` is tainted, to
+    /// `claim + surplus`.
+    pub(super) fn cut_to_reach(
+        &self,
+        member: &Member,
+        agent: &str,
+        resources: &Resources,
+    ) -> Resources {
         let ledger = self.ledger();
-        let firm = cut(&only(resources, is_firm), |name| {
+        let mut firm = cut(&only(resources, is_firm), |name| {
             ledger.room(&member.role, name)
         });
-        let firm = cut(&firm, |name| ledger.reach(&member.role, name));
+        if !self.is_tainted(agent) {
+            firm = cut(&firm, |name| ledger.reach(&member.role, name));
+        }
         plus(&firm, &only(resources, |item| !is_firm(item)))
     }
 
@@ -99,9 +114,11 @@ impl Model {
             });
             self.offers.len() - 1
         });
-        let offer = &mut self.offers[index];
-        offer.resources = plus(&offer.resources, more);
-        offer
+        self.hand_out(agent, |model| {
+            let offer = &mut model.offers[index];
+            offer.resources = plus(&offer.resources, more);
+        });
+        &mut self.offers[index]
     }
 
     fn can(&self, member: &Member, capability: Capability) -> bool {
@@ -118,6 +135,7 @@ pub(super) fn within_quota(
     member: &Member,
     pass: Pass,
     ledger: &Ledger<'_>,
+    is_tainted: bool,
 ) -> Option<Resources> {
     let role = &member.role;
     let firm = only(usable, is_firm);
@@ -130,14 +148,16 @@ pub(super) fn within_quota(
         }
     }
     let taken = firm_amounts(&guaranteed);
-    let rest = cut(&less(&firm, &guaranteed), |name| {
+    let mut rest = cut(&less(&firm, &guaranteed), |name| {
         ledger.room(role, name) - amount(&taken, name)
     });
-    let rest = cut(&rest, |name| {
-        // Nothing was kept free for a lent guarantee, so that much came out of the surplus.
-        let lent = amount(&taken, name).saturating_sub(ledger.unlent_claim(role, name));
-        ledger.surplus(name).saturating_sub(lent)
-    });
+    if !is_tainted {
+        rest = cut(&rest, |name| {
+            // Nothing was kept free for a lent guarantee, so that much came out of the surplus.
+            let lent = amount(&taken, name).saturating_sub(ledger.unlent_claim(role, name));
+            ledger.surplus(name).saturating_sub(lent)
+        });
+    }
     Some(plus(
         &plus(&guaranteed, &rest),
         &only(usable, |item| !is_firm(item)),

@@ -1,96 +1,95 @@
-//! Where a requested task may go.
+//! Which agents suit a requested task, and what offering it does.
 
 use offerwheel::Resources;
 
-use super::offers::Pass;
+use super::batch::Batch;
 use super::state::{Fill, Model, Request};
-use crate::items::{amount, firm_amounts, is_divisible, plus, scalars};
+use crate::items::{amount, scalars};
+
+/// The place of one task.
+#[derive(Clone)]
+pub(super) struct Slot {
+    pub(super) part: usize,
+    pub(super) agent: String,
+}
+
+impl Slot {
+    pub(super) fn new(part: usize, agent: &str) -> Self {
+        let agent = agent.to_owned();
+        Self { part, agent }
+    }
+}
 
 impl Model {
-    pub(super) fn suits(&self, request: &Request, agent: &str) -> bool {
-        self.suits_but_for_filters(request, agent)
-            && !self.is_filtered(&request.member, agent, &request.spec.shape)
+    pub(super) fn suits(&self, request: &Request, part: usize, agent: &str) -> bool {
+        self.suits_but_for_filters(request, part, agent)
+            && !self.is_filtered(&request.member, agent, request.shape(part))
     }
 
-    pub(super) fn suits_but_for_filters(&self, request: &Request, agent: &str) -> bool {
-        let Request { member, spec, .. } = request;
+    pub(super) fn suits_but_for_filters(
+        &self,
+        request: &Request,
+        part: usize,
+        agent: &str,
+    ) -> bool {
+        let (member, shape) = (&request.member, request.shape(part));
         let record = &self.agents[agent];
         record.active
             && self.passes_constraints(member, agent)
-            && spec
-                .constraints
-                .as_ref()
-                .is_none_or(|own| own.admits(&record.attributes))
+            && self.passes_own_constraints(request, part, agent)
+            && self.tolerates(member, &request.spec.tolerates, agent)
             && self.is_capable_of_agent(member, agent)
-            && spec
-                .shape
-                .iter()
-                .all(|item| self.is_capable_of_item(member, item))
-            && record.total.contains(&spec.shape)
+            && (shape.iter()).all(|item| self.is_capable_of_item(member, item))
+            && record.total.contains(shape)
     }
 
-    pub(super) fn fits(&self, request: &Request, agent: &str) -> bool {
-        self.suits(request, agent) && self.offerable(agent).contains(&request.spec.shape)
+    /// `within` and `spread` are constraints too, in that the agent must have their attributes.
+    pub(super) fn passes_own_constraints(
+        &self,
+        request: &Request,
+        part: usize,
+        agent: &str,
+    ) -> bool {
+        let (spec, attributes) = (&request.spec, &self.agents[agent].attributes);
+        let mut constraints = spec.constraints.iter().chain(&spec.parts[part].constraints);
+        let spread = spec.spread.iter().map(|spread| &spread.attribute);
+        constraints.all(|each| each.admits(attributes))
+            && (spec.within.iter().chain(spread)).all(|name| attributes.get(name).is_some())
     }
 
-    /// How many tasks go together: one, or all that a gang wants.
-    pub(super) fn batch(&self, request: &Request) -> u64 {
-        if request.spec.gang {
-            self.wants(request)
-        } else {
-            1
-        }
+    pub(super) fn fits(&self, request: &Request, part: usize, agent: &str) -> bool {
+        self.suits(request, part, agent) && self.offerable(agent).contains(request.shape(part))
     }
 
-    pub(super) fn has_claim(&self, request: &Request) -> bool {
-        let ledger = self.ledger();
-        let firm = firm_amounts(&request.spec.shape);
-        firm.keys()
-            .any(|name| ledger.claim(&request.member.role, name) > 0)
+    /// Whether a task of this shape goes to the agent only when no other will do.
+    pub(super) fn avoids(&self, shape: &Resources, agent: &str) -> bool {
+        let has = |all: &Resources, name: &str| all.iter().any(|item| item.name() == name);
+        let total = &self.agents[agent].total;
+        self.has_jobs()
+            && (self.settings.avoid_unused.iter()).any(|name| has(total, name) && !has(shape, name))
     }
 
-    pub(super) fn is_within_room(&self, request: &Request, tasks: u64) -> bool {
-        let ledger = self.ledger();
-        is_within(request, tasks, |name| {
-            ledger.room(&request.member.role, name)
-        })
-    }
-
-    /// Whether quota lets a role have these tasks, drawing on its claim if need be.
-    pub(super) fn is_within_reach(&self, request: &Request, tasks: u64) -> bool {
-        let ledger = self.ledger();
-        let role = &request.member.role;
-        is_within(request, tasks, |name| {
-            ledger.room(role, name).min(ledger.reach(role, name))
-        })
-    }
-
-    pub(super) fn quota_allows(&self, request: &Request, tasks: u64, pass: Pass) -> bool {
-        match pass {
-            Pass::First => self.has_claim(request) && self.is_within_reach(request, tasks),
-            Pass::Second => {
-                let ledger = self.ledger();
-                let role = &request.member.role;
-                is_within(request, tasks, |name| {
-                    ledger.room(role, name).min(ledger.surplus(name))
-                })
+    /// Offers a task in each of `slots`.
+    pub(super) fn fill(&mut self, batch: &Batch, slots: &[Slot]) {
+        let request = &batch.request;
+        let gang_size = self.on_offer(request) + slots.len() as u64;
+        for Slot { part, agent } in slots {
+            let offer = self.give(&request.member, agent, request.shape(*part));
+            let fill = offer.fills.entry((request.id, *part)).or_insert(Fill {
+                key: request.spec.key,
+                part: batch.part(*part).name,
+                shape: request.shape(*part).clone(),
+                priority: request.spec.priority,
+                count: 0,
+                of_gang: 0,
+                gang_size: None,
+            });
+            fill.count += 1;
+            if batch.is_missing {
+                fill.of_gang += 1;
+                fill.gang_size = Some(gang_size);
             }
         }
-    }
-
-    /// Offers one task.
-    pub(super) fn fill(&mut self, request: &Request, agent: &str) {
-        let (key, shape) = (request.spec.key, request.spec.shape.clone());
-        let offer = self.give(&request.member, agent, &shape);
-        offer
-            .fills
-            .entry(request.id)
-            .or_insert(Fill {
-                key,
-                shape,
-                count: 0,
-            })
-            .count += 1;
         self.end_idle_holds();
     }
 
@@ -99,30 +98,19 @@ impl Model {
         let sign = if highest_first { -1.0 } else { 1.0 };
         let mut agents: Vec<_> = self
             .active_agents()
-            .map(|a| (sign * self.load(a), a))
+            .map(|a| (sign * self.load(a, &self.free(a)), a))
             .collect();
         agents.sort_by(|a, b| a.partial_cmp(b).expect("loads are numbers"));
         agents.into_iter().map(|(_, agent)| agent.clone()).collect()
     }
 
-    fn load(&self, agent: &str) -> f64 {
+    /// The load of an agent that has so much free.
+    pub(super) fn load(&self, agent: &str, free: &Resources) -> f64 {
         let unshared = |all: &Resources| scalars(all.iter().filter(|item| !item.is_shared()));
-        let free = unshared(&self.free(agent));
+        let free = unshared(free);
         let fractions = unshared(&self.agents[agent].total)
             .into_iter()
             .map(|(name, total)| (total - amount(&free, &name)) as f64 / total as f64);
         fractions.fold(0.0, f64::max)
     }
-}
-
-pub(super) fn is_within(request: &Request, tasks: u64, bound: impl Fn(&str) -> u64) -> bool {
-    let firm = firm_amounts(&request.spec.shape);
-    firm.iter()
-        .all(|(name, each)| each.saturating_mul(tasks) <= bound(name))
-}
-
-/// What `tasks` tasks of one shape take on one agent, if any agent could hold so many.
-pub(super) fn times(shape: &Resources, tasks: u64) -> Option<Resources> {
-    (tasks <= 1 || shape.iter().all(is_divisible))
-        .then(|| (0..tasks).fold(Resources::default(), |sum, _| plus(&sum, shape)))
 }

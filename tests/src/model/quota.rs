@@ -19,29 +19,57 @@ pub(super) struct Ledger<'a> {
     quotas: &'a BTreeMap<Role, QuotaSpec>,
     /// What each role with a quota, or above one, consumes.
     consumed: BTreeMap<Role, Amounts>,
-    /// The free firm resources of the active agents.
+    /// The free firm resources of the active agents without taints.
     free: Amounts,
+    withheld: Amounts,
 }
 
 impl Model {
     pub(super) fn set_quota(&mut self, role: &Role, quota: &QuotaSpec) -> Outcome {
-        let quota = &without_zero_guarantees(quota);
-        let is_empty = |quota: &QuotaSpec| quota.guarantees.is_empty() && quota.limits.is_empty();
+        let mut quotas = self.quotas.clone();
+        quotas.insert(role.clone(), quota.clone());
+        self.quotas = self.checked(quotas)?;
+        self.rescind_if_over_limit(role);
+        Ok(())
+    }
+
+    pub(super) fn set_policy(
+        &mut self,
+        weights: &[(Role, f64)],
+        quotas: &[(Role, QuotaSpec)],
+    ) -> Outcome {
+        let mut next = self.clone();
+        next.weights.clear();
+        for (role, weight) in weights {
+            next.set_weight(role, *weight)?;
+        }
+        next.quotas = self.checked(quotas.iter().cloned().collect())?;
+        for (role, _) in quotas {
+            next.rescind_if_over_limit(role);
+        }
+        *self = next;
+        Ok(())
+    }
+
+    /// The quotas that are not empty, if they can all stand together.
+    fn checked(&self, mut quotas: BTreeMap<Role, QuotaSpec>) -> Outcome<BTreeMap<Role, QuotaSpec>> {
+        quotas.retain(|_, quota| {
+            *quota = without_zero_guarantees(quota);
+            !quota.guarantees.is_empty() || !quota.limits.is_empty()
+        });
         require(
-            role.as_str() != "*" || is_empty(quota),
+            quotas.keys().all(|role| role.as_str() != "*"),
             ErrorKind::InvalidQuota,
         )?;
 
         let types = self.value_types();
-        for (name, _) in quota.guarantees.iter().chain(quota.limits.iter()) {
+        for (name, _) in (quotas.values()).flat_map(|q| q.guarantees.iter().chain(q.limits.iter()))
+        {
             let scalar = types
                 .get(name)
                 .is_none_or(|found| *found == ValueType::Scalar);
             require(scalar, ErrorKind::TypeMismatch)?;
         }
-        let mut quotas = self.quotas.clone();
-        quotas.insert(role.clone(), quota.clone());
-        quotas.retain(|_, quota| !is_empty(quota));
         let ledger = self.ledger_of(&quotas, Amounts::new());
         for (role, name, limit) in limits(&quotas) {
             require(
@@ -49,17 +77,16 @@ impl Model {
                 ErrorKind::InvalidQuota,
             )?;
         }
+        Ok(quotas)
+    }
 
-        self.quotas = quotas;
+    fn rescind_if_over_limit(&mut self, role: &Role) {
         let consumed = self.consumed(role);
-        if quota
-            .limits
-            .iter()
-            .any(|(name, limit)| amount(&consumed, name) > limit.as_thousandths())
+        if limits(&self.quotas)
+            .any(|(of, name, limit)| of == role && amount(&consumed, name) > limit)
         {
             self.rescind(|offer| role.contains(&offer.member.role));
         }
-        Ok(())
     }
 
     pub(super) fn consumed(&self, role: &Role) -> Amounts {
@@ -96,7 +123,11 @@ impl Model {
         {
             return self.ledger_of(&self.quotas, Amounts::new());
         }
-        let free: Vec<Resources> = self.active_agents().map(|agent| free(agent)).collect();
+        let free: Vec<Resources> = self
+            .active_agents()
+            .filter(|agent| !self.is_tainted(agent))
+            .map(|agent| free(agent))
+            .collect();
         let firm = free
             .iter()
             .flat_map(Resources::iter)
@@ -114,6 +145,7 @@ impl Model {
             quotas,
             consumed,
             free,
+            withheld: self.withheld.clone(),
         }
     }
 }
@@ -144,10 +176,15 @@ impl Ledger<'_> {
     }
 
     pub(super) fn surplus(&self, name: &str) -> u64 {
-        match self.kept_in_all(name) {
+        match self.set_aside(name) {
             0 => UNBOUNDED,
             kept => amount(&self.free, name).saturating_sub(kept),
         }
+    }
+
+    /// All that stays out of `surplus`.
+    pub(super) fn set_aside(&self, name: &str) -> u64 {
+        self.kept_in_all(name) + amount(&self.withheld, name)
     }
 
     pub(super) fn kept_in_all(&self, name: &str) -> u64 {

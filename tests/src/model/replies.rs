@@ -2,30 +2,61 @@
 
 use std::time::Duration;
 
-use offerwheel::{Answer, ErrorKind, FilterEnd, Operation, Resource, Resources, Time};
+use offerwheel::{Answer, ErrorKind, FilterEnd, Resource, Resources, Time};
 
+use super::Outcome;
 use super::agents::take;
-use super::state::{Filter, InverseFilter, Model, Offer, RequestId, Task, Term};
-use super::{Outcome, require};
-use crate::call::{OfferName, TaskSpec};
+use super::state::{FillId, Filter, InverseFilter, Model, Offer, Task, Term};
+use crate::call::{AcceptSpec, OfferName, TaskSpec};
 use crate::items::only;
 
 const LONGEST_REFUSAL: Duration = Duration::from_secs(365 * 24 * 3600);
 const MOST_OLDER_FILTERS: usize = 16;
 
 impl Model {
-    /// Declining is accepting nothing.
-    pub(super) fn accept(
-        &mut self,
-        name: &OfferName,
-        operations: &[Operation],
-        tasks: &[TaskSpec],
-        refuse: Duration,
-        now: Time,
-    ) -> Outcome {
-        let (index, offer) = (self.offers.iter().cloned().enumerate())
-            .filter(|(_, offer)| offer.agent == name.agent && offer.member == name.member)
+    pub(super) fn decline(&mut self, offer: &OfferName, refuse: Duration, now: Time) -> Outcome {
+        let nothing = AcceptSpec {
+            offer: offer.clone(),
+            operations: Vec::new(),
+            tasks: Vec::new(),
+            refuse,
+        };
+        self.accept(&nothing, now)
+    }
+
+    pub(super) fn accept(&mut self, spec: &AcceptSpec, now: Time) -> Outcome {
+        self.take_offer(self.named_offer(&spec.offer)?.clone(), spec, now)
+    }
+
+    pub(super) fn accept_all(&mut self, specs: &[AcceptSpec], now: Time) -> Outcome {
+        let mut next = self.clone();
+        next.now = now;
+        for spec in specs {
+            // Names count older offers, so they are those of the time before the call.
+            next.take_offer(self.named_offer(&spec.offer)?.clone(), spec, now)?;
+        }
+        *self = next;
+        Ok(())
+    }
+
+    fn named_offer(&self, name: &OfferName) -> Outcome<&Offer> {
+        (self.offers.iter())
+            .filter(|offer| offer.agent == name.agent && offer.member == name.member)
             .nth(name.older)
+            .ok_or(ErrorKind::UnknownOffer)
+    }
+
+    fn take_offer(&mut self, mut offer: Offer, spec: &AcceptSpec, now: Time) -> Outcome {
+        let AcceptSpec {
+            operations,
+            tasks,
+            refuse,
+            ..
+        } = spec;
+        let index = (self.offers.iter())
+            .position(|o| {
+                (&o.agent, &o.member, o.cycle) == (&offer.agent, &offer.member, offer.cycle)
+            })
             .ok_or(ErrorKind::UnknownOffer)?;
         let role = Some(&offer.member.role);
         let (pool, total) =
@@ -34,7 +65,7 @@ impl Model {
         let (mut rest, mut served) = (pool, Vec::new());
         for task in tasks {
             rest = take(&rest, task)?;
-            served.push(request_served(&offer, task)?);
+            served.push(fill_served(&offer, task)?);
         }
 
         // Only an operation can raise what a role consumes, and only then is a way back needed.
@@ -42,22 +73,20 @@ impl Model {
         self.now = now;
         self.offers.remove(index);
         self.known_agent(&offer.agent)?.total = total;
-        for spec in tasks.iter().cloned() {
-            let (agent, member) = (offer.agent.clone(), offer.member.clone());
+        for (task, served) in tasks.iter().zip(served) {
+            let spec = match served {
+                Some(id) => self.count_against(&mut offer, id, task),
+                None => task.clone(),
+            };
             self.tasks.push(Task {
-                agent,
-                member,
-                spec,
+                agent: offer.agent.clone(),
+                member: offer.member.clone(),
+                spec: self.remembered(spec),
                 started: now,
                 ending: false,
             });
         }
-        for request in &mut self.requests {
-            let accepted = served.iter().filter(|id| **id == Some(request.id)).count() as u64;
-            let filled = offer.fills.get(&request.id).map_or(0, |fill| fill.count);
-            request.spec.count = request.spec.count.saturating_sub(accepted.min(filled));
-        }
-        if let Some(term) = term(refuse, now) {
+        if let Some(term) = term(*refuse, now) {
             // A shared volume can serve further tasks, but one that was taken is not refused.
             let untaken = tasks.iter().fold(rest, |rest, task| {
                 rest.saturating_sub(&only(&task.resources, Resource::is_shared))
@@ -70,6 +99,35 @@ impl Model {
                 Err(ErrorKind::QuotaExceeded)
             }
             _ => Ok(()),
+        }
+    }
+
+    /// Takes a task off a fill and its request, and gives it what it inherits from them.
+    fn count_against(
+        &mut self,
+        offer: &mut Offer,
+        (id, part): FillId,
+        task: &TaskSpec,
+    ) -> TaskSpec {
+        let fill = offer
+            .fills
+            .get_mut(&(id, part))
+            .expect("it was found there");
+        let group = (fill.of_gang > 0 && self.has_jobs()).then_some(fill.key);
+        fill.of_gang = fill.of_gang.saturating_sub(1);
+        if fill.count > 0 {
+            fill.count -= 1;
+            if let Some(request) = self.requests.iter_mut().find(|request| request.id == id) {
+                let count = &mut request.spec.parts[part].count;
+                *count = count.saturating_sub(1);
+            }
+        }
+        TaskSpec {
+            request: Some(fill.key),
+            part: fill.part,
+            group: task.group.or(group),
+            priority: task.priority.or(Some(fill.priority)),
+            ..task.clone()
         }
     }
 
@@ -143,12 +201,15 @@ fn term(refuse: Duration, now: Time) -> Option<Term> {
     })
 }
 
-/// The request that a task counts against, if the offer fills any.
-fn request_served(offer: &Offer, task: &TaskSpec) -> Outcome<Option<RequestId>> {
-    let Some(key) = task.request else {
-        require(offer.fills.len() <= 1, ErrorKind::InvalidTask)?;
-        return Ok(offer.fills.keys().next().copied());
-    };
-    let named = offer.fills.iter().find(|(_, fill)| fill.key == key);
-    named.map(|(id, _)| Some(*id)).ok_or(ErrorKind::InvalidTask)
+/// The fill that a task counts against, if the offer has any.
+fn fill_served(offer: &Offer, task: &TaskSpec) -> Outcome<Option<FillId>> {
+    let named = offer.fills.iter().filter(|(_, fill)| {
+        task.request.is_none_or(|key| key == fill.key)
+            && task.part.is_none_or(|p| Some(p) == fill.part)
+    });
+    match named.map(|(id, _)| *id).collect::<Vec<_>>()[..] {
+        [only] => Ok(Some(only)),
+        [] if task.request.is_none() && task.part.is_none() => Ok(None),
+        _ => Err(ErrorKind::InvalidTask),
+    }
 }

@@ -1,6 +1,7 @@
 //! The model's records, and the figures that follow from them by scanning.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use offerwheel::{Answer, Attributes, FilterEnd, Resource, Resources, Role, Rules, Time, Window};
 
@@ -34,6 +35,8 @@ pub struct Model {
     pub(crate) inverse_filters: Vec<InverseFilter>,
     /// What holds keep. It is empty between cycles.
     pub(crate) kept: Vec<Kept>,
+    /// What stays out of `surplus` for the sake of tainted agents. It is empty between cycles.
+    pub(crate) withheld: Amounts,
     pub(crate) recovery: Option<Recovery>,
     pub(crate) rescinds: Vec<Fact>,
     pub(crate) ended_filters: BTreeMap<&'static str, u64>,
@@ -45,6 +48,7 @@ pub(crate) struct Agent {
     pub(crate) total: Resources,
     pub(crate) attributes: Attributes,
     pub(crate) region: Option<String>,
+    pub(crate) taints: BTreeSet<String>,
     pub(crate) active: bool,
     pub(crate) window: Option<Window>,
     pub(crate) answers: BTreeMap<String, Answer>,
@@ -61,17 +65,25 @@ pub(crate) struct Offer {
     pub(crate) agent: String,
     pub(crate) member: Member,
     pub(crate) resources: Resources,
-    pub(crate) fills: BTreeMap<RequestId, Fill>,
+    pub(crate) fills: BTreeMap<FillId, Fill>,
     pub(crate) cycle: u64,
     pub(crate) made: Time,
     pub(crate) delivered: bool,
 }
 
+/// A request, and the index of one of its parts.
+pub(crate) type FillId = (RequestId, usize);
+
 #[derive(Clone, Debug)]
 pub(crate) struct Fill {
     pub(crate) key: u64,
+    pub(crate) part: Option<u64>,
     pub(crate) shape: Resources,
+    pub(crate) priority: i32,
     pub(crate) count: u64,
+    /// How many of its tasks a gang was missing.
+    pub(crate) of_gang: u64,
+    pub(crate) gang_size: Option<u64>,
 }
 
 #[derive(Clone, Debug)]
@@ -106,6 +118,17 @@ pub(crate) struct Request {
     pub(crate) id: RequestId,
     pub(crate) member: Member,
     pub(crate) spec: RequestSpec,
+}
+
+impl Request {
+    /// The indexes of its parts.
+    pub(crate) fn parts(&self) -> Range<usize> {
+        0..self.spec.parts.len()
+    }
+
+    pub(crate) fn shape(&self, part: usize) -> &Resources {
+        &self.spec.parts[part].shape
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -321,23 +344,6 @@ impl Model {
         self.requests.iter().find(|request| request.id == id)
     }
 
-    pub(crate) fn on_offer(&self, request: &Request) -> u64 {
-        let fills = self
-            .offers
-            .iter()
-            .filter_map(|offer| offer.fills.get(&request.id));
-        fills.map(|fill| fill.count).sum()
-    }
-
-    pub(crate) fn wants(&self, request: &Request) -> u64 {
-        request.spec.count.saturating_sub(self.on_offer(request))
-    }
-
-    /// The member's requests that want tasks, oldest first.
-    pub(crate) fn wanting(&self, member: &Member) -> impl Iterator<Item = &Request> {
-        (self.requests.iter()).filter(move |r| r.member == *member && self.wants(r) > 0)
-    }
-
     pub(crate) fn grant(&mut self, member: &Member) {
         for node in Node::path(member) {
             *self.grants.entry(node).or_default() += 1;
@@ -392,7 +398,7 @@ impl Model {
         requests.retain(|request| {
             self.subscription(&request.member).is_some()
                 && self.is_on_request(&request.member)
-                && (request.spec.count > 0 || self.on_offer(request) > 0)
+                && (request.spec.count() > 0 || self.on_offer(request) > 0)
         });
         self.requests = requests;
         self.end_idle_holds();

@@ -2,9 +2,12 @@
 
 use offerwheel::AgentOrder;
 
+use super::batch::{Batch, Lot};
 use super::hash::{agent_position, pass_start};
 use super::hdrf::Judgement;
 use super::offers::Pass;
+use super::packing::Search;
+use super::placing::Slot;
 use super::state::{Model, Request, RequestId};
 use crate::call::Member;
 
@@ -79,14 +82,18 @@ impl Model {
             if progress.left_out.contains(&request.id) {
                 continue;
             }
-            if let Some(agents) = self.plan(&request, progress) {
+            let batch = self.batch(&request);
+            let takes_part = progress.pass == Pass::Second || self.has_claim(&batch);
+            let spares_guarantees = self.spares_guarantees(&batch, progress.pass);
+            if takes_part && let Some(slots) = self.plan(&batch, spares_guarantees, progress) {
+                let agents: Vec<String> = slots.iter().map(|slot| slot.agent.clone()).collect();
                 if !self.begin_hold(&agents, progress) {
-                    agents.iter().for_each(|agent| self.fill(&request, agent));
+                    self.fill(&batch, &slots);
                 }
                 return;
             }
             progress.left_out.push(request.id);
-            if request.spec.hold && (progress.pass == Pass::Second || self.has_claim(&request)) {
+            if request.spec.hold && takes_part {
                 progress.may_hold.push(request.id);
             }
         }
@@ -97,7 +104,8 @@ impl Model {
     pub(super) fn begin_hold(&mut self, agents: &[String], progress: &mut Progress) -> bool {
         for id in progress.may_hold.clone() {
             let request = self.request(id).expect("requests outlast a cycle").clone();
-            if agents.iter().any(|agent| self.suits(&request, agent)) {
+            let suits = |lot: &Lot| agents.iter().any(|a| self.suits(&request, lot.part, a));
+            if self.batch(&request).lots.iter().any(suits) {
                 progress.may_hold.retain(|other| *other != id);
                 if self.try_hold(&request) {
                     self.judge_after(&request.member, progress);
@@ -120,29 +128,24 @@ impl Model {
         }
     }
 
-    /// An agent for each task that the request would place in one turn.
-    fn plan(&self, request: &Request, progress: &Progress) -> Option<Vec<String>> {
-        if !self.quota_allows(request, self.batch(request), progress.pass) {
+    /// Where a batch would go. One that does not spare the guarantees has only tainted agents.
+    pub(super) fn plan(
+        &self,
+        batch: &Batch,
+        spares_guarantees: bool,
+        progress: &Progress,
+    ) -> Option<Vec<Slot>> {
+        if !self.is_within_room(batch) {
             return None;
         }
-        self.first_fits(request, progress)
-    }
-
-    /// Where the request's next task or whole gang would go, quota aside.
-    pub(super) fn first_fits(&self, request: &Request, progress: &Progress) -> Option<Vec<String>> {
-        let tasks = self.batch(request);
-        let first_fit = |model: &Model| {
-            model
-                .agent_order(progress)
-                .into_iter()
-                .find(|agent| model.fits(request, agent))
+        let order = self.agent_order(progress);
+        let agents: Vec<&str> = (order.iter().map(String::as_str))
+            .filter(|agent| spares_guarantees || self.is_tainted(agent))
+            .collect();
+        let search = Search {
+            by_lowest_load: self.settings.agent_order == AgentOrder::Spread,
+            ..self.search(batch)
         };
-        if tasks == 1 {
-            return Some(vec![first_fit(self)?]);
-        }
-        let mut trial = self.clone();
-        let agents =
-            (0..tasks).map(|_| first_fit(&trial).inspect(|agent| trial.fill(request, agent)));
-        agents.collect()
+        search.place(&agents)
     }
 }

@@ -2,15 +2,32 @@
 
 use std::collections::BTreeSet;
 
+use offerwheel::Rules;
+
 use super::hdrf::Child;
 use super::offers::Pass;
 use super::state::Model;
 use super::turns::Progress;
-use crate::call::Member;
+use crate::call::{Call, Member, TaskSpec};
 use crate::fact::Amounts;
 use crate::items::scalars;
 
 impl Model {
+    /// Whether the rules include priority, parts, domains and taints.
+    pub(crate) fn has_jobs(&self) -> bool {
+        self.settings.rules != Rules::V1
+    }
+
+    /// What is remembered of a task. A part means nothing without its request.
+    pub(super) fn remembered(&self, task: TaskSpec) -> TaskSpec {
+        let request = task.request.filter(|_| self.has_jobs());
+        TaskSpec {
+            request,
+            part: request.and(task.part),
+            ..task
+        }
+    }
+
     pub(super) fn unblocked_in_version_1(&self, progress: &Progress) -> BTreeSet<Member> {
         let available = self.available();
         let can_take = |member: &Member| {
@@ -20,12 +37,33 @@ impl Model {
             let is_done = progress.pass == Pass::Second && progress.done.contains(member);
             let mut shapes = self
                 .wanting(member)
-                .map(|r| scalars(r.spec.shape.iter().filter(|item| !item.is_shared())));
+                .map(|r| scalars(r.shape(0).iter().filter(|item| !item.is_shared())));
             !is_done && shapes.any(|shape| shape.keys().all(|name| available.contains(name)))
         };
         self.subscriptions()
             .filter(|member| self.is_served(member) && can_take(member))
             .collect()
+    }
+}
+
+/// Whether version 1 has the call, and all the fields that it sets.
+pub(super) fn knows(call: &Call) -> bool {
+    let knows_task = |task: &TaskSpec| task.part.is_none() && task.priority.is_none();
+    match call {
+        Call::AddAgent(spec) => {
+            spec.taints.is_empty()
+                && !spec.overcommitted
+                && spec.tasks.iter().all(|running| knows_task(&running.task))
+        }
+        Call::UpdateAgent { taints, .. } => taints.is_none(),
+        Call::AddTask(_, running) => knows_task(&running.task),
+        Call::AddFramework(spec) | Call::UpdateFramework(spec) => spec.tolerates.is_empty(),
+        Call::Request(_, spec) => {
+            spec.takes_advice() && spec.priority == 0 && spec.tolerates.is_empty()
+        }
+        Call::Accept(spec) => spec.tasks.iter().all(knows_task),
+        Call::AcceptAll(_) | Call::SetPolicy { .. } => false,
+        _ => true,
     }
 }
 

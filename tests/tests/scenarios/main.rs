@@ -1,13 +1,16 @@
 //! Cases with a known right answer: from the papers, and from faults that other systems have had.
 
 mod blocked;
+mod domains;
 mod errors;
 mod explain;
 mod fairness;
 mod filters;
 mod holds;
+mod jobs;
 mod quota;
 mod reclaim;
 mod requests;
+mod taints;
 mod work;
 mod world;

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use offerwheel::{
     Accept, Agent, AgentId, AgentOrder, Allocator, Config, Event, Framework, FrameworkId, Offer,
-    Quota, Request, Role, RunningTask, Task, TaskId, Time,
+    Quota, Reason, Request, Role, RunningTask, Task, TaskId, Time,
 };
 
 pub(crate) const YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
@@ -15,6 +15,19 @@ pub(crate) const NO_OFFERS: [&str; 0] = [];
 
 pub(crate) fn parse<T: FromStr<Err = offerwheel::Error>>(text: &str) -> T {
     text.parse().unwrap()
+}
+
+/// Plays a scenario in a new world under each order of agents.
+pub(crate) fn in_every_order(agents: &[&str], scenario: impl Fn(&mut World)) {
+    use AgentOrder::{Name, Pack, Shuffled, Spread};
+    for order in [Name, Shuffled, Pack, Spread] {
+        // The output shows only on failure, and then names the order.
+        println!("{order:?}");
+        scenario(&mut World::with(
+            Config::default().agent_order(order),
+            agents,
+        ));
+    }
 }
 
 /// Each framework here is named after its one role.
@@ -43,6 +56,10 @@ impl World {
             now: Time::ZERO,
             running: VecDeque::new(),
         }
+    }
+
+    pub(crate) fn add(&mut self, agent: Agent) {
+        self.allocator.add_agent(agent).unwrap();
     }
 
     pub(crate) fn agent(&self, name: &str) -> AgentId {
@@ -80,14 +97,22 @@ impl World {
         count: u64,
         adjust: impl FnOnce(Request) -> Request,
     ) {
+        self.submit(role, adjust(Request::new(shape, parse(shape), count)));
+    }
+
+    pub(crate) fn submit(&mut self, role: &str, request: Request) {
         let framework = self.asker(role);
         self.allocator
-            .request(
-                framework,
-                &parse(role),
-                adjust(Request::new(shape, parse(shape), count)),
-            )
+            .request(framework, &parse(role), request)
             .unwrap();
+    }
+
+    /// The reason that is given for one request.
+    pub(crate) fn why(&self, role: &str, key: &str) -> Reason {
+        let answer =
+            self.allocator
+                .explain_request(self.framework(role), &parse(role), key, self.now);
+        answer.unwrap().reason()
     }
 
     /// Adds a task that is already running.
@@ -136,6 +161,20 @@ impl World {
         lines
     }
 
+    /// The next cycle's fills, each as `agent request count` or `agent request/part count`, sorted.
+    pub(crate) fn fills(&mut self) -> Vec<String> {
+        let mut lines = Vec::new();
+        for offer in self.cycle() {
+            let agent = self.allocator.agent(offer.agent()).unwrap().name();
+            lines.extend(offer.fills().iter().map(|fill| {
+                let part = fill.part().map_or(String::new(), |part| format!("/{part}"));
+                format!("{agent} {}{part} {}", fill.request(), fill.count())
+            }));
+        }
+        lines.sort();
+        lines
+    }
+
     pub(crate) fn decline_all(&mut self, refuse: Duration) {
         for offer in Vec::from_iter(self.allocator.offers()) {
             self.allocator
@@ -156,8 +195,7 @@ impl World {
                 .fills()
                 .iter()
                 .flat_map(|fill| std::iter::repeat_n(fill, fill.count() as usize));
-            let tasks =
-                fills.map(|fill| Task::new(0, fill.resources().clone()).request(fill.request()));
+            let tasks = fills.map(|fill| fill.task(0));
             let launched = self
                 .allocator
                 .accept(offer.id(), Accept::new().launch_all(tasks), self.now)

@@ -95,6 +95,36 @@ fn many_requests_that_are_alike() {
 }
 
 #[test]
+fn parts_and_domains() {
+    let goals = [
+        "parts",
+        "elastic_growth",
+        "within",
+        "near",
+        "spread",
+        "taint",
+        "tolerated",
+        "hold_in_a_domain",
+        "hold_for_parts",
+        "never_fits",
+        "accept_all",
+        "set_policy",
+        "overcommitted",
+    ];
+    agree(Profile::JOBS, 2 * CASES, STEPS, &goals);
+}
+
+#[test]
+fn taints_beside_guarantees() {
+    agree(
+        Profile::TAINTS,
+        CASES,
+        STEPS,
+        &["taint", "tolerated", "headroom", "hold"],
+    );
+}
+
+#[test]
 fn filters_that_pile_up() {
     agree(Profile::FRAGMENTS, CASES / 10, STEPS, &["evicted"]);
 }

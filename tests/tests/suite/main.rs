@@ -2,6 +2,7 @@
 
 mod agreement;
 mod conformance;
+mod gangs;
 mod json;
 mod reclaim_rests;
 mod regressions;

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use offerwheel::{
-    Accept, Agent, AgentUpdate, Allocator, Capability, Config, Framework, FrameworkId, Operation,
-    Quota, Reason, Request, Resources, Result, Rules, RunningTask, Task, Time,
+    Accept, Agent, AgentUpdate, Allocator, Capability, Config, Constraint, Framework, FrameworkId,
+    Operation, Part, Quota, Reason, Request, Resources, Result, Rules, RunningTask, Task, Time,
 };
 
 #[test]
@@ -39,6 +39,50 @@ fn a_gang_that_filtered_an_agent_it_needs_is_not_called_outranked() -> Result<()
         Time::ZERO,
     )?;
     assert_eq!(answer.reason(), Reason::Gang);
+    Ok(())
+}
+
+#[test]
+fn a_gang_that_is_all_on_offer_retains_what_a_rebuilt_index_would() -> Result<()> {
+    let mut allocator = Allocator::default();
+    run(&mut allocator, "cpus:2", "m", &[])?;
+    let choosy =
+        Part::new(1, "cpus:1".parse()?, 1).constraints((!Constraint::exists("old")).into());
+    let parts = [Part::new(0, "cpus:1".parse()?, 1), choosy];
+    ask(&mut allocator, "a", Request::of_parts(0, parts))?;
+    allocator.allocate(Time::ZERO);
+    assert_eq!(allocator.stats().offers, 1);
+    allocator.audit().unwrap();
+    Ok(())
+}
+
+#[test]
+fn a_request_without_parts_counts_its_running_tasks_of_any_part() -> Result<()> {
+    let mut allocator = Allocator::default();
+    let framework = Framework::new("a").role("a".parse()?).on_request(true);
+    let framework = allocator.add_framework(framework)?;
+    let task = Task::new(0, "cpus:1".parse()?).request("job").part("old");
+    let running = RunningTask::new(framework, "a".parse()?, task);
+    allocator.add_agent(Agent::new("m", "cpus:2".parse()?).task(running))?;
+    let request = Request::new("job", "cpus:1".parse()?, 2).min_count(2);
+    allocator.request(framework, &"a".parse()?, request)?;
+    allocator.allocate(Time::ZERO);
+    assert_eq!(allocator.stats().offers, 1);
+    Ok(())
+}
+
+#[test]
+fn an_overcommitted_agent_may_have_resized_a_mount_disk_that_is_in_use() -> Result<()> {
+    let mut allocator = Allocator::default();
+    let framework = allocator.add_framework(Framework::new("a").role("a".parse()?))?;
+    let task = Task::new(0, "disk[mount=/m]:4".parse()?);
+    let agent = Agent::new("m", "disk[mount=/m]:3".parse()?).task(RunningTask::new(
+        framework,
+        "a".parse()?,
+        task,
+    ));
+    let agent = allocator.add_agent(agent.overcommitted(true))?;
+    assert!(allocator.agent(agent).unwrap().free().is_empty());
     Ok(())
 }
 

@@ -1,0 +1,180 @@
+//! What a request wants, what it places in one turn, and whether quota allows that.
+
+use std::cmp::Reverse;
+
+use super::offers::Pass;
+use super::state::{Model, Request, Task};
+use crate::call::{Member, PartSpec};
+use crate::fact::Amounts;
+use crate::items::{amount, firm_amounts, scalars};
+
+/// The tasks of one request that go together.
+#[derive(Clone)]
+pub(super) struct Batch {
+    pub(super) request: Request,
+    /// The largest part first.
+    pub(super) lots: Vec<Lot>,
+    /// Whether these are a gang's missing tasks.
+    pub(super) is_missing: bool,
+}
+
+/// The tasks of one part in a batch.
+#[derive(Clone, Copy)]
+pub(super) struct Lot {
+    pub(super) part: usize,
+    pub(super) tasks: u64,
+}
+
+impl Batch {
+    /// One task, on its own.
+    pub(super) fn single(request: &Request, part: usize) -> Self {
+        Self {
+            request: request.clone(),
+            lots: vec![Lot { part, tasks: 1 }],
+            is_missing: false,
+        }
+    }
+
+    pub(super) fn part(&self, index: usize) -> &PartSpec {
+        &self.request.spec.parts[index]
+    }
+
+    /// The firm resources of all its tasks.
+    pub(super) fn firm(&self) -> Amounts {
+        let mut sum = Amounts::new();
+        for lot in &self.lots {
+            for (name, each) in firm_amounts(&self.part(lot.part).shape) {
+                *sum.entry(name).or_default() += each * lot.tasks;
+            }
+        }
+        sum
+    }
+
+    pub(super) fn is_within(&self, bound: impl Fn(&str) -> u64) -> bool {
+        self.firm().iter().all(|(name, sum)| *sum <= bound(name))
+    }
+}
+
+impl Model {
+    pub(crate) fn on_offer(&self, request: &Request) -> u64 {
+        (request.parts())
+            .map(|part| self.part_on_offer(request, part))
+            .sum()
+    }
+
+    pub(crate) fn wants(&self, request: &Request) -> u64 {
+        (request.parts())
+            .map(|part| self.part_wants(request, part))
+            .sum()
+    }
+
+    pub(super) fn part_wants(&self, request: &Request, part: usize) -> u64 {
+        let count = request.spec.parts[part].count;
+        count.saturating_sub(self.part_on_offer(request, part))
+    }
+
+    /// The member's requests that want tasks, by priority and then oldest first.
+    pub(super) fn wanting(&self, member: &Member) -> impl Iterator<Item = &Request> {
+        let mut queue: Vec<&Request> = (self.requests.iter())
+            .filter(|request| request.member == *member && self.wants(request) > 0)
+            .collect();
+        queue.sort_by_key(|request| Reverse(request.spec.priority));
+        queue.into_iter()
+    }
+
+    /// The agent of each task of the request's key that is running or on offer, whatever its shape.
+    pub(super) fn placed(&self, request: &Request) -> Vec<&str> {
+        let mut agents: Vec<&str> = self.running(request).map(|task| &*task.agent).collect();
+        for offer in self.offers.iter().filter(|o| o.member == request.member) {
+            let fills = offer
+                .fills
+                .values()
+                .filter(|fill| fill.key == request.spec.key);
+            let tasks = fills.flat_map(|fill| 0..fill.count);
+            agents.extend(tasks.map(|_| &*offer.agent));
+        }
+        agents
+    }
+
+    /// The next batch of a request that wants tasks.
+    pub(super) fn batch(&self, request: &Request) -> Batch {
+        let lot = |part| Lot {
+            part,
+            tasks: self.missing(request, part),
+        };
+        let mut lots: Vec<Lot> = request.parts().map(lot).filter(|l| l.tasks > 0).collect();
+        if lots.is_empty() {
+            let first = (request.parts()).find(|part| self.part_wants(request, *part) > 0);
+            return Batch::single(request, first.expect("the request wants tasks"));
+        }
+        let size = |lot: &Lot| self.size(&request.spec.parts[lot.part]);
+        lots.sort_by(|a, b| size(b).total_cmp(&size(a)));
+        Batch {
+            request: request.clone(),
+            lots,
+            is_missing: true,
+        }
+    }
+
+    pub(super) fn has_claim(&self, batch: &Batch) -> bool {
+        let (ledger, role) = (self.ledger(), &batch.request.member.role);
+        batch.firm().keys().any(|name| ledger.claim(role, name) > 0)
+    }
+
+    pub(super) fn is_within_room(&self, batch: &Batch) -> bool {
+        let ledger = self.ledger();
+        batch.is_within(|name| ledger.room(&batch.request.member.role, name))
+    }
+
+    /// Whether the batch lies within `claim + surplus`.
+    pub(super) fn is_within_reach(&self, batch: &Batch) -> bool {
+        let ledger = self.ledger();
+        batch.is_within(|name| ledger.reach(&batch.request.member.role, name))
+    }
+
+    /// Whether the batch leaves the guarantees what this pass must leave them.
+    pub(super) fn spares_guarantees(&self, batch: &Batch, pass: Pass) -> bool {
+        match pass {
+            Pass::First => self.is_within_reach(batch),
+            Pass::Second => {
+                let ledger = self.ledger();
+                batch.is_within(|name| ledger.surplus(name))
+            }
+        }
+    }
+
+    fn missing(&self, request: &Request, part: usize) -> u64 {
+        let PartSpec {
+            name, min_count, ..
+        } = request.spec.parts[part];
+        let wants = self.part_wants(request, part);
+        match min_count {
+            None if request.spec.is_gang() => wants,
+            None => 0,
+            Some(least) => {
+                let is_own = |task: &&Task| name.is_none() || task.spec.part == name;
+                let running = self.running(request).filter(is_own).count() as u64;
+                let placed = running + self.part_on_offer(request, part);
+                least.saturating_sub(placed).min(wants)
+            }
+        }
+    }
+
+    fn part_on_offer(&self, request: &Request, part: usize) -> u64 {
+        let fills = (self.offers.iter()).filter_map(|offer| offer.fills.get(&(request.id, part)));
+        fills.map(|fill| fill.count).sum()
+    }
+
+    fn running(&self, request: &Request) -> impl Iterator<Item = &Task> {
+        let (member, key) = (request.member.clone(), Some(request.spec.key));
+        (self.tasks.iter()).filter(move |task| task.member == member && task.spec.request == key)
+    }
+
+    /// The dominant share that one task has of the cluster's totals.
+    fn size(&self, part: &PartSpec) -> f64 {
+        let shape = scalars(part.shape.iter());
+        let fractions = (scalars(self.cluster_items()).into_iter())
+            .map(|(name, total)| amount(&shape, &name) as f64 / total as f64);
+        fractions.fold(0.0, f64::max)
+    }
+}

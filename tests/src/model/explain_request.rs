@@ -1,0 +1,78 @@
+//! Why one request gets nothing from the whole cluster.
+
+use offerwheel::{ErrorKind, Reason, Resources};
+
+use super::batch::Batch;
+use super::explain::{Forecast, first};
+use super::state::Model;
+use super::{Outcome, require};
+use crate::call::Member;
+use crate::items::{is_usable_by, only, unreserved};
+
+impl Forecast {
+    pub(crate) fn explain_request(&self, member: &Member, key: u64) -> Outcome<Reason> {
+        let Self { start, held, end } = self;
+        require(start.has_jobs(), ErrorKind::InvalidArgument)?;
+        if let Some(reason) = start.obstacle_to_member(member)? {
+            return Ok(reason);
+        }
+        let mut requests = start.requests.iter();
+        let Some(request) = requests.find(|r| r.member == *member && r.spec.key == key) else {
+            return Ok(Reason::NoRequests);
+        };
+        if start.wants(request) == 0 || end.on_offer(request) > start.on_offer(request) {
+            return Ok(Reason::Eligible);
+        }
+        let own = held.without_kept(|kept| kept.request == request.id);
+        Ok(own.obstacle_to_batch(&held.batch(request)))
+    }
+}
+
+impl Model {
+    fn obstacle_to_batch(&self, batch: &Batch) -> Reason {
+        let mut unfiltered = self.clone();
+        unfiltered.filters.clear();
+        let total = |agent: &str| self.agents[agent].total.clone();
+        let usable = |agent: &str| {
+            let role = &batch.request.member.role;
+            only(&self.offerable(agent), |item| is_usable_by(item, role))
+        };
+        let fits = |model: &Model| model.search(batch).place_by_name().is_some();
+        let never_fits = unfiltered.search_in(batch, total).place_by_name().is_none();
+
+        first([
+            (
+                never_fits && unfiltered.fits_unreserved(batch, total),
+                Reason::Reserved,
+            ),
+            (never_fits, Reason::NeverFits),
+            (!self.is_within_room(batch), Reason::Limit),
+            (self.could_place(batch), Reason::Outranked),
+            (fits(self), Reason::Headroom),
+            (fits(&self.without_kept(|_| true)), Reason::Held),
+            (fits(&unfiltered), Reason::Filtered),
+            (unfiltered.fits_unreserved(batch, usable), Reason::Reserved),
+        ])
+        .unwrap_or(Reason::NothingFree)
+    }
+
+    fn could_place(&self, batch: &Batch) -> bool {
+        let search = self.search(batch);
+        let mut agents = search.by_name();
+        agents.retain(|agent| self.is_tainted(agent) || self.is_within_reach(batch));
+        search.place(&agents).is_some()
+    }
+
+    /// Whether the batch fits what is `free`, with reservations left out of both.
+    fn fits_unreserved(&self, batch: &Batch, free: impl Fn(&str) -> Resources) -> bool {
+        let (mut model, mut batch) = (self.clone(), batch.clone());
+        for agent in model.agents.values_mut() {
+            agent.total = unreserved(&agent.total);
+        }
+        for part in &mut batch.request.spec.parts {
+            part.shape = unreserved(&part.shape);
+        }
+        let search = model.search_in(&batch, |agent| unreserved(&free(agent)));
+        search.place_by_name().is_some()
+    }
+}

@@ -1,0 +1,77 @@
+//! Setting a request.
+
+use std::collections::BTreeSet;
+
+use offerwheel::{ErrorKind, FilterEnd};
+
+use super::state::{Model, Request};
+use super::{Outcome, require, require_names};
+use crate::call::{Member, RequestSpec};
+use crate::items::is_usable_by;
+
+impl Model {
+    pub(super) fn set_request(&mut self, member: &Member, spec: &RequestSpec) -> Outcome {
+        self.known_framework(&member.framework)?;
+        require(
+            self.subscription(member).is_some(),
+            ErrorKind::NotSubscribed,
+        )?;
+        require(self.is_on_request(member), ErrorKind::NotOnRequest)?;
+        check(member, spec)?;
+
+        let has_key = |request: &Request| request.member == *member && request.spec.key == spec.key;
+        self.requests
+            .retain(|request| !has_key(request) || request.spec.has_parts_like(spec));
+        let rises = match self.requests.iter_mut().find(|request| has_key(request)) {
+            Some(known) => {
+                self.holds.retain(|hold| match hold.pins {
+                    _ if hold.request != known.id => true,
+                    Some(_) => spec.takes_advice(),
+                    None => spec.hold,
+                });
+                let before = std::mem::replace(&mut known.spec, spec.clone());
+                (spec.parts.iter().zip(&before.parts)).any(|(new, old)| new.count > old.count)
+            }
+            None => {
+                self.requests_made += 1;
+                self.requests.push(Request {
+                    id: self.requests_made,
+                    member: member.clone(),
+                    spec: spec.clone(),
+                });
+                spec.count() > 0
+            }
+        };
+        if rises {
+            self.end_filters(FilterEnd::Revived, |filter| filter.member == *member);
+        }
+        Ok(())
+    }
+}
+
+/// The first fault decides the error.
+fn check(member: &Member, spec: &RequestSpec) -> Outcome {
+    use ErrorKind::{InvalidArgument, InvalidResources};
+    require(!spec.parts.is_empty(), InvalidArgument)?;
+    let mut names = BTreeSet::new();
+    for part in &spec.parts {
+        require(names.insert(part.name), InvalidArgument)?;
+        require(!part.shape.is_empty(), InvalidResources)?;
+        require(
+            part.name.is_some() || part.min_count != Some(0),
+            InvalidArgument,
+        )?;
+    }
+    let spread = spec.spread.as_ref();
+    require_names(spec.within.iter().chain(&spec.near).chain(&spec.tolerates))?;
+    require_names(spread.map(|spread| &spread.attribute))?;
+    require(
+        spread.is_none_or(|spread| spread.at_most != Some(0)),
+        InvalidArgument,
+    )?;
+    let mut items = spec.parts.iter().flat_map(|part| part.shape.iter());
+    require(
+        items.all(|item| is_usable_by(item, &member.role)),
+        InvalidResources,
+    )
+}

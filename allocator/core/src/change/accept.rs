@@ -41,12 +41,16 @@ impl Cluster {
         self.state.refuse_in_v1(|| Some("accept_all"))?;
         ensure_at_most(accepts.len(), MAX_ACCEPTS_PER_CALL, "offers in one call")?;
         let (mut answered, mut earlier) = (SlotSet::default(), Earlier::default());
-        for (id, accept) in &accepts {
-            let offer = self.state.offers.resolve(*id)?;
+        let mut check = |id: OfferId, accept| {
+            let offer = self.state.offers.resolve(id)?;
             if !answered.insert(offer) {
                 bail!(UnknownOffer, "{id} is answered twice");
             }
-            self.check_accept(&self.state.offers[offer], accept, &mut earlier)?;
+            self.check_accept(&self.state.offers[offer], accept, &mut earlier)
+                .map(drop)
+        };
+        for (at, (id, accept)) in accepts.iter().enumerate() {
+            check(*id, accept).map_err(|error| error.in_accept(at))?;
         }
         self.advance(now);
         let launch = |(id, accept): (OfferId, _)| {

@@ -25,6 +25,11 @@ impl Error {
         }))
     }
 
+    /// The same, naming the item of an `accept_all` that caused it.
+    pub(crate) fn in_accept(self, index: usize) -> Self {
+        Self::new(self.kind(), format!("accepts[{index}]: {self}"))
+    }
+
     /// What went wrong, for programs.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind

@@ -41,10 +41,8 @@ impl Session {
             self.tasks.check_more(&acceptance.tasks, &mut tasks)?;
             Ok(id)
         };
-        let check_at = |(index, acceptance)| {
-            check(acceptance)
-                .map_err(|error| Error::new(error.kind(), format!("accepts[{index}]: {error}")))
-        };
+        let check_at =
+            |(index, acceptance)| check(acceptance).map_err(|error| error.in_accept(index));
         acceptances.iter().enumerate().map(check_at).collect()
     }
 }

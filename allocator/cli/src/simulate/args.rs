@@ -38,7 +38,7 @@ pub(crate) struct Args {
     #[arg(long)]
     pub(super) burst: bool,
 
-    /// How frameworks get resources [default: offers, or requests with --hold or --preempt]
+    /// How frameworks get resources [default: offers, or requests with gangs, --hold or --preempt]
     #[arg(long, value_enum)]
     style: Option<StyleName>,
 
@@ -77,18 +77,28 @@ Examples:
   offerwheel simulate --jobs trace.swf.gz --role-by group/user --hold cpus:65";
 
 impl Args {
-    pub(super) fn style(&self) -> Result<Style, clap::Error> {
-        let needs_requests = self.hold.is_some() || self.preempt;
-        match self.style {
-            Some(StyleName::Offers) if needs_requests => Err(clap::Error::raw(
+    pub(super) fn check(&self) -> Result<(), clap::Error> {
+        if self.style == Some(StyleName::Offers) && self.needs_requests() {
+            return Err(clap::Error::raw(
                 ErrorKind::ArgumentConflict,
                 "--hold and --preempt work on requests, so not with '--style offers'\n",
-            )),
-            None | Some(StyleName::Offers) if !needs_requests => Ok(Style::Offers),
-            _ => Ok(Style::Requests {
+            ));
+        }
+        Ok(())
+    }
+
+    pub(super) fn style(&self, has_gangs: bool) -> Style {
+        match self.style {
+            Some(StyleName::Offers) => Style::Offers,
+            None if !has_gangs && !self.needs_requests() => Style::Offers,
+            _ => Style::Requests {
                 hold_from: self.hold.clone(),
                 preempt: self.preempt,
-            }),
+            },
         }
+    }
+
+    fn needs_requests(&self) -> bool {
+        self.hold.is_some() || self.preempt
     }
 }

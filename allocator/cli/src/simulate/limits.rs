@@ -6,7 +6,7 @@ pub const MAX_LINE_BYTES: usize = 64 * 1024;
 /// The most rows in a trace.
 pub const MAX_JOBS: usize = 10_000_000;
 
-/// The most nodes in a cluster.
+/// The most nodes in a cluster, and in a gang.
 pub const MAX_NODES: usize = 1_000_000;
 
 /// The most roles that a trace's jobs may fall into.
@@ -30,5 +30,5 @@ pub const MAX_TITLE_LINES: usize = 100;
 /// The largest policy file, in bytes.
 pub const MAX_POLICY_BYTES: usize = 16 << 20;
 
-/// The most kinds of job that one role asks for at a time. Younger kinds wait for a place.
+/// The most gangs and other kinds of job that one role asks for at a time. The rest wait for a place.
 pub const MAX_OPEN_REQUESTS: usize = 256;

@@ -4,6 +4,7 @@ use anyhow::bail;
 use offerwheel::Attributes;
 
 use super::args::Args;
+use super::gangs;
 use super::input::{Source, parse_cluster, read_jobs, read_nodes, read_policy};
 use super::model::{Cluster, Node, Policy, Scenario, Trace};
 
@@ -26,6 +27,7 @@ pub(super) fn scenario(args: &Args) -> anyhow::Result<Scenario> {
         trace.burst();
     }
     let cluster = Cluster::new(nodes(args, &trace)?)?;
+    gangs::form(&mut trace, &cluster, policy.config.selected_rules())?;
     Ok(Scenario {
         trace,
         cluster,

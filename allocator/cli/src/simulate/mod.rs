@@ -4,6 +4,7 @@
 
 mod args;
 mod engine;
+mod gangs;
 pub mod input;
 pub mod limits;
 mod load;
@@ -25,12 +26,18 @@ use output::Summary;
 use crate::terminal;
 
 pub(crate) fn run(args: &Args) -> anyhow::Result<ExitCode> {
-    let style = args.style().unwrap_or_else(|error| error.exit());
+    args.check().unwrap_or_else(|error| error.exit());
     if let Some(report) = &args.report {
         check_report_path(report, args)?;
     }
     let scenario = load::scenario(args)?;
-    let mismatches = [scenario.cluster_notes(), scenario.policy_notes()].concat();
+    let style = args.style(scenario.trace.has_gangs());
+    let mismatches = [
+        scenario.cluster_notes(),
+        scenario.policy_notes(),
+        style.notes(&scenario),
+    ]
+    .concat();
     for note in scenario.trace.notes.iter().chain(&mismatches) {
         terminal::note(format_args!("warning: {note}"));
     }

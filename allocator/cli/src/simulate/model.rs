@@ -1,17 +1,20 @@
 //! What is simulated: a trace of jobs, a cluster of nodes, and a policy.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::iter;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::time::Duration;
+use std::{iter, mem};
 
 use anyhow::{Context, ensure};
 use offerwheel::limits::MAX_AMOUNT;
 use offerwheel::{
-    Agent, Allocator, Amount, Attributes, Config, Constraints, Quantities, Quota, Resources, Role,
-    Time,
+    Agent, AgentId, Allocator, Amount, Attributes, Config, Constraints, Quantities, Quota,
+    Resources, Role, Time,
 };
 
 use super::limits::MAX_RESOURCE_NAMES;
+
+/// An attribute that tells nodes apart. Those from a file are in lower case, so none is called this.
+pub(super) const NODE_ATTRIBUTE: &str = "Node";
 
 /// The usable jobs of a file, oldest first.
 #[derive(Debug, Default)]
@@ -44,15 +47,68 @@ pub(super) struct Job {
 pub(super) struct Kind {
     /// An index into [`Trace::roles`].
     pub(super) role: usize,
-    /// Plain scalars only.
+    /// Plain scalars only. For a gang, the sum of its tasks.
     pub(super) resources: Resources,
     /// An index into [`Trace::constraints`].
     pub(super) constraints: usize,
+    pub(super) terms: Terms,
+    /// Empty for a job on one node, and until gangs are [formed](super::gangs::form).
+    pub(super) gang: Vec<GangPart>,
+}
+
+/// What a row says about how its job is placed.
+#[derive(Clone, Debug, Default, Eq, Hash, PartialEq)]
+pub(super) struct Terms {
+    /// So many tasks, each with the row's resources.
+    pub(super) gang_size: Option<u64>,
+    pub(super) priority: i32,
+    /// The attribute in which all its nodes agree.
+    pub(super) within: Option<String>,
+    /// A resource of which the row gives the job's total, however many nodes that takes.
+    pub(super) total_of: Option<&'static str>,
+}
+
+/// The tasks of a gang that have one shape. Each runs on a node of its own.
+#[derive(Clone, Debug, Eq, Hash, PartialEq)]
+pub(super) struct GangPart {
+    pub(super) task: Resources,
+    pub(super) count: u64,
+}
+
+impl Kind {
+    pub(super) fn is_gang(&self) -> bool {
+        !self.gang.is_empty()
+    }
+
+    /// How many nodes one job runs on.
+    pub(super) fn nodes(&self) -> u64 {
+        self.gang.iter().map(|part| part.count).sum::<u64>().max(1)
+    }
 }
 
 impl Trace {
     pub(super) fn kind_of(&self, job: usize) -> &Kind {
         &self.kinds[self.jobs[job].kind]
+    }
+
+    pub(super) fn has_gangs(&self) -> bool {
+        self.kinds.iter().any(Kind::is_gang)
+    }
+
+    /// Changes each kind, and merges those that become equal into the first of them.
+    pub(super) fn revise_kinds(&mut self, mut revise: impl FnMut(&mut Kind)) {
+        let mut places = HashMap::new();
+        let mut new_places = Vec::new();
+        for mut kind in mem::take(&mut self.kinds) {
+            revise(&mut kind);
+            new_places.push(*places.entry(kind).or_insert_with_key(|kind| {
+                self.kinds.push(kind.clone());
+                self.kinds.len() - 1
+            }));
+        }
+        for job in &mut self.jobs {
+            job.kind = new_places[job.kind];
+        }
     }
 
     /// Makes every job arrive at the start, in the order that they had.
@@ -130,22 +186,19 @@ impl Cluster {
             .map(|name| resources.amount(name).as_thousandths())
     }
 
-    /// The first of each set of nodes that differ only in name.
-    pub(super) fn distinct_nodes(&self) -> Vec<&Node> {
-        let mut seen = HashSet::new();
-        self.nodes
-            .iter()
-            .filter(|node| seen.insert((&node.resources, &node.attributes)))
-            .collect()
-    }
-
-    pub(super) fn join(&self, allocator: &mut Allocator) -> anyhow::Result<()> {
+    /// The first of each set of nodes that differ only in name, with the size of the set.
+    pub(super) fn distinct_nodes(&self) -> Vec<(&Node, usize)> {
+        let mut places = HashMap::new();
+        let mut distinct = Vec::new();
         for node in &self.nodes {
-            let agent = Agent::new(&node.name, node.resources.clone());
-            let added = allocator.add_agent(agent.attributes(node.attributes.clone()));
-            added.with_context(|| format!("node {}", node.name))?;
+            let place = places.entry((&node.resources, &node.attributes));
+            let place = *place.or_insert_with(|| {
+                distinct.push((node, 0));
+                distinct.len() - 1
+            });
+            distinct[place].1 += 1;
         }
-        Ok(())
+        distinct
     }
 }
 
@@ -155,6 +208,8 @@ pub struct Policy {
     pub(super) config: Config,
     /// The least virtual time between two calls of `reclaim`.
     pub(super) reclaim_interval: Duration,
+    /// As in `config`, which does not give them back.
+    pub(super) avoid_unused: Vec<String>,
     pub(super) roles: BTreeMap<Role, RolePolicy>,
 }
 
@@ -172,6 +227,7 @@ impl Default for Policy {
             // No job hangs here, and a hold that gives up has kept nodes idle for nothing.
             config: Config::default().hold_timeout(Duration::from_secs(365 * 24 * 3600)),
             reclaim_interval: Duration::from_secs(60),
+            avoid_unused: Vec::new(),
             roles: BTreeMap::new(),
         }
     }
@@ -208,6 +264,24 @@ pub(super) struct Scenario {
 }
 
 impl Scenario {
+    /// Applies the policy and adds the nodes. Returns their agents, in the order of the nodes.
+    pub(super) fn set_up(&self, allocator: &mut Allocator) -> anyhow::Result<Vec<AgentId>> {
+        self.policy.apply(allocator)?;
+        let has_gangs = self.trace.has_gangs();
+        let mut add = |index: usize, node: &Node| {
+            let mut attributes = node.attributes.clone();
+            if has_gangs {
+                attributes = attributes.with(NODE_ATTRIBUTE, &index.to_string())?;
+            }
+            allocator
+                .add_agent(Agent::new(&node.name, node.resources.clone()).attributes(attributes))
+        };
+        let nodes = self.cluster.nodes.iter().enumerate();
+        nodes
+            .map(|(index, node)| add(index, node).with_context(|| format!("node {}", node.name)))
+            .collect()
+    }
+
     /// Resources that only jobs name. A column of the nodes may have been taken for an attribute.
     pub(super) fn cluster_notes(&self) -> Vec<String> {
         let items = self
@@ -240,6 +314,11 @@ impl Scenario {
                         "the quota of {role} names {name}, which no node has"
                     ));
                 }
+            }
+        }
+        for name in &self.policy.avoid_unused {
+            if !self.cluster.names().any(|known| known == name) {
+                notes.push(format!("avoid_unused names {name}, which no node has"));
             }
         }
         notes

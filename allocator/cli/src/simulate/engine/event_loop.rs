@@ -124,7 +124,7 @@ impl<'a, S: Scheduler> EventLoop<'a, S> {
         let kinds = jobs
             .iter()
             .map(|&job| trace.jobs[job].kind)
-            .filter(|&kind| seen.insert(kind));
+            .filter(|&kind| trace.kinds[kind].is_gang() || seen.insert(kind));
         self.scheduler
             .queued(&mut self.world, &kinds.collect::<Vec<_>>())
     }
@@ -182,8 +182,7 @@ impl<'a, S: Scheduler> EventLoop<'a, S> {
             .iter()
             .flat_map(|piece| piece.placements())
             .flat_map(|place| place.victims());
-        let jobs = victims.map(|victim| self.world.preempt(victim.id()));
-        let jobs = jobs.collect::<anyhow::Result<Vec<_>>>()?;
+        let jobs = self.world.preempt(victims.map(|victim| victim.id()))?;
         self.queue(&jobs)?;
         self.settle()
     }

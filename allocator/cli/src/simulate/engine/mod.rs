@@ -1,5 +1,6 @@
 //! The simulation: a scheduler with one framework for each role, built on the allocator's public API.
 
+mod asking;
 mod backlog;
 mod event_loop;
 mod fit_index;
@@ -7,6 +8,7 @@ mod offers;
 mod outcome;
 mod requests;
 mod screening;
+mod window;
 mod world;
 
 use offerwheel::Quantities;
@@ -30,13 +32,29 @@ pub(super) enum Style {
     },
 }
 
+impl Style {
+    /// What the scenario has that this style does not act on.
+    pub(super) fn notes(&self, Scenario { trace, policy, .. }: &Scenario) -> Vec<String> {
+        let note = match self {
+            Self::Offers if !policy.avoid_unused.is_empty() => {
+                "avoid_unused has no effect on plain offers; add --style requests"
+            }
+            Self::Requests { preempt: true, .. } if trace.has_gangs() => {
+                "--preempt may end gangs, but ends no job to make room for one"
+            }
+            _ => return Vec::new(),
+        };
+        vec![note.into()]
+    }
+}
+
 /// Runs until nothing is running or still to arrive, telling `progress` how many jobs are done.
 pub(super) fn run(
     scenario: &Scenario,
     style: &Style,
     progress: impl FnMut(usize),
 ) -> anyhow::Result<Outcome> {
-    let refusals = screening::screen(scenario)?;
+    let refusals = screening::screen(scenario, style)?;
     match style {
         Style::Offers => {
             EventLoop::new(scenario, refusals, OfferScheduler::new(scenario), false)?.run(progress)

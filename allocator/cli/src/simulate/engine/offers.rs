@@ -1,11 +1,12 @@
 //! Frameworks that take plain offers, as those of Mesos do.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::time::Duration;
 
 use anyhow::Context;
 use offerwheel::limits::{MAX_REFUSAL, MAX_TASKS_PER_ACCEPT};
-use offerwheel::{Constraints, Framework, Offer, Role, Subscription};
+use offerwheel::{Constraints, Framework, Offer, Role, Subscription, Task};
 
 use super::fit_index::FitIndex;
 use super::world::{Scheduler, World};
@@ -19,6 +20,10 @@ pub(super) struct OfferScheduler {
     indexes: Vec<BTreeMap<usize, FitIndex>>,
     /// Each kind's place in its index.
     places: Vec<usize>,
+    /// The jobs, highest priority first and then oldest. The indexes know a job by its rank here.
+    by_rank: Vec<usize>,
+    /// By job.
+    ranks: Vec<usize>,
     /// What is left of the offer in hand.
     room: Vec<u64>,
 }
@@ -43,7 +48,15 @@ impl OfferScheduler {
             }
             indexes[role].insert(constraints, index);
         }
+        let mut by_rank = Vec::from_iter(0..trace.jobs.len());
+        by_rank.sort_by_key(|&job| Reverse(trace.kind_of(job).terms.priority));
+        let mut ranks = vec![0; by_rank.len()];
+        for (rank, &job) in by_rank.iter().enumerate() {
+            ranks[job] = rank;
+        }
         Self {
+            by_rank,
+            ranks,
             classes,
             indexes,
             places,
@@ -51,21 +64,23 @@ impl OfferScheduler {
         }
     }
 
-    /// Takes out of the backlog the oldest job of `role` that fits what is left of the offer.
-    fn take_oldest(&mut self, world: &mut World<'_>, role: usize, offer: &Offer) -> Option<usize> {
+    /// Takes out of the backlog the first job of `role` that fits what is left of the offer.
+    fn take_first(&mut self, world: &mut World<'_>, role: usize, offer: &Offer) -> Option<usize> {
         let trace = &world.scenario.trace;
         let agent = world.allocator.agent(offer.agent())?;
         let admitted = self.indexes[role]
             .iter()
             .filter(|&(&constraints, _)| trace.constraints[constraints].admits(agent.attributes()));
-        let job = admitted
+        let rank = admitted
             .filter_map(|(_, index)| index.oldest_within(&self.room))
             .min()?;
 
+        let job = self.by_rank[rank];
         let kind = trace.jobs[job].kind;
         let index = self.indexes[role].get_mut(&self.classes[trace.kinds[kind].constraints])?;
         world.backlog.pop(kind);
-        index.set_oldest(self.places[kind], world.backlog.oldest(kind));
+        let next = world.backlog.oldest(kind);
+        index.set_oldest(self.places[kind], next.map(|job| self.ranks[job]));
         for (left, taken) in self.room.iter_mut().zip(index.shape(self.places[kind])) {
             *left -= taken;
         }
@@ -89,7 +104,8 @@ impl Scheduler for OfferScheduler {
             if !index.has_job(self.places[id]) {
                 to_revive.insert(kind.role);
             }
-            index.set_oldest(self.places[id], world.backlog.oldest(id));
+            let oldest = world.backlog.oldest(id);
+            index.set_oldest(self.places[id], oldest.map(|job| self.ranks[job]));
         }
         for role in to_revive {
             world.allocator.revive(world.frameworks[role])?;
@@ -113,15 +129,22 @@ impl Scheduler for OfferScheduler {
         } else {
             MAX_TASKS_PER_ACCEPT
         };
-        let jobs: Vec<_> = (0..at_most)
-            .map_while(|_| self.take_oldest(world, role, offer))
+        let trace = &world.scenario.trace;
+        let tasks: Vec<_> = (0..at_most)
+            .map_while(|_| self.take_first(world, role, offer))
+            .map(|job| {
+                (
+                    job,
+                    Task::new(job as u64, trace.kind_of(job).resources.clone()),
+                )
+            })
             .collect();
-        if jobs.is_empty() {
+        if tasks.is_empty() {
             return Ok(world
                 .allocator
                 .decline(offer.id(), MAX_REFUSAL, world.now())?);
         }
-        world.launch(offer, &jobs, Duration::ZERO)?;
+        world.launch(offer, tasks)?;
         if !world.backlog.is_waiting(role) {
             // Its filters would otherwise stay for a year, with no jobs to speak for.
             world.allocator.revive(offer.framework())?;

@@ -15,13 +15,15 @@ pub(in crate::simulate) struct Outcome {
     pub(in crate::simulate) counters: Counters,
 }
 
-/// One stretch of a job on a node.
+/// One stretch of a job, from a start to its end or its preemption.
 #[derive(Debug)]
 pub(in crate::simulate) struct Run {
     pub(in crate::simulate) job: usize,
     pub(in crate::simulate) start: Clocks,
     pub(in crate::simulate) end: Clocks,
     pub(in crate::simulate) preempted: bool,
+    /// Indexes into the cluster's nodes. Empty for a job on one node.
+    pub(in crate::simulate) gang_nodes: Box<[usize]>,
 }
 
 #[derive(Debug)]

@@ -1,76 +1,136 @@
-//! Frameworks that ask for what they need: one request for each kind of job that waits.
+//! Frameworks that ask for what they need: a request for each gang and each other kind that waits.
 
-use std::collections::VecDeque;
-use std::time::Duration;
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 
 use anyhow::Context;
 use offerwheel::limits::MAX_TASKS_PER_ACCEPT;
-use offerwheel::{Framework, Offer, Quantities, Request, Role};
+use offerwheel::{Fill, Framework, Offer, Quantities, Request, Role, Task};
 
+use super::asking;
+use super::window::{Ticket, Window};
 use super::world::{Scheduler, World};
-use crate::simulate::limits::MAX_OPEN_REQUESTS;
 use crate::simulate::model::Scenario;
 
 #[derive(Debug)]
 pub(super) struct RequestScheduler {
     hold_from: Option<Quantities>,
-    /// By kind.
-    states: Vec<State>,
     /// By role.
     windows: Vec<Window>,
+    /// By key, whether open or deferred.
+    tickets: HashMap<u64, Ticket>,
+    /// By kind, the ticket that its waiting jobs share. Gangs share none.
+    shared: Vec<Option<Ticket>>,
+    /// By key, the gangs whose offers are being answered.
+    starting: HashMap<u64, Starting>,
+    next_key: u64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum State {
-    Idle,
-    Deferred,
-    Open,
-}
-
-/// A cycle tries every open request, so a queue of ever-different jobs is shown to it in part.
-#[derive(Clone, Debug, Default)]
-struct Window {
-    open: usize,
-    deferred: VecDeque<usize>,
+#[derive(Debug)]
+struct Starting {
+    job: usize,
+    tasks_launched: u64,
 }
 
 impl RequestScheduler {
     pub(super) fn new(Scenario { trace, .. }: &Scenario, hold_from: Option<Quantities>) -> Self {
         Self {
             hold_from,
-            states: vec![State::Idle; trace.kinds.len()],
             windows: vec![Window::default(); trace.roles.len()],
+            tickets: HashMap::new(),
+            shared: vec![None; trace.kinds.len()],
+            starting: HashMap::new(),
+            next_key: 0,
         }
     }
 
+    fn enqueue(&mut self, world: &mut World<'_>, id: usize) -> anyhow::Result<()> {
+        let kinds = &world.scenario.trace.kinds;
+        let kind = &kinds[id];
+        let ticket = Ticket {
+            priority: Reverse(kind.terms.priority),
+            key: self.next_key,
+            kind: id,
+        };
+        self.next_key += 1;
+        self.tickets.insert(ticket.key, ticket);
+        self.shared[id] = (!kind.is_gang()).then_some(ticket);
+        if let Some(last) = self.windows[kind.role].push(ticket) {
+            let withdrawal = asking::withdrawal(&kinds[last.kind], last.key);
+            send(world, kind.role, withdrawal)?;
+        }
+        self.open_deferred(world, kind.role)
+    }
+
     fn open_deferred(&mut self, world: &mut World<'_>, role: usize) -> anyhow::Result<()> {
-        while self.windows[role].open < MAX_OPEN_REQUESTS
-            && let Some(kind) = self.windows[role].deferred.pop_front()
-        {
-            self.windows[role].open += 1;
-            self.states[kind] = State::Open;
-            self.request(world, kind)?;
+        while let Some(ticket) = self.windows[role].open_next() {
+            self.request(world, ticket)?;
         }
         Ok(())
     }
 
-    fn request(&self, world: &mut World<'_>, id: usize) -> offerwheel::Result<()> {
+    fn request(&self, world: &mut World<'_>, ticket: Ticket) -> offerwheel::Result<()> {
         let trace = &world.scenario.trace;
-        let kind = &trace.kinds[id];
+        let kind = &trace.kinds[ticket.kind];
         let holds = self.hold_from.as_ref().is_some_and(|size| {
             size.iter()
                 .all(|(name, least)| kind.resources.amount(name) >= least)
         });
-        let count = world.backlog.count_of_kind(id) as u64;
-        let request = Request::new(id as u64, kind.resources.clone(), count)
-            .constraints(trace.constraints[kind.constraints].clone())
-            .hold(holds);
-        world.allocator.request(
-            world.frameworks[kind.role],
-            &trace.roles[kind.role],
-            request,
-        )
+        let request = if kind.is_gang() {
+            asking::for_gang(trace, kind, ticket.key)
+        } else {
+            let count = world.backlog.count_of_kind(ticket.kind) as u64;
+            asking::for_jobs(trace, kind, ticket.key, count)
+        };
+        send(world, kind.role, request.hold(holds))
     }
+
+    fn ticket_of(&self, fill: &Fill) -> anyhow::Result<Ticket> {
+        let key = fill.request().as_number();
+        let ticket = key.and_then(|key| self.tickets.get(&key));
+        ticket.copied().context("a fill for no request")
+    }
+
+    fn close(&mut self, role: usize, ticket: Ticket) {
+        self.windows[role].close(ticket);
+        self.tickets.remove(&ticket.key);
+        self.starting.remove(&ticket.key);
+        self.shared[ticket.kind] = None;
+    }
+
+    /// One task of a gang. Its other offers are of the same cycle, so all start at one instant.
+    fn take_gang_task(
+        &mut self,
+        world: &mut World<'_>,
+        ticket: Ticket,
+        fill: &Fill,
+    ) -> anyhow::Result<(usize, Task)> {
+        let gang = match self.starting.entry(ticket.key) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => new.insert(Starting {
+                job: world.backlog.pop(ticket.kind).context("a gang of no job")?,
+                tasks_launched: 0,
+            }),
+        };
+        let task = (
+            gang.job,
+            fill.task(world.task_key(gang.job, gang.tasks_launched)),
+        );
+        gang.tasks_launched += 1;
+        let kind = &world.scenario.trace.kinds[ticket.kind];
+        if gang.tasks_launched == kind.nodes() {
+            self.close(kind.role, ticket);
+        }
+        Ok(task)
+    }
+}
+
+fn send(world: &mut World<'_>, role: usize, request: Request) -> offerwheel::Result<()> {
+    let name = &world.scenario.trace.roles[role];
+    world
+        .allocator
+        .request(world.frameworks[role], name, request)
 }
 
 impl Scheduler for RequestScheduler {
@@ -82,36 +142,32 @@ impl Scheduler for RequestScheduler {
 
     fn queued(&mut self, world: &mut World<'_>, kinds: &[usize]) -> anyhow::Result<()> {
         for &kind in kinds {
-            match self.states[kind] {
-                State::Open => self.request(world, kind)?,
-                State::Deferred => {}
-                State::Idle => {
-                    let role = world.scenario.trace.kinds[kind].role;
-                    self.states[kind] = State::Deferred;
-                    self.windows[role].deferred.push_back(kind);
-                    self.open_deferred(world, role)?;
-                }
+            let window = &self.windows[world.scenario.trace.kinds[kind].role];
+            match self.shared[kind] {
+                Some(ticket) if window.is_open(ticket) => self.request(world, ticket)?,
+                Some(_) => {}
+                None => self.enqueue(world, kind)?,
             }
         }
         Ok(())
     }
 
     fn answer(&mut self, world: &mut World<'_>, role: usize, offer: &Offer) -> anyhow::Result<()> {
-        let mut jobs = Vec::new();
-        for fill in offer.fills() {
-            let kind = fill
-                .request()
-                .as_number()
-                .context("a request that is no kind")? as usize;
+        let mut tasks = Vec::new();
+        for fill in offer.fills().iter().filter(|it| it.gang_size().is_some()) {
+            tasks.push(self.take_gang_task(world, self.ticket_of(fill)?, fill)?);
+        }
+        for fill in offer.fills().iter().filter(|it| it.gang_size().is_none()) {
+            let ticket = self.ticket_of(fill)?;
             // What one accept cannot take is wanted again, and comes in the next cycle.
-            let count = (fill.count() as usize).min(MAX_TASKS_PER_ACCEPT - jobs.len());
-            jobs.extend((0..count).map_while(|_| world.backlog.pop(kind)));
-            if world.backlog.count_of_kind(kind) == 0 {
-                self.states[kind] = State::Idle;
-                self.windows[role].open -= 1;
+            let count = (fill.count() as usize).min(MAX_TASKS_PER_ACCEPT - tasks.len());
+            let jobs = (0..count).map_while(|_| world.backlog.pop(ticket.kind));
+            tasks.extend(jobs.map(|job| (job, fill.task(job as u64))));
+            if world.backlog.count_of_kind(ticket.kind) == 0 {
+                self.close(role, ticket);
             }
         }
-        world.launch(offer, &jobs, Duration::ZERO)?;
+        world.launch(offer, tasks)?;
         self.open_deferred(world, role)
     }
 }

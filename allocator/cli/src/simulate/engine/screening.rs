@@ -6,9 +6,10 @@
 use std::time::Duration;
 
 use anyhow::Context;
-use offerwheel::{Allocator, Config, Event, Framework, FrameworkId, Request, Time};
+use offerwheel::{Allocator, Config, Event, Framework, FrameworkId, Reason, Request, Time};
 use serde::Serialize;
 
+use super::{Style, asking};
 use crate::simulate::model::{Kind, Node, RolePolicy, Scenario};
 
 #[derive(Debug)]
@@ -21,29 +22,48 @@ pub(in crate::simulate) struct Refusal {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub(in crate::simulate) enum Verdict {
-    /// It fits no node.
+    /// It fits no node, or no set of nodes.
     Unplaceable,
     /// Quota keeps it out.
     Blocked,
 }
 
 /// For each kind of job, why it can never start, if so.
-pub(super) fn screen(scenario: &Scenario) -> anyhow::Result<Vec<Option<Refusal>>> {
+pub(super) fn screen(scenario: &Scenario, style: &Style) -> anyhow::Result<Vec<Option<Refusal>>> {
     let nodes = scenario.cluster.distinct_nodes();
     let has_quota = scenario.policy.roles.values().any(RolePolicy::has_quota);
-    let mut idle = has_quota.then(|| IdleCluster::new(scenario)).transpose()?;
+    let tries_gangs = scenario.trace.has_gangs() && !matches!(style, Style::Offers);
+    let mut idle = (has_quota || tries_gangs)
+        .then(|| IdleCluster::new(scenario))
+        .transpose()?;
     let screen_kind = |kind: &Kind| {
+        if kind.is_gang() {
+            let Some(idle) = idle.as_mut().filter(|_| tries_gangs) else {
+                let message = "plain offers cannot start a gang; use --style requests";
+                return Ok(Some(unplaceable("gang", message)));
+            };
+            return idle.try_gang(kind);
+        }
         let constraints = &scenario.trace.constraints[kind.constraints];
         let is_large_enough = |node: &&Node| node.resources.contains(&kind.resources);
-        let mut large_enough = nodes.iter().copied().filter(is_large_enough).peekable();
+        let mut large_enough = nodes
+            .iter()
+            .map(|&(node, _)| node)
+            .filter(is_large_enough)
+            .peekable();
         if large_enough.peek().is_none() {
-            return Ok(Some(unplaceable("too_small", "no node is large enough")));
+            let message = match kind.terms.total_of {
+                Some(_) => "no node is large enough, nor can it span those that it may use",
+                None => "no node is large enough",
+            };
+            return Ok(Some(unplaceable("too_small", message)));
         }
         let Some(node) = large_enough.find(|node| constraints.admits(&node.attributes)) else {
             let message = "its constraints reject every node that is large enough";
             return Ok(Some(unplaceable("constraint", message)));
         };
         idle.as_mut()
+            .filter(|_| has_quota)
             .map_or(Ok(None), |idle| idle.try_job(kind, node))
     };
     scenario.trace.kinds.iter().map(screen_kind).collect()
@@ -66,8 +86,7 @@ struct IdleCluster<'a> {
 impl<'a> IdleCluster<'a> {
     fn new(scenario: &'a Scenario) -> anyhow::Result<Self> {
         let mut allocator = Allocator::new(Config::default());
-        scenario.policy.apply(&mut allocator)?;
-        scenario.cluster.join(&mut allocator)?;
+        scenario.set_up(&mut allocator)?;
         let frameworks = scenario.trace.roles.iter().map(|role| {
             allocator.add_framework(
                 Framework::new(role.as_str())
@@ -111,5 +130,31 @@ impl<'a> IdleCluster<'a> {
         };
         allocator.request(framework, role, request(0))?;
         Ok(refusal)
+    }
+
+    /// Asks for one gang, and leaves the cluster idle again.
+    fn try_gang(&mut self, kind: &Kind) -> anyhow::Result<Option<Refusal>> {
+        const KEY: u64 = 0;
+        let (trace, allocator) = (&self.scenario.trace, &mut self.allocator);
+        let (framework, role) = (self.frameworks[kind.role], &trace.roles[kind.role]);
+        allocator.request(framework, role, asking::for_gang(trace, kind, KEY))?;
+        let why = allocator.explain_request(framework, role, KEY, Time::ZERO)?;
+        allocator.request(framework, role, asking::withdrawal(kind, KEY))?;
+        Ok(match why.reason() {
+            Reason::Eligible => None,
+            reason @ Reason::NeverFits => {
+                let place = match &kind.terms.within {
+                    Some(attribute) => format!("no {attribute} has"),
+                    None => "the cluster does not have".into(),
+                };
+                let message = format!("{place} {} nodes that suit its tasks", kind.nodes());
+                Some(unplaceable(reason.code(), &message))
+            }
+            reason => Some(Refusal {
+                verdict: Verdict::Blocked,
+                reason: reason.code(),
+                message: why.to_string(),
+            }),
+        })
     }
 }

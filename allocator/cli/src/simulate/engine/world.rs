@@ -1,10 +1,12 @@
 //! The state that both styles of scheduler work on: the allocator, and the jobs waiting and running.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
 use anyhow::Context;
-use offerwheel::{Accept, Allocator, Framework, FrameworkId, Offer, Role, Task, TaskId, Time};
+use offerwheel::{
+    Accept, AgentId, Allocator, Framework, FrameworkId, Offer, Role, Task, TaskId, Time,
+};
 
 use super::backlog::Backlog;
 use super::outcome::{Clocks, Run};
@@ -15,7 +17,7 @@ pub(super) trait Scheduler {
     /// The framework of a role that has no jobs yet.
     fn framework(role: &Role) -> Framework;
 
-    /// Jobs of these kinds have just joined the backlog.
+    /// Jobs of these kinds have just joined the backlog. A kind of gang is listed for each job.
     fn queued(&mut self, world: &mut World<'_>, kinds: &[usize]) -> anyhow::Result<()>;
 
     /// Accepts or declines an offer to `role`.
@@ -31,8 +33,17 @@ pub(super) struct World<'a> {
     pub(super) backlog: Backlog<'a>,
     pub(super) runs: Vec<Run>,
     /// By the time of their end, then by job.
-    running: BTreeMap<(Time, usize), (TaskId, Clocks)>,
+    running: BTreeMap<(Time, usize), Running>,
+    /// Each agent's index among the nodes.
+    nodes: HashMap<AgentId, usize>,
     clocks: Clocks,
+}
+
+#[derive(Debug)]
+struct Running {
+    start: Clocks,
+    tasks: Vec<TaskId>,
+    gang_nodes: Vec<usize>,
 }
 
 impl<'a> World<'a> {
@@ -41,8 +52,7 @@ impl<'a> World<'a> {
         framework: fn(&Role) -> Framework,
     ) -> anyhow::Result<Self> {
         let mut allocator = Allocator::new(scenario.policy.config.clone());
-        scenario.policy.apply(&mut allocator)?;
-        scenario.cluster.join(&mut allocator)?;
+        let agents = scenario.set_up(&mut allocator)?;
         let frameworks = scenario
             .trace
             .roles
@@ -55,6 +65,7 @@ impl<'a> World<'a> {
             backlog: Backlog::new(&scenario.trace),
             runs: Vec::new(),
             running: BTreeMap::new(),
+            nodes: agents.into_iter().zip(0..).collect(),
             clocks: Clocks::default(),
         })
     }
@@ -90,55 +101,72 @@ impl<'a> World<'a> {
             .context("an offer to no framework")
     }
 
-    /// Starts `jobs`, which have left the backlog, and refuses the rest of the offer for a while.
+    /// The key of one of a job's tasks. That of the first is the job's own index.
+    pub(super) fn task_key(&self, job: usize, task: u64) -> u64 {
+        task * self.scenario.trace.jobs.len() as u64 + job as u64
+    }
+
+    /// Starts tasks, each with its job, which has left the backlog. The rest of the offer goes back.
     pub(super) fn launch(
         &mut self,
         offer: &Offer,
-        jobs: &[usize],
-        refuse_rest: Duration,
+        tasks: Vec<(usize, Task)>,
     ) -> anyhow::Result<()> {
         let (trace, now) = (&self.scenario.trace, self.now());
-        let mut accept = Accept::new().refuse_rest(refuse_rest);
-        for &job in jobs {
-            let mut task = Task::new(job as u64, trace.kind_of(job).resources.clone());
-            if !offer.fills().is_empty() {
-                task = task.request(trace.jobs[job].kind as u64);
-            }
-            accept = accept.launch(task.preemptible(trace.jobs[job].preemptible));
-        }
+        let (jobs, tasks): (Vec<_>, Vec<_>) = (tasks.into_iter())
+            .map(|(job, task)| (job, task.preemptible(trace.jobs[job].preemptible)))
+            .unzip();
+        let accept = Accept::new().refuse_rest(Duration::ZERO).launch_all(tasks);
         let launched = self.allocator.accept(offer.id(), accept, now)?;
-        for (&job, &task) in jobs.iter().zip(launched.tasks()) {
-            self.running
-                .insert((now + trace.jobs[job].duration, job), (task, self.clocks));
+        for (job, &task) in jobs.into_iter().zip(launched.tasks()) {
+            let end = now + trace.jobs[job].duration;
+            let running = self.running.entry((end, job)).or_insert_with(|| Running {
+                start: self.clocks,
+                tasks: Vec::new(),
+                gang_nodes: Vec::new(),
+            });
+            running.tasks.push(task);
+            if trace.kind_of(job).is_gang() {
+                running.gang_nodes.push(self.nodes[&offer.agent()]);
+            }
         }
         Ok(())
     }
 
-    /// Ends a task early. Returns its job, which must start over.
-    pub(super) fn preempt(&mut self, task: TaskId) -> anyhow::Result<usize> {
-        let view = self
-            .allocator
-            .task(task)
-            .context("a victim that is not running")?;
-        let job = view.key().as_number().context("a task that is no job")? as usize;
-        self.stop(
-            (view.started() + self.scenario.trace.jobs[job].duration, job),
-            true,
-        )?;
-        Ok(job)
+    /// Ends the jobs of these tasks early, a gang as a whole. Returns them, to start over.
+    pub(super) fn preempt(
+        &mut self,
+        victims: impl Iterator<Item = TaskId>,
+    ) -> anyhow::Result<Vec<usize>> {
+        let jobs = &self.scenario.trace.jobs;
+        let mut stopped = Vec::new();
+        for victim in victims {
+            // It is gone if an earlier victim was of its gang.
+            let Some(view) = self.allocator.task(victim) else {
+                continue;
+            };
+            let key = view.key().as_number().context("a task that is no job")?;
+            let job = (key % jobs.len() as u64) as usize;
+            self.stop((view.started() + jobs[job].duration, job), true)?;
+            stopped.push(job);
+        }
+        Ok(stopped)
     }
 
     fn stop(&mut self, key @ (_, job): (Time, usize), preempted: bool) -> anyhow::Result<()> {
-        let (task, start) = self
+        let running = self
             .running
             .remove(&key)
             .context("a job that is not running")?;
-        self.allocator.release(task)?;
+        for task in running.tasks {
+            self.allocator.release(task)?;
+        }
         self.runs.push(Run {
             job,
-            start,
+            start: running.start,
             end: self.clocks,
             preempted,
+            gang_nodes: running.gang_nodes.into(),
         });
         Ok(())
     }

@@ -10,9 +10,10 @@ use super::number::Numbers;
 use super::role::role_of;
 use super::source::Source;
 use super::table::{Header, Rows, is_label_of_totals, row_of_totals};
+use super::terms::TermColumns;
 use super::time::{Moments, read_duration};
 use super::trace_builder::{JobRow, TraceBuilder};
-use crate::simulate::model::Trace;
+use crate::simulate::model::{Terms, Trace};
 
 const SUBMIT: &[&str] = &["submit", "submit_time"];
 const DURATION: &[&str] = &["duration", "run_time"];
@@ -49,6 +50,7 @@ pub(super) fn read(
         return Err(source.error_at(line, cause));
     }
     let mut trace = builder.finish(&source)?;
+    reader.terms.drop_misfits(&source, &mut trace);
     // A misspelt column must not pass for one that was left out.
     let unused: Vec<_> = columns.unused().map(|column| column.title).collect();
     if !unused.is_empty() && matches!(reader.length, Length::Given(_)) {
@@ -70,6 +72,9 @@ struct Reader<'a> {
     constraints: Option<Column<'a>>,
     gpu_models: Option<Column<'a>>,
     preemptible: Option<Column<'a>>,
+    terms: TermColumns<'a>,
+    /// The resource of which a row gives the whole job's total, if any.
+    total_of: Option<&'static str>,
     numbers: Numbers,
     moments: Moments,
     /// How many rows have had resources, and all their amounts added up in thousandths.
@@ -118,6 +123,8 @@ impl<'a> Reader<'a> {
                 .collect(),
             None => columns.optional(&[usual_role]).map(Vec::from_iter),
         };
+        // Philly's `num_gpu` is a job's, while a pod of Alibaba's never leaves its node.
+        let has_totals = header.has(&["num_gpu"]) && !header.has(&["gpu_milli"]);
         Ok(Self {
             name: columns.preferred(&["job", "name", "job_id", "id"])?,
             role: role?,
@@ -127,6 +134,8 @@ impl<'a> Reader<'a> {
             constraints: columns.optional(&["constraints"])?,
             gpu_models: columns.optional(&["gpu_spec"])?,
             preemptible: columns.optional(&["preemptible"])?,
+            terms: TermColumns::find(columns),
+            total_of: has_totals.then_some("gpus"),
             numbers: Numbers::default(),
             moments: Moments::default(),
             rows: 0,
@@ -159,6 +168,11 @@ impl<'a> Reader<'a> {
             preemptible: self
                 .preemptible
                 .map_or(Ok(true), |column| column.read(cells, read_flag))?,
+            // These go last, so that a row that is skipped cannot cost a column.
+            terms: Terms {
+                total_of: self.total_of,
+                ..self.terms.read(self.numbers.line, cells)
+            },
         })
     }
 

@@ -13,6 +13,7 @@ mod role;
 mod source;
 mod swf;
 mod table;
+mod terms;
 mod time;
 mod trace_builder;
 

@@ -5,6 +5,7 @@ use std::fmt::Display;
 use std::ops::Range;
 use std::time::Duration;
 
+use offerwheel::limits::MAX_NAMES;
 use offerwheel::{AgentOrder, Allocator, Config, Fairness, Quantities, Role, Rules};
 use serde::Deserialize;
 use toml::Spanned;
@@ -61,6 +62,11 @@ fn parse(text: &str) -> Result<Policy, Mistake> {
     if let Some(interval) = &file.reclaim_interval {
         policy.reclaim_interval = duration(interval)?;
     }
+    if let Some(names) = &file.avoid_unused {
+        check_avoid_unused(names, policy.config.selected_rules())?;
+        policy.avoid_unused.clone_from(names.get_ref());
+        policy.config = policy.config.avoid_unused(names.get_ref());
+    }
     let mut trial = Allocator::new(Config::default());
     for (name, entry) in &file.roles {
         let here = |cause: &dyn Display| Mistake::new(name.span(), format!("role {name}: {cause}"));
@@ -90,6 +96,7 @@ struct File {
     fairness: Option<FairnessName>,
     #[serde(default)]
     fairness_exclude: Vec<String>,
+    avoid_unused: Option<Spanned<Vec<String>>>,
     agent_order: Option<OrderName>,
     seed: Option<u64>,
     hold_timeout: Option<Spanned<toml::Value>>,
@@ -179,6 +186,15 @@ fn role_named(name: &str) -> offerwheel::Result<Role> {
 fn rules(version: &Spanned<u64>) -> Result<Rules, Mistake> {
     Rules::try_from(*version.get_ref())
         .map_err(|error| Mistake::new(version.span(), format!("rules: {error}")))
+}
+
+fn check_avoid_unused(names: &Spanned<Vec<String>>, rules: Rules) -> Result<(), Mistake> {
+    let cause = match names.get_ref().len() {
+        1.. if rules == Rules::V1 => "avoid_unused needs rules = 2".to_owned(),
+        ..=MAX_NAMES => return Ok(()),
+        _ => format!("avoid_unused is past the limit of {MAX_NAMES} names"),
+    };
+    Err(Mistake::new(names.span(), cause))
 }
 
 fn quantities(value: &Spanned<toml::Value>) -> Result<Quantities, Mistake> {

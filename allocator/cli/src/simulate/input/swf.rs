@@ -9,7 +9,7 @@ use super::role::role_of;
 use super::source::Source;
 use super::time::read_duration;
 use super::trace_builder::{JobRow, TraceBuilder};
-use crate::simulate::model::Trace;
+use crate::simulate::model::{Terms, Trace};
 
 const FIELDS: usize = 18;
 
@@ -134,6 +134,10 @@ fn read_job(text: &str, role_fields: &[usize], numbers: &mut Numbers) -> Result<
         resources: cpus(needed(processors, "number of processors")?, numbers)
             .map_err(|fault| fault.in_column("processors"))?,
         constraints: String::new(),
+        terms: Terms {
+            total_of: Some("cpus"),
+            ..Terms::default()
+        },
         preemptible: true,
     })
 }

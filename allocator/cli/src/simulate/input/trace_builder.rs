@@ -13,7 +13,7 @@ use super::fault::Fault;
 use super::role::lookalikes;
 use super::source::Source;
 use crate::simulate::limits::{MAX_DURATION_SECONDS, MAX_JOBS, MAX_ROLES};
-use crate::simulate::model::{Job, Kind, Trace};
+use crate::simulate::model::{Job, Kind, Terms, Trace};
 
 /// The most warnings of one sort. Further unusable rows are only counted.
 const MAX_NAMED: usize = 100;
@@ -27,6 +27,7 @@ pub(super) struct JobRow {
     pub(super) duration: Duration,
     pub(super) resources: Resources,
     pub(super) constraints: String,
+    pub(super) terms: Terms,
     pub(super) preemptible: bool,
 }
 
@@ -129,6 +130,8 @@ impl TraceBuilder {
             role,
             resources: row.resources,
             constraints,
+            terms: row.terms,
+            gang: Vec::new(),
         };
         trace.jobs.push(Job {
             name: row.name,

@@ -1,15 +1,20 @@
 //! Figures in words, the same on the terminal and in the report.
 
 use std::collections::BTreeMap;
+use std::iter;
 
 use indicatif::HumanCount;
 
+use super::gangs::{Gangs, Spanned};
 use super::summary::{NotStarted, RoleFigures, SizeClass, Summary};
 use super::tally::Waits;
 use crate::simulate::engine::Verdict;
 
 /// How many kinds of job that never started are named. The JSON has them all.
 const NAMED_KINDS: usize = 20;
+
+/// For how many attributes the domains that gangs spanned are shown. The JSON has them all.
+const NAMED_ATTRIBUTES: usize = 8;
 
 pub(super) const WAIT_TITLES: [&str; 4] = ["finished", "mean wait", "95% wait", "max wait"];
 pub(super) const SHARE_TITLES: [&str; 2] = ["share", "contended"];
@@ -68,6 +73,21 @@ pub(super) fn size(class: &SizeClass) -> String {
     }
 }
 
+/// What the reader must know first, if much of the trace never ran.
+pub(super) fn left_out(Summary { left_out, .. }: &Summary) -> Option<String> {
+    left_out.is_much().then(|| {
+        let work = if left_out.work.is_empty() {
+            String::new()
+        } else {
+            format!(", and of the work {}", by_resource(&left_out.work, percent))
+        };
+        format!(
+            "This run leaves out {} of the jobs{work}.",
+            percent(left_out.jobs)
+        )
+    })
+}
+
 /// The totals of a run, each with its title.
 pub(super) fn totals(summary: &Summary) -> Vec<(&'static str, String)> {
     let Summary { waits, filters, .. } = summary;
@@ -105,6 +125,7 @@ pub(super) fn totals(summary: &Summary) -> Vec<(&'static str, String)> {
             by_resource(&summary.utilisation_while_waiting, percent),
         ));
     }
+    lines.extend(summary.gangs.iter().flat_map(gang_totals));
     if summary.preemptions > 0 {
         let lost = by_resource(&summary.lost_seconds, |seconds| {
             format!("{:.1}", seconds / 3600.0)
@@ -121,6 +142,20 @@ pub(super) fn totals(summary: &Summary) -> Vec<(&'static str, String)> {
         format!("{set} set, at most {peak} live, {live} left at the end"),
     ));
     lines
+}
+
+fn gang_totals(gangs: &Gangs) -> impl Iterator<Item = (&'static str, String)> {
+    let spanned = |Spanned { mean, max }: &Spanned| format!("mean {mean:.2}, max {}", count(*max));
+    let overall = format!(
+        "{} finished, mean wait {}; nodes: {}",
+        count(gangs.waits.finished),
+        duration(gangs.waits.mean_wait_seconds),
+        spanned(&gangs.nodes)
+    );
+    let domains = gangs.domains.iter().take(NAMED_ATTRIBUTES);
+    let domains =
+        domains.map(move |(name, it)| ("domains spanned", format!("{name}: {}", spanned(it))));
+    iter::once(("gangs", overall)).chain(domains)
 }
 
 /// A sentence for each kind of job that could never start.

@@ -3,6 +3,8 @@
 mod accounts;
 mod chart;
 mod format;
+mod gangs;
+mod left_out;
 mod report;
 mod summary;
 mod tally;

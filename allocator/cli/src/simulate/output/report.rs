@@ -69,6 +69,7 @@ struct Page<'a> {
 impl Page<'_> {
     fn totals(&self) -> Markup {
         html! {
+            @if let Some(sentence) = format::left_out(self.summary) { p.left-out { (safe(&sentence)) } }
             dl { @for (title, figures) in format::totals(self.summary) { div { dt { (title) } dd { (safe(&figures)) } } } }
             @if !self.summary.not_started.is_empty() {
                 ul.refused { @for sentence in format::not_started(self.summary) { li { (safe(&sentence)) } } }

@@ -6,6 +6,8 @@ use offerwheel::{Amount, FilterEnd};
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
 use super::accounts::Accounts;
+use super::gangs::Gangs;
+use super::left_out::LeftOut;
 use super::tally::{Usage, Waits};
 use crate::simulate::engine::{Outcome, Refusal, Run, Style, Verdict};
 use crate::simulate::model::Scenario;
@@ -18,6 +20,7 @@ pub(in crate::simulate) struct Summary {
     pub(super) unplaceable: usize,
     pub(super) blocked: usize,
     pub(super) skipped: usize,
+    pub(super) left_out: LeftOut,
     pub(super) preemptions: usize,
     pub(super) nodes: usize,
     pub(super) span_seconds: f64,
@@ -32,6 +35,7 @@ pub(in crate::simulate) struct Summary {
     #[serde(flatten)]
     pub(super) by_role: ByRole,
     pub(super) sizes: Vec<SizeClass>,
+    pub(super) gangs: Option<Gangs>,
     pub(super) not_started: Vec<NotStarted>,
     /// How the frameworks got resources, in words.
     #[serde(skip)]
@@ -124,6 +128,7 @@ impl Summary {
             unplaceable: count(Verdict::Unplaceable),
             blocked: count(Verdict::Blocked),
             skipped: trace.skipped,
+            left_out: LeftOut::new(trace, &outcome.refusals),
             preemptions: all.preemptions,
             nodes: cluster.nodes.len(),
             span_seconds: end.elapsed as f64 / 1000.0,
@@ -139,6 +144,7 @@ impl Summary {
             filters: Filters::new(outcome),
             by_role: ByRole::new(scenario, outcome, &waits),
             sizes: size_classes(scenario, outcome, &waits),
+            gangs: Gangs::new(cluster, outcome, &waits),
             not_started,
             method: describe(style),
         }

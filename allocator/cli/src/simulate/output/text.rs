@@ -9,6 +9,9 @@ use super::summary::Summary;
 use crate::terminal::safe;
 
 pub(in crate::simulate) fn write_text(out: &mut impl Write, summary: &Summary) -> io::Result<()> {
+    if let Some(sentence) = format::left_out(summary) {
+        writeln!(out, "{}\n", safe(&sentence))?;
+    }
     let by_role = summary
         .by_role
         .accounts

@@ -53,6 +53,8 @@ fn it_states_each_limit() {
         ("MAX_TIME_SECONDS", limits::MAX_TIME_SECONDS),
         ("MAX_TITLE_LINES", limits::MAX_TITLE_LINES as u64),
         ("MAX_POLICY_BYTES", limits::MAX_POLICY_BYTES as u64),
+        ("MAX_NAMES", offerwheel::limits::MAX_NAMES as u64),
+        ("MAX_PARTS", offerwheel::limits::MAX_PARTS as u64),
         ("MAX_OPEN_REQUESTS", limits::MAX_OPEN_REQUESTS as u64),
         (
             "MAX_UNPACKED_BYTES",

@@ -1,7 +1,9 @@
+mod gangs;
 mod manual;
 mod output;
 mod released;
 mod scheduling;
+mod terms;
 
 use std::fs;
 use std::process::{Command, Output};

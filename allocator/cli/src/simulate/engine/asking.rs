@@ -1,0 +1,47 @@
+//! Putting a kind of job as a request.
+
+use offerwheel::{Part, Request, Spread};
+
+use crate::simulate::model::{Kind, NODE_ATTRIBUTE, Trace};
+
+/// A request for `count` jobs of a kind that runs on one node.
+pub(super) fn for_jobs(trace: &Trace, kind: &Kind, key: u64, count: u64) -> Request {
+    let request = Request::new(key, kind.resources.clone(), count);
+    with_terms(request, trace, kind)
+}
+
+/// A request for one gang. Running tasks count towards `within` and `spread`, so `key` must be new.
+pub(super) fn for_gang(trace: &Trace, kind: &Kind, key: u64) -> Request {
+    let request = match &kind.gang[..] {
+        [only] => Request::new(key, only.task.clone(), only.count).gang(true),
+        parts => {
+            let named = parts.iter().zip(0_u64..);
+            let parts = named.map(|(part, name)| Part::new(name, part.task.clone(), part.count));
+            Request::of_parts(key, parts)
+        }
+    };
+    let one_a_node = Spread::over(NODE_ATTRIBUTE).at_most(1);
+    with_terms(request.spread(one_a_node), trace, kind)
+}
+
+/// Takes back the request with this key, whatever it was for.
+pub(super) fn withdrawal(kind: &Kind, key: u64) -> Request {
+    Request::new(key, kind.resources.clone(), 0)
+}
+
+fn with_terms(
+    mut request: Request,
+    trace: &Trace,
+    Kind {
+        terms, constraints, ..
+    }: &Kind,
+) -> Request {
+    // The first rules refuse a priority.
+    if terms.priority != 0 {
+        request = request.priority(terms.priority);
+    }
+    if let Some(attribute) = &terms.within {
+        request = request.within(attribute);
+    }
+    request.constraints(trace.constraints[*constraints].clone())
+}

@@ -1,0 +1,167 @@
+//! Deciding which jobs are gangs, and of what tasks. That takes the cluster as well as the trace.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::iter;
+
+use anyhow::Context;
+use offerwheel::limits::MAX_PARTS;
+use offerwheel::{Amount, Constraints, Resource, Resources, Rules};
+
+use super::model::{Cluster, GangPart, Kind, Node, Terms, Trace};
+
+/// The most unknown attributes that get a warning each.
+const MAX_NAMED: usize = 10;
+
+const UNIT: u64 = Amount::from_units(1).as_thousandths();
+
+/// Fills in each kind's gang, and leaves of its terms only what a request needs.
+pub(super) fn form(trace: &mut Trace, cluster: &Cluster, rules: Rules) -> anyhow::Result<()> {
+    if rules == Rules::V1 {
+        drop_terms(trace);
+        return Ok(());
+    }
+    let nodes = cluster.distinct_nodes();
+    drop_unknown_domains(trace, &nodes);
+    for (id, kind) in trace.kinds.iter_mut().enumerate() {
+        let constraints = &trace.constraints[kind.constraints];
+        form_one(kind, constraints, &nodes).with_context(|| {
+            let jobs = trace.jobs.iter().filter(|job| job.kind == id);
+            let line = jobs.map(|job| job.line).min().unwrap_or_default();
+            format!("the sum of the gang on line {line}")
+        })?;
+    }
+    trace.revise_kinds(|kind| {
+        kind.terms.gang_size = None;
+        // A job on one node lies within a domain wherever it goes.
+        if !kind.is_gang() {
+            kind.terms.within = None;
+        }
+    });
+    Ok(())
+}
+
+fn drop_terms(trace: &mut Trace) {
+    let from_columns = |Kind { terms, .. }: &Kind| {
+        terms.gang_size.is_some() || terms.priority != 0 || terms.within.is_some()
+    };
+    if trace.kinds.iter().any(from_columns) {
+        let note = "the columns gang_size, priority and within are not used under rules = 1";
+        trace.notes.push(note.into());
+    }
+    trace.revise_kinds(|kind| kind.terms = Terms::default());
+}
+
+fn drop_unknown_domains(trace: &mut Trace, nodes: &[(&Node, usize)]) {
+    let attributes = nodes.iter().flat_map(|(node, _)| node.attributes.iter());
+    let known: HashSet<_> = attributes.map(|(name, _)| name).collect();
+    let unknown: BTreeSet<_> = (trace.kinds.iter_mut())
+        .filter_map(|kind| (kind.terms.within).take_if(|name| !known.contains(name.as_str())))
+        .collect();
+    let notes = unknown.iter().take(MAX_NAMED).map(|name| {
+        format!(
+            "some jobs are to be within {name}, which is no node's attribute, so they go anywhere"
+        )
+    });
+    trace.notes.extend(notes);
+}
+
+fn form_one(
+    kind: &mut Kind,
+    constraints: &Constraints,
+    nodes: &[(&Node, usize)],
+) -> offerwheel::Result<()> {
+    match (kind.terms.gang_size, kind.terms.total_of) {
+        (Some(count @ 2..), _) => {
+            let task = kind.resources.clone();
+            kind.resources = scaled(&task, |amount| amount.saturating_mul(count))?;
+            kind.gang = vec![GangPart { task, count }];
+        }
+        (None, Some(name)) => {
+            let admitted = (nodes.iter()).filter(|(node, _)| constraints.admits(&node.attributes));
+            let mut candidates = admitted.clone();
+            if !candidates.any(|(node, _)| node.resources.contains(&kind.resources)) {
+                kind.gang = span(kind, name, admitted)?;
+            }
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+/// Divides a job's total of `name` over the fewest nodes of one domain. Empty if none has enough.
+fn span<'a>(
+    kind: &Kind,
+    name: &str,
+    nodes: impl Iterator<Item = &'a (&'a Node, usize)>,
+) -> offerwheel::Result<Vec<GangPart>> {
+    let mut domains = BTreeMap::<_, Vec<_>>::new();
+    for &(node, count) in nodes {
+        let domain = match &kind.terms.within {
+            Some(attribute) => node.attributes.get(attribute),
+            None => Some(""),
+        };
+        if let Some(domain) = domain {
+            let width = width(node, &kind.resources, name);
+            domains.entry(domain).or_default().push((width, count));
+        }
+    }
+    let total = kind.resources.amount(name).as_thousandths();
+    let choices = (domains.into_values()).filter_map(|nodes| widest_first(nodes, total));
+    let widths = choices.min_by_key(Vec::len).unwrap_or_default();
+    let mut parts = divide(&kind.resources, total, &widths)?;
+    if parts.len() > MAX_PARTS {
+        parts.clear();
+    }
+    Ok(parts)
+}
+
+/// The thousandths of `name`, in whole units, that `node` can take with their share of the rest.
+fn width(node: &Node, job: &Resources, name: &str) -> u64 {
+    let total = u128::from(job.amount(name).as_thousandths());
+    let bounds = job.iter().filter_map(|item| {
+        let there = node.resources.amount(item.name()).as_thousandths();
+        (total * u128::from(there)).checked_div(item.as_scalar()?.as_thousandths().into())
+    });
+    bounds.fold(total, u128::min) as u64 / UNIT * UNIT
+}
+
+/// How much of `total` each node takes, given their widths and how many there are of each.
+fn widest_first(mut nodes: Vec<(u64, usize)>, total: u64) -> Option<Vec<u64>> {
+    nodes.sort_unstable_by_key(|&(width, _)| Reverse(width));
+    let mut left = total;
+    let taken = (nodes.into_iter())
+        .flat_map(|(width, count)| iter::repeat_n(width, count))
+        .map_while(|width| {
+            let taken = width.min(left);
+            left -= taken;
+            (taken > 0).then_some(taken)
+        })
+        .collect();
+    (left == 0).then_some(taken)
+}
+
+/// Shares `job` out in proportion to `widths`, which add up to `total`.
+fn divide(job: &Resources, total: u64, widths: &[u64]) -> offerwheel::Result<Vec<GangPart>> {
+    let mut parts = Vec::<GangPart>::new();
+    let mut left = job.clone();
+    for &width in widths {
+        // Rounding up leaves the last task the least, and nothing over.
+        let share = |amount| (u128::from(amount) * u128::from(width)).div_ceil(total.into()) as u64;
+        let task = scaled(job, share)?.intersection(&left);
+        left = left.saturating_sub(&task);
+        match parts.last_mut() {
+            Some(last) if last.task == task => last.count += 1,
+            _ => parts.push(GangPart { task, count: 1 }),
+        }
+    }
+    Ok(parts)
+}
+
+/// Applies `scale` to the thousandths of each scalar.
+fn scaled(resources: &Resources, scale: impl Fn(u64) -> u64) -> offerwheel::Result<Resources> {
+    Resources::from_items(resources.iter().filter_map(|item| {
+        let amount = Amount::from_thousandths(scale(item.as_scalar()?.as_thousandths()));
+        Some(Resource::scalar(item.name(), amount))
+    }))
+}

@@ -1,0 +1,106 @@
+//! The columns `gang_size`, `priority` and `within`.
+//!
+//! Older files may use these names for something else. So a value that makes no sense costs a
+//! warning and its whole column, and never a row.
+
+use std::ops::RangeInclusive;
+
+use super::columns::{Column, Columns};
+use super::constraints::attribute_name;
+use super::fault::Quoted;
+use super::number::Numbers;
+use super::source::Source;
+use crate::simulate::limits::MAX_NODES;
+use crate::simulate::model::{Terms, Trace};
+
+pub(super) struct TermColumns<'a> {
+    gang_size: Option<WholeNumbers<'a>>,
+    priority: Option<WholeNumbers<'a>>,
+    within: Option<Column<'a>>,
+}
+
+impl<'a> TermColumns<'a> {
+    pub(super) fn find(columns: &mut Columns<'a>) -> Self {
+        // A name that is there twice is left among the columns not used.
+        let mut find = |name| columns.optional(&[name]).ok().flatten();
+        let within = find("within");
+        let mut numbers = |name, range| {
+            Some(WholeNumbers {
+                column: find(name)?,
+                range,
+                first_misfit: None,
+            })
+        };
+        Self {
+            gang_size: numbers("gang_size", 1..=MAX_NODES as i32),
+            priority: numbers("priority", i32::MIN..=i32::MAX),
+            within,
+        }
+    }
+
+    pub(super) fn read(&mut self, line: u64, cells: &[String]) -> Terms {
+        let number = |column: &mut Option<WholeNumbers<'_>>| column.as_mut()?.read(line, cells);
+        let within = self.within.map(|column| attribute_name(column.text(cells)));
+        Terms {
+            gang_size: number(&mut self.gang_size).map(|size| size.unsigned_abs().into()),
+            priority: number(&mut self.priority).unwrap_or(0),
+            within: within.filter(|name| !name.is_empty()),
+            total_of: None,
+        }
+    }
+
+    /// Takes out of `trace` what came from a column that turned out to hold something else.
+    pub(super) fn drop_misfits(&self, source: &Source<'_>, trace: &mut Trace) {
+        let mut drop = |column: &Option<WholeNumbers<'_>>, forget: fn(&mut Terms)| {
+            if let Some(note) = column.as_ref().and_then(|column| column.note(source)) {
+                trace.notes.push(note);
+                trace.revise_kinds(|kind| forget(&mut kind.terms));
+            }
+        };
+        drop(&self.gang_size, |terms| terms.gang_size = None);
+        drop(&self.priority, |terms| terms.priority = 0);
+    }
+}
+
+struct WholeNumbers<'a> {
+    column: Column<'a>,
+    range: RangeInclusive<i32>,
+    /// With its line.
+    first_misfit: Option<(u64, String)>,
+}
+
+impl WholeNumbers<'_> {
+    fn read(&mut self, line: u64, cells: &[String]) -> Option<i32> {
+        let text = Some(self.column.text(cells)).filter(|text| !text.is_empty())?;
+        let number = whole_number(text).filter(|number| self.range.contains(number));
+        if number.is_none() {
+            self.first_misfit
+                .get_or_insert_with(|| (line, text.to_owned()));
+        }
+        number
+    }
+
+    fn note(&self, source: &Source<'_>) -> Option<String> {
+        let (line, text) = self.first_misfit.as_ref()?;
+        let cause = format!(
+            "the column {} is not used for any job, since {} is not a plain whole number from {} to {}",
+            self.column.title,
+            Quoted(text),
+            self.range.start(),
+            self.range.end()
+        );
+        Some(source.error_at(*line, cause).to_string())
+    }
+}
+
+fn whole_number(text: &str) -> Option<i32> {
+    let (sign, digits) = match text.strip_prefix(['-', '\u{2212}']) {
+        Some(digits) => (-1.0, digits),
+        None => (1.0, text),
+    };
+    // These cells must have no say in how the file's other numbers are read.
+    let mut numbers = Numbers::default();
+    let value = sign * numbers.read(digits).ok()?;
+    let whole = value as i32;
+    (f64::from(whole) == value && numbers.doubt(false).is_none()).then_some(whole)
+}

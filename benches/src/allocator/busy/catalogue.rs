@@ -2,6 +2,7 @@
 
 use super::cycles::{self, Scale};
 use super::questions;
+use super::racks::{self, Reach};
 use crate::{Case, Stopwatch};
 
 const USUAL: Scale = Scale {
@@ -9,7 +10,7 @@ const USUAL: Scale = Scale {
     shapes: 1_000,
 };
 
-/// Every workload at a tenth of its usual size, and then at that size.
+/// Every workload beside a variant of it: mostly at a tenth of its usual size, and then at that size.
 pub(in crate::allocator) fn cases() -> Vec<Case> {
     let pairs = [
         pair("backlog", "cycle", 100_000, |requests, watch| {
@@ -17,6 +18,9 @@ pub(in crate::allocator) fn cases() -> Vec<Case> {
         }),
         pair("gangs", "cycle", 1_000, |gangs, watch| {
             cycles::gangs(USUAL, gangs, watch)
+        }),
+        pair("rack-queue", "cycle", 20_000, |agents, watch| {
+            racks::queue(agents, 1_000, watch)
         }),
         pair("holds", "cycle", 20_000, cycles::holds),
         pair("constrained", "cycle", 5_000, |agents, watch| {
@@ -36,8 +40,20 @@ pub(in crate::allocator) fn cases() -> Vec<Case> {
             questions::reclaim_in_vain,
         ),
         pair("reclaim-gang", "call", 1_000, questions::reclaim_gang),
+        rack_gang(),
     ];
     pairs.into_iter().flatten().collect()
+}
+
+fn rack_gang() -> [Case; 2] {
+    let case = |label, reach| {
+        Case::new(format!("busy/rack-gang/{label}"), "cycle", move |watch| {
+            racks::place(20_000, reach, watch);
+        })
+    };
+    let anywhere = case("anywhere", Reach::Anywhere);
+    let within = case("within", Reach::OneRack).beside(&anywhere.name);
+    [anywhere, within]
 }
 
 fn pair<R: 'static>(

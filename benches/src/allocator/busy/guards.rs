@@ -1,6 +1,7 @@
 //! The work of a cycle in a busy cluster, counted and not timed, follows what has changed.
 
 use super::cycles::{self, Scale};
+use super::racks;
 use super::site::Work;
 use crate::Stopwatch;
 
@@ -37,6 +38,11 @@ fn more_waiting_gangs_add_little_to_a_steady_cycle() {
 #[test]
 fn more_agents_add_little_to_the_cost_of_standing_holds() {
     assert_growth(400, 3.0, cycles::holds);
+}
+
+#[test]
+fn more_racks_add_little_to_a_steady_cycle_behind_gangs_that_want_one() {
+    assert_growth(400, 3.0, |agents, watch| racks::queue(agents, 100, watch));
 }
 
 #[test]

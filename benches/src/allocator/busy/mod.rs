@@ -5,6 +5,7 @@ mod cycles;
 #[cfg(test)]
 mod guards;
 mod questions;
+mod racks;
 mod site;
 
 pub(super) use catalogue::cases;

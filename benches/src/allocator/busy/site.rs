@@ -39,8 +39,10 @@ pub(super) struct Site<'a> {
     pub(super) now: Time,
     pub(super) work: Work,
     watch: &'a Stopwatch,
-    /// The tasks that came with the agents of [`fill`](Self::fill), and still run.
+    /// The tasks that came with their agents and still run, of those that may end.
     first_tasks: Vec<TaskId>,
+    /// The tasks that the last round launched.
+    last_tasks: Vec<TaskId>,
     tasks_made: u64,
     rng: Rng,
     _metrics: Metrics,
@@ -56,6 +58,7 @@ impl<'a> Site<'a> {
             work: 0,
             watch,
             first_tasks: Vec::new(),
+            last_tasks: Vec::new(),
             tasks_made: 0,
             rng: Rng::with_seed(1),
         }
@@ -78,6 +81,13 @@ impl<'a> Site<'a> {
         self.allocator.add_agent(agent).unwrap()
     }
 
+    /// Adds an agent whose tasks [`release`](Self::release) may end.
+    pub(super) fn add_busy_agent(&mut self, agent: Agent) {
+        let agent = self.add_agent(agent);
+        let tasks = self.allocator.agent(agent).unwrap().tasks();
+        self.first_tasks.extend(tasks.map(|task| task.id()));
+    }
+
     /// Adds agents of mixed sizes in the pool `main`, whose tasks leave half a cpu on each.
     pub(super) fn fill(&mut self, agents: usize, tasks_each: usize, owners: &[Team]) {
         let kinds = AGENT_SIZES.map(|(cpus, mem)| {
@@ -92,9 +102,7 @@ impl<'a> Site<'a> {
                 let (owner, task) = (self.pick(owners), self.task(shape));
                 agent = agent.task(owner.runs(task));
             }
-            let agent = self.add_agent(agent);
-            let tasks = self.allocator.agent(agent).unwrap().tasks();
-            self.first_tasks.extend(tasks.map(|task| task.id()));
+            self.add_busy_agent(agent);
         }
     }
 
@@ -126,6 +134,13 @@ impl<'a> Site<'a> {
         for _ in 0..tasks {
             let index = self.rng.usize(..self.first_tasks.len());
             let task = self.first_tasks.swap_remove(index);
+            self.allocator.release(task).unwrap();
+        }
+    }
+
+    /// Ends the tasks that the last round launched.
+    pub(super) fn release_last_round(&mut self) {
+        for task in self.last_tasks.drain(..) {
             self.allocator.release(task).unwrap();
         }
     }
@@ -162,7 +177,7 @@ impl<'a> Site<'a> {
     }
 
     fn launch(&mut self, offers: &[Offer]) -> usize {
-        let mut tasks = 0;
+        self.last_tasks.clear();
         for offer in offers {
             let mut accept = Accept::new().refuse_rest(Duration::ZERO);
             for fill in offer.fills() {
@@ -171,9 +186,9 @@ impl<'a> Site<'a> {
                 }
             }
             let launched = self.allocator.accept(offer.id(), accept, self.now).unwrap();
-            tasks += launched.tasks().len();
+            self.last_tasks.extend(launched.tasks());
         }
-        tasks
+        self.last_tasks.len()
     }
 }
 

@@ -25,11 +25,14 @@ impl Model {
         )?;
         self.check_types(&spec.resources)?;
         require_names(&spec.taints)?;
+        if spec.overcommitted {
+            (spec.tasks.iter())
+                .try_for_each(|running| self.check_types(&running.task.resources))?;
+        }
         let mut left = spec.resources.clone();
         for (index, running) in spec.tasks.iter().enumerate() {
             self.known_framework(&running.member.framework)?;
             left = if spec.overcommitted {
-                self.check_types(&running.task.resources)?;
                 // No total is large enough for two tasks that use one port or one mount disk.
                 let whole = only(&running.task.resources, |item| !is_divisible(item));
                 let is_apart = |other: &RunningSpec| less(&whole, &other.task.resources) == whole;

@@ -7,6 +7,7 @@ use offerwheel::Resources;
 use super::batch::Batch;
 use super::placing::Slot;
 use super::state::{Hold, Kept, Model, Request};
+use crate::fact::Amounts;
 
 impl Model {
     pub(super) fn time_out_holds(&mut self) {
@@ -35,7 +36,7 @@ impl Model {
                 .clone();
             let stands = self.is_served(&request.member)
                 && match hold.pins {
-                    Some(pins) => self.serve_pins(&request, pins),
+                    Some(pins) => request.spec.takes_advice() && self.serve_pins(&request, pins),
                     None => {
                         let batch = self.batch(&request);
                         self.pick_slots(&batch)
@@ -138,8 +139,10 @@ impl Model {
                 agent: agent.to_owned(),
                 member: request.member.clone(),
                 resources: self.cut_to_reach(&request.member, agent, &free.saturating_sub(&left)),
+                withheld: Amounts::new(),
             };
-            self.hand_out(agent, |model| model.kept.push(kept));
+            let index = self.kept.len();
+            self.kept[index].withheld = self.hand_out(agent, |model| model.kept.push(kept));
         }
     }
 }

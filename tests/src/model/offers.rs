@@ -114,10 +114,11 @@ impl Model {
             });
             self.offers.len() - 1
         });
-        self.hand_out(agent, |model| {
+        let withheld = self.hand_out(agent, |model| {
             let offer = &mut model.offers[index];
             offer.resources = plus(&offer.resources, more);
         });
+        self.withheld.push(withheld);
         &mut self.offers[index]
     }
 

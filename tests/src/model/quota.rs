@@ -145,7 +145,7 @@ impl Model {
             quotas,
             consumed,
             free,
-            withheld: self.withheld.clone(),
+            withheld: self.withheld_in_all(),
         }
     }
 }

@@ -24,11 +24,8 @@ impl Model {
             .retain(|request| !has_key(request) || request.spec.has_parts_like(spec));
         let rises = match self.requests.iter_mut().find(|request| has_key(request)) {
             Some(known) => {
-                self.holds.retain(|hold| match hold.pins {
-                    _ if hold.request != known.id => true,
-                    Some(_) => spec.takes_advice(),
-                    None => spec.hold,
-                });
+                self.holds
+                    .retain(|h| h.request != known.id || spec.hold || h.pins.is_some());
                 let before = std::mem::replace(&mut known.spec, spec.clone());
                 (spec.parts.iter().zip(&before.parts)).any(|(new, old)| new.count > old.count)
             }

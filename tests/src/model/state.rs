@@ -35,8 +35,8 @@ pub struct Model {
     pub(crate) inverse_filters: Vec<InverseFilter>,
     /// What holds keep. It is empty between cycles.
     pub(crate) kept: Vec<Kept>,
-    /// What stays out of `surplus` for the sake of tainted agents. It is empty between cycles.
-    pub(crate) withheld: Amounts,
+    /// What each offer on a tainted agent keeps out of `surplus`. It is empty between cycles.
+    pub(crate) withheld: Vec<Amounts>,
     pub(crate) recovery: Option<Recovery>,
     pub(crate) rescinds: Vec<Fact>,
     pub(crate) ended_filters: BTreeMap<&'static str, u64>,
@@ -145,6 +145,8 @@ pub(crate) struct Kept {
     pub(crate) agent: String,
     pub(crate) member: Member,
     pub(crate) resources: Resources,
+    /// What it keeps out of `surplus`, if the agent is tainted.
+    pub(crate) withheld: Amounts,
 }
 
 #[derive(Clone, Debug)]

@@ -75,10 +75,10 @@ pub use allocator::Allocator;
 pub use audit::AuditError;
 pub use metrics::{Metrics, ResourceMetrics, RoleMetrics, RoleResourceMetrics, Snapshot};
 pub use spec::{
-    Accept, Advice, Agent, AgentOrder, AgentUpdate, Answer, Capability, Config, Counters, Event,
-    Fairness, Fill, FilterEnd, Framework, InverseOffer, Launched, Offer, Part, Placement, Policy,
-    Quota, Recovery, Request, Rescind, Rules, RunningTask, Spread, Stats, Subscription, Task,
-    TaskRef, Window,
+    Accept, Advice, Agent, AgentOrder, AgentUpdate, Answer, BackfillOrder, Capability, Config,
+    Counters, Event, Fairness, Fill, FilterEnd, Framework, InverseOffer, Launched, Offer, Part,
+    Placement, Policy, Quota, Recovery, Request, Rescind, Rules, RunningTask, Spread, Stats,
+    Subscription, Task, TaskRef, Window,
 };
 pub use value::{
     AgentId, Amount, Attributes, Constraint, Constraints, Error, ErrorKind, FrameworkId, Key,

@@ -8,7 +8,7 @@ use crate::change::Cluster;
 use crate::cycle::Cycle;
 use crate::index::ClusterRef;
 use crate::state::MemberIx;
-use crate::store::SlotMap;
+use crate::store::{SlotMap, SlotSet};
 use crate::value::{AgentIx, Time};
 
 pub(crate) fn explain(
@@ -46,6 +46,8 @@ pub(super) fn is_at_rest(cluster: &Cluster, now: Time) -> bool {
         .next_wake()
         .is_none_or(|wake| wake > now.max(state.now))
         && state.holds.is_empty()
+// As time passes, more tasks would run into a window.
+&& (state.maintenance.is_unused() || !state.has_durations)
 }
 
 /// One finding for each of `agents`.
@@ -97,10 +99,11 @@ pub(super) fn why_not_served(cluster: ClusterRef<'_>, member: MemberIx) -> Optio
 
 /// Runs the cycle for real, so that the answer cannot differ from what will happen.
 fn findings_of_cycle(mut cycle: Cycle<'_>, member: MemberIx, agents: &[AgentIx]) -> Vec<Finding> {
-    let inquiry = Inquiry::of_all_requests(cycle.cluster(), cycle.kept(), member);
+    let kept = cycle.kept();
+    let inquiry = Inquiry::of_all_requests(cycle.cluster(), &kept, member);
     let obstacles = Vec::from_iter(agents.iter().map(|&agent| inquiry.obstacle(agent)));
     drop(inquiry);
-    let kept_before = cycle.kept().len();
+    let standing = SlotSet::from_iter(kept.iter().map(|kept| kept.request));
     cycle.run_passes();
 
     let cluster = cycle.cluster();
@@ -115,8 +118,10 @@ fn findings_of_cycle(mut cycle: Cycle<'_>, member: MemberIx, agents: &[AgentIx])
             .drafts()
             .map(|offer| (offer.agent, in_the_way(Reason::Outranked, offer.member))),
     );
-    let new_holds = cycle.kept()[kept_before..]
-        .iter()
+    let new_holds = cycle
+        .kept()
+        .into_iter()
+        .filter(|kept| !standing.contains(&kept.request))
         .map(|kept| (kept.agent, cluster.state.requests[kept.request].member));
     outcomes.extend(
         new_holds

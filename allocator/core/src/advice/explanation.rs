@@ -2,7 +2,7 @@ use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::fmt;
 
-use crate::value::{Amount, Name, Role, Time};
+use crate::value::{AgentId, Amount, Name, Role, Time};
 
 macro_rules! reasons {
     ($($(#[$doc:meta])+ $reason:ident = $number:literal as $code:literal,)+) => {
@@ -52,7 +52,9 @@ reasons! {
     Taint = 17 as "taint",
     /// The framework lacks a capability that the agent, or all that is free on it, calls for.
     Capability = 6 as "capability",
-    /// The request would not fit even an idle cluster.
+    /// The request's tasks would run into a maintenance window.
+Maintenance = 19 as "maintenance",
+/// The request would not fit even an idle cluster.
     NeverFits = 18 as "never_fits",
     /// Everything is on offer or in tasks.
     NothingFree = 7 as "nothing_free",
@@ -111,6 +113,8 @@ pub(super) struct Finding {
     pub(super) until: Option<Time>,
     /// For a request that never fits, what rules most agents out.
     pub(super) cause: Option<Reason>,
+    /// For a request with a booking, its start and its agents.
+    pub(super) booking: Option<(Time, Vec<AgentId>)>,
 }
 
 impl From<Reason> for Finding {
@@ -121,6 +125,7 @@ impl From<Reason> for Finding {
             shortfall: None,
             until: None,
             cause: None,
+            booking: None,
         }
     }
 }
@@ -148,6 +153,20 @@ impl Explanation {
     /// When the filter in the way ends.
     pub fn until(&self) -> Option<Time> {
         self.finding.until
+    }
+
+    /// The start that the request's hold has booked. While no task outruns its
+    /// [duration](crate::Request::duration), nothing is backfilled that would delay it.
+    pub fn expected_start(&self) -> Option<Time> {
+        self.finding.booking.as_ref().map(|&(start, _)| start)
+    }
+
+    /// The agents that are booked for that start.
+    pub fn booked_agents(&self) -> &[AgentId] {
+        self.finding
+            .booking
+            .as_ref()
+            .map_or(&[], |(_, agents)| agents)
     }
 }
 

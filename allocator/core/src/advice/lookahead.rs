@@ -30,7 +30,9 @@ impl<'a> Lookahead<'a> {
             let (state, index) = copy.into_parts();
             (Cow::Owned(state), index)
         } else {
-            (Cow::Borrowed(state), index.clone())
+            let mut index = index.clone();
+            index.now = now.max(state.now);
+            (Cow::Borrowed(state), index)
         };
         Self {
             state,

@@ -199,7 +199,11 @@ impl<'a> Inquiry<'a> {
         let demand = probe.demand;
         let is_filtered = match self.cluster.eligible(demand, Some(self.member), agent) {
             Err(
-                unfit @ (Unfit::Inactive | Unfit::Constraint | Unfit::Taint | Unfit::Capability),
+                unfit @ (Unfit::Inactive
+                | Unfit::Constraint
+                | Unfit::Taint
+                | Unfit::Capability
+                | Unfit::Maintenance),
             ) => {
                 return Some(unfit.into());
             }
@@ -250,12 +254,20 @@ impl<'a> Inquiry<'a> {
 
     /// Why quota denies the request's batch, but for what is kept for it. A limit comes first.
     pub(super) fn quota_against(&self, request: RequestIx) -> Option<Finding> {
-        let (index, allowance) = (
-            self.cluster.index,
-            self.cluster.index.allowance(self.member),
-        );
+        let index = self.cluster.index;
+        // What its own hold keeps of quota is not in its way.
+        let allowance = match self.cluster.state.holds.get(request) {
+            Some(_) => (index.ledger).allowance_without_holds(
+                index.members[self.member].role,
+                &index.stocks.supply().firm,
+            ),
+            None => index.allowance(self.member),
+        };
         let needed = |bound: &Bound<'_>| {
-            let own = self.kept.iter().filter(|kept| kept.request == request);
+            let own = self
+                .kept
+                .iter()
+                .filter(|kept| kept.request == request && kept.is_charged);
             let kept = own.map(|kept| bound.firm_in(&kept.resources)).sum();
             bound
                 .firm_in_all(index.batch(request).tasks())
@@ -438,6 +450,7 @@ impl From<Unfit> for Reason {
             Unfit::Capability => Self::Capability,
             Unfit::TooSmall => Self::TooSmall,
             Unfit::Filtered => Self::Filtered,
+            Unfit::Maintenance => Self::Maintenance,
         }
     }
 }

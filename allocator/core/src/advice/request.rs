@@ -65,12 +65,17 @@ fn finding_of_cycle(mut cycle: Cycle<'_>, member: MemberIx, request: RequestIx) 
     if is_served(&cycle) {
         return Reason::Eligible.into();
     }
-    let hindrance = Inquiry::new(cycle.cluster(), cycle.kept(), member).hindrance(request);
+    let hindrance = Inquiry::new(cycle.cluster(), &cycle.kept(), member).hindrance(request);
     cycle.run_passes();
     if is_served(&cycle) {
-        Reason::Eligible.into()
-    } else {
-        hindrance
+        return Reason::Eligible.into();
+    }
+    let booking = cycle
+        .site(request)
+        .and_then(|site| Some((site.start?, site.agents.clone())));
+    Finding {
+        booking,
+        ..hindrance
     }
 }
 
@@ -80,7 +85,12 @@ impl Inquiry<'_> {
         let (state, index) = (self.cluster.state, self.cluster.index);
         let unfiltered = || Layout::new(self.cluster, request).ignoring_filters();
         let total = |agent: AgentIx| state.agents[agent].total();
-        if !unfiltered().fits(|agent| Some(Cow::Borrowed(total(agent)))) {
+        let idle = |agent| Some(Cow::Borrowed(total(agent)));
+        let has_windows = !state.maintenance.is_unused();
+        if !unfiltered().fits(idle) {
+            if has_windows && unfiltered().ignoring_maintenance().fits(idle) {
+                return Reason::Maintenance.into();
+            }
             return (self.reserved_otherwise(request, |agent| total(agent).clone()))
                 .unwrap_or_else(|| self.never_fits(request));
         }
@@ -120,6 +130,9 @@ impl Inquiry<'_> {
                 .filter(|filter| filter.until.is_some())
                 .min_by_key(|filter| filter.until);
             return first_to_end.unwrap_or_else(|| Reason::Filtered.into());
+        }
+        if has_windows && unfiltered().ignoring_maintenance().fits(free) {
+            return Reason::Maintenance.into();
         }
         let usable = |agent| {
             self.cluster

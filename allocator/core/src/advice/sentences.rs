@@ -45,7 +45,9 @@ pub(super) fn sentence(
         .as_ref()
         .map(|(name, amount)| format!("; it is {amount} {name} short"))
         .unwrap_or_default();
-    match (finding.reason, request) {
+    let seconds_to =
+        |time: Time| Amount::from_thousandths(time.as_millis().saturating_sub(now.as_millis()));
+    let why = match (finding.reason, request) {
         (Reason::NoRequests, Some(request)) => format!("{who} has no {request} in {role}"),
         (Reason::NothingFree, Some(request)) => {
             format!("too little is free for {request}; it waits for tasks to end")
@@ -62,6 +64,10 @@ pub(super) fn sentence(
                 "{request} would not fit even an idle cluster: {}",
                 why_never(finding.cause)
             )
+        }
+        (Reason::Maintenance, request) => {
+            let request = request.unwrap_or_else(|| format!("a task of {who}"));
+            format!("{request} would run into maintenance on {agent}")
         }
         (Reason::Taint, _) => format!("{agent} has a taint that {who} does not tolerate"),
         (Reason::Recovering, _) => {
@@ -89,11 +95,7 @@ pub(super) fn sentence(
             format!("a task of {who} fits {agent}, but its whole gang does not fit the cluster")
         }
         (Reason::Filtered, _) => {
-            let left = Amount::from_thousandths(
-                finding
-                    .until
-                    .map_or(0, |end| end.as_millis().saturating_sub(now.as_millis())),
-            );
+            let left = seconds_to(finding.until.unwrap_or(now));
             format!("{who} declined {agent}; the filter ends in {left} s, or on revive")
         }
         (Reason::Outranked, _) => {
@@ -102,6 +104,10 @@ pub(super) fn sentence(
         (Reason::Eligible, _) => {
             format!("nothing keeps {who} from {agent}: the next cycle serves it")
         }
+    };
+    match finding.booking {
+        Some((start, _)) => format!("{why}; it has booked a start in {} s", seconds_to(start)),
+        None => why,
     }
 }
 
@@ -113,6 +119,7 @@ fn why_never(cause: Option<Reason>) -> &'static str {
         }
         Some(Reason::Taint) => "most agents have a taint that it does not tolerate",
         Some(Reason::Capability) => "its framework lacks a capability",
+        Some(Reason::Maintenance) => "it would run into maintenance on most agents",
         Some(Reason::TooSmall) => "most agents are too small for one of its tasks",
         Some(_) => {
             "the agents that suit it have too few places, or too few in the domains that it may use"

@@ -36,6 +36,13 @@ impl Allocator {
         self.publish();
     }
 
+    /// Tells the time without running a cycle, so that [past use](Self::past_use) counts the calls
+    /// that follow at the right time. No filter or offer ends.
+    pub fn advance(&mut self, now: Time) {
+        self.cluster.pass_time(now);
+        self.publish();
+    }
+
     /// The next thing to tell a framework: rescinds first, then offers, then inverse offers.
     ///
     /// An offer that ends before it is polled is never delivered, and neither is its rescind. So
@@ -76,6 +83,11 @@ impl Allocator {
         if let Some(publisher) = &mut self.publisher {
             publisher.start(&mut self.cluster);
         }
+    }
+
+    #[cfg(feature = "json")]
+    pub(crate) fn set_clock(&mut self, now: Time) {
+        self.cluster.set_clock(now);
     }
 
     #[inline]

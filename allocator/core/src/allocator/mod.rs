@@ -8,5 +8,6 @@ mod frameworks;
 mod offers;
 mod policy;
 mod reading;
+mod time;
 
 pub use facade::Allocator;

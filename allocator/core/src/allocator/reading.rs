@@ -79,7 +79,7 @@ impl Allocator {
             .map(move |slot| FrameworkView { cluster, slot })
     }
 
-    /// One role, if it or a descendant has a member, weight, quota or reservation.
+    /// One role, if it or a descendant has a member, weight, quota, reservation or past use.
     pub fn role(&self, role: &Role) -> Option<RoleView<'_>> {
         let cluster = self.cluster().read();
         cluster

@@ -92,7 +92,7 @@ impl Cluster {
                 .state
                 .tasks
                 .insert(agent, member, task, origin, self.state.now);
-            self.count_as_placed(id);
+            self.follow_new_task(id.0.slot);
             launched.0.push(id);
         }
 

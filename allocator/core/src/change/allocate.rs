@@ -29,6 +29,11 @@ impl Cluster {
             match change {
                 HoldChange::Began(request) => self.start_hold(request, None),
                 HoldChange::Ended(request) => drop(self.end_hold(request)),
+                HoldChange::Moved(request, site) => {
+                    if let Some(hold) = self.state.holds.get_mut(request) {
+                        hold.site = site;
+                    }
+                }
                 HoldChange::Repinned(request, pins) => {
                     if let Some(hold) = self.state.holds.get_mut(request) {
                         hold.pins = Some(pins);
@@ -60,6 +65,7 @@ impl Cluster {
             state.counters.offers += 1;
         }
         state.unsettled = outcome.goes_on;
+        state.holds_due = outcome.holds_due;
         state.counters.agents_visited += outcome.agents_visited;
         state.counters.subscriptions_visited += outcome.subscriptions_visited;
     }

@@ -63,6 +63,12 @@ impl Cluster {
         placement::audit(self.read())
     }
 
+    /// For a session, which tells the time before a call and takes it back if the call fails.
+    #[cfg(feature = "json")]
+    pub(crate) fn set_clock(&mut self, now: Time) {
+        self.state.now = now;
+    }
+
     #[inline]
     pub(super) fn advance(&mut self, now: Time) {
         self.state.now = self.state.now.max(now);

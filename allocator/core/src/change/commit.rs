@@ -2,6 +2,7 @@
 
 use super::Cluster;
 use crate::index::ClusterRef;
+use crate::placement::Unfit;
 use crate::spec::{Advice, Placement, RequestIx, TaskRef};
 use crate::state::Pin;
 use crate::value::{AgentIx, Error, ErrorKind, Result, TaskIx, Time};
@@ -73,7 +74,12 @@ fn resolve(cluster: ClusterRef<'_>, advice: &Advice) -> Result<Named, String> {
     // Filters are left out: the advice may count on one that is due at the next cycle.
     let open_agent = |placement: &Placement| {
         let demand = cluster.index.demand(request);
-        let can_take = |&agent: &AgentIx| cluster.eligible(demand, None, agent).is_ok();
+        let can_take = |&agent: &AgentIx| {
+            matches!(
+                cluster.eligible(demand, None, agent),
+                Ok(()) | Err(Unfit::Maintenance)
+            )
+        };
         let agent = cluster.state.agents.slot(placement.agent).filter(can_take);
         agent.ok_or_else(|| format!("{} can no longer take its tasks", placement.agent))
     };

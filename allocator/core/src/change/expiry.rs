@@ -12,8 +12,14 @@ impl Cluster {
     /// Counts a cycle at `now`, and ends its timers.
     #[inline]
     pub(crate) fn start_cycle(&mut self, now: Time) {
-        self.advance(now);
+        self.pass_time(now);
         self.state.counters.cycles += 1;
+        self.index.now = self.state.now;
+        self.state.unsettled |= self.state.are_holds_due(self.state.now);
+        while let Some(agent) = self.state.maintenance.pop_ended(self.state.now) {
+            self.state.unsettled |= self.state.has_durations;
+            self.tell(Change::WindowEnded(agent));
+        }
         if let Some(first) = self.pop_due() {
             self.end_due_timers(first);
         }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::Cluster;
+use crate::index::Change;
 use crate::spec::{Answer, Event, Window};
 use crate::state::{Notice, Timer, refusal_end};
 use crate::value::{AgentIx, FrameworkIx, Result, Time, bail, quoted};
@@ -10,10 +11,12 @@ use crate::value::{AgentIx, FrameworkIx, Result, Time, bail, quoted};
 impl Cluster {
     pub(crate) fn set_window(&mut self, agent: AgentIx, window: Option<Window>) {
         self.rescind_offers_on(agent);
+        let had_any = !self.state.maintenance.is_unused();
         let rescinded = self
             .state
             .maintenance
             .set_window(&mut self.state.timers, agent, window);
+        self.tell(Change::WindowSet { agent, had_any });
         self.announce_inverse_rescinds(rescinded);
     }
 

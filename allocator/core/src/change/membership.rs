@@ -52,6 +52,7 @@ impl Cluster {
     }
 
     fn remove_member(&mut self, member: MemberIx) {
+        self.forget_use_of(member);
         self.tell(Change::MemberRemoved(member));
         let (state, index) = (&mut self.state, &self.index);
         state.offers.forget_member(member);

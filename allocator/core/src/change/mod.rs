@@ -13,6 +13,7 @@ mod maintenance;
 mod membership;
 mod offers;
 mod operations;
+mod past_use;
 mod policy;
 mod requests;
 mod tasks;

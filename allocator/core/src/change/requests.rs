@@ -3,12 +3,13 @@
 use super::Cluster;
 use crate::index::Change;
 use crate::spec::{Fill, FilterEnd, Request, RequestIx};
-use crate::state::{Hold, MemberIx, Pin, Timer};
+use crate::state::{Hold, MemberIx, Pin, Site, Timer};
 use crate::value::{Key, Resource, Result, bail, quoted};
 
 impl Cluster {
     pub(crate) fn request(&mut self, member: MemberIx, spec: Request) -> Result<()> {
         self.check_request(member, &spec)?;
+        self.state.has_durations |= spec.duration.is_some();
         let mut known = self.state.requests.find(member, &spec.key);
         if let Some(outdated) =
             known.take_if(|known| !self.state.requests[*known].spec.has_shapes_of(&spec))
@@ -87,6 +88,8 @@ impl Cluster {
             request,
             timeout,
             pins,
+            began: self.state.now,
+            site: Site::default(),
         });
     }
 
@@ -94,6 +97,7 @@ impl Cluster {
     pub(super) fn end_hold(&mut self, request: RequestIx) -> Option<Vec<Pin>> {
         let hold = self.state.holds.remove(request)?;
         self.state.timers.cancel(hold.timeout);
+        self.tell(Change::HoldEnded(request));
         hold.pins
     }
 

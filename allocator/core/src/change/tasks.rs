@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Cluster;
 use crate::index::{Change, Placed};
 use crate::spec::{Origin, Rules, RunningTask, TaskRef};
-use crate::value::{AgentIx, Resources, Result, TaskId, TaskIx, bail, quoted};
+use crate::value::{AgentIx, Resources, Result, Span, TaskId, TaskIx, bail, quoted};
 
 impl Cluster {
     pub(crate) fn add_task(&mut self, agent: AgentIx, running: RunningTask) -> Result<TaskId> {
@@ -30,6 +30,7 @@ impl Cluster {
     pub(crate) fn release(&mut self, task: TaskIx) -> TaskRef {
         let id = self.state.tasks.id(task);
         let gone = self.state.tasks.remove(task);
+        self.count_use(gone.member, &gone.resources, false);
         self.tell(Change::TaskEnded((&gone).into()));
         if let Some(placed) = Placed::of_task(&gone) {
             self.tell(Change::Unplaced(placed));
@@ -46,6 +47,15 @@ impl Cluster {
 
     pub(crate) fn set_ending(&mut self, task: TaskIx, ending: bool) {
         self.state.tasks.set_ending(task, ending);
+    }
+
+    pub(crate) fn set_duration(&mut self, task: TaskIx, duration: Option<Span>) -> Result<()> {
+        self.state.refuse_in_v1(|| Some("set_duration"))?;
+        duration.into_iter().try_for_each(Span::check)?;
+        self.state.tasks.set_duration(task, duration);
+        self.state.has_durations |= duration.is_some();
+        self.tell(Change::EndSet(self.state.tasks[task].agent));
+        Ok(())
     }
 
     /// Checks a task for the agent of that name, on which `left` is unused.
@@ -87,6 +97,7 @@ impl Cluster {
             request,
             part: task.part.clone(),
             priority: 0,
+            duration: None,
             shape: task.resources.clone(),
         });
         let id = self
@@ -97,14 +108,23 @@ impl Cluster {
         let what = (&self.state.tasks[id.0.slot]).into();
         self.index
             .apply(&self.state, Change::TaskAdded { what, grants });
-        self.count_as_placed(id);
+        self.follow_new_task(id.0.slot);
         id
     }
 
+    /// Counts a task for its request, for bookings and for past use.
     #[inline]
-    pub(super) fn count_as_placed(&mut self, task: TaskId) {
-        if let Some(placed) = Placed::of_task(&self.state.tasks[task.0.slot]) {
+    pub(super) fn follow_new_task(&mut self, task: TaskIx) {
+        let record = &self.state.tasks[task];
+        if let Some(placed) = Placed::of_task(record) {
             self.index.apply(&self.state, Change::Placed(placed));
+        }
+        if record.details.duration.is_some() {
+            self.index.apply(&self.state, Change::EndSet(record.agent));
+            self.state.has_durations = true;
+        }
+        if self.state.config.half_life().is_some() {
+            self.count_use(record.member, &record.resources.clone(), true);
         }
     }
 }

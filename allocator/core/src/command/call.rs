@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use super::registration::Digest;
 use crate::{
-    Accept, Agent, AgentUpdate, Answer, Config, Framework, Key, Operation, Policy, Quota, Recovery,
-    Request, Resources, Role, Rules, Task, Time, Window,
+    Accept, Agent, AgentUpdate, Answer, Config, Framework, Key, Operation, Policy, Quantities,
+    Quota, Recovery, Request, Resources, Role, Rules, Task, Time, Window,
 };
 
 #[derive(Clone, Debug)]
@@ -28,6 +28,9 @@ pub(crate) enum Command {
     AcceptAll(Vec<Acceptance>),
     Release(Key),
     SetEnding(Key, bool),
+    SetDuration(Key, Option<Duration>),
+    SetPastUse(Role, Quantities),
+    PastUse,
     Reclaim { commit: bool },
     Maintenance { agent: Option<String> },
     Stats,
@@ -39,6 +42,7 @@ impl Command {
         matches!(
             self,
             Self::Stats
+                | Self::PastUse
                 | Self::Maintenance { .. }
                 | Self::Reclaim { commit: false }
                 | Self::Framework(_, FrameworkCommand::Explain { .. })
@@ -128,6 +132,7 @@ pub(crate) struct NamedTask {
     pub(crate) request: Option<Key>,
     pub(crate) part: Option<Key>,
     pub(crate) priority: Option<i32>,
+    pub(crate) duration: Option<Duration>,
 }
 
 impl NamedTask {
@@ -137,6 +142,7 @@ impl NamedTask {
         let task = self.group.iter().fold(task, Task::group);
         let task = self.request.iter().fold(task, Task::request);
         let task = self.part.iter().fold(task, Task::part);
+        let task = self.duration.into_iter().fold(task, Task::duration);
         self.priority.into_iter().fold(task, Task::priority)
     }
 }

@@ -1,7 +1,7 @@
 //! What a call answers.
 
 use super::notice::Notice;
-use crate::{Census, Explanation, Key, Role, Stats, Window};
+use crate::{Census, Explanation, Key, Quantities, Role, Stats, Window};
 
 /// The answer to a call that succeeded.
 ///
@@ -91,7 +91,9 @@ pub(crate) enum Body {
 #[derive(Clone, Debug)]
 pub(crate) enum Report {
     Stats(Stats),
-    Explain(Explanation),
+    /// With the names of the agents that are booked.
+    Explain(Explanation, Vec<String>),
+    PastUse(Vec<(Role, Quantities)>),
     Census(Census),
     Reclaim(Vec<Victims>),
     Maintenance(Vec<Maintained>),

@@ -1,14 +1,16 @@
 //! Keeping what comes free for a request that does not fit yet.
 
 use std::borrow::Cow;
+use std::time::Duration;
 
+use super::reviews::Reviews;
 use super::state::Cycle;
-use crate::index::{Allocation, Change, Pass, Reach};
-use crate::placement::{Availability, Place, by_name};
-use crate::spec::RequestIx;
-use crate::state::{MemberIx, Pin};
-use crate::store::SlotSet;
-use crate::value::{AgentIx, Resources};
+use crate::index::{Allocation, Amounts, Change, ClusterRef, Needs, Pass, Reach, Search, Wait};
+use crate::placement::{Availability, Claim, Place, by_name};
+use crate::spec::{RequestIx, Rules};
+use crate::state::{Hold, MemberIx, Pin, Site};
+use crate::store::{SlotSet, Trim};
+use crate::value::{AgentIx, Resources, Time, When};
 
 /// The holds as they stand during a cycle.
 #[derive(Debug, Default)]
@@ -18,6 +20,10 @@ pub(super) struct Holds {
     requests: SlotSet<RequestIx>,
     /// The subscriptions with a hold that is not pinned.
     members: SlotSet<MemberIx>,
+    /// The agents on which a hold may find an earlier start than in the last round.
+    pub(super) changed: SlotSet<AgentIx>,
+    /// When time alone may next change how one is served.
+    pub(super) due: Option<Time>,
 }
 
 /// Resources that a hold keeps until the cycle ends.
@@ -26,17 +32,20 @@ pub(crate) struct Kept {
     pub(crate) request: RequestIx,
     pub(crate) agent: AgentIx,
     pub(crate) resources: Resources,
+    /// Whether they count as held by the subscription, or are only set aside.
+    pub(crate) is_charged: bool,
 }
 
 #[derive(Debug)]
 pub(crate) enum HoldChange {
     Began(RequestIx),
+    Moved(RequestIx, Site),
     Repinned(RequestIx, Vec<Pin>),
     Ended(RequestIx),
 }
 
 #[derive(PartialEq)]
-enum Served {
+pub(super) enum Served {
     Filled,
     Keeping,
     /// It could not fit, or quota would not allow it, even if everything came free.
@@ -48,33 +57,47 @@ impl Holds {
         self.requests.contains(&request)
     }
 
-    /// A subscription has one unpinned hold at a time.
-    pub(super) fn may_begin(&self, member: MemberIx) -> bool {
-        !self.members.contains(&member)
+    fn look_again_by(&mut self, time: Time) {
+        self.due = Some(self.due.map_or(time, |due| due.min(time)));
     }
 }
 
 impl Cycle<'_> {
+    /// A subscription has one unpinned hold at a time.
+    #[inline]
+    pub(super) fn may_begin_hold(&self, member: MemberIx) -> bool {
+        let members = &self.holds.members;
+        members.len() < self.state.config.most_holds() && !members.contains(&member)
+    }
+
     /// Serves the holds that stand from earlier cycles.
     pub(super) fn serve_holds(&mut self) {
+        if !self.index.waits.is_empty() {
+            self.holds.changed = self.index.lineup.changed().collect();
+        }
         for hold in self.state.holds.iter() {
             let member = self.state.requests[hold.request].member;
             let served = match &hold.pins {
                 _ if !self.state.frameworks.is_served(member) => Served::Futile,
                 Some(pins) => self.serve_pinned(hold.request, pins),
-                None => self.serve_unpinned(hold.request),
+                None => self.serve_unpinned(hold.request, Some(hold)),
             };
             if served != Served::Keeping {
                 self.holds.changes.push(HoldChange::Ended(hold.request));
+                self.replace_wait(hold.request, None);
             }
         }
     }
 
     /// Returns true if the request was filled or began to hold.
     pub(super) fn begin_hold(&mut self, request: RequestIx) -> bool {
-        match self.serve_unpinned(request) {
+        let changes = self.holds.changes.len();
+        match self.serve_unpinned(request, None) {
             Served::Futile => return false,
-            Served::Keeping => self.holds.changes.push(HoldChange::Began(request)),
+            Served::Keeping => self
+                .holds
+                .changes
+                .insert(changes, HoldChange::Began(request)),
             Served::Filled => {}
         }
         self.judge_blocked(self.state.requests[request].member);
@@ -89,6 +112,7 @@ impl Cycle<'_> {
             request,
             agent,
             resources,
+            ..
         } in &self.holds.kept
         {
             let (agent, member) = (*agent, self.state.requests[*request].member);
@@ -99,33 +123,138 @@ impl Cycle<'_> {
             };
             self.index.apply(self.state, Change::Returned(kept));
         }
+        self.put_all_back();
+        let kept_quota = self.index.ledger.end_keeping();
+        if !self.index.waits.is_empty() {
+            self.index.lineup.forget_changes();
+        }
         let holds = &mut self.holds;
         let filled = holds
             .requests
             .extract_if(|&request| !self.index.queues.is_queued(request));
         holds.changes.extend(filled.map(HoldChange::Ended));
-        !holds.kept.is_empty() || !holds.requests.is_empty()
+        kept_quota
+            || self.backfill.has_bookings
+            || !holds.kept.is_empty()
+            || !holds.requests.is_empty()
     }
 
-    fn serve_unpinned(&mut self, request: RequestIx) -> Served {
+    /// What `plan` needs of each agent. An agent's places must be together.
+    pub(super) fn needs(&self, request: RequestIx, plan: &[Place]) -> Needs {
+        let origins = &self.state.requests[request].origins;
+        let on_agent = |places: &[Place]| {
+            let mut needed = Resources::new();
+            for place in places {
+                needed.add(&origins[usize::from(place.part)].shape.times(place.count));
+            }
+            (places[0].agent, needed)
+        };
+        plan.chunk_by(|a, b| a.agent == b.agent)
+            .map(on_agent)
+            .collect()
+    }
+
+    pub(super) fn note_site(&mut self, request: RequestIx, last: &Site, site: Site) {
+        if site != *last {
+            self.holds.changes.push(HoldChange::Moved(request, site));
+        }
+    }
+
+    /// Notes that the request holds, and what for.
+    pub(super) fn note_wait(&mut self, request: RequestIx, wait: Wait) {
+        self.holds.requests.insert(request);
+        if self.state.has_durations {
+            self.holds
+                .look_again_by(self.index.now + Duration::from_millis(1));
+            self.replace_wait(request, Some(wait));
+        }
+    }
+
+    /// Younger holds may start sooner where this one no longer waits as it did.
+    fn replace_wait(&mut self, request: RequestIx, new: Option<Wait>) {
+        let Some(old) = self.index.waits.remove(&request) else {
+            return self.index.waits.extend(new.map(|new| (request, new)));
+        };
+        let is_same =
+            |new: &Wait| (&new.needs, new.start, new.end) == (&old.needs, old.start, old.end);
+        if !new.as_ref().is_some_and(is_same) {
+            self.holds
+                .changed
+                .extend(old.needs.iter().map(|&(agent, _)| agent));
+        }
+        self.index.waits.extend(new.map(|new| (request, new)));
+        self.index.waits.trim();
+    }
+
+    /// `standing` is `None` for a hold that is about to begin.
+    fn serve_unpinned(&mut self, request: RequestIx, standing: Option<&Hold>) -> Served {
         let (index, member) = (&*self.index, self.state.requests[request].member);
-        let if_idle = (index.ledger).allowance(index.members[member].role, index.stocks.capacity());
-        let reach = index.batch(request).reach(&if_idle, Pass::First);
+        let if_idle = (index.ledger)
+            .allowance_without_holds(index.members[member].role, index.stocks.capacity());
+        let Some(reach) = index.batch(request).reach(&if_idle, Pass::First) else {
+            return Served::Futile;
+        };
         drop(if_idle);
-        let plan = reach.and_then(|reach| {
-            let plan = self
-                .planner
-                .plan(self.index, request, Availability::Eventual)?;
-            (reach == Reach::Anywhere || self.is_all_tainted(&plan)).then_some(plan)
-        });
-        let Some(plan) = plan else {
+        let nowhere = Site::default();
+        let (began, last) = standing.map_or((index.now, &nowhere), |hold| (hold.began, &hold.site));
+        let reviews = Reviews::new(began, index.now);
+
+        let search = self
+            .state
+            .has_durations
+            .then(|| self.search_for(request, reach));
+        let served =
+            search.and_then(|search| self.serve_timed(request, search, last, reviews.count));
+        let served =
+            served.unwrap_or_else(|| self.serve_untimed(request, reach, search, last, reviews));
+        if served == Served::Keeping {
+            self.holds.members.insert(member);
+        }
+        served
+    }
+
+    /// `search` has found no start.
+    fn serve_untimed(
+        &mut self,
+        request: RequestIx,
+        reach: Reach,
+        search: Option<Search>,
+        last: &Site,
+        reviews: Reviews,
+    ) -> Served {
+        let (state, is_reviewed) = (self.state, self.state.config.rules > Rules::V1);
+        let is_in_reach =
+            |cycle: &Self, plan: &[Place]| reach == Reach::Anywhere || cycle.is_all_tainted(plan);
+        let nearest = self
+            .planner
+            .plan(self.index, request, Availability::Eventual);
+        let Some(mut plan) = nearest.filter(|plan| is_in_reach(self, plan)) else {
             return Served::Futile;
         };
         if self.fill(request, &plan) {
             return Served::Filled;
         }
-        self.keep(request, &plan);
-        self.holds.members.insert(member);
+        if is_reviewed {
+            let other = self.avoid_old_tasks(request, &plan, last, reviews);
+            plan = other
+                .filter(|other| is_in_reach(self, other))
+                .unwrap_or(plan);
+            let on_agents = plan.chunk_by(|a, b| a.agent == b.agent);
+            let agents = on_agents
+                .map(|places| state.agents.id(places[0].agent))
+                .collect();
+            self.note_site(
+                request,
+                last,
+                Site {
+                    agents,
+                    start: None,
+                    reviews: reviews.count,
+                },
+            );
+            self.holds.look_again_by(reviews.next());
+        }
+        self.keep(request, &plan, search);
         Served::Keeping
     }
 
@@ -151,7 +280,7 @@ impl Cycle<'_> {
             return Served::Futile;
         }
 
-        self.keep(request, &by_name(state, &plan));
+        self.keep(request, &by_name(state, &plan), None);
         let pin = |&Place { agent, count, .. }: &Place| Pin {
             agent: state.agents.id(agent),
             count,
@@ -197,22 +326,43 @@ impl Cycle<'_> {
             .all(|place| self.index.stocks[place.agent].is_tainted)
     }
 
-    /// Keeps what is free of the places of `plan`, as far as quota allows.
-    fn keep(&mut self, request: RequestIx, plan: &[Place]) {
-        let record = &self.state.requests[request];
-        let member = record.member;
-        self.holds.requests.insert(request);
-        for places in plan.chunk_by(|a, b| a.agent == b.agent) {
-            let (agent, mut needed) = (places[0].agent, Resources::new());
-            for place in places {
-                needed.add(
-                    &record.origins[usize::from(place.part)]
-                        .shape
-                        .times(place.count),
-                );
-            }
-            let useful = self.index.stocks[agent].free.intersection(&needed);
+    /// Keeps what is free of the places of `plan`, as far as quota allows, and room for the rest.
+    fn keep(&mut self, request: RequestIx, plan: &[Place], search: Option<Search>) {
+        let (state, member) = (self.state, self.state.requests[request].member);
+        let (needs, never) = (self.needs(request, plan), When::Never);
+        (self.planner.forecast).claim_quota(
+            ClusterRef {
+                state,
+                index: self.index,
+            },
+            member,
+            &needs,
+        );
+        let keeps_room = state.config.rules > Rules::V1 && !self.index.ledger.is_unused();
+        let mut lacking = Amounts::default();
+        for &(agent, ref needed) in &needs {
+            let useful = self.index.stocks[agent].free.intersection(needed);
             let resources = self.index.allowance_on(member, agent).cut_to_most(&useful);
+            if keeps_room {
+                lacking += &self
+                    .index
+                    .catalog
+                    .tally(&needed.saturating_sub(&resources))
+                    .firm;
+            }
+            if state.has_durations {
+                let claim = Claim {
+                    request,
+                    resources: needed.saturating_sub(&resources),
+                    start: never,
+                    end: never,
+                };
+                self.planner.forecast.note_claim(agent, claim);
+                // What quota lets it keep can fall with no change to the agent.
+                self.holds
+                    .changed
+                    .extend((resources != useful).then_some(agent));
+            }
             if !resources.is_empty() {
                 let what = Allocation {
                     agent,
@@ -220,7 +370,7 @@ impl Cycle<'_> {
                     resources: &resources,
                 };
                 self.index.apply(
-                    self.state,
+                    state,
                     Change::Lent {
                         what,
                         grants: 0,
@@ -231,8 +381,21 @@ impl Cycle<'_> {
                     request,
                     agent,
                     resources,
+                    is_charged: true,
                 });
             }
         }
+        self.index
+            .ledger
+            .keep_room(self.index.members[member].role, &lacking);
+        self.note_wait(
+            request,
+            Wait {
+                needs,
+                start: never,
+                end: never,
+                search,
+            },
+        );
     }
 }

@@ -6,11 +6,14 @@
 //! Much of its speed rests on one fact: free resources, `room`, `claim` and `surplus` only fall
 //! until the cycle ends. What has failed need not be tried again.
 
+mod backfill;
+mod bookings;
 mod drafts;
 mod hdrf;
 mod holds;
 mod overtaking;
 mod passes;
+mod reviews;
 mod state;
 mod turns;
 mod visits;

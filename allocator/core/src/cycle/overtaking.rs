@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::state::Cycle;
 use crate::index::{Pass, Rank};
-use crate::spec::RequestIx;
+use crate::spec::{RequestIx, Rules};
 use crate::state::MemberIx;
 use crate::store::SlotSet;
 use crate::value::{AgentIx, Name};
@@ -35,7 +35,7 @@ impl Cycle<'_> {
     pub(super) fn pass_over(&mut self, member: MemberIx, ranks: Range<Rank>) {
         let queues = &self.index.queues;
         if !queues.anyone_seeks_hold()
-            || !self.holds.may_begin(member)
+            || !self.may_begin_hold(member)
             || queues.hold_seekers(member, ranks.clone()).next().is_none()
         {
             return;
@@ -54,10 +54,14 @@ impl Cycle<'_> {
         }
     }
 
-    /// Called before anyone is offered `agents`. Returns true if a request that was
+    /// Called before `taker` is offered `agents`. Returns true if a request that was
     /// passed over has begun to hold, which voids that offer.
     #[inline]
-    pub(super) fn begin_hold_on(&mut self, agents: impl Iterator<Item = AgentIx> + Clone) -> bool {
+    pub(super) fn begin_hold_before(
+        &mut self,
+        taker: MemberIx,
+        agents: impl Iterator<Item = AgentIx> + Clone,
+    ) -> bool {
         !self.passed_over.stretches.is_empty()
             && self.begin_first_hold(|cycle, member, request| {
                 let demands = &cycle.index.batch(request).demands;
@@ -70,6 +74,24 @@ impl Cycle<'_> {
                 agents
                     .clone()
                     .any(|agent| demands.iter().any(|demand| suits(agent, demand)))
+                    || cycle.shares_limit(request, taker)
+            })
+    }
+
+    /// Whether `taker` may use room under a limit that the request needs.
+    fn shares_limit(&self, request: RequestIx, taker: MemberIx) -> bool {
+        let (state, index) = (self.state, &*self.index);
+        let own = index.members[state.requests[request].member].role;
+        state.config.rules > Rules::V1
+            && index.ledger.limits_over(own).any(|(role, line)| {
+                let mut items = index
+                    .batch(request)
+                    .tasks()
+                    .flat_map(|(shape, _)| shape.iter());
+                state.roles[role]
+                    .role
+                    .contains(&state.frameworks[taker].role)
+                    && items.any(|item| item.firm().is_some() && item.key() == line.name())
             })
     }
 
@@ -112,7 +134,7 @@ impl Cycle<'_> {
 
     /// The first request of `stretch` from `from` on that may still begin a hold.
     fn next_seeker(&self, stretch: &Stretch, from: Rank) -> Option<Rank> {
-        if !self.holds.may_begin(stretch.member) || from >= stretch.ranks.end {
+        if !self.may_begin_hold(stretch.member) || from >= stretch.ranks.end {
             return None;
         }
         let mut seekers = self

@@ -6,6 +6,7 @@ use super::overtaking::PassedOver;
 use super::state::Cycle;
 use crate::index::{Index, Lane, Pass, Scope};
 use crate::state::State;
+use crate::value::Time;
 use crate::value::limits::MAX_TASKS_PER_CYCLE;
 
 /// What a cycle has decided. Its index counts all of it already.
@@ -15,6 +16,8 @@ pub(crate) struct Outcome {
     pub(crate) holds: Vec<HoldChange>,
     /// Whether the next cycle has something to do even without a call.
     pub(crate) goes_on: bool,
+    /// When time alone may next change what a cycle does for a hold.
+    pub(crate) holds_due: Option<Time>,
     pub(crate) agents_visited: u64,
     pub(crate) subscriptions_visited: u64,
 }
@@ -58,6 +61,7 @@ impl<'a> Cycle<'a> {
         self.planner.begin_pass();
         self.index.lineup.begin_pass(self.number, pass);
         self.scale_for_pass();
+        self.plan_shortest_first();
 
         self.visit_agents();
         while self.turns_can_matter()
@@ -83,6 +87,7 @@ impl<'a> Cycle<'a> {
         }
         Outcome {
             drafts: self.drafts.into_vec(),
+            holds_due: self.holds.due,
             holds: self.holds.changes,
             goes_on: (self.made_change && may_go_on) || self.tasks_placed >= MAX_TASKS_PER_CYCLE,
             agents_visited: self.agents_visited + self.planner.finish(self.index),

@@ -2,14 +2,15 @@ use std::num::NonZeroU64;
 
 use smallvec::SmallVec;
 
+use super::backfill::Backfill;
 use super::drafts::{Draft, Drafts};
 use super::hdrf::Hdrf;
-use super::holds::{Holds, Kept};
+use super::holds::{HoldChange, Holds, Kept};
 use super::overtaking::PassedOver;
 use crate::index::{Allocation, Change, ClusterRef, Index, Pass, Placed, Rank};
 use crate::placement::{Place, Planner};
 use crate::spec::{Fill, RequestIx};
-use crate::state::{MemberIx, State};
+use crate::state::{MemberIx, Site, State};
 use crate::store::SlotMap;
 use crate::value::{AgentIx, Resources};
 
@@ -26,6 +27,7 @@ pub(crate) struct Cycle<'a> {
     pub(super) planner: Planner<'a>,
     pub(super) drafts: Drafts,
     pub(super) holds: Holds,
+    pub(super) backfill: Backfill,
     pub(super) passed_over: PassedOver,
     /// Where each subscription's next turn begins. Its requests before that are left out of the pass.
     pub(super) turns: SlotMap<MemberIx, Rank>,
@@ -53,6 +55,7 @@ impl<'a> Cycle<'a> {
             stamp: 0,
             drafts: Drafts::default(),
             holds: Holds::default(),
+            backfill: Backfill::default(),
             passed_over: PassedOver::default(),
             turns: SlotMap::default(),
             hdrf: None,
@@ -73,8 +76,24 @@ impl<'a> Cycle<'a> {
         }
     }
 
-    pub(crate) fn kept(&self) -> &[Kept] {
-        &self.holds.kept
+    /// What holds keep or have set aside.
+    pub(crate) fn kept(&self) -> Vec<Kept> {
+        [self.holds.kept.clone(), self.set_aside_by_hold()].concat()
+    }
+
+    /// Where the request's hold waits, if it has one.
+    pub(crate) fn site(&self, request: RequestIx) -> Option<&Site> {
+        let moved = self
+            .holds
+            .changes
+            .iter()
+            .rev()
+            .find_map(|change| match change {
+                HoldChange::Moved(holder, site) if *holder == request => Some(site),
+                _ => None,
+            });
+        let site = moved.or_else(|| Some(&self.state.holds.get(request)?.site));
+        site.filter(|_| self.holds.is_holding(request) && self.index.queues.is_queued(request))
     }
 
     pub(crate) fn drafts(&self) -> impl Iterator<Item = &Draft> {
@@ -103,12 +122,23 @@ impl<'a> Cycle<'a> {
         };
         self.index.apply(self.state, lent);
         self.drafts.add(draft, resources, fill);
+        self.planner.forecast.note_offer(agent);
         self.made_change = true;
     }
 
     /// Offers the request's next batch where it fits.
     #[inline]
     pub(super) fn offer_tasks(&mut self, request: RequestIx, plan: &[Place]) {
+        match self.state.requests[request].spec.duration {
+            Some(duration) if self.index.queues.anyone_seeks_hold() => {
+                self.offer_timed(request, plan, duration);
+            }
+            _ => self.offer_places(request, plan),
+        }
+    }
+
+    #[inline]
+    pub(super) fn offer_places(&mut self, request: RequestIx, plan: &[Place]) {
         let (state, record) = (self.state, &self.state.requests[request]);
         let (member, tasks) = (
             record.member,

@@ -43,15 +43,24 @@ impl Cycle<'_> {
     }
 
     pub(super) fn take_turn(&mut self, member: MemberIx) {
+        if self.backfill.is_shortest_due {
+            // It may be someone else's turn after that.
+            return self.backfill_shortest_first();
+        }
         self.subscriptions_visited += 1;
         let from = self.turns.get(&member).copied().unwrap_or(Rank::FIRST);
-        match self.first_placeable(member, from, Quota::OfPass(self.pass)) {
+        let mut first = self.first_placeable(member, from, Quota::OfPass(self.pass));
+        if self.backfill.has_bookings {
+            let before = first.as_ref().map_or(Rank::LAST, |(rank, _)| *rank);
+            first = self.first_backfill(member, from..before).or(first);
+        }
+        match first {
             Some((rank, plan)) => {
                 if rank != from {
                     self.pass_over(member, from..rank);
                     self.turns.insert(member, rank);
                 }
-                if !self.begin_hold_on(plan.iter().map(|place| place.agent)) {
+                if !self.begin_hold_before(member, plan.iter().map(|place| place.agent)) {
                     self.offer_tasks(rank.request(), &plan);
                 }
             }

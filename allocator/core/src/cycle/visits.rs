@@ -175,7 +175,7 @@ impl Cycle<'_> {
                 Verdict::RoleIsSpent => self.index.tree.retire_group(&mut visit.walk, self.stamp),
                 Verdict::Offer(resources) => {
                     if self.take_turns_ahead_of(member)
-                        || self.begin_hold_on(std::iter::once(agent))
+                        || self.begin_hold_before(member, std::iter::once(agent))
                     {
                         return true;
                     }

@@ -18,6 +18,11 @@ pub(crate) struct Amounts {
 }
 
 impl Amounts {
+    pub(crate) const ZERO: Self = Self {
+        head: [0; INLINE],
+        tail: None,
+    };
+
     #[inline]
     pub(crate) fn get(&self, column: Column) -> u64 {
         match self.head.get(column) {

@@ -185,6 +185,13 @@ impl Index {
             "whether anyone seeks a hold"
         );
 
+        let has_no_hold = |&&request: &&RequestIx| state.holds.get(request).is_none();
+        audit_eq!(
+            self.waits.keys().find(has_no_hold),
+            None,
+            "a wait without a hold"
+        );
+
         let in_use = state
             .requests
             .iter()
@@ -207,10 +214,17 @@ impl Index {
     fn standing(&self, node: NodeIx) -> impl PartialEq + std::fmt::Debug + use<> {
         let lanes = [Lane::Offers, Lane::Requests].map(|lane| self.tree.waits(node, lane));
         let held = self.catalog.quantities(self.tree.held(node));
-        (held, self.tree.grants(node), self.tree.weight(node), lanes)
+        let past_use = self.catalog.quantities(self.tree.past_use(node));
+        (
+            held,
+            past_use,
+            self.tree.grants(node),
+            self.tree.weight(node),
+            lanes,
+        )
     }
 
-    /// The member's requests by class, and those that seek a hold.
+    /// The member's requests by class, those that seek a hold, and those with a duration.
     fn turns(&self, member: MemberIx) -> Vec<Vec<Rank>> {
         let by_class = self.queues.heads(member);
         by_class
@@ -223,6 +237,11 @@ impl Index {
             .chain([self
                 .queues
                 .hold_seekers(member, Rank::FIRST..Rank::LAST)
+                .collect()])
+            .chain([self
+                .queues
+                .timed(member, Rank::FIRST..Rank::LAST)
+                .map(|timed| timed.rank)
                 .collect()])
             .collect()
     }

@@ -9,7 +9,7 @@ use super::quota::{Allowance, Pass};
 use super::selectors::SelectorIx;
 use crate::spec::{Capabilities, RequestIx, Topology};
 use crate::state::{MemberIx, State};
-use crate::value::{Constraints, Names, Resources};
+use crate::value::{Constraints, Names, Resources, Span};
 
 /// The tasks that must be placed at once.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -34,6 +34,8 @@ pub(crate) struct Demand {
     pub(crate) capabilities: Capabilities,
     pub(crate) tolerates: Names,
     pub(crate) topology: Option<Arc<Topology>>,
+    /// Left out while no agent has a maintenance window, so that it does not split classes in vain.
+    pub(crate) duration: Option<Span>,
 }
 
 pub(super) type DetachedDemand = (Demand, [Option<Constraints>; 3]);
@@ -97,6 +99,7 @@ impl Index {
             capabilities: terms.capabilities,
             tolerates: terms.tolerates.clone(),
             topology: None,
+            duration: None,
         }
     }
 
@@ -170,6 +173,7 @@ impl Index {
             capabilities: shared.capabilities,
             tolerates: shared.tolerates.union(&spec.tolerates),
             topology: spec.topology.clone(),
+            duration: spec.duration.filter(|_| !state.maintenance.is_unused()),
         };
         let demands = SmallVec::<[_; 1]>::from_iter(counts.into_iter().map(demand));
         let has_placed = spec.topology.is_some() && self.jobs.get(member, &spec.key).is_some();

@@ -173,6 +173,17 @@ impl Catalog {
         amounts
     }
 
+    /// The quantities whose names are in use, as a vector.
+    pub(crate) fn amounts(&self, quantities: &Quantities) -> Amounts {
+        let mut amounts = Amounts::default();
+        for (name, amount) in quantities.entries() {
+            self.column(name)
+                .into_iter()
+                .for_each(|column| amounts.add_at(column, amount));
+        }
+        amounts
+    }
+
     /// The amounts above zero, by name.
     pub(crate) fn quantities(&self, amounts: &Amounts) -> Quantities {
         let name_of = |column: Column| self.columns.get(column)?.clone();

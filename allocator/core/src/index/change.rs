@@ -4,8 +4,8 @@ use super::Index;
 use super::jobs::Placed;
 use super::tree::Lane;
 use crate::spec::{Quota, RequestIx};
-use crate::state::{self, MemberIx, RoleIx, State};
-use crate::value::{AgentIx, Resources};
+use crate::state::{self, MemberIx, RoleIx, State, User};
+use crate::value::{AgentIx, Quantities, Resources};
 
 /// Something that has happened to the facts, or that a cycle has decided.
 ///
@@ -23,6 +23,14 @@ pub(crate) enum Change<'a> {
     AttributesSet(AgentIx),
     ActivitySet(AgentIx),
     TaintsSet(AgentIx),
+    /// Its maintenance window has been set or cleared. `had_any` if any agent had one before.
+    WindowSet {
+        agent: AgentIx,
+        had_any: bool,
+    },
+    WindowEnded(AgentIx),
+    /// One of its tasks is expected to end at another time.
+    EndSet(AgentIx),
     /// Quota has cut its mount or path disks, which the next cycle may cut otherwise.
     DisksCut(AgentIx),
     /// Its total is empty by now, and its offers, tasks and filters are gone.
@@ -35,6 +43,10 @@ pub(crate) enum Change<'a> {
         old: Option<&'a Quota>,
     },
     RoleRemoved(RoleIx),
+    PastUseSet {
+        user: User,
+        old: &'a Quantities,
+    },
 
     MemberAdded(MemberIx),
     /// It has subscribed, left, or been given other terms.
@@ -58,6 +70,7 @@ pub(crate) enum Change<'a> {
         count: u64,
     },
     RequestRemoved(RequestIx),
+    HoldEnded(RequestIx),
     /// Tasks that name a request have started, or are on offer.
     Placed(Placed<'a>),
     Unplaced(Placed<'a>),
@@ -70,6 +83,15 @@ pub(crate) enum Change<'a> {
     },
     /// An offer or a hold's keeping ends. This much of it comes back, and tasks have the rest.
     Returned(Allocation<'a>),
+    /// Free resources are set aside for a booking. They stay in the supply, and are nobody's.
+    SetAside {
+        agent: AgentIx,
+        resources: &'a Resources,
+    },
+    PutBack {
+        agent: AgentIx,
+        resources: &'a Resources,
+    },
     /// A task that was running already takes free resources.
     TaskAdded {
         what: Allocation<'a>,
@@ -156,7 +178,15 @@ impl Index {
                 self.set_total(state, agent, state.agents[agent].total());
                 self.lineup.wake(agent);
             }
-            Change::DisksCut(agent) => self.lineup.wake(agent),
+            Change::WindowSet { agent, had_any } => {
+                if state.has_durations && had_any == state.maintenance.is_unused() {
+                    self.classify_timed(state);
+                }
+                self.lineup.wake(agent);
+            }
+            Change::DisksCut(agent) | Change::WindowEnded(agent) | Change::EndSet(agent) => {
+                self.lineup.wake(agent);
+            }
             Change::AgentRemoved(agent) => {
                 self.selectors.forget_agent(agent);
                 self.filtered_by.take(agent);
@@ -173,6 +203,7 @@ impl Index {
             }
             Change::QuotaSet { role, old } => self.set_quota(state, role, old),
             Change::RoleRemoved(role) => self.remove_role(role),
+            Change::PastUseSet { user, old } => self.set_past_use(state, user, old),
 
             Change::MemberAdded(member) => self.add_member(state, member),
             Change::TermsSet(member) => self.set_terms(state, member),
@@ -200,6 +231,7 @@ impl Index {
                 self.requeue(state, request);
             }
             Change::RequestRemoved(request) => self.remove_request(state, request),
+            Change::HoldEnded(request) => self.end_wait(request),
             Change::Placed(placed) | Change::Unplaced(placed) => {
                 if self.jobs.follows(placed.member) {
                     let added = matches!(change, Change::Placed(_));
@@ -233,6 +265,14 @@ impl Index {
                     self.refund(what, &tally);
                     self.lineup.wake(what.agent);
                 }
+            }
+            Change::SetAside { agent, resources } => {
+                self.stocks.set_aside(agent, resources);
+                self.lineup.after_taking(agent, &state.agents, &self.stocks);
+            }
+            Change::PutBack { agent, resources } => {
+                self.stocks.put_back(agent, resources);
+                self.lineup.wake(agent);
             }
             Change::TaskAdded { what, grants } => {
                 let tally = self.catalog.tally(what.resources);
@@ -351,6 +391,16 @@ impl Index {
         old.into_iter().for_each(|old| self.release_class(old));
         if wanted_any != self.queues.wants_any(record.member) {
             self.relist(state, record.member);
+        }
+    }
+
+    /// A duration is part of a batch only while there are maintenance windows.
+    #[cold]
+    fn classify_timed(&mut self, state: &State) {
+        for (request, record) in state.requests.iter() {
+            if record.spec.duration.is_some() {
+                self.classify(state, request);
+            }
         }
     }
 

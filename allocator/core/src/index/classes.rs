@@ -189,6 +189,12 @@ impl std::ops::Index<ClassIx> for Classes {
 }
 
 impl Class {
+    /// Whether one of its tasks may fit resources with this outline.
+    #[inline]
+    pub(crate) fn fits_in(&self, outline: &Outline) -> bool {
+        outline.covers(&self.outline)
+    }
+
     /// The keys of [`Classes::by_pool`] that it is under.
     fn homes(&self) -> impl Iterator<Item = Option<PoolIx>> {
         let anywhere = self.pools.is_empty().then_some(None);

@@ -7,6 +7,7 @@
 mod amounts;
 mod audit;
 mod batch;
+
 mod catalog;
 mod change;
 mod classes;
@@ -24,24 +25,27 @@ mod shares;
 mod stocks;
 mod tree;
 mod volumes;
+mod waits;
 
 use crate::spec::{Config, RequestIx, Stats};
 use crate::state::{MemberIx, State};
-use crate::store::{Pair, PairBits, SideTable};
-use crate::value::{AgentIx, Resources, Time};
+use crate::store::{Pair, PairBits, SideTable, SlotMap};
+use crate::value::{AgentIx, Resources, Time, When};
 
-pub(crate) use amounts::{Amounts, Column, INLINE};
+pub(crate) use amounts::{Amounts, Column, INLINE, Outline};
 pub(crate) use batch::{Batch, Demand, Reach};
+
 pub(crate) use catalog::Version;
 pub(crate) use change::{Allocation, Change};
 pub(crate) use classes::{ClassIx, Prospect, Shortlist};
 pub(crate) use jobs::Placed;
 pub(crate) use lineup::{Cursor, List, PoolIx, Scope};
-pub(crate) use queues::Rank;
-pub(crate) use quota::{Allowance, Bound, Pass};
+pub(crate) use queues::{Rank, Timed};
+pub(crate) use quota::{Allowance, Books, Bound, Ledger, Pass, QuotaBooking};
 pub(crate) use roles::RoleRows;
 pub(crate) use stocks::free_and_excess;
 pub(crate) use tree::{Lane, NodeIx, Step, Walk};
+pub(crate) use waits::{Needs, Search, Wait};
 
 static NOBODY: PairBits<MemberIx> = PairBits::new();
 
@@ -49,6 +53,8 @@ static NOBODY: PairBits<MemberIx> = PairBits::new();
 pub(crate) struct Index {
     /// How many cycles have had something to do.
     pub(crate) round: u64,
+    /// The time of the last cycle, or of the one that a look ahead supposes.
+    pub(crate) now: Time,
     pub(crate) catalog: catalog::Catalog,
     /// The catalog that the tree's shares are measured against, if they are plain sums.
     pub(crate) scaled_to: Option<Version>,
@@ -72,6 +78,8 @@ pub(crate) struct Index {
     pub(crate) queues: queues::Queues,
     pub(crate) jobs: jobs::Jobs,
     domains: domains::Domains,
+    /// What each hold waited for in the last round. Empty until there are durations.
+    pub(crate) waits: SlotMap<RequestIx, Wait>,
 }
 
 impl Index {
@@ -101,6 +109,11 @@ impl Index {
     #[inline]
     pub(crate) fn allowance(&self, member: MemberIx) -> Allowance<'_> {
         (self.ledger).allowance(self.members[member].role, &self.stocks.supply().firm)
+    }
+
+    /// The same for tasks that end at `end`, and so may use what is kept for later bookings.
+    pub(crate) fn allowance_until(&self, member: MemberIx, end: When) -> Allowance<'_> {
+        (self.ledger).allowance_until(self.members[member].role, &self.stocks.supply().firm, end)
     }
 
     /// What quota lets `member` have of `agent` now.

@@ -14,7 +14,7 @@ use super::classes::{ClassIx, Classes, Prospect};
 use crate::spec::RequestIx;
 use crate::state::{MemberIx, State};
 use crate::store::SideTable;
-use crate::value::{Resources, Slot};
+use crate::value::{Resources, Slot, Span};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Queues {
@@ -33,6 +33,14 @@ pub(crate) struct Rank {
     key: u32,
 }
 
+/// A request with a duration.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Timed {
+    pub(crate) rank: Rank,
+    pub(crate) duration: Span,
+    pub(crate) class: ClassIx,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 struct Filing {
     class: ClassIx,
@@ -46,6 +54,7 @@ struct Filing {
 struct Queued {
     rank: Rank,
     seeks_hold: bool,
+    duration: Option<Span>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -53,6 +62,7 @@ struct Queue {
     by_class: BTreeSet<(ClassIx, Rank)>,
     heads: BTreeMap<Rank, Head>,
     hold_seekers: BTreeSet<Rank>,
+    timed: BTreeMap<Rank, (Span, ClassIx)>,
     /// No more than any of its requests needs at once. If quota denies this, it denies them all.
     least: Option<Resources>,
     /// Whether `least` is the most that could be said.
@@ -166,6 +176,21 @@ impl Queues {
         queue.flat_map(move |queue| queue.hold_seekers.range(ranks.clone()).copied())
     }
 
+    /// Those of the member's requests within `ranks` that have a duration.
+    pub(crate) fn timed(
+        &self,
+        member: MemberIx,
+        ranks: Range<Rank>,
+    ) -> impl Iterator<Item = Timed> {
+        let queue = self.queue(member).into_iter();
+        let timed = queue.flat_map(move |queue| queue.timed.range(ranks.clone()));
+        timed.map(|(&rank, &(duration, class))| Timed {
+            rank,
+            duration,
+            class,
+        })
+    }
+
     /// The member's first head from `from` on whose class is not parked and is `allowed`. Counts
     /// the heads that it steps over in `work`.
     #[inline]
@@ -249,6 +274,7 @@ impl Queues {
         let queued = wants_tasks.then(|| Queued {
             rank: Rank::of(state, request),
             seeks_hold: record.spec.hold,
+            duration: record.spec.duration,
         });
         let filing = self.requests.entry(request);
         let old = filing.as_ref().map(|old| (old.class, old.queued));
@@ -315,12 +341,18 @@ impl Queue {
     fn insert(
         &mut self,
         class: ClassIx,
-        Queued { rank, seeks_hold }: Queued,
+        Queued {
+            rank,
+            seeks_hold,
+            duration,
+        }: Queued,
         classes: &mut Classes,
     ) {
         let old_head = self.of_class(class).next();
         self.by_class.insert((class, rank));
         self.hold_seekers.extend(seeks_hold.then_some(rank));
+        self.timed
+            .extend(duration.map(|duration| (rank, (duration, class))));
         match old_head {
             Some(head) if head < rank => return,
             Some(head) => drop(self.heads.remove(&head)),
@@ -343,6 +375,7 @@ impl Queue {
     fn remove(&mut self, class: ClassIx, Queued { rank, .. }: Queued, classes: &mut Classes) {
         self.by_class.remove(&(class, rank));
         self.hold_seekers.remove(&rank);
+        self.timed.remove(&rank);
         let Some(head) = self.heads.remove(&rank) else {
             return;
         };

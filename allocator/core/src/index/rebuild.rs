@@ -3,12 +3,15 @@
 use super::amounts::Amounts;
 use super::{Allocation, Change, Index};
 use crate::state::{State, Timer};
-use crate::value::Resources;
+use crate::value::{Quantities, Resources};
 
 impl Index {
     /// An index that has remembered nothing: every agent is woken, and no class is parked.
     pub(crate) fn build(state: &State) -> Self {
-        let mut index = Self::new(&state.config);
+        let mut index = Self {
+            now: state.now,
+            ..Self::new(&state.config)
+        };
         let mut apply = |change: Change<'_>| index.follow(state, change);
 
         // A parent sorts before its children.
@@ -46,6 +49,12 @@ impl Index {
                     });
                 }
             }
+        }
+        for &user in state.past_use.histories.keys() {
+            apply(Change::PastUseSet {
+                user,
+                old: &Quantities::new(),
+            });
         }
         for (_, _, timer) in state.timers.iter() {
             if let Timer::Filter(filter) = timer {

@@ -2,8 +2,8 @@
 
 use super::amounts::Tally;
 use super::{Allocation, Index};
-use crate::state::State;
-use crate::value::Resources;
+use crate::state::{State, User};
+use crate::value::{Quantities, Resources, ValueType};
 
 impl Index {
     /// Counts resources, whose tally this is, towards their member's share and quota.
@@ -36,6 +36,30 @@ impl Index {
         if what.resources.has_tags() {
             self.count_volumes(what, false);
         }
+    }
+
+    /// Past use keeps its names in the catalog, since no total may have them.
+    pub(super) fn set_past_use(&mut self, state: &State, user: User, old: &Quantities) {
+        let new = state.past_use.rounded(user);
+        if new == *old {
+            return;
+        }
+        for (name, _) in new.entries() {
+            self.catalog.keep(name, ValueType::Scalar);
+        }
+        let amounts = [old, &new].map(|quantities| self.catalog.amounts(quantities));
+        let node = match user {
+            User::Member(member) => self.members[member].node,
+            User::Role(role) => {
+                amounts
+                    .iter()
+                    .for_each(|amounts| self.roles.touch_by(role, amounts));
+                self.roles[role].group
+            }
+        };
+        self.tree.replace_past_use(node, &amounts[0], &amounts[1]);
+        old.entries()
+            .for_each(|(name, _)| self.catalog.release(name));
     }
 
     /// Reserved resources count as consumed by their role, held or not.

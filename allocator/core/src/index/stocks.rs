@@ -113,6 +113,18 @@ impl Stocks {
         stock
     }
 
+    pub(super) fn set_aside(&mut self, agent: AgentIx, resources: &Resources) {
+        let stock = self.rows.entry(agent);
+        stock.free.subtract(resources);
+        stock.loans += 1;
+    }
+
+    pub(super) fn put_back(&mut self, agent: AgentIx, resources: &Resources) {
+        let stock = self.rows.entry(agent);
+        stock.free.add(resources);
+        stock.loans -= 1;
+    }
+
     pub(super) fn set_free(&mut self, agent: AgentIx, free: Resources, catalog: &Catalog) {
         let stock = self.rows.entry(agent);
         stock.count_out(&mut self.supply, &catalog.tally(&stock.free));

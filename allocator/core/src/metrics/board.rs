@@ -47,6 +47,7 @@ pub(super) struct RoleGauges {
     pub(super) filters: AtomicU64,
     pub(super) held: Gauges,
     pub(super) consumed: Gauges,
+    pub(super) past_use: Gauges,
 }
 
 /// One gauge for each inline column, and for the others that have been in use.

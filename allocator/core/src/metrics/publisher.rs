@@ -121,7 +121,11 @@ impl Publisher {
             ) && cluster.index.ledger.consumed(role).map_or_else(
                 || gauges.consumed.store(&Amounts::default(), changed),
                 |consumed| gauges.consumed.store(consumed, changed),
-            )
+            ) && (cluster.state.config.half_life().is_none()
+                || gauges.past_use.store(
+                    cluster.index.tree.past_use(cluster.index.roles[role].node),
+                    changed,
+                ))
         }
     }
 
@@ -135,6 +139,10 @@ impl Publisher {
                 quota: record.quota.as_deref().cloned().unwrap_or_default(),
                 filters: AtomicU64::new(cluster.index.roles[role].filters),
                 held: Gauges::new(cluster.index.tree.held(cluster.index.roles[role].node), 0),
+                past_use: Gauges::new(
+                    cluster.index.tree.past_use(cluster.index.roles[role].node),
+                    0,
+                ),
                 consumed: Gauges::new(
                     &cluster
                         .index

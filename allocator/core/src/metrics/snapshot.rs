@@ -89,7 +89,7 @@ pub struct RoleMetrics {
     pub share: f64,
     /// How many offer filters its own members have.
     pub filters: u64,
-    /// The names that it holds, consumes or has a quota on, in order.
+    /// The names that it holds, consumes, has used or has a quota on, in order.
     pub resources: Vec<RoleResourceMetrics>,
 }
 
@@ -103,6 +103,8 @@ pub struct RoleResourceMetrics {
     pub held: Amount,
     /// What counts against quota: all that is reserved, and the firm resources held.
     pub consumed: Amount,
+    /// The fading average of what its tasks have held.
+    pub past_use: Amount,
     /// The role's guarantee.
     pub guarantee: Option<Amount>,
     /// The role's limit.
@@ -128,12 +130,15 @@ impl RoleMetrics {
             }
             let [guarantee, limit] = [&gauges.quota.guarantees, &gauges.quota.limits]
                 .map(|terms| terms.get(name.as_str()));
-            if held > 0 || consumed > 0 || guarantee.or(limit).is_some() {
-                let [held, consumed] = [held, consumed].map(Amount::from_thousandths);
+            let past_use = gauges.past_use.load(*column);
+            if held > 0 || consumed > 0 || past_use > 0 || guarantee.or(limit).is_some() {
+                let [held, consumed, past_use] =
+                    [held, consumed, past_use].map(Amount::from_thousandths);
                 resources.push(RoleResourceMetrics {
                     name: name.to_string(),
                     held,
                     consumed,
+                    past_use,
                     guarantee,
                     limit,
                 });

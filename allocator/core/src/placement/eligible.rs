@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use crate::index::{ClusterRef, Demand};
 use crate::state::MemberIx;
-use crate::value::{AgentIx, Quantities, Resources};
+use crate::value::{AgentIx, Quantities, Resources, Span, When};
 
 /// Why an agent does not suit a demand, in the order of the checks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,6 +18,8 @@ pub(crate) enum Unfit {
     TooSmall,
     /// A filter of the subscription contains the shape.
     Filtered,
+    /// A task that started now would run into its maintenance window.
+    Maintenance,
 }
 
 impl<'a> ClusterRef<'a> {
@@ -65,7 +67,21 @@ impl<'a> ClusterRef<'a> {
         require(
             member.is_none_or(|member| !self.refuses(member, agent, shape)),
             Unfit::Filtered,
+        )?;
+        require(
+            demand.duration.is_none() || self.is_up(agent, When::Now, demand.duration),
+            Unfit::Maintenance,
         )
+    }
+
+    /// Whether tasks that start at `start` stay clear of the agent's maintenance window. Those
+    /// without a duration take no notice of it.
+    pub(crate) fn is_up(self, agent: AgentIx, start: When, duration: Option<Span>) -> bool {
+        let (now, window) = (self.index.now, self.state.maintenance.window(agent));
+        let window = window.filter(|_| duration.is_some());
+        window.is_none_or(|window| {
+            !window.overlaps(start.time().unwrap_or(now), start.plus(duration, now))
+        })
     }
 
     /// Whether a task of `shape` would waste something of `agent` that `avoid_unused` names.

@@ -3,12 +3,13 @@
 use smallvec::SmallVec;
 
 use super::first_fit::Search;
+use super::forecast::Forecast;
 use super::nearest::Nearest;
 use crate::index::{ClassIx, ClusterRef, Demand, Index, Prospect, Reach, Scope};
 use crate::spec::RequestIx;
 use crate::state::{MemberIx, Pin, State};
 use crate::store::SlotMap;
-use crate::value::{AgentIx, Handle};
+use crate::value::{AgentIx, Handle, Time, When};
 
 pub(crate) type Plan = SmallVec<[Place; 1]>;
 
@@ -36,8 +37,12 @@ impl Place {
 pub(crate) enum Availability<'p> {
     /// What is free now. The plan takes the first places in the order of the pass.
     Free(Reach),
+    /// That, and what is set aside for bookings that start no earlier than this moment.
+    Until(When, Reach),
     /// What is free once tasks have ended. The plan takes the places that lack least.
     Eventual,
+    /// The same on some agents, whose tasks that started by this time are taken never to end.
+    Draining(Time, &'p [AgentIx]),
     /// The places that reclaim has chosen. A plan that is not a gang's may have fewer than are
     /// wanted, and has them in the order of the pins.
     Pinned(&'p [Pin]),
@@ -51,6 +56,9 @@ pub(crate) struct Planner<'a> {
     /// For each class, and apart for each member that has filters.
     pub(super) searches: SlotMap<(Handle<ClassIx>, Option<MemberIx>), Search>,
     pub(super) nearest: SlotMap<Handle<ClassIx>, Nearest<'a>>,
+    pub(crate) forecast: Forecast,
+    /// The earliest end with which a class could not be backfilled, keyed as the searches are.
+    pub(crate) too_late: SlotMap<(Handle<ClassIx>, Option<MemberIx>), When>,
     pub(super) agents_visited: u64,
     /// How many searches have failed since woken classes were last parked all at once.
     failures: usize,
@@ -63,6 +71,8 @@ impl<'a> Planner<'a> {
             state,
             searches: SlotMap::default(),
             nearest: SlotMap::default(),
+            forecast: Forecast::default(),
+            too_late: SlotMap::default(),
             agents_visited: 0,
             failures: 0,
         };
@@ -89,6 +99,8 @@ impl<'a> Planner<'a> {
                 self.plan_shaped_hold(index, request)
             }
             Availability::Eventual => self.plan_nearest(index, request),
+            Availability::Until(end, reach) => self.plan_backfill(index, request, reach, end),
+            Availability::Draining(old, agents) => self.plan_draining(index, request, old, agents),
             Availability::Pinned(pins) => plan_pinned(self.cluster(index), request, pins),
         }
     }

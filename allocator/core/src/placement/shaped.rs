@@ -1,5 +1,6 @@
 //! A batch with parts or a topology, in a cycle: which agents are worth laying it out over.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
@@ -111,7 +112,12 @@ impl Planner<'_> {
     }
 
     /// The agents on which a task of the batch fits, but for those that it could never come to.
-    fn gather(&mut self, index: &mut Index, request: RequestIx, reach: Reach) -> Vec<AgentIx> {
+    pub(super) fn gather(
+        &mut self,
+        index: &mut Index,
+        request: RequestIx,
+        reach: Reach,
+    ) -> Vec<AgentIx> {
         let (state, class) = (self.state, index.queues.class(request));
         let (member, tasks) = (state.requests[request].member, index.batch(request).len());
         let topology = state.requests[request].spec.topology.as_deref();
@@ -198,10 +204,10 @@ impl Planner<'_> {
                 .is_none_or(|topology| topology.near.is_empty());
         Layout::new(self.cluster(index), request)
             .dealing_by_load(by_load)
-            .arrange(&agents)
+            .arrange(&agents, |agent| Cow::Borrowed(&index.stocks[agent].free))
     }
 }
 
-fn reaches(index: &Index, reach: Reach, agent: AgentIx) -> bool {
+pub(super) fn reaches(index: &Index, reach: Reach, agent: AgentIx) -> bool {
     reach == Reach::Anywhere || index.stocks[agent].is_tainted
 }

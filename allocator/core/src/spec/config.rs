@@ -1,6 +1,7 @@
 use std::time::Duration;
 
-use crate::value::{Error, ErrorKind, Name, Quantities, Result};
+use crate::value::limits::MAX_DURATION;
+use crate::value::{Error, ErrorKind, Name, Quantities, Result, Span};
 
 /// Settings that are fixed for the life of an [`Allocator`](crate::Allocator).
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,6 +18,9 @@ pub struct Config {
     pub(crate) offer_timeout: Option<Duration>,
     pub(crate) hold_timeout: Duration,
     avoid_unused: Vec<Name>,
+    max_holds: usize,
+    pub(crate) backfill_order: BackfillOrder,
+    usage_half_life: Option<Span>,
 }
 
 impl Config {
@@ -34,6 +38,9 @@ impl Config {
             offer_timeout: None,
             hold_timeout: Duration::from_secs(24 * 3600),
             avoid_unused: Vec::new(),
+            max_holds: usize::MAX,
+            backfill_order: BackfillOrder::default(),
+            usage_half_life: None,
         }
     }
 
@@ -133,6 +140,44 @@ impl Config {
         }
     }
 
+    /// How many [holds](crate::Request::hold) may stand at once, apart from those that reclaim has
+    /// pinned. There is no limit by default, and [`Rules::V1`] takes no notice of one.
+    pub fn max_holds(self, max_holds: usize) -> Self {
+        Self { max_holds, ..self }
+    }
+
+    /// Who goes first among those that overtake a hold.
+    pub fn backfill_order(self, backfill_order: BackfillOrder) -> Self {
+        Self {
+            backfill_order,
+            ..self
+        }
+    }
+
+    /// Has [past use](crate::Allocator::past_use) count in the fair order, and halve in this time.
+    /// By default, with zero, and under [`Rules::V1`], only what is held now counts.
+    pub fn usage_half_life(self, half_life: Duration) -> Self {
+        let usage_half_life = (!half_life.is_zero()).then(|| half_life.min(MAX_DURATION).into());
+        Self {
+            usage_half_life,
+            ..self
+        }
+    }
+
+    #[inline]
+    pub(crate) fn most_holds(&self) -> usize {
+        if self.rules == Rules::V1 {
+            usize::MAX
+        } else {
+            self.max_holds
+        }
+    }
+
+    #[inline]
+    pub(crate) fn half_life(&self) -> Option<Span> {
+        self.usage_half_life.filter(|_| self.rules > Rules::V1)
+    }
+
     #[inline]
     pub(crate) fn avoided_names(&self) -> &[Name] {
         if self.rules == Rules::V1 {
@@ -211,6 +256,17 @@ pub enum Fairness {
     /// Dynamic hierarchical DRF: one child's heavy use of a resource does not cost its siblings
     /// their part of another.
     Hdrf,
+}
+
+/// Who goes first among those that overtake a hold.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum BackfillOrder {
+    /// Whoever's turn it is.
+    #[default]
+    Fair,
+    /// The request with the shortest [duration](crate::Request::duration), whoever made it.
+    Shortest,
 }
 
 /// How long to wait for agents after a restart. See [`Allocator::recover`](crate::Allocator::recover).

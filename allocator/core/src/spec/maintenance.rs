@@ -1,8 +1,9 @@
 use std::time::Duration;
 
-use crate::value::Time;
+use crate::value::{Time, When};
 
-/// When an agent will be down. The allocator passes it on to frameworks, and does not act on it.
+/// When an agent will be down. The allocator passes it on to frameworks, and keeps requests with
+/// a [duration](crate::Request::duration) out of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[must_use]
 pub struct Window {
@@ -35,6 +36,16 @@ impl Window {
     /// How long it lasts, if that is known.
     pub fn duration(&self) -> Option<Duration> {
         self.duration
+    }
+
+    pub(crate) fn end(&self) -> When {
+        self.duration
+            .map_or(When::Never, |duration| When::At(self.start + duration))
+    }
+
+    /// Whether any of it lies from `start` up to `end`.
+    pub(crate) fn overlaps(&self, start: Time, end: When) -> bool {
+        When::At(start) < self.end() && When::At(self.start) < end
     }
 }
 

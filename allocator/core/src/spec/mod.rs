@@ -15,7 +15,7 @@ mod topology;
 
 pub use advice::{Advice, Placement};
 pub use agent::{Agent, AgentUpdate};
-pub use config::{AgentOrder, Config, Fairness, Recovery, Rules};
+pub use config::{AgentOrder, BackfillOrder, Config, Fairness, Recovery, Rules};
 pub use event::{Event, Fill, InverseOffer, Offer, Rescind};
 pub use framework::{Capability, Framework, Subscription};
 pub use maintenance::{Answer, Window};

@@ -1,10 +1,13 @@
 use std::sync::Arc;
+use std::time::Duration;
 
 use smallvec::SmallVec;
 
 use super::topology::{Spread, Topology};
 use crate::value::limits::{MAX_GANG_SIZE, MAX_PARTS};
-use crate::value::{Constraints, Key, Names, Resources, Result, bail, ensure_at_most, slot_type};
+use crate::value::{
+    Constraints, Key, Names, Resources, Result, Span, bail, ensure_at_most, slot_type,
+};
 
 slot_type!(RequestIx);
 
@@ -22,6 +25,7 @@ pub struct Request {
     pub(crate) min_count: Option<u64>,
     pub(crate) tolerates: Names,
     pub(crate) topology: Option<Arc<Topology>>,
+    pub(crate) duration: Option<Span>,
 }
 
 impl Request {
@@ -53,6 +57,7 @@ impl Request {
             min_count: None,
             tolerates: Names::default(),
             topology: None,
+            duration: None,
         }
     }
 
@@ -76,6 +81,25 @@ impl Request {
     /// Whether, once its turn has come and it does not fit, what comes free is kept for it.
     pub fn hold(self, hold: bool) -> Self {
         Self { hold, ..self }
+    }
+
+    /// The longest that one of its tasks is expected to run. Without one, they are expected never
+    /// to end. The allocator ends none.
+    ///
+    /// With durations a [hold](Self::hold) books a start, and lets tasks run that will have ended
+    /// by then. A task is also not placed where it would run into a maintenance window.
+    ///
+    /// ```
+    /// # use {offerwheel::Request, std::time::Duration};
+    /// let hour = Duration::from_secs(3600);
+    /// let job = Request::new("train", "gpus:8".parse()?, 4).gang(true).hold(true).duration(hour);
+    /// # Ok::<(), offerwheel::Error>(())
+    /// ```
+    pub fn duration(self, duration: Duration) -> Self {
+        Self {
+            duration: Some(duration.into()),
+            ..self
+        }
     }
 
     /// A subscription's requests go highest first, and then oldest first. It is 0 by default, and
@@ -176,6 +200,7 @@ impl Request {
             (self.min_count.is_some(), "min_count"),
             (!self.tolerates.is_empty(), "tolerates"),
             (self.topology.is_some(), "within, near or spread"),
+            (self.duration.is_some(), "duration"),
         ];
         fields
             .into_iter()
@@ -221,6 +246,7 @@ impl Request {
             ),
             _ => {}
         }
+        self.duration.into_iter().try_for_each(Span::check)?;
         self.tolerates.check("toleration")?;
         self.topology
             .iter()
@@ -289,5 +315,6 @@ pub(crate) struct Origin {
     pub(crate) request: Key,
     pub(crate) part: Option<Key>,
     pub(crate) priority: i32,
+    pub(crate) duration: Option<Span>,
     pub(crate) shape: Resources,
 }

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use crate::value::limits::DEFAULT_REFUSAL;
 use crate::value::{
-    AgentId, FrameworkId, Key, Operation, Resources, Result, Role, TaskId, Time, bail,
+    AgentId, FrameworkId, Key, Operation, Resources, Result, Role, Span, TaskId, Time, bail,
 };
 
 /// Work that holds resources until it is [released](crate::Allocator::release).
@@ -18,6 +18,7 @@ pub struct Task {
     pub(crate) request: Option<Key>,
     pub(crate) part: Option<Key>,
     pub(crate) priority: Option<i32>,
+    pub(crate) duration: Option<Span>,
 }
 
 impl Task {
@@ -32,6 +33,7 @@ impl Task {
             request: None,
             part: None,
             priority: None,
+            duration: None,
         }
     }
 
@@ -77,10 +79,21 @@ impl Task {
         }
     }
 
+    /// The longest that it is expected to run, in place of its request's
+    /// [`duration`](crate::Request::duration).
+    pub fn duration(self, duration: Duration) -> Self {
+        Self {
+            duration: Some(duration.into()),
+            ..self
+        }
+    }
+
     /// A field that is set, and that version 1 of the rules lacks.
     #[inline]
     pub(crate) fn field_after_v1(&self) -> Option<&'static str> {
-        (self.part.as_ref().map(|_| "part")).or(self.priority.map(|_| "priority"))
+        (self.part.as_ref().map(|_| "part"))
+            .or(self.priority.map(|_| "priority"))
+            .or(self.duration.map(|_| "duration"))
     }
 
     pub(crate) fn check(&self) -> Result<()> {
@@ -93,7 +106,7 @@ impl Task {
         if self.resources.is_empty() {
             bail!(InvalidResources, "task {:?} has no resources", self.key);
         }
-        Ok(())
+        self.duration.into_iter().try_for_each(Span::check)
     }
 }
 
@@ -118,7 +131,7 @@ impl RunningTask {
         }
     }
 
-    /// When it started, which decides what reclaim takes for the newest. By default, now.
+    /// When it started, from which its duration counts, and its age for reclaim. By default, now.
     pub fn started(self, started: Time) -> Self {
         Self {
             started: Some(started),

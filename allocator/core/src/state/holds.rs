@@ -4,12 +4,13 @@ use offerwheel_timer::TimerId;
 
 use crate::spec::RequestIx;
 use crate::store::{SlotMap, Trim};
-use crate::value::AgentId;
+use crate::value::{AgentId, Time};
 
 /// The requests that resources are kept for, in the order that they are served: the pinned ones
 /// first, and each kind by age.
 ///
-/// What a hold keeps is not stored. Each cycle works it out anew, so no other call has to know of it.
+/// What a hold keeps is not stored, only where it waited. Each cycle works it out anew, so no other
+/// call has to know of it.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Holds {
     in_order: BTreeMap<Turn, Hold>,
@@ -29,6 +30,19 @@ pub(crate) struct Hold {
     pub(crate) timeout: TimerId,
     /// Where reclaim has made room for it, the oldest first. `None` if it chooses for itself.
     pub(crate) pins: Option<Vec<Pin>>,
+    pub(crate) began: Time,
+    pub(crate) site: Site,
+}
+
+/// Where an unpinned hold waited in the last cycle.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Site {
+    /// Some may have been removed since.
+    pub(crate) agents: Vec<AgentId>,
+    /// The start that it has booked there.
+    pub(crate) start: Option<Time>,
+    /// How many times it had been reviewed.
+    pub(crate) reviews: u32,
 }
 
 /// A place for some of a request's tasks on one agent, which may have been removed since.

@@ -6,7 +6,7 @@ use super::timers::{Timer, Timers, audit_timers};
 use crate::audit::{Audit, audit_eq};
 use crate::spec::{Answer, Window};
 use crate::store::{SlotMap, Trim};
-use crate::value::{AgentIx, FrameworkIx, Slot};
+use crate::value::{AgentIx, FrameworkIx, Slot, Time};
 
 /// Maintenance windows, and how far each framework on such an agent has been asked to leave.
 #[derive(Clone, Debug, Default)]
@@ -19,6 +19,8 @@ pub(crate) struct Maintenance {
     pending: BTreeSet<AgentIx>,
     unpolled: BTreeSet<(AgentIx, FrameworkIx)>,
     outstanding: usize,
+    /// The ends of windows that no cycle has come to yet. They are not timers, which `stats` counts.
+    ends: BTreeSet<(Time, AgentIx)>,
 }
 
 #[derive(Clone, Debug)]
@@ -52,6 +54,18 @@ impl Maintenance {
         self.sites.get(&agent).map(|site| site.window)
     }
 
+    #[inline]
+    pub(crate) fn next_end(&self) -> Option<Time> {
+        self.ends.first().map(|&(end, _)| end)
+    }
+
+    /// An agent whose window has ended by `now`, once.
+    #[inline]
+    pub(crate) fn pop_ended(&mut self, now: Time) -> Option<AgentIx> {
+        self.next_end().filter(|&end| end <= now)?;
+        self.ends.pop_first().map(|(_, agent)| agent)
+    }
+
     pub(crate) fn answers(&self, agent: AgentIx) -> impl Iterator<Item = (FrameworkIx, Answer)> {
         let tenants = self
             .sites
@@ -80,6 +94,11 @@ impl Maintenance {
             .filter_map(|framework| self.reset(timers, agent, framework, false))
             .collect();
         self.pending.remove(&agent);
+        let end_of = |window: Option<Window>| Some((window?.end().time()?, agent));
+        if let Some(old) = end_of(self.window(agent)) {
+            self.ends.remove(&old);
+        }
+        self.ends.extend(end_of(window));
         match window {
             Some(window) => self.sites.insert(
                 agent,

@@ -11,25 +11,27 @@ mod frameworks;
 mod holds;
 mod maintenance;
 mod offers;
+mod past_use;
 mod requests;
 mod roles;
 mod tasks;
 mod timers;
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
 use offerwheel_timer::TimerId;
 
-use crate::audit::Audit;
+use crate::audit::{Audit, audit_eq};
 use crate::spec::{Config, Counters, Event, Recovery, Rules};
 use crate::value::{AgentIx, Name, Resources, Time};
 
 pub(crate) use agents::{AgentRecord, Agents};
 pub(crate) use allocations::Allocation;
 pub(crate) use frameworks::{MemberIx, Terms};
-pub(crate) use holds::{Hold, Pin};
+pub(crate) use holds::{Hold, Pin, Site};
 pub(crate) use maintenance::Notice;
 pub(crate) use offers::OfferRecord;
+pub(crate) use past_use::{History, User};
 pub(crate) use requests::RequestRecord;
 pub(crate) use roles::RoleIx;
 pub(crate) use tasks::TaskRecord;
@@ -42,6 +44,10 @@ pub(crate) struct State {
     pub(crate) counters: Counters,
     /// Whether the next cycle has something to do.
     pub(crate) unsettled: bool,
+    /// When time alone may next change what a cycle does for a hold. It wakes nobody.
+    pub(crate) holds_due: Option<Time>,
+    /// Whether any call has ever given a duration. Until then no hold tries to book.
+    pub(crate) has_durations: bool,
     /// How many times a weight or quota has been set.
     pub(crate) policy_edition: u64,
     /// The names that quotas use, by first mention. Explanations name the first that falls short.
@@ -58,6 +64,7 @@ pub(crate) struct State {
     pub(crate) filters: filters::Filters,
     pub(crate) maintenance: maintenance::Maintenance,
     pub(crate) timers: timers::Timers,
+    pub(crate) past_use: past_use::PastUse,
 
     /// Rescinds of what was polled. They are polled first, so they cannot outnumber what was
     /// outstanding at one time.
@@ -71,10 +78,20 @@ impl State {
         self.recovery.is_some() && !self.quota_names.is_empty()
     }
 
-    /// A lower bound on when the next timer is due.
+    /// A lower bound on when the next timer is due, or anything else that needs a cycle.
     pub(crate) fn next_timer(&self) -> Option<Time> {
-        let due = self.timers.next_wake()?;
-        Some(Time::from_millis(due).max(self.now))
+        let due = [
+            self.timers.next_wake().map(Time::from_millis),
+            self.maintenance.next_end().filter(|_| self.has_durations),
+            self.past_use.next_refresh,
+        ];
+        Some(due.into_iter().flatten().min()?.max(self.now))
+    }
+
+    /// Whether a cycle at `now` may serve a hold otherwise than the last one did.
+    #[inline]
+    pub(crate) fn are_holds_due(&self, now: Time) -> bool {
+        self.holds_due.is_some_and(|due| due <= now)
     }
 
     pub(crate) fn next_wake(&self) -> Option<Time> {
@@ -90,6 +107,14 @@ impl State {
             filters_ended: self.filters.ended(),
             ..self.counters
         }
+    }
+
+    /// Whose past use the member's tasks count towards.
+    pub(crate) fn users_of(&self, member: MemberIx) -> [User; 2] {
+        [
+            User::Member(member),
+            User::Role(self.frameworks[member].role_slot),
+        ]
     }
 
     /// What the tasks of `agent` leave, be it on offer or free.
@@ -119,12 +144,15 @@ impl State {
         self.frameworks
             .audit(|member| self.tasks.of_member(member).next().is_some())?;
 
+        self.audit_past_use()?;
+
         let members = self.frameworks.all_members();
         let totals = self.agents.iter().map(|(_, agent)| agent.total());
         let owners = totals.flat_map(|total| total.iter().filter_map(|item| item.owner()));
         self.roles.audit(
             (members.map(|(_, member)| member.role_slot))
-                .chain(owners.filter_map(|owner| self.roles.find(owner))),
+                .chain(owners.filter_map(|owner| self.roles.find(owner)))
+                .chain(self.past_use.roles()),
         )?;
 
         let timeouts = (self.offers.iter())
@@ -137,5 +165,38 @@ impl State {
                 Timer::OfferTimeout(_) | Timer::HoldTimeout(_) | Timer::Recovery
             )
         })
+    }
+
+    fn audit_past_use(&self) -> Audit {
+        let mut recounted = BTreeMap::<User, History>::new();
+        for (_, task) in self
+            .tasks
+            .iter()
+            .filter(|_| self.config.half_life().is_some())
+        {
+            for user in self.users_of(task.member) {
+                recounted
+                    .entry(user)
+                    .or_default()
+                    .count(&task.resources, true);
+            }
+        }
+        let held = |histories: &BTreeMap<User, History>| {
+            let held = histories
+                .iter()
+                .map(|(&user, history)| (user, history.held()));
+            Vec::from_iter(held.filter(|(_, held)| !held.is_empty()))
+        };
+        let histories = &self.past_use.histories;
+        audit_eq!(
+            held(histories),
+            held(&recounted),
+            "what past use counts as held"
+        );
+        let is_stalled = self.past_use.next_refresh.is_none()
+            && self.now.as_millis() < u64::MAX / 2
+            && histories.values().any(History::is_moving);
+        audit_eq!(is_stalled, false, "whether past use has stopped fading");
+        Ok(())
     }
 }

@@ -100,7 +100,7 @@ impl Requests {
     /// Sets the request again, under the same key and with the same shapes.
     pub(crate) fn replace(&mut self, request: RequestIx, spec: Request) {
         let record = &mut self.records[request];
-        if record.spec.priority != spec.priority {
+        if (record.spec.priority, record.spec.duration) != (spec.priority, spec.duration) {
             record.origins = origins_of(&spec);
         }
         record.spec = spec;
@@ -140,6 +140,7 @@ fn origins_of(spec: &Request) -> SmallVec<[Arc<Origin>; 1]> {
         request: spec.key.clone(),
         part: part.name.clone(),
         priority: spec.priority,
+        duration: spec.duration,
         shape: part.shape.clone(),
     };
     spec.parts.iter().map(origin).map(Arc::new).collect()

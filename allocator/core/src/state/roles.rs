@@ -27,7 +27,7 @@ pub(crate) struct RoleRecord {
     pub(crate) own_departed_grants: u64,
     /// Changes when its weight or quota is set, and is never that of another role.
     pub(crate) edition: u64,
-    /// One for each child role, member and reserved item, and for a weight and a quota.
+    /// One for each child role, member and reserved item, and for a weight, a quota and past use.
     uses: usize,
 }
 

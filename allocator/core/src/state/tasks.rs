@@ -5,7 +5,7 @@ use super::allocations::{Allocation, Allocations};
 use super::frameworks::MemberIx;
 use crate::audit::{Audit, audit_eq};
 use crate::spec::{Origin, Task};
-use crate::value::{AgentIx, Key, Resources, Result, TaskId, TaskIx, Time, bail};
+use crate::value::{AgentIx, Key, Resources, Result, Span, TaskId, TaskIx, Time, When, bail};
 
 pub(crate) type TaskRecord = Allocation<TaskIx, TaskDetails>;
 
@@ -20,6 +20,7 @@ pub(crate) struct Tasks {
 pub(crate) struct TaskDetails {
     pub(crate) key: Key,
     pub(crate) started: Time,
+    pub(crate) duration: Option<Span>,
     /// Boxed, as most tasks have none.
     pub(crate) group: Option<Box<Key>>,
     pub(crate) origin: Option<Arc<Origin>>,
@@ -27,6 +28,12 @@ pub(crate) struct TaskDetails {
     pub(crate) preemptible: bool,
     /// The caller has promised to end it.
     pub(crate) ending: bool,
+}
+
+impl TaskDetails {
+    pub(crate) fn expected_end(&self, now: Time) -> When {
+        When::At(self.started).plus(self.duration, now)
+    }
 }
 
 impl Tasks {
@@ -71,11 +78,13 @@ impl Tasks {
             preemptible,
             group,
             priority,
+            duration,
             ..
         } = task;
         let details = TaskDetails {
             key,
             started,
+            duration: duration.or(origin.as_ref().and_then(|origin| origin.duration)),
             group: group.map(Box::new),
             priority: priority
                 .or(origin.as_ref().map(|origin| origin.priority))
@@ -97,6 +106,10 @@ impl Tasks {
     pub(crate) fn set_ending(&mut self, task: TaskIx, ending: bool) {
         let was_ending = std::mem::replace(&mut self.allocations[task].details.ending, ending);
         self.ending = self.ending + usize::from(ending) - usize::from(was_ending);
+    }
+
+    pub(crate) fn set_duration(&mut self, task: TaskIx, duration: Option<Span>) {
+        self.allocations[task].details.duration = duration;
     }
 
     pub(crate) fn forget_agent(&mut self, agent: AgentIx) {

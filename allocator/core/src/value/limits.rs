@@ -77,6 +77,9 @@ pub const MAX_FILTERS_PER_AGENT: usize = 16;
 /// The longest refusal, 365 days. A longer one is shortened to it.
 pub const MAX_REFUSAL: Duration = Duration::from_secs(365 * 24 * 3600);
 
+/// The longest duration of a task, 36,500 days. A longer half-life is shortened to it.
+pub const MAX_DURATION: Duration = Duration::from_secs(36_500 * 24 * 3600);
+
 /// How long the rest of an accepted offer, or an offer that timed out, is refused by default.
 pub const DEFAULT_REFUSAL: Duration = Duration::from_secs(5);
 

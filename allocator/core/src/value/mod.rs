@@ -4,6 +4,7 @@ mod amount;
 mod attributes;
 mod constraints;
 mod error;
+mod fade;
 mod id;
 mod key;
 pub mod limits;
@@ -25,6 +26,9 @@ pub use quantities::Quantities;
 pub use resources::{Operation, Reservation, Resource, Resources};
 pub use role::Role;
 pub use time::Time;
+
+pub(crate) use fade::{Average, Fade};
+pub(crate) use time::{Span, When};
 
 pub(crate) use error::{bail, ensure_at_most};
 pub(crate) use id::{AgentIx, FrameworkIx, Handle, OfferIx, Slot, TaskIx, slot_type};

@@ -1,5 +1,9 @@
+use std::num::NonZeroU64;
 use std::ops::{Add, AddAssign};
 use std::time::Duration;
+
+use super::error::{Result, bail};
+use super::limits::MAX_DURATION;
 
 /// A moment, in whole milliseconds since a start of the caller's choosing.
 ///
@@ -54,6 +58,79 @@ impl Add<Duration> for Time {
 impl AddAssign<Duration> for Time {
     fn add_assign(&mut self, span: Duration) {
         *self = *self + span;
+    }
+}
+
+/// A length of time in whole milliseconds, of which it has at least one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Span(NonZeroU64);
+
+impl Span {
+    pub(crate) fn as_millis(self) -> u64 {
+        self.0.get()
+    }
+
+    /// When it is over, if it begins at `start`.
+    #[inline]
+    pub(crate) fn after(self, start: Time) -> Time {
+        Time(start.0.saturating_add(self.as_millis()))
+    }
+
+    pub(crate) fn check(self) -> Result<()> {
+        if Duration::from(self) > MAX_DURATION {
+            let limit = MAX_DURATION.as_secs();
+            bail!(
+                LimitExceeded,
+                "the duration is above the limit of {limit} s; leave it out for a task that never ends"
+            );
+        }
+        Ok(())
+    }
+}
+
+impl From<Duration> for Span {
+    fn from(duration: Duration) -> Self {
+        Self(NonZeroU64::new((Time::ZERO + duration).0).unwrap_or(NonZeroU64::MIN))
+    }
+}
+
+impl From<Span> for Duration {
+    fn from(span: Span) -> Self {
+        Self::from_millis(span.as_millis())
+    }
+}
+
+/// When something is expected to happen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum When {
+    /// At once, which is before an overdue task ends.
+    Now,
+    /// Once all that is expected to end by then has ended.
+    At(Time),
+    Never,
+}
+
+impl When {
+    /// The end of something that begins at this moment, and lasts for `duration` or for ever.
+    #[inline]
+    pub(crate) fn plus(self, duration: Option<Span>, now: Time) -> Self {
+        match (self, duration) {
+            (Self::Now, Some(duration)) => Self::At(duration.after(now)),
+            (Self::At(start), Some(duration)) => Self::At(duration.after(start).max(now)),
+            _ => Self::Never,
+        }
+    }
+
+    /// The same, but that what is overdue is expected at any moment.
+    pub(crate) fn seen_at(self, now: Time) -> Self {
+        self.time().map_or(self, |time| Self::At(time.max(now)))
+    }
+
+    pub(crate) fn time(self) -> Option<Time> {
+        match self {
+            Self::At(time) => Some(time),
+            _ => None,
+        }
     }
 }
 

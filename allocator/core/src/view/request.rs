@@ -1,6 +1,8 @@
+use std::time::Duration;
+
 use crate::spec::RequestIx;
-use crate::state::RequestRecord;
-use crate::value::{FrameworkId, Key, Resources, Role};
+use crate::state::{RequestRecord, Site};
+use crate::value::{AgentId, FrameworkId, Key, Resources, Role, Time};
 
 view! {
     /// A request that wants tasks or has some on offer.
@@ -57,6 +59,30 @@ impl<'a> RequestView<'a> {
     /// Whether resources are being kept for it.
     pub fn is_holding(&self) -> bool {
         self.cluster.state.holds.get(self.slot).is_some()
+    }
+
+    /// The longest that one of its tasks is expected to run.
+    pub fn duration(&self) -> Option<Duration> {
+        self.record().spec.duration.map(Into::into)
+    }
+
+    /// The start that its hold booked in the last cycle. If that has passed, a task is overdue.
+    pub fn expected_start(&self) -> Option<Time> {
+        self.site()?.start
+    }
+
+    /// The agents that are booked for that start.
+    pub fn booked_agents(&self) -> impl Iterator<Item = AgentId> + use<'a> {
+        let (site, agents) = (
+            self.site().filter(|site| site.start.is_some()),
+            &self.cluster.state.agents,
+        );
+        let booked = site.into_iter().flat_map(|site| &site.agents).copied();
+        booked.filter(|&agent| agents.slot(agent).is_some())
+    }
+
+    fn site(&self) -> Option<&'a Site> {
+        Some(&self.cluster.state.holds.get(self.slot)?.site)
     }
 
     fn record(&self) -> &'a RequestRecord {

@@ -32,6 +32,14 @@ impl<'a> RoleView<'a> {
         self.cluster.index.catalog.quantities(self.amounts())
     }
 
+    /// The [past use](crate::Allocator::past_use) of its whole subtree, as the fair order has it.
+    pub fn past_use(&self) -> Quantities {
+        let index = self.cluster.index;
+        index
+            .catalog
+            .quantities(index.tree.past_use(index.roles[self.slot].node))
+    }
+
     /// What counts against its quota: all scalars reserved to it, and the firm resources held.
     pub fn consumed(&self) -> Quantities {
         self.cluster

@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use crate::state::TaskRecord;
 use crate::value::{AgentId, FrameworkId, Key, Resources, Role, TaskId, TaskIx, Time};
 
@@ -40,6 +42,11 @@ impl<'a> TaskView<'a> {
     /// When it started.
     pub fn started(&self) -> Time {
         self.record().details.started
+    }
+
+    /// The longest that it is expected to run.
+    pub fn duration(&self) -> Option<Duration> {
+        self.record().details.duration.map(Into::into)
     }
 
     /// Whether reclaim may name it.

@@ -125,7 +125,10 @@ impl Session {
     /// Applies a command at the time that it names, or else at that of the one before.
     pub(crate) fn play_command(&mut self, command: &Command, at: Option<Time>) -> Result<Reply> {
         let now = at.map_or(self.now, |at| self.now.max(at));
-        let reply = self.apply(command, now)?;
+        let reply = match command.is_question() || self.config.half_life().is_none() {
+            true => self.apply(command, now)?,
+            false => self.apply_on_time(command, now)?,
+        };
         // Even a question tells the time: stored calls that name none rely on it.
         self.now = now;
         if !command.is_question() {
@@ -162,6 +165,18 @@ impl Session {
             _ => Stage::Running,
         };
         self.offers.note_rescinds(&mut self.allocator, None);
+    }
+
+    /// Past use needs the time of each call that starts or ends a task, though some take none.
+    fn apply_on_time(&mut self, command: &Command, now: Time) -> Result<Reply> {
+        let before = self.allocator.now();
+        self.allocator.set_clock(now);
+        let reply = self.apply(command, now);
+        match reply {
+            Ok(_) => self.allocator.advance(now),
+            Err(_) => self.allocator.set_clock(before),
+        }
+        reply
     }
 
     fn apply(&mut self, command: &Command, now: Time) -> Result<Reply> {
@@ -201,6 +216,13 @@ impl Session {
             Command::SetEnding(name, ending) => {
                 allocator.set_ending(self.tasks.find(name)?, *ending)?;
             }
+            Command::SetDuration(name, duration) => {
+                allocator.set_duration(self.tasks.find(name)?, *duration)?;
+            }
+            Command::SetPastUse(role, past_use) => {
+                allocator.set_past_use(role, past_use.clone())?;
+            }
+            Command::PastUse => return Ok(reports::past_use(allocator, now)),
             Command::Reclaim { commit: false } => return Ok(reports::advice(allocator, now)),
             Command::Reclaim { commit: true } => return Ok(reports::commit_all(allocator, now)),
             Command::Maintenance { agent } => {

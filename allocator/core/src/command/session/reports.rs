@@ -20,12 +20,27 @@ pub(super) fn explain(
         Subject::AllAgents => Report::Census(allocator.explain_all(framework, role, now)?),
         Subject::Agent(name) => {
             let agent = agents::find(allocator, name)?;
-            Report::Explain(allocator.explain(framework, role, agent, now)?)
+            Report::Explain(allocator.explain(framework, role, agent, now)?, Vec::new())
         }
         Subject::Request(key) => {
-            Report::Explain(allocator.explain_request(framework, role, key, now)?)
+            let explanation = allocator.explain_request(framework, role, key, now)?;
+            let booked = explanation.booked_agents().iter();
+            let mut names =
+                Vec::from_iter(booked.filter_map(|&agent| agents::name_of(allocator, agent)));
+            names.sort_unstable();
+            Report::Explain(explanation, names)
         }
     }))
+}
+
+pub(super) fn past_use(allocator: &Allocator, now: Time) -> Reply {
+    let roles = allocator.roles().map(|view| view.role());
+    let figures = roles.map(|role| (role.clone(), allocator.past_use(role, now)));
+    Reply::report(Report::PastUse(
+        figures
+            .filter(|(_, past_use)| !past_use.is_empty())
+            .collect(),
+    ))
 }
 
 pub(super) fn advice(allocator: &Allocator, now: Time) -> Reply {

@@ -1,11 +1,12 @@
 use smallvec::SmallVec;
 
 use super::allowance::{Allowance, Bound};
+use super::keeping::{Figure, Keepings};
 use super::line::{Line, UNBOUNDED};
 use crate::index::amounts::{Amounts, Column};
 use crate::state::RoleIx;
 use crate::store::SideTable;
-use crate::value::Name;
+use crate::value::{Name, When};
 
 /// What each role consumes and is owed, kept current along its path with every change.
 #[derive(Clone, Debug, Default)]
@@ -15,8 +16,9 @@ pub(crate) struct Ledger {
     pub(super) root: Vec<Line>,
     /// Roles whose lines have moved since the last cycle ended.
     pub(super) moved: Vec<RoleIx>,
-    /// Whether a quota has been set since then.
+    /// Whether a quota has been set since then, or holds kept any.
     pub(super) rewritten: bool,
+    pub(super) keepings: Keepings,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -107,21 +109,59 @@ impl Ledger {
     /// What `role` may be given while the active agents have `free` firm resources.
     #[inline]
     pub(crate) fn allowance(&self, role: RoleIx, free: &Amounts) -> Allowance<'_> {
-        let unclaimed = |line| unclaimed_bound(line, free);
-        let mut bounds: SmallVec<[_; 4]> = self.root.iter().map(unclaimed).collect();
-        let mut next = self.accounts.get(role);
-        while let Some(account) = next {
+        match self.keepings.is_empty() {
+            true => self.allowance_without_holds(role, free),
+            false => self.allowance_until(role, free, When::Never),
+        }
+    }
+
+    /// The same, as if holds kept no quota.
+    #[inline]
+    pub(crate) fn allowance_without_holds(&self, role: RoleIx, free: &Amounts) -> Allowance<'_> {
+        self.allowance_less(role, free, |_, _| 0)
+    }
+
+    /// The same for tasks that end at `end`.
+    #[inline(never)]
+    pub(crate) fn allowance_until(&self, role: RoleIx, free: &Amounts, end: When) -> Allowance<'_> {
+        self.allowance_less(role, free, |figure, column| {
+            self.keepings
+                .get(&(figure, column))
+                .map_or(0, |keeping| keeping.against(end))
+        })
+    }
+
+    #[inline]
+    fn allowance_less(
+        &self,
+        role: RoleIx,
+        free: &Amounts,
+        kept: impl Fn(Figure, Column) -> u64,
+    ) -> Allowance<'_> {
+        let unclaimed = self
+            .root
+            .iter()
+            .map(|line| unclaimed_bound(line, free, kept(Figure::Surplus, line.column)));
+        let mut bounds: SmallVec<[_; 4]> = unclaimed.collect();
+        let mut next = Some(role);
+        while let Some(role) = next
+            && let Some(account) = self.accounts.get(role)
+        {
             for line in &account.lines {
                 let bound = &mut bounds[position(&self.root, line.column)];
-                bound.claim += line.own_claim();
-                bound.unlent += if account.lends { 0 } else { line.own_claim() };
+                let claim = line
+                    .own_claim()
+                    .saturating_sub(kept(Figure::Claim(role), line.column));
+                bound.claim += claim;
+                bound.unlent += if account.lends { 0 } else { claim };
                 if line.limit != UNBOUNDED {
-                    bound.room = bound
-                        .room
-                        .min(line.under_limit - line.dues.unlent.saturating_sub(bound.unlent));
+                    let spare = line
+                        .spare()
+                        .saturating_sub(kept(Figure::Spare(role), line.column));
+                    bound.room = bound.room.min(spare + bound.unlent.min(line.dues.unlent));
                 }
             }
-            next = account.parent.and_then(|parent| self.accounts.get(parent));
+            next = account.parent;
         }
         Allowance(bounds)
     }
@@ -156,7 +196,7 @@ impl Ledger {
         self.save_account_baselines();
         self.rewritten = false;
         for line in &mut self.root {
-            line.baseline[0] = unclaimed_bound(line, free).surplus;
+            line.baseline[0] = unclaimed_bound(line, free, 0).surplus;
         }
     }
 
@@ -230,8 +270,8 @@ impl Ledger {
 
 /// The bound of a role with no claim and no limit, from a line of the whole cluster.
 #[inline]
-fn unclaimed_bound<'a>(line: &'a Line, free: &Amounts) -> Bound<'a> {
-    let surplus = match line.kept_in_all() {
+fn unclaimed_bound<'a>(line: &'a Line, free: &Amounts, for_holds: u64) -> Bound<'a> {
+    let surplus = match line.kept_in_all() + for_holds {
         0 => UNBOUNDED,
         unlent => free.get(line.column).saturating_sub(unlent),
     };

@@ -2,9 +2,11 @@
 
 mod allowance;
 mod audit;
+mod keeping;
 mod ledger;
 mod line;
 mod setting;
 
 pub(crate) use allowance::{Allowance, Bound, Pass};
+pub(crate) use keeping::{Books, QuotaBooking};
 pub(crate) use ledger::Ledger;

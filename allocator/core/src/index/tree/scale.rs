@@ -1,3 +1,5 @@
+use std::borrow::Cow;
+
 use super::node::{Key, NodeIx, Nodes};
 use super::sum::{Part, Sum};
 use crate::index::amounts::{Amounts, Divisors};
@@ -14,6 +16,8 @@ pub(super) struct Scale {
     /// Under `hdrf`, the roles with members in their child roles that have been added up.
     scaled: SlotMap<NodeIx, Box<Scaled>>,
     pub(super) children_summed: u64,
+    /// Only for the nodes that have any.
+    past_use: SlotMap<NodeIx, Amounts>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -50,12 +54,39 @@ impl Scale {
         }
     }
 
+    #[inline]
+    pub(super) fn past_use(&self, node: NodeIx) -> &Amounts {
+        static NONE: Amounts = Amounts::ZERO;
+        self.past_use.get(&node).unwrap_or(&NONE)
+    }
+
+    pub(super) fn replace_past_use(&mut self, node: NodeIx, old: &Amounts, new: &Amounts) {
+        let sum = self.past_use.entry(node).or_default();
+        *sum += new;
+        *sum -= old;
+        if sum.count() == 0 {
+            self.past_use.remove(&node);
+            self.past_use.trim();
+        }
+    }
+
+    /// What the node ranks by if it holds `held`.
+    #[inline]
+    pub(super) fn with_past_use<'a>(&self, node: NodeIx, held: &'a Amounts) -> Cow<'a, Amounts> {
+        let mut amounts = Cow::Borrowed(held);
+        if let Some(past_use) = self.past_use.get(&node) {
+            *amounts.to_mut() += past_use;
+        }
+        amounts
+    }
+
     /// The same scale, which has to add everything up anew.
     pub(super) fn without_sums(&self) -> Self {
         Self {
             totals: self.totals.clone(),
             hdrf: self.hdrf.clone(),
             epoch: self.epoch,
+            past_use: self.past_use.clone(),
             ..Self::default()
         }
     }
@@ -85,7 +116,8 @@ impl Scale {
         let record = &nodes[node];
         record.key_with(match self.hdrf.is_some() && record.deep_members > 0 {
             true => self.scaled_share(nodes, node),
-            false => record.share_of(&record.held, &self.totals),
+            false if self.past_use.is_empty() => record.share_of(&record.held, &self.totals),
+            false => record.share_of(&self.with_past_use(node, &record.held), &self.totals),
         })
     }
 
@@ -147,13 +179,14 @@ impl Scale {
         vector
     }
 
-    /// What `child` brings to its parent's sum, which is nothing if it has no members.
+    /// What `child` brings to its parent's sum, which is nothing if it has no members and no past use.
     fn part(&mut self, nodes: &Nodes, child: NodeIx) -> Option<Part> {
         self.children_summed += 1;
-        let record = Some(&nodes[child]).filter(|record| record.members > 0)?;
+        let record = Some(&nodes[child])
+            .filter(|record| record.members > 0 || self.past_use.contains_key(&child))?;
         let share = f64::from_bits(self.key(nodes, child).share);
         let amounts = match record.deep_members {
-            0 => record.held.clone(),
+            0 => self.with_past_use(child, &record.held).into_owned(),
             _ => self.vector(nodes, child),
         };
         Some(Part {

@@ -36,6 +36,15 @@ impl Tree {
         self.held(self.root)
     }
 
+    #[inline]
+    pub(crate) fn past_use(&self, node: NodeIx) -> &Amounts {
+        self.scale.past_use(node)
+    }
+
+    pub(crate) fn past_use_in_all(&self) -> &Amounts {
+        self.past_use(self.root)
+    }
+
     pub(crate) fn weight(&self, node: NodeIx) -> f64 {
         self.nodes[node].weight
     }
@@ -93,9 +102,9 @@ impl Tree {
         self.scale.key(&self.nodes, one) < self.scale.key(&self.nodes, other)
     }
 
-    /// The share that `node` would have by plain sums, if it held `held`.
+    /// The share that `node` would have by plain sums and past use, if it held `held`.
     pub(crate) fn share_with(&self, node: NodeIx, held: &Amounts) -> f64 {
-        self.nodes[node].share_of(held, self.scale.totals())
+        self.nodes[node].share_of(&self.scale.with_past_use(node, held), self.scale.totals())
     }
 
     /// Something that sorts members, waiting or not, in the fair order of plain sums.
@@ -202,6 +211,20 @@ impl Tree {
     #[inline]
     pub(crate) fn refund(&mut self, member: NodeIx, amounts: &Amounts) {
         self.change_path(member, |_, node| node.held -= amounts);
+    }
+
+    /// Replaces the past use of a member, or of a group and so of all above it. The group's has
+    /// that of its members in it already.
+    pub(crate) fn replace_past_use(&mut self, node: NodeIx, old: &Amounts, new: &Amounts) {
+        let levels = if self.nodes[node].member.is_some() {
+            1
+        } else {
+            usize::MAX
+        };
+        for node in SmallVec::<[_; 8]>::from_iter(self.path(node).take(levels)) {
+            self.scale.replace_past_use(node, old, new);
+        }
+        self.change_path(node, |_, _| {});
     }
 
     /// Adds grants that count for `node` alone, and not for those above it.

@@ -90,6 +90,9 @@ const CALLS: &[(&str, Reader)] = &[
     ("reclaim", V1(reclaim)),
     ("commit", V1(commit)),
     ("set_ending", V1(set_ending)),
+    ("set_duration", V2(|call, _| set_duration(call))),
+    ("past_use", V2(|call, _| call.fields([]).map(|[]| Command::PastUse))),
+    ("set_past_use", V2(|call, _| policy::set_past_use(call))),
     ("stats", V1(|call| call.fields([]).map(|[]| Command::Stats))),
     ("begin", V1(start::begin)),
     ("configure", Extended(start::configure)),
@@ -176,6 +179,14 @@ fn set_ending(call: Object<'_>) -> Read<Command> {
     Ok(Command::SetEnding(
         task.required(key)?,
         ending.required(Json::flag)?,
+    ))
+}
+
+fn set_duration(call: Object<'_>) -> Read<Command> {
+    let [task, lasting] = call.fields(["task", "duration"])?;
+    Ok(Command::SetDuration(
+        task.required(key)?,
+        lasting.optional(duration)?,
     ))
 }
 

@@ -1,4 +1,4 @@
-//! Weights and quota.
+//! Weights, quota and past use.
 
 use super::flaw::Read;
 use super::json::{Field, Json, Object};
@@ -30,6 +30,14 @@ pub(super) fn set_policy(call: Object<'_>) -> Read<Command> {
             })
     })?;
     Ok(Command::SetPolicy(policy))
+}
+
+pub(super) fn set_past_use(call: Object<'_>) -> Read<Command> {
+    let [of, past_use] = call.fields(["role", "past_use"])?;
+    Ok(Command::SetPastUse(
+        of.required(role)?,
+        past_use.required(quantities)?,
+    ))
 }
 
 fn with_role(policy: Policy, role: Role, json: Json<'_>) -> Read<Policy> {

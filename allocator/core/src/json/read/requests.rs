@@ -5,7 +5,7 @@ use super::flaw::{Flaw, Read};
 use super::frameworks::ConstraintReader;
 use super::json::{Field, Json, Object};
 use super::resources::resources;
-use super::scalars::{key, name, names, positive, priority, role, whole};
+use super::scalars::{duration, key, name, names, positive, priority, role, whole};
 use crate::command::{Command, FrameworkCommand};
 use crate::limits::MAX_PARTS;
 use crate::{Key, Part, Request, Spread};
@@ -15,10 +15,10 @@ pub(super) fn request(call: Object<'_>, additions: &mut Additions) -> Read<Comma
     let [framework, in_role, named, shape, count, constraints, gang, hold, added @ ..] =
         call.fields([
             "framework", "role", "request", "resources", "count", "constraints", "gang", "hold",
-            "parts", "min_count", "priority", "tolerates", "within", "near", "spread",
+            "parts", "min_count", "priority", "tolerates", "duration", "within", "near", "spread",
         ])?;
     additions.note(added);
-    let [parts, min_count, urgency, tolerates, domains @ ..] = added;
+    let [parts, min_count, urgency, tolerates, lasting, domains @ ..] = added;
     let named = named.required(key)?;
     let mut reader = ConstraintReader::default();
 
@@ -33,6 +33,7 @@ pub(super) fn request(call: Object<'_>, additions: &mut Additions) -> Read<Comma
     let request = min_count.apply(request, positive, Request::min_count)?;
     let request = urgency.apply(request, priority, Request::priority)?;
     let request = tolerates.apply(request, names, Request::tolerates)?;
+    let request = lasting.apply(request, duration, Request::duration)?;
     let request = in_domains(request, domains)?;
 
     let command = FrameworkCommand::Request(in_role.required(role)?, request);

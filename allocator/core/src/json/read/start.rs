@@ -6,7 +6,7 @@ use super::json::{Json, Object};
 use super::resources::minimum_sizes;
 use super::scalars::{duration, name, names, whole};
 use crate::command::Command;
-use crate::{AgentOrder, Config, Fairness, Recovery, Rules};
+use crate::{AgentOrder, BackfillOrder, Config, Fairness, Recovery, Rules};
 
 pub(super) fn begin(mut call: Object<'_>) -> Read<Command> {
     // The version goes first, since a later one may have fields that this one lacks.
@@ -23,6 +23,10 @@ pub(super) fn configure(call: Object<'_>, additions: &mut Additions) -> Read<Com
         ("pack", AgentOrder::Pack),
         ("spread", AgentOrder::Spread),
     ];
+    const BACKFILL: [(&str, BackfillOrder); 2] = [
+        ("fair", BackfillOrder::Fair),
+        ("shortest", BackfillOrder::Shortest),
+    ];
     const FAIRNESS: [(&str, Fairness); 2] = [("drf", Fairness::Drf), ("hdrf", Fairness::Hdrf)];
     let [
         order,
@@ -34,7 +38,7 @@ pub(super) fn configure(call: Object<'_>, additions: &mut Additions) -> Read<Com
         region,
         offer_timeout,
         hold_timeout,
-        avoid_unused,
+        added @ ..,
     ] = call.fields([
         "agent_order",
         "seed",
@@ -46,8 +50,12 @@ pub(super) fn configure(call: Object<'_>, additions: &mut Additions) -> Read<Com
         "offer_timeout",
         "hold_timeout",
         "avoid_unused",
+        "max_holds",
+        "backfill_order",
+        "usage_half_life",
     ])?;
-    additions.note([avoid_unused]);
+    additions.note(added);
+    let [avoid_unused, max_holds, backfill_order, half_life] = added;
     let mut config = Config::default();
     config = order.apply(
         config,
@@ -67,13 +75,24 @@ pub(super) fn configure(call: Object<'_>, additions: &mut Additions) -> Read<Com
     config = offer_timeout.apply(config, duration, Config::offer_timeout)?;
     config = hold_timeout.apply(config, duration, Config::hold_timeout)?;
     config = avoid_unused.apply(config, names, Config::avoid_unused)?;
+    config = max_holds.apply(config, size, Config::max_holds)?;
+    config = backfill_order.apply(
+        config,
+        |json| json.one_of("order", &BACKFILL),
+        Config::backfill_order,
+    )?;
+    config = half_life.apply(config, duration, Config::usage_half_life)?;
     Ok(Command::Configure(config))
 }
 
 pub(super) fn recover(call: Object<'_>) -> Read<Command> {
     let [expected, fraction, timeout] = call.fields(["expected_agents", "fraction", "timeout"])?;
-    let expected = usize::try_from(expected.required(whole)?).unwrap_or(usize::MAX);
+    let expected = expected.required(size)?;
     let recovery = fraction.apply(Recovery::new(expected), Json::number, Recovery::fraction)?;
     let recovery = timeout.apply(recovery, duration, Recovery::timeout)?;
     Ok(Command::Recover(recovery))
+}
+
+fn size(json: Json<'_>) -> Read<usize> {
+    Ok(usize::try_from(whole(json)?).unwrap_or(usize::MAX))
 }

@@ -4,7 +4,7 @@ use super::additions::Additions;
 use super::flaw::Read;
 use super::json::{Field, Json, Object};
 use super::resources::resources;
-use super::scalars::{key, name, priority, role, time};
+use super::scalars::{duration, key, name, priority, role, time};
 use crate::command::{ArrivingTask, NamedTask};
 use crate::limits::MAX_OPERATIONS;
 use crate::{Key, Operation, Resources, Task};
@@ -14,10 +14,10 @@ pub(super) fn arriving(object: Object<'_>, additions: &mut Additions) -> Read<Ar
     #[rustfmt::skip]
     let [framework, in_role, started, common @ ..] = object.fields([
         "framework", "role", "started",
-        "task", "resources", "preemptible", "group", "request", "part", "priority",
+        "task", "resources", "preemptible", "group", "request", "part", "priority", "duration",
     ])?;
-    let [.., request, part, priority] = common;
-    additions.note([request, part, priority]);
+    let [_, _, _, _, added @ ..] = common;
+    additions.note(added);
     let mut task = named(common)?;
     // It has no request to inherit from, so a retry may spell the default out.
     task.priority.take_if(|priority| *priority == 0);
@@ -32,10 +32,10 @@ pub(super) fn arriving(object: Object<'_>, additions: &mut Additions) -> Read<Ar
 /// A task of `accept`, with its name.
 pub(super) fn launched(json: Json<'_>, additions: &mut Additions) -> Read<(Key, Task)> {
     #[rustfmt::skip]
-    let fields @ [.., part, priority] = json.fields([
-        "task", "resources", "preemptible", "group", "request", "part", "priority",
+    let fields @ [.., part, priority, lasting] = json.fields([
+        "task", "resources", "preemptible", "group", "request", "part", "priority", "duration",
     ])?;
-    additions.note([part, priority]);
+    additions.note([part, priority, lasting]);
     let named = named(fields)?;
     let task = named.to_task();
     Ok((named.name, task))
@@ -59,7 +59,16 @@ fn operation(json: Json<'_>) -> Read<Operation> {
 }
 
 fn named(
-    [task, uses, preemptible, group, request, part, urgency]: [Field<'_>; 7],
+    [
+        task,
+        uses,
+        preemptible,
+        group,
+        request,
+        part,
+        urgency,
+        lasting,
+    ]: [Field<'_>; 8],
 ) -> Read<NamedTask> {
     Ok(NamedTask {
         name: task.required(key)?,
@@ -69,5 +78,6 @@ fn named(
         request: request.optional(key)?,
         part: part.optional(key)?,
         priority: urgency.optional(priority)?,
+        duration: lasting.optional(duration)?,
     })
 }

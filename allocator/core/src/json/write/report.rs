@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::values::{AsText, Thousandths, WindowFields};
 use crate::command::{Answered, Maintained, Report, Victims};
-use crate::{Census, Explanation, Key, Role, Stats};
+use crate::{Census, Explanation, Key, Quantities, Role, Stats};
 
 #[derive(Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -17,13 +17,22 @@ pub(super) enum ReportFields<'a> {
     Census(CensusFields<'a>),
     Reclaim(Vec<VictimsFields<'a>>),
     Maintenance(Vec<MaintenanceFields<'a>>),
+    PastUse(BTreeMap<&'a str, AsText<&'a Quantities>>),
 }
 
 impl<'a> ReportFields<'a> {
     pub(super) fn new(report: &'a Report) -> Self {
         match report {
             Report::Stats(stats) => Self::Stats(stats),
-            Report::Explain(explanation) => Self::Explain(explanation.into()),
+            Report::Explain(explanation, booked) => {
+                Self::Explain(ExplanationFields::new(explanation, booked))
+            }
+            Report::PastUse(roles) => Self::PastUse(
+                roles
+                    .iter()
+                    .map(|(role, past_use)| (role.as_str(), AsText(past_use)))
+                    .collect(),
+            ),
             Report::Census(census) => Self::Census(census.into()),
             Report::Reclaim(items) => Self::Reclaim(items.iter().map(Into::into).collect()),
             Report::Maintenance(items) => Self::Maintenance(items.iter().map(Into::into).collect()),
@@ -60,10 +69,14 @@ pub(super) struct ExplanationFields<'a> {
     shortfall: Option<Thousandths>,
     #[serde(skip_serializing_if = "Option::is_none")]
     until: Option<Thousandths>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    expected_start: Option<Thousandths>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    booked_agents: &'a [String],
 }
 
-impl<'a> From<&'a Explanation> for ExplanationFields<'a> {
-    fn from(explanation: &'a Explanation) -> Self {
+impl<'a> ExplanationFields<'a> {
+    fn new(explanation: &'a Explanation, booked_agents: &'a [String]) -> Self {
         let (resource, shortfall) = explanation.shortfall().unzip();
         Self {
             reason: explanation.reason().code(),
@@ -72,6 +85,8 @@ impl<'a> From<&'a Explanation> for ExplanationFields<'a> {
             resource,
             shortfall: shortfall.map(Into::into),
             until: explanation.until().map(Into::into),
+            expected_start: explanation.expected_start().map(Into::into),
+            booked_agents,
         }
     }
 }

@@ -7,6 +7,7 @@ use std::collections::BinaryHeap;
 use super::{Layout, Spot};
 use crate::placement::nearest::rank_of;
 use crate::placement::plan::{Place, Plan};
+use crate::value::{AgentIx, Resources};
 
 impl<'a> Layout<'a> {
     /// The places that it could have now, or else the slots that lack least.
@@ -16,11 +17,17 @@ impl<'a> Layout<'a> {
         if let Ok(plan) = self.arrange_by_name(|agent| Some(free(agent))) {
             return Some(plan);
         }
-        let suited = self.all_spots(|agent| Some(Cow::Borrowed(state.agents[agent].total())));
-        let spots = Vec::from_iter(suited.map(|spot| Spot {
-            free: free(spot.agent),
-            ..spot
-        }));
+        let agents = state.agents.iter();
+        self.nearest_within(agents.map(|(agent, record)| (agent, Cow::Borrowed(record.total()))))
+    }
+
+    /// The slots that lack least, on agents that can come to have only so much free.
+    pub(in crate::placement) fn nearest_within(
+        &self,
+        agents: impl Iterator<Item = (AgentIx, Cow<'a, Resources>)>,
+    ) -> Option<Plan> {
+        let spots =
+            Vec::from_iter(agents.filter_map(|(agent, most)| self.usable_spot(agent, most)));
         let spots = Vec::from_iter(&spots);
         let domains = match self
             .topology
@@ -42,10 +49,13 @@ impl<'a> Layout<'a> {
         let mut counts = spread
             .map(|spread| self.placed_by(&spread.attribute))
             .unwrap_or_default();
-        // Of each spot, what earlier parts have left of its total and of what is free.
-        let left = spots
-            .iter()
-            .map(|spot| (agents[spot.agent].total().clone(), spot.free.clone()));
+        // Of each spot, what earlier parts have left of all that it can have, and of what is free.
+        let left = spots.iter().map(|spot| {
+            (
+                spot.free.clone(),
+                Cow::Borrowed(&self.cluster.index.stocks[spot.agent].free),
+            )
+        });
         let (mut left, mut lack_in_all, mut plan) = (Vec::from_iter(left), 0.0, Plan::new());
 
         for (bit, demand) in self.demands.iter().enumerate() {
@@ -75,7 +85,7 @@ impl<'a> Layout<'a> {
             }
             for at in picked {
                 let (total, free) = &mut left[at];
-                total.subtract(shape);
+                total.to_mut().subtract(shape);
                 free.to_mut().subtract(shape);
                 plan.push(Place::of(demand, spots[at].agent, 1));
             }

@@ -6,6 +6,7 @@
 mod domains;
 mod hold;
 mod packing;
+mod soonest;
 mod spreading;
 
 use std::borrow::Cow;
@@ -19,6 +20,8 @@ use crate::spec::{RequestIx, Topology};
 use crate::value::{AgentIx, Resources};
 
 pub(super) use domains::first_plan;
+pub(crate) use soonest::Booking;
+pub(super) use soonest::Order;
 
 /// One request's next batch, ready to be laid out.
 pub(crate) struct Layout<'a> {
@@ -28,6 +31,7 @@ pub(crate) struct Layout<'a> {
     demands: SmallVec<[Cow<'a, Demand>; 2]>,
     topology: Option<&'a Topology>,
     heeds_filters: bool,
+    heeds_maintenance: bool,
     deals_by_load: bool,
 }
 
@@ -41,7 +45,7 @@ struct Spot<'a> {
 
 /// Why there is no plan.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum NoPlan {
+pub(crate) enum NoPlan {
     /// There is none, and will be none with less free.
     Impossible,
     /// One may exist.
@@ -63,6 +67,7 @@ impl<'a> Layout<'a> {
             demands,
             topology: batch.topology(),
             heeds_filters: true,
+            heeds_maintenance: true,
             deals_by_load: false,
         }
     }
@@ -70,6 +75,13 @@ impl<'a> Layout<'a> {
     pub(crate) fn ignoring_filters(self) -> Self {
         Self {
             heeds_filters: false,
+            ..self
+        }
+    }
+
+    pub(crate) fn ignoring_maintenance(self) -> Self {
+        Self {
+            heeds_maintenance: false,
             ..self
         }
     }
@@ -107,9 +119,12 @@ impl<'a> Layout<'a> {
         &self.demands[0]
     }
 
-    /// Lays the batch out over what is free now on `agents`, taken in their order.
-    pub(super) fn arrange(&self, agents: &[AgentIx]) -> Result<Plan, NoPlan> {
-        let free = |agent| Cow::Borrowed(&self.cluster.index.stocks[agent].free);
+    /// Lays the batch out over what is `free` on `agents`, taken in their order.
+    pub(crate) fn arrange(
+        &self,
+        agents: &[AgentIx],
+        free: impl Fn(AgentIx) -> Cow<'a, Resources>,
+    ) -> Result<Plan, NoPlan> {
         let spots = agents
             .iter()
             .filter_map(|&agent| self.usable_spot(agent, free(agent)));
@@ -146,10 +161,11 @@ impl<'a> Layout<'a> {
         let suits = |demand: &Demand| {
             // What is available may be supposed, and so need not lie within the total.
             available.contains(&demand.shape)
-                && matches!(
-                    self.cluster.eligible(demand, member, agent),
-                    Ok(()) | Err(Unfit::TooSmall)
-                )
+                && match self.cluster.eligible(demand, member, agent) {
+                    Ok(()) | Err(Unfit::TooSmall) => true,
+                    Err(Unfit::Maintenance) => !self.heeds_maintenance,
+                    Err(_) => false,
+                }
         };
         let bits = (0..).zip(&self.demands);
         bits.fold(0, |all, (at, demand)| all | u64::from(suits(demand)) << at)

@@ -1,0 +1,184 @@
+//! Quota that holds keep until the cycle ends, beyond the resources that they are charged for.
+
+use super::ledger::Ledger;
+use super::line::{Line, UNBOUNDED};
+use crate::index::amounts::{Amounts, Column};
+use crate::state::RoleIx;
+use crate::store::SlotMap;
+use crate::value::When;
+
+/// One of the figures that an allowance is made of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Figure {
+    /// What the role's limit leaves beyond all that is kept under it for guarantees.
+    Spare(RoleIx),
+    /// What the role is owed beyond its children.
+    Claim(RoleIx),
+    Surplus,
+}
+
+pub(super) type Keepings = SlotMap<(Figure, Column), Keeping>;
+
+/// What is kept of one figure.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Keeping {
+    /// By holds without a booking, in sum.
+    unbooked: u64,
+    /// By each booking, with its start. Each allows for those before it, so they do not add up.
+    booked: Vec<(When, u64)>,
+}
+
+/// A ledger, with the firm resources that are free beside it.
+#[derive(Clone, Copy)]
+pub(crate) struct Books<'a> {
+    pub(crate) ledger: &'a Ledger,
+    pub(crate) free: &'a Amounts,
+}
+
+/// A booking, as far as quota is concerned.
+pub(crate) struct QuotaBooking<'a> {
+    pub(crate) role: RoleIx,
+    pub(crate) start: When,
+    pub(crate) needed: &'a Amounts,
+    pub(crate) set_aside: &'a Amounts,
+    /// The columns in which a surplus must be left for it.
+    pub(crate) needs_surplus: &'a [Column],
+}
+
+impl Keeping {
+    /// What tasks that end at `end` must leave.
+    pub(super) fn against(&self, end: When) -> u64 {
+        let outlasted = self.booked.iter().filter(|(start, _)| *start < end);
+        self.unbooked + outlasted.map(|&(_, amount)| amount).max().unwrap_or(0)
+    }
+}
+
+impl Books<'_> {
+    fn value(self, (figure, column): (Figure, Column)) -> u64 {
+        let Self { ledger, free } = self;
+        match figure {
+            Figure::Spare(role) => ledger.line(role, column).map_or(0, Line::spare),
+            Figure::Claim(role) => ledger.line(role, column).map_or(0, Line::own_claim),
+            Figure::Surplus => free.get(column).saturating_sub(ledger.kept(column)),
+        }
+    }
+}
+
+impl Ledger {
+    /// Whether there is a guarantee that is not lent.
+    pub(crate) fn has_unlent_guarantee(&self) -> bool {
+        let guarantees = |lines: &[Line]| lines.iter().any(|line| line.guarantee > 0);
+        (self.accounts.iter()).any(|(_, account)| !account.lends && guarantees(&account.lines))
+    }
+
+    /// The columns in which `role` or one above it has a limit, each with that role.
+    pub(crate) fn limits_over(&self, role: RoleIx) -> impl Iterator<Item = (RoleIx, &Line)> {
+        self.lines_over(role)
+            .filter(|(_, line)| line.limit != UNBOUNDED)
+    }
+
+    /// The latest start for which a booking keeps anything.
+    pub(crate) fn kept_until(&self) -> Option<When> {
+        let booked = self.keepings.values().flat_map(|keeping| &keeping.booked);
+        booked
+            .filter(|(_, amount)| *amount > 0)
+            .map(|&(start, _)| start)
+            .max()
+    }
+
+    /// Keeps room under each limit above `role` for what a hold without a booking is `lacking`.
+    pub(crate) fn keep_room(&mut self, role: RoleIx, lacking: &Amounts) {
+        let limits = self
+            .limits_over(role)
+            .map(|(above, line)| (above, line.column));
+        for (above, column) in Vec::from_iter(limits) {
+            let amount = lacking
+                .get(column)
+                .saturating_sub(self.unlent_claim(role, column));
+            if amount > 0 {
+                let keeping = self
+                    .keepings
+                    .entry((Figure::Spare(above), column))
+                    .or_default();
+                keeping.unbooked = keeping.unbooked.saturating_add(amount).min(UNBOUNDED / 2);
+            }
+        }
+    }
+
+    /// Keeps of each figure what it is above what it will be `then`, once the hold has started.
+    pub(crate) fn keep_for(&mut self, booking: &QuotaBooking<'_>, free: &Amounts, then: Books<'_>) {
+        let role = booking.role;
+        let limits = self
+            .limits_over(role)
+            .map(|(role, line)| (Figure::Spare(role), line.column));
+        let claims = self
+            .lines_over(role)
+            .map(|(role, line)| (Figure::Claim(role), line.column));
+        let surpluses = booking
+            .needs_surplus
+            .iter()
+            .map(|&column| (Figure::Surplus, column));
+        let keys = limits.chain(claims).chain(surpluses);
+        for key @ (figure, column) in
+            Vec::from_iter(keys.filter(|key| booking.needed.get(key.1) > 0))
+        {
+            let unbooked = self
+                .keepings
+                .get(&key)
+                .map_or(0, |keeping| keeping.unbooked);
+            let now = Books { ledger: self, free }
+                .value(key)
+                .saturating_sub(unbooked);
+            let mut amount = now.saturating_sub(then.value(key));
+            if figure == Figure::Surplus {
+                // What is set aside is still in the supply, but cannot serve as anyone's headroom.
+                let set_aside = booking.set_aside.get(column);
+                amount = amount.max(set_aside.saturating_sub(self.unlent_claim(role, column)));
+            }
+            if amount > 0 {
+                self.keepings
+                    .entry(key)
+                    .or_default()
+                    .booked
+                    .push((booking.start, amount));
+            }
+        }
+    }
+
+    /// The figures of which something is kept, to hand to [`lend_kept`](Self::lend_kept).
+    #[inline]
+    pub(crate) fn kept_figures(&self, free: &Amounts) -> Vec<u64> {
+        let books = Books { ledger: self, free };
+        self.keepings.keys().map(|&key| books.value(key)).collect()
+    }
+
+    /// Follows tasks that have lowered the figures from `before`, and will give that back at `end`.
+    pub(crate) fn lend_kept(&mut self, before: &[u64], free: &Amounts, end: When) {
+        let after = self.kept_figures(free);
+        for (keeping, (before, after)) in self.keepings.values_mut().zip(before.iter().zip(after)) {
+            for (_, amount) in keeping.booked.iter_mut().filter(|(start, _)| *start >= end) {
+                *amount = amount.saturating_sub(before.saturating_sub(after));
+            }
+        }
+    }
+
+    /// Returns true if anything was kept, so that the next cycle may find quota looser.
+    pub(crate) fn end_keeping(&mut self) -> bool {
+        let was_kept = !std::mem::take(&mut self.keepings).is_empty();
+        self.rewritten |= was_kept;
+        was_kept
+    }
+
+    fn unlent_claim(&self, role: RoleIx, column: Column) -> u64 {
+        let lends = |role| self.accounts.get(role).is_some_and(|account| account.lends);
+        let lines = self
+            .lines_over(role)
+            .filter(|&(role, line)| line.column == column && !lends(role));
+        lines.map(|(_, line)| line.own_claim()).sum()
+    }
+
+    fn lines_over(&self, role: RoleIx) -> impl Iterator<Item = (RoleIx, &Line)> {
+        let path = std::iter::successors(Some(role), |&role| self.accounts.get(role)?.parent);
+        path.flat_map(|role| self.lines(role).iter().map(move |line| (role, line)))
+    }
+}

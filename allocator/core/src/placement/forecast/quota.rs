@@ -1,0 +1,281 @@
+//! What quota is expected to allow later.
+
+use std::collections::BTreeMap;
+use std::ops::Bound::{Excluded, Included, Unbounded};
+
+use super::Forecast;
+use crate::index::{Amounts, Books, ClusterRef, Index, Ledger, Needs, Pass, QuotaBooking, Reach};
+use crate::spec::RequestIx;
+use crate::state::{MemberIx, RoleIx, State};
+use crate::value::limits::MAX_AMOUNT;
+use crate::value::{AgentIx, Resources, When};
+
+/// Older holds count as consumed from now on, so that the figures only loosen with time.
+#[derive(Debug)]
+pub(super) struct QuotaForecast {
+    endings: BTreeMap<When, Vec<Consumption>>,
+    /// Holds come roughly in the order of their starts, so each of these has little way to go from
+    /// one to the next.
+    first_allowed: Future,
+    booked_start: Future,
+    claimed_in_all: Amounts,
+    /// Set if holds want so much that sums could overflow. No further one gets a start.
+    is_overbooked: bool,
+}
+
+/// The quota figures at one moment.
+#[derive(Clone, Debug)]
+struct Future {
+    moment: When,
+    ledger: Ledger,
+    /// What is free is the first less the second, which may be more.
+    supply: Amounts,
+    claimed: Amounts,
+}
+
+/// Firm resources that a role has of one agent.
+#[derive(Clone, Debug)]
+struct Consumption {
+    role: RoleIx,
+    amounts: Amounts,
+    /// Whether they count in the surplus while they are free.
+    is_supply: bool,
+}
+
+impl Forecast {
+    /// The first moment after the present one at which quota allows the request's batch.
+    pub(crate) fn first_allowed(
+        &mut self,
+        cluster: ClusterRef<'_>,
+        request: RequestIx,
+        reach: Reach,
+    ) -> When {
+        let (index, now) = (cluster.index, When::At(cluster.index.now));
+        let role = index.members[cluster.state.requests[request].member].role;
+        if !can_be_delayed(&index.ledger, role) {
+            return now;
+        }
+        let allows = |future: &Future| {
+            let allowance = future.ledger.allowance_without_holds(role, &future.free());
+            match reach {
+                Reach::Anywhere => allowance,
+                Reach::TaintedOnly => allowance.by_limits_alone(),
+            }
+            .covers_all(index.batch(request).tasks(), Pass::First)
+        };
+        self.quota(cluster).first_moment(now, allows)
+    }
+
+    /// Counts all that a hold without a booking needs, before it is charged for any.
+    pub(crate) fn claim_quota(&mut self, cluster: ClusterRef<'_>, member: MemberIx, needs: &Needs) {
+        if let Some(quota) = &mut self.quota {
+            quota.claim(cluster, member, needs, When::Never);
+        }
+    }
+
+    /// Has a booking keep quota. It has newly `set_aside` so many firm resources.
+    pub(crate) fn keep_quota(
+        &mut self,
+        (state, index): (&State, &mut Index),
+        member: MemberIx,
+        needs: &Needs,
+        (start, end): (When, When),
+        set_aside: &Amounts,
+    ) {
+        let (cluster, role) = (ClusterRef { state, index }, index.members[member].role);
+        let Some(quota) = &mut self.quota else { return };
+        quota.booked_start.go_to(start, &quota.endings);
+        let mut needed = Amounts::default();
+        needs
+            .iter()
+            .for_each(|(_, resources)| needed += &index.catalog.tally(resources).firm);
+        let is_all_tainted = needs
+            .iter()
+            .all(|&(agent, _)| index.stocks[agent].is_tainted);
+        let is_kept = |&column: &_| {
+            index
+                .ledger
+                .kept(column)
+                .max(quota.booked_start.ledger.kept(column))
+                > 0
+        };
+        let columns = needed
+            .iter()
+            .map(|(column, _)| column)
+            .filter(|_| !is_all_tainted);
+        let needs_surplus = &Vec::from_iter(columns.filter(is_kept));
+
+        quota.claim(cluster, member, needs, end);
+        if can_be_delayed(&index.ledger, role) {
+            let booking = QuotaBooking {
+                role,
+                start,
+                needed: &needed,
+                set_aside,
+                needs_surplus,
+            };
+            let then = Books {
+                ledger: &quota.booked_start.ledger,
+                free: &quota.booked_start.free(),
+            };
+            index
+                .ledger
+                .keep_for(&booking, &index.stocks.supply().firm, then);
+        }
+    }
+
+    fn quota(&mut self, cluster: ClusterRef<'_>) -> &mut QuotaForecast {
+        let quota = self
+            .quota
+            .take()
+            .unwrap_or_else(|| Box::new(self.forecast_quota(cluster)));
+        self.quota.insert(quota)
+    }
+
+    fn forecast_quota(&self, cluster: ClusterRef<'_>) -> QuotaForecast {
+        let ClusterRef { state, index } = cluster;
+        let present = Future {
+            moment: When::Now,
+            ledger: index.ledger.clone(),
+            supply: index.stocks.supply().firm.clone(),
+            claimed: Amounts::default(),
+        };
+        let mut quota = QuotaForecast {
+            endings: BTreeMap::new(),
+            first_allowed: present.clone(),
+            booked_start: present,
+            claimed_in_all: Amounts::default(),
+            is_overbooked: false,
+        };
+        for (agent, _) in state.agents.iter() {
+            for ending in self.endings(cluster, agent) {
+                let ended = Consumption::new(index, ending.member, agent, &ending.resources);
+                quota
+                    .endings
+                    .entry(When::At(ending.time))
+                    .or_default()
+                    .push(ended);
+            }
+        }
+        for (&agent, promises) in &self.by_agent {
+            for claim in &promises.claims {
+                let member = state.requests[claim.request].member;
+                quota.claim(
+                    cluster,
+                    member,
+                    &[(agent, claim.resources.clone())],
+                    claim.end,
+                );
+            }
+        }
+        quota
+    }
+}
+
+fn can_be_delayed(ledger: &Ledger, role: RoleIx) -> bool {
+    !ledger.is_unused()
+        && (ledger.limits_over(role).next().is_some() || ledger.has_unlent_guarantee())
+}
+
+impl QuotaForecast {
+    fn first_moment(&mut self, now: When, allows: impl Fn(&Future) -> bool) -> When {
+        let (future, endings) = (&mut self.first_allowed, &self.endings);
+        if self.is_overbooked {
+            return When::Never;
+        }
+        future.go_to(future.moment.max(now), endings);
+        while future.moment > now && allows(future) {
+            let earlier = endings.range(..future.moment).next_back();
+            future.go_to(earlier.map_or(now, |(&moment, _)| moment), endings);
+        }
+        while !allows(future) {
+            let Some((&later, _)) = endings.range((Excluded(future.moment), Unbounded)).next()
+            else {
+                return When::Never;
+            };
+            future.go_to(later, endings);
+        }
+        future.moment
+    }
+
+    /// Counts `needs` as consumed until `end`.
+    fn claim(
+        &mut self,
+        cluster: ClusterRef<'_>,
+        member: MemberIx,
+        needs: &[(AgentIx, Resources)],
+        end: When,
+    ) {
+        for (agent, resources) in needs {
+            let claim = Consumption::new(cluster.index, member, *agent, resources);
+            self.claimed_in_all += &claim.amounts;
+            let is_too_much = |(_, amount)| amount > 4 * MAX_AMOUNT.as_thousandths();
+            if self.claimed_in_all.iter().any(is_too_much) {
+                self.claimed_in_all -= &claim.amounts;
+                self.is_overbooked = true;
+                return;
+            }
+            for future in [&mut self.first_allowed, &mut self.booked_start] {
+                future.begin(&claim);
+                if end <= future.moment {
+                    future.end(&claim);
+                }
+            }
+            if end != When::Never {
+                self.endings.entry(end).or_default().push(claim);
+            }
+        }
+    }
+}
+
+impl Future {
+    fn free(&self) -> Amounts {
+        let mut free = Amounts::default();
+        for (column, amount) in self.supply.iter() {
+            free.add_at(column, amount.saturating_sub(self.claimed.get(column)));
+        }
+        free
+    }
+
+    fn go_to(&mut self, moment: When, endings: &BTreeMap<When, Vec<Consumption>>) {
+        let from = std::mem::replace(&mut self.moment, moment);
+        let between = endings.range((Excluded(from.min(moment)), Included(from.max(moment))));
+        for ended in between.flat_map(|(_, ended)| ended) {
+            match moment > from {
+                true => self.end(ended),
+                false => self.undo_end(ended),
+            }
+        }
+    }
+
+    fn begin(&mut self, what: &Consumption) {
+        self.ledger.consume(what.role, &what.amounts);
+        if what.is_supply {
+            self.claimed += &what.amounts;
+        }
+    }
+
+    fn end(&mut self, what: &Consumption) {
+        self.ledger.restore(what.role, &what.amounts);
+        if what.is_supply {
+            self.supply += &what.amounts;
+        }
+    }
+
+    fn undo_end(&mut self, what: &Consumption) {
+        self.ledger.consume(what.role, &what.amounts);
+        if what.is_supply {
+            self.supply -= &what.amounts;
+        }
+    }
+}
+
+impl Consumption {
+    fn new(index: &Index, member: MemberIx, agent: AgentIx, resources: &Resources) -> Self {
+        Self {
+            role: index.members[member].role,
+            amounts: index.catalog.tally(resources).firm,
+            is_supply: index.stocks[agent].active && !index.stocks[agent].is_tainted,
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! What tasks have held, as averages that fade.
+
+use std::collections::BTreeMap;
+
+use super::frameworks::MemberIx;
+use super::roles::RoleIx;
+use crate::value::{Average, Fade, Name, Quantities, Resources, Span, Time};
+
+/// So many times in a half-life, all averages are brought up to date.
+const REFRESHES: u64 = 256;
+const MIN_MILLIS_BETWEEN_REFRESHES: u64 = 1000;
+/// An average that rounds to zero is kept for so many half-lives, since small bursts add up.
+const IDLE_HALF_LIVES: u64 = 10;
+
+/// Whose tasks are meant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum User {
+    /// The role's own members, past and present.
+    Role(RoleIx),
+    Member(MemberIx),
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct PastUse {
+    /// None of them is empty.
+    pub(crate) histories: BTreeMap<User, History>,
+    /// `None` while no average is moving.
+    pub(crate) next_refresh: Option<Time>,
+}
+
+/// One user's averages, as they were at one time.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct History {
+    as_of: Time,
+    by_name: BTreeMap<Name, Line>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Line {
+    /// What the tasks hold now, in thousandths.
+    held: u64,
+    average: Average,
+    last_used: Time,
+}
+
+impl PastUse {
+    /// Asks for a refresh, unless one is to come.
+    pub(crate) fn plan_refresh(&mut self, now: Time, half_life: Span) {
+        let wait = (half_life.as_millis() / REFRESHES).max(MIN_MILLIS_BETWEEN_REFRESHES);
+        let due = now.as_millis().checked_add(wait).map(Time::from_millis);
+        self.next_refresh = self.next_refresh.or(due);
+    }
+
+    /// The user's averages as the fair order has them.
+    pub(crate) fn rounded(&self, user: User) -> Quantities {
+        self.histories
+            .get(&user)
+            .map(History::rounded)
+            .unwrap_or_default()
+    }
+
+    /// The roles that it keeps alive.
+    pub(crate) fn roles(&self) -> impl Iterator<Item = RoleIx> {
+        self.histories.keys().map_while(|user| match user {
+            User::Role(role) => Some(*role),
+            User::Member(_) => None,
+        })
+    }
+}
+
+impl History {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.by_name.is_empty()
+    }
+
+    /// Whether time alone will change anything that can be seen.
+    pub(crate) fn is_moving(&self) -> bool {
+        (self.by_name.values()).any(|line| line.held == 0 || line.average.rounded() != line.held)
+    }
+
+    /// The averages that do not round to zero.
+    pub(crate) fn rounded(&self) -> Quantities {
+        self.nonzero(|line| line.average.rounded())
+    }
+
+    pub(crate) fn held(&self) -> Quantities {
+        self.nonzero(|line| line.held)
+    }
+
+    /// Brings the averages up to `now`, and drops those that have faded to nothing.
+    pub(crate) fn advance(&mut self, now: Time, half_life: Span) {
+        let since = |then: Time| now.as_millis().saturating_sub(then.as_millis());
+        let fade = Fade::over(since(self.as_of), half_life);
+        self.as_of = self.as_of.max(now);
+        self.by_name.retain(|_, line| {
+            line.average = line.average.after(line.held, fade);
+            if line.held > 0 {
+                line.last_used = now;
+            }
+            line.average.rounded() > 0
+                || since(line.last_used) < IDLE_HALF_LIVES * half_life.as_millis()
+        });
+    }
+
+    /// Counts a task that has started, or else ended, at the time of the last advance.
+    pub(crate) fn count(&mut self, resources: &Resources, has_started: bool) {
+        for (name, amount) in resources.unshared().scalar_sums() {
+            let line = self.line(name);
+            line.held = if has_started {
+                line.held + amount
+            } else {
+                line.held - amount
+            };
+        }
+    }
+
+    pub(crate) fn set(&mut self, averages: &Quantities) {
+        self.by_name.retain(|_, line| {
+            line.average = Average::default();
+            line.held > 0
+        });
+        for (name, amount) in averages.entries().filter(|&(_, amount)| amount > 0) {
+            self.line(name).average = Average::of(amount);
+        }
+    }
+
+    fn line(&mut self, name: &Name) -> &mut Line {
+        let line = self.by_name.entry(name.clone()).or_default();
+        line.last_used = self.as_of;
+        line
+    }
+
+    fn nonzero(&self, figure: impl Fn(&Line) -> u64) -> Quantities {
+        let figures = self
+            .by_name
+            .iter()
+            .map(|(name, line)| (name.clone(), figure(line)));
+        Quantities::from_sorted(figures.filter(|&(_, amount)| amount > 0))
+    }
+}

@@ -189,8 +189,12 @@ impl Cycle<'_> {
     /// `standing` is `None` for a hold that is about to begin.
     fn serve_unpinned(&mut self, request: RequestIx, standing: Option<&Hold>) -> Served {
         let (index, member) = (&*self.index, self.state.requests[request].member);
-        let if_idle = (index.ledger)
-            .allowance_without_holds(index.members[member].role, index.stocks.capacity());
+        let (role, capacity) = (index.members[member].role, index.stocks.capacity());
+        let if_idle = match self.state.config.rules {
+            // It goes by the room that there is now, so a hold never waits for room.
+            Rules::V1 => index.ledger.allowance(role, capacity),
+            _ => index.ledger.allowance_if_idle(role, capacity),
+        };
         let Some(reach) = index.batch(request).reach(&if_idle, Pass::First) else {
             return Served::Futile;
         };

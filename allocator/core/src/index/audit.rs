@@ -93,6 +93,12 @@ impl Index {
                     .quantities(consumed.unwrap_or(&Amounts::default()))
             };
             audit_eq!(consumed(self), consumed(rebuilt), "what {name} consumes");
+            compare!(
+                self,
+                rebuilt,
+                |index| index.catalog.quantities(index.ledger.reserved(role)),
+                "what is reserved to {name}"
+            );
         }
         compare!(
             self,

@@ -75,8 +75,8 @@ impl Index {
                 .expect("a reservation keeps its role");
             let amounts = self.catalog.amounts_of(item);
             match added {
-                true => self.ledger.consume(role, &amounts),
-                false => self.ledger.restore(role, &amounts),
+                true => self.ledger.reserve(role, &amounts),
+                false => self.ledger.unreserve(role, &amounts),
             }
             self.roles.touch_by(role, &amounts);
         }

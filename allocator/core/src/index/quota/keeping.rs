@@ -1,5 +1,6 @@
 //! Quota that holds keep until the cycle ends, beyond the resources that they are charged for.
 
+use super::allowance::Allowance;
 use super::ledger::Ledger;
 use super::line::{Line, UNBOUNDED};
 use crate::index::amounts::{Amounts, Column};
@@ -75,6 +76,24 @@ impl Ledger {
     pub(crate) fn limits_over(&self, role: RoleIx) -> impl Iterator<Item = (RoleIx, &Line)> {
         self.lines_over(role)
             .filter(|(_, line)| line.limit != UNBOUNDED)
+    }
+
+    /// The most that `role` could be given once all tasks have ended, if the active agents have
+    /// this firm `capacity`. What is owed to others can only rise by then.
+    pub(crate) fn allowance_if_idle(&self, role: RoleIx, capacity: &Amounts) -> Allowance<'_> {
+        let mut allowance = self.allowance_without_holds(role, capacity);
+        for bound in &mut allowance.0 {
+            let limits = self
+                .limits_over(role)
+                .filter(|(_, line)| line.column == bound.column);
+            let rooms = limits.map(|(above, line)| {
+                let reserved = self.reserved(above).get(line.column);
+                let for_others = line.dues.unlent.saturating_sub(bound.unlent);
+                line.limit.saturating_sub(reserved + for_others)
+            });
+            bound.room = rooms.min().unwrap_or(UNBOUNDED);
+        }
+        allowance
     }
 
     /// The latest start for which a booking keeps anything.

@@ -27,6 +27,8 @@ pub(super) struct Account {
     pub(super) lends: bool,
     pub(super) moved: bool,
     pub(super) consumed: Amounts,
+    /// The part of that which is reserved, and so stays consumed when tasks end.
+    pub(super) reserved: Amounts,
     pub(super) lines: Vec<Line>,
 }
 
@@ -51,6 +53,13 @@ impl Ledger {
     #[inline]
     pub(crate) fn consumed(&self, role: RoleIx) -> Option<&Amounts> {
         self.accounts.get(role).map(|account| &account.consumed)
+    }
+
+    pub(crate) fn reserved(&self, role: RoleIx) -> &Amounts {
+        static NONE: Amounts = Amounts::ZERO;
+        self.accounts
+            .get(role)
+            .map_or(&NONE, |account| &account.reserved)
     }
 
     pub(crate) fn consumed_in(&self, role: RoleIx, column: Column) -> u64 {
@@ -216,6 +225,16 @@ impl Ledger {
     #[inline]
     pub(crate) fn restore(&mut self, role: RoleIx, amounts: &Amounts) {
         self.change_path(role, |account| account.consumed -= amounts);
+    }
+
+    pub(crate) fn reserve(&mut self, role: RoleIx, amounts: &Amounts) {
+        self.change_path(role, |account| account.reserved += amounts);
+        self.consume(role, amounts);
+    }
+
+    pub(crate) fn unreserve(&mut self, role: RoleIx, amounts: &Amounts) {
+        self.change_path(role, |account| account.reserved -= amounts);
+        self.restore(role, amounts);
     }
 
     /// Changes `role` and all above it, and brings their lines up to date.

@@ -5,6 +5,7 @@ use offerwheel::json::{Session, error_line, parse_resources};
 const CALLS: &str = include_str!("../../../../docs/calls.md");
 const FAIRNESS: &str = include_str!("../../../../docs/fairness.md");
 const REQUESTS: &str = include_str!("../../../../docs/requests.md");
+const TIME: &str = include_str!("../../../../docs/time.md");
 const VERSIONS: &str = include_str!("../../../../docs/versions.md");
 const RESOURCES: &str = include_str!("../../../../docs/resources.md");
 
@@ -20,7 +21,7 @@ fn blocks<'a>(page: &'a str, language: &'a str) -> Vec<&'a str> {
 
 #[test]
 fn each_exchange_gets_the_replies_shown() {
-    for block in [CALLS, FAIRNESS, REQUESTS, VERSIONS]
+    for block in [CALLS, FAIRNESS, REQUESTS, TIME, VERSIONS]
         .into_iter()
         .flat_map(|page| blocks(page, "jsonl\n"))
     {

@@ -1,0 +1,119 @@
+use std::time::Duration;
+
+use offerwheel::{Config, ErrorKind, Stats, Task, Time};
+
+use crate::world::{UNLIMITED, World, parse};
+
+const HOUR: Duration = Duration::from_secs(3600);
+const WEEK: Duration = Duration::from_secs(7 * 86_400);
+
+fn world() -> World {
+    World::with(Config::new().usage_half_life(WEEK), &["gpus:8"])
+}
+
+fn pass(world: &mut World, time: Duration) {
+    world.now += time;
+    world.allocator.advance(world.now);
+}
+
+/// `role` has the whole cluster for so long.
+fn use_all(world: &mut World, role: &str, time: Duration) {
+    let task = world.run(role, "a1", Task::new("t", parse("gpus:8")));
+    pass(world, time);
+    world.allocator.release(task).unwrap();
+}
+
+#[test]
+fn a_team_that_had_the_cluster_to_itself_gives_way_until_that_has_faded() {
+    for (idle, counts) in [(Duration::ZERO, [1, 7]), (WEEK * 30, [4, 4])] {
+        let mut world = world();
+        use_all(&mut world, "heavy", 2 * WEEK);
+        pass(&mut world, idle);
+        world.ask("heavy", "gpus:1", 8);
+        world.ask("light", "gpus:1", 8);
+        world.launch_all();
+        assert_eq!(world.counts(["heavy", "light"]), counts);
+    }
+}
+
+#[test]
+fn teams_whose_jobs_need_the_whole_cluster_share_it_by_weight() {
+    let mut world = world();
+    world.allocator.set_weight(&parse("a"), 3.0).unwrap();
+    world.ask("a", "gpus:8", UNLIMITED);
+    world.ask("b", "gpus:8", UNLIMITED);
+    let (mut a, mut b) = (0.0, 0.0);
+    while world.now < Time::ZERO + 10 * WEEK {
+        world.launch_all();
+        let counts = world.counts(["a", "b"]);
+        (a, b) = (a + counts[0] as f64, b + counts[1] as f64);
+        pass(&mut world, 4 * HOUR);
+        world.end_oldest();
+    }
+    println!("{a} jobs to {b}");
+    assert!((2.85..3.15).contains(&(a / b)));
+}
+
+#[test]
+fn it_outlives_the_framework_and_is_then_freed() {
+    let mut world = world();
+    use_all(&mut world, "eng/ml", WEEK);
+    world
+        .allocator
+        .remove_framework(world.framework("eng/ml"))
+        .unwrap();
+    world.allocator.remove_agent(world.agent("a1")).unwrap();
+    assert_eq!(
+        world.allocator.role(&parse("eng")).unwrap().past_use(),
+        parse("gpus:4")
+    );
+    let roles = world.allocator.metrics().snapshot().roles;
+    assert_eq!(roles[0].resources[0].past_use, parse("4"));
+
+    while let Some(wake) = world.allocator.next_wake() {
+        world.allocator.allocate(wake);
+    }
+    assert!(world.allocator.now() < Time::ZERO + 15 * WEEK);
+    assert_eq!(world.allocator.stats(), Stats::default());
+}
+
+#[test]
+fn what_was_read_can_be_set_after_a_restart() {
+    let (mut old, mut new, heavy) = (world(), world(), parse("heavy"));
+    use_all(&mut old, "heavy", WEEK);
+    new.allocator
+        .set_past_use(&heavy, old.allocator.past_use(&heavy, old.now))
+        .unwrap();
+    assert_eq!(
+        new.allocator.past_use(&heavy, new.now + WEEK),
+        parse("gpus:2")
+    );
+
+    let too_much = new
+        .allocator
+        .set_past_use(&parse("other"), parse("gpus:1000000000000000"));
+    assert_eq!(too_much.unwrap_err().kind(), ErrorKind::LimitExceeded);
+    let without_half_life = World::new(&[])
+        .allocator
+        .set_past_use(&heavy, parse("gpus:1"));
+    assert_eq!(
+        without_half_life.unwrap_err().kind(),
+        ErrorKind::InvalidArgument
+    );
+}
+
+#[test]
+fn an_idle_cycle_visits_nobody() {
+    let mut world = world();
+    world.ask("a", "gpus:8", UNLIMITED);
+    world.launch_all();
+    world.cycle();
+    let before = world.allocator.counters();
+    pass(&mut world, WEEK);
+    world.cycle();
+    let after = world.allocator.counters();
+    assert_eq!(
+        (after.agents_visited, after.subscriptions_visited),
+        (before.agents_visited, before.subscriptions_visited)
+    );
+}

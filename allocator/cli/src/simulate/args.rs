@@ -38,7 +38,8 @@ pub(crate) struct Args {
     #[arg(long)]
     pub(super) burst: bool,
 
-    /// How frameworks get resources [default: offers, or requests with gangs, --hold or --preempt]
+    /// How frameworks get resources [default: offers, or requests with gangs, --hold,
+    /// --backfill or --preempt]
     #[arg(long, value_enum)]
     style: Option<StyleName>,
 
@@ -47,6 +48,11 @@ pub(crate) struct Args {
     #[arg(long, value_name = "SIZE", num_args = 0..=1, default_missing_value = "")]
     #[arg(value_parser = parse_quantities)]
     hold: Option<Quantities>,
+
+    /// Book a start for a job that does not fit, going by the jobs' time limits, and run others
+    /// in the meantime
+    #[arg(long)]
+    pub(super) backfill: bool,
 
     /// End and requeue the jobs that the allocator's reclaim advice names
     #[arg(long)]
@@ -74,14 +80,14 @@ Examples:
   offerwheel simulate --report example.html
   offerwheel simulate --jobs jobs.csv --cluster '4*cpus:8;mem:32Gi' --policy policy.toml
   offerwheel simulate --jobs pods.csv --nodes nodes.csv --role-by qos --burst --json
-  offerwheel simulate --jobs trace.swf.gz --role-by group/user --hold cpus:65";
+  offerwheel simulate --jobs trace.swf.gz --role-by group/user --backfill";
 
 impl Args {
     pub(super) fn check(&self) -> Result<(), clap::Error> {
         if self.style == Some(StyleName::Offers) && self.needs_requests() {
             return Err(clap::Error::raw(
                 ErrorKind::ArgumentConflict,
-                "--hold and --preempt work on requests, so not with '--style offers'\n",
+                "--backfill, --hold and --preempt work on requests, so not with '--style offers'\n",
             ));
         }
         Ok(())
@@ -92,13 +98,14 @@ impl Args {
             Some(StyleName::Offers) => Style::Offers,
             None if !has_gangs && !self.needs_requests() => Style::Offers,
             _ => Style::Requests {
-                hold_from: self.hold.clone(),
+                hold_from: (self.hold.clone()).or_else(|| self.backfill.then(Quantities::default)),
+                backfill: self.backfill,
                 preempt: self.preempt,
             },
         }
     }
 
     fn needs_requests(&self) -> bool {
-        self.hold.is_some() || self.preempt
+        self.hold.is_some() || self.backfill || self.preempt
     }
 }

@@ -30,5 +30,5 @@ pub const MAX_TITLE_LINES: usize = 100;
 /// The largest policy file, in bytes.
 pub const MAX_POLICY_BYTES: usize = 16 << 20;
 
-/// The most gangs and other kinds of job that one role asks for at a time. The rest wait for a place.
+/// The most requests that one role has open at a time. The rest wait for a place.
 pub const MAX_OPEN_REQUESTS: usize = 256;

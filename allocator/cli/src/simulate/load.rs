@@ -4,16 +4,16 @@ use anyhow::bail;
 use offerwheel::Attributes;
 
 use super::args::Args;
-use super::gangs;
 use super::input::{Source, parse_cluster, read_jobs, read_nodes, read_policy};
 use super::model::{Cluster, Node, Policy, Scenario, Trace};
+use super::{backfill, gangs};
 
 const EXAMPLE_JOBS: &[u8] = include_bytes!("../../example/jobs.csv");
 const EXAMPLE_NODES: &[u8] = include_bytes!("../../example/nodes.csv");
 const EXAMPLE_POLICY: &[u8] = include_bytes!("../../example/policy.toml");
 
 pub(super) fn scenario(args: &Args) -> anyhow::Result<Scenario> {
-    let policy = match (&args.policy, &args.jobs) {
+    let mut policy = match (&args.policy, &args.jobs) {
         (Some(path), _) => read_policy(Source::open(path)?)?,
         (None, None) => read_policy(Source::new("the example's policy", EXAMPLE_POLICY)?)?,
         (None, Some(_)) => Policy::default(),
@@ -25,6 +25,11 @@ pub(super) fn scenario(args: &Args) -> anyhow::Result<Scenario> {
     let mut trace = read_jobs(jobs, args.role_by.as_deref())?;
     if args.burst {
         trace.burst();
+    }
+    if args.backfill {
+        backfill::turn_on(&mut trace, &mut policy)?;
+    } else {
+        backfill::turn_off(&mut trace);
     }
     let cluster = Cluster::new(nodes(args, &trace)?)?;
     gangs::form(&mut trace, &cluster, policy.config.selected_rules())?;

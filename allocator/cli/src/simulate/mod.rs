@@ -3,6 +3,7 @@
 //! `input` reads files into a `model`, `engine` runs that, and `output` shows what happened.
 
 mod args;
+mod backfill;
 mod engine;
 mod gangs;
 pub mod input;

@@ -7,8 +7,8 @@ use std::{iter, mem};
 use anyhow::{Context, ensure};
 use offerwheel::limits::MAX_AMOUNT;
 use offerwheel::{
-    Agent, AgentId, Allocator, Amount, Attributes, Config, Constraints, Quantities, Quota,
-    Resources, Role, Time,
+    Agent, AgentId, Allocator, Amount, Attributes, BackfillOrder, Config, Constraints, Quantities,
+    Quota, Resources, Role, Time,
 };
 
 use super::limits::MAX_RESOURCE_NAMES;
@@ -64,6 +64,8 @@ pub(super) struct Terms {
     pub(super) priority: i32,
     /// The attribute in which all its nodes agree.
     pub(super) within: Option<String>,
+    /// The longest that it is expected to run.
+    pub(super) time_limit: Option<Duration>,
     /// A resource of which the row gives the job's total, however many nodes that takes.
     pub(super) total_of: Option<&'static str>,
 }
@@ -208,8 +210,10 @@ pub struct Policy {
     pub(super) config: Config,
     /// The least virtual time between two calls of `reclaim`.
     pub(super) reclaim_interval: Duration,
-    /// As in `config`, which does not give them back.
+    /// This and the next two are as in `config`, which does not give them back.
     pub(super) avoid_unused: Vec<String>,
+    pub(super) max_holds: Option<usize>,
+    pub(super) backfill_order: BackfillOrder,
     pub(super) roles: BTreeMap<Role, RolePolicy>,
 }
 
@@ -228,6 +232,8 @@ impl Default for Policy {
             config: Config::default().hold_timeout(Duration::from_secs(365 * 24 * 3600)),
             reclaim_interval: Duration::from_secs(60),
             avoid_unused: Vec::new(),
+            max_holds: None,
+            backfill_order: BackfillOrder::Fair,
             roles: BTreeMap::new(),
         }
     }

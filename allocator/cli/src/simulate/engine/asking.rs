@@ -43,5 +43,8 @@ fn with_terms(
     if let Some(attribute) = &terms.within {
         request = request.within(attribute);
     }
+    if let Some(limit) = terms.time_limit {
+        request = request.duration(limit);
+    }
     request.constraints(trace.constraints[*constraints].clone())
 }

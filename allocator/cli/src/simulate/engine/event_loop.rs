@@ -101,6 +101,7 @@ impl<'a, S: Scheduler> EventLoop<'a, S> {
             .filter(|it| it.is_wanted)
             .map(|it| it.not_before);
         // The end of a hold can let a job start. The end of a filter cannot: nothing fitted it.
+        // Nor can the fading of past use, which goes on long after the last job.
         let hold = allocator
             .next_wake()
             .filter(|_| allocator.stats().holds > 0);
@@ -124,9 +125,9 @@ impl<'a, S: Scheduler> EventLoop<'a, S> {
         let kinds = jobs
             .iter()
             .map(|&job| trace.jobs[job].kind)
-            .filter(|&kind| trace.kinds[kind].is_gang() || seen.insert(kind));
-        self.scheduler
-            .queued(&mut self.world, &kinds.collect::<Vec<_>>())
+            .filter(|&kind| self.scheduler.queues_singly(&trace.kinds[kind]) || seen.insert(kind));
+        let kinds: Vec<_> = kinds.collect();
+        self.scheduler.queued(&mut self.world, &kinds)
     }
 
     /// Runs cycles, which take no time, for as long as the allocator wants one.

@@ -11,7 +11,7 @@ mod screening;
 mod window;
 mod world;
 
-use offerwheel::Quantities;
+use offerwheel::{BackfillOrder, Quantities};
 
 pub(super) use outcome::{Outcome, Run};
 pub(super) use screening::{Refusal, Verdict};
@@ -28,6 +28,8 @@ pub(super) enum Style {
     Requests {
         /// Jobs of at least this size are asked for with `hold`.
         hold_from: Option<Quantities>,
+        /// Each job has a request of its own, with its time limit.
+        backfill: bool,
         preempt: bool,
     },
 }
@@ -35,16 +37,36 @@ pub(super) enum Style {
 impl Style {
     /// What the scenario has that this style does not act on.
     pub(super) fn notes(&self, Scenario { trace, policy, .. }: &Scenario) -> Vec<String> {
-        let note = match self {
-            Self::Offers if !policy.avoid_unused.is_empty() => {
-                "avoid_unused has no effect on plain offers; add --style requests"
-            }
-            Self::Requests { preempt: true, .. } if trace.has_gangs() => {
-                "--preempt may end gangs, but ends no job to make room for one"
-            }
-            _ => return Vec::new(),
+        let (requests, holds, backfill, preempt) = match self {
+            Self::Offers => (false, false, false, false),
+            Self::Requests {
+                hold_from,
+                backfill,
+                preempt,
+            } => (true, hold_from.is_some(), *backfill, *preempt),
         };
-        vec![note.into()]
+        let notes = [
+            (
+                !requests && !policy.avoid_unused.is_empty(),
+                "avoid_unused has no effect on plain offers; add --style requests",
+            ),
+            (
+                !holds && policy.max_holds.is_some(),
+                "max_holds has no effect without holds; add --backfill or --hold",
+            ),
+            (
+                !backfill && policy.backfill_order != BackfillOrder::Fair,
+                "backfill_order has no effect without --backfill",
+            ),
+            (
+                preempt && trace.has_gangs(),
+                "--preempt may end gangs, but ends no job to make room for one",
+            ),
+        ];
+        (notes.into_iter())
+            .filter(|&(applies, _)| applies)
+            .map(|(_, note)| note.into())
+            .collect()
     }
 }
 
@@ -59,8 +81,12 @@ pub(super) fn run(
         Style::Offers => {
             EventLoop::new(scenario, refusals, OfferScheduler::new(scenario), false)?.run(progress)
         }
-        Style::Requests { hold_from, preempt } => {
-            let scheduler = RequestScheduler::new(scenario, hold_from.clone());
+        Style::Requests {
+            hold_from,
+            backfill,
+            preempt,
+        } => {
+            let scheduler = RequestScheduler::new(scenario, hold_from.clone(), *backfill);
             EventLoop::new(scenario, refusals, scheduler, *preempt)?.run(progress)
         }
     }

@@ -1,4 +1,6 @@
 //! Frameworks that ask for what they need: a request for each gang and each other kind that waits.
+//!
+//! With backfill every job has its own, or it could pass older jobs of other kinds.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -11,16 +13,17 @@ use offerwheel::{Fill, Framework, Offer, Quantities, Request, Role, Task};
 use super::asking;
 use super::window::{Ticket, Window};
 use super::world::{Scheduler, World};
-use crate::simulate::model::Scenario;
+use crate::simulate::model::{Kind, Scenario};
 
 #[derive(Debug)]
 pub(super) struct RequestScheduler {
     hold_from: Option<Quantities>,
+    backfill: bool,
     /// By role.
     windows: Vec<Window>,
     /// By key, whether open or deferred.
     tickets: HashMap<u64, Ticket>,
-    /// By kind, the ticket that its waiting jobs share. Gangs share none.
+    /// By kind, the ticket that its waiting jobs share. Those that queue singly share none.
     shared: Vec<Option<Ticket>>,
     /// By key, the gangs whose offers are being answered.
     starting: HashMap<u64, Starting>,
@@ -34,9 +37,14 @@ struct Starting {
 }
 
 impl RequestScheduler {
-    pub(super) fn new(Scenario { trace, .. }: &Scenario, hold_from: Option<Quantities>) -> Self {
+    pub(super) fn new(
+        Scenario { trace, .. }: &Scenario,
+        hold_from: Option<Quantities>,
+        backfill: bool,
+    ) -> Self {
         Self {
             hold_from,
+            backfill,
             windows: vec![Window::default(); trace.roles.len()],
             tickets: HashMap::new(),
             shared: vec![None; trace.kinds.len()],
@@ -55,7 +63,7 @@ impl RequestScheduler {
         };
         self.next_key += 1;
         self.tickets.insert(ticket.key, ticket);
-        self.shared[id] = (!kind.is_gang()).then_some(ticket);
+        self.shared[id] = (!self.queues_singly(kind)).then_some(ticket);
         if let Some(last) = self.windows[kind.role].push(ticket) {
             let withdrawal = asking::withdrawal(&kinds[last.kind], last.key);
             send(world, kind.role, withdrawal)?;
@@ -79,6 +87,8 @@ impl RequestScheduler {
         });
         let request = if kind.is_gang() {
             asking::for_gang(trace, kind, ticket.key)
+        } else if self.backfill {
+            asking::for_jobs(trace, kind, ticket.key, 1)
         } else {
             let count = world.backlog.count_of_kind(ticket.kind) as u64;
             asking::for_jobs(trace, kind, ticket.key, count)
@@ -140,6 +150,10 @@ impl Scheduler for RequestScheduler {
             .on_request(true)
     }
 
+    fn queues_singly(&self, kind: &Kind) -> bool {
+        self.backfill || kind.is_gang()
+    }
+
     fn queued(&mut self, world: &mut World<'_>, kinds: &[usize]) -> anyhow::Result<()> {
         for &kind in kinds {
             let window = &self.windows[world.scenario.trace.kinds[kind].role];
@@ -163,7 +177,7 @@ impl Scheduler for RequestScheduler {
             let count = (fill.count() as usize).min(MAX_TASKS_PER_ACCEPT - tasks.len());
             let jobs = (0..count).map_while(|_| world.backlog.pop(ticket.kind));
             tasks.extend(jobs.map(|job| (job, fill.task(job as u64))));
-            if world.backlog.count_of_kind(ticket.kind) == 0 {
+            if self.backfill || world.backlog.count_of_kind(ticket.kind) == 0 {
                 self.close(role, ticket);
             }
         }

@@ -10,14 +10,19 @@ use offerwheel::{
 
 use super::backlog::Backlog;
 use super::outcome::{Clocks, Run};
-use crate::simulate::model::Scenario;
+use crate::simulate::model::{Kind, Scenario};
 
 /// One way of getting resources for the jobs in the backlog.
 pub(super) trait Scheduler {
     /// The framework of a role that has no jobs yet.
     fn framework(role: &Role) -> Framework;
 
-    /// Jobs of these kinds have just joined the backlog. A kind of gang is listed for each job.
+    /// Whether each job of this kind has a place of its own in its role's queue.
+    fn queues_singly(&self, kind: &Kind) -> bool {
+        kind.is_gang()
+    }
+
+    /// Jobs of these kinds have just joined the backlog. One that queues singly is listed for each.
     fn queued(&mut self, world: &mut World<'_>, kinds: &[usize]) -> anyhow::Result<()>;
 
     /// Accepts or declines an offer to `role`.
@@ -81,6 +86,8 @@ impl<'a> World<'a> {
     /// Moves the clocks on and releases the jobs that end. Returns how many those are.
     pub(super) fn advance(&mut self, now: Time) -> anyhow::Result<usize> {
         self.clocks.advance(now, self.backlog.roles_waiting());
+        // Past use must count the jobs that end until now.
+        self.allocator.advance(now);
         let before = self.running.len();
         while let Some((&key, _)) = self
             .running

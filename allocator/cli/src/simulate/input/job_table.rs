@@ -46,11 +46,14 @@ pub(super) fn read(
             row.cells.and_then(|cells| reader.read(&cells)),
         )?;
     }
-    if let Some((line, cause)) = reader.numbers.doubt(header.separator != ';') {
+    let point_is_usual = header.separator != ';';
+    if let Some((line, cause)) = reader.numbers.doubt(point_is_usual) {
         return Err(source.error_at(line, cause));
     }
     let mut trace = builder.finish(&source)?;
-    reader.terms.drop_misfits(&source, &mut trace);
+    reader
+        .terms
+        .drop_misfits(&source, &reader.numbers, point_is_usual, &mut trace);
     // A misspelt column must not pass for one that was left out.
     let unused: Vec<_> = columns.unused().map(|column| column.title).collect();
     if !unused.is_empty() && matches!(reader.length, Length::Given(_)) {

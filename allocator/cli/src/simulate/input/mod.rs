@@ -15,6 +15,7 @@ mod swf;
 mod table;
 mod terms;
 mod time;
+mod time_limit;
 mod trace_builder;
 
 pub use jobs::read_jobs;

@@ -49,6 +49,12 @@ impl Numbers {
         Some((*line, cause))
     }
 
+    /// Takes in what other numbers of the same file have shown of its decimal mark.
+    pub(super) fn learn_from(&mut self, others: &Self) {
+        self.point.is_decimal_mark |= others.point.is_decimal_mark;
+        self.comma.is_decimal_mark |= others.comma.is_decimal_mark;
+    }
+
     fn unsigned(&mut self, text: &str) -> Option<f64> {
         if !text.starts_with(|first: char| first.is_ascii_digit() || first == '.' || first == ',') {
             return None;

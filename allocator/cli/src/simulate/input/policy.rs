@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use offerwheel::limits::MAX_NAMES;
-use offerwheel::{AgentOrder, Allocator, Config, Fairness, Quantities, Role, Rules};
+use offerwheel::{AgentOrder, Allocator, BackfillOrder, Config, Fairness, Quantities, Role, Rules};
 use serde::Deserialize;
 use toml::Spanned;
 
@@ -67,6 +67,7 @@ fn parse(text: &str) -> Result<Policy, Mistake> {
         policy.avoid_unused.clone_from(names.get_ref());
         policy.config = policy.config.avoid_unused(names.get_ref());
     }
+    file.set_time_keys(&mut policy)?;
     let mut trial = Allocator::new(Config::default());
     for (name, entry) in &file.roles {
         let here = |cause: &dyn Display| Mistake::new(name.span(), format!("role {name}: {cause}"));
@@ -100,6 +101,9 @@ struct File {
     agent_order: Option<OrderName>,
     seed: Option<u64>,
     hold_timeout: Option<Spanned<toml::Value>>,
+    max_holds: Option<Spanned<usize>>,
+    backfill_order: Option<Spanned<BackfillName>>,
+    usage_half_life: Option<Spanned<toml::Value>>,
     reclaim_interval: Option<Spanned<toml::Value>>,
     #[serde(default)]
     roles: BTreeMap<Spanned<String>, RoleEntry>,
@@ -134,6 +138,13 @@ enum OrderName {
     Spread,
 }
 
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum BackfillName {
+    Fair,
+    Shortest,
+}
+
 impl File {
     fn config(&self) -> Result<Config, Mistake> {
         let mut config = Policy::default()
@@ -164,6 +175,30 @@ impl File {
         }
         Ok(config)
     }
+
+    fn set_time_keys(&self, policy: &mut Policy) -> Result<(), Mistake> {
+        let mut config = policy.config.clone();
+        let rules = config.selected_rules();
+        if let Some(most) = &self.max_holds {
+            check_rules("max_holds", most.span(), rules)?;
+            policy.max_holds = Some(*most.get_ref());
+            config = config.max_holds(*most.get_ref());
+        }
+        if let Some(name) = &self.backfill_order {
+            check_rules("backfill_order", name.span(), rules)?;
+            policy.backfill_order = match name.get_ref() {
+                BackfillName::Fair => BackfillOrder::Fair,
+                BackfillName::Shortest => BackfillOrder::Shortest,
+            };
+            config = config.backfill_order(policy.backfill_order);
+        }
+        if let Some(value) = &self.usage_half_life {
+            check_rules("usage_half_life", value.span(), rules)?;
+            config = config.usage_half_life(half_life(value)?);
+        }
+        policy.config = config;
+        Ok(())
+    }
 }
 
 impl RoleEntry {
@@ -186,6 +221,14 @@ fn role_named(name: &str) -> offerwheel::Result<Role> {
 fn rules(version: &Spanned<u64>) -> Result<Rules, Mistake> {
     Rules::try_from(*version.get_ref())
         .map_err(|error| Mistake::new(version.span(), format!("rules: {error}")))
+}
+
+/// Refuses a key that the first rules do not have.
+fn check_rules(key: &str, span: Range<usize>, rules: Rules) -> Result<(), Mistake> {
+    if rules == Rules::V1 {
+        return Err(Mistake::new(span, format!("{key} needs rules = 2")));
+    }
+    Ok(())
 }
 
 fn check_avoid_unused(names: &Spanned<Vec<String>>, rules: Rules) -> Result<(), Mistake> {
@@ -217,6 +260,14 @@ fn duration(value: &Spanned<toml::Value>) -> Result<Duration, Mistake> {
         }
     };
     read_duration(&text, &mut Numbers::default()).map_err(|fault| Mistake::new(value.span(), fault))
+}
+
+/// To the allocator zero means no past use, but to Slurm it means that none ever fades.
+fn half_life(value: &Spanned<toml::Value>) -> Result<Duration, Mistake> {
+    let cause = "usage_half_life must be above zero; leave it out to ignore past use";
+    Some(duration(value)?)
+        .filter(|half_life| !half_life.is_zero())
+        .ok_or_else(|| Mistake::new(value.span(), cause))
 }
 
 struct Mistake {

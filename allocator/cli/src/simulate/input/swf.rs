@@ -1,5 +1,7 @@
 //! The Standard Workload Format of the Parallel Workloads Archive.
 
+use std::time::Duration;
+
 use anyhow::anyhow;
 use offerwheel::{Amount, Resource, Resources};
 
@@ -8,6 +10,7 @@ use super::number::Numbers;
 use super::role::role_of;
 use super::source::Source;
 use super::time::read_duration;
+use super::time_limit::read_time_limit;
 use super::trace_builder::{JobRow, TraceBuilder};
 use crate::simulate::model::{Terms, Trace};
 
@@ -19,6 +22,7 @@ const SUBMIT: usize = 2;
 const RUN_TIME: usize = 4;
 const PROCESSORS_GIVEN: usize = 5;
 const PROCESSORS_ASKED: usize = 8;
+const TIME_ASKED: usize = 9;
 const ROLE_FIELDS: [(&str, usize); 6] = [
     ("status", 11),
     ("user", 12),
@@ -135,11 +139,19 @@ fn read_job(text: &str, role_fields: &[usize], numbers: &mut Numbers) -> Result<
             .map_err(|fault| fault.in_column("processors"))?,
         constraints: String::new(),
         terms: Terms {
+            time_limit: known(TIME_ASKED).and_then(time_limit),
             total_of: Some("cpus"),
             ..Terms::default()
         },
         preemptible: true,
     })
+}
+
+/// One that is unreadable, or could be read in two ways, is as good as unknown.
+fn time_limit(text: &str) -> Option<Duration> {
+    let mut numbers = Numbers::default();
+    let limit = read_time_limit(text, &mut numbers).ok()?;
+    limit.filter(|_| numbers.doubt(true).is_none())
 }
 
 fn cpus(text: &str, numbers: &mut Numbers) -> Result<Resources, Fault> {

@@ -1,4 +1,4 @@
-//! The columns `gang_size`, `priority` and `within`.
+//! The columns `gang_size`, `priority`, `within` and `time_limit`.
 //!
 //! Older files may use these names for something else. So a value that makes no sense costs a
 //! warning and its whole column, and never a row.
@@ -10,6 +10,7 @@ use super::constraints::attribute_name;
 use super::fault::Quoted;
 use super::number::Numbers;
 use super::source::Source;
+use super::time_limit::TimeLimits;
 use crate::simulate::limits::MAX_NODES;
 use crate::simulate::model::{Terms, Trace};
 
@@ -17,6 +18,7 @@ pub(super) struct TermColumns<'a> {
     gang_size: Option<WholeNumbers<'a>>,
     priority: Option<WholeNumbers<'a>>,
     within: Option<Column<'a>>,
+    time_limit: Option<TimeLimits<'a>>,
 }
 
 impl<'a> TermColumns<'a> {
@@ -24,6 +26,7 @@ impl<'a> TermColumns<'a> {
         // A name that is there twice is left among the columns not used.
         let mut find = |name| columns.optional(&[name]).ok().flatten();
         let within = find("within");
+        let time_limit = find("time_limit").map(TimeLimits::new);
         let mut numbers = |name, range| {
             Some(WholeNumbers {
                 column: find(name)?,
@@ -35,6 +38,7 @@ impl<'a> TermColumns<'a> {
             gang_size: numbers("gang_size", 1..=MAX_NODES as i32),
             priority: numbers("priority", i32::MIN..=i32::MAX),
             within,
+            time_limit,
         }
     }
 
@@ -45,20 +49,31 @@ impl<'a> TermColumns<'a> {
             gang_size: number(&mut self.gang_size).map(|size| size.unsigned_abs().into()),
             priority: number(&mut self.priority).unwrap_or(0),
             within: within.filter(|name| !name.is_empty()),
+            time_limit: (self.time_limit.as_mut()).and_then(|column| column.read(line, cells)),
             total_of: None,
         }
     }
 
     /// Takes out of `trace` what came from a column that turned out to hold something else.
-    pub(super) fn drop_misfits(&self, source: &Source<'_>, trace: &mut Trace) {
-        let mut drop = |column: &Option<WholeNumbers<'_>>, forget: fn(&mut Terms)| {
-            if let Some(note) = column.as_ref().and_then(|column| column.note(source)) {
+    /// `others` has read the file's other numbers.
+    pub(super) fn drop_misfits(
+        self,
+        source: &Source<'_>,
+        others: &Numbers,
+        point_is_usual: bool,
+        trace: &mut Trace,
+    ) {
+        let mut drop = |note: Option<String>, forget: fn(&mut Terms)| {
+            if let Some(note) = note {
                 trace.notes.push(note);
                 trace.revise_kinds(|kind| forget(&mut kind.terms));
             }
         };
-        drop(&self.gang_size, |terms| terms.gang_size = None);
-        drop(&self.priority, |terms| terms.priority = 0);
+        let note = |column: Option<WholeNumbers<'_>>| column?.note(source);
+        drop(note(self.gang_size), |terms| terms.gang_size = None);
+        drop(note(self.priority), |terms| terms.priority = 0);
+        let note = (self.time_limit).and_then(|column| column.note(source, others, point_is_usual));
+        drop(note, |terms| terms.time_limit = None);
     }
 }
 

@@ -133,6 +133,10 @@ pub(super) fn totals(summary: &Summary) -> Vec<(&'static str, String)> {
         lines.push(("preemptions", count(summary.preemptions)));
         lines.push(("work lost", format!("{lost} (amount x hours)")));
     }
+    if waits.finished > 0 {
+        let slowdown = waits.mean_bounded_slowdown;
+        lines.push(("slowdown", format!("{slowdown:.2} (mean, bounded)")));
+    }
     let set = filters.live as u64 + filters.ended.values().sum::<u64>();
     let [offers, cycles, set] = [summary.offers, summary.cycles, set].map(HumanCount);
     let [peak, live] = [filters.peak, filters.live].map(count);

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde::Serialize;
 
-use super::tally::Waits;
+use super::tally::{Wait, Waits};
 use crate::simulate::engine::{Outcome, Run};
 use crate::simulate::model::Cluster;
 
@@ -27,7 +27,7 @@ pub(super) struct Spanned {
 
 impl Gangs {
     /// Takes each job's wait. There are no figures if no gang finished.
-    pub(super) fn new(cluster: &Cluster, outcome: &Outcome, waits: &[u64]) -> Option<Self> {
+    pub(super) fn new(cluster: &Cluster, outcome: &Outcome, waits: &[Wait]) -> Option<Self> {
         let is_finished_gang = |run: &&Run| !run.preempted && !run.gang_nodes.is_empty();
         let runs: Vec<_> = outcome.runs.iter().filter(is_finished_gang).collect();
         if runs.is_empty() {

@@ -8,7 +8,7 @@ use serde::ser::{Serialize, SerializeMap, Serializer};
 use super::accounts::Accounts;
 use super::gangs::Gangs;
 use super::left_out::LeftOut;
-use super::tally::{Usage, Waits};
+use super::tally::{Usage, Wait, Waits};
 use crate::simulate::engine::{Outcome, Refusal, Run, Style, Verdict};
 use crate::simulate::model::Scenario;
 
@@ -95,7 +95,7 @@ pub(super) struct NotStarted {
 #[derive(Clone, Default)]
 struct Tally {
     jobs: usize,
-    waits: Vec<u64>,
+    waits: Vec<Wait>,
     preemptions: usize,
     finished: Usage,
     lost: Usage,
@@ -152,7 +152,7 @@ impl Summary {
 }
 
 impl Tally {
-    fn add(&mut self, run: &Run, amounts: &[u64], wait: u64) {
+    fn add(&mut self, run: &Run, amounts: &[u64], wait: Wait) {
         let length = run.length();
         if run.preempted {
             self.preemptions += 1;
@@ -189,7 +189,7 @@ impl Filters {
 }
 
 impl ByRole {
-    fn new(scenario: &Scenario, outcome: &Outcome, waits: &[u64]) -> Self {
+    fn new(scenario: &Scenario, outcome: &Outcome, waits: &[Wait]) -> Self {
         let Scenario { trace, cluster, .. } = scenario;
         let accounts = Accounts::new(scenario);
         let mut tallies = vec![Tally::default(); accounts.list.len()];
@@ -241,16 +241,21 @@ impl Serialize for ByRole {
     }
 }
 
-/// The milliseconds that each job spent queued, before its first start and after each preemption.
-fn waits_by_job(Scenario { trace, .. }: &Scenario, outcome: &Outcome) -> Vec<u64> {
+/// How long each job was queued, before its first start and after each preemption.
+fn waits_by_job(Scenario { trace, .. }: &Scenario, outcome: &Outcome) -> Vec<Wait> {
     let mut queued_since: Vec<_> = trace
         .jobs
         .iter()
         .map(|job| job.submit.as_millis())
         .collect();
-    let mut waits = vec![0; trace.jobs.len()];
+    let mut waits: Vec<_> = (trace.jobs.iter())
+        .map(|job| Wait {
+            queued: 0,
+            run_time: job.duration.as_millis() as u64,
+        })
+        .collect();
     for run in &outcome.runs {
-        waits[run.job] += run.start.elapsed - queued_since[run.job];
+        waits[run.job].queued += run.start.elapsed - queued_since[run.job];
         queued_since[run.job] = run.end.elapsed;
     }
     waits
@@ -260,9 +265,9 @@ fn waits_by_job(Scenario { trace, .. }: &Scenario, outcome: &Outcome) -> Vec<u64
 fn size_classes(
     Scenario { trace, .. }: &Scenario,
     outcome: &Outcome,
-    waits: &[u64],
+    waits: &[Wait],
 ) -> Vec<SizeClass> {
-    let mut classes = BTreeMap::<_, Vec<u64>>::new();
+    let mut classes = BTreeMap::<_, Vec<Wait>>::new();
     for run in outcome.runs.iter().filter(|run| !run.preempted) {
         for resource in ["cpus", "gpus"] {
             let amount = trace.kind_of(run.job).resources.amount(resource);
@@ -312,7 +317,12 @@ fn not_started(Scenario { trace, .. }: &Scenario, refusals: &[Option<Refusal>]) 
 }
 
 fn describe(style: &Style) -> String {
-    let Style::Requests { hold_from, preempt } = style else {
+    let Style::Requests {
+        hold_from,
+        backfill,
+        preempt,
+    } = style
+    else {
         return "plain offers".into();
     };
     let holds = match hold_from {
@@ -320,8 +330,7 @@ fn describe(style: &Style) -> String {
         Some(size) if size.is_empty() => ", holds".into(),
         Some(size) => format!(", holds from {size}"),
     };
-    format!(
-        "requests{holds}{}",
-        if *preempt { ", preemption" } else { "" }
-    )
+    let backfill = if *backfill { ", backfill" } else { "" };
+    let preemption = if *preempt { ", preemption" } else { "" };
+    format!("requests{holds}{backfill}{preemption}")
 }

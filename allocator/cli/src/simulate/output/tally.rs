@@ -1,10 +1,27 @@
-//! Adding up waits and resources, in whole numbers so that no sum depends on its order.
+//! Adding up waits and resources, in whole numbers or sorted, so that no sum depends on its order.
 
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 
 use crate::simulate::model::Cluster;
+
+/// A shorter job counts as this long in its slowdown, or the shortest would make up the mean.
+const SLOWDOWN_BOUND_MILLIS: u64 = 10_000;
+
+/// The milliseconds that one job spent queued, and those that it takes to run.
+#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
+pub(super) struct Wait {
+    pub(super) queued: u64,
+    pub(super) run_time: u64,
+}
+
+impl Wait {
+    fn bounded_slowdown(self) -> f64 {
+        let response = (self.queued + self.run_time) as f64;
+        (response / self.run_time.max(SLOWDOWN_BOUND_MILLIS) as f64).max(1.0)
+    }
+}
 
 /// How long a set of finished jobs waited. All are zero if there is none.
 #[derive(Debug, Default, Serialize)]
@@ -13,20 +30,24 @@ pub(super) struct Waits {
     pub(super) mean_wait_seconds: f64,
     pub(super) p95_wait_seconds: f64,
     pub(super) max_wait_seconds: f64,
+    pub(super) mean_bounded_slowdown: f64,
 }
 
 impl Waits {
-    pub(super) fn of(mut millis: Vec<u64>) -> Self {
-        millis.sort_unstable();
-        let Some(&longest) = millis.last() else {
+    pub(super) fn of(mut waits: Vec<Wait>) -> Self {
+        waits.sort_unstable();
+        let Some(longest) = waits.last() else {
             return Self::default();
         };
-        let sum: u128 = millis.iter().copied().map(u128::from).sum();
+        let finished = waits.len();
+        let sum: u128 = waits.iter().map(|wait| u128::from(wait.queued)).sum();
+        let slowdowns: f64 = waits.iter().map(|wait| wait.bounded_slowdown()).sum();
         Self {
-            finished: millis.len(),
-            mean_wait_seconds: sum as f64 / millis.len() as f64 / 1000.0,
-            p95_wait_seconds: millis[(millis.len() * 95).div_ceil(100) - 1] as f64 / 1000.0,
-            max_wait_seconds: longest as f64 / 1000.0,
+            finished,
+            mean_wait_seconds: sum as f64 / finished as f64 / 1000.0,
+            p95_wait_seconds: waits[(finished * 95).div_ceil(100) - 1].queued as f64 / 1000.0,
+            max_wait_seconds: longest.queued as f64 / 1000.0,
+            mean_bounded_slowdown: slowdowns / finished as f64,
         }
     }
 }

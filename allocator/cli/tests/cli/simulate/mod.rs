@@ -1,3 +1,4 @@
+mod backfill;
 mod gangs;
 mod manual;
 mod output;

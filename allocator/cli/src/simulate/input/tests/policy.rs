@@ -56,6 +56,22 @@ fn a_mistake_is_named_with_its_line() {
         ("rules = 0", "line 1: rules: version 0 is unknown"),
         ("fairness = 'fifo'", "line 1: unknown variant `fifo`"),
         ("hold_timeout = -1", "line 1: `-1` is negative"),
+        (
+            "rules = 1\nmax_holds = 1",
+            "line 2: max_holds needs rules = 2",
+        ),
+        (
+            "rules = 1\nbackfill_order = 'fair'",
+            "line 2: backfill_order needs rules = 2",
+        ),
+        (
+            "rules = 1\nusage_half_life = '7d'",
+            "line 2: usage_half_life needs rules = 2",
+        ),
+        ("max_holds = -1", "line 1: invalid value"),
+        ("backfill_order = 'longest'", "unknown variant `longest`"),
+        ("usage_half_life = 0", "must be above zero"),
+        ("usage_half_life = '1w'", "is not a time"),
     ] {
         assert_refused(read_policy(source(text)), cause);
     }

@@ -86,6 +86,7 @@ impl Handle {
     ///
     /// It waits while the queue is full. Once queued, the call is made even if this future is
     /// dropped. No cycle runs during a call, so several changes in one closure are seen together.
+    /// The allocator has been [told the time](Allocator::advance), so past use is counted exactly.
     ///
     /// # Errors
     /// [`Error::Stopped`](crate::Error::Stopped) if the driver has shut down.
@@ -93,7 +94,11 @@ impl Handle {
         &self,
         call: impl FnOnce(&mut Allocator, Time) -> T + Send + 'static,
     ) -> Result<T> {
-        self.queue.call(1, call).await
+        let on_time = |allocator: &mut Allocator, now| {
+            allocator.advance(now);
+            call(allocator, now)
+        };
+        self.queue.call(1, on_time).await
     }
 
     /// Activates `framework` and opens its stream, which replaces any earlier one.

@@ -122,6 +122,11 @@ fn role_resources(f: &mut Formatter<'_>, roles: &[RoleMetrics]) -> fmt::Result {
         |r| Some(r.consumed),
     )?;
     gauge(
+        "role_past_use",
+        "Fading average of what tasks have held in the role's subtree.",
+        |r| (r.past_use > Amount::ZERO).then_some(r.past_use),
+    )?;
+    gauge(
         "role_guarantee",
         "Amount that the role is guaranteed.",
         |r| r.guarantee,

@@ -271,3 +271,11 @@ fn a_panicking_call_stops_the_driver_and_leaves_nobody_waiting() {
             .is_panic()
     );
 }
+
+#[test]
+fn the_allocator_knows_the_time_of_a_call_though_no_cycle_has_run() {
+    let running = Running::start(|driver| driver);
+    eventually(|| running.call(|_, now| Ok(now > Time::ZERO)));
+    let (known, now) = running.call(|allocator, now| Ok((allocator.now(), now)));
+    assert_eq!(known, now);
+}

@@ -138,6 +138,29 @@ fn both_formats_give_shares_quota_and_filters_as_of_the_last_call() {
 }
 
 #[test]
+fn past_use_has_a_series_only_where_there_is_some() {
+    let server = Server::start(Service::new());
+    server.calls(&[
+        // So long that nothing fades while the test runs.
+        json!({"call": "configure", "usage_half_life": 1e9, "max_holds": 1, "backfill_order": "shortest"}),
+        add_agent("a1"),
+        json!({"call": "set_quota", "role": "ops", "limits": "cpus:6"}),
+        json!({"call": "set_past_use", "role": "eng/web", "past_use": "cpus:2.5"}),
+    ]);
+    let text = server.text("/metrics");
+    let cpus = |name, role| {
+        sample(
+            &text,
+            &format!(r#"role_{name}{{role="{role}",resource="cpus"}}"#),
+        )
+    };
+    assert_eq!(cpus("past_use", "eng/web"), Some(2.5));
+    assert_eq!(cpus("past_use", "eng"), Some(2.5));
+    assert_eq!(cpus("limit", "ops"), Some(6.0));
+    assert_eq!(cpus("past_use", "ops"), None);
+}
+
+#[test]
 fn an_empty_service_has_the_keys_that_mesos_always_has() {
     let snapshot = snapshot(&Server::start(Service::new()));
     for key in [

@@ -78,7 +78,7 @@ impl Cycle<'_> {
         }
     }
 
-    /// Lets requests use what is set aside, the shortest first.
+    /// Lets requests use the booked agents, the shortest first.
     #[inline(never)]
     pub(super) fn backfill_shortest_first(&mut self) {
         self.backfill.is_shortest_due = false;
@@ -145,7 +145,7 @@ impl Cycle<'_> {
             return;
         }
         let (index, mut until, mut most) = (&*self.index, None, Outline::default());
-        for (agent, set_aside, bookings) in self.planner.forecast.all_set_aside() {
+        for (agent, set_aside, bookings) in self.planner.forecast.all_booked() {
             let mut all = index.catalog.tally(set_aside);
             all += &index.catalog.tally(&index.stocks[agent].free);
             most = most.union(all.all.outline());

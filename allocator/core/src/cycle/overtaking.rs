@@ -62,20 +62,25 @@ impl Cycle<'_> {
         taker: MemberIx,
         agents: impl Iterator<Item = AgentIx> + Clone,
     ) -> bool {
-        !self.passed_over.stretches.is_empty()
-            && self.begin_first_hold(|cycle, member, request| {
-                let demands = &cycle.index.batch(request).demands;
-                let suits = |agent, demand| {
-                    cycle
-                        .cluster()
-                        .eligible(demand, Some(member), agent)
-                        .is_ok()
-                };
-                agents
-                    .clone()
-                    .any(|agent| demands.iter().any(|demand| suits(agent, demand)))
-                    || cycle.shares_limit(request, taker)
-            })
+        if self.passed_over.stretches.is_empty() {
+            return false;
+        }
+        if let Some(oldest) = self.oldest_among_level() {
+            self.passed_over.stretches[..=oldest].rotate_right(1);
+        }
+        self.begin_first_hold(|cycle, member, request| {
+            let demands = &cycle.index.batch(request).demands;
+            let suits = |agent, demand| {
+                cycle
+                    .cluster()
+                    .eligible(demand, Some(member), agent)
+                    .is_ok()
+            };
+            agents
+                .clone()
+                .any(|agent| demands.iter().any(|demand| suits(agent, demand)))
+                || cycle.shares_limit(request, taker)
+        })
     }
 
     /// Whether `taker` may use room under a limit that the request needs.
@@ -104,9 +109,41 @@ impl Cycle<'_> {
             return;
         }
         self.follow_exhaustion();
-        let first = self.index.tree.first_in_line();
+        let mut first = self.index.tree.first_in_line();
+        if first == Some(self.passed_over.stretches[0].member)
+            && let Some(oldest) = self.oldest_among_level()
+        {
+            first = Some(self.passed_over.stretches[oldest].member);
+        }
         (self.passed_over.stretches).retain(|stretch| Some(stretch.member) == first);
         self.begin_first_hold(|_, _, _| true);
+    }
+
+    /// Where holds are rationed, the stretch with the oldest request among the leading ones whose
+    /// subscriptions are level with the first. All who hold nothing are level, and by grants alone a
+    /// frequent user would wait for a hold behind every rare one.
+    fn oldest_among_level(&mut self) -> Option<usize> {
+        if self.state.config.most_holds() == usize::MAX {
+            return None;
+        }
+        let (index, stretches) = (&mut *self.index, &self.passed_over.stretches);
+        let first = index.members[stretches.first()?.member].node;
+        let level = (stretches.iter())
+            .take_while(|stretch| {
+                index
+                    .tree
+                    .is_level(first, index.members[stretch.member].node)
+            })
+            .count();
+        let ages = stretches[..level].iter().filter_map(|stretch| {
+            let request = self.next_seeker(stretch, stretch.ranks.start)?.request();
+            Some((self.state.requests.handle(request).stamp, stretch.member))
+        });
+        let (_, oldest) = ages.min_by_key(|&(stamp, _)| stamp)?;
+        // A subscription's own requests keep their order.
+        stretches
+            .iter()
+            .position(|stretch| stretch.member == oldest)
     }
 
     /// Lets the requests for which it `is_time` try, in order, until one is filled or begins to hold.

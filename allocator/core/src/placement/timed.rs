@@ -58,7 +58,7 @@ impl Planner<'_> {
         sooner.or(staying)
     }
 
-    /// Places for tasks that end at `end`, if one of them fits an agent where something is set aside.
+    /// Places for tasks that end at `end`, if one of them fits a booked agent.
     pub(super) fn plan_backfill(
         &mut self,
         index: &mut Index,
@@ -91,7 +91,7 @@ impl Planner<'_> {
         end: When,
     ) -> Option<Plan> {
         let (state, member) = (self.state, self.state.requests[request].member);
-        let booked = self.forecast.all_set_aside().map(|(agent, ..)| agent);
+        let booked = self.forecast.all_booked().map(|(agent, ..)| agent);
         let mut agents = Vec::from_iter(booked.filter(|&agent| reaches(index, reach, agent)));
         self.agents_visited += agents.len() as u64;
         let cluster = self.cluster(index);

@@ -90,16 +90,20 @@ impl Forecast {
     pub(crate) fn all_set_aside(
         &self,
     ) -> impl Iterator<Item = (AgentIx, &Resources, impl Iterator<Item = &Claim>)> {
-        let agents = self
-            .by_agent
-            .iter()
-            .filter(|(_, promises)| !promises.set_aside.is_empty());
-        agents.map(|(&agent, promises)| {
+        (self.all_booked()).filter(|(_, set_aside, _)| !set_aside.is_empty())
+    }
+
+    /// As [`all_set_aside`](Self::all_set_aside), with the booked agents where nothing is.
+    pub(crate) fn all_booked(
+        &self,
+    ) -> impl Iterator<Item = (AgentIx, &Resources, impl Iterator<Item = &Claim>)> {
+        self.by_agent.iter().filter_map(|(&agent, promises)| {
             let bookings = promises
                 .claims
                 .iter()
                 .filter(|claim| claim.start != When::Never);
-            (agent, &promises.set_aside, bookings)
+            let is_booked = !promises.set_aside.is_empty() || bookings.clone().next().is_some();
+            is_booked.then_some((agent, &promises.set_aside, bookings))
         })
     }
 

@@ -4,15 +4,16 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::fs;
 
-use offerwheel::Stats;
-use offerwheel_leakcheck::{Scheduler, Step};
+use offerwheel::{Allocator, Stats};
+use offerwheel_leakcheck::{Cue, Scheduler, Step};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 use crate::director::Director;
 use crate::own::{Own, scripts};
 use crate::session::Json;
-use crate::setup::{CASES, SETUPS, Setup};
+use crate::setup::{CASES, SETUPS, Setup, TIMED_DRF, TIMED_HDRF};
 use crate::typed::Typed;
+use crate::values;
 
 #[test]
 fn every_call_in_the_manual_succeeds_in_some_script() {
@@ -43,6 +44,39 @@ fn each_step_does_the_same_in_rust_as_in_json() {
     assert!(has_held, "no request has begun a hold");
 }
 
+#[test]
+fn each_timed_setup_books_a_start_and_backfills_and_counts_past_use() {
+    for timed in [TIMED_DRF, TIMED_HDRF] {
+        let (mut has_backfilled, mut has_past_use) = (false, false);
+        for (setup, steps) in first_rounds() {
+            if setup.seed != timed.seed {
+                continue;
+            }
+            let mut typed = Director::new(Typed::new(setup));
+            for step in &steps {
+                typed.step(step).unwrap();
+                let allocator = typed.allocator();
+                has_past_use |= allocator.roles().any(|role| !role.past_use().is_empty());
+                if let Step::Own(Own::Backfill, cue) = step {
+                    has_backfilled |= has_passed_a_booking(allocator, cue);
+                }
+            }
+        }
+        assert!(has_backfilled && has_past_use, "{timed:?}");
+    }
+}
+
+/// Whether the cue's short request has been filled while its other one has booked the same agent.
+fn has_passed_a_booking(allocator: &Allocator, cue: &Cue) -> bool {
+    let find = |key: &str| {
+        allocator
+            .requests()
+            .find(|it| it.key().as_text() == Some(key))
+    };
+    find(&cue.fresh_name).is_some_and(|booked| booked.expected_start().is_some())
+        && find(&values::short_request(cue)).is_none()
+}
+
 /// The start of each script that a session is checked on.
 fn first_rounds() -> Vec<(Setup, Vec<Step<Own>>)> {
     let rounds = RefCell::new(Vec::new());
@@ -53,7 +87,7 @@ fn first_rounds() -> Vec<(Setup, Vec<Step<Own>>)> {
             failure_persistence: None,
             ..Config::default()
         };
-        let outcome = TestRunner::new(config).run(&scripts(setup.rules), |script| {
+        let outcome = TestRunner::new(config).run(&scripts(setup), |script| {
             let steps = [script.opening(), script.round(0)].concat();
             rounds.borrow_mut().push((setup, steps));
             Ok(())

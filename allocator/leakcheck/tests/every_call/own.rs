@@ -5,6 +5,8 @@ use offerwheel_leakcheck::{Script, scripts_with};
 use proptest::prelude::*;
 use proptest::sample::select;
 
+use crate::setup::Setup;
+
 /// Each acts on the agent and the framework of its cue. What it adds has the cue's fresh name.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Own {
@@ -80,6 +82,7 @@ pub(crate) enum Own {
         parts: bool,
         hold: bool,
         domain: Domain,
+        timed: bool,
     },
     AcceptAll,
     ExplainRequest,
@@ -87,6 +90,25 @@ pub(crate) enum Own {
     ClearPolicy,
     /// As [`Own::Blunder`], with the calls that are all or nothing.
     BlunderHalfWay,
+
+    // The rest give durations, or need a half-life.
+    /// A task with a duration leaves the agent one cpu.
+    AddTimedTask,
+    /// For every task, in seconds.
+    SetDuration(Option<u64>),
+    /// A request with a duration holds for all of the agent's cpus.
+    Book,
+    /// A second request, short enough to pass the booking.
+    RequestShort,
+    WithdrawShort,
+    /// Its offer is accepted, so that a task inherits the duration.
+    Backfill,
+    /// A window that begins soon, and ends.
+    PlanMaintenance,
+    /// A request whose duration would run into that window.
+    RequestIntoMaintenance,
+    SetPastUse,
+    ReadPastUse,
 }
 
 /// How a gang uses the attribute that [`Own::EquipAgent`] gives.
@@ -120,7 +142,10 @@ impl Own {
             parts: true,
             hold: false,
             domain: Domain::Near,
+            timed: false,
         };
+        // A plain offer is expected never to end, so nothing could be booked behind one.
+        const FREE_OFFERS: Own = Own::DeclineOffers { seconds: 0 };
         match self {
             Self::DeclineOffers { .. } | Self::AcceptOffers { .. } => &[Self::Cycle],
             Self::Revive { .. } => &[Self::DeclineOffers { seconds: 600 }],
@@ -142,9 +167,21 @@ impl Own {
                     test: Test::Host,
                 },
             ],
+            Self::RequestGang { timed: true, .. } => &[
+                Self::EquipAgent,
+                Self::SetTainted(true),
+                Self::Tolerate,
+                Self::AddTimedTask,
+            ],
             Self::RequestGang { .. } => &[Self::EquipAgent, Self::SetTainted(true), Self::Tolerate],
             Self::AcceptAll | Self::BlunderHalfWay => &[GANG, Self::Cycle],
             Self::ExplainRequest => &[GANG],
+            Self::AddTimedTask => &[FREE_OFFERS],
+            Self::SetDuration(_) | Self::RequestShort => &[Self::Book, Self::Cycle],
+            Self::Book => &[ON_REQUEST, Self::AddTimedTask],
+            Self::Backfill => &[Self::RequestShort, Self::Cycle],
+            Self::RequestIntoMaintenance => &[ON_REQUEST, Self::PlanMaintenance],
+            Self::ReadPastUse => &[Self::SetPastUse],
             _ => &[],
         }
     }
@@ -155,9 +192,11 @@ impl Own {
             Self::EquipAgent | Self::Reserve | Self::AcceptOffers { reserve: true } => {
                 &[Self::EndAllTasks, Self::RestoreAgent]
             }
-            Self::AddTask | Self::AcceptOffers { reserve: false } | Self::AcceptAll => {
-                &[Self::EndAllTasks]
-            }
+            Self::AddTask
+            | Self::AcceptOffers { reserve: false }
+            | Self::AcceptAll
+            | Self::AddTimedTask
+            | Self::Backfill => &[Self::EndAllTasks],
             Self::SetAgentActive(false) => &[Self::SetAgentActive(true)],
             Self::AgentReturns | Self::DamagedAgentReturns => &[Self::RemoveReturnedAgent],
             Self::Subscribe { .. } | Self::Suppress { .. } | Self::Tolerate => {
@@ -166,9 +205,13 @@ impl Own {
             Self::SetFrameworkActive(false) => &[Self::SetFrameworkActive(true)],
             Self::SetWeight(_) => &[Self::SetWeight(1.0)],
             Self::SetQuota { .. } => &[Self::ClearQuota],
-            Self::Request { .. } | Self::RequestGang { .. } => &[Self::Withdraw],
+            Self::Request { .. }
+            | Self::RequestGang { .. }
+            | Self::Book
+            | Self::RequestIntoMaintenance => &[Self::Withdraw],
+            Self::RequestShort => &[Self::WithdrawShort],
             Self::Squat => &[Self::RemoveSquatter],
-            Self::SetMaintenance => &[Self::ClearMaintenance],
+            Self::SetMaintenance | Self::PlanMaintenance => &[Self::ClearMaintenance],
             Self::SetTainted(true) => &[Self::SetTainted(false)],
             Self::SetPolicy => &[Self::ClearPolicy],
             _ => &[],
@@ -176,9 +219,12 @@ impl Own {
     }
 }
 
-pub(crate) fn scripts(rules: Rules) -> impl Strategy<Value = Script<Own>> {
-    scripts_with(match rules {
+pub(crate) fn scripts(setup: Setup) -> impl Strategy<Value = Script<Own>> {
+    scripts_with(match setup.rules {
         Rules::V1 => of_version_1().boxed(),
+        _ if setup.backfill.is_some() => {
+            prop_oneof![3 => of_version_1(), 1 => of_version_2(), 3 => of_time()].boxed()
+        }
         _ => prop_oneof![3 => of_version_1(), 1 => of_version_2()].boxed(),
     })
 }
@@ -218,15 +264,37 @@ fn of_version_1() -> impl Strategy<Value = Own> {
 }
 
 fn of_version_2() -> impl Strategy<Value = Own> {
-    let domain = select(&[Domain::Within, Domain::Near, Domain::Spread]);
-    let gang = (any::<bool>(), any::<bool>(), domain);
     prop_oneof![
         1 => Just(Own::SetTainted(true)),
         1 => Just(Own::DamagedAgentReturns),
-        4 => gang.prop_map(|(parts, hold, domain)| Own::RequestGang { parts, hold, domain }),
+        4 => gangs(false),
         2 => Just(Own::AcceptAll),
         1 => Just(Own::ExplainRequest),
         1 => Just(Own::SetPolicy),
         1 => Just(Own::BlunderHalfWay),
     ]
+}
+
+fn of_time() -> impl Strategy<Value = Own> {
+    prop_oneof![
+        1 => Just(Own::AddTimedTask),
+        2 => select(&[None, Some(1), Some(600)]).prop_map(Own::SetDuration),
+        1 => Just(Own::Book),
+        1 => Just(Own::RequestShort),
+        2 => Just(Own::Backfill),
+        3 => gangs(true),
+        2 => Just(Own::RequestIntoMaintenance),
+        2 => Just(Own::ReadPastUse),
+    ]
+}
+
+fn gangs(timed: bool) -> impl Strategy<Value = Own> {
+    let domain = select(&[Domain::Within, Domain::Near, Domain::Spread]);
+    let gang = (any::<bool>(), any::<bool>(), domain);
+    gang.prop_map(move |(parts, hold, domain)| Own::RequestGang {
+        parts,
+        hold,
+        domain,
+        timed,
+    })
 }

@@ -4,15 +4,15 @@ use std::collections::BTreeSet;
 use std::mem;
 
 use offerwheel::json::{Call, Session};
-use offerwheel::{Allocator, Fairness, Result, Rules, TaskView, Time};
+use offerwheel::{Allocator, BackfillOrder, Fairness, Result, Rules, TaskView, Time};
 use offerwheel_leakcheck::{Cue, Machine, Scheduler, Step, StepResult, Team};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::own::{Domain, Own, Test};
-use crate::setup::{HOLD_TIMEOUT, OFFER_TIMEOUT, RECOVERY_TIMEOUT, Setup};
-use crate::values::{self, SMALL_TASK};
+use crate::setup::{HALF_LIFE, HOLD_TIMEOUT, MAX_HOLDS, OFFER_TIMEOUT, RECOVERY_TIMEOUT, Setup};
+use crate::values::{self, LONG, SHORT, SMALL_TASK};
 
 /// Makes the call of this name, with these fields.
 macro_rules! call {
@@ -96,6 +96,12 @@ impl Json {
             "offer_timeout": OFFER_TIMEOUT, "hold_timeout": HOLD_TIMEOUT});
         if setup.rules != Rules::V1 {
             configure["avoid_unused"] = json!(["gpus"]);
+        }
+        if let Some(order) = setup.backfill {
+            let is_fair = order == BackfillOrder::Fair;
+            configure["backfill_order"] = json!(if is_fair { "fair" } else { "shortest" });
+            configure["max_holds"] = MAX_HOLDS.into();
+            configure["usage_half_life"] = HALF_LIFE.into();
         }
         self.call(&configure)
     }
@@ -242,8 +248,15 @@ impl Json {
                 parts,
                 hold,
                 domain,
-            } => self.call(&gang(parts, hold, domain, cue)),
-            Own::AcceptAll => {
+                timed,
+            } => {
+                let mut call = gang(parts, hold, domain, cue);
+                if timed {
+                    call["duration"] = LONG.into();
+                }
+                self.call(&call)
+            }
+            Own::AcceptAll | Own::Backfill => {
                 let accepts = accepts(&mem::take(&mut self.offers), cue);
                 call!(self, "accept_all", "accepts": accepts)
             }
@@ -270,6 +283,31 @@ impl Json {
                 }
                 Ok(())
             }
+            Own::AddTimedTask => call!(self, "add_task",
+                "agent": agent, "framework": team, "role": role,
+                "task": name, "resources": values::most_cpus(&cue.agent), "duration": LONG),
+            Own::SetDuration(seconds) => self.tasks(|_| true).iter().try_for_each(
+                |task| call!(self, "set_duration", "task": task, "duration": seconds),
+            ),
+            Own::Book => call!(self, "request",
+                "framework": team, "role": role, "request": name,
+                "resources": values::all_cpus(&cue.agent), "count": 1,
+                "constraints": groups(Test::Host, cue), "hold": true, "duration": LONG),
+            Own::RequestShort => call!(self, "request",
+                "framework": team, "role": role, "request": values::short_request(cue),
+                "resources": SMALL_TASK, "count": 1,
+                "constraints": groups(Test::Host, cue), "duration": SHORT),
+            Own::WithdrawShort => self.withdraw(&cue.team, &values::short_request(cue)),
+            Own::PlanMaintenance => call!(self, "set_maintenance",
+                "agent": agent, "start": now.as_secs_f64() + SHORT as f64, "duration": SHORT),
+            Own::RequestIntoMaintenance => call!(self, "request",
+                "framework": team, "role": role, "request": name,
+                "resources": SMALL_TASK, "count": 1,
+                "constraints": groups(Test::Host, cue), "hold": true, "duration": LONG),
+            Own::SetPastUse => values::roles(cue).iter().try_for_each(
+                |role| call!(self, "set_past_use", "role": role, "past_use": values::past_use(cue)),
+            ),
+            Own::ReadPastUse => call!(self, "past_use"),
         }
     }
 

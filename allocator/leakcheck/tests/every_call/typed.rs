@@ -12,8 +12,8 @@ use offerwheel::{
 use offerwheel_leakcheck::{Cue, Machine, Scheduler, Step, StepResult, Team};
 
 use crate::own::{Domain, Own, Test};
-use crate::setup::{HOLD_TIMEOUT, OFFER_TIMEOUT, RECOVERY_TIMEOUT, Setup};
-use crate::values::{self, SMALL_TASK};
+use crate::setup::{HALF_LIFE, HOLD_TIMEOUT, MAX_HOLDS, OFFER_TIMEOUT, RECOVERY_TIMEOUT, Setup};
+use crate::values::{self, LONG, SHORT, SMALL_TASK};
 
 pub(crate) struct Typed {
     allocator: Allocator,
@@ -66,12 +66,18 @@ impl Scheduler<Own> for Typed {
 
 impl Typed {
     pub(crate) fn new(setup: Setup) -> Self {
-        let config = Config::new()
+        let mut config = Config::new()
             .rules(setup.rules)
             .fairness(setup.fairness)
             .avoid_unused(["gpus"])
             .offer_timeout(Duration::from_secs(OFFER_TIMEOUT))
             .hold_timeout(Duration::from_secs(HOLD_TIMEOUT));
+        if let Some(order) = setup.backfill {
+            config = config
+                .backfill_order(order)
+                .max_holds(MAX_HOLDS)
+                .usage_half_life(Duration::from_secs(HALF_LIFE));
+        }
         let mut allocator = Allocator::new(config);
         Self {
             metrics: allocator.metrics(),
@@ -84,6 +90,7 @@ impl Typed {
     fn own(&mut self, own: Own, cue: &Cue) -> Result<()> {
         let (agent, team) = (self.agent(&cue.agent.name), self.framework(&cue.team.name));
         let (name, role, now) = (&cue.fresh_name, &cue.team.role, self.now);
+        let [short, long] = [SHORT, LONG].map(Duration::from_secs);
         let allocator = &mut self.allocator;
         match own {
             Own::EquipAgent => {
@@ -268,8 +275,15 @@ impl Typed {
                 parts,
                 hold,
                 domain,
-            } => self.request(&cue.team, gang(parts, hold, domain, cue)?)?,
-            Own::AcceptAll => {
+                timed,
+            } => {
+                let mut request = gang(parts, hold, domain, cue)?;
+                if timed {
+                    request = request.duration(long);
+                }
+                self.request(&cue.team, request)?;
+            }
+            Own::AcceptAll | Own::Backfill => {
                 let accepts = accepts(&mem::take(&mut self.offers), cue)?;
                 allocator.accept_all(accepts, now)?;
             }
@@ -302,6 +316,37 @@ impl Typed {
                     allocator.accept_all(accepts, now).unwrap_err();
                 }
             }
+            Own::AddTimedTask => {
+                let task = Task::new(name, values::most_cpus(&cue.agent).parse()?).duration(long);
+                allocator.add_task(agent?, RunningTask::new(team?, role.clone(), task))?;
+            }
+            Own::SetDuration(seconds) => {
+                for task in Vec::from_iter(allocator.tasks().map(|task| task.id())) {
+                    allocator.set_duration(task, seconds.map(Duration::from_secs))?;
+                }
+            }
+            Own::Book => {
+                let request = on_host(name, &values::all_cpus(&cue.agent), cue)?;
+                self.request(&cue.team, request.hold(true).duration(long))?;
+            }
+            Own::RequestShort => {
+                let request = on_host(&values::short_request(cue), SMALL_TASK, cue)?;
+                self.request(&cue.team, request.duration(short))?;
+            }
+            Own::WithdrawShort => self.withdraw(&cue.team, &values::short_request(cue))?,
+            Own::PlanMaintenance => {
+                allocator.set_maintenance(agent?, Window::new(now + short).duration(short))?;
+            }
+            Own::RequestIntoMaintenance => {
+                let request = on_host(name, SMALL_TASK, cue)?;
+                self.request(&cue.team, request.hold(true).duration(long))?;
+            }
+            Own::SetPastUse => {
+                for role in values::roles(cue) {
+                    allocator.set_past_use(&role.parse()?, values::past_use(cue).parse()?)?;
+                }
+            }
+            Own::ReadPastUse => drop(allocator.past_use(role, now)),
         }
         Ok(())
     }
@@ -352,6 +397,7 @@ impl Typed {
     }
 
     fn release(&mut self, ends: impl Fn(&TaskView<'_>) -> bool) -> Result<()> {
+        self.allocator.advance(self.now);
         let tasks = self.allocator.tasks().filter(ends);
         for task in Vec::from_iter(tasks.map(|task| task.id())) {
             self.allocator.release(task)?;
@@ -436,6 +482,11 @@ fn gang(parts: bool, hold: bool, domain: Domain, cue: &Cue) -> Result<Request> {
         Domain::Near => request.near([name, "rack"]),
         Domain::Spread => request.spread(Spread::over(name).at_most(2 * count)),
     })
+}
+
+/// A request for one task on the cue's agent.
+fn on_host(key: &str, shape: &str, cue: &Cue) -> Result<Request> {
+    Ok(Request::new(key, shape.parse()?, 1).constraints(constraints(Test::Host, cue)?))
 }
 
 fn constraints(test: Test, cue: &Cue) -> Result<Constraints> {

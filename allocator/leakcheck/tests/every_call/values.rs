@@ -7,6 +7,10 @@ use crate::own::Test;
 
 pub(crate) const SMALL_TASK: &str = "cpus:1";
 
+/// Durations, in seconds. One step of time may or may not reach them.
+pub(crate) const SHORT: u64 = 10;
+pub(crate) const LONG: u64 = 40;
+
 pub(crate) fn resources(agent: &Machine) -> String {
     format!("{};disk:100;ports:[1-100]", agent.resources)
 }
@@ -90,6 +94,21 @@ pub(crate) fn priority(cue: &Cue) -> i32 {
 
 pub(crate) fn all_cpus(agent: &Machine) -> String {
     format!("cpus:{}", agent.resources.amount("cpus"))
+}
+
+/// All of the agent's cpus but one, or its only one.
+pub(crate) fn most_cpus(agent: &Machine) -> String {
+    let cpus = agent.resources.amount("cpus").as_f64();
+    format!("cpus:{}", (cpus - 1.0).max(1.0))
+}
+
+pub(crate) fn short_request(cue: &Cue) -> String {
+    format!("{}-short", cue.fresh_name)
+}
+
+/// It alone keeps a resource's name alive.
+pub(crate) fn past_use(cue: &Cue) -> String {
+    format!("cpus:3;{}-past:1000", cue.fresh_name)
 }
 
 /// An attribute, and the value or the pattern that it is tested for.

@@ -3,18 +3,21 @@
 use super::cycles::{self, Scale};
 use super::questions;
 use super::racks::{self, Reach};
+use super::site::Durations;
 use crate::{Case, Stopwatch};
 
 const USUAL: Scale = Scale {
     agents: 5_000,
     shapes: 1_000,
 };
+const BACKLOG_REQUESTS: usize = 100_000;
+const HOLDS_AGENTS: usize = 20_000;
 
 /// Every workload beside a variant of it: mostly at a tenth of its usual size, and then at that size.
 pub(in crate::allocator) fn cases() -> Vec<Case> {
     let pairs = [
-        pair("backlog", "cycle", 100_000, |requests, watch| {
-            cycles::backlog(USUAL, requests, watch)
+        pair("backlog", "cycle", BACKLOG_REQUESTS, |requests, watch| {
+            cycles::backlog(USUAL, requests, Durations::None, watch)
         }),
         pair("gangs", "cycle", 1_000, |gangs, watch| {
             cycles::gangs(USUAL, gangs, watch)
@@ -22,7 +25,9 @@ pub(in crate::allocator) fn cases() -> Vec<Case> {
         pair("rack-queue", "cycle", 20_000, |agents, watch| {
             racks::queue(agents, 1_000, watch)
         }),
-        pair("holds", "cycle", 20_000, cycles::holds),
+        pair("holds", "cycle", HOLDS_AGENTS, |agents, watch| {
+            cycles::holds(agents, Durations::None, watch)
+        }),
         pair("constrained", "cycle", 5_000, |agents, watch| {
             cycles::constrained(Scale { agents, ..USUAL }, watch)
         }),
@@ -41,8 +46,24 @@ pub(in crate::allocator) fn cases() -> Vec<Case> {
         ),
         pair("reclaim-gang", "call", 1_000, questions::reclaim_gang),
         rack_gang(),
+        with_durations(),
     ];
     pairs.into_iter().flatten().collect()
+}
+
+fn with_durations() -> [Case; 2] {
+    let case = |name, workload: fn(&Stopwatch)| {
+        Case::new(format!("busy/{name}/durations"), "cycle", workload)
+            .beside(format!("busy/{name}/usual"))
+    };
+    [
+        case("backlog", |watch| {
+            cycles::backlog(USUAL, BACKLOG_REQUESTS, Durations::All, watch);
+        }),
+        case("holds", |watch| {
+            cycles::holds(HOLDS_AGENTS, Durations::All, watch);
+        }),
+    ]
 }
 
 fn rack_gang() -> [Case; 2] {

@@ -5,7 +5,7 @@ use std::{iter, slice};
 
 use offerwheel::{Agent, Config, Constraint, Fairness, Request, Resources};
 
-use super::site::{Site, Team, Work, cpus_and_mem, only_pool};
+use super::site::{Durations, Site, Team, Work, cpus_and_mem, only_pool};
 use crate::Stopwatch;
 use crate::allocator::setup::parse;
 
@@ -22,8 +22,13 @@ pub(super) struct Scale {
 }
 
 /// Tasks end in a full cluster, behind a queue of small requests.
-pub(super) fn backlog(scale: Scale, requests: usize, watch: &Stopwatch) -> Work {
-    let mut site = Site::new(Config::default(), watch);
+pub(super) fn backlog(
+    scale: Scale,
+    requests: usize,
+    durations: Durations,
+    watch: &Stopwatch,
+) -> Work {
+    let mut site = Site::new(Config::default(), watch).durations(durations);
     let teams = site.add_teams();
     site.fill(scale.agents, 4, &teams);
     enqueue(&mut site, &teams, scale, requests, &TASK_COUNTS, identity);
@@ -46,9 +51,9 @@ pub(super) fn gangs(scale: Scale, gangs: usize, watch: &Stopwatch) -> Work {
 }
 
 /// Small tasks end and are replaced, while room is held for a hundred large ones.
-pub(super) fn holds(agents: usize, watch: &Stopwatch) -> Work {
+pub(super) fn holds(agents: usize, durations: Durations, watch: &Stopwatch) -> Work {
     const HOLDS: usize = 100;
-    let mut site = Site::new(Config::default(), watch);
+    let mut site = Site::new(Config::default(), watch).durations(durations);
     let small = site.add_team("small");
     site.fill(agents, 8, slice::from_ref(&small));
     site.request(&small, Request::new(0, cpus_and_mem(1, 1_024), ENDLESS));
@@ -61,6 +66,15 @@ pub(super) fn holds(agents: usize, watch: &Stopwatch) -> Work {
     site.round();
     assert!(turn_over(&mut site, 15) > 0);
     assert_eq!(site.allocator.stats().holds, HOLDS);
+    let booked = (site.allocator.requests()).filter(|request| request.expected_start().is_some());
+    assert_eq!(
+        booked.count(),
+        if durations == Durations::All {
+            HOLDS
+        } else {
+            0
+        }
+    );
     site.work
 }
 

@@ -2,7 +2,7 @@
 
 use super::cycles::{self, Scale};
 use super::racks;
-use super::site::Work;
+use super::site::{Durations, Work};
 use crate::Stopwatch;
 
 /// A tenth of the usual scale, so that a debug build is quick.
@@ -15,6 +15,18 @@ const SMALL: Scale = Scale {
 #[track_caller]
 fn assert_growth(size: usize, factor: f64, workload: impl Fn(usize, &Stopwatch) -> Work) {
     let [small, large] = [size, 10 * size].map(|size| workload(size, &Stopwatch::default()));
+    assert_within(small, large, factor);
+}
+
+#[track_caller]
+fn assert_cost_of_durations(workload: impl Fn(Durations, &Stopwatch) -> Work) {
+    let [without, with] = [Durations::None, Durations::All]
+        .map(|durations| workload(durations, &Stopwatch::default()));
+    assert_within(without, with, 3.0);
+}
+
+#[track_caller]
+fn assert_within(small: Work, large: Work, factor: f64) {
     assert!(small > 0, "no work was counted");
     let growth = large as f64 / small as f64;
     assert!(
@@ -25,9 +37,21 @@ fn assert_growth(size: usize, factor: f64, workload: impl Fn(usize, &Stopwatch) 
 
 #[test]
 fn a_longer_queue_adds_little_to_a_steady_cycle() {
-    assert_growth(1_000, 2.5, |requests, watch| {
-        cycles::backlog(SMALL, requests, watch)
-    });
+    for durations in [Durations::None, Durations::All] {
+        assert_growth(1_000, 2.5, |requests, watch| {
+            cycles::backlog(SMALL, requests, durations, watch)
+        });
+    }
+}
+
+#[test]
+fn durations_add_little_to_a_steady_cycle_behind_a_queue() {
+    assert_cost_of_durations(|durations, watch| cycles::backlog(SMALL, 10_000, durations, watch));
+}
+
+#[test]
+fn durations_add_little_to_the_cost_of_standing_holds() {
+    assert_cost_of_durations(|durations, watch| cycles::holds(4_000, durations, watch));
 }
 
 #[test]
@@ -37,7 +61,11 @@ fn more_waiting_gangs_add_little_to_a_steady_cycle() {
 
 #[test]
 fn more_agents_add_little_to_the_cost_of_standing_holds() {
-    assert_growth(400, 3.0, cycles::holds);
+    for durations in [Durations::None, Durations::All] {
+        assert_growth(400, 3.0, |agents, watch| {
+            cycles::holds(agents, durations, watch)
+        });
+    }
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::iter;
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use fastrand::Rng;
@@ -22,6 +23,16 @@ const AGENT_SIZES: [(usize, usize); 5] = [
     (64, 262_144),
     (96, 393_216),
 ];
+
+/// Five minutes to a day, in seconds. No workload lasts long enough for a task to be overdue.
+const DURATIONS: RangeInclusive<u64> = 300..=86_400;
+
+/// Which tasks and requests say how long they run.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Durations {
+    None,
+    All,
+}
 
 /// A role, and the one framework that asks in it.
 #[derive(Clone)]
@@ -45,6 +56,8 @@ pub(super) struct Site<'a> {
     last_tasks: Vec<TaskId>,
     tasks_made: u64,
     rng: Rng,
+    /// Draws durations, if there are any. It is apart so that they change nothing else.
+    duration_rng: Option<Rng>,
     _metrics: Metrics,
 }
 
@@ -61,7 +74,13 @@ impl<'a> Site<'a> {
             last_tasks: Vec::new(),
             tasks_made: 0,
             rng: Rng::with_seed(1),
+            duration_rng: None,
         }
+    }
+
+    pub(super) fn durations(mut self, durations: Durations) -> Self {
+        self.duration_rng = (durations == Durations::All).then(|| Rng::with_seed(2));
+        self
     }
 
     pub(super) fn add_team(&mut self, name: &str) -> Team {
@@ -99,7 +118,10 @@ impl<'a> Site<'a> {
             let (total, shape) = self.pick(&kinds);
             let mut agent = in_pool("main", index, total.clone());
             for _ in 0..tasks_each {
-                let (owner, task) = (self.pick(owners), self.task(shape));
+                let (owner, mut task) = (self.pick(owners), self.task(shape));
+                if let Some(duration) = self.next_duration() {
+                    task = task.duration(duration);
+                }
                 agent = agent.task(owner.runs(task));
             }
             self.add_busy_agent(agent);
@@ -120,7 +142,10 @@ impl<'a> Site<'a> {
         Task::new(self.tasks_made, shape.clone())
     }
 
-    pub(super) fn request(&mut self, team: &Team, request: Request) {
+    pub(super) fn request(&mut self, team: &Team, mut request: Request) {
+        if let Some(duration) = self.next_duration() {
+            request = request.duration(duration);
+        }
         let Team { framework, role } = team;
         self.allocator.request(*framework, role, request).unwrap();
     }
@@ -163,6 +188,11 @@ impl<'a> Site<'a> {
     pub(super) fn ask<R>(&self, question: impl FnOnce(&Allocator, Time) -> R) -> R {
         let call = || question(&self.allocator, self.now);
         self.watch.time(1, || self.watch.call(call))
+    }
+
+    fn next_duration(&mut self) -> Option<Duration> {
+        let rng = self.duration_rng.as_mut()?;
+        Some(Duration::from_secs(rng.u64(DURATIONS)))
     }
 
     fn cycle(&mut self) -> Vec<Offer> {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use offerwheel::{
-    AgentOrder, Answer, Attributes, Capability, Constraints, Fairness, Operation, Quantities,
+    AgentOrder, Answer, Attributes, BackfillOrder, Capability, Constraints, Fairness, Operation, Quantities,
     Resources, Role, Rules, Time, Window,
 };
 
@@ -43,6 +43,9 @@ pub enum Call {
     AcceptAll(Vec<AcceptSpec>),
     Release(u64),
     SetEnding(u64, bool),
+    SetDuration(u64, Option<Duration>),
+    Advance,
+    SetPastUse(Role, Quantities),
     SetMaintenance(String, Window),
     ClearMaintenance(String),
     AnswerInverseOffer {
@@ -93,6 +96,9 @@ pub struct Settings {
     pub offer_timeout: Option<Duration>,
     pub hold_timeout: Duration,
     pub avoid_unused: Vec<String>,
+    pub max_holds: Option<usize>,
+    pub backfill_order: BackfillOrder,
+    pub usage_half_life: Option<Duration>,
 }
 
 /// The fields of [`offerwheel::Agent`].
@@ -152,6 +158,7 @@ pub struct RequestSpec {
     pub near: Vec<String>,
     pub spread: Option<SpreadSpec>,
     pub tolerates: Vec<String>,
+    pub duration: Option<Duration>,
 }
 
 /// The fields of [`offerwheel::Part`].
@@ -194,6 +201,7 @@ pub struct TaskSpec {
     pub request: Option<u64>,
     pub part: Option<u64>,
     pub priority: Option<i32>,
+    pub duration: Option<Duration>,
 }
 
 /// The fields of [`offerwheel::RunningTask`].
@@ -203,6 +211,23 @@ pub struct RunningSpec {
     pub member: Member,
     pub task: TaskSpec,
     pub started: Option<Time>,
+}
+
+impl Call {
+    /// Every duration that it gives to a task or a request.
+    pub(crate) fn durations(&self) -> Vec<Duration> {
+        let of_tasks = |spec: &AcceptSpec| Vec::from_iter(spec.tasks.iter().map(|t| t.duration));
+        let given = match self {
+            Call::AddAgent(spec) => spec.tasks.iter().map(|r| r.task.duration).collect(),
+            Call::AddTask(_, running) => vec![running.task.duration],
+            Call::Request(_, spec) => vec![spec.duration],
+            Call::Accept(spec) => of_tasks(spec),
+            Call::AcceptAll(specs) => specs.iter().flat_map(of_tasks).collect(),
+            Call::SetDuration(_, duration) => vec![*duration],
+            _ => Vec::new(),
+        };
+        given.into_iter().flatten().collect()
+    }
 }
 
 impl RequestSpec {
@@ -252,6 +277,9 @@ impl Default for Settings {
             offer_timeout: None,
             hold_timeout: Duration::from_secs(24 * 3600),
             avoid_unused: Vec::new(),
+            max_holds: None,
+            backfill_order: BackfillOrder::Fair,
+            usage_half_life: None,
         }
     }
 }

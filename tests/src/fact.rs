@@ -1,6 +1,7 @@
 //! What can be seen of an allocator from outside, in a form that both sides can give.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use offerwheel::{Answer, Attributes, FilterEnd, Resource, Resources, Role, Time, Window};
 
@@ -43,6 +44,10 @@ pub(crate) enum Fact {
         share: f64,
         held: Amounts,
         consumed: Amounts,
+        /// Of its subtree, as the order has it.
+        past_use: Amounts,
+        /// Of its own members, a second from now.
+        own_past_use: Amounts,
     },
     Offer(OfferFact),
     Task {
@@ -56,6 +61,7 @@ pub(crate) enum Fact {
         request: Option<u64>,
         part: Option<u64>,
         group: Option<u64>,
+        duration: Option<Duration>,
     },
     Filter {
         agent: String,
@@ -72,6 +78,8 @@ pub(crate) enum Fact {
         priority: i32,
         /// The name, shape and count of each.
         parts: Vec<(u64, Resources, u64)>,
+        duration: Option<Duration>,
+        booking: BookingFact,
     },
     Offered(OfferFact),
     Rescinded {
@@ -107,6 +115,13 @@ pub(crate) struct FillFact {
     pub(crate) gang_size: Option<u64>,
 }
 
+/// The expected start of a request, and the agents that it has booked.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct BookingFact {
+    pub(crate) start: Option<Time>,
+    pub(crate) agents: BTreeSet<String>,
+}
+
 impl Fact {
     /// A label for what this fact shows to have happened.
     pub(crate) fn kind(&self) -> &'static str {
@@ -122,6 +137,8 @@ impl Fact {
             Fact::InverseRescinded { .. } => "inverse_rescind",
             Fact::FiltersEnded(cause, 1..) => cause.code(),
             Fact::Request { holding: true, .. } => "hold",
+            Fact::Role { past_use, held, .. } if !past_use.is_empty() && held.is_empty() => "past_use_alone",
+            Fact::Role { past_use, .. } if !past_use.is_empty() => "past_use",
             Fact::Task { ending: true, .. } => "ending_task",
             _ => "state",
         }

@@ -19,7 +19,10 @@ pub(super) fn config(settings: &Settings) -> Config {
         .fairness_exclude(settings.fairness_exclude.clone())
         .filter_gpu_agents(settings.filter_gpu_agents)
         .hold_timeout(settings.hold_timeout)
-        .avoid_unused(&settings.avoid_unused);
+        .avoid_unused(&settings.avoid_unused)
+        .backfill_order(settings.backfill_order);
+    let config = with(config, settings.max_holds, Config::max_holds);
+    let config = with(config, settings.usage_half_life, Config::usage_half_life);
     let config = with(config, settings.region.clone(), Config::region);
     with(config, settings.offer_timeout, Config::offer_timeout)
 }
@@ -70,6 +73,7 @@ pub(super) fn request(spec: &RequestSpec) -> Request {
         .near(&spec.near)
         .tolerates(&spec.tolerates);
     let request = with(request, spec.constraints.clone(), Request::constraints);
+    let request = with(request, spec.duration, Request::duration);
     let request = with(request, spec.within.as_deref(), Request::within);
     with(request, spec.spread.as_ref().map(spread), Request::spread)
 }
@@ -89,6 +93,7 @@ pub(super) fn task(spec: &TaskSpec) -> Task {
     let task = with(task, spec.group, Task::group);
     let task = with(task, spec.request, Task::request);
     let task = with(task, spec.part, Task::part);
+    let task = with(task, spec.duration, Task::duration);
     with(task, spec.priority, Task::priority)
 }
 

@@ -1,15 +1,16 @@
 //! Reads the real allocator back through its public API.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use offerwheel::{
-    Advice, Amount, Event, FilterEnd, FrameworkId, Key, Offer, OfferId, Quantities, Reason, Role,
+    Advice, AgentId, Amount, Event, FilterEnd, FrameworkId, Key, Offer, OfferId, Quantities, Reason, Role,
     RoleMetrics, Snapshot, Stats, Time,
 };
 
 use super::subject::Subject;
 use crate::call::Member;
-use crate::fact::{Amounts, Fact, FillFact, OfferFact};
+use crate::fact::{Amounts, BookingFact, Fact, FillFact, OfferFact};
 use crate::items::{amount, scalars};
 use crate::model::{AdviceSpec, Model, PlacementSpec};
 
@@ -83,14 +84,18 @@ impl Subject {
             request: task.request().map(number),
             part: task.part().map(number),
             group: task.group().map(number),
+            duration: task.duration(),
         }));
 
+        let soon = allocator.now() + Duration::from_secs(1);
         facts.extend(allocator.roles().map(|role| Fact::Role {
             role: role.role().clone(),
             weight: role.weight(),
             share: role.share(),
             held: amounts(&role.held()),
             consumed: amounts(&role.consumed()),
+            past_use: amounts(&role.past_use()),
+            own_past_use: amounts(&allocator.past_use(role.role(), soon)),
         }));
         facts.extend(allocator.filters().map(|filter| Fact::Filter {
             agent: self.agents[&filter.agent()].clone(),
@@ -110,6 +115,8 @@ impl Subject {
                     .parts()
                     .map(|(name, shape, count)| (number(name), shape.clone(), count))
                     .collect(),
+                duration: request.duration(),
+                booking: self.booking(request.expected_start(), request.booked_agents()),
             }
         }));
         facts
@@ -206,6 +213,18 @@ impl Subject {
             member,
             id: request.expect("advice is for a request").id,
             placements: placements.collect(),
+        }
+    }
+
+    pub(super) fn booking(
+        &self,
+        start: Option<Time>,
+        agents: impl IntoIterator<Item = impl std::borrow::Borrow<AgentId>>,
+    ) -> BookingFact {
+        let names = agents.into_iter().map(|id| self.agents[id.borrow()].clone());
+        BookingFact {
+            start,
+            agents: names.collect(),
         }
     }
 

@@ -96,6 +96,7 @@ impl Pair {
             self.seen.insert("dozens_of_requests");
         }
         self.seen.extend(self.model.jobs_served());
+        self.seen.extend(&self.model.rules_used);
         let facts = self.model.facts();
         self.seen.extend(facts.iter().map(Fact::kind));
         compare(self.core.facts(), facts)?;
@@ -139,10 +140,11 @@ impl Pair {
             fraction: 1.0,
             timeout: Duration::ZERO,
         });
-        calls.push(Call::Allocate);
+        // Past use keeps a role alive until it has faded.
+        let fading = (model.settings.usage_half_life).map_or(Duration::ZERO, |half| 64 * half);
+        let last = [Step::Clock(self.clock.max(model.now) + fading), Step::Call(Call::Allocate)];
         let seen = self.seen.clone();
-        for call in calls {
-            let step = Step::Call(call);
+        for step in calls.into_iter().map(Step::Call).chain(last) {
             self.step(&step)
                 .map_err(|why| format!("while draining, at {step:?}:\n{why}"))?;
         }
@@ -268,7 +270,12 @@ impl Pair {
             let answer = (self.core.allocator).explain_request(id, &member.role, key, self.clock);
             let expected = forecast.explain_request(member, key);
             self.seen.extend(expected.map(Reason::code));
-            self.agree(answer.map(|explanation| explanation.reason()), expected)
+            let answer = answer.map(|answer| {
+                let booking = (self.core).booking(answer.expected_start(), answer.booked_agents());
+                (answer.reason(), booking)
+            });
+            let booking = forecast.booking(member, key);
+            self.agree(answer, expected.map(|reason| (reason, booking)))
                 .map_err(|why| format!("for request {key} of {member:?}:\n{why}"))?;
         }
         Ok(())

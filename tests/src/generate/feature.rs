@@ -40,14 +40,19 @@ pub(super) enum Feature {
     AvoidUnused,
     /// `accept_all`, `set_policy` and overcommitted agents.
     Wholesale,
+    /// Durations, and with them bookings, backfill and `max_holds`.
+    Durations,
+    /// Full agents with long tasks, and a clock that moves by minutes.
+    Services,
+    PastUse,
 }
 
 impl Feature {
     pub(super) fn is_in_version_1(self) -> bool {
-        use Feature::{AvoidUnused, Domains, Parts, Priorities, Taints, Wholesale};
+        use Feature::{AvoidUnused, Domains, Durations, Parts, PastUse, Priorities, Taints, Wholesale};
         !matches!(
             self,
-            Priorities | Parts | Domains | Taints | AvoidUnused | Wholesale
+            Priorities | Parts | Domains | Taints | AvoidUnused | Wholesale | Durations | PastUse
         )
     }
 }

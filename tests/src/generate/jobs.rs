@@ -26,6 +26,7 @@ impl Author<'_> {
                 at_most: self.dice.one_in(2).then(|| self.at_least_one()),
             }),
             tolerates: self.taints(2),
+            duration: self.duration(),
         }
     }
 

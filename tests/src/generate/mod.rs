@@ -9,6 +9,7 @@ mod jobs;
 mod profile;
 mod replies;
 mod steps;
+mod time;
 mod values;
 
 pub use profile::{BYTES_PER_STEP, Profile};

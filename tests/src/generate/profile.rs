@@ -145,6 +145,39 @@ impl Profile {
             Plain, Churn, Tree, Lending, Gangs, Holds, Hdrf, Reclaim, Parts, Wholesale,
         ],
     );
+    /// Bookings, and the tasks that are backfilled around them.
+    pub const BACKFILL: Self = Self {
+        agents: 3,
+        ..Self::small(
+            &[Requests, Gangs, Holds, Durations],
+            &[Plain, Churn, Tree, Maintenance, Priorities, Parts, Domains, AvoidUnused, Timeouts, Hdrf],
+        )
+    };
+    /// Bookings under limits and beside guarantees.
+    pub const KEPT_QUOTA: Self = Self {
+        agents: 3,
+        ..Self::small(
+            &[Requests, Holds, Durations, Tree, Quota],
+            &[Plain, Churn, Gangs, Lending, Taints, Hdrf],
+        )
+    };
+    /// Holds that wait for minutes beside tasks that do not end.
+    pub const REVIEWS: Self = Self::small(
+        &[Requests, Holds, Services],
+        &[Churn, Gangs, Quota, Parts, Domains, Durations],
+    );
+    /// An order that remembers what tasks have held.
+    pub const PAST_USE: Self = Self::small(
+        &[PastUse, Tree, Requests],
+        &[Plain, Churn, Mistakes, Weights, Quota, Hdrf, Holds, Reservations, Revocable],
+    );
+    /// All that concerns time, with any mixture of the other features but reclaim.
+    pub const TIME: Self = Self::small(
+        &[Mistakes, Requests, Holds, Durations],
+        &[Plain, Churn, Tree, Weights, Quota, Lending, Disks, Reservations, Revocable, Ports, Placement,
+          MinimumSizes, Maintenance, Recovery, Timeouts, Gangs, Hdrf, Priorities, Parts, Domains, Taints,
+          AvoidUnused, Wholesale, Services, PastUse],
+    );
     /// One subscription that piles up filters on one agent.
     pub const FRAGMENTS: Self = Self {
         agents: 1,
@@ -157,7 +190,7 @@ impl Profile {
         frameworks: 50,
         ..Self::small(&[Plain, Tree, Churn], &[Requests, Placement])
     };
-    /// Any mixture of features.
+    /// Any mixture of features, those of time aside.
     pub const EVERYTHING: Self = Self::small(
         &[Mistakes],
         &[
@@ -208,6 +241,11 @@ impl Profile {
         Self::CROWDED,
         Self::JOBS,
         Self::TAINTS,
+        Self::BACKFILL,
+        Self::KEPT_QUOTA,
+        Self::REVIEWS,
+        Self::PAST_USE,
+        Self::TIME,
         Self::FRAGMENTS,
         Self::ONE_AGENT,
     ];

@@ -2,7 +2,7 @@
 
 use offerwheel::{Operation, Reservation, Resource, Resources, Role};
 
-use super::feature::Feature::{Fragments, Parts, Reservations};
+use super::feature::Feature::{Durations, Fragments, Parts, Reservations};
 use super::values::Author;
 use crate::call::{AcceptSpec, OfferName, TaskSpec};
 use crate::items::{collect, dressed, is_divisible, less, owner, resized, restacked};
@@ -88,6 +88,7 @@ impl Author<'_> {
                 TaskSpec {
                     request,
                     part: wrong_part.unwrap_or(fill.part.filter(|_| names_part)),
+                    duration: self.uses(Durations, 6).then(|| self.duration()).flatten(),
                     ..self.task(index, fill.shape.clone())
                 }
             });

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use offerwheel::{Answer, Resources, Role, Time, Window};
+use offerwheel::{Answer, Resources, Role, Time};
 
 use super::feature::Feature::{self, *};
 use super::values::Author;
@@ -65,9 +65,9 @@ impl Scene<'_, '_> {
             }),
             (1 + 14 * model.offers.len().min(3), |s| s.reply()),
             (1 + 2 * model.tasks.len().min(5), |s| s.release()),
-            (8, |s| s.move_clock()),
+            (8 + with(Services, 12) + with(PastUse, 8), |s| s.move_clock()),
             (4, |s| s.revive_or_suppress()),
-            (2 + with(Reclaim, 4) + with(Holds, 4), |s| s.add_task()),
+            (2 + with(Reclaim, 4) + with(Holds, 4) + with(Durations, 6) + with(Services, 16), |s| s.add_task()),
             (
                 if author.agents > 10 {
                     0
@@ -105,6 +105,9 @@ impl Scene<'_, '_> {
             (with(Reclaim, 10), |_| Some(Step::Reclaim)),
             (with(Reclaim, self.urge_to_commit()), |s| s.commit()),
             (with(Reclaim, 1), |s| s.set_ending()),
+            (with(Durations, 2), |s| s.set_duration()),
+            (with(Durations, 1) + with(PastUse, 4), |_| call(Call::Advance)),
+            (with(PastUse, 2), |s| call(Call::SetPastUse(s.role(), s.author.past_use()))),
         ])
     }
 
@@ -343,17 +346,14 @@ impl Scene<'_, '_> {
     }
 
     fn move_clock(&self) -> Option<Step> {
-        let millis = self
-            .author
-            .dice
-            .pick(&[1000, 1000, 5000, 5000, 1, 999, 4000, 30_000, -2000]);
+        let millis = self.author.tick();
         let time = self.pair.clock.as_millis().saturating_add_signed(millis);
         Some(Step::Clock(Time::from_millis(time)))
     }
 
     fn set_window(&self) -> Option<Step> {
         let (dice, agent) = (&self.author.dice, self.agent()?);
-        let window = Window::new(Time::from_secs(dice.pick(&[0, 100])));
+        let window = self.author.window(self.pair.clock);
         call(if dice.one_in(4) {
             Call::ClearMaintenance(agent)
         } else {
@@ -412,6 +412,16 @@ impl Scene<'_, '_> {
             dice.any(self.pair.task_keys())?,
             dice.one_in(2),
         ))
+    }
+
+    fn set_duration(&self) -> Option<Step> {
+        let author = self.author;
+        let key = if author.errs() {
+            author.dice.any(self.pair.task_keys())?
+        } else {
+            author.dice.any(&self.model.tasks)?.spec.key
+        };
+        call(Call::SetDuration(key, author.duration()))
     }
 
     fn commit(&self) -> Option<Step> {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use offerwheel::{
-    AgentOrder, Attributes, Capability, Constraint, Constraints, Fairness, Quantities, Resources,
+    AgentOrder, Attributes, BackfillOrder, Capability, Constraint, Constraints, Fairness, Quantities, Resources,
     Role, Rules,
 };
 
@@ -55,8 +55,15 @@ impl Author<'_> {
             filter_gpu_agents: self.uses(Placement, 2),
             region: self.region(),
             offer_timeout: self.has(Timeouts).then(|| seconds(&[3, 10, 1])),
-            hold_timeout: seconds(&[3600, 3600, 20, 4]),
+            hold_timeout: seconds(if self.has(Services) { &[3600] } else { &[3600, 3600, 20, 4] }),
             avoid_unused: self.avoided(),
+            max_holds: self.uses(Durations, 4).then(|| self.dice.pick(&[1, 2, 1, 0])),
+            backfill_order: if self.uses(Durations, 2) {
+                BackfillOrder::Shortest
+            } else {
+                BackfillOrder::Fair
+            },
+            usage_half_life: self.has(PastUse).then(|| seconds(&[10, 2, 60, 1000])),
         }
     }
 
@@ -269,6 +276,7 @@ impl Author<'_> {
             request: None,
             part: None,
             priority: self.uses(Priorities, 6).then(|| self.dice.pick(&[0, 7])),
+            duration: self.duration(),
         }
     }
 

@@ -78,11 +78,7 @@ impl Model {
             .flatten()
             .chain(advice.pins().cloned())
             .collect();
-        self.holds.push(Hold {
-            request: id,
-            began: self.now,
-            pins: Some(pins),
-        });
+        self.holds.push(Hold::new(id, self.now, Some(pins)));
         self.tidy();
         Ok(())
     }

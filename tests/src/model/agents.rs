@@ -6,6 +6,7 @@ use std::time::Duration;
 use offerwheel::{Attributes, ErrorKind, FilterEnd, Resource, Resources, Time, Window};
 
 use super::state::{Agent, Model, Recovery, Task};
+use super::time::check_duration;
 use super::{Outcome, require, require_names};
 use crate::call::{AgentSpec, RunningSpec, TaskSpec};
 use crate::items::{is_divisible, less, only, owner};
@@ -116,6 +117,9 @@ impl Model {
         self.end_inverse_offers(|agent, _| agent == name);
         self.tasks.retain(|task| task.agent != name);
         // A later agent of the same name is another agent.
+        for hold in &mut self.holds {
+            hold.agents.retain(|agent| agent != name);
+        }
         for pins in self.holds.iter_mut().filter_map(|hold| hold.pins.as_mut()) {
             pins.retain(|pin| pin != name);
         }
@@ -164,7 +168,7 @@ impl Model {
         self.tasks.iter().filter(move |task| task.agent == agent)
     }
 
-    /// The type of each resource name that an agent, a task or a quota uses.
+    /// The type of each resource name that an agent, a task, a quota or past use has.
     pub(super) fn value_types(&self) -> BTreeMap<&str, ValueType> {
         let in_tasks = self
             .tasks
@@ -177,6 +181,7 @@ impl Model {
         items
             .map(|item| (item.name(), value_type(item)))
             .chain(in_quotas)
+            .chain((self.past_use_figures()).map(|(_, name, _)| (name, ValueType::Scalar)))
             .collect()
     }
 
@@ -204,6 +209,7 @@ impl Model {
 /// What is left of `pool` once `task` runs in it.
 pub(super) fn take(pool: &Resources, task: &TaskSpec) -> Outcome<Resources> {
     require(!task.resources.is_empty(), ErrorKind::InvalidResources)?;
+    check_duration(task.duration)?;
     require(
         pool.contains(&task.resources),
         ErrorKind::InsufficientResources,
@@ -214,6 +220,7 @@ pub(super) fn take(pool: &Resources, task: &TaskSpec) -> Outcome<Resources> {
 /// The same where tasks may exceed the total, which must still have what is reserved.
 fn take_reserved(pool: &Resources, task: &TaskSpec) -> Outcome<Resources> {
     require(!task.resources.is_empty(), ErrorKind::InvalidResources)?;
+    check_duration(task.duration)?;
     let reserved = only(&task.resources, |item| owner(item).is_some());
     require(pool.contains(&reserved), ErrorKind::InsufficientResources)?;
     Ok(less(pool, &reserved))

@@ -20,6 +20,8 @@ impl Model {
         self.serve_standing_holds();
         self.make_passes();
         self.kept.clear();
+        self.kept_room.clear();
+        self.bookings.clear();
         self.withheld.clear();
         self.send_inverse_offers();
     }
@@ -28,6 +30,7 @@ impl Model {
     pub(super) fn begin_cycle(&mut self, now: Time) {
         self.now = now;
         self.cycles += 1;
+        self.refresh_past_use();
         let is_due = |term: Term| term.saw_cycle && term.ends <= now;
         self.end_filters(FilterEnd::Expired, |filter| is_due(filter.term));
         self.inverse_filters.retain(|filter| !is_due(filter.term));
@@ -79,9 +82,7 @@ impl Model {
                 while !self.visit(&agent, &mut progress) {}
                 visited.insert(agent);
             }
-            while let Some(member) = self.next_turn(&progress, None) {
-                self.take_turn(&member, &mut progress);
-            }
+            while self.take_next_turn(&mut progress, None) {}
             if pass == Pass::Second {
                 self.begin_hold_of_first(&progress);
             }
@@ -114,11 +115,10 @@ impl Model {
                 return true;
             };
             let mut turns = 0;
-            while let Some(ahead) = self.next_turn(progress, Some(member)) {
-                self.take_turn(&ahead, progress);
+            while self.take_next_turn(progress, Some(member)) {
                 turns += 1;
             }
-            if turns > 0 || self.begin_hold(&[agent.to_owned()], progress) {
+            if turns > 0 || self.begin_hold(member, &[agent.to_owned()], progress) {
                 return false;
             }
             self.give(member, agent, &candidate);

@@ -4,7 +4,7 @@ use offerwheel::{ErrorKind, Reason, Resources, Time};
 
 use super::batch::Batch;
 use super::offers::{Pass, within_quota};
-use super::state::{Kept, Model, Request};
+use super::state::{Model, Request, RequestId};
 use super::{Outcome, require};
 use crate::call::Member;
 use crate::items::{cut, is_firm, is_usable_by, only, plus};
@@ -125,7 +125,7 @@ impl Model {
         let request = &batch.request;
         let (member, shape) = (&request.member, request.shape(part));
         // What its own hold keeps is as good as free, and its filters are a reason of their own.
-        let own = self.without_kept(|kept| kept.request == request.id);
+        let own = self.as_seen_by(request);
         let mut unfiltered = own.clone();
         unfiltered.filters.clear();
         let is_free = |model: &Model| model.offerable(agent).contains(shape);
@@ -185,6 +185,13 @@ impl Model {
                 !shape.all(|item| self.is_capable_of_item(member, item)),
                 Reason::Capability,
             ),
+            (
+                part.is_some_and(|(request, part)| {
+                    self.suits_but_for_filters(request, part, agent)
+                        && self.meets_window(request, agent, self.at_once())
+                }),
+                Reason::Maintenance,
+            ),
             (free.is_empty(), Reason::NothingFree),
             (in_role.is_empty(), Reason::Reserved),
             (
@@ -194,9 +201,23 @@ impl Model {
         ])
     }
 
-    pub(super) fn without_kept(&self, which: impl Fn(&Kept) -> bool) -> Model {
+    /// Without what the request's own hold keeps and, if it has one, the quota that any hold keeps.
+    pub(super) fn as_seen_by(&self, request: &Request) -> Model {
+        let mut model = self.without_kept(|id| id == request.id);
+        if self.is_holding(request) {
+            model.kept_room.clear();
+            for booking in &mut model.bookings {
+                booking.keeps.clear();
+            }
+        }
+        model
+    }
+
+    pub(super) fn without_kept(&self, which: impl Fn(RequestId) -> bool) -> Model {
         let mut model = self.clone();
-        model.kept.retain(|kept| !which(kept));
+        model.kept.retain(|kept| !which(kept.request));
+        model.kept_room.retain(|kept| !which(kept.request));
+        model.bookings.retain(|booking| !which(booking.request));
         model
     }
 }

@@ -7,6 +7,7 @@ use super::explain::{Forecast, first};
 use super::state::Model;
 use super::{Outcome, require};
 use crate::call::Member;
+use crate::fact::BookingFact;
 use crate::items::{is_usable_by, only, unreserved};
 
 impl Forecast {
@@ -23,8 +24,15 @@ impl Forecast {
         if start.wants(request) == 0 || end.on_offer(request) > start.on_offer(request) {
             return Ok(Reason::Eligible);
         }
-        let own = held.without_kept(|kept| kept.request == request.id);
+        let own = held.as_seen_by(request);
         Ok(own.obstacle_to_batch(&held.batch(request)))
+    }
+
+    /// What the cycle leaves a request with.
+    pub(crate) fn booking(&self, member: &Member, key: u64) -> BookingFact {
+        let mut requests = self.end.requests.iter();
+        let request = requests.find(|r| r.member == *member && r.spec.key == key);
+        request.map(|request| self.end.booking_fact(request)).unwrap_or_default()
     }
 }
 
@@ -40,7 +48,10 @@ impl Model {
         let fits = |model: &Model| model.search(batch).place_by_name().is_some();
         let never_fits = unfiltered.search_in(batch, total).place_by_name().is_none();
 
+        let open = unfiltered.without_windows();
+
         first([
+            (never_fits && open.search_in(batch, total).place_by_name().is_some(), Reason::Maintenance),
             (
                 never_fits && unfiltered.fits_unreserved(batch, total),
                 Reason::Reserved,
@@ -51,6 +62,7 @@ impl Model {
             (fits(self), Reason::Headroom),
             (fits(&self.without_kept(|_| true)), Reason::Held),
             (fits(&unfiltered), Reason::Filtered),
+            (fits(&open), Reason::Maintenance),
             (unfiltered.fits_unreserved(batch, usable), Reason::Reserved),
         ])
         .unwrap_or(Reason::NothingFree)

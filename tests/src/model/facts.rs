@@ -1,11 +1,12 @@
 //! What the model expects to be seen from outside.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use offerwheel::{FilterEnd, Role};
 
-use super::state::{InverseOffer, Model, Node, Offer, lineage};
-use crate::fact::{Fact, FillFact, OfferFact};
+use super::state::{InverseOffer, Model, Node, Offer, Request, lineage};
+use crate::fact::{BookingFact, Fact, FillFact, OfferFact};
 use crate::items::owner;
 
 impl Model {
@@ -103,6 +104,7 @@ impl Model {
             request: task.spec.request,
             part: task.spec.part,
             group: task.spec.group,
+            duration: task.spec.duration,
         }));
         facts.extend(self.filters.iter().map(|filter| Fact::Filter {
             agent: filter.agent.clone(),
@@ -116,7 +118,9 @@ impl Model {
                 key: request.spec.key,
                 count: request.spec.count(),
                 on_offer: self.on_offer(request),
-                holding: self.holds.iter().any(|hold| hold.request == request.id),
+                holding: self.is_holding(request),
+                duration: request.spec.duration,
+                booking: self.booking_fact(request),
                 priority: request.spec.priority,
                 parts: (request.spec.parts.iter())
                     .filter_map(|part| Some((part.name?, part.shape.clone(), part.count)))
@@ -124,6 +128,15 @@ impl Model {
             }
         }));
         facts
+    }
+
+    pub(super) fn booking_fact(&self, request: &Request) -> BookingFact {
+        let mut booked = self.holds.iter().filter(|hold| hold.start.is_some());
+        let hold = booked.find(|hold| hold.request == request.id);
+        hold.map_or_else(BookingFact::default, |hold| BookingFact {
+            start: hold.start,
+            agents: hold.agents.iter().cloned().collect(),
+        })
     }
 
     /// Labels for the kinds of job that are being served, to show what a run has reached.
@@ -187,12 +200,13 @@ impl Model {
         ]
     }
 
-    /// The roles that have a member, a weight, a quota or a reservation, and those above them.
+    /// The roles that have a member, a weight, a quota, past use or a reservation, and those above them.
     fn roles(&self) -> BTreeSet<Role> {
         let members = self.members();
         let used = (members.iter().map(|member| &member.role))
             .chain(self.weights.keys())
             .chain(self.quotas.keys())
+            .chain(self.roles_with_past_use())
             .chain(self.cluster_items().filter_map(owner));
         used.flat_map(lineage).collect()
     }
@@ -204,6 +218,8 @@ impl Model {
             share: self.plain_share(&node),
             held: self.held(|member| node.covers(member)),
             consumed: self.consumed(&role),
+            past_use: self.past_use_of(&node),
+            own_past_use: self.own_past_use(&role, self.now + Duration::from_secs(1)),
             role,
         }
     }

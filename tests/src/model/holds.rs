@@ -1,13 +1,18 @@
 //! Holds, both those that begin in a pass and those pinned by committed advice.
 
-use std::collections::BTreeMap;
-
 use offerwheel::Resources;
 
 use super::batch::Batch;
 use super::placing::Slot;
 use super::state::{Hold, Kept, Model, Request};
 use crate::fact::Amounts;
+
+/// What comes of serving a hold.
+enum Served {
+    Filled,
+    Waits(Hold),
+    Hopeless,
+}
 
 impl Model {
     pub(super) fn time_out_holds(&mut self) {
@@ -35,13 +40,16 @@ impl Model {
                 .expect("holds end with requests")
                 .clone();
             let stands = self.is_served(&request.member)
-                && match hold.pins {
+                && match hold.pins.clone() {
                     Some(pins) => request.spec.takes_advice() && self.serve_pins(&request, pins),
-                    None => {
-                        let batch = self.batch(&request);
-                        self.pick_slots(&batch)
-                            .is_some_and(|s| self.serve_slots(&batch, &s))
-                    }
+                    None => match self.serve(&hold, &request) {
+                        Served::Waits(next) => {
+                            let own = self.holds.iter_mut().find(|h| h.request == request.id);
+                            *own.expect("it still wants tasks") = next;
+                            true
+                        }
+                        Served::Filled | Served::Hopeless => false,
+                    },
                 };
             self.holds
                 .retain(|other| stands || other.request != hold.request);
@@ -57,36 +65,62 @@ impl Model {
         if self.holds.iter().any(in_the_way) {
             return false;
         }
-        let batch = self.batch(request);
-        let Some(slots) = self.pick_slots(&batch) else {
+        let unpinned = self.holds.iter().filter(|hold| hold.pins.is_none()).count();
+        if self.has_jobs() && self.settings.max_holds.is_some_and(|most| unpinned >= most) {
+            self.note(true, "max_holds");
             return false;
-        };
-        if self.serve_slots(&batch, &slots) {
-            self.holds.push(Hold {
-                request: request.id,
-                began: self.now,
-                pins: None,
-            });
+        }
+        match self.serve(&Hold::new(request.id, self.now, None), request) {
+            Served::Waits(hold) => self.holds.push(hold),
+            Served::Filled => {}
+            Served::Hopeless => return false,
         }
         true
     }
 
-    /// The slots picked, or nothing if the hold could never be filled.
-    fn pick_slots(&self, batch: &Batch) -> Option<Vec<Slot>> {
-        let slots = self.search(batch).pick_slots()?;
-        let (idle, role) = (self.idle_ledger(), &batch.request.member.role);
-        let possible = self.is_within_room(batch)
-            && (self.are_all_tainted(&slots) || batch.is_within(|name| idle.reach(role, name)));
-        possible.then_some(slots)
+    /// Serves a hold that is not pinned.
+    fn serve(&mut self, hold: &Hold, request: &Request) -> Served {
+        let batch = self.batch(request);
+        let booked = if hold.start.is_some() { &hold.agents[..] } else { &[] };
+        let start = self.has_durations.then(|| self.find_start(&batch, booked));
+        let (start, slots) = match start.flatten() {
+            Some((start, slots)) if start == self.at_once() => {
+                self.fill(&batch, &slots);
+                return Served::Filled;
+            }
+            Some((start, slots)) => {
+                self.book(&batch, start, &slots);
+                (Some(start.time), slots)
+            }
+            None => {
+                let Some(slots) = self.pick_slots(hold, &batch) else {
+                    return Served::Hopeless;
+                };
+                if self.fill_all(&batch, &slots) {
+                    return Served::Filled;
+                }
+                self.keep(request, &slots);
+                (None, slots)
+            }
+        };
+        let mut agents = Vec::new();
+        for Slot { agent, .. } in slots {
+            if !agents.contains(&agent) {
+                agents.push(agent);
+            }
+        }
+        Served::Waits(Hold { start, agents, reviews: self.reviews(hold).len(), ..hold.clone() })
     }
 
-    /// Offers the slots or keeps what is free of them. True means that the hold stands.
-    fn serve_slots(&mut self, batch: &Batch, slots: &[Slot]) -> bool {
-        let filled = self.fill_all(batch, slots);
-        if !filled {
-            self.keep(&batch.request, slots);
-        }
-        !filled
+    /// The slots picked, or nothing if the hold could never be filled.
+    fn pick_slots(&mut self, hold: &Hold, batch: &Batch) -> Option<Vec<Slot>> {
+        let nearest = self.search(batch).pick_slots()?;
+        let others = self.slots_past_old_tasks(hold, batch, &nearest);
+        self.note(others.is_some(), "hold_leaves_an_agent");
+        let slots = others.unwrap_or(nearest);
+        let possible = self.is_within_room(batch)
+            && (self.are_all_tainted(&slots) || self.could_ever_reach(batch));
+        possible.then_some(slots)
     }
 
     /// True means that the hold stands.
@@ -117,11 +151,7 @@ impl Model {
 
     /// Offers a task in each of `slots`, if all of them fit and quota allows it.
     pub(super) fn fill_all(&mut self, batch: &Batch, slots: &[Slot]) -> bool {
-        let fit = shapes(&batch.request, slots).iter().all(|(agent, shapes)| {
-            let mut shapes = shapes.iter();
-            (shapes.try_fold(self.offerable(agent), |left, s| left.checked_sub(s))).is_some()
-        });
-        let possible = fit
+        let possible = batch.request.fits(slots, |agent| self.offerable(agent))
             && self.is_within_room(batch)
             && (self.are_all_tainted(slots) || self.is_within_reach(batch));
         if possible {
@@ -131,30 +161,24 @@ impl Model {
     }
 
     fn keep(&mut self, request: &Request, slots: &[Slot]) {
-        for (agent, shapes) in shapes(request, slots) {
+        for (agent, shapes) in request.shapes(slots) {
             let free = self.offerable(agent);
             let left = (shapes.iter()).fold(free.clone(), |left, shape| left.saturating_sub(shape));
+            let resources = self.cut_to_reach(&request.member, agent, &free.saturating_sub(&left));
+            let needed = (shapes.iter()).fold(Resources::default(), |sum, s| sum.checked_add(s).unwrap_or(sum));
             let kept = Kept {
                 request: request.id,
                 agent: agent.to_owned(),
                 member: request.member.clone(),
-                resources: self.cut_to_reach(&request.member, agent, &free.saturating_sub(&left)),
+                lacking: needed.saturating_sub(&resources),
+                resources,
                 withheld: Amounts::new(),
             };
             let index = self.kept.len();
             self.kept[index].withheld = self.hand_out(agent, |model| model.kept.push(kept));
         }
+        if self.has_jobs() {
+            self.keep_room(request);
+        }
     }
-}
-
-/// The shapes of the tasks that `slots` put on each agent.
-fn shapes<'a>(request: &'a Request, slots: &'a [Slot]) -> BTreeMap<&'a str, Vec<&'a Resources>> {
-    let mut shapes = BTreeMap::<_, Vec<_>>::new();
-    for Slot { part, agent } in slots {
-        shapes
-            .entry(&**agent)
-            .or_default()
-            .push(request.shape(*part));
-    }
-    shapes
 }

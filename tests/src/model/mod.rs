@@ -2,27 +2,35 @@
 
 mod advice;
 mod agents;
+mod backfill;
 mod batch;
+mod bookings;
 mod cycle;
 mod domains;
 mod explain;
 mod explain_request;
 mod facts;
+mod fade;
 mod frameworks;
 mod hash;
 mod hdrf;
 mod holds;
+mod kept_quota;
 mod offers;
 mod operations;
 mod order;
+mod outlook;
 mod packing;
+mod past_use;
 mod placing;
 mod quota;
 mod replies;
 mod requests;
+mod reviews;
 mod slots;
 mod state;
 mod taints;
+mod time;
 mod turns;
 mod version_1;
 
@@ -49,6 +57,7 @@ impl Model {
             self.has_jobs() || version_1::knows(call),
             ErrorKind::InvalidArgument,
         )?;
+        let before = self.tasks.clone();
         match call {
             Call::AddAgent(spec) => self.add_agent(spec),
             Call::UpdateAgent {
@@ -87,6 +96,13 @@ impl Model {
             Call::AcceptAll(specs) => self.accept_all(specs, now),
             Call::Release(key) => self.release(*key),
             Call::SetEnding(key, ending) => self.set_ending(*key, *ending),
+            Call::SetDuration(key, duration) => self.set_duration(*key, *duration),
+            Call::Advance => {
+                self.now = now;
+                self.refresh_past_use();
+                Ok(())
+            }
+            Call::SetPastUse(role, amounts) => self.set_past_use(role, amounts),
             Call::SetMaintenance(agent, window) => self.set_window(agent, Some(*window)),
             Call::ClearMaintenance(agent) => self.set_window(agent, None),
             Call::AnswerInverseOffer {
@@ -101,6 +117,8 @@ impl Model {
                 timeout,
             } => self.recover(*expected, *fraction, *timeout, now),
         }?;
+        self.has_durations |= !call.durations().is_empty();
+        self.count_use_since(&before);
         self.tidy();
         Ok(())
     }

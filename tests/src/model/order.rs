@@ -15,7 +15,7 @@ use crate::items::{amount, scalars};
 /// The role tree at one instant.
 struct Tree<'a> {
     model: &'a Model,
-    /// The path to each member.
+    /// The path to each member, and to each group that has past use.
     paths: Vec<Vec<Node>>,
     totals: Amounts,
     hdrf: Option<Hdrf>,
@@ -42,7 +42,12 @@ impl Model {
             available: self.available(),
             unblocked: self.unblocked(progress),
         });
-        let paths = self.members().iter().map(Node::path).collect();
+        let mut paths = Vec::from_iter(self.members().iter().map(Node::path));
+        for (node, ..) in self.past_use_figures() {
+            if let Node::Own(role) = node {
+                paths.push(Node::path_to_group(role));
+            }
+        }
         let tree = Tree {
             model: self,
             paths,
@@ -56,8 +61,16 @@ impl Model {
 
     /// A node's share by the plain sum of what is held under it.
     pub(super) fn plain_share(&self, node: &Node) -> f64 {
-        let held = self.held(|member| node.covers(member));
-        self.share_of(node, &held, &scalars(self.cluster_items()))
+        self.share_of(node, &self.counted_for(node), &scalars(self.cluster_items()))
+    }
+
+    /// What is held under a node, plus its past use.
+    fn counted_for(&self, node: &Node) -> Amounts {
+        let mut sum = self.held(|member| node.covers(member));
+        for (name, amount) in self.past_use_of(node) {
+            *sum.entry(name).or_default() += amount;
+        }
+        sum
     }
 
     pub(super) fn weight(&self, node: &Node) -> f64 {
@@ -110,20 +123,20 @@ impl Tree<'_> {
 
     /// A node's share, and the vector that its parent adds up.
     fn standing(&self, node: &Node) -> (f64, Amounts) {
-        let has_child_roles = || {
-            self.children(Some(node))
-                .iter()
-                .any(|c| matches!(c, Node::Role(_)))
+        let has_deep_members = || {
+            let members = self.model.members();
+            (self.children(Some(node)).iter())
+                .any(|c| matches!(c, Node::Role(_)) && members.iter().any(|m| c.covers(m)))
         };
         match &self.hdrf {
-            Some(hdrf) if has_child_roles() => {
+            Some(hdrf) if has_deep_members() => {
                 let vector = self.scaled_sum(node, hdrf);
                 let mut counted = vector.clone();
                 counted.retain(|name, _| hdrf.available.contains(name));
                 (self.model.share_of(node, &counted, &self.totals), vector)
             }
             _ => {
-                let held = self.model.held(|member| node.covers(member));
+                let held = self.model.counted_for(node);
                 (self.model.share_of(node, &held, &self.totals), held)
             }
         }

@@ -7,6 +7,7 @@ use offerwheel::Resources;
 use super::batch::{Batch, Lot};
 use super::placing::Slot;
 use super::state::Model;
+use super::time::Moment;
 
 /// What each agent has left to give.
 pub(super) type Space<'a> = BTreeMap<&'a str, Resources>;
@@ -16,6 +17,8 @@ pub(super) struct Search<'a> {
     pub(super) model: &'a Model,
     pub(super) batch: &'a Batch,
     pub(super) space: Space<'a>,
+    /// When the tasks would start.
+    pub(super) start: Moment,
     /// Whether the order of agents is `spread`, which may be taken anew for each task.
     pub(super) by_lowest_load: bool,
 }
@@ -35,6 +38,7 @@ impl Model {
             model: self,
             batch,
             space: self.agents.keys().map(|a| (&**a, free(a))).collect(),
+            start: self.at_once(),
             by_lowest_load: false,
         }
     }
@@ -79,7 +83,7 @@ impl<'a> Search<'a> {
     }
 
     pub(super) fn suits(&self, part: usize, agent: &str) -> bool {
-        self.model.suits(&self.batch.request, part, agent)
+        self.model.suits_from(&self.batch.request, part, agent, self.start)
     }
 
     pub(super) fn avoids(&self, part: usize, agent: &str) -> bool {

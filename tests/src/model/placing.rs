@@ -1,9 +1,12 @@
 //! Which agents suit a requested task, and what offering it does.
 
+use std::collections::BTreeMap;
+
 use offerwheel::Resources;
 
 use super::batch::Batch;
 use super::state::{Fill, Model, Request};
+use super::time::Moment;
 use crate::items::{amount, scalars};
 
 /// The place of one task.
@@ -20,9 +23,32 @@ impl Slot {
     }
 }
 
+impl Request {
+    /// The shapes of the tasks that `slots` put on each agent.
+    pub(super) fn shapes<'a>(&'a self, slots: &'a [Slot]) -> BTreeMap<&'a str, Vec<&'a Resources>> {
+        let mut shapes = BTreeMap::<_, Vec<_>>::new();
+        for Slot { part, agent } in slots {
+            shapes.entry(&**agent).or_default().push(self.shape(*part));
+        }
+        shapes
+    }
+
+    /// Whether each agent's `pool` contains all its slots.
+    pub(super) fn fits(&self, slots: &[Slot], pool: impl Fn(&str) -> Resources) -> bool {
+        self.shapes(slots).iter().all(|(agent, shapes)| {
+            (shapes.iter().try_fold(pool(agent), |left, s| left.checked_sub(s))).is_some()
+        })
+    }
+}
+
 impl Model {
     pub(super) fn suits(&self, request: &Request, part: usize, agent: &str) -> bool {
+        self.suits_from(request, part, agent, self.at_once())
+    }
+
+    pub(super) fn suits_from(&self, request: &Request, part: usize, agent: &str, start: Moment) -> bool {
         self.suits_but_for_filters(request, part, agent)
+            && !self.meets_window(request, agent, start)
             && !self.is_filtered(&request.member, agent, request.shape(part))
     }
 
@@ -71,6 +97,11 @@ impl Model {
 
     /// Offers a task in each of `slots`.
     pub(super) fn fill(&mut self, batch: &Batch, slots: &[Slot]) {
+        self.lend_kept_quota(self.end_of(batch), |model| model.offer_slots(batch, slots));
+        self.end_idle_holds();
+    }
+
+    fn offer_slots(&mut self, batch: &Batch, slots: &[Slot]) {
         let request = &batch.request;
         let gang_size = self.on_offer(request) + slots.len() as u64;
         for Slot { part, agent } in slots {
@@ -80,6 +111,7 @@ impl Model {
                 part: batch.part(*part).name,
                 shape: request.shape(*part).clone(),
                 priority: request.spec.priority,
+                duration: request.spec.duration,
                 count: 0,
                 of_gang: 0,
                 gang_size: None,
@@ -90,7 +122,6 @@ impl Model {
                 fill.gang_size = Some(gang_size);
             }
         }
-        self.end_idle_holds();
     }
 
     /// The active agents by load, the highest or the lowest first, and then by name.

@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use offerwheel::{Amount, ErrorKind, Quantities, Resources, Role};
 
 use super::agents::ValueType;
-use super::state::{Model, lineage};
+use super::kept_quota::{Figure, Figures};
+use super::state::{KeptRoom, Model, lineage};
+use super::time::Moment;
 use super::{Outcome, require};
 use crate::call::QuotaSpec;
 use crate::fact::Amounts;
@@ -16,12 +18,15 @@ const UNBOUNDED: u64 = u64::MAX;
 
 /// The quota figures at one instant.
 pub(super) struct Ledger<'a> {
-    quotas: &'a BTreeMap<Role, QuotaSpec>,
+    pub(super) quotas: &'a BTreeMap<Role, QuotaSpec>,
     /// What each role with a quota, or above one, consumes.
-    consumed: BTreeMap<Role, Amounts>,
+    pub(super) consumed: BTreeMap<Role, Amounts>,
     /// The free firm resources of the active agents without taints.
-    free: Amounts,
-    withheld: Amounts,
+    pub(super) free: Amounts,
+    pub(super) withheld: Amounts,
+    pub(super) kept_room: &'a [KeptRoom],
+    /// By how much each figure counts as lower for the sake of bookings.
+    pub(super) booked: Figures,
 }
 
 impl Model {
@@ -107,7 +112,7 @@ impl Model {
     }
 
     pub(super) fn ledger(&self) -> Ledger<'_> {
-        self.ledger_with(|agent| self.free(agent))
+        self.ledger_with(|agent| self.unheld(agent))
     }
 
     /// The ledger with `surplus` as it would be if every agent were free.
@@ -123,6 +128,11 @@ impl Model {
         {
             return self.ledger_of(&self.quotas, Amounts::new());
         }
+        self.ledger_of(&self.quotas, self.firm_on_agents(free))
+    }
+
+    /// The firm part of something, summed over the active agents without taints.
+    pub(super) fn firm_on_agents(&self, free: impl Fn(&str) -> Resources) -> Amounts {
         let free: Vec<Resources> = self
             .active_agents()
             .filter(|agent| !self.is_tainted(agent))
@@ -132,10 +142,10 @@ impl Model {
             .iter()
             .flat_map(Resources::iter)
             .filter(|item| is_firm(item));
-        self.ledger_of(&self.quotas, scalars(firm))
+        scalars(firm)
     }
 
-    fn ledger_of<'a>(&self, quotas: &'a BTreeMap<Role, QuotaSpec>, free: Amounts) -> Ledger<'a> {
+    pub(super) fn ledger_of<'a>(&'a self, quotas: &'a BTreeMap<Role, QuotaSpec>, free: Amounts) -> Ledger<'a> {
         let roles: BTreeSet<Role> = quotas.keys().flat_map(lineage).collect();
         let consumed = roles
             .into_iter()
@@ -146,6 +156,8 @@ impl Model {
             consumed,
             free,
             withheld: self.withheld_in_all(),
+            kept_room: &self.kept_room,
+            booked: self.kept_by_bookings(Moment::NEVER),
         }
     }
 }
@@ -153,33 +165,62 @@ impl Model {
 impl Ledger<'_> {
     pub(super) fn claim(&self, role: &Role, name: &str) -> u64 {
         lineage(role)
-            .map(|step| self.owed_to_itself(&step, name))
+            .map(|step| self.lowered(Figure::Owed(step), name))
             .sum()
     }
 
     /// The part of `claim` that is kept free, since it is not lent.
     pub(super) fn unlent_claim(&self, role: &Role, name: &str) -> u64 {
-        lineage(role).map(|step| self.own(&step, name)).sum()
+        lineage(role).map(|step| self.unlent(&step, name)).sum()
     }
 
     pub(super) fn room(&self, role: &Role, name: &str) -> u64 {
         let mut room = UNBOUNDED;
         let mut own = 0;
         for above in lineage(role) {
-            own += self.own(&above, name);
-            if let Some(left) = self.left_under_limit(&above, name) {
-                let for_others = self.kept(&above, name).saturating_sub(own);
-                room = room.min(left.saturating_sub(for_others));
+            own += self.unlent(&above, name);
+            if self.is_limited(&above, name) {
+                let kept_for_it = own.min(self.kept(&above, name));
+                room = room.min(self.lowered(Figure::Spare(above), name) + kept_for_it);
             }
         }
         room
     }
 
     pub(super) fn surplus(&self, name: &str) -> u64 {
-        match self.set_aside(name) {
-            0 => UNBOUNDED,
-            kept => amount(&self.free, name).saturating_sub(kept),
+        let is_booked = self.booked.contains_key(&(Figure::Surplus, name.to_owned()));
+        if self.set_aside(name) == 0 && !is_booked {
+            return UNBOUNDED;
         }
+        self.lowered(Figure::Surplus, name)
+    }
+
+    /// A figure as it is before bookings keep any of it.
+    pub(super) fn figure(&self, figure: &Figure, name: &str) -> u64 {
+        match figure {
+            Figure::Spare(role) => {
+                let holds = self.kept_room.iter().filter(|k| k.role == *role && k.name == name);
+                let kept = self.kept(role, name) + holds.map(|k| k.amount).sum::<u64>();
+                self.left_under_limit(role, name).map_or(0, |left| left.saturating_sub(kept))
+            }
+            Figure::Owed(role) => self.owed_to_itself(role, name),
+            Figure::Surplus => amount(&self.free, name).saturating_sub(self.set_aside(name)),
+        }
+    }
+
+    /// One role's part of `unlent_claim`.
+    pub(super) fn unlent(&self, role: &Role, name: &str) -> u64 {
+        self.own(role, name).min(self.lowered(Figure::Owed(role.clone()), name))
+    }
+
+    pub(super) fn is_limited(&self, role: &Role, name: &str) -> bool {
+        self.left_under_limit(role, name).is_some()
+    }
+
+    fn lowered(&self, figure: Figure, name: &str) -> u64 {
+        let whole = self.figure(&figure, name);
+        let kept = self.booked.get(&(figure, name.to_owned()));
+        whole.saturating_sub(kept.copied().unwrap_or(0))
     }
 
     /// All that stays out of `surplus`.

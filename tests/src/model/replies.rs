@@ -127,6 +127,7 @@ impl Model {
             part: fill.part,
             group: task.group.or(group),
             priority: task.priority.or(Some(fill.priority)),
+            duration: task.duration.or(fill.duration),
             ..task.clone()
         }
     }

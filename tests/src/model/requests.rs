@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use offerwheel::{ErrorKind, FilterEnd};
 
 use super::state::{Model, Request};
+use super::time::{at_least_a_tick, check_duration};
 use super::{Outcome, require, require_names};
 use crate::call::{Member, RequestSpec};
 use crate::items::is_usable_by;
@@ -18,6 +19,10 @@ impl Model {
         )?;
         require(self.is_on_request(member), ErrorKind::NotOnRequest)?;
         check(member, spec)?;
+        let spec = &RequestSpec {
+            duration: spec.duration.map(at_least_a_tick),
+            ..spec.clone()
+        };
 
         let has_key = |request: &Request| request.member == *member && request.spec.key == spec.key;
         self.requests
@@ -66,6 +71,7 @@ fn check(member: &Member, spec: &RequestSpec) -> Outcome {
         spread.is_none_or(|spread| spread.at_most != Some(0)),
         InvalidArgument,
     )?;
+    check_duration(spec.duration)?;
     let mut items = spec.parts.iter().flat_map(|part| part.shape.iter());
     require(
         items.all(|item| is_usable_by(item, &member.role)),

@@ -6,6 +6,9 @@ use super::packing::{Search, remainders};
 use super::placing::Slot;
 use crate::items::{collect, times};
 
+/// What each agent counts as having in all.
+type Total<'a> = &'a dyn Fn(&str) -> Resources;
+
 /// Slots, with what they lack in sum.
 #[derive(Default)]
 struct Pick {
@@ -22,21 +25,26 @@ impl Search<'_> {
         {
             return Some(slots);
         }
-        let domains = match &spec.within {
+        self.pick_least_lacking(&|agent| self.model.agents[agent].total.clone())
+    }
+
+    /// The slots that lack least, among those that each agent's `total` could contain.
+    pub(super) fn pick_least_lacking(&self, total: Total<'_>) -> Option<Vec<Slot>> {
+        let domains = match &self.batch.request.spec.within {
             Some(attribute) => self.open_domains(attribute, &self.by_name()),
             None => vec![self.by_name()],
         };
-        let picks = domains.iter().filter_map(|domain| self.pick_in(domain));
+        let picks = domains.iter().filter_map(|domain| self.pick_in(domain, total));
         Some(picks.min_by(|a, b| a.lack.total_cmp(&b.lack))?.slots)
     }
 
-    fn pick_in(&self, agents: &[&str]) -> Option<Pick> {
+    fn pick_in(&self, agents: &[&str], total: Total<'_>) -> Option<Pick> {
         let mut pick = Pick::default();
         for lot in &self.batch.lots {
             let mut candidates = Vec::new();
             for &agent in agents.iter().filter(|agent| self.suits(lot.part, agent)) {
-                let lacks = self.lacks(lot.part, agent, &pick.slots);
-                candidates.extend(lacks.map(|lack| (lack, self.avoids(lot.part, agent), agent)));
+                let lacks = self.lacks(lot.part, agent, &total(agent), &pick.slots);
+                candidates.extend(lacks.into_iter().map(|lack| (lack, self.avoids(lot.part, agent), agent)));
             }
             candidates.sort_by(|a, b| a.partial_cmp(b).expect("lacks are numbers"));
 
@@ -52,7 +60,7 @@ impl Search<'_> {
     }
 
     /// What each slot of a part on one agent lacks, beside those that `earlier` parts picked.
-    fn lacks(&self, part: usize, agent: &str, earlier: &[Slot]) -> impl Iterator<Item = f64> {
+    fn lacks(&self, part: usize, agent: &str, total: &Resources, earlier: &[Slot]) -> Vec<f64> {
         let beside = |pool: &Resources| {
             let here = earlier.iter().filter(|slot| slot.agent == agent);
             here.fold(pool.clone(), |left, slot| {
@@ -60,8 +68,8 @@ impl Search<'_> {
             })
         };
         let (shape, free) = (self.shape(part), beside(&self.space[agent]));
-        let slots = remainders(&beside(&self.model.agents[agent].total), shape).count() - 1;
-        (1..=slots as u64).map(move |tasks| lack(shape, tasks, &free))
+        let slots = remainders(&beside(total), shape).count() - 1;
+        (1..=slots as u64).map(|tasks| lack(shape, tasks, &free)).collect()
     }
 }
 

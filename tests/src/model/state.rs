@@ -2,9 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
+use std::time::Duration;
 
 use offerwheel::{Answer, Attributes, FilterEnd, Resource, Resources, Role, Rules, Time, Window};
 
+use super::bookings::Booking;
+use super::past_use::PastUse;
 use crate::call::{
     FrameworkSpec, Member, OfferName, QuotaSpec, RequestSpec, Settings, SubscriptionSpec, TaskSpec,
 };
@@ -35,12 +38,20 @@ pub struct Model {
     pub(crate) inverse_filters: Vec<InverseFilter>,
     /// What holds keep. It is empty between cycles.
     pub(crate) kept: Vec<Kept>,
+    /// The room that they keep under limits, and what they have booked. These are too.
+    pub(crate) kept_room: Vec<KeptRoom>,
+    pub(crate) bookings: Vec<Booking>,
     /// What each offer on a tainted agent keeps out of `surplus`. It is empty between cycles.
     pub(crate) withheld: Vec<Amounts>,
     pub(crate) recovery: Option<Recovery>,
     pub(crate) rescinds: Vec<Fact>,
     pub(crate) ended_filters: BTreeMap<&'static str, u64>,
     pub(crate) requests_made: u64,
+    /// Whether any call has given a duration.
+    pub(crate) has_durations: bool,
+    pub(crate) past_use: PastUse,
+    /// Labels for the rules that have come into play, where no fact shows it.
+    pub(crate) rules_used: BTreeSet<&'static str>,
 }
 
 #[derive(Clone, Debug)]
@@ -80,6 +91,7 @@ pub(crate) struct Fill {
     pub(crate) part: Option<u64>,
     pub(crate) shape: Resources,
     pub(crate) priority: i32,
+    pub(crate) duration: Option<Duration>,
     pub(crate) count: u64,
     /// How many of its tasks a gang was missing.
     pub(crate) of_gang: u64,
@@ -137,6 +149,27 @@ pub(crate) struct Hold {
     pub(crate) began: Time,
     /// For committed advice: an agent for each task, oldest first.
     pub(crate) pins: Option<Vec<String>>,
+    /// The start that it booked in the last cycle.
+    pub(crate) start: Option<Time>,
+    /// The agents that it booked or waited on then, in the order of its tasks.
+    pub(crate) agents: Vec<String>,
+    /// How many reviews it had had by then.
+    pub(crate) reviews: usize,
+}
+
+impl Hold {
+    pub(crate) fn new(request: RequestId, began: Time, pins: Option<Vec<String>>) -> Self {
+        Self { request, began, pins, start: None, agents: Vec::new(), reviews: 0 }
+    }
+}
+
+/// Room that a hold keeps under one role's limit.
+#[derive(Clone, Debug)]
+pub(crate) struct KeptRoom {
+    pub(crate) request: RequestId,
+    pub(crate) role: Role,
+    pub(crate) name: String,
+    pub(crate) amount: u64,
 }
 
 #[derive(Clone, Debug)]
@@ -145,6 +178,8 @@ pub(crate) struct Kept {
     pub(crate) agent: String,
     pub(crate) member: Member,
     pub(crate) resources: Resources,
+    /// What its slots there need beyond that.
+    pub(crate) lacking: Resources,
     /// What it keeps out of `surplus`, if the agent is tainted.
     pub(crate) withheld: Amounts,
 }
@@ -183,8 +218,14 @@ pub(crate) enum Node {
 impl Node {
     /// The nodes from a top-level role down to `member`.
     pub(crate) fn path(member: &Member) -> Vec<Node> {
-        let mut path = vec![Node::Member(member.clone()), Node::Own(member.role.clone())];
-        path.extend(lineage(&member.role).map(Node::Role));
+        let mut path = Self::path_to_group(&member.role);
+        path.push(Node::Member(member.clone()));
+        path
+    }
+
+    pub(crate) fn path_to_group(role: &Role) -> Vec<Node> {
+        let mut path = vec![Node::Own(role.clone())];
+        path.extend(lineage(role).map(Node::Role));
         path.reverse();
         path
     }
@@ -260,6 +301,11 @@ impl Model {
     }
 
     pub(crate) fn free(&self, agent: &str) -> Resources {
+        self.unheld(agent).saturating_sub(&self.set_aside(agent))
+    }
+
+    /// What is free or set aside.
+    pub(crate) fn unheld(&self, agent: &str) -> Resources {
         (self.holdings().filter(|(on, ..)| *on == agent))
             .fold(self.agents[agent].total.clone(), |free, (.., held)| {
                 self.left_by(&free, held)
@@ -344,6 +390,14 @@ impl Model {
 
     pub(crate) fn request(&self, id: RequestId) -> Option<&Request> {
         self.requests.iter().find(|request| request.id == id)
+    }
+
+    pub(crate) fn is_holding(&self, request: &Request) -> bool {
+        self.holds.iter().any(|hold| hold.request == request.id)
+    }
+
+    pub(crate) fn note(&mut self, is_used: bool, rule: &'static str) {
+        self.rules_used.extend(is_used.then_some(rule));
     }
 
     pub(crate) fn grant(&mut self, member: &Member) {

@@ -8,7 +8,7 @@ use super::hdrf::Judgement;
 use super::offers::Pass;
 use super::packing::Search;
 use super::placing::Slot;
-use super::state::{Model, Request, RequestId};
+use super::state::{Model, Request, RequestId, lineage};
 use crate::call::Member;
 
 /// What has happened so far in one pass.
@@ -21,6 +21,8 @@ pub(super) struct Progress {
     /// Requests whose hold may begin in this pass, in the order of their turns.
     may_hold: Vec<RequestId>,
     pub(super) judgement: Judgement,
+    /// How many bookings there were when the shortest requests last tried to backfill.
+    pub(super) bookings_seen: usize,
 }
 
 impl Progress {
@@ -32,6 +34,7 @@ impl Progress {
             left_out: Vec::new(),
             may_hold: Vec::new(),
             judgement: Judgement::default(),
+            bookings_seen: 0,
         }
     }
 }
@@ -55,7 +58,7 @@ impl Model {
     }
 
     /// Whose turn is next, provided that it comes before `rival` in the fair order.
-    pub(super) fn next_turn(&self, progress: &Progress, rival: Option<&Member>) -> Option<Member> {
+    fn next_turn(&self, progress: &Progress, rival: Option<&Member>) -> Option<Member> {
         let waits = |member: &Member| {
             !progress.done.contains(member) && self.wanting(member).next().is_some()
         };
@@ -71,9 +74,17 @@ impl Model {
             .find(waits)
     }
 
-    pub(super) fn take_turn(&mut self, member: &Member, progress: &mut Progress) {
-        self.try_requests(member, progress);
-        self.judge_after(member, progress);
+    /// False means that no turn was left before `rival`.
+    pub(super) fn take_next_turn(&mut self, progress: &mut Progress, rival: Option<&Member>) -> bool {
+        if self.next_turn(progress, rival).is_none() {
+            return false;
+        }
+        self.backfill_shortest(progress);
+        if let Some(member) = self.next_turn(progress, rival) {
+            self.try_requests(&member, progress);
+            self.judge_after(&member, progress);
+        }
+        true
     }
 
     fn try_requests(&mut self, member: &Member, progress: &mut Progress) {
@@ -85,9 +96,13 @@ impl Model {
             let batch = self.batch(&request);
             let takes_part = progress.pass == Pass::Second || self.has_claim(&batch);
             let spares_guarantees = self.spares_guarantees(&batch, progress.pass);
-            if takes_part && let Some(slots) = self.plan(&batch, spares_guarantees, progress) {
+            let ordinary = takes_part.then(|| self.plan(&batch, spares_guarantees, progress)).flatten();
+            let is_backfill = ordinary.is_none();
+            if let Some(slots) = ordinary.or_else(|| self.plan_backfill(&batch, progress)) {
                 let agents: Vec<String> = slots.iter().map(|slot| slot.agent.clone()).collect();
-                if !self.begin_hold(&agents, progress) {
+                if !self.begin_hold(member, &agents, progress) {
+                    self.note(is_backfill, "backfill");
+                    self.note(!self.is_within_room(&batch) || (is_backfill && !spares_guarantees), "backfill_on_kept_quota");
                     self.fill(&batch, &slots);
                 }
                 return;
@@ -100,20 +115,30 @@ impl Model {
         progress.done.push(member.clone());
     }
 
-    /// Lets the waiting requests that one of `agents` suits try their holds, until one takes effect.
-    pub(super) fn begin_hold(&mut self, agents: &[String], progress: &mut Progress) -> bool {
+    /// Lets the waiting requests that an offer of `agents` to `taker` would overtake try their
+    /// holds, until one takes effect.
+    pub(super) fn begin_hold(&mut self, taker: &Member, agents: &[String], progress: &mut Progress) -> bool {
         for id in progress.may_hold.clone() {
             let request = self.request(id).expect("requests outlast a cycle").clone();
             let suits = |lot: &Lot| agents.iter().any(|a| self.suits(&request, lot.part, a));
-            if self.batch(&request).lots.iter().any(suits) {
+            let batch = self.batch(&request);
+            let is_suited = batch.lots.iter().any(suits);
+            if is_suited || self.shares_a_limit(&batch, taker) {
                 progress.may_hold.retain(|other| *other != id);
                 if self.try_hold(&request) {
+                    self.note(!is_suited, "hold_under_a_limit");
                     self.judge_after(&request.member, progress);
                     return true;
                 }
             }
         }
         false
+    }
+
+    fn shares_a_limit(&self, batch: &Batch, taker: &Member) -> bool {
+        let (ledger, needed) = (self.ledger(), batch.firm());
+        let mut shared = lineage(&batch.request.member.role).filter(|r| r.contains(&taker.role));
+        self.has_jobs() && shared.any(|role| needed.keys().any(|name| ledger.is_limited(&role, name)))
     }
 
     /// Lets the requests of whoever is first in line try their holds, until one takes effect.
@@ -138,6 +163,11 @@ impl Model {
         if !self.is_within_room(batch) {
             return None;
         }
+        self.place_in_order(batch, spares_guarantees, progress)
+    }
+
+    /// The same, whatever the limits.
+    pub(super) fn place_in_order(&self, batch: &Batch, spares_guarantees: bool, progress: &Progress) -> Option<Vec<Slot>> {
         let order = self.agent_order(progress);
         let agents: Vec<&str> = (order.iter().map(String::as_str))
             .filter(|agent| spares_guarantees || self.is_tainted(agent))

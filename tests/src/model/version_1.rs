@@ -7,13 +7,14 @@ use offerwheel::Rules;
 use super::hdrf::Child;
 use super::offers::Pass;
 use super::state::Model;
+use super::time::at_least_a_tick;
 use super::turns::Progress;
 use crate::call::{Call, Member, TaskSpec};
 use crate::fact::Amounts;
 use crate::items::scalars;
 
 impl Model {
-    /// Whether the rules include priority, parts, domains and taints.
+    /// Whether the rules include priority, parts, domains, taints and time.
     pub(crate) fn has_jobs(&self) -> bool {
         self.settings.rules != Rules::V1
     }
@@ -24,6 +25,7 @@ impl Model {
         TaskSpec {
             request,
             part: request.and(task.part),
+            duration: task.duration.map(at_least_a_tick),
             ..task
         }
     }
@@ -50,6 +52,9 @@ impl Model {
 pub(super) fn knows(call: &Call) -> bool {
     let knows_task = |task: &TaskSpec| task.part.is_none() && task.priority.is_none();
     match call {
+        // It looks for its task first.
+        Call::SetDuration(..) => true,
+        _ if !call.durations().is_empty() => false,
         Call::AddAgent(spec) => {
             spec.taints.is_empty()
                 && !spec.overcommitted
@@ -62,7 +67,7 @@ pub(super) fn knows(call: &Call) -> bool {
             spec.takes_advice() && spec.priority == 0 && spec.tolerates.is_empty()
         }
         Call::Accept(spec) => spec.tasks.iter().all(knows_task),
-        Call::AcceptAll(_) | Call::SetPolicy { .. } => false,
+        Call::AcceptAll(_) | Call::SetPolicy { .. } | Call::SetPastUse(..) => false,
         _ => true,
     }
 }

@@ -125,6 +125,33 @@ fn taints_beside_guarantees() {
 }
 
 #[test]
+fn bookings_and_backfill() {
+    let goals = ["booking", "several_bookings", "backfill", "shortest_first", "overdue", "maintenance", "max_holds"];
+    agree_on_time(Profile::BACKFILL, &goals);
+}
+
+#[test]
+fn quota_that_bookings_keep() {
+    let goals = ["kept_limit", "kept_claim", "kept_surplus", "backfill_on_kept_quota", "room_for_a_hold", "hold_under_a_limit"];
+    agree_on_time(Profile::KEPT_QUOTA, &goals);
+}
+
+#[test]
+fn holds_beside_services() {
+    agree_on_time(Profile::REVIEWS, &["hold_leaves_an_agent"]);
+}
+
+#[test]
+fn past_use() {
+    agree_on_time(Profile::PAST_USE, &["past_use", "past_use_alone", "faded"]);
+}
+
+#[test]
+fn time_with_every_other_feature() {
+    agree_on_time(Profile::TIME, &["booking", "past_use", "invalid_argument"]);
+}
+
+#[test]
 fn filters_that_pile_up() {
     agree(Profile::FRAGMENTS, CASES / 10, STEPS, &["evicted"]);
 }
@@ -149,14 +176,25 @@ fn one_agent_is_eligible_exactly_when_it_is_offered() {
     agree(Profile::ONE_AGENT, CASES, STEPS, &["foretold_offer"]);
 }
 
-/// Plays random scripts under each version of the rules in turn, and checks that one in twenty at
-/// least reaches each of `goals`.
 fn agree(profile: Profile, cases: u32, steps: usize, goals: &[&str]) {
+    agree_under(&[Rules::V2, Rules::V1], profile, cases, steps, goals);
+}
+
+/// Version 1 only has to refuse or ignore all this, so it gets few of the runs.
+fn agree_on_time(profile: Profile, goals: &[&str]) {
+    let mut versions = [Rules::V2; 8];
+    versions[7] = Rules::V1;
+    agree_under(&versions, profile, CASES, STEPS, goals);
+}
+
+/// Plays random scripts under each of `versions` in turn, and checks that one in twenty at least
+/// reaches each of `goals`.
+fn agree_under(versions: &[Rules], profile: Profile, cases: u32, steps: usize, goals: &[&str]) {
     let mut runner = TestRunner::new(seeded(cases));
     let cases = runner.config().cases;
     let words = prop::collection::vec(any::<u128>(), steps * BYTES_PER_STEP / 16);
     let mut reached = BTreeMap::<&str, u32>::new();
-    for (case, rules) in (0..cases).zip([Rules::V2, Rules::V1].into_iter().cycle()) {
+    for (case, rules) in (0..cases).zip(versions.iter().copied().cycle()) {
         let words = words
             .new_tree(&mut runner)
             .expect("nothing is rejected")

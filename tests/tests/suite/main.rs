@@ -1,6 +1,7 @@
 //! The tests that span offerwheel's crates, as one binary with a module for each topic.
 
 mod agreement;
+mod backfill;
 mod conformance;
 mod gangs;
 mod json;

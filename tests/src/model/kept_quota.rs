@@ -1,0 +1,162 @@
+//! Quota over time: whether it allows a later start, and what a hold keeps of it meanwhile.
+
+use std::collections::BTreeMap;
+
+use offerwheel::{Resources, Role};
+
+use super::batch::Batch;
+use super::state::{KeptRoom, Model, Request, lineage};
+use super::quota::Ledger;
+use super::time::Moment;
+use crate::items::{firm_amounts, is_firm, scalars, amount};
+
+/// A quota figure that a booking can keep some of.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Figure {
+    /// What a role's limit leaves beyond all that is kept under it.
+    Spare(Role),
+    /// What a role is owed beyond its children.
+    Owed(Role),
+    Surplus,
+}
+
+/// Thousandths by figure and resource name.
+pub(super) type Figures = BTreeMap<(Figure, String), u64>;
+
+impl Figure {
+    pub(super) fn label(&self) -> &'static str {
+        match self {
+            Figure::Spare(_) => "kept_limit",
+            Figure::Owed(_) => "kept_claim",
+            Figure::Surplus => "kept_surplus",
+        }
+    }
+}
+
+impl Model {
+    /// The most that any one booking keeps of each figure, among those that start before `end`.
+    pub(super) fn kept_by_bookings(&self, end: Moment) -> Figures {
+        let mut most = Figures::new();
+        let bookings = self.bookings.iter().filter(|booking| booking.start < end);
+        for (figure, kept) in bookings.flat_map(|booking| &booking.keeps) {
+            let entry = most.entry(figure.clone()).or_default();
+            *entry = (*entry).max(*kept);
+        }
+        most
+    }
+
+    /// The figures as a task that would start now and run until `end` sees them.
+    pub(super) fn ledger_until(&self, end: Moment) -> Ledger<'_> {
+        Ledger {
+            booked: self.kept_by_bookings(end),
+            ..self.ledger()
+        }
+    }
+
+    pub(super) fn could_ever_reach(&self, batch: &Batch) -> bool {
+        let idle = self.idle_ledger();
+        batch.is_within(|name| idle.reach(&batch.request.member.role, name))
+    }
+
+    pub(super) fn quota_allows(&self, batch: &Batch, start: Moment, tainted_only: bool) -> bool {
+        let ledger = if start == self.at_once() {
+            self.ledger_until(start.after(batch.request.spec.duration))
+        } else {
+            self.ledger_at(start)
+        };
+        let role = &batch.request.member.role;
+        batch.is_within(|name| ledger.room(role, name))
+            && (tainted_only || batch.is_within(|name| ledger.reach(role, name)))
+    }
+
+    /// What the booking that was made since `before` keeps of each figure.
+    pub(super) fn quota_to_keep(&self, before: &Model, batch: &Batch, start: Moment, is_tainted: bool) -> Figures {
+        let (now, then) = (before.ledger(), self.ledger_at(start));
+        let role = &batch.request.member.role;
+        let mut keeps = Figures::new();
+        for name in batch.firm().into_keys() {
+            let fall = |figure: &Figure| now.figure(figure, &name).saturating_sub(then.figure(figure, &name));
+            for figure in lineage(role).flat_map(|r| [Figure::Spare(r.clone()), Figure::Owed(r)]) {
+                if fall(&figure) > 0 {
+                    keeps.insert((figure.clone(), name.clone()), fall(&figure));
+                }
+            }
+            if !is_tainted && (now.kept_in_all(&name) > 0 || then.kept_in_all(&name) > 0) {
+                let newly = self.firm_set_aside(&name).saturating_sub(before.firm_set_aside(&name));
+                let least = newly.saturating_sub(now.unlent_claim(role, &name));
+                keeps.insert((Figure::Surplus, name.clone()), fall(&Figure::Surplus).max(least));
+            }
+        }
+        keeps
+    }
+
+    /// Makes a `change` that starts tasks. A booking need not keep what they give back in time.
+    pub(super) fn lend_kept_quota(&mut self, end: Moment, change: impl FnOnce(&mut Self)) {
+        let figures = |model: &Model| {
+            let ledger = model.ledger();
+            let kept = model.kept_by_bookings(Moment::NEVER).into_keys();
+            Figures::from_iter(kept.map(|key| (key.clone(), ledger.figure(&key.0, &key.1))))
+        };
+        let before = figures(self);
+        change(self);
+        let after = figures(self);
+        for booking in self.bookings.iter_mut().filter(|b| b.start >= end) {
+            for (key, kept) in &mut booking.keeps {
+                *kept = kept.saturating_sub(before[key].saturating_sub(after[key]));
+            }
+        }
+    }
+
+    /// Keeps room under each limit for what a hold without a booking still lacks.
+    pub(super) fn keep_room(&mut self, request: &Request) {
+        let own = self.kept.iter().filter(|kept| kept.request == request.id);
+        let lacking = scalars(own.flat_map(|kept| kept.lacking.iter()).filter(|item| is_firm(item)));
+        let (ledger, role) = (self.ledger(), &request.member.role);
+        let mut kept = Vec::new();
+        for (name, lacks) in lacking {
+            let mut unlent = 0;
+            for above in lineage(role) {
+                unlent += ledger.unlent(&above, &name);
+                if ledger.is_limited(&above, &name) && lacks > unlent {
+                    kept.push(KeptRoom { request: request.id, role: above, name: name.clone(), amount: lacks - unlent });
+                }
+            }
+        }
+        self.note(!kept.is_empty(), "room_for_a_hold");
+        self.kept_room.extend(kept);
+    }
+
+    /// The figures as if all that is expected to end by then had ended, and each hold that has
+    /// not had run to its end by then had started.
+    fn ledger_at(&self, moment: Moment) -> Ledger<'_> {
+        let mut then = self.clone();
+        then.tasks.retain(|task| self.end_of_task(task) > moment);
+        for offer in &mut then.offers {
+            offer.resources = self.offered_at(offer, moment);
+        }
+        let bookings = self.bookings.iter().filter(|booking| booking.end > moment);
+        let booked = bookings.flat_map(|b| b.places.iter().map(|(agent, all)| (agent, &b.member, all)));
+        let lacking = self.kept.iter().map(|kept| (&kept.agent, &kept.member, &kept.lacking));
+
+        let mut ledger = self.ledger_of(&self.quotas, then.firm_on_agents(|agent| then.unheld(agent)));
+        for (role, consumed) in &mut ledger.consumed {
+            *consumed = then.consumed(role);
+        }
+        for (agent, member, resources) in booked.chain(lacking) {
+            for (name, taken) in firm_amounts(resources) {
+                for (_, consumed) in ledger.consumed.iter_mut().filter(|(r, _)| r.contains(&member.role)) {
+                    *consumed.entry(name.clone()).or_default() += taken;
+                }
+                if !self.is_tainted(agent) {
+                    let free = ledger.free.entry(name).or_default();
+                    *free = free.saturating_sub(taken);
+                }
+            }
+        }
+        Ledger { booked: Figures::new(), kept_room: &[], ..ledger }
+    }
+
+    fn firm_set_aside(&self, name: &str) -> u64 {
+        amount(&self.firm_on_agents(|agent| -> Resources { self.set_aside(agent) }), name)
+    }
+}

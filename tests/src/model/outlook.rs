@@ -1,0 +1,92 @@
+//! What an agent is expected to have free, and what is set aside there.
+
+use std::collections::BTreeSet;
+
+use offerwheel::Resources;
+
+use super::state::Model;
+use super::time::Moment;
+use crate::items::{only, plus, times};
+
+impl Model {
+    /// Now, and each later moment at which something is expected to change.
+    pub(super) fn moments(&self) -> BTreeSet<Moment> {
+        let tasks = self.tasks.iter().map(|task| self.end_of_task(task));
+        let fills = self.offers.iter().flat_map(|offer| offer.fills.values());
+        let bookings = self.bookings.iter().flat_map(|b| [b.start, b.end]);
+        let windows = self.agents.keys().map(|agent| self.end_of_window(agent));
+        (tasks.chain(fills.map(|fill| self.end_of_fill(fill))))
+            .chain(bookings)
+            .chain(windows)
+            .chain([self.at_once()])
+            .filter(|moment| (self.at_once()..Moment::NEVER).contains(moment))
+            .collect()
+    }
+
+    /// What is expected to be free during all of that time.
+    pub(super) fn free_between(&self, agent: &str, start: Moment, end: Moment) -> Resources {
+        // Only the start of a booking takes anything away.
+        let starts = self.bookings.iter().map(|booking| booking.start);
+        (starts.filter(|moment| (start..end).contains(moment)))
+            .fold(self.free_at(agent, start), |least, moment| {
+                least.intersection(&self.free_at(agent, moment))
+            })
+    }
+
+    /// What a task that never ends could not have without being in the way of a booking.
+    pub(super) fn set_aside(&self, agent: &str) -> Resources {
+        if !self.bookings.iter().any(|booking| booking.is_on(agent)) {
+            return Resources::default();
+        }
+        let spare = self.free_between(agent, self.at_once(), Moment::NEVER);
+        self.free_at(agent, self.at_once()).saturating_sub(&spare)
+    }
+
+    /// What nobody is expected to hold at a moment, bookings aside.
+    pub(super) fn unheld_at(&self, agent: &str, moment: Moment) -> Resources {
+        (self.holdings_at(agent, moment).iter())
+            .fold(self.agents[agent].total.clone(), |left, held| self.left_by(&left, held))
+    }
+
+    fn free_at(&self, agent: &str, moment: Moment) -> Resources {
+        let now = self.unlent_at(agent, self.at_once());
+        let ended = self.unlent_at(agent, moment).saturating_sub(&now);
+        let waiting = self.kept.iter().filter(|kept| kept.agent == agent);
+        let gained = waiting.fold(ended, |left, kept| left.saturating_sub(&kept.lacking));
+        (self.bookings.iter())
+            .filter(|booking| (booking.start..booking.end).contains(&moment))
+            .filter_map(|booking| booking.places.get(agent))
+            .fold(plus(&now, &gained), |left, booked| left.saturating_sub(booked))
+    }
+
+    /// What is not held, less the shared volumes that are on offer or kept.
+    fn unlent_at(&self, agent: &str, moment: Moment) -> Resources {
+        let lent = self.lent_at(agent, moment);
+        only(&self.unheld_at(agent, moment), |item| {
+            !item.is_shared() || !lent.iter().flat_map(Resources::iter).any(|other| other == item)
+        })
+    }
+
+    fn holdings_at(&self, agent: &str, moment: Moment) -> Vec<Resources> {
+        let tasks = self.tasks_on(agent).filter(|task| self.end_of_task(task) > moment);
+        let mut holdings = self.lent_at(agent, moment);
+        holdings.extend(tasks.map(|task| task.spec.resources.clone()));
+        holdings
+    }
+
+    fn lent_at(&self, agent: &str, moment: Moment) -> Vec<Resources> {
+        let offers = self.offers.iter().filter(|offer| offer.agent == agent);
+        let kept = self.kept.iter().filter(|kept| kept.agent == agent);
+        (offers.map(|offer| self.offered_at(offer, moment)))
+            .chain(kept.map(|kept| kept.resources.clone()))
+            .collect()
+    }
+
+    /// What is left of an offer once the tasks that end by then have ended.
+    pub(super) fn offered_at(&self, offer: &super::Offer, moment: Moment) -> Resources {
+        let ended = offer.fills.values().filter(|fill| self.end_of_fill(fill) <= moment);
+        ended.fold(offer.resources.clone(), |left, fill| {
+            left.saturating_sub(&times(&fill.shape, fill.count))
+        })
+    }
+}

@@ -4,34 +4,18 @@ use offerwheel::BackfillOrder;
 
 use super::batch::Batch;
 use super::offers::Pass;
-use super::packing::Search;
 use super::placing::Slot;
 use super::state::{Model, Request};
+use super::time::Moment;
 use super::turns::Progress;
 
 impl Model {
     /// Where a batch would go as backfill.
     pub(super) fn plan_backfill(&self, batch: &Batch, progress: &Progress) -> Option<Vec<Slot>> {
-        if batch.request.spec.duration.is_none() || self.bookings.is_empty() {
-            return None;
-        }
-        let (ledger, role) = (self.ledger_until(self.end_of(batch)), &batch.request.member.role);
-        let has_claim = batch.firm().keys().any(|name| ledger.claim(role, name) > 0);
-        if !batch.is_within(|name| ledger.room(role, name)) || (progress.pass == Pass::First && !has_claim) {
-            return None;
-        }
-        let spares_guarantees = batch.is_within(|name| match progress.pass {
-            Pass::First => ledger.reach(role, name),
-            Pass::Second => ledger.surplus(name),
-        });
-        if !self.fits_what_is_set_aside(batch) {
-            return self.place_in_order(batch, spares_guarantees, progress);
-        }
-        let order = self.agent_order(progress);
-        let others = order.iter().map(String::as_str).filter(|agent| self.set_aside(agent).is_empty());
-        let mut agents = Vec::from_iter(self.agents_with_set_aside().chain(others));
-        agents.retain(|agent| spares_guarantees || self.is_tainted(agent));
-        self.backfill_search(batch).place(&agents)
+        self.plan_in_set_aside(batch, progress).or_else(|| {
+            let spares_guarantees = self.quota_for_backfill(batch, progress.pass)?;
+            self.place_in_order(batch, spares_guarantees, progress)
+        })
     }
 
     /// The step of `BackfillOrder::Shortest`, if it is due.
@@ -44,10 +28,9 @@ impl Model {
         queue.retain(|request| request.spec.duration.is_some() && self.is_served(&request.member));
         queue.sort_by_key(|request| request.spec.duration);
         for request in queue {
-            while self.wants(&request) > 0 && !self.is_holding(&request) {
+            while self.wants(&request) > 0 {
                 let batch = self.batch(&request);
-                let takes_part = self.fits_what_is_set_aside(&batch);
-                let Some(slots) = self.plan_backfill(&batch, progress).filter(|_| takes_part) else {
+                let Some(slots) = self.plan_in_set_aside(&batch, progress) else {
                     break;
                 };
                 self.fill(&batch, &slots);
@@ -57,22 +40,36 @@ impl Model {
         }
     }
 
-    pub(super) fn end_of(&self, batch: &Batch) -> super::time::Moment {
+    pub(super) fn end_of(&self, batch: &Batch) -> Moment {
         self.at_once().after(batch.request.spec.duration)
     }
 
-    pub(super) fn fits_what_is_set_aside(&self, batch: &Batch) -> bool {
-        let search = self.backfill_search(batch);
-        self.agents_with_set_aside()
-            .any(|agent| batch.lots.iter().any(|lot| search.places(lot.part, agent) > 0))
+    /// Where a batch would go, if one of its tasks fits an agent where something is set aside.
+    fn plan_in_set_aside(&self, batch: &Batch, progress: &Progress) -> Option<Vec<Slot>> {
+        let spares_guarantees = self.quota_for_backfill(batch, progress.pass)?;
+        let search = self.search_from(batch, self.at_once());
+        let mut agents = Vec::from_iter(self.set_aside.keys().map(String::as_str));
+        let order = self.agent_order(progress);
+        agents.extend(order.iter().filter(|a| !self.set_aside.contains_key(*a)).map(String::as_str));
+        agents.retain(|agent| spares_guarantees || self.is_tainted(agent));
+        let fits = |agent: &&str| {
+            self.set_aside.contains_key(*agent) && batch.lots.iter().any(|lot| search.places(lot.part, agent) > 0)
+        };
+        agents.iter().any(fits).then(|| search.place(&agents))?
     }
 
-    fn backfill_search<'a>(&'a self, batch: &'a Batch) -> Search<'a> {
-        self.search_from(batch, self.at_once())
-    }
-
-    fn agents_with_set_aside(&self) -> impl Iterator<Item = &str> {
-        let agents = self.agents.keys().map(String::as_str);
-        agents.filter(|agent| !self.set_aside(agent).is_empty())
+    /// If quota lets the batch be backfilled at all, whether it spares the guarantees.
+    fn quota_for_backfill(&self, batch: &Batch, pass: Pass) -> Option<bool> {
+        if batch.request.spec.duration.is_none() || self.bookings.is_empty() {
+            return None;
+        }
+        let (ledger, role) = (self.ledger_until(self.end_of(batch)), &batch.request.member.role);
+        let takes_part = pass == Pass::Second || batch.firm().keys().any(|name| ledger.claim(role, name) > 0);
+        (takes_part && batch.is_within(|name| ledger.room(role, name))).then(|| {
+            batch.is_within(|name| match pass {
+                Pass::First => ledger.reach(role, name),
+                Pass::Second => ledger.surplus(name),
+            })
+        })
     }
 }

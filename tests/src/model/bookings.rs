@@ -25,16 +25,18 @@ pub(crate) struct Booking {
     pub(super) keeps: Figures,
 }
 
-impl Booking {
-    pub(super) fn is_on(&self, agent: &str) -> bool {
-        self.places.contains_key(agent)
-    }
+/// When and where a batch can start.
+pub(super) struct Start {
+    pub(super) moment: Moment,
+    pub(super) slots: Vec<Slot>,
+    /// The agents of the slots, in the order in which they were tried.
+    pub(super) agents: Vec<String>,
 }
 
 impl Model {
     /// The first moment at which the batch can start, and where. Worlds here have too few moments
     /// for any to be skipped.
-    pub(super) fn find_start(&self, batch: &Batch, booked: &[String]) -> Option<(Moment, Vec<Slot>)> {
+    pub(super) fn find_start(&self, batch: &Batch, booked: &[String]) -> Option<Start> {
         let tainted_only = !self.could_ever_reach(batch);
         let mut others = Vec::from_iter(self.agents.keys().map(String::as_str));
         let at_once = self.search_from(batch, self.at_once());
@@ -46,12 +48,14 @@ impl Model {
                 return None;
             }
             let search = self.search_from(batch, start);
-            let slots = [&booked, &others].into_iter().find_map(|agents| {
+            [&booked, &others].into_iter().find_map(|agents| {
                 let mut agents = agents.clone();
                 agents.retain(|agent| !tainted_only || self.is_tainted(agent));
-                search.place(&agents)
-            });
-            Some((start, slots?))
+                let slots = search.place(&agents)?;
+                agents.retain(|agent| slots.iter().any(|slot| slot.agent == *agent));
+                let agents = agents.into_iter().map(str::to_owned).collect();
+                Some(Start { moment: start, slots, agents })
+            })
         })
     }
 
@@ -71,6 +75,9 @@ impl Model {
             places,
             keeps: Figures::new(),
         });
+        for Slot { agent, .. } in slots {
+            self.set_aside_anew(agent);
+        }
         let keeps = self.quota_to_keep(&before, batch, start, self.are_all_tainted(slots));
         self.rules_used.extend(keeps.keys().map(|(figure, _)| figure.label()));
         self.bookings.last_mut().expect("it was just added").keeps = keeps;

@@ -22,6 +22,7 @@ impl Model {
         self.kept.clear();
         self.kept_room.clear();
         self.bookings.clear();
+        self.set_aside.clear();
         self.withheld.clear();
         self.send_inverse_offers();
     }

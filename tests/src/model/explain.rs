@@ -218,6 +218,17 @@ impl Model {
         model.kept.retain(|kept| !which(kept.request));
         model.kept_room.retain(|kept| !which(kept.request));
         model.bookings.retain(|booking| !which(booking.request));
+        for (agent, rest) in &mut model.set_aside {
+            // The oldest booking on an agent has all that it needs of what is set aside there.
+            let mut left = rest.clone();
+            for booking in &self.bookings {
+                let own = booking.places.get(agent).map(|places| left.intersection(places)).unwrap_or_default();
+                left = left.saturating_sub(&own);
+                if which(booking.request) {
+                    *rest = rest.saturating_sub(&own);
+                }
+            }
+        }
         model
     }
 }

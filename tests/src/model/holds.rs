@@ -83,44 +83,38 @@ impl Model {
         let batch = self.batch(request);
         let booked = if hold.start.is_some() { &hold.agents[..] } else { &[] };
         let start = self.has_durations.then(|| self.find_start(&batch, booked));
-        let (start, slots) = match start.flatten() {
-            Some((start, slots)) if start == self.at_once() => {
-                self.fill(&batch, &slots);
+        let (start, agents) = match start.flatten() {
+            Some(start) if start.moment == self.at_once() => {
+                self.fill(&batch, &start.slots);
                 return Served::Filled;
             }
-            Some((start, slots)) => {
-                self.book(&batch, start, &slots);
-                (Some(start.time), slots)
+            Some(start) => {
+                self.book(&batch, start.moment, &start.slots);
+                (Some(start.moment.time), start.agents)
             }
             None => {
-                let Some(slots) = self.pick_slots(hold, &batch) else {
+                let nearest = self.search(&batch).pick_slots();
+                let Some(nearest) = nearest.filter(|slots| self.could_ever_fill(&batch, slots)) else {
                     return Served::Hopeless;
                 };
-                if self.fill_all(&batch, &slots) {
+                if self.fill_all(&batch, &nearest) {
                     return Served::Filled;
                 }
+                let others = (self.slots_past_old_tasks(hold, &batch, &nearest))
+                    .filter(|slots| self.could_ever_fill(&batch, slots));
+                self.note(others.is_some(), "hold_leaves_an_agent");
+                let slots = others.unwrap_or(nearest);
                 self.keep(request, &slots);
-                (None, slots)
+                (None, slots.into_iter().map(|slot| slot.agent).collect())
             }
         };
-        let mut agents = Vec::new();
-        for Slot { agent, .. } in slots {
-            if !agents.contains(&agent) {
-                agents.push(agent);
-            }
-        }
         Served::Waits(Hold { start, agents, reviews: self.reviews(hold).len(), ..hold.clone() })
     }
 
-    /// The slots picked, or nothing if the hold could never be filled.
-    fn pick_slots(&mut self, hold: &Hold, batch: &Batch) -> Option<Vec<Slot>> {
-        let nearest = self.search(batch).pick_slots()?;
-        let others = self.slots_past_old_tasks(hold, batch, &nearest);
-        self.note(others.is_some(), "hold_leaves_an_agent");
-        let slots = others.unwrap_or(nearest);
-        let possible = self.is_within_room(batch)
-            && (self.are_all_tainted(&slots) || self.could_ever_reach(batch));
-        possible.then_some(slots)
+    fn could_ever_fill(&self, batch: &Batch, slots: &[Slot]) -> bool {
+        let idle = self.idle_ledger();
+        batch.is_within(|name| idle.room(&batch.request.member.role, name))
+            && (self.are_all_tainted(slots) || self.could_ever_reach(batch))
     }
 
     /// True means that the hold stands.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use offerwheel::{Resources, Role};
+use offerwheel::Role;
 
 use super::batch::Batch;
 use super::state::{KeptRoom, Model, Request, lineage};
@@ -74,20 +74,30 @@ impl Model {
         let (now, then) = (before.ledger(), self.ledger_at(start));
         let role = &batch.request.member.role;
         let mut keeps = Figures::new();
+        if !self.could_quota_delay(role) {
+            return keeps;
+        }
+        let (whole, unstarted) = (before.ledger().without_holds(), before.ledger_at(start));
         for name in batch.firm().into_keys() {
             let fall = |figure: &Figure| now.figure(figure, &name).saturating_sub(then.figure(figure, &name));
             for figure in lineage(role).flat_map(|r| [Figure::Spare(r.clone()), Figure::Owed(r)]) {
-                if fall(&figure) > 0 {
-                    keeps.insert((figure.clone(), name.clone()), fall(&figure));
-                }
+                keeps.insert((figure.clone(), name.clone()), fall(&figure));
             }
-            if !is_tainted && (now.kept_in_all(&name) > 0 || then.kept_in_all(&name) > 0) {
+            if !is_tainted && (now.kept_in_all(&name) > 0 || unstarted.kept_in_all(&name) > 0) {
                 let newly = self.firm_set_aside(&name).saturating_sub(before.firm_set_aside(&name));
-                let least = newly.saturating_sub(now.unlent_claim(role, &name));
+                let least = newly.saturating_sub(whole.unlent_claim(role, &name));
                 keeps.insert((Figure::Surplus, name.clone()), fall(&Figure::Surplus).max(least));
             }
         }
+        keeps.retain(|_, kept| *kept > 0);
         keeps
+    }
+
+    /// Whether a limit applies to the role, or any guarantee is not lent.
+    fn could_quota_delay(&self, role: &Role) -> bool {
+        self.quotas.iter().any(|(of, quota)| {
+            (of.contains(role) && !quota.limits.is_empty()) || (!quota.lend && !quota.guarantees.is_empty())
+        })
     }
 
     /// Makes a `change` that starts tasks. A booking need not keep what they give back in time.
@@ -111,23 +121,21 @@ impl Model {
     pub(super) fn keep_room(&mut self, request: &Request) {
         let own = self.kept.iter().filter(|kept| kept.request == request.id);
         let lacking = scalars(own.flat_map(|kept| kept.lacking.iter()).filter(|item| is_firm(item)));
-        let (ledger, role) = (self.ledger(), &request.member.role);
+        let role = &request.member.role;
+        let whole = self.ledger().without_holds();
         let mut kept = Vec::new();
         for (name, lacks) in lacking {
-            let mut unlent = 0;
-            for above in lineage(role) {
-                unlent += ledger.unlent(&above, &name);
-                if ledger.is_limited(&above, &name) && lacks > unlent {
-                    kept.push(KeptRoom { request: request.id, role: above, name: name.clone(), amount: lacks - unlent });
-                }
+            let amount = lacks.saturating_sub(whole.unlent_claim(role, &name));
+            for role in lineage(role).filter(|above| amount > 0 && whole.is_limited(above, &name)) {
+                kept.push(KeptRoom { request: request.id, role, name: name.clone(), amount });
             }
         }
         self.note(!kept.is_empty(), "room_for_a_hold");
         self.kept_room.extend(kept);
     }
 
-    /// The figures as if all that is expected to end by then had ended, and each hold that has
-    /// not had run to its end by then had started.
+    /// The figures as if all that is expected to end by then had ended, and each hold that is
+    /// not over by then had started.
     fn ledger_at(&self, moment: Moment) -> Ledger<'_> {
         let mut then = self.clone();
         then.tasks.retain(|task| self.end_of_task(task) > moment);
@@ -153,10 +161,11 @@ impl Model {
                 }
             }
         }
-        Ledger { booked: Figures::new(), kept_room: &[], ..ledger }
+        ledger.without_holds()
     }
 
     fn firm_set_aside(&self, name: &str) -> u64 {
-        amount(&self.firm_on_agents(|agent| -> Resources { self.set_aside(agent) }), name)
+        let on = |agent: &str| self.set_aside.get(agent).cloned().unwrap_or_default();
+        amount(&self.firm_on_agents(on), name)
     }
 }

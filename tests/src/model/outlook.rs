@@ -18,7 +18,7 @@ impl Model {
         (tasks.chain(fills.map(|fill| self.end_of_fill(fill))))
             .chain(bookings)
             .chain(windows)
-            .chain([self.at_once()])
+            .chain([self.at_once(), self.any_moment()])
             .filter(|moment| (self.at_once()..Moment::NEVER).contains(moment))
             .collect()
     }
@@ -33,17 +33,16 @@ impl Model {
             })
     }
 
-    /// What a task that never ends could not have without being in the way of a booking.
-    pub(super) fn set_aside(&self, agent: &str) -> Resources {
-        if !self.bookings.iter().any(|booking| booking.is_on(agent)) {
-            return Resources::default();
-        }
+    /// Sets aside what a task that never ends could not have without being in the way of a booking.
+    pub(super) fn set_aside_anew(&mut self, agent: &str) {
         let spare = self.free_between(agent, self.at_once(), Moment::NEVER);
-        self.free_at(agent, self.at_once()).saturating_sub(&spare)
+        let rest = self.free_at(agent, self.at_once()).saturating_sub(&spare);
+        self.set_aside.insert(agent.to_owned(), rest);
+        self.set_aside.retain(|_, rest| !rest.is_empty());
     }
 
     /// What nobody is expected to hold at a moment, bookings aside.
-    pub(super) fn unheld_at(&self, agent: &str, moment: Moment) -> Resources {
+    fn unheld_at(&self, agent: &str, moment: Moment) -> Resources {
         (self.holdings_at(agent, moment).iter())
             .fold(self.agents[agent].total.clone(), |left, held| self.left_by(&left, held))
     }

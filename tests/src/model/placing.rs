@@ -98,6 +98,11 @@ impl Model {
     /// Offers a task in each of `slots`.
     pub(super) fn fill(&mut self, batch: &Batch, slots: &[Slot]) {
         self.lend_kept_quota(self.end_of(batch), |model| model.offer_slots(batch, slots));
+        for Slot { agent, .. } in slots {
+            if batch.request.spec.duration.is_some() && self.set_aside.contains_key(agent) {
+                self.set_aside_anew(agent);
+            }
+        }
         self.end_idle_holds();
     }
 

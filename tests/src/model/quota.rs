@@ -115,9 +115,9 @@ impl Model {
         self.ledger_with(|agent| self.unheld(agent))
     }
 
-    /// The ledger with `surplus` as it would be if every agent were free.
+    /// The ledger with `surplus` as it would be if every agent were free, and no quota kept for holds.
     pub(super) fn idle_ledger(&self) -> Ledger<'_> {
-        self.ledger_with(|agent| self.agents[agent].total.clone())
+        self.ledger_with(|agent| self.agents[agent].total.clone()).without_holds()
     }
 
     fn ledger_with(&self, free: impl Fn(&str) -> Resources) -> Ledger<'_> {
@@ -163,6 +163,10 @@ impl Model {
 }
 
 impl Ledger<'_> {
+    pub(super) fn without_holds(self) -> Self {
+        Self { kept_room: &[], booked: Figures::new(), ..self }
+    }
+
     pub(super) fn claim(&self, role: &Role, name: &str) -> u64 {
         lineage(role)
             .map(|step| self.lowered(Figure::Owed(step), name))
@@ -188,8 +192,8 @@ impl Ledger<'_> {
     }
 
     pub(super) fn surplus(&self, name: &str) -> u64 {
-        let is_booked = self.booked.contains_key(&(Figure::Surplus, name.to_owned()));
-        if self.set_aside(name) == 0 && !is_booked {
+        let booked = self.booked.get(&(Figure::Surplus, name.to_owned()));
+        if self.set_aside(name) == 0 && booked.is_none_or(|kept| *kept == 0) {
             return UNBOUNDED;
         }
         self.lowered(Figure::Surplus, name)
@@ -209,7 +213,7 @@ impl Ledger<'_> {
     }
 
     /// One role's part of `unlent_claim`.
-    pub(super) fn unlent(&self, role: &Role, name: &str) -> u64 {
+    fn unlent(&self, role: &Role, name: &str) -> u64 {
         self.own(role, name).min(self.lowered(Figure::Owed(role.clone()), name))
     }
 

@@ -38,9 +38,11 @@ pub struct Model {
     pub(crate) inverse_filters: Vec<InverseFilter>,
     /// What holds keep. It is empty between cycles.
     pub(crate) kept: Vec<Kept>,
-    /// The room that they keep under limits, and what they have booked. These are too.
+    /// The room that they keep under limits, what they have booked, and what that sets aside on
+    /// each agent. These are empty between cycles too.
     pub(crate) kept_room: Vec<KeptRoom>,
     pub(crate) bookings: Vec<Booking>,
+    pub(crate) set_aside: BTreeMap<String, Resources>,
     /// What each offer on a tainted agent keeps out of `surplus`. It is empty between cycles.
     pub(crate) withheld: Vec<Amounts>,
     pub(crate) recovery: Option<Recovery>,
@@ -151,7 +153,7 @@ pub(crate) struct Hold {
     pub(crate) pins: Option<Vec<String>>,
     /// The start that it booked in the last cycle.
     pub(crate) start: Option<Time>,
-    /// The agents that it booked or waited on then, in the order of its tasks.
+    /// The agents that it booked or waited on then, in the order that they had.
     pub(crate) agents: Vec<String>,
     /// How many reviews it had had by then.
     pub(crate) reviews: usize,
@@ -301,7 +303,7 @@ impl Model {
     }
 
     pub(crate) fn free(&self, agent: &str) -> Resources {
-        self.unheld(agent).saturating_sub(&self.set_aside(agent))
+        (self.set_aside.get(agent).into_iter()).fold(self.unheld(agent), |all, rest| all.saturating_sub(rest))
     }
 
     /// What is free or set aside.

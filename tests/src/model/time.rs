@@ -46,12 +46,16 @@ impl Model {
         Moment::at(self.now)
     }
 
-    pub(super) fn end_of_task(&self, task: &Task) -> Moment {
-        let overdue = Moment {
+    /// When overdue tasks are expected to end.
+    pub(super) fn any_moment(&self) -> Moment {
+        Moment {
             is_overdue: true,
             ..self.at_once()
-        };
-        (Moment::at(task.started).after(task.spec.duration)).max(overdue)
+        }
+    }
+
+    pub(super) fn end_of_task(&self, task: &Task) -> Moment {
+        (Moment::at(task.started).after(task.spec.duration)).max(self.any_moment())
     }
 
     pub(super) fn end_of_fill(&self, fill: &Fill) -> Moment {

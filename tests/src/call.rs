@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use offerwheel::{
-    AgentOrder, Answer, Attributes, BackfillOrder, Capability, Constraints, Fairness, Operation, Quantities,
-    Resources, Role, Rules, Time, Window,
+    AgentOrder, Answer, Attributes, BackfillOrder, Capability, Constraints, Fairness, Operation,
+    Quantities, Resources, Role, Rules, Time, Window,
 };
 
 /// One call that changes an allocator. Each variant stands for the method of that name.

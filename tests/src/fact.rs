@@ -137,7 +137,9 @@ impl Fact {
             Fact::InverseRescinded { .. } => "inverse_rescind",
             Fact::FiltersEnded(cause, 1..) => cause.code(),
             Fact::Request { holding: true, .. } => "hold",
-            Fact::Role { past_use, held, .. } if !past_use.is_empty() && held.is_empty() => "past_use_alone",
+            Fact::Role { past_use, held, .. } if !past_use.is_empty() && held.is_empty() => {
+                "past_use_alone"
+            }
             Fact::Role { past_use, .. } if !past_use.is_empty() => "past_use",
             Fact::Task { ending: true, .. } => "ending_task",
             _ => "state",

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use offerwheel::{
-    Advice, AgentId, Amount, Event, FilterEnd, FrameworkId, Key, Offer, OfferId, Quantities, Reason, Role,
-    RoleMetrics, Snapshot, Stats, Time,
+    Advice, AgentId, Amount, Event, FilterEnd, FrameworkId, Key, Offer, OfferId, Quantities,
+    Reason, Role, RoleMetrics, Snapshot, Stats, Time,
 };
 
 use super::subject::Subject;
@@ -221,7 +221,9 @@ impl Subject {
         start: Option<Time>,
         agents: impl IntoIterator<Item = impl std::borrow::Borrow<AgentId>>,
     ) -> BookingFact {
-        let names = agents.into_iter().map(|id| self.agents[id.borrow()].clone());
+        let names = agents
+            .into_iter()
+            .map(|id| self.agents[id.borrow()].clone());
         BookingFact {
             start,
             agents: names.collect(),

@@ -142,7 +142,10 @@ impl Pair {
         });
         // Past use keeps a role alive until it has faded.
         let fading = (model.settings.usage_half_life).map_or(Duration::ZERO, |half| 64 * half);
-        let last = [Step::Clock(self.clock.max(model.now) + fading), Step::Call(Call::Allocate)];
+        let last = [
+            Step::Clock(self.clock.max(model.now) + fading),
+            Step::Call(Call::Allocate),
+        ];
         let seen = self.seen.clone();
         for step in calls.into_iter().map(Step::Call).chain(last) {
             self.step(&step)

@@ -162,7 +162,10 @@ impl Subject {
                 let task = newest(&self.tasks, |known| known == key)?;
                 self.allocator.set_duration(task, *duration)
             }
-            Call::Advance => { self.allocator.advance(now); Ok(()) }
+            Call::Advance => {
+                self.allocator.advance(now);
+                Ok(())
+            }
             Call::SetPastUse(role, amounts) => self.allocator.set_past_use(role, amounts.clone()),
             Call::SetMaintenance(agent, window) => {
                 self.allocator.set_maintenance(self.agent(agent)?, *window)

@@ -150,7 +150,18 @@ impl Profile {
         agents: 3,
         ..Self::small(
             &[Requests, Gangs, Holds, Durations],
-            &[Plain, Churn, Tree, Maintenance, Priorities, Parts, Domains, AvoidUnused, Timeouts, Hdrf],
+            &[
+                Plain,
+                Churn,
+                Tree,
+                Maintenance,
+                Priorities,
+                Parts,
+                Domains,
+                AvoidUnused,
+                Timeouts,
+                Hdrf,
+            ],
         )
     };
     /// Bookings under limits and beside guarantees.
@@ -169,14 +180,48 @@ impl Profile {
     /// An order that remembers what tasks have held.
     pub const PAST_USE: Self = Self::small(
         &[PastUse, Tree, Requests],
-        &[Plain, Churn, Mistakes, Weights, Quota, Hdrf, Holds, Reservations, Revocable],
+        &[
+            Plain,
+            Churn,
+            Mistakes,
+            Weights,
+            Quota,
+            Hdrf,
+            Holds,
+            Reservations,
+            Revocable,
+        ],
     );
     /// All that concerns time, with any mixture of the other features but reclaim.
     pub const TIME: Self = Self::small(
         &[Mistakes, Requests, Holds, Durations],
-        &[Plain, Churn, Tree, Weights, Quota, Lending, Disks, Reservations, Revocable, Ports, Placement,
-          MinimumSizes, Maintenance, Recovery, Timeouts, Gangs, Hdrf, Priorities, Parts, Domains, Taints,
-          AvoidUnused, Wholesale, Services, PastUse],
+        &[
+            Plain,
+            Churn,
+            Tree,
+            Weights,
+            Quota,
+            Lending,
+            Disks,
+            Reservations,
+            Revocable,
+            Ports,
+            Placement,
+            MinimumSizes,
+            Maintenance,
+            Recovery,
+            Timeouts,
+            Gangs,
+            Hdrf,
+            Priorities,
+            Parts,
+            Domains,
+            Taints,
+            AvoidUnused,
+            Wholesale,
+            Services,
+            PastUse,
+        ],
     );
     /// One subscription that piles up filters on one agent.
     pub const FRAGMENTS: Self = Self {

@@ -65,9 +65,14 @@ impl Scene<'_, '_> {
             }),
             (1 + 14 * model.offers.len().min(3), |s| s.reply()),
             (1 + 2 * model.tasks.len().min(5), |s| s.release()),
-            (8 + with(Services, 12) + with(PastUse, 8), |s| s.move_clock()),
+            (8 + with(Services, 12) + with(PastUse, 8), |s| {
+                s.move_clock()
+            }),
             (4, |s| s.revive_or_suppress()),
-            (2 + with(Reclaim, 4) + with(Holds, 4) + with(Durations, 6) + with(Services, 16), |s| s.add_task()),
+            (
+                2 + with(Reclaim, 4) + with(Holds, 4) + with(Durations, 6) + with(Services, 16),
+                |s| s.add_task(),
+            ),
             (
                 if author.agents > 10 {
                     0
@@ -106,8 +111,12 @@ impl Scene<'_, '_> {
             (with(Reclaim, self.urge_to_commit()), |s| s.commit()),
             (with(Reclaim, 1), |s| s.set_ending()),
             (with(Durations, 2), |s| s.set_duration()),
-            (with(Durations, 1) + with(PastUse, 4), |_| call(Call::Advance)),
-            (with(PastUse, 2), |s| call(Call::SetPastUse(s.role(), s.author.past_use()))),
+            (with(Durations, 1) + with(PastUse, 4), |_| {
+                call(Call::Advance)
+            }),
+            (with(PastUse, 2), |s| {
+                call(Call::SetPastUse(s.role(), s.author.past_use()))
+            }),
         ])
     }
 

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use offerwheel::{
-    AgentOrder, Attributes, BackfillOrder, Capability, Constraint, Constraints, Fairness, Quantities, Resources,
-    Role, Rules,
+    AgentOrder, Attributes, BackfillOrder, Capability, Constraint, Constraints, Fairness,
+    Quantities, Resources, Role, Rules,
 };
 
 use super::dice::{Dice, parse};
@@ -55,9 +55,15 @@ impl Author<'_> {
             filter_gpu_agents: self.uses(Placement, 2),
             region: self.region(),
             offer_timeout: self.has(Timeouts).then(|| seconds(&[3, 10, 1])),
-            hold_timeout: seconds(if self.has(Services) { &[3600] } else { &[3600, 3600, 20, 4] }),
+            hold_timeout: seconds(if self.has(Services) {
+                &[3600]
+            } else {
+                &[3600, 3600, 20, 4]
+            }),
             avoid_unused: self.avoided(),
-            max_holds: self.uses(Durations, 4).then(|| self.dice.pick(&[1, 2, 1, 0])),
+            max_holds: self
+                .uses(Durations, 4)
+                .then(|| self.dice.pick(&[1, 2, 1, 0])),
             backfill_order: if self.uses(Durations, 2) {
                 BackfillOrder::Shortest
             } else {

@@ -20,7 +20,8 @@ impl Model {
 
     /// The step of `BackfillOrder::Shortest`, if it is due.
     pub(super) fn backfill_shortest(&mut self, progress: &mut Progress) {
-        let is_due = std::mem::replace(&mut progress.bookings_seen, self.bookings.len()) < self.bookings.len();
+        let is_due = std::mem::replace(&mut progress.bookings_seen, self.bookings.len())
+            < self.bookings.len();
         if !is_due || self.settings.backfill_order != BackfillOrder::Shortest {
             return;
         }
@@ -50,10 +51,19 @@ impl Model {
         let search = self.search_from(batch, self.at_once());
         let mut agents = Vec::from_iter(self.set_aside.keys().map(String::as_str));
         let order = self.agent_order(progress);
-        agents.extend(order.iter().filter(|a| !self.set_aside.contains_key(*a)).map(String::as_str));
+        agents.extend(
+            order
+                .iter()
+                .filter(|a| !self.set_aside.contains_key(*a))
+                .map(String::as_str),
+        );
         agents.retain(|agent| spares_guarantees || self.is_tainted(agent));
         let fits = |agent: &&str| {
-            self.set_aside.contains_key(*agent) && batch.lots.iter().any(|lot| search.places(lot.part, agent) > 0)
+            self.set_aside.contains_key(*agent)
+                && batch
+                    .lots
+                    .iter()
+                    .any(|lot| search.places(lot.part, agent) > 0)
         };
         agents.iter().any(fits).then(|| search.place(&agents))?
     }
@@ -63,8 +73,12 @@ impl Model {
         if batch.request.spec.duration.is_none() || self.bookings.is_empty() {
             return None;
         }
-        let (ledger, role) = (self.ledger_until(self.end_of(batch)), &batch.request.member.role);
-        let takes_part = pass == Pass::Second || batch.firm().keys().any(|name| ledger.claim(role, name) > 0);
+        let (ledger, role) = (
+            self.ledger_until(self.end_of(batch)),
+            &batch.request.member.role,
+        );
+        let takes_part =
+            pass == Pass::Second || batch.firm().keys().any(|name| ledger.claim(role, name) > 0);
         (takes_part && batch.is_within(|name| ledger.room(role, name))).then(|| {
             batch.is_within(|name| match pass {
                 Pass::First => ledger.reach(role, name),

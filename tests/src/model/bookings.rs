@@ -40,7 +40,12 @@ impl Model {
         let tainted_only = !self.could_ever_reach(batch);
         let mut others = Vec::from_iter(self.agents.keys().map(String::as_str));
         let at_once = self.search_from(batch, self.at_once());
-        others.sort_by_key(|agent| batch.lots.iter().any(|lot| at_once.places(lot.part, agent) > 0));
+        others.sort_by_key(|agent| {
+            batch
+                .lots
+                .iter()
+                .any(|lot| at_once.places(lot.part, agent) > 0)
+        });
         let booked = Vec::from_iter(booked.iter().map(String::as_str));
 
         self.moments().into_iter().find_map(|start| {
@@ -54,7 +59,11 @@ impl Model {
                 let slots = search.place(&agents)?;
                 agents.retain(|agent| slots.iter().any(|slot| slot.agent == *agent));
                 let agents = agents.into_iter().map(str::to_owned).collect();
-                Some(Start { moment: start, slots, agents })
+                Some(Start {
+                    moment: start,
+                    slots,
+                    agents,
+                })
             })
         })
     }
@@ -79,7 +88,8 @@ impl Model {
             self.set_aside_anew(agent);
         }
         let keeps = self.quota_to_keep(&before, batch, start, self.are_all_tainted(slots));
-        self.rules_used.extend(keeps.keys().map(|(figure, _)| figure.label()));
+        self.rules_used
+            .extend(keeps.keys().map(|(figure, _)| figure.label()));
         self.bookings.last_mut().expect("it was just added").keeps = keeps;
         self.note(true, "booking");
         self.note(start.is_overdue, "overdue");

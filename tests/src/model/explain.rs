@@ -63,9 +63,13 @@ impl Forecast {
         let newly_kept = end.kept[held.kept.len()..].iter().any(|kept| {
             kept.agent == agent && kept.member != *member && !kept.resources.is_empty()
         });
+        let newly_booked = end.set_aside_by_booking().iter().any(|(booking, on, _)| {
+            let is_new = held.bookings.iter().all(|b| b.request != booking.request);
+            is_new && *on == agent && booking.member != *member
+        });
         let in_the_passes = first([
             (is_content(end), Reason::Eligible),
-            (newly_kept, Reason::Held),
+            (newly_kept || newly_booked, Reason::Held),
         ]);
         Ok(before_the_cycle
             .or(obstacle)
@@ -218,15 +222,9 @@ impl Model {
         model.kept.retain(|kept| !which(kept.request));
         model.kept_room.retain(|kept| !which(kept.request));
         model.bookings.retain(|booking| !which(booking.request));
-        for (agent, rest) in &mut model.set_aside {
-            // The oldest booking on an agent has all that it needs of what is set aside there.
-            let mut left = rest.clone();
-            for booking in &self.bookings {
-                let own = booking.places.get(agent).map(|places| left.intersection(places)).unwrap_or_default();
-                left = left.saturating_sub(&own);
-                if which(booking.request) {
-                    *rest = rest.saturating_sub(&own);
-                }
+        for (booking, agent, own) in self.set_aside_by_booking() {
+            if let Some(rest) = model.set_aside.get_mut(agent).filter(|_| which(booking.request)) {
+                *rest = rest.saturating_sub(&own);
             }
         }
         model

@@ -32,7 +32,9 @@ impl Forecast {
     pub(crate) fn booking(&self, member: &Member, key: u64) -> BookingFact {
         let mut requests = self.end.requests.iter();
         let request = requests.find(|r| r.member == *member && r.spec.key == key);
-        request.map(|request| self.end.booking_fact(request)).unwrap_or_default()
+        request
+            .map(|request| self.end.booking_fact(request))
+            .unwrap_or_default()
     }
 }
 
@@ -51,7 +53,10 @@ impl Model {
         let open = unfiltered.without_windows();
 
         first([
-            (never_fits && open.search_in(batch, total).place_by_name().is_some(), Reason::Maintenance),
+            (
+                never_fits && open.search_in(batch, total).place_by_name().is_some(),
+                Reason::Maintenance,
+            ),
             (
                 never_fits && unfiltered.fits_unreserved(batch, total),
                 Reason::Reserved,

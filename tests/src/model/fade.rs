@@ -7,7 +7,11 @@ pub(super) const PLACES: u32 = 40;
 pub(super) fn moved(average: u128, held: u64, millis: u64, half_life: u64) -> u128 {
     let target = u128::from(held) << PLACES;
     let gap = faded(average.abs_diff(target), millis, half_life);
-    if average > target { target + gap } else { target - gap }
+    if average > target {
+        target + gap
+    } else {
+        target - gap
+    }
 }
 
 /// To the nearest thousandth.
@@ -45,7 +49,10 @@ mod tests {
                     let expected = f64::from(held) + (f64::from(from) - f64::from(held)) * kept;
                     let average = moved(u128::from(from) << PLACES, held.into(), millis, half_life);
                     let error = average as f64 / f64::from(PLACES).exp2() - expected;
-                    assert!(error.abs() < 1e-7, "{millis} of {half_life} ms: off by {error}");
+                    assert!(
+                        error.abs() < 1e-7,
+                        "{millis} of {half_life} ms: off by {error}"
+                    );
                     assert!((rounded(average) as f64 - expected).abs() <= 0.5);
                 }
             }

@@ -81,7 +81,11 @@ impl Model {
     /// Serves a hold that is not pinned.
     fn serve(&mut self, hold: &Hold, request: &Request) -> Served {
         let batch = self.batch(request);
-        let booked = if hold.start.is_some() { &hold.agents[..] } else { &[] };
+        let booked = if hold.start.is_some() {
+            &hold.agents[..]
+        } else {
+            &[]
+        };
         let start = self.has_durations.then(|| self.find_start(&batch, booked));
         let (start, agents) = match start.flatten() {
             Some(start) if start.moment == self.at_once() => {
@@ -94,7 +98,8 @@ impl Model {
             }
             None => {
                 let nearest = self.search(&batch).pick_slots();
-                let Some(nearest) = nearest.filter(|slots| self.could_ever_fill(&batch, slots)) else {
+                let Some(nearest) = nearest.filter(|slots| self.could_ever_fill(&batch, slots))
+                else {
                     return Served::Hopeless;
                 };
                 if self.fill_all(&batch, &nearest) {
@@ -108,7 +113,12 @@ impl Model {
                 (None, slots.into_iter().map(|slot| slot.agent).collect())
             }
         };
-        Served::Waits(Hold { start, agents, reviews: self.reviews(hold).len(), ..hold.clone() })
+        Served::Waits(Hold {
+            start,
+            agents,
+            reviews: self.reviews(hold).len(),
+            ..hold.clone()
+        })
     }
 
     fn could_ever_fill(&self, batch: &Batch, slots: &[Slot]) -> bool {
@@ -159,7 +169,9 @@ impl Model {
             let free = self.offerable(agent);
             let left = (shapes.iter()).fold(free.clone(), |left, shape| left.saturating_sub(shape));
             let resources = self.cut_to_reach(&request.member, agent, &free.saturating_sub(&left));
-            let needed = (shapes.iter()).fold(Resources::default(), |sum, s| sum.checked_add(s).unwrap_or(sum));
+            let needed = (shapes.iter()).fold(Resources::default(), |sum, s| {
+                sum.checked_add(s).unwrap_or(sum)
+            });
             let kept = Kept {
                 request: request.id,
                 agent: agent.to_owned(),

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use offerwheel::Role;
 
 use super::batch::Batch;
-use super::state::{KeptRoom, Model, Request, lineage};
 use super::quota::Ledger;
+use super::state::{KeptRoom, Model, Request, lineage};
 use super::time::Moment;
-use crate::items::{firm_amounts, is_firm, scalars, amount};
+use crate::items::{amount, firm_amounts, is_firm, scalars};
 
 /// A quota figure that a booking can keep some of.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -70,7 +70,13 @@ impl Model {
     }
 
     /// What the booking that was made since `before` keeps of each figure.
-    pub(super) fn quota_to_keep(&self, before: &Model, batch: &Batch, start: Moment, is_tainted: bool) -> Figures {
+    pub(super) fn quota_to_keep(
+        &self,
+        before: &Model,
+        batch: &Batch,
+        start: Moment,
+        is_tainted: bool,
+    ) -> Figures {
         let (now, then) = (before.ledger(), self.ledger_at(start));
         let role = &batch.request.member.role;
         let mut keeps = Figures::new();
@@ -79,14 +85,22 @@ impl Model {
         }
         let (whole, unstarted) = (before.ledger().without_holds(), before.ledger_at(start));
         for name in batch.firm().into_keys() {
-            let fall = |figure: &Figure| now.figure(figure, &name).saturating_sub(then.figure(figure, &name));
+            let fall = |figure: &Figure| {
+                now.figure(figure, &name)
+                    .saturating_sub(then.figure(figure, &name))
+            };
             for figure in lineage(role).flat_map(|r| [Figure::Spare(r.clone()), Figure::Owed(r)]) {
                 keeps.insert((figure.clone(), name.clone()), fall(&figure));
             }
             if !is_tainted && (now.kept_in_all(&name) > 0 || unstarted.kept_in_all(&name) > 0) {
-                let newly = self.firm_set_aside(&name).saturating_sub(before.firm_set_aside(&name));
+                let newly = self
+                    .firm_set_aside(&name)
+                    .saturating_sub(before.firm_set_aside(&name));
                 let least = newly.saturating_sub(whole.unlent_claim(role, &name));
-                keeps.insert((Figure::Surplus, name.clone()), fall(&Figure::Surplus).max(least));
+                keeps.insert(
+                    (Figure::Surplus, name.clone()),
+                    fall(&Figure::Surplus).max(least),
+                );
             }
         }
         keeps.retain(|_, kept| *kept > 0);
@@ -96,7 +110,8 @@ impl Model {
     /// Whether a limit applies to the role, or any guarantee is not lent.
     fn could_quota_delay(&self, role: &Role) -> bool {
         self.quotas.iter().any(|(of, quota)| {
-            (of.contains(role) && !quota.limits.is_empty()) || (!quota.lend && !quota.guarantees.is_empty())
+            (of.contains(role) && !quota.limits.is_empty())
+                || (!quota.lend && !quota.guarantees.is_empty())
         })
     }
 
@@ -120,14 +135,22 @@ impl Model {
     /// Keeps room under each limit for what a hold without a booking still lacks.
     pub(super) fn keep_room(&mut self, request: &Request) {
         let own = self.kept.iter().filter(|kept| kept.request == request.id);
-        let lacking = scalars(own.flat_map(|kept| kept.lacking.iter()).filter(|item| is_firm(item)));
+        let lacking = scalars(
+            own.flat_map(|kept| kept.lacking.iter())
+                .filter(|item| is_firm(item)),
+        );
         let role = &request.member.role;
         let whole = self.ledger().without_holds();
         let mut kept = Vec::new();
         for (name, lacks) in lacking {
             let amount = lacks.saturating_sub(whole.unlent_claim(role, &name));
             for role in lineage(role).filter(|above| amount > 0 && whole.is_limited(above, &name)) {
-                kept.push(KeptRoom { request: request.id, role, name: name.clone(), amount });
+                kept.push(KeptRoom {
+                    request: request.id,
+                    role,
+                    name: name.clone(),
+                    amount,
+                });
             }
         }
         self.note(!kept.is_empty(), "room_for_a_hold");
@@ -143,16 +166,27 @@ impl Model {
             offer.resources = self.offered_at(offer, moment);
         }
         let bookings = self.bookings.iter().filter(|booking| booking.end > moment);
-        let booked = bookings.flat_map(|b| b.places.iter().map(|(agent, all)| (agent, &b.member, all)));
-        let lacking = self.kept.iter().map(|kept| (&kept.agent, &kept.member, &kept.lacking));
+        let booked =
+            bookings.flat_map(|b| b.places.iter().map(|(agent, all)| (agent, &b.member, all)));
+        let lacking = self
+            .kept
+            .iter()
+            .map(|kept| (&kept.agent, &kept.member, &kept.lacking));
 
-        let mut ledger = self.ledger_of(&self.quotas, then.firm_on_agents(|agent| then.unheld(agent)));
+        let mut ledger = self.ledger_of(
+            &self.quotas,
+            then.firm_on_agents(|agent| then.unheld(agent)),
+        );
         for (role, consumed) in &mut ledger.consumed {
             *consumed = then.consumed(role);
         }
         for (agent, member, resources) in booked.chain(lacking) {
             for (name, taken) in firm_amounts(resources) {
-                for (_, consumed) in ledger.consumed.iter_mut().filter(|(r, _)| r.contains(&member.role)) {
+                for (_, consumed) in ledger
+                    .consumed
+                    .iter_mut()
+                    .filter(|(r, _)| r.contains(&member.role))
+                {
                     *consumed.entry(name.clone()).or_default() += taken;
                 }
                 if !self.is_tainted(agent) {

@@ -61,7 +61,11 @@ impl Model {
 
     /// A node's share by the plain sum of what is held under it.
     pub(super) fn plain_share(&self, node: &Node) -> f64 {
-        self.share_of(node, &self.counted_for(node), &scalars(self.cluster_items()))
+        self.share_of(
+            node,
+            &self.counted_for(node),
+            &scalars(self.cluster_items()),
+        )
     }
 
     /// What is held under a node, plus its past use.

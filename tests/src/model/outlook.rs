@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use offerwheel::Resources;
 
+use super::bookings::Booking;
 use super::state::Model;
 use super::time::Moment;
 use crate::items::{only, plus, times};
@@ -41,10 +42,26 @@ impl Model {
         self.set_aside.retain(|_, rest| !rest.is_empty());
     }
 
+    /// Whose is what is set aside. The oldest booking on an agent has all that it needs of that.
+    pub(super) fn set_aside_by_booking(&self) -> Vec<(&Booking, &str, Resources)> {
+        let mut parts = Vec::new();
+        for (agent, rest) in &self.set_aside {
+            let mut left = rest.clone();
+            for booking in self.bookings.iter().filter(|b| b.places.contains_key(agent)) {
+                let own = left.intersection(&booking.places[agent]);
+                left = left.saturating_sub(&own);
+                parts.extend((!own.is_empty()).then_some((booking, &**agent, own)));
+            }
+        }
+        parts
+    }
+
     /// What nobody is expected to hold at a moment, bookings aside.
     fn unheld_at(&self, agent: &str, moment: Moment) -> Resources {
         (self.holdings_at(agent, moment).iter())
-            .fold(self.agents[agent].total.clone(), |left, held| self.left_by(&left, held))
+            .fold(self.agents[agent].total.clone(), |left, held| {
+                self.left_by(&left, held)
+            })
     }
 
     fn free_at(&self, agent: &str, moment: Moment) -> Resources {
@@ -55,19 +72,27 @@ impl Model {
         (self.bookings.iter())
             .filter(|booking| (booking.start..booking.end).contains(&moment))
             .filter_map(|booking| booking.places.get(agent))
-            .fold(plus(&now, &gained), |left, booked| left.saturating_sub(booked))
+            .fold(plus(&now, &gained), |left, booked| {
+                left.saturating_sub(booked)
+            })
     }
 
     /// What is not held, less the shared volumes that are on offer or kept.
     fn unlent_at(&self, agent: &str, moment: Moment) -> Resources {
         let lent = self.lent_at(agent, moment);
         only(&self.unheld_at(agent, moment), |item| {
-            !item.is_shared() || !lent.iter().flat_map(Resources::iter).any(|other| other == item)
+            !item.is_shared()
+                || !lent
+                    .iter()
+                    .flat_map(Resources::iter)
+                    .any(|other| other == item)
         })
     }
 
     fn holdings_at(&self, agent: &str, moment: Moment) -> Vec<Resources> {
-        let tasks = self.tasks_on(agent).filter(|task| self.end_of_task(task) > moment);
+        let tasks = self
+            .tasks_on(agent)
+            .filter(|task| self.end_of_task(task) > moment);
         let mut holdings = self.lent_at(agent, moment);
         holdings.extend(tasks.map(|task| task.spec.resources.clone()));
         holdings
@@ -83,7 +108,10 @@ impl Model {
 
     /// What is left of an offer once the tasks that end by then have ended.
     pub(super) fn offered_at(&self, offer: &super::Offer, moment: Moment) -> Resources {
-        let ended = offer.fills.values().filter(|fill| self.end_of_fill(fill) <= moment);
+        let ended = offer
+            .fills
+            .values()
+            .filter(|fill| self.end_of_fill(fill) <= moment);
         ended.fold(offer.resources.clone(), |left, fill| {
             left.saturating_sub(&times(&fill.shape, fill.count))
         })

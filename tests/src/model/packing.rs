@@ -83,7 +83,8 @@ impl<'a> Search<'a> {
     }
 
     pub(super) fn suits(&self, part: usize, agent: &str) -> bool {
-        self.model.suits_from(&self.batch.request, part, agent, self.start)
+        self.model
+            .suits_from(&self.batch.request, part, agent, self.start)
     }
 
     pub(super) fn avoids(&self, part: usize, agent: &str) -> bool {

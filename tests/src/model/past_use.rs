@@ -34,7 +34,12 @@ impl Line {
     fn at(self, now: Time, half_life: Duration) -> Option<Line> {
         let millis = now.as_millis() - self.as_of.as_millis();
         let line = Line {
-            average: moved(self.average, self.held, millis, (Time::ZERO + half_life).as_millis()),
+            average: moved(
+                self.average,
+                self.held,
+                millis,
+                (Time::ZERO + half_life).as_millis(),
+            ),
             held: self.held,
             as_of: now,
             last_used: if self.held > 0 { now } else { self.last_used },
@@ -52,7 +57,10 @@ impl Model {
         require(self.half_life().is_some(), ErrorKind::InvalidArgument)?;
         let types = self.value_types();
         let is_scalar = |name| types.get(name).is_none_or(|t| *t == ValueType::Scalar);
-        require(amounts.iter().all(|(name, _)| is_scalar(name)), ErrorKind::TypeMismatch)?;
+        require(
+            amounts.iter().all(|(name, _)| is_scalar(name)),
+            ErrorKind::TypeMismatch,
+        )?;
 
         let node = Node::Own(role.clone());
         self.update_past_use(&node, |model| {
@@ -61,7 +69,8 @@ impl Model {
                 *of != node || line.held > 0
             });
             for (name, amount) in amounts.iter().filter(|(_, a)| a.as_thousandths() > 0) {
-                model.used_line(&node, name).average = u128::from(amount.as_thousandths()) << PLACES;
+                model.used_line(&node, name).average =
+                    u128::from(amount.as_thousandths()) << PLACES;
             }
         });
         Ok(())
@@ -71,7 +80,10 @@ impl Model {
     pub(super) fn count_use_since(&mut self, before: &[Task]) {
         let after = self.tasks.clone();
         for (these, those, has_started) in [(before, &*after, false), (&after, before, true)] {
-            for task in these.iter().filter(|t| those.iter().all(|o| o.spec.key != t.spec.key)) {
+            for task in these
+                .iter()
+                .filter(|t| those.iter().all(|o| o.spec.key != t.spec.key))
+            {
                 self.count_use(task, has_started);
             }
         }
@@ -83,7 +95,12 @@ impl Model {
 
     /// Brings all averages up to date, if that is due.
     pub(super) fn refresh_past_use(&mut self) {
-        if self.past_use.refresh.take_if(|due| *due <= self.now).is_some() {
+        if self
+            .past_use
+            .refresh
+            .take_if(|due| *due <= self.now)
+            .is_some()
+        {
             let roles = self.roles_with_past_use().count();
             for (node, _) in self.past_use.lines.clone().into_keys() {
                 self.update_past_use(&node, |_| {});
@@ -96,7 +113,8 @@ impl Model {
     pub(super) fn past_use_of(&self, node: &Node) -> Amounts {
         let mut sum = Amounts::new();
         for (of, name, amount) in self.past_use_figures() {
-            let is_below = matches!((node, of), (Node::Role(top), Node::Own(role)) if top.contains(role));
+            let is_below =
+                matches!((node, of), (Node::Role(top), Node::Own(role)) if top.contains(role));
             if of == node || is_below {
                 *sum.entry(name.to_owned()).or_default() += amount;
             }
@@ -107,9 +125,16 @@ impl Model {
     /// That of a role's own members at a later time.
     pub(super) fn own_past_use(&self, role: &Role, then: Time) -> Amounts {
         let node = Node::Own(role.clone());
-        let own = self.past_use.lines.iter().filter(|((of, _), _)| *of == node);
+        let own = self
+            .past_use
+            .lines
+            .iter()
+            .filter(|((of, _), _)| *of == node);
         let later = own.filter_map(|((_, name), line)| {
-            Some((name.clone(), rounded(line.at(then, self.half_life()?)?.average)))
+            Some((
+                name.clone(),
+                rounded(line.at(then, self.half_life()?)?.average),
+            ))
         });
         later.filter(|(_, amount)| *amount > 0).collect()
     }
@@ -122,19 +147,29 @@ impl Model {
     }
 
     pub(super) fn roles_with_past_use(&self) -> impl Iterator<Item = &Role> {
-        self.past_use.lines.keys().filter_map(|(node, _)| match node {
-            Node::Own(role) => Some(role),
-            Node::Member(_) | Node::Role(_) => None,
-        })
+        self.past_use
+            .lines
+            .keys()
+            .filter_map(|(node, _)| match node {
+                Node::Own(role) => Some(role),
+                Node::Member(_) | Node::Role(_) => None,
+            })
     }
 
     fn count_use(&mut self, task: &Task, has_started: bool) {
         let amounts = scalars(task.spec.resources.iter().filter(|item| !item.is_shared()));
-        for node in [Node::Member(task.member.clone()), Node::Own(task.member.role.clone())] {
+        for node in [
+            Node::Member(task.member.clone()),
+            Node::Own(task.member.role.clone()),
+        ] {
             self.update_past_use(&node, |model| {
                 for (name, amount) in &amounts {
                     let line = model.used_line(&node, name);
-                    line.held = if has_started { line.held + amount } else { line.held - amount };
+                    line.held = if has_started {
+                        line.held + amount
+                    } else {
+                        line.held - amount
+                    };
                 }
             });
         }
@@ -150,14 +185,21 @@ impl Model {
         });
         change(self);
         let PastUse { lines, refresh } = &mut self.past_use;
-        if lines.iter().any(|((of, _), line)| of == node && line.is_moving()) {
+        if lines
+            .iter()
+            .any(|((of, _), line)| of == node && line.is_moving())
+        {
             let wait = ((Time::ZERO + half_life).as_millis() / 256).max(1000);
             refresh.get_or_insert(now + Duration::from_millis(wait));
         }
     }
 
     fn used_line(&mut self, node: &Node, name: &str) -> &mut Line {
-        let line = self.past_use.lines.entry((node.clone(), name.to_owned())).or_default();
+        let line = self
+            .past_use
+            .lines
+            .entry((node.clone(), name.to_owned()))
+            .or_default();
         (line.as_of, line.last_used) = (self.now, self.now);
         line
     }

@@ -36,7 +36,10 @@ impl Request {
     /// Whether each agent's `pool` contains all its slots.
     pub(super) fn fits(&self, slots: &[Slot], pool: impl Fn(&str) -> Resources) -> bool {
         self.shapes(slots).iter().all(|(agent, shapes)| {
-            (shapes.iter().try_fold(pool(agent), |left, s| left.checked_sub(s))).is_some()
+            (shapes
+                .iter()
+                .try_fold(pool(agent), |left, s| left.checked_sub(s)))
+            .is_some()
         })
     }
 }
@@ -46,7 +49,13 @@ impl Model {
         self.suits_from(request, part, agent, self.at_once())
     }
 
-    pub(super) fn suits_from(&self, request: &Request, part: usize, agent: &str, start: Moment) -> bool {
+    pub(super) fn suits_from(
+        &self,
+        request: &Request,
+        part: usize,
+        agent: &str,
+        start: Moment,
+    ) -> bool {
         self.suits_but_for_filters(request, part, agent)
             && !self.meets_window(request, agent, start)
             && !self.is_filtered(&request.member, agent, request.shape(part))

@@ -117,7 +117,8 @@ impl Model {
 
     /// The ledger with `surplus` as it would be if every agent were free, and no quota kept for holds.
     pub(super) fn idle_ledger(&self) -> Ledger<'_> {
-        self.ledger_with(|agent| self.agents[agent].total.clone()).without_holds()
+        self.ledger_with(|agent| self.agents[agent].total.clone())
+            .without_holds()
     }
 
     fn ledger_with(&self, free: impl Fn(&str) -> Resources) -> Ledger<'_> {
@@ -145,7 +146,11 @@ impl Model {
         scalars(firm)
     }
 
-    pub(super) fn ledger_of<'a>(&'a self, quotas: &'a BTreeMap<Role, QuotaSpec>, free: Amounts) -> Ledger<'a> {
+    pub(super) fn ledger_of<'a>(
+        &'a self,
+        quotas: &'a BTreeMap<Role, QuotaSpec>,
+        free: Amounts,
+    ) -> Ledger<'a> {
         let roles: BTreeSet<Role> = quotas.keys().flat_map(lineage).collect();
         let consumed = roles
             .into_iter()
@@ -164,7 +169,11 @@ impl Model {
 
 impl Ledger<'_> {
     pub(super) fn without_holds(self) -> Self {
-        Self { kept_room: &[], booked: Figures::new(), ..self }
+        Self {
+            kept_room: &[],
+            booked: Figures::new(),
+            ..self
+        }
     }
 
     pub(super) fn claim(&self, role: &Role, name: &str) -> u64 {
@@ -203,9 +212,13 @@ impl Ledger<'_> {
     pub(super) fn figure(&self, figure: &Figure, name: &str) -> u64 {
         match figure {
             Figure::Spare(role) => {
-                let holds = self.kept_room.iter().filter(|k| k.role == *role && k.name == name);
+                let holds = self
+                    .kept_room
+                    .iter()
+                    .filter(|k| k.role == *role && k.name == name);
                 let kept = self.kept(role, name) + holds.map(|k| k.amount).sum::<u64>();
-                self.left_under_limit(role, name).map_or(0, |left| left.saturating_sub(kept))
+                self.left_under_limit(role, name)
+                    .map_or(0, |left| left.saturating_sub(kept))
             }
             Figure::Owed(role) => self.owed_to_itself(role, name),
             Figure::Surplus => amount(&self.free, name).saturating_sub(self.set_aside(name)),
@@ -214,7 +227,8 @@ impl Ledger<'_> {
 
     /// One role's part of `unlent_claim`.
     fn unlent(&self, role: &Role, name: &str) -> u64 {
-        self.own(role, name).min(self.lowered(Figure::Owed(role.clone()), name))
+        self.own(role, name)
+            .min(self.lowered(Figure::Owed(role.clone()), name))
     }
 
     pub(super) fn is_limited(&self, role: &Role, name: &str) -> bool {

@@ -16,17 +16,26 @@ impl Model {
     pub(super) fn reviews(&self, hold: &Hold) -> Vec<Time> {
         let ages = std::iter::successors(Some(FIRST_REVIEW), |age| Some(*age * 2));
         let times = ages.map(|age| hold.began + age);
-        times.take_while(|time| self.has_jobs() && *time <= self.now).collect()
+        times
+            .take_while(|time| self.has_jobs() && *time <= self.now)
+            .collect()
     }
 
     /// The slots that a hold takes in place of `slots`, if old tasks are in the way of those.
-    pub(super) fn slots_past_old_tasks(&self, hold: &Hold, batch: &Batch, slots: &[Slot]) -> Option<Vec<Slot>> {
+    pub(super) fn slots_past_old_tasks(
+        &self,
+        hold: &Hold,
+        batch: &Batch,
+        slots: &[Slot],
+    ) -> Option<Vec<Slot>> {
         let reviews = self.reviews(hold);
         let (_, earlier) = reviews.split_last()?;
         let old = earlier.last().copied().unwrap_or(hold.began);
         let drained = |agent: &str| -> Resources {
             (self.tasks_on(agent).filter(|task| task.started <= old))
-                .fold(self.agents[agent].total.clone(), |left, task| self.left_by(&left, &task.spec.resources))
+                .fold(self.agents[agent].total.clone(), |left, task| {
+                    self.left_by(&left, &task.spec.resources)
+                })
         };
         let request = &batch.request;
         if request.fits(slots, |agent| self.offerable(agent)) || request.fits(slots, drained) {
@@ -38,6 +47,12 @@ impl Model {
                 || hold.agents.iter().any(|other| other == agent)
         };
         let search: Search<'_> = self.search(batch);
-        search.pick_least_lacking(&|agent| if is_open(agent) { drained(agent) } else { Resources::default() })
+        search.pick_least_lacking(&|agent| {
+            if is_open(agent) {
+                drained(agent)
+            } else {
+                Resources::default()
+            }
+        })
     }
 }

@@ -34,7 +34,9 @@ impl Search<'_> {
             Some(attribute) => self.open_domains(attribute, &self.by_name()),
             None => vec![self.by_name()],
         };
-        let picks = domains.iter().filter_map(|domain| self.pick_in(domain, total));
+        let picks = domains
+            .iter()
+            .filter_map(|domain| self.pick_in(domain, total));
         Some(picks.min_by(|a, b| a.lack.total_cmp(&b.lack))?.slots)
     }
 
@@ -44,7 +46,11 @@ impl Search<'_> {
             let mut candidates = Vec::new();
             for &agent in agents.iter().filter(|agent| self.suits(lot.part, agent)) {
                 let lacks = self.lacks(lot.part, agent, &total(agent), &pick.slots);
-                candidates.extend(lacks.into_iter().map(|lack| (lack, self.avoids(lot.part, agent), agent)));
+                candidates.extend(
+                    lacks
+                        .into_iter()
+                        .map(|lack| (lack, self.avoids(lot.part, agent), agent)),
+                );
             }
             candidates.sort_by(|a, b| a.partial_cmp(b).expect("lacks are numbers"));
 
@@ -69,7 +75,9 @@ impl Search<'_> {
         };
         let (shape, free) = (self.shape(part), beside(&self.space[agent]));
         let slots = remainders(&beside(total), shape).count() - 1;
-        (1..=slots as u64).map(|tasks| lack(shape, tasks, &free)).collect()
+        (1..=slots as u64)
+            .map(|tasks| lack(shape, tasks, &free))
+            .collect()
     }
 }
 

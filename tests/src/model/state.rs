@@ -161,7 +161,14 @@ pub(crate) struct Hold {
 
 impl Hold {
     pub(crate) fn new(request: RequestId, began: Time, pins: Option<Vec<String>>) -> Self {
-        Self { request, began, pins, start: None, agents: Vec::new(), reviews: 0 }
+        Self {
+            request,
+            began,
+            pins,
+            start: None,
+            agents: Vec::new(),
+            reviews: 0,
+        }
     }
 }
 
@@ -303,7 +310,8 @@ impl Model {
     }
 
     pub(crate) fn free(&self, agent: &str) -> Resources {
-        (self.set_aside.get(agent).into_iter()).fold(self.unheld(agent), |all, rest| all.saturating_sub(rest))
+        (self.set_aside.get(agent).into_iter())
+            .fold(self.unheld(agent), |all, rest| all.saturating_sub(rest))
     }
 
     /// What is free or set aside.

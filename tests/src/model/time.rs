@@ -64,15 +64,17 @@ impl Model {
 
     /// Whether a task of the request that started then would run into the agent's window.
     pub(super) fn meets_window(&self, request: &Request, agent: &str, start: Moment) -> bool {
-        let (Some(window), Some(duration)) = (self.agents[agent].window, request.spec.duration) else {
+        let (Some(window), Some(duration)) = (self.agents[agent].window, request.spec.duration)
+        else {
             return false;
         };
         window.start() < start.time + duration && start < self.end_of_window(agent)
     }
 
     pub(super) fn end_of_window(&self, agent: &str) -> Moment {
-        (self.agents[agent].window)
-            .map_or(Moment::NEVER, |window| Moment::at(window.start()).after(window.duration()))
+        (self.agents[agent].window).map_or(Moment::NEVER, |window| {
+            Moment::at(window.start()).after(window.duration())
+        })
     }
 
     pub(super) fn without_windows(&self) -> Model {
@@ -85,7 +87,10 @@ impl Model {
 }
 
 pub(super) fn check_duration(duration: Option<Duration>) -> Outcome {
-    require(duration.is_none_or(|duration| duration <= MAX_DURATION), ErrorKind::LimitExceeded)
+    require(
+        duration.is_none_or(|duration| duration <= MAX_DURATION),
+        ErrorKind::LimitExceeded,
+    )
 }
 
 pub(super) fn at_least_a_tick(duration: Duration) -> Duration {

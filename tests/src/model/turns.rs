@@ -75,7 +75,11 @@ impl Model {
     }
 
     /// False means that no turn was left before `rival`.
-    pub(super) fn take_next_turn(&mut self, progress: &mut Progress, rival: Option<&Member>) -> bool {
+    pub(super) fn take_next_turn(
+        &mut self,
+        progress: &mut Progress,
+        rival: Option<&Member>,
+    ) -> bool {
         if self.next_turn(progress, rival).is_none() {
             return false;
         }
@@ -96,13 +100,18 @@ impl Model {
             let batch = self.batch(&request);
             let takes_part = progress.pass == Pass::Second || self.has_claim(&batch);
             let spares_guarantees = self.spares_guarantees(&batch, progress.pass);
-            let ordinary = takes_part.then(|| self.plan(&batch, spares_guarantees, progress)).flatten();
+            let ordinary = takes_part
+                .then(|| self.plan(&batch, spares_guarantees, progress))
+                .flatten();
             let is_backfill = ordinary.is_none();
             if let Some(slots) = ordinary.or_else(|| self.plan_backfill(&batch, progress)) {
                 let agents: Vec<String> = slots.iter().map(|slot| slot.agent.clone()).collect();
                 if !self.begin_hold(member, &agents, progress) {
                     self.note(is_backfill, "backfill");
-                    self.note(!self.is_within_room(&batch) || (is_backfill && !spares_guarantees), "backfill_on_kept_quota");
+                    self.note(
+                        !self.is_within_room(&batch) || (is_backfill && !spares_guarantees),
+                        "backfill_on_kept_quota",
+                    );
                     self.fill(&batch, &slots);
                 }
                 return;
@@ -117,7 +126,12 @@ impl Model {
 
     /// Lets the waiting requests that an offer of `agents` to `taker` would overtake try their
     /// holds, until one takes effect.
-    pub(super) fn begin_hold(&mut self, taker: &Member, agents: &[String], progress: &mut Progress) -> bool {
+    pub(super) fn begin_hold(
+        &mut self,
+        taker: &Member,
+        agents: &[String],
+        progress: &mut Progress,
+    ) -> bool {
         for id in progress.may_hold.clone() {
             let request = self.request(id).expect("requests outlast a cycle").clone();
             let suits = |lot: &Lot| agents.iter().any(|a| self.suits(&request, lot.part, a));
@@ -138,7 +152,8 @@ impl Model {
     fn shares_a_limit(&self, batch: &Batch, taker: &Member) -> bool {
         let (ledger, needed) = (self.ledger(), batch.firm());
         let mut shared = lineage(&batch.request.member.role).filter(|r| r.contains(&taker.role));
-        self.has_jobs() && shared.any(|role| needed.keys().any(|name| ledger.is_limited(&role, name)))
+        self.has_jobs()
+            && shared.any(|role| needed.keys().any(|name| ledger.is_limited(&role, name)))
     }
 
     /// Lets the requests of whoever is first in line try their holds, until one takes effect.
@@ -167,7 +182,12 @@ impl Model {
     }
 
     /// The same, whatever the limits.
-    pub(super) fn place_in_order(&self, batch: &Batch, spares_guarantees: bool, progress: &Progress) -> Option<Vec<Slot>> {
+    pub(super) fn place_in_order(
+        &self,
+        batch: &Batch,
+        spares_guarantees: bool,
+        progress: &Progress,
+    ) -> Option<Vec<Slot>> {
         let order = self.agent_order(progress);
         let agents: Vec<&str> = (order.iter().map(String::as_str))
             .filter(|agent| spares_guarantees || self.is_tainted(agent))

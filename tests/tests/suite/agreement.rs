@@ -126,13 +126,28 @@ fn taints_beside_guarantees() {
 
 #[test]
 fn bookings_and_backfill() {
-    let goals = ["booking", "several_bookings", "backfill", "shortest_first", "overdue", "maintenance", "max_holds"];
+    let goals = [
+        "booking",
+        "several_bookings",
+        "backfill",
+        "shortest_first",
+        "overdue",
+        "maintenance",
+        "max_holds",
+    ];
     agree_on_time(Profile::BACKFILL, &goals);
 }
 
 #[test]
 fn quota_that_bookings_keep() {
-    let goals = ["kept_limit", "kept_claim", "kept_surplus", "backfill_on_kept_quota", "room_for_a_hold", "hold_under_a_limit"];
+    let goals = [
+        "kept_limit",
+        "kept_claim",
+        "kept_surplus",
+        "backfill_on_kept_quota",
+        "room_for_a_hold",
+        "hold_under_a_limit",
+    ];
     agree_on_time(Profile::KEPT_QUOTA, &goals);
 }
 

@@ -80,14 +80,17 @@ fn the_oldest_hold_starts_no_later_than_it_was_told() {
 
 #[test]
 fn every_hold_starts_no_later_than_it_was_told_if_tasks_end_on_time() {
-    check(cases(Just(100)), |_, _, fate| fate.is_in_time_for(fate.told));
+    check(cases(Just(100)), |_, _, fate| {
+        fate.is_in_time_for(fate.told)
+    });
 }
 
 #[test]
 fn overdue_tasks_leave_no_job_unserved() {
-    check(cases(select(vec![100, 50, 110, 200, 900])), |case, job, fate| {
-        fate.started.is_some() == case.could_run_alone(job)
-    });
+    check(
+        cases(select(vec![100, 50, 110, 200, 900])),
+        |case, job, fate| fate.started.is_some() == case.could_run_alone(job),
+    );
 }
 
 /// Checks a property of each job in each case. In many cases a job must overtake a booking.
@@ -175,8 +178,9 @@ impl<'a> Run<'a> {
             .max_holds(case.max_holds);
         let mut allocator = Allocator::new(config);
         for (index, (size, rack)) in case.machines.iter().enumerate() {
-            let agent = Agent::new(format!("m{index}"), resources(*size))
-                .attributes(parse::<Attributes>(&format!("rack:{rack}")));
+            let agent =
+                Agent::new(format!("m{index}"), resources(*size))
+                    .attributes(parse::<Attributes>(&format!("rack:{rack}")));
             allocator.add_agent(agent).unwrap();
         }
         let guaranteed: u64 = case.quotas.iter().map(|(cpus, _)| cpus).sum();
@@ -208,7 +212,11 @@ impl<'a> Run<'a> {
             }
             self.submit_arrivals();
             while self.cycle() {}
-            let arrivals = self.case.jobs.iter().map(|job| Time::from_secs(job.arrives));
+            let arrivals = self
+                .case
+                .jobs
+                .iter()
+                .map(|job| Time::from_secs(job.arrives));
             let ends = self.running.iter().map(|(ends, _)| *ends);
             match arrivals.chain(ends).filter(|time| *time > self.now).min() {
                 Some(next) => self.now = next,
@@ -281,7 +289,8 @@ impl<'a> Run<'a> {
         }
         let accept = Accept::new().launch_all(tasks);
         let ids = self.allocator.accept(offer.id(), accept, self.now).unwrap();
-        self.running.extend(ends.into_iter().zip(ids));
+        self.running
+            .extend(ends.into_iter().zip(ids.tasks().iter().copied()));
     }
 }
 

@@ -223,7 +223,11 @@ impl Model {
         model.kept_room.retain(|kept| !which(kept.request));
         model.bookings.retain(|booking| !which(booking.request));
         for (booking, agent, own) in self.set_aside_by_booking() {
-            if let Some(rest) = model.set_aside.get_mut(agent).filter(|_| which(booking.request)) {
+            if let Some(rest) = model
+                .set_aside
+                .get_mut(agent)
+                .filter(|_| which(booking.request))
+            {
                 *rest = rest.saturating_sub(&own);
             }
         }

@@ -122,9 +122,14 @@ impl Model {
     }
 
     fn could_ever_fill(&self, batch: &Batch, slots: &[Slot]) -> bool {
-        let idle = self.idle_ledger();
-        batch.is_within(|name| idle.room(&batch.request.member.role, name))
-            && (self.are_all_tainted(slots) || self.could_ever_reach(batch))
+        let (ledger, role) = (self.ledger().without_holds(), &batch.request.member.role);
+        batch.is_within(|name| {
+            if self.has_jobs() {
+                ledger.room_if_idle(role, name, |above| self.reserved_to(above))
+            } else {
+                ledger.room(role, name)
+            }
+        }) && (self.are_all_tainted(slots) || self.could_ever_reach(batch))
     }
 
     /// True means that the hold stands.

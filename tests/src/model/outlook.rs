@@ -47,7 +47,11 @@ impl Model {
         let mut parts = Vec::new();
         for (agent, rest) in &self.set_aside {
             let mut left = rest.clone();
-            for booking in self.bookings.iter().filter(|b| b.places.contains_key(agent)) {
+            for booking in self
+                .bookings
+                .iter()
+                .filter(|b| b.places.contains_key(agent))
+            {
                 let own = left.intersection(&booking.places[agent]);
                 left = left.saturating_sub(&own);
                 parts.extend((!own.is_empty()).then_some((booking, &**agent, own)));

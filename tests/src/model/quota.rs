@@ -105,6 +105,10 @@ impl Model {
         scalars(reserved.chain(held))
     }
 
+    pub(super) fn reserved_to(&self, role: &Role) -> Amounts {
+        scalars((self.cluster_items()).filter(|item| owner(item).is_some_and(|o| role.contains(o))))
+    }
+
     pub(super) fn rose_above_a_limit(&self, before: &Model) -> bool {
         limits(&self.quotas).any(|(role, name, limit)| {
             amount(&self.consumed(role), name) > limit.max(amount(&before.consumed(role), name))
@@ -198,6 +202,23 @@ impl Ledger<'_> {
             }
         }
         room
+    }
+
+    /// The most that `room` can become as tasks end. What is `reserved` stays consumed.
+    pub(super) fn room_if_idle(
+        &self,
+        role: &Role,
+        name: &str,
+        reserved: impl Fn(&Role) -> Amounts,
+    ) -> u64 {
+        let rooms = lineage(role).filter_map(|above| {
+            let limit = quantity(&self.quotas.get(&above)?.limits, name)?;
+            let for_others = self
+                .kept(&above, name)
+                .saturating_sub(self.unlent_claim(role, name));
+            Some(limit.saturating_sub(amount(&reserved(&above), name) + for_others))
+        });
+        rooms.min().unwrap_or(UNBOUNDED)
     }
 
     pub(super) fn surplus(&self, name: &str) -> u64 {

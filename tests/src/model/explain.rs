@@ -4,7 +4,7 @@ use offerwheel::{ErrorKind, Reason, Resources, Time};
 
 use super::batch::Batch;
 use super::offers::{Pass, within_quota};
-use super::state::{Kept, Model, Request};
+use super::state::{Model, Request, RequestId};
 use super::{Outcome, require};
 use crate::call::Member;
 use crate::items::{cut, is_firm, is_usable_by, only, plus};
@@ -63,9 +63,13 @@ impl Forecast {
         let newly_kept = end.kept[held.kept.len()..].iter().any(|kept| {
             kept.agent == agent && kept.member != *member && !kept.resources.is_empty()
         });
+        let newly_booked = end.set_aside_by_booking().iter().any(|(booking, on, _)| {
+            let is_new = held.bookings.iter().all(|b| b.request != booking.request);
+            is_new && *on == agent && booking.member != *member
+        });
         let in_the_passes = first([
             (is_content(end), Reason::Eligible),
-            (newly_kept, Reason::Held),
+            (newly_kept || newly_booked, Reason::Held),
         ]);
         Ok(before_the_cycle
             .or(obstacle)
@@ -125,7 +129,7 @@ impl Model {
         let request = &batch.request;
         let (member, shape) = (&request.member, request.shape(part));
         // What its own hold keeps is as good as free, and its filters are a reason of their own.
-        let own = self.without_kept(|kept| kept.request == request.id);
+        let own = self.as_seen_by(request);
         let mut unfiltered = own.clone();
         unfiltered.filters.clear();
         let is_free = |model: &Model| model.offerable(agent).contains(shape);
@@ -185,6 +189,13 @@ impl Model {
                 !shape.all(|item| self.is_capable_of_item(member, item)),
                 Reason::Capability,
             ),
+            (
+                part.is_some_and(|(request, part)| {
+                    self.suits_but_for_filters(request, part, agent)
+                        && self.meets_window(request, agent, self.at_once())
+                }),
+                Reason::Maintenance,
+            ),
             (free.is_empty(), Reason::NothingFree),
             (in_role.is_empty(), Reason::Reserved),
             (
@@ -194,9 +205,32 @@ impl Model {
         ])
     }
 
-    pub(super) fn without_kept(&self, which: impl Fn(&Kept) -> bool) -> Model {
+    /// Without what the request's own hold keeps and, if it has one, the quota that any hold keeps.
+    pub(super) fn as_seen_by(&self, request: &Request) -> Model {
+        let mut model = self.without_kept(|id| id == request.id);
+        if self.is_holding(request) {
+            model.kept_room.clear();
+            for booking in &mut model.bookings {
+                booking.keeps.clear();
+            }
+        }
+        model
+    }
+
+    pub(super) fn without_kept(&self, which: impl Fn(RequestId) -> bool) -> Model {
         let mut model = self.clone();
-        model.kept.retain(|kept| !which(kept));
+        model.kept.retain(|kept| !which(kept.request));
+        model.kept_room.retain(|kept| !which(kept.request));
+        model.bookings.retain(|booking| !which(booking.request));
+        for (booking, agent, own) in self.set_aside_by_booking() {
+            if let Some(rest) = model
+                .set_aside
+                .get_mut(agent)
+                .filter(|_| which(booking.request))
+            {
+                *rest = rest.saturating_sub(&own);
+            }
+        }
         model
     }
 }

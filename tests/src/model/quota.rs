@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use offerwheel::{Amount, ErrorKind, Quantities, Resources, Role};
 
 use super::agents::ValueType;
-use super::state::{Model, lineage};
+use super::kept_quota::{Figure, Figures};
+use super::state::{KeptRoom, Model, lineage};
+use super::time::Moment;
 use super::{Outcome, require};
 use crate::call::QuotaSpec;
 use crate::fact::Amounts;
@@ -16,12 +18,15 @@ const UNBOUNDED: u64 = u64::MAX;
 
 /// The quota figures at one instant.
 pub(super) struct Ledger<'a> {
-    quotas: &'a BTreeMap<Role, QuotaSpec>,
+    pub(super) quotas: &'a BTreeMap<Role, QuotaSpec>,
     /// What each role with a quota, or above one, consumes.
-    consumed: BTreeMap<Role, Amounts>,
+    pub(super) consumed: BTreeMap<Role, Amounts>,
     /// The free firm resources of the active agents without taints.
-    free: Amounts,
-    withheld: Amounts,
+    pub(super) free: Amounts,
+    pub(super) withheld: Amounts,
+    pub(super) kept_room: &'a [KeptRoom],
+    /// By how much each figure counts as lower for the sake of bookings.
+    pub(super) booked: Figures,
 }
 
 impl Model {
@@ -100,6 +105,10 @@ impl Model {
         scalars(reserved.chain(held))
     }
 
+    pub(super) fn reserved_to(&self, role: &Role) -> Amounts {
+        scalars((self.cluster_items()).filter(|item| owner(item).is_some_and(|o| role.contains(o))))
+    }
+
     pub(super) fn rose_above_a_limit(&self, before: &Model) -> bool {
         limits(&self.quotas).any(|(role, name, limit)| {
             amount(&self.consumed(role), name) > limit.max(amount(&before.consumed(role), name))
@@ -107,12 +116,13 @@ impl Model {
     }
 
     pub(super) fn ledger(&self) -> Ledger<'_> {
-        self.ledger_with(|agent| self.free(agent))
+        self.ledger_with(|agent| self.unheld(agent))
     }
 
-    /// The ledger with `surplus` as it would be if every agent were free.
+    /// The ledger with `surplus` as it would be if every agent were free, and no quota kept for holds.
     pub(super) fn idle_ledger(&self) -> Ledger<'_> {
         self.ledger_with(|agent| self.agents[agent].total.clone())
+            .without_holds()
     }
 
     fn ledger_with(&self, free: impl Fn(&str) -> Resources) -> Ledger<'_> {
@@ -123,6 +133,11 @@ impl Model {
         {
             return self.ledger_of(&self.quotas, Amounts::new());
         }
+        self.ledger_of(&self.quotas, self.firm_on_agents(free))
+    }
+
+    /// The firm part of something, summed over the active agents without taints.
+    pub(super) fn firm_on_agents(&self, free: impl Fn(&str) -> Resources) -> Amounts {
         let free: Vec<Resources> = self
             .active_agents()
             .filter(|agent| !self.is_tainted(agent))
@@ -132,10 +147,14 @@ impl Model {
             .iter()
             .flat_map(Resources::iter)
             .filter(|item| is_firm(item));
-        self.ledger_of(&self.quotas, scalars(firm))
+        scalars(firm)
     }
 
-    fn ledger_of<'a>(&self, quotas: &'a BTreeMap<Role, QuotaSpec>, free: Amounts) -> Ledger<'a> {
+    pub(super) fn ledger_of<'a>(
+        &'a self,
+        quotas: &'a BTreeMap<Role, QuotaSpec>,
+        free: Amounts,
+    ) -> Ledger<'a> {
         let roles: BTreeSet<Role> = quotas.keys().flat_map(lineage).collect();
         let consumed = roles
             .into_iter()
@@ -146,40 +165,101 @@ impl Model {
             consumed,
             free,
             withheld: self.withheld_in_all(),
+            kept_room: &self.kept_room,
+            booked: self.kept_by_bookings(Moment::NEVER),
         }
     }
 }
 
 impl Ledger<'_> {
+    pub(super) fn without_holds(self) -> Self {
+        Self {
+            kept_room: &[],
+            booked: Figures::new(),
+            ..self
+        }
+    }
+
     pub(super) fn claim(&self, role: &Role, name: &str) -> u64 {
         lineage(role)
-            .map(|step| self.owed_to_itself(&step, name))
+            .map(|step| self.lowered(Figure::Owed(step), name))
             .sum()
     }
 
     /// The part of `claim` that is kept free, since it is not lent.
     pub(super) fn unlent_claim(&self, role: &Role, name: &str) -> u64 {
-        lineage(role).map(|step| self.own(&step, name)).sum()
+        lineage(role).map(|step| self.unlent(&step, name)).sum()
     }
 
     pub(super) fn room(&self, role: &Role, name: &str) -> u64 {
         let mut room = UNBOUNDED;
         let mut own = 0;
         for above in lineage(role) {
-            own += self.own(&above, name);
-            if let Some(left) = self.left_under_limit(&above, name) {
-                let for_others = self.kept(&above, name).saturating_sub(own);
-                room = room.min(left.saturating_sub(for_others));
+            own += self.unlent(&above, name);
+            if self.is_limited(&above, name) {
+                let kept_for_it = own.min(self.kept(&above, name));
+                room = room.min(self.lowered(Figure::Spare(above), name) + kept_for_it);
             }
         }
         room
     }
 
+    /// The most that `room` can become as tasks end. What is `reserved` stays consumed.
+    pub(super) fn room_if_idle(
+        &self,
+        role: &Role,
+        name: &str,
+        reserved: impl Fn(&Role) -> Amounts,
+    ) -> u64 {
+        let rooms = lineage(role).filter_map(|above| {
+            let limit = quantity(&self.quotas.get(&above)?.limits, name)?;
+            let for_others = self
+                .kept(&above, name)
+                .saturating_sub(self.unlent_claim(role, name));
+            Some(limit.saturating_sub(amount(&reserved(&above), name) + for_others))
+        });
+        rooms.min().unwrap_or(UNBOUNDED)
+    }
+
     pub(super) fn surplus(&self, name: &str) -> u64 {
-        match self.set_aside(name) {
-            0 => UNBOUNDED,
-            kept => amount(&self.free, name).saturating_sub(kept),
+        let booked = self.booked.get(&(Figure::Surplus, name.to_owned()));
+        if self.set_aside(name) == 0 && booked.is_none_or(|kept| *kept == 0) {
+            return UNBOUNDED;
         }
+        self.lowered(Figure::Surplus, name)
+    }
+
+    /// A figure as it is before bookings keep any of it.
+    pub(super) fn figure(&self, figure: &Figure, name: &str) -> u64 {
+        match figure {
+            Figure::Spare(role) => {
+                let holds = self
+                    .kept_room
+                    .iter()
+                    .filter(|k| k.role == *role && k.name == name);
+                let kept = self.kept(role, name) + holds.map(|k| k.amount).sum::<u64>();
+                self.left_under_limit(role, name)
+                    .map_or(0, |left| left.saturating_sub(kept))
+            }
+            Figure::Owed(role) => self.owed_to_itself(role, name),
+            Figure::Surplus => amount(&self.free, name).saturating_sub(self.set_aside(name)),
+        }
+    }
+
+    /// One role's part of `unlent_claim`.
+    fn unlent(&self, role: &Role, name: &str) -> u64 {
+        self.own(role, name)
+            .min(self.lowered(Figure::Owed(role.clone()), name))
+    }
+
+    pub(super) fn is_limited(&self, role: &Role, name: &str) -> bool {
+        self.left_under_limit(role, name).is_some()
+    }
+
+    fn lowered(&self, figure: Figure, name: &str) -> u64 {
+        let whole = self.figure(&figure, name);
+        let kept = self.booked.get(&(figure, name.to_owned()));
+        whole.saturating_sub(kept.copied().unwrap_or(0))
     }
 
     /// All that stays out of `surplus`.

@@ -1,0 +1,89 @@
+//! Tasks that use what is booked, and end in time.
+
+use offerwheel::BackfillOrder;
+
+use super::batch::Batch;
+use super::offers::Pass;
+use super::placing::Slot;
+use super::state::{Model, Request};
+use super::time::Moment;
+use super::turns::Progress;
+
+impl Model {
+    /// Where a batch would go as backfill.
+    pub(super) fn plan_backfill(&self, batch: &Batch, progress: &Progress) -> Option<Vec<Slot>> {
+        self.plan_in_set_aside(batch, progress).or_else(|| {
+            let spares_guarantees = self.quota_for_backfill(batch, progress.pass)?;
+            self.place_in_order(batch, spares_guarantees, progress)
+        })
+    }
+
+    /// The step of `BackfillOrder::Shortest`, if it is due.
+    pub(super) fn backfill_shortest(&mut self, progress: &mut Progress) {
+        let is_due = std::mem::replace(&mut progress.bookings_seen, self.bookings.len())
+            < self.bookings.len();
+        if !is_due || self.settings.backfill_order != BackfillOrder::Shortest {
+            return;
+        }
+        let mut queue: Vec<Request> = self.requests.clone();
+        queue.retain(|request| request.spec.duration.is_some() && self.is_served(&request.member));
+        queue.sort_by_key(|request| request.spec.duration);
+        for request in queue {
+            while self.wants(&request) > 0 {
+                let batch = self.batch(&request);
+                let Some(slots) = self.plan_in_set_aside(&batch, progress) else {
+                    break;
+                };
+                self.fill(&batch, &slots);
+                self.note(true, "shortest_first");
+                self.judge_after(&request.member, progress);
+            }
+        }
+    }
+
+    pub(super) fn end_of(&self, batch: &Batch) -> Moment {
+        self.at_once().after(batch.request.spec.duration)
+    }
+
+    /// Where a batch would go, if one of its tasks fits an agent where something is set aside.
+    fn plan_in_set_aside(&self, batch: &Batch, progress: &Progress) -> Option<Vec<Slot>> {
+        let spares_guarantees = self.quota_for_backfill(batch, progress.pass)?;
+        let search = self.search_from(batch, self.at_once());
+        let mut agents = Vec::from_iter(self.set_aside.keys().map(String::as_str));
+        let order = self.agent_order(progress);
+        agents.extend(
+            order
+                .iter()
+                .filter(|a| !self.set_aside.contains_key(*a))
+                .map(String::as_str),
+        );
+        agents.retain(|agent| spares_guarantees || self.is_tainted(agent));
+        let fits = |agent: &&str| {
+            self.set_aside.contains_key(*agent)
+                && batch
+                    .lots
+                    .iter()
+                    .any(|lot| search.places(lot.part, agent) > 0)
+        };
+        agents.iter().any(fits).then(|| search.place(&agents))?
+    }
+
+    /// If quota lets the batch be backfilled at all, whether it spares the guarantees.
+    fn quota_for_backfill(&self, batch: &Batch, pass: Pass) -> Option<bool> {
+        if batch.request.spec.duration.is_none() || self.bookings.is_empty() {
+            return None;
+        }
+        let (ledger, role) = (
+            self.ledger_until(self.end_of(batch)),
+            &batch.request.member.role,
+        );
+        let takes_part =
+            pass == Pass::Second || batch.firm().keys().any(|name| ledger.claim(role, name) > 0);
+        (takes_part && batch.is_within(|name| ledger.room(role, name))).then(|| {
+            batch.is_within(|name| match pass {
+                Pass::First => ledger.reach(role, name),
+                Pass::Second => ledger.surplus(name),
+            })
+        })
+    }
+}

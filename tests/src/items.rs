@@ -39,10 +39,11 @@ pub(crate) fn times(shape: &Resources, tasks: u64) -> Resources {
     (0..tasks).fold(Resources::default(), |sum, _| plus(&sum, shape))
 }
 
-/// The same resources without their reservations. A volume cannot do without, and stays as it is.
+/// The same resources without their reservations. A volume cannot do without, so all get one alike.
 pub(crate) fn unreserved(resources: &Resources) -> Resources {
+    let anyone = Reservation::new("anyone".parse().expect("a role"));
     collect(resources.iter().map(|item| match item.volume_id() {
-        Some(_) => item.clone(),
+        Some(_) => restacked(item, std::slice::from_ref(&anyone)),
         None => restacked(item, &[]),
     }))
 }

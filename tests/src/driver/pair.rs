@@ -210,6 +210,8 @@ impl Pair {
         let now = self.core.allocator.now();
         let last_quiet = match self.core.allocator.next_wake() {
             Some(wake) if wake <= now => return Ok(()),
+            // Bookings can slip with every moment that passes, and that wakes nobody.
+            _ if self.model.has_durations && !self.model.holds.is_empty() => now,
             Some(wake) => Time::from_millis(wake.as_millis() - 1),
             None => now + FOREVER,
         };

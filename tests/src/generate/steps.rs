@@ -64,10 +64,14 @@ impl Scene<'_, '_> {
                 s.add_framework()
             }),
             (1 + 14 * model.offers.len().min(3), |s| s.reply()),
-            (1 + 2 * model.tasks.len().min(5), |s| s.release()),
-            (8 + with(Services, 12) + with(PastUse, 8), |s| {
-                s.move_clock()
-            }),
+            (
+                1 + if author.has(Services) { 1 } else { 2 } * model.tasks.len().min(5),
+                |s| s.release(),
+            ),
+            (
+                8 + with(Services, 12 + 30 * model.holds.len().min(1)) + with(PastUse, 8),
+                |s| s.move_clock(),
+            ),
             (4, |s| s.revive_or_suppress()),
             (
                 2 + with(Reclaim, 4) + with(Holds, 4) + with(Durations, 6) + with(Services, 16),

@@ -29,6 +29,15 @@ impl Model {
         if spec.overcommitted {
             (spec.tasks.iter())
                 .try_for_each(|running| self.check_types(&running.task.resources))?;
+            let tasks = spec.tasks.iter().map(|running| &running.task.resources);
+            let mut types = BTreeMap::new();
+            let mut items = tasks.chain([&spec.resources]).flat_map(Resources::iter);
+            require(
+                items.all(|item| {
+                    *types.entry(item.name()).or_insert(value_type(item)) == value_type(item)
+                }),
+                ErrorKind::TypeMismatch,
+            )?;
         }
         let mut left = spec.resources.clone();
         for (index, running) in spec.tasks.iter().enumerate() {

@@ -1,5 +1,7 @@
 //! Tasks that use what is booked, and end in time.
 
+use std::collections::BTreeSet;
+
 use offerwheel::BackfillOrder;
 
 use super::batch::Batch;
@@ -12,7 +14,7 @@ use super::turns::Progress;
 impl Model {
     /// Where a batch would go as backfill.
     pub(super) fn plan_backfill(&self, batch: &Batch, progress: &Progress) -> Option<Vec<Slot>> {
-        self.plan_in_set_aside(batch, progress).or_else(|| {
+        self.plan_on_booked(batch, progress).or_else(|| {
             let spares_guarantees = self.quota_for_backfill(batch, progress.pass)?;
             self.place_in_order(batch, spares_guarantees, progress)
         })
@@ -31,7 +33,7 @@ impl Model {
         for request in queue {
             while self.wants(&request) > 0 {
                 let batch = self.batch(&request);
-                let Some(slots) = self.plan_in_set_aside(&batch, progress) else {
+                let Some(slots) = self.plan_on_booked(&batch, progress) else {
                     break;
                 };
                 self.fill(&batch, &slots);
@@ -45,21 +47,26 @@ impl Model {
         self.at_once().after(batch.request.spec.duration)
     }
 
-    /// Where a batch would go, if one of its tasks fits an agent where something is set aside.
-    fn plan_in_set_aside(&self, batch: &Batch, progress: &Progress) -> Option<Vec<Slot>> {
+    /// Where a batch would go, if one of its tasks fits a booked agent.
+    fn plan_on_booked(&self, batch: &Batch, progress: &Progress) -> Option<Vec<Slot>> {
         let spares_guarantees = self.quota_for_backfill(batch, progress.pass)?;
         let search = self.search_from(batch, self.at_once());
-        let mut agents = Vec::from_iter(self.set_aside.keys().map(String::as_str));
+        let booked = self
+            .bookings
+            .iter()
+            .flat_map(|booking| booking.places.keys());
+        let booked = BTreeSet::from_iter(booked.map(String::as_str));
+        let mut agents = Vec::from_iter(booked.iter().copied());
         let order = self.agent_order(progress);
         agents.extend(
             order
                 .iter()
-                .filter(|a| !self.set_aside.contains_key(*a))
+                .filter(|a| !booked.contains(a.as_str()))
                 .map(String::as_str),
         );
         agents.retain(|agent| spares_guarantees || self.is_tainted(agent));
         let fits = |agent: &&str| {
-            self.set_aside.contains_key(*agent)
+            booked.contains(agent)
                 && batch
                     .lots
                     .iter()

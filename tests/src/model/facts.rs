@@ -8,6 +8,7 @@ use offerwheel::{FilterEnd, Role};
 use super::state::{InverseOffer, Model, Node, Offer, Request, lineage};
 use crate::fact::{BookingFact, Fact, FillFact, OfferFact};
 use crate::items::owner;
+use crate::items::scalars;
 
 impl Model {
     /// The events that have not been delivered yet.
@@ -215,7 +216,11 @@ impl Model {
         let node = Node::Role(role.clone());
         Fact::Role {
             weight: self.weight(&node),
-            share: self.plain_share(&node),
+            share: self.share_of(
+                &node,
+                &self.held(|member| node.covers(member)),
+                &scalars(self.cluster_items()),
+            ),
             held: self.held(|member| node.covers(member)),
             consumed: self.consumed(&role),
             past_use: self.past_use_of(&node),

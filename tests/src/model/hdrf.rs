@@ -38,7 +38,10 @@ impl Child {
 impl Model {
     /// The scalars that are not exhausted.
     pub(super) fn available(&self) -> BTreeSet<String> {
-        let free: Vec<Resources> = self.active_agents().map(|agent| self.free(agent)).collect();
+        let free: Vec<Resources> = self
+            .active_agents()
+            .map(|agent| self.unheld(agent))
+            .collect();
         let items = free.iter().flat_map(Resources::iter);
         scalars(items.filter(|item| !item.is_shared()))
             .into_keys()

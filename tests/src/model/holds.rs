@@ -56,18 +56,23 @@ impl Model {
         }
     }
 
-    /// Begins a hold and serves it. False means that nothing came of it.
-    pub(super) fn try_hold(&mut self, request: &Request) -> bool {
+    pub(super) fn may_begin_hold(&self, request: &Request) -> bool {
         let in_the_way = |hold: &Hold| {
             let holder = self.request(hold.request).map(|other| &other.member);
             hold.request == request.id || (hold.pins.is_none() && holder == Some(&request.member))
         };
-        if self.holds.iter().any(in_the_way) {
-            return false;
-        }
+        !self.holds.iter().any(in_the_way) && !self.has_most_holds()
+    }
+
+    fn has_most_holds(&self) -> bool {
         let unpinned = self.holds.iter().filter(|hold| hold.pins.is_none()).count();
-        if self.has_jobs() && self.settings.max_holds.is_some_and(|most| unpinned >= most) {
-            self.note(true, "max_holds");
+        self.has_jobs() && self.settings.max_holds.is_some_and(|most| unpinned >= most)
+    }
+
+    /// Begins a hold and serves it. False means that nothing came of it.
+    pub(super) fn try_hold(&mut self, request: &Request) -> bool {
+        if !self.may_begin_hold(request) {
+            self.note(self.has_most_holds(), "max_holds");
             return false;
         }
         match self.serve(&Hold::new(request.id, self.now, None), request) {

@@ -8,6 +8,7 @@ use super::batch::Batch;
 use super::quota::Ledger;
 use super::state::{KeptRoom, Model, Request, lineage};
 use super::time::Moment;
+use crate::call::QuotaSpec;
 use crate::items::{amount, firm_amounts, is_firm, scalars};
 
 /// A quota figure that a booking can keep some of.
@@ -65,8 +66,19 @@ impl Model {
             self.ledger_at(start)
         };
         let role = &batch.request.member.role;
-        batch.is_within(|name| ledger.room(role, name))
-            && (tainted_only || batch.is_within(|name| ledger.reach(role, name)))
+        let reach = |name: &str| {
+            let keeps = |quota: &QuotaSpec| {
+                !quota.lend && quota.guarantees.iter().any(|(own, _)| own == name)
+            };
+            if start == self.at_once() || !self.quotas.values().any(keeps) {
+                return ledger.reach(role, name);
+            }
+            let surplus = ledger.figure(&Figure::Surplus, name);
+            ledger
+                .claim(role, name)
+                .max(ledger.unlent_claim(role, name) + surplus)
+        };
+        batch.is_within(|name| ledger.room(role, name)) && (tainted_only || batch.is_within(reach))
     }
 
     /// What the booking that was made since `before` keeps of each figure.

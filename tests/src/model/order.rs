@@ -38,6 +38,20 @@ impl Model {
 
     /// The subscriptions that are served, first to last.
     pub(super) fn fair_order(&self, progress: &Progress) -> Vec<Member> {
+        let mut order = self.tree(progress).members_under(None);
+        order.retain(|member| self.is_served(member));
+        order
+    }
+
+    /// Whether their shares are equal where their paths part.
+    pub(super) fn are_level(&self, one: &Member, other: &Member, progress: &Progress) -> bool {
+        let tree = self.tree(progress);
+        let mut pairs = Node::path(one).into_iter().zip(Node::path(other));
+        (pairs.find(|(a, b)| a != b))
+            .is_none_or(|(a, b)| tree.standing(&a).0 == tree.standing(&b).0)
+    }
+
+    fn tree(&self, progress: &Progress) -> Tree<'_> {
         let hdrf = (self.settings.fairness == Fairness::Hdrf).then(|| Hdrf {
             available: self.available(),
             unblocked: self.unblocked(progress),
@@ -48,18 +62,15 @@ impl Model {
                 paths.push(Node::path_to_group(role));
             }
         }
-        let tree = Tree {
+        Tree {
             model: self,
             paths,
             totals: scalars(self.cluster_items()),
             hdrf,
-        };
-        let mut order = tree.members_under(None);
-        order.retain(|member| self.is_served(member));
-        order
+        }
     }
 
-    /// A node's share by the plain sum of what is held under it.
+    /// A node's share by the plain sum of what is held under it, and its past use.
     pub(super) fn plain_share(&self, node: &Node) -> f64 {
         self.share_of(
             node,
@@ -84,7 +95,7 @@ impl Model {
         }
     }
 
-    fn share_of(&self, node: &Node, held: &Amounts, totals: &Amounts) -> f64 {
+    pub(super) fn share_of(&self, node: &Node, held: &Amounts, totals: &Amounts) -> f64 {
         let fractions = (totals.iter())
             .filter(|(name, _)| !self.settings.fairness_exclude.contains(name))
             .map(|(name, total)| amount(held, name) as f64 / *total as f64);

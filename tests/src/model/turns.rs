@@ -132,6 +132,10 @@ impl Model {
         agents: &[String],
         progress: &mut Progress,
     ) -> bool {
+        if let Some([_, oldest]) = self.first_and_oldest_of_level(progress) {
+            (progress.may_hold)
+                .sort_by_key(|&id| self.request(id).is_none_or(|r| r.member != oldest));
+        }
         for id in progress.may_hold.clone() {
             let request = self.request(id).expect("requests outlast a cycle").clone();
             let suits = |lot: &Lot| agents.iter().any(|a| self.suits(&request, lot.part, a));
@@ -149,6 +153,22 @@ impl Model {
         false
     }
 
+    /// With a `max_holds`: who would try first, and who of those level with it has waited longest.
+    fn first_and_oldest_of_level(&self, progress: &Progress) -> Option<[Member; 2]> {
+        self.settings.max_holds.filter(|_| self.has_jobs())?;
+        let mut next = Vec::<&Request>::new();
+        for request in progress.may_hold.iter().filter_map(|&id| self.request(id)) {
+            if self.may_begin_hold(request) && next.iter().all(|r| r.member != request.member) {
+                next.push(request);
+            }
+        }
+        let first = &next.first()?.member;
+        let level = next
+            .iter()
+            .filter(|r| self.are_level(first, &r.member, progress));
+        Some([first.clone(), level.min_by_key(|r| r.id)?.member.clone()])
+    }
+
     fn shares_a_limit(&self, batch: &Batch, taker: &Member) -> bool {
         let (ledger, needed) = (self.ledger(), batch.firm());
         let mut shared = lineage(&batch.request.member.role).filter(|r| r.contains(&taker.role));
@@ -158,8 +178,13 @@ impl Model {
 
     /// Lets the requests of whoever is first in line try their holds, until one takes effect.
     pub(super) fn begin_hold_of_first(&mut self, progress: &Progress) {
-        let first = (self.fair_order(progress).into_iter())
+        let mut first = (self.fair_order(progress).into_iter())
             .find(|member| !self.is_on_request(member) || self.wanting(member).next().is_some());
+        if let Some([leading, oldest]) = self.first_and_oldest_of_level(progress)
+            && first == Some(leading)
+        {
+            first = Some(oldest);
+        }
         for &id in &progress.may_hold {
             let request = self.request(id).expect("requests outlast a cycle").clone();
             if Some(&request.member) == first.as_ref() && self.try_hold(&request) {

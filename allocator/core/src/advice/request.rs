@@ -62,20 +62,16 @@ fn finding_of_cycle(mut cycle: Cycle<'_>, member: MemberIx, request: RequestIx) 
             .flat_map(|draft| draft.fills.iter().flat_map(|fills| fills.iter()));
         fills.any(|fill| fill.handle.slot == request)
     };
-    if is_served(&cycle) {
-        return Reason::Eligible.into();
-    }
-    let hindrance = Inquiry::new(cycle.cluster(), &cycle.kept(), member).hindrance(request);
+    let hindrance = (!is_served(&cycle))
+        .then(|| Inquiry::new(cycle.cluster(), &cycle.kept(), member).hindrance(request));
     cycle.run_passes();
-    if is_served(&cycle) {
-        return Reason::Eligible.into();
-    }
+    let finding = hindrance.filter(|_| !is_served(&cycle));
     let booking = cycle
         .site(request)
         .and_then(|site| Some((site.start?, site.agents.clone())));
     Finding {
         booking,
-        ..hindrance
+        ..finding.unwrap_or_else(|| Reason::Eligible.into())
     }
 }
 

@@ -65,7 +65,7 @@ impl Cluster {
             state.counters.offers += 1;
         }
         state.unsettled = outcome.goes_on;
-        state.holds_due = outcome.holds_due;
+        state.next_review = outcome.next_review;
         state.counters.agents_visited += outcome.agents_visited;
         state.counters.subscriptions_visited += outcome.subscriptions_visited;
     }

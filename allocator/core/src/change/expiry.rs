@@ -14,8 +14,11 @@ impl Cluster {
     pub(crate) fn start_cycle(&mut self, now: Time) {
         self.pass_time(now);
         self.state.counters.cycles += 1;
+        if !self.state.holds.is_empty() {
+            self.state.unsettled |= self.state.has_time_moved_holds();
+        }
+        self.state.last_cycle = self.state.now;
         self.index.now = self.state.now;
-        self.state.unsettled |= self.state.are_holds_due(self.state.now);
         while let Some(agent) = self.state.maintenance.pop_ended(self.state.now) {
             self.state.unsettled |= self.state.has_durations;
             self.tell(Change::WindowEnded(agent));

@@ -1,7 +1,6 @@
 //! Keeping what comes free for a request that does not fit yet.
 
 use std::borrow::Cow;
-use std::time::Duration;
 
 use super::reviews::Reviews;
 use super::state::Cycle;
@@ -21,9 +20,9 @@ pub(super) struct Holds {
     /// The subscriptions with a hold that is not pinned.
     members: SlotSet<MemberIx>,
     /// The agents on which a hold may find an earlier start than in the last round.
-    pub(super) changed: SlotSet<AgentIx>,
-    /// When time alone may next change how one is served.
-    pub(super) due: Option<Time>,
+    /// It only grows, and may repeat one.
+    pub(super) changed: Vec<AgentIx>,
+    pub(super) next_review: Option<Time>,
 }
 
 /// Resources that a hold keeps until the cycle ends.
@@ -57,8 +56,8 @@ impl Holds {
         self.requests.contains(&request)
     }
 
-    fn look_again_by(&mut self, time: Time) {
-        self.due = Some(self.due.map_or(time, |due| due.min(time)));
+    fn review_by(&mut self, time: Time) {
+        self.next_review = Some(self.next_review.map_or(time, |next| next.min(time)));
     }
 }
 
@@ -164,8 +163,6 @@ impl Cycle<'_> {
     pub(super) fn note_wait(&mut self, request: RequestIx, wait: Wait) {
         self.holds.requests.insert(request);
         if self.state.has_durations {
-            self.holds
-                .look_again_by(self.index.now + Duration::from_millis(1));
             self.replace_wait(request, Some(wait));
         }
     }
@@ -256,7 +253,7 @@ impl Cycle<'_> {
                     reviews: reviews.count,
                 },
             );
-            self.holds.look_again_by(reviews.next());
+            self.holds.review_by(reviews.next());
         }
         self.keep(request, &plan, search);
         Served::Keeping

@@ -65,8 +65,8 @@ impl Cycle<'_> {
         if self.passed_over.stretches.is_empty() {
             return false;
         }
-        if let Some(oldest) = self.oldest_among_level() {
-            self.passed_over.stretches[..=oldest].rotate_right(1);
+        if let Some([_, oldest]) = self.first_and_oldest_of_level() {
+            (self.passed_over.stretches).sort_by_key(|stretch| stretch.member != oldest);
         }
         self.begin_first_hold(|cycle, member, request| {
             let demands = &cycle.index.batch(request).demands;
@@ -110,40 +110,33 @@ impl Cycle<'_> {
         }
         self.follow_exhaustion();
         let mut first = self.index.tree.first_in_line();
-        if first == Some(self.passed_over.stretches[0].member)
-            && let Some(oldest) = self.oldest_among_level()
+        if let Some([leading, oldest]) = self.first_and_oldest_of_level()
+            && first == Some(leading)
         {
-            first = Some(self.passed_over.stretches[oldest].member);
+            first = Some(oldest);
         }
         (self.passed_over.stretches).retain(|stretch| Some(stretch.member) == first);
         self.begin_first_hold(|_, _, _| true);
     }
 
-    /// Where holds are rationed, the stretch with the oldest request among the leading ones whose
-    /// subscriptions are level with the first. All who hold nothing are level, and by grants alone a
+    /// Where holds are rationed: the subscription that would try first, and of those level with it
+    /// the one whose next request is oldest. All who hold nothing are level, and by grants alone a
     /// frequent user would wait for a hold behind every rare one.
-    fn oldest_among_level(&mut self) -> Option<usize> {
+    fn first_and_oldest_of_level(&mut self) -> Option<[MemberIx; 2]> {
         if self.state.config.most_holds() == usize::MAX {
             return None;
         }
-        let (index, stretches) = (&mut *self.index, &self.passed_over.stretches);
-        let first = index.members[stretches.first()?.member].node;
-        let level = (stretches.iter())
-            .take_while(|stretch| {
-                index
-                    .tree
-                    .is_level(first, index.members[stretch.member].node)
-            })
-            .count();
-        let ages = stretches[..level].iter().filter_map(|stretch| {
+        let mut seen = SlotSet::default();
+        let seekers = self.passed_over.stretches.iter().filter_map(|stretch| {
             let request = self.next_seeker(stretch, stretch.ranks.start)?.request();
-            Some((self.state.requests.handle(request).stamp, stretch.member))
+            (seen.insert(stretch.member))
+                .then(|| (self.state.requests.handle(request), stretch.member))
         });
-        let (_, oldest) = ages.min_by_key(|&(stamp, _)| stamp)?;
-        // A subscription's own requests keep their order.
-        stretches
-            .iter()
-            .position(|stretch| stretch.member == oldest)
+        let (mut seekers, index) = (Vec::from_iter(seekers), &mut *self.index);
+        let &(_, first) = seekers.first()?;
+        let node = index.members[first].node;
+        seekers.retain(|&(_, member)| index.tree.is_level(node, index.members[member].node));
+        Some([first, seekers.into_iter().min()?.1])
     }
 
     /// Lets the requests for which it `is_time` try, in order, until one is filled or begins to hold.

@@ -16,8 +16,7 @@ pub(crate) struct Outcome {
     pub(crate) holds: Vec<HoldChange>,
     /// Whether the next cycle has something to do even without a call.
     pub(crate) goes_on: bool,
-    /// When time alone may next change what a cycle does for a hold.
-    pub(crate) holds_due: Option<Time>,
+    pub(crate) next_review: Option<Time>,
     pub(crate) agents_visited: u64,
     pub(crate) subscriptions_visited: u64,
 }
@@ -87,7 +86,7 @@ impl<'a> Cycle<'a> {
         }
         Outcome {
             drafts: self.drafts.into_vec(),
-            holds_due: self.holds.due,
+            next_review: self.holds.next_review,
             holds: self.holds.changes,
             goes_on: (self.made_change && may_go_on) || self.tasks_placed >= MAX_TASKS_PER_CYCLE,
             agents_visited: self.agents_visited + self.planner.finish(self.index),

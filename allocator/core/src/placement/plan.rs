@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 use super::first_fit::Search;
 use super::forecast::Forecast;
 use super::nearest::Nearest;
+use super::timed::Openings;
 use crate::index::{ClassIx, ClusterRef, Demand, Index, Prospect, Reach, Scope};
 use crate::spec::RequestIx;
 use crate::state::{MemberIx, Pin, State};
@@ -59,6 +60,7 @@ pub(crate) struct Planner<'a> {
     pub(crate) forecast: Forecast,
     /// The earliest end with which a class could not be backfilled, keyed as the searches are.
     pub(crate) too_late: SlotMap<(Handle<ClassIx>, Option<MemberIx>), When>,
+    pub(super) openings: SlotMap<Handle<ClassIx>, Openings>,
     pub(super) agents_visited: u64,
     /// How many searches have failed since woken classes were last parked all at once.
     failures: usize,
@@ -73,6 +75,7 @@ impl<'a> Planner<'a> {
             nearest: SlotMap::default(),
             forecast: Forecast::default(),
             too_late: SlotMap::default(),
+            openings: SlotMap::default(),
             agents_visited: 0,
             failures: 0,
         };

@@ -1,6 +1,7 @@
 //! Plans that go by time: a hold's booking, backfill, and leaving agents that do not drain.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use super::layout::{Booking, Layout, Order};
 use super::plan::{Plan, Planner, by_name};
@@ -10,6 +11,14 @@ use crate::spec::RequestIx;
 use crate::state::State;
 use crate::store::SlotSet;
 use crate::value::{AgentIx, Resources, Time, When};
+
+/// When the agents that have changed could first take a task of one class. What is expected to be
+/// free only falls during a cycle, so all holds of the class can go by one look at each.
+#[derive(Debug, Default)]
+pub(super) struct Openings {
+    seen: usize,
+    first: BTreeSet<(When, AgentIx)>,
+}
 
 impl Planner<'_> {
     /// The soonest start for a hold. It stays on the agents that it has `booked` unless others are sooner.
@@ -21,16 +30,9 @@ impl Planner<'_> {
         request: RequestIx,
         search: &Search,
         booked: &[AgentIx],
-        changed: &SlotSet<AgentIx>,
+        changed: &[AgentIx],
     ) -> Option<Booking> {
-        let layout = Layout::new(self.cluster(index), request).ignoring_maintenance();
-        let mut soonest = |agents: &mut dyn Iterator<Item = AgentIx>, order, before| {
-            let agents = agents.inspect(|_| self.agents_visited += 1);
-            let agents = agents
-                .filter(|&agent| index.stocks[agent].active && reaches(index, search.reach, agent));
-            layout.soonest(&mut self.forecast, search, agents, order, before)
-        };
-        let staying = soonest(&mut booked.iter().copied(), Order::AsGiven, When::Never);
+        let staying = self.soonest(index, request, search, booked, Order::AsGiven, When::Never);
         let start = staying
             .as_ref()
             .map_or(When::Never, |booking| booking.start);
@@ -46,16 +48,71 @@ impl Planner<'_> {
             .batch(request)
             .as_uniform()
             .is_some_and(|demand| demand.count == 1);
-        let sooner = if last_search_holds && (is_one_task || changed.is_empty()) {
-            soonest(&mut changed.iter().copied(), Order::BusyFirst, start)
-        } else {
-            soonest(
-                &mut self.state.agents.iter().map(|(agent, _)| agent),
-                Order::BusyFirst,
-                start,
-            )
+        let hopeful = last_search_holds
+            .then(|| self.open_before(index, request, changed, start))
+            .filter(|hopeful| is_one_task || hopeful.is_empty());
+        let all = || self.state.agents.iter().map(|(agent, _)| agent).collect();
+        let agents = hopeful.unwrap_or_else(all);
+        (self.soonest(index, request, search, &agents, Order::BusyFirst, start)).or(staying)
+    }
+
+    fn soonest(
+        &mut self,
+        index: &Index,
+        request: RequestIx,
+        search: &Search,
+        agents: &[AgentIx],
+        order: Order,
+        before: When,
+    ) -> Option<Booking> {
+        if agents.is_empty() {
+            return None;
+        }
+        self.agents_visited += agents.len() as u64;
+        let is_open =
+            |&agent: &AgentIx| index.stocks[agent].active && reaches(index, search.reach, agent);
+        let agents = agents.iter().copied().filter(is_open);
+        Layout::new(self.cluster(index), request)
+            .ignoring_maintenance()
+            .soonest(&mut self.forecast, search, agents, order, before)
+    }
+
+    /// Those of the `changed` agents that may have a place for the request before `start`.
+    fn open_before(
+        &mut self,
+        index: &Index,
+        request: RequestIx,
+        changed: &[AgentIx],
+        start: When,
+    ) -> Vec<AgentIx> {
+        let (cluster, class) = (self.cluster(index), index.queues.class(request));
+        let openings = self
+            .openings
+            .entry(index.classes.handle(class))
+            .or_default();
+        let has_place = |free: &Resources| {
+            index
+                .batch(request)
+                .tasks()
+                .any(|(shape, _)| free.contains(shape))
         };
-        sooner.or(staying)
+        for &agent in &changed[std::mem::replace(&mut openings.seen, changed.len())..] {
+            self.agents_visited += 1;
+            if index.stocks[agent].active && has_place(cluster.state.agents[agent].total()) {
+                self.forecast.prepare(cluster, agent);
+                openings
+                    .first
+                    .insert((self.forecast.timeline(agent).first_moment(has_place), agent));
+            }
+        }
+        let sooner = openings
+            .first
+            .iter()
+            .take_while(|(first, _)| *first < start);
+        let mut agents = Vec::from_iter(sooner.map(|&(_, agent)| agent));
+        agents.sort_unstable();
+        agents.dedup();
+        agents
     }
 
     /// Places for tasks that end at `end`, if one of them fits a booked agent.

@@ -44,8 +44,9 @@ pub(crate) struct State {
     pub(crate) counters: Counters,
     /// Whether the next cycle has something to do.
     pub(crate) unsettled: bool,
-    /// When time alone may next change what a cycle does for a hold. It wakes nobody.
-    pub(crate) holds_due: Option<Time>,
+    pub(crate) last_cycle: Time,
+    /// When a hold without a booking is next reviewed.
+    pub(crate) next_review: Option<Time>,
     /// Whether any call has ever given a duration. Until then no hold tries to book.
     pub(crate) has_durations: bool,
     /// How many times a weight or quota has been set.
@@ -84,14 +85,16 @@ impl State {
             self.timers.next_wake().map(Time::from_millis),
             self.maintenance.next_end().filter(|_| self.has_durations),
             self.past_use.next_refresh,
+            self.next_review
+                .filter(|_| !self.holds.is_empty() && !self.is_recovering()),
         ];
         Some(due.into_iter().flatten().min()?.max(self.now))
     }
 
-    /// Whether a cycle at `now` may serve a hold otherwise than the last one did.
-    #[inline]
-    pub(crate) fn are_holds_due(&self, now: Time) -> bool {
-        self.holds_due.is_some_and(|due| due <= now)
+    /// Whether time alone may have a cycle serve a hold otherwise than the last one did.
+    pub(crate) fn has_time_moved_holds(&self) -> bool {
+        (self.has_durations && self.now > self.last_cycle)
+            || self.next_review.is_some_and(|review| review <= self.now)
     }
 
     pub(crate) fn next_wake(&self) -> Option<Time> {

@@ -335,7 +335,7 @@ impl Typed {
             }
             Own::WithdrawShort => self.withdraw(&cue.team, &values::short_request(cue))?,
             Own::PlanMaintenance => {
-                allocator.set_maintenance(agent?, Window::new(now + short).duration(short))?;
+                allocator.set_maintenance(agent?, Window::new(now + short).lasting(short))?;
             }
             Own::RequestIntoMaintenance => {
                 let request = on_host(name, SMALL_TASK, cue)?;

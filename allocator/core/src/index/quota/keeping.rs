@@ -1,5 +1,7 @@
 //! Quota that holds keep until the cycle ends, beyond the resources that they are charged for.
 
+use std::collections::BTreeSet;
+
 use super::allowance::Allowance;
 use super::ledger::Ledger;
 use super::line::{Line, UNBOUNDED};
@@ -70,6 +72,35 @@ impl Ledger {
     pub(crate) fn has_unlent_guarantee(&self) -> bool {
         let guarantees = |lines: &[Line]| lines.iter().any(|line| line.guarantee > 0);
         (self.accounts.iter()).any(|(_, account)| !account.lends && guarantees(&account.lines))
+    }
+
+    /// The columns in which a guarantee is not lent.
+    pub(crate) fn unlent_columns(&self) -> BTreeSet<Column> {
+        let keeping = self.accounts.iter().filter(|(_, account)| !account.lends);
+        let lines = keeping.flat_map(|(_, account)| &account.lines);
+        lines
+            .filter(|line| line.guarantee > 0)
+            .map(Line::column)
+            .collect()
+    }
+
+    /// What `role` may be given at a later moment, whose figures these are. In the `unlent` columns
+    /// the surplus is bounded even while nothing is owed, or it would fall as tasks end.
+    pub(crate) fn allowance_later(
+        &self,
+        role: RoleIx,
+        free: &Amounts,
+        unlent: &BTreeSet<Column>,
+    ) -> Allowance<'_> {
+        let mut allowance = self.allowance_without_holds(role, free);
+        for bound in allowance
+            .0
+            .iter_mut()
+            .filter(|bound| unlent.contains(&bound.column))
+        {
+            bound.surplus = bound.surplus.min(free.get(bound.column));
+        }
+        allowance
     }
 
     /// The columns in which `role` or one above it has a limit, each with that role.

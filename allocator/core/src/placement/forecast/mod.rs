@@ -67,7 +67,10 @@ impl Forecast {
     }
 
     pub(crate) fn note_claim(&mut self, agent: AgentIx, claim: Claim) {
-        self.timelines.remove(&agent);
+        match self.timelines.get_mut(&agent) {
+            Some(timeline) if claim.start != When::Never => timeline.book(&claim),
+            _ => drop(self.timelines.remove(&agent)),
+        }
         self.by_agent.entry(agent).or_default().claims.push(claim);
     }
 

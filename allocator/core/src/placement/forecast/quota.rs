@@ -55,8 +55,9 @@ impl Forecast {
         if !can_be_delayed(&index.ledger, role) {
             return now;
         }
+        let unlent = index.ledger.unlent_columns();
         let allows = |future: &Future| {
-            let allowance = future.ledger.allowance_without_holds(role, &future.free());
+            let allowance = future.ledger.allowance_later(role, &future.free(), &unlent);
             match reach {
                 Reach::Anywhere => allowance,
                 Reach::TaintedOnly => allowance.by_limits_alone(),

@@ -52,7 +52,7 @@ impl Timeline {
         events.sort_unstable_by(|a, b| (a.0, &a.1).cmp(&(b.0, &b.1)));
 
         let mut timeline = Self {
-            steps: Vec::with_capacity(events.len() + 1),
+            steps: Vec::with_capacity(events.len() + 3),
             falls: SmallVec::new(),
         };
         timeline.steps.push((When::Now, free.clone()));
@@ -60,6 +60,7 @@ impl Timeline {
         for events in events.chunk_by(|a, b| a.0 == b.0) {
             for (_, event, resources) in events {
                 match event {
+                    Event::TasksEnd if owed.is_empty() => unused.add(resources),
                     Event::TasksEnd => {
                         unused.add(&resources.saturating_sub(&owed));
                         owed.subtract(resources);
@@ -78,9 +79,45 @@ impl Timeline {
         timeline
     }
 
+    /// Follows a booking, as if it had been among the claims.
+    pub(super) fn book(&mut self, booking: &Claim) {
+        let first = self.split_at(booking.start);
+        let last = match booking.end {
+            When::Never => self.steps.len(),
+            end => self.split_at(end),
+        };
+        for (_, free) in &mut self.steps[first..last] {
+            free.subtract(&booking.resources);
+        }
+        (self.falls).insert(self.falls.partition_point(|&at| at < first), first);
+    }
+
+    /// The step that begins at `moment`, which is added if there is none.
+    fn split_at(&mut self, moment: When) -> usize {
+        let at = self.steps.partition_point(|&(when, _)| when <= moment);
+        let (before, free) = &self.steps[at - 1];
+        if *before == moment {
+            return at - 1;
+        }
+        self.steps.insert(at, (moment, free.clone()));
+        self.falls
+            .iter_mut()
+            .for_each(|fall| *fall += usize::from(*fall >= at));
+        at
+    }
+
     /// The moments at which anything changes, in order.
     pub(in crate::placement) fn moments(&self) -> impl Iterator<Item = When> {
         self.steps.iter().map(|&(when, _)| when)
+    }
+
+    /// The first moment at which what is free `is_enough`, for however short a time.
+    pub(in crate::placement) fn first_moment(
+        &self,
+        is_enough: impl Fn(&Resources) -> bool,
+    ) -> When {
+        let first = self.steps.iter().find(|(_, free)| is_enough(free));
+        first.map_or(When::Never, |&(when, _)| when)
     }
 
     /// What is free from `start` up to `end`.

@@ -17,7 +17,7 @@ use super::eligible::Unfit;
 use super::plan::Plan;
 use crate::index::{ClusterRef, Demand};
 use crate::spec::{RequestIx, Topology};
-use crate::value::{AgentIx, Resources};
+use crate::value::{AgentIx, Resources, When};
 
 pub(super) use domains::first_plan;
 pub(crate) use soonest::Booking;
@@ -162,7 +162,11 @@ impl<'a> Layout<'a> {
             // What is available may be supposed, and so need not lie within the total.
             available.contains(&demand.shape)
                 && match self.cluster.eligible(demand, member, agent) {
-                    Ok(()) | Err(Unfit::TooSmall) => true,
+                    Ok(()) => true,
+                    Err(Unfit::TooSmall) => {
+                        !self.heeds_maintenance
+                            || self.cluster.is_up(agent, When::Now, demand.duration)
+                    }
                     Err(Unfit::Maintenance) => !self.heeds_maintenance,
                     Err(_) => false,
                 }

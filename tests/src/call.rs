@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use offerwheel::{
     AgentOrder, Answer, Attributes, BackfillOrder, Capability, Constraints, Fairness, Operation,
-    Quantities, Resources, Role, Rules, Time, Window,
+    Quantities, ReclaimReason, Resources, Role, Rules, Time, Window,
 };
 
 /// One call that changes an allocator. Each variant stands for the method of that name.
@@ -99,6 +99,16 @@ pub struct Settings {
     pub max_holds: Option<usize>,
     pub backfill_order: BackfillOrder,
     pub usage_half_life: Option<Duration>,
+    pub reclaim_for: Option<Vec<ReclaimReason>>,
+    pub min_runtime: Duration,
+}
+
+impl Settings {
+    pub(crate) fn reclaims_for(&self, reason: ReclaimReason) -> bool {
+        self.reclaim_for
+            .as_ref()
+            .is_none_or(|reasons| reasons.contains(&reason))
+    }
 }
 
 /// The fields of [`offerwheel::Agent`].
@@ -253,8 +263,8 @@ impl RequestSpec {
         self.gang || self.has_named_parts() || self.is_elastic()
     }
 
-    /// Whether reclaim can plan for it.
-    pub(crate) fn takes_advice(&self) -> bool {
+    /// Whether what it has placed has no say in where its next tasks go.
+    pub(crate) fn is_plain(&self) -> bool {
         !self.has_named_parts() && !self.is_elastic() && !self.has_domains()
     }
 
@@ -280,6 +290,8 @@ impl Default for Settings {
             max_holds: None,
             backfill_order: BackfillOrder::Fair,
             usage_half_life: None,
+            reclaim_for: None,
+            min_runtime: Duration::ZERO,
         }
     }
 }

@@ -3,6 +3,7 @@
 //! - [`Model`] carries out the manual's rules by scanning everything. It takes each [`Call`] as
 //!   plain data, and shares only value types with the allocator.
 //! - [`Script`] makes a list of calls on both, and compares all that can be seen after each.
+//! - [`measure`] is what rises in the proof that reclaim comes to rest.
 //! - [`Profile`] turns arbitrary bytes into such a script, for property tests and fuzzers.
 //!
 //! ```
@@ -22,6 +23,7 @@ mod generate;
 mod items;
 #[cfg(doctest)]
 mod manual;
+pub mod measure;
 mod model;
 
 pub use call::{

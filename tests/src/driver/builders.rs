@@ -20,7 +20,9 @@ pub(super) fn config(settings: &Settings) -> Config {
         .filter_gpu_agents(settings.filter_gpu_agents)
         .hold_timeout(settings.hold_timeout)
         .avoid_unused(&settings.avoid_unused)
-        .backfill_order(settings.backfill_order);
+        .backfill_order(settings.backfill_order)
+        .min_runtime(settings.min_runtime);
+    let config = with(config, settings.reclaim_for.clone(), Config::reclaim_for);
     let config = with(config, settings.max_holds, Config::max_holds);
     let config = with(config, settings.usage_half_life, Config::usage_half_life);
     let config = with(config, settings.region.clone(), Config::region);

@@ -192,15 +192,6 @@ impl Subject {
     }
 
     pub(super) fn advice(&self, advice: &Advice, model: &Model) -> AdviceSpec {
-        let placements = advice.placements().iter().map(|placement| PlacementSpec {
-            agent: self.agents[&placement.agent()].clone(),
-            count: placement.count(),
-            victims: placement
-                .victims()
-                .iter()
-                .map(|task| number(task.key()))
-                .collect(),
-        });
         let (member, key) = (
             self.member(advice.framework(), advice.role()),
             number(advice.request()),
@@ -209,9 +200,23 @@ impl Subject {
             .requests
             .iter()
             .find(|r| r.member == member && r.spec.key == key);
+        let request = request.expect("advice is for a request");
+        let placements = advice.placements().iter().map(|placement| PlacementSpec {
+            agent: self.agents[&placement.agent()].clone(),
+            part: (request.spec.parts.iter())
+                .position(|part| part.name == placement.part().map(number))
+                .expect("one of its parts"),
+            count: placement.count(),
+            reason: placement.reason(),
+            victims: placement
+                .victims()
+                .iter()
+                .map(|task| number(task.key()))
+                .collect(),
+        });
         AdviceSpec {
             member,
-            id: request.expect("advice is for a request").id,
+            id: request.id,
             placements: placements.collect(),
         }
     }

@@ -296,6 +296,9 @@ impl Pair {
             .judge(&specs, self.clock)
             .map_err(|why| format!("{why}: {specs:?}"))?;
         self.seen.extend(specs.first().map(|_| "advice"));
+        let placements = specs.iter().flat_map(|spec| &spec.placements);
+        self.seen
+            .extend(placements.filter_map(|placement| Some(placement.reason?.code())));
         self.advice = advice.into_iter().zip(specs).collect();
         self.policy_changed = false;
         Ok(())

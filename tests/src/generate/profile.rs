@@ -91,6 +91,13 @@ impl Profile {
             Plain, Churn, Tree, Weights, Quota, Lending, Gangs, Holds, Revocable,
         ],
     );
+    /// Advice for jobs of every kind, in a tree with guarantees.
+    pub const RECLAIM_JOBS: Self = Self::small(
+        &[Requests, Reclaim, Tree, Quota, Lending, Priorities, Gangs],
+        &[
+            Plain, Churn, Weights, Holds, Hdrf, Parts, Domains, Taints, Ports, Durations, PastUse,
+        ],
+    );
     /// A deep queue of requests that are much alike.
     pub const CROWDED: Self = Self {
         agents: 6,
@@ -283,6 +290,7 @@ impl Profile {
         Self::HOLDS,
         Self::HDRF,
         Self::RECLAIM,
+        Self::RECLAIM_JOBS,
         Self::CROWDED,
         Self::JOBS,
         Self::TAINTS,

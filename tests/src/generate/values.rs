@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use offerwheel::{
     AgentOrder, Attributes, BackfillOrder, Capability, Constraint, Constraints, Fairness,
-    Quantities, Resources, Role, Rules,
+    Quantities, ReclaimReason, Resources, Role, Rules,
 };
 
 use super::dice::{Dice, parse};
@@ -70,6 +70,15 @@ impl Author<'_> {
                 BackfillOrder::Fair
             },
             usage_half_life: self.has(PastUse).then(|| seconds(&[10, 2, 60, 1000])),
+            reclaim_for: self.uses(Reclaim, 5).then(|| {
+                let all = [
+                    ReclaimReason::Guarantee,
+                    ReclaimReason::Fairness,
+                    ReclaimReason::Priority,
+                ];
+                all.into_iter().filter(|_| !self.dice.one_in(3)).collect()
+            }),
+            min_runtime: Duration::from_secs(if self.uses(Reclaim, 6) { 2 } else { 0 }),
         }
     }
 

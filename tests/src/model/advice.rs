@@ -4,14 +4,14 @@
 
 use std::collections::BTreeSet;
 
-use offerwheel::{ErrorKind, Role, Time};
+use offerwheel::{ErrorKind, ReclaimReason, Time};
 
-use super::batch::Batch;
+use super::judge::Trial;
+use super::pins::count;
 use super::placing::Slot;
-use super::state::{Hold, Model, Node, Request, RequestId, Task, lineage};
+use super::state::{Hold, Model, Request, RequestId, Task};
 use super::{Outcome, require};
 use crate::call::Member;
-use crate::items::{amount, firm_amounts};
 
 /// A piece of advice, with names in place of ids.
 #[derive(Clone, Debug)]
@@ -24,7 +24,9 @@ pub(crate) struct AdviceSpec {
 #[derive(Clone, Debug)]
 pub(crate) struct PlacementSpec {
     pub(crate) agent: String,
+    pub(crate) part: usize,
     pub(crate) count: u64,
+    pub(crate) reason: Option<ReclaimReason>,
     pub(crate) victims: Vec<u64>,
 }
 
@@ -35,32 +37,29 @@ impl AdviceSpec {
             .flat_map(|placement| placement.victims.iter().copied())
     }
 
-    /// An agent for each task.
-    fn pins(&self) -> impl Iterator<Item = &String> {
-        self.placements
-            .iter()
-            .flat_map(|p| std::iter::repeat_n(&p.agent, p.count as usize))
+    /// A place for each task.
+    pub(super) fn pins(&self) -> Vec<Slot> {
+        let each =
+            |p: &PlacementSpec| std::iter::repeat_n(Slot::new(p.part, &p.agent), p.count as usize);
+        self.placements.iter().flat_map(each).collect()
     }
 }
 
 impl Model {
     pub(crate) fn commit(&mut self, advice: &AdviceSpec, now: Time) -> Outcome {
         let request = self.request(advice.id).ok_or(ErrorKind::StaleAdvice)?;
-        let (id, tasks, wants) = (
-            request.id,
-            advice.pins().count() as u64,
-            self.wants(request),
-        );
+        let (id, is_plain, pins) = (request.id, request.spec.is_plain(), advice.pins());
         let is_running = |key| self.task(key).is_some_and(|task| !task.ending);
-        let is_open = |agent: &String| {
-            self.agents.contains_key(agent) && self.suits_but_for_filters(request, 0, agent)
+        let is_open = |pin: &Slot| {
+            self.agents.contains_key(&pin.agent)
+                && self.suits_but_for_filters(request, pin.part, &pin.agent)
         };
         require(
-            (tasks == wants || (tasks < wants && !request.spec.gang))
-                && request.spec.takes_advice()
+            self.wants_just(request, &pins)
                 && self.is_served(&request.member)
                 && advice.victims().all(is_running)
-                && advice.pins().all(is_open),
+                && pins.iter().all(is_open)
+                && self.keeps_to_domains(request, &pins),
             ErrorKind::StaleAdvice,
         )?;
 
@@ -68,19 +67,32 @@ impl Model {
         for task in &mut self.tasks {
             task.ending |= advice.victims().any(|key| key == task.spec.key);
         }
-        self.rescind(|offer| offer.fills.is_empty() && advice.pins().any(|a| *a == offer.agent));
+        self.rescind(|offer| {
+            offer.fills.is_empty() && pins.iter().any(|pin| pin.agent == offer.agent)
+        });
         let earlier = self
             .holds
             .extract_if(.., |hold| hold.request == id)
-            .find_map(|h| h.pins);
-        let pins = earlier
-            .into_iter()
-            .flatten()
-            .chain(advice.pins().cloned())
-            .collect();
-        self.holds.push(Hold::new(id, self.now, Some(pins)));
+            .last()
+            .filter(|_| is_plain);
+        let (earlier_pins, mut victims) = earlier
+            .map(|hold| (hold.pins.unwrap_or_default(), hold.victims))
+            .unwrap_or_default();
+        victims.extend(advice.victims());
+        self.holds.push(Hold {
+            victims,
+            ..Hold::new(id, self.now, Some([earlier_pins, pins].concat()))
+        });
         self.tidy();
         Ok(())
+    }
+
+    /// Whether the request wants a task for each pin, and its gang no more.
+    fn wants_just(&self, request: &Request, pins: &[Slot]) -> bool {
+        (request.parts()).all(|part| {
+            (self.missing(request, part)..=self.part_wants(request, part))
+                .contains(&count(pins, part))
+        })
     }
 
     pub(super) fn set_ending(&mut self, key: u64, ending: bool) -> Outcome {
@@ -95,44 +107,26 @@ impl Model {
         let victims: Vec<u64> = all.iter().flat_map(AdviceSpec::victims).collect();
         let distinct = BTreeSet::from_iter(victims.iter().copied());
         ensure(distinct.len() == victims.len(), "a task is named twice")?;
-        all.iter()
-            .try_for_each(|advice| ahead.judge_victims(advice))?;
+        ahead.judge_victims(&victims)?;
 
         let mut after = ahead.without(&victims);
         for advice in all {
             let request = ahead.request(advice.id).ok_or("the request is unknown")?;
-            let (tasks, wants) = (advice.pins().count() as u64, ahead.wants(request));
+
             ensure(
                 ahead.is_served(&request.member),
                 "the requester is not served",
             )?;
+            let pins = advice.pins();
             ensure(
-                request.spec.takes_advice(),
-                "reclaim cannot plan for the request",
-            )?;
-            ensure(
-                (1..=wants).contains(&tasks),
+                !pins.is_empty() && ahead.wants_just(request, &pins),
                 "the request does not want that many",
-            )?;
-            ensure(
-                !request.spec.gang || tasks == wants,
-                "part of a gang is placed",
             )?;
             ensure(after.place(request, advice), "the victims do not make room")?;
         }
-        ahead.judge_guarantees(all, &after)?;
-
-        // Shares depend on the order of the steps, which advice does not show. Nor does it show
-        // the steps that need no victim.
-        let has_room = |r: &Request| {
-            let fits = |part| ahead.agents.keys().any(|agent| ahead.fits(r, part, agent));
-            ahead.wants(r) > 0 && r.parts().any(fits)
-        };
-        match all {
-            [only] if only.pins().count() == 1 && !ahead.requests.iter().any(has_room) => {
-                ahead.judge_step(only, &after)
-            }
-            _ => Ok(()),
+        match self.has_jobs() {
+            true => Trial::new(self, &ahead, all).judge(&after),
+            false => ahead.judge_v1(all, &after),
         }
     }
 
@@ -148,121 +142,37 @@ impl Model {
         ahead
     }
 
-    fn judge_victims(&self, advice: &AdviceSpec) -> Result<(), String> {
-        for key in advice.victims() {
+    fn judge_victims(&self, all: &[u64]) -> Result<(), String> {
+        for &key in all {
             let victim = self
                 .task(key)
                 .ok_or("a victim is unknown or already ending")?;
             ensure(!victim.spec.protected, "a victim is not preemptible")?;
-            ensure(
-                victim.member != advice.member,
-                "the requester is its own victim",
-            )?;
+
             let group = self.group(victim);
-            let is_named = |task: &&Task| advice.victims().any(|key| key == task.spec.key);
+            let is_named = |task: &&Task| all.contains(&task.spec.key);
             ensure(group.iter().all(is_named), "part of a group is named")?;
-            let is_there = |task: &&Task| advice.pins().any(|agent| *agent == task.agent);
-            ensure(group.iter().any(is_there), "a victim is on another agent")?;
         }
         Ok(())
-    }
-
-    /// No role may end under its guarantee in what it gave up, unless it asked for that itself.
-    fn judge_guarantees(&self, all: &[AdviceSpec], after: &Model) -> Result<(), String> {
-        let ledger = self.ledger();
-        let asks = |role: &Role, name: &String| {
-            let mut requests = all.iter().filter_map(|advice| self.request(advice.id));
-            requests.any(|r| {
-                role.contains(&r.member.role) && firm_amounts(r.shape(0)).contains_key(name)
-            })
-        };
-        for victim in all
-            .iter()
-            .flat_map(AdviceSpec::victims)
-            .filter_map(|key| self.task(key))
-        {
-            for role in lineage(&victim.member.role) {
-                let left = after.consumed(&role);
-                let is_met = |name: &String| {
-                    asks(&role, name) || amount(&left, name) >= ledger.guarantee(&role, name)
-                };
-                let given_up = firm_amounts(&victim.spec.resources);
-                ensure(
-                    given_up.keys().all(is_met),
-                    "a role is left under its guarantee",
-                )?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Each victim of a single step needs a reason, and must be needed.
-    fn judge_step(&self, advice: &AdviceSpec, after: &Model) -> Result<(), String> {
-        let request = self.request(advice.id).ok_or("the request is unknown")?;
-        for victim in advice.victims().filter_map(|key| self.task(key)) {
-            let paths = Node::path(&request.member)
-                .into_iter()
-                .zip(Node::path(&victim.member));
-            let (ours, theirs) = paths
-                .into_iter()
-                .find(|(a, b)| a != b)
-                .ok_or("one member")?;
-            let fair = self.plain_share(&ours) < self.plain_share(&theirs)
-                && after.plain_share(&ours) <= after.plain_share(&theirs);
-            ensure(
-                fair || self.is_guaranteed(request, &ours),
-                "a victim is named for no reason",
-            )?;
-
-            let spared: Vec<u64> = self
-                .group(victim)
-                .iter()
-                .map(|task| task.spec.key)
-                .collect();
-            let others: Vec<u64> = advice
-                .victims()
-                .filter(|key| !spared.contains(key))
-                .collect();
-            ensure(
-                !self.without(&others).place(request, advice),
-                "a victim is not needed",
-            )?;
-        }
-        Ok(())
-    }
-
-    fn is_guaranteed(&self, request: &Request, branch: &Node) -> bool {
-        let Node::Role(branch) = branch else {
-            return false;
-        };
-        let ledger = self.ledger();
-        let within = || lineage(&request.member.role).filter(|role| branch.contains(role));
-        let mut names = firm_amounts(request.shape(0));
-        names.retain(|name, _| within().any(|role| ledger.guarantee(&role, name) > 0));
-        let claim = |name: &str| {
-            within()
-                .map(|role| ledger.owed_to_itself(&role, name))
-                .sum()
-        };
-        !names.is_empty() && names.iter().all(|(name, needed)| *needed <= claim(name))
     }
 
     /// Offers the advised tasks, and tells whether they fitted.
-    fn place(&mut self, request: &Request, advice: &AdviceSpec) -> bool {
-        let batch = Batch::single(request, 0);
-        advice.pins().all(|agent| {
-            self.suits(request, 0, agent) && self.fill_all(&batch, &[Slot::new(0, agent)])
-        })
+    pub(super) fn place(&mut self, request: &Request, advice: &AdviceSpec) -> bool {
+        let pins = advice.pins();
+        pins.iter()
+            .all(|pin| self.suits(request, pin.part, &pin.agent))
+            && self.keeps_to_domains(request, &pins)
+            && self.fill_pins(request, pins).is_empty()
     }
 
-    fn without(&self, victims: &[u64]) -> Model {
+    pub(super) fn without(&self, victims: &[u64]) -> Model {
         let mut model = self.clone();
         model.tasks.retain(|task| !victims.contains(&task.spec.key));
         model
     }
 
     /// The tasks that end together with `task`, itself included.
-    fn group(&self, task: &Task) -> Vec<&Task> {
+    pub(super) fn group(&self, task: &Task) -> Vec<&Task> {
         let together = |other: &&Task| match task.spec.group {
             None => other.spec.key == task.spec.key,
             group => other.spec.group == group && other.member.framework == task.member.framework,
@@ -270,12 +180,12 @@ impl Model {
         self.tasks.iter().filter(together).collect()
     }
 
-    fn task(&self, key: u64) -> Option<&Task> {
+    pub(super) fn task(&self, key: u64) -> Option<&Task> {
         self.tasks.iter().find(|task| task.spec.key == key)
     }
 }
 
-fn ensure(condition: bool, otherwise: &str) -> Result<(), String> {
+pub(super) fn ensure(condition: bool, otherwise: &str) -> Result<(), String> {
     if condition {
         Ok(())
     } else {

@@ -130,7 +130,7 @@ impl Model {
             hold.agents.retain(|agent| agent != name);
         }
         for pins in self.holds.iter_mut().filter_map(|hold| hold.pins.as_mut()) {
-            pins.retain(|pin| pin != name);
+            pins.retain(|pin| pin.agent != name);
         }
         Ok(())
     }

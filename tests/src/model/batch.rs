@@ -143,7 +143,7 @@ impl Model {
         }
     }
 
-    fn missing(&self, request: &Request, part: usize) -> u64 {
+    pub(super) fn missing(&self, request: &Request, part: usize) -> u64 {
         let PartSpec {
             name, min_count, ..
         } = request.spec.parts[part];
@@ -165,7 +165,7 @@ impl Model {
         fills.map(|fill| fill.count).sum()
     }
 
-    fn running(&self, request: &Request) -> impl Iterator<Item = &Task> {
+    pub(super) fn running(&self, request: &Request) -> impl Iterator<Item = &Task> {
         let (member, key) = (request.member.clone(), Some(request.spec.key));
         (self.tasks.iter()).filter(move |task| task.member == member && task.spec.request == key)
     }

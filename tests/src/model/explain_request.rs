@@ -73,7 +73,7 @@ impl Model {
         .unwrap_or(Reason::NothingFree)
     }
 
-    fn could_place(&self, batch: &Batch) -> bool {
+    pub(super) fn could_place(&self, batch: &Batch) -> bool {
         let search = self.search(batch);
         let mut agents = search.by_name();
         agents.retain(|agent| self.is_tainted(agent) || self.is_within_reach(batch));

@@ -1,4 +1,4 @@
-//! Holds, both those that begin in a pass and those pinned by committed advice.
+//! Holds: when they begin, what they keep, and when they end.
 
 use offerwheel::Resources;
 
@@ -41,7 +41,7 @@ impl Model {
                 .clone();
             let stands = self.is_served(&request.member)
                 && match hold.pins.clone() {
-                    Some(pins) => request.spec.takes_advice() && self.serve_pins(&request, pins),
+                    Some(pins) => self.serve_pins(&request, pins, &hold.victims),
                     None => match self.serve(&hold, &request) {
                         Served::Waits(next) => {
                             let own = self.holds.iter_mut().find(|h| h.request == request.id);
@@ -137,32 +137,6 @@ impl Model {
         }) && (self.are_all_tainted(slots) || self.could_ever_reach(batch))
     }
 
-    /// True means that the hold stands.
-    fn serve_pins(&mut self, request: &Request, pins: Vec<String>) -> bool {
-        let wants = usize::try_from(self.wants(request)).unwrap_or(usize::MAX);
-        let batch = self.batch(request);
-        let mut pins: Vec<Slot> = pins.iter().map(|agent| Slot::new(0, agent)).collect();
-        pins.retain(|pin| self.suits(request, pin.part, &pin.agent));
-        pins.drain(..pins.len().saturating_sub(wants));
-        if !request.spec.gang {
-            pins.retain(|pin| !self.fill_all(&batch, std::slice::from_ref(pin)));
-        } else if pins.len() < wants || self.fill_all(&batch, &pins) {
-            return false;
-        }
-        if pins.is_empty() || !self.tasks.iter().any(|task| task.ending) {
-            return false;
-        }
-        self.keep(request, &pins);
-        for hold in self
-            .holds
-            .iter_mut()
-            .filter(|hold| hold.request == request.id)
-        {
-            hold.pins = Some(pins.iter().map(|pin| pin.agent.clone()).collect());
-        }
-        true
-    }
-
     /// Offers a task in each of `slots`, if all of them fit and quota allows it.
     pub(super) fn fill_all(&mut self, batch: &Batch, slots: &[Slot]) -> bool {
         let possible = batch.request.fits(slots, |agent| self.offerable(agent))
@@ -174,7 +148,7 @@ impl Model {
         possible
     }
 
-    fn keep(&mut self, request: &Request, slots: &[Slot]) {
+    pub(super) fn keep(&mut self, request: &Request, slots: &[Slot]) {
         for (agent, shapes) in request.shapes(slots) {
             let free = self.offerable(agent);
             let left = (shapes.iter()).fold(free.clone(), |left, shape| left.saturating_sub(shape));

@@ -8,8 +8,8 @@ use super::batch::Batch;
 use super::quota::Ledger;
 use super::state::{KeptRoom, Model, Request, lineage};
 use super::time::Moment;
-use crate::call::QuotaSpec;
-use crate::items::{amount, firm_amounts, is_firm, scalars};
+use crate::call::{Member, QuotaSpec};
+use crate::items::{amount, firm_amounts, is_firm, only, scalars};
 
 /// A quota figure that a booking can keep some of.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -173,13 +173,31 @@ impl Model {
     /// not over by then had started.
     fn ledger_at(&self, moment: Moment) -> Ledger<'_> {
         let mut then = self.clone();
-        then.tasks.retain(|task| self.end_of_task(task) > moment);
-        for offer in &mut then.offers {
+        let is_open = |agent: &str| self.agents[agent].active && !self.is_tainted(agent);
+        let is_supply = |agent: &str| is_open(agent) && !self.is_over_its_total(agent);
+        let is_kept_for = |member: &Member| {
+            let mut quotas = self
+                .quotas
+                .iter()
+                .filter(|(role, _)| role.contains(&member.role));
+            quotas.any(|(_, quota)| !quota.lend && !quota.guarantees.is_empty())
+        };
+        let ends = |agent: &str, member: &Member| is_supply(agent) || !is_kept_for(member);
+        then.tasks
+            .retain(|task| self.end_of_task(task) > moment || !ends(&task.agent, &task.member));
+        for offer in then
+            .offers
+            .iter_mut()
+            .filter(|offer| ends(&offer.agent, &offer.member))
+        {
             offer.resources = self.offered_at(offer, moment);
         }
-        let bookings = self.bookings.iter().filter(|booking| booking.end > moment);
-        let booked =
-            bookings.flat_map(|b| b.places.iter().map(|(agent, all)| (agent, &b.member, all)));
+        let booked = self.bookings.iter().flat_map(|b| {
+            let stands =
+                move |agent: &str| b.end > moment || (!is_open(agent) && is_kept_for(&b.member));
+            let places = b.places.iter().filter(move |(agent, _)| stands(agent));
+            places.map(|(agent, all)| (agent, &b.member, all))
+        });
         let lacking = self
             .kept
             .iter()
@@ -187,7 +205,7 @@ impl Model {
 
         let mut ledger = self.ledger_of(
             &self.quotas,
-            then.firm_on_agents(|agent| then.unheld(agent)),
+            then.firm_on_agents(|agent| if is_supply(agent) { &then } else { self }.unheld(agent)),
         );
         for (role, consumed) in &mut ledger.consumed {
             *consumed = then.consumed(role);
@@ -208,6 +226,16 @@ impl Model {
             }
         }
         ledger.without_holds()
+    }
+
+    fn is_over_its_total(&self, agent: &str) -> bool {
+        let mut held = self
+            .tasks_on(agent)
+            .map(|task| only(&task.spec.resources, |item| !item.is_shared()));
+        held.try_fold(self.agents[agent].total.clone(), |left, held| {
+            left.checked_sub(&held)
+        })
+        .is_none()
     }
 
     fn firm_set_aside(&self, name: &str) -> u64 {

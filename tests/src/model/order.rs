@@ -80,7 +80,7 @@ impl Model {
     }
 
     /// What is held under a node, plus its past use.
-    fn counted_for(&self, node: &Node) -> Amounts {
+    pub(super) fn counted_for(&self, node: &Node) -> Amounts {
         let mut sum = self.held(|member| node.covers(member));
         for (name, amount) in self.past_use_of(node) {
             *sum.entry(name).or_default() += amount;

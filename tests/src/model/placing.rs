@@ -10,7 +10,7 @@ use super::time::Moment;
 use crate::items::{amount, scalars};
 
 /// The place of one task.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub(super) struct Slot {
     pub(super) part: usize,
     pub(super) agent: String,

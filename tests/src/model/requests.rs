@@ -64,6 +64,7 @@ fn check(member: &Member, spec: &RequestSpec) -> Outcome {
             InvalidArgument,
         )?;
     }
+    check_duration(spec.duration)?;
     let spread = spec.spread.as_ref();
     require_names(spec.within.iter().chain(&spec.near).chain(&spec.tolerates))?;
     require_names(spread.map(|spread| &spread.attribute))?;
@@ -71,7 +72,7 @@ fn check(member: &Member, spec: &RequestSpec) -> Outcome {
         spread.is_none_or(|spread| spread.at_most != Some(0)),
         InvalidArgument,
     )?;
-    check_duration(spec.duration)?;
+
     let mut items = spec.parts.iter().flat_map(|part| part.shape.iter());
     require(
         items.all(|item| is_usable_by(item, &member.role)),

@@ -8,6 +8,7 @@ use offerwheel::{Answer, Attributes, FilterEnd, Resource, Resources, Role, Rules
 
 use super::bookings::Booking;
 use super::past_use::PastUse;
+use super::placing::Slot;
 use crate::call::{
     FrameworkSpec, Member, OfferName, QuotaSpec, RequestSpec, Settings, SubscriptionSpec, TaskSpec,
 };
@@ -149,8 +150,9 @@ impl Request {
 pub(crate) struct Hold {
     pub(crate) request: RequestId,
     pub(crate) began: Time,
-    /// For committed advice: an agent for each task, oldest first.
-    pub(crate) pins: Option<Vec<String>>,
+    /// For committed advice: a place for each task, oldest first, and the keys of its victims.
+    pub(super) pins: Option<Vec<Slot>>,
+    pub(super) victims: Vec<u64>,
     /// The start that it booked in the last cycle.
     pub(crate) start: Option<Time>,
     /// The agents that it booked or waited on then, in the order that they had.
@@ -160,11 +162,12 @@ pub(crate) struct Hold {
 }
 
 impl Hold {
-    pub(crate) fn new(request: RequestId, began: Time, pins: Option<Vec<String>>) -> Self {
+    pub(super) fn new(request: RequestId, began: Time, pins: Option<Vec<Slot>>) -> Self {
         Self {
             request,
             began,
             pins,
+            victims: Vec::new(),
             start: None,
             agents: Vec::new(),
             reviews: 0,

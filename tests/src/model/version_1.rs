@@ -64,7 +64,7 @@ pub(super) fn knows(call: &Call) -> bool {
         Call::AddTask(_, running) => knows_task(&running.task),
         Call::AddFramework(spec) | Call::UpdateFramework(spec) => spec.tolerates.is_empty(),
         Call::Request(_, spec) => {
-            spec.takes_advice() && spec.priority == 0 && spec.tolerates.is_empty()
+            spec.is_plain() && spec.priority == 0 && spec.tolerates.is_empty()
         }
         Call::Accept(spec) => spec.tasks.iter().all(knows_task),
         Call::AcceptAll(_) | Call::SetPolicy { .. } | Call::SetPastUse(..) => false,

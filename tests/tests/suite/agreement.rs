@@ -82,6 +82,12 @@ fn reclaim_and_pinned_holds() {
 }
 
 #[test]
+fn reclaim_for_jobs() {
+    let goals = ["guarantee", "fairness", "priority", "ending_task"];
+    agree_mostly_under_v2(Profile::RECLAIM_JOBS, &goals);
+}
+
+#[test]
 fn many_requests_that_are_alike() {
     let goals = [
         "dozens_of_requests",
@@ -135,7 +141,7 @@ fn bookings_and_backfill() {
         "maintenance",
         "max_holds",
     ];
-    agree_on_time(Profile::BACKFILL, &goals);
+    agree_mostly_under_v2(Profile::BACKFILL, &goals);
 }
 
 #[test]
@@ -148,22 +154,22 @@ fn quota_that_bookings_keep() {
         "room_for_a_hold",
         "hold_under_a_limit",
     ];
-    agree_on_time(Profile::KEPT_QUOTA, &goals);
+    agree_mostly_under_v2(Profile::KEPT_QUOTA, &goals);
 }
 
 #[test]
 fn holds_beside_services() {
-    agree_on_time(Profile::REVIEWS, &["hold_leaves_an_agent"]);
+    agree_mostly_under_v2(Profile::REVIEWS, &["hold_leaves_an_agent"]);
 }
 
 #[test]
 fn past_use() {
-    agree_on_time(Profile::PAST_USE, &["past_use", "past_use_alone", "faded"]);
+    agree_mostly_under_v2(Profile::PAST_USE, &["past_use", "past_use_alone", "faded"]);
 }
 
 #[test]
 fn time_with_every_other_feature() {
-    agree_on_time(Profile::TIME, &["booking", "past_use", "invalid_argument"]);
+    agree_mostly_under_v2(Profile::TIME, &["booking", "past_use", "invalid_argument"]);
 }
 
 #[test]
@@ -196,7 +202,7 @@ fn agree(profile: Profile, cases: u32, steps: usize, goals: &[&str]) {
 }
 
 /// Version 1 only has to refuse or ignore all this, so it gets few of the runs.
-fn agree_on_time(profile: Profile, goals: &[&str]) {
+fn agree_mostly_under_v2(profile: Profile, goals: &[&str]) {
     let mut versions = [Rules::V2; 8];
     versions[7] = Rules::V1;
     agree_under(&versions, profile, CASES, STEPS, goals);

@@ -210,6 +210,7 @@ pub struct Policy {
     pub(super) config: Config,
     /// The least virtual time between two calls of `reclaim`.
     pub(super) reclaim_interval: Duration,
+    pub(super) min_runtime: Duration,
     /// This and the next two are as in `config`, which does not give them back.
     pub(super) avoid_unused: Vec<String>,
     pub(super) max_holds: Option<usize>,
@@ -231,6 +232,7 @@ impl Default for Policy {
             // No job hangs here, and a hold that gives up has kept nodes idle for nothing.
             config: Config::default().hold_timeout(Duration::from_secs(365 * 24 * 3600)),
             reclaim_interval: Duration::from_secs(60),
+            min_runtime: Duration::ZERO,
             avoid_unused: Vec::new(),
             max_holds: None,
             backfill_order: BackfillOrder::Fair,

@@ -5,7 +5,7 @@ use super::lookahead::Lookahead;
 use super::obstacle::Inquiry;
 use super::sentences::{self, Subject};
 use crate::change::Cluster;
-use crate::cycle::Cycle;
+use crate::cycle::{Cycle, Keeping};
 use crate::index::ClusterRef;
 use crate::state::MemberIx;
 use crate::store::{SlotMap, SlotSet};
@@ -55,7 +55,8 @@ fn findings(cluster: &Cluster, member: MemberIx, agents: &[AgentIx], now: Time) 
     if is_at_rest(cluster, now) {
         return not_served(cluster.read(), member, agents).unwrap_or_else(|| {
             // A cycle at rest offers nothing, so every agent has some obstacle.
-            let inquiry = Inquiry::of_all_requests(cluster.read(), &[], member);
+            let nothing = Keeping::default();
+            let inquiry = Inquiry::of_all_requests(cluster.read(), &nothing, member);
             let obstacles = agents.iter().map(|&agent| inquiry.obstacle(agent));
             obstacles
                 .map(|obstacle| obstacle.unwrap_or_else(|| Reason::Outranked.into()))
@@ -99,11 +100,11 @@ pub(super) fn why_not_served(cluster: ClusterRef<'_>, member: MemberIx) -> Optio
 
 /// Runs the cycle for real, so that the answer cannot differ from what will happen.
 fn findings_of_cycle(mut cycle: Cycle<'_>, member: MemberIx, agents: &[AgentIx]) -> Vec<Finding> {
-    let kept = cycle.kept();
-    let inquiry = Inquiry::of_all_requests(cycle.cluster(), &kept, member);
+    let keeping = cycle.keeping();
+    let inquiry = Inquiry::of_all_requests(cycle.cluster(), &keeping, member);
     let obstacles = Vec::from_iter(agents.iter().map(|&agent| inquiry.obstacle(agent)));
     drop(inquiry);
-    let standing = SlotSet::from_iter(kept.iter().map(|kept| kept.request));
+    let standing = SlotSet::from_iter(keeping.kept.iter().map(|kept| kept.request));
     cycle.run_passes();
 
     let cluster = cycle.cluster();
@@ -119,7 +120,8 @@ fn findings_of_cycle(mut cycle: Cycle<'_>, member: MemberIx, agents: &[AgentIx])
             .map(|offer| (offer.agent, in_the_way(Reason::Outranked, offer.member))),
     );
     let new_holds = cycle
-        .kept()
+        .keeping()
+        .kept
         .into_iter()
         .filter(|kept| !standing.contains(&kept.request))
         .map(|kept| (kept.agent, cluster.state.requests[kept.request].member));

@@ -2,10 +2,13 @@
 
 use std::borrow::Cow;
 
+use super::explain::is_at_rest;
 use crate::change::Cluster;
 use crate::cycle::Cycle;
-use crate::index::{ClusterRef, Index};
+use crate::index::{Change, ClusterRef, Index, Lane, Placed};
+use crate::spec::RequestIx;
 use crate::state::State;
+use crate::store::SlotSet;
 use crate::value::Time;
 
 /// A cycle writes only to an index, so a look ahead copies that and shares the facts. Those are
@@ -46,6 +49,52 @@ impl<'a> Lookahead<'a> {
             state: &self.state,
             index: &self.index,
         }
+    }
+
+    pub(super) fn parts(&mut self) -> (&State, &mut Index) {
+        (&self.state, &mut self.index)
+    }
+
+    /// Goes on until the ending tasks are gone and every request that can be met has been. Returns
+    /// the requests whose placed tasks that has changed.
+    pub(super) fn settle(&mut self, cluster: &Cluster, now: Time) -> SlotSet<RequestIx> {
+        let (state, index) = (&*self.state, &mut self.index);
+        let mut changed = SlotSet::default();
+        index.supposes_endings = true;
+        let tasks = state.tasks.iter().take_while(|_| state.tasks.any_ending());
+        for (_, task) in tasks.filter(|(_, task)| task.details.ending) {
+            index.apply(state, Change::TaskEnded(task.into()));
+            if let Some(placed) = Placed::of_task(task) {
+                index.apply(state, Change::Unplaced(placed));
+                changed.extend(state.requests.find(task.member, &placed.origin.request));
+            }
+        }
+        // No task should end for want of what is merely on offer to someone who may decline it.
+        let mut is_at_rest = is_at_rest(cluster, now) && !state.tasks.any_ending();
+        for (_, offer) in state
+            .offers
+            .iter()
+            .filter(|(_, offer)| offer.details.fills().is_empty())
+        {
+            index.apply(state, Change::Returned(offer.into()));
+            is_at_rest = false;
+        }
+        for (member, _) in state.frameworks.all_members() {
+            if index.waits(member, Lane::Offers) {
+                index.apply(state, Change::PauseSupposed(member));
+            }
+        }
+        if !is_at_rest {
+            let mut cycle = self.open_cycle();
+            cycle.run_passes();
+            let fills = cycle
+                .close()
+                .drafts
+                .into_iter()
+                .filter_map(|draft| draft.fills);
+            changed.extend(fills.flat_map(|fills| *fills).map(|fill| fill.handle.slot));
+        }
+        changed
     }
 
     pub(super) fn open_cycle(&mut self) -> Cycle<'_> {

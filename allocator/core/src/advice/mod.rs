@@ -4,6 +4,7 @@ mod explain;
 mod explanation;
 mod lookahead;
 mod obstacle;
+mod reclaim;
 mod request;
 mod sentences;
 
@@ -11,4 +12,5 @@ pub use explanation::{Census, Explanation, Reason};
 
 pub(crate) use explain::{census, explain};
 
+pub(crate) use reclaim::reclaim;
 pub(crate) use request::explain_request;

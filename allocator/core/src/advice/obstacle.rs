@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::explanation::{Finding, Reason};
-use crate::cycle::Kept;
+use crate::cycle::{Keeping, Kept};
 use crate::index::{Allowance, Bound, ClusterRef, Demand, Pass, Rank};
 use crate::placement::{Layout, Unfit};
 use crate::spec::RequestIx;
@@ -15,7 +15,7 @@ use crate::value::{AgentIx, Amount, Name, Resources, is_enough};
 pub(super) struct Inquiry<'a> {
     pub(super) cluster: ClusterRef<'a>,
     pub(super) member: MemberIx,
-    kept: &'a [Kept],
+    keeping: &'a Keeping,
     kept_on: SlotMap<AgentIx, Vec<&'a Kept>>,
     /// The requests that want tasks, in the order of their turns, but for those that an older one answers for.
     requests: Vec<Probe<'a>>,
@@ -43,14 +43,16 @@ type Passed = Result<(), Finding>;
 
 impl<'a> Inquiry<'a> {
     /// For questions about one request.
-    pub(super) fn new(cluster: ClusterRef<'a>, kept: &'a [Kept], member: MemberIx) -> Self {
+    pub(super) fn new(cluster: ClusterRef<'a>, keeping: &'a Keeping, member: MemberIx) -> Self {
         let mut kept_on = SlotMap::<_, Vec<_>>::default();
-        kept.iter()
+        keeping
+            .kept
+            .iter()
             .for_each(|kept| kept_on.entry(kept.agent).or_default().push(kept));
         Self {
             cluster,
             member,
-            kept,
+            keeping,
             kept_on,
             requests: Vec::new(),
         }
@@ -59,11 +61,15 @@ impl<'a> Inquiry<'a> {
     /// For questions about agents.
     pub(super) fn of_all_requests(
         cluster: ClusterRef<'a>,
-        kept: &'a [Kept],
+        keeping: &'a Keeping,
         member: MemberIx,
     ) -> Self {
-        let inquiry = Self::new(cluster, kept, member);
-        let holders = kept.iter().map(|kept| kept.request);
+        let inquiry = Self::new(cluster, keeping, member);
+        let holders = keeping
+            .holders
+            .iter()
+            .copied()
+            .filter(|&holder| cluster.index.queues.is_queued(holder));
         let holders = SlotSet::from_iter(
             holders.filter(|&holder| cluster.state.requests[holder].member == member),
         );
@@ -256,15 +262,16 @@ impl<'a> Inquiry<'a> {
     pub(super) fn quota_against(&self, request: RequestIx) -> Option<Finding> {
         let index = self.cluster.index;
         // What its own hold keeps of quota is not in its way.
-        let allowance = match self.cluster.state.holds.get(request) {
-            Some(_) => (index.ledger).allowance_without_holds(
+        let allowance = match self.keeping.holders.contains(&request) {
+            true => (index.ledger).allowance_without_holds(
                 index.members[self.member].role,
                 &index.stocks.supply().firm,
             ),
-            None => index.allowance(self.member),
+            false => index.allowance(self.member),
         };
         let needed = |bound: &Bound<'_>| {
             let own = self
+                .keeping
                 .kept
                 .iter()
                 .filter(|kept| kept.request == request && kept.is_charged);

@@ -9,7 +9,7 @@ use super::lookahead::Lookahead;
 use super::obstacle::Inquiry;
 use super::sentences::{Subject, sentence};
 use crate::change::Cluster;
-use crate::cycle::Cycle;
+use crate::cycle::{Cycle, Keeping};
 use crate::index::ClusterRef;
 use crate::placement::{Layout, Unfit};
 use crate::spec::RequestIx;
@@ -24,7 +24,7 @@ pub(crate) fn explain_request(
 ) -> Explanation {
     let finding = if is_at_rest(cluster, now) {
         waiting(cluster.read(), member, key).map_or_else(Finding::from, |request| {
-            Inquiry::new(cluster.read(), &[], member).hindrance(request)
+            Inquiry::new(cluster.read(), &Keeping::default(), member).hindrance(request)
         })
     } else {
         let mut ahead = Lookahead::new(cluster, now);
@@ -63,7 +63,7 @@ fn finding_of_cycle(mut cycle: Cycle<'_>, member: MemberIx, request: RequestIx) 
         fills.any(|fill| fill.handle.slot == request)
     };
     let hindrance = (!is_served(&cycle))
-        .then(|| Inquiry::new(cycle.cluster(), &cycle.kept(), member).hindrance(request));
+        .then(|| Inquiry::new(cycle.cluster(), &cycle.keeping(), member).hindrance(request));
     cycle.run_passes();
     let finding = hindrance.filter(|_| !is_served(&cycle));
     let booking = cycle

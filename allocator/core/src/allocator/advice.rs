@@ -1,6 +1,6 @@
 use super::facade::Allocator;
 use crate::advice::{self, Census, Explanation};
-use crate::spec::Advice;
+use crate::spec::{Advice, Rules};
 use crate::v1::reclaim_v1;
 use crate::value::{AgentId, FrameworkId, Key, Result, Role, TaskId, Time};
 
@@ -69,16 +69,20 @@ impl Allocator {
     }
 
     /// Names tasks whose end would make room for requests that cannot be met, where the requester
-    /// is under its guarantee or its fair share.
+    /// is under its guarantee or its fair share, or its own tasks have a lower priority.
     ///
     /// The allocator never ends a task. To follow a piece of advice, [`commit`](Self::commit) to
     /// it, stop its victims, and [`release`](Self::release) each once it has stopped.
     ///
-    /// While any request waits, this works on a copy of the state. Call it every few seconds, not
-    /// every cycle.
+    /// While any request waits, this looks at every task, on top of what [`explain`](Self::explain)
+    /// costs. Call it every few seconds, not every cycle. `docs/reclaim.md` in the repository has
+    /// the rules, and the proof that following them comes to rest.
     #[must_use = "this only gives advice"]
     pub fn reclaim(&self, now: Time) -> Vec<Advice> {
-        reclaim_v1(self.cluster(), now)
+        match self.rules() {
+            Rules::V1 => reclaim_v1(self.cluster(), now),
+            _ => advice::reclaim(self.cluster(), now),
+        }
     }
 
     /// Promises to follow `advice`. Its victims count as ending and are not named again, and what
@@ -89,7 +93,41 @@ impl Allocator {
     /// has gone or is ending, an agent can no longer take the tasks, or a weight or quota has been
     /// set. Ask for new advice then.
     pub fn commit(&mut self, advice: &Advice, now: Time) -> Result<()> {
-        self.change(|cluster| cluster.commit(advice, now))
+        self.change(|cluster| cluster.commit(std::slice::from_ref(advice), now))
+    }
+
+    /// For a recording, which has what `reclaim` advised by name.
+    #[cfg(feature = "json")]
+    pub(crate) fn commit_placements(
+        &mut self,
+        pieces: Vec<(FrameworkId, &Role, &Key, Vec<crate::Placement>)>,
+        now: Time,
+    ) -> Result<()> {
+        let state = self.cluster().state();
+        let advice = pieces
+            .into_iter()
+            .map(|(framework, role, key, placements)| {
+                let member = state.subscription(state.frameworks.resolve(framework)?, role)?;
+                let Some(request) = state.requests.find(member, key) else {
+                    crate::value::bail!(
+                        StaleAdvice,
+                        "the advice for request {key:?} is stale: the request has gone"
+                    )
+                };
+                Ok(state.describe_advice(request, placements))
+            });
+        let advice = advice.collect::<Result<Vec<_>>>()?;
+        self.change(|cluster| cluster.commit(&advice, now))
+    }
+
+    #[cfg(feature = "json")]
+    pub(crate) fn describe_task(&self, task: TaskId) -> Result<crate::TaskRef> {
+        let state = self.cluster().state();
+        Ok(state.describe_task(state.tasks.resolve(task)?))
+    }
+
+    pub(crate) fn rules(&self) -> Rules {
+        self.cluster().state().config.rules
     }
 
     /// Says that a task is being ended anyway, so that [`reclaim`](Self::reclaim) counts on its

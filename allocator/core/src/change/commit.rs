@@ -2,102 +2,156 @@
 
 use super::Cluster;
 use crate::index::ClusterRef;
-use crate::placement::Unfit;
+use crate::placement::{Layout, Place, Unfit};
 use crate::spec::{Advice, Placement, RequestIx, TaskRef};
-use crate::state::Pin;
 use crate::value::{AgentIx, Error, ErrorKind, Result, TaskIx, Time};
 
 /// What a piece of advice names, all of it still as the advice found it.
 struct Named {
     request: RequestIx,
-    agents: Vec<AgentIx>,
+    places: Vec<Place>,
     victims: Vec<TaskIx>,
 }
 
 impl Cluster {
-    pub(crate) fn commit(&mut self, advice: &Advice, now: Time) -> Result<()> {
-        let named = resolve(self.read(), advice).map_err(|why| {
-            let message = format!(
-                "the advice for request {:?} is stale: {why}",
-                advice.request
-            );
-            Error::new(ErrorKind::StaleAdvice, message)
-        })?;
-
-        self.advance(now);
-        for task in named.victims {
-            self.state.tasks.set_ending(task, true);
+    /// Commits to all of `advice` or to none. No two pieces may be for one request.
+    pub(crate) fn commit(&mut self, advice: &[Advice], now: Time) -> Result<()> {
+        let resolved = advice.iter().map(|piece| {
+            resolve(self.read(), piece).map_err(|why| {
+                let message = format!("the advice for request {:?} is stale: {why}", piece.request);
+                Error::new(ErrorKind::StaleAdvice, message)
+            })
+        });
+        for named in resolved.collect::<Result<Vec<_>>>()? {
+            self.advance(now);
+            self.pin(named);
         }
-        // The advice counts on what plain offers have of these agents.
-        let offers = named
-            .agents
-            .into_iter()
-            .flat_map(|agent| self.state.offers.on_agent(agent));
-        let plain = offers.filter(|&offer| self.state.offers[offer].details.fills().is_empty());
-        for offer in Vec::from_iter(plain) {
-            self.rescind(offer);
-        }
-        let mut pins = self.end_hold(named.request).unwrap_or_default();
-        pins.extend(advice.placements.iter().map(|placement| Pin {
-            agent: placement.agent,
-            count: placement.count,
-        }));
-        self.start_hold(named.request, Some(pins));
         Ok(())
     }
+
+    fn pin(
+        &mut self,
+        Named {
+            request,
+            places,
+            victims,
+        }: Named,
+    ) {
+        victims
+            .iter()
+            .for_each(|&task| self.state.tasks.set_ending(task, true));
+        // The advice counts on what plain offers have of these agents.
+        for place in &places {
+            let offers = self.state.offers.on_agent(place.agent);
+            let plain = offers.filter(|&offer| self.state.offers[offer].details.fills().is_empty());
+            Vec::from_iter(plain)
+                .into_iter()
+                .for_each(|offer| self.rescind(offer));
+        }
+
+        // Earlier pins of a request with a topology may lie in another domain.
+        let earlier = self
+            .end_hold(request)
+            .filter(|_| self.state.requests[request].spec.is_plain());
+        let (mut pins, mut awaited) = earlier
+            .map(|hold| (hold.pins.unwrap_or_default(), hold.victims))
+            .unwrap_or_default();
+        pins.extend(places.iter().map(|&place| place.to_pin(&self.state)));
+        awaited.retain(|id| self.state.tasks.slot(id.0).is_some());
+        awaited.extend(victims.into_iter().map(|task| self.state.tasks.id(task)));
+        awaited.sort_unstable();
+        awaited.dedup();
+        self.start_hold(request, Some(pins));
+        self.state
+            .holds
+            .get_mut(request)
+            .expect("a hold that has just begun")
+            .victims = awaited;
+    }
 }
+
 /// Or else what has changed.
 fn resolve(cluster: ClusterRef<'_>, advice: &Advice) -> Result<Named, String> {
-    let request = cluster
-        .state
+    let ClusterRef { state, index } = cluster;
+    let request = state
         .requests
         .slot(advice.handle)
         .ok_or("the request has gone")?;
-    let record = &cluster.state.requests[request];
-    let placed: u64 = advice.placements.iter().map(Placement::count).sum();
-    let wanted = cluster.index.wanted(cluster.state, request, 0);
-    if !record.spec.is_plain() {
-        return Err("the request has been given a minimum or a topology".into());
+    let record = &state.requests[request];
+    let part_of = |placement: &Placement| {
+        record
+            .spec
+            .parts
+            .iter()
+            .position(|part| part.name == placement.part)
+    };
+    if let Some(unknown) = advice
+        .placements
+        .iter()
+        .find(|placement| part_of(placement).is_none())
+    {
+        return Err(format!("the request has no part {:?}", unknown.part));
     }
-    if placed > wanted || (record.spec.gang && placed < wanted) {
-        return Err(format!(
-            "it makes room for {placed}, and the request now wants {wanted}"
-        ));
+    for part in 0..record.spec.parts.len() {
+        let own = advice
+            .placements
+            .iter()
+            .filter(|placement| part_of(placement) == Some(part));
+        let placed = own.map(Placement::count).fold(0, u64::saturating_add);
+        let wanted = index.wanted(state, request, part);
+        if !(index.missing(state, request, part)..=wanted).contains(&placed) {
+            return Err(format!(
+                "it makes room for {placed}, and the request now wants {wanted}"
+            ));
+        }
     }
-    if !cluster.state.frameworks.is_served(record.member) {
+    if !state.frameworks.is_served(record.member) {
         return Err("its framework is suppressed or inactive".into());
     }
-    if advice.policy != cluster.state.policy_edition {
+    if advice.policy != state.policy_edition {
         return Err("a weight or a quota has been set".into());
     }
 
     // Filters are left out: the advice may count on one that is due at the next cycle.
-    let open_agent = |placement: &Placement| {
-        let demand = cluster.index.demand(request);
+    let open_place = |placement: &Placement| {
+        let part = part_of(placement).unwrap_or(0);
         let can_take = |&agent: &AgentIx| {
             matches!(
-                cluster.eligible(demand, None, agent),
+                cluster.part_eligible(request, part, None, agent),
                 Ok(()) | Err(Unfit::Maintenance)
             )
         };
-        let agent = cluster.state.agents.slot(placement.agent).filter(can_take);
-        agent.ok_or_else(|| format!("{} can no longer take its tasks", placement.agent))
+        let agent = state.agents.slot(placement.agent).filter(can_take);
+        let agent =
+            agent.ok_or_else(|| format!("{} can no longer take its tasks", placement.agent))?;
+        Ok(Place {
+            agent,
+            part: part as u8,
+            count: placement.count,
+        })
     };
     let running_task = |victim: &TaskRef| {
-        let task = cluster.state.tasks.slot(victim.id.0);
-        let task = task.filter(|&task| !cluster.state.tasks[task].details.ending);
+        let task = state
+            .tasks
+            .slot(victim.id.0)
+            .filter(|&task| !state.tasks[task].details.ending);
         task.ok_or_else(|| format!("task {:?} has ended or is ending", victim.key))
     };
+    let places = advice
+        .placements
+        .iter()
+        .map(open_place)
+        .collect::<Result<Vec<_>, String>>()?;
+    if !Layout::new(cluster, request).permits(&places) {
+        return Err("its places no longer keep to the request's within or spread".into());
+    }
+    let victims = advice
+        .victims()
+        .map(running_task)
+        .collect::<Result<_, _>>()?;
     Ok(Named {
         request,
-        agents: advice
-            .placements
-            .iter()
-            .map(open_agent)
-            .collect::<Result<_, _>>()?,
-        victims: advice
-            .victims()
-            .map(running_task)
-            .collect::<Result<_, _>>()?,
+        places,
+        victims,
     })
 }

@@ -88,17 +88,18 @@ impl Cluster {
             request,
             timeout,
             pins,
+            victims: Vec::new(),
             began: self.state.now,
             site: Site::default(),
         });
     }
 
-    /// Ends the request's hold, if it has one, and returns its pins.
-    pub(super) fn end_hold(&mut self, request: RequestIx) -> Option<Vec<Pin>> {
+    /// Ends the request's hold, if it has one.
+    pub(super) fn end_hold(&mut self, request: RequestIx) -> Option<Hold> {
         let hold = self.state.holds.remove(request)?;
         self.state.timers.cancel(hold.timeout);
         self.tell(Change::HoldEnded(request));
-        hold.pins
+        Some(hold)
     }
 
     /// Ends a hold that has timed out. Its request stays as an ordinary one.

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::registration::Digest;
+use super::reply::Victims;
 use crate::{
     Accept, Agent, AgentUpdate, Answer, Config, Framework, Key, Operation, Policy, Quantities,
     Quota, Recovery, Request, Resources, Role, Rules, Task, Time, Window,
@@ -11,19 +12,31 @@ use crate::{
 
 #[derive(Clone, Debug)]
 pub(crate) enum Command {
-    Begin { rules: Rules, first_offer: u64 },
+    Begin {
+        rules: Rules,
+        first_offer: u64,
+    },
     Configure(Config),
     AddAgent(NewAgent),
-    AddTask { agent: String, task: ArrivingTask },
+    AddTask {
+        agent: String,
+        task: ArrivingTask,
+    },
     Agent(String, AgentCommand),
-    AddFramework { name: String, spec: Framework },
+    AddFramework {
+        name: String,
+        spec: Framework,
+    },
     Framework(String, FrameworkCommand),
     SetWeight(Role, f64),
     SetQuota(Role, Quota),
     SetPolicy(Policy),
     Recover(Recovery),
     Allocate,
-    Decline { offer: u64, refuse: Duration },
+    Decline {
+        offer: u64,
+        refuse: Duration,
+    },
     Accept(Acceptance),
     AcceptAll(Vec<Acceptance>),
     Release(Key),
@@ -31,8 +44,14 @@ pub(crate) enum Command {
     SetDuration(Key, Option<Duration>),
     SetPastUse(Role, Quantities),
     PastUse,
-    Reclaim { commit: bool },
-    Maintenance { agent: Option<String> },
+    Reclaim {
+        commit: bool,
+    },
+    /// What a commit resolved to when it was recorded.
+    Committed(Vec<Victims>),
+    Maintenance {
+        agent: Option<String>,
+    },
     Stats,
 }
 

@@ -1,7 +1,7 @@
 //! What a call answers.
 
 use super::notice::Notice;
-use crate::{Census, Explanation, Key, Quantities, Role, Stats, Window};
+use crate::{Census, Explanation, Key, Quantities, ReclaimReason, Role, Rules, Stats, Window};
 
 /// The answer to a call that succeeded.
 ///
@@ -11,6 +11,7 @@ use crate::{Census, Explanation, Key, Quantities, Role, Stats, Window};
 pub struct Reply {
     body: Body,
     changed: bool,
+    is_resolved: bool,
 }
 
 impl Reply {
@@ -42,6 +43,17 @@ impl Reply {
         }
     }
 
+    /// What a commit has resolved to, under rules whose recordings hold that.
+    pub(crate) fn committed_advice(&self) -> Option<&[Victims]> {
+        match &self.body {
+            Body::Report(report) if self.is_resolved => match &**report {
+                Report::Reclaim(items) => Some(items),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
     pub(crate) fn body(&self) -> &Body {
         &self.body
     }
@@ -49,11 +61,13 @@ impl Reply {
     pub(super) const DONE: Self = Self {
         body: Body::Empty,
         changed: true,
+        is_resolved: false,
     };
 
     pub(super) const ALREADY_DONE: Self = Self {
         body: Body::Empty,
         changed: false,
+        is_resolved: false,
     };
 
     pub(super) fn cycle(notices: Vec<Notice>) -> Self {
@@ -61,6 +75,7 @@ impl Reply {
         Self {
             body,
             changed: true,
+            is_resolved: false,
         }
     }
 
@@ -69,14 +84,15 @@ impl Reply {
         Self {
             body,
             changed: false,
+            is_resolved: false,
         }
     }
 
-    pub(super) fn committed(victims: Vec<Victims>) -> Self {
-        let body = Body::Report(Box::new(Report::Reclaim(victims)));
+    pub(super) fn committed(victims: Vec<Victims>, rules: Rules) -> Self {
         Self {
-            body,
             changed: true,
+            is_resolved: rules > Rules::V1,
+            ..Self::report(Report::Reclaim(victims))
         }
     }
 }
@@ -105,9 +121,11 @@ pub(crate) struct Victims {
     pub(crate) framework: String,
     pub(crate) role: Role,
     pub(crate) request: Key,
+    pub(crate) part: Option<Key>,
     pub(crate) agent: String,
     pub(crate) tasks: Vec<Key>,
     pub(crate) count: u64,
+    pub(crate) reason: Option<ReclaimReason>,
 }
 
 /// An agent with a maintenance window, and the latest answer of each framework.

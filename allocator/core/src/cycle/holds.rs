@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::reviews::Reviews;
 use super::state::Cycle;
 use crate::index::{Allocation, Amounts, Change, ClusterRef, Needs, Pass, Reach, Search, Wait};
-use crate::placement::{Availability, Claim, Place, by_name};
+use crate::placement::{Availability, Claim, Place};
 use crate::spec::{RequestIx, Rules};
 use crate::state::{Hold, MemberIx, Pin, Site};
 use crate::store::{SlotSet, Trim};
@@ -16,13 +16,20 @@ use crate::value::{AgentIx, Resources, Time, When};
 pub(super) struct Holds {
     pub(super) kept: Vec<Kept>,
     pub(super) changes: Vec<HoldChange>,
-    requests: SlotSet<RequestIx>,
+    pub(super) requests: SlotSet<RequestIx>,
     /// The subscriptions with a hold that is not pinned.
     members: SlotSet<MemberIx>,
     /// The agents on which a hold may find an earlier start than in the last round.
     /// It only grows, and may repeat one.
     pub(super) changed: Vec<AgentIx>,
     pub(super) next_review: Option<Time>,
+}
+
+/// The holds that stand at some point of a cycle, and what they keep or have set aside.
+#[derive(Debug, Default)]
+pub(crate) struct Keeping {
+    pub(crate) holders: SlotSet<RequestIx>,
+    pub(crate) kept: Vec<Kept>,
 }
 
 /// Resources that a hold keeps until the cycle ends.
@@ -78,7 +85,7 @@ impl Cycle<'_> {
             let member = self.state.requests[hold.request].member;
             let served = match &hold.pins {
                 _ if !self.state.frameworks.is_served(member) => Served::Futile,
-                Some(pins) => self.serve_pinned(hold.request, pins),
+                Some(pins) => self.serve_pinned(hold, pins),
                 None => self.serve_unpinned(hold.request, Some(hold)),
             };
             if served != Served::Keeping {
@@ -259,40 +266,8 @@ impl Cycle<'_> {
         Served::Keeping
     }
 
-    fn serve_pinned(&mut self, request: RequestIx, pins: &[Pin]) -> Served {
-        let state = self.state;
-        let Some(mut plan) = self
-            .planner
-            .plan(self.index, request, Availability::Pinned(pins))
-        else {
-            return Served::Futile;
-        };
-        if !state.requests[request].spec.gang {
-            for place in &mut plan {
-                while place.count > 0 && self.fill(request, &[Place { count: 1, ..*place }]) {
-                    place.count -= 1;
-                }
-            }
-            plan.retain(|place| place.count > 0);
-        } else if self.fill(request, &by_name(state, &plan)) {
-            return Served::Filled;
-        }
-        if plan.is_empty() || !state.tasks.any_ending() {
-            return Served::Futile;
-        }
-
-        self.keep(request, &by_name(state, &plan), None);
-        let pin = |&Place { agent, count, .. }: &Place| Pin {
-            agent: state.agents.id(agent),
-            count,
-        };
-        let left = plan.iter().map(pin).collect();
-        self.holds.changes.push(HoldChange::Repinned(request, left));
-        Served::Keeping
-    }
-
     /// Offers all the tasks of `plan`, if they fit and quota allows it. An agent's places must be together.
-    fn fill(&mut self, request: RequestIx, plan: &[Place]) -> bool {
+    pub(super) fn fill(&mut self, request: RequestIx, plan: &[Place]) -> bool {
         let (index, record) = (&*self.index, &self.state.requests[request]);
         let tasks = |place: &Place| (&record.origins[usize::from(place.part)].shape, place.count);
         let fits = plan.chunk_by(|a, b| a.agent == b.agent).all(|places| {
@@ -328,7 +303,7 @@ impl Cycle<'_> {
     }
 
     /// Keeps what is free of the places of `plan`, as far as quota allows, and room for the rest.
-    fn keep(&mut self, request: RequestIx, plan: &[Place], search: Option<Search>) {
+    pub(super) fn keep(&mut self, request: RequestIx, plan: &[Place], search: Option<Search>) {
         let (state, member) = (self.state, self.state.requests[request].member);
         let (needs, never) = (self.needs(request, plan), When::Never);
         (self.planner.forecast).claim_quota(

@@ -13,11 +13,12 @@ mod hdrf;
 mod holds;
 mod overtaking;
 mod passes;
+mod pins;
 mod reviews;
 mod state;
 mod turns;
 mod visits;
 
-pub(crate) use holds::{HoldChange, Kept};
+pub(crate) use holds::{HoldChange, Keeping, Kept};
 pub(crate) use passes::Outcome;
 pub(crate) use state::Cycle;

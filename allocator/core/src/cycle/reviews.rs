@@ -59,7 +59,7 @@ impl Cycle<'_> {
         if is_free
             || needs
                 .iter()
-                .all(|(agent, needed)| drained(state, *agent, old).contains(needed))
+                .all(|(agent, needed)| drained(self.cluster(), *agent, old).contains(needed))
         {
             return None;
         }

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::backfill::Backfill;
 use super::drafts::{Draft, Drafts};
 use super::hdrf::Hdrf;
-use super::holds::{HoldChange, Holds, Kept};
+use super::holds::{HoldChange, Holds, Keeping};
 use super::overtaking::PassedOver;
 use crate::index::{Allocation, Change, ClusterRef, Index, Pass, Placed, Rank};
 use crate::placement::{Place, Planner};
@@ -76,9 +76,11 @@ impl<'a> Cycle<'a> {
         }
     }
 
-    /// What holds keep or have set aside.
-    pub(crate) fn kept(&self) -> Vec<Kept> {
-        [self.holds.kept.clone(), self.set_aside_by_hold()].concat()
+    pub(crate) fn keeping(&self) -> Keeping {
+        Keeping {
+            holders: self.holds.requests.clone(),
+            kept: [self.holds.kept.clone(), self.set_aside_by_hold()].concat(),
+        }
     }
 
     /// Where the request's hold waits, if it has one.

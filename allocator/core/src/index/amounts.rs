@@ -1,6 +1,7 @@
 use std::ops::{AddAssign, SubAssign};
 
 use crate::store::{SlotMap, Trim};
+use crate::value::limits::MAX_AMOUNT;
 
 /// How many columns need no allocation.
 pub(crate) const INLINE: usize = 4;
@@ -86,6 +87,20 @@ impl Amounts {
     #[inline]
     pub(crate) fn has_tail(&self) -> bool {
         self.tail.is_some()
+    }
+
+    /// Each amount `count` times, but no more than a cluster can have.
+    pub(super) fn times(&self, count: u64) -> Self {
+        let mut product = Self::default();
+        for (column, amount) in self.iter() {
+            product.add_at(
+                column,
+                amount
+                    .saturating_mul(count)
+                    .min(MAX_AMOUNT.as_thousandths().max(amount)),
+            );
+        }
+        product
     }
 
     /// The largest fraction of `totals` that these make up.

@@ -126,16 +126,22 @@ impl Index {
     /// How many of those its gang cannot do without.
     #[inline]
     pub(crate) fn missing(&self, state: &State, request: RequestIx, part: usize) -> u64 {
-        let (record, wanted) = (&state.requests[request], self.wanted(state, request, part));
-        let spec = &record.spec;
-        match spec.parts[part].min_count.or(spec.min_count) {
+        (self.not_launched(state, request, part))
+            .saturating_sub(self.queues.on_offer_of(request, part))
+    }
+
+    /// The same, with those that are on offer.
+    #[inline]
+    pub(crate) fn not_launched(&self, state: &State, request: RequestIx, part: usize) -> u64 {
+        let (record, spec) = (&state.requests[request], &state.requests[request].spec);
+        let own = &spec.parts[part];
+        match own.min_count.or(spec.min_count) {
             _ if !spec.is_gang() => 0,
-            None => wanted,
+            None => own.count,
             Some(min_count) => {
                 let job = self.jobs.get(record.member, &spec.key);
-                let running = job.map_or(0, |job| job.running(&spec.parts[part].name));
-                let placed = running + self.queues.on_offer_of(request, part);
-                min_count.saturating_sub(placed).min(wanted)
+                let running = job.map_or(0, |job| job.running(&own.name));
+                min_count.saturating_sub(running).min(own.count)
             }
         }
     }

@@ -107,6 +107,24 @@ impl Catalog {
         Divisors::new(&self.totals, |column| keep(column) && counts(column))
     }
 
+    /// The same with no name excluded.
+    pub(crate) fn divisors_of_all_names(&self) -> Divisors {
+        Divisors::new(&self.totals, |_| true)
+    }
+
+    /// The [`tally`](Self::tally) of `count` tasks.
+    #[inline]
+    pub(crate) fn tally_times(&self, shape: &Resources, count: u64) -> Tally {
+        let one = self.tally(shape);
+        match count {
+            1 => one,
+            _ => Tally {
+                all: one.all.times(count),
+                firm: one.firm.times(count),
+            },
+        }
+    }
+
     /// The scalars of `resources` whose names are in use.
     #[inline]
     pub(crate) fn tally(&self, resources: &Resources) -> Tally {

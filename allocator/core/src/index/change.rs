@@ -1,6 +1,7 @@
 //! The one handler that keeps every index, and every wake-up, in step with the facts.
 
 use super::Index;
+use super::amounts::Tally;
 use super::jobs::Placed;
 use super::tree::Lane;
 use crate::spec::{Quota, RequestIx};
@@ -101,6 +102,12 @@ pub(crate) enum Change<'a> {
     /// Resources count towards a member's share and quota, with no change to what is free.
     Charged(Allocation<'a>),
     Refunded(Allocation<'a>),
+    /// A look ahead supposes that the member holds this much more, or less.
+    HoldingSupposed {
+        member: MemberIx,
+        tally: &'a Tally,
+        is_held: bool,
+    },
     /// A look ahead supposes that this much is free.
     FreeSupposed {
         agent: AgentIx,
@@ -289,6 +296,11 @@ impl Index {
             }
             Change::Charged(what) => self.charge(what, &self.catalog.tally(what.resources), 0),
             Change::Refunded(what) => self.refund(what, &self.catalog.tally(what.resources)),
+            Change::HoldingSupposed {
+                member,
+                tally,
+                is_held,
+            } => self.suppose_holding(member, tally, is_held),
             Change::FreeSupposed { agent, free } => {
                 self.stocks.set_free(agent, free.clone(), &self.catalog);
                 self.wake_with_more(agent);

@@ -2,6 +2,7 @@
 //!
 //! Most requests do not care. So a subscription is followed only from its first request that does.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use crate::spec::Origin;
@@ -96,6 +97,14 @@ impl Job {
             Some(_) => self.running_by_part.get(part).copied().unwrap_or(0),
             None => self.running_by_part.values().sum(),
         }
+    }
+
+    /// The domain that its tasks tie it to: the one with most of them, or the least value of those.
+    pub(crate) fn home<'a>(&self, state: &'a State, attribute: &str) -> Option<&'a str> {
+        let counts = self.by_domain(state, attribute).into_iter();
+        counts
+            .min_by_key(|&(_, count)| Reverse(count))
+            .map(|(value, _)| value)
     }
 
     /// How many of its tasks each value of `attribute` has.

@@ -30,21 +30,21 @@ mod waits;
 use crate::spec::{Config, RequestIx, Stats};
 use crate::state::{MemberIx, State};
 use crate::store::{Pair, PairBits, SideTable, SlotMap};
-use crate::value::{AgentIx, Resources, Time, When};
+use crate::value::{AgentIx, Resources, TaskIx, Time, When};
 
-pub(crate) use amounts::{Amounts, Column, INLINE, Outline};
+pub(crate) use amounts::{Amounts, Column, Divisors, INLINE, Outline, Tally};
 pub(crate) use batch::{Batch, Demand, Reach};
 
 pub(crate) use catalog::Version;
 pub(crate) use change::{Allocation, Change};
 pub(crate) use classes::{ClassIx, Prospect, Shortlist};
-pub(crate) use jobs::Placed;
+pub(crate) use jobs::{Job, Placed};
 pub(crate) use lineup::{Cursor, List, PoolIx, Scope};
 pub(crate) use queues::{Rank, Timed};
 pub(crate) use quota::{Allowance, Books, Bound, Ledger, Pass, QuotaBooking};
 pub(crate) use roles::RoleRows;
 pub(crate) use stocks::free_and_excess;
-pub(crate) use tree::{Lane, NodeIx, Step, Walk};
+pub(crate) use tree::{Key as Standing, Lane, NodeIx, Step, Walk};
 pub(crate) use waits::{Needs, Search, Wait};
 
 static NOBODY: PairBits<MemberIx> = PairBits::new();
@@ -55,6 +55,8 @@ pub(crate) struct Index {
     pub(crate) round: u64,
     /// The time of the last cycle, or of the one that a look ahead supposes.
     pub(crate) now: Time,
+    /// Set by a look ahead that supposes the ending tasks gone, though the facts still have them.
+    pub(crate) supposes_endings: bool,
     pub(crate) catalog: catalog::Catalog,
     /// The catalog that the tree's shares are measured against, if they are plain sums.
     pub(crate) scaled_to: Option<Version>,
@@ -173,6 +175,12 @@ impl ClusterRef<'_> {
             inverse_offers: state.maintenance.outstanding(),
             resource_names: self.index.catalog.len(),
         }
+    }
+
+    /// Whether a task of the facts counts as running.
+    #[inline]
+    pub(crate) fn runs(self, task: TaskIx) -> bool {
+        !(self.index.supposes_endings && self.state.tasks[task].details.ending)
     }
 
     /// Whether one filter of `member` on `agent` contains all of `resources`.

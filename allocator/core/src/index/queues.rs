@@ -160,6 +160,10 @@ impl Queues {
         heads.map(|(&rank, head)| (rank, head.class))
     }
 
+    pub(crate) fn first_head(&self, member: MemberIx, from: Rank) -> Option<Rank> {
+        Some(*self.queue(member)?.heads.range(from..).next()?.0)
+    }
+
     /// The member's requests of one class.
     pub(crate) fn of_class(&self, member: MemberIx, class: ClassIx) -> impl Iterator<Item = Rank> {
         let queue = self.queue(member).into_iter();

@@ -2,7 +2,7 @@
 
 use super::amounts::Tally;
 use super::{Allocation, Index};
-use crate::state::{State, User};
+use crate::state::{MemberIx, State, User};
 use crate::value::{Quantities, Resources, ValueType};
 
 impl Index {
@@ -35,6 +35,18 @@ impl Index {
         self.roles.touch_by(member.role, &tally.all);
         if what.resources.has_tags() {
             self.count_volumes(what, false);
+        }
+    }
+
+    /// A tally has no shared volumes, so those stay as they are.
+    pub(super) fn suppose_holding(&mut self, member: MemberIx, tally: &Tally, is_held: bool) {
+        let member = &self.members[member];
+        if is_held {
+            self.tree.charge(member.node, &tally.all, 0);
+            self.ledger.consume(member.role, &tally.firm);
+        } else {
+            self.tree.refund(member.node, &tally.all);
+            self.ledger.restore(member.role, &tally.firm);
         }
     }
 

@@ -3,7 +3,8 @@
 use std::str::FromStr;
 
 use super::read::{self, Additions, Parsed};
-use crate::command::Command;
+use super::{MAX_LIST_ITEMS, write};
+use crate::command::{Command, Reply};
 use crate::{Error, ErrorKind, Result, Rules, Time};
 
 /// The latest version that a `begin` call may name. It is the number of the latest [`Rules`].
@@ -98,16 +99,28 @@ impl Call {
     }
 
     /// The call as it was written, on one line, with the time at which it was served. A call that
-    /// names a time of its own keeps that.
+    /// names a time of its own keeps that. For a recording, [`recorded_with`](Self::recorded_with) is better.
     pub fn recorded(&self, at: Time) -> String {
         // JSON has line breaks only between its tokens.
-        let mut line = self.text.replace(['\r', '\n'], " ");
-        if self.parsed.at.is_none() {
-            let (seconds, millis) = (at.as_millis() / 1000, at.as_millis() % 1000);
-            line.pop();
-            line += &format!(r#","at":{seconds}.{millis:03}}}"#);
+        let line = self.text.replace(['\r', '\n'], " ");
+        match self.parsed.at {
+            Some(_) => line,
+            None => timed(line, at),
         }
-        line
+    }
+
+    /// As [`recorded`](Self::recorded), but a commit has the victims and pins of its `reply`, so that
+    /// it replays alike even if a later release would choose others. Under version 1, and if they
+    /// do not fit a line, it is left as it was written.
+    pub fn recorded_with(&self, reply: &Reply, at: Time) -> String {
+        let advice = reply.committed_advice().filter(|items| {
+            items.iter().all(|item| item.tasks.len() <= MAX_LIST_ITEMS)
+                && items.len() <= MAX_LIST_ITEMS
+        });
+        let resolved = advice
+            .and_then(write::commit_call)
+            .filter(|line| check_length(line.len() + LONGEST_AT.len()).is_ok());
+        resolved.map_or_else(|| self.recorded(at), |line| timed(line, at))
     }
 
     pub(super) fn at(&self) -> Option<Time> {
@@ -137,6 +150,12 @@ impl FromStr for Call {
             text: line.trim().into(),
         })
     }
+}
+
+fn timed(mut line: String, at: Time) -> String {
+    let (seconds, millis) = (at.as_millis() / 1000, at.as_millis() % 1000);
+    line.pop();
+    line + &format!(r#","at":{seconds}.{millis:03}}}"#)
 }
 
 fn check_length(bytes: usize) -> Result<()> {

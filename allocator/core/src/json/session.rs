@@ -20,7 +20,7 @@ impl Session {
     /// A client that got no answer will call again, so an `add_agent` or `add_framework` that
     /// repeats the registration, or what the latest update made of it, succeeds and does nothing.
     ///
-    /// To record a run, keep [`Call::recorded`] of each call whose reply has
+    /// To record a run, keep [`Call::recorded_with`] of each call whose reply has
     /// [`changed`](Reply::changed), with [`now`](Self::now) as it stands after the call.
     ///
     /// # Errors

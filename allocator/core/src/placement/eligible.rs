@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use crate::index::{ClusterRef, Demand};
+use crate::spec::RequestIx;
 use crate::state::MemberIx;
 use crate::value::{AgentIx, Quantities, Resources, Span, When};
 
@@ -16,10 +17,10 @@ pub(crate) enum Unfit {
     Capability,
     /// Its total does not contain the shape.
     TooSmall,
-    /// A filter of the subscription contains the shape.
-    Filtered,
     /// A task that started now would run into its maintenance window.
     Maintenance,
+    /// A filter of the subscription contains the shape.
+    Filtered,
 }
 
 impl<'a> ClusterRef<'a> {
@@ -65,13 +66,41 @@ impl<'a> ClusterRef<'a> {
         )?;
         require(state.agents[agent].total().contains(shape), Unfit::TooSmall)?;
         require(
-            member.is_none_or(|member| !self.refuses(member, agent, shape)),
-            Unfit::Filtered,
-        )?;
-        require(
             demand.duration.is_none() || self.is_up(agent, When::Now, demand.duration),
             Unfit::Maintenance,
+        )?;
+        require(
+            member.is_none_or(|member| !self.refuses(member, agent, shape)),
+            Unfit::Filtered,
         )
+    }
+
+    /// The same for any of a request's parts, even one that is not in its next batch.
+    pub(crate) fn part_eligible(
+        self,
+        request: RequestIx,
+        part: usize,
+        member: Option<MemberIx>,
+        agent: AgentIx,
+    ) -> Result<(), Unfit> {
+        let (own, next) = (
+            &self.state.requests[request].spec.parts[part],
+            self.index.demand(request),
+        );
+        let [subscription, whole, _] = next.selectors;
+        let demand = Demand {
+            shape: own.shape.clone(),
+            selectors: [subscription, whole, None],
+            ..next.clone()
+        };
+        let verdict = self.eligible(&demand, member, agent);
+        match own
+            .constraints
+            .admits(self.state.agents[agent].attributes())
+        {
+            false if verdict != Err(Unfit::Inactive) => Err(Unfit::Constraint),
+            _ => verdict,
+        }
     }
 
     /// Whether tasks that start at `start` stay clear of the agent's maintenance window. Those

@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 
 use super::first_fit::Search;
 use super::forecast::Forecast;
+use super::layout::Layout;
 use super::nearest::Nearest;
 use super::timed::Openings;
 use crate::index::{ClassIx, ClusterRef, Demand, Index, Prospect, Reach, Scope};
@@ -31,6 +32,14 @@ impl Place {
             count,
         }
     }
+
+    pub(crate) fn to_pin(self, state: &State) -> Pin {
+        Pin {
+            agent: state.agents.id(self.agent),
+            part: self.part,
+            count: self.count,
+        }
+    }
 }
 
 /// What a plan may count on.
@@ -44,8 +53,8 @@ pub(crate) enum Availability<'p> {
     Eventual,
     /// The same on some agents, whose tasks that started by this time are taken never to end.
     Draining(Time, &'p [AgentIx]),
-    /// The places that reclaim has chosen. A plan that is not a gang's may have fewer than are
-    /// wanted, and has them in the order of the pins.
+    /// The places that reclaim has chosen. The plan has at least the tasks that a gang misses,
+    /// and perhaps more than one batch, in the order of the pins.
     Pinned(&'p [Pin]),
 }
 
@@ -159,25 +168,33 @@ impl<'a> Planner<'a> {
 
 /// The newest pins on agents that still suit the request, for no more tasks than it wants.
 fn plan_pinned(cluster: ClusterRef<'_>, request: RequestIx, pins: &[Pin]) -> Option<Plan> {
-    let (record, demand) = (
-        &cluster.state.requests[request],
-        cluster.index.demand(request),
+    let (ClusterRef { state, index }, record) = (cluster, &cluster.state.requests[request]);
+    let parts = 0..record.spec.parts.len();
+    let wanted = |part| index.wanted(state, request, part);
+    let (mut plan, mut unpinned) = (
+        Plan::new(),
+        SmallVec::<[_; 4]>::from_iter(parts.clone().map(wanted)),
     );
-    if !record.spec.is_plain() {
-        return None;
-    }
-    let (mut plan, mut missing) = (Plan::new(), cluster.index.wanted(cluster.state, request, 0));
-    for pin in pins.iter().rev() {
-        if let Some(agent) = cluster.state.agents.slot(pin.agent)
-            && missing > 0
-            && cluster.eligible(demand, Some(record.member), agent).is_ok()
+    for &Pin { agent, part, count } in pins.iter().rev() {
+        let left = &mut unpinned[usize::from(part)];
+        if let Some(agent) = state.agents.slot(agent)
+            && *left > 0
+            && cluster
+                .part_eligible(request, part.into(), Some(record.member), agent)
+                .is_ok()
         {
-            plan.push(Place::of(demand, agent, pin.count.min(missing)));
-            missing = missing.saturating_sub(pin.count);
+            plan.push(Place {
+                agent,
+                part,
+                count: count.min(*left),
+            });
+            *left = left.saturating_sub(count);
         }
     }
     plan.reverse();
-    (missing == 0 || !record.spec.gang).then_some(plan)
+    let is_whole = |part| wanted(part) - unpinned[part] >= index.missing(state, request, part);
+    (parts.into_iter().all(is_whole) && Layout::new(cluster, request).permits(&plan))
+        .then_some(plan)
 }
 
 /// The same places in the order of agents' names, with each part once on an agent.

@@ -6,9 +6,9 @@ use std::collections::BTreeSet;
 use super::layout::{Booking, Layout, Order};
 use super::plan::{Plan, Planner, by_name};
 use super::shaped::reaches;
-use crate::index::{Index, Reach, Search};
+use crate::index::{ClusterRef, Index, Reach, Search};
 use crate::spec::RequestIx;
-use crate::state::State;
+
 use crate::store::SlotSet;
 use crate::value::{AgentIx, Resources, Time, When};
 
@@ -189,16 +189,20 @@ impl Planner<'_> {
     ) -> Option<Plan> {
         let state = self.state;
         self.agents_visited += agents.len() as u64;
-        let agents = agents
-            .iter()
-            .map(|&agent| (agent, Cow::Owned(drained(state, agent, old))));
+        let agents = agents.iter().map(|&agent| {
+            (
+                agent,
+                Cow::Owned(drained(ClusterRef { state, index }, agent, old)),
+            )
+        });
         let plan = Layout::new(self.cluster(index), request).nearest_within(agents)?;
         Some(by_name(state, &plan))
     }
 }
 
 /// What `agent` has once all its tasks have ended but those that started by `old`.
-pub(crate) fn drained(state: &State, agent: AgentIx, old: Time) -> Resources {
-    let is_old = |task| state.tasks[task].details.started <= old;
+pub(crate) fn drained(cluster: ClusterRef<'_>, agent: AgentIx, old: Time) -> Resources {
+    let state = cluster.state;
+    let is_old = |task| cluster.runs(task) && state.tasks[task].details.started <= old;
     state.left_on(agent, &state.tasks.used_on(agent, is_old))
 }

@@ -31,7 +31,7 @@ impl Advice {
         &self.request
     }
 
-    /// Where its tasks would go, each agent once.
+    /// Where its tasks would go, each agent once for each part.
     pub fn placements(&self) -> &[Placement] {
         &self.placements
     }
@@ -46,7 +46,9 @@ impl Advice {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Placement {
     pub(crate) agent: AgentId,
+    pub(crate) part: Option<Key>,
     pub(crate) count: u64,
+    pub(crate) reason: Option<ReclaimReason>,
     pub(crate) victims: Vec<TaskRef>,
 }
 
@@ -56,14 +58,50 @@ impl Placement {
         self.agent
     }
 
+    /// Which of the request's [parts](crate::Part) the tasks are, if it has any.
+    pub fn part(&self) -> Option<&Key> {
+        self.part.as_ref()
+    }
+
+    /// Why its victims may be ended, or if it has none, those of the whole advice. Where reasons
+    /// differ, it is the last of them. `None` only under [`Rules::V1`](crate::Rules::V1).
+    pub fn reason(&self) -> Option<ReclaimReason> {
+        self.reason
+    }
+
     /// How many of the requested tasks would go there.
     pub fn count(&self) -> u64 {
         self.count
     }
 
-    /// The tasks to end for that, with the rest of their groups wherever those run. Empty where
-    /// part of a gang fits already.
+    /// The tasks to end for that. The rest of their groups, and those that end to make room under a
+    /// quota, may run anywhere. Empty where there is room already.
     pub fn victims(&self) -> &[TaskRef] {
         &self.victims
+    }
+}
+
+/// What entitles a request to another task's resources. They are tried in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum ReclaimReason {
+    /// The request lies within a guarantee, and the task is borrowed.
+    Guarantee,
+    /// The requester is behind the task's owner in the fair order, and does not pass it.
+    Fairness,
+    /// The task is the subscription's own, and has a lower priority.
+    Priority,
+}
+
+impl ReclaimReason {
+    pub(crate) const ALL: [Self; 3] = [Self::Guarantee, Self::Fairness, Self::Priority];
+
+    /// Its name in JSON, such as `guarantee`.
+    pub fn code(self) -> &'static str {
+        match self {
+            Self::Guarantee => "guarantee",
+            Self::Fairness => "fairness",
+            Self::Priority => "priority",
+        }
     }
 }

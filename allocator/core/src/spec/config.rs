@@ -1,5 +1,7 @@
+use std::collections::BTreeSet;
 use std::time::Duration;
 
+use super::advice::ReclaimReason;
 use crate::value::limits::MAX_DURATION;
 use crate::value::{Error, ErrorKind, Name, Quantities, Result, Span};
 
@@ -21,6 +23,8 @@ pub struct Config {
     max_holds: usize,
     pub(crate) backfill_order: BackfillOrder,
     usage_half_life: Option<Span>,
+    pub(crate) reclaim_for: Vec<ReclaimReason>,
+    pub(crate) min_runtime: Duration,
 }
 
 impl Config {
@@ -41,6 +45,8 @@ impl Config {
             max_holds: usize::MAX,
             backfill_order: BackfillOrder::default(),
             usage_half_life: None,
+            reclaim_for: ReclaimReason::ALL.into(),
+            min_runtime: Duration::ZERO,
         }
     }
 
@@ -162,6 +168,29 @@ impl Config {
             usage_half_life,
             ..self
         }
+    }
+
+    /// The reasons for which [`reclaim`](crate::Allocator::reclaim) names tasks, by default all.
+    /// [`Rules::V1`] takes no notice of them.
+    pub fn reclaim_for(self, reasons: impl IntoIterator<Item = ReclaimReason>) -> Self {
+        let reclaim_for = BTreeSet::from_iter(reasons).into_iter().collect();
+        Self {
+            reclaim_for,
+            ..self
+        }
+    }
+
+    /// [`reclaim`](crate::Allocator::reclaim) names no task that has run for less than this, which is
+    /// zero by default. [`Rules::V1`] takes no notice of it.
+    pub fn min_runtime(self, min_runtime: Duration) -> Self {
+        Self {
+            min_runtime,
+            ..self
+        }
+    }
+
+    pub(crate) fn reclaims_for(&self, reason: ReclaimReason) -> bool {
+        self.reclaim_for.contains(&reason)
     }
 
     #[inline]

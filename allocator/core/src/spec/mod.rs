@@ -13,7 +13,7 @@ mod stats;
 mod task;
 mod topology;
 
-pub use advice::{Advice, Placement};
+pub use advice::{Advice, Placement, ReclaimReason};
 pub use agent::{Agent, AgentUpdate};
 pub use config::{AgentOrder, BackfillOrder, Config, Fairness, Recovery, Rules};
 pub use event::{Event, Fill, InverseOffer, Offer, Rescind};

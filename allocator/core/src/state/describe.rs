@@ -1,7 +1,9 @@
 //! Records in the forms that callers know.
 
 use super::{MemberIx, Notice, State};
-use crate::spec::{Fills, Framework, InverseOffer, Offer, Subscription, TaskRef};
+use crate::spec::{
+    Advice, Fills, Framework, InverseOffer, Offer, Placement, RequestIx, Subscription, TaskRef,
+};
 use crate::value::{FrameworkIx, OfferIx, Result, Role, TaskIx, bail, quoted};
 
 impl State {
@@ -69,6 +71,18 @@ impl State {
             agent: self.agents.id(agent),
             framework: self.frameworks.id(framework),
             window,
+        }
+    }
+
+    pub(crate) fn describe_advice(&self, request: RequestIx, placements: Vec<Placement>) -> Advice {
+        let record = &self.requests[request];
+        Advice {
+            handle: self.requests.handle(request),
+            framework: self.frameworks[record.member].framework,
+            role: self.frameworks[record.member].role.clone(),
+            request: record.spec.key.clone(),
+            policy: self.policy_edition,
+            placements,
         }
     }
 

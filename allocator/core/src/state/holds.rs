@@ -4,7 +4,7 @@ use offerwheel_timer::TimerId;
 
 use crate::spec::RequestIx;
 use crate::store::{SlotMap, Trim};
-use crate::value::{AgentId, Time};
+use crate::value::{AgentId, TaskId, Time};
 
 /// The requests that resources are kept for, in the order that they are served: the pinned ones
 /// first, and each kind by age.
@@ -30,6 +30,8 @@ pub(crate) struct Hold {
     pub(crate) timeout: TimerId,
     /// Where reclaim has made room for it, the oldest first. `None` if it chooses for itself.
     pub(crate) pins: Option<Vec<Pin>>,
+    /// The tasks that were named for those pins. Some may have gone since.
+    pub(crate) victims: Vec<TaskId>,
     pub(crate) began: Time,
     pub(crate) site: Site,
 }
@@ -49,6 +51,7 @@ pub(crate) struct Site {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Pin {
     pub(crate) agent: AgentId,
+    pub(crate) part: u8,
     pub(crate) count: u64,
 }
 

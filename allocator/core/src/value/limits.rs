@@ -51,6 +51,10 @@ pub const MAX_TASKS_PER_CYCLE: u64 = 4_000_000;
 /// finds room for. Nothing is refused: once its advice is committed to, the next call goes on.
 pub const MAX_TASKS_PER_RECLAIM: u64 = 10_000;
 
+/// After looking at so many agents and tasks, [`reclaim`](crate::Allocator::reclaim) tries no further
+/// request, unless that lies within a guarantee and there is no advice yet. Nothing is refused.
+pub const MAX_RECLAIM_WORK: u64 = 10_000_000;
+
 /// The most tasks in a gang, over all its parts.
 pub const MAX_GANG_SIZE: u64 = 1_000_000;
 

@@ -3,7 +3,7 @@
 use std::io::{self, BufWriter, Write};
 
 use offerwheel::Time;
-use offerwheel::json::Call;
+use offerwheel::json::{Call, Reply};
 
 use crate::metrics::Monitor;
 
@@ -26,8 +26,8 @@ impl Recorder {
         }
     }
 
-    pub(super) fn write(&mut self, call: &Call, at: Time) {
-        self.attempt(|output| writeln!(output, "{}", call.recorded(at)));
+    pub(super) fn write(&mut self, call: &Call, reply: &Reply, at: Time) {
+        self.attempt(|output| writeln!(output, "{}", call.recorded_with(reply, at)));
     }
 
     pub(super) fn flush(&mut self) {

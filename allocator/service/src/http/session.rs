@@ -85,7 +85,7 @@ impl ServedSession {
             self.monitor.follow(self.session.metrics());
         }
         if reply.changed() {
-            self.recorder.write(call, now);
+            self.recorder.write(call, &reply, now);
         }
         Ok(reply)
     }

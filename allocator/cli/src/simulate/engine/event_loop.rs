@@ -26,6 +26,8 @@ pub(super) struct EventLoop<'a, S> {
 struct Reclaiming {
     is_wanted: bool,
     not_before: Time,
+    /// When the tasks that run now will all have run for `min_runtime`.
+    all_ripe: Time,
 }
 
 impl<'a, S: Scheduler> EventLoop<'a, S> {
@@ -157,15 +159,20 @@ impl<'a, S: Scheduler> EventLoop<'a, S> {
             return false;
         };
         let now = self.world.now();
+        if has_changed {
+            reclaiming.all_ripe = now + self.world.scenario.policy.min_runtime;
+        }
         reclaiming.is_wanted =
             (reclaiming.is_wanted || has_changed) && self.world.backlog.len() > 0;
         let is_time = reclaiming.is_wanted && now >= reclaiming.not_before;
         if is_time {
-            let not_before = now + self.world.scenario.policy.reclaim_interval;
-            *reclaiming = Reclaiming {
-                is_wanted: false,
-                not_before,
-            };
+            let mut not_before = now + self.world.scenario.policy.reclaim_interval;
+            if not_before == now && now < reclaiming.all_ripe {
+                not_before = reclaiming.all_ripe;
+            }
+            // A task that was too young may be named later, with no other change.
+            reclaiming.is_wanted = now < reclaiming.all_ripe;
+            reclaiming.not_before = not_before;
         }
         is_time
     }

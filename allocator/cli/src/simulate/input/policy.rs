@@ -6,7 +6,9 @@ use std::ops::Range;
 use std::time::Duration;
 
 use offerwheel::limits::MAX_NAMES;
-use offerwheel::{AgentOrder, Allocator, BackfillOrder, Config, Fairness, Quantities, Role, Rules};
+use offerwheel::{
+    AgentOrder, Allocator, BackfillOrder, Config, Fairness, Quantities, ReclaimReason, Role, Rules,
+};
 use serde::Deserialize;
 use toml::Spanned;
 
@@ -68,6 +70,7 @@ fn parse(text: &str) -> Result<Policy, Mistake> {
         policy.config = policy.config.avoid_unused(names.get_ref());
     }
     file.set_time_keys(&mut policy)?;
+    file.set_reclaim_keys(&mut policy)?;
     let mut trial = Allocator::new(Config::default());
     for (name, entry) in &file.roles {
         let here = |cause: &dyn Display| Mistake::new(name.span(), format!("role {name}: {cause}"));
@@ -104,6 +107,8 @@ struct File {
     max_holds: Option<Spanned<usize>>,
     backfill_order: Option<Spanned<BackfillName>>,
     usage_half_life: Option<Spanned<toml::Value>>,
+    reclaim_for: Option<Spanned<Vec<ReasonName>>>,
+    min_runtime: Option<Spanned<toml::Value>>,
     reclaim_interval: Option<Spanned<toml::Value>>,
     #[serde(default)]
     roles: BTreeMap<Spanned<String>, RoleEntry>,
@@ -143,6 +148,14 @@ enum OrderName {
 enum BackfillName {
     Fair,
     Shortest,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum ReasonName {
+    Guarantee,
+    Fairness,
+    Priority,
 }
 
 impl File {
@@ -197,6 +210,25 @@ impl File {
             config = config.usage_half_life(half_life(value)?);
         }
         policy.config = config;
+        Ok(())
+    }
+
+    fn set_reclaim_keys(&self, policy: &mut Policy) -> Result<(), Mistake> {
+        let rules = policy.config.selected_rules();
+        if let Some(names) = &self.reclaim_for {
+            check_rules("reclaim_for", names.span(), rules)?;
+            let reasons = names.get_ref().iter().map(|name| match name {
+                ReasonName::Guarantee => ReclaimReason::Guarantee,
+                ReasonName::Fairness => ReclaimReason::Fairness,
+                ReasonName::Priority => ReclaimReason::Priority,
+            });
+            policy.config = policy.config.clone().reclaim_for(reasons);
+        }
+        if let Some(value) = &self.min_runtime {
+            check_rules("min_runtime", value.span(), rules)?;
+            policy.min_runtime = duration(value)?;
+            policy.config = policy.config.clone().min_runtime(policy.min_runtime);
+        }
         Ok(())
     }
 }

@@ -1,6 +1,7 @@
 //! Applying calls to an allocator.
 
 mod accepts;
+mod advice;
 mod agents;
 mod frameworks;
 mod offers;
@@ -142,6 +143,12 @@ impl Session {
         if self.is_retry(command) {
             return Ok(Reply::ALREADY_DONE);
         }
+        if let Command::Committed(_) = command {
+            return Err(Error::new(
+                ErrorKind::InvalidCall,
+                "advice: only a recording has this",
+            ));
+        }
         if command.is_question() {
             // A recording leaves it out, so not even its time may stay.
             return self.apply(command, self.now.max(now));
@@ -223,8 +230,9 @@ impl Session {
                 allocator.set_past_use(role, past_use.clone())?;
             }
             Command::PastUse => return Ok(reports::past_use(allocator, now)),
-            Command::Reclaim { commit: false } => return Ok(reports::advice(allocator, now)),
-            Command::Reclaim { commit: true } => return Ok(reports::commit_all(allocator, now)),
+            Command::Reclaim { commit: false } => return Ok(advice::reclaim(allocator, now)),
+            Command::Reclaim { commit: true } => return Ok(advice::commit_all(allocator, now)),
+            Command::Committed(items) => return self.commit_as_recorded(items, now),
             Command::Maintenance { agent } => {
                 let agent = agent.as_ref().map(|name| agents::find(allocator, name));
                 return Ok(reports::maintenance(allocator, agent.transpose()?));
@@ -353,7 +361,7 @@ impl Session {
                 request,
                 victims,
             } => {
-                return reports::commit(allocator, (id, role, request), victims.as_ref(), now);
+                return advice::commit(allocator, (id, role, request), victims.as_ref(), now);
             }
         }
         Ok(Reply::DONE)

@@ -1,13 +1,8 @@
-//! Explanations, reclaim advice and maintenance answers, in the caller's names.
-
-use std::collections::BTreeSet;
+//! Explanations, past use and maintenance answers, in the caller's names.
 
 use super::{agents, frameworks};
-use crate::command::{Answered, Maintained, Reply, Report, Subject, Victims};
-use crate::{
-    Advice, AgentId, AgentView, Allocator, Answer, Error, ErrorKind, FrameworkId, Key, Placement,
-    Result, Role, TaskRef, Time,
-};
+use crate::command::{Answered, Maintained, Reply, Report, Subject};
+use crate::{AgentId, AgentView, Allocator, Answer, FrameworkId, Result, Role, Time};
 
 pub(super) fn explain(
     allocator: &Allocator,
@@ -43,45 +38,6 @@ pub(super) fn past_use(allocator: &Allocator, now: Time) -> Reply {
     ))
 }
 
-pub(super) fn advice(allocator: &Allocator, now: Time) -> Reply {
-    Reply::report(Report::Reclaim(victims(allocator, &allocator.reclaim(now))))
-}
-
-/// Commits to all the advice there is, and reports what was committed.
-pub(super) fn commit_all(allocator: &mut Allocator, now: Time) -> Reply {
-    let mut advice = allocator.reclaim(now);
-    advice.retain(|piece| allocator.commit(piece, now).is_ok());
-    Reply::committed(victims(allocator, &advice))
-}
-
-/// Commits to the advice for one request, if it still names the `expected` tasks.
-///
-/// The advice is worked out again. Keeping it from the last `reclaim` would keep the names of tasks
-/// long gone, and make a recording depend on questions that it leaves out.
-pub(super) fn commit(
-    allocator: &mut Allocator,
-    request: (FrameworkId, &Role, &Key),
-    expected: Option<&BTreeSet<Key>>,
-    now: Time,
-) -> Result<Reply> {
-    let stale = |why| {
-        let message = format!("reclaim {why} for request {:?}", request.2.to_string());
-        Error::new(ErrorKind::StaleAdvice, message)
-    };
-    let piece = allocator
-        .reclaim(now)
-        .into_iter()
-        .find(|piece| (piece.framework(), piece.role(), piece.request()) == request)
-        .ok_or_else(|| stale("has no advice"))?;
-    let named = piece.placements().iter().flat_map(Placement::victims);
-    let named: BTreeSet<_> = named.map(TaskRef::key).collect();
-    if expected.is_some_and(|expected| !expected.iter().eq(named)) {
-        return Err(stale("now names other tasks"));
-    }
-    allocator.commit(&piece, now)?;
-    Ok(Reply::committed(victims(allocator, &[piece])))
-}
-
 /// The windows of one agent or of all, with the answers so far.
 pub(super) fn maintenance(allocator: &Allocator, only: Option<AgentId>) -> Reply {
     let report = |agent| maintained(allocator, &agent);
@@ -91,26 +47,6 @@ pub(super) fn maintenance(allocator: &Allocator, only: Option<AgentId>) -> Reply
     };
     agents.sort_by(|a, b| a.agent.cmp(&b.agent));
     Reply::report(Report::Maintenance(agents))
-}
-
-fn victims(allocator: &Allocator, advice: &[Advice]) -> Vec<Victims> {
-    let named = |piece: &Advice, placement: &Placement| {
-        let tasks = placement.victims().iter();
-        Some(Victims {
-            framework: frameworks::name_of(allocator, piece.framework())?,
-            role: piece.role().clone(),
-            request: piece.request().clone(),
-            agent: agents::name_of(allocator, placement.agent())?,
-            tasks: tasks.map(|task| task.key().clone()).collect(),
-            count: placement.count(),
-        })
-    };
-    advice
-        .iter()
-        .flat_map(|piece| piece.placements().iter().map(move |place| (piece, place)))
-        .filter(|(_, placement)| !placement.victims().is_empty())
-        .filter_map(|(piece, placement)| named(piece, placement))
-        .collect()
 }
 
 fn maintained(allocator: &Allocator, agent: &AgentView<'_>) -> Option<Maintained> {

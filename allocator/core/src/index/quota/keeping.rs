@@ -74,6 +74,17 @@ impl Ledger {
         (self.accounts.iter()).any(|(_, account)| !account.lends && guarantees(&account.lines))
     }
 
+    /// The same for `role` and those above it.
+    pub(crate) fn has_unlent_guarantee_over(&self, role: RoleIx) -> bool {
+        let keeps = |role| {
+            self.accounts
+                .get(role)
+                .is_some_and(|account| !account.lends)
+        };
+        self.lines_over(role)
+            .any(|(role, line)| line.guarantee > 0 && keeps(role))
+    }
+
     /// The columns in which a guarantee is not lent.
     pub(crate) fn unlent_columns(&self) -> BTreeSet<Column> {
         let keeping = self.accounts.iter().filter(|(_, account)| !account.lends);
@@ -228,7 +239,7 @@ impl Ledger {
     }
 
     fn lines_over(&self, role: RoleIx) -> impl Iterator<Item = (RoleIx, &Line)> {
-        let path = std::iter::successors(Some(role), |&role| self.accounts.get(role)?.parent);
-        path.flat_map(|role| self.lines(role).iter().map(move |line| (role, line)))
+        self.path(role)
+            .flat_map(|role| self.lines(role).iter().map(move |line| (role, line)))
     }
 }

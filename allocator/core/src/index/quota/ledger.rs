@@ -78,6 +78,11 @@ impl Ledger {
         self.lines(role).iter().find(|line| line.column == column)
     }
 
+    /// `role` and all above it, upwards.
+    pub(super) fn path(&self, role: RoleIx) -> impl Iterator<Item = RoleIx> {
+        std::iter::successors(Some(role), |&role| self.accounts.get(role)?.parent)
+    }
+
     /// What is kept free for all guarantees together.
     pub(crate) fn kept(&self, column: Column) -> u64 {
         let line = self.root.iter().find(|line| line.column == column);

@@ -2,6 +2,7 @@
 
 mod allowance;
 mod audit;
+mod guarantee;
 mod keeping;
 mod ledger;
 mod line;

@@ -74,7 +74,7 @@ pub(super) struct Listing {
 
 /// What siblings are ordered by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Key {
+pub(crate) struct Key {
     /// The bits of a float that is not negative, which sort as it does.
     pub(super) share: u64,
     pub(super) grants: u64,

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::node::NodeIx;
-use super::node::{BranchIx, Lane, Node, Nodes};
+use super::node::{BranchIx, Key, Lane, Node, Nodes};
 use super::order::Order;
 use super::ranks::rank_new_child;
 use super::scale::{Hdrf, Scale};
@@ -74,6 +74,20 @@ impl Tree {
         self.waits(self.root, lane)
     }
 
+    pub(crate) fn root(&self) -> NodeIx {
+        self.root
+    }
+
+    #[inline]
+    pub(crate) fn member(&self, node: NodeIx) -> Option<MemberIx> {
+        self.nodes[node].member
+    }
+
+    /// By name.
+    pub(crate) fn children(&self, node: NodeIx) -> impl Iterator<Item = NodeIx> {
+        self.nodes[node].children.values().copied()
+    }
+
     /// `node` and all above it, upwards.
     pub(crate) fn path(&self, node: NodeIx) -> impl Iterator<Item = NodeIx> {
         std::iter::successors(Some(node), |&node| self.nodes[node].parent)
@@ -115,10 +129,27 @@ impl Tree {
         self.nodes[node].share_of(&self.scale.with_past_use(node, held), self.scale.totals())
     }
 
+    /// The same under `hdrf`, while all but one member below it are blocked and so nothing is rescaled.
+    pub(crate) fn blocked_share_with(
+        &self,
+        node: NodeIx,
+        held: &Amounts,
+        unexhausted: &Divisors,
+    ) -> f64 {
+        match self.nodes[node].deep_members {
+            0 => self.share_with(node, held),
+            _ => self.nodes[node].share_of(&self.scale.with_past_use(node, held), unexhausted),
+        }
+    }
+
+    /// What sorts `node` among its siblings, by plain sums.
+    pub(crate) fn standing(&self, node: NodeIx) -> Key {
+        self.nodes[node].key_with(self.share_with(node, self.held(node)))
+    }
+
     /// Something that sorts members, waiting or not, in the fair order of plain sums.
     pub(crate) fn place_by_plain_sums(&self, member: NodeIx) -> impl Ord + use<> {
-        let key = |node| self.nodes[node].key_with(self.share_with(node, self.held(node)));
-        let mut keys = Vec::from_iter(self.path(member).map(key));
+        let mut keys = Vec::from_iter(self.path(member).map(|node| self.standing(node)));
         keys.reverse();
         keys
     }

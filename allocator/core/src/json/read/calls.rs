@@ -7,7 +7,7 @@ use super::json::{Field, Json, Object};
 use super::offers::refusal;
 use super::scalars::{at, duration, key, name, role, roles, time};
 use super::tasks::operations;
-use super::{agents, offers, policy, requests, start};
+use super::{advice, agents, offers, policy, requests, start};
 use crate::command::{AgentCommand, Command, FrameworkCommand, Subject};
 use crate::{Answer, Result, Role, Time, Window};
 use Reader::{Extended, V1, V2};
@@ -87,8 +87,8 @@ const CALLS: &[(&str, Reader)] = &[
     ("answer_inverse_offer", V1(answer_inverse_offer)),
     ("maintenance", V1(maintenance)),
     ("explain", Extended(explain)),
-    ("reclaim", V1(reclaim)),
-    ("commit", V1(commit)),
+    ("reclaim", V1(advice::reclaim)),
+    ("commit", Extended(advice::commit)),
     ("set_ending", V1(set_ending)),
     ("set_duration", V2(|call, _| set_duration(call))),
     ("past_use", V2(|call, _| call.fields([]).map(|[]| Command::PastUse))),
@@ -168,12 +168,6 @@ fn explain(call: Object<'_>, additions: &mut Additions) -> Read<Command> {
     for_framework(framework, FrameworkCommand::Explain { role, subject })
 }
 
-fn reclaim(call: Object<'_>) -> Read<Command> {
-    let [commit] = call.fields(["commit"])?;
-    let commit = commit.optional(Json::flag)?.unwrap_or(false);
-    Ok(Command::Reclaim { commit })
-}
-
 fn set_ending(call: Object<'_>) -> Read<Command> {
     let [task, ending] = call.fields(["task", "ending"])?;
     Ok(Command::SetEnding(
@@ -188,17 +182,6 @@ fn set_duration(call: Object<'_>) -> Read<Command> {
         task.required(key)?,
         lasting.optional(duration)?,
     ))
-}
-
-fn commit(call: Object<'_>) -> Read<Command> {
-    let [framework, in_role, request, tasks] =
-        call.fields(["framework", "role", "request", "tasks"])?;
-    let command = FrameworkCommand::Commit {
-        role: in_role.required(role)?,
-        request: request.required(key)?,
-        victims: tasks.optional(|json| Ok(json.list(key)?.into_iter().collect()))?,
-    };
-    for_framework(framework, command)
 }
 
 /// A call with no field but `agent`.

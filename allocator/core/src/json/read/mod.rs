@@ -1,6 +1,7 @@
 //! From JSON text to commands and values.
 
 mod additions;
+mod advice;
 mod agents;
 mod calls;
 mod flaw;

@@ -1,6 +1,7 @@
 //! The calls that start a run.
 
 use super::additions::Additions;
+use super::advice::reason;
 use super::flaw::Read;
 use super::json::{Json, Object};
 use super::resources::minimum_sizes;
@@ -53,9 +54,18 @@ pub(super) fn configure(call: Object<'_>, additions: &mut Additions) -> Read<Com
         "max_holds",
         "backfill_order",
         "usage_half_life",
+        "reclaim_for",
+        "min_runtime",
     ])?;
     additions.note(added);
-    let [avoid_unused, max_holds, backfill_order, half_life] = added;
+    let [
+        avoid_unused,
+        max_holds,
+        backfill_order,
+        half_life,
+        reclaim_for,
+        min_runtime,
+    ] = added;
     let mut config = Config::default();
     config = order.apply(
         config,
@@ -82,6 +92,8 @@ pub(super) fn configure(call: Object<'_>, additions: &mut Additions) -> Read<Com
         Config::backfill_order,
     )?;
     config = half_life.apply(config, duration, Config::usage_half_life)?;
+    config = reclaim_for.apply(config, |json| json.list(reason), Config::reclaim_for)?;
+    config = min_runtime.apply(config, duration, Config::min_runtime)?;
     Ok(Command::Configure(config))
 }
 

@@ -10,3 +10,5 @@ mod report;
 mod values;
 
 pub use error::error_line;
+
+pub(super) use report::commit_call;

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use super::line::line;
 use super::values::{AsText, Thousandths, WindowFields};
 use crate::command::{Answered, Maintained, Report, Victims};
-use crate::{Census, Explanation, Key, Quantities, Role, Stats};
+use crate::{Census, Explanation, Key, Quantities, ReclaimReason, Role, Stats};
 
 #[derive(Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -112,9 +113,13 @@ pub(super) struct VictimsFields<'a> {
     framework: &'a str,
     role: AsText<&'a Role>,
     request: AsText<&'a Key>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    part: Option<AsText<&'a Key>>,
     agent: &'a str,
     tasks: Vec<AsText<&'a Key>>,
     count: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<&'static str>,
 }
 
 impl<'a> From<&'a Victims> for VictimsFields<'a> {
@@ -126,6 +131,8 @@ impl<'a> From<&'a Victims> for VictimsFields<'a> {
             agent: &victims.agent,
             tasks: victims.tasks.iter().map(AsText).collect(),
             count: victims.count,
+            part: victims.part.as_ref().map(AsText),
+            reason: victims.reason.map(ReclaimReason::code),
         }
     }
 }
@@ -161,4 +168,23 @@ impl<'a> From<&'a Answered> for AnswerFields<'a> {
             accept: answer.accept,
         }
     }
+}
+
+/// The call that commits to exactly these `items`.
+pub(in crate::json) fn commit_call(items: &[Victims]) -> Option<String> {
+    #[derive(Serialize)]
+    struct CommitFields<'a> {
+        call: &'static str,
+        advice: Vec<VictimsFields<'a>>,
+    }
+    let (advice, mut text) = (items.iter().map(Into::into).collect(), String::new());
+    line(
+        &CommitFields {
+            call: "commit",
+            advice,
+        },
+        &mut text,
+    )
+    .ok()?;
+    Some(text)
 }

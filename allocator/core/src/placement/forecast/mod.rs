@@ -152,15 +152,19 @@ impl Forecast {
         agent: AgentIx,
     ) -> impl Iterator<Item = Ending> + 'f {
         let (state, now) = (cluster.state, cluster.index.now);
-        let running = state.tasks.on_agent(agent).filter_map(move |task| {
-            let task = &state.tasks[task];
-            let time = task.details.expected_end(now).time()?;
-            Some(Ending {
-                time,
-                member: task.member,
-                resources: task.resources.unshared(),
-            })
-        });
+        let running = state
+            .tasks
+            .on_agent(agent)
+            .filter(move |&task| cluster.runs(task))
+            .filter_map(move |task| {
+                let task = &state.tasks[task];
+                let time = task.details.expected_end(now).time()?;
+                Some(Ending {
+                    time,
+                    member: task.member,
+                    resources: task.resources.unshared(),
+                })
+            });
         let offered = state.offers.on_agent(agent).flat_map(move |offer| {
             let offer = &state.offers[offer];
             offer.details.fills().iter().filter_map(move |fill| {

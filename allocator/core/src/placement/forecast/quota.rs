@@ -150,12 +150,15 @@ impl Forecast {
         };
         for (agent, _) in state.agents.iter() {
             for ending in self.endings(cluster, agent) {
-                let ended = Consumption::new(index, ending.member, agent, &ending.resources);
-                quota
-                    .endings
-                    .entry(When::At(ending.time))
-                    .or_default()
-                    .push(ended);
+                let mut ended = Consumption::new(index, ending.member, agent, &ending.resources);
+                ended.is_supply &= index.stocks.excess(agent).is_none();
+                if ended.only_loosens(&index.ledger) {
+                    quota
+                        .endings
+                        .entry(When::At(ending.time))
+                        .or_default()
+                        .push(ended);
+                }
             }
         }
         for (&agent, promises) in &self.by_agent {
@@ -209,6 +212,11 @@ impl QuotaForecast {
     ) {
         for (agent, resources) in needs {
             let claim = Consumption::new(cluster.index, member, *agent, resources);
+            let end = if claim.only_loosens(&cluster.index.ledger) {
+                end
+            } else {
+                When::Never
+            };
             self.claimed_in_all += &claim.amounts;
             let is_too_much = |(_, amount)| amount > 4 * MAX_AMOUNT.as_thousandths();
             if self.claimed_in_all.iter().any(is_too_much) {
@@ -272,6 +280,12 @@ impl Future {
 }
 
 impl Consumption {
+    /// An end that frees nothing for guarantees, and yet raises what is kept for one, would make the
+    /// figures tighten with time. It is taken never to come.
+    fn only_loosens(&self, ledger: &Ledger) -> bool {
+        self.is_supply || !ledger.has_unlent_guarantee_over(self.role)
+    }
+
     fn new(index: &Index, member: MemberIx, agent: AgentIx, resources: &Resources) -> Self {
         Self {
             role: index.members[member].role,

@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::{Layout, NoPlan, Spot};
-use crate::placement::plan::Plan;
+use crate::index::Job;
+use crate::placement::plan::{Place, Plan};
 
 /// A spot, with the number of its group. Those of a lower group are taken first, even if avoided.
 pub(super) type Ranked<'s, 'a> = (usize, &'s Spot<'a>);
@@ -33,21 +34,49 @@ impl<'a> Layout<'a> {
 
     /// How many of the request's tasks each value of `attribute` has already.
     pub(in crate::placement) fn placed_by(&self, attribute: &str) -> BTreeMap<&'a str, u64> {
-        let (state, record) = (
-            self.cluster.state,
-            &self.cluster.state.requests[self.request],
-        );
-        let job = self.cluster.index.jobs.get(record.member, &record.spec.key);
-        job.map(|job| job.by_domain(state, attribute))
-            .unwrap_or_default()
+        let placed = self
+            .job()
+            .map(|job| job.by_domain(self.cluster.state, attribute));
+        placed.unwrap_or_default()
     }
 
     /// The domain that its placed tasks tie it to.
     pub(in crate::placement) fn home(&self, attribute: &str) -> Option<&'a str> {
-        let placed = self.placed_by(attribute).into_iter();
-        placed
-            .min_by_key(|&(_, count)| Reverse(count))
-            .map(|(value, _)| value)
+        self.job()?.home(self.cluster.state, attribute)
+    }
+
+    /// Whether all of `plan`, with the tasks that are placed, keeps to `within` and `at_most`.
+    pub(crate) fn permits(&self, plan: &[Place]) -> bool {
+        let Some(topology) = self.topology else {
+            return true;
+        };
+        let value = |place: &Place, attribute| {
+            self.cluster.state.agents[place.agent]
+                .attributes()
+                .get(attribute)
+        };
+        let is_within = topology.within.as_deref().is_none_or(|attribute| {
+            let domain = self
+                .home(attribute)
+                .or_else(|| value(plan.first()?, attribute));
+            plan.iter().all(|place| value(place, attribute) == domain)
+        });
+        is_within
+            && topology.spread.as_ref().is_none_or(|spread| {
+                let mut counts = self.placed_by(&spread.attribute);
+                plan.iter().all(|place| {
+                    let count = counts
+                        .entry(value(place, &spread.attribute).unwrap_or_default())
+                        .or_default();
+                    *count += place.count;
+                    *count <= spread.at_most
+                })
+            })
+    }
+
+    fn job(&self) -> Option<&'a Job> {
+        let record = &self.cluster.state.requests[self.request];
+        self.cluster.index.jobs.get(record.member, &record.spec.key)
     }
 
     /// The domains that it may use, by value, each with its spots in their order.

@@ -114,6 +114,11 @@ impl<'a> Layout<'a> {
         }
     }
 
+    /// In the order in which they are placed.
+    pub(crate) fn demands(&self) -> impl Iterator<Item = &Demand> {
+        self.demands.iter().map(|demand| &**demand)
+    }
+
     /// The largest part, by which domains are measured.
     pub(super) fn lead(&self) -> &Demand {
         &self.demands[0]
@@ -167,7 +172,12 @@ impl<'a> Layout<'a> {
                         !self.heeds_maintenance
                             || self.cluster.is_up(agent, When::Now, demand.duration)
                     }
-                    Err(Unfit::Maintenance) => !self.heeds_maintenance,
+                    Err(Unfit::Maintenance) => {
+                        !self.heeds_maintenance
+                            && member.is_none_or(|member| {
+                                !self.cluster.refuses(member, agent, &demand.shape)
+                            })
+                    }
                     Err(_) => false,
                 }
         };

@@ -173,7 +173,9 @@ impl Planner {
 fn describe(cluster: ClusterRef<'_>, request: RequestIx, found: &[Place]) -> Advice {
     let placement = |place: &Place| Placement {
         agent: cluster.state.agents.id(place.agent),
+        part: None,
         count: place.count,
+        reason: None,
         victims: place
             .units
             .iter()
@@ -181,13 +183,7 @@ fn describe(cluster: ClusterRef<'_>, request: RequestIx, found: &[Place]) -> Adv
             .map(|&task| cluster.state.describe_task(task))
             .collect(),
     };
-    let record = &cluster.state.requests[request];
-    Advice {
-        handle: cluster.state.requests.handle(request),
-        framework: cluster.state.frameworks[record.member].framework,
-        role: cluster.state.frameworks[record.member].role.clone(),
-        request: record.spec.key.clone(),
-        policy: cluster.state.policy_edition,
-        placements: found.iter().map(placement).collect(),
-    }
+    cluster
+        .state
+        .describe_advice(request, found.iter().map(placement).collect())
 }

@@ -216,6 +216,13 @@ impl Resources {
         }
     }
 
+    /// Whether the two have anything in common.
+    pub(crate) fn overlaps(&self, other: &Self) -> bool {
+        other.beside(self).any(|(item, own)| {
+            own.is_some_and(|own| item.without(own).is_none_or(|rest| rest != item.value))
+        })
+    }
+
     /// The items that `keep` accepts.
     pub(crate) fn filtered(&self, keep: impl Fn(&Resource) -> bool) -> Self {
         if self.iter().all(&keep) {

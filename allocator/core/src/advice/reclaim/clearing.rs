@@ -1,0 +1,142 @@
+//! Victims on one agent, to make a place there.
+
+use smallvec::SmallVec;
+
+use super::rights::{Rights, Victim};
+use super::trial::Trial;
+use super::units::UnitIx;
+use crate::value::{AgentIx, Resources};
+
+#[derive(Clone, Debug)]
+pub(super) struct Clearing {
+    pub(super) agent: AgentIx,
+    /// Empty if there is a place already.
+    pub(super) victims: SmallVec<[Victim; 2]>,
+    /// The sum of their sizes.
+    pub(super) loss: f64,
+}
+
+/// One agent, with what stands between it and a place.
+pub(super) struct Site<'t> {
+    trial: &'t Trial<'t>,
+    rights: &'t Rights<'t>,
+    agent: AgentIx,
+    lacking: Resources,
+    excess: Resources,
+    /// The units that could be taken, each with what it has of the agent.
+    units: SmallVec<[(UnitIx, Resources); 16]>,
+}
+
+impl<'t> Site<'t> {
+    /// Looks at those of the agent's units that are `wanted`.
+    pub(super) fn new(
+        trial: &'t Trial<'t>,
+        rights: &'t Rights<'t>,
+        agent: AgentIx,
+        needed: &Resources,
+        wanted: impl Fn(UnitIx) -> bool,
+    ) -> Self {
+        let (lacking, mut units) = (
+            needed.saturating_sub(trial.free(agent)),
+            SmallVec::<[_; 16]>::new(),
+        );
+        for task in trial
+            .state
+            .tasks
+            .on_agent(agent)
+            .take_while(|_| !lacking.is_empty())
+        {
+            trial.count_work(1);
+            let unit = trial
+                .units
+                .of_task(task)
+                .filter(|&unit| !trial.is_evicted(unit) && wanted(unit));
+            units.extend(unit.map(|unit| (unit, trial.state.tasks[task].resources.unshared())));
+        }
+        units.sort_unstable_by(|&(one, _), &(other, _)| trial.compare(one, other));
+        units.dedup_by(|(later, more), (first, sum)| {
+            (later == first).then(|| sum.add(more)).is_some()
+        });
+        Self {
+            trial,
+            rights,
+            agent,
+            lacking,
+            excess: trial.excess(agent),
+            units,
+        }
+    }
+
+    /// Takes victims in their order until they are enough.
+    pub(super) fn clear_in_order(&self) -> Option<Clearing> {
+        self.clear(0..self.units.len())
+    }
+
+    /// The same or the smallest first, whichever loses less.
+    pub(super) fn clear_cheaply(&self) -> Option<Clearing> {
+        let size = |at: usize| self.trial.units[self.units[at].0].size;
+        let mut smallest = SmallVec::<[_; 16]>::from_iter(0..self.units.len());
+        smallest.sort_by(|&a, &b| size(a).total_cmp(&size(b)));
+        let other = (!smallest.is_sorted())
+            .then(|| self.clear(smallest.into_iter()))
+            .flatten();
+        let both = self.clear_in_order().into_iter().chain(other);
+        both.min_by(|a, b| a.loss.total_cmp(&b.loss))
+    }
+
+    fn clear(&self, mut order: impl Iterator<Item = usize>) -> Option<Clearing> {
+        let (trial, rights) = (self.trial, self.rights);
+        let (mut victims, mut taken) = (
+            SmallVec::<[Victim; 2]>::new(),
+            SmallVec::<[usize; 4]>::new(),
+        );
+        let (mut freed, mut lacking) = (Resources::new(), self.lacking.clone());
+        while !lacking.is_empty() {
+            let at = order.next()?;
+            let (unit, resources) = &self.units[at];
+            if resources.overlaps(&lacking)
+                && rights.reaches(trial, *unit)
+                && let Some(reason) = rights.reason(trial, *unit, &victims)
+            {
+                victims.push((*unit, reason));
+                taken.push(at);
+                freed.add(resources);
+                lacking = self
+                    .lacking
+                    .saturating_sub(&freed.saturating_sub(&self.excess));
+            }
+        }
+        // The last was needed, but it may have made earlier ones needless.
+        for at in (0..taken.len().saturating_sub(1)).rev() {
+            let without = freed.saturating_sub(&self.units[taken[at]].1);
+            if without.saturating_sub(&self.excess).contains(&self.lacking) {
+                freed = without;
+                victims.remove(at);
+            }
+        }
+        let loss = victims
+            .iter()
+            .fold(0.0, |loss, &(unit, _)| loss + trial.units[unit].size);
+        Some(Clearing {
+            agent: self.agent,
+            victims,
+            loss,
+        })
+    }
+}
+
+/// What `agent` would have free if every unit were taken that may be by itself.
+pub(super) fn free_at_most(trial: &Trial<'_>, rights: &Rights<'_>, agent: AgentIx) -> Resources {
+    let may_end = |unit| {
+        !trial.is_evicted(unit)
+            && rights.reaches(trial, unit)
+            && rights.reason(trial, unit, &[]).is_some()
+    };
+    let mut free = trial
+        .state
+        .tasks
+        .used_on(agent, |task| trial.units.of_task(task).is_some_and(may_end));
+    free.subtract(&trial.excess(agent));
+    free.add(trial.free(agent));
+    free
+}

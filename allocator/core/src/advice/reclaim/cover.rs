@@ -1,0 +1,206 @@
+//! Which tasks the guarantees cover. All others are borrowed.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use smallvec::SmallVec;
+
+use super::levels::{Holding, Level, Levels};
+use super::units::{UnitIx, Units};
+use crate::index::{Amounts, ClusterRef, Column};
+use crate::state::{MemberIx, RoleIx};
+use crate::store::{SideTable, SlotMap};
+
+#[derive(Debug, Default)]
+pub(super) struct Cover {
+    /// The role whose guarantee covers a unit, and the unit's place in that role's line.
+    places: SideTable<UnitIx, Option<(RoleIx, u32)>>,
+    lines: SlotMap<RoleIx, Line>,
+}
+
+/// The units that one guarantee covers, in the order that it came to them.
+#[derive(Debug)]
+struct Line {
+    guarantee: SmallVec<[(Column, u64); 2]>,
+    /// Each unit's turn, and how much of the guarantee was in use before it.
+    turns: Vec<(Turn, Used)>,
+    /// For each subscription, a priority and the level that its units down to that one bring it to.
+    levels: SlotMap<MemberIx, Vec<(i32, Level)>>,
+}
+
+/// A subscription's level so far, its number, and the priority of its next unit. The least goes first.
+type Turn = (Level, u32, Reverse<i32>);
+
+/// For each name of a guarantee.
+type Used = SmallVec<[u64; 2]>;
+
+/// A batch that would take the place of covered units.
+pub(super) struct Entrant<'a> {
+    pub(super) member: MemberIx,
+    pub(super) priority: i32,
+    pub(super) firm: &'a Amounts,
+    /// The elastic gang that it would grow.
+    pub(super) gang: Option<UnitIx>,
+}
+
+impl Cover {
+    pub(super) fn new<'l>(
+        cluster: ClusterRef<'_>,
+        units: &Units<'_>,
+        levels: impl Fn() -> &'l Levels,
+    ) -> Self {
+        let ClusterRef { state, index } = cluster;
+        let roles = state.roles.iter().map(|(role, _)| role);
+        let mut roles =
+            Vec::from_iter(roles.filter(|&role| index.ledger.guarantee(role).next().is_some()));
+        roles.sort_by_cached_key(|&role| Reverse(state.roles.path(role).count()));
+        let mut cover = Self::default();
+        for role in roles {
+            let mut members = index.tree.members_under(index.roles[role].node);
+            members.retain(|&member| !units.of_member(member).is_empty());
+            if !members.is_empty() {
+                cover.go_through(cluster, units, levels(), role, &members);
+            }
+        }
+        cover
+    }
+
+    /// The role whose guarantee covers `unit`.
+    pub(super) fn role(&self, unit: UnitIx) -> Option<RoleIx> {
+        Some(self.place(unit)?.0)
+    }
+
+    /// Whether the guarantee that covers `unit` would come to `entrant` first, and cover it. Both
+    /// must lie within its role.
+    pub(super) fn prefers(
+        &self,
+        entrant: &Entrant<'_>,
+        unit: UnitIx,
+        cluster: ClusterRef<'_>,
+        units: &Units<'_>,
+        levels: &Levels,
+    ) -> bool {
+        let Some((role, place)) = self.place(unit) else {
+            return true;
+        };
+        let (line, member) = (&self.lines[&role], entrant.member);
+        let ahead = line.levels.get(&member).and_then(|steps| {
+            steps
+                .iter()
+                .rfind(|&&(priority, _)| priority >= entrant.priority)
+        });
+        let level = ahead.map_or_else(
+            || levels.of(member, &Holding::default()),
+            |&(_, level)| level,
+        );
+        let turn = (level, levels.number(member), Reverse(entrant.priority));
+        let at = line.turns.partition_point(|(other, _)| *other < turn);
+        let follows_its_gang = entrant.gang.is_none_or(|gang| match self.place(gang) {
+            Some((covers_gang, place)) if covers_gang == role => (place as usize) < at,
+            _ => self.is_safe_within(gang, role, cluster, units),
+        });
+        at <= place as usize && line.covers(&line.turns[at].1, entrant.firm) && follows_its_gang
+    }
+
+    /// Whether `unit` is not preemptible, or is covered by `role` or one below it.
+    pub(super) fn is_safe_within(
+        &self,
+        unit: UnitIx,
+        role: RoleIx,
+        cluster: ClusterRef<'_>,
+        units: &Units<'_>,
+    ) -> bool {
+        let is_within = |own| cluster.state.roles.path(own).any(|above| above == role);
+        !units[unit].is_preemptible || self.role(unit).is_some_and(is_within)
+    }
+
+    fn place(&self, unit: UnitIx) -> Option<(RoleIx, u32)> {
+        *self.places.get(unit)?
+    }
+
+    /// Covers what fits the guarantee of `role`, once the roles below it have had their turn.
+    fn go_through(
+        &mut self,
+        cluster: ClusterRef<'_>,
+        units: &Units<'_>,
+        levels: &Levels,
+        role: RoleIx,
+        members: &[MemberIx],
+    ) {
+        let ledger = &cluster.index.ledger;
+        let mut line = Line {
+            guarantee: ledger.guarantee(role).collect(),
+            turns: Vec::new(),
+            levels: SlotMap::default(),
+        };
+        let mut used = Used::from_elem(0, line.guarantee.len());
+        line.count(&mut used, ledger.reserved(role));
+
+        let is_safe =
+            |cover: &Self, unit: UnitIx| !units[unit].is_preemptible || cover.place(unit).is_some();
+        let mut queues = Vec::new();
+        for &member in members {
+            let (mut holding, mut waiting) = (Holding::default(), Vec::new());
+            for &unit in units.of_member(member).iter().rev() {
+                if is_safe(self, unit) {
+                    holding.add(&units[unit]);
+                    line.count(&mut used, &units[unit].tally.firm);
+                } else {
+                    waiting.push(unit);
+                }
+            }
+            line.levels
+                .insert(member, vec![(i32::MAX, levels.of(member, &holding))]);
+            queues.push((member, holding, waiting));
+        }
+
+        let next = |at: usize, (member, holding, waiting): &(MemberIx, Holding, Vec<UnitIx>)| {
+            let priority = Reverse(units[*waiting.last()?].priority);
+            Some(Reverse((
+                (
+                    levels.of(*member, holding),
+                    levels.number(*member),
+                    priority,
+                ),
+                at,
+            )))
+        };
+        let mut turns =
+            BinaryHeap::from_iter((0..queues.len()).filter_map(|at| next(at, &queues[at])));
+        while let Some(Reverse((turn, at))) = turns.pop() {
+            let (member, holding, waiting) = &mut queues[at];
+            let slot = waiting.pop().expect("a unit for each turn");
+            let unit = &units[slot];
+            if line.covers(&used, &unit.tally.firm)
+                && unit.gang.is_none_or(|gang| is_safe(self, gang))
+            {
+                *self.places.entry(slot) = Some((role, line.turns.len() as u32));
+                line.turns.push((turn, used.clone()));
+                line.count(&mut used, &unit.tally.firm);
+                holding.add(unit);
+                let steps = line.levels.entry(*member).or_default();
+                steps.pop_if(|(priority, _)| *priority == unit.priority);
+                steps.push((unit.priority, levels.of(*member, holding)));
+            }
+            turns.extend(next(at, &queues[at]));
+        }
+        self.lines.insert(role, line);
+    }
+}
+
+impl Line {
+    /// Whether `firm` uses a name of the guarantee, and fits it in each that it uses.
+    fn covers(&self, used: &Used, firm: &Amounts) -> bool {
+        let names = self.guarantee.iter().zip(used);
+        let mut uses = names
+            .filter(|((column, _), _)| firm.get(*column) > 0)
+            .peekable();
+        uses.peek().is_some() && uses.all(|(&(column, most), used)| used + firm.get(column) <= most)
+    }
+
+    fn count(&self, used: &mut Used, firm: &Amounts) {
+        for (used, &(column, _)) in used.iter_mut().zip(&self.guarantee) {
+            *used += firm.get(column);
+        }
+    }
+}

@@ -1,0 +1,278 @@
+//! How well off each subscription is, on a scale that stays put for as long as demand does.
+//!
+//! The proof needs only that much, and that every task raises a level. The entitlements are there so
+//! that the scale mostly agrees with the fair order, and so seldom stands in its way.
+
+use std::collections::BTreeMap;
+
+use super::units::{Unit, Units};
+use crate::index::{Amounts, ClusterRef, Column, Divisors, NodeIx};
+use crate::state::MemberIx;
+use crate::store::SlotMap;
+
+/// Its multiples lie evenly between 0 and 1, however many in a row are taken.
+const GOLDEN_RATIO: f64 = 0.618_033_988_749_895;
+
+/// A share over an entitlement, as its bits, and then a number of tasks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Level(u64, u64);
+
+/// What some tasks have between them.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Holding {
+    amounts: Amounts,
+    tasks: u64,
+}
+
+/// One subscription's tasks, by priority.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Holdings(BTreeMap<i32, Holding>);
+
+#[derive(Debug)]
+pub(super) struct Levels {
+    totals: Divisors,
+    scales: SlotMap<MemberIx, Scale>,
+}
+
+/// How one subscription is measured.
+#[derive(Debug)]
+struct Scale {
+    /// Counting from 1, in the order of names.
+    number: u32,
+    entitlement: f64,
+    /// The dominant share of its smallest unit or batch.
+    grain: f64,
+    running: Holdings,
+}
+
+/// Fractions of the cluster's totals.
+type Shares = BTreeMap<Column, f64>;
+
+/// A node that has any demand, with those of its children that do.
+struct Claimant {
+    node: NodeIx,
+    demand: Shares,
+    children: Vec<Claimant>,
+}
+
+impl Levels {
+    pub(super) fn new(cluster: ClusterRef<'_>, units: &Units<'_>) -> Self {
+        let totals = cluster.index.catalog.divisors(|_| true);
+        let mut levels = Self {
+            totals,
+            scales: SlotMap::default(),
+        };
+        if let Some(root) = levels.claimant(cluster, units, cluster.index.tree.root()) {
+            levels.entitle(cluster, &root, 1.0);
+        }
+        levels
+    }
+
+    pub(super) fn number(&self, member: MemberIx) -> u32 {
+        self.scales[&member].number
+    }
+
+    /// The level of the member's running tasks that have at least `priority`, without those `lost`.
+    pub(super) fn at(&self, member: MemberIx, priority: i32, lost: &Holding) -> Level {
+        let mut left = self.scales[&member].running.from(priority);
+        left.amounts -= &lost.amounts;
+        left.tasks -= lost.tasks;
+        self.of(member, &left)
+    }
+
+    pub(super) fn of(&self, member: MemberIx, holding: &Holding) -> Level {
+        let scale = &self.scales[&member];
+        // Were all who hold nothing level, nobody's only task could ever be taken for fairness.
+        let head_start = (f64::from(scale.number) * GOLDEN_RATIO).fract() * scale.grain;
+        let share = holding.amounts.dominant_share(&self.totals) + head_start;
+        Level((share / scale.entitlement).to_bits(), holding.tasks)
+    }
+
+    fn claimant(
+        &mut self,
+        cluster: ClusterRef<'_>,
+        units: &Units<'_>,
+        node: NodeIx,
+    ) -> Option<Claimant> {
+        let tree = &cluster.index.tree;
+        if let Some(member) = tree.member(node) {
+            let demand = self.add_scale(cluster, units, member)?;
+            return Some(Claimant {
+                node,
+                demand,
+                children: Vec::new(),
+            });
+        }
+        let children = tree
+            .children(node)
+            .filter_map(|child| self.claimant(cluster, units, child));
+        let (children, mut demand) = (Vec::from_iter(children), Shares::new());
+        for (&column, share) in children.iter().flat_map(|child| &child.demand) {
+            *demand.entry(column).or_default() += share;
+        }
+        (!children.is_empty()).then_some(Claimant {
+            node,
+            demand,
+            children,
+        })
+    }
+
+    /// Returns what the member runs and wants, cut to the size of the cluster, unless that is nothing.
+    fn add_scale(
+        &mut self,
+        cluster: ClusterRef<'_>,
+        units: &Units<'_>,
+        member: MemberIx,
+    ) -> Option<Shares> {
+        let ClusterRef { state, index } = cluster;
+        let (mut running, mut grain) = (Holdings::default(), None::<f64>);
+        let mut note_grain = |amounts: &Amounts| {
+            let share = amounts.dominant_share(&self.totals);
+            grain = Some(grain.map_or(share, |grain| grain.min(share)));
+        };
+        for &unit in units.of_member(member) {
+            running.add(&units[unit]);
+            note_grain(&units[unit].tally.all);
+        }
+        // Whole numbers, so that the sum is the same however it is split into running and wanted.
+        let held = running.from(i32::MIN).amounts;
+        let mut sums =
+            BTreeMap::from_iter(held.iter().map(|(column, held)| (column, u128::from(held))));
+        for request in state.requests.of_member(member) {
+            let mut gang = None::<Amounts>;
+            for (at, part) in state.requests[request].spec.parts.iter().enumerate() {
+                let (one, missing) = (
+                    index.catalog.tally(&part.shape).all,
+                    index.not_launched(state, request, at),
+                );
+                for (column, amount) in one.iter() {
+                    let sum = sums.entry(column).or_default();
+                    *sum = sum.saturating_add(u128::from(amount) * u128::from(part.count));
+                }
+                if missing > 0 {
+                    *gang.get_or_insert_default() +=
+                        &index.catalog.tally_times(&part.shape, missing).all;
+                }
+                if part.count > missing {
+                    note_grain(&one);
+                }
+            }
+            gang.iter().for_each(&mut note_grain);
+        }
+
+        let share = |(column, sum): (Column, u128)| (column, sum as f64 / self.totals.get(column));
+        let mut demand = Shares::from_iter(sums.into_iter().map(share));
+        if !state.frameworks.owner(member).on_request {
+            // Its demand is unknown, and must not seem to change with what it runs.
+            let counts = |&column: &Column| self.totals.get(column).is_finite();
+            demand = (0..index.catalog.width())
+                .filter(counts)
+                .map(|column| (column, 1.0))
+                .collect();
+            grain = Some(0.0);
+        }
+        let excess = dominant(&demand).max(1.0);
+        demand.values_mut().for_each(|share| *share /= excess);
+        let number = self.scales.len() as u32 + 1;
+        self.scales.insert(
+            member,
+            Scale {
+                number,
+                entitlement: 1.0,
+                grain: grain?,
+                running,
+            },
+        );
+        Some(demand)
+    }
+
+    /// Shares out what `claimant` is entitled to. Each child is entitled to what it would get if it
+    /// wanted that much.
+    fn entitle(&mut self, cluster: ClusterRef<'_>, claimant: &Claimant, entitlement: f64) {
+        let tree = &cluster.index.tree;
+        if let Some(scale) = tree
+            .member(claimant.node)
+            .and_then(|member| self.scales.get_mut(&member))
+        {
+            scale.entitlement = entitlement;
+        } else if let [only] = &claimant.children[..] {
+            self.entitle(cluster, only, entitlement);
+        } else {
+            let weight = |child: &Claimant| tree.weight(child.node);
+            let per_weight = claimant.fill_up_to(entitlement, weight);
+            for child in &claimant.children {
+                self.entitle(
+                    cluster,
+                    child,
+                    (per_weight * weight(child)).max(f64::MIN_POSITIVE),
+                );
+            }
+        }
+    }
+}
+
+impl Claimant {
+    /// The weighted share at which its children, none with more than it wants, have `share` between them.
+    fn fill_up_to(&self, share: f64, weight: impl Fn(&Claimant) -> f64) -> f64 {
+        const HALVINGS: usize = 64;
+        let sated = self
+            .children
+            .iter()
+            .map(|child| (dominant(&child.demand) / weight(child), child));
+        let sated = Vec::from_iter(sated.filter(|&(level, _)| level > 0.0));
+        let Some(mut high) = sated.iter().map(|&(level, _)| level).reduce(f64::max) else {
+            return share;
+        };
+        if dominant(&self.demand) <= share {
+            return high * share / dominant(&self.demand);
+        }
+        let mut low = 0.0;
+        for _ in 0..HALVINGS {
+            let (middle, mut used) = ((low + high) / 2.0, Shares::new());
+            for &(level, child) in &sated {
+                for (&column, wanted) in &child.demand {
+                    *used.entry(column).or_default() += wanted * (middle / level).min(1.0);
+                }
+            }
+            (low, high) = if dominant(&used) < share {
+                (middle, high)
+            } else {
+                (low, middle)
+            };
+        }
+        high
+    }
+}
+
+fn dominant(shares: &Shares) -> f64 {
+    shares.values().copied().fold(0.0, f64::max)
+}
+
+impl Holding {
+    pub(super) fn add(&mut self, unit: &Unit) {
+        self.amounts += &unit.tally.all;
+        self.tasks += unit.tasks.len() as u64;
+    }
+}
+
+impl Holdings {
+    pub(super) fn add(&mut self, unit: &Unit) {
+        self.0.entry(unit.priority).or_default().add(unit);
+    }
+
+    pub(super) fn remove(&mut self, unit: &Unit) {
+        let holding = self.0.entry(unit.priority).or_default();
+        holding.amounts -= &unit.tally.all;
+        holding.tasks -= unit.tasks.len() as u64;
+    }
+
+    /// Those with at least `priority`.
+    pub(super) fn from(&self, priority: i32) -> Holding {
+        let mut sum = Holding::default();
+        for (_, holding) in self.0.range(priority..) {
+            sum.amounts += &holding.amounts;
+            sum.tasks += holding.tasks;
+        }
+        sum
+    }
+}

@@ -1,0 +1,70 @@
+//! Which tasks to end so that requests can be met, as `docs/reclaim.md` has it.
+//!
+//! [`rights`] says what a request may take, going by [`cover`] and [`levels`]. Those three carry the
+//! proof that advice comes to rest. The other modules only choose among what is permitted:
+//! [`clearing`] on one agent, [`search`] among agents, and [`step`] for a whole batch.
+
+mod clearing;
+mod cover;
+mod levels;
+mod plan;
+mod ranking;
+mod relief;
+mod rights;
+mod search;
+mod step;
+mod trial;
+mod turns;
+mod units;
+
+use super::lookahead::Lookahead;
+use crate::change::Cluster;
+use crate::index::{ClusterRef, Demand};
+use crate::placement::Unfit;
+use crate::spec::Advice;
+use crate::store::SlotSet;
+use crate::value::Time;
+use trial::Trial;
+use units::Units;
+
+pub(crate) fn reclaim(cluster: &Cluster, now: Time) -> Vec<Advice> {
+    if cluster.state().config.reclaim_for.is_empty() || !suits_anyone(cluster.read()) {
+        return Vec::new();
+    }
+    let mut ahead = Lookahead::new(cluster, now);
+    if ahead.cluster().state.is_recovering() {
+        return Vec::new();
+    }
+    let mut unsteady = ahead.settle(cluster, now);
+    let (state, index) = ahead.parts();
+    if !suits_anyone(ClusterRef { state, index }) {
+        return Vec::new();
+    }
+    // The caller could not yet commit to advice that builds on where the look ahead has put these.
+    unsteady.retain(|&request| !state.requests[request].spec.is_plain());
+    index.tree.scale_by_sums(index.catalog.divisors(|_| true));
+
+    let units = Units::new(state, index);
+    let mut trial = Trial::new(state, index, &units);
+    turns::take_all(&mut trial, unsteady).into_advice(&mut trial)
+}
+
+/// Whether some agent suits some request that waits. If not, no task needs a look.
+fn suits_anyone(cluster: ClusterRef<'_>) -> bool {
+    let ClusterRef { state, index } = cluster;
+    let is_suited = |demand: &Demand| {
+        state.agents.iter().any(|(agent, _)| {
+            // A window may have ended by the time that is asked about.
+            matches!(
+                cluster.eligible(demand, None, agent),
+                Ok(()) | Err(Unfit::Maintenance)
+            )
+        })
+    };
+    let members = state.frameworks.all_members().map(|(member, _)| member);
+    let served = members.filter(|&member| state.frameworks.is_served(member));
+    let mut seen = SlotSet::default();
+    (served.flat_map(|member| index.queues.heads(member)))
+        .filter(|&(_, class)| seen.insert(class))
+        .any(|(_, class)| index.classes[class].batch.demands.iter().all(is_suited))
+}

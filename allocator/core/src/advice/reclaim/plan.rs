@@ -1,0 +1,218 @@
+//! The steps that have been found, and how they become advice.
+
+use super::relief::Room;
+use super::step::{Spot, Step, undo};
+use super::trial::Trial;
+use crate::index::{Pass, Tally};
+use crate::spec::{Advice, Placement, ReclaimReason, RequestIx};
+use crate::store::{SlotMap, SlotSet};
+use crate::value::TaskIx;
+
+#[derive(Debug, Default)]
+pub(super) struct Plan {
+    steps: Vec<Planned>,
+}
+
+#[derive(Debug)]
+struct Planned {
+    request: RequestIx,
+    step: Step,
+    need: Tally,
+    is_guaranteed: bool,
+}
+
+/// All the steps of one request.
+#[derive(Debug)]
+struct Piece {
+    request: RequestIx,
+    steps: Vec<usize>,
+    need: Tally,
+    room: Room,
+}
+
+impl Plan {
+    pub(super) fn len(&self) -> usize {
+        self.steps.len()
+    }
+
+    pub(super) fn add(&mut self, request: RequestIx, step: Step, need: Tally, pass: Pass) {
+        self.steps.push(Planned {
+            request,
+            step,
+            need,
+            is_guaranteed: pass == Pass::First,
+        });
+    }
+
+    pub(super) fn into_advice(mut self, trial: &mut Trial<'_>) -> Vec<Advice> {
+        // Each step was within quota when it was found, but a later victim can raise what is kept
+        // for its own role. The first step alone is always sound.
+        let mut pieces = self.pieces(trial);
+        while !are_within_quota(trial, &pieces) {
+            let later = self.steps.split_off(self.steps.len() / 2);
+            later
+                .into_iter()
+                .rev()
+                .for_each(|planned| planned.undo(trial));
+            pieces = self.pieces(trial);
+        }
+        loop {
+            // A large victim for a later step can make a small one for an earlier step needless.
+            for spot in self
+                .steps
+                .iter_mut()
+                .rev()
+                .flat_map(|planned| planned.step.iter_mut().rev())
+            {
+                spot.victims.retain(|&mut (unit, _)| {
+                    !trial.spare(unit, |trial| are_within_quota(trial, &pieces))
+                });
+            }
+            let is_advice = |planned: &Planned| {
+                planned.is_guaranteed || planned.step.iter().any(|spot| !spot.victims.is_empty())
+            };
+            let kept = SlotSet::from_iter(
+                self.steps
+                    .iter()
+                    .filter(|planned| is_advice(planned))
+                    .map(|planned| planned.request),
+            );
+            if kept.len() == pieces.len() {
+                break;
+            }
+            (self
+                .steps
+                .extract_if(.., |planned| !kept.contains(&planned.request)))
+            .for_each(|planned| planned.undo(trial));
+            pieces = self.pieces(trial);
+        }
+        let mut named = SlotSet::default();
+        pieces
+            .iter()
+            .map(|piece| self.describe(trial, piece, &mut named))
+            .collect()
+    }
+
+    /// In the order of their first steps.
+    fn pieces(&self, trial: &Trial<'_>) -> Vec<Piece> {
+        let (mut pieces, mut numbers) = (Vec::new(), SlotMap::default());
+        for (
+            at,
+            &Planned {
+                request, ref need, ..
+            },
+        ) in self.steps.iter().enumerate()
+        {
+            let number = *numbers.entry(request).or_insert_with(|| {
+                pieces.push(Piece {
+                    request,
+                    steps: Vec::new(),
+                    need: Tally::default(),
+                    room: Room::default(),
+                });
+                pieces.len() - 1
+            });
+            pieces[number].steps.push(at);
+            pieces[number].need += need;
+        }
+        for piece in &mut pieces {
+            piece.room = Room::of(trial, self.spots(piece).map(Spot::taken));
+        }
+        pieces
+    }
+
+    fn spots(&self, piece: &Piece) -> impl Iterator<Item = &Spot> {
+        piece.steps.iter().flat_map(|&at| &self.steps[at].step)
+    }
+
+    /// Leaves out the tasks that are `named` already, as companions can be.
+    fn describe(&self, trial: &Trial<'_>, piece: &Piece, named: &mut SlotSet<TaskIx>) -> Advice {
+        let (state, units, record) = (
+            trial.state,
+            trial.units,
+            &trial.state.requests[piece.request],
+        );
+        let (mut placements, mut numbers) = (Vec::new(), SlotMap::default());
+        for Spot { place, victims, .. } in self.spots(piece) {
+            let number = *numbers.entry((place.agent, place.part)).or_insert_with(|| {
+                placements.push(Placement {
+                    agent: state.agents.id(place.agent),
+                    part: record.spec.parts[usize::from(place.part)].name.clone(),
+                    count: 0,
+                    reason: None,
+                    victims: Vec::new(),
+                });
+                placements.len() - 1
+            });
+            let placement = &mut placements[number];
+            placement.count += place.count;
+            for &(unit, reason) in victims {
+                placement.reason = placement.reason.max(Some(reason));
+                let tasks = units
+                    .with_companions(unit)
+                    .flat_map(|unit| &units[unit].tasks);
+                let new = tasks.filter(|&&task| named.insert(task));
+                placement
+                    .victims
+                    .extend(new.map(|&task| state.describe_task(task)));
+            }
+        }
+        let weakest = placements.iter().filter_map(Placement::reason).max();
+        for placement in &mut placements {
+            placement
+                .reason
+                .get_or_insert(weakest.unwrap_or(ReclaimReason::Guarantee));
+        }
+        state.describe_advice(piece.request, placements)
+    }
+}
+
+impl Planned {
+    fn undo(self, trial: &mut Trial<'_>) {
+        trial.charge(trial.state.requests[self.request].member, &self.need, false);
+        undo(trial, self.step);
+    }
+}
+
+/// Whether quota would let a cycle serve the pieces one after another, as it serves pinned holds.
+fn are_within_quota(trial: &mut Trial<'_>, pieces: &[Piece]) -> bool {
+    if trial.index.ledger.is_unused() {
+        return true;
+    }
+    let role = |trial: &Trial<'_>, piece: &Piece| {
+        trial.index.members[trial.state.requests[piece.request].member].role
+    };
+    let mut supply = trial.supply().clone();
+    for piece in pieces {
+        trial
+            .index
+            .ledger
+            .restore(role(trial, piece), &piece.need.firm);
+        piece.room.supply.iter().for_each(|taken| supply += taken);
+    }
+    let mut are_within = true;
+    for piece in pieces {
+        let (role, needed) = (role(trial, piece), &piece.need.firm);
+        let ledger = &mut trial.index.ledger;
+        are_within &= ledger
+            .allowance(role, &supply)
+            .bounds()
+            .iter()
+            .all(|bound| {
+                needed.get(bound.column)
+                    <= if piece.room.supply.is_some() {
+                        bound.most(Pass::First)
+                    } else {
+                        bound.room
+                    }
+            });
+        let kept = ledger.kept_in_all();
+        ledger.consume(role, needed);
+        match &piece.room.supply {
+            Some(taken) => supply -= taken,
+            None => ledger.withhold_down_from(&kept),
+        }
+    }
+    trial.index.ledger.end_withholding();
+    are_within
+}

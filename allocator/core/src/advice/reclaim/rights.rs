@@ -1,0 +1,338 @@
+//! What a request may take, and for what reason.
+
+use smallvec::SmallVec;
+
+use super::cover::Entrant;
+use super::levels::Holding;
+use super::trial::Trial;
+use super::units::UnitIx;
+use crate::index::{Amounts, Divisors, NodeIx, Tally};
+use crate::spec::{Fairness, ReclaimReason, RequestIx};
+use crate::state::{MemberIx, RoleIx};
+use crate::store::SlotSet;
+
+/// The rights of a request's next batch.
+#[derive(Debug)]
+pub(super) struct Rights<'a> {
+    pub(super) request: RequestIx,
+    pub(super) standing: Standing,
+    pub(super) need: Tally,
+    /// The nodes of its path, from the root down.
+    sides: SmallVec<[Side; 5]>,
+    /// Under `hdrf`, the totals of the names that would not be exhausted once it had its victims.
+    unexhausted: Option<Divisors>,
+    /// The requests whose tasks must stay, because a plan builds on where they are.
+    planned: &'a SlotSet<RequestIx>,
+}
+
+/// The part of a batch's rights that does not change as shares do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Standing {
+    pub(super) member: MemberIx,
+    pub(super) priority: i32,
+    /// The lowest role whose guarantee it lies within.
+    pub(super) guarantor: Option<RoleIx>,
+    /// The elastic gang that it would grow.
+    gang: Option<UnitIx>,
+    /// It uses the reasons up to this one.
+    pub(super) last_reason: ReclaimReason,
+}
+
+/// One node above the requester, for comparing with its siblings.
+#[derive(Debug)]
+struct Side {
+    node: NodeIx,
+    share: f64,
+    /// With the batch placed.
+    share_reached: f64,
+}
+
+/// A unit that is to end, and why it may.
+pub(super) type Victim = (UnitIx, ReclaimReason);
+
+impl<'a> Rights<'a> {
+    /// It begins with the first reason alone.
+    pub(super) fn new(
+        trial: &Trial<'_>,
+        request: RequestIx,
+        planned: &'a SlotSet<RequestIx>,
+    ) -> Self {
+        let (index, record) = (&*trial.index, &trial.state.requests[request]);
+        let mut need = Tally::default();
+        for (shape, count) in index.batch(request).tasks() {
+            need += &index.catalog.tally_times(shape, count);
+        }
+        let is_hdrf = trial.state.config.fairness == Fairness::Hdrf && index.tree.is_nested();
+        let is_left =
+            |column| index.stocks.supply().all.get(column) > 0 || need.all.get(column) > 0;
+        let mut rights = Self {
+            request,
+            standing: Standing {
+                member: record.member,
+                priority: record.spec.priority,
+                guarantor: None,
+                gang: gang_grown_by(trial, request),
+                last_reason: ReclaimReason::Guarantee,
+            },
+            sides: SmallVec::new(),
+            unexhausted: is_hdrf.then(|| index.catalog.divisors(is_left)),
+            need,
+            planned,
+        };
+        rights.standing.guarantor = rights.find_guarantor(trial);
+        for node in index.tree.path(index.members[record.member].node) {
+            let mut held = index.tree.held(node).clone();
+            let share = rights.share(trial, node, &held);
+            held += &rights.need.all;
+            let share_reached = rights.share(trial, node, &held);
+            rights.sides.push(Side {
+                node,
+                share,
+                share_reached,
+            });
+        }
+        rights.sides.reverse();
+        rights
+    }
+
+    /// Whether `reason` might let it take anything.
+    pub(super) fn could_use(&self, trial: &Trial<'_>, reason: ReclaimReason) -> bool {
+        let Standing {
+            member,
+            priority,
+            guarantor,
+            ..
+        } = self.standing;
+        trial.state.config.reclaims_for(reason)
+            && match reason {
+                ReclaimReason::Guarantee => guarantor.is_some(),
+                ReclaimReason::Fairness => self.sides.windows(2).any(|pair| {
+                    // A share under `hdrf` is no higher than by plain sums.
+                    let last = trial.ranking.last_sibling(pair[0].node, pair[1].node);
+                    last.is_some_and(|last| {
+                        pair[1].is_behind(
+                            trial
+                                .index
+                                .tree
+                                .share_with(last, trial.index.tree.held(last)),
+                        )
+                    })
+                }),
+                ReclaimReason::Priority => {
+                    let lowest = trial.units.of_member(member).last();
+                    lowest.is_some_and(|&unit| trial.units[unit].priority < priority)
+                }
+            }
+    }
+
+    /// False if nothing may be taken from `member`, as shares stand.
+    pub(super) fn may_take_from(&self, trial: &Trial<'_>, member: MemberIx) -> bool {
+        match self.reason_against(trial, member) {
+            Some(ReclaimReason::Fairness) => {
+                let (own, branch) = self.branches(trial, member);
+                own.is_behind(self.share(trial, branch, trial.index.tree.held(branch)))
+            }
+            reason => reason.is_some(),
+        }
+    }
+
+    /// Whether `unit` and its companions may end, shares aside.
+    pub(super) fn reaches(&self, trial: &Trial<'_>, unit: UnitIx) -> bool {
+        trial.units.with_companions(unit).all(|slot| {
+            let unit = &trial.units[slot];
+            let is_planned = |job| job == self.request || self.planned.contains(&job);
+            unit.may_end
+                && !unit.job.is_some_and(is_planned)
+                && self
+                    .reason_against(trial, unit.member)
+                    .is_some_and(|reason| {
+                        (reason != ReclaimReason::Priority
+                            || unit.priority < self.standing.priority)
+                            && self.gets_past_cover(trial, slot, reason)
+                    })
+        })
+    }
+
+    /// The reason for which a unit that it [reaches](Self::reaches) may end, on top of some `taken`
+    /// that the trial does not have yet.
+    pub(super) fn reason(
+        &self,
+        trial: &Trial<'_>,
+        unit: UnitIx,
+        taken: &[Victim],
+    ) -> Option<ReclaimReason> {
+        let units = trial.units;
+        let (mut weakest, mut judged) = (ReclaimReason::Guarantee, SmallVec::<[_; 2]>::new());
+        for part in units
+            .with_companions(unit)
+            .filter(|&part| !trial.is_evicted(part))
+        {
+            let (member, priority) = (units[part].member, units[part].priority);
+            if !judged.contains(&(member, priority)) {
+                judged.push((member, priority));
+                let reason = self.reason_against(trial, member)?;
+                let all = taken.iter().map(|&(taken, _)| taken).chain([unit]);
+                if reason == ReclaimReason::Fairness && !self.is_fair(trial, member, priority, all)
+                {
+                    return None;
+                }
+                weakest = weakest.max(reason);
+            }
+        }
+        Some(weakest)
+    }
+
+    /// The requester's node where its path parts from that of `member`, and the share of the other.
+    pub(super) fn rival(&self, trial: &Trial<'_>, member: MemberIx) -> (NodeIx, f64) {
+        let (own, branch) = self.branches(trial, member);
+        (
+            own.node,
+            self.share(trial, branch, trial.index.tree.held(branch)),
+        )
+    }
+
+    /// Whether the batch would lift `node`, which is on its path, above `share`.
+    pub(super) fn would_pass(&self, node: NodeIx, share: f64) -> bool {
+        self.sides
+            .iter()
+            .any(|side| side.node == node && side.share_reached > share)
+    }
+
+    /// The only reason for which a task of `member` could be taken.
+    pub(super) fn reason_against(
+        &self,
+        trial: &Trial<'_>,
+        member: MemberIx,
+    ) -> Option<ReclaimReason> {
+        let reason = match self.standing.guarantor {
+            _ if member == self.standing.member => ReclaimReason::Priority,
+            Some(role) if !is_within(trial, member, role) => ReclaimReason::Guarantee,
+            _ => ReclaimReason::Fairness,
+        };
+        (reason <= self.standing.last_reason && trial.state.config.reclaims_for(reason))
+            .then_some(reason)
+    }
+
+    fn gets_past_cover(&self, trial: &Trial<'_>, unit: UnitIx, reason: ReclaimReason) -> bool {
+        let Standing {
+            member,
+            priority,
+            gang,
+            ..
+        } = self.standing;
+        trial.cover().role(unit).is_none_or(|role| {
+            let entrant = Entrant {
+                member,
+                priority,
+                firm: &self.need.firm,
+                gang,
+            };
+            is_within(trial, member, role)
+                && (reason == ReclaimReason::Guarantee
+                    || (trial.cover()).prefers(
+                        &entrant,
+                        unit,
+                        trial.cluster(),
+                        trial.units,
+                        trial.levels(),
+                    ))
+        })
+    }
+
+    /// Whether the end of `all` leaves enough to `member`, and to its tasks of at least `priority`.
+    fn is_fair(
+        &self,
+        trial: &Trial<'_>,
+        member: MemberIx,
+        priority: i32,
+        all: impl Iterator<Item = UnitIx>,
+    ) -> bool {
+        let (units, (own, branch)) = (trial.units, self.branches(trial, member));
+        let mut gone =
+            SmallVec::<[_; 8]>::from_iter(all.flat_map(|unit| units.with_companions(unit)));
+        gone.sort_unstable();
+        gone.dedup();
+
+        let held = trial.index.tree.held(branch);
+        let (mut left, mut lost) = (held.clone(), trial.lost(member, priority));
+        for unit in gone
+            .into_iter()
+            .filter(|&unit| !trial.is_evicted(unit))
+            .map(|unit| &units[unit])
+        {
+            if trial.ranking.path(unit.member).contains(&branch) {
+                left -= &unit.tally.all;
+            }
+            if unit.member == member && unit.priority >= priority {
+                lost.add(unit);
+            }
+        }
+        // One that takes plain offers never reclaims, and so cannot be part of a loop.
+        let stays_above = || {
+            let (levels, asker) = (trial.levels(), self.standing);
+            !trial.state.frameworks.owner(member).on_request
+                || levels.at(member, priority, &lost)
+                    > levels.at(asker.member, asker.priority, &Holding::default())
+        };
+        own.share < self.share(trial, branch, held)
+            && own.share_reached <= self.share(trial, branch, &left)
+            && stays_above()
+    }
+
+    /// The two siblings at which the requester's path and that of another member with tasks part.
+    fn branches(&self, trial: &Trial<'_>, member: MemberIx) -> (&Side, NodeIx) {
+        let mut pairs = self
+            .sides
+            .iter()
+            .zip(trial.ranking.path(member).iter().copied());
+        pairs
+            .find(|(own, other)| own.node != *other)
+            .expect("two different members")
+    }
+
+    /// The share that a cycle would give `node` if it held `held`.
+    fn share(&self, trial: &Trial<'_>, node: NodeIx, held: &Amounts) -> f64 {
+        match &self.unexhausted {
+            Some(unexhausted) => trial.index.tree.blocked_share_with(node, held, unexhausted),
+            None => trial.index.tree.share_with(node, held),
+        }
+    }
+
+    fn find_guarantor(&self, trial: &Trial<'_>) -> Option<RoleIx> {
+        let own = trial.index.members[self.standing.member].role;
+        let mut path = trial
+            .state
+            .roles
+            .path(own)
+            .filter(|_| trial.state.config.reclaims_for(ReclaimReason::Guarantee));
+        path.find(|&role| {
+            let is_safe = |gang| {
+                trial
+                    .cover()
+                    .is_safe_within(gang, role, trial.cluster(), trial.units)
+            };
+            trial.claims.guarantees(role, own, &self.need.firm)
+                && self.standing.gang.is_none_or(is_safe)
+        })
+    }
+}
+
+impl Side {
+    fn is_behind(&self, share: f64) -> bool {
+        self.share < share && self.share_reached <= share
+    }
+}
+
+pub(super) fn is_within(trial: &Trial<'_>, member: MemberIx, role: RoleIx) -> bool {
+    let mut path = trial.state.roles.path(trial.index.members[member].role);
+    path.any(|above| above == role)
+}
+
+/// The running group that the request's next task would be an addition to.
+fn gang_grown_by(trial: &Trial<'_>, request: RequestIx) -> Option<UnitIx> {
+    let record = &trial.state.requests[request];
+    let framework = trial.state.frameworks[record.member].framework;
+    trial
+        .units
+        .in_group(framework, record.member, &record.spec.key)
+}

@@ -1,0 +1,229 @@
+//! The running tasks, in the units in which they can end.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use smallvec::SmallVec;
+
+use crate::index::{ClusterRef, Index, Tally};
+use crate::spec::RequestIx;
+use crate::state::{MemberIx, State, TaskRecord};
+use crate::store::{SideTable, SlotMap};
+use crate::value::{FrameworkId, Key, Resource, Slot, TaskId, TaskIx, Time, slot_type};
+
+slot_type!(UnitIx);
+
+/// One task, or the tasks that one subscription has in a group.
+#[derive(Debug)]
+pub(super) struct Unit {
+    pub(super) member: MemberIx,
+    pub(super) tasks: SmallVec<[TaskIx; 4]>,
+    pub(super) tally: Tally,
+    /// The dominant share that is lost with it, its companions included.
+    pub(super) size: f64,
+    /// The highest of its tasks'.
+    pub(super) priority: i32,
+    /// That of its newest task.
+    start: (Time, TaskId),
+    pub(super) is_group: bool,
+    pub(super) is_preemptible: bool,
+    /// Whether it is preemptible and has run for `min_runtime`.
+    pub(super) may_end: bool,
+    pub(super) is_revocable: bool,
+    /// The elastic gang that it is a task beyond the minimum of.
+    pub(super) gang: Option<UnitIx>,
+    /// Its request, if that still stands and goes by what it has placed.
+    pub(super) job: Option<RequestIx>,
+}
+
+/// All tasks that are not ending.
+#[derive(Debug, Default)]
+pub(super) struct Units<'a> {
+    groups: BTreeMap<(FrameworkId, &'a Key), SmallVec<[UnitIx; 1]>>,
+    units: Vec<Unit>,
+    of_task: SideTable<TaskIx, Option<UnitIx>>,
+    of_member: SideTable<MemberIx, Vec<UnitIx>>,
+    /// The others that end with a unit: the rest of its group, and what its gang has grown by.
+    companions: SlotMap<UnitIx, Vec<UnitIx>>,
+    pub(super) any_revocable: bool,
+    pub(super) any_elastic: bool,
+}
+
+impl<'a> Units<'a> {
+    pub(super) fn new(state: &'a State, index: &Index) -> Self {
+        let (cluster, mut all) = (ClusterRef { state, index }, Self::default());
+        all.units.reserve(state.tasks.len());
+        for (task, record) in state.tasks.iter().filter(|(_, task)| !task.details.ending) {
+            let (framework, name) = (
+                state.frameworks[record.member].framework,
+                record.details.group.as_deref(),
+            );
+            let known = name.and_then(|name| all.in_group(framework, record.member, name));
+            let unit = known.unwrap_or_else(|| all.begin(cluster, task, record));
+            if let (Some(name), None) = (name, known) {
+                all.groups.entry((framework, name)).or_default().push(unit);
+            }
+            all.add(cluster, unit, task, record);
+        }
+        all.link(state);
+        all.weigh(cluster);
+        all.line_up();
+        all
+    }
+
+    /// The member's part of a group of its framework.
+    pub(super) fn in_group(
+        &self,
+        framework: FrameworkId,
+        member: MemberIx,
+        name: &'a Key,
+    ) -> Option<UnitIx> {
+        let mut parts = self.groups.get(&(framework, name))?.iter().copied();
+        parts.find(|&part| self[part].member == member)
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.units.len()
+    }
+
+    /// `None` for a task that is ending.
+    pub(super) fn of_task(&self, task: TaskIx) -> Option<UnitIx> {
+        *self.of_task.get(task)?
+    }
+
+    /// The highest priority first, and then the oldest. They are taken from the other end.
+    pub(super) fn of_member(&self, member: MemberIx) -> &[UnitIx] {
+        self.of_member.get(member).map_or(&[], Vec::as_slice)
+    }
+
+    pub(super) fn members(&self) -> impl Iterator<Item = MemberIx> {
+        self.of_member.iter().map(|(member, _)| member)
+    }
+
+    /// The unit, and all that end with it.
+    pub(super) fn with_companions(&self, unit: UnitIx) -> impl Iterator<Item = UnitIx> + Clone {
+        let others = self[unit]
+            .is_group
+            .then(|| self.companions.get(&unit))
+            .flatten();
+        std::iter::once(unit).chain(others.into_iter().flatten().copied())
+    }
+
+    fn begin(&mut self, cluster: ClusterRef<'_>, task: TaskIx, record: &TaskRecord) -> UnitIx {
+        let (state, details) = (cluster.state, &record.details);
+        let origin = details
+            .origin
+            .as_ref()
+            .filter(|_| cluster.index.jobs.follows(record.member));
+        let job = origin.and_then(|origin| state.requests.find(record.member, &origin.request));
+
+        self.units.push(Unit {
+            member: record.member,
+            tasks: SmallVec::new(),
+            tally: Tally::default(),
+            size: 0.0,
+            priority: details.priority,
+            start: (details.started, state.tasks.id(task)),
+            is_group: details.group.is_some(),
+            is_preemptible: true,
+            may_end: true,
+            is_revocable: false,
+            gang: None,
+            job: job.filter(|&job| !state.requests[job].spec.is_plain()),
+        });
+        UnitIx::from_key(self.units.len() as u32 - 1)
+    }
+
+    fn add(&mut self, cluster: ClusterRef<'_>, unit: UnitIx, task: TaskIx, record: &TaskRecord) {
+        let (details, resources) = (&record.details, &record.resources);
+        let runtime = cluster.index.now.duration_since(details.started);
+        *self.of_task.entry(task) = Some(unit);
+        let unit = &mut self.units[unit.key() as usize];
+        unit.tasks.push(task);
+        unit.priority = unit.priority.max(details.priority);
+        unit.start = unit
+            .start
+            .max((details.started, cluster.state.tasks.id(task)));
+        unit.is_preemptible &= details.preemptible;
+        unit.may_end &= details.preemptible && runtime >= cluster.state.config.min_runtime;
+        unit.is_revocable |= resources.has_tags() && resources.iter().any(Resource::is_revocable);
+        self.any_revocable |= unit.is_revocable;
+    }
+
+    fn link(&mut self, state: &'a State) {
+        if self.groups.is_empty() {
+            return;
+        }
+        for parts in self.groups.values().filter(|parts| parts.len() > 1) {
+            for &part in parts {
+                let others = parts.iter().copied().filter(|&other| other != part);
+                self.companions.insert(part, others.collect());
+            }
+        }
+        for at in 0..self.units.len() {
+            let record = &state.tasks[self.units[at].tasks[0]];
+            let framework = state.frameworks[record.member].framework;
+            // A gang's first tasks are a group named by its request's key, and later ones are not.
+            if let (None, Some(origin)) = (&record.details.group, &record.details.origin)
+                && let Some(gang) = self.in_group(framework, record.member, &origin.request)
+            {
+                (self.units[at].gang, self.any_elastic) = (Some(gang), true);
+                for &part in &self.groups[&(framework, &origin.request)] {
+                    self.companions
+                        .entry(part)
+                        .or_default()
+                        .push(UnitIx::from_key(at as u32));
+                }
+            }
+        }
+    }
+
+    fn weigh(&mut self, cluster: ClusterRef<'_>) {
+        let catalog = &cluster.index.catalog;
+        let totals = catalog.divisors_of_all_names();
+        let resources = |task: TaskIx| &cluster.state.tasks[task].resources;
+        for unit in &mut self.units {
+            // A group's tasks are mostly alike, so each run of equal ones is tallied once.
+            for run in unit.tasks.chunk_by(|&a, &b| resources(a) == resources(b)) {
+                unit.tally += &catalog.tally_times(resources(run[0]), run.len() as u64);
+            }
+            unit.size = unit.tally.all.dominant_share(&totals);
+        }
+        for (&unit, others) in &self.companions {
+            let mut sum = self[unit].tally.all.clone();
+            others
+                .iter()
+                .for_each(|&other| sum += &self[other].tally.all);
+            self.units[unit.key() as usize].size = sum.dominant_share(&totals);
+        }
+    }
+
+    fn line_up(&mut self) {
+        let mut lines = SideTable::<MemberIx, Vec<_>>::default();
+        for (key, unit) in (0..).zip(&self.units) {
+            lines
+                .entry(unit.member)
+                .push((unit.seniority(), UnitIx::from_key(key)));
+        }
+        for member in Vec::from_iter(lines.iter().map(|(member, _)| member)) {
+            let line = lines.entry(member);
+            line.sort_unstable();
+            *self.of_member.entry(member) = line.iter().map(|&(_, unit)| unit).collect();
+        }
+    }
+}
+
+impl Unit {
+    /// Sorts a subscription's units, those that it would give up last coming first.
+    pub(super) fn seniority(&self) -> (Reverse<i32>, (Time, TaskId)) {
+        (Reverse(self.priority), self.start)
+    }
+}
+
+impl std::ops::Index<UnitIx> for Units<'_> {
+    type Output = Unit;
+
+    fn index(&self, unit: UnitIx) -> &Unit {
+        &self.units[unit.key() as usize]
+    }
+}

@@ -1,0 +1,117 @@
+//! Reclaim's advice, in the caller's names.
+
+use std::collections::BTreeSet;
+
+use super::{Session, agents, frameworks};
+use crate::command::{Reply, Report, Victims};
+use crate::{
+    Advice, Allocator, Error, ErrorKind, FrameworkId, Key, Placement, Result, Role, Rules, TaskRef,
+    Time,
+};
+
+impl Session {
+    /// Commits to the victims and pins that a recording names, whatever `reclaim` would choose today.
+    pub(super) fn commit_as_recorded(&mut self, items: &[Victims], now: Time) -> Result<Reply> {
+        let (allocator, mut pieces, mut requests) = (&self.allocator, Vec::new(), BTreeSet::new());
+        let placement = |item: &Victims| {
+            let victims = item
+                .tasks
+                .iter()
+                .map(|name| allocator.describe_task(self.tasks.find(name)?));
+            Ok(Placement {
+                agent: agents::find(allocator, &item.agent)?,
+                part: item.part.clone(),
+                count: item.count,
+                reason: item.reason,
+                victims: victims.collect::<Result<_>>()?,
+            })
+        };
+        for piece in items.chunk_by(|a, b| {
+            (&a.framework, &a.role, &a.request) == (&b.framework, &b.role, &b.request)
+        }) {
+            let Victims {
+                framework,
+                role,
+                request,
+                ..
+            } = &piece[0];
+            if !requests.insert((framework, role, request)) {
+                let message = format!("advice: the items for request {request:?} must be together");
+                return Err(Error::new(ErrorKind::InvalidCall, message));
+            }
+            let placements = piece.iter().map(placement).collect::<Result<_>>()?;
+            pieces.push((
+                self.frameworks.find(allocator, framework)?,
+                role,
+                request,
+                placements,
+            ));
+        }
+        self.allocator.commit_placements(pieces, now)?;
+        Ok(Reply::committed(items.to_vec(), self.rules()))
+    }
+}
+
+pub(super) fn reclaim(allocator: &Allocator, now: Time) -> Reply {
+    Reply::report(Report::Reclaim(victims(allocator, &allocator.reclaim(now))))
+}
+
+/// Commits to all the advice there is, and reports what was committed.
+pub(super) fn commit_all(allocator: &mut Allocator, now: Time) -> Reply {
+    let mut advice = allocator.reclaim(now);
+    advice.retain(|piece| allocator.commit(piece, now).is_ok());
+    Reply::committed(victims(allocator, &advice), allocator.rules())
+}
+
+/// Commits to the advice for one request, if it still names the `expected` tasks.
+///
+/// The advice is worked out again. Keeping it from the last `reclaim` would keep the names of tasks
+/// long gone, and make a recording depend on questions that it leaves out.
+pub(super) fn commit(
+    allocator: &mut Allocator,
+    request: (FrameworkId, &Role, &Key),
+    expected: Option<&BTreeSet<Key>>,
+    now: Time,
+) -> Result<Reply> {
+    let stale = |why| {
+        let message = format!("reclaim {why} for request {:?}", request.2.to_string());
+        Error::new(ErrorKind::StaleAdvice, message)
+    };
+    let piece = allocator
+        .reclaim(now)
+        .into_iter()
+        .find(|piece| (piece.framework(), piece.role(), piece.request()) == request)
+        .ok_or_else(|| stale("has no advice"))?;
+    let named = piece.placements().iter().flat_map(Placement::victims);
+    let named: BTreeSet<_> = named.map(TaskRef::key).collect();
+    if expected.is_some_and(|expected| !expected.iter().eq(named)) {
+        return Err(stale("now names other tasks"));
+    }
+    allocator.commit(&piece, now)?;
+    Ok(Reply::committed(
+        victims(allocator, &[piece]),
+        allocator.rules(),
+    ))
+}
+
+fn victims(allocator: &Allocator, advice: &[Advice]) -> Vec<Victims> {
+    let named = |piece: &Advice, placement: &Placement| {
+        let tasks = placement.victims().iter();
+        Some(Victims {
+            framework: frameworks::name_of(allocator, piece.framework())?,
+            role: piece.role().clone(),
+            request: piece.request().clone(),
+            agent: agents::name_of(allocator, placement.agent())?,
+            tasks: tasks.map(|task| task.key().clone()).collect(),
+            count: placement.count(),
+            part: placement.part().cloned(),
+            reason: placement.reason(),
+        })
+    };
+    advice
+        .iter()
+        .flat_map(|piece| piece.placements().iter().map(move |place| (piece, place)))
+        .filter(|(_, placement)| allocator.rules() > Rules::V1 || !placement.victims().is_empty())
+        .filter_map(|(piece, placement)| named(piece, placement))
+        .collect()
+}

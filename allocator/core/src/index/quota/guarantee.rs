@@ -1,0 +1,54 @@
+//! What reclaim asks of the quota figures.
+
+use super::ledger::Ledger;
+use super::line::UNBOUNDED;
+use crate::index::amounts::{Amounts, Column};
+use crate::state::RoleIx;
+
+impl Ledger {
+    /// The guarantee of a role that has one. In each name it is at least the sum of those below it.
+    pub(crate) fn guarantee(&self, role: RoleIx) -> impl Iterator<Item = (Column, u64)> {
+        let has_one = self.lines(role).iter().any(|line| line.guarantee > 0);
+        let lines = self
+            .lines(role)
+            .iter()
+            .filter(move |line| has_one && line.promised() > 0);
+        lines.map(|line| (line.column, line.promised()))
+    }
+
+    /// Whether `firm` resources for `asker` lie within the guarantee of `role`, which is that or above it.
+    pub(crate) fn guarantees(&self, role: RoleIx, asker: RoleIx, firm: &Amounts) -> bool {
+        let mut used = self
+            .guarantee(role)
+            .filter(|&(column, _)| firm.get(column) > 0)
+            .peekable();
+        used.peek().is_some()
+            && used.all(|(column, guarantee)| {
+                let up_to_role = self
+                    .path(asker)
+                    .take_while(|&below| below != role)
+                    .chain([role]);
+                let lines = up_to_role.filter_map(|role| self.line(role, column));
+                let claim: u64 = lines.map(|line| line.own_claim()).sum();
+                firm.get(column)
+                    <= claim.min(guarantee.saturating_sub(self.consumed_in(role, column)))
+            })
+    }
+
+    /// The lowest of `role` and those above it whose limit leaves it room for less than `amount`.
+    pub(crate) fn first_limit_short_of(
+        &self,
+        role: RoleIx,
+        column: Column,
+        amount: u64,
+    ) -> Option<RoleIx> {
+        let mut unlent = 0;
+        self.path(role).find(|&role| {
+            self.line(role, column).is_some_and(|line| {
+                let lends = self.accounts.get(role).is_some_and(|account| account.lends);
+                unlent += if lends { 0 } else { line.own_claim() };
+                line.limit != UNBOUNDED && line.spare() + unlent.min(line.dues.unlent) < amount
+            })
+        })
+    }
+}

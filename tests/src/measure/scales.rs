@@ -1,0 +1,203 @@
+//! Entitlements, and the levels that are measured by them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Census, Tenant, Unit};
+use crate::call::Member;
+use crate::model::Node;
+
+/// The bits of a share over an entitlement, and a number of tasks.
+pub(super) type Level = (u64, u64);
+
+/// How each tenant of a census is measured.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Scales {
+    totals: Vec<u64>,
+    scales: BTreeMap<usize, Scale>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+struct Scale {
+    number: usize,
+    entitlement: f64,
+    smallest: f64,
+    priorities: BTreeSet<i32>,
+}
+
+/// A tenant that has any demand.
+struct Leaf {
+    tenant: usize,
+    path: Vec<Node>,
+    demand: Vec<f64>,
+}
+
+impl Scales {
+    /// They depend only on the agents, the policy and the demand.
+    pub fn new(census: &Census) -> Self {
+        let mut scales = Self {
+            totals: census.totals.clone(),
+            scales: BTreeMap::new(),
+        };
+        let leaves = census
+            .tenants
+            .iter()
+            .enumerate()
+            .filter(|(_, t)| !t.on_request || units(t).count() > 0);
+        let mut leaves = Vec::from_iter(leaves.map(|(at, tenant)| Leaf {
+            tenant: at,
+            path: Node::path(&Member {
+                framework: tenant.framework.clone(),
+                role: tenant.role.clone(),
+            }),
+            demand: scales.demand(tenant),
+        }));
+        leaves.sort_by(|a, b| a.path.cmp(&b.path));
+        scales.entitle(census, &leaves, 0, 1.0);
+        scales
+    }
+
+    pub(super) fn number(&self, tenant: usize) -> usize {
+        self.scales[&tenant].number
+    }
+
+    pub(super) fn priorities(&self, tenant: usize) -> impl Iterator<Item = &i32> {
+        self.scales
+            .get(&tenant)
+            .into_iter()
+            .flat_map(|scale| &scale.priorities)
+    }
+
+    pub(super) fn level<'a>(
+        &self,
+        tenant: usize,
+        units: impl Iterator<Item = &'a Unit> + Clone,
+    ) -> Level {
+        let scale = &self.scales[&tenant];
+        let share = self.dominant(|name| units.clone().map(|unit| unit.all[name]).sum());
+        let head_start = (scale.number as f64 * 0.618_033_988_749_895).fract() * scale.smallest;
+        (
+            ((share + head_start) / scale.entitlement).to_bits(),
+            units.map(|unit| unit.tasks).sum(),
+        )
+    }
+
+    fn shares(&self, amount: impl Fn(usize) -> u128) -> impl Iterator<Item = f64> {
+        let totals = self.totals.iter().enumerate();
+        totals.map(move |(name, &total)| {
+            if total == 0 {
+                0.0
+            } else {
+                amount(name) as f64 / total as f64
+            }
+        })
+    }
+
+    fn dominant(&self, amount: impl Fn(usize) -> u64) -> f64 {
+        self.shares(|name| amount(name).into()).fold(0.0, f64::max)
+    }
+
+    fn demand(&self, tenant: &Tenant) -> Vec<f64> {
+        let shares = Vec::from_iter(self.shares(|name| {
+            match tenant.on_request {
+                true => units(tenant)
+                    .map(|(unit, count)| u128::from(unit.all[name]) * u128::from(count))
+                    .sum(),
+                false => self.totals[name].into(),
+            }
+        }));
+        let excess = largest(&shares).max(1.0);
+        shares.iter().map(|share| share / excess).collect()
+    }
+
+    /// Shares `entitlement` among `leaves`, whose paths agree above `depth`.
+    fn entitle(&mut self, census: &Census, leaves: &[Leaf], depth: usize, entitlement: f64) {
+        if let [leaf] = leaves {
+            let tenant = &census.tenants[leaf.tenant];
+            let sizes = units(tenant).map(|(unit, _)| self.dominant(|name| unit.all[name]));
+            let scale = Scale {
+                number: self.scales.len() + 1,
+                entitlement,
+                smallest: sizes
+                    .reduce(f64::min)
+                    .filter(|_| tenant.on_request)
+                    .unwrap_or(0.0),
+                priorities: units(tenant).map(|(unit, _)| unit.priority).collect(),
+            };
+            self.scales.insert(leaf.tenant, scale);
+            return;
+        }
+        let weight = |child: &[Leaf]| match &child[0].path[depth] {
+            Node::Role(role) => census.weights.get(role).copied().unwrap_or(1.0),
+            _ => 1.0,
+        };
+        let children = Vec::from_iter(leaves.chunk_by(|a, b| a.path[depth] == b.path[depth]));
+        if let [only] = children[..] {
+            return self.entitle(census, only, depth + 1, entitlement);
+        }
+        let demands = Vec::from_iter(
+            children
+                .iter()
+                .map(|child| (demand_of(child, depth + 1), weight(child))),
+        );
+        let level = water_level(&demands, entitlement);
+        for child in children {
+            self.entitle(census, child, depth + 1, level * weight(child));
+        }
+    }
+}
+
+fn units(tenant: &Tenant) -> impl Iterator<Item = (&Unit, u64)> {
+    let wanted = tenant.wanted.iter().filter(|(_, count)| *count > 0);
+    (tenant.running.iter().map(|unit| (unit, 1))).chain(wanted.map(|(unit, count)| (unit, *count)))
+}
+
+/// Adds up child by child, since the order shows in the last bits.
+fn demand_of(leaves: &[Leaf], depth: usize) -> Vec<f64> {
+    match leaves {
+        [only] => only.demand.clone(),
+        _ => {
+            let children = leaves.chunk_by(|a, b| a.path[depth] == b.path[depth]);
+            sum(children.map(|child| demand_of(child, depth + 1)))
+        }
+    }
+}
+
+/// The weighted share at which the children have `share` between them.
+fn water_level(children: &[(Vec<f64>, f64)], share: f64) -> f64 {
+    let sated = |(demand, weight): &(Vec<f64>, f64)| largest(demand) / weight;
+    let used = |level: f64| {
+        let wanting = children.iter().filter(|child| sated(child) > 0.0);
+        largest(&sum(wanting.map(|child| {
+            child
+                .0
+                .iter()
+                .map(|all| all * (level / sated(child)).min(1.0))
+                .collect()
+        })))
+    };
+    let (mut low, mut high) = (0.0, children.iter().map(sated).fold(0.0, f64::max));
+    match used(high) {
+        0.0 => return share,
+        all if all <= share => return high * share / all,
+        _ => {}
+    }
+    for _ in 0..64 {
+        let middle = (low + high) / 2.0;
+        *if used(middle) < share {
+            &mut low
+        } else {
+            &mut high
+        } = middle;
+    }
+    high
+}
+
+fn sum(vectors: impl Iterator<Item = Vec<f64>>) -> Vec<f64> {
+    vectors
+        .reduce(|sum, more| sum.iter().zip(more).map(|(a, b)| a + b).collect())
+        .unwrap_or_default()
+}
+
+fn largest(shares: &[f64]) -> f64 {
+    shares.iter().copied().fold(0.0, f64::max)
+}

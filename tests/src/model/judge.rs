@@ -1,0 +1,340 @@
+//! The conditions that advice must meet under today's rules.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use offerwheel::{Fairness, ReclaimReason, Role};
+
+use super::advice::{AdviceSpec, ensure};
+use super::batch::Batch;
+use super::pins::count;
+use super::state::{Model, Node, Request, Task, lineage};
+use crate::items::{amount, scalars};
+use crate::measure::{Census, Cover, Scales, Unit};
+
+/// Up to so many sets that could end, every choice among them is tried.
+const MAX_CHOICES: usize = 5;
+
+/// All that one call has advised, and the state that it was advised in.
+pub(super) struct Trial<'a> {
+    now: &'a Model,
+    ahead: &'a Model,
+    all: &'a [AdviceSpec],
+    victims: Vec<u64>,
+    census: Census,
+    scales: Scales,
+    cover: Cover,
+    /// The unit of each task, by key.
+    units: BTreeMap<u64, u64>,
+}
+
+impl<'a> Trial<'a> {
+    pub(super) fn new(now: &'a Model, ahead: &'a Model, all: &'a [AdviceSpec]) -> Self {
+        let (census, units) = now.census();
+        let scales = Scales::new(&census);
+        let victims = all.iter().flat_map(AdviceSpec::victims).collect();
+        Self {
+            now,
+            ahead,
+            all,
+            victims,
+            cover: census.cover(&scales),
+            census,
+            scales,
+            units,
+        }
+    }
+
+    /// `after` is the look ahead with the advice followed.
+    pub(super) fn judge(&self, after: &Model) -> Result<(), String> {
+        if self.all.is_empty() {
+            let is_owed = |request| self.could_be_met(request);
+            return ensure(
+                !self.ahead.requests.iter().any(is_owed),
+                "a guarantee could have been met",
+            );
+        }
+        for advice in self.all {
+            for placement in &advice.placements {
+                let reason = placement.reason.ok_or("there is no reason")?;
+                ensure(
+                    self.now.settings.reclaims_for(reason),
+                    "the reason is not enabled",
+                )?;
+                for victim in placement
+                    .victims
+                    .iter()
+                    .filter_map(|&key| self.ahead.task(key))
+                {
+                    self.judge_victim(advice, victim, reason, after)?;
+                }
+            }
+        }
+        ensure(self.measure_rises(), "the measure does not rise")
+    }
+
+    fn judge_victim(
+        &self,
+        advice: &AdviceSpec,
+        victim: &Task,
+        reason: ReclaimReason,
+        after: &Model,
+    ) -> Result<(), String> {
+        let (request, with) = (self.request(advice), self.ends_with(victim));
+        ensure(self.is_old_enough(victim), "a victim is too young")?;
+        ensure(
+            with.iter().all(|key| self.victims.contains(key)),
+            "an elastic gang is left below its minimum",
+        )?;
+        ensure(!self.is_shielded(victim, request), "a victim is covered")?;
+
+        let is_allowed = |wanted| wanted <= reason && self.now.settings.reclaims_for(wanted);
+        let has_right = if victim.member == request.member {
+            is_allowed(ReclaimReason::Priority)
+                && victim.spec.priority.unwrap_or(0) < request.spec.priority
+        } else {
+            (is_allowed(ReclaimReason::Guarantee) && self.is_guaranteed_against(advice, victim))
+                || (is_allowed(ReclaimReason::Fairness) && self.is_fair(request, victim, after))
+        };
+        ensure(has_right, "a victim is named for no reason")?;
+
+        let is_gang_ended = self
+            .ahead
+            .gang_of(victim)
+            .is_some_and(|gang| self.victims.contains(&gang.spec.key));
+        let others = Vec::from_iter(
+            self.victims
+                .iter()
+                .copied()
+                .filter(|key| !with.contains(key)),
+        );
+        let mut spared = self.ahead.without(&others);
+        let is_needless = self
+            .all
+            .iter()
+            .all(|advice| spared.place(self.request(advice), advice));
+        ensure(is_gang_ended || !is_needless, "a victim is not needed")
+    }
+
+    /// Advice does not show which batch a victim was for, so any of the request's will do.
+    fn is_guaranteed_against(&self, advice: &AdviceSpec, victim: &Task) -> bool {
+        let request = self.request(advice);
+        let singles = advice
+            .placements
+            .iter()
+            .map(|placement| Batch::single(request, placement.part));
+        let mut batches = singles
+            .filter(|_| request.spec.is_elastic())
+            .chain([self.ahead.batch(request)]);
+        batches.any(|batch| {
+            self.guarantor(&batch)
+                .is_some_and(|role| !role.contains(&victim.member.role))
+        })
+    }
+
+    /// Shares depend on the order of steps, which advice does not show. Nor does it show the steps that
+    /// needed no victim. So this is exact only where nobody else in the two branches wants anything or loses it.
+    fn is_fair(&self, request: &Request, victim: &Task, after: &Model) -> bool {
+        let mut pairs = Node::path(&request.member)
+            .into_iter()
+            .zip(Node::path(&victim.member));
+        let (ours, theirs) = pairs.find(|(a, b)| a != b).expect("two different members");
+        let victims = self.victims.iter().filter_map(|&key| self.ahead.task(key));
+        let mut wanting = self
+            .ahead
+            .requests
+            .iter()
+            .filter(|r| r.id != request.id && self.ahead.wants(r) > 0);
+        let is_exact = !victims.into_iter().any(|task| ours.covers(&task.member))
+            && !wanting.any(|r| {
+                theirs.covers(&r.member) || (ours.covers(&r.member) && self.all.len() > 1)
+            });
+        let has_volumes = self.ahead.cluster_items().any(|item| item.is_shared());
+        let share = |model: &Model, node: &Node| self.share(model, node, request);
+        !is_exact
+            || has_volumes
+            || request.spec.parts.len() > 1 && self.now.settings.fairness == Fairness::Hdrf
+            || (share(self.ahead, &ours) < share(self.ahead, &theirs)
+                && (self.all.len() > 1 || share(after, &ours) <= share(after, &theirs)))
+    }
+
+    /// Under `hdrf`, a role with members in child roles leaves out what would still be exhausted.
+    fn share(&self, model: &Model, node: &Node, request: &Request) -> f64 {
+        let is_deep = matches!(node, Node::Role(role) if self.now.members().iter().any(|m| role.contains(&m.role) && m.role != *role));
+        let mut counted = model.counted_for(node);
+        if is_deep && model.settings.fairness == Fairness::Hdrf {
+            let (free, needed) = (self.ahead.available(), scalars(request.shape(0).iter()));
+            counted.retain(|name, _| free.contains(name) || needed.contains_key(name));
+        }
+        model.share_of(node, &counted, &scalars(model.cluster_items()))
+    }
+
+    fn measure_rises(&self) -> bool {
+        let mut census = self.census.clone();
+        let ended = BTreeSet::from_iter(self.victims.iter().map(|key| self.units[key]));
+        let mut numbers = self.now.tasks.len() as u64..;
+        for tenant in &mut census.tenants {
+            tenant.running.retain(|unit| !ended.contains(&unit.number));
+            let is_own = |advice: &&AdviceSpec| {
+                (&advice.member.role, &advice.member.framework) == (&tenant.role, &tenant.framework)
+            };
+            let started = self
+                .all
+                .iter()
+                .filter(is_own)
+                .flat_map(|advice| self.started(advice, &mut numbers));
+            tenant.running.extend(Vec::from_iter(started));
+        }
+        census.measure(&self.scales) > self.census.measure(&self.scales)
+    }
+
+    /// The units that the advice makes room for.
+    fn started(&self, advice: &AdviceSpec, numbers: &mut impl Iterator<Item = u64>) -> Vec<Unit> {
+        let (request, pins) = (self.request(advice), advice.pins());
+        let missing = |part| self.ahead.missing(request, part);
+        let mut start = |unit: Unit, gang| Unit {
+            number: numbers.next().unwrap_or_default(),
+            priority: request.spec.priority,
+            gang,
+            ..unit
+        };
+        let gang = self.now.unit(
+            request
+                .parts()
+                .map(|part| (request.shape(part), missing(part))),
+        );
+        let mut units = Vec::from_iter((gang.tasks > 0).then(|| start(gang, None)));
+        let running = self
+            .now
+            .group_named(&request.member, request.spec.key)
+            .filter(|task| !self.victims.contains(&task.spec.key));
+        let gang = units
+            .first()
+            .map(|gang| gang.number)
+            .or(running.map(|task| self.units[&task.spec.key]));
+        for part in request.parts() {
+            let singles = missing(part)..count(&pins, part);
+            units.extend(singles.map(|_| start(self.now.unit([(request.shape(part), 1)]), gang)));
+        }
+        units
+    }
+
+    /// Whether the request's batch lies within a guarantee, and ending some borrowed tasks would make room for it.
+    fn could_be_met(&self, request: &Request) -> bool {
+        let ahead = self.ahead;
+        let is_unsteady = || {
+            let before = self
+                .now
+                .request(request.id)
+                .map_or(0, |before| self.now.on_offer(before));
+            self.now.running(request).any(|task| task.ending) || ahead.on_offer(request) != before
+        };
+        let is_heuristic = request.spec.parts.len() > 1 && request.spec.spread.is_some();
+        if ahead.is_recovering()
+            || !ahead.is_served(&request.member)
+            || ahead.wants(request) == 0
+            || is_heuristic
+            || (!request.spec.is_plain() && is_unsteady())
+        {
+            return false;
+        }
+        let batch = ahead.batch(request);
+        let Some(role) = self
+            .guarantor(&batch)
+            .filter(|_| ahead.settings.reclaims_for(ReclaimReason::Guarantee))
+        else {
+            return false;
+        };
+        let is_borrowed = |task: &Task| {
+            !task.spec.protected
+                && self.is_old_enough(task)
+                && !role.contains(&task.member.role)
+                && !self.is_shielded(task, request)
+        };
+        let sets = ahead.tasks.iter().map(|task| self.ends_with(task));
+        let sets = sets.filter(|set| {
+            set.iter()
+                .filter_map(|&key| ahead.task(key))
+                .all(is_borrowed)
+        });
+        let sets = Vec::from_iter(BTreeSet::from_iter(sets));
+        let choices = if sets.len() <= MAX_CHOICES {
+            0..1 << sets.len()
+        } else {
+            u64::MAX - 1..u64::MAX
+        };
+        choices.into_iter().any(|choice| {
+            let chosen = sets
+                .iter()
+                .enumerate()
+                .filter(|(at, _)| sets.len() > MAX_CHOICES || choice >> at & 1 == 1);
+            let without = ahead.without(&Vec::from_iter(
+                chosen.flat_map(|(_, set)| set.iter().copied()),
+            ));
+            without.is_within_room(&batch) && without.could_place(&batch)
+        })
+    }
+
+    /// The lowest role whose guarantee the batch lies within.
+    fn guarantor(&self, batch: &Batch) -> Option<Role> {
+        let (ahead, request) = (self.ahead, &batch.request);
+        let (ledger, firm, names) = (ahead.ledger(), batch.firm(), self.now.value_types());
+        let gang = self.now.group_named(&request.member, request.spec.key);
+        let mut guaranteed =
+            lineage(&request.member.role).filter(|role| self.census.guarantees.contains_key(role));
+        guaranteed.find(|role| {
+            let promised = names.keys().zip(self.census.promised(role));
+            let used = Vec::from_iter(
+                promised.filter(|&(name, promised)| promised > 0 && amount(&firm, name) > 0),
+            );
+            let fits = |&(name, promised): &(&&str, u64)| {
+                let up_to_role = lineage(&request.member.role).filter(|below| role.contains(below));
+                let claim: u64 = up_to_role
+                    .map(|below| ledger.owed_to_itself(&below, name))
+                    .sum();
+                amount(&firm, name)
+                    <= claim.min(promised.saturating_sub(amount(&ahead.consumed(role), name)))
+            };
+            let is_safe =
+                |gang: &Task| {
+                    self.now.group(gang).iter().any(|task| {
+                        task.spec.protected && task.member == gang.member && !task.ending
+                    }) || self
+                        .cover
+                        .get(&self.units[&gang.spec.key])
+                        .is_some_and(|own| role.contains(own))
+                };
+            !used.is_empty() && used.iter().all(fits) && gang.is_none_or(is_safe)
+        })
+    }
+
+    /// The keys of its group, and of what any gang in that has grown by.
+    fn ends_with(&self, task: &Task) -> Vec<u64> {
+        let group = Vec::from_iter(self.ahead.group(task).iter().map(|task| task.spec.key));
+        let extends = |other: &&Task| {
+            self.ahead
+                .gang_of(other)
+                .is_some_and(|gang| group.contains(&gang.spec.key))
+        };
+        let grown = self
+            .ahead
+            .tasks
+            .iter()
+            .filter(extends)
+            .map(|task| task.spec.key);
+        group.iter().copied().chain(grown).collect()
+    }
+
+    fn is_shielded(&self, task: &Task, request: &Request) -> bool {
+        self.cover
+            .get(&self.units[&task.spec.key])
+            .is_some_and(|role| !role.contains(&request.member.role))
+    }
+
+    fn is_old_enough(&self, task: &Task) -> bool {
+        self.ahead.now.duration_since(task.started) >= self.now.settings.min_runtime
+    }
+
+    fn request(&self, advice: &AdviceSpec) -> &'a Request {
+        self.ahead.request(advice.id).expect("it has been placed")
+    }
+}

@@ -1,0 +1,244 @@
+//! An allocator with schedulers that launch what they are offered, and ask again for what they lose.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use offerwheel::{
+    Accept, Agent, AgentOrder, Allocator, Config, Event, Fairness, Framework, FrameworkId, Offer,
+    Quota, Request, Result, Role, Rules, Task, TaskId, Time,
+};
+use offerwheel_tests::measure::{Census, Tenant, Unit};
+
+use super::worlds::{Job, Size, World};
+
+pub(super) struct Cluster {
+    allocator: Allocator,
+    /// With no tenants.
+    policy: Census,
+    tenants: Vec<(FrameworkId, Role, Vec<Job>)>,
+    /// Each task's tenant and job, its number, and whether it is in its job's group.
+    running: BTreeMap<TaskId, (usize, usize, u64, bool)>,
+    launched: u64,
+}
+
+impl Cluster {
+    pub(super) fn new(world: &World, rules: Rules) -> Result<Self> {
+        let fairness = if world.hdrf {
+            Fairness::Hdrf
+        } else {
+            Fairness::Drf
+        };
+        let config = Config::default()
+            .rules(rules)
+            .fairness(fairness)
+            .agent_order(AgentOrder::Name);
+        let (mut allocator, mut policy) = (Allocator::new(config), Census::default());
+        for (at, &size) in world.agents.iter().enumerate() {
+            let agent = Agent::new(format!("m{at}"), text(size).parse()?);
+            allocator.add_agent(agent.attributes(format!("rack:{}", at % 2).parse()?))?;
+        }
+        policy.totals = (0..2)
+            .map(|name| world.agents.iter().map(|size| size[name]).sum())
+            .collect();
+        for &(role, weight) in &world.weights {
+            allocator.set_weight(&role.parse()?, weight)?;
+            policy.weights.insert(role.parse()?, weight);
+        }
+        for bounds in &world.quotas {
+            let (role, limits) = (
+                bounds.role.parse()?,
+                text([bounds.cpu_limit.unwrap_or(0), 0]).parse()?,
+            );
+            let quota = Quota::new()
+                .guarantees(text(bounds.guarantee).parse()?)
+                .limits(limits);
+            // A limit below the guarantees under it is refused, and the world goes without.
+            if allocator.set_quota(&role, quota.lend(bounds.lends)).is_ok() {
+                policy
+                    .guarantees
+                    .insert(role, (bounds.guarantee.into(), vec![0, 0]));
+            }
+        }
+        policy
+            .guarantees
+            .retain(|_, (guarantee, _)| *guarantee != [0, 0]);
+        Ok(Self {
+            allocator,
+            policy,
+            tenants: Vec::new(),
+            running: BTreeMap::new(),
+            launched: 0,
+        })
+    }
+
+    pub(super) fn tasks(&self) -> u64 {
+        self.running.len() as u64
+    }
+
+    pub(super) fn join(&mut self, role: &str, jobs: &[Job]) -> Result<()> {
+        let (name, role) = (format!("f{}", self.tenants.len()), role.parse::<Role>()?);
+        let framework = self
+            .allocator
+            .add_framework(Framework::new(name).on_request(true).role(role.clone()))?;
+        self.tenants.push((framework, role, jobs.to_vec()));
+        self.ask()
+    }
+
+    /// Commits to all the advice and ends its victims. Returns for how many tasks it made room.
+    pub(super) fn follow_advice(&mut self) -> Result<u64> {
+        let all = self.allocator.reclaim(Time::ZERO);
+        all.iter()
+            .try_for_each(|advice| self.allocator.commit(advice, Time::ZERO))?;
+        for victim in all.iter().flat_map(|advice| advice.victims()) {
+            self.allocator.release(victim.id())?;
+            self.running.remove(&victim.id());
+        }
+        if !all.is_empty() {
+            self.ask()?;
+        }
+        Ok(all
+            .iter()
+            .flat_map(|advice| advice.placements())
+            .map(|placement| placement.count())
+            .sum())
+    }
+
+    /// Returns true if it launched anything.
+    pub(super) fn cycle(&mut self) -> Result<bool> {
+        let before = self.launched;
+        self.allocator.allocate(Time::ZERO);
+        while let Some(Event::Offer(offer)) = self.allocator.poll_event() {
+            self.launch(&offer)?;
+        }
+        Ok(self.launched > before)
+    }
+
+    pub(super) fn census(&self) -> Census {
+        let tenants = self
+            .tenants
+            .iter()
+            .enumerate()
+            .map(|(at, (_, role, jobs))| {
+                let (mut running, mut wanted) = (Vec::new(), Vec::new());
+                for (key, job) in jobs.iter().enumerate() {
+                    let unit = |number, tasks: u64, gang| {
+                        let all = Vec::from(job.size.map(|each| each * tasks));
+                        Unit {
+                            number,
+                            tasks,
+                            firm: all.clone(),
+                            all,
+                            priority: job.priority,
+                            protected: job.protected,
+                            gang,
+                        }
+                    };
+                    let numbers = |in_group| {
+                        self.of_job(at, key)
+                            .filter(move |task| task.1 == in_group)
+                            .map(|task| task.0)
+                    };
+                    let (least, gang) = (job.gang.unwrap_or(0), numbers(true).max());
+                    running.extend(
+                        gang.map(|number| unit(number, numbers(true).count() as u64, None)),
+                    );
+                    running.extend(numbers(false).map(|number| unit(number, 1, gang)));
+                    wanted.push((unit(0, least, None), u64::from(least > 0 && gang.is_none())));
+                    wanted.push((
+                        unit(0, 1, None),
+                        job.count - least - numbers(false).count() as u64,
+                    ));
+                }
+                Tenant {
+                    role: role.clone(),
+                    framework: format!("f{at}"),
+                    on_request: true,
+                    running,
+                    wanted,
+                }
+            });
+        Census {
+            tenants: tenants.collect(),
+            ..self.policy.clone()
+        }
+    }
+
+    /// The number of each task, and whether it is in the group.
+    fn of_job(&self, tenant: usize, job: usize) -> impl Iterator<Item = (u64, bool)> {
+        let own = self
+            .running
+            .values()
+            .filter(move |task| (task.0, task.1) == (tenant, job));
+        own.map(|task| (task.2, task.3))
+    }
+
+    /// Asks for every task that is not running.
+    fn ask(&mut self) -> Result<()> {
+        for (at, (framework, role, jobs)) in self.tenants.iter().enumerate() {
+            for (key, job) in jobs.iter().enumerate() {
+                let count = job.count - self.of_job(at, key).count() as u64;
+                let request = Request::new(key as u64, text(job.size).parse()?, count)
+                    .hold(job.hold)
+                    .priority(job.priority);
+                let request = match job.gang {
+                    Some(least) if least < job.count => request.min_count(least),
+                    gang => request.gang(gang.is_some()),
+                };
+                let request = if job.within_rack {
+                    request.within("rack")
+                } else {
+                    request
+                };
+                self.allocator.request(*framework, role, request)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn launch(&mut self, offer: &Offer) -> Result<()> {
+        let tenant = (self.tenants.iter())
+            .position(|(id, ..)| *id == offer.framework())
+            .expect("one of them");
+        let (mut accept, mut launched) = (Accept::new().refuse_rest(Duration::ZERO), Vec::new());
+        for fill in offer.fills() {
+            let key = fill.request().as_number().expect("a number");
+            let job = self.tenants[tenant].2[key as usize];
+            for _ in 0..fill.count() {
+                self.launched += 1;
+                let task = Task::new(self.launched, fill.resources().clone())
+                    .request(key)
+                    .preemptible(!job.protected);
+                // Version 1 does not group a gang by itself.
+                accept = accept.launch(if job.gang == Some(job.count) {
+                    task.group(key)
+                } else {
+                    task
+                });
+                launched.push(key as usize);
+            }
+        }
+        let ids = self.allocator.accept(offer.id(), accept, Time::ZERO)?;
+        for (&id, job) in ids.tasks().iter().zip(launched) {
+            let task = self.allocator.task(id).expect("it was just launched");
+            self.running.insert(
+                id,
+                (
+                    tenant,
+                    job,
+                    task.key().as_number().expect("a number"),
+                    task.group().is_some(),
+                ),
+            );
+        }
+        Ok(())
+    }
+}
+
+fn text(size: Size) -> String {
+    let named = ["cpus", "mem"]
+        .into_iter()
+        .zip(size)
+        .filter(|&(_, amount)| amount > 0);
+    Vec::from_iter(named.map(|(name, amount)| format!("{name}:{}", amount as f64 / 1000.0)))
+        .join(";")
+}

@@ -1,0 +1,192 @@
+//! Small clusters with nested tenants.
+
+use proptest::bool::weighted;
+use proptest::collection::vec;
+use proptest::option;
+use proptest::prelude::*;
+use proptest::sample::select;
+
+const ROLES: &[&str] = &["a", "b", "c", "a/x", "a/y", "b/x", "b/y", "a/x/p"];
+
+/// Thousandths of cpus and of memory.
+pub(super) type Size = [u64; 2];
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct World {
+    pub(super) hdrf: bool,
+    /// Every other one is in the same rack.
+    pub(super) agents: Vec<Size>,
+    pub(super) weights: Vec<(&'static str, f64)>,
+    pub(super) quotas: Vec<Bounds>,
+    /// They join one after another.
+    pub(super) tenants: Vec<(&'static str, Vec<Job>)>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Bounds {
+    pub(super) role: &'static str,
+    pub(super) guarantee: Size,
+    pub(super) lends: bool,
+    pub(super) cpu_limit: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Job {
+    pub(super) size: Size,
+    pub(super) count: u64,
+    /// How many of its tasks must start together, if any must.
+    pub(super) gang: Option<u64>,
+    pub(super) hold: bool,
+    pub(super) priority: i32,
+    pub(super) within_rack: bool,
+    pub(super) protected: bool,
+}
+
+/// With all that version 2 has, unless `for_both` versions.
+pub(super) fn worlds(for_both: bool) -> impl Strategy<Value = World> {
+    prop_oneof![3 => any_world(), 1 => near_a_known_loop()].prop_map(move |mut world| {
+        for job in world
+            .tenants
+            .iter_mut()
+            .flat_map(|(_, jobs)| jobs)
+            .filter(|_| for_both)
+        {
+            *job = Job {
+                gang: job.gang.map(|_| job.count),
+                priority: 0,
+                within_rack: false,
+                ..*job
+            };
+        }
+        world
+    })
+}
+
+fn any_world() -> impl Strategy<Value = World> {
+    let agents = vec(
+        select(&[[4000, 4000], [8000, 8000], [3000, 9000], [8000, 16_000]][..]),
+        1..5,
+    );
+    let weights = vec((select(ROLES), select(&[0.5, 2.0, 3.0][..])), 0..3);
+    let guarantees = select(
+        &[
+            [2000, 0],
+            [5000, 0],
+            [0, 4000],
+            [3000, 3000],
+            [8000, 0],
+            [0, 0],
+        ][..],
+    );
+    let bounds = (
+        select(ROLES),
+        guarantees,
+        weighted(0.7),
+        option::weighted(0.25, 5..14_u64),
+    );
+    let bounds = bounds.prop_map(|(role, guarantee, lends, cpus)| Bounds {
+        role,
+        guarantee,
+        lends,
+        cpu_limit: cpus.map(|cpus| 1000 * cpus),
+    });
+    let jobs = prop_oneof![2 => vec(jobs(), 1), 1 => vec(jobs(), 2..4)];
+    (
+        weighted(0.3),
+        agents,
+        weights,
+        vec(bounds, 0..4),
+        vec((select(ROLES), jobs), 2..6),
+    )
+        .prop_map(|(hdrf, agents, weights, quotas, tenants)| World {
+            hdrf,
+            agents,
+            weights,
+            quotas,
+            tenants,
+        })
+}
+
+fn jobs() -> impl Strategy<Value = Job> {
+    let sizes = &[
+        [1000, 0],
+        [2000, 0],
+        [1000, 3000],
+        [3000, 1000],
+        [0, 2000],
+        [4000, 0],
+        [500, 6000],
+        [2000, 2000],
+    ][..];
+    let gang = option::weighted(0.3, 1..10_u64);
+    let priority = select(&[0, 0, 1, 2][..]);
+    (
+        select(sizes),
+        1..10_u64,
+        gang,
+        weighted(0.2),
+        priority,
+        weighted(0.15),
+        weighted(0.05),
+    )
+        .prop_map(
+            |(size, count, gang, hold, priority, within_rack, protected)| Job {
+                size,
+                count,
+                gang: gang.map(|least| least.min(count)),
+                hold,
+                priority,
+                within_rack,
+                protected,
+            },
+        )
+}
+
+/// Three tenants that are much like those of [`known_loop`].
+fn near_a_known_loop() -> impl Strategy<Value = World> {
+    let job =
+        |cpus: std::ops::Range<u64>, mem: std::ops::Range<u64>, count: std::ops::Range<u64>| {
+            (cpus, mem, count).prop_map(|(cpus, mem, count)| Job {
+                size: [500 * cpus, 1000 * mem],
+                count,
+                ..Job::default()
+            })
+        };
+    let jobs = [
+        job(1..3, 4..8, 4..12),
+        job(2..6, 1..4, 1..4),
+        job(2..6, 1..3, 6..16),
+    ];
+    (jobs, 1..4_usize, weighted(0.3)).prop_map(|(jobs, agents, hdrf)| World {
+        hdrf,
+        ..three_tenants(jobs, agents)
+    })
+}
+
+/// Under version 1 these trade tasks for ever.
+pub(super) fn known_loop() -> World {
+    let job = |size, count| Job {
+        size,
+        count,
+        ..Job::default()
+    };
+    three_tenants(
+        [
+            job([500, 6000], 9),
+            job([2000, 2000], 1),
+            job([2000, 1000], 13),
+        ],
+        2,
+    )
+}
+
+fn three_tenants(jobs: [Job; 3], agents: usize) -> World {
+    World {
+        agents: vec![[8000, 16_000]; agents],
+        tenants: ["a/x", "a/y", "b/x"]
+            .into_iter()
+            .zip(jobs.map(|job| vec![job]))
+            .collect(),
+        ..World::default()
+    }
+}

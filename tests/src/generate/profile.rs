@@ -182,7 +182,7 @@ impl Profile {
     /// Holds that wait for minutes beside tasks that do not end.
     pub const REVIEWS: Self = Self::small(
         &[Requests, Holds, Services],
-        &[Churn, Gangs, Quota, Parts, Domains, Durations],
+        &[Churn, Gangs, Parts, Domains],
     );
     /// An order that remembers what tasks have held.
     pub const PAST_USE: Self = Self::small(

@@ -7,7 +7,7 @@ use offerwheel::{Answer, Resources, Role, Time};
 
 use super::feature::Feature::{self, *};
 use super::values::Author;
-use crate::call::{AgentSpec, Call, Member, RunningSpec, TaskSpec};
+use crate::call::{AgentSpec, Call, Member, PartSpec, RequestSpec, RunningSpec, TaskSpec};
 use crate::driver::{Pair, Step};
 use crate::items::is_usable_by;
 use crate::model::Model;
@@ -115,6 +115,21 @@ impl Scene<'_, '_> {
             (with(Reclaim, self.urge_to_commit()), |s| s.commit()),
             (with(Reclaim, 1), |s| s.set_ending()),
             (with(Durations, 2), |s| s.set_duration()),
+            (
+                with(
+                    Durations,
+                    20 * model
+                        .holds
+                        .iter()
+                        .filter(|hold| hold.start.is_some())
+                        .take(1)
+                        .count(),
+                ),
+                |s| s.request_short(),
+            ),
+            (with(Services, 40 * model.holds.len().min(1)), |s| {
+                s.turn_over_elsewhere()
+            }),
             (with(Durations, 1) + with(PastUse, 4), |_| {
                 call(Call::Advance)
             }),
@@ -305,6 +320,52 @@ impl Scene<'_, '_> {
         }
         let member = self.member(|member| self.model.is_on_request(member))?;
         call(Call::Request(member, author.request()))
+    }
+
+    /// One that is small and short enough to pass most bookings.
+    fn request_short(&self) -> Option<Step> {
+        let (author, member) = (
+            self.author,
+            self.member(|member| self.model.is_on_request(member))?,
+        );
+        let part = PartSpec {
+            shape: author.dice.parsed(&["cpus:0.5", "mem:1", "cpus:1"]),
+            count: 3,
+            ..PartSpec::default()
+        };
+        let spec = RequestSpec {
+            key: 99,
+            parts: vec![part],
+            duration: Some(Duration::from_secs(1)),
+            ..RequestSpec::default()
+        };
+        call(Call::Request(member, spec))
+    }
+
+    /// Tasks on agents where no hold waits come and go, so that those agents drain.
+    fn turn_over_elsewhere(&self) -> Option<Step> {
+        let is_awaited = |agent: &String| {
+            self.model
+                .holds
+                .iter()
+                .any(|hold| hold.agents.contains(agent))
+        };
+        let agent = self
+            .author
+            .dice
+            .any(self.model.agents.keys().filter(|agent| !is_awaited(agent)))?;
+        let mut old = self
+            .model
+            .tasks
+            .iter()
+            .filter(|task| task.agent == *agent && task.started < self.model.now);
+        call(match old.next() {
+            Some(task) => Call::Release(task.spec.key),
+            None => Call::AddTask(
+                agent.clone(),
+                self.running(&self.model.free(agent), 1).pop()?,
+            ),
+        })
     }
 
     fn reply(&self) -> Option<Step> {

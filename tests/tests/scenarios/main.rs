@@ -9,6 +9,7 @@ mod filters;
 mod holds;
 mod jobs;
 mod past_use;
+mod preemption;
 mod quota;
 mod reclaim;
 mod requests;

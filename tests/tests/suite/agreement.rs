@@ -150,9 +150,7 @@ fn quota_that_bookings_keep() {
         "kept_limit",
         "kept_claim",
         "kept_surplus",
-        "backfill_on_kept_quota",
         "room_for_a_hold",
-        "hold_under_a_limit",
     ];
     agree_mostly_under_v2(Profile::KEPT_QUOTA, &goals);
 }

@@ -4,7 +4,7 @@ use super::Cluster;
 use crate::index::ClusterRef;
 use crate::placement::{Layout, Place, Unfit};
 use crate::spec::{Advice, Placement, RequestIx, TaskRef};
-use crate::value::{AgentIx, Error, ErrorKind, Result, TaskIx, Time};
+use crate::value::{Error, ErrorKind, Result, TaskIx, Time, quoted};
 
 /// What a piece of advice names, all of it still as the advice found it.
 struct Named {
@@ -85,12 +85,12 @@ fn resolve(cluster: ClusterRef<'_>, advice: &Advice) -> Result<Named, String> {
             .iter()
             .position(|part| part.name == placement.part)
     };
-    if let Some(unknown) = advice
+    if advice
         .placements
         .iter()
-        .find(|placement| part_of(placement).is_none())
+        .any(|placement| part_of(placement).is_none())
     {
-        return Err(format!("the request has no part {:?}", unknown.part));
+        return Err("the request has other parts".into());
     }
     for part in 0..record.spec.parts.len() {
         let own = advice
@@ -115,15 +115,22 @@ fn resolve(cluster: ClusterRef<'_>, advice: &Advice) -> Result<Named, String> {
     // Filters are left out: the advice may count on one that is due at the next cycle.
     let open_place = |placement: &Placement| {
         let part = part_of(placement).unwrap_or(0);
-        let can_take = |&agent: &AgentIx| {
+        let can_take = |agent| {
             matches!(
                 cluster.part_eligible(request, part, None, agent),
                 Ok(()) | Err(Unfit::Maintenance)
             )
         };
-        let agent = state.agents.slot(placement.agent).filter(can_take);
-        let agent =
-            agent.ok_or_else(|| format!("{} can no longer take its tasks", placement.agent))?;
+        let agent = state
+            .agents
+            .slot(placement.agent)
+            .ok_or("an agent has gone, and can no longer take its tasks")?;
+        if !can_take(agent) {
+            return Err(format!(
+                "agent {} can no longer take its tasks",
+                quoted(state.agents[agent].name())
+            ));
+        }
         Ok(Place {
             agent,
             part: part as u8,

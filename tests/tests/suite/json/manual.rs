@@ -4,6 +4,7 @@ use offerwheel::json::{Session, error_line, parse_resources};
 
 const CALLS: &str = include_str!("../../../../docs/calls.md");
 const FAIRNESS: &str = include_str!("../../../../docs/fairness.md");
+const RECLAIM: &str = include_str!("../../../../docs/reclaim.md");
 const REQUESTS: &str = include_str!("../../../../docs/requests.md");
 const TIME: &str = include_str!("../../../../docs/time.md");
 const VERSIONS: &str = include_str!("../../../../docs/versions.md");
@@ -21,7 +22,7 @@ fn blocks<'a>(page: &'a str, language: &'a str) -> Vec<&'a str> {
 
 #[test]
 fn each_exchange_gets_the_replies_shown() {
-    for block in [CALLS, FAIRNESS, REQUESTS, TIME, VERSIONS]
+    for block in [CALLS, FAIRNESS, RECLAIM, REQUESTS, TIME, VERSIONS]
         .into_iter()
         .flat_map(|page| blocks(page, "jsonl\n"))
     {

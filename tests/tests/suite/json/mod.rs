@@ -1,5 +1,6 @@
 //! The JSON calls.
 
+mod advice;
 mod errors;
 mod jobs;
 mod manual;

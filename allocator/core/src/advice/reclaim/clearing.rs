@@ -109,7 +109,10 @@ impl<'t> Site<'t> {
         // The last was needed, but it may have made earlier ones needless.
         for at in (0..taken.len().saturating_sub(1)).rev() {
             let without = freed.saturating_sub(&self.units[taken[at]].1);
-            if without.saturating_sub(&self.excess).contains(&self.lacking) {
+            let gang = trial.units[victims[at].0].gang;
+            let ends_anyway =
+                gang.is_some_and(|gang| victims.iter().any(|&(unit, _)| unit == gang));
+            if !ends_anyway && without.saturating_sub(&self.excess).contains(&self.lacking) {
                 freed = without;
                 victims.remove(at);
             }

@@ -255,11 +255,8 @@ impl<'a> Rights<'a> {
 
         let held = trial.index.tree.held(branch);
         let (mut left, mut lost) = (held.clone(), trial.lost(member, priority));
-        for unit in gone
-            .into_iter()
-            .filter(|&unit| !trial.is_evicted(unit))
-            .map(|unit| &units[unit])
-        {
+        gone.retain(|&mut unit| !trial.is_evicted(unit));
+        for unit in gone.iter().map(|&unit| &units[unit]) {
             if trial.ranking.path(unit.member).contains(&branch) {
                 left -= &unit.tally.all;
             }
@@ -274,9 +271,37 @@ impl<'a> Rights<'a> {
                 || levels.at(member, priority, &lost)
                     > levels.at(asker.member, asker.priority, &Holding::default())
         };
-        own.share < self.share(trial, branch, held)
-            && own.share_reached <= self.share(trial, branch, &left)
+        let (before, after) = (
+            self.share(trial, branch, held),
+            self.share(trial, branch, &left),
+        );
+        own.share < before
+            && own.share_reached <= after
+            && (after < before || !self.falls_on_the_poor(trial, member, &gone))
             && stays_above()
+    }
+
+    /// Whether the loss of `gone` falls, within the member's branch, on a node that is behind a
+    /// sibling and would be behind the requester too. It is the sibling that the branch is rich by.
+    fn falls_on_the_poor(&self, trial: &Trial<'_>, member: MemberIx, gone: &[UnitIx]) -> bool {
+        let (tree, (own, branch)) = (&trial.index.tree, self.branches(trial, member));
+        let share = |node| self.share(trial, node, tree.held(node));
+        let mut below = trial
+            .ranking
+            .path(member)
+            .windows(2)
+            .skip_while(|pair| pair[0] != branch);
+        below.any(|pair| {
+            let (node, mut left) = (pair[1], tree.held(pair[1]).clone());
+            let lost = gone.iter().map(|&unit| &trial.units[unit]);
+            lost.filter(|unit| trial.ranking.path(unit.member).contains(&node))
+                .for_each(|unit| left -= &unit.tally.all);
+            self.share(trial, node, &left) < own.share_reached
+                && trial
+                    .ranking
+                    .last_sibling(pair[0], node)
+                    .is_some_and(|sibling| share(sibling) > share(node))
+        })
     }
 
     /// The two siblings at which the requester's path and that of another member with tasks part.

@@ -85,7 +85,8 @@ impl Search {
         agents: impl Iterator<Item = AgentIx>,
     ) -> Self {
         let catalog = &trial.index.catalog;
-        let scalars = demand.shape.scalar_sums().filter_map(|(name, amount)| {
+        let counted = demand.shape.filtered(|item| !item.is_revocable());
+        let scalars = counted.scalar_sums().filter_map(|(name, amount)| {
             Some((
                 name.clone(),
                 amount,

@@ -19,7 +19,8 @@ pub(super) struct Unit {
     pub(super) member: MemberIx,
     pub(super) tasks: SmallVec<[TaskIx; 4]>,
     pub(super) tally: Tally,
-    /// The dominant share that is lost with it, its companions included.
+    /// The dominant share that is lost with it, its companions included. Revocable resources were
+    /// never promised, and do not count.
     pub(super) size: f64,
     /// The highest of its tasks'.
     pub(super) priority: i32,
@@ -187,13 +188,25 @@ impl<'a> Units<'a> {
             for run in unit.tasks.chunk_by(|&a, &b| resources(a) == resources(b)) {
                 unit.tally += &catalog.tally_times(resources(run[0]), run.len() as u64);
             }
-            unit.size = unit.tally.all.dominant_share(&totals);
+        }
+        let lost = |unit: &Unit| {
+            let mut lost = unit.tally.all.clone();
+            let items = unit
+                .tasks
+                .iter()
+                .filter(|_| unit.is_revocable)
+                .flat_map(|&task| resources(task).iter());
+            items
+                .filter(|item| item.is_revocable() && !item.is_shared())
+                .for_each(|item| lost -= &catalog.amounts_of(item));
+            lost
+        };
+        for unit in &mut self.units {
+            unit.size = lost(unit).dominant_share(&totals);
         }
         for (&unit, others) in &self.companions {
-            let mut sum = self[unit].tally.all.clone();
-            others
-                .iter()
-                .for_each(|&other| sum += &self[other].tally.all);
+            let mut sum = lost(&self[unit]);
+            others.iter().for_each(|&other| sum += &lost(&self[other]));
             self.units[unit.key() as usize].size = sum.dominant_share(&totals);
         }
     }

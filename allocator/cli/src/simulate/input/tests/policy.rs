@@ -68,6 +68,15 @@ fn a_mistake_is_named_with_its_line() {
             "rules = 1\nusage_half_life = '7d'",
             "line 2: usage_half_life needs rules = 2",
         ),
+        (
+            "rules = 1\nreclaim_for = []",
+            "line 2: reclaim_for needs rules = 2",
+        ),
+        (
+            "rules = 1\nmin_runtime = '10m'",
+            "line 2: min_runtime needs rules = 2",
+        ),
+        ("reclaim_for = ['spite']", "unknown variant `spite`"),
         ("max_holds = -1", "line 1: invalid value"),
         ("backfill_order = 'longest'", "unknown variant `longest`"),
         ("usage_half_life = 0", "must be above zero"),

@@ -57,11 +57,11 @@ pub struct Unit {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Measure {
     protected: u64,
-    lines: Vec<Vec<Reverse<Turn>>>,
+    lines: Vec<Vec<Reverse<Ticket>>>,
     levels: Vec<Level>,
 }
 
-type Turn = (Level, usize, Reverse<i32>);
+type Ticket = (Level, usize, Reverse<i32>);
 
 /// The role that covers each unit, by number.
 pub type Cover = BTreeMap<u64, Role>;
@@ -123,7 +123,7 @@ impl Census {
             .collect()
     }
 
-    fn lines(&self, scales: &Scales) -> (Cover, Vec<Vec<Reverse<Turn>>>) {
+    fn lines(&self, scales: &Scales) -> (Cover, Vec<Vec<Reverse<Ticket>>>) {
         let mut cover = Cover::new();
         // A role sorts before those below it.
         let lines = self
@@ -135,7 +135,7 @@ impl Census {
         (cover, lines)
     }
 
-    fn line(&self, role: &Role, scales: &Scales, cover: &mut Cover) -> Vec<Reverse<Turn>> {
+    fn line(&self, role: &Role, scales: &Scales, cover: &mut Cover) -> Vec<Reverse<Ticket>> {
         let (guarantee, reserved) = (self.promised(role), &self.guarantees[role].1);
         let tenants = Vec::from_iter(
             self.tenants
@@ -153,7 +153,7 @@ impl Census {
         let mut waiting = Vec::from_iter(units().filter(|(_, unit)| !is_safe(unit, cover)));
         let mut line = Vec::new();
         loop {
-            let turn = |&(at, unit): &(usize, &Unit)| {
+            let ticket = |&(at, unit): &(usize, &Unit)| {
                 let safe = self.tenants[at]
                     .running
                     .iter()
@@ -165,11 +165,11 @@ impl Census {
                 )
             };
             let Some(next) =
-                (0..waiting.len()).min_by_key(|&at| (turn(&waiting[at]), waiting[at].1.number))
+                (0..waiting.len()).min_by_key(|&at| (ticket(&waiting[at]), waiting[at].1.number))
             else {
                 return line;
             };
-            let (turn, (_, unit)) = (turn(&waiting[next]), waiting.remove(next));
+            let (ticket, (_, unit)) = (ticket(&waiting[next]), waiting.remove(next));
             let safe = || {
                 units()
                     .map(|(_, unit)| unit)
@@ -186,7 +186,7 @@ impl Census {
                     .is_none_or(|gang| safe().any(|unit| unit.number == gang))
             {
                 cover.insert(unit.number, role.clone());
-                line.push(Reverse(turn));
+                line.push(Reverse(ticket));
             }
         }
     }

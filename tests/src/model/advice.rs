@@ -4,14 +4,15 @@
 
 use std::collections::BTreeSet;
 
-use offerwheel::{ErrorKind, ReclaimReason, Time};
+use offerwheel::{ErrorKind, Quantities, ReclaimReason, Time};
 
 use super::judge::Trial;
 use super::pins::count;
 use super::placing::Slot;
-use super::state::{Hold, Model, Request, RequestId, Task};
+use super::state::{Hold, Model, Offer, Request, RequestId, Task};
 use super::{Outcome, require};
 use crate::call::Member;
+use crate::items::firm_amounts;
 
 /// A piece of advice, with names in place of ids.
 #[derive(Clone, Debug)]
@@ -49,6 +50,7 @@ impl Model {
     pub(crate) fn commit(&mut self, advice: &AdviceSpec, now: Time) -> Outcome {
         let request = self.request(advice.id).ok_or(ErrorKind::StaleAdvice)?;
         let (id, is_plain, pins) = (request.id, request.spec.is_plain(), advice.pins());
+        let rivals = self.rivals_for_quota(request);
         let is_running = |key| self.task(key).is_some_and(|task| !task.ending);
         let is_open = |pin: &Slot| {
             self.agents.contains_key(&pin.agent)
@@ -68,7 +70,8 @@ impl Model {
             task.ending |= advice.victims().any(|key| key == task.spec.key);
         }
         self.rescind(|offer| {
-            offer.fills.is_empty() && pins.iter().any(|pin| pin.agent == offer.agent)
+            offer.fills.is_empty()
+                && (pins.iter().any(|pin| pin.agent == offer.agent) || rivals(offer))
         });
         let earlier = self
             .holds
@@ -85,6 +88,32 @@ impl Model {
         });
         self.tidy();
         Ok(())
+    }
+
+    /// Tells whether an offer takes up quota that the request could need.
+    fn rivals_for_quota(&self, request: &Request) -> impl Fn(&Offer) -> bool + use<> {
+        let names = request
+            .parts()
+            .flat_map(|part| firm_amounts(request.shape(part)).into_keys());
+        let mut contested = Vec::new();
+        for name in names.filter(|_| self.has_jobs()) {
+            let has = |quantities: &Quantities| quantities.iter().any(|(own, _)| own == name);
+            for (role, quota) in &self.quotas {
+                if !quota.lend && has(&quota.guarantees) {
+                    contested.push((name.clone(), None));
+                } else if role.contains(&request.member.role) && has(&quota.limits) {
+                    contested.push((name.clone(), Some(role.clone())));
+                }
+            }
+        }
+        move |offer| {
+            contested.iter().any(|(name, under)| {
+                firm_amounts(&offer.resources).contains_key(name)
+                    && under
+                        .as_ref()
+                        .is_none_or(|role| role.contains(&offer.member.role))
+            })
+        }
     }
 
     /// Whether the request wants a task for each pin, and its gang no more.

@@ -47,7 +47,13 @@ impl<'a> Trial<'a> {
     /// `after` is the look ahead with the advice followed.
     pub(super) fn judge(&self, after: &Model) -> Result<(), String> {
         if self.all.is_empty() {
-            let is_owed = |request| self.could_be_met(request);
+            let mut offers = self
+                .ahead
+                .offers
+                .iter()
+                .filter(|offer| offer.cycle == self.ahead.cycles);
+            let must_wait = offers.any(|offer| self.ahead.is_tainted(&offer.agent));
+            let is_owed = |request| !must_wait && self.could_be_met(request);
             return ensure(
                 !self.ahead.requests.iter().any(is_owed),
                 "a guarantee could have been met",
@@ -234,6 +240,15 @@ impl<'a> Trial<'a> {
             || ahead.wants(request) == 0
             || is_heuristic
             || (!request.spec.is_plain() && is_unsteady())
+        {
+            return false;
+        }
+        let is_starting = request.spec.is_gang() && ahead.on_offer(request) > 0;
+        if is_starting
+            && self
+                .now
+                .group_named(&request.member, request.spec.key)
+                .is_none()
         {
             return false;
         }

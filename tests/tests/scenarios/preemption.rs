@@ -337,3 +337,56 @@ fn a_lent_guarantee_comes_back_from_a_hold_too() {
     assert_eq!(victims(&world), [0; 0]);
     assert_eq!(follow(&mut world), ["a1"]);
 }
+
+#[test]
+fn a_task_that_would_grow_a_borrowed_gang_takes_nothing_covered() {
+    let mut world = World::new(&["gpus:3;mem:2"]);
+    lend(&mut world, "a", "gpus:1");
+    world.run("a", "a1", task(0, "gpus:1"));
+    world.run("a", "a1", task(1, "gpus:2;mem:2"));
+    world.submit(
+        "a",
+        Request::new("urgent", parse("gpus:1"), 3)
+            .min_count(2)
+            .priority(1),
+    );
+    assert_eq!(victims(&world), [1]);
+}
+
+#[test]
+fn a_request_is_not_hidden_behind_a_like_one_with_fewer_rights() {
+    let mut world = World::with(
+        Config::default().reclaim_for([ReclaimReason::Guarantee]),
+        &["gpus:1;mem:2"],
+    );
+    lend(&mut world, "a", "gpus:1;mem:1");
+    world.run(
+        "a",
+        "a1",
+        task(0, "mem:2").request("elastic").group("elastic"),
+    );
+    world.run("b", "a1", task(1, "gpus:1"));
+    world.submit(
+        "a",
+        Request::new("elastic", parse("gpus:1"), 1).min_count(1),
+    );
+    assert_eq!(advice(&world), []);
+    world.submit("a", Request::new("plain", parse("gpus:1"), 1));
+    assert_eq!(victims(&world), [1]);
+}
+
+#[test]
+fn a_plain_offer_under_the_same_limit_gives_way_to_a_commit() {
+    let mut world = World::new(&["cpus:4;gpus:1", "cpus:4"]);
+    world.set_quota("eng", "", "cpus:4");
+    lend(&mut world, "eng/web", "cpus:4");
+    world.run("ops", "a1", task(0, "cpus:4;gpus:1"));
+    world.plain("eng/ci");
+    assert_eq!(world.offers(), ["a2 eng/ci cpus:4"]);
+    world.ask("eng/web", "cpus:4;gpus:1", 1);
+    world
+        .allocator
+        .commit(&advice(&world)[0], world.now)
+        .unwrap();
+    assert_eq!(world.allocator.stats().offers, 0);
+}

@@ -56,8 +56,9 @@ impl<'a> Lookahead<'a> {
     }
 
     /// Goes on until the ending tasks are gone and every request that can be met has been. Returns
-    /// the requests whose placed tasks that has changed.
-    pub(super) fn settle(&mut self, cluster: &Cluster, now: Time) -> SlotSet<RequestIx> {
+    /// the requests whose placed tasks that has changed; or `None` if tasks on tainted agents have met
+    /// a guarantee, which would still count as unmet when pinned holds are served.
+    pub(super) fn settle(&mut self, cluster: &Cluster, now: Time) -> Option<SlotSet<RequestIx>> {
         let (state, index) = (&*self.state, &mut self.index);
         let mut changed = SlotSet::default();
         index.supposes_endings = true;
@@ -87,6 +88,14 @@ impl<'a> Lookahead<'a> {
         if !is_at_rest {
             let mut cycle = self.open_cycle();
             cycle.run_passes();
+            let ClusterRef { index, .. } = cycle.cluster();
+            if index.ledger.is_withholding()
+                && cycle
+                    .drafts()
+                    .any(|draft| index.stocks[draft.agent].is_tainted)
+            {
+                return None;
+            }
             let fills = cycle
                 .close()
                 .drafts
@@ -94,7 +103,7 @@ impl<'a> Lookahead<'a> {
                 .filter_map(|draft| draft.fills);
             changed.extend(fills.flat_map(|fills| *fills).map(|fill| fill.handle.slot));
         }
-        changed
+        Some(changed)
     }
 
     pub(super) fn open_cycle(&mut self) -> Cycle<'_> {

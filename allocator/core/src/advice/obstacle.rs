@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::explanation::{Finding, Reason};
 use crate::cycle::{Keeping, Kept};
-use crate::index::{Allowance, Bound, ClusterRef, Demand, Pass, Rank};
+use crate::index::{Allowance, Bound, ClusterRef, Demand, Ledger, Pass, Rank};
 use crate::placement::{Layout, Unfit};
 use crate::spec::RequestIx;
 use crate::state::{MemberIx, RoleIx};
@@ -176,7 +176,7 @@ impl<'a> Inquiry<'a> {
                         .limit(&allowance, least)
                         .unwrap_or_else(|| Reason::Limit.into()),
                     (_, true) => self
-                        .headroom(&allowance, least)
+                        .headroom(&cluster.index.ledger, &allowance, least)
                         .unwrap_or_else(|| Reason::Headroom.into()),
                     _ => too_small(minimums.iter().flat_map(|size| size.entries()), |name| {
                         best.size_of(name)
@@ -261,26 +261,35 @@ impl<'a> Inquiry<'a> {
     /// Why quota denies the request's batch, but for what is kept for it. A limit comes first.
     pub(super) fn quota_against(&self, request: RequestIx) -> Option<Finding> {
         let index = self.cluster.index;
-        // What its own hold keeps of quota is not in its way.
-        let allowance = match self.keeping.holders.contains(&request) {
-            true => (index.ledger).allowance_without_holds(
-                index.members[self.member].role,
-                &index.stocks.supply().firm,
-            ),
-            false => index.allowance(self.member),
+        let needed = |bound: &Bound<'_>| bound.firm_in_all(index.batch(request).tasks());
+        let against = |ledger, allowance| {
+            (self.limit(&allowance, needed)).or_else(|| self.headroom(ledger, &allowance, needed))
         };
-        let needed = |bound: &Bound<'_>| {
-            let own = self
-                .keeping
-                .kept
-                .iter()
-                .filter(|kept| kept.request == request && kept.is_charged);
-            let kept = own.map(|kept| bound.firm_in(&kept.resources)).sum();
-            bound
-                .firm_in_all(index.batch(request).tasks())
-                .saturating_sub(kept)
-        };
-        (self.limit(&allowance, needed)).or_else(|| self.headroom(&allowance, needed))
+        if !self.keeping.holders.contains(&request) {
+            return against(&index.ledger, index.allowance(self.member));
+        }
+        let (role, mut ledger, mut supply) = (
+            index.members[self.member].role,
+            index.ledger.clone(),
+            index.stocks.supply().firm.clone(),
+        );
+        let own = self
+            .keeping
+            .kept
+            .iter()
+            .filter(|kept| kept.request == request && kept.is_charged);
+        for kept in own.rev() {
+            let (firm, before) = (
+                index.catalog.tally(&kept.resources).firm,
+                ledger.kept_in_all(),
+            );
+            ledger.restore(role, &firm);
+            match index.stocks[kept.agent].is_tainted {
+                true => ledger.withhold_down_from(&before),
+                false => supply += &firm,
+            }
+        }
+        against(&ledger, ledger.allowance_without_holds(role, &supply))
     }
 
     /// Says why, if nothing of `free` is usable.
@@ -353,6 +362,7 @@ impl<'a> Inquiry<'a> {
     /// Names the other role that most is kept for, if that leaves less than is `needed` of some name.
     fn headroom(
         &self,
+        ledger: &Ledger,
         allowance: &Allowance<'_>,
         needed: impl Fn(&Bound<'_>) -> u64,
     ) -> Option<Finding> {
@@ -361,19 +371,14 @@ impl<'a> Inquiry<'a> {
             .bounds()
             .iter()
             // With nothing kept for others, the cluster is simply short.
-            .filter(|bound| cluster.index.ledger.kept(bound.column) > bound.unlent)
+            .filter(|bound| ledger.kept(bound.column) > bound.unlent)
             .find(|bound| needed(bound) > bound.available(Pass::First))?;
         let own = &cluster.state.frameworks[self.member].role;
         let others = cluster.state.roles.iter().filter(|(_, record)| {
             !record.role.contains(own) && record.quota.as_ref().is_some_and(|quota| !quota.lend)
         });
         let owed = others
-            .filter_map(|(role, _)| {
-                Some((
-                    cluster.index.ledger.line(role, bound.column)?.own_claim(),
-                    role,
-                ))
-            })
+            .filter_map(|(role, _)| Some((ledger.line(role, bound.column)?.own_claim(), role)))
             .max();
         Some(self.short_of(
             Reason::Headroom,

@@ -3,7 +3,8 @@
 use super::Cluster;
 use crate::index::ClusterRef;
 use crate::placement::{Layout, Place, Unfit};
-use crate::spec::{Advice, Placement, RequestIx, TaskRef};
+use crate::spec::{Advice, Placement, RequestIx, Rules, TaskRef};
+use crate::state::OfferRecord;
 use crate::value::{Error, ErrorKind, Result, TaskIx, Time, quoted};
 
 /// What a piece of advice names, all of it still as the advice found it.
@@ -49,6 +50,10 @@ impl Cluster {
                 .for_each(|offer| self.rescind(offer));
         }
 
+        if self.state.config.rules > Rules::V1 && !self.index.ledger.is_unused() {
+            self.rescind_rivals_for_quota(request);
+        }
+
         // Earlier pins of a request with a topology may lie in another domain.
         let earlier = self
             .end_hold(request)
@@ -67,6 +72,39 @@ impl Cluster {
             .get_mut(request)
             .expect("a hold that has just begun")
             .victims = awaited;
+    }
+
+    /// The advice also counts on the quota that plain offers take up, wherever they are.
+    fn rescind_rivals_for_quota(&mut self, request: RequestIx) {
+        let ClusterRef { state, index } = self.read();
+        let (record, unlent) = (&state.requests[request], index.ledger.unlent_columns());
+        let shapes = Vec::from_iter(
+            record
+                .spec
+                .parts
+                .iter()
+                .map(|part| index.catalog.tally(&part.shape).firm),
+        );
+        let is_rival = |offer: &OfferRecord| {
+            let (firm, role) = (
+                index.catalog.tally(&offer.resources).firm,
+                index.members[offer.member].role,
+            );
+            let is_contested =
+                |column| firm.get(column) > 0 && shapes.iter().any(|shape| shape.get(column) > 0);
+            let mut limits = index.ledger.limits_over(index.members[record.member].role);
+            unlent.iter().any(|&column| is_contested(column))
+                || limits.any(|(above, line)| {
+                    is_contested(line.column()) && state.roles.path(role).any(|own| own == above)
+                })
+        };
+        let rivals = state
+            .offers
+            .iter()
+            .filter(|(_, offer)| offer.details.fills().is_empty() && is_rival(offer));
+        Vec::from_iter(rivals.map(|(offer, _)| offer))
+            .into_iter()
+            .for_each(|offer| self.rescind(offer));
     }
 }
 

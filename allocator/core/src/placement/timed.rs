@@ -40,14 +40,19 @@ impl Planner<'_> {
             return staying;
         }
 
-        let last_search_holds = index.waits.get(&request).is_some_and(|wait| {
-            wait.search.is_some_and(|last| search.is_within(&last))
-                && start <= wait.start.max(search.from).seen_at(index.now)
-        });
-        let is_one_task = index
-            .batch(request)
-            .as_uniform()
-            .is_some_and(|demand| demand.count == 1);
+        // Tasks that it has placed can open a domain to it, with no change to the agents there.
+        let batch = index.batch(request);
+        let is_tied = batch.owner.is_some() && batch.topology().is_some();
+        let last_search_holds =
+            index
+                .waits
+                .get(&request)
+                .filter(|_| !is_tied)
+                .is_some_and(|wait| {
+                    wait.search.is_some_and(|last| search.is_within(&last))
+                        && start <= wait.start.max(search.from).seen_at(index.now)
+                });
+        let is_one_task = batch.as_uniform().is_some_and(|demand| demand.count == 1);
         let hopeful = last_search_holds
             .then(|| self.open_before(index, request, changed, start))
             .filter(|hopeful| is_one_task || hopeful.is_empty());

@@ -1,11 +1,13 @@
 //! Victims on one agent, to make a place there.
 
+use std::borrow::Cow;
+
 use smallvec::SmallVec;
 
 use super::rights::{Rights, Victim};
 use super::trial::Trial;
 use super::units::UnitIx;
-use crate::value::{AgentIx, Resources};
+use crate::value::{AgentIx, Resource, Resources};
 
 #[derive(Clone, Debug)]
 pub(super) struct Clearing {
@@ -24,7 +26,7 @@ pub(super) struct Site<'t> {
     lacking: Resources,
     excess: Resources,
     /// The units that could be taken, each with what it has of the agent.
-    units: SmallVec<[(UnitIx, Resources); 16]>,
+    units: SmallVec<[(UnitIx, Cow<'t, Resources>); 16]>,
 }
 
 impl<'t> Site<'t> {
@@ -40,22 +42,25 @@ impl<'t> Site<'t> {
             needed.saturating_sub(trial.free(agent)),
             SmallVec::<[_; 16]>::new(),
         );
+        // A shared volume that is lacking is on offer, and no task's end would free it.
+        let can_be_freed = !lacking.is_empty() && !lacking.iter().any(Resource::is_shared);
         for task in trial
             .state
             .tasks
             .on_agent(agent)
-            .take_while(|_| !lacking.is_empty())
+            .take_while(|_| can_be_freed)
         {
             trial.count_work(1);
             let unit = trial
                 .units
                 .of_task(task)
                 .filter(|&unit| !trial.is_evicted(unit) && wanted(unit));
-            units.extend(unit.map(|unit| (unit, trial.state.tasks[task].resources.unshared())));
+            units
+                .extend(unit.map(|unit| (unit, Cow::Borrowed(&trial.state.tasks[task].resources))));
         }
         units.sort_unstable_by(|&(one, _), &(other, _)| trial.compare(one, other));
         units.dedup_by(|(later, more), (first, sum)| {
-            (later == first).then(|| sum.add(more)).is_some()
+            (later == first).then(|| sum.to_mut().add(more)).is_some()
         });
         Self {
             trial,

@@ -22,14 +22,14 @@ pub(super) struct Cover {
 #[derive(Debug)]
 struct Line {
     guarantee: SmallVec<[(Column, u64); 2]>,
-    /// Each unit's turn, and how much of the guarantee was in use before it.
-    turns: Vec<(Turn, Used)>,
+    /// Each unit's ticket, and how much of the guarantee was in use before it.
+    tickets: Vec<(Ticket, Used)>,
     /// For each subscription, a priority and the level that its units down to that one bring it to.
     levels: SlotMap<MemberIx, Vec<(i32, Level)>>,
 }
 
 /// A subscription's level so far, its number, and the priority of its next unit. The least goes first.
-type Turn = (Level, u32, Reverse<i32>);
+type Ticket = (Level, u32, Reverse<i32>);
 
 /// For each name of a guarantee.
 type Used = SmallVec<[u64; 2]>;
@@ -39,8 +39,15 @@ pub(super) struct Entrant<'a> {
     pub(super) member: MemberIx,
     pub(super) priority: i32,
     pub(super) firm: &'a Amounts,
-    /// The elastic gang that it would grow.
-    pub(super) gang: Option<UnitIx>,
+    pub(super) grows: Option<Gang>,
+}
+
+/// An elastic gang that a batch would grow. The batch is covered only if that is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Gang {
+    Running(UnitIx),
+    /// It has yet to start, perhaps within the guarantee of this role.
+    Starting(Option<RoleIx>),
 }
 
 impl Cover {
@@ -93,25 +100,33 @@ impl Cover {
             || levels.of(member, &Holding::default()),
             |&(_, level)| level,
         );
-        let turn = (level, levels.number(member), Reverse(entrant.priority));
-        let at = line.turns.partition_point(|(other, _)| *other < turn);
-        let follows_its_gang = entrant.gang.is_none_or(|gang| match self.place(gang) {
-            Some((covers_gang, place)) if covers_gang == role => (place as usize) < at,
-            _ => self.is_safe_within(gang, role, cluster, units),
+        let ticket = (level, levels.number(member), Reverse(entrant.priority));
+        let at = line.tickets.partition_point(|(other, _)| *other < ticket);
+        let follows_its_gang = entrant.grows.is_none_or(|gang| match gang {
+            Gang::Starting(_) => false,
+            Gang::Running(unit) => match self.place(unit) {
+                Some((covers_gang, place)) if covers_gang == role => (place as usize) < at,
+                _ => self.is_safe_within(gang, role, cluster, units),
+            },
         });
-        at <= place as usize && line.covers(&line.turns[at].1, entrant.firm) && follows_its_gang
+        at <= place as usize && line.covers(&line.tickets[at].1, entrant.firm) && follows_its_gang
     }
 
-    /// Whether `unit` is not preemptible, or is covered by `role` or one below it.
+    /// Whether `gang` is not preemptible, or is covered by `role` or one below it.
     pub(super) fn is_safe_within(
         &self,
-        unit: UnitIx,
+        gang: Gang,
         role: RoleIx,
         cluster: ClusterRef<'_>,
         units: &Units<'_>,
     ) -> bool {
         let is_within = |own| cluster.state.roles.path(own).any(|above| above == role);
-        !units[unit].is_preemptible || self.role(unit).is_some_and(is_within)
+        match gang {
+            Gang::Running(unit) => {
+                !units[unit].is_preemptible || self.role(unit).is_some_and(is_within)
+            }
+            Gang::Starting(guarantor) => guarantor.is_some_and(is_within),
+        }
     }
 
     fn place(&self, unit: UnitIx) -> Option<(RoleIx, u32)> {
@@ -130,7 +145,7 @@ impl Cover {
         let ledger = &cluster.index.ledger;
         let mut line = Line {
             guarantee: ledger.guarantee(role).collect(),
-            turns: Vec::new(),
+            tickets: Vec::new(),
             levels: SlotMap::default(),
         };
         let mut used = Used::from_elem(0, line.guarantee.len());
@@ -165,24 +180,24 @@ impl Cover {
                 at,
             )))
         };
-        let mut turns =
+        let mut tickets =
             BinaryHeap::from_iter((0..queues.len()).filter_map(|at| next(at, &queues[at])));
-        while let Some(Reverse((turn, at))) = turns.pop() {
+        while let Some(Reverse((ticket, at))) = tickets.pop() {
             let (member, holding, waiting) = &mut queues[at];
-            let slot = waiting.pop().expect("a unit for each turn");
+            let slot = waiting.pop().expect("a unit for each ticket");
             let unit = &units[slot];
             if line.covers(&used, &unit.tally.firm)
                 && unit.gang.is_none_or(|gang| is_safe(self, gang))
             {
-                *self.places.entry(slot) = Some((role, line.turns.len() as u32));
-                line.turns.push((turn, used.clone()));
+                *self.places.entry(slot) = Some((role, line.tickets.len() as u32));
+                line.tickets.push((ticket, used.clone()));
                 line.count(&mut used, &unit.tally.firm);
                 holding.add(unit);
                 let steps = line.levels.entry(*member).or_default();
                 steps.pop_if(|(priority, _)| *priority == unit.priority);
                 steps.push((unit.priority, levels.of(*member, holding)));
             }
-            turns.extend(next(at, &queues[at]));
+            tickets.extend(next(at, &queues[at]));
         }
         self.lines.insert(role, line);
     }

@@ -35,7 +35,9 @@ pub(crate) fn reclaim(cluster: &Cluster, now: Time) -> Vec<Advice> {
     if ahead.cluster().state.is_recovering() {
         return Vec::new();
     }
-    let mut unsteady = ahead.settle(cluster, now);
+    let Some(mut unsteady) = ahead.settle(cluster, now) else {
+        return Vec::new();
+    };
     let (state, index) = ahead.parts();
     if !suits_anyone(ClusterRef { state, index }) {
         return Vec::new();
@@ -66,5 +68,13 @@ fn suits_anyone(cluster: ClusterRef<'_>) -> bool {
     let mut seen = SlotSet::default();
     (served.flat_map(|member| index.queues.heads(member)))
         .filter(|&(_, class)| seen.insert(class))
-        .any(|(_, class)| index.classes[class].batch.demands.iter().all(is_suited))
+        .map(|(_, class)| &index.classes[class])
+        .filter(|class| {
+            class.pools.is_empty()
+                || class
+                    .pools
+                    .iter()
+                    .any(|&pool| index.lineup.has_agents(pool))
+        })
+        .any(|class| class.batch.demands.iter().all(is_suited))
 }

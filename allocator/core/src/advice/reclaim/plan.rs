@@ -3,18 +3,21 @@
 use super::relief::Room;
 use super::step::{Spot, Step, undo};
 use super::trial::Trial;
-use crate::index::{Pass, Tally};
+use super::units::UnitIx;
+use crate::index::{Column, Pass, Tally};
 use crate::spec::{Advice, Placement, ReclaimReason, RequestIx};
+use crate::state::RoleIx;
 use crate::store::{SlotMap, SlotSet};
 use crate::value::TaskIx;
+use crate::value::limits::MAX_RECLAIM_WORK;
 
 #[derive(Debug, Default)]
 pub(super) struct Plan {
-    steps: Vec<Planned>,
+    steps: Vec<Found>,
 }
 
 #[derive(Debug)]
-struct Planned {
+struct Found {
     request: RequestIx,
     step: Step,
     need: Tally,
@@ -25,6 +28,7 @@ struct Planned {
 #[derive(Debug)]
 struct Piece {
     request: RequestIx,
+    role: RoleIx,
     steps: Vec<usize>,
     need: Tally,
     room: Room,
@@ -36,7 +40,7 @@ impl Plan {
     }
 
     pub(super) fn add(&mut self, request: RequestIx, step: Step, need: Tally, pass: Pass) {
-        self.steps.push(Planned {
+        self.steps.push(Found {
             request,
             step,
             need,
@@ -50,41 +54,43 @@ impl Plan {
         let mut pieces = self.pieces(trial);
         while !are_within_quota(trial, &pieces) {
             let later = self.steps.split_off(self.steps.len() / 2);
-            later
-                .into_iter()
-                .rev()
-                .for_each(|planned| planned.undo(trial));
+            later.into_iter().rev().for_each(|found| found.undo(trial));
             pieces = self.pieces(trial);
         }
         loop {
+            let limits = limits_over(trial, &pieces);
             // A large victim for a later step can make a small one for an earlier step needless.
             for spot in self
                 .steps
                 .iter_mut()
                 .rev()
-                .flat_map(|planned| planned.step.iter_mut().rev())
+                .flat_map(|found| found.step.iter_mut().rev())
             {
                 spot.victims.retain(|&mut (unit, _)| {
-                    !trial.spare(unit, |trial| are_within_quota(trial, &pieces))
+                    !trial.spare(unit, |trial| is_quota_kept(trial, unit, &pieces, &limits))
                 });
             }
-            let is_advice = |planned: &Planned| {
-                planned.is_guaranteed || planned.step.iter().any(|spot| !spot.victims.is_empty())
+            let is_advice = |found: &Found| {
+                found.is_guaranteed || found.step.iter().any(|spot| !spot.victims.is_empty())
             };
             let kept = SlotSet::from_iter(
                 self.steps
                     .iter()
-                    .filter(|planned| is_advice(planned))
-                    .map(|planned| planned.request),
+                    .filter(|found| is_advice(found))
+                    .map(|found| found.request),
             );
             if kept.len() == pieces.len() {
                 break;
             }
             (self
                 .steps
-                .extract_if(.., |planned| !kept.contains(&planned.request)))
-            .for_each(|planned| planned.undo(trial));
+                .extract_if(.., |found| !kept.contains(&found.request)))
+            .for_each(|found| found.undo(trial));
             pieces = self.pieces(trial);
+            // A step on a tainted agent can have lowered what is kept for a guarantee.
+            if !are_within_quota(trial, &pieces) {
+                return Vec::new();
+            }
         }
         let mut named = SlotSet::default();
         pieces
@@ -98,7 +104,7 @@ impl Plan {
         let (mut pieces, mut numbers) = (Vec::new(), SlotMap::default());
         for (
             at,
-            &Planned {
+            &Found {
                 request, ref need, ..
             },
         ) in self.steps.iter().enumerate()
@@ -106,6 +112,7 @@ impl Plan {
             let number = *numbers.entry(request).or_insert_with(|| {
                 pieces.push(Piece {
                     request,
+                    role: trial.index.members[trial.state.requests[request].member].role,
                     steps: Vec::new(),
                     need: Tally::default(),
                     room: Room::default(),
@@ -167,11 +174,46 @@ impl Plan {
     }
 }
 
-impl Planned {
+impl Found {
     fn undo(self, trial: &mut Trial<'_>) {
         trial.charge(trial.state.requests[self.request].member, &self.need, false);
         undo(trial, self.step);
     }
+}
+
+/// The limits that the pieces draw on.
+fn limits_over(trial: &Trial<'_>, pieces: &[Piece]) -> SlotSet<(RoleIx, Column)> {
+    let limits = pieces.iter().flat_map(|piece| {
+        let all = trial
+            .index
+            .ledger
+            .limits_over(piece.role)
+            .map(|(role, line)| (role, line.column()));
+        all.filter(|&(_, column)| piece.need.firm.get(column) > 0)
+    });
+    limits.collect()
+}
+
+/// Whether the pieces are still within quota, now that `unit` is back.
+fn is_quota_kept(
+    trial: &mut Trial<'_>,
+    unit: UnitIx,
+    pieces: &[Piece],
+    limits: &SlotSet<(RoleIx, Column)>,
+) -> bool {
+    let (ledger, role) = (
+        &trial.index.ledger,
+        trial.index.members[trial.units[unit].member].role,
+    );
+    // This settles most cases without a look at each piece.
+    let is_over_a_limit = ledger.limits_over(role).any(|(role, line)| {
+        limits.contains(&(role, line.column()))
+            && ledger.consumed_in(role, line.column()) > line.limit()
+    });
+    ledger.is_unused()
+        || (!is_over_a_limit
+            && trial.work() < 2 * MAX_RECLAIM_WORK
+            && are_within_quota(trial, pieces))
 }
 
 /// Whether quota would let a cycle serve the pieces one after another, as it serves pinned holds.
@@ -179,20 +221,15 @@ fn are_within_quota(trial: &mut Trial<'_>, pieces: &[Piece]) -> bool {
     if trial.index.ledger.is_unused() {
         return true;
     }
-    let role = |trial: &Trial<'_>, piece: &Piece| {
-        trial.index.members[trial.state.requests[piece.request].member].role
-    };
+    trial.count_work(pieces.len());
     let mut supply = trial.supply().clone();
     for piece in pieces {
-        trial
-            .index
-            .ledger
-            .restore(role(trial, piece), &piece.need.firm);
+        trial.index.ledger.restore(piece.role, &piece.need.firm);
         piece.room.supply.iter().for_each(|taken| supply += taken);
     }
     let mut are_within = true;
     for piece in pieces {
-        let (role, needed) = (role(trial, piece), &piece.need.firm);
+        let (role, needed) = (piece.role, &piece.need.firm);
         let ledger = &mut trial.index.ledger;
         are_within &= ledger
             .allowance(role, &supply)

@@ -2,14 +2,14 @@
 
 use smallvec::SmallVec;
 
-use super::cover::Entrant;
+use super::cover::{Entrant, Gang};
 use super::levels::Holding;
 use super::trial::Trial;
 use super::units::UnitIx;
 use crate::index::{Amounts, Divisors, NodeIx, Tally};
 use crate::spec::{Fairness, ReclaimReason, RequestIx};
 use crate::state::{MemberIx, RoleIx};
-use crate::store::SlotSet;
+use crate::store::SlotMap;
 
 /// The rights of a request's next batch.
 #[derive(Debug)]
@@ -21,8 +21,8 @@ pub(super) struct Rights<'a> {
     sides: SmallVec<[Side; 5]>,
     /// Under `hdrf`, the totals of the names that would not be exhausted once it had its victims.
     unexhausted: Option<Divisors>,
-    /// The requests whose tasks must stay, because a plan builds on where they are.
-    planned: &'a SlotSet<RequestIx>,
+    /// Their tasks must stay, because a plan builds on where they are.
+    planned: &'a Planned,
 }
 
 /// The part of a batch's rights that does not change as shares do.
@@ -32,8 +32,7 @@ pub(super) struct Standing {
     pub(super) priority: i32,
     /// The lowest role whose guarantee it lies within.
     pub(super) guarantor: Option<RoleIx>,
-    /// The elastic gang that it would grow.
-    gang: Option<UnitIx>,
+    pub(super) grows: Option<Gang>,
     /// It uses the reasons up to this one.
     pub(super) last_reason: ReclaimReason,
 }
@@ -47,16 +46,15 @@ struct Side {
     share_reached: f64,
 }
 
+/// The requests that have a step, each with the guarantor of its first.
+pub(super) type Planned = SlotMap<RequestIx, Option<RoleIx>>;
+
 /// A unit that is to end, and why it may.
 pub(super) type Victim = (UnitIx, ReclaimReason);
 
 impl<'a> Rights<'a> {
     /// It begins with the first reason alone.
-    pub(super) fn new(
-        trial: &Trial<'_>,
-        request: RequestIx,
-        planned: &'a SlotSet<RequestIx>,
-    ) -> Self {
+    pub(super) fn new(trial: &Trial<'_>, request: RequestIx, planned: &'a Planned) -> Self {
         let (index, record) = (&*trial.index, &trial.state.requests[request]);
         let mut need = Tally::default();
         for (shape, count) in index.batch(request).tasks() {
@@ -71,7 +69,7 @@ impl<'a> Rights<'a> {
                 member: record.member,
                 priority: record.spec.priority,
                 guarantor: None,
-                gang: gang_grown_by(trial, request),
+                grows: gang_grown_by(trial, request, planned),
                 last_reason: ReclaimReason::Guarantee,
             },
             sides: SmallVec::new(),
@@ -139,8 +137,9 @@ impl<'a> Rights<'a> {
     /// Whether `unit` and its companions may end, shares aside.
     pub(super) fn reaches(&self, trial: &Trial<'_>, unit: UnitIx) -> bool {
         trial.units.with_companions(unit).all(|slot| {
+            trial.count_work(1);
             let unit = &trial.units[slot];
-            let is_planned = |job| job == self.request || self.planned.contains(&job);
+            let is_planned = |job| job == self.request || self.planned.contains_key(&job);
             unit.may_end
                 && !unit.job.is_some_and(is_planned)
                 && self
@@ -217,7 +216,7 @@ impl<'a> Rights<'a> {
         let Standing {
             member,
             priority,
-            gang,
+            grows,
             ..
         } = self.standing;
         trial.cover().role(unit).is_none_or(|role| {
@@ -225,7 +224,7 @@ impl<'a> Rights<'a> {
                 member,
                 priority,
                 firm: &self.need.firm,
-                gang,
+                grows,
             };
             is_within(trial, member, role)
                 && (reason == ReclaimReason::Guarantee
@@ -337,7 +336,7 @@ impl<'a> Rights<'a> {
                     .is_safe_within(gang, role, trial.cluster(), trial.units)
             };
             trial.claims.guarantees(role, own, &self.need.firm)
-                && self.standing.gang.is_none_or(is_safe)
+                && self.standing.grows.is_none_or(is_safe)
         })
     }
 }
@@ -353,11 +352,13 @@ pub(super) fn is_within(trial: &Trial<'_>, member: MemberIx, role: RoleIx) -> bo
     path.any(|above| above == role)
 }
 
-/// The running group that the request's next task would be an addition to.
-fn gang_grown_by(trial: &Trial<'_>, request: RequestIx) -> Option<UnitIx> {
+fn gang_grown_by(trial: &Trial<'_>, request: RequestIx, planned: &Planned) -> Option<Gang> {
     let record = &trial.state.requests[request];
     let framework = trial.state.frameworks[record.member].framework;
-    trial
+    let is_starting = record.spec.is_gang() && trial.index.queues.on_offer(request) > 0;
+    let running = trial
         .units
-        .in_group(framework, record.member, &record.spec.key)
+        .in_group(framework, record.member, &record.spec.key);
+    (running.map(Gang::Running))
+        .or_else(|| is_starting.then(|| Gang::Starting(planned.get(&request).copied().flatten())))
 }

@@ -11,7 +11,7 @@ use super::trial::Trial;
 use super::units::{Unit, UnitIx};
 use crate::index::Demand;
 use crate::state::MemberIx;
-use crate::store::{SideTable, SlotMap, SlotSet};
+use crate::store::SlotMap;
 use crate::value::{AgentIx, Name};
 
 /// How many tasks a search goes down the order of victims before it settles for the least loss.
@@ -37,8 +37,10 @@ pub(super) struct Search {
     cheapest: BinaryHeap<Reverse<(Cost, AgentIx, u32)>>,
     /// How many of the trial's touched agents it has followed.
     followed: usize,
-    /// The tasks on those agents that could be taken from each member, in the order of victims.
-    candidates: SideTable<MemberIx, Option<Vec<Candidate>>>,
+
+    candidates: SlotMap<MemberIx, Candidates>,
+    /// How many times it has gone down the order.
+    walks: u32,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -47,6 +49,9 @@ struct Row {
     lack: f64,
     /// Rises when it changes, which voids its earlier entries in the heap.
     edition: u32,
+    /// The last walk that came to it, and the sizes of the victims that that has met here.
+    walk: u32,
+    met: f64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -59,7 +64,15 @@ struct Cost {
     is_avoided: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// The tasks that could be taken from one member on those agents. The next to be taken is the last.
+#[derive(Debug)]
+struct Candidates {
+    /// Units that would not be tolerable beside this loss are left out.
+    least: f64,
+    tasks: Vec<Candidate>,
+}
+
+#[derive(Clone, Copy, Debug)]
 struct Candidate {
     size: f64,
     unit: UnitIx,
@@ -99,7 +112,8 @@ impl Search {
             rows: SlotMap::default(),
             cheapest: BinaryHeap::new(),
             followed: trial.touched.len(),
-            candidates: SideTable::default(),
+            candidates: SlotMap::default(),
+            walks: 0,
         };
         for agent in agents.inspect(|_| trial.count_work(1)) {
             if trial
@@ -175,7 +189,8 @@ impl Search {
             let is_lower = |unit: &Unit| {
                 let taken = victims().filter(|victim| victim.member == unit.member);
                 let highest = taken.map(|victim| victim.priority).max();
-                Some(unit.priority) < highest || Some(unit.priority) == lowest(unit)
+                highest.is_some()
+                    && (Some(unit.priority) < highest || Some(unit.priority) == lowest(unit))
             };
             best = walk(f64::INFINITY, Some(&members), &is_lower).unwrap_or(best);
         }
@@ -196,7 +211,7 @@ impl Search {
         wanted: &dyn Fn(&Unit) -> bool,
     ) -> Option<Clearing> {
         let Terms { trial, rights, .. } = terms;
-        let (mut seen, mut sums) = (SlotSet::default(), SlotMap::<AgentIx, f64>::default());
+        self.walks += 1;
         let mut looks = MAX_TASKS_IN_ORDER;
         for revocable in [true, false]
             .into_iter()
@@ -209,33 +224,33 @@ impl Search {
                 {
                     continue;
                 }
-                self.list_candidates(terms, member);
-                for &Candidate { size, unit, agent } in self
-                    .candidates
-                    .get(member)
-                    .into_iter()
-                    .flatten()
-                    .flatten()
-                    .rev()
+                self.list_candidates(terms, member, least);
+                for &Candidate { size, unit, agent } in self.candidates[&member].tasks.iter().rev()
                 {
-                    looks = looks.checked_sub(1)?;
                     if !is_tolerable(size, least) || trial.is_evicted(unit) {
                         continue;
                     }
+                    looks = looks.checked_sub(1)?;
                     trial.count_work(1);
-                    if trial.units[unit].is_revocable != revocable
+                    let is_other_tier =
+                        trial.units.any_revocable && trial.units[unit].is_revocable != revocable;
+                    if is_other_tier
                         || !wanted(&trial.units[unit])
                         || self.crowd(terms, agent) != crowd
                     {
                         continue;
                     }
-                    seen.insert(unit);
-                    let sum = sums.entry(agent).or_default();
-                    *sum += size;
-                    if *sum * ROUNDING >= self.rows[&agent].lack
-                        && let Some(clearing) = self
-                            .site(terms, agent, |unit| seen.contains(&unit))
-                            .clear_in_order()
+                    let row = self.rows.get_mut(&agent).expect("an agent that suits it");
+                    let is_first = std::mem::replace(&mut row.walk, self.walks) != self.walks;
+                    row.met = size + if is_first { 0.0 } else { row.met };
+                    let is_met = |other: UnitIx| {
+                        let own = &trial.units[other];
+                        is_tolerable(own.size, least)
+                            && wanted(own)
+                            && trial.compare(other, unit).is_le()
+                    };
+                    if row.met * ROUNDING >= row.lack
+                        && let Some(clearing) = self.site(terms, agent, is_met).clear_in_order()
                         && is_tolerable(clearing.loss, least)
                     {
                         return Some(clearing);
@@ -246,25 +261,41 @@ impl Search {
         None
     }
 
-    /// Brings the member's candidates up to date. The next to be taken is the last.
-    fn list_candidates(&mut self, Terms { trial, rights, .. }: Terms<'_>, member: MemberIx) {
-        let candidates = self.candidates.entry(member).get_or_insert_with(|| {
-            let units = trial.units.of_member(member);
-            trial.count_work(units.len());
-            let mut candidates = Vec::new();
-            for &unit in units.iter().filter(|&&unit| rights.reaches(trial, unit)) {
-                let (size, tasks) = (trial.units[unit].size, trial.units[unit].tasks.iter());
-                let agents = tasks.map(|&task| trial.state.tasks[task].agent);
+    fn list_candidates(
+        &mut self,
+        Terms { trial, rights, .. }: Terms<'_>,
+        member: MemberIx,
+        least: f64,
+    ) {
+        // The least loss tends to creep up, and the list should outlast that.
+        const MARGIN: f64 = 1.25;
+        if let Some(known) = self
+            .candidates
+            .get_mut(&member)
+            .filter(|known| least <= known.least)
+        {
+            // One that comes back after all is then left to `cheapest`.
+            while known
+                .tasks
+                .pop_if(|last| trial.is_evicted(last.unit))
+                .is_some()
+            {}
+            return;
+        }
+        let (least, mut tasks) = (least * MARGIN, Vec::new());
+        trial.count_work(trial.units.of_member(member).len());
+        for &unit in trial.units.of_member(member) {
+            let size = trial.units[unit].size;
+            if is_tolerable(size, least) && rights.reaches(trial, unit) {
+                let agents = trial.units[unit]
+                    .tasks
+                    .iter()
+                    .map(|&task| trial.state.tasks[task].agent);
                 let suited = agents.filter(|agent| self.rows.contains_key(agent));
-                candidates.extend(suited.map(|agent| Candidate { size, unit, agent }));
+                tasks.extend(suited.map(|agent| Candidate { size, unit, agent }));
             }
-            candidates
-        });
-        // One that comes back after all is then left to `cheapest`.
-        while candidates
-            .pop_if(|last| trial.is_evicted(last.unit))
-            .is_some()
-        {}
+        }
+        self.candidates.insert(member, Candidates { least, tasks });
     }
 
     fn site<'t>(
@@ -304,10 +335,7 @@ impl Search {
             amount.saturating_sub(has) as f64 / total
         });
         let row = self.rows.entry(agent).or_default();
-        *row = Row {
-            lack: lacks.fold(0.0, f64::max),
-            edition: row.edition + 1,
-        };
+        (row.lack, row.edition) = (lacks.fold(0.0, f64::max), row.edition + 1);
         let cost = Cost {
             has_victims: row.lack > 0.0,
             crowd: 0,

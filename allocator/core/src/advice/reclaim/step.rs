@@ -1,9 +1,10 @@
 //! Room for one batch: within quota, in its domain, and for all its tasks or none.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
+use hashbrown::HashMap;
 use smallvec::SmallVec;
 
 use super::clearing::{Clearing, Site, free_at_most};

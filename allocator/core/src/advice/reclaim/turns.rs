@@ -1,12 +1,14 @@
 //! Whose request is tried next: all that lie within a guarantee, and then the others, in fair order.
 
+use std::collections::BTreeSet;
+
 use smallvec::SmallVec;
 
 use super::plan::Plan;
-use super::rights::{Rights, Standing};
+use super::rights::{Planned, Rights, Standing};
 use super::step::{Attempt, Searches, Step};
 use super::trial::Trial;
-use crate::index::{Change, Demand, Lane, NodeIx, Pass, Placed, Rank};
+use crate::index::{Change, Demand, Index, Lane, NodeIx, Pass, Placed, Rank};
 use crate::spec::{ReclaimReason, RequestIx};
 use crate::state::MemberIx;
 use crate::store::{SlotMap, SlotSet};
@@ -18,12 +20,49 @@ struct Turns<'a> {
     searches: Searches<'a>,
     /// Requests with a topology or a minimum that have lost a task, and get no advice until that is over.
     unsteady: SlotSet<RequestIx>,
-    /// Those that have a step, and so lose no task.
-    planned: SlotSet<RequestIx>,
+    planned: Planned,
     /// For each request, how high its nodes may rise without passing those that it has taken from.
     ceilings: SlotMap<RequestIx, SmallVec<[(NodeIx, f64); 2]>>,
     /// What each member has found no room for.
     failures: SlotMap<MemberIx, Vec<(Standing, Demand)>>,
+}
+
+/// How many of a member's failures are remembered. The first ones rule out most of the rest.
+const MAX_FAILURES: usize = 64;
+
+/// How far a pass has come in one member's queue. If the head of a class fails, so would the rest of it.
+#[derive(Default)]
+struct Cursor {
+    passed: Option<Rank>,
+    /// Those behind a head that has failed for reasons of its own.
+    followers: BTreeSet<Rank>,
+}
+
+impl Cursor {
+    fn next(&mut self, index: &Index, member: MemberIx) -> Option<Rank> {
+        let is_over =
+            |rank: &Rank| Some(*rank) <= self.passed || !index.queues.is_queued(rank.request());
+        while self.followers.first().is_some_and(is_over) {
+            self.followers.pop_first();
+        }
+        let head = index
+            .queues
+            .first_head(member, self.passed.map_or(Rank::FIRST, Rank::next));
+        head.into_iter()
+            .chain(self.followers.first().copied())
+            .min()
+    }
+
+    fn pass(&mut self, index: &Index, member: MemberIx, rank: Rank, stands_apart: bool) {
+        self.passed = Some(rank);
+        if stands_apart && !self.followers.contains(&rank) {
+            self.followers.extend(
+                index
+                    .queues
+                    .of_class(member, index.queues.class(rank.request())),
+            );
+        }
+    }
 }
 
 pub(super) fn take_all(trial: &mut Trial<'_>, unsteady: SlotSet<RequestIx>) -> Plan {
@@ -36,10 +75,15 @@ pub(super) fn take_all(trial: &mut Trial<'_>, unsteady: SlotSet<RequestIx>) -> P
         while turns.may_go_on(trial, pass)
             && let Some(member) = trial.index.tree.next_turn(stamp)
         {
-            let from = next.entry(member).or_insert(Rank::FIRST);
-            match trial.index.queues.first_head(member, *from) {
-                Some(rank) if !turns.serve(trial, rank.request(), pass) => *from = rank.next(),
-                Some(_) => {}
+            let cursor: &mut Cursor = next.entry(member).or_default();
+            match cursor.next(trial.index, member) {
+                Some(rank) if turns.serve(trial, rank.request(), pass) => {}
+                Some(rank) => cursor.pass(
+                    trial.index,
+                    member,
+                    rank,
+                    turns.stands_apart(trial, rank.request()),
+                ),
                 None => {
                     trial
                         .index
@@ -59,6 +103,23 @@ impl<'a> Turns<'a> {
         (self.plan.len() as u64) < MAX_TASKS_PER_RECLAIM
             && (trial.work() < MAX_RECLAIM_WORK || is_owed_a_look)
             && (pass == Pass::Second || !trial.index.ledger.is_unused())
+    }
+
+    /// Whether the request can fail where another of its class, with no higher priority, would not.
+    fn stands_apart(&self, trial: &Trial<'_>, request: RequestIx) -> bool {
+        let record = &trial.state.requests[request];
+        self.unsteady.contains(&request)
+            || self.planned.contains_key(&request)
+            || (!record.spec.is_plain()
+                && trial
+                    .index
+                    .jobs
+                    .get(record.member, &record.spec.key)
+                    .is_some())
+            || Rights::new(trial, request, &self.planned)
+                .standing
+                .grows
+                .is_some()
     }
 
     /// Finds room for the request's next batch. Returns true if there was any.
@@ -82,11 +143,11 @@ impl<'a> Turns<'a> {
                 return None;
             }
             let step = Attempt::new(trial, &rights, &mut self.searches).make();
-            let demand = trial
-                .index
-                .batch(request)
-                .as_uniform()
-                .filter(|_| step.is_none());
+            let demand = trial.index.batch(request).as_uniform().filter(|_| {
+                step.is_none()
+                    && failures.len() < MAX_FAILURES
+                    && trial.state.requests[request].spec.is_plain()
+            });
             failures.extend(demand.map(|demand| (rights.standing, demand.clone())));
             step
         });
@@ -113,7 +174,7 @@ impl<'a> Turns<'a> {
             .claims
             .consume(trial.index.members[standing.member].role, &need.firm);
         put_on_offer(trial, request, &step);
-        self.planned.insert(request);
+        self.planned.entry(request).or_insert(standing.guarantor);
         self.plan.add(request, step, need, pass);
         true
     }

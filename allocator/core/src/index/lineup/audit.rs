@@ -51,7 +51,22 @@ impl Lineup {
                 pools.entry(pair).or_default().push(seat);
             }
         }
+        let mut sizes = BTreeMap::<_, usize>::new();
+        for pair in state
+            .agents
+            .iter()
+            .flat_map(|(_, agent)| agent.attributes().iter())
+        {
+            *sizes.entry(pair).or_default() += 1;
+        }
         for (_, pool) in self.pools.records.iter() {
+            let size = sizes.get(&(&*pool.attribute, &*pool.value)).copied();
+            audit_eq!(
+                pool.agents,
+                size.unwrap_or(0),
+                "the size of pool {}",
+                pool.value
+            );
             let expected = pools.remove(&(&*pool.attribute, &*pool.value));
             audit_list(&pool.open, expected.unwrap_or_default(), &pool.value)?;
         }

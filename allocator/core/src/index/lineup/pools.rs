@@ -35,6 +35,7 @@ pub(super) struct Pool {
     pub(super) value: Arc<str>,
     /// One for each of its agents and classes.
     uses: usize,
+    pub(super) agents: usize,
     /// Changes with any of its agents, and is never that of another pool.
     edition: u64,
     /// Those of its agents that are in [`Scope::Open`].
@@ -51,7 +52,7 @@ impl Pools {
         let mut new = SmallVec::new();
         for (attribute, value) in attributes.iter() {
             if self.by_value.contains_key(attribute) {
-                new.push(self.retain(attribute, value));
+                new.push(self.admit(attribute, value));
             }
         }
         self.leave(agent);
@@ -70,6 +71,7 @@ impl Pools {
     pub(super) fn leave(&mut self, agent: AgentIx) {
         self.touch(agent);
         for pool in self.of_agent.take(agent) {
+            self.records[pool].agents -= 1;
             self.release(pool);
         }
     }
@@ -87,6 +89,13 @@ impl Pools {
         }
     }
 
+    /// Retains a pool for one more agent.
+    fn admit(&mut self, attribute: &str, value: &str) -> PoolIx {
+        let pool = self.retain(attribute, value);
+        self.records[pool].agents += 1;
+        pool
+    }
+
     fn retain(&mut self, attribute: &str, value: &str) -> PoolIx {
         let known = self.by_value.get_key_value(attribute);
         let pool = known.and_then(|(_, values)| values.get(value).copied());
@@ -98,6 +107,7 @@ impl Pools {
                 attribute: attribute.clone(),
                 value: value.clone(),
                 uses: 0,
+                agents: 0,
                 edition: self.editions,
                 open: Seats::default(),
             });
@@ -217,6 +227,10 @@ impl Lineup {
         self.pools.by_value.get(attribute)?.get(value).copied()
     }
 
+    pub(crate) fn has_agents(&self, pool: PoolIx) -> bool {
+        self.pools.records[pool].agents > 0
+    }
+
     /// The agents of `pool` that may have something free.
     pub(crate) fn open_in(&self, pool: PoolIx) -> impl Iterator<Item = AgentIx> {
         self.pools.records[pool].open.iter().map(|seat| seat.agent)
@@ -228,7 +242,7 @@ impl Lineup {
                 let Some(value) = record.attributes().get(attribute) else {
                     continue;
                 };
-                let (pool, seat) = (self.pools.retain(attribute, value), self.seat(agent));
+                let (pool, seat) = (self.pools.admit(attribute, value), self.seat(agent));
                 self.pools.of_agent.entry(agent).push(pool);
                 if self.is_in(agent, Scope::Open) {
                     let open = &mut self.pools.records[pool].open;

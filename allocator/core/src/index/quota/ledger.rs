@@ -101,6 +101,10 @@ impl Ledger {
         }
     }
 
+    pub(crate) fn is_withholding(&self) -> bool {
+        self.root.iter().any(|line| line.withheld > 0)
+    }
+
     /// Returns true if anything was withheld.
     pub(crate) fn end_withholding(&mut self) -> bool {
         let withheld = self

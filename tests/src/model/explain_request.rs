@@ -17,7 +17,10 @@ impl Forecast {
         if let Some(reason) = start.obstacle_to_member(member)? {
             return Ok(reason);
         }
-        let mut requests = start.requests.iter();
+        let mut requests = start
+            .requests
+            .iter()
+            .filter(|r| r.spec.count() + start.on_offer(r) > 0);
         let Some(request) = requests.find(|r| r.member == *member && r.spec.key == key) else {
             return Ok(Reason::NoRequests);
         };

@@ -114,7 +114,7 @@ impl Model {
                     .filter(|slots| self.could_ever_fill(&batch, slots));
                 self.note(others.is_some(), "hold_leaves_an_agent");
                 let slots = others.unwrap_or(nearest);
-                self.keep(request, &slots);
+                self.keep(request, &slots, false);
                 (None, slots.into_iter().map(|slot| slot.agent).collect())
             }
         };
@@ -148,7 +148,7 @@ impl Model {
         possible
     }
 
-    pub(super) fn keep(&mut self, request: &Request, slots: &[Slot]) {
+    pub(super) fn keep(&mut self, request: &Request, slots: &[Slot], is_pinned: bool) {
         for (agent, shapes) in request.shapes(slots) {
             let free = self.offerable(agent);
             let left = (shapes.iter()).fold(free.clone(), |left, shape| left.saturating_sub(shape));
@@ -168,7 +168,7 @@ impl Model {
             self.kept[index].withheld = self.hand_out(agent, |model| model.kept.push(kept));
         }
         if self.has_jobs() {
-            self.keep_room(request);
+            self.keep_room(request, is_pinned && !self.are_all_tainted(slots));
         }
     }
 }

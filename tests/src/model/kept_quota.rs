@@ -145,7 +145,7 @@ impl Model {
     }
 
     /// Keeps room under each limit for what a hold without a booking still lacks.
-    pub(super) fn keep_room(&mut self, request: &Request) {
+    pub(super) fn keep_room(&mut self, request: &Request, keeps_surplus: bool) {
         let own = self.kept.iter().filter(|kept| kept.request == request.id);
         let lacking = scalars(
             own.flat_map(|kept| kept.lacking.iter())
@@ -156,7 +156,14 @@ impl Model {
         let mut kept = Vec::new();
         for (name, lacks) in lacking {
             let amount = lacks.saturating_sub(whole.unlent_claim(role, &name));
-            for role in lineage(role).filter(|above| amount > 0 && whole.is_limited(above, &name)) {
+            let is_unlent = |quota: &QuotaSpec| {
+                !quota.lend && quota.guarantees.iter().any(|(own, _)| own == name)
+            };
+            let surplus = (keeps_surplus && self.quotas.values().any(is_unlent)).then_some(None);
+            let limits = lineage(role)
+                .filter(|above| whole.is_limited(above, &name))
+                .map(Some);
+            for role in limits.chain(surplus).filter(|_| amount > 0) {
                 kept.push(KeptRoom {
                     request: request.id,
                     role,

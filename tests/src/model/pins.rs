@@ -30,7 +30,7 @@ impl Model {
         if left.is_empty() || !self.is_room_coming(request, &left, victims) {
             return false;
         }
-        self.keep(request, &left);
+        self.keep(request, &left, true);
         for hold in self
             .holds
             .iter_mut()

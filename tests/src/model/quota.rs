@@ -223,7 +223,9 @@ impl Ledger<'_> {
 
     pub(super) fn surplus(&self, name: &str) -> u64 {
         let booked = self.booked.get(&(Figure::Surplus, name.to_owned()));
-        if self.set_aside(name) == 0 && booked.is_none_or(|kept| *kept == 0) {
+        if self.set_aside(name) + self.kept_by_holds(None, name) == 0
+            && booked.is_none_or(|kept| *kept == 0)
+        {
             return UNBOUNDED;
         }
         self.lowered(Figure::Surplus, name)
@@ -233,17 +235,22 @@ impl Ledger<'_> {
     pub(super) fn figure(&self, figure: &Figure, name: &str) -> u64 {
         match figure {
             Figure::Spare(role) => {
-                let holds = self
-                    .kept_room
-                    .iter()
-                    .filter(|k| k.role == *role && k.name == name);
-                let kept = self.kept(role, name) + holds.map(|k| k.amount).sum::<u64>();
+                let kept = self.kept(role, name) + self.kept_by_holds(Some(role), name);
                 self.left_under_limit(role, name)
                     .map_or(0, |left| left.saturating_sub(kept))
             }
             Figure::Owed(role) => self.owed_to_itself(role, name),
-            Figure::Surplus => amount(&self.free, name).saturating_sub(self.set_aside(name)),
+            Figure::Surplus => amount(&self.free, name)
+                .saturating_sub(self.set_aside(name) + self.kept_by_holds(None, name)),
         }
+    }
+
+    fn kept_by_holds(&self, under: Option<&Role>, name: &str) -> u64 {
+        let kept = self
+            .kept_room
+            .iter()
+            .filter(|k| k.role.as_ref() == under && k.name == name);
+        kept.map(|kept| kept.amount).sum()
     }
 
     /// One role's part of `unlent_claim`.

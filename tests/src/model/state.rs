@@ -175,11 +175,11 @@ impl Hold {
     }
 }
 
-/// Room that a hold keeps under one role's limit.
+/// Room that a hold keeps under one role's limit, or without a role of the surplus.
 #[derive(Clone, Debug)]
 pub(crate) struct KeptRoom {
     pub(crate) request: RequestId,
-    pub(crate) role: Role,
+    pub(crate) role: Option<Role>,
     pub(crate) name: String,
     pub(crate) amount: u64,
 }

@@ -390,3 +390,23 @@ fn a_plain_offer_under_the_same_limit_gives_way_to_a_commit() {
         .unwrap();
     assert_eq!(world.allocator.stats().offers, 0);
 }
+
+#[test]
+fn headroom_that_one_victim_frees_is_not_taken_back_while_another_is_ending() {
+    let mut world = World::new(&["cpus:3;gpus:1", "cpus:2"]);
+    world.set_quota("kept", "cpus:2", "");
+    lend(&mut world, "a", "gpus:1");
+    let in_the_way = world.run("kept", "a1", task(0, "cpus:3"));
+    let for_headroom = world.run("b", "a2", task(1, "cpus:2"));
+    world.ask("a", "cpus:3;gpus:1", 1);
+    assert_eq!(victims(&world), [0, 1]);
+    world
+        .allocator
+        .commit(&advice(&world)[0], world.now)
+        .unwrap();
+    world.ask("b", "cpus:2", 1);
+    world.allocator.release(for_headroom).unwrap();
+    assert_eq!(world.offers(), NO_OFFERS);
+    world.allocator.release(in_the_way).unwrap();
+    assert_eq!(world.offers(), ["a1 a cpus:3;gpus:1"]);
+}

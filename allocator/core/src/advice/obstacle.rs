@@ -260,13 +260,29 @@ impl<'a> Inquiry<'a> {
 
     /// Why quota denies the request's batch, but for what is kept for it. A limit comes first.
     pub(super) fn quota_against(&self, request: RequestIx) -> Option<Finding> {
-        let index = self.cluster.index;
-        let needed = |bound: &Bound<'_>| bound.firm_in_all(index.batch(request).tasks());
-        let against = |ledger, allowance| {
+        let needed =
+            |bound: &Bound<'_>| bound.firm_in_all(self.cluster.index.batch(request).tasks());
+        self.with_quota(request, |ledger, allowance| {
             (self.limit(&allowance, needed)).or_else(|| self.headroom(ledger, &allowance, needed))
-        };
+        })
+    }
+
+    pub(super) fn is_within_quota(&self, request: RequestIx) -> bool {
+        let tasks = self.cluster.index.batch(request).tasks();
+        self.with_quota(request, |_, allowance| {
+            allowance.covers_all(tasks, Pass::First)
+        })
+    }
+
+    /// Gives `judge` the figures without what the request's own hold keeps.
+    fn with_quota<T>(
+        &self,
+        request: RequestIx,
+        judge: impl FnOnce(&Ledger, Allowance<'_>) -> T,
+    ) -> T {
+        let index = self.cluster.index;
         if !self.keeping.holders.contains(&request) {
-            return against(&index.ledger, index.allowance(self.member));
+            return judge(&index.ledger, index.allowance(self.member));
         }
         let (role, mut ledger, mut supply) = (
             index.members[self.member].role,
@@ -289,7 +305,7 @@ impl<'a> Inquiry<'a> {
                 false => supply += &firm,
             }
         }
-        against(&ledger, ledger.allowance_without_holds(role, &supply))
+        judge(&ledger, ledger.allowance_without_holds(role, &supply))
     }
 
     /// Says why, if nothing of `free` is usable.

@@ -97,17 +97,16 @@ impl Inquiry<'_> {
         );
         let free = |agent| Some(self.free_for(request, agent));
         let fits = layout.fits(free);
+        let fits_tainted =
+            || layout.fits(|agent| free(agent).filter(|_| index.stocks[agent].is_tainted));
         match quota {
             Some(limit) if limit.reason == Reason::Limit => return limit,
-            Some(headroom)
-                if fits
-                    && !layout
-                        .fits(|agent| free(agent).filter(|_| index.stocks[agent].is_tainted)) =>
-            {
-                return headroom;
+            _ if !fits => {}
+            _ if self.is_within_quota(request) || fits_tainted() => {
+                return Reason::Outranked.into();
             }
-            _ if fits => return Reason::Outranked.into(),
-            _ => {}
+            // With no guarantee to blame, it is a hold that keeps the surplus.
+            headroom => return headroom.unwrap_or_else(|| Reason::Headroom.into()),
         }
         if layout.fits(|agent| Some(self.free_with_kept(agent, |_| true))) {
             let holders = self

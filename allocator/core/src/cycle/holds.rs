@@ -297,13 +297,19 @@ impl Cycle<'_> {
         allowed
     }
 
-    fn is_all_tainted(&self, plan: &[Place]) -> bool {
+    pub(super) fn is_all_tainted(&self, plan: &[Place]) -> bool {
         plan.iter()
             .all(|place| self.index.stocks[place.agent].is_tainted)
     }
 
     /// Keeps what is free of the places of `plan`, as far as quota allows, and room for the rest.
-    pub(super) fn keep(&mut self, request: RequestIx, plan: &[Place], search: Option<Search>) {
+    /// Returns the firm part of that rest, if quota has a say.
+    pub(super) fn keep(
+        &mut self,
+        request: RequestIx,
+        plan: &[Place],
+        search: Option<Search>,
+    ) -> Amounts {
         let (state, member) = (self.state, self.state.requests[request].member);
         let (needs, never) = (self.needs(request, plan), When::Never);
         (self.planner.forecast).claim_quota(
@@ -373,5 +379,6 @@ impl Cycle<'_> {
                 search,
             },
         );
+        lacking
     }
 }

@@ -35,7 +35,11 @@ impl Cycle<'_> {
         if !self.is_room_coming(hold, &in_order) {
             return Served::Futile;
         }
-        self.keep(request, &in_order, None);
+        let lacking = self.keep(request, &in_order, None);
+        if lacking.count() > 0 && !self.is_all_tainted(&plan) {
+            let role = self.index.members[state.requests[request].member].role;
+            self.index.ledger.keep_surplus(role, &lacking);
+        }
         let left = plan.iter().map(|place| place.to_pin(state)).collect();
         self.holds.changes.push(HoldChange::Repinned(request, left));
         Served::Keeping

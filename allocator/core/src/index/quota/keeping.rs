@@ -153,16 +153,25 @@ impl Ledger {
             .limits_over(role)
             .map(|(above, line)| (above, line.column));
         for (above, column) in Vec::from_iter(limits) {
-            let amount = lacking
-                .get(column)
-                .saturating_sub(self.unlent_claim(role, column));
-            if amount > 0 {
-                let keeping = self
-                    .keepings
-                    .entry((Figure::Spare(above), column))
-                    .or_default();
-                keeping.unbooked = keeping.unbooked.saturating_add(amount).min(UNBOUNDED / 2);
-            }
+            self.keep_unbooked(Figure::Spare(above), role, column, lacking);
+        }
+    }
+
+    /// Keeps as much of the surplus too. Otherwise those whose tasks end to make headroom for a pinned
+    /// hold could take it back piece by piece.
+    pub(crate) fn keep_surplus(&mut self, role: RoleIx, lacking: &Amounts) {
+        for column in self.unlent_columns() {
+            self.keep_unbooked(Figure::Surplus, role, column, lacking);
+        }
+    }
+
+    fn keep_unbooked(&mut self, figure: Figure, role: RoleIx, column: Column, lacking: &Amounts) {
+        let amount = lacking
+            .get(column)
+            .saturating_sub(self.unlent_claim(role, column));
+        if amount > 0 {
+            let keeping = self.keepings.entry((figure, column)).or_default();
+            keeping.unbooked = keeping.unbooked.saturating_add(amount).min(UNBOUNDED / 2);
         }
     }
 

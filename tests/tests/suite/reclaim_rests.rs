@@ -1,11 +1,10 @@
 //! Following reclaim's advice comes to rest, even when every victim asks to run again.
 
-use std::collections::VecDeque;
 use std::time::Duration;
 
 use offerwheel::{
-    Accept, Agent, Allocator, Config, Event, Fairness, Framework, FrameworkId, Quota, Request,
-    Result, Role, Task, TaskId, Time,
+    Accept, Advice, Agent, Allocator, Config, Event, Fairness, Framework, FrameworkId, Quota,
+    Request, Result, Role, Task, Time,
 };
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -217,25 +216,24 @@ impl Cluster {
         self.cycle()
     }
 
-    /// Commits all advice and ends its victims one by one, until there is none. Counts the victims.
+    /// Commits all advice and ends its victims, until there is none. Counts the victims.
     fn follow_advice(&mut self) -> Result<usize> {
-        let mut ending = VecDeque::<TaskId>::new();
-        for ended in 0..PATIENCE {
-            for advice in self.allocator.reclaim(Time::ZERO) {
-                self.allocator.commit(&advice, Time::ZERO)?;
-                let victims = advice
-                    .placements()
-                    .iter()
-                    .flat_map(|placement| placement.victims());
-                ending.extend(victims.map(|victim| victim.id()));
+        let mut ended = 0;
+        while ended < PATIENCE {
+            let all = self.allocator.reclaim(Time::ZERO);
+            if all.is_empty() {
+                break;
             }
-            let Some(victim) = ending.pop_front() else {
-                return Ok(ended);
-            };
-            self.allocator.release(victim)?;
+            for advice in &all {
+                self.allocator.commit(advice, Time::ZERO)?;
+            }
+            for victim in all.iter().flat_map(Advice::victims) {
+                self.allocator.release(victim.id())?;
+                ended += 1;
+            }
             self.cycle()?;
         }
-        Ok(PATIENCE)
+        Ok(ended)
     }
 
     /// Asks for every task that is not running, and launches what a cycle offers.

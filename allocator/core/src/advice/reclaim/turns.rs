@@ -85,10 +85,8 @@ pub(super) fn take_all(trial: &mut Trial<'_>, unsteady: SlotSet<RequestIx>) -> P
                     turns.stands_apart(trial, rank.request()),
                 ),
                 None => {
-                    trial
-                        .index
-                        .tree
-                        .retire(trial.index.members[member].node, Lane::Requests, stamp)
+                    let node = trial.index.members[member].node;
+                    trial.index.tree.retire(node, Lane::Requests, stamp);
                 }
             }
         }

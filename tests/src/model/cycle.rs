@@ -31,6 +31,7 @@ impl Model {
     pub(super) fn begin_cycle(&mut self, now: Time) {
         self.now = now;
         self.cycles += 1;
+        self.holders.clear();
         self.refresh_past_use();
         let is_due = |term: Term| term.saw_cycle && term.ends <= now;
         self.end_filters(FilterEnd::Expired, |filter| is_due(filter.term));

@@ -57,16 +57,17 @@ impl Model {
     }
 
     pub(super) fn may_begin_hold(&self, request: &Request) -> bool {
-        let in_the_way = |hold: &Hold| {
-            let holder = self.request(hold.request).map(|other| &other.member);
-            hold.request == request.id || (hold.pins.is_none() && holder == Some(&request.member))
-        };
-        !self.holds.iter().any(in_the_way) && !self.has_most_holds()
+        !self.is_holding(request)
+            && !self.holders.contains(&request.member)
+            && !self.has_most_holds()
     }
 
     fn has_most_holds(&self) -> bool {
-        let unpinned = self.holds.iter().filter(|hold| hold.pins.is_none()).count();
-        self.has_jobs() && self.settings.max_holds.is_some_and(|most| unpinned >= most)
+        self.has_jobs()
+            && self
+                .settings
+                .max_holds
+                .is_some_and(|most| self.holders.len() >= most)
     }
 
     /// Begins a hold and serves it. False means that nothing came of it.
@@ -118,6 +119,7 @@ impl Model {
                 (None, slots.into_iter().map(|slot| slot.agent).collect())
             }
         };
+        self.holders.push(request.member.clone());
         Served::Waits(Hold {
             start,
             agents,

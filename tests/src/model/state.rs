@@ -35,6 +35,8 @@ pub struct Model {
     pub(crate) filters: Vec<Filter>,
     pub(crate) requests: Vec<Request>,
     pub(crate) holds: Vec<Hold>,
+    /// Whose unpinned hold has stood in the cycle under way, even if its request has been filled since.
+    pub(super) holders: Vec<Member>,
     pub(crate) inverse_offers: Vec<InverseOffer>,
     pub(crate) inverse_filters: Vec<InverseFilter>,
     /// What holds keep. It is empty between cycles.

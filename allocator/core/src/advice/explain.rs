@@ -8,7 +8,7 @@ use crate::change::Cluster;
 use crate::cycle::{Cycle, Keeping};
 use crate::index::ClusterRef;
 use crate::state::MemberIx;
-use crate::store::{SlotMap, SlotSet};
+use crate::store::SlotMap;
 use crate::value::{AgentIx, Time};
 
 pub(crate) fn explain(
@@ -104,7 +104,7 @@ fn findings_of_cycle(mut cycle: Cycle<'_>, member: MemberIx, agents: &[AgentIx])
     let inquiry = Inquiry::of_all_requests(cycle.cluster(), &keeping, member);
     let obstacles = Vec::from_iter(agents.iter().map(|&agent| inquiry.obstacle(agent)));
     drop(inquiry);
-    let standing = SlotSet::from_iter(keeping.kept.iter().map(|kept| kept.request));
+
     cycle.run_passes();
 
     let cluster = cycle.cluster();
@@ -123,7 +123,7 @@ fn findings_of_cycle(mut cycle: Cycle<'_>, member: MemberIx, agents: &[AgentIx])
         .keeping()
         .kept
         .into_iter()
-        .filter(|kept| !standing.contains(&kept.request))
+        .filter(|kept| !keeping.holders.contains(&kept.request))
         .map(|kept| (kept.agent, cluster.state.requests[kept.request].member));
     outcomes.extend(
         new_holds

@@ -24,12 +24,12 @@ struct Checked {
     answered: SmallVec<[usize; 2]>,
 }
 
-/// What the operations of the accepts before this one in a call will have done.
+/// What the accepts before this one in a call will have done.
 #[derive(Default)]
 struct Earlier {
     totals: BTreeMap<AgentIx, Resources>,
-    /// By how much they raise what roles consume.
-    raised: BTreeMap<(RoleIx, Column), u64>,
+    /// By how much they raise what roles consume, or lower it.
+    raised: BTreeMap<(RoleIx, Column), i128>,
 }
 
 impl Cluster {
@@ -41,13 +41,18 @@ impl Cluster {
         self.state.refuse_in_v1(|| Some("accept_all"))?;
         ensure_at_most(accepts.len(), MAX_ACCEPTS_PER_CALL, "offers in one call")?;
         let (mut answered, mut earlier) = (SlotSet::default(), Earlier::default());
-        let mut check = |id: OfferId, accept| {
+        let mut check = |id: OfferId, accept: &Accept| -> Result<()> {
             let offer = self.state.offers.resolve(id)?;
             if !answered.insert(offer) {
                 bail!(UnknownOffer, "{id} is answered twice");
             }
-            self.check_accept(&self.state.offers[offer], accept, &mut earlier)
-                .map(drop)
+            let offer = &self.state.offers[offer];
+            self.check_accept(offer, accept, &mut earlier)?;
+            // What it leaves of its offer makes room for the operations of a later one.
+            if accept.operations.is_empty() {
+                self.check_limits(offer, &offer.resources, &accept.tasks, &mut earlier)?;
+            }
+            Ok(())
         };
         for (at, (id, accept)) in accepts.iter().enumerate() {
             check(*id, accept).map_err(|error| error.in_accept(at))?;
@@ -229,18 +234,11 @@ impl Cluster {
                     .map(|task| sum(&task.resources, &is_firm))
                     .fold(0, u64::saturating_add);
                 let after = launched + sum(operated, &is_reserved);
-                if after <= before {
-                    continue;
-                }
                 let raised = earlier.raised.entry((slot, line.column())).or_default();
-                *raised = raised.saturating_add(after - before);
-                if self
-                    .index
-                    .ledger
-                    .consumed_in(slot, line.column())
-                    .saturating_add(*raised)
-                    > line.limit()
-                {
+                *raised += i128::from(after) - i128::from(before);
+                let consumed =
+                    i128::from(self.index.ledger.consumed_in(slot, line.column())) + *raised;
+                if after > before && consumed > line.limit().into() {
                     bail!(
                         QuotaExceeded,
                         "the operations would take {role} above its limit on {}",

@@ -351,3 +351,23 @@ fn explaining_a_request_is_a_question_about_its_framework() {
     assert_eq!((reply.changed(), session.now()), (false, Time::ZERO));
     assert_eq!(call.framework(), Some("web"));
 }
+
+#[test]
+fn what_one_accept_gives_back_is_room_for_the_operations_of_the_next() {
+    let mut driver = Driver::new();
+    driver.ok(json!({"call": "begin", "version": 2}));
+    driver.ok(json!({"call": "configure", "agent_order": "name"}));
+    driver.ok(json!({"call": "set_quota", "role": "eng/web", "limits": "cpus:1"}));
+    driver.ok(json!({"call": "add_framework", "framework": "web", "roles": ["eng/web"]}));
+    driver.ok(json!({"call": "add_agent", "agent": "a1", "resources": "cpus:1"}));
+    driver.ok(json!({"call": "add_agent", "agent": "a2", "resources": "cpus(eng):1"}));
+    driver.allocate(0.0);
+    let refine =
+        json!({"offer": 2, "operations": [{"op": "reserve", "resources": "cpus(eng,eng/web):1"}]});
+    let leave = json!({"offer": 1});
+    driver.refused(
+        json!({"call": "accept_all", "accepts": [refine, leave]}),
+        offerwheel::ErrorKind::QuotaExceeded,
+    );
+    driver.ok(json!({"call": "accept_all", "accepts": [leave, refine]}));
+}

@@ -67,10 +67,16 @@ pub(crate) fn is_usable_by(item: &Resource, role: &Role) -> bool {
 
 /// The scalars among `items`, summed by name.
 pub(crate) fn scalars<'a>(items: impl IntoIterator<Item = &'a Resource>) -> Amounts {
+    let scalar = |item: &'a Resource| Some((item.name(), item.as_scalar()?.as_thousandths()));
+    sum_by_name(items.into_iter().filter_map(scalar))
+}
+
+pub(crate) fn sum_by_name<'a>(terms: impl Iterator<Item = (&'a str, u64)>) -> Amounts {
     let mut sums = Amounts::new();
-    for item in items {
-        if let Some(amount) = item.as_scalar() {
-            *sums.entry(item.name().to_owned()).or_default() += amount.as_thousandths();
+    for (name, term) in terms {
+        match sums.get_mut(name) {
+            Some(sum) => *sum += term,
+            None => drop(sums.insert(name.to_owned(), term)),
         }
     }
     sums
@@ -90,21 +96,22 @@ pub(crate) fn quantity(quantities: &Quantities, name: &str) -> Option<u64> {
 
 /// Cuts firm resources to a bound on each name: plain first, then path disks, then whole mounts.
 pub(crate) fn cut(firm: &Resources, bound: impl Fn(&str) -> u64) -> Resources {
-    if firm
-        .iter()
-        .all(|item| firm.amount(item.name()).as_thousandths() <= bound(item.name()))
-    {
+    let all = scalars(firm.iter());
+    let allowed = |(name, sum): (&String, &u64)| (name.clone(), bound(name).min(*sum));
+    let mut allowed: Amounts = all.iter().map(allowed).collect();
+    if allowed == all {
         return firm.clone();
     }
     let mut items: Vec<&Resource> = firm.iter().collect();
     items.sort_by_key(|item| (item.mount_root(), item.path_root()));
     let mut taken: Vec<Resource> = Vec::new();
     for item in items {
-        let left = bound(item.name()) - amount(&scalars(&taken), item.name());
-        if item.amount().as_thousandths() <= left {
+        let left = allowed.get_mut(item.name()).expect("each name is there");
+        if let Some(rest) = left.checked_sub(item.amount().as_thousandths()) {
             taken.push(item.clone());
+            *left = rest;
         } else if is_divisible(item) {
-            taken.push(resized(item, left));
+            taken.push(resized(item, std::mem::take(left)));
         }
     }
     collect(taken)

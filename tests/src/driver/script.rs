@@ -59,6 +59,11 @@ impl Script {
 }
 
 impl Failure {
+    /// What went wrong, without the script.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
     /// The failure with every step left out that it can do without.
     #[must_use]
     pub fn minimized(mut self) -> Self {

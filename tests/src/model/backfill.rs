@@ -7,25 +7,30 @@ use offerwheel::BackfillOrder;
 use super::batch::Batch;
 use super::offers::Pass;
 use super::placing::Slot;
+use super::scene::Scene;
 use super::state::{Model, Request};
 use super::time::Moment;
 use super::turns::Progress;
 
 impl Model {
     /// Where a batch would go as backfill.
-    pub(super) fn plan_backfill(&self, batch: &Batch, progress: &Progress) -> Option<Vec<Slot>> {
-        self.plan_on_booked(batch, progress).or_else(|| {
-            let spares_guarantees = self.quota_for_backfill(batch, progress.pass)?;
-            self.place_in_order(batch, spares_guarantees, progress)
-        })
+    pub(super) fn plan_backfill(
+        &self,
+        batch: &Batch,
+        scene: &Scene<'_>,
+        pass: Pass,
+    ) -> Option<Vec<Slot>> {
+        let spares_guarantees = self.quota_for_backfill(batch, pass)?;
+        (self.plan_on_booked(batch, spares_guarantees, &scene.order))
+            .or_else(|| scene.place_in_order(batch, spares_guarantees))
     }
 
-    /// The step of `BackfillOrder::Shortest`, if it is due.
-    pub(super) fn backfill_shortest(&mut self, progress: &mut Progress) {
+    /// The step of `BackfillOrder::Shortest`. False means that it was not due.
+    pub(super) fn backfill_shortest(&mut self, progress: &mut Progress) -> bool {
         let is_due = std::mem::replace(&mut progress.bookings_seen, self.bookings.len())
             < self.bookings.len();
         if !is_due || self.settings.backfill_order != BackfillOrder::Shortest {
-            return;
+            return false;
         }
         let mut queue: Vec<Request> = self.requests.clone();
         queue.retain(|request| request.spec.duration.is_some() && self.is_served(&request.member));
@@ -33,7 +38,10 @@ impl Model {
         for request in queue {
             while self.wants(&request) > 0 {
                 let batch = self.batch(&request);
-                let Some(slots) = self.plan_on_booked(&batch, progress) else {
+                let slots = (self.quota_for_backfill(&batch, progress.pass)).and_then(|spares| {
+                    self.plan_on_booked(&batch, spares, &self.agent_order(progress))
+                });
+                let Some(slots) = slots else {
                     break;
                 };
                 self.fill(&batch, &slots);
@@ -41,6 +49,7 @@ impl Model {
                 self.judge_after(&request.member, progress);
             }
         }
+        true
     }
 
     pub(super) fn end_of(&self, batch: &Batch) -> Moment {
@@ -48,8 +57,12 @@ impl Model {
     }
 
     /// Where a batch would go, if one of its tasks fits a booked agent.
-    fn plan_on_booked(&self, batch: &Batch, progress: &Progress) -> Option<Vec<Slot>> {
-        let spares_guarantees = self.quota_for_backfill(batch, progress.pass)?;
+    fn plan_on_booked(
+        &self,
+        batch: &Batch,
+        spares_guarantees: bool,
+        order: &[String],
+    ) -> Option<Vec<Slot>> {
         let search = self.search_from(batch, self.at_once());
         let booked = self
             .bookings
@@ -57,7 +70,6 @@ impl Model {
             .flat_map(|booking| booking.places.keys());
         let booked = BTreeSet::from_iter(booked.map(String::as_str));
         let mut agents = Vec::from_iter(booked.iter().copied());
-        let order = self.agent_order(progress);
         agents.extend(
             order
                 .iter()
@@ -80,17 +92,9 @@ impl Model {
         if batch.request.spec.duration.is_none() || self.bookings.is_empty() {
             return None;
         }
-        let (ledger, role) = (
-            self.ledger_until(self.end_of(batch)),
-            &batch.request.member.role,
-        );
-        let takes_part =
-            pass == Pass::Second || batch.firm().keys().any(|name| ledger.claim(role, name) > 0);
-        (takes_part && batch.is_within(|name| ledger.room(role, name))).then(|| {
-            batch.is_within(|name| match pass {
-                Pass::First => ledger.reach(role, name),
-                Pass::Second => ledger.surplus(name),
-            })
-        })
+        let ledger = self.ledger_until(self.end_of(batch));
+        let takes_part = pass == Pass::Second || batch.has_claim(&ledger);
+        (takes_part && batch.is_within_room(&ledger))
+            .then(|| batch.spares_guarantees(&ledger, pass))
     }
 }

@@ -3,10 +3,11 @@
 use std::cmp::Reverse;
 
 use super::offers::Pass;
+use super::quota::Ledger;
 use super::state::{Model, Request, Task};
 use crate::call::{Member, PartSpec};
 use crate::fact::Amounts;
-use crate::items::{amount, firm_amounts, scalars};
+use crate::items::{amount, is_firm, scalars, sum_by_name};
 
 /// The tasks of one request that go together.
 #[derive(Clone)]
@@ -41,17 +42,41 @@ impl Batch {
 
     /// The firm resources of all its tasks.
     pub(super) fn firm(&self) -> Amounts {
-        let mut sum = Amounts::new();
-        for lot in &self.lots {
-            for (name, each) in firm_amounts(&self.part(lot.part).shape) {
-                *sum.entry(name).or_default() += each * lot.tasks;
-            }
-        }
-        sum
+        sum_by_name(self.lots.iter().flat_map(|lot| {
+            let items = self
+                .part(lot.part)
+                .shape
+                .iter()
+                .filter(|item| is_firm(item));
+            items.map(|item| (item.name(), item.amount().as_thousandths() * lot.tasks))
+        }))
     }
 
     pub(super) fn is_within(&self, bound: impl Fn(&str) -> u64) -> bool {
         self.firm().iter().all(|(name, sum)| *sum <= bound(name))
+    }
+
+    pub(super) fn has_claim(&self, ledger: &Ledger<'_>) -> bool {
+        self.firm()
+            .keys()
+            .any(|name| ledger.claim(&self.request.member.role, name) > 0)
+    }
+
+    pub(super) fn is_within_room(&self, ledger: &Ledger<'_>) -> bool {
+        self.is_within(|name| ledger.room(&self.request.member.role, name))
+    }
+
+    /// Whether it lies within `claim + surplus`.
+    pub(super) fn is_within_reach(&self, ledger: &Ledger<'_>) -> bool {
+        self.is_within(|name| ledger.reach(&self.request.member.role, name))
+    }
+
+    /// Whether it leaves the guarantees what this pass must leave them.
+    pub(super) fn spares_guarantees(&self, ledger: &Ledger<'_>, pass: Pass) -> bool {
+        match pass {
+            Pass::First => self.is_within_reach(ledger),
+            Pass::Second => self.is_within(|name| ledger.surplus(name)),
+        }
     }
 }
 
@@ -71,6 +96,10 @@ impl Model {
     pub(super) fn part_wants(&self, request: &Request, part: usize) -> u64 {
         let count = request.spec.parts[part].count;
         count.saturating_sub(self.part_on_offer(request, part))
+    }
+
+    pub(super) fn wants_tasks(&self, member: &Member) -> bool {
+        (self.requests.iter()).any(|request| request.member == *member && self.wants(request) > 0)
     }
 
     /// The member's requests that want tasks, by priority and then oldest first.
@@ -113,33 +142,6 @@ impl Model {
             request: request.clone(),
             lots,
             is_missing: true,
-        }
-    }
-
-    pub(super) fn has_claim(&self, batch: &Batch) -> bool {
-        let (ledger, role) = (self.ledger(), &batch.request.member.role);
-        batch.firm().keys().any(|name| ledger.claim(role, name) > 0)
-    }
-
-    pub(super) fn is_within_room(&self, batch: &Batch) -> bool {
-        let ledger = self.ledger();
-        batch.is_within(|name| ledger.room(&batch.request.member.role, name))
-    }
-
-    /// Whether the batch lies within `claim + surplus`.
-    pub(super) fn is_within_reach(&self, batch: &Batch) -> bool {
-        let ledger = self.ledger();
-        batch.is_within(|name| ledger.reach(&batch.request.member.role, name))
-    }
-
-    /// Whether the batch leaves the guarantees what this pass must leave them.
-    pub(super) fn spares_guarantees(&self, batch: &Batch, pass: Pass) -> bool {
-        match pass {
-            Pass::First => self.is_within_reach(batch),
-            Pass::Second => {
-                let ledger = self.ledger();
-                batch.is_within(|name| ledger.surplus(name))
-            }
         }
     }
 

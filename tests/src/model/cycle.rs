@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use offerwheel::{AgentOrder, Fairness, FilterEnd, Time};
+use offerwheel::{AgentOrder, Fairness, FilterEnd, Resources, Time};
 
 use super::offers::Pass;
 use super::state::{InverseOffer, Model, Term};
 use super::turns::Progress;
+use crate::call::Member;
 
 const DEFAULT_REFUSAL: Duration = Duration::from_secs(5);
 
@@ -93,29 +94,19 @@ impl Model {
 
     /// Tries each plain subscription on one agent. False means that the visit must start over.
     fn visit(&mut self, agent: &str, progress: &mut Progress) -> bool {
-        let takes_offers = self
-            .frameworks
-            .values()
-            .any(|framework| !framework.spec.on_request);
-        if !takes_offers || self.offerable(agent).is_empty() {
+        let plain: Vec<Member> = (self.subscriptions())
+            .filter(|member| !self.is_on_request(member) && self.is_served(member))
+            .collect();
+        // The order takes long to work out, and matters only if someone would get an offer.
+        if self
+            .first_taker(agent, &mut plain.iter(), progress.pass)
+            .is_none()
+        {
             return true;
         }
-        let order = self.fair_order(progress);
+        let order = self.fair_order(plain, progress);
         let mut untried = order.iter();
-        loop {
-            let ledger = self.ledger();
-            let found = untried
-                .by_ref()
-                .filter(|m| !self.is_on_request(m))
-                .find_map(|member| {
-                    Some((
-                        member,
-                        self.candidate(member, agent, progress.pass, &ledger)?,
-                    ))
-                });
-            let Some((member, candidate)) = found else {
-                return true;
-            };
+        while let Some((member, candidate)) = self.first_taker(agent, &mut untried, progress.pass) {
             let mut turns = 0;
             while self.take_next_turn(progress, Some(member)) {
                 turns += 1;
@@ -129,6 +120,27 @@ impl Model {
                 return false;
             }
         }
+        true
+    }
+
+    /// Tries `members` until one has a candidate on the agent.
+    fn first_taker<'a>(
+        &self,
+        agent: &str,
+        members: &mut impl ExactSizeIterator<Item = &'a Member>,
+        pass: Pass,
+    ) -> Option<(&'a Member, Resources)> {
+        let offerable = self.offerable(agent);
+        if members.len() == 0 || offerable.is_empty() {
+            return None;
+        }
+        let ledger = self.ledger();
+        members.find_map(|member| {
+            Some((
+                member,
+                self.candidate(member, agent, &offerable, pass, &ledger)?,
+            ))
+        })
     }
 
     fn send_inverse_offers(&mut self) {

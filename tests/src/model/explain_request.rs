@@ -1,5 +1,7 @@
 //! Why one request gets nothing from the whole cluster.
 
+use std::rc::Rc;
+
 use offerwheel::{ErrorKind, Reason, Resources};
 
 use super::batch::Batch;
@@ -43,43 +45,37 @@ impl Forecast {
 
 impl Model {
     fn obstacle_to_batch(&self, batch: &Batch) -> Reason {
-        let mut unfiltered = self.clone();
-        unfiltered.filters.clear();
+        let unfiltered = self.without_filters();
         let total = |agent: &str| self.agents[agent].total.clone();
         let usable = |agent: &str| {
             let role = &batch.request.member.role;
             only(&self.offerable(agent), |item| is_usable_by(item, role))
         };
         let fits = |model: &Model| model.search(batch).place_by_name().is_some();
-        let never_fits = unfiltered.search_in(batch, total).place_by_name().is_none();
-
+        let fits_if_idle = |model: &Model| model.search_in(batch, total).place_by_name().is_some();
+        let never_fits = !fits_if_idle(&unfiltered);
         let open = unfiltered.without_windows();
 
-        first([
-            (
-                never_fits && open.search_in(batch, total).place_by_name().is_some(),
-                Reason::Maintenance,
-            ),
-            (
-                never_fits && unfiltered.fits_unreserved(batch, total),
-                Reason::Reserved,
-            ),
-            (never_fits, Reason::NeverFits),
-            (!self.is_within_room(batch), Reason::Limit),
-            (self.could_place(batch), Reason::Outranked),
-            (fits(self), Reason::Headroom),
-            (fits(&self.without_kept(|_| true)), Reason::Held),
-            (fits(&unfiltered), Reason::Filtered),
-            (fits(&open), Reason::Maintenance),
-            (unfiltered.fits_unreserved(batch, usable), Reason::Reserved),
-        ])
-        .unwrap_or(Reason::NothingFree)
+        let reason = first! {
+            never_fits && fits_if_idle(&open) => Reason::Maintenance,
+            never_fits && unfiltered.fits_unreserved(batch, total) => Reason::Reserved,
+            never_fits => Reason::NeverFits,
+            !batch.is_within_room(&self.ledger()) => Reason::Limit,
+            self.could_place(batch) => Reason::Outranked,
+            fits(self) => Reason::Headroom,
+            fits(&self.without_kept(|_| true)) => Reason::Held,
+            fits(&unfiltered) => Reason::Filtered,
+            fits(&open) => Reason::Maintenance,
+            unfiltered.fits_unreserved(batch, usable) => Reason::Reserved,
+        };
+        reason.unwrap_or(Reason::NothingFree)
     }
 
     pub(super) fn could_place(&self, batch: &Batch) -> bool {
         let search = self.search(batch);
         let mut agents = search.by_name();
-        agents.retain(|agent| self.is_tainted(agent) || self.is_within_reach(batch));
+        let is_within_reach = batch.is_within_reach(&self.ledger());
+        agents.retain(|agent| is_within_reach || self.is_tainted(agent));
         search.place(&agents).is_some()
     }
 
@@ -89,7 +85,7 @@ impl Model {
         for agent in model.agents.values_mut() {
             agent.total = unreserved(&agent.total);
         }
-        for part in &mut batch.request.spec.parts {
+        for part in &mut Rc::make_mut(&mut batch.request.spec).parts {
             part.shape = unreserved(&part.shape);
         }
         let search = model.search_in(&batch, |agent| unreserved(&free(agent)));

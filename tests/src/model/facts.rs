@@ -6,7 +6,7 @@ use std::time::Duration;
 use offerwheel::{FilterEnd, Role};
 
 use super::state::{InverseOffer, Model, Node, Offer, Request, lineage};
-use crate::fact::{BookingFact, Fact, FillFact, OfferFact};
+use crate::fact::{Amounts, BookingFact, Fact, FillFact, OfferFact};
 use crate::items::owner;
 use crate::items::scalars;
 
@@ -41,8 +41,9 @@ impl Model {
 
     pub(crate) fn facts(&self) -> Vec<Fact> {
         let mut facts = vec![Fact::Now(self.now), Fact::Count("cycles", self.cycles)];
+        let (roles, totals) = (self.roles(), scalars(self.cluster_items()));
         facts.extend(
-            self.counts()
+            self.counts(&roles)
                 .map(|(name, count)| Fact::Count(name, count as u64)),
         );
         facts.extend(FilterEnd::ALL.iter().map(|cause| {
@@ -88,7 +89,7 @@ impl Model {
                 member,
             }
         }));
-        facts.extend(self.roles().into_iter().map(|role| self.role_fact(role)));
+        facts.extend(roles.into_iter().map(|role| self.role_fact(role, &totals)));
         facts.extend(
             self.offers
                 .iter()
@@ -178,7 +179,7 @@ impl Model {
         labels
     }
 
-    fn counts(&self) -> [(&'static str, usize); 12] {
+    fn counts(&self, roles: &BTreeSet<Role>) -> [(&'static str, usize); 12] {
         let offer_timers = self.settings.offer_timeout.map_or(0, |_| self.offers.len());
         let timers = self.filters.len()
             + self.inverse_filters.len()
@@ -188,7 +189,7 @@ impl Model {
         [
             ("agents", self.agents.len()),
             ("frameworks", self.frameworks.len()),
-            ("roles", self.roles().len()),
+            ("roles", roles.len()),
             ("members", self.members().len()),
             ("offers", self.offers.len()),
             ("tasks", self.tasks.len()),
@@ -209,19 +210,19 @@ impl Model {
             .chain(self.quotas.keys())
             .chain(self.roles_with_past_use())
             .chain(self.cluster_items().filter_map(owner));
-        used.flat_map(lineage).collect()
+        BTreeSet::from_iter(used)
+            .into_iter()
+            .flat_map(lineage)
+            .collect()
     }
 
-    fn role_fact(&self, role: Role) -> Fact {
+    fn role_fact(&self, role: Role, totals: &Amounts) -> Fact {
         let node = Node::Role(role.clone());
+        let held = self.held(|member| node.covers(member));
         Fact::Role {
             weight: self.weight(&node),
-            share: self.share_of(
-                &node,
-                &self.held(|member| node.covers(member)),
-                &scalars(self.cluster_items()),
-            ),
-            held: self.held(|member| node.covers(member)),
+            share: self.share_of(&node, &held, totals),
+            held,
             consumed: self.consumed(&role),
             past_use: self.past_use_of(&node),
             own_past_use: self.own_past_use(&role, self.now + Duration::from_secs(1)),

@@ -1,7 +1,17 @@
 //! The arithmetic of past use, which must give the allocator's very bits.
 
+use std::sync::LazyLock;
+
 /// An average has so many binary places below a thousandth.
 pub(super) const PLACES: u32 = 40;
+
+const ONE: u128 = 1 << 64;
+
+/// The square root of one half, the square root of that, and so on.
+static ROOTS: LazyLock<Vec<u128>> = LazyLock::new(|| {
+    let roots = std::iter::successors(Some(ONE / 2), |root| Some((root * ONE).isqrt()));
+    roots.skip(1).take(64).collect()
+});
 
 /// Where `average` moves while `held` thousandths are held for `millis`.
 pub(super) fn moved(average: u128, held: u64, millis: u64, half_life: u64) -> u128 {
@@ -22,10 +32,8 @@ pub(super) fn rounded(average: u128) -> u64 {
 /// `value * 2^(-millis / half_life)`. Each binary digit of the exponent's fraction brings a root
 /// of one half, and every product is rounded down.
 fn faded(value: u128, millis: u64, half_life: u64) -> u128 {
-    const ONE: u128 = 1 << 64;
-    let (mut factor, mut root, mut rest) = (ONE, ONE / 2, millis % half_life);
-    for _ in 0..64 {
-        root = (root * ONE).isqrt();
+    let (mut factor, mut rest) = (ONE, millis % half_life);
+    for root in ROOTS.iter() {
         rest *= 2;
         if rest >= half_life {
             rest -= half_life;

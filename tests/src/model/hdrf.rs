@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use offerwheel::{Fairness, Resources, Rules};
 
+use super::scene::Scene;
 use super::state::Model;
 use super::turns::Progress;
 use crate::call::Member;
@@ -58,9 +59,10 @@ impl Model {
 
     pub(super) fn judge_everyone(&self, progress: &mut Progress) {
         if self.keeps_judgement() {
+            let scene = self.scene(progress);
             let unblocked = self
                 .subscriptions()
-                .filter(|member| self.can_take(member, progress));
+                .filter(|member| self.can_take(member, &scene));
             progress.judgement = Judgement {
                 unblocked: unblocked.collect(),
                 available: self.available(),
@@ -75,7 +77,7 @@ impl Model {
         }
         if self.available() != progress.judgement.available {
             self.judge_everyone(progress);
-        } else if self.can_take(member, progress) {
+        } else if self.can_take(member, &self.scene(progress)) {
             progress.judgement.unblocked.insert(member.clone());
         } else {
             progress.judgement.unblocked.remove(member);
@@ -108,28 +110,30 @@ impl Model {
         self.settings.fairness == Fairness::Hdrf && self.settings.rules != Rules::V1
     }
 
-    fn can_take(&self, member: &Member, progress: &Progress) -> bool {
+    fn can_take(&self, member: &Member, scene: &Scene<'_>) -> bool {
         if !self.is_served(member) {
             false
         } else if self.is_on_request(member) {
             self.wanting(member).any(|request| {
                 let batch = self.batch(request);
-                self.plan(&batch, self.is_within_reach(&batch), progress)
+                scene
+                    .plan(&batch, batch.is_within_reach(&scene.ledger))
                     .is_some()
             })
         } else {
             !self.has_filters(member)
                 && self
                     .active_agents()
-                    .any(|agent| self.has_enough_for(member, agent))
+                    .any(|agent| self.has_enough_for(member, agent, scene))
         }
     }
 
-    fn has_enough_for(&self, member: &Member, agent: &str) -> bool {
+    fn has_enough_for(&self, member: &Member, agent: &str, scene: &Scene<'_>) -> bool {
+        let usable = self.usable(member, &scene.space[agent]);
         self.passes_checks(member, agent)
             && self.is_big_enough(
                 member,
-                &self.cut_to_reach(member, agent, &self.usable(member, agent)),
+                &self.cut_to_reach(member, agent, &usable, &scene.ledger),
             )
     }
 }

@@ -1,5 +1,7 @@
 //! Holds: when they begin, what they keep, and when they end.
 
+use std::rc::Rc;
+
 use offerwheel::Resources;
 
 use super::batch::Batch;
@@ -26,7 +28,7 @@ impl Model {
                 .iter_mut()
                 .filter(|request| request.id == hold.request)
             {
-                request.spec.hold = false;
+                Rc::make_mut(&mut request.spec).hold = false;
             }
         }
     }
@@ -141,9 +143,10 @@ impl Model {
 
     /// Offers a task in each of `slots`, if all of them fit and quota allows it.
     pub(super) fn fill_all(&mut self, batch: &Batch, slots: &[Slot]) -> bool {
+        let ledger = self.ledger();
         let possible = batch.request.fits(slots, |agent| self.offerable(agent))
-            && self.is_within_room(batch)
-            && (self.are_all_tainted(slots) || self.is_within_reach(batch));
+            && batch.is_within_room(&ledger)
+            && (self.are_all_tainted(slots) || batch.is_within_reach(&ledger));
         if possible {
             self.fill(batch, slots);
         }
@@ -154,7 +157,12 @@ impl Model {
         for (agent, shapes) in request.shapes(slots) {
             let free = self.offerable(agent);
             let left = (shapes.iter()).fold(free.clone(), |left, shape| left.saturating_sub(shape));
-            let resources = self.cut_to_reach(&request.member, agent, &free.saturating_sub(&left));
+            let resources = self.cut_to_reach(
+                &request.member,
+                agent,
+                &free.saturating_sub(&left),
+                &self.ledger(),
+            );
             let needed = (shapes.iter()).fold(Resources::default(), |sum, s| {
                 sum.checked_add(s).unwrap_or(sum)
             });

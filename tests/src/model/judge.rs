@@ -285,7 +285,7 @@ impl<'a> Trial<'a> {
             let without = ahead.without(&Vec::from_iter(
                 chosen.flat_map(|(_, set)| set.iter().copied()),
             ));
-            without.is_within_room(&batch) && without.could_place(&batch)
+            batch.is_within_room(&without.ledger()) && without.could_place(&batch)
         })
     }
 

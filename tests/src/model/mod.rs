@@ -31,6 +31,7 @@ mod quota;
 mod replies;
 mod requests;
 mod reviews;
+mod scene;
 mod slots;
 mod state;
 mod taints;
@@ -61,7 +62,7 @@ impl Model {
             self.has_jobs() || version_1::knows(call),
             ErrorKind::InvalidArgument,
         )?;
-        let before = self.tasks.clone();
+        let before = self.half_life().map(|_| self.tasks.clone());
         match call {
             Call::AddAgent(spec) => self.add_agent(spec),
             Call::UpdateAgent {
@@ -122,7 +123,9 @@ impl Model {
             } => self.recover(*expected, *fraction, *timeout, now),
         }?;
         self.has_durations |= !call.durations().is_empty();
-        self.count_use_since(&before);
+        if let Some(before) = before {
+            self.count_use_since(&before);
+        }
         self.tidy();
         Ok(())
     }

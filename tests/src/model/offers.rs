@@ -15,17 +15,19 @@ pub(super) enum Pass {
 }
 
 impl Model {
+    /// What the member would be offered, given what is `offerable` on the agent.
     pub(super) fn candidate(
         &self,
         member: &Member,
         agent: &str,
+        offerable: &Resources,
         pass: Pass,
         ledger: &Ledger<'_>,
     ) -> Option<Resources> {
         if !self.passes_checks(member, agent) {
             return None;
         }
-        let usable = Some(self.usable(member, agent)).filter(|usable| !usable.is_empty())?;
+        let usable = Some(self.usable(member, offerable)).filter(|usable| !usable.is_empty())?;
         let candidate = within_quota(&usable, member, pass, ledger, self.is_tainted(agent))?;
         let wanted = self.is_big_enough(member, &candidate);
         (wanted && !self.is_filtered(member, agent, &candidate)).then_some(candidate)
@@ -60,9 +62,9 @@ impl Model {
             && (!item.is_shared() || self.can(member, Capability::Shared))
     }
 
-    /// What the agent could give the member if there were no quota.
-    pub(super) fn usable(&self, member: &Member, agent: &str) -> Resources {
-        only(&self.offerable(agent), |item| {
+    /// What the member could be given of what is `offerable`, if there were no quota.
+    pub(super) fn usable(&self, member: &Member, offerable: &Resources) -> Resources {
+        only(offerable, |item| {
             is_usable_by(item, &member.role) && self.is_capable_of_item(member, item)
         })
     }
@@ -74,8 +76,8 @@ impl Model {
         member: &Member,
         agent: &str,
         resources: &Resources,
+        ledger: &Ledger<'_>,
     ) -> Resources {
-        let ledger = self.ledger();
         let mut firm = cut(&only(resources, is_firm), |name| {
             ledger.room(&member.role, name)
         });

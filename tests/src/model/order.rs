@@ -15,6 +15,7 @@ use crate::items::{amount, scalars};
 /// The role tree at one instant.
 struct Tree<'a> {
     model: &'a Model,
+    members: BTreeSet<Member>,
     /// The path to each member, and to each group that has past use.
     paths: Vec<Vec<Node>>,
     totals: Amounts,
@@ -36,11 +37,12 @@ impl Model {
         Ok(())
     }
 
-    /// The subscriptions that are served, first to last.
-    pub(super) fn fair_order(&self, progress: &Progress) -> Vec<Member> {
-        let mut order = self.tree(progress).members_under(None);
-        order.retain(|member| self.is_served(member));
-        order
+    /// Puts some members in order, first to last.
+    pub(super) fn fair_order(&self, members: Vec<Member>, progress: &Progress) -> Vec<Member> {
+        if members.len() < 2 {
+            return members;
+        }
+        self.tree(progress).order_under(None, &members)
     }
 
     /// Whether their shares are equal where their paths part.
@@ -56,14 +58,16 @@ impl Model {
             available: self.available(),
             unblocked: self.unblocked(progress),
         });
-        let mut paths = Vec::from_iter(self.members().iter().map(Node::path));
-        for (node, ..) in self.past_use_figures() {
+        let members = self.members();
+        let mut paths = Vec::from_iter(members.iter().map(Node::path));
+        for node in BTreeSet::from_iter(self.past_use_figures().map(|(node, ..)| node)) {
             if let Node::Own(role) = node {
                 paths.push(Node::path_to_group(role));
             }
         }
         Tree {
             model: self,
+            members,
             paths,
             totals: scalars(self.cluster_items()),
             hdrf,
@@ -104,12 +108,14 @@ impl Model {
 }
 
 impl Tree<'_> {
-    fn members_under(&self, parent: Option<&Node>) -> Vec<Member> {
+    /// Those of `members` that lie under a node, in order.
+    fn order_under(&self, parent: Option<&Node>, members: &[Member]) -> Vec<Member> {
         if let Some(Node::Member(member)) = parent {
             return vec![member.clone()];
         }
         let grants = |node| self.model.grants.get(node).copied().unwrap_or(0);
-        let children = self.children(parent);
+        let mut children = self.children(parent);
+        children.retain(|child| members.iter().any(|member| child.covers(member)));
         let share = |child| {
             if children.len() > 1 {
                 self.standing(child).0
@@ -124,7 +130,7 @@ impl Tree<'_> {
         ranked.sort_by(|a, b| a.partial_cmp(b).expect("shares are numbers"));
         ranked
             .into_iter()
-            .flat_map(|(.., child)| self.members_under(Some(child)))
+            .flat_map(|(.., child)| self.order_under(Some(child), members))
             .collect()
     }
 
@@ -139,9 +145,8 @@ impl Tree<'_> {
     /// A node's share, and the vector that its parent adds up.
     fn standing(&self, node: &Node) -> (f64, Amounts) {
         let has_deep_members = || {
-            let members = self.model.members();
             (self.children(Some(node)).iter())
-                .any(|c| matches!(c, Node::Role(_)) && members.iter().any(|m| c.covers(m)))
+                .any(|c| matches!(c, Node::Role(_)) && self.members.iter().any(|m| c.covers(m)))
         };
         match &self.hdrf {
             Some(hdrf) if has_deep_members() => {

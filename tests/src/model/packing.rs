@@ -29,6 +29,10 @@ impl Model {
         self.search_in(batch, |agent| self.offerable(agent))
     }
 
+    pub(super) fn space(&self, free: impl Fn(&str) -> Resources) -> Space<'_> {
+        self.agents.keys().map(|a| (&**a, free(a))).collect()
+    }
+
     pub(super) fn search_in<'a>(
         &'a self,
         batch: &'a Batch,
@@ -37,7 +41,7 @@ impl Model {
         Search {
             model: self,
             batch,
-            space: self.agents.keys().map(|a| (&**a, free(a))).collect(),
+            space: self.space(free),
             start: self.at_once(),
             by_lowest_load: false,
         }
@@ -74,8 +78,12 @@ impl<'a> Search<'a> {
 
     /// How many tasks of a part fit on the agent, taken alone.
     pub(super) fn places(&self, part: usize, agent: &str) -> u64 {
-        let fitting = remainders(&self.space[agent], self.shape(part)).skip(1);
-        fitting.take_while(|_| self.suits(part, agent)).count() as u64
+        if !self.suits(part, agent) {
+            return 0;
+        }
+        remainders(&self.space[agent], self.shape(part))
+            .skip(1)
+            .count() as u64
     }
 
     pub(super) fn shape(&self, part: usize) -> &'a Resources {
@@ -134,9 +142,8 @@ impl<'a> Search<'a> {
             return rest(space);
         }
         let fitting = |agent: &&'a str| remainders(&space[agent], self.shape(lot.part)).skip(1);
-        if (agents.iter().flat_map(fitting).count() as u64) < lot.tasks {
-            return None;
-        }
+        // Too few places in all cannot be shared out in any way.
+        (agents.iter().flat_map(fitting)).nth(lot.tasks as usize - 1)?;
         let (agent, others) = agents.split_first()?;
         let choices: Vec<(u64, Resources)> = (0..=lot.tasks)
             .zip(remainders(&space[agent], self.shape(lot.part)))

@@ -204,7 +204,7 @@ impl Model {
         line
     }
 
-    fn half_life(&self) -> Option<Duration> {
+    pub(super) fn half_life(&self) -> Option<Duration> {
         self.settings.usage_half_life.filter(|_| self.has_jobs())
     }
 }

@@ -21,6 +21,8 @@ pub(super) struct Ledger<'a> {
     pub(super) quotas: &'a BTreeMap<Role, QuotaSpec>,
     /// What each role with a quota, or above one, consumes.
     pub(super) consumed: BTreeMap<Role, Amounts>,
+    /// The same roles, each with its parent.
+    pub(super) parents: Vec<(Role, Option<Role>)>,
     /// The free firm resources of the active agents without taints.
     pub(super) free: Amounts,
     pub(super) withheld: Amounts,
@@ -156,13 +158,14 @@ impl Model {
         free: Amounts,
     ) -> Ledger<'a> {
         let roles: BTreeSet<Role> = quotas.keys().flat_map(lineage).collect();
-        let consumed = roles
-            .into_iter()
-            .map(|role| (role.clone(), self.consumed(&role)))
+        let consumed = (roles.iter())
+            .map(|role| (role.clone(), self.consumed(role)))
             .collect();
+        let parents = roles.iter().map(|role| (role.clone(), role.parent()));
         Ledger {
             quotas,
             consumed,
+            parents: parents.collect(),
             free,
             withheld: self.withheld_in_all(),
             kept_room: &self.kept_room,
@@ -222,10 +225,8 @@ impl Ledger<'_> {
     }
 
     pub(super) fn surplus(&self, name: &str) -> u64 {
-        let booked = self.booked.get(&(Figure::Surplus, name.to_owned()));
-        if self.set_aside(name) + self.kept_by_holds(None, name) == 0
-            && booked.is_none_or(|kept| *kept == 0)
-        {
+        let by_holds = self.kept_by_holds(None, name) + self.booked(&Figure::Surplus, name);
+        if self.set_aside(name) + by_holds == 0 {
             return UNBOUNDED;
         }
         self.lowered(Figure::Surplus, name)
@@ -255,8 +256,8 @@ impl Ledger<'_> {
 
     /// One role's part of `unlent_claim`.
     fn unlent(&self, role: &Role, name: &str) -> u64 {
-        self.own(role, name)
-            .min(self.lowered(Figure::Owed(role.clone()), name))
+        let booked = self.booked(&Figure::Owed(role.clone()), name);
+        self.own(role, name).saturating_sub(booked)
     }
 
     pub(super) fn is_limited(&self, role: &Role, name: &str) -> bool {
@@ -264,9 +265,13 @@ impl Ledger<'_> {
     }
 
     fn lowered(&self, figure: Figure, name: &str) -> u64 {
-        let whole = self.figure(&figure, name);
-        let kept = self.booked.get(&(figure, name.to_owned()));
-        whole.saturating_sub(kept.copied().unwrap_or(0))
+        self.figure(&figure, name)
+            .saturating_sub(self.booked(&figure, name))
+    }
+
+    fn booked(&self, figure: &Figure, name: &str) -> u64 {
+        let kept = (self.booked.iter()).find(|((of, own), _)| of == figure && own == name);
+        kept.map_or(0, |(_, kept)| *kept)
     }
 
     /// All that stays out of `surplus`.
@@ -286,6 +291,9 @@ impl Ledger<'_> {
     }
 
     pub(super) fn owed_to_itself(&self, role: &Role, name: &str) -> u64 {
+        if self.guarantee(role, name) == 0 {
+            return 0;
+        }
         self.owed(role, name).saturating_sub(self.below(role, name))
     }
 
@@ -297,6 +305,9 @@ impl Ledger<'_> {
     }
 
     fn owed(&self, role: &Role, name: &str) -> u64 {
+        if !self.has_guarantee_under(role, name) {
+            return 0;
+        }
         let unmet = self
             .guarantee(role, name)
             .saturating_sub(self.consumed(role, name));
@@ -320,11 +331,19 @@ impl Ledger<'_> {
     }
 
     fn kept(&self, role: &Role, name: &str) -> u64 {
+        if !self.has_guarantee_under(role, name) {
+            return 0;
+        }
         let below: u64 = self
             .children(Some(role))
             .map(|child| self.kept(child, name))
             .sum();
         (self.own(role, name) + below).min(self.owed(role, name))
+    }
+
+    fn has_guarantee_under(&self, role: &Role, name: &str) -> bool {
+        (self.quotas.iter())
+            .any(|(of, quota)| role.contains(of) && quota.guarantees.get(name).is_some())
     }
 
     fn promised(&self, role: &Role, name: &str) -> u64 {
@@ -347,9 +366,9 @@ impl Ledger<'_> {
     }
 
     fn children(&self, parent: Option<&Role>) -> impl Iterator<Item = &Role> {
-        let parent = parent.map(Role::as_str);
-        (self.consumed.keys())
-            .filter(move |role| role.as_str().rsplit_once('/').map(|(above, _)| above) == parent)
+        (self.parents.iter())
+            .filter(move |(_, above)| above.as_ref() == parent)
+            .map(|(role, _)| role)
     }
 }
 

@@ -1,5 +1,6 @@
 //! A framework's answers to offers and inverse offers, and the filters that they set.
 
+use std::rc::Rc;
 use std::time::Duration;
 
 use offerwheel::{Answer, ErrorKind, FilterEnd, Resource, Resources, Time};
@@ -118,7 +119,7 @@ impl Model {
         if fill.count > 0 {
             fill.count -= 1;
             if let Some(request) = self.requests.iter_mut().find(|request| request.id == id) {
-                let count = &mut request.spec.parts[part].count;
+                let count = &mut Rc::make_mut(&mut request.spec).parts[part].count;
                 *count = count.saturating_sub(1);
             }
         }

@@ -1,6 +1,7 @@
 //! Setting a request.
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use offerwheel::{ErrorKind, FilterEnd};
 
@@ -19,10 +20,10 @@ impl Model {
         )?;
         require(self.is_on_request(member), ErrorKind::NotOnRequest)?;
         check(member, spec)?;
-        let spec = &RequestSpec {
+        let spec = &Rc::new(RequestSpec {
             duration: spec.duration.map(at_least_a_tick),
             ..spec.clone()
-        };
+        });
 
         let has_key = |request: &Request| request.member == *member && request.spec.key == spec.key;
         self.requests

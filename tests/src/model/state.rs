@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
+use std::rc::Rc;
 use std::time::Duration;
 
 use offerwheel::{Answer, Attributes, FilterEnd, Resource, Resources, Role, Rules, Time, Window};
@@ -134,7 +135,8 @@ pub(crate) type RequestId = u64;
 pub(crate) struct Request {
     pub(crate) id: RequestId,
     pub(crate) member: Member,
-    pub(crate) spec: RequestSpec,
+    /// Shared, since each batch and each copy of the model has the request.
+    pub(crate) spec: Rc<RequestSpec>,
 }
 
 impl Request {

@@ -1,5 +1,6 @@
 //! Durations: when things are expected to end, and whether that is clear of maintenance.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
 use offerwheel::limits::MAX_DURATION;
@@ -77,10 +78,12 @@ impl Model {
         })
     }
 
-    pub(super) fn without_windows(&self) -> Model {
-        let mut model = self.clone();
-        for agent in model.agents.values_mut() {
-            agent.window = None;
+    pub(super) fn without_windows(&self) -> Cow<'_, Model> {
+        let mut model = Cow::Borrowed(self);
+        if self.agents.values().any(|agent| agent.window.is_some()) {
+            for agent in model.to_mut().agents.values_mut() {
+                agent.window = None;
+            }
         }
         model
     }

@@ -6,7 +6,6 @@ use super::batch::{Batch, Lot};
 use super::hash::{agent_position, pass_start};
 use super::hdrf::Judgement;
 use super::offers::Pass;
-use super::packing::Search;
 use super::placing::Slot;
 use super::state::{Model, Request, RequestId, lineage};
 use crate::call::Member;
@@ -39,6 +38,13 @@ impl Progress {
     }
 }
 
+/// What a turn is about to offer.
+struct Found {
+    batch: Batch,
+    slots: Vec<Slot>,
+    is_backfill: bool,
+}
+
 impl Model {
     pub(super) fn agent_order(&self, progress: &Progress) -> Vec<String> {
         let by_name = || self.active_agents().cloned().collect::<Vec<_>>();
@@ -60,18 +66,14 @@ impl Model {
     /// Whose turn is next, provided that it comes before `rival` in the fair order.
     fn next_turn(&self, progress: &Progress, rival: Option<&Member>) -> Option<Member> {
         let waits = |member: &Member| {
-            !progress.done.contains(member) && self.wanting(member).next().is_some()
+            !progress.done.contains(member) && self.wants_tasks(member) && self.is_served(member)
         };
-        if !self
-            .requests
-            .iter()
-            .any(|r| waits(&r.member) && self.is_served(&r.member))
-        {
-            return None;
-        }
-        (self.fair_order(progress).into_iter())
-            .take_while(|member| Some(member) != rival)
-            .find(waits)
+        let waiting = self.subscriptions().filter(waits).chain(rival.cloned());
+        let order = self.fair_order(waiting.collect(), progress);
+        order
+            .into_iter()
+            .next()
+            .filter(|first| Some(first) != rival)
     }
 
     /// False means that no turn was left before `rival`.
@@ -80,48 +82,69 @@ impl Model {
         progress: &mut Progress,
         rival: Option<&Member>,
     ) -> bool {
-        if self.next_turn(progress, rival).is_none() {
+        let mut next = self.next_turn(progress, rival);
+        if next.is_none() {
             return false;
         }
-        self.backfill_shortest(progress);
-        if let Some(member) = self.next_turn(progress, rival) {
-            self.try_requests(&member, progress);
+        if self.backfill_shortest(progress) {
+            next = self.next_turn(progress, rival);
+        }
+        if let Some(member) = next {
+            self.take_turn(&member, progress);
             self.judge_after(&member, progress);
         }
         true
     }
 
-    fn try_requests(&mut self, member: &Member, progress: &mut Progress) {
-        let queue: Vec<Request> = self.wanting(member).cloned().collect();
-        for request in queue {
+    fn take_turn(&mut self, member: &Member, progress: &mut Progress) {
+        let Some(Found {
+            batch,
+            slots,
+            is_backfill,
+        }) = self.try_requests(member, progress)
+        else {
+            return progress.done.push(member.clone());
+        };
+        let agents: Vec<String> = slots.iter().map(|slot| slot.agent.clone()).collect();
+        if self.begin_hold(member, &agents, progress) {
+            return;
+        }
+        if is_backfill {
+            let ledger = self.ledger();
+            let is_allowed =
+                batch.is_within_room(&ledger) && batch.spares_guarantees(&ledger, progress.pass);
+            self.note(true, "backfill");
+            self.note(!is_allowed, "backfill_on_kept_quota");
+        }
+        self.fill(&batch, &slots);
+    }
+
+    /// The first batch of the member's that has a place. The requests before it are left out.
+    fn try_requests(&self, member: &Member, progress: &mut Progress) -> Option<Found> {
+        let (scene, pass) = (self.scene(progress), progress.pass);
+        for request in self.wanting(member) {
             if progress.left_out.contains(&request.id) {
                 continue;
             }
-            let batch = self.batch(&request);
-            let takes_part = progress.pass == Pass::Second || self.has_claim(&batch);
-            let spares_guarantees = self.spares_guarantees(&batch, progress.pass);
+            let batch = self.batch(request);
+            let takes_part = pass == Pass::Second || batch.has_claim(&scene.ledger);
             let ordinary = takes_part
-                .then(|| self.plan(&batch, spares_guarantees, progress))
+                .then(|| scene.plan(&batch, batch.spares_guarantees(&scene.ledger, pass)))
                 .flatten();
             let is_backfill = ordinary.is_none();
-            if let Some(slots) = ordinary.or_else(|| self.plan_backfill(&batch, progress)) {
-                let agents: Vec<String> = slots.iter().map(|slot| slot.agent.clone()).collect();
-                if !self.begin_hold(member, &agents, progress) {
-                    self.note(is_backfill, "backfill");
-                    self.note(
-                        !self.is_within_room(&batch) || (is_backfill && !spares_guarantees),
-                        "backfill_on_kept_quota",
-                    );
-                    self.fill(&batch, &slots);
-                }
-                return;
+            if let Some(slots) = ordinary.or_else(|| self.plan_backfill(&batch, &scene, pass)) {
+                return Some(Found {
+                    batch,
+                    slots,
+                    is_backfill,
+                });
             }
             progress.left_out.push(request.id);
             if request.spec.hold && takes_part {
                 progress.may_hold.push(request.id);
             }
         }
-        progress.done.push(member.clone());
+        None
     }
 
     /// Lets the waiting requests that an offer of `agents` to `taker` would overtake try their
@@ -178,8 +201,16 @@ impl Model {
 
     /// Lets the requests of whoever is first in line try their holds, until one takes effect.
     pub(super) fn begin_hold_of_first(&mut self, progress: &Progress) {
-        let mut first = (self.fair_order(progress).into_iter())
-            .find(|member| !self.is_on_request(member) || self.wanting(member).next().is_some());
+        if progress.may_hold.is_empty() {
+            return;
+        }
+        let in_line = self.subscriptions().filter(|member| {
+            self.is_served(member) && (!self.is_on_request(member) || self.wants_tasks(member))
+        });
+        let mut first = self
+            .fair_order(in_line.collect(), progress)
+            .into_iter()
+            .next();
         if let Some([leading, oldest]) = self.first_and_oldest_of_level(progress)
             && first == Some(leading)
         {
@@ -191,36 +222,5 @@ impl Model {
                 return;
             }
         }
-    }
-
-    /// Where a batch would go. One that does not spare the guarantees has only tainted agents.
-    pub(super) fn plan(
-        &self,
-        batch: &Batch,
-        spares_guarantees: bool,
-        progress: &Progress,
-    ) -> Option<Vec<Slot>> {
-        if !self.is_within_room(batch) {
-            return None;
-        }
-        self.place_in_order(batch, spares_guarantees, progress)
-    }
-
-    /// The same, whatever the limits.
-    pub(super) fn place_in_order(
-        &self,
-        batch: &Batch,
-        spares_guarantees: bool,
-        progress: &Progress,
-    ) -> Option<Vec<Slot>> {
-        let order = self.agent_order(progress);
-        let agents: Vec<&str> = (order.iter().map(String::as_str))
-            .filter(|agent| spares_guarantees || self.is_tainted(agent))
-            .collect();
-        let search = Search {
-            by_lowest_load: self.settings.agent_order == AgentOrder::Spread,
-            ..self.search(batch)
-        };
-        search.place(&agents)
     }
 }

@@ -9,12 +9,14 @@ use offerwheel::Rules;
 use offerwheel_tests::{BYTES_PER_STEP, Profile};
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
-use proptest::test_runner::TestRunner;
+use proptest::test_runner::{Config, TestRunner};
 
-use crate::seeded::seeded;
+use crate::seeded::{only_cases, seeded};
 
 const CASES: u32 = 80;
 const STEPS: usize = 120;
+/// Minimizing takes hundreds of runs, and one fault can fail most cases.
+const MOST_MINIMIZED: usize = 5;
 
 #[test]
 fn plain_offers_filters_and_maintenance() {
@@ -206,33 +208,51 @@ fn agree_mostly_under_v2(profile: Profile, goals: &[&str]) {
     agree_under(&versions, profile, CASES, STEPS, goals);
 }
 
-/// Plays random scripts under each of `versions` in turn, and checks that one in twenty at least
-/// reaches each of `goals`.
+/// Plays random scripts under each of `versions` in turn, and reports each one that fails. Unless
+/// only some cases are asked for, one in twenty at least must reach each of `goals`.
 fn agree_under(versions: &[Rules], profile: Profile, cases: u32, steps: usize, goals: &[&str]) {
-    let mut runner = TestRunner::new(seeded(cases));
-    let cases = runner.config().cases;
-    let words = prop::collection::vec(any::<u128>(), steps * BYTES_PER_STEP / 16);
-    let mut reached = BTreeMap::<&str, u32>::new();
-    for (case, rules) in (0..cases).zip(versions.iter().copied().cycle()) {
-        let words = words
-            .new_tree(&mut runner)
-            .expect("nothing is rejected")
-            .current();
-        let bytes: Vec<u8> = words.into_iter().flat_map(u128::to_le_bytes).collect();
-        // Leaving out whole calls shrinks a script better than changing its bytes would.
-        let seen = (profile.play(rules, &bytes))
-            .unwrap_or_else(|failure| panic!("case {case}:\n{}", failure.minimized()));
-        for thing in seen {
-            *reached.entry(thing).or_default() += 1;
+    let (config, only) = (seeded(cases), only_cases());
+    let cases = only.clone().unwrap_or(0..config.cases);
+    let scripts = random_bytes(config, steps * BYTES_PER_STEP).zip(versions.iter().cycle());
+    let mut reached = BTreeMap::<&str, usize>::new();
+    let mut failed = Vec::new();
+    for (case, (bytes, rules)) in cases.clone().zip(scripts.skip(cases.start as usize)) {
+        match profile.play(*rules, &bytes) {
+            Ok(seen) => {
+                (seen.into_iter()).for_each(|thing| *reached.entry(thing).or_default() += 1)
+            }
+            Err(failure) => {
+                failed.push(case);
+                // Leaving out whole calls shrinks a script better than changing its bytes would.
+                if failed.len() <= MOST_MINIMIZED {
+                    println!("case {case}:\n{}", failure.minimized());
+                } else {
+                    println!("case {case}:\n{}", failure.message());
+                }
+            }
         }
     }
 
-    println!("of {cases} runs: {reached:?}");
-    for goal in goals {
+    let played = cases.len();
+    println!("of {played} runs: {reached:?}");
+    assert!(failed.is_empty(), "these cases fail: {failed:?}");
+    for goal in goals.iter().filter(|_| only.is_none()) {
         let runs = reached.get(goal).copied().unwrap_or(0);
         assert!(
-            runs >= cases.div_ceil(20),
-            "only {runs} of {cases} runs reach {goal}"
+            runs >= played.div_ceil(20),
+            "only {runs} of {played} runs reach {goal}"
         );
     }
+}
+
+/// The bytes of one case after another. They depend on the seed, but not on the number of cases.
+fn random_bytes(config: Config, length: usize) -> impl Iterator<Item = Vec<u8>> {
+    let mut runner = TestRunner::new(config);
+    let words = prop::collection::vec(any::<u128>(), length / size_of::<u128>());
+    std::iter::repeat_with(move || {
+        let words = words.new_tree(&mut runner).expect("nothing is rejected");
+        (words.current().into_iter())
+            .flat_map(u128::to_le_bytes)
+            .collect()
+    })
 }

@@ -1,5 +1,8 @@
 //! How property tests are run.
 
+use std::ops::Range;
+use std::str::FromStr;
+
 use proptest::test_runner::{Config, RngSeed};
 
 /// The same `cases` on every run, unless `PROPTEST_CASES` or `OFFERWHEEL_SEED` asks for others.
@@ -12,10 +15,20 @@ pub(crate) fn seeded(cases: u32) -> Config {
     }
 }
 
-fn from_environment<T: std::str::FromStr>(name: &str) -> Option<T> {
-    let text = std::env::var(name).ok()?;
-    Some(
-        text.parse()
-            .unwrap_or_else(|_| panic!("{name} must be a whole number")),
-    )
+/// The cases that `OFFERWHEEL_ONLY` names, as `17` or `100..200`, if it is set.
+pub(crate) fn only_cases() -> Option<Range<u32>> {
+    const NAME: &str = "OFFERWHEEL_ONLY";
+    let text = std::env::var(NAME).ok()?;
+    Some(match text.split_once("..") {
+        Some((start, end)) => number(NAME, start)..number(NAME, end),
+        None => number(NAME, &text)..number::<u32>(NAME, &text) + 1,
+    })
+}
+
+fn from_environment<T: FromStr>(name: &str) -> Option<T> {
+    Some(number(name, &std::env::var(name).ok()?))
+}
+
+fn number<T: FromStr>(name: &str, text: &str) -> T {
+    (text.parse()).unwrap_or_else(|_| panic!("{text:?} in {name} must be a whole number"))
 }

@@ -75,6 +75,7 @@ pub(crate) enum Fact {
         count: u64,
         on_offer: u64,
         holding: bool,
+        since: Option<Time>,
         priority: i32,
         /// The name, shape and count of each.
         parts: Vec<(u64, Resources, u64)>,

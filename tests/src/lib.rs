@@ -5,6 +5,7 @@
 //! - [`Script`] makes a list of calls on both, and compares all that can be seen after each.
 //! - [`measure`] is what rises in the proof that reclaim comes to rest.
 //! - [`Profile`] turns arbitrary bytes into such a script, for property tests and fuzzers.
+//! - [`sequences`] turns them into JSON calls.
 //!
 //! ```
 //! use offerwheel::Rules;
@@ -25,6 +26,8 @@ mod items;
 mod manual;
 pub mod measure;
 mod model;
+pub mod nonsense;
+pub mod sequences;
 
 pub use call::{
     AcceptSpec, AgentSpec, Call, FrameworkSpec, Member, OfferName, PartSpec, QuotaSpec,

@@ -13,5 +13,6 @@ pages! {
     leaks: "docs/leaks.md",
     memory: "docs/memory.md",
     resources: "docs/resources.md",
+    saving: "docs/saving.md",
     service: "docs/service.md",
 }

@@ -8,6 +8,7 @@ mod full_pages;
 mod id;
 mod levels;
 mod list;
+mod page;
 mod paged_slab;
 mod wheel;
 

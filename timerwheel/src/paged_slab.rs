@@ -4,9 +4,8 @@ use alloc::vec::Vec;
 use core::ops::{Index, IndexMut};
 use core::{fmt, mem};
 
-use slab::Slab;
-
 use crate::full_pages::FullPages;
+use crate::page::Page;
 
 /// Values in a page. Larger pages would let one long-lived value pin more memory.
 const PAGE_LEN: usize = 256;
@@ -36,10 +35,10 @@ const MIN_CAPACITY: usize = 4;
 #[derive(Clone)]
 pub struct PagedSlab<T> {
     /// An empty page owns no memory, and the last page is not empty.
-    pages: Vec<Slab<T>>,
+    pages: Vec<Page<T>>,
     full: FullPages,
     /// Keeps a length that hovers at the edge of a page from allocating at every step.
-    spare: Slab<T>,
+    spare: Page<T>,
     len: usize,
 }
 
@@ -49,7 +48,7 @@ impl<T> PagedSlab<T> {
         Self {
             pages: Vec::new(),
             full: FullPages::new(),
-            spare: Slab::new(),
+            spare: Page::new(),
             len: 0,
         }
     }
@@ -78,7 +77,7 @@ impl<T> PagedSlab<T> {
     pub fn remove(&mut self, key: u32) -> Option<T> {
         let (number, offset) = split(key);
         let page = self.pages.get_mut(number)?;
-        let value = page.try_remove(offset)?;
+        let value = page.remove(offset)?;
         self.len -= 1;
         if page.len() == PAGE_LEN - 1 {
             self.full.reopen(number);
@@ -116,17 +115,86 @@ impl<T> PagedSlab<T> {
 
     /// Visits every key and its value, in key order.
     pub fn iter(&self) -> impl Iterator<Item = (u32, &T)> {
-        self.pages.iter().enumerate().flat_map(|(number, page)| {
+        self.iter_from(0)
+    }
+
+    /// As [`iter`](Self::iter), for the keys from `first` up.
+    pub fn iter_from(&self, first: u32) -> impl Iterator<Item = (u32, &T)> {
+        let pages = self.pages.iter().enumerate().skip(split(first).0);
+        let values = pages.flat_map(|(number, page)| {
             page.iter()
                 .map(move |(offset, value)| (join(number, offset), value))
-        })
+        });
+        values.filter(move |(key, _)| *key >= first)
+    }
+
+    /// The vacant keys, in the order that new values would get them. Once those run out, keys count
+    /// upwards from the lowest that is left.
+    ///
+    /// Slabs that would give the same keys return the same list. It takes a step for each vacant key
+    /// below the highest page in use.
+    pub fn vacant_keys(&self) -> Vec<u32> {
+        let pages = self.pages.iter().enumerate();
+        let mut keys = Vec::from_iter(pages.flat_map(|(number, page)| {
+            let offsets = page.next_offsets().take(PAGE_LEN - page.len());
+            offsets.map(move |offset| join(number, offset))
+        }));
+        while keys
+            .last()
+            .is_some_and(|&last| last as usize + 1 == self.len + keys.len())
+        {
+            keys.pop();
+        }
+        keys
+    }
+
+    /// Makes a slab again from what lay under each key from 0 up, and its
+    /// [`vacant_keys`](Self::vacant_keys). It gives the keys that the original would.
+    ///
+    /// Returns `None` unless `vacant_keys` names each empty slot once.
+    ///
+    /// ```
+    /// use offerwheel_timer::PagedSlab;
+    ///
+    /// let mut slab = PagedSlab::from_slots([None, None, Some('c')], &[1, 0]).unwrap();
+    /// assert_eq!(slab.vacant_keys(), [1, 0]);
+    /// assert_eq!(['x', 'y', 'z'].map(|value| slab.insert(value)), [1, 0, 3]);
+    /// ```
+    pub fn from_slots(
+        slots: impl IntoIterator<Item = Option<T>>,
+        vacant_keys: &[u32],
+    ) -> Option<Self> {
+        let (mut slab, mut count) = (Self::new(), 0);
+        let mut slots = slots.into_iter().inspect(|_| count += 1).peekable();
+        while slots.peek().is_some() {
+            slab.pages
+                .push(Page::unchained(slots.by_ref().take(PAGE_LEN)));
+            slab.full.close_first();
+        }
+        drop(slots);
+        for &key in vacant_keys.iter().rev() {
+            let (number, offset) = split(key);
+            slab.pages.get_mut(number)?.put_first(offset)?;
+        }
+        for (number, page) in slab.pages.iter_mut().enumerate() {
+            slab.len += page.len();
+            if page.len() < PAGE_LEN {
+                slab.full.reopen(number);
+            }
+            if page.is_empty() {
+                *page = Page::new();
+            }
+        }
+        while slab.pages.pop_if(|page| page.is_empty()).is_some() {}
+        let is_whole = slab.len + vacant_keys.len() == count && slab.pages.len() <= MAX_PAGES;
+        is_whole.then_some(slab)
     }
 
     #[cold]
-    fn make_room(&mut self, number: usize) -> &mut Slab<T> {
+    fn make_room(&mut self, number: usize) -> &mut Page<T> {
         if number == self.pages.len() {
             assert!(number < MAX_PAGES, "a PagedSlab has run out of keys");
-            self.pages.push(Slab::new());
+            self.pages.push(Page::new());
         }
         let page = &mut self.pages[number];
         if page.is_empty() {
@@ -137,7 +205,7 @@ impl<T> PagedSlab<T> {
             0 => (2 * page.len()).clamp(MIN_CAPACITY, PAGE_LEN),
             _ => PAGE_LEN,
         };
-        page.reserve_exact(capacity - page.len());
+        page.grow_to(capacity);
         page
     }
 
@@ -147,7 +215,7 @@ impl<T> PagedSlab<T> {
         // Resets its free list, so that keys do not depend on where a page has been before.
         self.spare.clear();
         if self.is_empty() && self.spare.capacity() > MIN_CAPACITY {
-            self.spare = Slab::new();
+            self.spare = Page::new();
         }
 
         while self.pages.pop_if(|page| page.is_empty()).is_some() {}
@@ -211,10 +279,36 @@ mod tests {
         let mut capacities = Vec::new();
         for value in 0..2 * PAGE_LEN {
             slab.insert(value);
-            capacities.push(slab.pages.iter().map(Slab::capacity).sum::<usize>());
+            capacities.push(slab.pages.iter().map(Page::capacity).sum::<usize>());
         }
         capacities.dedup();
         assert_eq!(capacities, [4, 8, 16, 32, 64, 128, 256, 512]);
+    }
+
+    #[test]
+    fn a_slab_that_is_made_again_gives_the_same_keys() {
+        let (mut slab, mut keys) = (PagedSlab::new(), Vec::new());
+        for round in 1..60 {
+            keys.extend((0..round * 37 % 700).map(|value| slab.insert(value)));
+            for step in 0..(round * 53 % 900).min(keys.len()) {
+                slab.remove(keys.swap_remove(step * round % keys.len()));
+            }
+            let vacant = slab.vacant_keys();
+            let slots = (0..slab.len() + vacant.len()).map(|key| slab.get(key as u32).copied());
+            let (mut copy, mut original) =
+                (PagedSlab::from_slots(slots, &vacant).unwrap(), slab.clone());
+            assert_eq!(copy.vacant_keys(), vacant);
+            for value in 0..vacant.len() + 2 * PAGE_LEN {
+                assert_eq!(copy.insert(value), original.insert(value));
+            }
+        }
+    }
+
+    #[test]
+    fn vacant_keys_must_name_each_empty_slot_once() {
+        for vacant in [&[0][..], &[0, 0], &[0, 1], &[0, 3], &[0, 999], &[0, 2, 2]] {
+            assert!(PagedSlab::from_slots([None, Some(()), None], vacant).is_none());
+        }
     }
 
     #[test]

@@ -39,6 +39,9 @@
 //! # Features
 //!
 //! `json` adds the module of that name: every call as a line of JSON, to record and replay.
+//!
+//! `save` adds `Allocator::save` and `Allocator::restore`: the whole state as bytes, to carry on
+//! from after a restart.
 
 #![forbid(unsafe_code)]
 
@@ -54,6 +57,9 @@ mod spec;
 mod store;
 
 mod state;
+
+#[cfg(feature = "save")]
+mod save;
 
 mod index;
 

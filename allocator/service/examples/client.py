@@ -1,17 +1,20 @@
 """A small scheduler for `offerwheel serve`, in Python's standard library.
 
-    python3 client.py http://127.0.0.1:7070 [TOKEN_FILE]
+    python3 client.py http://127.0.0.1:7070[,http://...] [TOKEN_FILE]
 
 It registers a machine and a framework, runs six pretend tasks on room for two,
-and carries on if the service restarts.
+and carries on if the service restarts or its leader changes.
 """
 
 import http.client
 import json
 import sys
 import time
+import uuid
+from collections import deque
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import suppress
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode, urlsplit
@@ -23,7 +26,10 @@ ROLE = "examples/python"
 TASK_SIZE = "cpus:2;mem:1024"
 # The service sends a heartbeat every 15 seconds, so a longer silence is a failure.
 TIMEOUT_SECONDS = 45
-ATTEMPTS = 30
+# A retry is safe only while the service keeps the first reply, so give up well before.
+RETRY_SECONDS = 60
+PAUSE_SECONDS = 0.2
+BROKEN = (OSError, http.client.HTTPException)
 
 
 class RefusedError(Exception):
@@ -37,41 +43,78 @@ class RefusedError(Exception):
 class Client:
     """Talks to one run of the service. Once that ends, requests fail as `restarted`."""
 
-    def __init__(self, url: str, token: str | None) -> None:
-        self._address = urlsplit(url).netloc
+    def __init__(self, urls: list[str], token: str | None) -> None:
+        self._members = deque(urlsplit(url).netloc for url in urls)
+        self._leader = self._members[0]
         self._headers = {"Content-Type": "application/x-ndjson"}
         if token:
             self._headers["Authorization"] = f"Bearer {token}"
 
     def call(self, *calls: Json) -> list[Json]:
-        """Makes the calls in order, and raises the first error among the replies."""
+        """Makes the calls once, in order, and raises the first error in the replies."""
         body = "".join(json.dumps(call) + "\n" for call in calls)
-        with self._request("POST", "/v1/calls", body) as response:
-            replies = [json.loads(line) for line in response]
+        key = {"Idempotency-Key": str(uuid.uuid4())}
+        replies = self._fetch("POST", "/v1/calls", body, key)
         for reply in replies:
             if "error" in reply:
                 raise RefusedError(reply["error"])
         return replies
 
     def events(self, framework: str) -> Iterator[Json]:
-        """The framework's events. It is active for as long as they are being read."""
-        path = "/v1/events?" + urlencode({"framework": framework})
-        with self._request("GET", path) as response:
-            yield from map(json.loads, response)
-        raise ConnectionError("the stream of events ended")
+        """The framework's events, from one stream after another.
 
-    @contextmanager
-    def _request(
-        self, method: str, path: str, body: str | None = None
-    ) -> Iterator[http.client.HTTPResponse]:
-        connection = http.client.HTTPConnection(self._address, timeout=TIMEOUT_SECONDS)
-        with closing(connection):
-            connection.request(method, path, body, self._headers)
-            response = connection.getresponse()
-            if response.status != http.HTTPStatus.OK:
-                raise RefusedError(json.load(response)["error"])
+        A new stream begins with the offers that still stand. So a scheduler that
+        keeps offers for later forgets them when it sees `reopened`.
+        """
+        path = "/v1/events?" + urlencode({"framework": framework})
+        while True:
+            for _ in self._attempts():
+                with suppress(*BROKEN):
+                    response = self._open("GET", path, None, {})
+                    break
+            with response, suppress(*BROKEN):
+                # A line without its end was cut off by a crash.
+                yield from (json.loads(line) for line in response if line[-1:] == b"\n")
+            yield {"event": "reopened"}
+
+    def _fetch(
+        self, method: str, path: str, body: str | None, headers: dict[str, str]
+    ) -> list[Json]:
+        for _ in self._attempts():
+            with suppress(*BROKEN), self._open(method, path, body, headers) as response:
+                lines = response.read().splitlines()
+                break
+        return [json.loads(line) for line in lines]
+
+    def _attempts(self) -> Iterator[None]:
+        """Yields once for the leader, and then for each member in turn."""
+        deadline = time.monotonic() + RETRY_SECONDS
+        while time.monotonic() < deadline:
+            yield
+            time.sleep(PAUSE_SECONDS)
+            self._members.rotate()
+            self._leader = self._members[0]
+        raise TimeoutError(f"no member of {', '.join(self._members)} serves")
+
+    def _open(
+        self, method: str, path: str, body: str | None, headers: dict[str, str]
+    ) -> http.client.HTTPResponse:
+        connection = http.client.HTTPConnection(self._leader, timeout=TIMEOUT_SECONDS)
+        connection.request(
+            method, path, body, {**self._headers, **headers, "Connection": "close"}
+        )
+        response = connection.getresponse()
+        if response.status == HTTPStatus.OK:
             self._headers["Offerwheel-Run"] = response.headers["Offerwheel-Run"]
-            yield response
+            return response
+        with response:
+            error = json.load(response)["error"]
+        if response.status == HTTPStatus.TEMPORARY_REDIRECT:
+            self._leader = urlsplit(response.headers["Location"]).netloc
+            return self._open(method, path, body, headers)
+        if response.status == HTTPStatus.SERVICE_UNAVAILABLE:
+            raise ConnectionError(error["message"])
+        raise RefusedError(error)
 
 
 def register(client: Client, wanted: int) -> None:
@@ -115,21 +158,18 @@ def schedule(client: Client, pending: list[str]) -> None:
             return
 
 
-def main(url: str, token_file: str | None = None) -> int:
+def main(urls: str, token_file: str | None = None) -> int:
     token = Path(token_file).read_text().strip() if token_file else None
     pending = [f"task-{number}" for number in range(1, 7)]
-    for _ in range(ATTEMPTS):
+    while pending:
         try:
-            schedule(Client(url, token), pending)
-            return 0
-        except RefusedError as error:
-            print(f"refused: {error}", file=sys.stderr)
-            if error.code not in {"restarted", "stopping", "busy", "unknown_offer"}:
+            schedule(Client(urls.split(","), token), pending)
+        except (RefusedError, TimeoutError) as error:
+            print(error, file=sys.stderr)
+            # After these, registering again puts things right.
+            if getattr(error, "code", None) not in {"restarted", "unknown_offer"}:
                 return 1
-        except (OSError, http.client.HTTPException) as error:
-            print(f"no connection: {error}", file=sys.stderr)
-        time.sleep(1)
-    return 1
+    return 0
 
 
 if __name__ == "__main__":

@@ -25,6 +25,9 @@ pub enum Error {
     /// Recording stopped early. The service went on without it.
     #[error("the recording is incomplete")]
     Recording(#[source] io::Error),
+    /// The data directory could not be opened, or failed while the service ran.
+    #[error("cannot use the data directory")]
+    DataDir(#[source] io::Error),
     /// The system refused a thread or a socket.
     #[error("cannot start the service")]
     Start(#[source] io::Error),

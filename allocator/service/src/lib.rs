@@ -39,6 +39,7 @@
 //! |---|---|
 //! | `http` (default) | `Service` and `Token` |
 //! | `axum-0-8` | `Service::into_router`, to mount the routes in a router of your own |
+//! | `raft` | `DataDir`, with which a `Service` survives a crash, and in a group the loss of a machine |
 //!
 //! Heap statistics and profiles come with the features of [`offerwheel_memory`].
 
@@ -53,6 +54,8 @@ mod stream_end;
 
 pub use driver::{Driver, Events, Handle};
 pub use error::{Error, Result};
+#[cfg(feature = "raft")]
+pub use http::DataDir;
 #[cfg(feature = "http")]
 pub use http::{Service, Token};
 pub use metrics::Monitor;

@@ -42,3 +42,23 @@ pub const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(15);
 
 /// How long a shutdown waits for HTTP requests in progress.
 pub const DRAIN_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// The longest `Idempotency-Key`.
+pub const MAX_IDEMPOTENCY_KEY_BYTES: usize = 256;
+
+/// How long the replies to a request with an `Idempotency-Key` are kept.
+pub const KEPT_REPLIES_TIME: Duration = Duration::from_secs(600);
+
+/// The most that all kept replies may come to. Beyond it the oldest go before their time.
+pub const KEPT_REPLIES_BYTES: usize = 64 << 20;
+
+/// The longest reply to one call that is kept. A repeat gets an error in place of a longer one.
+pub const MAX_KEPT_REPLY_BYTES: usize = 4 << 20;
+
+/// The most members that a group can have.
+#[cfg(feature = "raft")]
+pub const MAX_MEMBERS: usize = offerwheel_raft::MAX_MEMBERS;
+
+/// The largest message between members. A snapshot is one message.
+#[cfg(feature = "raft")]
+pub const MAX_MEMBER_MESSAGE_BYTES: usize = 2 << 30;

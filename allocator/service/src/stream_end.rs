@@ -14,7 +14,7 @@ pub enum StreamEnd {
     /// The framework was removed.
     #[error("the framework was removed")]
     Removed,
-    /// The driver is shutting down.
+    /// The driver is shutting down, or the service is no longer the leader of its group.
     #[error("the allocator is shutting down")]
     Shutdown,
 }

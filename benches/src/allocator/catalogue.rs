@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use offerwheel::Fairness;
 
-use super::busy;
 use super::setup::{Hardware, Setup, Tree};
 use super::weak_spots::{self, Change, Parked};
 use super::workloads::{self, Span, TURNOVER};
+use super::{busy, saving};
 use crate::{Case, Stopwatch};
 
 const REGISTER: Setup = Setup::new(10_000, 1_000, 100);
@@ -32,6 +32,7 @@ pub fn cases() -> Vec<Case> {
         parked(),
         growth(),
         busy::cases(),
+        saving::cases(),
     ];
     groups.into_iter().flatten().collect()
 }

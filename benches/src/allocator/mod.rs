@@ -7,6 +7,7 @@ mod catalogue;
 mod cluster;
 #[cfg(test)]
 mod guards;
+mod saving;
 mod setup;
 mod weak_spots;
 pub mod workloads;

@@ -5,6 +5,7 @@ mod observe;
 mod pair;
 mod script;
 mod subject;
+mod twins;
 
 pub(crate) use pair::Pair;
 pub use pair::{Seen, Step};

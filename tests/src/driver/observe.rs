@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use offerwheel::{
     Advice, AgentId, Amount, Event, FilterEnd, FrameworkId, Key, Offer, OfferId, Quantities,
-    Reason, Role, RoleMetrics, Snapshot, Stats, Time,
+    Reason, RequestView, Resources, Role, RoleMetrics, Snapshot, Stats, Time,
 };
 
 use super::subject::Subject;
@@ -110,6 +110,7 @@ impl Subject {
                 count: request.count(),
                 on_offer: request.on_offer(),
                 holding: request.is_holding(),
+                since: request.waiting_since(),
                 priority: request.priority(),
                 parts: request
                     .parts()
@@ -265,6 +266,7 @@ impl Subject {
         };
         (metrics.weight, metrics.share) == (view.weight(), view.share())
             && metrics.filters == filters.count() as u64
+            && self.queue_metrics_agree(metrics)
             && figures
                 .iter()
                 .flat_map(Quantities::iter)
@@ -275,6 +277,56 @@ impl Subject {
                     && resource.guarantee == guarantees.get(&resource.name)
                     && resource.limit == limits.get(&resource.name)
             })
+    }
+
+    fn queue_metrics_agree(&self, metrics: &RoleMetrics) -> bool {
+        let (mut demand, mut dates) = (Amounts::new(), Vec::new());
+        let requests = self.allocator.requests();
+        for request in requests.filter(|request| metrics.role.contains(request.role())) {
+            let wanted = self.wanted_by(&request);
+            dates.extend((!wanted.is_empty()).then_some(request.waiting_since()));
+            for (shape, count) in wanted {
+                for (name, each) in scalars(shape.iter()) {
+                    let sum = demand.entry(name).or_default();
+                    *sum = sum.saturating_add(each.saturating_mul(count));
+                }
+            }
+        }
+        metrics.waiting_requests == dates.len() as u64
+            && metrics.waiting_since == dates.into_iter().flatten().min()
+            && (metrics.resources.iter())
+                .all(|it| it.waiting.as_thousandths() == amount(&demand, &it.name))
+    }
+
+    /// The shape of each part that has tasks neither accepted nor on offer, with their number.
+    fn wanted_by<'a>(&self, request: &RequestView<'a>) -> Vec<(&'a Resources, u64)> {
+        let mut parts = Vec::from_iter(request.parts().map(|it| (Some(it.0), it.1, it.2)));
+        if parts.is_empty() {
+            parts.push((None, request.resources(), request.count()));
+        }
+        let unoffered = |(part, shape, count): (Option<&Key>, _, u64)| {
+            let offered = match part {
+                None => request.on_offer(),
+                Some(_) => self.offered_of_part(request, part),
+            };
+            (count > offered).then(|| (shape, count - offered))
+        };
+        parts.into_iter().filter_map(unoffered).collect()
+    }
+
+    fn offered_of_part(&self, request: &RequestView<'_>, part: Option<&Key>) -> u64 {
+        // An offer outlives a request that is replaced. The live one's fills are the latest.
+        let mut offers = Vec::from_iter(self.allocator.offers());
+        offers.retain(|it| (it.framework(), it.role()) == (request.framework(), request.role()));
+        offers.sort_by_key(|offer| std::cmp::Reverse(offer.id()));
+        let fills = offers.iter().flat_map(|offer| offer.fills());
+        let (mut left, mut offered) = (request.on_offer(), 0);
+        for fill in fills.filter(|fill| fill.request() == request.key()) {
+            let count = fill.count().min(left);
+            left -= count;
+            offered += if fill.part() == part { count } else { 0 };
+        }
+        offered
     }
 
     fn event_fact(&self, event: &Event) -> Fact {

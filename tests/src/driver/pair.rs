@@ -6,6 +6,7 @@ use std::time::Duration;
 use offerwheel::{Advice, ErrorKind, Metrics, Reason, Stats, Time};
 
 use super::subject::Subject;
+use super::twins::restored;
 use crate::call::{Call, Member, QuotaSpec, Settings};
 use crate::fact::{Fact, compare};
 use crate::model::{AdviceSpec, Forecast, Model, Outcome};
@@ -30,7 +31,7 @@ pub enum Step {
     Commit(usize),
     /// Starts reading metrics, which are checked from then on.
     Metrics,
-    /// Has the allocator rebuild every index from the facts. The model has none, and does nothing.
+    /// Saves and restores the allocator, which rebuilds every index. The model does nothing.
     Rebuild,
 }
 
@@ -85,7 +86,10 @@ impl Pair {
             Step::Reclaim => return self.reclaim(),
             Step::Commit(index) => self.commit(*index)?,
             Step::Metrics => self.metrics = Some(self.core.allocator.metrics()),
-            Step::Rebuild => self.core.allocator.rebuild_indexes(),
+            Step::Rebuild => {
+                self.core.allocator = restored(&self.core.allocator)?;
+                self.metrics = self.metrics.take().map(|_| self.core.allocator.metrics());
+            }
         }
         if !matches!(step, Step::Unpolled(_)) {
             let events = self.model.take_events();

@@ -6,6 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use regex::Regex;
 
 use super::pair::{Pair, Seen, Step};
+use super::twins;
 use crate::call::Settings;
 
 /// Steps to take on a new allocator and a new model.
@@ -46,6 +47,7 @@ impl Script {
                 steps.push(step.clone());
                 pair.step(&step)?;
             }
+            twins::compare(&settings, &steps)?;
             pair.drain()
         }));
         match outcome.unwrap_or_else(|_| Err("panicked; the message is above".to_owned())) {

@@ -33,6 +33,9 @@ impl Model {
         self.now = now;
         self.cycles += 1;
         self.holders.clear();
+        for request in &mut self.requests {
+            request.since.get_or_insert(now);
+        }
         self.refresh_past_use();
         let is_due = |term: Term| term.saw_cycle && term.ends <= now;
         self.end_filters(FilterEnd::Expired, |filter| is_due(filter.term));

@@ -121,6 +121,7 @@ impl Model {
                 count: request.spec.count(),
                 on_offer: self.on_offer(request),
                 holding: self.is_holding(request),
+                since: request.since,
                 duration: request.spec.duration,
                 booking: self.booking_fact(request),
                 priority: request.spec.priority,

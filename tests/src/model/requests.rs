@@ -41,6 +41,7 @@ impl Model {
                     id: self.requests_made,
                     member: member.clone(),
                     spec: spec.clone(),
+                    since: None,
                 });
                 spec.count() > 0
             }

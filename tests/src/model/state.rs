@@ -137,6 +137,7 @@ pub(crate) struct Request {
     pub(crate) member: Member,
     /// Shared, since each batch and each copy of the model has the request.
     pub(crate) spec: Rc<RequestSpec>,
+    pub(crate) since: Option<Time>,
 }
 
 impl Request {

@@ -47,3 +47,10 @@ impl Meter {
         );
     }
 }
+
+/// Runs `work`, and aborts the process if that takes more than so many further bytes.
+pub(crate) fn with_at_most(bytes: usize, work: impl FnOnce()) {
+    HEAP.set_limit(HEAP.allocated() + bytes).unwrap();
+    work();
+    HEAP.set_limit(usize::MAX).unwrap();
+}

@@ -38,6 +38,8 @@ fn main() {
         churn::a_cluster_that_shrinks_gives_its_heap_back,
         session::ever_new_names_and_numbers_leave_nothing,
         session::calls_without_a_cycle_leave_nothing,
+        session::a_session_that_is_restored_again_and_again_leaves_nothing,
+        session::a_saved_state_that_claims_to_be_huge_is_refused_in_little_memory,
     ];
     let arguments = Arguments {
         test_threads: Some(1),

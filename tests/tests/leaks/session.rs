@@ -2,9 +2,10 @@
 
 use offerwheel::json::{Reply, Session};
 use offerwheel::{Result, Stats, Time};
+use offerwheel_tests::nonsense::resealed;
 use serde_json::{Value, json};
 
-use crate::heap::Meter;
+use crate::heap::{Meter, with_at_most};
 use crate::stage::name;
 
 pub(crate) fn ever_new_names_and_numbers_leave_nothing() {
@@ -44,6 +45,36 @@ pub(crate) fn calls_without_a_cycle_leave_nothing() {
         call(json!({"call": "remove_agent", "agent": agent}));
     });
     assert_eq!(session.allocator().stats(), Stats::default());
+}
+
+pub(crate) fn a_session_that_is_restored_again_and_again_leaves_nothing() {
+    let mut session = Session::new();
+    Meter::Counter.assert_flat(1000, |round| {
+        let (agent, framework) = arrive(&mut session, round);
+        let calls = [
+            json!({"call": "allocate"}),
+            json!({"call": "decline", "offer": round + 1, "refuse_seconds": 3600}),
+            json!({"call": "remove_agent", "agent": agent}),
+            json!({"call": "remove_framework", "framework": framework}),
+        ];
+        for call in calls {
+            session = Session::restore(&session.save()).unwrap();
+            serve(&mut session, &call).unwrap();
+        }
+    });
+    assert_eq!(session.allocator().stats(), Stats::default());
+}
+
+pub(crate) fn a_saved_state_that_claims_to_be_huge_is_refused_in_little_memory() {
+    let mut session = Session::new();
+    arrive(&mut session, 0);
+    let saved = session.save();
+    // Some of these places hold the length of a list, which becomes two billion.
+    for at in 0..saved.len() {
+        let huge = [0xff, 0xff, 0xff, 0xff, 0x07];
+        let file = resealed(&[&saved[..at], &huge, &saved[at + 1..]].concat());
+        with_at_most(4 << 20, || drop(Session::restore(&file)));
+    }
 }
 
 /// Adds an agent with tasks of two absent frameworks, and then one of those.

@@ -219,7 +219,9 @@ fn agree_under(versions: &[Rules], profile: Profile, cases: u32, steps: usize, g
     for (case, (bytes, rules)) in cases.clone().zip(scripts.skip(cases.start as usize)) {
         match profile.play(*rules, &bytes) {
             Ok(seen) => {
-                (seen.into_iter()).for_each(|thing| *reached.entry(thing).or_default() += 1)
+                for thing in seen {
+                    *reached.entry(thing).or_default() += 1;
+                }
             }
             Err(failure) => {
                 failed.push(case);

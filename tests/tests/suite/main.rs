@@ -11,4 +11,5 @@ mod regressions;
 mod released;
 mod resource_laws;
 mod ring;
+mod saving;
 mod seeded;

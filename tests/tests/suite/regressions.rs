@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use offerwheel::{
-    Accept, Agent, AgentUpdate, Allocator, Capability, Config, Constraint, Framework, FrameworkId,
-    Operation, Part, Quota, Reason, Request, Resources, Result, Rules, RunningTask, Task, Time,
+    Accept, Agent, AgentUpdate, Allocator, Capability, Config, Constraint, ErrorKind, Framework,
+    FrameworkId, Operation, Part, Quota, Reason, Request, Resources, Result, Rules, RunningTask,
+    Subscription, Task, Time,
 };
 
 #[test]
@@ -196,6 +197,34 @@ fn a_mount_disk_in_use_stays_so_when_the_agent_reserves_it() -> Result<()> {
         allocator.update_agent(agent, AgentUpdate::new().resources(reserved.clone()))?;
         assert_eq!(allocator.agent(agent).map(|view| view.free()), Some(free));
     }
+    Ok(())
+}
+
+#[test]
+fn version_1_refuses_a_later_field_before_any_other_fault_of_an_agent() -> Result<()> {
+    let mut allocator = Allocator::new(Config::default().rules(Rules::V1));
+    run(&mut allocator, "cpus:1", "web", &[])?;
+    let task = Task::new(0u64, "cpus:1".parse()?).priority(1);
+    let task = RunningTask::new(join(&mut allocator, "db")?, "db".parse()?, task);
+    let twin = allocator.add_agent(Agent::new("web", "cpus:1".parse()?).task(task));
+    assert_eq!(twin.unwrap_err().kind(), ErrorKind::InvalidArgument);
+    Ok(())
+}
+
+#[test]
+fn whether_a_cycle_is_due_does_not_depend_on_which_agents_were_parked() -> Result<()> {
+    let mut kept = Allocator::default();
+    kept.add_agent(Agent::new("m", "disk[mount=/m]:4".parse()?))?;
+    let fussy = Subscription::new("web".parse()?).min_allocatable(["cpus:1".parse()?]);
+    kept.add_framework(Framework::new("web").subscribe(fussy))?;
+    kept.allocate(Time::ZERO);
+    kept.set_quota(&"web".parse()?, Quota::new().limits("disk:1".parse()?))?;
+    kept.add_agent(Agent::new("n", "cpus:1".parse()?))?;
+    let mut restored = Allocator::restore(&kept.save())?;
+    kept.allocate(Time::ZERO);
+    restored.allocate(Time::ZERO);
+    assert_eq!(kept.stats().offers, 1);
+    assert_eq!(kept.next_wake(), restored.next_wake());
     Ok(())
 }
 

@@ -1,10 +1,12 @@
-//! Calls that the first release answered must get the same replies from every later one.
+//! Calls that a release answered must get the same replies from every later one.
 
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use flate2::read::GzDecoder;
+use offerwheel::Allocator;
 use offerwheel::json::{Session, error_line};
 use serde_json::{Value, json};
 
@@ -17,6 +19,38 @@ const MAY_BE_ABSENT: [&str; 6] = [
     "inverse_rescinded",
     "rescinded",
 ];
+
+/// The states that were saved in format 1.
+pub(crate) static SAVED: LazyLock<Vec<Saved>> = LazyLock::new(|| {
+    let saved = unpack("saved-1.json.gz").into_iter().map(|case| {
+        let bytes = |kind: &str| serde_json::from_value(case[kind].clone()).unwrap();
+        Saved {
+            session: bytes("session"),
+            allocator: bytes("allocator"),
+            case,
+        }
+    });
+    saved.collect()
+});
+
+pub(crate) struct Saved {
+    pub(crate) session: Vec<u8>,
+    /// The allocator of that session.
+    pub(crate) allocator: Vec<u8>,
+    case: Value,
+}
+
+#[test]
+fn states_saved_in_format_1_open_whole_and_carry_on() {
+    assert_eq!(SAVED.len(), 40);
+    for (index, saved) in SAVED.iter().enumerate() {
+        let session = Session::restore(&saved.session).unwrap();
+        let allocator = Allocator::restore(&saved.allocator).unwrap();
+        assert_eq!(allocator.audit(), Ok(()));
+        assert!(allocator.save() == session.allocator().save());
+        replay_case(session, &format!("saved-1.json.gz[{index}]"), &saved.case);
+    }
+}
 
 #[test]
 fn random_calls_get_the_released_replies() {
@@ -66,27 +100,43 @@ fn a_reply_may_only_gain_keys_and_reword_messages() {
 }
 
 fn replay_cases(name: &str, count: usize) {
-    let file = GzDecoder::new(File::open(path(name)).unwrap());
-    let cases: Vec<Value> = serde_json::from_str(&io::read_to_string(file).unwrap()).unwrap();
+    let cases = unpack(name);
     assert_eq!(cases.len(), count);
     for (index, case) in cases.iter().enumerate() {
-        let [calls, replies] = ["calls", "replies"].map(|part| case[part].as_array().unwrap());
-        let calls = calls.iter().map(Value::to_string);
-        replay(&format!("{name}[{index}]"), calls, replies);
+        replay_case(Session::new(), &format!("{name}[{index}]"), case);
     }
+}
+
+pub(crate) fn unpack(name: &str) -> Vec<Value> {
+    let file = GzDecoder::new(File::open(path(name)).unwrap());
+    serde_json::from_str(&io::read_to_string(file).unwrap()).unwrap()
+}
+
+fn replay_case(session: Session, name: &str, case: &Value) {
+    let [calls, replies] = ["calls", "replies"].map(|part| case[part].as_array().unwrap());
+    replay(session, name, calls.iter().map(Value::to_string), replies);
 }
 
 fn replay_recording(name: &str) {
     let read = |part| fs::read_to_string(path(&format!("{name}.{part}.jsonl"))).unwrap();
     let (calls, replies) = (read("calls"), read("replies"));
     let replies: Vec<Value> = replies.lines().map(|it| it.parse().unwrap()).collect();
-    replay(&format!("{name}.calls.jsonl"), calls.lines(), &replies);
+    replay(
+        Session::new(),
+        &format!("{name}.calls.jsonl"),
+        calls.lines(),
+        &replies,
+    );
 }
 
 /// Plays the calls as `offerwheel replay --keep-going` does, and checks each line it would print.
-fn replay(case: &str, calls: impl Iterator<Item = impl AsRef<str>>, released: &[Value]) {
+fn replay(
+    mut session: Session,
+    case: &str,
+    calls: impl Iterator<Item = impl AsRef<str>>,
+    released: &[Value],
+) {
     let mut released = released.iter();
-    let mut session = Session::new();
     for (line, call) in (1..).zip(calls) {
         let call = call.as_ref();
         let got = match call.parse().and_then(|call| session.play(&call)) {

@@ -1,11 +1,15 @@
 //! Loads `offerwheel serve`, a child process on loopback, and prints what it measures.
 //!
 //! ```text
-//! cargo bench -p offerwheel-cli --bench service -- [register] [scrape] [cost] [soak]
+//! cargo bench -p offerwheel-cli --bench service -- [register] [scrape] [cost] [soak] ...
 //! ```
 //!
-//! With no name it runs all four. `register` and `soak` fail if they miss their targets.
+//! With no name it runs them all. The soaks fail if memory or disk grows.
 
+mod durable;
+#[expect(dead_code, reason = "the tests use the rest")]
+#[path = "../../tests/cli/durable/group.rs"]
+mod group;
 mod load;
 #[path = "../../tests/cli/served.rs"]
 mod served;
@@ -25,14 +29,17 @@ fn main() {
         return;
     }
     let names: Vec<_> = args.iter().filter(|arg| !arg.starts_with('-')).collect();
-    let all: [(&str, fn()); 4] = [
+    let all: [(&str, fn()); _] = [
         ("register", register),
         ("scrape", scrape),
         ("cost", cost),
         ("soak", soak),
+        ("durable/rate", durable::rate),
+        ("durable/failover", durable::failover),
+        ("durable/growth", durable::growth),
     ];
     for (name, run) in all {
-        if names.is_empty() || names.iter().any(|wanted| name.contains(wanted.as_str())) {
+        if names.is_empty() || names.iter().any(|wanted| name.starts_with(wanted.as_str())) {
             run();
         }
     }

@@ -1,5 +1,7 @@
 //! The `offerwheel` binary, run as a user would run it.
 
+#[cfg(all(unix, feature = "raft"))]
+mod durable;
 mod memory;
 mod replay;
 mod samples;

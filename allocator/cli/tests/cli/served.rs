@@ -2,10 +2,13 @@
 
 use std::io::{BufRead, BufReader, Read};
 use std::process::{Child, Command, Stdio};
-use std::time::Duration;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use ureq::http::Response;
+
+const PATIENCE: Duration = Duration::from_secs(120);
 
 /// The child is killed when this is dropped.
 pub(crate) struct Served {
@@ -23,27 +26,21 @@ pub(crate) fn serve() -> Command {
 
 impl Served {
     pub(crate) fn start(command: &mut Command) -> Self {
-        let mut child = command
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            .spawn()
-            .unwrap();
+        Self::start_logging(command, Stdio::null())
+    }
+
+    pub(crate) fn start_logging(command: &mut Command, log: impl Into<Stdio>) -> Self {
+        let mut child = command.stdout(Stdio::piped()).stderr(log).spawn().unwrap();
         let line = BufReader::new(child.stdout.take().unwrap())
             .lines()
             .next()
             .unwrap()
             .unwrap();
         let url = line.strip_prefix("listening on ").unwrap().to_owned();
-        let config = ureq::Agent::config_builder()
-            .proxy(None)
-            .http_status_as_error(false)
-            .max_idle_connections(64)
-            .max_idle_connections_per_host(64)
-            .timeout_global(Some(Duration::from_secs(120)));
         Self {
             child,
             url,
-            client: config.build().into(),
+            client: client(),
         }
     }
 
@@ -98,6 +95,31 @@ impl Drop for Served {
     fn drop(&mut self) {
         let _ = self.child.kill();
         let _ = self.child.wait();
+    }
+}
+
+/// A client that shows redirects and refusals as they are.
+pub(crate) fn client() -> ureq::Agent {
+    let config = ureq::Agent::config_builder()
+        .proxy(None)
+        .http_status_as_error(false)
+        .max_redirects(0)
+        .max_idle_connections(64)
+        .max_idle_connections_per_host(64)
+        .timeout_recv_response(Some(PATIENCE));
+    config.build().into()
+}
+
+/// Asks until there is an answer. The limit is there only to end a test that hangs.
+#[track_caller]
+pub(crate) fn eventually<T>(mut answer: impl FnMut() -> Option<T>) -> T {
+    let started = Instant::now();
+    loop {
+        if let Some(answer) = answer() {
+            return answer;
+        }
+        assert!(started.elapsed() < PATIENCE, "it did not happen");
+        thread::sleep(Duration::from_millis(10));
     }
 }
 

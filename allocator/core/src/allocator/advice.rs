@@ -117,6 +117,10 @@ impl Allocator {
                 Ok(state.describe_advice(request, placements))
             });
         let advice = advice.collect::<Result<Vec<_>>>()?;
+        // The call that was recorded found nothing to commit to, and so asked for no cycle.
+        if advice.is_empty() {
+            return Ok(());
+        }
         self.change(|cluster| cluster.commit(&advice, now))
     }
 

@@ -21,10 +21,7 @@ pub struct Allocator {
 impl Allocator {
     /// An allocator with no agents and no frameworks, at [`Time::ZERO`].
     pub fn new(config: Config) -> Self {
-        Self {
-            cluster: Cluster::new(config),
-            publisher: None,
-        }
+        Self::around(Cluster::new(config))
     }
 
     /// Runs one cycle: ends the filters and offers that are due, then offers what is free.
@@ -90,6 +87,21 @@ impl Allocator {
         self.cluster.set_clock(now);
     }
 
+    /// Runs `call`, which may add frameworks with no roles, and must remove them again if it fails.
+    /// They have then used up no id, and asked for no cycle.
+    #[cfg(feature = "json")]
+    pub(crate) fn attempt<T>(&mut self, call: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let mark = self.cluster.mark();
+        call(self).inspect_err(|_| self.cluster.rewind(mark))
+    }
+
+    pub(super) fn around(cluster: Cluster) -> Self {
+        Self {
+            cluster,
+            publisher: None,
+        }
+    }
+
     #[inline]
     pub(super) fn cluster(&self) -> &Cluster {
         &self.cluster
@@ -124,11 +136,8 @@ impl Default for Allocator {
 impl Clone for Allocator {
     fn clone(&self) -> Self {
         let mut cluster = self.cluster.clone();
-        cluster.role_rows_mut().unwatch();
-        Self {
-            cluster,
-            publisher: None,
-        }
+        cluster.unwatch();
+        Self::around(cluster)
     }
 }
 

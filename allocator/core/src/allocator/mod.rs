@@ -8,6 +8,8 @@ mod frameworks;
 mod offers;
 mod policy;
 mod reading;
+#[cfg(feature = "save")]
+mod saving;
 mod time;
 
 pub use facade::Allocator;

@@ -3,6 +3,8 @@ use crate::audit::AuditError;
 use crate::spec::{Counters, Offer, Stats};
 use crate::state::Timer;
 use crate::value::{AgentId, FrameworkId, Key, OfferId, Role, TaskId, Time};
+#[cfg(feature = "json")]
+use crate::view::listing;
 use crate::view::{AgentView, FilterView, FrameworkView, RequestView, RoleView, TaskView};
 
 /// # Reading the state back
@@ -117,6 +119,48 @@ impl Allocator {
             .offers
             .iter()
             .map(|(offer, _)| cluster.state.describe_offer(offer))
+    }
+
+    /// The framework's outstanding offers and inverse offers, in no order.
+    #[cfg(feature = "json")]
+    pub(crate) fn outstanding(&self, id: FrameworkId) -> (Vec<Offer>, Vec<crate::InverseOffer>) {
+        let state = self.cluster().state();
+        let Some(framework) = state.frameworks.slot(id) else {
+            return Default::default();
+        };
+        let members = state.frameworks.members_of(framework).into_iter();
+        let offers = members.flat_map(|member| state.offers.of_member(member));
+        let asked = state.maintenance.asked_of(framework);
+        (
+            offers.map(|offer| state.describe_offer(offer)).collect(),
+            asked
+                .map(|notice| state.describe_inverse_offer(notice))
+                .collect(),
+        )
+    }
+
+    /// Up to `limit` things of one kind, of those that have to do with all that are named.
+    #[cfg(feature = "json")]
+    pub(crate) fn page(
+        &self,
+        kind: listing::Kind,
+        (framework, role, agent): (Option<FrameworkId>, Option<&Role>, Option<AgentId>),
+        after: Option<&listing::Cursor>,
+        limit: usize,
+    ) -> crate::Result<listing::Page<'_>> {
+        let (cluster, state) = (self.cluster().read(), self.cluster().state());
+        let framework = framework
+            .map(|id| state.frameworks.resolve(id))
+            .transpose()?;
+        let agent = agent.map(|id| state.agents.resolve(id)).transpose()?;
+        let listing = listing::Listing {
+            cluster,
+            scope: listing::Scope::new(state, framework, role, agent),
+            kind,
+            after,
+            limit,
+        };
+        Ok(listing.page())
     }
 
     /// One task, unless it has ended.

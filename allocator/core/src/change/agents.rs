@@ -140,7 +140,8 @@ impl Cluster {
     fn check_new_agent(&self, agent: &Agent) -> Result<Option<Resources>> {
         self.state.refuse_in_v1(|| {
             let taints = (!agent.taints.is_empty()).then_some("taints");
-            taints.or(agent.overcommitted.then_some("overcommitted"))
+            let of_tasks = || agent.tasks.iter().find_map(|it| it.task.field_after_v1());
+            (taints.or(agent.overcommitted.then_some("overcommitted"))).or_else(of_tasks)
         })?;
         agent.taints.check("taint")?;
         check_name(&agent.name, "agent's name")?;

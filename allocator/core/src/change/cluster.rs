@@ -2,7 +2,9 @@ use crate::audit::Audit;
 use crate::index::{Change, ClusterRef, Index, RoleRows};
 use crate::placement;
 use crate::spec::Config;
+use crate::spec::RequestIx;
 use crate::state::State;
+use crate::store::SlotSet;
 use crate::value::Time;
 
 /// All that the allocator knows. Only this module can write to it.
@@ -10,6 +12,14 @@ use crate::value::Time;
 pub(crate) struct Cluster {
     pub(super) state: State,
     pub(super) index: Index,
+}
+
+/// All that a framework with no roles changes by coming and going.
+#[cfg(feature = "json")]
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Mark {
+    unsettled: bool,
+    next_stamp: std::num::NonZeroU64,
 }
 
 impl Cluster {
@@ -47,6 +57,25 @@ impl Cluster {
         &mut self.index.roles
     }
 
+    /// Starts to note what the metrics have to follow, which at first is everything.
+    pub(crate) fn watch(&mut self) {
+        self.index.roles.watch();
+        let requests = self.state.requests.iter().map(|(request, _)| request);
+        self.index.queues.touched = Some(requests.collect());
+    }
+
+    pub(crate) fn unwatch(&mut self) {
+        self.index.roles.unwatch();
+        self.index.queues.touched = None;
+    }
+
+    /// The slots whose request has changed, come or gone since they were last taken, if any has.
+    #[inline]
+    pub(crate) fn take_touched_requests(&mut self) -> Option<SlotSet<RequestIx>> {
+        let touched = self.index.queues.touched.as_mut();
+        touched.filter(|it| !it.is_empty()).map(std::mem::take)
+    }
+
     /// Has the next cycle look at what has changed.
     #[inline]
     pub(crate) fn unsettle(&mut self) {
@@ -67,6 +96,22 @@ impl Cluster {
     #[cfg(feature = "json")]
     pub(crate) fn set_clock(&mut self, now: Time) {
         self.state.now = now;
+    }
+
+    /// For a session, which adds frameworks for a call and removes them again if the call fails.
+    #[cfg(feature = "json")]
+    pub(crate) fn mark(&self) -> Mark {
+        Mark {
+            unsettled: self.state.unsettled,
+            next_stamp: self.state.frameworks.next_stamp(),
+        }
+    }
+
+    /// Makes it as if the frameworks that have come and gone since `mark` had never been.
+    #[cfg(feature = "json")]
+    pub(crate) fn rewind(&mut self, mark: Mark) {
+        self.state.unsettled = mark.unsettled;
+        self.state.frameworks.rewind(mark.next_stamp);
     }
 
     #[inline]

@@ -19,12 +19,22 @@ impl Cluster {
         }
         self.state.last_cycle = self.state.now;
         self.index.now = self.state.now;
+        if self.state.requests.any_undated() {
+            self.date_requests();
+        }
         while let Some(agent) = self.state.maintenance.pop_ended(self.state.now) {
             self.state.unsettled |= self.state.has_durations;
             self.tell(Change::WindowEnded(agent));
         }
         if let Some(first) = self.pop_due() {
             self.end_due_timers(first);
+        }
+    }
+
+    #[inline(never)]
+    fn date_requests(&mut self) {
+        for request in self.state.requests.date(self.state.now) {
+            self.tell(Change::RequestDated(request));
         }
     }
 

@@ -3,7 +3,7 @@
 use super::Cluster;
 use crate::index::{Change, Lane};
 use crate::spec::{FilterEnd, Framework, Subscription, TaskRef};
-use crate::state::{MemberIx, Terms};
+use crate::state::MemberIx;
 use crate::value::{FrameworkId, FrameworkIx, Result, Role, bail, check_name, quoted};
 
 impl Cluster {
@@ -162,15 +162,7 @@ impl Cluster {
 
     fn subscribe(&mut self, framework: FrameworkIx, subscription: Subscription) {
         let member = self.join(framework, &subscription.role);
-        let record = &self.state.frameworks[framework];
-        let terms = Terms {
-            suppressed: subscription.suppressed,
-            capabilities: record.capabilities,
-            on_request: record.on_request,
-            tolerates: record.tolerates.clone(),
-            minimums: subscription.min_allocatable,
-            constraints: subscription.constraints,
-        };
+        let terms = self.state.frameworks[framework].terms(subscription);
         let old = self.state.frameworks[member].terms.as_ref();
         if old == Some(&terms) {
             return;

@@ -16,6 +16,8 @@ mod operations;
 mod past_use;
 mod policy;
 mod requests;
+#[cfg(feature = "save")]
+mod restore;
 mod tasks;
 
 pub(crate) use cluster::Cluster;

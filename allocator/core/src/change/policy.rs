@@ -172,7 +172,7 @@ impl Cluster {
     }
 }
 
-fn check_weight(role: &Role, weight: f64) -> Result<()> {
+pub(super) fn check_weight(role: &Role, weight: f64) -> Result<()> {
     if !(MIN_WEIGHT..=MAX_WEIGHT).contains(&weight) {
         bail!(
             InvalidWeight,
@@ -183,7 +183,7 @@ fn check_weight(role: &Role, weight: f64) -> Result<()> {
 }
 
 /// Checks that under these quotas alone no role is promised more than its limit.
-fn check_promises(quotas: &BTreeMap<Role, Quota>) -> Result<()> {
+pub(super) fn check_promises(quotas: &BTreeMap<Role, Quota>) -> Result<()> {
     // By the length of the path, so that children come last. Each has what those are promised.
     let key = |role: Option<Role>, name| {
         (

@@ -128,7 +128,7 @@ impl Cluster {
         self.state.requests.remove(request);
     }
 
-    fn check_request(&self, member: MemberIx, spec: &Request) -> Result<()> {
+    pub(super) fn check_request(&self, member: MemberIx, spec: &Request) -> Result<()> {
         let (owner, role, key) = (
             self.state.frameworks.owner(member),
             &self.state.frameworks[member].role,

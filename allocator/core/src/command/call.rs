@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use super::listing::Query;
 use super::registration::Digest;
 use super::reply::Victims;
 use crate::{
@@ -52,15 +53,17 @@ pub(crate) enum Command {
     Maintenance {
         agent: Option<String>,
     },
+    List(Query),
     Stats,
 }
 
 impl Command {
     /// Returns true if it only reads the state.
-    pub(super) fn is_question(&self) -> bool {
+    pub(crate) fn is_question(&self) -> bool {
         matches!(
             self,
             Self::Stats
+                | Self::List(_)
                 | Self::PastUse
                 | Self::Maintenance { .. }
                 | Self::Reclaim { commit: false }
@@ -134,7 +137,7 @@ pub(crate) struct NewAgent {
 }
 
 /// A task that is already running when the allocator hears of it.
-#[derive(Clone, Debug, Hash)]
+#[derive(Clone, Debug)]
 pub(crate) struct ArrivingTask {
     pub(crate) framework: String,
     pub(crate) role: Role,
@@ -142,7 +145,7 @@ pub(crate) struct ArrivingTask {
     pub(crate) task: NamedTask,
 }
 
-#[derive(Clone, Debug, Hash)]
+#[derive(Clone, Debug)]
 pub(crate) struct NamedTask {
     pub(crate) name: Key,
     pub(crate) resources: Resources,

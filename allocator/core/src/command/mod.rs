@@ -4,6 +4,7 @@
 //! knows how a call or a reply is written: `json` reads and writes them.
 
 mod call;
+mod listing;
 mod notice;
 mod registration;
 mod reply;
@@ -12,6 +13,7 @@ mod session;
 pub(crate) use call::{
     Acceptance, AgentCommand, ArrivingTask, Command, FrameworkCommand, NamedTask, NewAgent, Subject,
 };
+pub(crate) use listing::{Item, ListedAgent, ListedHold, ListedRequest, ListedRole, Query};
 pub use notice::Notice;
 pub(crate) use notice::{Filled, Inverse, NoticeKind, NumberedOffer};
 pub(crate) use registration::{Digest, Registration};

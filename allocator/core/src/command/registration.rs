@@ -1,13 +1,15 @@
 //! Knowing an `add_agent` when it is sent again.
 
 use std::collections::BTreeSet;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::fmt::{self, Display, Write};
+use std::hash::Hasher;
 
-use super::call::ArrivingTask;
-use crate::{AgentView, Attributes, Resources};
+use siphasher::sip::SipHasher13;
+
+use super::call::{ArrivingTask, NamedTask};
+use crate::{AgentView, Attributes, Key, Resources, Time};
 
 /// All that `add_agent` says of an agent, however it was spelled.
-#[derive(Hash)]
 pub(crate) struct Registration<'a> {
     pub(crate) total: &'a Resources,
     pub(crate) attributes: &'a Attributes,
@@ -30,13 +32,83 @@ impl<'a> Registration<'a> {
         }
     }
 
+    /// Saved sessions hold digests, so what goes into one must never change. A new field may go in
+    /// where it is set.
     pub(crate) fn digest(&self) -> Digest {
-        let mut hasher = DefaultHasher::new();
-        self.hash(&mut hasher);
-        Digest(hasher.finish())
+        let Self {
+            total,
+            attributes,
+            region,
+            ref taints,
+            overcommitted,
+            tasks,
+        } = *self;
+        let mut fields = Fields(SipHasher13::new());
+        fields.add("resources", [total]);
+        fields.add("attributes", [attributes]);
+        fields.add("region", region);
+        fields.add("taint", taints);
+        fields.add("overcommitted", [overcommitted]);
+        tasks.iter().for_each(|task| fields.add_task(task));
+        Digest(fields.0.finish().to_le_bytes())
     }
 }
 
-/// Enough of a [`Registration`] to tell it from another.
+/// Enough of a [`Registration`] to tell it from another, and the same in every build.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Digest(u64);
+pub(crate) struct Digest(pub(super) [u8; 8]);
+
+/// Hashes values as text, since what `Hash` feeds a hasher may differ between builds.
+struct Fields(SipHasher13);
+
+impl Fields {
+    fn add(&mut self, name: &str, values: impl IntoIterator<Item = impl Display>) {
+        for value in values {
+            write!(self, "{name}={value}").expect("a hasher takes any text");
+            // No text has this byte.
+            self.0.write(&[0xff]);
+        }
+    }
+
+    fn add_key(&mut self, name: &str, key: Option<&Key>) {
+        self.add(name, key);
+        self.add("number", key.and_then(Key::as_number));
+    }
+
+    fn add_task(&mut self, arriving: &ArrivingTask) {
+        let ArrivingTask {
+            framework,
+            role,
+            started,
+            task,
+        } = arriving;
+        let NamedTask {
+            name,
+            resources,
+            preemptible,
+            group,
+            request,
+            part,
+            priority,
+            duration,
+        } = task;
+        self.add_key("task", Some(name));
+        self.add("framework", [framework]);
+        self.add("role", [role]);
+        self.add("started", started.map(Time::as_millis));
+        self.add("resources", [resources]);
+        self.add("preemptible", [preemptible]);
+        self.add_key("group", group.as_ref());
+        self.add_key("request", request.as_ref());
+        self.add_key("part", part.as_ref());
+        self.add("priority", priority);
+        self.add("duration", duration.map(|duration| duration.as_nanos()));
+    }
+}
+
+impl Write for Fields {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.0.write(text.as_bytes());
+        Ok(())
+    }
+}

@@ -1,6 +1,8 @@
 //! What a call answers.
 
+use super::listing::Item;
 use super::notice::Notice;
+use crate::view::listing::Cursor;
 use crate::{Census, Explanation, Key, Quantities, ReclaimReason, Role, Rules, Stats, Window};
 
 /// The answer to a call that succeeded.
@@ -88,6 +90,14 @@ impl Reply {
         }
     }
 
+    pub(super) fn page(items: Vec<Item>, next: Option<Cursor>) -> Self {
+        Self {
+            body: Body::Page(Box::new((items, next))),
+            changed: false,
+            is_resolved: false,
+        }
+    }
+
     pub(super) fn committed(victims: Vec<Victims>, rules: Rules) -> Self {
         Self {
             changed: true,
@@ -102,6 +112,8 @@ pub(crate) enum Body {
     Empty,
     Cycle(Vec<Notice>),
     Report(Box<Report>),
+    /// The items of a list, and where the next page begins.
+    Page(Box<(Vec<Item>, Option<Cursor>)>),
 }
 
 #[derive(Clone, Debug)]

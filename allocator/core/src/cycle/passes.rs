@@ -80,7 +80,10 @@ impl<'a> Cycle<'a> {
         let quota_loosens = self.index.end_round(self.state);
         // With separate disks, taints or holds in play, one change can bring on another without any call.
         let holds_in_play = self.close_holds();
-        let may_go_on = self.cut_disks || quota_loosens || holds_in_play;
+        // This is saved, so it must not depend on which agents were parked.
+        let may_cut_disks =
+            !self.index.ledger.is_unused() && self.index.catalog.has_separate_disks();
+        let may_go_on = may_cut_disks || quota_loosens || holds_in_play;
         for draft in self.drafts.iter() {
             *self.index.stocks.last_draft_mut(draft.agent) = None;
         }

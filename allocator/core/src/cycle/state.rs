@@ -38,8 +38,6 @@ pub(crate) struct Cycle<'a> {
     pub(super) tasks_placed: u64,
     /// Whether anything was offered, or a hold began.
     pub(super) made_change: bool,
-    /// Whether quota cut mount or path disks, so that any later offer could bring on another.
-    pub(super) cut_disks: bool,
     pub(super) agents_visited: u64,
     pub(super) subscriptions_visited: u64,
 }
@@ -62,7 +60,6 @@ impl<'a> Cycle<'a> {
             known_tight: 0,
             tasks_placed: 0,
             made_change: false,
-            cut_disks: false,
             agents_visited: 0,
             subscriptions_visited: 0,
         }

@@ -143,10 +143,9 @@ impl Cycle<'_> {
             && self.state.agents[agent]
                 .total()
                 .iter()
-                .any(is_separate_disk)
+                .any(Resource::is_separate_disk)
         {
             self.index.apply(self.state, Change::DisksCut(agent));
-            self.cut_disks = true;
         }
     }
 
@@ -274,10 +273,4 @@ impl Cycle<'_> {
         };
         is_enough(&self.index.stocks[agent].free, minimums)
     }
-}
-
-/// Whether a cut can come out otherwise without quota loosening: a mount disk that no longer fits
-/// leaves its room to other disks, and once one disk is given away the cut moves on to the next.
-fn is_separate_disk(item: &Resource) -> bool {
-    (item.mount_root().is_some() || item.path_root().is_some()) && item.firm().is_some()
 }

@@ -21,6 +21,8 @@ pub(crate) struct Catalog {
     /// The first columns' names as words, or zero for a long name or none.
     first_columns: [u64; INLINE],
     totals: Amounts,
+    /// How many items of agents' totals are separate disks.
+    separate_disks: usize,
     excluded: Vec<Name>,
     version: Version,
 }
@@ -91,6 +93,10 @@ impl Catalog {
     /// Whether quota can cut all that the cluster has of `name`.
     pub(crate) fn is_all_firm(&self, name: &Name) -> bool {
         self.find(name).is_none_or(|entry| entry.soft_items == 0)
+    }
+
+    pub(crate) fn has_separate_disks(&self) -> bool {
+        self.separate_disks > 0
     }
 
     pub(crate) fn counts_in_shares(&self, name: &Name) -> bool {
@@ -260,6 +266,7 @@ impl Catalog {
     /// Counts an agent's total, which has passed [`check_total`](Self::check_total).
     pub(crate) fn add_total(&mut self, total: &Resources) {
         for item in total.iter() {
+            self.separate_disks += usize::from(item.is_separate_disk());
             let entry = self.retain(item.key(), item.value_type());
             entry.soft_items += usize::from(item.firm().is_none());
             if let Some((column, amount)) = entry.column.zip(item.as_thousandths()) {
@@ -271,6 +278,7 @@ impl Catalog {
 
     pub(crate) fn remove_total(&mut self, total: &Resources) {
         for item in total.iter() {
+            self.separate_disks -= usize::from(item.is_separate_disk());
             self.totals -= &self.amounts_of(item);
             if let Ok(at) = self.position(item.key()) {
                 self.entries[at].soft_items -= usize::from(item.firm().is_none());
@@ -308,6 +316,11 @@ impl Catalog {
             Vec::from_iter(entries.map(|entry| (entry.name.clone(), entry.uses, entry.soft_items)))
         };
         audit_eq!(uses(self), uses(rebuilt), "uses of resource names");
+        audit_eq!(
+            self.separate_disks,
+            rebuilt.separate_disks,
+            "separate disks"
+        );
         audit_eq!(
             self.columns.iter().flatten().count(),
             self.scalars().count(),

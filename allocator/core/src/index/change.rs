@@ -59,6 +59,8 @@ pub(crate) enum Change<'a> {
     MemberRemoved(MemberIx),
 
     RequestSet(RequestIx),
+    /// A cycle has seen it for the first time.
+    RequestDated(RequestIx),
     /// More of its tasks are on offer: so many of each part.
     Filled {
         request: RequestIx,
@@ -222,8 +224,13 @@ impl Index {
                 self.tree.remove_member(self.members.remove(member).node);
             }
 
-            Change::RequestSet(request) => self.classify(state, request),
+            Change::RequestSet(request) => {
+                self.queues.touch(request);
+                self.classify(state, request);
+            }
+            Change::RequestDated(request) => self.queues.touch(request),
             Change::Filled { request, counts } => {
+                self.queues.touch(request);
                 for &(part, count) in counts {
                     *self.queues.on_offer_mut(request, part) += count;
                 }
@@ -234,10 +241,14 @@ impl Index {
                 part,
                 count,
             } => {
+                self.queues.touch(request);
                 *self.queues.on_offer_mut(request, part) -= count;
                 self.requeue(state, request);
             }
-            Change::RequestRemoved(request) => self.remove_request(state, request),
+            Change::RequestRemoved(request) => {
+                self.queues.touch(request);
+                self.remove_request(state, request);
+            }
             Change::HoldEnded(request) => self.end_wait(request),
             Change::Placed(placed) | Change::Unplaced(placed) => {
                 if self.jobs.follows(placed.member) {

@@ -13,7 +13,7 @@ use super::batch::Batch;
 use super::classes::{ClassIx, Classes, Prospect};
 use crate::spec::RequestIx;
 use crate::state::{MemberIx, State};
-use crate::store::SideTable;
+use crate::store::{SideTable, SlotSet};
 use crate::value::{Resources, Slot, Span};
 
 #[derive(Clone, Debug, Default)]
@@ -22,6 +22,8 @@ pub(crate) struct Queues {
     by_member: SideTable<MemberIx, Option<Box<Queue>>>,
     /// How many queued requests ask for a hold.
     hold_seekers: usize,
+    /// Requests that may want another number of tasks than the metrics show, while those are on.
+    pub(crate) touched: Option<SlotSet<RequestIx>>,
 }
 
 /// A request's place in its subscription's queue.
@@ -113,6 +115,13 @@ impl Rank {
 }
 
 impl Queues {
+    #[inline]
+    pub(super) fn touch(&mut self, request: RequestIx) {
+        if let Some(touched) = &mut self.touched {
+            touched.insert(request);
+        }
+    }
+
     pub(super) fn knows(&self, request: RequestIx) -> bool {
         self.filing(request).is_some()
     }

@@ -88,6 +88,11 @@ impl Call {
         self.parsed.name
     }
 
+    /// Whether it only reads the state.
+    pub fn is_question(&self) -> bool {
+        self.parsed.command.is_question()
+    }
+
     /// Its `framework` field, if it has one.
     pub fn framework(&self) -> Option<&str> {
         match &self.parsed.command {

@@ -26,5 +26,7 @@ mod write;
 
 pub use crate::command::{Notice, Reply, Session};
 pub use call::{Call, MAX_LINE_BYTES, VERSION};
-pub use read::{MAX_LIST_ITEMS, MAX_PATTERNS_PER_CALL, parse_quantities, parse_resources};
+pub use read::{
+    MAX_LIST_ITEMS, MAX_PAGE_ITEMS, MAX_PATTERNS_PER_CALL, parse_quantities, parse_resources,
+};
 pub use write::error_line;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use super::backlog::Queue;
 use crate::index::{Amounts, Column, INLINE};
 use crate::spec::{Counters, FilterEnd, Quota, Stats};
 use crate::store::SlotMap;
@@ -22,6 +23,8 @@ pub(super) struct Board {
 pub(super) struct Series {
     pub(super) cluster: Arc<ClusterGauges>,
     pub(super) roles: BTreeMap<Role, Arc<RoleGauges>>,
+    /// For the roles whose own members have requests that want tasks.
+    pub(super) queues: BTreeMap<Role, Arc<Queue>>,
 }
 
 #[derive(Debug, Default)]

@@ -1,5 +1,6 @@
 //! Gauges that any thread can read without calling into the allocator.
 
+mod backlog;
 mod board;
 mod publisher;
 mod snapshot;

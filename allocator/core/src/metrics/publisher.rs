@@ -1,6 +1,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use super::backlog::Backlog;
 use super::board::{Board, ClusterGauges, Gauges, RoleGauges, Scalar};
 use super::snapshot::Metrics;
 use crate::change::Cluster;
@@ -17,6 +18,7 @@ pub(crate) struct Publisher {
     /// The catalog that `cluster` shows.
     version: Option<Version>,
     roles: SideTable<RoleIx, Option<Published>>,
+    backlog: Backlog,
 }
 
 #[derive(Debug)]
@@ -42,8 +44,9 @@ impl Publisher {
     /// Publishes everything, and follows the cluster's changes from here on.
     pub(crate) fn start(&mut self, cluster: &mut Cluster) {
         // The columns may be others than those that the gauges were made for.
-        (self.version, self.roles) = Default::default();
-        cluster.role_rows_mut().watch();
+        (self.version, self.roles, self.backlog) = Default::default();
+        self.board.series().queues.clear();
+        cluster.watch();
         self.publish(cluster);
     }
 
@@ -69,6 +72,9 @@ impl Publisher {
             if !self.update_role(cluster, role) {
                 self.replace_role(cluster, role);
             }
+        }
+        if let Some(requests) = writer.take_touched_requests() {
+            self.backlog.follow(writer.read(), requests, &self.board);
         }
     }
 

@@ -1,9 +1,12 @@
+use std::collections::BTreeMap;
+use std::iter;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::backlog::Waiting;
 use super::board::{Board, ClusterGauges, RoleGauges, Scalar};
 use crate::spec::{Counters, Stats};
-use crate::value::{Amount, Role};
+use crate::value::{Amount, Role, Time};
 
 /// Reads an allocator's gauges from any thread, however busy the allocator is.
 ///
@@ -32,7 +35,19 @@ impl Metrics {
             series.cluster.clone(),
             Vec::from_iter(series.roles.values().cloned()),
         );
+        let queues = series.queues.clone();
         drop(series);
+
+        let mut waiting = BTreeMap::<Role, Waiting>::new();
+        for (role, queue) in queues {
+            for role in iter::successors(Some(role), Role::parent) {
+                waiting.entry(role).or_default().add(&queue);
+            }
+        }
+        let role = |gauges: &Arc<RoleGauges>| {
+            let waiting = waiting.remove(&gauges.role).unwrap_or_default();
+            RoleMetrics::read(gauges, &waiting, &cluster)
+        };
 
         let resource = |scalar: &Scalar| ResourceMetrics {
             name: scalar.name.to_string(),
@@ -43,10 +58,7 @@ impl Metrics {
             stats: self.0.load_stats(),
             counters: self.0.load_counters(),
             resources: cluster.scalars.iter().map(resource).collect(),
-            roles: roles
-                .iter()
-                .map(|role| RoleMetrics::read(role, &cluster))
-                .collect(),
+            roles: roles.iter().map(role).collect(),
         }
     }
 }
@@ -89,7 +101,12 @@ pub struct RoleMetrics {
     pub share: f64,
     /// How many offer filters its own members have.
     pub filters: u64,
-    /// The names that it holds, consumes, has used or has a quota on, in order.
+    /// How many requests want tasks that are not on offer.
+    pub waiting_requests: u64,
+    /// The earliest [`waiting_since`](crate::RequestView::waiting_since) among those.
+    pub waiting_since: Option<Time>,
+    /// Of the cluster's names, those that it holds, consumes, has used, waits for or has a quota
+    /// on, in order.
     pub resources: Vec<RoleResourceMetrics>,
 }
 
@@ -105,6 +122,8 @@ pub struct RoleResourceMetrics {
     pub consumed: Amount,
     /// The fading average of what its tasks have held.
     pub past_use: Amount,
+    /// What its requests want and have not been offered.
+    pub waiting: Amount,
     /// The role's guarantee.
     pub guarantee: Option<Amount>,
     /// The role's limit.
@@ -112,7 +131,7 @@ pub struct RoleResourceMetrics {
 }
 
 impl RoleMetrics {
-    fn read(gauges: &RoleGauges, cluster: &ClusterGauges) -> Self {
+    fn read(gauges: &RoleGauges, queue: &Waiting, cluster: &ClusterGauges) -> Self {
         let (mut dominant, mut resources) = (0.0_f64, Vec::new());
         for Scalar {
             name,
@@ -131,14 +150,21 @@ impl RoleMetrics {
             let [guarantee, limit] = [&gauges.quota.guarantees, &gauges.quota.limits]
                 .map(|terms| terms.get(name.as_str()));
             let past_use = gauges.past_use.load(*column);
-            if held > 0 || consumed > 0 || past_use > 0 || guarantee.or(limit).is_some() {
-                let [held, consumed, past_use] =
-                    [held, consumed, past_use].map(Amount::from_thousandths);
+            let waiting = queue.demand.get(name).copied().unwrap_or(0);
+            let amounts = [
+                held,
+                consumed,
+                past_use,
+                waiting.try_into().unwrap_or(u64::MAX),
+            ];
+            if amounts != [0; 4] || guarantee.or(limit).is_some() {
+                let [held, consumed, past_use, waiting] = amounts.map(Amount::from_thousandths);
                 resources.push(RoleResourceMetrics {
                     name: name.to_string(),
                     held,
                     consumed,
                     past_use,
+                    waiting,
                     guarantee,
                     limit,
                 });
@@ -150,6 +176,8 @@ impl RoleMetrics {
             weight,
             share: dominant / weight,
             filters: gauges.filters.load(Relaxed),
+            waiting_requests: queue.requests,
+            waiting_since: queue.since,
             resources,
         }
     }

@@ -19,10 +19,11 @@ pub struct Config {
     pub(crate) region: Option<String>,
     pub(crate) offer_timeout: Option<Duration>,
     pub(crate) hold_timeout: Duration,
-    avoid_unused: Vec<Name>,
-    max_holds: usize,
+    // Version 1 ignores these three, so the rules read them through methods.
+    pub(crate) avoid_unused: Vec<Name>,
+    pub(crate) max_holds: usize,
+    pub(crate) usage_half_life: Option<Span>,
     pub(crate) backfill_order: BackfillOrder,
-    usage_half_life: Option<Span>,
     pub(crate) reclaim_for: Vec<ReclaimReason>,
     pub(crate) min_runtime: Duration,
 }

@@ -310,7 +310,7 @@ impl Part {
 }
 
 /// What a task is, or would be, launched for. The fills and tasks of one part share it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Origin {
     pub(crate) request: Key,
     pub(crate) part: Option<Key>,

@@ -1,7 +1,11 @@
 use std::ops::Index;
 
 use crate::audit::{Audit, audit_eq};
+#[cfg(feature = "json")]
+use crate::store::Slots;
 use crate::store::{Arena, NameIndex};
+#[cfg(feature = "save")]
+use crate::store::{Contents, Vacancies};
 use crate::value::{AgentId, AgentIx, Attributes, Names, Resources, Result, bail};
 
 static NO_ATTRIBUTES: Attributes = Attributes::new();
@@ -66,19 +70,7 @@ impl Agents {
         attributes: Attributes,
         region: Option<String>,
     ) -> AgentIx {
-        let details = (!attributes.is_empty() || region.is_some()).then(|| {
-            Box::new(Details {
-                attributes,
-                region,
-                ..Details::default()
-            })
-        });
-        let record = AgentRecord {
-            name: name.into(),
-            total: Resources::new(),
-            active: true,
-            details,
-        };
+        let record = AgentRecord::new(name, attributes, region);
         let agent = self.records.insert(record).slot;
         self.names.insert(self.records[agent].name(), agent);
         agent
@@ -120,6 +112,13 @@ impl Agents {
     }
 }
 
+#[cfg(feature = "json")]
+impl Agents {
+    pub(crate) fn slots(&self) -> &impl Slots<AgentIx> {
+        &self.records
+    }
+}
+
 impl Index<AgentIx> for Agents {
     type Output = AgentRecord;
 
@@ -130,6 +129,23 @@ impl Index<AgentIx> for Agents {
 }
 
 impl AgentRecord {
+    /// An active agent with no resources yet.
+    pub(crate) fn new(name: String, attributes: Attributes, region: Option<String>) -> Self {
+        let details = (!attributes.is_empty() || region.is_some()).then(|| {
+            Box::new(Details {
+                attributes,
+                region,
+                ..Details::default()
+            })
+        });
+        Self {
+            name: name.into(),
+            total: Resources::new(),
+            active: true,
+            details,
+        }
+    }
+
     #[inline]
     pub(crate) fn name(&self) -> &str {
         &self.name
@@ -159,5 +175,38 @@ impl AgentRecord {
         self.details
             .as_ref()
             .map_or(&NO_TAINTS, |details| &details.taints)
+    }
+}
+
+#[cfg(feature = "save")]
+impl Agents {
+    pub(crate) fn vacancies(&self) -> Vacancies {
+        self.records.vacancies()
+    }
+
+    /// `None` if a slot or a name is used twice.
+    pub(crate) fn restore(contents: Contents<AgentRecord>) -> Option<Self> {
+        let records: Arena<AgentIx, AgentRecord> = Arena::restore(contents)?;
+        let slots = records.iter().map(|(agent, _)| agent);
+        let names = NameIndex::of(records.len(), slots, |agent| records[agent].name())?;
+        Some(Self { records, names })
+    }
+
+    pub(crate) fn get(&self, agent: AgentIx) -> Option<&AgentRecord> {
+        self.records.get(agent)
+    }
+}
+
+#[cfg(feature = "save")]
+impl AgentRecord {
+    pub(crate) fn with(mut self, total: Resources, taints: Names, active: bool) -> Self {
+        if !taints.is_empty() {
+            self.details.get_or_insert_default().taints = taints;
+        }
+        Self {
+            total,
+            active,
+            ..self
+        }
     }
 }

@@ -2,6 +2,10 @@ use std::ops::{Index, IndexMut};
 
 use super::frameworks::MemberIx;
 use crate::audit::{Audit, audit_eq};
+#[cfg(feature = "json")]
+use crate::store::Slots;
+#[cfg(feature = "save")]
+use crate::store::{Contents, Vacancies};
 use crate::store::{Link, List, PagedArena, SideTable};
 use crate::value::{AgentIx, Handle, Resources, Slot};
 
@@ -22,6 +26,20 @@ pub(crate) struct Allocation<S, T> {
     pub(crate) details: T,
     on_agent: Link<S>,
     of_member: Link<S>,
+}
+
+impl<S, T> Allocation<S, T> {
+    #[inline]
+    pub(crate) fn new(agent: AgentIx, member: MemberIx, resources: Resources, details: T) -> Self {
+        Self {
+            agent,
+            member,
+            resources,
+            details,
+            on_agent: Link::default(),
+            of_member: Link::default(),
+        }
+    }
 }
 
 impl<S: Slot, T> Allocations<S, T> {
@@ -64,26 +82,21 @@ impl<S: Slot, T> Allocations<S, T> {
         resources: Resources,
         details: T,
     ) -> Handle<S> {
-        let (on_agent, of_member) = Default::default();
-        let handle = self.records.insert(Allocation {
-            agent,
-            member,
-            resources,
-            details,
-            on_agent,
-            of_member,
-        });
+        let handle = self
+            .records
+            .insert(Allocation::new(agent, member, resources, details));
+        self.list(handle.slot, agent, member);
+        handle
+    }
+
+    #[inline]
+    fn list(&mut self, slot: S, agent: AgentIx, member: MemberIx) {
         self.by_agent
             .entry(agent)
-            .push(handle.slot, &mut self.records, |record| {
-                &mut record.on_agent
-            });
+            .push(slot, &mut self.records, |record| &mut record.on_agent);
         self.by_member
             .entry(member)
-            .push(handle.slot, &mut self.records, |record| {
-                &mut record.of_member
-            });
-        handle
+            .push(slot, &mut self.records, |record| &mut record.of_member);
     }
 
     #[inline]
@@ -134,6 +147,21 @@ impl<S: Slot, T> Allocations<S, T> {
     }
 }
 
+#[cfg(feature = "json")]
+impl<S: Slot, T> Allocations<S, T> {
+    pub(crate) fn slots(&self) -> &impl Slots<S> {
+        &self.records
+    }
+
+    pub(crate) fn next_on_agent(&self, slot: S) -> Option<S> {
+        self[slot].on_agent.next()
+    }
+
+    pub(crate) fn next_of_member(&self, slot: S) -> Option<S> {
+        self[slot].of_member.next()
+    }
+}
+
 impl<S, T> Default for Allocations<S, T> {
     fn default() -> Self {
         Self {
@@ -157,5 +185,24 @@ impl<S: Slot, T> IndexMut<S> for Allocations<S, T> {
     #[inline]
     fn index_mut(&mut self, slot: S) -> &mut Allocation<S, T> {
         &mut self.records[slot]
+    }
+}
+
+#[cfg(feature = "save")]
+impl<S: Slot, T> Allocations<S, T> {
+    pub(crate) fn vacancies(&self) -> Vacancies {
+        self.records.vacancies()
+    }
+
+    /// `None` if a slot is used twice.
+    pub(super) fn restore(contents: Contents<Allocation<S, T>>) -> Option<Self> {
+        let mut table = Self {
+            records: PagedArena::restore(contents)?,
+            ..Self::default()
+        };
+        for slot in table.records.oldest_first() {
+            table.list(slot, table[slot].agent, table[slot].member);
+        }
+        Some(table)
     }
 }

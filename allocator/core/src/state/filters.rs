@@ -226,6 +226,48 @@ impl Filters {
     }
 }
 
+#[cfg(feature = "json")]
+impl Filters {
+    /// The agents on which the member has filters, in no order.
+    pub(crate) fn agents_of(&self, member: MemberIx) -> impl Iterator<Item = AgentIx> {
+        let own = self.of_member.get(member).into_iter();
+        own.flat_map(|own| own.oldest.keys().copied())
+    }
+
+    /// The member's filters on one agent, each with its end.
+    pub(crate) fn on<'a>(
+        &self,
+        timers: &'a Timers,
+        member: MemberIx,
+        agent: AgentIx,
+    ) -> impl Iterator<Item = (&'a Filter, u64)> {
+        self.stack(member, agent).map(|id| with_end(timers, id))
+    }
+}
+
+#[cfg(feature = "save")]
+impl Filters {
+    /// Every filter with its end: by member, then by agent, and then the oldest first.
+    pub(crate) fn in_order<'a>(
+        &'a self,
+        timers: &'a Timers,
+    ) -> impl Iterator<Item = (&'a Filter, u64)> {
+        let ids = self.of_member.iter().flat_map(|(_, own)| {
+            let mut oldest = Vec::from_iter(own.oldest.iter().map(|(&agent, &id)| (agent, id)));
+            oldest.sort_unstable_by_key(|&(agent, _)| agent);
+            oldest.into_iter().flat_map(|(agent, id)| {
+                let younger = own.younger.get(&agent).into_iter().flatten();
+                [id].into_iter().chain(younger.copied())
+            })
+        });
+        ids.map(|id| with_end(timers, id))
+    }
+
+    pub(crate) fn restore_ended(&mut self, ended: [u64; FilterEnd::ALL.len()]) {
+        self.ended = ended;
+    }
+}
+
 impl MemberFilters {
     #[inline]
     fn take(&mut self, agent: AgentIx) -> Stack {
@@ -248,6 +290,14 @@ impl MemberFilters {
         if !younger.is_empty() {
             self.younger.insert(agent, younger.to_vec());
         }
+    }
+}
+
+#[cfg(any(feature = "json", feature = "save"))]
+fn with_end(timers: &Timers, id: TimerId) -> (&Filter, u64) {
+    match timers.get(id).zip(timers.deadline(id)) {
+        Some((Timer::Filter(filter), end)) => (filter, end),
+        _ => unreachable!("the index holds only live filters"),
     }
 }
 

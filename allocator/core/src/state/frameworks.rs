@@ -3,8 +3,12 @@ use std::sync::Arc;
 
 use super::roles::RoleIx;
 use crate::audit::{Audit, audit_eq};
-use crate::spec::{Capabilities, Framework};
+use crate::spec::{Capabilities, Framework, Subscription};
+#[cfg(feature = "json")]
+use crate::store::Slots;
 use crate::store::{Arena, NameIndex, SlotMap, Trim};
+#[cfg(feature = "save")]
+use crate::store::{Contents, Vacancies};
 use crate::value::{
     Constraints, FrameworkId, FrameworkIx, Names, Quantities, Result, Role, bail, slot_type,
 };
@@ -52,6 +56,32 @@ pub(crate) struct Terms {
     pub(crate) tolerates: Names,
     pub(crate) minimums: Option<Vec<Quantities>>,
     pub(crate) constraints: Constraints,
+}
+
+impl FrameworkRecord {
+    /// An active framework with no roles yet.
+    pub(crate) fn new(name: &str) -> Self {
+        Self {
+            name: name.into(),
+            active: true,
+            capabilities: Capabilities::default(),
+            on_request: false,
+            tolerates: Names::NONE,
+            members: SlotMap::default(),
+        }
+    }
+
+    /// The terms of one of its subscriptions.
+    pub(crate) fn terms(&self, subscription: Subscription) -> Terms {
+        Terms {
+            suppressed: subscription.suppressed,
+            capabilities: self.capabilities,
+            on_request: self.on_request,
+            tolerates: self.tolerates.clone(),
+            minimums: subscription.min_allocatable,
+            constraints: subscription.constraints,
+        }
+    }
 }
 
 impl Frameworks {
@@ -124,15 +154,7 @@ impl Frameworks {
 
     /// Adds an active framework with no roles yet.
     pub(crate) fn insert(&mut self, name: &str) -> FrameworkIx {
-        let record = FrameworkRecord {
-            name: name.into(),
-            active: true,
-            capabilities: Capabilities::default(),
-            on_request: false,
-            tolerates: Names::NONE,
-            members: SlotMap::default(),
-        };
-        let framework = self.records.insert(record).slot;
+        let framework = self.records.insert(FrameworkRecord::new(name)).slot;
         self.names.insert(name, framework);
         framework
     }
@@ -246,5 +268,63 @@ impl Index<MemberIx> for Frameworks {
     #[inline]
     fn index(&self, member: MemberIx) -> &Member {
         &self.members[member]
+    }
+}
+
+#[cfg(feature = "json")]
+impl Frameworks {
+    pub(crate) fn slots(&self) -> &impl Slots<FrameworkIx> {
+        &self.records
+    }
+
+    pub(crate) fn next_stamp(&self) -> std::num::NonZeroU64 {
+        self.records.next_stamp()
+    }
+
+    pub(crate) fn rewind(&mut self, next_stamp: std::num::NonZeroU64) {
+        self.records.rewind(next_stamp);
+    }
+}
+
+#[cfg(feature = "save")]
+impl Frameworks {
+    pub(crate) fn vacancies(&self) -> Vacancies {
+        self.records.vacancies()
+    }
+
+    pub(crate) fn member_vacancies(&self) -> Vacancies {
+        self.members.vacancies()
+    }
+
+    /// Frameworks with no members yet. `None` if a slot or a name is used twice.
+    pub(crate) fn restore(contents: Contents<FrameworkRecord>) -> Option<Self> {
+        let records: Arena<FrameworkIx, FrameworkRecord> = Arena::restore(contents)?;
+        let slots = records.iter().map(|(framework, _)| framework);
+        let names = NameIndex::of(records.len(), slots, |framework| &*records[framework].name)?;
+        Some(Self {
+            records,
+            names,
+            members: Arena::default(),
+        })
+    }
+
+    /// `None` if a slot is used twice, or a role by one framework.
+    pub(crate) fn restore_members(&mut self, contents: Contents<Member>) -> Option<()> {
+        self.members = Arena::restore(contents)?;
+        self.members.iter().try_for_each(|(slot, member)| {
+            let members = &mut self.records[member.framework.0.slot].members;
+            members
+                .insert(member.role_slot, slot)
+                .is_none()
+                .then_some(())
+        })
+    }
+
+    pub(crate) fn get(&self, framework: FrameworkIx) -> Option<&FrameworkRecord> {
+        self.records.get(framework)
+    }
+
+    pub(crate) fn get_member(&self, member: MemberIx) -> Option<&Member> {
+        self.members.get(member)
     }
 }

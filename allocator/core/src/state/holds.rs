@@ -36,6 +36,16 @@ pub(crate) struct Hold {
     pub(crate) site: Site,
 }
 
+#[cfg(feature = "json")]
+impl Hold {
+    /// Where it is pinned, or else waited in the last cycle. Some may have been removed since.
+    pub(crate) fn agents(&self) -> impl Iterator<Item = AgentId> {
+        let pinned = self.pins.iter().flatten().map(|pin| pin.agent);
+        let chosen = self.site.agents.iter().filter(|_| self.pins.is_none());
+        pinned.chain(chosen.copied())
+    }
+}
+
 /// Where an unpinned hold waited in the last cycle.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Site {

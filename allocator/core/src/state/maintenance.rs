@@ -30,10 +30,10 @@ struct Site {
 }
 
 #[derive(Clone, Debug, Default)]
-struct Tenant {
-    asked: bool,
-    filter: Option<TimerId>,
-    answer: Option<Answer>,
+pub(crate) struct Tenant {
+    pub(crate) asked: bool,
+    pub(crate) filter: Option<TimerId>,
+    pub(crate) answer: Option<Answer>,
 }
 
 /// An inverse offer that the caller has to be told about.
@@ -264,5 +264,91 @@ impl Maintenance {
             .take_while(|(owner, _)| *owner == framework)
             .map(|&(_, agent)| agent)
             .collect()
+    }
+}
+
+#[cfg(feature = "json")]
+impl Maintenance {
+    /// The framework's outstanding inverse offers.
+    pub(crate) fn asked_of(&self, framework: FrameworkIx) -> impl Iterator<Item = Notice> {
+        let agents = self.agents_of(framework).into_iter();
+        let asked = agents.filter(move |&agent| self.is_asked(agent, framework));
+        asked.map(move |agent| (agent, framework, self.sites[&agent].window))
+    }
+}
+
+/// How far the cycles have come with one agent's window.
+#[cfg(feature = "save")]
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Progress {
+    /// An inverse offer may have become due.
+    pub(crate) is_pending: bool,
+    /// It has an end, to which no cycle has come.
+    pub(crate) awaits_end: bool,
+}
+
+#[cfg(feature = "save")]
+impl Maintenance {
+    /// By agent.
+    pub(crate) fn windows(&self) -> Vec<(AgentIx, Window, Progress)> {
+        let mut windows = Vec::from_iter(self.sites.iter().map(|(&agent, site)| {
+            let end = site.window.end().time();
+            let progress = Progress {
+                is_pending: self.pending.contains(&agent),
+                awaits_end: end.is_some_and(|end| self.ends.contains(&(end, agent))),
+            };
+            (agent, site.window, progress)
+        }));
+        windows.sort_unstable_by_key(|&(agent, ..)| agent);
+        windows
+    }
+
+    /// Those of an agent with a window, each with whether its inverse offer has yet to be polled.
+    pub(crate) fn tenants(
+        &self,
+        agent: AgentIx,
+    ) -> impl Iterator<Item = (FrameworkIx, &Tenant, bool)> {
+        self.sites[&agent]
+            .tenants
+            .iter()
+            .map(move |(&framework, tenant)| {
+                (
+                    framework,
+                    tenant,
+                    self.unpolled.contains(&(agent, framework)),
+                )
+            })
+    }
+
+    /// `None` if the agent has one already.
+    pub(crate) fn restore_window(
+        &mut self,
+        agent: AgentIx,
+        window: Window,
+        progress: Progress,
+    ) -> Option<()> {
+        let end = window.end().time().filter(|_| progress.awaits_end);
+        self.ends.extend(end.map(|end| (end, agent)));
+        self.pending.extend(progress.is_pending.then_some(agent));
+        let tenants = BTreeMap::new();
+        self.sites
+            .insert(agent, Site { window, tenants })
+            .is_none()
+            .then_some(())
+    }
+
+    /// `None` if the agent has that tenant already.
+    pub(crate) fn restore_tenant(
+        &mut self,
+        agent: AgentIx,
+        framework: FrameworkIx,
+        tenant: Tenant,
+        is_unpolled: bool,
+    ) -> Option<()> {
+        self.outstanding += usize::from(tenant.asked);
+        self.unpolled
+            .extend(is_unpolled.then_some((agent, framework)));
+        *self.tenant(agent, framework) = tenant;
+        self.by_framework.insert((framework, agent)).then_some(())
     }
 }

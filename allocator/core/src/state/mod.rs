@@ -27,7 +27,9 @@ use crate::value::{AgentIx, Name, Resources, Time};
 
 pub(crate) use agents::{AgentRecord, Agents};
 pub(crate) use allocations::Allocation;
-pub(crate) use frameworks::{MemberIx, Terms};
+#[cfg(feature = "json")]
+pub(crate) use allocations::Allocations;
+pub(crate) use frameworks::MemberIx;
 pub(crate) use holds::{Hold, Pin, Site};
 pub(crate) use maintenance::Notice;
 pub(crate) use offers::OfferRecord;
@@ -36,6 +38,16 @@ pub(crate) use requests::RequestRecord;
 pub(crate) use roles::RoleIx;
 pub(crate) use tasks::TaskRecord;
 pub(crate) use timers::{Filter, Timer, refusal_end};
+#[cfg(feature = "save")]
+pub(crate) use {
+    frameworks::{FrameworkRecord, Frameworks, Member},
+    maintenance::{Progress, Tenant},
+    offers::{OfferDetails, Offers},
+    past_use::Line,
+    requests::Requests,
+    roles::{RoleRecord, Roles},
+    tasks::{TaskDetails, Tasks},
+};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct State {
@@ -144,6 +156,22 @@ impl State {
         self.requests.audit()?;
         self.filters.audit(&self.timers)?;
         self.maintenance.audit(&self.timers)?;
+        self.audit_uses()?;
+
+        let timeouts = (self.offers.iter())
+            .filter_map(|(_, offer)| offer.details.timeout)
+            .chain(self.holds.iter().map(|hold| hold.timeout))
+            .chain(self.recovery.map(|(_, timeout)| timeout));
+        timers::audit_timers(&self.timers, timeouts, |timer| {
+            matches!(
+                timer,
+                Timer::OfferTimeout(_) | Timer::HoldTimeout(_) | Timer::Recovery
+            )
+        })
+    }
+
+    /// Checks that each member, role and history has a reason to be there.
+    pub(crate) fn audit_uses(&self) -> Audit {
         self.frameworks
             .audit(|member| self.tasks.of_member(member).next().is_some())?;
 
@@ -156,18 +184,7 @@ impl State {
             (members.map(|(_, member)| member.role_slot))
                 .chain(owners.filter_map(|owner| self.roles.find(owner)))
                 .chain(self.past_use.roles()),
-        )?;
-
-        let timeouts = (self.offers.iter())
-            .filter_map(|(_, offer)| offer.details.timeout)
-            .chain(self.holds.iter().map(|hold| hold.timeout))
-            .chain(self.recovery.map(|(_, timeout)| timeout));
-        timers::audit_timers(&self.timers, timeouts, |timer| {
-            matches!(
-                timer,
-                Timer::OfferTimeout(_) | Timer::HoldTimeout(_) | Timer::Recovery
-            )
-        })
+        )
     }
 
     fn audit_past_use(&self) -> Audit {

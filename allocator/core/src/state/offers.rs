@@ -6,6 +6,8 @@ use super::allocations::{Allocation, Allocations};
 use super::frameworks::MemberIx;
 use crate::audit::{Audit, audit_eq};
 use crate::spec::{Fill, Fills};
+#[cfg(feature = "save")]
+use crate::store::Contents;
 use crate::store::{Link, List};
 use crate::value::{AgentIx, OfferId, OfferIx, Resources, Result, bail};
 
@@ -53,20 +55,12 @@ impl Offers {
         resources: Resources,
         fills: Option<Box<Fills>>,
     ) -> OfferIx {
-        let details = OfferDetails {
-            fills,
-            timeout: None,
-            polled: false,
-            queue: Link::default(),
-        };
+        let details = OfferDetails::new(fills, false);
         let offer = self
             .allocations
             .insert(agent, member, resources, details)
             .slot;
-        self.unpolled
-            .push(offer, &mut self.allocations.records, |record| {
-                &mut record.details.queue
-            });
+        self.enqueue(offer);
         offer
     }
 
@@ -116,6 +110,14 @@ impl Offers {
     }
 
     #[inline]
+    fn enqueue(&mut self, offer: OfferIx) {
+        self.unpolled
+            .push(offer, &mut self.allocations.records, |record| {
+                &mut record.details.queue
+            });
+    }
+
+    #[inline]
     fn dequeue(&mut self, link: Link<OfferIx>) {
         self.unpolled
             .unlink(link, &mut self.allocations.records, |record| {
@@ -125,6 +127,16 @@ impl Offers {
 }
 
 impl OfferDetails {
+    #[inline]
+    pub(crate) fn new(fills: Option<Box<Fills>>, polled: bool) -> Self {
+        Self {
+            fills,
+            timeout: None,
+            polled,
+            queue: Link::default(),
+        }
+    }
+
     /// The requests that it serves. A plain offer has none.
     #[inline]
     pub(crate) fn fills(&self) -> &[Fill] {
@@ -138,5 +150,22 @@ impl Deref for Offers {
     #[inline]
     fn deref(&self) -> &Self::Target {
         &self.allocations
+    }
+}
+
+#[cfg(feature = "save")]
+impl Offers {
+    /// `None` if a slot is used twice.
+    pub(crate) fn restore(contents: Contents<OfferRecord>) -> Option<Self> {
+        let mut offers = Self {
+            allocations: Allocations::restore(contents)?,
+            unpolled: List::default(),
+        };
+        for offer in offers.allocations.records.oldest_first() {
+            if !offers[offer].details.polled {
+                offers.enqueue(offer);
+            }
+        }
+        Some(offers)
     }
 }

@@ -31,16 +31,16 @@ pub(crate) struct PastUse {
 /// One user's averages, as they were at one time.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct History {
-    as_of: Time,
-    by_name: BTreeMap<Name, Line>,
+    pub(crate) as_of: Time,
+    pub(crate) by_name: BTreeMap<Name, Line>,
 }
 
 #[derive(Clone, Debug, Default)]
-struct Line {
+pub(crate) struct Line {
     /// What the tasks hold now, in thousandths.
-    held: u64,
-    average: Average,
-    last_used: Time,
+    pub(crate) held: u64,
+    pub(crate) average: Average,
+    pub(crate) last_used: Time,
 }
 
 impl PastUse {

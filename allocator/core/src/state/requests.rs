@@ -6,8 +6,12 @@ use smallvec::SmallVec;
 use super::frameworks::MemberIx;
 use crate::audit::{Audit, audit_eq};
 use crate::spec::{Origin, Part, Request, RequestIx};
-use crate::store::{Arena, Link, List, NameIndex, SideTable};
-use crate::value::{Handle, Key};
+#[cfg(feature = "json")]
+use crate::store::Slots;
+use crate::store::{Arena, Link, List, NameIndex, SideTable, SlotSet, Trim};
+#[cfg(feature = "save")]
+use crate::store::{Contents, Vacancies};
+use crate::value::{Handle, Key, Time};
 
 /// What subscriptions have asked for.
 #[derive(Clone, Debug, Default)]
@@ -15,6 +19,8 @@ pub(crate) struct Requests {
     records: Arena<RequestIx, RequestRecord>,
     keys: NameIndex<RequestIx>,
     by_member: SideTable<MemberIx, List<RequestIx>>,
+    /// Those that have come since the last cycle.
+    undated: SlotSet<RequestIx>,
 }
 
 #[derive(Clone, Debug)]
@@ -25,7 +31,21 @@ pub(crate) struct RequestRecord {
     pub(crate) spec: Request,
     /// One for each part.
     pub(crate) origins: SmallVec<[Arc<Origin>; 1]>,
+    /// The time of the first cycle after it came. The call itself tells no time.
+    pub(crate) since: Option<Time>,
     link: Link<RequestIx>,
+}
+
+impl RequestRecord {
+    pub(crate) fn new(member: MemberIx, spec: Request) -> Self {
+        Self {
+            member,
+            origins: origins_of(&spec),
+            spec,
+            since: None,
+            link: Link::default(),
+        }
+    }
 }
 
 impl Requests {
@@ -42,6 +62,10 @@ impl Requests {
     #[inline]
     pub(crate) fn slot(&self, handle: Handle<RequestIx>) -> Option<RequestIx> {
         self.records.resolve(handle)
+    }
+
+    pub(crate) fn get(&self, request: RequestIx) -> Option<&RequestRecord> {
+        self.records.get(request)
     }
 
     pub(crate) fn find(&self, member: MemberIx, key: &Key) -> Option<RequestIx> {
@@ -61,26 +85,35 @@ impl Requests {
     }
 
     pub(crate) fn insert(&mut self, member: MemberIx, spec: Request) -> RequestIx {
-        let (origins, link) = (origins_of(&spec), Link::default());
-        let request = self
-            .records
-            .insert(RequestRecord {
-                member,
-                spec,
-                origins,
-                link,
-            })
-            .slot;
+        let request = self.records.insert(RequestRecord::new(member, spec)).slot;
         self.keys
             .insert((member, &self.records[request].spec.key), request);
         self.by_member
             .entry(member)
             .push(request, &mut self.records, |record| &mut record.link);
+        self.undated.insert(request);
         request
+    }
+
+    #[inline]
+    pub(crate) fn any_undated(&self) -> bool {
+        !self.undated.is_empty()
+    }
+
+    /// Dates the requests that have come since the last cycle, and returns them.
+    pub(crate) fn date(&mut self, now: Time) -> SlotSet<RequestIx> {
+        for &request in &self.undated {
+            self.records[request].since = Some(now);
+        }
+        std::mem::take(&mut self.undated)
     }
 
     pub(crate) fn remove(&mut self, request: RequestIx) {
         let record = self.records.remove(request);
+        if record.since.is_none() {
+            self.undated.remove(&request);
+            self.undated.trim();
+        }
         self.keys.remove((record.member, &record.spec.key), request);
         self.by_member
             .entry(record.member)
@@ -115,6 +148,8 @@ impl Requests {
                 "the lookup of request {key}"
             );
         }
+        let undated = self.iter().filter(|(_, record)| record.since.is_none());
+        audit_eq!(self.undated.len(), undated.count(), "undated requests");
         let listed = self.by_member.iter();
         let listed = listed.flat_map(|(member, _)| self.of_member(member));
         audit_eq!(
@@ -123,6 +158,17 @@ impl Requests {
             "requests by key and by member"
         );
         Ok(())
+    }
+}
+
+#[cfg(feature = "json")]
+impl Requests {
+    pub(crate) fn slots(&self) -> &impl Slots<RequestIx> {
+        &self.records
+    }
+
+    pub(crate) fn next_of_member(&self, request: RequestIx) -> Option<RequestIx> {
+        self[request].link.next()
     }
 }
 
@@ -144,4 +190,32 @@ fn origins_of(spec: &Request) -> SmallVec<[Arc<Origin>; 1]> {
         shape: part.shape.clone(),
     };
     spec.parts.iter().map(origin).map(Arc::new).collect()
+}
+
+#[cfg(feature = "save")]
+impl Requests {
+    pub(crate) fn vacancies(&self) -> Vacancies {
+        self.records.vacancies()
+    }
+
+    /// `None` if a slot is used twice, or a key by one member.
+    pub(crate) fn restore(contents: Contents<RequestRecord>) -> Option<Self> {
+        let mut records: Arena<RequestIx, RequestRecord> = Arena::restore(contents)?;
+        let mut by_member = SideTable::<_, List<_>>::default();
+        for request in records.oldest_first() {
+            let list = by_member.entry(records[request].member);
+            list.push(request, &mut records, |record| &mut record.link);
+        }
+        let slots = records.iter().map(|(request, _)| request);
+        let keys = NameIndex::of(records.len(), slots, |request| {
+            (records[request].member, &records[request].spec.key)
+        })?;
+        let undated = records.iter().filter(|(_, record)| record.since.is_none());
+        Some(Self {
+            undated: undated.map(|(request, _)| request).collect(),
+            records,
+            keys,
+            by_member,
+        })
+    }
 }

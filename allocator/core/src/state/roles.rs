@@ -3,6 +3,8 @@ use std::ops::{Index, IndexMut};
 use crate::audit::{Audit, audit_eq};
 use crate::spec::Quota;
 use crate::store::{Arena, NameIndex, SlotMap};
+#[cfg(feature = "save")]
+use crate::store::{Contents, Vacancies};
 use crate::value::{Role, slot_type};
 
 slot_type!(RoleIx);
@@ -31,6 +33,21 @@ pub(crate) struct RoleRecord {
     uses: usize,
 }
 
+impl RoleRecord {
+    pub(crate) fn new(role: Role, parent: Option<RoleIx>) -> Self {
+        Self {
+            role,
+            parent,
+            weight: 1.0,
+            quota: None,
+            departed_grants: 0,
+            own_departed_grants: 0,
+            edition: 0,
+            uses: 0,
+        }
+    }
+}
+
 impl Roles {
     pub(crate) fn len(&self) -> usize {
         self.records.len()
@@ -55,17 +72,7 @@ impl Roles {
 
     /// Adds a role that nothing uses yet.
     pub(crate) fn insert(&mut self, role: Role, parent: Option<RoleIx>) -> RoleIx {
-        let record = RoleRecord {
-            role,
-            parent,
-            weight: 1.0,
-            quota: None,
-            departed_grants: 0,
-            own_departed_grants: 0,
-            edition: 0,
-            uses: 0,
-        };
-        let slot = self.records.insert(record).slot;
+        let slot = self.records.insert(RoleRecord::new(role, parent)).slot;
         self.names.insert(&self.records[slot].role, slot);
         self.note_setting(slot);
         slot
@@ -137,5 +144,38 @@ impl Index<RoleIx> for Roles {
 impl IndexMut<RoleIx> for Roles {
     fn index_mut(&mut self, role: RoleIx) -> &mut RoleRecord {
         &mut self.records[role]
+    }
+}
+
+#[cfg(feature = "save")]
+impl Roles {
+    pub(crate) fn vacancies(&self) -> Vacancies {
+        self.records.vacancies()
+    }
+
+    /// Finds each role's parent, and counts children and settings as uses. `None` if a slot or a
+    /// name is used twice, or a parent is missing.
+    pub(crate) fn restore(contents: Contents<RoleRecord>) -> Option<Self> {
+        let records: Arena<RoleIx, RoleRecord> = Arena::restore(contents)?;
+        let slots = Vec::from_iter(records.iter().map(|(role, _)| role));
+        let names = NameIndex::of(slots.len(), slots.iter().copied(), |role| {
+            &records[role].role
+        })?;
+        let mut roles = Self {
+            records,
+            names,
+            editions: 0,
+        };
+        for role in slots {
+            if let Some(parent) = roles[role].role.parent() {
+                let parent = roles.find(&parent)?;
+                roles[role].parent = Some(parent);
+                roles.retain(parent);
+            }
+            let record = &mut roles[role];
+            record.uses += usize::from(record.weight != 1.0) + usize::from(record.quota.is_some());
+            roles.note_setting(role);
+        }
+        Some(roles)
     }
 }

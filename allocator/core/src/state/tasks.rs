@@ -5,6 +5,8 @@ use super::allocations::{Allocation, Allocations};
 use super::frameworks::MemberIx;
 use crate::audit::{Audit, audit_eq};
 use crate::spec::{Origin, Task};
+#[cfg(feature = "save")]
+use crate::store::Contents;
 use crate::value::{AgentIx, Key, Resources, Result, Span, TaskId, TaskIx, Time, When, bail};
 
 pub(crate) type TaskRecord = Allocation<TaskIx, TaskDetails>;
@@ -136,5 +138,17 @@ impl Deref for Tasks {
     #[inline]
     fn deref(&self) -> &Self::Target {
         &self.allocations
+    }
+}
+
+#[cfg(feature = "save")]
+impl Tasks {
+    /// `None` if a slot is used twice.
+    pub(crate) fn restore(contents: Contents<TaskRecord>) -> Option<Self> {
+        let ending = contents.1.iter().filter(|(_, task)| task.details.ending);
+        Some(Self {
+            ending: ending.count(),
+            allocations: Allocations::restore(contents)?,
+        })
     }
 }

@@ -73,8 +73,95 @@ impl<S: Slot, T, B: Slab<Stamped<T>>> Arena<S, T, B> {
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = (S, &T)> {
         self.records
-            .iter()
+            .iter_from(0)
             .map(|(key, (_, record))| (S::from_key(key), record))
+    }
+}
+
+/// What decides the handles that an arena gives next.
+#[cfg(feature = "save")]
+#[derive(Debug)]
+pub(crate) struct Vacancies {
+    pub(crate) next_stamp: NonZeroU64,
+    /// In the order of their reuse. Records fill all other slots from 0 up.
+    pub(crate) keys: Vec<u32>,
+}
+
+/// All that an arena is made again from. The records are in the order of their slots.
+#[cfg(feature = "save")]
+pub(crate) type Contents<T> = (Vacancies, Vec<Stamped<T>>);
+
+#[cfg(feature = "save")]
+impl<S: Slot, T, B: Slab<Stamped<T>>> Arena<S, T, B> {
+    pub(crate) fn vacancies(&self) -> Vacancies {
+        Vacancies {
+            next_stamp: self.next_stamp,
+            keys: self.records.vacant_keys(),
+        }
+    }
+
+    pub(crate) fn oldest_first(&self) -> Vec<S> {
+        let mut stamps = Vec::from_iter(
+            self.records
+                .iter_from(0)
+                .map(|(key, (stamp, _))| (*stamp, key)),
+        );
+        stamps.sort_unstable();
+        Vec::from_iter(stamps.into_iter().map(|(_, key)| S::from_key(key)))
+    }
+
+    /// `None` if the vacant slots and the records do not fit together.
+    pub(crate) fn restore((vacancies, records): Contents<T>) -> Option<Self> {
+        let len = records.len();
+        let mut is_vacant = vec![false; len + vacancies.keys.len()];
+        for &key in &vacancies.keys {
+            if std::mem::replace(is_vacant.get_mut(key as usize)?, true) {
+                return None;
+            }
+        }
+        let mut records = records.into_iter();
+        let slots =
+            (is_vacant.into_iter()).map(|is_vacant| if is_vacant { None } else { records.next() });
+        Some(Self {
+            records: B::from_slots(slots, &vacancies.keys)?,
+            len,
+            next_stamp: vacancies.next_stamp,
+            types: PhantomData,
+        })
+    }
+}
+
+/// Which slots of an arena are in use, whatever its records are.
+#[cfg(feature = "json")]
+pub(crate) trait Slots<S> {
+    fn next_stamp(&self) -> NonZeroU64;
+    /// `None` for a vacant slot.
+    fn stamp(&self, slot: S) -> Option<NonZeroU64>;
+    /// Those in use, from the key `first` up.
+    fn starting_at(&self, first: u32) -> impl Iterator<Item = S>;
+}
+
+#[cfg(feature = "json")]
+impl<S: Slot, T, B: Slab<Stamped<T>>> Slots<S> for Arena<S, T, B> {
+    fn next_stamp(&self) -> NonZeroU64 {
+        self.next_stamp
+    }
+
+    fn stamp(&self, slot: S) -> Option<NonZeroU64> {
+        self.records.get(slot.key()).map(|(stamp, _)| *stamp)
+    }
+
+    fn starting_at(&self, first: u32) -> impl Iterator<Item = S> {
+        let records = self.records.iter_from(first);
+        records.map(|(key, _)| S::from_key(key))
+    }
+}
+
+#[cfg(feature = "json")]
+impl<S, T, B> Arena<S, T, B> {
+    /// Takes back the stamps from `next_stamp` on. Their records must have gone, unseen by any caller.
+    pub(crate) fn rewind(&mut self, next_stamp: NonZeroU64) {
+        self.next_stamp = next_stamp;
     }
 }
 

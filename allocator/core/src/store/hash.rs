@@ -118,6 +118,34 @@ impl<S: Copy + Eq> NameIndex<S> {
     }
 }
 
+#[cfg(feature = "save")]
+impl<S: Copy + Eq> NameIndex<S> {
+    /// An index of `count` names with their slots, or `None` if one comes twice.
+    pub(crate) fn of<N: Hash + Eq>(
+        count: usize,
+        slots: impl Iterator<Item = S>,
+        name_of: impl Fn(S) -> N,
+    ) -> Option<Self> {
+        let mut index = Self {
+            slots: HashTable::with_capacity(count),
+            keys: RandomState::new(),
+        };
+        for slot in slots {
+            let name = name_of(slot);
+            let hash = index.hash(&name);
+            let is_same = |&(known, other): &(u32, S)| known == hash && name_of(other) == name;
+            match index
+                .slots
+                .entry(widen(hash), is_same, |&(hash, _)| widen(hash))
+            {
+                hashbrown::hash_table::Entry::Occupied(_) => return None,
+                hashbrown::hash_table::Entry::Vacant(entry) => entry.insert((hash, slot)),
+            };
+        }
+        Some(index)
+    }
+}
+
 impl<S> Default for NameIndex<S> {
     fn default() -> Self {
         Self {

@@ -69,6 +69,13 @@ impl<S: Slot> List<S> {
     }
 }
 
+#[cfg(feature = "json")]
+impl<S> Link<S> {
+    pub(crate) fn next(self) -> Option<S> {
+        self.next
+    }
+}
+
 impl<S> Default for List<S> {
     fn default() -> Self {
         Self {

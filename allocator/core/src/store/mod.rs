@@ -9,7 +9,11 @@ mod slabs;
 mod sorted_list;
 mod window;
 
+#[cfg(feature = "json")]
+pub(crate) use arena::Slots;
 pub(crate) use arena::{Arena, PagedArena};
+#[cfg(feature = "save")]
+pub(crate) use arena::{Contents, Vacancies};
 pub(crate) use hash::{NameIndex, SlotMap, SlotSet, Trim};
 pub(crate) use list::{Link, List};
 pub(crate) use pair_bits::{Pair, PairBits};

@@ -11,9 +11,16 @@ pub(crate) trait Slab<T>: Default {
     fn remove(&mut self, key: u32) -> Option<T>;
     fn get(&self, key: u32) -> Option<&T>;
     fn get_mut(&mut self, key: u32) -> Option<&mut T>;
-    fn iter<'a>(&'a self) -> impl Iterator<Item = (u32, &'a T)>
+    fn iter_from<'a>(&'a self, first: u32) -> impl Iterator<Item = (u32, &'a T)>
     where
         T: 'a;
+
+    /// The vacant keys in the order of their reuse, up to where keys only count upwards.
+    #[cfg(feature = "save")]
+    fn vacant_keys(&self) -> Vec<u32>;
+    /// `vacant_keys` has each of the empty `slots` once.
+    #[cfg(feature = "save")]
+    fn from_slots(slots: impl Iterator<Item = Option<T>>, vacant_keys: &[u32]) -> Option<Self>;
 }
 
 /// For records that come and go with every cycle: no allocation for each.
@@ -38,11 +45,21 @@ impl<T> Slab<T> for PagedSlab<T> {
         self.get_mut(key)
     }
 
-    fn iter<'a>(&'a self) -> impl Iterator<Item = (u32, &'a T)>
+    fn iter_from<'a>(&'a self, first: u32) -> impl Iterator<Item = (u32, &'a T)>
     where
         T: 'a,
     {
-        self.iter()
+        self.iter_from(first)
+    }
+
+    #[cfg(feature = "save")]
+    fn vacant_keys(&self) -> Vec<u32> {
+        self.vacant_keys()
+    }
+
+    #[cfg(feature = "save")]
+    fn from_slots(slots: impl Iterator<Item = Option<T>>, vacant_keys: &[u32]) -> Option<Self> {
+        Self::from_slots(slots, vacant_keys)
     }
 }
 
@@ -85,13 +102,24 @@ impl<T> Slab<T> for BoxedSlab<T> {
         self.records.get_mut(key as usize)?.as_deref_mut()
     }
 
-    fn iter<'a>(&'a self) -> impl Iterator<Item = (u32, &'a T)>
+    fn iter_from<'a>(&'a self, first: u32) -> impl Iterator<Item = (u32, &'a T)>
     where
         T: 'a,
     {
-        (0..)
-            .zip(&self.records)
-            .filter_map(|(key, record)| Some((key, record.as_deref()?)))
+        let records = self.records.iter().enumerate().skip(first as usize);
+        records.filter_map(|(key, record)| Some((key as u32, record.as_deref()?)))
+    }
+
+    #[cfg(feature = "save")]
+    fn vacant_keys(&self) -> Vec<u32> {
+        self.vacant.iter().copied().collect()
+    }
+
+    #[cfg(feature = "save")]
+    fn from_slots(slots: impl Iterator<Item = Option<T>>, vacant_keys: &[u32]) -> Option<Self> {
+        let records = Vec::from_iter(slots.map(|slot| slot.map(Box::new)));
+        let vacant = vacant_keys.iter().copied().collect();
+        (!matches!(records.last(), Some(None))).then_some(Self { records, vacant })
     }
 }
 

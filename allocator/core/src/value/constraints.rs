@@ -9,6 +9,10 @@ use super::error::{Error, ErrorKind, Result, ensure_at_most};
 use super::limits::{MAX_CONSTRAINT_GROUPS, MAX_REGEX_BYTES, MAX_TESTS_PER_GROUP};
 use super::text::{check_length, quoted};
 
+// Around a pattern, these make it match a whole value.
+const OPENING: &str = r"\A(?:";
+const CLOSING: &str = r")\z";
+
 /// Which agents a subscription or a request will take: those that pass every test of at least
 /// one group.
 ///
@@ -73,6 +77,13 @@ impl Constraints {
     }
 }
 
+#[cfg(any(feature = "json", feature = "save"))]
+impl Constraints {
+    pub(crate) fn groups(&self) -> &[Vec<Constraint>] {
+        self.0.as_deref().unwrap_or_default()
+    }
+}
+
 impl From<Constraint> for Constraints {
     fn from(test: Constraint) -> Self {
         Self(Some(Arc::new([vec![test]])))
@@ -82,9 +93,9 @@ impl From<Constraint> for Constraints {
 /// One test of an agent's attribute. `!test` is its opposite, which a missing attribute passes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Constraint {
-    attribute: String,
-    test: Test,
-    negated: bool,
+    pub(crate) attribute: String,
+    pub(crate) test: Test,
+    pub(crate) negated: bool,
 }
 
 impl Constraint {
@@ -113,7 +124,7 @@ impl Constraint {
         };
         // Alone first: inside the anchors, a pattern such as `a)|(b` would pass for well formed.
         compile(pattern)?;
-        let whole = compile(&format!(r"\A(?:{pattern})\z"))?;
+        let whole = compile(&format!("{OPENING}{pattern}{CLOSING}"))?;
         Ok(Self::new(attribute, Test::Matches(Pattern(whole))))
     }
 
@@ -149,14 +160,23 @@ impl Not for Constraint {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-enum Test {
+pub(crate) enum Test {
     Exists,
     Equals(String),
     Matches(Pattern),
 }
 
 #[derive(Clone, Debug)]
-struct Pattern(Regex);
+pub(crate) struct Pattern(Regex);
+
+#[cfg(any(feature = "json", feature = "save"))]
+impl Pattern {
+    /// As the caller gave it, without the anchors.
+    pub(crate) fn as_given(&self) -> &str {
+        let whole = self.0.as_str();
+        &whole[OPENING.len()..whole.len() - CLOSING.len()]
+    }
+}
 
 impl PartialEq for Pattern {
     fn eq(&self, other: &Self) -> bool {

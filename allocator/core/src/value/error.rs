@@ -141,6 +141,8 @@ error_kinds! {
     LimitExceeded = "limit_exceeded",
     /// The cluster has changed since the advice was given.
     StaleAdvice = "stale_advice",
+    /// Bytes that were to be restored are damaged, cut short, of another kind or from a later release.
+    InvalidSave = "invalid_save",
 }
 
 impl ErrorKind {

@@ -50,6 +50,18 @@ impl Average {
     }
 }
 
+#[cfg(feature = "save")]
+impl Average {
+    pub(crate) fn to_bits(self) -> u128 {
+        self.0
+    }
+
+    /// `None` if it is above any amount.
+    pub(crate) fn from_bits(bits: u128) -> Option<Self> {
+        (bits <= Self::of(u64::MAX).0).then_some(Self(bits))
+    }
+}
+
 impl Fade {
     pub(crate) fn over(millis: u64, half_life: Span) -> Self {
         let half_life = half_life.as_millis();

@@ -41,6 +41,14 @@ pub(crate) struct Handle<S> {
     pub(crate) slot: S,
 }
 
+impl<S: Slot> Handle<S> {
+    /// `None` if no table could have given these out.
+    pub(crate) fn new(stamp: u64, key: u32) -> Option<Self> {
+        let (stamp, slot) = (NonZeroU64::new(stamp)?, S::from_key(key));
+        (key < u32::MAX).then_some(Self { stamp, slot })
+    }
+}
+
 macro_rules! id_type {
     ($name:ident, $slot:ident, $noun:literal) => {
         slot_type!($slot);
@@ -50,6 +58,21 @@ macro_rules! id_type {
         /// Ids sort by age, the oldest first.
         #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub struct $name(pub(crate) Handle<$slot>);
+
+        impl $name {
+            /// The id as a number below 2⁹⁶, to store. It holds for this allocator, and for any
+            /// that is cloned or restored from it. Numbers sort as their ids do.
+            #[must_use]
+            pub fn to_bits(self) -> u128 {
+                u128::from(self.0.stamp.get()) << 32 | u128::from(self.0.slot.key())
+            }
+
+            /// The id that [`to_bits`](Self::to_bits) made this number of, or `None` if no id has it.
+            #[must_use]
+            pub fn from_bits(bits: u128) -> Option<Self> {
+                Handle::new(u64::try_from(bits >> 32).ok()?, bits as u32).map(Self)
+            }
+        }
 
         impl fmt::Display for $name {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -27,6 +27,8 @@ pub use resources::{Operation, Reservation, Resource, Resources};
 pub use role::Role;
 pub use time::Time;
 
+#[cfg(any(feature = "json", feature = "save"))]
+pub(crate) use constraints::Test;
 pub(crate) use fade::{Average, Fade};
 pub(crate) use time::{Span, When};
 

@@ -21,6 +21,8 @@ macro_rules! view {
 mod agent;
 mod filter;
 mod framework;
+#[cfg(feature = "json")]
+pub(crate) mod listing;
 mod request;
 mod role;
 mod task;

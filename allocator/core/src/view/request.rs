@@ -66,6 +66,11 @@ impl<'a> RequestView<'a> {
         self.record().spec.duration.map(Into::into)
     }
 
+    /// The time of the first cycle after it was made. Setting it again does not move that.
+    pub fn waiting_since(&self) -> Option<Time> {
+        self.record().since
+    }
+
     /// The start that its hold booked in the last cycle. If that has passed, a task is overdue.
     pub fn expected_start(&self) -> Option<Time> {
         self.site()?.start
@@ -79,6 +84,19 @@ impl<'a> RequestView<'a> {
         );
         let booked = site.into_iter().flat_map(|site| &site.agents).copied();
         booked.filter(|&agent| agents.slot(agent).is_some())
+    }
+
+    /// As it stands, with the counts that have yet to be accepted.
+    #[cfg(feature = "json")]
+    pub(crate) fn spec(&self) -> &'a crate::Request {
+        &self.record().spec
+    }
+
+    /// When its hold began, whether reclaim has pinned it, and where it waits.
+    #[cfg(feature = "json")]
+    pub(crate) fn hold(&self) -> Option<(Time, bool, Vec<AgentId>)> {
+        let hold = self.cluster.state.holds.get(self.slot)?;
+        Some((hold.began, hold.pins.is_some(), hold.agents().collect()))
     }
 
     fn site(&self) -> Option<&'a Site> {

@@ -217,6 +217,18 @@ impl Json {
                 call!(self, "explain", "framework": team, "role": role, "agent": agent)?;
                 call!(self, "explain", "framework": team, "role": role)?;
                 call!(self, "maintenance")?;
+                for what in [
+                    "agents",
+                    "frameworks",
+                    "roles",
+                    "requests",
+                    "holds",
+                    "offers",
+                    "tasks",
+                    "filters",
+                ] {
+                    call!(self, "list", "what": what, "limit": 2)?;
+                }
                 call!(self, "stats")
             }
             Own::Blunder => {

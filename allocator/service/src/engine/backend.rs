@@ -7,12 +7,27 @@ pub(crate) trait Backend: Send + 'static {
 
     fn allocator(&self) -> &Allocator;
 
+    /// The latest time that it has been told.
+    fn now(&self) -> Time {
+        self.allocator().now()
+    }
+
     fn next_wake(&self) -> Option<Time>;
 
     fn allocate(&mut self, now: Time);
 
     /// Activates or deactivates a framework, which must exist.
     fn set_active(&mut self, framework: FrameworkId, active: bool, now: Time);
+
+    /// The frameworks that had their streams from another process, and may come back for new ones.
+    fn inherited(&self) -> Vec<FrameworkId> {
+        Vec::new()
+    }
+
+    /// The events that tell an inherited framework what it has yet to answer.
+    fn outstanding(&self, _framework: FrameworkId) -> Vec<Self::Event> {
+        Vec::new()
+    }
 
     /// The next event, with the framework to tell.
     fn poll_event(&mut self) -> Option<(FrameworkId, Self::Event)>;

@@ -12,6 +12,7 @@ use std::time::{Duration, Instant};
 use offerwheel::FrameworkId;
 use tokio::sync::mpsc;
 
+use crate::limits::MAX_UNREAD_EVENTS;
 use crate::stream_end::StreamEnd;
 
 /// The room that an empty mailbox keeps after a burst.
@@ -78,6 +79,13 @@ impl<E> Mailbox<E> {
             hangup,
             hangups,
         }
+    }
+
+    /// Gives a new mailbox its first events, however many they are.
+    pub(super) fn fill(&self, events: Vec<E>) {
+        let mut shared = lock(&self.shared);
+        shared.allowance = events.len() + MAX_UNREAD_EVENTS;
+        shared.unread = events.into();
     }
 
     /// Adds an event, and returns the reader to wake if it is waiting.

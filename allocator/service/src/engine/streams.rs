@@ -1,7 +1,8 @@
 //! Which framework has which mailbox, and what the end of one means for the framework.
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
+use std::mem;
 use std::task::Waker;
 use std::time::{Duration, Instant};
 
@@ -9,6 +10,7 @@ use offerwheel::{FrameworkId, Time};
 use tokio::sync::mpsc;
 
 use super::backend::Backend;
+use super::clock::LONGEST_WAIT;
 use super::mailbox::{Hangup, Mailbox, Stream};
 use crate::limits::MAX_UNREAD_EVENTS;
 use crate::metrics::Monitor;
@@ -19,6 +21,10 @@ const CHECK_INTERVAL: Duration = Duration::from_millis(250);
 
 pub(super) struct Streams<B: Backend> {
     mailboxes: HashMap<FrameworkId, Mailbox<B::Event>>,
+    /// Inherited frameworks, which stay active without a stream until the grace ends. They need no
+    /// mailbox, since they are told all that is outstanding when they come.
+    awaited: HashSet<FrameworkId>,
+    grace_ends: Instant,
     /// Apart from the queue, since a drop cannot wait for room. A stream sends one at most.
     hangup_sender: mpsc::UnboundedSender<Hangup>,
     hangups: mpsc::UnboundedReceiver<Hangup>,
@@ -29,11 +35,17 @@ pub(super) struct Streams<B: Backend> {
 }
 
 impl<B: Backend> Streams<B> {
-    pub(super) fn new(client_timeout: Duration, monitor: Monitor) -> Self {
+    pub(super) fn new(
+        inherited: Vec<FrameworkId>,
+        client_timeout: Duration,
+        monitor: Monitor,
+    ) -> Self {
         let (hangup_sender, hangups) = mpsc::unbounded_channel();
         let mailboxes = HashMap::new();
         Self {
             mailboxes,
+            awaited: HashSet::from_iter(inherited),
+            grace_ends: Instant::now() + client_timeout.min(LONGEST_WAIT),
             hangup_sender,
             hangups,
             opened: 0,
@@ -68,6 +80,9 @@ impl<B: Backend> Streams<B> {
             reader: self.opened,
         };
         let mailbox = self.mailboxes.entry(framework).or_insert_with(Mailbox::new);
+        if self.awaited.remove(&framework) {
+            mailbox.fill(backend.outstanding(framework));
+        }
         Some(mailbox.attach(hangup, self.hangup_sender.clone()))
     }
 
@@ -82,6 +97,7 @@ impl<B: Backend> Streams<B> {
             });
             let mailbox = match self.mailboxes.entry(framework) {
                 Entry::Occupied(entry) => entry.into_mut(),
+                Entry::Vacant(_) if self.awaited.contains(&framework) => continue,
                 // A framework that was just added gets offers before it can open its stream.
                 Entry::Vacant(entry) if backend.is_active(framework) == Some(true) => {
                     entry.insert(Mailbox::new())
@@ -120,7 +136,8 @@ impl<B: Backend> Streams<B> {
     }
 
     pub(super) fn check_due(&self) -> Option<Instant> {
-        self.check_due
+        let grace_ends = (!self.awaited.is_empty()).then_some(self.grace_ends);
+        self.check_due.into_iter().chain(grace_ends).min()
     }
 
     pub(super) fn check_soon(&mut self) {
@@ -129,8 +146,13 @@ impl<B: Backend> Streams<B> {
         }
     }
 
-    /// Ends the streams of removed frameworks and of stalled readers.
+    /// Ends the streams of removed frameworks and of stalled readers, and the grace if it is over.
     pub(super) fn check(&mut self, backend: &mut B, now: Time) {
+        if self.grace_ends <= Instant::now() {
+            for framework in mem::take(&mut self.awaited) {
+                deactivate(backend, framework, StreamEnd::Lagged, now);
+            }
+        }
         let mut ended = Vec::new();
         let mut any_unread = false;
         for (&framework, mailbox) in &self.mailboxes {
@@ -159,18 +181,19 @@ impl<B: Backend> Streams<B> {
         let Some(mailbox) = self.mailboxes.remove(&framework) else {
             return;
         };
-        if let Some(view) = backend
-            .allocator()
-            .framework(framework)
-            .filter(|view| view.is_active())
-        {
-            if end == StreamEnd::Lagged {
-                tracing::warn!(framework = ?view.name(), "deactivated: its events were not read");
-            }
-            backend.set_active(framework, false, now);
-        }
+        deactivate(backend, framework, end, now);
         self.monitor
             .record_stream_ended(end, mailbox.reader().is_some());
         mailbox.close(end);
+    }
+}
+
+fn deactivate<B: Backend>(backend: &mut B, framework: FrameworkId, end: StreamEnd, now: Time) {
+    let view = backend.allocator().framework(framework);
+    if let Some(view) = view.filter(|view| view.is_active()) {
+        if end == StreamEnd::Lagged {
+            tracing::warn!(framework = ?view.name(), "deactivated: its events were not read");
+        }
+        backend.set_active(framework, false, now);
     }
 }

@@ -45,9 +45,9 @@ pub(super) struct Worker<B: Backend> {
 impl<B: Backend> Worker<B> {
     pub(super) fn new(backend: B, pace: Pace, monitor: Monitor) -> Self {
         Self {
-            clock: Clock::start(backend.allocator().now()),
+            clock: Clock::start(backend.now()),
+            streams: Streams::new(backend.inherited(), pace.client_timeout, monitor.clone()),
             backend,
-            streams: Streams::new(pace.client_timeout, monitor.clone()),
             monitor,
             cycle_interval: pace.cycle_interval.min(LONGEST_WAIT),
             rested: Instant::now(),

@@ -8,17 +8,16 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use super::host::Host;
 use super::refusal::Refusal;
-use super::session::ServedSession;
-use crate::engine::Queue;
 use crate::limits::MAX_BUFFERED_BYTES;
+use crate::metrics::Monitor;
 
 pub(super) const JSON_LINES: &str = "application/x-ndjson";
 
 pub(super) struct Context {
-    pub(super) queue: Queue<ServedSession>,
-    /// The number of this run, as clients see it.
-    pub(super) run: String,
+    pub(super) host: Host,
+    pub(super) monitor: Monitor,
     pub(super) client_timeout: Duration,
     /// Cancelled when the shutdown begins.
     pub(super) closing: CancellationToken,
@@ -30,15 +29,15 @@ pub(super) struct Context {
 
 impl Context {
     pub(super) fn new(
-        queue: Queue<ServedSession>,
-        run: u64,
+        host: Host,
+        monitor: Monitor,
         client_timeout: Duration,
         max_clients: usize,
         closing: CancellationToken,
     ) -> Self {
         Self {
-            queue,
-            run: run.to_string(),
+            host,
+            monitor,
             client_timeout,
             closing,
             tasks: TaskTracker::new(),

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use axum::body::Body;
 use axum::extract::rejection::QueryRejection;
 use axum::extract::{Query, State};
-use axum::http::StatusCode;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
+use axum::http::{StatusCode, Uri};
 use axum::response::IntoResponse;
 use futures_util::{FutureExt, stream};
 use offerwheel::ErrorKind;
@@ -19,6 +19,7 @@ use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::sleep;
 
 use super::context::{Context, JSON_LINES};
+use super::journal::Journal;
 use super::refusal::Refusal;
 use crate::engine::Stream;
 use crate::limits::HEARTBEAT_INTERVAL;
@@ -35,29 +36,29 @@ pub(super) struct Parameters {
 
 pub(super) async fn get(
     State(context): State<Arc<Context>>,
+    uri: Uri,
     parameters: Result<Query<Parameters>, QueryRejection>,
 ) -> Result<impl IntoResponse, Refusal> {
     let Query(Parameters { framework }) = parameters?;
     let seat = context.take_seat()?;
     let name = framework.clone();
-    let subscribed = context
-        .queue
-        .subscribe(move |session| session.find_framework(&name))
-        .await;
-    let events = subscribed
-        .map_err(|_| Refusal::stopping())?
-        .ok_or_else(|| {
-            let message =
-                format!("framework {framework:?} is not registered; send add_framework first");
-            Refusal::new(
-                StatusCode::NOT_FOUND,
-                ErrorKind::UnknownFramework.code(),
-                message,
-            )
-        })?;
+    let serving = context.host.serving(&uri).await?;
+    let subscribed = (serving.queue).subscribe(move |session| session.find_framework(&name));
+    let subscribed = subscribed.await.map_err(|_| serving.has_stopped())?;
+    serving.confirm().await?;
+    let events = subscribed.ok_or_else(|| {
+        let message =
+            format!("framework {framework:?} is not registered; send add_framework first");
+        Refusal::new(
+            StatusCode::NOT_FOUND,
+            ErrorKind::UnknownFramework.code(),
+            message,
+        )
+    })?;
 
     let feed = Feed {
         events,
+        journal: serving.journal,
         context,
         _seat: seat,
     };
@@ -81,6 +82,7 @@ pub(super) async fn get(
 /// The server drops this with the connection, which is what deactivates the framework.
 struct Feed {
     events: Stream<Notice>,
+    journal: Journal,
     context: Arc<Context>,
     _seat: OwnedSemaphorePermit,
 }
@@ -96,6 +98,8 @@ impl Feed {
         };
         let ready = iter::from_fn(|| self.events.recv().now_or_never()?.ok());
         let events = iter::once(first).chain(ready).take(CHUNK_EVENTS);
-        Ok(events.map(|event| format!("{event}\n")).collect())
+        let chunk = events.map(|event| format!("{event}\n")).collect();
+        let synced = self.journal.synced(self.journal.latest()).await;
+        synced.map(|()| chunk).map_err(|_| StreamEnd::Shutdown)
     }
 }

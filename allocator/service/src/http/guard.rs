@@ -34,7 +34,7 @@ pub(super) async fn protected(
         Some(token) => check_token(token, &request),
         None => check_local(&request),
     };
-    match admitted.and_then(|()| check_run(&guard.context.run, &request)) {
+    match admitted.and_then(|()| check_run(guard.context.host.run(), &request)) {
         Ok(()) => next.run(request).await,
         Err(refusal) => {
             body::discard(request.into_body().into_data_stream(), &guard.context);
@@ -57,7 +57,7 @@ pub(super) async fn public(
 
 /// Tells clients which run answered, and browsers that users' text is never a page.
 pub(super) async fn stamp(State(context): State<Arc<Context>>, response: Response) -> Response {
-    let run = [(RUN_HEADER, context.run.as_str())];
+    let run = (context.host.run()).map(|run| [(RUN_HEADER, HeaderValue::from(run))]);
     (
         run,
         [(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"))],
@@ -94,15 +94,14 @@ fn check_local(request: &Request) -> Result<(), Refusal> {
     Ok(())
 }
 
-fn check_run(run: &str, request: &Request) -> Result<(), Refusal> {
-    if request
-        .headers()
-        .get(RUN_HEADER)
-        .is_none_or(|expected| expected == run)
-    {
+fn check_run(run: Option<u64>, request: &Request) -> Result<(), Refusal> {
+    let Some(expected) = request.headers().get(RUN_HEADER) else {
+        return Ok(());
+    };
+    if expected == HeaderValue::from(run.ok_or_else(Refusal::no_leader)?) {
         return Ok(());
     }
-    let message = "the service has restarted, and keeps no state across runs: register again";
+    let message = "the service has restarted without the state that it had: register again";
     Err(Refusal::new(
         StatusCode::PRECONDITION_FAILED,
         "restarted",

@@ -1,11 +1,18 @@
 //! The allocator over HTTP.
 
+mod beginning;
 mod body;
 mod calls;
 mod connections;
 mod context;
+#[cfg(feature = "raft")]
+mod durable;
 mod events;
+mod exchange;
 mod guard;
+mod host;
+mod idempotency;
+mod journal;
 mod profiler;
 mod recorder;
 mod refusal;
@@ -13,23 +20,30 @@ mod routes;
 mod session;
 mod token;
 
-use std::fmt;
 use std::io::Write;
 use std::net::{SocketAddr, TcpListener};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
+use std::{fmt, future};
 
 use axum::Router;
-use offerwheel::json::{Call, Session};
+use futures_util::future::{BoxFuture, FutureExt};
+use offerwheel::json::Session;
 use offerwheel::{Config, Rules};
 use tokio_util::sync::CancellationToken;
 
+#[cfg(feature = "raft")]
+pub use durable::DataDir;
 pub use token::Token;
 
 use crate::engine::{Engine, Pace};
 use crate::error::{Error, Result};
 use crate::limits::{DEFAULT_MAX_CLIENTS, DRAIN_TIMEOUT, SPARE_CONNECTIONS};
+use crate::metrics::Monitor;
+use beginning::Beginning;
 use context::Context;
+use host::{Host, Serving};
+use journal::Journal;
 use session::ServedSession;
 
 /// Timeouts are cut to this, which keeps every deadline in range.
@@ -41,11 +55,13 @@ const LONGEST_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 /// |---|---|
 /// | `POST /v1/calls` | Takes calls as JSON Lines, and answers one line for each |
 /// | `GET /v1/events?framework=NAME` | Streams a framework's offers, rescinds and inverse offers |
+/// | `GET /v1/backup` | The saved state |
 /// | `GET /health`, `/metrics`, `/metrics/snapshot` | Answer without waiting for the allocator |
 /// | `/memory-profiler/...` | Heap statistics, and profiles on demand |
 ///
-/// It keeps no durable state. Each run has a number, sent in the `Offerwheel-Run` header, and
-/// numbers its offers above those of earlier runs.
+/// Each run has a number, sent in the `Offerwheel-Run` header, and numbers its offers above those
+/// of earlier runs. A run lasts as long as the process, or with the `raft` feature as long as its
+/// data directory.
 ///
 /// ```
 /// use offerwheel_service::{Service, Token};
@@ -59,12 +75,13 @@ const LONGEST_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 /// # }
 /// ```
 pub struct Service {
-    config: Option<Config>,
-    rules: Option<Rules>,
+    beginning: Beginning,
     pace: Pace,
     max_clients: usize,
     token: Option<Token>,
     recording: Option<Box<dyn Write + Send>>,
+    #[cfg(feature = "raft")]
+    data_dir: Option<DataDir>,
 }
 
 impl Service {
@@ -72,12 +89,13 @@ impl Service {
     pub fn new() -> Self {
         let pace = Pace::default();
         Self {
-            config: None,
-            rules: None,
+            beginning: Beginning::default(),
             pace,
             max_clients: DEFAULT_MAX_CLIENTS,
             token: None,
             recording: None,
+            #[cfg(feature = "raft")]
+            data_dir: None,
         }
     }
 
@@ -85,7 +103,7 @@ impl Service {
     /// Of this configuration, a recording holds only the version of the rules.
     #[must_use]
     pub fn config(mut self, config: Config) -> Self {
-        self.config = Some(config);
+        self.beginning.config = Some(config);
         self
     }
 
@@ -93,7 +111,7 @@ impl Service {
     /// The default is the version of [`config`](Self::config), or else the latest.
     #[must_use]
     pub fn rules(mut self, rules: Rules) -> Self {
-        self.rules = Some(rules);
+        self.beginning.rules = Some(rules);
         self
     }
 
@@ -111,6 +129,19 @@ impl Service {
     #[must_use]
     pub fn record(mut self, output: impl Write + Send + 'static) -> Self {
         self.recording = Some(Box::new(output));
+        self
+    }
+
+    /// Keeps the state in `directory`. No reply or event leaves until what lies behind it is on
+    /// the disks of a majority of its group.
+    ///
+    /// A directory keeps the [configuration](Self::config) and the [rules](Self::rules) that it
+    /// began with. It cannot be combined with [`record`](Self::record), since a recording has to
+    /// begin with an empty allocator.
+    #[cfg(feature = "raft")]
+    #[must_use]
+    pub fn data_dir(mut self, directory: DataDir) -> Self {
+        self.data_dir = Some(directory);
         self
     }
 
@@ -153,7 +184,8 @@ impl Service {
     ///
     /// # Errors
     /// At once, as [`check_address`](Self::check_address) or with [`Error::Start`]. At the end,
-    /// [`Error::Recording`] if the recording stopped early.
+    /// [`Error::Recording`] if the recording stopped early. [`Error::DataDir`] at once if the
+    /// data directory cannot be played, and at the end if it has failed since.
     pub async fn serve(
         self,
         listener: TcpListener,
@@ -207,27 +239,17 @@ impl Service {
         self,
         shutdown: impl Future<Output = ()>,
     ) -> (Arc<Context>, Router, impl Future<Output = Result<()>>) {
-        // Offers are numbered from here, and no run makes one every microsecond.
-        let run = SystemTime::UNIX_EPOCH
-            .elapsed()
-            .map_or(1, |unix| unix.as_micros() as u64);
-        let configured = self.config.as_ref().map(Config::selected_rules);
-        let begin = Call::begin_under(self.rules.or(configured).unwrap_or_default(), run);
-        let session = self.config.map_or_else(Session::new, Session::with_config);
-        let session = ServedSession::begin(session, &begin, self.recording);
-        let monitor = session.monitor().clone();
-        let engine = Engine::new(session, monitor);
-
-        let closing = CancellationToken::new();
-        let (queue, timeout) = (engine.queue(), self.pace.client_timeout);
-        let context = Arc::new(Context::new(
-            queue,
-            run,
-            timeout,
+        let (token, timeout, max_clients) = (
+            self.token.clone(),
+            self.pace.client_timeout,
             self.max_clients,
-            closing.clone(),
-        ));
-        let router = routes::router(Arc::clone(&context), self.token);
+        );
+        let monitor = Monitor::new(Session::new().metrics());
+        let (closing, stop) = (CancellationToken::new(), CancellationToken::new());
+        let (host, running) = self.host(monitor.clone(), &closing, stop.clone());
+        let context = Context::new(host, monitor, timeout, max_clients, closing.clone());
+        let context = Arc::new(context);
+        let router = routes::router(Arc::clone(&context), token);
 
         let (tasks, close_on_drop) = (context.tasks.clone(), closing.drop_guard());
         let drained = async move {
@@ -240,10 +262,54 @@ impl Service {
             {
                 tracing::warn!("stopping with requests unfinished");
             }
+            stop.cancel();
+            future::pending().await
         };
         (context, router, async move {
-            engine.run(self.pace, drained).await?.finish()
+            tokio::select! {
+                outcome = running => outcome,
+                outcome = drained => outcome,
+            }
         })
+    }
+
+    /// Where the allocator will be, and the future that runs it until `stop` is cancelled.
+    #[cfg_attr(not(feature = "raft"), expect(unused_variables))]
+    fn host(
+        self,
+        monitor: Monitor,
+        closing: &CancellationToken,
+        stop: CancellationToken,
+    ) -> (Host, BoxFuture<'static, Result<()>>) {
+        #[cfg(feature = "raft")]
+        if let Some(directory) = self.data_dir {
+            let node = Arc::new(durable::Node::new(&directory, monitor.clone()));
+            let leading = durable::Leading {
+                node: Arc::clone(&node),
+                beginning: self.beginning,
+                pace: self.pace,
+                token: self.token,
+                monitor,
+                closing: closing.clone(),
+            };
+            let running = match self.recording {
+                Some(_) => future::ready(Err(durable::cannot_record())).boxed(),
+                None => leading.run(directory, stop).boxed(),
+            };
+            return (Host::Durable(node), running);
+        }
+        let run = SystemTime::UNIX_EPOCH
+            .elapsed()
+            .map_or(1, |unix| unix.as_micros() as u64);
+        let session = self.beginning.session(run);
+        let session = ServedSession::begin(session, self.recording, monitor.clone());
+        let engine = Engine::new(session, monitor);
+        let serving = Serving {
+            queue: engine.queue(),
+            journal: Journal::default(),
+        };
+        let running = async move { engine.run(self.pace, stop.cancelled()).await?.finish() };
+        (Host::Memory { run, serving }, running.boxed())
     }
 }
 

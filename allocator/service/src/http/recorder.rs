@@ -2,9 +2,6 @@
 
 use std::io::{self, BufWriter, Write};
 
-use offerwheel::Time;
-use offerwheel::json::{Call, Reply};
-
 use crate::metrics::Monitor;
 
 type Output = BufWriter<Box<dyn Write + Send>>;
@@ -26,8 +23,12 @@ impl Recorder {
         }
     }
 
-    pub(super) fn write(&mut self, call: &Call, reply: &Reply, at: Time) {
-        self.attempt(|output| writeln!(output, "{}", call.recorded_with(reply, at)));
+    pub(super) fn is_recording(&self) -> bool {
+        self.output.is_some()
+    }
+
+    pub(super) fn write(&mut self, line: &str) {
+        self.attempt(|output| writeln!(output, "{line}"));
     }
 
     pub(super) fn flush(&mut self) {

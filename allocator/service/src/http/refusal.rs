@@ -1,7 +1,7 @@
 //! Errors of a whole request, in the same shape as those of one call.
 
 use axum::extract::rejection::QueryRejection;
-use axum::http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
+use axum::http::header::{CONTENT_TYPE, LOCATION, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
@@ -10,6 +10,7 @@ pub(super) struct Refusal {
     status: StatusCode,
     code: &'static str,
     message: String,
+    location: Option<String>,
 }
 
 /// A JSON body of one line.
@@ -21,6 +22,7 @@ impl Refusal {
             status,
             code,
             message: message.into(),
+            location: None,
         }
     }
 
@@ -38,6 +40,26 @@ impl Refusal {
             "stopping",
             "the service is shutting down",
         )
+    }
+
+    pub(super) fn no_leader() -> Self {
+        let message = "there is no leader at the moment";
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "no_leader", message)
+    }
+
+    pub(super) fn interrupted() -> Self {
+        let message = "this node stopped leading, and the calls may or may not have been made: \
+                       send them again with the same `Idempotency-Key`";
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "interrupted", message)
+    }
+
+    #[cfg(feature = "raft")]
+    pub(super) fn redirect(location: String) -> Self {
+        let message = format!("this node is a follower; ask {location}");
+        Self {
+            location: Some(location),
+            ..Self::new(StatusCode::TEMPORARY_REDIRECT, "not_leader", message)
+        }
     }
 
     pub(super) fn to_json(&self) -> Value {
@@ -60,7 +82,9 @@ impl IntoResponse for Refusal {
             StatusCode::SERVICE_UNAVAILABLE => Some([(RETRY_AFTER, HeaderValue::from(1))]),
             _ => None,
         };
-        (self.status, hint, Json(self.to_json())).into_response()
+        let body = Json(self.to_json());
+        let location = self.location.map(|location| [(LOCATION, location)]);
+        (self.status, hint, location, body).into_response()
     }
 }
 

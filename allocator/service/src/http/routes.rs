@@ -1,4 +1,4 @@
-//! The table of routes, and those that only read metrics.
+//! The table of routes, and those that only read.
 
 use std::sync::Arc;
 
@@ -9,10 +9,10 @@ use axum::http::header::CONTENT_TYPE;
 use axum::middleware::{from_fn_with_state, map_response_with_state};
 use axum::response::IntoResponse;
 use axum::routing::{get, post};
-use serde_json::json;
 
 use super::context::{Context, offload};
 use super::guard::{self, Guard};
+use super::host::Host;
 use super::refusal::{Json, Refusal};
 use super::token::Token;
 use super::{calls, events, profiler};
@@ -22,10 +22,16 @@ pub(super) fn router(context: Arc<Context>, token: Option<Token>) -> Router {
         context: Arc::clone(&context),
         token,
     };
-    Router::new()
+    let members = match &context.host {
+        Host::Memory { .. } => Router::new(),
+        #[cfg(feature = "raft")]
+        Host::Durable(node) => super::durable::routes(Arc::clone(node)),
+    };
+    members
         .route("/v1/calls", post(calls::post))
         // Opening a stream changes the framework, which `HEAD` must not do.
         .route("/v1/events", get(events::get).head(wrong_method))
+        .route("/v1/backup", get(backup))
         .route("/metrics", get(prometheus))
         .route("/metrics/snapshot", get(mesos_snapshot))
         .route("/memory-profiler/statistics", get(profiler::statistics))
@@ -48,7 +54,7 @@ pub(super) fn router(context: Arc<Context>, token: Option<Token>) -> Router {
 }
 
 pub(super) async fn not_found() -> Refusal {
-    let message = "the routes are /v1/calls, /v1/events, /health, /metrics, /metrics/snapshot, \
+    let message = "the routes are /v1/calls, /v1/events, /v1/backup, /health, /metrics, /metrics/snapshot, \
                    and /memory-profiler/{statistics,state,start,stop,download/raw,download/pprof}";
     Refusal::new(StatusCode::NOT_FOUND, "unknown_route", message)
 }
@@ -62,13 +68,17 @@ async fn health(State(context): State<Arc<Context>>) -> Result<Json, Refusal> {
     if context.closing.is_cancelled() {
         return Err(Refusal::stopping());
     }
-    Ok(Json(
-        json!({"status": "ok", "run": context.run, "durable": false}),
-    ))
+    context.host.health().map(Json)
+}
+
+async fn backup(State(context): State<Arc<Context>>) -> Result<impl IntoResponse, Refusal> {
+    let _seat = context.take_seat()?;
+    let saved = context.host.saved_session().await?;
+    Ok(([(CONTENT_TYPE, "application/octet-stream")], saved))
 }
 
 async fn prometheus(State(context): State<Arc<Context>>) -> Result<impl IntoResponse, Refusal> {
-    let text = offload(move || context.queue.monitor().prometheus()).await?;
+    let text = offload(move || context.monitor.prometheus()).await?;
     Ok((
         [(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")],
         text,
@@ -76,6 +86,6 @@ async fn prometheus(State(context): State<Arc<Context>>) -> Result<impl IntoResp
 }
 
 async fn mesos_snapshot(State(context): State<Arc<Context>>) -> Result<impl IntoResponse, Refusal> {
-    let json = offload(move || context.queue.monitor().mesos_snapshot()).await?;
+    let json = offload(move || context.monitor.mesos_snapshot()).await?;
     Ok(([(CONTENT_TYPE, "application/json")], json))
 }

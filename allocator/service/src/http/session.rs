@@ -2,12 +2,19 @@
 
 use std::collections::VecDeque;
 use std::io::Write;
+use std::mem;
+use std::sync::Arc;
 
 use offerwheel::json::{Call, Notice, Reply, Session};
 use offerwheel::{Allocator, FrameworkId, Time};
 use serde_json::json;
+use tokio_util::sync::CancellationToken;
 
+use super::exchange::Exchange;
+use super::idempotency::Answers;
+use super::journal::{Entry, Journal, Ticket};
 use super::recorder::Recorder;
+use super::refusal::Refusal;
 use crate::engine::Backend;
 use crate::error::{Error, Result};
 use crate::metrics::Monitor;
@@ -15,54 +22,84 @@ use crate::metrics::Monitor;
 /// Every change goes through [`Self::serve`], the service's own too, so that a recording is whole.
 pub(super) struct ServedSession {
     session: Session,
+    answers: Answers,
     recorder: Recorder,
+    journal: Journal,
+    /// What the batch under way has to add to the journal.
+    entries: Vec<Entry>,
     monitor: Monitor,
     undelivered: VecDeque<Notice>,
+    /// Once it is cancelled, streams end because another process will take the frameworks over.
+    handing_over: CancellationToken,
 }
 
 impl ServedSession {
+    /// Starts a run whose state is in memory only.
     pub(super) fn begin(
-        mut session: Session,
-        begin: &Call,
+        (session, begin): (Session, Call),
         recording: Option<Box<dyn Write + Send>>,
+        monitor: Monitor,
     ) -> Self {
-        let monitor = Monitor::new(session.metrics());
-        let recorder = Recorder::new(recording, monitor.clone());
-        let mut this = Self {
-            session,
-            recorder,
-            monitor,
-            undelivered: VecDeque::new(),
-        };
-        this.serve_own(begin, Time::ZERO);
+        let (answers, journal, never) = Default::default();
+        let mut this = Self::resume(session, answers, journal, monitor.clone(), never);
+        this.recorder = Recorder::new(recording, monitor);
+        this.serve_own(&begin, Time::ZERO);
         this
     }
 
-    pub(super) fn monitor(&self) -> &Monitor {
-        &self.monitor
+    /// Goes on from where the journal has come to.
+    pub(super) fn resume(
+        mut session: Session,
+        answers: Answers,
+        journal: Journal,
+        monitor: Monitor,
+        handing_over: CancellationToken,
+    ) -> Self {
+        monitor.follow(session.metrics());
+        Self {
+            session,
+            answers,
+            recorder: Recorder::new(None, monitor.clone()),
+            journal,
+            entries: Vec::new(),
+            monitor,
+            undelivered: VecDeque::new(),
+            handing_over,
+        }
     }
 
     pub(super) fn find_framework(&self, name: &str) -> Option<FrameworkId> {
         self.session.find_framework(name)
     }
 
-    /// Serves a client's lines in order. One that did not parse keeps its error.
-    pub(super) fn serve_all(
+    pub(super) fn save(&self) -> Vec<u8> {
+        self.session.save()
+    }
+
+    /// Answers the next lines of a client's body. The replies may leave once the ticket is synced.
+    pub(super) fn serve_batch(
         &mut self,
-        calls: &[offerwheel::Result<Call>],
+        exchange: &mut Exchange,
         now: Time,
-    ) -> Vec<offerwheel::Result<Reply>> {
-        let replies: Vec<_> = calls
-            .iter()
-            .map(|call| self.serve(call.as_ref().map_err(Clone::clone)?, now))
-            .collect();
-        self.recorder.flush();
-        let notices = replies.iter().flatten().flat_map(Reply::notices);
-        self.undelivered.extend(notices.cloned());
-        let succeeded = replies.iter().flatten().count();
-        self.monitor
-            .record_calls(succeeded, replies.len() - succeeded);
-        replies
+    ) -> Result<Ticket, Refusal> {
+        self.answers.expire(now);
+        if let Some(request) = &exchange.identity
+            && let Some(answer) = self.answers.find(request, exchange.answered)?
+        {
+            exchange.repeat(answer);
+            return Ok(self.end_batch());
+        }
+        let answered = exchange.answer(|call| {
+            let reply = self.serve(call, now)?;
+            self.undelivered.extend(reply.notices().iter().cloned());
+            Ok(reply)
+        });
+        (self.monitor).record_calls(answered.succeeded, answered.failed);
+        if let Some(answer) = exchange.to_keep(&answered, now).map(Arc::new) {
+            self.answers.keep(Arc::clone(&answer));
+            self.entries.push(Entry::Answer(answer));
+        }
+        Ok(self.end_batch())
     }
 
     pub(super) fn finish(self) -> Result<()> {
@@ -76,19 +113,31 @@ impl ServedSession {
                 tracing::error!(call = call.name(), ?error, "the service's own call failed");
             }
         }
-        self.recorder.flush();
+        self.end_batch();
     }
 
     fn serve(&mut self, call: &Call, now: Time) -> offerwheel::Result<Reply> {
         let reply = self.session.serve(call, now)?;
-        if matches!(call.name(), "begin" | "configure") {
+        if makes_new_allocator(call) {
             self.monitor.follow(self.session.metrics());
         }
-        if reply.changed() {
-            self.recorder.write(call, &reply, now);
+        if reply.changed() && (self.recorder.is_recording() || self.journal.is_kept()) {
+            let line = call.recorded_with(&reply, now);
+            self.recorder.write(&line);
+            self.entries.push(Entry::Call(line));
         }
         Ok(reply)
     }
+
+    fn end_batch(&mut self) -> Ticket {
+        self.recorder.flush();
+        self.journal.append(mem::take(&mut self.entries))
+    }
+}
+
+/// After such a call, the metrics must be taken from the session again.
+pub(super) fn makes_new_allocator(call: &Call) -> bool {
+    matches!(call.name(), "begin" | "configure")
 }
 
 impl Backend for ServedSession {
@@ -96,6 +145,12 @@ impl Backend for ServedSession {
 
     fn allocator(&self) -> &Allocator {
         self.session.allocator()
+    }
+
+    fn now(&self) -> Time {
+        let answered = self.answers.iter().next_back();
+        let answered = answered.map_or(0, |answer| answer.at_millis);
+        self.session.now().max(Time::from_millis(answered))
     }
 
     fn next_wake(&self) -> Option<Time> {
@@ -107,6 +162,9 @@ impl Backend for ServedSession {
     }
 
     fn set_active(&mut self, framework: FrameworkId, active: bool, now: Time) {
+        if !active && self.handing_over.is_cancelled() {
+            return;
+        }
         let Some(view) = self.allocator().framework(framework) else {
             return;
         };
@@ -120,6 +178,16 @@ impl Backend for ServedSession {
             &line.parse().expect("a registered name makes a valid call"),
             now,
         );
+    }
+
+    fn inherited(&self) -> Vec<FrameworkId> {
+        let frameworks = self.allocator().frameworks();
+        let active = frameworks.filter(|framework| framework.is_active());
+        active.map(|framework| framework.id()).collect()
+    }
+
+    fn outstanding(&self, framework: FrameworkId) -> Vec<Notice> {
+        self.session.outstanding(framework)
     }
 
     fn poll_event(&mut self) -> Option<(FrameworkId, Notice)> {

@@ -37,6 +37,13 @@ impl Token {
                         .into()
             })
     }
+
+    /// The value of the `Authorization` header that presents this token.
+    #[cfg(feature = "raft")]
+    pub(super) fn to_header(&self) -> axum::http::HeaderValue {
+        let value = format!("Bearer {}", self.0).try_into();
+        value.expect("a token is printable")
+    }
 }
 
 impl fmt::Debug for Token {

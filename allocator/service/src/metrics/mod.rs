@@ -1,5 +1,7 @@
 //! Metrics that any thread can read while the allocator is busy.
 
+#[cfg(feature = "raft")]
+mod member;
 mod mesos;
 mod prometheus;
 mod reading;
@@ -12,6 +14,8 @@ use std::time::Duration;
 use offerwheel::Metrics;
 
 use crate::stream_end::StreamEnd;
+#[cfg(feature = "raft")]
+pub(crate) use member::role_name;
 use reading::{Activity, Reading};
 
 /// Renders a driver's metrics, with the memory of its process. Clones are cheap.
@@ -100,6 +104,16 @@ impl Monitor {
     #[cfg(feature = "http")]
     pub(crate) fn set_recording(&self, recording: bool) {
         self.activity().recording = recording;
+    }
+
+    #[cfg(feature = "raft")]
+    pub(crate) fn follow_member(&self, member: offerwheel_raft::Member) {
+        self.activity().member = Some(member);
+    }
+
+    #[cfg(feature = "raft")]
+    pub(crate) fn record_sync(&self, duration: Duration) {
+        self.activity().sync_duration.record(duration);
     }
 
     fn read(&self) -> Reading {

@@ -33,6 +33,10 @@ impl Display for Exposition<'_> {
             help,
             &reading.activity.cycle_delay,
         )?;
+        #[cfg(feature = "raft")]
+        if let Some(status) = &reading.member {
+            member(f, status, &reading.activity.sync_duration)?;
+        }
         resources(f, &reading.allocator)?;
         roles(f, &reading.allocator.roles)?;
         role_resources(f, &reading.allocator.roles)
@@ -56,6 +60,25 @@ fn counters(f: &mut Formatter<'_>, reading: &Reading) -> fmt::Result {
     let mut family = Family::start(f, "calls_total", "counter", "Calls answered over HTTP.")?;
     family.sample(&[("outcome", "ok")], reading.activity.calls_succeeded)?;
     family.sample(&[("outcome", "error")], reading.activity.calls_failed)
+}
+
+#[cfg(feature = "raft")]
+fn member(f: &mut Formatter<'_>, status: &offerwheel_raft::Status, syncs: &Timings) -> fmt::Result {
+    use super::member::{ROLES, role_name};
+
+    let mut family = Family::start(f, "raft_role", "gauge", "1 for this member's role.")?;
+    for role in ROLES {
+        family.sample(&[("role", role_name(role))], u8::from(role == status.role))?;
+    }
+    let help = "On the leader, entries of the log that a member has yet to store.";
+    let mut family = Family::start(f, "raft_lag", "gauge", help)?;
+    for (node, peer) in &status.members {
+        if let Some(lag) = peer.lag {
+            family.sample(&[("node", &node.to_string())], lag)?;
+        }
+    }
+    let help = "Time that writing and syncing the log took.";
+    histogram(f, "sync_duration_seconds", help, syncs)
 }
 
 fn histogram(f: &mut Formatter<'_>, name: &str, help: &str, timings: &Timings) -> fmt::Result {

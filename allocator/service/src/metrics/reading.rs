@@ -19,12 +19,18 @@ pub(super) struct Activity {
     pub(super) calls_succeeded: u64,
     pub(super) calls_failed: u64,
     pub(super) recording: bool,
+    #[cfg(feature = "raft")]
+    pub(super) member: Option<offerwheel_raft::Member>,
+    #[cfg(feature = "raft")]
+    pub(super) sync_duration: Timings,
 }
 
 pub(super) struct Reading {
     pub(super) allocator: Snapshot,
     pub(super) activity: Activity,
     pub(super) waiting_calls: usize,
+    #[cfg(feature = "raft")]
+    pub(super) member: Option<offerwheel_raft::Status>,
     heap: Option<heap::Stats>,
     process: Option<Usage>,
     cgroup: Option<Usage>,
@@ -41,6 +47,10 @@ impl Activity {
             calls_succeeded: 0,
             calls_failed: 0,
             recording: false,
+            #[cfg(feature = "raft")]
+            member: None,
+            #[cfg(feature = "raft")]
+            sync_duration: Timings::default(),
         }
     }
 }
@@ -53,6 +63,8 @@ impl Reading {
             heap: heap::stats().ok(),
             process: own_usage().ok(),
             cgroup: CGROUP.as_ref().and_then(|cgroup| cgroup.usage().ok()),
+            #[cfg(feature = "raft")]
+            member: activity.member.as_ref().map(|member| member.status()),
             allocator: activity.metrics.snapshot(),
             activity,
             waiting_calls,
@@ -97,7 +109,10 @@ impl Reading {
                 self.activity.recording.into(),
             ),
         ];
-        let counts = counts.map(|(name, help, count)| (name.to_owned(), help, count as u64));
+        let counts = (counts.into_iter()).map(|(name, help, count)| (name, help, count as u64));
+        #[cfg(feature = "raft")]
+        let counts = counts.chain(self.member.iter().flat_map(super::member::gauges));
+        let counts = counts.map(|(name, help, count)| (name.to_owned(), help, count));
         let heap = self
             .heap
             .iter()
@@ -131,7 +146,7 @@ impl Reading {
                     bytes,
                 )
             });
-        counts.into_iter().chain(heap).chain(process).chain(cgroup)
+        counts.chain(heap).chain(process).chain(cgroup)
     }
 
     pub(super) fn filters_ended(&self) -> impl Iterator<Item = (&'static str, u64)> {

@@ -3,10 +3,14 @@
 #[cfg(feature = "http")]
 mod calls;
 mod driver;
+#[cfg(feature = "raft")]
+mod durable;
 #[cfg(feature = "http")]
 mod events;
 #[cfg(feature = "http")]
 mod guards;
+#[cfg(feature = "http")]
+mod idempotency;
 #[cfg(feature = "http")]
 mod metrics;
 #[cfg(feature = "axum-0-8")]

@@ -3,6 +3,7 @@
 mod advice;
 mod errors;
 mod jobs;
+mod listing;
 mod manual;
 mod mesos_form;
 mod placeholders;

@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 
 use crate::command::{Digest, NewAgent, Registration};
+#[cfg(feature = "save")]
+use crate::save::Required;
 use crate::{AgentId, AgentUpdate, Allocator, Error, ErrorKind, Result, TaskRef};
 
 /// An agent's present state cannot tell a retry from a clash: its tasks may have ended, and
 /// operations change its total.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Agents {
     registrations: BTreeMap<AgentId, Digest>,
 }
@@ -43,6 +45,25 @@ impl Agents {
         let ended = allocator.remove_agent(id)?;
         self.registrations.remove(&id);
         Ok(ended)
+    }
+}
+
+#[cfg(feature = "save")]
+impl Agents {
+    pub(super) fn save(&self) -> Vec<[u8; 8]> {
+        self.registrations.values().map(|digest| digest.0).collect()
+    }
+
+    pub(super) fn restore(allocator: &Allocator, digests: Vec<[u8; 8]>) -> Result<Self> {
+        let agents = &allocator.state().agents;
+        let mut ids = Vec::from_iter(agents.iter().map(|(agent, _)| agents.id(agent)));
+        ids.sort_unstable();
+        (ids.len() == digests.len()).or_flaw("the agents and their digests do not match")?;
+        let registrations = ids
+            .into_iter()
+            .zip(digests.into_iter().map(Digest))
+            .collect();
+        Ok(Self { registrations })
     }
 }
 

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
+#[cfg(feature = "save")]
+use crate::save::{Pools, Required, Values, record};
 use crate::{Allocator, Error, ErrorKind, Framework, FrameworkId, Result, TaskRef};
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Frameworks {
     /// What each was added or last updated with. `suppress` and `revive` change the allocator's copy.
     added: BTreeMap<FrameworkId, Framework>,
@@ -77,17 +79,19 @@ impl Frameworks {
         names: impl IntoIterator<Item = &'a str>,
         add_tasks: impl FnOnce(&mut Allocator, &[FrameworkId]) -> Result<T>,
     ) -> Result<T> {
-        let mut owners = Vec::new();
-        let outcome = names
-            .into_iter()
-            .try_for_each(|name| self.gain_task(allocator, name).map(|id| owners.push(id)))
-            .and_then(|()| add_tasks(allocator, &owners));
-        if outcome.is_err() {
-            for id in owners {
-                self.lose_task(allocator, id)?;
+        allocator.attempt(|allocator| {
+            let mut owners = Vec::new();
+            let outcome = names
+                .into_iter()
+                .try_for_each(|name| self.gain_task(allocator, name).map(|id| owners.push(id)))
+                .and_then(|()| add_tasks(allocator, &owners));
+            if outcome.is_err() {
+                for id in owners {
+                    self.lose_task(allocator, id)?;
+                }
             }
-        }
-        outcome
+            outcome
+        })
     }
 
     /// Removes a placeholder with its last task.
@@ -109,6 +113,46 @@ impl Frameworks {
         allocator.deactivate_framework(id)?;
         self.placeholders.insert(id, 1);
         Ok(id)
+    }
+}
+
+#[cfg(feature = "save")]
+impl Frameworks {
+    pub(super) fn save<'a>(&'a self, pools: &mut Pools<'a>) -> Vec<Option<record::Registered<'a>>> {
+        let added = self.added.iter().map(|(id, spec)| (id, Some(spec)));
+        let all = BTreeMap::from_iter(added.chain(self.placeholders.keys().map(|id| (id, None))));
+        Vec::from_iter(all.into_values().map(|spec| Some(pools.registered(spec?))))
+    }
+
+    pub(super) fn restore(
+        allocator: &Allocator,
+        records: Vec<Option<record::Registered<'_>>>,
+        values: &Values,
+    ) -> Result<Self> {
+        let (state, mut restored) = (allocator.state(), Self::default());
+        let mut ids = Vec::from_iter(
+            state
+                .frameworks
+                .iter()
+                .map(|slot| state.frameworks.id(slot)),
+        );
+        ids.sort_unstable();
+        (ids.len() == records.len())
+            .or_flaw("the frameworks and their registrations do not match")?;
+        for (id, record) in ids.into_iter().zip(records) {
+            if let Some(record) = record {
+                let spec = values.registered(&state.frameworks[id.0.slot].name, record)?;
+                restored.added.insert(id, spec);
+            } else {
+                let members = state.frameworks.members_of(id.0.slot).into_iter();
+                let tasks = members
+                    .flat_map(|member| state.tasks.of_member(member))
+                    .count();
+                (tasks > 0).or_flaw("a placeholder has no tasks")?;
+                restored.placeholders.insert(id, tasks);
+            }
+        }
+        Ok(restored)
     }
 }
 

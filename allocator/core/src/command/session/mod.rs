@@ -4,11 +4,15 @@ mod accepts;
 mod advice;
 mod agents;
 mod frameworks;
+mod listing;
 mod offers;
 mod reports;
+#[cfg(feature = "save")]
+mod saving;
 mod tasks;
 
 use super::call::{AgentCommand, ArrivingTask, Command, FrameworkCommand, NewAgent};
+use super::notice::Notice;
 use super::reply::{Reply, Report};
 use crate::{
     Agent, Allocator, Config, Error, ErrorKind, FrameworkId, Metrics, Result, Rules, RunningTask,
@@ -29,7 +33,7 @@ use tasks::Tasks;
 ///
 /// A call that fails changes nothing, not even the time. A question changes nothing either,
 /// except that time moves on to an `at` that it names.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Session {
     allocator: Allocator,
     /// What the allocator was made with.
@@ -119,7 +123,17 @@ impl Session {
         self.frameworks.find(&self.allocator, name).ok()
     }
 
-    pub(crate) fn rules(&self) -> Rules {
+    /// The framework's outstanding offers by number, and then its inverse offers by agent, as the
+    /// notices that announced them. A server sends these again to a framework that may have missed them.
+    ///
+    /// It costs what it returns, and a step for each of the framework's roles and each agent under
+    /// maintenance for which it has answered.
+    pub fn outstanding(&self, framework: FrameworkId) -> Vec<Notice> {
+        self.offers.outstanding(&self.allocator, framework)
+    }
+
+    /// The version of the rules that it runs.
+    pub fn rules(&self) -> Rules {
         self.config.rules
     }
 
@@ -237,6 +251,7 @@ impl Session {
                 let agent = agent.as_ref().map(|name| agents::find(allocator, name));
                 return Ok(reports::maintenance(allocator, agent.transpose()?));
             }
+            Command::List(query) => return self.list(query),
             Command::Stats => return Ok(Reply::report(Report::Stats(allocator.stats()))),
         }
         Ok(Reply::DONE)

@@ -5,6 +5,8 @@ use std::mem;
 
 use super::{agents, frameworks};
 use crate::command::{Filled, Inverse, Notice, NoticeKind, NumberedOffer};
+#[cfg(feature = "save")]
+use crate::save::{MAX_COUNT, Required, record};
 use crate::{
     Allocator, Error, ErrorKind, Event, FrameworkId, InverseOffer, Offer, OfferId, Result, Time,
 };
@@ -12,7 +14,7 @@ use crate::{
 /// Larger numbers are not exact in every language's JSON.
 const MAX_FIRST_OFFER: u64 = 1 << 53;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Offers {
     next_number: u64,
     ids: BTreeMap<u64, OfferId>,
@@ -93,6 +95,26 @@ impl Offers {
         notices.into_iter().map(Notice).collect()
     }
 
+    pub(super) fn outstanding(&self, allocator: &Allocator, framework: FrameworkId) -> Vec<Notice> {
+        let (offers, inverse_offers) = allocator.outstanding(framework);
+        let mut offers =
+            Vec::from_iter(offers.iter().filter_map(|it| self.numbered(allocator, it)));
+        offers.sort_unstable_by_key(|offer| offer.offer);
+        let pairs = inverse_offers
+            .iter()
+            .filter_map(|offer| inverse(allocator, offer));
+        (offers.into_iter().map(NoticeKind::Offer))
+            .chain(in_order(pairs.collect()).map(NoticeKind::InverseOffer))
+            .map(Notice)
+            .collect()
+    }
+
+    pub(super) fn numbered(&self, allocator: &Allocator, offer: &Offer) -> Option<NumberedOffer> {
+        let (id, named) = unnumbered(allocator, offer)?;
+        let offer = *self.numbers.get(&id)?;
+        Some(NumberedOffer { offer, ..named })
+    }
+
     fn number(&mut self, id: OfferId, mut offer: NumberedOffer) -> NoticeKind {
         offer.offer = self.next_number;
         self.next_number += 1;
@@ -146,6 +168,50 @@ impl Offers {
         plain
             .chain(in_order(inverse.collect()).map(NoticeKind::InverseRescind))
             .collect()
+    }
+}
+
+#[cfg(feature = "save")]
+impl Offers {
+    pub(super) fn save(&self) -> record::Numbers<'_> {
+        let (plain, inverse) = (self.rescinded.iter(), self.inverse_rescinded.iter());
+        record::Numbers {
+            next: self.next_number,
+            outstanding: self.numbers.values().copied().collect(),
+            rescinded: plain.map(|&(offer, id)| (offer, id.0.into())).collect(),
+            inverse_rescinded: inverse.map(|(agent, id)| (&**agent, id.0.into())).collect(),
+        }
+    }
+
+    pub(super) fn restore(allocator: &Allocator, record: record::Numbers<'_>) -> Result<Self> {
+        let offers = &allocator.state().offers;
+        let mut ids = Vec::from_iter(offers.iter().map(|(offer, _)| offers.id(offer)));
+        ids.sort_unstable();
+        let pairs = ids.iter().copied().zip(record.outstanding.iter().copied());
+        let (plain, inverse) = (
+            record.rescinded.into_iter(),
+            record.inverse_rescinded.into_iter(),
+        );
+        let restored = Self {
+            next_number: record.next,
+            ids: pairs.clone().map(|(id, number)| (number, id)).collect(),
+            numbers: pairs.collect(),
+            rescinded: plain
+                .map(|(offer, id)| Ok((offer, FrameworkId(id.handle()?))))
+                .collect::<Result<_>>()?,
+            inverse_rescinded: inverse
+                .map(|(agent, id)| Ok((agent.into(), FrameworkId(id.handle()?))))
+                .collect::<Result<_>>()?,
+        };
+        let is_numbered = [restored.ids.len(), record.outstanding.len()] == [ids.len(); 2]
+            && record
+                .outstanding
+                .iter()
+                .all(|&number| number < record.next)
+            && record.next <= MAX_COUNT
+            && offers.iter().all(|(_, offer)| offer.details.polled);
+        is_numbered.or_flaw("the offers and their numbers do not match")?;
+        Ok(restored)
     }
 }
 

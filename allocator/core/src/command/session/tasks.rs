@@ -2,9 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+#[cfg(feature = "save")]
+use crate::save::Required;
 use crate::{Error, ErrorKind, Key, Launched, Result, TaskId};
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Tasks {
     by_name: BTreeMap<Key, TaskId>,
 }
@@ -49,6 +51,19 @@ impl Tasks {
 
     pub(super) fn remove(&mut self, name: &Key) {
         self.by_name.remove(name);
+    }
+}
+
+#[cfg(feature = "save")]
+impl Tasks {
+    pub(super) fn restore(allocator: &crate::Allocator) -> Result<Self> {
+        let tasks = &allocator.state().tasks;
+        let named = tasks
+            .iter()
+            .map(|(task, record)| (record.details.key.clone(), tasks.id(task)));
+        let by_name = BTreeMap::from_iter(named);
+        (by_name.len() == tasks.len()).or_flaw("two tasks have one name")?;
+        Ok(Self { by_name })
     }
 }
 

@@ -7,7 +7,7 @@ use super::json::{Field, Json, Object};
 use super::offers::refusal;
 use super::scalars::{at, duration, key, name, role, roles, time};
 use super::tasks::operations;
-use super::{advice, agents, offers, policy, requests, start};
+use super::{advice, agents, listing, offers, policy, requests, start};
 use crate::command::{AgentCommand, Command, FrameworkCommand, Subject};
 use crate::{Answer, Result, Role, Time, Window};
 use Reader::{Extended, V1, V2};
@@ -93,6 +93,7 @@ const CALLS: &[(&str, Reader)] = &[
     ("set_duration", V2(|call, _| set_duration(call))),
     ("past_use", V2(|call, _| call.fields([]).map(|[]| Command::PastUse))),
     ("set_past_use", V2(|call, _| policy::set_past_use(call))),
+    ("list", V1(listing::list)),
     ("stats", V1(|call| call.fields([]).map(|[]| Command::Stats))),
     ("begin", V1(start::begin)),
     ("configure", Extended(start::configure)),

@@ -14,7 +14,7 @@ use crate::{Capability, Constraint, Constraints, ErrorKind, Framework, Role, Sub
 /// times the size of its text, so the length of the line is no bound.
 pub const MAX_PATTERNS_PER_CALL: usize = 1024;
 
-const CAPABILITIES: [(&str, Capability); 4] = [
+pub(in crate::json) const CAPABILITIES: [(&str, Capability); 4] = [
     ("gpu", Capability::Gpu),
     ("revocable", Capability::Revocable),
     ("shared", Capability::Shared),

@@ -7,6 +7,7 @@ mod calls;
 mod flaw;
 mod frameworks;
 mod json;
+mod listing;
 mod mesos;
 mod offers;
 mod policy;
@@ -18,6 +19,8 @@ mod tasks;
 
 pub(super) use additions::Additions;
 pub(super) use calls::{Parsed, call};
+pub(super) use frameworks::CAPABILITIES;
 pub use frameworks::MAX_PATTERNS_PER_CALL;
 pub use json::MAX_LIST_ITEMS;
+pub use listing::MAX_PAGE_ITEMS;
 pub use resources::{parse_quantities, parse_resources};

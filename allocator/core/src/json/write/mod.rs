@@ -4,6 +4,7 @@
 
 mod error;
 mod line;
+mod listing;
 mod notice;
 mod reply;
 mod report;

@@ -5,6 +5,7 @@ use std::fmt;
 use serde::Serialize;
 
 use super::line::line;
+use super::listing;
 use super::notice::{InverseFields, OfferFields};
 use super::report::ReportFields;
 use crate::command::{Body, Notice, NoticeKind, Reply};
@@ -14,6 +15,7 @@ impl fmt::Display for Reply {
         match self.body() {
             Body::Empty => f.write_str(r#"{"ok":true}"#),
             Body::Cycle(notices) => line(&CycleFields::new(notices), f),
+            Body::Page(page) => line(&listing::page(&page.0, page.1.as_ref()), f),
             Body::Report(report) => line(&ReportFields::new(report), f),
         }
     }

@@ -1,6 +1,7 @@
 //! Writing values as JSON.
 
 use std::fmt::Display;
+use std::time::Duration;
 
 use serde::{Serialize, Serializer};
 
@@ -23,6 +24,12 @@ pub(super) struct Thousandths(u64);
 impl From<Time> for Thousandths {
     fn from(time: Time) -> Self {
         Self(time.as_millis())
+    }
+}
+
+impl From<Duration> for Thousandths {
+    fn from(duration: Duration) -> Self {
+        (Time::ZERO + duration).into()
     }
 }
 
@@ -53,7 +60,7 @@ impl From<Window> for WindowFields {
     fn from(window: Window) -> Self {
         Self {
             start: window.start().into(),
-            duration: window.duration().map(|span| (Time::ZERO + span).into()),
+            duration: window.duration().map(Into::into),
         }
     }
 }

@@ -143,6 +143,18 @@ impl Resources {
     }
 }
 
+#[cfg(feature = "save")]
+impl Resources {
+    /// As [`from_items`](Self::from_items), but tasks can cut ranges into more pieces than a call may give.
+    pub(crate) fn from_saved_items(items: Vec<Resource>) -> Result<Self> {
+        ensure_at_most(items.len(), MAX_RESOURCE_ITEMS, "resources in one value")?;
+        items
+            .iter()
+            .try_for_each(|item| item.check_with(usize::MAX))?;
+        normalize(items.into()).map(Self::from_normal)
+    }
+}
+
 /// Arithmetic on values that the allocator already knows to be of one cluster, and so cannot fail.
 impl Resources {
     /// Whether both are the same value in memory, which proves them equal.

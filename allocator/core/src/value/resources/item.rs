@@ -173,6 +173,12 @@ impl Resource {
         }
     }
 
+    /// Whether quota's cut of it can come out otherwise without loosening: a mount disk that no longer
+    /// fits leaves its room to other disks, and once one disk is given away the cut moves on to the next.
+    pub(crate) fn is_separate_disk(&self) -> bool {
+        (self.mount_root().is_some() || self.path_root().is_some()) && self.firm().is_some()
+    }
+
     /// Its amount, if it is of the kind that quota cuts: a scalar, neither reserved nor revocable.
     #[inline]
     pub(crate) fn firm(&self) -> Option<u64> {
@@ -264,6 +270,10 @@ impl Resource {
     }
 
     pub(super) fn check(&self) -> Result<()> {
+        self.check_with(MAX_RANGES_OR_SET_ITEMS)
+    }
+
+    pub(super) fn check_with(&self, max_ranges: usize) -> Result<()> {
         check_word(self.name(), "resource name")?;
         if let Some(tags) = &self.tags {
             tags.check()?;
@@ -277,11 +287,7 @@ impl Resource {
                 if let Some((first, last)) = spans.iter().find(|(first, last)| first > last) {
                     bail!(InvalidResources, "the range {first}-{last} is reversed");
                 }
-                ensure_at_most(
-                    spans.iter().len(),
-                    MAX_RANGES_OR_SET_ITEMS,
-                    "ranges in one resource",
-                )
+                ensure_at_most(spans.iter().len(), max_ranges, "ranges in one resource")
             }
             Value::Set(items) => {
                 ensure_at_most(items.len(), MAX_RANGES_OR_SET_ITEMS, "items in one set")?;

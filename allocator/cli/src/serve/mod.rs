@@ -1,5 +1,8 @@
 //! `offerwheel serve`: the allocator over HTTP, until a signal ends it.
 
+#[cfg(feature = "raft")]
+mod storage;
+
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::net::{SocketAddr, TcpListener};
@@ -14,6 +17,8 @@ use offerwheel::Rules;
 use offerwheel_service::limits::{DEFAULT_CYCLE_INTERVAL, DEFAULT_MAX_CLIENTS, MAX_TOKEN_BYTES};
 use offerwheel_service::{Service, Token};
 use tokio::runtime::{self, Runtime};
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::prelude::*;
 
 use crate::terminal;
 use crate::text::Lines;
@@ -43,6 +48,9 @@ pub(crate) struct Args {
     /// How many event streams and requests with calls to serve at once
     #[arg(long, value_name = "N", default_value_t = NonZeroUsize::new(DEFAULT_MAX_CLIENTS).unwrap())]
     max_clients: NonZeroUsize,
+    #[cfg(feature = "raft")]
+    #[command(flatten)]
+    storage: storage::Args,
 }
 
 const EXAMPLES: &str = r#"Examples:
@@ -55,10 +63,14 @@ END
   curl 127.0.0.1:7070/metrics
   curl -N '127.0.0.1:7070/v1/events?framework=web'
 
-The service keeps no durable state: after a restart, clients register again.
+Without --data-dir the state is in memory only: after a restart, clients register again.
 SIGTERM or Ctrl-C lets requests in progress finish, and exits 0."#;
 
 pub(crate) fn run(args: &Args) -> Result<ExitCode> {
+    let runtime = build_runtime()?;
+    // Whoever reads the first line may send a signal at once.
+    let terminated = runtime.block_on(async { termination() });
+    let terminated = terminated.context("cannot listen for signals")?;
     let mut service = Service::new()
         .rules(args.rules)
         .cycle_interval(Duration::from_millis(args.cycle_interval_ms))
@@ -78,23 +90,34 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
         service =
             service.record(file.with_context(|| format!("cannot record to {}", path.display()))?);
     }
+    #[cfg(feature = "raft")]
+    let (service, is_durable) = match args.storage.open()? {
+        Some(directory) => (service.data_dir(directory), true),
+        None => (service, false),
+    };
+    #[cfg(not(feature = "raft"))]
+    let is_durable = false;
 
+    // openraft logs each failed message. What an operator needs is said above it.
+    let log = Targets::new()
+        .with_default(LevelFilter::INFO)
+        .with_target("openraft", LevelFilter::OFF);
     tracing_subscriber::fmt()
         .with_writer(io::stderr)
         .log_internal_errors(false)
+        .finish()
+        .with(log)
         .init();
-    build_runtime()?.block_on(async {
-        // Whoever reads the next line may send a signal at once.
-        let terminated = termination().context("cannot listen for signals")?;
-        writeln!(
-            io::stdout(),
-            "listening on http://{}",
-            listener.local_addr()?
-        )?;
+    writeln!(
+        io::stdout(),
+        "listening on http://{}",
+        listener.local_addr()?
+    )?;
+    if !is_durable {
         terminal::note("state is kept in memory only; after a restart, clients register again");
-        service.serve(listener, terminated).await?;
-        Ok(ExitCode::SUCCESS)
-    })
+    }
+    runtime.block_on(service.serve(listener, terminated))?;
+    Ok(ExitCode::SUCCESS)
 }
 
 /// Names other than `localhost` are not looked up: what is listened on should not depend on DNS.
@@ -164,6 +187,8 @@ fn build_runtime() -> Result<Runtime> {
 fn termination() -> io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
 
+    // Unless this is caught, a write past `ulimit -f` ends the process instead of failing.
+    drop(signal(SignalKind::from_raw(libc::SIGXFSZ))?);
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
     Ok(async move {

@@ -1,4 +1,4 @@
-//! The fields and calls that version 2 adds: priority, parts, domains and taints.
+//! The fields and calls that version 2 adds: priority, parts, domains, taints and time.
 
 use serde_json::{Map, Value, json};
 
@@ -42,13 +42,22 @@ impl Generator<'_> {
 
     fn additions(&mut self, kind: &str) -> Value {
         match kind {
-            "configure" => json!({"avoid_unused": self.list(|g| g.pick(&["gpus", "disk"]))}),
+            "configure" => json!({
+                "avoid_unused": self.list(|g| g.pick(&["gpus", "disk"])),
+                "usage_half_life": self.maybe(|_| 60),
+                "backfill_order": self.pick(&["fair", "shortest"]),
+                "max_holds": self.maybe(|_| 1),
+            }),
             "add_agent" => json!({"taints": self.taints(), "overcommitted": self.flag()}),
             "update_agent" => json!({"taints": self.taints()}),
             "add_framework" | "update_framework" => json!({"tolerates": self.taints()}),
             "request" => self.job(),
             "explain" => json!({"agent": null, "request": self.request_name()}),
-            "task" => json!({"priority": self.priority(), "part": self.maybe(Self::part_name)}),
+            "task" => json!({
+                "priority": self.priority(),
+                "part": self.maybe(Self::part_name),
+                "duration": self.duration(),
+            }),
             "running_task" => json!({"request": self.request_name()}),
             _ => Value::Null,
         }
@@ -57,6 +66,7 @@ impl Generator<'_> {
     fn job(&mut self) -> Value {
         let mut job = json!({
             "priority": self.priority(),
+            "duration": self.duration(),
             "tolerates": self.taints(),
             "within": self.maybe(Self::domain),
             "near": self.list(Self::domain),

@@ -1,21 +1,19 @@
 //! Well-formed calls in any order, with an audit after each.
 //!
 //! A second session plays only the recording, which has no failed call and no question in it. The
-//! two must reply alike, and be empty once their agents, frameworks and policy are removed.
+//! two must reply and save alike, and be empty once their agents, frameworks and policy are removed.
 #![no_main]
 
-mod generate;
+use std::time::Duration;
 
-use arbitrary::Unstructured;
 use libfuzzer_sys::fuzz_target;
 use offerwheel::json::{Call, Session};
 use offerwheel::{Stats, Time};
+use offerwheel_tests::sequences::{AGENTS, FRAMEWORKS, Generator, ROLES};
 use serde_json::{Value, json};
 
-use generate::{AGENTS, FRAMEWORKS, Generator, ROLES};
-
 fuzz_target!(|bytes: &[u8]| {
-    let mut generator = Generator::new(Unstructured::new(bytes));
+    let mut generator = Generator::new(bytes);
     let mut pair = Pair::default();
     pair.serve(&generator.begin());
     pair.serve(&generator.configure());
@@ -26,6 +24,7 @@ fuzz_target!(|bytes: &[u8]| {
             generator.remember_offers(&reply);
         }
     }
+    assert!(pair.server.save() == pair.replay.save());
     pair.empty();
     assert_eq!(pair.server.allocator().stats(), Stats::default());
 });
@@ -75,5 +74,8 @@ impl Pair {
         }
         // No agents are expected, so this ends any recovery, and its timer with it.
         self.serve(&json!({"call": "recover", "expected_agents": 0}));
+        // Past use keeps a role until it has faded.
+        self.now += Duration::from_secs(24 * 3600);
+        self.serve(&json!({"call": "allocate"}));
     }
 }

@@ -1,4 +1,4 @@
-//! Turns the fuzzer's bytes into calls over so few names that they keep meeting.
+//! Turns arbitrary bytes into JSON calls over so few names that they keep meeting.
 
 mod jobs;
 
@@ -7,9 +7,24 @@ use std::time::Duration;
 use arbitrary::Unstructured;
 use serde_json::{Value, json};
 
+/// The agents that calls name.
 pub const AGENTS: [&str; 4] = ["a1", "a2", "a3", "a4"];
+/// The frameworks that calls name.
 pub const FRAMEWORKS: [&str; 4] = ["f1", "f2", "f3", "f4"];
+/// The roles that calls name.
 pub const ROLES: [&str; 6] = ["a", "b", "a/x", "a/y", "a/x/z", "*"];
+
+/// All that `list` can be asked for.
+pub const LISTS: [&str; 8] = [
+    "agents",
+    "frameworks",
+    "roles",
+    "requests",
+    "holds",
+    "offers",
+    "tasks",
+    "filters",
+];
 
 const ITEMS: [&str; 22] = [
     "cpus:1",
@@ -47,6 +62,8 @@ const QUANTITIES: [&str; 8] = [
     "ports:2",
 ];
 
+/// Makes up well-formed calls, many of which fail.
+#[derive(Debug)]
 pub struct Generator<'a> {
     bytes: Unstructured<'a>,
     /// The latest offers, answered or not.
@@ -55,7 +72,9 @@ pub struct Generator<'a> {
 }
 
 impl<'a> Generator<'a> {
-    pub fn new(mut bytes: Unstructured<'a>) -> Self {
+    /// The first byte picks the version of the rules.
+    pub fn new(bytes: &'a [u8]) -> Self {
+        let mut bytes = Unstructured::new(bytes);
         let version = *bytes.choose(&[2, 2, 2, 1]).unwrap_or(&2);
         let offers = Vec::new();
         Self {
@@ -65,24 +84,29 @@ impl<'a> Generator<'a> {
         }
     }
 
+    /// Whether the bytes have run out.
     pub fn is_spent(&self) -> bool {
         self.bytes.is_empty()
     }
 
+    /// Lets later calls answer the offers in a reply.
     pub fn remember_offers(&mut self, reply: &Value) {
         let offers = reply["offers"].as_array().into_iter().flatten();
         self.offers.splice(..0, offers.cloned());
         self.offers.truncate(8);
     }
 
+    /// How long to wait before the next call.
     pub fn pause(&mut self) -> Duration {
         Duration::from_millis(self.pick(&[0, 0, 0, 1, 1000, 5000, 100_000]))
     }
 
+    /// The first call.
     pub fn begin(&self) -> Value {
         json!({"call": "begin", "version": self.version})
     }
 
+    /// The second call.
     pub fn configure(&mut self) -> Value {
         let call = json!({
             "call": "configure",
@@ -98,6 +122,7 @@ impl<'a> Generator<'a> {
         self.extended("configure", call)
     }
 
+    /// Any later call.
     pub fn call(&mut self) -> Value {
         let name = self.pick(&CALLS);
         let mut call = self.fields(name);
@@ -121,7 +146,9 @@ impl<'a> Generator<'a> {
                 "attributes": self.maybe(Self::attributes),
             }),
             "operate" => json!({"agent": self.agent(), "operations": self.list(Self::operation)}),
-            "set_maintenance" => json!({"agent": self.agent(), "start": self.seconds()}),
+            "set_maintenance" => {
+                json!({"agent": self.agent(), "start": self.seconds(), "duration": self.duration()})
+            }
             "remove_agent" | "activate_agent" | "deactivate_agent" | "clear_maintenance" => {
                 json!({"agent": self.agent()})
             }
@@ -166,6 +193,15 @@ impl<'a> Generator<'a> {
                 "agent": self.maybe(Self::agent),
             }),
             "set_ending" => json!({"task": self.task_name(), "ending": self.flag()}),
+            "set_duration" => json!({"task": self.task_name(), "duration": self.duration()}),
+            "set_past_use" => json!({"role": self.role(), "past_use": self.quantities()}),
+            "list" => json!({
+                "what": self.pick(&LISTS),
+                "framework": self.maybe(Self::framework),
+                "role": self.maybe(Self::role),
+                "agent": self.maybe(Self::agent),
+                "limit": self.pick(&[1, 2, 1000]),
+            }),
             "reclaim" => json!({"commit": self.flag()}),
             "commit" => json!({
                 "framework": self.framework(),
@@ -283,6 +319,10 @@ impl<'a> Generator<'a> {
         self.pick(&[0.0, 0.001, 5.0, 60.0, 1e18])
     }
 
+    fn duration(&mut self) -> Option<u64> {
+        self.pick(&[None, Some(1), Some(60), Some(3600)])
+    }
+
     fn flag(&mut self) -> bool {
         self.pick(&[false, true])
     }
@@ -308,13 +348,13 @@ fn with(mut object: Value, key: &str, value: impl Into<Value>) -> Value {
 
 /// Those that lead somewhere are in it more than once.
 #[rustfmt::skip]
-const CALLS: [&str; 43] = [
+const CALLS: [&str; 46] = [
     "allocate", "allocate", "allocate", "allocate", "accept", "accept", "accept", "decline", "release",
     "add_agent", "add_agent", "add_task", "add_task", "update_agent", "operate",
     "remove_agent", "activate_agent", "deactivate_agent",
     "add_framework", "add_framework", "update_framework", "suppress", "revive",
     "remove_framework", "activate_framework", "deactivate_framework",
     "set_weight", "set_quota", "recover", "request", "request", "explain", "reclaim", "commit",
-    "set_ending", "accept_all", "accept_all", "set_policy", "request",
-    "set_maintenance", "clear_maintenance", "answer_inverse_offer", "maintenance",
+    "set_ending", "accept_all", "accept_all", "set_policy", "request", "set_duration", "set_past_use",
+    "set_maintenance", "clear_maintenance", "answer_inverse_offer", "maintenance", "list",
 ];

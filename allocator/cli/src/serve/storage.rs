@@ -1,0 +1,73 @@
+//! The flags that give the service a data directory and a group.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, anyhow, bail};
+use offerwheel_service::DataDir;
+
+use super::parse_address;
+
+type Peers = BTreeMap<u64, SocketAddr>;
+
+#[derive(Debug, clap::Args)]
+#[group(skip)]
+pub(super) struct Args {
+    /// Keep the state in this directory, so that it survives a crash
+    #[arg(long, value_name = "DIR", conflicts_with = "record")]
+    data_dir: Option<PathBuf>,
+    /// This member's number in its group [default: 1]
+    #[arg(long, value_name = "ID", requires = "data_dir")]
+    node: Option<u64>,
+    /// Every member of the group, this one included, by its --listen address
+    #[arg(long, value_name = "ID=ADDR,...", requires = "node", value_parser = parse_peers)]
+    peers: Option<Peers>,
+    /// Begin a new data directory with what GET /v1/backup gave
+    #[arg(
+        long,
+        value_name = "FILE",
+        requires = "data_dir",
+        conflicts_with = "peers"
+    )]
+    restore: Option<PathBuf>,
+}
+
+impl Args {
+    pub(super) fn open(&self) -> Result<Option<DataDir>> {
+        let Some(path) = &self.data_dir else {
+            return Ok(None);
+        };
+        let peers = self.peers.clone().unwrap_or_default();
+        let directory = DataDir::open_member(path, self.node.unwrap_or(1), peers);
+        let directory = directory.with_context(|| path.display().to_string())?;
+        let Some(file) = &self.restore else {
+            return Ok(Some(directory));
+        };
+        let restore = || anyhow::Ok(directory.restore(fs::read(file)?)?);
+        let restored = restore().with_context(|| format!("cannot restore {}", file.display()));
+        restored.map(Some)
+    }
+}
+
+fn parse_peers(text: &str) -> Result<Peers> {
+    let mut peers = Peers::new();
+    for peer in text.split(',').map(str::trim) {
+        let (id, address) = peer
+            .split_once('=')
+            .context("expected ID=ADDR for each member")?;
+        let id = id
+            .parse()
+            .ok()
+            .with_context(|| format!("{id:?} is not a whole number"))?;
+        let address = parse_address(address).map_err(|why| anyhow!("node {id}: {why}"))?;
+        if address.port() == 0 || address.ip().is_unspecified() {
+            bail!("node {id}: the others cannot reach it at {address}");
+        }
+        if peers.values().any(|other| *other == address) || peers.insert(id, address).is_some() {
+            bail!("{peer} repeats a number or an address");
+        }
+    }
+    Ok(peers)
+}

@@ -1,0 +1,124 @@
+//! What an operator does to a group.
+
+use std::fs;
+
+use super::group::{Group, free_address};
+use super::load::{Load, STATS, stats};
+use crate::served::{add_agents, client, eventually};
+
+#[test]
+fn a_member_that_lost_its_disk_is_replaced_under_load() {
+    let mut group = Group::of(3);
+    let load = Load::start(&group);
+    // The log is cut by then, so the newcomer needs the snapshot.
+    eventually(|| (group.directory(0).join("snapshot").exists()).then_some(()));
+    let lost = group.leader();
+    group.kill(lost);
+    fs::remove_dir_all(group.directory(lost)).unwrap();
+    group.start(lost);
+    eventually(|| (group.client().gauge(lost, "agents") > Some(0)).then_some(()));
+    load.finish(&group);
+
+    // It counts towards a majority.
+    group.kill((lost + 1) % 3);
+    group.client().call(&add_agents(0..1));
+}
+
+#[test]
+fn a_replacement_can_have_another_address() {
+    let mut group = Group::of(3);
+    group.client().call(&add_agents(0..2));
+    group.kill(2);
+    fs::remove_dir_all(group.directory(2)).unwrap();
+    group.addresses[2] = free_address();
+    group.peers = group.addresses.clone();
+    group.start(2);
+    group.settle(3);
+    assert_eq!(group.client().gauge(2, "agents"), Some(2));
+}
+
+#[test]
+fn members_that_lost_their_disks_do_not_outvote_the_one_that_remembers() {
+    let mut group = Group::of(3);
+    group.client().call(&add_agents(0..2));
+    group.settle(3);
+    (0..3).for_each(|member| group.kill(member));
+    group.start(0);
+    eventually(|| group.client().gauge(0, "raft_term"));
+    for member in [1, 2] {
+        fs::remove_dir_all(group.directory(member)).unwrap();
+        group.start(member);
+    }
+    eventually(|| group.log(2).contains("it has no leader").then_some(()));
+    for member in 0..3 {
+        let refusal = group.client().post(member, None, STATS).unwrap();
+        assert_eq!(refusal.status(), 503);
+        assert_eq!(refusal.headers()["retry-after"], "1");
+    }
+}
+
+#[test]
+fn a_backup_begins_a_new_run_that_grows_into_a_group() {
+    let old = Group::of(1);
+    old.client().call(&add_agents(0..3));
+    let mut new = Group::plan(3);
+    let backup = new.folder.path().join("backup");
+    fs::write(&backup, old.client().bytes(0, "/v1/backup").unwrap()).unwrap();
+
+    new.start_as(0, new.alone(0).arg("--restore").arg(&backup));
+    assert_eq!(stats(&new.client().replies(STATS))["agents"], 3);
+    let run = |group: &Group| group.client().json(0, "/health").unwrap()["run"].take();
+    assert_ne!(run(&new), run(&old));
+    assert_eq!(new.stop(0), Some(0));
+
+    (0..3).for_each(|member| new.start(member));
+    new.settle(3);
+    new.kill(0);
+    assert_eq!(stats(&new.client().replies(STATS))["agents"], 3);
+}
+
+#[test]
+fn members_are_restarted_one_at_a_time_under_load() {
+    let mut group = Group::of(3);
+    let load = Load::start(&group);
+    for member in 0..3 {
+        load.await_progress();
+        assert_eq!(group.stop(member), Some(0));
+        load.await_progress();
+        group.start(member);
+    }
+    load.finish(&group);
+}
+
+#[test]
+fn a_member_is_removed_for_good() {
+    let mut group = Group::of(3);
+    group.settle(3);
+    let (client, leader) = (group.client(), group.leader());
+    let remove = |member: usize| {
+        let path = format!("/v1/members/{}", member + 1);
+        client.delete(leader, &path).status()
+    };
+    let other = (leader + 1) % 3;
+    group.kill(other);
+    assert_eq!([leader, other, other].map(remove), [409, 200, 404]);
+    group.settle(2);
+}
+
+#[test]
+fn a_member_without_the_token_is_told_so_and_not_let_in() {
+    let mut group = Group::plan(3);
+    (0..2).for_each(|member| group.start(member));
+    fs::write(group.folder.path().join("token"), "another").unwrap();
+    group.start(2);
+    eventually(|| group.log(2).contains("401 Unauthorized").then_some(()));
+    group.client().call(&add_agents(0..1));
+    let url = format!("http://{}/health", group.addresses[2]);
+    let health = client()
+        .get(url)
+        .call()
+        .unwrap()
+        .into_body()
+        .read_to_string();
+    assert!(health.unwrap().contains(r#""role":"candidate""#));
+}

@@ -1,0 +1,9 @@
+//! `serve --data-dir`, as real processes on loopback.
+
+mod clients;
+mod directory;
+mod faults;
+mod group;
+mod load;
+mod members;
+mod relay;

@@ -1,0 +1,191 @@
+//! Taking over restored facts, if calls could have led to them.
+//!
+//! The index and the cycle rely on what each call checks, so that no sum overflows and no name has
+//! two types. Facts from a file must pass the same checks.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Cluster;
+use super::policy::{check_promises, check_weight};
+use crate::index::Index;
+use crate::save::{MAX_COUNT, Required};
+use crate::state::{State, User};
+use crate::store::SlotSet;
+use crate::value::limits::{MAX_AMOUNT, MAX_RESOURCE_NAMES};
+use crate::value::{
+    Error, ErrorKind, Name, Resource, Resources, Result, ValueType, bail, ensure_at_most,
+};
+
+/// Tasks outlive a shrinking total, so they can hold a few times the largest. Their past use can
+/// too, and this leaves room to add the two.
+const MAX_HELD: u128 = 8 * MAX_AMOUNT.as_thousandths() as u128;
+
+impl Cluster {
+    pub(crate) fn restore(state: State) -> Result<Self> {
+        check_sums(&state)?;
+        check_roles(&state)?;
+        check_holdings(&state)?;
+        (state.audit_uses())
+            .map_err(|error| Error::new(ErrorKind::InvalidSave, error.to_string()))?;
+        let cluster = Self {
+            index: Index::build(&state),
+            state,
+        };
+        cluster.check_requests().map(|()| cluster)
+    }
+
+    fn check_requests(&self) -> Result<()> {
+        let (state, queues) = (&self.state, &self.index.queues);
+        state.requests.iter().try_for_each(|(request, record)| {
+            self.check_request(record.member, &record.spec)?;
+            let is_awaited = queues.on_offer(request) > 0 && state.holds.get(request).is_none();
+            (queues.is_queued(request) || is_awaited).or_flaw("a request or its hold is over")
+        })
+    }
+}
+
+/// The resource names in use, with what the cluster has and holds of each.
+#[derive(Default)]
+struct Sums(BTreeMap<Name, Sum>);
+
+struct Sum {
+    value_type: ValueType,
+    total: u128,
+    held: u128,
+    past_of_roles: u128,
+    past_of_members: u128,
+}
+
+impl Sums {
+    fn of(&mut self, name: &Name, value_type: ValueType) -> Result<&mut Sum> {
+        ensure_at_most(
+            self.0.len(),
+            MAX_RESOURCE_NAMES,
+            "resource names in the cluster",
+        )?;
+        let sum = self.0.entry(name.clone()).or_insert(Sum {
+            value_type,
+            total: 0,
+            held: 0,
+            past_of_roles: 0,
+            past_of_members: 0,
+        });
+        if sum.value_type != value_type {
+            bail!(
+                TypeMismatch,
+                "{name} is both {} and {value_type}",
+                sum.value_type
+            );
+        }
+        Ok(sum)
+    }
+
+    /// Hands each item to `add`, with its amount in all the neighbours that share its value.
+    fn count<'a>(
+        &mut self,
+        all: impl Iterator<Item = &'a Resources>,
+        add: impl Fn(&mut Sum, &Resource, u128),
+    ) -> Result<()> {
+        let mut all = all.peekable();
+        while let Some(resources) = all.next() {
+            let mut times = 1;
+            while all.next_if(|next| next.is_same(resources)).is_some() {
+                times += 1;
+            }
+            for item in resources.iter() {
+                let amount = u128::from(item.as_thousandths().unwrap_or(0));
+                add(
+                    self.of(item.key(), item.value_type())?,
+                    item,
+                    times * amount,
+                );
+            }
+        }
+        Ok(())
+    }
+}
+
+fn check_sums(state: &State) -> Result<()> {
+    let mut sums = Sums::default();
+    let totals = state.agents.iter().map(|(_, agent)| agent.total());
+    sums.count(totals, |sum, _, amount| sum.total += amount)?;
+    let in_tasks = state.tasks.iter().map(|(_, task)| &task.resources);
+    let on_offer = state.offers.iter().map(|(_, offer)| &offer.resources);
+    sums.count(in_tasks.chain(on_offer), |sum, item, amount| {
+        sum.held += if item.is_shared() { 0 } else { amount };
+    })?;
+    for (user, history) in &state.past_use.histories {
+        for (name, amount) in history.rounded().entries() {
+            let sum = sums.of(name, ValueType::Scalar)?;
+            match user {
+                User::Role(_) => sum.past_of_roles += u128::from(amount),
+                User::Member(_) => sum.past_of_members += u128::from(amount),
+            }
+        }
+    }
+    for name in &state.quota_names {
+        sums.of(name, ValueType::Scalar)?;
+    }
+    sums.0.values().try_for_each(|sum| {
+        let held = sum.held.max(sum.past_of_roles).max(sum.past_of_members);
+        (sum.total <= MAX_AMOUNT.as_thousandths().into() && held <= MAX_HELD)
+            .or_flaw("the amounts add up to too much")
+    })
+}
+
+fn check_roles(state: &State) -> Result<()> {
+    let members = state.frameworks.all_members();
+    let mut grants: u128 = members.map(|(_, member)| u128::from(member.grants)).sum();
+    let with_members = state.frameworks.all_members().map(|(_, it)| it.role_slot);
+    let with_members = SlotSet::from_iter(with_members);
+    let above_members = with_members.iter().flat_map(|&role| state.roles.path(role));
+    let above_members = SlotSet::from_iter(above_members);
+    let mut quotas = BTreeMap::new();
+    for (role, record) in state.roles.iter() {
+        let has_heirs = (record.departed_grants == 0 || above_members.contains(&role))
+            && (record.own_departed_grants == 0 || with_members.contains(&role));
+        has_heirs.or_flaw("a role without members has grants")?;
+        check_weight(&record.role, record.weight)?;
+        grants += u128::from(record.departed_grants) + u128::from(record.own_departed_grants);
+        if let Some(quota) = record.quota.as_deref() {
+            (!record.role.is_star()).or_flaw("the role * has a quota")?;
+            quotas.insert(record.role.clone(), quota.clone());
+        }
+    }
+    (grants <= MAX_COUNT.into()).or_flaw("there are too many grants")?;
+
+    let mut listed = Vec::from_iter(&state.quota_names);
+    listed.sort_unstable();
+    let named = BTreeSet::from_iter(quotas.values().flat_map(|quota| quota.names()));
+    named
+        .into_iter()
+        .eq(listed)
+        .or_flaw("the names in quotas are not those listed")?;
+    check_promises(&quotas)
+}
+
+/// A total can shrink below its tasks, but not below an offer or a shared volume in use.
+fn check_holdings(state: &State) -> Result<()> {
+    for (_, task) in state
+        .tasks
+        .iter()
+        .filter(|(_, task)| task.resources.has_tags())
+    {
+        let volumes = task.resources.filtered(Resource::is_shared);
+        (state.agents[task.agent].total().contains(&volumes))
+            .or_flaw("a shared volume is missing")?;
+    }
+    for (agent, _) in state.agents.iter() {
+        let mut left = None;
+        for offer in state.offers.on_agent(agent) {
+            let (left, offered) = (
+                left.get_or_insert_with(|| state.unused_on(agent)),
+                &state.offers[offer].resources,
+            );
+            left.contains(offered)
+                .or_flaw("an offer has more than its agent has left")?;
+            left.subtract(offered);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,121 @@
+//! A page of the state, in the caller's names.
+
+use super::{Session, agents, frameworks};
+use crate::command::{
+    ArrivingTask, Item, ListedAgent, ListedHold, ListedRequest, ListedRole, NamedTask, Query, Reply,
+};
+use crate::view::listing::Entry;
+use crate::{AgentView, RequestView, Result, RoleView, TaskView};
+
+impl Session {
+    pub(super) fn list(&self, query: &Query) -> Result<Reply> {
+        let allocator = &self.allocator;
+        // A placeholder will do, so that a scheduler can find its tasks before it registers again.
+        let find = |name| {
+            (allocator.find_framework(name))
+                .map_or_else(|| self.frameworks.find(allocator, name), Ok)
+        };
+        let framework = query.framework.as_deref().map(find).transpose()?;
+        let agent = query
+            .agent
+            .as_ref()
+            .map(|name| agents::find(allocator, name));
+        let scope = (framework, query.role.as_ref(), agent.transpose()?);
+        let (entries, next) =
+            allocator.page(query.kind, scope, query.after.as_ref(), query.limit)?;
+        let items = entries.into_iter().filter_map(|entry| self.item(entry));
+        Ok(Reply::page(items.collect(), next))
+    }
+
+    fn item(&self, entry: Entry<'_>) -> Option<Item> {
+        let allocator = &self.allocator;
+        Some(match entry {
+            Entry::Agent(view) => Item::Agent(agent(&view)),
+            Entry::Framework(view) => Item::Framework {
+                spec: view.spec(),
+                active: view.is_active(),
+            },
+            Entry::Role(view) => Item::Role(role(&view)),
+            Entry::Request(view) => Item::Request(self.request(&view)?),
+            Entry::Offer(offer) => Item::Offer(self.offers.numbered(allocator, &offer)?),
+            Entry::Task(view) => Item::Task {
+                agent: agents::name_of(allocator, view.agent())?,
+                running: ArrivingTask {
+                    framework: frameworks::name_of(allocator, view.framework())?,
+                    role: view.role().clone(),
+                    started: Some(view.started()),
+                    task: task(&view),
+                },
+                ending: view.is_ending(),
+            },
+            Entry::Filter(view) => Item::Filter {
+                agent: agents::name_of(allocator, view.agent())?,
+                framework: frameworks::name_of(allocator, view.framework())?,
+                role: view.role().clone(),
+                resources: view.resources().clone(),
+                until: view.ends(),
+            },
+        })
+    }
+
+    fn request(&self, view: &RequestView<'_>) -> Option<ListedRequest> {
+        let hold = view.hold().map(|(began, pinned, agents)| {
+            let name = |agent| agents::name_of(&self.allocator, agent);
+            let mut agents = Vec::from_iter(agents.into_iter().filter_map(name));
+            agents.sort_unstable();
+            agents.dedup();
+            ListedHold {
+                began,
+                pinned,
+                agents,
+                expected_start: view.expected_start(),
+            }
+        });
+        Some(ListedRequest {
+            framework: frameworks::name_of(&self.allocator, view.framework())?,
+            role: view.role().clone(),
+            spec: view.spec().clone(),
+            on_offer: view.on_offer(),
+            since: view.waiting_since(),
+            hold,
+        })
+    }
+}
+
+fn agent(view: &AgentView<'_>) -> ListedAgent {
+    ListedAgent {
+        name: view.name().to_owned(),
+        total: view.total().clone(),
+        free: view.free(),
+        attributes: view.attributes().clone(),
+        region: view.region().map(str::to_owned),
+        taints: view.taints().map(str::to_owned).collect(),
+        active: view.is_active(),
+        maintenance: view.maintenance(),
+    }
+}
+
+fn role(view: &RoleView<'_>) -> ListedRole {
+    ListedRole {
+        role: view.role().clone(),
+        weight: view.weight(),
+        quota: view.quota(),
+        share: view.share(),
+        held: view.held(),
+        consumed: view.consumed(),
+        past_use: view.past_use(),
+    }
+}
+
+fn task(view: &TaskView<'_>) -> NamedTask {
+    NamedTask {
+        name: view.key().clone(),
+        resources: view.resources().clone(),
+        preemptible: view.is_preemptible(),
+        group: view.group().cloned(),
+        request: view.request().cloned(),
+        part: view.part().cloned(),
+        priority: Some(view.priority()),
+        duration: view.duration(),
+    }
+}

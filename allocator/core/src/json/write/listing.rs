@@ -1,0 +1,215 @@
+//! The items of a list, with the fields of the calls that made them.
+//!
+//! They have dozens of fields that may be absent, so each is built as a value, and loses those that
+//! say nothing.
+
+use std::time::Duration;
+
+use serde::{Serialize, Serializer};
+use serde_json::{Map, Value, json};
+
+use super::notice::OfferFields;
+use super::values::{AsText, Thousandths, WindowFields};
+use crate::command::{ArrivingTask, Item, ListedAgent, ListedRequest, ListedRole};
+use crate::json::read::CAPABILITIES;
+use crate::value::Test;
+use crate::view::listing::Cursor;
+use crate::{Constraint, Constraints, Framework, Part, Request, Spread, Subscription};
+
+pub(super) fn page<'a>(list: &'a [Item], next: Option<&'a Cursor>) -> impl Serialize {
+    #[derive(Serialize)]
+    struct PageFields<'a> {
+        list: &'a [Item],
+        #[serde(skip_serializing_if = "Option::is_none")]
+        next: Option<AsText<&'a Cursor>>,
+    }
+    let next = next.map(AsText);
+    PageFields { list, next }
+}
+
+impl Serialize for Item {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let fields = match self {
+            Self::Offer(offer) => return OfferFields::from(offer).serialize(serializer),
+            Self::Agent(listed) => agent(listed),
+            Self::Framework { spec, active } => framework(spec, *active),
+            Self::Role(listed) => role(listed),
+            Self::Request(listed) => request(listed),
+            Self::Task {
+                agent,
+                running,
+                ending,
+            } => task(agent, running, *ending),
+            Self::Filter {
+                agent,
+                framework,
+                role,
+                resources,
+                until,
+            } => json!({
+                "agent": agent,
+                "framework": framework,
+                "role": AsText(role),
+                "resources": AsText(resources),
+                "until": Thousandths::from(*until),
+            }),
+        };
+        without_blanks(fields).serialize(serializer)
+    }
+}
+
+fn agent(agent: &ListedAgent) -> Value {
+    json!({
+        "agent": agent.name,
+        "resources": AsText(&agent.total),
+        "attributes": AsText(&agent.attributes),
+        "region": agent.region,
+        "taints": some(&agent.taints),
+        "active": agent.active,
+        "free": AsText(&agent.free),
+        "maintenance": agent.maintenance.map(WindowFields::from),
+    })
+}
+
+fn framework(spec: &Framework, active: bool) -> Value {
+    let subscriptions = || spec.subscriptions.values();
+    let by_role = |field: &dyn Fn(&Subscription) -> Value| {
+        let fields = subscriptions().map(|it| (it.role.to_string(), field(it)));
+        let fields = Map::from_iter(fields.filter(|(_, field)| !field.is_null()));
+        (!fields.is_empty()).then_some(fields)
+    };
+    let sizes = |it: &Subscription| {
+        json!((it.min_allocatable.as_ref()).map(|sizes| Vec::from_iter(sizes.iter().map(AsText))))
+    };
+    let capabilities = CAPABILITIES
+        .iter()
+        .filter(|(_, it)| spec.capabilities.has(*it));
+    json!({
+        "framework": spec.name,
+        "roles": Vec::from_iter(subscriptions().map(|it| it.role.as_str())),
+        "suppressed": some(subscriptions().filter(|it| it.suppressed).map(|it| it.role.as_str())),
+        "capabilities": some(capabilities.map(|(name, _)| name)),
+        "min_allocatable": by_role(&sizes),
+        "constraints": by_role(&|it| groups(&it.constraints)),
+        "on_request": spec.on_request,
+        "tolerates": some(spec.tolerates.iter()),
+        "active": active,
+    })
+}
+
+fn role(role: &ListedRole) -> Value {
+    json!({
+        "role": AsText(&role.role),
+        "weight": role.weight,
+        "guarantees": AsText(&role.quota.guarantees),
+        "limits": AsText(&role.quota.limits),
+        "lend": role.quota.lend,
+        "share": role.share,
+        "held": AsText(&role.held),
+        "consumed": AsText(&role.consumed),
+        "past_use": AsText(&role.past_use),
+    })
+}
+
+fn request(listed: &ListedRequest) -> Value {
+    // Without `..`, so that a new field cannot be forgotten here.
+    let Request {
+        key,
+        parts,
+        constraints,
+        gang,
+        hold,
+        priority,
+        min_count,
+        tolerates,
+        topology,
+        duration,
+    } = &listed.spec;
+    let only = parts.first().filter(|part| part.name.is_none());
+    let (topology, held) = (topology.as_deref(), listed.hold.as_ref());
+    json!({
+        "framework": listed.framework,
+        "role": AsText(&listed.role),
+        "request": AsText(key),
+        "resources": only.map(|part| AsText(&part.shape)),
+        "count": only.map(|part| part.count),
+        "parts": some(parts.iter().filter(|_| only.is_none()).map(part)),
+        "min_count": min_count,
+        "gang": gang,
+        "hold": hold,
+        "constraints": groups(constraints),
+        "priority": priority,
+        "within": topology.map(|it| &it.within),
+        "near": topology.map(|it| some(&it.near)),
+        "spread": topology.map(|it| it.spread.as_ref().map(spread)),
+        "tolerates": some(tolerates.iter()),
+        "duration": duration.map(|span| Thousandths::from(Duration::from(span))),
+        "on_offer": listed.on_offer,
+        "waiting_since": listed.since.map(Thousandths::from),
+        "holding_since": held.map(|it| Thousandths::from(it.began)),
+        "pinned": held.map(|it| it.pinned),
+        "agents": held.map(|it| &it.agents),
+        "expected_start": held.map(|it| it.expected_start.map(Thousandths::from)),
+    })
+}
+
+fn part(part: &Part) -> Value {
+    without_blanks(json!({
+        "part": part.name.as_ref().map(AsText),
+        "resources": AsText(&part.shape),
+        "count": part.count,
+        "min_count": part.min_count,
+        "constraints": groups(&part.constraints),
+    }))
+}
+
+fn spread(spread: &Spread) -> Value {
+    let at_most = Some(spread.at_most).filter(|&most| most < u64::MAX);
+    without_blanks(json!({"attribute": spread.attribute, "at_most": at_most}))
+}
+
+fn task(agent: &str, running: &ArrivingTask, ending: bool) -> Value {
+    let task = &running.task;
+    json!({
+        "task": AsText(&task.name),
+        "agent": agent,
+        "framework": running.framework,
+        "role": AsText(&running.role),
+        "resources": AsText(&task.resources),
+        "started": running.started.map(Thousandths::from),
+        "preemptible": task.preemptible,
+        "group": task.group.as_ref().map(AsText),
+        "request": task.request.as_ref().map(AsText),
+        "part": task.part.as_ref().map(AsText),
+        "priority": task.priority,
+        "duration": task.duration.map(Thousandths::from),
+        "ending": ending,
+    })
+}
+
+fn groups(constraints: &Constraints) -> Value {
+    let tests = |group: &Vec<Constraint>| Vec::from_iter(group.iter().map(test));
+    json!(some(constraints.groups().iter().map(tests)))
+}
+
+fn test(constraint: &Constraint) -> Value {
+    let (op, value) = match &constraint.test {
+        Test::Exists => ("exists", None),
+        Test::Equals(value) => ("equals", Some(value.as_str())),
+        Test::Matches(pattern) => ("matches", Some(pattern.as_given())),
+    };
+    let op = [if constraint.negated { "not_" } else { "" }, op].concat();
+    without_blanks(json!({"attribute": constraint.attribute, "op": op, "value": value}))
+}
+
+/// The items, unless there are none.
+fn some<T>(items: impl IntoIterator<Item = T>) -> Option<Vec<T>> {
+    Some(Vec::from_iter(items)).filter(|items| !items.is_empty())
+}
+
+fn without_blanks(mut fields: Value) -> Value {
+    if let Value::Object(fields) = &mut fields {
+        fields.retain(|_, field| !field.is_null());
+    }
+    fields
+}

@@ -1,0 +1,164 @@
+//! What each role's requests are waiting for.
+//!
+//! No rule needs these sums, so they are kept here and not in the index.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use smallvec::SmallVec;
+
+use super::board::Board;
+use crate::index::ClusterRef;
+use crate::spec::RequestIx;
+use crate::store::{SideTable, SlotSet};
+use crate::value::{Name, Resources, Role, Time};
+
+#[derive(Debug, Default)]
+pub(super) struct Backlog {
+    counted: SideTable<RequestIx, Option<Entry>>,
+    /// The board's, to find them without its lock.
+    queues: BTreeMap<Role, Arc<Queue>>,
+}
+
+/// The waiting requests of one role's own members. It is locked only to change or copy a few sums.
+#[derive(Debug, Default)]
+pub(super) struct Queue(Mutex<Contents>);
+
+#[derive(Debug, Default)]
+struct Contents {
+    demand: BTreeMap<Name, u128>,
+    /// By stamp, so the oldest comes first.
+    since: BTreeMap<u64, Option<Time>>,
+}
+
+/// What a reader copies from a queue, or adds up from several.
+#[derive(Debug, Default)]
+pub(super) struct Waiting {
+    pub(super) requests: u64,
+    pub(super) since: Option<Time>,
+    pub(super) demand: BTreeMap<Name, u128>,
+}
+
+/// What one request adds to its role's queue.
+#[derive(Debug, PartialEq)]
+struct Entry {
+    role: Role,
+    stamp: u64,
+    since: Option<Time>,
+    /// For each part, what one task needs and how many are wanted.
+    wanted: SmallVec<[(Resources, u64); 1]>,
+}
+
+impl Backlog {
+    #[inline(never)]
+    pub(super) fn follow(
+        &mut self,
+        cluster: ClusterRef<'_>,
+        touched: SlotSet<RequestIx>,
+        board: &Board,
+    ) {
+        for request in touched {
+            let new = Entry::of(cluster, request);
+            if self.counted.get(request).and_then(Option::as_ref) == new.as_ref() {
+                continue;
+            }
+            let old = match &new {
+                Some(_) => self.counted.entry(request).take(),
+                None => self.counted.take(request),
+            };
+            match (&old, &new) {
+                (Some(old), Some(new)) if old.role == new.role => {
+                    self.change(&new.role, board, |queue| queue.remove(old).add(new));
+                }
+                _ => {
+                    (old.iter()).for_each(|old| self.change(&old.role, board, |it| it.remove(old)));
+                    (new.iter()).for_each(|new| self.change(&new.role, board, |it| it.add(new)));
+                }
+            }
+            if new.is_some() {
+                *self.counted.entry(request) = new;
+            }
+        }
+    }
+
+    /// A queue is on the board only while it has requests.
+    fn change(
+        &mut self,
+        role: &Role,
+        board: &Board,
+        change: impl FnOnce(&mut Contents) -> &mut Contents,
+    ) {
+        let queue = self
+            .queues
+            .entry(role.clone())
+            .or_insert_with(|| Arc::clone(board.series().queues.entry(role.clone()).or_default()));
+        let is_empty = change(&mut queue.contents()).since.is_empty();
+        if is_empty {
+            self.queues.remove(role);
+            board.series().queues.remove(role);
+        }
+    }
+}
+
+impl Queue {
+    fn contents(&self) -> MutexGuard<'_, Contents> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Contents {
+    fn add(&mut self, entry: &Entry) -> &mut Self {
+        self.since.insert(entry.stamp, entry.since);
+        for (name, amount) in entry.demand() {
+            *self.demand.entry(name.clone()).or_default() += amount;
+        }
+        self
+    }
+
+    fn remove(&mut self, entry: &Entry) -> &mut Self {
+        self.since.remove(&entry.stamp);
+        for (name, amount) in entry.demand() {
+            let sum = self.demand.get_mut(name).expect("it was added");
+            *sum -= amount;
+            if *sum == 0 {
+                self.demand.remove(name);
+            }
+        }
+        self
+    }
+}
+
+impl Waiting {
+    pub(super) fn add(&mut self, queue: &Queue) {
+        let queue = queue.contents();
+        let oldest = queue.since.values().next().copied().flatten();
+        self.requests += queue.since.len() as u64;
+        self.since = self.since.into_iter().chain(oldest).min();
+        for (name, amount) in &queue.demand {
+            *self.demand.entry(name.clone()).or_default() += amount;
+        }
+    }
+}
+
+impl Entry {
+    /// `None` unless there is a request in that slot, and it wants tasks.
+    fn of(ClusterRef { state, index }: ClusterRef<'_>, request: RequestIx) -> Option<Self> {
+        let record = state.requests.get(request)?;
+        let parts = record.spec.parts.iter().enumerate();
+        let wanted = parts.map(|(at, part)| (part.shape.clone(), index.wanted(state, request, at)));
+        index.queues.is_queued(request).then(|| Self {
+            role: state.frameworks[record.member].role.clone(),
+            stamp: state.requests.handle(request).stamp.get(),
+            since: record.since,
+            wanted: wanted.filter(|(_, count)| *count > 0).collect(),
+        })
+    }
+
+    /// A count can be as high as a caller likes, so each term is cut to what an amount can show.
+    fn demand(&self) -> impl Iterator<Item = (&Name, u128)> {
+        self.wanted.iter().flat_map(|(shape, count)| {
+            let sums = shape.scalar_sums();
+            sums.map(|(name, each)| (name, each.saturating_mul(*count).into()))
+        })
+    }
+}

@@ -1,0 +1,64 @@
+//! The facts as bytes, and back. `docs/saving.md` specifies the format.
+//!
+//! [`record`] is that format, as types which nothing else uses, so that the tables in memory can
+//! change freely. [`write`] fills those in, [`read`] checks them, and [`envelope`] wraps their bytes.
+
+mod envelope;
+mod read;
+pub(crate) mod record;
+mod write;
+
+use serde::{Deserialize, Serialize};
+
+use crate::state::State;
+use crate::value::{Error, ErrorKind, Result};
+
+pub(crate) use envelope::Kind;
+pub(crate) use read::{MAX_COUNT, Values};
+pub(crate) use write::Pools;
+
+/// Saves `state`, followed by what `extra` gives.
+pub(crate) fn save<'a, T: Serialize>(
+    kind: Kind,
+    state: &'a State,
+    extra: impl FnOnce(&mut Pools<'a>) -> T,
+) -> Vec<u8> {
+    let mut pools = Pools::default();
+    let (cluster, extra) = (write::cluster(state, &mut pools), extra(&mut pools));
+    envelope::seal(kind, &(pools.into_record(), cluster, extra))
+}
+
+/// Reads what [`save`] wrote, and has `finish` make something of it. Each record of the state is
+/// well formed by then, and refers only to others that are there.
+pub(crate) fn restore<'a, T: Deserialize<'a>, R>(
+    kind: Kind,
+    bytes: &'a [u8],
+    finish: impl FnOnce(State, T, &Values) -> Result<R>,
+) -> Result<R> {
+    let (shared, cluster, extra) = envelope::open(kind, bytes)?;
+    let restored = Values::read(shared)
+        .and_then(|values| finish(read::cluster(cluster, &values)?, extra, &values));
+    restored.map_err(|cause| {
+        let message = format!("the saved state makes no sense: {cause}");
+        Error::new(ErrorKind::InvalidSave, message)
+    })
+}
+
+/// Turns a check into an error that says what is wrong.
+pub(crate) trait Required<T> {
+    fn or_flaw(self, flaw: &str) -> Result<T>;
+}
+
+impl<T> Required<T> for Option<T> {
+    #[inline]
+    fn or_flaw(self, flaw: &str) -> Result<T> {
+        self.ok_or_else(|| Error::new(ErrorKind::InvalidSave, flaw))
+    }
+}
+
+impl Required<()> for bool {
+    #[inline]
+    fn or_flaw(self, flaw: &str) -> Result<()> {
+        self.then_some(()).or_flaw(flaw)
+    }
+}

@@ -1,0 +1,211 @@
+//! What members ask for, hold and refuse, from its records.
+
+use std::num::NonZeroU64;
+use std::sync::Arc;
+
+use super::values::{Values, all, key, span};
+use super::{agent_at, count, live, member_at, subscription_at, table};
+use crate::save::{Required, record};
+use crate::spec::{Fill, Fills, Part, Request, RequestIx, Spread, Topology};
+use crate::state::{
+    Allocation, Filter, Hold, MemberIx, OfferDetails, Offers, Pin, RequestRecord, Requests, Site,
+    State, TaskDetails, Tasks, Timer,
+};
+use crate::value::{AgentId, Result, TaskId, Time};
+
+pub(super) fn requests(
+    state: &mut State,
+    records: record::Table<record::Request<'_>>,
+    values: &Values,
+) -> Result<()> {
+    let requests = table(records, |record| {
+        let member = subscription_at(state, record.member)?;
+        let since = record.since.map(Time::from_millis);
+        let mut record = RequestRecord::new(member, request(record, values)?);
+        record.since = since;
+        Ok(record)
+    })?;
+    state.requests = Requests::restore(requests).or_flaw("requests clash")?;
+    Ok(())
+}
+
+pub(super) fn tasks(
+    state: &mut State,
+    records: record::Table<record::Task<'_>>,
+    values: &Values,
+) -> Result<()> {
+    let tasks = table(records, |record| {
+        let details = TaskDetails {
+            key: key(record.key)?,
+            started: Time::from_millis(record.started),
+            duration: record.duration.map(span).transpose()?,
+            group: (record.group.map(|at| values.groups.get(at).map(Box::new))).transpose()?,
+            origin: record.origin.map(|at| values.origins.get(at)).transpose()?,
+            priority: record.priority,
+            preemptible: record.preemptible,
+            ending: record.ending,
+        };
+        let (agent, member) = (
+            agent_at(state, record.agent)?,
+            member_at(state, record.member)?,
+        );
+        Ok(Allocation::new(
+            agent,
+            member,
+            values.resources.get_some(record.resources)?,
+            details,
+        ))
+    })?;
+    state.tasks = Tasks::restore(tasks).or_flaw("tasks clash")?;
+    Ok(())
+}
+
+pub(super) fn offers(
+    state: &mut State,
+    records: record::Table<record::Offer>,
+    values: &Values,
+) -> Result<()> {
+    let mut ends = Vec::new();
+    let offers = table(records, |record| {
+        let (agent, member) = (
+            agent_at(state, record.agent)?,
+            subscription_at(state, record.member)?,
+        );
+        let fills = record
+            .fills
+            .into_iter()
+            .map(|each| fill(state, member, each, values));
+        let fills = Some(fills.collect::<Result<Fills>>()?).filter(|fills| !fills.is_empty());
+        let details = OfferDetails::new(fills.map(Box::new), record.polled);
+        ends.push(record.end);
+        Ok(Allocation::new(
+            agent,
+            member,
+            values.resources.get_some(record.resources)?,
+            details,
+        ))
+    })?;
+    state.offers = Offers::restore(offers).or_flaw("offers clash")?;
+
+    let ends = state.offers.iter().zip(ends);
+    for (offer, end) in Vec::from_iter(ends.filter_map(|((offer, _), end)| Some((offer, end?)))) {
+        let timer = state.timers.insert(end, Timer::OfferTimeout(offer));
+        state.offers.set_timeout(offer, timer);
+    }
+    Ok(())
+}
+
+pub(super) fn filters(
+    state: &mut State,
+    records: Vec<record::Filter>,
+    values: &Values,
+) -> Result<()> {
+    records.into_iter().try_for_each(|record| {
+        let filter = Filter {
+            agent: agent_at(state, record.agent)?,
+            member: subscription_at(state, record.member)?,
+            resources: values.resources.get_some(record.resources)?,
+            set_after: count(record.refusal.set_after)?,
+        };
+        let ended = state
+            .filters
+            .set(&mut state.timers, filter, record.refusal.end);
+        (ended == 0).or_flaw("a filter would have ended an older one")
+    })
+}
+
+pub(super) fn holds(state: &mut State, records: Vec<record::Hold>) -> Result<()> {
+    for record in records {
+        let request = live(
+            record.request,
+            |slot| state.requests.get(slot),
+            "a request is missing",
+        )?;
+        (state.holds.get(request).is_none()).or_flaw("a request has two holds")?;
+        let pin = |record: record::Pin| {
+            Ok(Pin {
+                agent: AgentId(record.agent.handle()?),
+                part: part_of(state, request, record.part)?,
+                count: record.count,
+            })
+        };
+        let hold = Hold {
+            request,
+            pins: record.pins.map(|pins| all(pins, pin)).transpose()?,
+            victims: all(record.victims, |task| task.handle().map(TaskId))?,
+            began: Time::from_millis(record.began),
+            site: Site {
+                agents: all(record.agents, |agent| agent.handle().map(AgentId))?,
+                start: record.booked_start.map(Time::from_millis),
+                reviews: record.reviews,
+            },
+            timeout: state.timers.insert(record.end, Timer::HoldTimeout(request)),
+        };
+        state.holds.insert(hold);
+    }
+    Ok(())
+}
+
+fn request(record: record::Request<'_>, values: &Values) -> Result<Request> {
+    let part = |record: record::Part<'_>| {
+        Ok(Part {
+            name: record.name.map(key).transpose()?,
+            shape: values.resources.get(record.shape)?,
+            count: record.count,
+            min_count: record.min_count,
+            constraints: values.constraints.get(record.constraints)?,
+        })
+    };
+    let has_names = record.parts.iter().all(|part| part.name.is_some());
+    (has_names || record.parts.len() == 1).or_flaw("one of several parts has no name")?;
+    let request = Request {
+        key: key(record.key)?,
+        parts: record.parts.into_iter().map(part).collect::<Result<_>>()?,
+        constraints: values.constraints.get(record.constraints)?,
+        gang: record.gang,
+        hold: record.hold,
+        priority: record.priority,
+        min_count: record.min_count,
+        tolerates: values.names.get(record.tolerates)?,
+        topology: record.topology.map(topology).map(Arc::new),
+        duration: record.duration.map(span).transpose()?,
+    };
+    request.check().map(|()| request)
+}
+
+fn topology(record: record::Topology<'_>) -> Topology {
+    Topology {
+        within: record.within.map(Into::into),
+        near: record.near.into_iter().map(Into::into).collect(),
+        spread: (record.spread)
+            .map(|(attribute, at_most)| Spread::over(attribute).at_most(at_most)),
+    }
+}
+
+fn fill(state: &State, member: MemberIx, record: record::Fill, values: &Values) -> Result<Fill> {
+    let handle = record.request.handle()?;
+    // An offer outlives a request that is replaced by one of another shape.
+    if let Some(request) = state.requests.slot(handle) {
+        part_of(state, request, record.part)?;
+        (state.requests[request].member == member).or_flaw("an offer fills another's request")?;
+    }
+    (1..=u32::MAX.into())
+        .contains(&record.count)
+        .or_flaw("a fill has too few or too many tasks")?;
+    Ok(Fill {
+        handle,
+        part: record.part,
+        origin: values.origins.get(record.origin)?,
+        count: record.count,
+        in_gang: record.in_gang,
+        gang_size: record.gang_size.and_then(NonZeroU64::new),
+    })
+}
+
+fn part_of(state: &State, request: RequestIx, part: u8) -> Result<u8> {
+    let parts = &state.requests[request].spec.parts;
+    parts
+        .get(usize::from(part))
+        .map(|_| part)
+        .or_flaw("a part is missing")
+}

@@ -1,0 +1,326 @@
+//! An allocator's facts. A timer is written as its end, in the record that owns it.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::enums::{AgentOrder, Answer, BackfillOrder, Capability, Fairness, ReclaimReason};
+use super::values::{Id, Key, Quantities, Ref, Slot, Window};
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Cluster<'a> {
+    #[serde(borrow)]
+    pub(crate) config: Config<'a>,
+    pub(crate) course: Course,
+    pub(crate) recovery: Option<Recovery>,
+    /// By first mention.
+    pub(crate) quota_names: Vec<&'a str>,
+    pub(crate) roles: Slots<Role<'a>>,
+    pub(crate) frameworks: Table<Framework<'a>>,
+    pub(crate) members: Slots<Member<'a>>,
+    pub(crate) agents: Table<Agent<'a>>,
+    pub(crate) requests: Table<Request<'a>>,
+    pub(crate) tasks: Table<Task<'a>>,
+    pub(crate) offers: Table<Offer>,
+    /// By member, then by agent, and then the oldest first.
+    pub(crate) filters: Vec<Filter>,
+    /// In the order that they are served.
+    pub(crate) holds: Vec<Hold>,
+    /// By agent.
+    pub(crate) maintenance: Vec<Maintenance>,
+    /// Roles and then members, by slot.
+    pub(crate) past_use: Vec<History<'a>>,
+    /// Those not yet polled, in order.
+    pub(crate) rescinds: Vec<Rescind>,
+}
+
+/// From 0 up, the records fill the slots that are not vacant.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Slots<T> {
+    /// In the order that new records will take them.
+    pub(crate) vacant: Vec<Slot>,
+    pub(crate) records: Vec<T>,
+}
+
+/// Records that have ids, each after its stamp.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Table<T> {
+    pub(crate) next_stamp: u64,
+    pub(crate) slots: Slots<(u64, T)>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Config<'a> {
+    pub(crate) rules: u64,
+    pub(crate) agent_order: AgentOrder,
+    pub(crate) seed: u64,
+    #[serde(borrow)]
+    pub(crate) min_allocatable: Vec<Quantities<'a>>,
+    pub(crate) fairness: Fairness,
+    pub(crate) fairness_exclude: Vec<&'a str>,
+    pub(crate) filter_gpu_agents: bool,
+    pub(crate) region: Option<&'a str>,
+    pub(crate) offer_timeout: Option<Duration>,
+    pub(crate) hold_timeout: Duration,
+    pub(crate) avoid_unused: Vec<&'a str>,
+    /// `None` for no limit.
+    pub(crate) max_holds: Option<u64>,
+    pub(crate) backfill_order: BackfillOrder,
+    pub(crate) usage_half_life: Option<u64>,
+    pub(crate) reclaim_for: Vec<ReclaimReason>,
+    pub(crate) min_runtime: Duration,
+}
+
+/// How far time and the cycles have come.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Course {
+    pub(crate) now: u64,
+    pub(crate) last_cycle: u64,
+    pub(crate) next_review: Option<u64>,
+    pub(crate) next_refresh: Option<u64>,
+    pub(crate) unsettled: bool,
+    pub(crate) has_durations: bool,
+    pub(crate) cycles: u64,
+    pub(crate) offers: u64,
+    pub(crate) policy_edition: u64,
+    pub(crate) filters_ended: [u64; 6],
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Recovery {
+    pub(crate) expected_agents: u64,
+    pub(crate) fraction: f64,
+    pub(crate) timeout: Duration,
+    pub(crate) end: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Role<'a> {
+    pub(crate) path: &'a str,
+    pub(crate) weight: f64,
+    pub(crate) quota: Option<Quota<'a>>,
+    pub(crate) departed_grants: u64,
+    pub(crate) own_departed_grants: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Quota<'a> {
+    #[serde(borrow)]
+    pub(crate) guarantees: Quantities<'a>,
+    pub(crate) limits: Quantities<'a>,
+    pub(crate) lend: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Framework<'a> {
+    pub(crate) name: &'a str,
+    pub(crate) active: bool,
+    pub(crate) style: Style,
+}
+
+/// All that a framework says that is not about one role.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Style {
+    pub(crate) capabilities: Vec<Capability>,
+    pub(crate) on_request: bool,
+    pub(crate) tolerates: Ref,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Member<'a> {
+    pub(crate) framework: Slot,
+    pub(crate) role: Slot,
+    pub(crate) grants: u64,
+    /// `None` if it only has tasks in the role.
+    #[serde(borrow)]
+    pub(crate) terms: Option<Terms<'a>>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Terms<'a> {
+    pub(crate) suppressed: bool,
+    #[serde(borrow)]
+    pub(crate) min_allocatable: Option<Vec<Quantities<'a>>>,
+    pub(crate) constraints: Ref,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Agent<'a> {
+    pub(crate) name: &'a str,
+    pub(crate) total: Ref,
+    pub(crate) active: bool,
+    pub(crate) attributes: Vec<(&'a str, &'a str)>,
+    pub(crate) region: Option<&'a str>,
+    pub(crate) taints: Ref,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Request<'a> {
+    pub(crate) member: Slot,
+    #[serde(borrow)]
+    pub(crate) key: Key<'a>,
+    pub(crate) parts: Vec<Part<'a>>,
+    pub(crate) constraints: Ref,
+    pub(crate) gang: bool,
+    pub(crate) hold: bool,
+    pub(crate) priority: i32,
+    pub(crate) min_count: Option<u64>,
+    pub(crate) tolerates: Ref,
+    pub(crate) topology: Option<Topology<'a>>,
+    pub(crate) duration: Option<u64>,
+    /// `None` until a cycle has seen it.
+    pub(crate) since: Option<u64>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Part<'a> {
+    #[serde(borrow)]
+    pub(crate) name: Option<Key<'a>>,
+    pub(crate) shape: Ref,
+    pub(crate) count: u64,
+    pub(crate) min_count: Option<u64>,
+    pub(crate) constraints: Ref,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Topology<'a> {
+    pub(crate) within: Option<&'a str>,
+    pub(crate) near: Vec<&'a str>,
+    /// The attribute, and the most tasks for one value of it.
+    pub(crate) spread: Option<(&'a str, u64)>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Task<'a> {
+    pub(crate) agent: Slot,
+    pub(crate) member: Slot,
+    pub(crate) resources: Ref,
+    #[serde(borrow)]
+    pub(crate) key: Key<'a>,
+    pub(crate) started: u64,
+    pub(crate) duration: Option<u64>,
+    pub(crate) group: Option<Ref>,
+    pub(crate) origin: Option<Ref>,
+    pub(crate) priority: i32,
+    pub(crate) preemptible: bool,
+    pub(crate) ending: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Offer {
+    pub(crate) agent: Slot,
+    pub(crate) member: Slot,
+    pub(crate) resources: Ref,
+    pub(crate) fills: Vec<Fill>,
+    pub(crate) end: Option<u64>,
+    pub(crate) polled: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Fill {
+    pub(crate) request: Id,
+    pub(crate) part: u8,
+    pub(crate) origin: Ref,
+    pub(crate) count: u64,
+    pub(crate) in_gang: u32,
+    pub(crate) gang_size: Option<u64>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Filter {
+    pub(crate) member: Slot,
+    pub(crate) agent: Slot,
+    pub(crate) resources: Ref,
+    pub(crate) refusal: Refusal,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Refusal {
+    /// The last cycle that it was not in force for.
+    pub(crate) set_after: u64,
+    pub(crate) end: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Hold {
+    pub(crate) request: Slot,
+    pub(crate) began: u64,
+    pub(crate) end: u64,
+    pub(crate) pins: Option<Vec<Pin>>,
+    pub(crate) victims: Vec<Id>,
+    /// Where it waited in the last cycle.
+    pub(crate) agents: Vec<Id>,
+    pub(crate) booked_start: Option<u64>,
+    pub(crate) reviews: u32,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Pin {
+    pub(crate) agent: Id,
+    pub(crate) part: u8,
+    pub(crate) count: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Maintenance {
+    pub(crate) agent: Slot,
+    pub(crate) window: Window,
+    /// An inverse offer may have become due.
+    pub(crate) pending: bool,
+    /// The window has an end, to which no cycle has come.
+    pub(crate) awaits_end: bool,
+    /// By framework.
+    pub(crate) tenants: Vec<Tenant>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Tenant {
+    pub(crate) framework: Slot,
+    pub(crate) inverse_offer: InverseOffer,
+    pub(crate) answer: Option<Answer>,
+    pub(crate) refusal: Option<Refusal>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum InverseOffer {
+    None,
+    Unpolled,
+    Polled,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct History<'a> {
+    pub(crate) user: User,
+    pub(crate) as_of: u64,
+    /// By name.
+    #[serde(borrow)]
+    pub(crate) lines: Vec<Line<'a>>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum User {
+    Role(Slot),
+    Member(Slot),
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Line<'a> {
+    pub(crate) name: &'a str,
+    pub(crate) held: u64,
+    /// With 40 binary places.
+    pub(crate) average: u128,
+    pub(crate) last_used: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Rescind {
+    pub(crate) agent: Id,
+    pub(crate) framework: Id,
+    pub(crate) of: Rescinded,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Rescinded {
+    Offer(Id),
+    InverseOffer(Window),
+}

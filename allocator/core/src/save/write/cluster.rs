@@ -1,0 +1,177 @@
+//! Records of the cluster as a whole: its settings, its agents, and their maintenance.
+
+use super::values::{Pools, names, quantities};
+use super::{end_of, members, table, work};
+use crate::save::record;
+use crate::spec::{Config, Counters, Event, Recovery};
+use crate::state::{State, Tenant, Timer};
+use crate::value::{FrameworkIx, Slot, Span, Time};
+
+pub(in crate::save) fn cluster<'a>(state: &'a State, pools: &mut Pools<'a>) -> record::Cluster<'a> {
+    record::Cluster {
+        config: config(&state.config),
+        course: course(state),
+        recovery: (state.recovery).map(|(terms, timer)| recovery(terms, end_of(state, timer))),
+        quota_names: names(&state.quota_names),
+        roles: members::roles(state),
+        frameworks: members::frameworks(state, pools),
+        members: members::members(state, pools),
+        agents: agents(state, pools),
+        requests: work::requests(state, pools),
+        tasks: work::tasks(state, pools),
+        offers: work::offers(state, pools),
+        filters: work::filters(state, pools),
+        holds: work::holds(state),
+        maintenance: maintenance(state),
+        past_use: members::past_use(state),
+        rescinds: state.rescinds.iter().map(rescind).collect(),
+    }
+}
+
+fn config(config: &Config) -> record::Config<'_> {
+    let Config {
+        rules,
+        agent_order,
+        seed,
+        min_allocatable,
+        fairness,
+        fairness_exclude,
+        filter_gpu_agents,
+        region,
+        offer_timeout,
+        hold_timeout,
+        avoid_unused,
+        max_holds,
+        usage_half_life,
+        backfill_order,
+        reclaim_for,
+        min_runtime,
+    } = config;
+    record::Config {
+        rules: *rules as u64,
+        agent_order: (*agent_order).into(),
+        seed: *seed,
+        min_allocatable: min_allocatable.iter().map(quantities).collect(),
+        fairness: (*fairness).into(),
+        fairness_exclude: names(fairness_exclude),
+        filter_gpu_agents: *filter_gpu_agents,
+        region: region.as_deref(),
+        offer_timeout: *offer_timeout,
+        hold_timeout: *hold_timeout,
+        avoid_unused: names(avoid_unused),
+        max_holds: (*max_holds != usize::MAX).then_some(*max_holds as u64),
+        backfill_order: (*backfill_order).into(),
+        usage_half_life: usage_half_life.map(Span::as_millis),
+        reclaim_for: reclaim_for.iter().map(|&reason| reason.into()).collect(),
+        min_runtime: *min_runtime,
+    }
+}
+
+fn course(state: &State) -> record::Course {
+    // The counts of visits tell how much the index had remembered, which is no fact.
+    let Counters {
+        cycles,
+        offers,
+        filters_ended,
+        agents_visited: _,
+        subscriptions_visited: _,
+    } = state.counters();
+    record::Course {
+        now: state.now.as_millis(),
+        last_cycle: state.last_cycle.as_millis(),
+        next_review: state.next_review.map(Time::as_millis),
+        next_refresh: state.past_use.next_refresh.map(Time::as_millis),
+        unsettled: state.unsettled,
+        has_durations: state.has_durations,
+        cycles,
+        offers,
+        policy_edition: state.policy_edition,
+        filters_ended,
+    }
+}
+
+fn recovery(
+    Recovery {
+        expected_agents,
+        fraction,
+        timeout,
+    }: Recovery,
+    end: u64,
+) -> record::Recovery {
+    record::Recovery {
+        expected_agents: expected_agents as u64,
+        fraction,
+        timeout,
+        end,
+    }
+}
+
+fn agents<'a>(state: &'a State, pools: &mut Pools<'a>) -> record::Table<record::Agent<'a>> {
+    let agents = state.agents.iter().map(|(slot, agent)| {
+        let record = record::Agent {
+            name: agent.name(),
+            total: pools.resources.add(agent.total()),
+            active: agent.is_active(),
+            attributes: agent.attributes().iter().collect(),
+            region: agent.region(),
+            taints: pools.names.add(agent.taints()),
+        };
+        (state.agents.id(slot).0, record)
+    });
+    table(state.agents.vacancies(), agents)
+}
+
+fn maintenance(state: &State) -> Vec<record::Maintenance> {
+    let windows = state.maintenance.windows().into_iter();
+    Vec::from_iter(windows.map(|(agent, window, progress)| {
+        let tenants = state.maintenance.tenants(agent);
+        record::Maintenance {
+            agent: agent.key(),
+            window: window.into(),
+            pending: progress.is_pending,
+            awaits_end: progress.awaits_end,
+            tenants: tenants.map(|each| tenant(state, each)).collect(),
+        }
+    }))
+}
+
+fn tenant(
+    state: &State,
+    (framework, tenant, is_unpolled): (FrameworkIx, &Tenant, bool),
+) -> record::Tenant {
+    let Tenant {
+        asked,
+        filter,
+        answer,
+    } = *tenant;
+    record::Tenant {
+        framework: framework.key(),
+        inverse_offer: match (asked, is_unpolled) {
+            (false, _) => record::InverseOffer::None,
+            (true, true) => record::InverseOffer::Unpolled,
+            (true, false) => record::InverseOffer::Polled,
+        },
+        answer: answer.map(Into::into),
+        refusal: filter.map(|timer| match state.timers.get(timer) {
+            Some(&Timer::InverseFilter { set_after, .. }) => record::Refusal {
+                set_after,
+                end: end_of(state, timer),
+            },
+            _ => unreachable!("a tenant holds only a live filter"),
+        }),
+    }
+}
+
+fn rescind(event: &Event) -> record::Rescind {
+    record::Rescind {
+        agent: event.agent().0.into(),
+        framework: event.framework().0.into(),
+        of: match event {
+            Event::Rescind(rescind) => record::Rescinded::Offer(rescind.offer.0.into()),
+            Event::InverseRescind(rescind) => {
+                record::Rescinded::InverseOffer(rescind.window.into())
+            }
+            Event::Offer(_) | Event::InverseOffer(_) => unreachable!("only rescinds are queued"),
+        },
+    }
+}

@@ -1,0 +1,79 @@
+//! What can be listed, and where a page has ended.
+
+use std::fmt;
+
+use crate::value::Role;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Agents,
+    Frameworks,
+    Roles,
+    Requests,
+    Holds,
+    Offers,
+    Tasks,
+    Filters,
+}
+
+/// Four numbers, to which each order gives its own meaning.
+pub(super) type Place = [u64; 4];
+
+#[derive(Clone, Debug)]
+pub(crate) enum Cursor {
+    Place(Kind, Place),
+    Role(Role),
+}
+
+impl Kind {
+    pub(crate) const BY_NAME: [(&str, Self); 8] = [
+        ("agents", Self::Agents),
+        ("frameworks", Self::Frameworks),
+        ("roles", Self::Roles),
+        ("requests", Self::Requests),
+        ("holds", Self::Holds),
+        ("offers", Self::Offers),
+        ("tasks", Self::Tasks),
+        ("filters", Self::Filters),
+    ];
+
+    fn name(self) -> &'static str {
+        Self::BY_NAME[self as usize].0
+    }
+}
+
+impl Cursor {
+    /// `None` unless a page of this kind could have given `text`.
+    pub(crate) fn parse(kind: Kind, text: &str) -> Option<Self> {
+        let rest = text.strip_prefix(kind.name())?.strip_prefix('.')?;
+        if kind == Kind::Roles {
+            return rest.parse().ok().map(Self::Role);
+        }
+        let numbers = rest.splitn(4, '.').map(|number| number.parse().ok());
+        let numbers: Vec<u64> = numbers.collect::<Option<_>>()?;
+        Some(Self::Place(kind, numbers.try_into().ok()?))
+    }
+
+    pub(super) fn place(&self) -> Option<Place> {
+        match self {
+            Self::Place(_, place) => Some(*place),
+            Self::Role(_) => None,
+        }
+    }
+
+    pub(super) fn role(&self) -> Option<&Role> {
+        match self {
+            Self::Place(..) => None,
+            Self::Role(role) => Some(role),
+        }
+    }
+}
+
+impl fmt::Display for Cursor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Place(kind, [a, b, c, d]) => write!(f, "{}.{a}.{b}.{c}.{d}", kind.name()),
+            Self::Role(role) => write!(f, "{}.{role}", Kind::Roles.name()),
+        }
+    }
+}

@@ -1,0 +1,214 @@
+//! The state, a page at a time.
+//!
+//! Each kind has an order in which whatever stays keeps its place. A cursor names a place in that
+//! order and not an item, so paging can go on while items come and go.
+
+mod cursor;
+mod order;
+mod scope;
+
+use std::hash::Hasher;
+
+use siphasher::sip::SipHasher13;
+
+pub(crate) use cursor::{Cursor, Kind};
+pub(crate) use scope::Scope;
+
+use super::{AgentView, FilterView, FrameworkView, RequestView, RoleView, TaskView};
+use crate::index::ClusterRef;
+use crate::spec::{Offer, RequestIx};
+use crate::state::{Allocations, Filter, MemberIx};
+use crate::value::{AgentIx, Slot, Time};
+use cursor::Place;
+use order::{Walk, lowest};
+
+pub(crate) enum Entry<'a> {
+    Agent(AgentView<'a>),
+    Framework(FrameworkView<'a>),
+    Role(RoleView<'a>),
+    Request(RequestView<'a>),
+    Offer(Offer),
+    Task(TaskView<'a>),
+    Filter(FilterView<'a>),
+}
+
+/// One page that is being looked for.
+pub(crate) struct Listing<'a, 'q> {
+    pub(crate) cluster: ClusterRef<'a>,
+    pub(crate) scope: Scope<'a>,
+    pub(crate) kind: Kind,
+    pub(crate) after: Option<&'q Cursor>,
+    pub(crate) limit: usize,
+}
+
+/// The entries, and where to go on if there are more.
+pub(crate) type Page<'a> = (Vec<Entry<'a>>, Option<Cursor>);
+
+impl<'a> Listing<'a, '_> {
+    pub(crate) fn page(&self) -> Page<'a> {
+        let (cluster, state) = (self.cluster, self.cluster.state);
+        let request = |slot| Entry::Request(RequestView { cluster, slot });
+        match self.kind {
+            Kind::Agents => self.agents(),
+            Kind::Frameworks => self.frameworks(),
+            Kind::Roles => self.roles(),
+            Kind::Requests if self.scope.agent().is_none() => self.requests(request),
+            // Only through its hold does a request have to do with an agent.
+            Kind::Requests | Kind::Holds => self.holds(request),
+            Kind::Offers => self.allocations(&state.offers, |slot| {
+                Entry::Offer(state.describe_offer(slot))
+            }),
+            Kind::Tasks => {
+                self.allocations(&state.tasks, |slot| Entry::Task(TaskView { cluster, slot }))
+            }
+            Kind::Filters => self.filters(),
+        }
+    }
+
+    fn agents(&self) -> Page<'a> {
+        let (cluster, scope) = (self.cluster, &self.scope);
+        let walk = Walk::new(cluster.state.agents.slots(), self.place());
+        let entry = |slot| Entry::Agent(AgentView { cluster, slot });
+        let is_wanted = |(_, agent): &(Place, AgentIx)| scope.has_to_do_with_agent(*agent);
+        match scope.agent() {
+            Some(agent) => self.fill(walk.among(vec![agent]).filter(is_wanted), entry),
+            None => self.fill(walk.by_slot().filter(is_wanted), entry),
+        }
+    }
+
+    fn frameworks(&self) -> Page<'a> {
+        let cluster = self.cluster;
+        let walk = Walk::new(cluster.state.frameworks.slots(), self.place());
+        let entry = |slot| Entry::Framework(FrameworkView { cluster, slot });
+        match self.scope.frameworks() {
+            Some(frameworks) => self.fill(walk.among(frameworks), entry),
+            None => self.fill(walk.by_slot(), entry),
+        }
+    }
+
+    /// By name, since a role can go and come back under another slot between two pages.
+    fn roles(&self) -> Page<'a> {
+        let cluster = self.cluster;
+        let after = self.after.and_then(Cursor::role);
+        let named =
+            (self.scope.roles().into_iter()).map(|slot| (&cluster.state.roles[slot].role, slot));
+        let later = named.filter(|(role, _)| Some(*role) > after);
+        let mut roles = lowest(later.collect(), self.limit + 1);
+        let has_more = roles.len() > self.limit;
+        roles.truncate(self.limit);
+        let next = roles.last().filter(|_| has_more);
+        let next = next.map(|(role, _)| Cursor::Role((*role).clone()));
+        let entry = |(_, slot)| Entry::Role(RoleView { cluster, slot });
+        (roles.into_iter().map(entry).collect(), next)
+    }
+
+    fn requests(&self, entry: impl Fn(RequestIx) -> Entry<'a>) -> Page<'a> {
+        let requests = &self.cluster.state.requests;
+        let walk = Walk::new(requests.slots(), self.place());
+        let Some(members) = self.scope.members() else {
+            return self.fill(walk.by_slot(), entry);
+        };
+        let lists = (members.iter()).map(|&it| (it.key(), requests.of_member(it).next()));
+        let found = walk.by_list(lists, |request| requests.next_of_member(request));
+        self.fill(
+            found.filter(|(_, it)| self.scope.has_member(requests[*it].member)),
+            entry,
+        )
+    }
+
+    fn holds(&self, entry: impl Fn(RequestIx) -> Entry<'a>) -> Page<'a> {
+        let state = self.cluster.state;
+        let agent = self.scope.agent().map(|agent| state.agents.id(agent));
+        let holds = state.holds.iter().filter(|hold| {
+            self.scope.has_member(state.requests[hold.request].member)
+                && agent.is_none_or(|agent| hold.agents().any(|it| it == agent))
+        });
+        let walk = Walk::new(state.requests.slots(), self.place());
+        self.fill(walk.among(holds.map(|hold| hold.request).collect()), entry)
+    }
+
+    fn allocations<S: Slot, T>(
+        &self,
+        table: &Allocations<S, T>,
+        entry: impl Fn(S) -> Entry<'a>,
+    ) -> Page<'a> {
+        let walk = Walk::new(table.slots(), self.place());
+        let is_wanted = |(_, slot): &(Place, S)| {
+            self.scope.has_member(table[*slot].member)
+                && (self.scope.agent()).is_none_or(|agent| agent == table[*slot].agent)
+        };
+        if let Some(agent) = self.scope.agent() {
+            let list = (agent.key(), table.on_agent(agent).next());
+            let found = walk.by_list([list].into_iter(), |slot| table.next_on_agent(slot));
+            self.fill(found.filter(is_wanted), entry)
+        } else if let Some(members) = self.scope.members() {
+            let lists = (members.iter()).map(|&it| (it.key(), table.of_member(it).next()));
+            let found = walk.by_list(lists, |slot| table.next_of_member(slot));
+            self.fill(found.filter(is_wanted), entry)
+        } else {
+            self.fill(walk.by_slot(), entry)
+        }
+    }
+
+    /// By member, agent, end and resources: a filter has no id, and moves about on the wheel.
+    fn filters(&self) -> Page<'a> {
+        let (cluster, state, after) = (self.cluster, self.cluster.state, self.place());
+        let pair = |member: MemberIx, agent: AgentIx| [member.key(), agent.key()].map(u64::from);
+        let first_pair = after.map_or([0; 2], |[member, agent, ..]| [member, agent]);
+        let on_agent = |member, agent| {
+            let [of, on] = pair(member, agent);
+            let filters = state.filters.on(&state.timers, member, agent);
+            let placed =
+                filters.map(|(filter, end)| ([of, on, end, digest(filter)], (filter, end)));
+            let mut placed = Vec::from_iter(placed.filter(|(place, _)| Some(*place) > after));
+            placed.sort_unstable_by_key(|(place, _)| *place);
+            placed
+        };
+        let of_member = |member| {
+            let agents = match self.scope.agent() {
+                Some(agent) => vec![agent],
+                None => Vec::from_iter(state.filters.agents_of(member)),
+            };
+            let agents = agents
+                .into_iter()
+                .filter(|&it| pair(member, it) >= first_pair);
+            // The first may have nothing left, and one more tells whether the page is the last.
+            let agents = lowest(agents.collect(), self.limit + 2);
+            agents
+                .into_iter()
+                .flat_map(move |agent| on_agent(member, agent))
+        };
+        let members = state.frameworks.all_members().map(|(member, _)| member);
+        let members =
+            members.filter(|&it| u64::from(it.key()) >= first_pair[0] && self.scope.has_member(it));
+        self.fill(members.flat_map(of_member), |(filter, end)| {
+            let slot = (filter, Time::from_millis(end));
+            Entry::Filter(FilterView { cluster, slot })
+        })
+    }
+
+    fn place(&self) -> Option<Place> {
+        self.after.and_then(Cursor::place)
+    }
+
+    fn fill<T>(
+        &self,
+        mut found: impl Iterator<Item = (Place, T)>,
+        entry: impl Fn(T) -> Entry<'a>,
+    ) -> Page<'a> {
+        let (mut entries, mut last) = (Vec::new(), None);
+        for (place, item) in found.by_ref().take(self.limit) {
+            entries.push(entry(item));
+            last = Some(Cursor::Place(self.kind, place));
+        }
+        let has_more = entries.len() == self.limit && found.next().is_some();
+        (entries, last.filter(|_| has_more))
+    }
+}
+
+/// The same in every process, so that a cursor holds across a failover.
+fn digest(filter: &Filter) -> u64 {
+    let mut hasher = SipHasher13::new();
+    hasher.write(filter.resources.to_string().as_bytes());
+    hasher.finish()
+}

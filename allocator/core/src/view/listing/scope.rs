@@ -1,0 +1,97 @@
+//! Narrowing a list to a framework, a role or an agent.
+
+use crate::state::{MemberIx, RoleIx, State};
+use crate::value::{AgentIx, FrameworkIx, Role};
+
+/// A framework has to do with its roles, and each of the two with the agents of its tasks.
+pub(crate) struct Scope<'a> {
+    state: &'a State,
+    framework: Option<FrameworkIx>,
+    /// The inner `None` is for a role that nothing uses.
+    role: Option<Option<RoleIx>>,
+    agent: Option<AgentIx>,
+}
+
+impl<'a> Scope<'a> {
+    pub(crate) fn new(
+        state: &'a State,
+        framework: Option<FrameworkIx>,
+        role: Option<&Role>,
+        agent: Option<AgentIx>,
+    ) -> Self {
+        Self {
+            state,
+            framework,
+            role: role.map(|role| state.roles.find(role)),
+            agent,
+        }
+    }
+
+    pub(super) fn agent(&self) -> Option<AgentIx> {
+        self.agent
+    }
+
+    pub(super) fn has_member(&self, member: MemberIx) -> bool {
+        let member = &self.state.frameworks[member];
+        (self.framework).is_none_or(|framework| framework == member.framework.0.slot)
+            && self.role.is_none_or(|role| role == Some(member.role_slot))
+    }
+
+    pub(super) fn has_to_do_with_agent(&self, agent: AgentIx) -> bool {
+        !self.narrows_members() || self.tenants_of(agent).next().is_some()
+    }
+
+    /// By slot, or `None` for all.
+    pub(super) fn members(&self) -> Option<Vec<MemberIx>> {
+        let frameworks = &self.state.frameworks;
+        let mut members = match self.framework {
+            _ if !self.narrows_members() => return None,
+            Some(framework) => frameworks.members_of(framework),
+            None => frameworks.all_members().map(|(member, _)| member).collect(),
+        };
+        members.retain(|&member| self.has_member(member));
+        members.sort_unstable();
+        Some(members)
+    }
+
+    /// In no order and with repeats, or `None` for all.
+    pub(super) fn frameworks(&self) -> Option<Vec<FrameworkIx>> {
+        if self.role.is_none() && self.agent.is_none() {
+            return self.framework.map(|framework| vec![framework]);
+        }
+        let owner = |member: MemberIx| self.state.frameworks[member].framework.0.slot;
+        Some(self.involved().into_iter().map(owner).collect())
+    }
+
+    /// Each once.
+    pub(super) fn roles(&self) -> Vec<RoleIx> {
+        if self.framework.is_none() && self.agent.is_none() {
+            return match self.role {
+                Some(role) => role.into_iter().collect(),
+                None => self.state.roles.iter().map(|(role, _)| role).collect(),
+            };
+        }
+        let role = |member: MemberIx| self.state.frameworks[member].role_slot;
+        let mut roles = Vec::from_iter(self.involved().into_iter().map(role));
+        roles.sort_unstable();
+        roles.dedup();
+        roles
+    }
+
+    fn narrows_members(&self) -> bool {
+        self.framework.is_some() || self.role.is_some()
+    }
+
+    fn involved(&self) -> Vec<MemberIx> {
+        match self.agent {
+            Some(agent) => self.tenants_of(agent).collect(),
+            None => self.members().unwrap_or_default(),
+        }
+    }
+
+    fn tenants_of(&self, agent: AgentIx) -> impl Iterator<Item = MemberIx> {
+        let tasks = &self.state.tasks;
+        let members = tasks.on_agent(agent).map(|task| tasks[task].member);
+        members.filter(|&member| self.has_member(member))
+    }
+}

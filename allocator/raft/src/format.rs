@@ -1,0 +1,204 @@
+//! The log's values as they are stored and sent.
+//!
+//! These mirror openraft's types so that a new release of it cannot change the format. Postcard
+//! writes fields and variants by position: add variants at the end, and change no field.
+
+use std::collections::BTreeSet;
+use std::io;
+
+use bytes::Bytes;
+use openraft::EntryPayload;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::types::{self, Command, LeaderId, Peers};
+
+/// The version of the data directory, and of the messages between members.
+const VERSION: u8 = 1;
+
+/// Writes the version, the value, and a checksum of both.
+pub(crate) fn seal(value: &impl Serialize) -> Vec<u8> {
+    let mut bytes = postcard::to_extend(value, vec![VERSION]).expect("a vector has room");
+    bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
+    bytes
+}
+
+pub(crate) fn unseal<T: DeserializeOwned>(bytes: &[u8]) -> io::Result<T> {
+    let intact = bytes
+        .split_last_chunk()
+        .filter(|(sealed, sum)| crc32fast::hash(sealed) == u32::from_le_bytes(**sum));
+    match intact {
+        Some(([VERSION, value @ ..], _)) => postcard::from_bytes(value).map_err(invalid),
+        Some(([version, ..], _)) => Err(invalid(format!(
+            "it has format {version}, and this release reads format {VERSION}"
+        ))),
+        _ => Err(invalid("it is damaged: its checksum does not match")),
+    }
+}
+
+pub(crate) fn invalid(why: impl ToString) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, why.to_string())
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct LogId {
+    term: u64,
+    leader: u64,
+    pub(crate) index: u64,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Vote {
+    term: u64,
+    candidate: u64,
+    has_won: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Membership {
+    /// Two sets while the group moves from the one to the other.
+    voters: Vec<BTreeSet<u64>>,
+    addresses: Peers,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Entry {
+    pub(crate) id: LogId,
+    payload: Payload,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+enum Payload {
+    Blank,
+    Membership(Membership),
+    Open(u64),
+    Record(Bytes),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Snapshot {
+    last: Option<LogId>,
+    membership_since: Option<LogId>,
+    membership: Membership,
+    /// A sealed [`State`].
+    state: Bytes,
+}
+
+/// What the log has come to, apart from the membership.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct State {
+    pub(crate) group: Option<u64>,
+    pub(crate) machine: Bytes,
+}
+
+impl From<types::LogId> for LogId {
+    fn from(id: types::LogId) -> Self {
+        Self {
+            term: id.leader_id.term,
+            leader: id.leader_id.node_id,
+            index: id.index,
+        }
+    }
+}
+
+impl From<LogId> for types::LogId {
+    fn from(id: LogId) -> Self {
+        let (term, node_id) = (id.term, id.leader);
+        Self::new(LeaderId { term, node_id }, id.index)
+    }
+}
+
+impl From<types::Vote> for Vote {
+    fn from(vote: types::Vote) -> Self {
+        Self {
+            term: vote.leader_id.term,
+            candidate: vote.leader_id.node_id,
+            has_won: vote.committed,
+        }
+    }
+}
+
+impl From<Vote> for types::Vote {
+    fn from(vote: Vote) -> Self {
+        match vote.has_won {
+            true => Self::new_committed(vote.term, vote.candidate),
+            false => Self::new(vote.term, vote.candidate),
+        }
+    }
+}
+
+impl From<&types::Membership> for Membership {
+    fn from(membership: &types::Membership) -> Self {
+        Self {
+            voters: membership.get_joint_config().clone(),
+            addresses: addresses(membership),
+        }
+    }
+}
+
+impl TryFrom<Membership> for types::Membership {
+    type Error = io::Error;
+
+    fn try_from(membership: Membership) -> io::Result<Self> {
+        Self::new(membership.voters, membership.addresses).map_err(invalid)
+    }
+}
+
+impl From<&types::Entry> for Entry {
+    fn from(entry: &types::Entry) -> Self {
+        let payload = match &entry.payload {
+            EntryPayload::Blank => Payload::Blank,
+            EntryPayload::Membership(membership) => Payload::Membership(membership.into()),
+            EntryPayload::Normal(Command::Open(group)) => Payload::Open(*group),
+            EntryPayload::Normal(Command::Record(record)) => Payload::Record(record.clone()),
+        };
+        let id = entry.log_id.into();
+        Self { id, payload }
+    }
+}
+
+impl TryFrom<Entry> for types::Entry {
+    type Error = io::Error;
+
+    fn try_from(entry: Entry) -> io::Result<Self> {
+        let payload = match entry.payload {
+            Payload::Blank => EntryPayload::Blank,
+            Payload::Membership(membership) => EntryPayload::Membership(membership.try_into()?),
+            Payload::Open(group) => EntryPayload::Normal(Command::Open(group)),
+            Payload::Record(record) => EntryPayload::Normal(Command::Record(record)),
+        };
+        let log_id = entry.id.into();
+        Ok(Self { log_id, payload })
+    }
+}
+
+impl From<&types::Snapshot> for Snapshot {
+    fn from(snapshot: &types::Snapshot) -> Self {
+        let membership = &snapshot.meta.last_membership;
+        Self {
+            last: snapshot.meta.last_log_id.map(Into::into),
+            membership_since: membership.log_id().map(Into::into),
+            membership: membership.membership().into(),
+            state: snapshot.snapshot.clone(),
+        }
+    }
+}
+
+impl TryFrom<Snapshot> for types::Snapshot {
+    type Error = io::Error;
+
+    fn try_from(snapshot: Snapshot) -> io::Result<Self> {
+        let since = snapshot.membership_since.map(Into::into);
+        let meta = types::SnapshotMeta {
+            last_log_id: snapshot.last.map(Into::into),
+            last_membership: types::StoredMembership::new(since, snapshot.membership.try_into()?),
+        };
+        let snapshot = snapshot.state;
+        Ok(Self { meta, snapshot })
+    }
+}
+
+pub(crate) fn addresses(membership: &types::Membership) -> Peers {
+    let nodes = membership.nodes();
+    nodes.map(|(id, address)| (*id, address.clone())).collect()
+}

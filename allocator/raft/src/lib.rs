@@ -1,0 +1,66 @@
+//! The replicated log behind offerwheel's durable service. Use it through the `raft` feature of
+//! `offerwheel-service`.
+//!
+//! Each [`Member`] of a group keeps the log in a [`Store`], and applies its records to a
+//! [`Machine`]. One member at a time has the [`Leadership`], and appends. A lone member is a group of one.
+//!
+//! ```
+//! use std::io;
+//! use offerwheel_raft::{Machine, Member, Peers, Sending, Store, Transport};
+//!
+//! struct Notes(Vec<u8>);
+//!
+//! impl Machine for Notes {
+//!     fn apply(&mut self, record: &[u8]) -> io::Result<()> {
+//!         self.0.extend(record);
+//!         Ok(())
+//!     }
+//!     fn save(&self) -> Vec<u8> {
+//!         self.0.clone()
+//!     }
+//!     fn restore(&mut self, saved: &[u8]) -> io::Result<()> {
+//!         self.0 = saved.to_vec();
+//!         Ok(())
+//!     }
+//! }
+//!
+//! struct Alone;
+//!
+//! impl Transport for Alone {
+//!     fn send(&self, _address: &str, _message: Vec<u8>) -> Sending {
+//!         Box::pin(async { Err(io::ErrorKind::NotConnected.into()) })
+//!     }
+//! }
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> io::Result<()> {
+//! # let directory = tempfile::tempdir()?;
+//! let store = Store::open(directory.path(), 1, Peers::new())?;
+//! let member = Member::start(store, Notes(Vec::new()), Alone, |_sync_time| {}).await?;
+//! let mut leadership = member.lead().await?;
+//! leadership.append(b"on disk when this returns".to_vec()).await.expect("nobody can depose it");
+//! member.stop().await
+//! # }
+//! ```
+
+mod format;
+mod joining;
+mod leadership;
+mod machine;
+mod member;
+mod membership;
+mod message;
+mod network;
+mod receiving;
+mod status;
+mod store;
+mod types;
+
+pub use leadership::{Deposed, Leadership};
+pub use machine::Machine;
+pub use member::Member;
+pub use membership::MAX_MEMBERS;
+pub use network::{Sending, Transport};
+pub use status::{Peer, Role, Status};
+pub use store::Store;
+pub use types::Peers;

@@ -1,0 +1,229 @@
+//! Applying the log to a machine, and taking snapshots of it.
+
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
+use std::{io, mem};
+
+use bytes::Bytes;
+use futures_util::{Stream, StreamExt};
+use openraft::storage::{EntryResponder, RaftStateMachine};
+use openraft::{EntryPayload, RaftSnapshotBuilder};
+use tokio::sync::Notify;
+use tokio::task::spawn_blocking;
+
+use crate::format::{State, seal, unseal};
+use crate::store::Snapshots;
+use crate::types::{
+    Command, Entry, LogId, Snapshot, SnapshotMeta, StoredMembership, Types, weight,
+};
+
+/// A snapshot is due when the log since the last one is this large, and as large as that one was.
+/// So snapshots take no more writing than the log does.
+const SNAPSHOT_AFTER_BYTES: usize = 8 << 20;
+
+/// Or when that log has taken this long to apply, as it would again at the next start.
+const SNAPSHOT_AFTER_WORK: Duration = Duration::from_secs(5);
+
+/// How many entries are taken to another thread at once.
+const CHUNK_ENTRIES: usize = 256;
+
+/// The state that a group keeps. Its methods may block.
+///
+/// The same records must bring every member to the same state. An error stops the member.
+pub trait Machine: Send + 'static {
+    /// Takes in a record that is on the disks of a majority.
+    ///
+    /// # Errors
+    /// If it cannot, as when a later release wrote the record.
+    fn apply(&mut self, record: &[u8]) -> io::Result<()>;
+
+    /// All that the records so far have come to.
+    fn save(&self) -> Vec<u8>;
+
+    /// Replaces the state with one that this member or another has saved.
+    ///
+    /// # Errors
+    /// If it cannot read `saved`.
+    fn restore(&mut self, saved: &[u8]) -> io::Result<()>;
+}
+
+/// openraft's state machine.
+pub(crate) struct Applier {
+    applied: Arc<Mutex<Applied>>,
+    snapshots: Snapshots,
+}
+
+/// What the rest of a member learns from applying the log.
+#[derive(Default)]
+pub(crate) struct Findings {
+    pub(crate) group: OnceLock<u64>,
+    pub(crate) snapshot_due: Notify,
+}
+
+struct Applied {
+    machine: Box<dyn Machine>,
+    meta: SnapshotMeta,
+    findings: Arc<Findings>,
+    snapshot_bytes: usize,
+    bytes_since: usize,
+    work_since: Duration,
+}
+
+/// A snapshot that has been taken and has yet to be written.
+pub(crate) struct Unwritten {
+    snapshot: io::Result<Snapshot>,
+    snapshots: Snapshots,
+}
+
+impl Applier {
+    pub(crate) async fn start(
+        machine: impl Machine,
+        snapshots: Snapshots,
+        latest: Option<Snapshot>,
+        findings: Arc<Findings>,
+    ) -> io::Result<Self> {
+        let applied = Arc::new(Mutex::new(Applied {
+            machine: Box::new(machine),
+            meta: SnapshotMeta::default(),
+            findings,
+            snapshot_bytes: 0,
+            bytes_since: 0,
+            work_since: Duration::ZERO,
+        }));
+        let this = Self { applied, snapshots };
+        if let Some(snapshot) = latest {
+            this.offload(move |applied| applied.restore(&snapshot))
+                .await?;
+        }
+        Ok(this)
+    }
+
+    async fn offload<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Applied) -> io::Result<T> + Send + 'static,
+    ) -> io::Result<T> {
+        let applied = Arc::clone(&self.applied);
+        spawn_blocking(move || work(&mut applied.lock().unwrap_or_else(PoisonError::into_inner)))
+            .await?
+    }
+}
+
+impl Applied {
+    fn apply(&mut self, entry: Entry) -> io::Result<()> {
+        let started = Instant::now();
+        self.bytes_since += weight(&entry);
+        match entry.payload {
+            EntryPayload::Blank => {}
+            EntryPayload::Membership(membership) => {
+                self.meta.last_membership = StoredMembership::new(Some(entry.log_id), membership);
+            }
+            EntryPayload::Normal(Command::Open(group)) => self.name_group(group),
+            EntryPayload::Normal(Command::Record(record)) => self.machine.apply(&record)?,
+        }
+        self.meta.last_log_id = Some(entry.log_id);
+        self.work_since += started.elapsed();
+        if self.bytes_since > self.snapshot_bytes.max(SNAPSHOT_AFTER_BYTES)
+            || self.work_since > SNAPSHOT_AFTER_WORK
+        {
+            self.findings.snapshot_due.notify_waiters();
+        }
+        Ok(())
+    }
+
+    fn name_group(&self, group: u64) {
+        self.findings.group.get_or_init(|| group);
+    }
+
+    fn save(&mut self) -> Snapshot {
+        let state = seal(&State {
+            group: self.findings.group.get().copied(),
+            machine: self.machine.save().into(),
+        });
+        self.count_from(&state);
+        Snapshot {
+            meta: self.meta.clone(),
+            snapshot: state.into(),
+        }
+    }
+
+    fn restore(&mut self, snapshot: &Snapshot) -> io::Result<()> {
+        let state: State = unseal(&snapshot.snapshot)?;
+        self.machine.restore(&state.machine)?;
+        if let Some(group) = state.group {
+            self.name_group(group);
+        }
+        self.meta = snapshot.meta.clone();
+        self.count_from(&snapshot.snapshot);
+        Ok(())
+    }
+
+    fn count_from(&mut self, snapshot: &[u8]) {
+        self.snapshot_bytes = snapshot.len();
+        (self.bytes_since, self.work_since) = (0, Duration::ZERO);
+    }
+}
+
+impl RaftStateMachine<Types> for Applier {
+    type SnapshotData = Bytes;
+    type SnapshotBuilder = Unwritten;
+
+    async fn applied_state(&mut self) -> io::Result<(Option<LogId>, StoredMembership)> {
+        let meta = self.offload(|applied| Ok(applied.meta.clone())).await?;
+        Ok((meta.last_log_id, meta.last_membership))
+    }
+
+    async fn apply<S>(&mut self, entries: S) -> io::Result<()>
+    where
+        S: Stream<Item = io::Result<EntryResponder<Types>>> + Unpin + Send,
+    {
+        let mut chunks = entries.ready_chunks(CHUNK_ENTRIES);
+        while let Some(chunk) = chunks.next().await {
+            self.offload(|applied| {
+                for item in chunk {
+                    let (entry, responder) = item?;
+                    applied.apply(entry)?;
+                    if let Some(responder) = responder {
+                        responder.send(());
+                    }
+                }
+                Ok(())
+            })
+            .await?;
+        }
+        Ok(())
+    }
+
+    async fn get_snapshot_builder(&mut self) -> Unwritten {
+        Unwritten {
+            snapshot: self.offload(|applied| Ok(applied.save())).await,
+            snapshots: self.snapshots.clone(),
+        }
+    }
+
+    async fn install_snapshot(&mut self, meta: &SnapshotMeta, snapshot: Bytes) -> io::Result<()> {
+        let (meta, snapshots) = (meta.clone(), self.snapshots.clone());
+        self.offload(move |applied| {
+            let snapshot = Snapshot { meta, snapshot };
+            // In this order, a snapshot that cannot be read never replaces one that can.
+            applied.restore(&snapshot)?;
+            snapshots.write(&snapshot)
+        })
+        .await
+    }
+
+    async fn get_current_snapshot(&mut self) -> io::Result<Option<Snapshot>> {
+        let snapshots = self.snapshots.clone();
+        spawn_blocking(move || snapshots.read()).await?
+    }
+}
+
+impl RaftSnapshotBuilder<Types> for Unwritten {
+    type SnapshotData = Bytes;
+
+    async fn build_snapshot(&mut self) -> io::Result<Snapshot> {
+        let written = Err(io::Error::other("the snapshot has been written already"));
+        let snapshot = mem::replace(&mut self.snapshot, written)?;
+        let snapshots = self.snapshots.clone();
+        spawn_blocking(move || snapshots.write(&snapshot).map(|()| snapshot)).await?
+    }
+}

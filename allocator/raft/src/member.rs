@@ -1,0 +1,152 @@
+//! Starting and stopping a member.
+
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant, SystemTime};
+use std::{fmt, io, thread};
+
+use openraft::async_runtime::WatchReceiver;
+use openraft::{Config, SnapshotPolicy};
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+
+use crate::joining::Joining;
+use crate::machine::{Applier, Findings, Machine};
+use crate::network::{Network, Transport};
+use crate::store::{Log, Store};
+use crate::types::{Metrics, Peers, Raft};
+
+/// One member of a group. Clones are cheap, and it runs until it is [stopped](Self::stop).
+#[derive(Clone)]
+pub struct Member(pub(crate) Arc<Shared>);
+
+pub(crate) struct Shared {
+    pub(crate) id: u64,
+    pub(crate) peers: Peers,
+    pub(crate) raft: Raft,
+    pub(crate) network: Network,
+    pub(crate) joining: Joining,
+    /// Held through a change of membership that takes several steps.
+    pub(crate) changing: tokio::sync::Mutex<()>,
+    /// When a leader last sent entries or a heartbeat.
+    pub(crate) leader_heard: watch::Sender<Option<Instant>>,
+    stopping: CancellationToken,
+    writer: Mutex<Option<thread::JoinHandle<()>>>,
+}
+
+impl Member {
+    /// Brings `machine` up to what `store` holds, and takes this member's place in its group. With
+    /// an empty store it founds the group or asks to join it, in the background.
+    ///
+    /// `on_sync` is told how long each write to the log took.
+    ///
+    /// # Errors
+    /// If `machine` refuses what is stored, or the disk fails.
+    pub async fn start(
+        mut store: Store,
+        machine: impl Machine,
+        transport: impl Transport,
+        on_sync: impl Fn(Duration) + Send + 'static,
+    ) -> io::Result<Self> {
+        let (id, peers, joining) = (store.id, store.peers.clone(), Joining::new(&store));
+        let findings = Arc::new(Findings::default());
+        let (snapshots, latest) = (store.snapshots.clone(), store.snapshot.take());
+        let applier = Applier::start(machine, snapshots, latest, Arc::clone(&findings)).await?;
+        let (log, writer) = Log::start(store, on_sync)?;
+        let transport = Arc::new(transport);
+        let network = Network {
+            transport,
+            findings,
+        };
+        let raft = Raft::new(id, Arc::new(config()), network.clone(), log, applier).await;
+        let this = Self(Arc::new(Shared {
+            id,
+            peers,
+            raft: raft.map_err(io::Error::other)?,
+            network,
+            joining,
+            changing: tokio::sync::Mutex::default(),
+            leader_heard: watch::Sender::default(),
+            stopping: CancellationToken::new(),
+            writer: Mutex::new(Some(writer)),
+        }));
+        if this.0.raft.voter_ids().eq([id]) {
+            // There is no other leader to wait for.
+            (this.0.raft.trigger().elect(false).await).map_err(io::Error::other)?;
+        }
+        let (member, stopping) = (this.clone(), this.0.stopping.clone());
+        tokio::spawn(stopping.run_until_cancelled_owned(async move {
+            tokio::join!(member.join(), member.promote(), member.take_snapshots());
+        }));
+        Ok(this)
+    }
+
+    /// The group's number: when it began, in Unix microseconds. It never changes, but a new member
+    /// knows it only once it has heard from a leader.
+    pub fn group(&self) -> Option<u64> {
+        self.0.network.findings.group.get().copied()
+    }
+
+    /// Leaves the group to the others, and closes the store.
+    ///
+    /// # Errors
+    /// What stopped the member, if it had failed before.
+    pub async fn stop(&self) -> io::Result<()> {
+        let failure = self.status().failure;
+        self.0.stopping.cancel();
+        self.0.raft.shutdown().await?;
+        let writer = (self.0.writer.lock().unwrap_or_else(PoisonError::into_inner)).take();
+        // A panic on that thread has been reported as a failure to write.
+        tokio::task::spawn_blocking(|| drop(writer.map(thread::JoinHandle::join))).await?;
+        failure.map_or(Ok(()), |why| Err(io::Error::other(why)))
+    }
+
+    /// Looks at openraft's latest report, without waiting for it.
+    pub(crate) fn inspect<T>(&self, look: impl FnOnce(&Metrics) -> T) -> T {
+        look(&self.0.raft.metrics().borrow_watched())
+    }
+
+    async fn take_snapshots(&self) {
+        let due = &self.0.network.findings.snapshot_due;
+        loop {
+            due.notified().await;
+            if self.0.raft.trigger().snapshot().await.is_err() {
+                return;
+            }
+        }
+    }
+}
+
+impl fmt::Debug for Member {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Member")
+            .field("id", &self.0.id)
+            .finish_non_exhaustive()
+    }
+}
+
+fn config() -> Config {
+    Config {
+        heartbeat_interval: 100,
+        // A follower waits out the leader's lease, which is the larger figure, and then a time
+        // between the two. So it stands for election after about a second of silence.
+        election_timeout_min: 300,
+        election_timeout_max: 550,
+        // A member that was cut off comes back without deposing the leader.
+        enable_pre_vote: Some(true),
+        backoff: "50ms 100ms ...400ms".to_owned(),
+        // Entries differ too much in size and cost to be counted, so `machine` says when.
+        snapshot_policy: SnapshotPolicy::Never,
+        max_in_snapshot_log_to_keep: 64,
+        // A busy machine must not hold up heartbeats. `Leadership` bounds how far it falls behind.
+        state_machine_channel_size: Some(1 << 20),
+        // A leader sends entries before they are on its own disk. Were it to carry on in the same
+        // term after a crash, it could give their places to others.
+        enable_leader_restore: Some(false),
+        ..Config::default()
+    }
+}
+
+pub(crate) fn unix_micros() -> u64 {
+    let unix = SystemTime::UNIX_EPOCH.elapsed();
+    unix.map_or(1, |unix| unix.as_micros() as u64)
+}

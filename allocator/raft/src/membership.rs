@@ -1,0 +1,116 @@
+//! How the leader takes members in and out.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::time::Duration;
+
+use openraft::{ChangeMembers, LogIdOptionExt};
+use tokio::time::sleep;
+
+use crate::member::Member;
+use crate::types::{Membership, Metrics, Peers};
+
+/// The most members that a group can have.
+pub const MAX_MEMBERS: usize = 9;
+
+/// How often the leader looks for a member that has caught up.
+const CHECK_EVERY: Duration = Duration::from_millis(100);
+
+type Change = ChangeMembers<u64, String>;
+
+impl Member {
+    /// Takes a member out of the group for good.
+    ///
+    /// # Errors
+    /// [`NotFound`](io::ErrorKind::NotFound) if there is no such member, and
+    /// [`InvalidInput`](io::ErrorKind::InvalidInput) if it is this one. Otherwise, if this member
+    /// does not lead until the change is made.
+    pub async fn remove(&self, id: u64) -> io::Result<()> {
+        let _changing = self.0.changing.lock().await;
+        if self.membership().get_node(&id).is_none() {
+            let message = format!("node {id} is not a member");
+            return Err(io::Error::new(io::ErrorKind::NotFound, message));
+        }
+        self.strike_out(id).await
+    }
+
+    /// Takes in a member that remembers nothing, as one that gets the log and does not vote yet.
+    pub(crate) async fn admit(&self, id: u64, peers: &Peers) -> io::Result<()> {
+        let _changing = self.0.changing.lock().await;
+        let address_of = |id| {
+            let missing = || io::Error::other(format!("node {id} is not among the peers"));
+            peers.get(&id).cloned().ok_or_else(missing)
+        };
+        let (own_id, membership) = (self.0.id, self.membership());
+        if membership.get_node(&id).is_some() {
+            self.strike_out(id).await?;
+        } else if membership.nodes().count() >= MAX_MEMBERS {
+            let message = format!("the group has {MAX_MEMBERS} members already");
+            return Err(io::Error::other(message));
+        }
+        if membership.nodes().count() == 1 {
+            let own = Peers::from([(own_id, address_of(own_id)?)]);
+            self.change(Change::SetNodes(own)).await?;
+        }
+        let newcomer = Peers::from([(id, address_of(id)?)]);
+        self.change(Change::AddNodes(newcomer)).await?;
+        tracing::info!("node {id} is admitted, and votes when it has caught up");
+        Ok(())
+    }
+
+    /// Gives the vote to members that have caught up, for as long as this one runs.
+    pub(crate) async fn promote(&self) {
+        loop {
+            sleep(CHECK_EVERY).await;
+            let _changing = self.0.changing.lock().await;
+            let Some(voters) = self.inspect(voters_to_be) else {
+                continue;
+            };
+            match self.change(Change::ReplaceAllVoters(voters.clone())).await {
+                Ok(()) => tracing::info!("the voters are now {voters:?}"),
+                Err(error) => tracing::debug!(%error, "the voters stay as they are for now"),
+            }
+        }
+    }
+
+    async fn strike_out(&self, id: u64) -> io::Result<()> {
+        if id == self.0.id {
+            let message = format!("node {id} is the leader; stop it first");
+            return Err(io::Error::new(io::ErrorKind::InvalidInput, message));
+        }
+        let ids = BTreeSet::from([id]);
+        match self.membership().voter_ids().any(|voter| voter == id) {
+            true => self.change(Change::RemoveVoters(ids)).await,
+            false => self.change(Change::RemoveNodes(ids)).await,
+        }
+    }
+
+    async fn change(&self, change: Change) -> io::Result<()> {
+        let changed = self.0.raft.change_membership(change, false).await;
+        changed.map(drop).map_err(io::Error::other)
+    }
+
+    fn membership(&self) -> Membership {
+        self.inspect(|raft| raft.membership_config.membership().clone())
+    }
+}
+
+/// On the leader, who should vote, if that is not who does.
+fn voters_to_be(raft: &Metrics) -> Option<BTreeSet<u64>> {
+    let progress = raft.replication.as_ref()?;
+    let admitted = raft.membership_config.log_id().index();
+    let has_caught_up = |id: &u64| {
+        progress
+            .get(id)
+            .is_some_and(|last| last.index() >= admitted)
+    };
+    let membership = raft.membership_config.membership();
+    match membership.get_joint_config().as_slice() {
+        [voters] => {
+            let ready = membership.learner_ids().find(has_caught_up)?;
+            Some(voters.iter().copied().chain([ready]).collect())
+        }
+        // An earlier leader was halfway through a change.
+        steps => steps.last().cloned(),
+    }
+}

@@ -1,0 +1,70 @@
+//! What members say to one another. As in `format`, variants are only ever added at the end.
+
+use serde::{Deserialize, Serialize};
+
+use crate::format::{Entry, LogId, Snapshot, Vote};
+use crate::types::Peers;
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Envelope {
+    /// The sender's group, once it knows. Another group may have had these addresses before.
+    pub(crate) group: Option<u64>,
+    pub(crate) to: u64,
+    pub(crate) request: Request,
+}
+
+/// Each is answered with a sealed `Result<_, String>`.
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Request {
+    /// Answered with [`Appended`].
+    Append {
+        vote: Vote,
+        previous: Option<LogId>,
+        entries: Vec<Entry>,
+        committed: Option<LogId>,
+    },
+    /// Answered with [`Voted`].
+    PreVote(Candidacy),
+    /// Answered with [`Voted`].
+    Vote(Candidacy),
+    /// Answered with the receiver's [`Vote`].
+    Snapshot(Vote, Snapshot),
+    /// Answered with [`Greeting`].
+    Greet,
+    /// Asks the leader to take in a member whose directory is empty. Answered with `()`.
+    Admit { id: u64, peers: Peers },
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Candidacy {
+    pub(crate) vote: Vote,
+    pub(crate) last: Option<LogId>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Voted {
+    pub(crate) vote: Vote,
+    pub(crate) is_granted: bool,
+    pub(crate) last: Option<LogId>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Appended {
+    All,
+    UpTo(Option<LogId>),
+    Conflict,
+    HigherVote(Vote),
+}
+
+/// What a member with an empty directory needs to know of another.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Greeting {
+    /// Tells this process from any other that has run as the same member.
+    pub(crate) process: u64,
+    pub(crate) peers: Peers,
+    /// Whether it has ever known a leader.
+    pub(crate) has_begun: bool,
+    /// The processes that were running when it found that the group had not begun.
+    pub(crate) founders: Vec<u64>,
+    pub(crate) leader: Option<(u64, String)>,
+}

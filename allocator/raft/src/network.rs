@@ -1,0 +1,155 @@
+//! Sending requests to other members.
+
+use std::io;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use openraft::errors::{RPCError, ReplicationClosed, StreamingError, Unreachable};
+use openraft::network::RPCOption;
+use openraft::raft::{
+    AppendEntriesRequest, AppendEntriesResponse, SnapshotResponse, VoteRequest, VoteResponse,
+};
+use openraft::{RaftNetworkFactory, RaftNetworkV2};
+use serde::de::DeserializeOwned;
+use tokio::time::timeout;
+
+use crate::format::{seal, unseal};
+use crate::machine::Findings;
+use crate::message::{Appended, Candidacy, Envelope, Request, Voted};
+use crate::types::{Snapshot, Types, Vote};
+
+/// How long an answer may take. openraft gives up sooner on heartbeats and votes.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+/// A large message gets a second more for each so many bytes.
+const BYTES_PER_SECOND: usize = 1 << 20;
+
+/// The answer to a message, on its way.
+pub type Sending = Pin<Box<dyn Future<Output = io::Result<Vec<u8>>> + Send>>;
+
+/// Carries messages between members. It may lose, repeat and reorder them.
+pub trait Transport: Send + Sync + 'static {
+    /// Gives `message` to [`Member::receive`](crate::Member::receive) at `address`, and brings back
+    /// what that returns. The caller drops the future when it has waited long enough.
+    fn send(&self, address: &str, message: Vec<u8>) -> Sending;
+}
+
+#[derive(Clone)]
+pub(crate) struct Network {
+    pub(crate) transport: Arc<dyn Transport>,
+    pub(crate) findings: Arc<Findings>,
+}
+
+/// The way to one other member.
+pub(crate) struct Link {
+    network: Network,
+    to: u64,
+    address: String,
+}
+
+impl Network {
+    pub(crate) fn link(&self, to: u64, address: &str) -> Link {
+        Link {
+            network: self.clone(),
+            to,
+            address: address.to_owned(),
+        }
+    }
+}
+
+impl Link {
+    pub(crate) async fn ask<T: DeserializeOwned>(&self, request: Request) -> io::Result<T> {
+        let message = seal(&Envelope {
+            group: self.network.findings.group.get().copied(),
+            to: self.to,
+            request,
+        });
+        let patience = PATIENCE + Duration::from_secs((message.len() / BYTES_PER_SECOND) as u64);
+        let sending = self.network.transport.send(&self.address, message);
+        let answer: Result<T, String> = unseal(&timeout(patience, sending).await??)?;
+        answer.map_err(io::Error::other)
+    }
+
+    async fn canvass(
+        &self,
+        kind: fn(Candidacy) -> Request,
+        request: VoteRequest<Types>,
+    ) -> Result<VoteResponse<Types>, RPCError<Types>> {
+        let candidacy = Candidacy {
+            vote: request.vote.into(),
+            last: request.last_log_id.map(Into::into),
+        };
+        let voted: Voted = self.ask(kind(candidacy)).await.map_err(unreachable)?;
+        let (vote, last) = (Vote::from(voted.vote), voted.last.map(Into::into));
+        Ok(VoteResponse::new(vote, last, voted.is_granted))
+    }
+}
+
+impl RaftNetworkFactory<Types> for Network {
+    type Network = Link;
+
+    async fn new_client(&mut self, to: u64, address: &String) -> Link {
+        self.link(to, address)
+    }
+}
+
+impl RaftNetworkV2<Types> for Link {
+    type SnapshotData = Bytes;
+
+    async fn append_entries(
+        &mut self,
+        request: AppendEntriesRequest<Types>,
+        _: RPCOption,
+    ) -> Result<AppendEntriesResponse<Types>, RPCError<Types>> {
+        let request = Request::Append {
+            vote: request.vote.into(),
+            previous: request.prev_log_id.map(Into::into),
+            entries: request.entries.iter().map(Into::into).collect(),
+            committed: request.leader_commit.map(Into::into),
+        };
+        Ok(match self.ask(request).await.map_err(unreachable)? {
+            Appended::All => AppendEntriesResponse::Success,
+            Appended::UpTo(last) => AppendEntriesResponse::PartialSuccess(last.map(Into::into)),
+            Appended::Conflict => AppendEntriesResponse::Conflict,
+            Appended::HigherVote(vote) => AppendEntriesResponse::HigherVote(vote.into()),
+        })
+    }
+
+    async fn pre_vote(
+        &mut self,
+        request: VoteRequest<Types>,
+        _: RPCOption,
+    ) -> Result<VoteResponse<Types>, RPCError<Types>> {
+        self.canvass(Request::PreVote, request).await
+    }
+
+    async fn vote(
+        &mut self,
+        request: VoteRequest<Types>,
+        _: RPCOption,
+    ) -> Result<VoteResponse<Types>, RPCError<Types>> {
+        self.canvass(Request::Vote, request).await
+    }
+
+    async fn full_snapshot(
+        &mut self,
+        vote: Vote,
+        snapshot: Snapshot,
+        cancelled: impl Future<Output = ReplicationClosed> + Send + 'static,
+        _: RPCOption,
+    ) -> Result<SnapshotResponse<Types>, StreamingError<Types>> {
+        let request = Request::Snapshot(vote.into(), (&snapshot).into());
+        tokio::select! {
+            closed = cancelled => Err(closed.into()),
+            vote = self.ask::<crate::format::Vote>(request) => {
+                Ok(SnapshotResponse::new(vote.map_err(unreachable)?.into()))
+            }
+        }
+    }
+}
+
+fn unreachable(error: io::Error) -> Unreachable<Types> {
+    Unreachable::new(&error)
+}

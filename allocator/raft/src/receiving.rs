@@ -1,0 +1,97 @@
+//! Answering other members.
+
+use std::io;
+use std::time::Instant;
+
+use openraft::raft::{AppendEntriesRequest, AppendEntriesResponse, VoteRequest, VoteResponse};
+use serde::Serialize;
+
+use crate::format::{self, seal, unseal};
+use crate::member::Member;
+use crate::message::{Appended, Candidacy, Envelope, Request, Voted};
+use crate::types::Types;
+
+type Failure = Box<dyn std::error::Error + Send + Sync>;
+
+impl Member {
+    /// Answers a message that another member's [`Transport`](crate::Transport) has brought.
+    ///
+    /// The answer to a bad message tells its sender what was wrong.
+    pub async fn receive(&self, message: &[u8]) -> Vec<u8> {
+        let answer = self.answer(message).await;
+        answer.unwrap_or_else(|why| seal(&Err::<(), _>(why.to_string())))
+    }
+
+    async fn answer(&self, message: &[u8]) -> Result<Vec<u8>, Failure> {
+        let envelope: Envelope = unseal(message)?;
+        self.check_address(&envelope)?;
+        let raft = &self.0.raft;
+        Ok(match envelope.request {
+            Request::Greet => success(self.greeting()),
+            Request::Admit { id, peers } => success(self.admit(id, &peers).await?),
+            _ if !self.has_joined() => return Err("it has yet to join the group".into()),
+            Request::Append {
+                vote,
+                previous,
+                entries,
+                committed,
+            } => {
+                let entries = entries.into_iter().map(TryInto::try_into);
+                let request = AppendEntriesRequest {
+                    vote: vote.into(),
+                    prev_log_id: previous.map(Into::into),
+                    entries: entries.collect::<io::Result<_>>()?,
+                    leader_commit: committed.map(Into::into),
+                };
+                success(self.append(request).await?)
+            }
+            Request::PreVote(candidacy) => voted(&raft.pre_vote(canvass(&candidacy)).await?),
+            Request::Vote(candidacy) => voted(&raft.vote(canvass(&candidacy)).await?),
+            Request::Snapshot(vote, snapshot) => {
+                let installed = raft.install_full_snapshot(vote.into(), snapshot.try_into()?);
+                success(format::Vote::from(installed.await?.vote))
+            }
+        })
+    }
+
+    async fn append(&self, request: AppendEntriesRequest<Types>) -> Result<Appended, Failure> {
+        let appended = match self.0.raft.append_entries(request).await? {
+            AppendEntriesResponse::Success => Appended::All,
+            AppendEntriesResponse::PartialSuccess(last) => Appended::UpTo(last.map(Into::into)),
+            AppendEntriesResponse::Conflict => Appended::Conflict,
+            AppendEntriesResponse::HigherVote(vote) => {
+                return Ok(Appended::HigherVote(vote.into()));
+            }
+        };
+        self.0.leader_heard.send_replace(Some(Instant::now()));
+        Ok(appended)
+    }
+
+    fn check_address(&self, envelope: &Envelope) -> Result<(), String> {
+        if envelope.to != self.0.id {
+            return Err(format!("it is node {}, not {}", self.0.id, envelope.to));
+        }
+        match (self.group(), envelope.group) {
+            (Some(own), Some(other)) if own != other => {
+                Err("its data directory is that of another group".to_owned())
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+fn canvass(candidacy: &Candidacy) -> VoteRequest<Types> {
+    VoteRequest::new(candidacy.vote.into(), candidacy.last.map(Into::into))
+}
+
+fn voted(response: &VoteResponse<Types>) -> Vec<u8> {
+    success(Voted {
+        vote: response.vote.into(),
+        is_granted: response.vote_granted,
+        last: response.last_log_id.map(Into::into),
+    })
+}
+
+fn success(answer: impl Serialize) -> Vec<u8> {
+    seal(&Ok::<_, String>(answer))
+}

@@ -1,0 +1,137 @@
+//! The log on disk.
+
+use std::collections::VecDeque;
+use std::io;
+
+use redb::{ReadableTable, TableDefinition};
+use serde::de::DeserializeOwned;
+
+use super::Directory;
+use crate::format::{self, invalid, seal, unseal};
+use crate::types::{Entry, LogId, Vote};
+
+pub(super) const FILE: &str = "log";
+
+/// Every value is sealed, because redb looks at its own checksums only after a crash.
+const ENTRIES: TableDefinition<u64, &[u8]> = TableDefinition::new("entries");
+const FACTS: TableDefinition<&str, &[u8]> = TableDefinition::new("facts");
+
+/// The entries are read once, at the start, so a cache has little to do.
+const CACHE_BYTES: usize = 4 << 20;
+
+pub(super) struct Database(redb::Database);
+
+/// All that the database holds.
+#[derive(Default)]
+pub(super) struct Contents {
+    pub(super) member: u64,
+    pub(super) vote: Option<Vote>,
+    pub(super) committed: Option<LogId>,
+    /// The last entry to have been dropped for a snapshot.
+    pub(super) purged: Option<LogId>,
+    pub(super) entries: VecDeque<Entry>,
+}
+
+pub(super) enum Change {
+    Member(u64),
+    Vote(Vote),
+    Committed(LogId),
+    Append(Vec<Entry>),
+    /// Drops the entries from this index on.
+    Truncate(u64),
+    Purge(LogId),
+}
+
+impl Database {
+    pub(super) fn open(directory: &Directory, member: u64) -> io::Result<Self> {
+        if !directory.has(FILE)? {
+            directory.replace(FILE, |file| {
+                Self(builder().create_file(file).map_err(failed)?).write(&[Change::Member(member)])
+            })?;
+        }
+        let opened = builder().open(directory.path.join(FILE));
+        opened.map(Self).map_err(failed)
+    }
+
+    #[cfg(test)]
+    pub(super) fn on(disk: impl redb::StorageBackend) -> io::Result<Self> {
+        let opened = builder().create_with_backend(disk);
+        opened.map(Self).map_err(failed)
+    }
+
+    pub(super) fn read(&self) -> io::Result<Contents> {
+        let transaction = self.0.begin_read().map_err(failed)?;
+        let facts = transaction.open_table(FACTS).map_err(failed)?;
+        let mut contents = Contents {
+            member: fact(&facts, "member")?.ok_or_else(|| invalid("it names no member"))?,
+            vote: fact::<format::Vote>(&facts, "vote")?.map(Into::into),
+            committed: fact::<format::LogId>(&facts, "committed")?.map(Into::into),
+            purged: fact::<format::LogId>(&facts, "purged")?.map(Into::into),
+            entries: VecDeque::new(),
+        };
+        let entries = transaction.open_table(ENTRIES).map_err(failed)?;
+        for row in entries.iter().map_err(failed)? {
+            let entry: format::Entry = unseal(row.map_err(failed)?.1.value())?;
+            contents.entries.push_back(entry.try_into()?);
+        }
+        Ok(contents)
+    }
+
+    /// Makes all the changes or none, and returns when they are on disk.
+    pub(super) fn write(&self, changes: &[Change]) -> io::Result<()> {
+        let transaction = self.0.begin_write().map_err(failed)?;
+        let mut facts = transaction.open_table(FACTS).map_err(failed)?;
+        let mut entries = transaction.open_table(ENTRIES).map_err(failed)?;
+        let mut set = |name, value: Vec<u8>| facts.insert(name, &*value).map(drop);
+        let written = changes.iter().try_for_each(|change| match change {
+            Change::Member(member) => set("member", seal(member)),
+            Change::Vote(vote) => set("vote", seal(&format::Vote::from(*vote))),
+            Change::Committed(id) => set("committed", seal(&format::LogId::from(*id))),
+            Change::Append(appended) => appended.iter().try_for_each(|entry| {
+                let entry = format::Entry::from(entry);
+                entries.insert(entry.id.index, &*seal(&entry)).map(drop)
+            }),
+            Change::Truncate(index) => remove(&mut entries, *index..=u64::MAX),
+            Change::Purge(id) => {
+                remove(&mut entries, 0..=id.index)?;
+                set("purged", seal(&format::LogId::from(*id)))
+            }
+        });
+        written.map_err(failed)?;
+        drop((facts, entries));
+        transaction.commit().map_err(failed)
+    }
+}
+
+/// `retain_in` would copy a page for each entry, and free none until it is done.
+fn remove(
+    entries: &mut redb::Table<'_, u64, &[u8]>,
+    range: std::ops::RangeInclusive<u64>,
+) -> redb::Result<()> {
+    let indexes = entries.range(range)?.map(|row| Ok(row?.0.value()));
+    let indexes: Vec<u64> = indexes.collect::<redb::Result<_>>()?;
+    (indexes.into_iter()).try_for_each(|index| entries.remove(index).map(drop))
+}
+
+fn builder() -> redb::Builder {
+    let mut builder = redb::Builder::new();
+    // Later releases of redb read only this format.
+    builder.create_with_file_format_v3(true);
+    builder.set_cache_size(CACHE_BYTES);
+    builder
+}
+
+fn fact<T: DeserializeOwned>(
+    facts: &redb::ReadOnlyTable<&str, &[u8]>,
+    name: &str,
+) -> io::Result<Option<T>> {
+    let sealed = facts.get(name).map_err(failed)?;
+    sealed.map(|sealed| unseal(sealed.value())).transpose()
+}
+
+fn failed(error: impl Into<redb::Error>) -> io::Error {
+    match error.into() {
+        redb::Error::Io(error) => error,
+        error => invalid(error),
+    }
+}

@@ -1,0 +1,176 @@
+//! The data directory.
+//!
+//! | file | holds |
+//! |---|---|
+//! | `lock` | Nothing. The process that has the directory open has a lock on it |
+//! | `log` | A redb database: the member's number and vote, and the latest entries |
+//! | `snapshot` | What the entries before those came to |
+
+mod database;
+mod log;
+mod snapshots;
+#[cfg(test)]
+mod tests;
+
+use std::fs::{self, File};
+use std::panic::catch_unwind;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{fmt, io};
+
+use fs4::fs_std::FileExt;
+use openraft::EntryPayload;
+
+pub(crate) use log::Log;
+pub(crate) use snapshots::Snapshots;
+
+use crate::format::{addresses, invalid};
+use crate::membership::MAX_MEMBERS;
+use crate::types::{Peers, Snapshot};
+use database::{Contents, Database};
+
+/// One member's data directory, which no other process can open while this exists.
+pub struct Store {
+    pub(crate) id: u64,
+    pub(crate) peers: Peers,
+    pub(crate) snapshots: Snapshots,
+    pub(crate) snapshot: Option<Snapshot>,
+    database: Database,
+    contents: Contents,
+    directory: Arc<Directory>,
+}
+
+/// Whatever writes to the directory holds one of these, so the lock outlasts the last write.
+struct Directory {
+    path: PathBuf,
+    _lock: File,
+}
+
+impl Store {
+    /// Opens the directory of member `id`, and creates it if need be.
+    ///
+    /// `peers` says where to look for the group, and includes this member. It is empty for a member
+    /// that is alone. Once the member is in a group, the log says who else is.
+    ///
+    /// # Errors
+    /// If the directory is in use, is damaged, has a later format, or is another member's.
+    pub fn open(path: &Path, id: u64, peers: Peers) -> io::Result<Self> {
+        check_peers(id, &peers)?;
+        let directory = Arc::new(Directory::lock(path)?);
+        let (snapshots, snapshot) = Snapshots::open(Arc::clone(&directory))?;
+        if snapshot.is_some() && !directory.has(database::FILE)? {
+            return Err(invalid("it has a snapshot, but its log is missing"));
+        }
+        // redb panics at some damage, such as a file that has been cut short.
+        let opened = catch_unwind(|| {
+            let database = Database::open(&directory, id)?;
+            database.read().map(|contents| (database, contents))
+        });
+        let opened = opened.unwrap_or_else(|_| Err(invalid("it is damaged")));
+        let (database, contents) = opened.map_err(in_file(database::FILE))?;
+        let store = Self {
+            id,
+            peers,
+            snapshots,
+            snapshot,
+            database,
+            contents,
+            directory,
+        };
+        store.check_contents()?;
+        Ok(store)
+    }
+
+    /// Whether it has never been part of a group.
+    pub fn is_empty(&self) -> bool {
+        self.contents.vote.is_none() && self.contents.entries.is_empty() && self.snapshot.is_none()
+    }
+
+    fn check_contents(&self) -> io::Result<()> {
+        let meta = self.snapshot.as_ref().map(|snapshot| &snapshot.meta);
+        if self.contents.purged > meta.and_then(|meta| meta.last_log_id) {
+            return Err(invalid("its snapshot is missing, or older than its log"));
+        }
+        let (id, owner) = (self.id, self.contents.member);
+        if id != owner {
+            return Err(refused(format!("it belongs to node {owner}, not {id}")));
+        }
+
+        let mut latest_first = self.contents.entries.iter().rev();
+        let logged = latest_first.find_map(|entry| match &entry.payload {
+            EntryPayload::Membership(membership) => Some(membership),
+            _ => None,
+        });
+        let membership = logged.or(meta.map(|meta| meta.last_membership.membership()));
+        let members = membership.map(addresses).unwrap_or_default();
+        if members.len() > 1 && self.peers.is_empty() {
+            let why = "it belongs to a member of a group, and no peers are given";
+            return Err(refused(why));
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Store {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Store")
+            .field("path", &self.directory.path)
+            .field("id", &self.id)
+            .finish_non_exhaustive()
+    }
+}
+
+impl Directory {
+    fn lock(path: &Path) -> io::Result<Self> {
+        if !path.try_exists()? {
+            fs::create_dir_all(path)?;
+            // A new directory can vanish in a power cut until its parent is synced.
+            File::open(path.join(".."))?.sync_all()?;
+        }
+        let lock = File::create(path.join("lock"))?;
+        if !lock.try_lock_exclusive()? {
+            let message = "another process is using it";
+            return Err(io::Error::new(io::ErrorKind::ResourceBusy, message));
+        }
+        let path = path.to_owned();
+        Ok(Self { path, _lock: lock })
+    }
+
+    fn has(&self, name: &str) -> io::Result<bool> {
+        self.path.join(name).try_exists()
+    }
+
+    /// Has `write` fill and sync a new file, and only then gives it its name. So a crash leaves
+    /// the old file or the new one, and never a part.
+    fn replace(&self, name: &str, write: impl FnOnce(File) -> io::Result<()>) -> io::Result<()> {
+        let draft = self.path.join(name).with_extension("new");
+        let mut options = File::options();
+        options.read(true).write(true).create(true).truncate(true);
+        write(options.open(&draft)?).inspect_err(|_| {
+            // On a full disk, the draft may be what fills it.
+            let _ = fs::remove_file(&draft);
+        })?;
+        fs::rename(&draft, self.path.join(name))?;
+        File::open(&self.path)?.sync_all()
+    }
+}
+
+fn check_peers(id: u64, peers: &Peers) -> io::Result<()> {
+    if peers.len() > MAX_MEMBERS {
+        return Err(refused(format!(
+            "a group has {MAX_MEMBERS} members at most"
+        )));
+    }
+    if !peers.is_empty() && !peers.contains_key(&id) {
+        return Err(refused(format!("node {id} is not among the peers")));
+    }
+    Ok(())
+}
+
+fn refused(why: impl Into<String>) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidInput, why.into())
+}
+
+fn in_file(name: &str) -> impl Fn(io::Error) -> io::Error {
+    move |error| io::Error::new(error.kind(), format!("the file `{name}`: {error}"))
+}

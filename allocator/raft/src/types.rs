@@ -1,0 +1,58 @@
+//! openraft's generic types, as this crate fills them in.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use bytes::Bytes;
+use openraft::EntryPayload;
+
+use crate::machine::Applier;
+
+/// The address of each member of a group, by its number.
+pub type Peers = BTreeMap<u64, String>;
+
+openraft::declare_raft_types!(pub(crate) Types: D = Command, R = (), Node = String);
+
+pub(crate) type Raft = openraft::Raft<Types, Applier>;
+pub(crate) type LeaderId = openraft::impls::leader_id_adv::LeaderId<u64, u64>;
+pub(crate) type LogId = openraft::LogId<LeaderId>;
+pub(crate) type Vote = openraft::Vote<LeaderId>;
+pub(crate) type Entry = openraft::Entry<LeaderId, EntryPayload<Command, u64, String>>;
+pub(crate) type Membership = openraft::Membership<u64, String>;
+pub(crate) type StoredMembership = openraft::StoredMembership<LeaderId, u64, String>;
+pub(crate) type Snapshot = openraft::Snapshot<LeaderId, u64, String, Bytes>;
+pub(crate) type SnapshotMeta = openraft::SnapshotMeta<LeaderId, u64, String>;
+pub(crate) type Metrics = openraft::RaftMetrics<Types>;
+
+/// What this crate puts in the log, beside openraft's own entries.
+#[derive(Clone)]
+pub(crate) enum Command {
+    /// Opens a leadership. The first one in a log gives the group this number.
+    Open(u64),
+    /// For the machine.
+    Record(Bytes),
+}
+
+/// A record is users' text, and stays out of the logs.
+impl fmt::Debug for Command {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Open(group) => write!(f, "open({group})"),
+            Self::Record(record) => write!(f, "record({} bytes)", record.len()),
+        }
+    }
+}
+
+impl fmt::Display for Command {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(self, f)
+    }
+}
+
+/// About how many bytes an entry takes, in memory or on disk.
+pub(crate) fn weight(entry: &Entry) -> usize {
+    match &entry.payload {
+        EntryPayload::Normal(Command::Record(record)) => size_of::<Entry>() + record.len(),
+        _ => size_of::<Entry>(),
+    }
+}

@@ -1,0 +1,186 @@
+//! Running the member, and an allocator whenever it leads.
+
+use std::panic;
+use std::sync::Arc;
+
+use offerwheel::Rules;
+use offerwheel::json::Session;
+use offerwheel_raft::{Deposed, Leadership, Member};
+use tokio::task::{JoinError, spawn_blocking};
+use tokio_util::sync::CancellationToken;
+
+use super::DataDir;
+use super::node::Node;
+use super::replica::encode;
+use super::transport::Http;
+use crate::engine::{Engine, Pace};
+use crate::error::{Error, Result};
+use crate::http::Token;
+use crate::http::beginning::Beginning;
+use crate::http::host::Serving;
+use crate::http::journal::{Entry, Journal, Outlet};
+use crate::http::session::ServedSession;
+use crate::metrics::Monitor;
+
+/// A record takes no further batch once it is this large.
+const RECORD_BYTES: usize = 1 << 20;
+
+pub(in crate::http) struct Leading {
+    pub(in crate::http) node: Arc<Node>,
+    pub(in crate::http) beginning: Beginning,
+    pub(in crate::http) pace: Pace,
+    pub(in crate::http) token: Option<Token>,
+    pub(in crate::http) monitor: Monitor,
+    pub(in crate::http) closing: CancellationToken,
+}
+
+impl Leading {
+    /// Runs until `stop` is cancelled or this future is dropped.
+    pub(in crate::http) async fn run(
+        self,
+        directory: DataDir,
+        stop: CancellationToken,
+    ) -> Result<()> {
+        let _stop_on_drop = stop.clone().drop_guard();
+        // As a task, it closes the directory even if nobody waits for it.
+        joined(tokio::spawn(Arc::new(self).run_member(directory, stop)).await)?
+    }
+
+    async fn run_member(
+        self: Arc<Self>,
+        directory: DataDir,
+        stop: CancellationToken,
+    ) -> Result<()> {
+        let transport = Http::new(self.node.id, self.token.as_ref());
+        let monitor = self.monitor.clone();
+        let on_sync = move |time| monitor.record_sync(time);
+        let started = Member::start(
+            directory.store,
+            self.node.replica.clone(),
+            transport,
+            on_sync,
+        );
+        let member = started.await.map_err(Error::DataDir)?;
+        self.node.member.get_or_init(|| member.clone());
+        self.monitor.follow_member(member.clone());
+
+        let mut backup = directory.backup;
+        let mut outcome = Ok(());
+        while outcome.is_ok()
+            && let Some(elected) = stop.run_until_cancelled(member.lead()).await
+        {
+            match elected {
+                Ok(leadership) => outcome = self.lead(leadership, &mut backup, &stop).await,
+                Err(error) => {
+                    tracing::error!(%error, "calls are refused until this node is restarted");
+                    stop.cancelled().await;
+                }
+            }
+        }
+        outcome.and(member.stop().await.map_err(Error::DataDir))
+    }
+
+    async fn lead(
+        self: &Arc<Self>,
+        mut leadership: Leadership,
+        backup: &mut Option<Vec<u8>>,
+        stop: &CancellationToken,
+    ) -> Result<()> {
+        let (this, seed) = (Arc::clone(self), backup.clone());
+        let (session, begin) = joined(spawn_blocking(move || this.copy_session(seed)).await)??;
+        if let Some(begin) = begin
+            && leadership
+                .append(encode(&[begin], Vec::new()))
+                .await
+                .is_err()
+        {
+            return Ok(());
+        }
+        *backup = None;
+
+        let (journal, outlet) = Journal::open();
+        let (this, kept) = (Arc::clone(self), journal.clone());
+        let session = spawn_blocking(move || {
+            this.node.replica.set_monitored(false);
+            let (answers, closing) = (this.node.replica.answers(), this.closing.clone());
+            ServedSession::resume(session, answers, kept, this.monitor.clone(), closing)
+        });
+        let engine = Engine::new(joined(session.await)?, self.monitor.clone());
+        let queue = engine.queue();
+        (self.node.serving).send_replace(Some(Serving { queue, journal }));
+        tracing::info!("this node leads");
+        let deposed = async {
+            if let Some(Err(Deposed)) = stop.run_until_cancelled(sync(outlet, leadership)).await {
+                tracing::warn!("this node no longer leads");
+            }
+            self.node.serving.send_replace(None);
+        };
+        let session = engine.run(self.pace, deposed).await?;
+
+        let replica = self.node.replica.clone();
+        let step_down = move || {
+            replica.set_monitored(true);
+            drop(session);
+        };
+        joined(spawn_blocking(step_down).await)
+    }
+
+    /// A copy of the replica's session. The first leader makes one, and the entry that logs it.
+    fn copy_session(&self, backup: Option<Vec<u8>>) -> Result<(Session, Option<Entry>)> {
+        if let Some(saved) = self.node.replica.saved_session() {
+            let session = Session::restore(&saved)?;
+            self.mention_rules(session.rules());
+            return Ok((session, None));
+        }
+        let session = match &backup {
+            Some(saved) => Session::restore(saved)?,
+            None => {
+                let run = self
+                    .node
+                    .run()
+                    .expect("a leader has applied the first entry");
+                let (mut session, begin) = self.beginning.session(run);
+                session.play(&begin)?;
+                session
+            }
+        };
+        let begin = Entry::Begin(session.save());
+        Ok((session, Some(begin)))
+    }
+
+    fn mention_rules(&self, kept: Rules) {
+        if kept != self.beginning.rules() {
+            let version = kept as u64;
+            tracing::info!("the data directory keeps version {version} of the rules");
+        }
+    }
+}
+
+/// Writes the journal, one record at a time. What comes in meanwhile shares the next record.
+async fn sync(mut outlet: Outlet, mut leadership: Leadership) -> Result<(), Deposed> {
+    loop {
+        let first = tokio::select! {
+            Some(batch) = outlet.batches.recv() => batch,
+            () = leadership.lost() => return Err(Deposed),
+        };
+        let (mut record, mut batches) = (encode(&first, Vec::new()), 1);
+        while record.len() < RECORD_BYTES
+            && let Ok(batch) = outlet.batches.try_recv()
+        {
+            record = encode(&batch, record);
+            batches += 1;
+        }
+        match record.is_empty() {
+            true => leadership.confirm().await?,
+            false => leadership.append(record).await?,
+        }
+        outlet.synced.send_modify(|synced| *synced += batches);
+    }
+}
+
+fn joined<T>(ended: Result<T, JoinError>) -> Result<T> {
+    ended.map_err(|failure| match failure.try_into_panic() {
+        Ok(cause) => panic::resume_unwind(cause),
+        Err(_) => Error::Stopped,
+    })
+}

@@ -1,0 +1,114 @@
+//! The service with a data directory, alone or as one of a group.
+//!
+//! Every member plays the log into a `Replica`. The one that leads runs the ordinary service on a
+//! copy of that, with the log for its recording, and throws the copy away when it is deposed. So
+//! the log holds what was decided and not what was asked, and a later release plays it alike.
+
+mod leading;
+mod node;
+mod replica;
+mod routes;
+mod transport;
+
+use std::collections::BTreeMap;
+use std::io;
+use std::net::SocketAddr;
+use std::path::Path;
+
+use offerwheel::json::Session;
+use offerwheel_raft::Store;
+
+pub(super) use leading::Leading;
+pub(super) use node::Node;
+pub(super) use routes::routes;
+
+use crate::error::{Error, Result};
+
+/// The directory in which a [`Service`](crate::Service) keeps its state. No other process can open
+/// it while this one has it.
+///
+/// ```
+/// use offerwheel_service::{DataDir, Service};
+///
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// # let (shutdown, directory) = (async {}, tempfile::tempdir()?);
+/// # let path = directory.path();
+/// let listener = std::net::TcpListener::bind("127.0.0.1:0")?;
+/// Service::new().data_dir(DataDir::open(path)?).serve(listener, shutdown).await?;
+/// # Ok(())
+/// # }
+/// ```
+pub struct DataDir {
+    store: Store,
+    node: u64,
+    is_alone: bool,
+    backup: Option<Vec<u8>>,
+}
+
+impl DataDir {
+    /// Opens the directory of a service that runs alone, and creates it if need be. The service is
+    /// node 1 of a group of one.
+    ///
+    /// # Errors
+    /// [`Error::DataDir`] if it is in use, is damaged, has a later format, or belongs to a member
+    /// of a larger group.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Self::open_member(path, 1, BTreeMap::new())
+    }
+
+    /// Opens the directory of member `node` of a group. `peers` has the address at which each
+    /// member serves its routes, this one included.
+    ///
+    /// With an empty directory, the member founds the group or joins it.
+    ///
+    /// # Errors
+    /// As [`open`](Self::open), and if the directory is another member's, `peers` lacks `node`, or
+    /// there are more than [`MAX_MEMBERS`](crate::limits::MAX_MEMBERS).
+    pub fn open_member(
+        path: impl AsRef<Path>,
+        node: u64,
+        peers: BTreeMap<u64, SocketAddr>,
+    ) -> Result<Self> {
+        let is_alone = peers.len() <= 1;
+        let peers = peers.iter().map(|(id, address)| (*id, address.to_string()));
+        let store = Store::open(path.as_ref(), node, peers.collect()).map_err(Error::DataDir)?;
+        Ok(Self {
+            store,
+            node,
+            is_alone,
+            backup: None,
+        })
+    }
+
+    /// Has a new directory begin with a saved [`Session`], such as `GET /v1/backup` gives.
+    ///
+    /// # Errors
+    /// [`Error::Allocator`] if `backup` cannot be read. [`Error::DataDir`] if the directory has
+    /// been used, or was opened with other peers: those join once the state is restored.
+    pub fn restore(mut self, backup: Vec<u8>) -> Result<Self> {
+        if !self.store.is_empty() {
+            return Err(refuse("a backup is restored only into a new directory"));
+        }
+        if !self.is_alone {
+            return Err(refuse("a backup is restored without peers"));
+        }
+        Session::restore(&backup)?;
+        self.backup = Some(backup);
+        Ok(self)
+    }
+}
+
+pub(super) fn cannot_record() -> Error {
+    refuse("a service with one cannot also be recorded")
+}
+
+fn refuse(why: &str) -> Error {
+    Error::DataDir(io::Error::new(io::ErrorKind::InvalidInput, why))
+}
+
+impl std::fmt::Debug for DataDir {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("DataDir").field(&self.store).finish()
+    }
+}

@@ -1,0 +1,108 @@
+//! This process as requests see it: the leader, a follower, or neither.
+
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use axum::http::{StatusCode, Uri};
+use offerwheel_raft::{Member, Role, Status};
+use serde_json::Value;
+use tokio::sync::watch;
+use tokio::time::timeout;
+
+use super::DataDir;
+use super::replica::Replica;
+use crate::http::context::offload;
+use crate::http::host::Serving;
+use crate::http::refusal::Refusal;
+use crate::metrics::{Monitor, role_name};
+
+/// How long a request waits for a node that is about to serve, before it is told to try again.
+const TAKEOVER_WAIT: Duration = Duration::from_secs(5);
+
+pub(in crate::http) struct Node {
+    /// Set once the directory has been read.
+    pub(super) member: OnceLock<Member>,
+    pub(super) serving: watch::Sender<Option<Serving>>,
+    pub(super) replica: Replica,
+    pub(super) id: u64,
+    is_alone: bool,
+}
+
+impl Node {
+    pub(in crate::http) fn new(directory: &DataDir, monitor: Monitor) -> Self {
+        Self {
+            member: OnceLock::new(),
+            serving: watch::Sender::default(),
+            replica: Replica::new(monitor),
+            id: directory.node,
+            is_alone: directory.is_alone,
+        }
+    }
+
+    pub(in crate::http) fn run(&self) -> Option<u64> {
+        self.member.get()?.group()
+    }
+
+    pub(in crate::http) async fn serving(&self, uri: &Uri) -> Result<Serving, Refusal> {
+        if let Some(serving) = self.own_allocator().await {
+            return Ok(serving);
+        }
+        let follower = self.status()?.filter(|it| it.role == Role::Follower);
+        Err(match follower.and_then(|status| status.leader) {
+            Some((_, address)) => {
+                let path = uri.path_and_query().map_or("/", |path| path.as_str());
+                Refusal::redirect(format!("http://{address}{path}"))
+            }
+            None => Refusal::no_leader(),
+        })
+    }
+
+    pub(in crate::http) async fn saved_session(&self) -> Result<Vec<u8>, Refusal> {
+        if let Some(serving) = self.own_allocator().await {
+            return serving.saved_session().await;
+        }
+        let replica = self.replica.clone();
+        let saved = offload(move || replica.saved_session()).await?;
+        saved.ok_or_else(Refusal::no_leader)
+    }
+
+    pub(in crate::http) fn health(&self, mut health: Value) -> Result<Value, Refusal> {
+        // It is no leader to its clients until it serves.
+        let is_serving = self.serving.borrow().is_some();
+        let status = (self.status()?).filter(|status| status.role != Role::Leader || is_serving);
+        let (role, leader) = status.map_or((Role::Candidate, None), |it| (it.role, it.leader));
+        health["durable"] = true.into();
+        health["role"] = role_name(role).into();
+        health["leader"] = leader.map(|(node, _)| node).into();
+        health["node"] = self.id.into();
+        Ok(health)
+    }
+
+    /// The allocator that runs here, or is about to.
+    async fn own_allocator(&self) -> Option<Serving> {
+        let mut serving = self.serving.subscribe();
+        if serving.borrow().is_none() {
+            let is_elected = self
+                .status()
+                .ok()?
+                .is_some_and(|it| it.role == Role::Leader);
+            if self.is_alone || is_elected {
+                let _ = timeout(TAKEOVER_WAIT, serving.wait_for(Option::is_some)).await;
+            }
+        }
+        serving.borrow().clone()
+    }
+
+    fn status(&self) -> Result<Option<Status>, Refusal> {
+        match self.member.get().map(Member::status) {
+            Some(Status {
+                failure: Some(why), ..
+            }) => Err(Refusal::new(
+                StatusCode::SERVICE_UNAVAILABLE,
+                "storage_failed",
+                format!("this node takes no calls until it is restarted: {why}"),
+            )),
+            status => Ok(status),
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! What the allocator has done, on its way to the disk.
+//!
+//! The allocator never waits for a sync. It appends what it did and goes on, and whoever would
+//! show a client the result waits for its [`Ticket`] first. So one sync serves all who wait.
+#![cfg_attr(not(feature = "raft"), expect(dead_code))]
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use serde::{Deserialize, Serialize};
+use tokio::sync::{mpsc, watch};
+
+use super::idempotency::Answer;
+use super::refusal::Refusal;
+
+/// Part of the format of the data directory: add variants at the end, and change no field.
+#[derive(Serialize, Deserialize)]
+pub(super) enum Entry {
+    /// The saved session that a group begins with.
+    Begin(Vec<u8>),
+    /// A line of a recording.
+    Call(String),
+    Answer(Arc<Answer>),
+}
+
+/// The default is that of a service without a data directory, for which nothing ever waits.
+#[derive(Clone, Default)]
+pub(super) struct Journal(Option<Arc<Shared>>);
+
+/// How many batches must be synced.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Ticket(u64);
+
+/// The end that writes. When it is dropped, all who wait are told that they wait in vain.
+pub(super) struct Outlet {
+    pub(super) batches: mpsc::UnboundedReceiver<Vec<Entry>>,
+    /// How many of them are synced.
+    pub(super) synced: watch::Sender<u64>,
+}
+
+struct Shared {
+    /// Bounded by its senders: each request has one body, and cycles keep their interval.
+    batches: mpsc::UnboundedSender<Vec<Entry>>,
+    latest: Mutex<Ticket>,
+    synced: watch::Receiver<u64>,
+}
+
+impl Journal {
+    pub(super) fn open() -> (Self, Outlet) {
+        let (sender, batches) = mpsc::unbounded_channel();
+        let synced = watch::Sender::new(0);
+        let shared = Shared {
+            batches: sender,
+            latest: Mutex::default(),
+            synced: synced.subscribe(),
+        };
+        (Self(Some(Arc::new(shared))), Outlet { batches, synced })
+    }
+
+    pub(super) fn is_kept(&self) -> bool {
+        self.0.is_some()
+    }
+
+    /// The entries survive a crash together or not at all. With none, the ticket still shows that
+    /// what has been read so far is synced, and that no other leader had taken over.
+    pub(super) fn append(&self, batch: Vec<Entry>) -> Ticket {
+        self.0.as_ref().map_or_else(Ticket::default, |shared| {
+            let mut latest = shared.latest();
+            // If the outlet is gone, the ticket will say so.
+            let _ = shared.batches.send(batch);
+            latest.0 += 1;
+            *latest
+        })
+    }
+
+    /// The ticket for all that has been appended.
+    pub(super) fn latest(&self) -> Ticket {
+        (self.0.as_ref()).map_or_else(Ticket::default, |shared| *shared.latest())
+    }
+
+    pub(super) async fn synced(&self, ticket: Ticket) -> Result<(), Refusal> {
+        let Some(shared) = &self.0 else {
+            return Ok(());
+        };
+        let mut synced = shared.synced.clone();
+        let reached = synced.wait_for(|synced| *synced >= ticket.0).await;
+        reached.map(drop).map_err(|_| Refusal::interrupted())
+    }
+}
+
+impl Shared {
+    fn latest(&self) -> MutexGuard<'_, Ticket> {
+        self.latest.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

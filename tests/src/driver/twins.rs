@@ -1,0 +1,71 @@
+//! An allocator that is saved and restored, beside one that never is.
+//!
+//! The model leaves some things open, such as ids, the order of events and the choice of victims.
+//! The twins must agree in those too.
+
+use offerwheel::{Advice, Allocator, Event, Time};
+
+use super::pair::Step;
+use super::subject::Subject;
+use crate::call::Settings;
+
+/// What comes of saving `allocator` and restoring it.
+pub(super) fn restored(allocator: &Allocator) -> Result<Allocator, String> {
+    Allocator::restore(&allocator.save()).map_err(|error| format!("restore: {error}"))
+}
+
+/// Takes the steps on both twins. Only one is restored at each [`Step::Rebuild`].
+pub(super) fn compare(settings: &Settings, steps: &[Step]) -> Result<(), String> {
+    let [mut kept, mut other] = [(); 2].map(|()| Twin::new(settings));
+    for (at, step) in steps.iter().enumerate() {
+        let (wanted, got) = (kept.take(step), other.take(step));
+        if got != wanted {
+            return Err(format!(
+                "step {at} gives {wanted:?}, but after a restore {got:?}"
+            ));
+        }
+        if matches!(step, Step::Rebuild) || at + 1 == steps.len() {
+            if other.core.allocator.save() != kept.core.allocator.save() {
+                return Err(format!(
+                    "after step {at}, a restored allocator saves other bytes"
+                ));
+            }
+            other.core.allocator = restored(&other.core.allocator)?;
+        }
+    }
+    Ok(())
+}
+
+struct Twin {
+    core: Subject,
+    clock: Time,
+    advice: Vec<Advice>,
+}
+
+impl Twin {
+    fn new(settings: &Settings) -> Self {
+        Self {
+            core: Subject::new(settings),
+            clock: Time::ZERO,
+            advice: Vec::new(),
+        }
+    }
+
+    /// Returns what the caller sees of the step.
+    fn take(&mut self, step: &Step) -> (Option<offerwheel::Result<()>>, Vec<Advice>, Vec<Event>) {
+        let mut result = None;
+        match step {
+            Step::Call(call) | Step::Unpolled(call) => result = self.core.apply(call, self.clock),
+            Step::Clock(time) => self.clock = *time,
+            Step::Reclaim => self.advice = self.core.allocator.reclaim(self.clock),
+            Step::Commit(index) => {
+                let advice = self.advice.get(*index);
+                result = advice.map(|advice| self.core.allocator.commit(advice, self.clock));
+            }
+            Step::Explain | Step::Metrics | Step::Rebuild => {}
+        }
+        let polls = matches!(step, Step::Call(_) | Step::Commit(_));
+        let events = std::iter::from_fn(|| polls.then(|| self.core.allocator.poll_event())?);
+        (result, self.advice.clone(), events.collect())
+    }
+}

@@ -20,17 +20,20 @@ pub fn run() -> ExitCode {
     let outcome = match parse_arguments().command {
         Command::Simulate(args) => simulate::run(&args),
         Command::Replay(args) => replay::run(&args),
-        Command::Serve(args) => serve::run(&args),
+        // Its pipes are a recording and sockets, and the loss of one is a failure.
+        Command::Serve(args) => return serve::run(&args).unwrap_or_else(|error| fail(&error)),
         Command::Memory(args) => memory::run(&args),
     };
     match outcome {
         Ok(status) => status,
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
-        Err(error) => {
-            terminal::note(format_args!("error: {error:#}"));
-            ExitCode::FAILURE
-        }
+        Err(error) => fail(&error),
     }
+}
+
+fn fail(error: &anyhow::Error) -> ExitCode {
+    terminal::note(format_args!("error: {error:#}"));
+    ExitCode::FAILURE
 }
 
 /// A hierarchical DRF offer allocator for cluster schedulers
@@ -55,6 +58,7 @@ Examples:
   offerwheel simulate --jobs trace.swf    # Run a job trace
   offerwheel replay calls.jsonl           # Play JSON calls
   offerwheel serve                        # Serve the allocator on 127.0.0.1:7070
+  offerwheel serve --demo                 # ...with an example cluster, to see its page
   offerwheel memory --pid 4242            # Show what a process tree uses
 
 Exit status: 0 for success, 1 for bad input or a failure, 2 for bad usage.";

@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use anyhow::{Context, bail};
 use offerwheel::json::{MAX_LINE_BYTES, Session, error_line};
 use offerwheel::{Error, ErrorKind};
+use serde::de::IgnoredAny;
 
 use crate::text::{LineError, Lines, name_of};
 
@@ -54,6 +55,10 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<ExitCode> {
             Err(why @ LineError::NotText) => Err(refusal(ErrorKind::InvalidCall, &why)),
             Err(LineError::Io(error)) => return Err(error).with_context(unreadable),
         };
+        let call = call.map_err(|error| match lines.unfinished().is_some_and(is_cut_short) {
+            true => Error::new(ErrorKind::InvalidCall, "the file is cut short in this line"),
+            false => error,
+        });
         match call.and_then(|call| session.play(&call)) {
             Ok(reply) if reply.is_empty() => {}
             Ok(reply) => writeln!(out, "{reply}")?,
@@ -73,6 +78,11 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<ExitCode> {
             bail!("{name}: {failures} calls failed, the first on line {line}: {error}")
         }
     }
+}
+
+/// Whether it is the start of some JSON, as a crash leaves the last line of a recording.
+fn is_cut_short(line: &[u8]) -> bool {
+    serde_json::from_slice::<IgnoredAny>(line).is_err_and(|error| error.is_eof())
 }
 
 fn refusal(kind: ErrorKind, why: &LineError) -> Error {

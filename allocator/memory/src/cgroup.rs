@@ -6,9 +6,6 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::proc;
 use crate::usage::Usage;
 
-/// Version 1 writes "no limit" as the largest counter, rounded down to a page of any size.
-const NO_LIMIT_FROM: u64 = 1 << 62;
-
 /// The kernel's longest file here, `memory.stat`, is a few kilobytes.
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
@@ -76,12 +73,14 @@ impl Cgroup {
             CgroupVersion::V2 => &V2,
         };
         let stat = Stat::read(&self.dir)?;
-        let total = self.counter(names.total)?;
+        let (anon, file) = (stat.get(names.anon)?, stat.get(names.file)?);
+        // The root has no counter. runc reports the same sum for it.
+        let total = (self.counter(names.total)?).or_else(|| anon?.checked_add(file?));
         let inactive_file = stat.get(names.inactive_file)?;
         Ok(Usage {
             total,
-            anon: stat.get(names.anon)?,
-            file: stat.get(names.file)?,
+            anon,
+            file,
             mapped_file: stat.get(names.mapped_file)?,
             unevictable: stat.get(names.unevictable)?,
             swap: match self.version {
@@ -107,7 +106,7 @@ impl Cgroup {
         let path = self.dir.join(file);
         match read_if_present(&path)? {
             Some(text) if text.trim() != "max" => {
-                Ok(Some(parse_bytes(&text, &path, 1)?).filter(|&bytes| bytes < NO_LIMIT_FROM))
+                Ok(Some(parse_bytes(&text, &path, 1)?).filter(|&bytes| !is_unlimited(bytes)))
             }
             _ => Ok(None),
         }
@@ -166,6 +165,12 @@ impl Stat {
             .map(|((_, value), number)| parse_bytes(value, &self.path, number))
             .transpose()
     }
+}
+
+/// Version 1 writes "no limit" as its largest counter, which is in whole pages of any size.
+fn is_unlimited(bytes: u64) -> bool {
+    const MOST_PAGES_IN_32_BITS: u64 = i32::MAX as u64;
+    bytes >= 1 << 62 || (12..=18).any(|page_bits| bytes == MOST_PAGES_IN_32_BITS << page_bits)
 }
 
 /// The root of the unified hierarchy has statistics but no counters.

@@ -73,17 +73,23 @@ impl ProcessTree {
             return Err(Error::new(ErrorKind::NotFound, message));
         }
 
-        let (mut found, mut unreadable) = (Vec::new(), 0);
-        let mut pending = vec![self.pid];
-        while let Some(pid) = pending.pop() {
-            pending.extend(children.remove(&pid).unwrap_or_default());
-            match proc::usage(&self.proc_dir.join(pid.to_string())) {
+        let dir_of = |pid: u32| self.proc_dir.join(pid.to_string());
+        let (mut found, mut borrowers, mut unreadable) = (Vec::new(), 0, 0);
+        let mut pending = vec![(self.pid, None)];
+        while let Some((pid, parent)) = pending.pop() {
+            let its_children = children.remove(&pid).unwrap_or_default();
+            pending.extend(its_children.into_iter().map(|child| (child, Some(pid))));
+            if parent.is_some_and(|parent| proc::share_memory([&dir_of(parent), &dir_of(pid)])) {
+                borrowers += 1;
+                continue;
+            }
+            match proc::usage(&dir_of(pid)) {
                 Ok(usage) => found.extend(usage),
                 Err(error) if pid == self.pid => return Err(error),
                 Err(_) => unreadable += 1,
             }
         }
-        let processes = found.len();
+        let processes = found.len() + borrowers;
         let usage = found.into_iter().reduce(sum).unwrap_or_default();
         Ok(TreeUsage {
             usage,

@@ -83,6 +83,18 @@ fn a_profile_lists_no_segment_without_samples() {
 }
 
 #[test]
+fn a_coarse_run_does_not_blind_the_next() {
+    let _turn = alone();
+    heap::start_profile(Sampling::default().interval(1 << 40)).unwrap();
+    allocate_and_free();
+    heap::stop_profile().unwrap();
+
+    heap::start_profile(Sampling::default().interval(64 << 10)).unwrap();
+    let _kept = allocate_and_keep();
+    assert!(names_in(&heap::stop_profile().unwrap()).contains("allocate_and_keep"));
+}
+
+#[test]
 fn a_run_stops_by_itself() {
     let _turn = alone();
     let sampling = Sampling::default()

@@ -3,11 +3,13 @@
     python3 client.py http://127.0.0.1:7070[,http://...] [TOKEN_FILE]
 
 It registers a machine and a framework, runs six pretend tasks on room for two,
-and carries on if the service restarts or its leader changes.
+and carries on if the service restarts or its leader changes. It keeps no file:
+if it is killed and started again, it asks the service where it was.
 """
 
 import http.client
 import json
+import os
 import sys
 import time
 import uuid
@@ -23,7 +25,9 @@ Json = dict[str, Any]
 
 FRAMEWORK = "example"
 ROLE = "examples/python"
+TASKS = 6
 TASK_SIZE = "cpus:2;mem:1024"
+TASK_SECONDS = float(os.environ.get("TASK_SECONDS", "0.2"))
 # The service sends a heartbeat every 15 seconds, so a longer silence is a failure.
 TIMEOUT_SECONDS = 45
 # A retry is safe only while the service keeps the first reply, so give up well before.
@@ -60,6 +64,18 @@ class Client:
                 raise RefusedError(reply["error"])
         return replies
 
+    def state(self, what: str, **scope: str) -> list[Json]:
+        """All the tasks, requests and so on in `scope`, page after page."""
+        items: list[Json] = []
+        while True:
+            [page] = self._fetch(
+                "GET", f"/v1/state/{what}?{urlencode(scope)}", None, {}
+            )
+            items += page["list"]
+            if "next" not in page:
+                return items
+            scope["after"] = page["next"]
+
     def events(self, framework: str) -> Iterator[Json]:
         """The framework's events, from one stream after another.
 
@@ -82,9 +98,11 @@ class Client:
     ) -> list[Json]:
         for _ in self._attempts():
             with suppress(*BROKEN), self._open(method, path, body, headers) as response:
-                lines = response.read().splitlines()
-                break
-        return [json.loads(line) for line in lines]
+                replies = [json.loads(line) for line in response.read().splitlines()]
+                # A long answer can still be refused after its status has been sent.
+                if "line" in replies[-1].get("error", {"line": None}):
+                    break
+        return replies
 
     def _attempts(self) -> Iterator[None]:
         """Yields once for the leader, and then for each member in turn."""
@@ -117,59 +135,72 @@ class Client:
         raise RefusedError(error)
 
 
-def register(client: Client, wanted: int) -> None:
-    """Tells the service all it must know. Repeating this does no harm."""
-    client.call(
-        {"call": "add_agent", "agent": "example-1", "resources": "cpus:4;mem:4096"},
-        {
-            "call": "add_framework",
-            "framework": FRAMEWORK,
-            "roles": [ROLE],
-            "on_request": True,
-        },
-        {
-            "call": "request",
-            "framework": FRAMEWORK,
-            "role": ROLE,
-            "request": "workers",
-            "resources": TASK_SIZE,
-            "count": wanted,
-        },
-    )
+class Scheduler:
+    def __init__(self) -> None:
+        self.unstarted = TASKS
 
-
-def run_tasks(client: Client, offer: Json, pending: list[str]) -> None:
-    """Launches what the offer has room for. A real scheduler releases tasks later."""
-    names = pending[: sum(fill["count"] for fill in offer["fills"])]
-    tasks = [{"task": name, "resources": TASK_SIZE} for name in names]
-    accept = {"call": "accept", "offer": offer["offer"], "tasks": tasks}
-    client.call(accept, *({"call": "release", "task": name} for name in names))
-    for name in names:
-        print(f"{name} ran on {offer['agent']}", flush=True)
-        pending.remove(name)
-
-
-def schedule(client: Client, pending: list[str]) -> None:
-    register(client, len(pending))
-    for event in client.events(FRAMEWORK):
-        if event["event"] == "offer":
-            run_tasks(client, event, pending)
-        if not pending:
+    def run(self, client: Client) -> None:
+        self._resume(client)
+        if not self.unstarted:
             return
+        for event in client.events(FRAMEWORK):
+            if event["event"] == "offer":
+                finish(client, self._launch(client, event))
+            if not self.unstarted:
+                return
+
+    def _resume(self, client: Client) -> None:
+        """Registers, which is harmless to repeat, and takes up what the service has."""
+        owner = {"framework": FRAMEWORK, "roles": [ROLE], "on_request": True}
+        client.call(
+            {"call": "add_agent", "agent": "example-1", "resources": "cpus:4;mem:4096"},
+            {"call": "add_framework", **owner},
+        )
+        running = client.state("tasks", framework=FRAMEWORK)
+        requests = client.state("requests", framework=FRAMEWORK)
+        if running or requests:
+            self.unstarted = sum(request["count"] for request in requests)
+        else:
+            request = {"call": "request", "framework": FRAMEWORK, "role": ROLE}
+            wanted = {"resources": TASK_SIZE, "count": self.unstarted}
+            client.call({**request, "request": "workers", **wanted})
+        for task in running:
+            print(f"found {task['task']} on {task['agent']}", file=sys.stderr)
+        finish(client, running)
+
+    def _launch(self, client: Client, offer: Json) -> list[Json]:
+        first = TASKS - self.unstarted + 1
+        count = sum(fill["count"] for fill in offer["fills"])
+        names = [f"task-{number}" for number in range(first, first + count)]
+        tasks = [{"task": name, "resources": TASK_SIZE} for name in names]
+        client.call({"call": "accept", "offer": offer["offer"], "tasks": tasks})
+        self.unstarted -= count
+        return [{"task": name, "agent": offer["agent"]} for name in names]
+
+
+def finish(client: Client, running: list[Json]) -> None:
+    """Pretends to run the tasks. A real scheduler hears from its machines."""
+    if running:
+        time.sleep(TASK_SECONDS)
+    for task in running:
+        print(f"{task['task']} ran on {task['agent']}", flush=True)
+    for task in running:
+        client.call({"call": "release", "task": task["task"]})
 
 
 def main(urls: str, token_file: str | None = None) -> int:
     token = Path(token_file).read_text().strip() if token_file else None
-    pending = [f"task-{number}" for number in range(1, 7)]
-    while pending:
+    scheduler = Scheduler()
+    while True:
         try:
-            schedule(Client(urls.split(","), token), pending)
+            scheduler.run(Client(urls.split(","), token))
         except (RefusedError, TimeoutError) as error:
             print(error, file=sys.stderr)
             # After these, registering again puts things right.
             if getattr(error, "code", None) not in {"restarted", "unknown_offer"}:
                 return 1
-    return 0
+        else:
+            return 0
 
 
 if __name__ == "__main__":

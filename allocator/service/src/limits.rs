@@ -31,8 +31,11 @@ pub const MAX_HEAD_BYTES: usize = 64 << 10;
 /// The largest HTTP request body.
 pub const MAX_BODY_BYTES: usize = 32 << 20;
 
-/// The most that all HTTP request bodies in progress may come to.
+/// The most that the bodies, parsed calls and replies of all HTTP requests in progress may come to.
 pub const MAX_BUFFERED_BYTES: usize = 256 << 20;
+
+/// How long one request's questions may go on before cycles and other clients get a turn.
+pub const QUESTION_SLICE: Duration = Duration::from_millis(10);
 
 /// The longest bearer token.
 pub const MAX_TOKEN_BYTES: usize = 4096;

@@ -11,6 +11,7 @@ mod durable;
 #[path = "../../tests/cli/durable/group.rs"]
 mod group;
 mod load;
+mod pages;
 #[path = "../../tests/cli/served.rs"]
 mod served;
 
@@ -34,6 +35,7 @@ fn main() {
         ("scrape", scrape),
         ("cost", cost),
         ("soak", soak),
+        ("pages", pages::cost),
         ("durable/rate", durable::rate),
         ("durable/failover", durable::failover),
         ("durable/growth", durable::growth),

@@ -1,5 +1,6 @@
 //! `offerwheel serve`: the allocator over HTTP, until a signal ends it.
 
+mod demo;
 #[cfg(feature = "raft")]
 mod storage;
 
@@ -30,10 +31,13 @@ const MAX_NETWORK_THREADS: usize = 4;
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
+    /// Keep an example cluster busy, to see the status page at work
+    #[arg(long, conflicts_with = "rules")]
+    demo: bool,
     /// Where to listen; port 0 picks one. Any address but loopback needs --token-file
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7070", value_parser = parse_address)]
     listen: SocketAddr,
-    /// A file with the bearer token that every route but /health then needs
+    /// A file with the bearer token that clients must then send
     #[arg(long, value_name = "FILE")]
     token_file: Option<PathBuf>,
     /// Write the calls for `offerwheel replay`. An earlier recording moves to FILE.1, FILE.2, ...
@@ -63,6 +67,7 @@ END
   curl 127.0.0.1:7070/metrics
   curl -N '127.0.0.1:7070/v1/events?framework=web'
 
+The status page is at http://127.0.0.1:7070/; add --demo to see it with work on it.
 Without --data-dir the state is in memory only: after a restart, clients register again.
 SIGTERM or Ctrl-C lets requests in progress finish, and exits 0."#;
 
@@ -75,9 +80,11 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
         .rules(args.rules)
         .cycle_interval(Duration::from_millis(args.cycle_interval_ms))
         .max_clients(args.max_clients.get());
+    let mut secret = None;
     if let Some(path) = &args.token_file {
-        let token = read_token(path);
-        service = service.token(token.with_context(|| format!("no token in {}", path.display()))?);
+        let no_token = || format!("no token in {}", path.display());
+        let text = secret.insert(read_token(path).with_context(no_token)?);
+        service = service.token(Token::new(text).with_context(no_token)?);
     }
     service
         .check_address(args.listen)
@@ -113,7 +120,9 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
         "listening on http://{}",
         listener.local_addr()?
     )?;
-    if !is_durable {
+    if args.demo {
+        demo::start(listener.local_addr()?, secret.as_deref());
+    } else if !is_durable {
         terminal::note("state is kept in memory only; after a restart, clients register again");
     }
     runtime.block_on(service.serve(listener, terminated))?;
@@ -134,7 +143,7 @@ fn parse_rules(text: &str) -> Result<Rules> {
     Ok(version.try_into()?)
 }
 
-fn read_token(path: &Path) -> Result<Token> {
+fn read_token(path: &Path) -> Result<String> {
     // Room for the longest token in UTF-16, and for whitespace around it.
     let most = 4 * MAX_TOKEN_BYTES;
     let mut lines = Lines::new(File::open(path)?.take(most as u64), most)?;
@@ -144,7 +153,7 @@ fn read_token(path: &Path) -> Result<Token> {
     {
         text.extend([line, "\n"]);
     }
-    Ok(Token::new(&text)?)
+    Ok(text)
 }
 
 /// A recording holds one run, and that of the run before is often the one that is wanted.

@@ -16,7 +16,7 @@ type Peers = BTreeMap<u64, SocketAddr>;
 #[group(skip)]
 pub(super) struct Args {
     /// Keep the state in this directory, so that it survives a crash
-    #[arg(long, value_name = "DIR", conflicts_with = "record")]
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["record", "demo"])]
     data_dir: Option<PathBuf>,
     /// This member's number in its group [default: 1]
     #[arg(long, value_name = "ID", requires = "data_dir")]

@@ -2,6 +2,7 @@
 
 use anyhow::bail;
 use offerwheel::Attributes;
+use serde_json::{Value, json};
 
 use super::args::Args;
 use super::input::{Source, parse_cluster, read_jobs, read_nodes, read_policy};
@@ -15,7 +16,7 @@ const EXAMPLE_POLICY: &[u8] = include_bytes!("../../example/policy.toml");
 pub(super) fn scenario(args: &Args) -> anyhow::Result<Scenario> {
     let mut policy = match (&args.policy, &args.jobs) {
         (Some(path), _) => read_policy(Source::open(path)?)?,
-        (None, None) => read_policy(Source::new("the example's policy", EXAMPLE_POLICY)?)?,
+        (None, None) => example_policy()?,
         (None, Some(_)) => Policy::default(),
     };
     let jobs = match &args.jobs {
@@ -40,6 +41,38 @@ pub(super) fn scenario(args: &Args) -> anyhow::Result<Scenario> {
     })
 }
 
+/// The calls that give a service the example's nodes and roles.
+pub(crate) fn example_calls() -> anyhow::Result<Vec<Value>> {
+    let agents = example_nodes()?.into_iter().map(|node| {
+        json!({
+            "call": "add_agent", "agent": node.name, "resources": node.resources.to_string(),
+            "attributes": node.attributes.to_string(),
+        })
+    });
+    let roles = example_policy()?
+        .roles
+        .into_iter()
+        .flat_map(|(role, policy)| {
+            let quota = json!({
+                "call": "set_quota", "role": role.as_str(), "lend": policy.lend,
+                "guarantees": policy.guarantees.to_string(), "limits": policy.limits.to_string(),
+            });
+            [
+                json!({"call": "set_weight", "role": role.as_str(), "weight": policy.weight}),
+                quota,
+            ]
+        });
+    Ok(agents.chain(roles).collect())
+}
+
+fn example_nodes() -> anyhow::Result<Vec<Node>> {
+    read_nodes(Source::new("the example's nodes", EXAMPLE_NODES)?)
+}
+
+fn example_policy() -> anyhow::Result<Policy> {
+    read_policy(Source::new("the example's policy", EXAMPLE_POLICY)?)
+}
+
 fn nodes(args: &Args, trace: &Trace) -> anyhow::Result<Vec<Node>> {
     if let Some(path) = &args.nodes {
         return read_nodes(Source::open(path)?);
@@ -48,7 +81,7 @@ fn nodes(args: &Args, trace: &Trace) -> anyhow::Result<Vec<Node>> {
         return parse_cluster(&args.cluster);
     }
     match (&args.jobs, &trace.machine) {
-        (None, _) => read_nodes(Source::new("the example's nodes", EXAMPLE_NODES)?),
+        (None, _) => example_nodes(),
         (Some(_), Some(machine)) => Ok(vec![Node {
             name: "machine".into(),
             resources: machine.clone(),

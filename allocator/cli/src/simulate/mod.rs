@@ -22,6 +22,7 @@ use anyhow::{Context, ensure};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
 pub(crate) use args::Args;
+pub(crate) use load::example_calls;
 use output::Summary;
 
 use crate::terminal;

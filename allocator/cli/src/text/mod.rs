@@ -30,6 +30,7 @@ pub struct Lines<'a> {
     after_return: bool,
     /// The last line was refused as too long before its end was read.
     inside_long_line: bool,
+    has_ended: bool,
 }
 
 /// Why a line could not be read. After all but `Io`, reading can go on with the next line.
@@ -66,6 +67,7 @@ impl<'a> Lines<'a> {
             number: 0,
             after_return: false,
             inside_long_line: false,
+            has_ended: false,
         })
     }
 
@@ -79,6 +81,7 @@ impl<'a> Lines<'a> {
         self.line.clear();
         loop {
             let piece = self.read_piece()?;
+            self.has_ended = piece == Piece::EndOfInput;
             if self.line.len() > self.max_line_bytes {
                 self.inside_long_line = piece == Piece::Middle;
                 return Err(LineError::TooLong(self.max_line_bytes));
@@ -97,6 +100,11 @@ impl<'a> Lines<'a> {
     /// The number, from 1, of the line that [`next_line`](Self::next_line) last gave or refused.
     pub fn number(&self) -> u64 {
         self.number
+    }
+
+    /// The last line, if the input ended before that line did.
+    pub fn unfinished(&self) -> Option<&[u8]> {
+        self.has_ended.then_some(&self.line)
     }
 
     /// Whether [`next_line`](Self::next_line) may have to wait for input: the moment to flush.

@@ -33,6 +33,20 @@ fn a_file_gives_the_same_replies_however_it_was_saved() {
 }
 
 #[test]
+fn a_torn_last_line_is_called_that() {
+    let whole = CALLS.lines().next().unwrap().as_bytes();
+    for cut in 1..whole.len() {
+        let output = replay(&[], [CALLS.as_bytes(), &whole[..cut]].concat());
+        let message = String::from_utf8(output.stderr).unwrap();
+        assert!(
+            message.contains("line 4: the file is cut short"),
+            "{message}"
+        );
+        assert!(output.stdout.starts_with(OFFER.as_bytes()));
+    }
+}
+
+#[test]
 fn it_stops_at_the_first_error_and_blank_lines_count() {
     let output = replay(
         &[],

@@ -1,10 +1,24 @@
 use std::fs;
-use std::io::{self, BufRead, Write};
+use std::io::{self, BufRead, Read, Write};
 use std::process::{Command, Output, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::served::{Served, add_agents, add_framework, serve};
+use crate::served::{Served, add_agents, add_framework, eventually, serve};
+
+const PYTHON_CLIENT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../service/examples/client.py");
+
+#[cfg(unix)]
+fn terminate(served: &Served) {
+    let kill = format!("kill -TERM {}", served.child.id());
+    assert!(
+        Command::new("sh")
+            .args(["-c", &kill])
+            .status()
+            .unwrap()
+            .success()
+    );
+}
 
 fn failure(command: &mut Command) -> (Option<i32>, String) {
     let output = command.output().unwrap();
@@ -42,14 +56,7 @@ fn sigterm_ends_the_streams_and_leaves_a_recording_that_replays() {
     let mut events = lines.map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
     let mut offer = events.next().unwrap();
 
-    let kill = format!("kill -TERM {}", served.child.id());
-    assert!(
-        Command::new("sh")
-            .args(["-c", &kill])
-            .status()
-            .unwrap()
-            .success()
-    );
+    terminate(&served);
     assert_eq!(
         events.last(),
         Some(json!({"event": "end", "reason": "shutdown"}))
@@ -151,9 +158,8 @@ fn the_python_client_runs_its_tasks_with_a_token() {
     let served = Served::start(serve().arg("--token-file").arg(token.path()));
     assert_eq!(served.get("/metrics").status(), 401);
 
-    let client = concat!(env!("CARGO_MANIFEST_DIR"), "/../service/examples/client.py");
     let mut python = Command::new("python3");
-    python.args([client, &served.url]).arg(token.path());
+    python.args([PYTHON_CLIENT, &served.url]).arg(token.path());
     let Some(output) = run_if_installed(&mut python, b"") else {
         return;
     };
@@ -165,6 +171,69 @@ fn the_python_client_runs_its_tasks_with_a_token() {
         String::from_utf8(output.stdout).unwrap().replace('\r', ""),
         expected
     );
+}
+
+#[test]
+fn the_python_client_finds_its_tasks_after_it_is_killed() {
+    if run_if_installed(Command::new("python3").arg("--version"), b"").is_none() {
+        return;
+    }
+    let served = Served::start(&mut serve());
+    let mut python = Command::new("python3");
+    python.args([PYTHON_CLIENT, &served.url]);
+    let mut first = python.env("TASK_SECONDS", "3600").spawn().unwrap();
+    eventually(|| served.gauge("tasks").filter(|&tasks| tasks == 2));
+    first.kill().unwrap();
+    first.wait().unwrap();
+
+    let second = python.env("TASK_SECONDS", "0").output().unwrap();
+    assert!(second.status.success());
+    assert!(String::from_utf8_lossy(&second.stderr).contains("found task-2 on example-1"));
+    let ran = second.stdout.lines().map(Result::unwrap);
+    assert!(ran.eq((1..=6).map(|n| format!("task-{n} ran on example-1"))));
+    assert_eq!(served.gauge("tasks"), Some(0));
+}
+
+#[test]
+fn the_demo_has_work_running_and_waiting() {
+    let served = Served::start(serve().arg("--demo"));
+    eventually(|| served.gauge("tasks").filter(|&tasks| tasks > 10));
+    eventually(|| served.gauge("holds").filter(|&holds| holds > 0));
+    assert_eq!(served.gauge("agents"), Some(8));
+}
+
+#[test]
+#[cfg(unix)]
+fn a_recording_that_fails_costs_no_call_and_shows_in_the_exit_status() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("calls.jsonl");
+    let mut past_its_size = Command::new("sh");
+    past_its_size.args(["-c", r#"ulimit -f 1; exec "$0" "$@""#]);
+    past_its_size
+        .arg(serve().get_program())
+        .args(serve().get_args());
+    let too_large = Served::start(past_its_size.arg("--record").arg(file));
+
+    let pipe = folder.path().join("pipe");
+    assert!(
+        Command::new("mkfifo")
+            .arg(&pipe)
+            .status()
+            .unwrap()
+            .success()
+    );
+    let unread = std::thread::scope(|scope| {
+        scope.spawn(|| fs::File::open(&pipe).unwrap().read_exact(&mut [0]).unwrap());
+        Served::start(serve().arg("--record").arg(&pipe))
+    });
+
+    for mut served in [too_large, unread] {
+        served.call(&add_agents(0..100));
+        served.call(&add_agents(100..101));
+        assert_eq!(served.gauge("recording"), Some(0));
+        terminate(&served);
+        assert_eq!(served.child.wait().unwrap().code(), Some(1));
+    }
 }
 
 #[test]
@@ -185,8 +254,6 @@ fn promtool_finds_no_fault_in_the_metrics() {
 #[test]
 #[cfg(all(unix, feature = "profiling"))]
 fn a_profile_of_a_loaded_service_names_the_allocator_s_functions() {
-    use std::io::Read;
-
     let scratch = tempfile::tempdir().unwrap();
     let served = Served::start(serve().env("TMPDIR", scratch.path()));
     let post = |route| {

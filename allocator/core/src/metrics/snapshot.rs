@@ -105,8 +105,8 @@ pub struct RoleMetrics {
     pub waiting_requests: u64,
     /// The earliest [`waiting_since`](crate::RequestView::waiting_since) among those.
     pub waiting_since: Option<Time>,
-    /// Of the cluster's names, those that it holds, consumes, has used, waits for or has a quota
-    /// on, in order.
+    /// The names that it waits for, and those of the cluster that it holds, consumes, has used or
+    /// has a quota on, in order.
     pub resources: Vec<RoleResourceMetrics>,
 }
 
@@ -130,6 +130,20 @@ pub struct RoleResourceMetrics {
     pub limit: Option<Amount>,
 }
 
+impl RoleResourceMetrics {
+    fn unused(name: &str) -> Self {
+        Self {
+            name: name.to_owned(),
+            held: Amount::ZERO,
+            consumed: Amount::ZERO,
+            past_use: Amount::ZERO,
+            waiting: Amount::ZERO,
+            guarantee: None,
+            limit: None,
+        }
+    }
+}
+
 impl RoleMetrics {
     fn read(gauges: &RoleGauges, queue: &Waiting, cluster: &ClusterGauges) -> Self {
         let (mut dominant, mut resources) = (0.0_f64, Vec::new());
@@ -150,25 +164,28 @@ impl RoleMetrics {
             let [guarantee, limit] = [&gauges.quota.guarantees, &gauges.quota.limits]
                 .map(|terms| terms.get(name.as_str()));
             let past_use = gauges.past_use.load(*column);
-            let waiting = queue.demand.get(name).copied().unwrap_or(0);
-            let amounts = [
-                held,
-                consumed,
-                past_use,
-                waiting.try_into().unwrap_or(u64::MAX),
-            ];
-            if amounts != [0; 4] || guarantee.or(limit).is_some() {
-                let [held, consumed, past_use, waiting] = amounts.map(Amount::from_thousandths);
+            let amounts = [held, consumed, past_use];
+            if amounts != [0; 3] || guarantee.or(limit).is_some() {
+                let [held, consumed, past_use] = amounts.map(Amount::from_thousandths);
                 resources.push(RoleResourceMetrics {
-                    name: name.to_string(),
                     held,
                     consumed,
                     past_use,
-                    waiting,
                     guarantee,
                     limit,
+                    ..RoleResourceMetrics::unused(name.as_str())
                 });
             }
+        }
+        // Demand for what no agent has counts too: it is what an autoscaler looks for.
+        for (name, &demand) in &queue.demand {
+            let found = resources.binary_search_by(|it| it.name.as_str().cmp(name.as_str()));
+            let place = found.unwrap_or_else(|place| {
+                resources.insert(place, RoleResourceMetrics::unused(name.as_str()));
+                place
+            });
+            resources[place].waiting =
+                Amount::from_thousandths(demand.try_into().unwrap_or(u64::MAX));
         }
         let (role, weight) = (gauges.role.clone(), gauges.weight);
         Self {

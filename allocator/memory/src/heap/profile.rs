@@ -10,6 +10,10 @@ use crate::error::{Error, ErrorKind, Result};
 /// The longest that a profile may run.
 pub const MAX_PROFILE_DURATION: Duration = Duration::from_secs(24 * 60 * 60);
 
+/// The default, and the longest. jemalloc draws a thread's next sample only when it takes one, so
+/// after a longer interval the thread would go unseen far into the next run.
+const LONGEST_INTERVAL: u64 = 512 << 10;
+
 /// How to take a profile. By default: for five minutes, with a sample every 512 KiB.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Sampling {
@@ -36,7 +40,7 @@ impl Default for Sampling {
     fn default() -> Self {
         Self {
             duration: Duration::from_secs(5 * 60),
-            interval: 512 << 10,
+            interval: LONGEST_INTERVAL,
         }
     }
 }
@@ -49,8 +53,8 @@ impl Sampling {
         self
     }
 
-    /// Sets the mean number of bytes allocated between samples, rounded down to a power of two.
-    /// A short interval finds small leaks, and slows the program more.
+    /// Sets the mean number of bytes allocated between samples, rounded down to a power of two and
+    /// to 512 KiB at most. A short interval finds small leaks, and slows the program more.
     #[must_use]
     pub fn interval(mut self, bytes: u64) -> Self {
         self.interval = bytes;
@@ -81,7 +85,7 @@ impl Run {
                 "a profile's duration must be above zero and at most 24 hours",
             ));
         }
-        let log2_interval = (sampling.interval.checked_ilog2())
+        let log2_interval = (sampling.interval.min(LONGEST_INTERVAL).checked_ilog2())
             .ok_or_else(|| invalid("a profile's sampling interval must be at least one byte"))?;
         Ok(Self {
             id,

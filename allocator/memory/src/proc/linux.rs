@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader};
+use std::iter;
 use std::path::{Path, PathBuf};
 
 use procfs::process::{MountInfo, Process, Stat};
@@ -26,9 +27,36 @@ pub(crate) fn parents(proc_dir: &Path) -> Result<Vec<(u32, u32)>> {
 
 /// The proportional sizes of one process, or `None` if it has exited or has no memory of its own.
 pub(crate) fn usage(process_dir: &Path) -> Result<Option<Usage>> {
+    let mut seen = threads(process_dir).map(|thread| usage_seen_by(&thread));
+    seen.find_map(Result::transpose).transpose()
+}
+
+/// Whether two processes have one address space, as after `vfork`.
+///
+/// Asking the kernel takes a system call with no safe wrapper. But it keeps a dozen counters for each
+/// address space, and a `fork` starts some of them afresh, so only one and the same has all equal.
+pub(crate) fn share_memory(process_dirs: [&Path; 2]) -> bool {
+    let counters = |thread: PathBuf| {
+        let status = fs::read(thread.join("status")).ok()?;
+        let lines = status.split(|byte| *byte == b'\n');
+        let lines = lines.filter(|line| line.starts_with(b"Vm") || line.starts_with(b"Rss"));
+        Some(Vec::from_iter(lines).concat()).filter(|counters| !counters.is_empty())
+    };
+    let [first, second] = process_dirs.map(|dir| threads(dir).find_map(counters));
+    first.is_some() && first == second
+}
+
+/// The main thread and then the others, since it shows no memory once it has exited.
+fn threads(process_dir: &Path) -> impl Iterator<Item = PathBuf> {
+    let others = iter::once_with(|| fs::read_dir(process_dir.join("task")));
+    let others = others.flatten().flatten().flatten();
+    iter::once(process_dir.to_owned()).chain(others.map(|entry| entry.path()))
+}
+
+fn usage_seen_by(thread_dir: &Path) -> Result<Option<Usage>> {
     // Linux before 4.14 has only the long form, with the same keys for each mapping.
     for file in ["smaps_rollup", "smaps"] {
-        let path = process_dir.join(file);
+        let path = thread_dir.join(file);
         match File::open(&path).and_then(sum_mappings) {
             Ok(usage) => return Ok(usage.total.is_some().then_some(usage)),
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => {}

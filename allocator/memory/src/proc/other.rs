@@ -23,3 +23,7 @@ fn needs_linux() -> Error {
         "accounting for processes needs Linux's /proc",
     )
 }
+
+pub(crate) fn share_memory(_process_dirs: [&Path; 2]) -> bool {
+    false
+}

@@ -66,11 +66,21 @@ fn every_spelling_of_no_limit_is_no_limit() {
         ("memory.max", "max\n"),
         ("memory.limit_in_bytes", "9223372036854771712\n"),
         ("memory.limit_in_bytes", "9223372036854710272\n"),
+        ("memory.limit_in_bytes", "8796093018112\n"),
+        ("memory.limit_in_bytes", "140737488289792\n"),
         ("memory.limit_in_bytes", "18446744073709551615\n"),
     ] {
         assert_eq!(usage(&[limit]).limit, None, "{limit:?}");
     }
     assert_eq!(usage(&[("memory.max", "0\n")]).limit, Some(0));
+    let eight_tib = [("memory.limit_in_bytes", "8796093022208\n")];
+    assert_eq!(usage(&eight_tib).limit, Some(8 << 40));
+}
+
+#[test]
+fn the_root_has_a_total_without_a_counter() {
+    let usage = usage(&[("memory.stat", "anon 200\nfile 790\ninactive_file 700\n")]);
+    assert_eq!((usage.total, usage.working_set), (Some(990), Some(290)));
 }
 
 #[test]

@@ -25,13 +25,29 @@ fn measure(processes: &[(u32, u32)], files: &[(&str, &str)]) -> Result<TreeUsage
 
 #[test]
 fn pages_shared_by_forked_children_count_once() {
-    let dir = dir_with(&[("fork.c", include_str!("fork.c"))]);
+    assert_counted_once("forks", 21);
+}
+
+#[test]
+fn an_address_space_shared_through_vfork_counts_once() {
+    assert_counted_once("vfork", 2);
+}
+
+#[test]
+fn a_process_whose_main_thread_has_exited_still_counts() {
+    assert_counted_once("no-main-thread", 1);
+}
+
+/// Measures a real job that has touched 256 MiB.
+fn assert_counted_once(shape: &str, processes: usize) {
+    let dir = dir_with(&[("job.c", include_str!("job.c"))]);
     let compiled = Command::new("cc")
-        .args(["fork.c", "-o", "fork"])
+        .args(["-pthread", "job.c", "-o", "job"])
         .current_dir(&dir)
         .status();
     assert!(compiled.unwrap().success());
-    let mut job = Command::new(dir.path().join("fork"))
+    let mut job = Command::new(dir.path().join("job"))
+        .arg(shape)
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .spawn()
@@ -42,10 +58,9 @@ fn pages_shared_by_forked_children_count_once() {
     let tree = ProcessTree::new(job.id()).measure();
     assert!(job.wait().unwrap().success());
     let tree = tree.unwrap();
-    assert_eq!((tree.processes, tree.unreadable), (21, 0));
+    assert_eq!((tree.processes, tree.unreadable), (processes, 0));
     let mib = tree.usage.total.unwrap() as f64 / f64::from(1 << 20);
-    println!("256 MiB and 20 forks are reported as {mib:.1} MiB");
-    assert!((mib / 256.0 - 1.0).abs() < 0.15);
+    assert!((mib / 256.0 - 1.0).abs() < 0.15, "{mib:.1} MiB");
 }
 
 #[test]

@@ -5,6 +5,11 @@ use offerwheel::Time;
 /// Longer waits are cut to this, which keeps every `Instant` in range. Waking early is harmless.
 pub(super) const LONGEST_WAIT: Duration = Duration::from_secs(24 * 60 * 60);
 
+/// The wall clock, which can step.
+pub(crate) fn unix_time() -> Time {
+    Time::ZERO + SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
+}
+
 /// Unix time that never steps, so that times compare across restarts and filters last as asked.
 pub(super) struct Clock {
     started: Instant,
@@ -14,10 +19,9 @@ pub(super) struct Clock {
 impl Clock {
     /// Starts at the wall clock's time, or at `not_before` if that is later.
     pub(super) fn start(not_before: Time) -> Self {
-        let unix = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         Self {
             started: Instant::now(),
-            base: not_before.max(Time::ZERO + unix),
+            base: not_before.max(unix_time()),
         }
     }
 

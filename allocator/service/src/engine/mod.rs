@@ -16,6 +16,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use backend::Backend;
+pub(crate) use clock::unix_time;
 pub(crate) use mailbox::Stream;
 pub(crate) use queue::Queue;
 pub(crate) use worker::Pace;

@@ -3,17 +3,17 @@
 use axum::body::{BodyDataStream, HttpBody};
 use axum::http::StatusCode;
 use futures_util::StreamExt;
-use tokio::sync::OwnedSemaphorePermit;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout, timeout_at};
 
+use super::budget::Charge;
 use super::context::Context;
 use super::refusal::Refusal;
 use crate::limits::MAX_BODY_BYTES;
 
-/// A whole body, which counts against the service's buffer space until it is dropped.
+/// A whole body, with what its request is charged.
 pub(super) struct Received {
     pub(super) bytes: Vec<u8>,
-    space: OwnedSemaphorePermit,
+    pub(super) charge: Charge,
 }
 
 pub(super) async fn receive(
@@ -37,28 +37,28 @@ pub(super) async fn receive(
 
 /// Reads on in the background and keeps nothing. Many clients send their whole body before they
 /// read, and would see a reset connection in place of the refusal.
-pub(super) fn discard(mut body: BodyDataStream, context: &Context) {
+pub(super) fn discard(mut body: BodyDataStream, began: Instant, context: &Context) {
     let to_the_end = async move { while let Some(Ok(_)) = body.next().await {} };
     let to_the_end = context
         .closing
         .clone()
         .run_until_cancelled_owned(to_the_end);
-    tokio::spawn(timeout(context.client_timeout, to_the_end));
+    tokio::spawn(timeout_at(began + context.client_timeout, to_the_end));
 }
 
 async fn collect(body: &mut BodyDataStream, context: &Context) -> Result<Received, Refusal> {
-    check_size(HttpBody::size_hint(body).lower())?;
+    let announced = HttpBody::size_hint(body).lower();
+    check_size(announced)?;
     let mut received = Received {
-        bytes: Vec::new(),
-        space: context.take_buffer_space(0)?,
+        // Its pages take memory only once they are written, and growing would copy them.
+        bytes: Vec::with_capacity(announced as usize),
+        charge: context.budget.open(),
     };
     while let Some(chunk) = body.next().await {
         let chunk =
             chunk.map_err(|cause| Refusal::bad_request(format!("the body broke off: {cause}")))?;
         check_size((received.bytes.len() + chunk.len()) as u64)?;
-        received
-            .space
-            .merge(context.take_buffer_space(chunk.len())?);
+        received.charge.grow(chunk.len())?;
         received.bytes.extend_from_slice(&chunk);
     }
     Ok(received)

@@ -7,21 +7,26 @@ use std::convert::Infallible;
 use std::mem;
 use std::sync::Arc;
 
-use axum::body::{Body, BodyDataStream};
+use axum::body::{Body, BodyDataStream, Bytes};
 use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
 use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::IntoResponse;
 use futures_util::{StreamExt, stream};
 use tokio::sync::{OwnedSemaphorePermit, mpsc};
+use tokio::time::Instant;
 
 use super::body::{self, Received};
 use super::context::{Context, JSON_LINES, offload};
-use super::exchange::{Exchange, PIECE_BYTES};
+use super::exchange::Exchange;
 use super::host::Serving;
 use super::idempotency;
 use super::journal::Ticket;
+use super::questions::Asking;
 use super::refusal::Refusal;
+
+/// Replies are sent on once they come to this, so that they take bounded memory.
+const PIECE_BYTES: usize = 64 << 10;
 
 /// A request whose calls will be made.
 struct Admitted {
@@ -31,19 +36,24 @@ struct Admitted {
     seat: OwnedSemaphorePermit,
 }
 
+struct Piece {
+    replies: Bytes,
+    is_last: bool,
+}
+
 pub(super) async fn post(
     State(context): State<Arc<Context>>,
     uri: Uri,
     headers: HeaderMap,
     body: Body,
 ) -> Result<impl IntoResponse, Refusal> {
-    let mut body = body.into_data_stream();
+    let (mut body, began) = (body.into_data_stream(), Instant::now());
     let admitted = admit(&context, &uri, &headers, &mut body).await;
-    let admitted = admitted.inspect_err(|_| body::discard(body, &context))?;
+    let admitted = admitted.inspect_err(|_| body::discard(body, began, &context))?;
 
     let (sender, mut pieces) = mpsc::channel(1);
-    context.tasks.spawn(async move {
-        if let Err(refusal) = answer(admitted, &sender).await {
+    context.tasks.clone().spawn(async move {
+        if let Err(refusal) = answer(admitted, &context, &sender).await {
             let _ = sender.send(Err(refusal)).await;
         }
     });
@@ -53,12 +63,17 @@ pub(super) async fn post(
         .recv()
         .await
         .unwrap_or_else(|| Err(Refusal::stopping()))?;
-    let body = if first.len() < PIECE_BYTES {
-        Body::from(first)
+    let body = if first.is_last {
+        Body::from(first.replies)
     } else {
-        let rest = stream::poll_fn(move |task| pieces.poll_recv(task))
-            .map(|piece| piece.unwrap_or_else(|refusal| format!("{}\n", refusal.to_json())));
-        Body::from_stream(stream::iter([first]).chain(rest).map(Ok::<_, Infallible>))
+        let rest = stream::poll_fn(move |task| pieces.poll_recv(task));
+        let pieces = stream::iter([Ok(first)])
+            .chain(rest)
+            .map(|piece| match piece {
+                Ok(piece) => piece.replies,
+                Err(refusal) => format!("{}\n", refusal.to_json()).into(),
+            });
+        Body::from_stream(pieces.map(Ok::<_, Infallible>))
     };
     Ok(([(CONTENT_TYPE, JSON_LINES)], body))
 }
@@ -90,30 +105,37 @@ async fn admit(
     })
 }
 
-/// Makes the calls and sends their replies. Only the last piece is shorter than [`PIECE_BYTES`].
+/// Makes the calls and sends their replies.
 async fn answer(
     request: Admitted,
-    pieces: &mpsc::Sender<Result<String, Refusal>>,
+    context: &Context,
+    pieces: &mpsc::Sender<Result<Piece, Refusal>>,
 ) -> Result<(), Refusal> {
     let (serving, _seat) = (request.serving, request.seat);
-    let mut exchange = offload(|| Exchange::new(request.body, request.key).parse()).await?;
-    let mut ticket = Ticket::default();
+    let exchange = offload(|| Exchange::new(request.body, request.key).map(Exchange::parse));
+    let mut exchange = exchange.await??;
+    let (mut ticket, mut ready) = (Ticket::default(), None);
     loop {
-        let finished = exchange.waiting() == 0;
-        if finished || exchange.output.len() >= PIECE_BYTES {
+        let is_last = exchange.waiting() == 0;
+        if is_last || exchange.output.len() >= PIECE_BYTES {
+            let replies = context.budget.track(mem::take(&mut exchange.output));
             serving.journal.synced(ticket).await?;
             // The client may have left, which stops nothing.
-            let _ = pieces.send(Ok(mem::take(&mut exchange.output))).await;
+            let _ = pieces.send(Ok(Piece { replies, is_last })).await;
         }
-        if finished {
+        if is_last {
             return Ok(());
         }
+        let mut asking = Asking::wait(context, exchange.calls(), ready.take()).await;
         let served = serving.call(exchange.waiting(), move |session, now| {
-            let ticket = session.serve_batch(&mut exchange, now);
-            (ticket, exchange)
+            let ticket = session.serve_batch(&mut exchange, &mut asking, now);
+            (ticket, exchange, asking.finish())
         });
-        let (served, rest) = served.await?;
+        let (served, rest, set_aside) = served.await?;
         ticket = served?;
+        if let Some(question) = set_aside {
+            ready = Some(question.answer(context).await);
+        }
         exchange = offload(|| rest.parse()).await?;
     }
 }

@@ -1,16 +1,18 @@
 //! What all requests share.
 
 use std::panic;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use super::budget::Budget;
 use super::host::Host;
+use super::questions::Questions;
 use super::refusal::Refusal;
-use crate::limits::MAX_BUFFERED_BYTES;
 use crate::metrics::Monitor;
 
 pub(super) const JSON_LINES: &str = "application/x-ndjson";
@@ -23,8 +25,10 @@ pub(super) struct Context {
     pub(super) closing: CancellationToken,
     /// What the shutdown waits for.
     pub(super) tasks: TaskTracker,
+    pub(super) budget: Budget,
+    pub(super) questions: Questions,
     seats: Arc<Semaphore>,
-    buffer_space: Arc<Semaphore>,
+    closed_at: OnceLock<Instant>,
 }
 
 impl Context {
@@ -42,7 +46,9 @@ impl Context {
             closing,
             tasks: TaskTracker::new(),
             seats: Arc::new(Semaphore::new(max_clients.min(Semaphore::MAX_PERMITS))),
-            buffer_space: Arc::new(Semaphore::new(MAX_BUFFERED_BYTES)),
+            budget: Budget::default(),
+            questions: Questions::new(),
+            closed_at: OnceLock::new(),
         }
     }
 
@@ -56,11 +62,10 @@ impl Context {
         seat.map_err(|_| Refusal::busy("the service has as many clients as it allows"))
     }
 
-    /// Refuses at once, since bodies that each waited for more space could wait for one another.
-    pub(super) fn take_buffer_space(&self, bytes: usize) -> Result<OwnedSemaphorePermit, Refusal> {
-        let bytes = u32::try_from(bytes).unwrap_or(u32::MAX);
-        let space = Arc::clone(&self.buffer_space).try_acquire_many_owned(bytes);
-        space.map_err(|_| Refusal::busy("too many large requests are in progress"))
+    /// Waits for the shutdown, and says when it was first noticed.
+    pub(super) async fn closed_at(&self) -> Instant {
+        self.closing.cancelled().await;
+        *self.closed_at.get_or_init(Instant::now)
     }
 }
 

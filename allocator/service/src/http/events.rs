@@ -25,6 +25,8 @@ use crate::engine::Stream;
 use crate::limits::HEARTBEAT_INTERVAL;
 use crate::stream_end::StreamEnd;
 
+pub(super) const PATH: &str = "/v1/events";
+
 /// How many events go into one write.
 const CHUNK_EVENTS: usize = 256;
 

@@ -4,19 +4,21 @@ use std::fmt::Write;
 use std::io::BufRead;
 use std::sync::Arc;
 
-use offerwheel::json::{Call, Reply, error_line};
+use offerwheel::json::{Call, MAX_LINE_BYTES, Reply, error_line};
 use offerwheel::{Error, ErrorKind, Time};
 
 use super::body::Received;
 use super::idempotency::{Answer, Identity};
+use super::refusal::Refusal;
 use crate::limits::MAX_KEPT_REPLY_BYTES;
 
-/// Other clients and cycles get a turn after this many calls, or this many bytes of them.
+/// Other clients and cycles get a turn after so many calls, bytes of them, or bytes of replies.
 const BATCH_CALLS: usize = 256;
 const BATCH_BYTES: usize = 256 << 10;
+const BATCH_REPLY_BYTES: usize = 1 << 20;
 
-/// Replies are sent in pieces of this size, so that they take bounded memory.
-pub(super) const PIECE_BYTES: usize = 1 << 20;
+/// About how much memory it takes to parse one byte of a call, and to keep the result.
+const PARSED_BYTES_PER_BYTE: usize = 8;
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
@@ -47,9 +49,14 @@ pub(super) struct Answered {
 }
 
 impl Exchange {
-    pub(super) fn new(input: Received, key: Option<Arc<str>>) -> Self {
+    /// Charges the request for its largest batch now, while it can still be refused whole.
+    pub(super) fn new(mut input: Received, key: Option<Arc<str>>) -> Result<Self, Refusal> {
+        let lines = input.bytes.split(|byte| *byte == b'\n').map(<[u8]>::len);
+        let longest = lines.filter(|length| *length <= MAX_LINE_BYTES).max();
+        let batch = (BATCH_BYTES + longest.unwrap_or(0)).min(input.bytes.len());
+        input.charge.grow(PARSED_BYTES_PER_BYTE * batch)?;
         let has_mark = input.bytes.starts_with(BYTE_ORDER_MARK);
-        Self {
+        Ok(Self {
             identity: key.map(|key| Identity::new(key, &input.bytes)),
             answered: 0,
             output: String::new(),
@@ -57,7 +64,12 @@ impl Exchange {
             offset: if has_mark { BYTE_ORDER_MARK.len() } else { 0 },
             lines_read: 0,
             batch: Vec::new(),
-        }
+        })
+    }
+
+    /// The calls of the batch that could be parsed.
+    pub(super) fn calls(&self) -> impl Iterator<Item = &Call> {
+        self.batch.iter().filter_map(|line| line.call.as_ref().ok())
     }
 
     /// How many calls are ready to be made. After parsing, it is zero only at the end of the body.
@@ -90,10 +102,11 @@ impl Exchange {
         self
     }
 
-    /// Has `serve` make the calls of the batch, until they are done or a piece is full.
+    /// Has `serve` make the calls of the batch, until they are done, their replies are long, or it
+    /// gives `None`.
     pub(super) fn answer(
         &mut self,
-        mut serve: impl FnMut(&Call) -> offerwheel::Result<Reply>,
+        mut serve: impl FnMut(&Call) -> Option<offerwheel::Result<Reply>>,
     ) -> Answered {
         let start = self.output.len();
         let mut answered = Answered {
@@ -104,9 +117,13 @@ impl Exchange {
             last_reply: start,
         };
         for line in &self.batch {
+            let outcome = match &line.call {
+                Ok(call) => serve(call),
+                Err(error) => Some(Err(error.clone())),
+            };
+            let Some(outcome) = outcome else { break };
             answered.last_reply = self.output.len();
-            let call = line.call.as_ref().map_err(Clone::clone);
-            let written = match call.and_then(&mut serve) {
+            let written = match outcome {
                 Ok(reply) => {
                     answered.succeeded += 1;
                     writeln!(self.output, "{reply}")
@@ -118,7 +135,7 @@ impl Exchange {
             };
             written.expect("a string has room");
             self.answered = line.number;
-            if self.output.len() - start >= PIECE_BYTES {
+            if self.output.len() - start >= BATCH_REPLY_BYTES {
                 break;
             }
         }
@@ -127,8 +144,8 @@ impl Exchange {
 
     /// What to keep of the latest replies, if the request has a key.
     pub(super) fn to_keep(&self, answered: &Answered, now: Time) -> Option<Answer> {
-        let request = self.identity.clone()?;
-        // Only the last can be this long, since it has filled the piece.
+        let request = (self.identity.clone()).filter(|_| self.answered > answered.after)?;
+        // Only the last can be this long, since it has ended the batch.
         let (others, last) = self.output.split_at(answered.last_reply);
         let text = if last.len() > MAX_KEPT_REPLY_BYTES {
             let message = "the call was made before, but its reply was too long to keep";

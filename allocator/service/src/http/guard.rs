@@ -6,16 +6,17 @@ use std::sync::Arc;
 use axum::extract::{Request, State};
 use axum::http::header::{AUTHORIZATION, HOST, ORIGIN, X_CONTENT_TYPE_OPTIONS};
 use axum::http::uri::Authority;
-use axum::http::{HeaderValue, StatusCode};
+use axum::http::{HeaderValue, Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use tokio::time::Instant;
 
-use super::body;
 use super::context::Context;
 use super::refusal::Refusal;
 use super::token::Token;
+use super::{body, events};
 
-const RUN_HEADER: &str = "offerwheel-run";
+pub(super) const RUN_HEADER: &str = "offerwheel-run";
 
 #[derive(Clone)]
 pub(super) struct Guard {
@@ -23,7 +24,7 @@ pub(super) struct Guard {
     pub(super) token: Option<Token>,
 }
 
-/// Guards every route but `/health`.
+/// Guards every route that shows or changes the state.
 pub(super) async fn protected(
     State(guard): State<Guard>,
     request: Request,
@@ -37,13 +38,14 @@ pub(super) async fn protected(
     match admitted.and_then(|()| check_run(guard.context.host.run(), &request)) {
         Ok(()) => next.run(request).await,
         Err(refusal) => {
-            body::discard(request.into_body().into_data_stream(), &guard.context);
+            let body = request.into_body().into_data_stream();
+            body::discard(body, Instant::now(), &guard.context);
             refusal.into_response()
         }
     }
 }
 
-/// Guards `/health`, which needs no token.
+/// Guards `/health` and the status page's files, which need no token.
 pub(super) async fn public(
     State(guard): State<Guard>,
     request: Request,
@@ -86,10 +88,14 @@ fn check_local(request: &Request) -> Result<(), Refusal> {
         return forbidden("without a token, `Host` must be localhost or a loopback address");
     }
     // Browsers mark a page's `POST` with the first, and even its images with the second.
-    let from_page = request.headers().contains_key(ORIGIN)
-        || header(request, "sec-fetch-site").is_some_and(|site| site != "none");
-    if from_page {
-        return forbidden("without a token, requests from web pages are refused");
+    let site = header(request, "sec-fetch-site");
+    let from_page = request.headers().contains_key(ORIGIN) || site.is_some_and(|it| it != "none");
+    let path = request.uri().path();
+    let only_reads = request.method() == Method::GET && path != events::PATH;
+    // The page itself holds nothing of the cluster, so a link from anywhere may open it.
+    let opens_page = path == "/" && header(request, "sec-fetch-dest") == Some("document");
+    if from_page && !(only_reads && (site == Some("same-origin") || opens_page)) {
+        return forbidden("without a token, requests from other web pages are refused");
     }
     Ok(())
 }

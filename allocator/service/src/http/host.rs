@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use axum::http::Uri;
 use offerwheel::Time;
+use offerwheel::json::Session;
 use serde_json::{Value, json};
 
 use super::journal::Journal;
@@ -54,6 +55,20 @@ impl Host {
             Self::Memory { serving, .. } => serving.saved_session().await,
             #[cfg(feature = "raft")]
             Self::Durable(node) => node.saved_session().await,
+        }
+    }
+
+    /// Has `look` read the session as this process knows it, which on a follower may be behind.
+    pub(super) async fn look<T: Send + 'static>(
+        &self,
+        look: impl FnOnce(&mut Session, Time) -> T + Send + 'static,
+    ) -> Result<T, Refusal> {
+        match self {
+            Self::Memory { serving, .. } => {
+                (serving.call(1, |session, now| look(session.for_questions(), now))).await
+            }
+            #[cfg(feature = "raft")]
+            Self::Durable(node) => node.look(look).await,
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod beginning;
 mod body;
+mod budget;
 mod calls;
 mod connections;
 mod context;
@@ -14,11 +15,15 @@ mod host;
 mod idempotency;
 mod journal;
 mod profiler;
+mod questions;
 mod recorder;
 mod refusal;
 mod routes;
 mod session;
+mod state;
+mod status;
 mod token;
+mod turns;
 
 use std::io::Write;
 use std::net::{SocketAddr, TcpListener};
@@ -26,7 +31,6 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 use std::{fmt, future};
 
-use axum::Router;
 use futures_util::future::{BoxFuture, FutureExt};
 use offerwheel::json::Session;
 use offerwheel::{Config, Rules};
@@ -42,6 +46,7 @@ use crate::limits::{DEFAULT_MAX_CLIENTS, DRAIN_TIMEOUT, SPARE_CONNECTIONS};
 use crate::metrics::Monitor;
 use beginning::Beginning;
 use context::Context;
+use guard::Guard;
 use host::{Host, Serving};
 use journal::Journal;
 use session::ServedSession;
@@ -55,6 +60,8 @@ const LONGEST_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 /// |---|---|
 /// | `POST /v1/calls` | Takes calls as JSON Lines, and answers one line for each |
 /// | `GET /v1/events?framework=NAME` | Streams a framework's offers, rescinds and inverse offers |
+/// | `GET /v1/state/WHAT` | A page of the agents, tasks, requests and so on |
+/// | `GET /` | A status page for people |
 /// | `GET /v1/backup` | The saved state |
 /// | `GET /health`, `/metrics`, `/metrics/snapshot` | Answer without waiting for the allocator |
 /// | `/memory-profiler/...` | Heap statistics, and profiles on demand |
@@ -115,9 +122,11 @@ impl Service {
         self
     }
 
-    /// Requires `token` as a bearer token on every route but `/health`.
+    /// Requires `token` as a bearer token on every route but `/health` and the status page's
+    /// files, which hold nothing of the cluster.
     ///
-    /// Without one, only requests that name a loopback host and come from no web page are served.
+    /// Without one, only requests that name a loopback host and come from no other site's page are
+    /// served.
     #[must_use]
     pub fn token(mut self, token: Token) -> Self {
         self.token = Some(token);
@@ -195,14 +204,10 @@ impl Service {
         listener.set_nonblocking(true).map_err(Error::Start)?;
         let listener = tokio::net::TcpListener::from_std(listener).map_err(Error::Start)?;
         let max_connections = self.max_clients.saturating_add(SPARE_CONNECTIONS);
-        let (context, router, running) = self.start(shutdown);
-        let router = router.fallback(routes::not_found);
-        context.tasks.spawn(connections::accept(
-            listener,
-            router,
-            max_connections,
-            context.clone(),
-        ));
+        let (guard, running) = self.start(shutdown);
+        let (router, context) = (routes::standalone(&guard), guard.context);
+        let accepting = connections::accept(listener, router, max_connections, context.clone());
+        context.tasks.spawn(accepting);
         running.await
     }
 
@@ -210,7 +215,9 @@ impl Service {
     /// behind them until `shutdown` completes.
     ///
     /// The token, the checks on browsers and the limits on bodies and clients come with the
-    /// routes. The address, and limits on connections and headers, are up to your server.
+    /// routes. The address, and limits on connections and headers, are up to your server, and the
+    /// status page is left out. Unless the server allows a half-close, it can drop the calls of a
+    /// client that closes right after sending them.
     ///
     /// ```
     /// # #[tokio::main(flavor = "current_thread")]
@@ -230,15 +237,15 @@ impl Service {
     pub fn into_router(
         self,
         shutdown: impl Future<Output = ()>,
-    ) -> (Router, impl Future<Output = Result<()>>) {
-        let (_, router, running) = self.start(shutdown);
-        (router, running)
+    ) -> (axum::Router, impl Future<Output = Result<()>>) {
+        let (guard, running) = self.start(shutdown);
+        (routes::router(&guard), running)
     }
 
     fn start(
         self,
         shutdown: impl Future<Output = ()>,
-    ) -> (Arc<Context>, Router, impl Future<Output = Result<()>>) {
+    ) -> (Guard, impl Future<Output = Result<()>>) {
         let (token, timeout, max_clients) = (
             self.token.clone(),
             self.pace.client_timeout,
@@ -249,7 +256,6 @@ impl Service {
         let (host, running) = self.host(monitor.clone(), &closing, stop.clone());
         let context = Context::new(host, monitor, timeout, max_clients, closing.clone());
         let context = Arc::new(context);
-        let router = routes::router(Arc::clone(&context), token);
 
         let (tasks, close_on_drop) = (context.tasks.clone(), closing.drop_guard());
         let drained = async move {
@@ -265,7 +271,7 @@ impl Service {
             stop.cancel();
             future::pending().await
         };
-        (context, router, async move {
+        (Guard { context, token }, async move {
             tokio::select! {
                 outcome = running => outcome,
                 outcome = drained => outcome,

@@ -4,6 +4,7 @@ use axum::extract::rejection::QueryRejection;
 use axum::http::header::{CONTENT_TYPE, LOCATION, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
+use offerwheel::ErrorKind;
 use serde_json::{Value, json};
 
 pub(super) struct Refusal {
@@ -70,6 +71,18 @@ impl Refusal {
 impl From<QueryRejection> for Refusal {
     fn from(rejection: QueryRejection) -> Self {
         Self::bad_request(rejection.body_text())
+    }
+}
+
+/// For a question that came as a query.
+impl From<offerwheel::Error> for Refusal {
+    fn from(error: offerwheel::Error) -> Self {
+        match error.kind() {
+            kind @ (ErrorKind::UnknownAgent | ErrorKind::UnknownFramework) => {
+                Self::new(StatusCode::NOT_FOUND, kind.code(), error.to_string())
+            }
+            _ => Self::bad_request(error.to_string()),
+        }
     }
 }
 

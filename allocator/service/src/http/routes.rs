@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::Router;
 use axum::extract::State;
 use axum::http::StatusCode;
-use axum::http::header::CONTENT_TYPE;
+use axum::http::header::{ALLOW, CONTENT_TYPE};
 use axum::middleware::{from_fn_with_state, map_response_with_state};
 use axum::response::IntoResponse;
 use axum::routing::{get, post};
@@ -14,14 +14,13 @@ use super::context::{Context, offload};
 use super::guard::{self, Guard};
 use super::host::Host;
 use super::refusal::{Json, Refusal};
-use super::token::Token;
-use super::{calls, events, profiler};
+use super::{calls, events, profiler, state, status};
 
-pub(super) fn router(context: Arc<Context>, token: Option<Token>) -> Router {
-    let guard = Guard {
-        context: Arc::clone(&context),
-        token,
-    };
+/// The routes that can be mounted among an embedder's own.
+pub(super) fn router(guard: &Guard) -> Router {
+    let context = &guard.context;
+    let only_get = async || ([(ALLOW, "GET")], wrong_method().await);
+    let public = from_fn_with_state(guard.clone(), guard::public);
     let members = match &context.host {
         Host::Memory { .. } => Router::new(),
         #[cfg(feature = "raft")]
@@ -30,7 +29,11 @@ pub(super) fn router(context: Arc<Context>, token: Option<Token>) -> Router {
     members
         .route("/v1/calls", post(calls::post))
         // Opening a stream changes the framework, which `HEAD` must not do.
-        .route("/v1/events", get(events::get).head(wrong_method))
+        .route(
+            events::PATH,
+            get(events::get).head(only_get).fallback(only_get),
+        )
+        .route("/v1/state/{what}", get(state::get))
         .route("/v1/backup", get(backup))
         .route("/metrics", get(prometheus))
         .route("/metrics/snapshot", get(mesos_snapshot))
@@ -45,17 +48,30 @@ pub(super) fn router(context: Arc<Context>, token: Option<Token>) -> Router {
         )
         .method_not_allowed_fallback(wrong_method)
         .route_layer(from_fn_with_state(guard.clone(), guard::protected))
-        .route(
-            "/health",
-            get(health).layer(from_fn_with_state(guard, guard::public)),
-        )
-        .route_layer(map_response_with_state(Arc::clone(&context), guard::stamp))
-        .with_state(context)
+        .route("/health", get(health).fallback(wrong_method).layer(public))
+        .route_layer(map_response_with_state(Arc::clone(context), guard::stamp))
+        .with_state(Arc::clone(context))
 }
 
-pub(super) async fn not_found() -> Refusal {
-    let message = "the routes are /v1/calls, /v1/events, /v1/backup, /health, /metrics, /metrics/snapshot, \
-                   and /memory-profiler/{statistics,state,start,stop,download/raw,download/pprof}";
+/// The status page and the answer to every other path, for a service with a listener of its own.
+pub(super) fn standalone(guard: &Guard) -> Router {
+    let guarded = |routes: Router| routes.method_not_allowed_fallback(wrong_method);
+    let public = from_fn_with_state(guard.clone(), guard::public);
+    let protected = from_fn_with_state(guard.clone(), guard::protected);
+    (guarded(status::files()).route_layer(public))
+        .merge(guarded(status::data(Arc::clone(&guard.context))).route_layer(protected))
+        .fallback(not_found)
+        .layer(map_response_with_state(
+            Arc::clone(&guard.context),
+            guard::stamp,
+        ))
+        .merge(router(guard))
+}
+
+async fn not_found() -> Refusal {
+    let message = "the routes are /, /v1/calls, /v1/events, /v1/state/WHAT, /v1/backup, /health, \
+                   /metrics, /metrics/snapshot, and \
+                   /memory-profiler/{statistics,state,start,stop,download/raw,download/pprof}";
     Refusal::new(StatusCode::NOT_FOUND, "unknown_route", message)
 }
 

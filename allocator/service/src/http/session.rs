@@ -13,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 use super::exchange::Exchange;
 use super::idempotency::Answers;
 use super::journal::{Entry, Journal, Ticket};
+use super::questions::{self, Asking};
 use super::recorder::Recorder;
 use super::refusal::Refusal;
 use crate::engine::Backend;
@@ -76,10 +77,16 @@ impl ServedSession {
         self.session.save()
     }
 
+    /// The session, for questions only: a change would miss the journal and the recording.
+    pub(super) fn for_questions(&mut self) -> &mut Session {
+        &mut self.session
+    }
+
     /// Answers the next lines of a client's body. The replies may leave once the ticket is synced.
     pub(super) fn serve_batch(
         &mut self,
         exchange: &mut Exchange,
+        asking: &mut Asking,
         now: Time,
     ) -> Result<Ticket, Refusal> {
         self.answers.expire(now);
@@ -90,9 +97,12 @@ impl ServedSession {
             return Ok(self.end_batch());
         }
         let answered = exchange.answer(|call| {
-            let reply = self.serve(call, now)?;
-            self.undelivered.extend(reply.notices().iter().cloned());
-            Ok(reply)
+            if questions::takes_turns(call) {
+                return asking.ask(&mut self.session, call, now);
+            }
+            let reply = self.serve(call, now);
+            (self.undelivered).extend(reply.iter().flat_map(Reply::notices).cloned());
+            Some(reply)
         });
         (self.monitor).record_calls(answered.succeeded, answered.failed);
         if let Some(answer) = exchange.to_keep(&answered, now).map(Arc::new) {

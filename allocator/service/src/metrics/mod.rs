@@ -88,6 +88,14 @@ impl Monitor {
         activity.streams_ended[end as usize] += 1;
     }
 
+    /// The allocator's own gauges, and how many calls wait for it. It reads no file.
+    #[cfg(feature = "http")]
+    pub(crate) fn snapshot(&self) -> (offerwheel::Snapshot, usize) {
+        let metrics = self.activity().metrics.clone();
+        let waiting_calls = self.shared.waiting_calls.load(Ordering::Relaxed);
+        (metrics.snapshot(), waiting_calls)
+    }
+
     /// Reads another allocator from now on.
     #[cfg(feature = "http")]
     pub(crate) fn follow(&self, metrics: Metrics) {

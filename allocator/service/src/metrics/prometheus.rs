@@ -38,7 +38,7 @@ impl Display for Exposition<'_> {
             member(f, status, &reading.activity.sync_duration)?;
         }
         resources(f, &reading.allocator)?;
-        roles(f, &reading.allocator.roles)?;
+        roles(f, reading)?;
         role_resources(f, &reading.allocator.roles)
     }
 }
@@ -103,8 +103,9 @@ fn resources(f: &mut Formatter<'_>, snapshot: &Snapshot) -> fmt::Result {
     Ok(())
 }
 
-fn roles(f: &mut Formatter<'_>, roles: &[RoleMetrics]) -> fmt::Result {
-    let mut gauge = |name, help, value: fn(&RoleMetrics) -> f64| {
+fn roles(f: &mut Formatter<'_>, reading: &Reading) -> fmt::Result {
+    let roles = &reading.allocator.roles;
+    let mut gauge = |name, help, value: &dyn Fn(&RoleMetrics) -> f64| {
         let mut family = Family::start(f, name, "gauge", help)?;
         roles
             .iter()
@@ -113,13 +114,28 @@ fn roles(f: &mut Formatter<'_>, roles: &[RoleMetrics]) -> fmt::Result {
     gauge(
         "role_share",
         "Dominant share of the role's subtree, over its weight.",
-        |r| r.share,
+        &|r| r.share,
     )?;
-    gauge("role_weight", "Weight of the role.", |r| r.weight)?;
+    gauge("role_weight", "Weight of the role.", &|r| r.weight)?;
     gauge(
         "role_filters",
         "Offer filters of the role's own members.",
-        |r| r.filters as f64,
+        &|r| r.filters as f64,
+    )?;
+    gauge(
+        "role_waiting_requests",
+        "Requests in the role's subtree that want tasks which are not on offer.",
+        &|r| r.waiting_requests as f64,
+    )?;
+    gauge(
+        "role_oldest_request_seconds",
+        "Age of the oldest of those requests, or 0.",
+        &|r| {
+            (reading
+                .now
+                .duration_since(r.waiting_since.unwrap_or(reading.now)))
+            .as_secs_f64()
+        },
     )
 }
 
@@ -148,6 +164,11 @@ fn role_resources(f: &mut Formatter<'_>, roles: &[RoleMetrics]) -> fmt::Result {
         "role_past_use",
         "Fading average of what tasks have held in the role's subtree.",
         |r| (r.past_use > Amount::ZERO).then_some(r.past_use),
+    )?;
+    gauge(
+        "role_waiting",
+        "Amount that requests in the role's subtree want and have not been offered.",
+        |r| Some(r.waiting),
     )?;
     gauge(
         "role_guarantee",

@@ -2,10 +2,11 @@
 
 use std::sync::LazyLock;
 
-use offerwheel::{FilterEnd, Metrics, Snapshot};
+use offerwheel::{FilterEnd, Metrics, Snapshot, Time};
 use offerwheel_memory::{Cgroup, Usage, heap, own_usage};
 
 use super::timings::Timings;
+use crate::engine::unix_time;
 use crate::stream_end::StreamEnd;
 
 /// What the driver knows and the allocator, which has no clock or clients, does not.
@@ -26,6 +27,7 @@ pub(super) struct Activity {
 }
 
 pub(super) struct Reading {
+    pub(super) now: Time,
     pub(super) allocator: Snapshot,
     pub(super) activity: Activity,
     pub(super) waiting_calls: usize,
@@ -60,6 +62,7 @@ impl Reading {
     pub(super) fn take(activity: Activity, waiting_calls: usize) -> Self {
         static CGROUP: LazyLock<Option<Cgroup>> = LazyLock::new(|| Cgroup::current().ok());
         Self {
+            now: unix_time(),
             heap: heap::stats().ok(),
             process: own_usage().ok(),
             cgroup: CGROUP.as_ref().and_then(|cgroup| cgroup.usage().ok()),

@@ -1,12 +1,18 @@
 use std::time::Duration;
 
-use offerwheel_service::limits::{MAX_HEAD_BYTES, MAX_TOKEN_BYTES, SPARE_CONNECTIONS};
+use offerwheel_service::limits::{
+    MAX_BODY_BYTES, MAX_BUFFERED_BYTES, MAX_HEAD_BYTES, MAX_TOKEN_BYTES, SPARE_CONNECTIONS,
+};
 use offerwheel_service::{Error, Service, Token};
 
 use crate::eventually;
 use crate::server::*;
 
-const PROTECTED: [(&str, &str); 10] = [
+const PROTECTED: [(&str, &str); 14] = [
+    ("GET", "/v1/state/tasks"),
+    ("HEAD", "/v1/backup"),
+    ("GET", "/status/gauges"),
+    ("GET", "/status/view?show=agents"),
     ("POST", "/v1/calls"),
     ("GET", "/v1/events?framework=web"),
     ("GET", "/metrics"),
@@ -131,6 +137,63 @@ fn without_a_token_a_web_page_reaches_no_route() {
 }
 
 #[test]
+fn without_a_token_the_status_page_may_read_and_nothing_else() {
+    let server = Server::start(Service::new());
+    let own = ["host: localhost", "sec-fetch-site: same-origin"];
+    for (route, expected) in [
+        (("GET", "/status/gauges"), 200),
+        (("GET", "/v1/state/agents"), 200),
+        (("GET", "/v1/events?framework=web"), 403),
+        (("POST", "/v1/calls"), 403),
+        (("POST", "/memory-profiler/stop"), 403),
+    ] {
+        assert_eq!(status(&server, route, &own), expected, "{route:?}");
+    }
+}
+
+#[test]
+fn another_site_may_link_to_the_page_but_not_frame_or_read_it() {
+    let server = Server::start(Service::new());
+    for (path, purpose, expected) in [
+        ("/", "document", 200),
+        ("/", "iframe", 403),
+        ("/status/gauges", "document", 403),
+        ("/status/main.js", "script", 403),
+    ] {
+        let purpose = format!("sec-fetch-dest: {purpose}");
+        let headers = ["host: localhost", "sec-fetch-site: cross-site", &purpose];
+        assert_eq!(status(&server, ("GET", path), &headers), expected, "{path}");
+    }
+}
+
+#[test]
+fn every_refusal_has_the_usual_headers() {
+    let server = Server::start(Service::new());
+    for (method, path, status, allowed) in [
+        ("GET", "/v2/calls", 404, None),
+        ("POST", "/health", 405, Some("GET,HEAD")),
+        ("POST", "/", 405, Some("GET,HEAD")),
+        ("GET", "/v1/calls", 405, Some("POST")),
+        ("HEAD", "/v1/events", 405, Some("GET")),
+        ("POST", "/v1/events", 405, Some("GET")),
+    ] {
+        let request = ureq::http::Request::builder()
+            .method(method)
+            .uri(server.url(path));
+        let response = client().run(request.body(()).unwrap()).unwrap();
+        let header = |name| response.headers().get(name).map(|it| it.to_str().unwrap());
+        assert_eq!(response.status(), status, "{method} {path}");
+        assert_eq!(header("allow"), allowed, "{method} {path}");
+        assert_eq!(
+            header("content-type"),
+            Some("application/json"),
+            "{method} {path}"
+        );
+        assert!(header("offerwheel-run").is_some(), "{method} {path}");
+    }
+}
+
+#[test]
 fn calls_need_their_content_type() {
     let server = Server::start(Service::new());
     let post = |content_type| {
@@ -182,6 +245,20 @@ fn a_client_that_stops_reading_is_cut_off() {
 }
 
 #[test]
+fn bodies_in_progress_are_limited_together() {
+    let server = Server::start(Service::new());
+    let almost = " ".repeat(MAX_BODY_BYTES - 1);
+    let unfinished = Vec::from_iter(
+        (0..MAX_BUFFERED_BYTES / MAX_BODY_BYTES)
+            .map(|_| server.start_post(&almost, MAX_BODY_BYTES)),
+    );
+    let post = || server.post(add_agent("a1").to_string()).status();
+    eventually(|| post() == 503);
+    drop(unfinished);
+    eventually(|| post() == 200);
+}
+
+#[test]
 fn an_oversized_head_is_refused() {
     let server = Server::start(Service::new());
     let head = format!("GET /health HTTP/1.1\r\nx: {}", "x".repeat(MAX_HEAD_BYTES));
@@ -206,6 +283,9 @@ fn connections_are_limited() {
     let server = Server::start(Service::new().max_clients(1));
     let open = Vec::from_iter((0..=SPARE_CONNECTIONS).map(|_| server.connect("")));
     assert!(read_to_end(server.connect("")).starts_with("HTTP/1.1 503"));
+    let body = "\n".repeat(1 << 20);
+    let answer = read_to_end(server.start_post(&body, body.len())).to_lowercase();
+    assert!(answer.starts_with("http/1.1 503") && answer.contains("retry-after"));
     drop(open);
     eventually(|| {
         client()

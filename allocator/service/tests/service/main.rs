@@ -10,15 +10,23 @@ mod events;
 #[cfg(feature = "http")]
 mod guards;
 #[cfg(feature = "http")]
+mod hangups;
+#[cfg(feature = "http")]
 mod idempotency;
 #[cfg(feature = "http")]
 mod metrics;
 #[cfg(feature = "axum-0-8")]
 mod mounted;
 #[cfg(feature = "http")]
+mod questions;
+#[cfg(feature = "http")]
 mod recording;
 #[cfg(feature = "http")]
 mod server;
+#[cfg(feature = "http")]
+mod state;
+#[cfg(feature = "http")]
+mod status;
 
 use std::thread;
 use std::time::{Duration, Instant};

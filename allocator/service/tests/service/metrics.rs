@@ -1,4 +1,3 @@
-use std::io::{self, Write};
 use std::sync::{Arc, Mutex};
 
 use offerwheel_service::Service;
@@ -10,20 +9,6 @@ use crate::{eventually, sample};
 
 fn snapshot(server: &Server) -> Value {
     serde_json::from_str(&server.text("/metrics/snapshot")).unwrap()
-}
-
-/// A recording on a disk that hangs while the lock is held elsewhere.
-struct Disk(Arc<Mutex<()>>);
-
-impl Write for Disk {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        drop(self.0.lock());
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
 }
 
 #[test]
@@ -158,6 +143,29 @@ fn past_use_has_a_series_only_where_there_is_some() {
     assert_eq!(cpus("past_use", "eng"), Some(2.5));
     assert_eq!(cpus("limit", "ops"), Some(6.0));
     assert_eq!(cpus("past_use", "ops"), None);
+}
+
+#[test]
+fn a_queue_shows_in_each_role_above_it_until_it_is_gone() {
+    let server = Server::start(Service::new());
+    server.calls(&[
+        add_requester("eng/web"),
+        request("eng/web", "r", "cpus:1.5", 4),
+    ]);
+    let series = [
+        r#"role_waiting{role="eng",resource="cpus"}"#,
+        r#"role_waiting_requests{role="eng/web"}"#,
+    ];
+    assert_eq!(series.map(|it| server.metric(it)), [6.0, 1.0]);
+    let age = r#"role_oldest_request_seconds{role="eng"}"#;
+    let first = server.metric(age);
+    eventually(|| server.metric(age) > first);
+
+    server.calls(&[request("eng/web", "r", "cpus:1.5", 0)]);
+    let text = server.text("/metrics");
+    for series in series.into_iter().chain([age]) {
+        assert_eq!(sample(&text, series).unwrap_or(0.0), 0.0, "{series}");
+    }
 }
 
 #[test]

@@ -1,7 +1,8 @@
 //! A service on a loopback port of its own, and a client for it.
 
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::sync::{Arc, Mutex};
 
 use offerwheel_service::{Result, Service};
 use serde_json::{Value, json};
@@ -21,6 +22,20 @@ pub(crate) struct Server {
     runtime: Runtime,
 }
 
+/// A recording on a disk that hangs while the lock is held elsewhere.
+pub(crate) struct Disk(pub(crate) Arc<Mutex<()>>);
+
+impl Write for Disk {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        drop(self.0.lock());
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
 pub(crate) fn client() -> ureq::Agent {
     let config = ureq::Agent::config_builder()
         .proxy(None)
@@ -34,6 +49,18 @@ pub(crate) fn add_agent(name: &str) -> Value {
 
 pub(crate) fn add_framework(name: &str) -> Value {
     json!({"call": "add_framework", "framework": name, "roles": [name]})
+}
+
+pub(crate) fn add_requester(name: &str) -> Value {
+    json!({"call": "add_framework", "framework": name, "roles": [name], "on_request": true})
+}
+
+/// A request of `framework`, in the role of that name.
+pub(crate) fn request(framework: &str, name: &str, resources: &str, count: u64) -> Value {
+    json!({
+        "call": "request", "framework": framework, "role": framework, "request": name,
+        "resources": resources, "count": count,
+    })
 }
 
 pub(crate) fn decline(offer: &Value, seconds: f64) -> Value {
@@ -103,6 +130,10 @@ impl Server {
 
     pub(crate) fn text(&self, path: &str) -> String {
         self.get(path).body_mut().read_to_string().unwrap()
+    }
+
+    pub(crate) fn json(&self, path: &str) -> Value {
+        self.text(path).parse().unwrap()
     }
 
     pub(crate) fn metric(&self, series: &str) -> f64 {

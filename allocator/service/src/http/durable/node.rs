@@ -4,6 +4,8 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use axum::http::{StatusCode, Uri};
+use offerwheel::Time;
+use offerwheel::json::Session;
 use offerwheel_raft::{Member, Role, Status};
 use serde_json::Value;
 use tokio::sync::watch;
@@ -11,6 +13,7 @@ use tokio::time::timeout;
 
 use super::DataDir;
 use super::replica::Replica;
+use crate::engine::unix_time;
 use crate::http::context::offload;
 use crate::http::host::Serving;
 use crate::http::refusal::Refusal;
@@ -64,6 +67,16 @@ impl Node {
         let replica = self.replica.clone();
         let saved = offload(move || replica.saved_session()).await?;
         saved.ok_or_else(Refusal::no_leader)
+    }
+
+    /// Reads the replica even on the leader, since that holds only what is safely stored.
+    pub(in crate::http) async fn look<T: Send + 'static>(
+        &self,
+        look: impl FnOnce(&mut Session, Time) -> T + Send + 'static,
+    ) -> Result<T, Refusal> {
+        let replica = self.replica.clone();
+        let seen = offload(move || replica.look(|session| look(session, unix_time()))).await?;
+        seen.ok_or_else(Refusal::no_leader)
     }
 
     pub(in crate::http) fn health(&self, mut health: Value) -> Result<Value, Refusal> {

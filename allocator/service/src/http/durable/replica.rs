@@ -42,7 +42,12 @@ impl Replica {
     }
 
     pub(super) fn saved_session(&self) -> Option<Vec<u8>> {
-        self.state().session.as_ref().map(Session::save)
+        self.look(|session| session.save())
+    }
+
+    /// For questions only.
+    pub(super) fn look<T>(&self, look: impl FnOnce(&mut Session) -> T) -> Option<T> {
+        self.state().session.as_mut().map(look)
     }
 
     pub(super) fn answers(&self) -> Answers {

@@ -1,0 +1,175 @@
+//! Keeps questions from holding up calls, cycles and the shutdown.
+//!
+//! Batches with questions take turns, and get at most half of the allocator's time. `reclaim` can
+//! take far longer than the others, so on a large cluster another thread works it out on a copy.
+
+use std::sync::Arc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use offerwheel::json::{Call, Reply, Session};
+use offerwheel::{Error, ErrorKind, Result, Time};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
+use tokio::time::sleep;
+
+use super::context::Context;
+use super::turns::{Turn, Turns};
+use crate::limits::QUESTION_SLICE;
+
+/// Up to so many agents, tasks and requests, `reclaim` is quick enough for the allocator's thread.
+const SMALL_CLUSTER: usize = 1000;
+
+/// How long questions are still answered once the shutdown has begun.
+const SHUTDOWN_GRACE: Duration = Duration::from_secs(1);
+
+pub(super) struct Questions {
+    turns: Turns,
+    /// One permit, so that there is one copy of the state at most.
+    copy: Arc<Semaphore>,
+}
+
+/// What one batch may do about its questions.
+#[derive(Default)]
+pub(super) struct Asking {
+    /// The reply to its first question, if that has been worked out on a copy.
+    ready: Option<Result<Reply>>,
+    /// `None` for a batch without questions.
+    turn: Option<Result<Turn>>,
+    may_copy: Option<OwnedSemaphorePermit>,
+    began: Option<Instant>,
+    set_aside: Option<SetAside>,
+}
+
+/// A question with the state that it is about.
+pub(super) struct SetAside {
+    session: Session,
+    call: Call,
+    now: Time,
+    permit: OwnedSemaphorePermit,
+}
+
+/// `stats` costs next to nothing, so it goes with the other calls.
+pub(super) fn takes_turns(call: &Call) -> bool {
+    call.is_question() && call.name() != "stats"
+}
+
+fn is_slow(call: &Call) -> bool {
+    call.name() == "reclaim"
+}
+
+impl Questions {
+    pub(super) fn new() -> Self {
+        Self {
+            turns: Turns::new(2, QUESTION_SLICE),
+            copy: Arc::new(Semaphore::new(1)),
+        }
+    }
+}
+
+impl Asking {
+    /// Waits until the questions among `calls` may be asked, or are to be refused.
+    pub(super) async fn wait<'a>(
+        context: &Context,
+        calls: impl Iterator<Item = &'a Call>,
+        ready: Option<Result<Reply>>,
+    ) -> Self {
+        let open = calls.filter(|call| takes_turns(call));
+        let open = open.skip(ready.is_some().into());
+        let mut this = Self {
+            ready,
+            ..Self::default()
+        };
+        let Some(any_slow) = open.map(is_slow).max() else {
+            return this;
+        };
+        let Questions { turns, copy } = &context.questions;
+        let turn = async {
+            if any_slow {
+                this.may_copy = Arc::clone(copy).acquire_owned().await.ok();
+            }
+            let turn = turns.take().await;
+            match context.budget.is_spent() {
+                true => Err(refusal("too many large replies are waiting to be read")),
+                false => Ok(turn),
+            }
+        };
+        let turn = tokio::select! {
+            biased;
+            why = shutdown(context) => Err(why),
+            turn = turn => turn,
+            () = sleep(context.client_timeout) => Err(refusal("too many questions are waiting")),
+        };
+        this.turn = Some(turn);
+        this
+    }
+
+    /// Why the questions will not be answered, if so.
+    pub(super) fn refusal(&self) -> Option<&Error> {
+        self.turn.as_ref()?.as_ref().err()
+    }
+
+    /// On the allocator's thread. `None` if the batch is to stop before this question.
+    pub(super) fn ask(
+        &mut self,
+        session: &mut Session,
+        call: &Call,
+        now: Time,
+    ) -> Option<Result<Reply>> {
+        if self.ready.is_some() {
+            return self.ready.take();
+        }
+        let turn = match self.turn.as_mut()? {
+            Ok(turn) => turn,
+            Err(why) => return Some(Err(why.clone())),
+        };
+        let now_here = Instant::now();
+        if now_here - *self.began.get_or_insert(now_here) >= QUESTION_SLICE {
+            return None;
+        }
+        let stats = session.allocator().stats();
+        if is_slow(call) && stats.agents + stats.tasks + stats.requests > SMALL_CLUSTER {
+            self.set_aside = self.may_copy.take().map(|permit| SetAside {
+                session: turn.run(|| session.clone()),
+                call: call.clone(),
+                now,
+                permit,
+            });
+            return None;
+        }
+        Some(turn.run(|| session.serve(call, now)))
+    }
+
+    /// Ends the turn, and gives the question before which the batch stopped, if it is for a copy.
+    pub(super) fn finish(self) -> Option<SetAside> {
+        self.set_aside
+    }
+}
+
+impl SetAside {
+    /// The thread is one of its own, since a runtime would wait for it at the shutdown.
+    pub(super) async fn answer(mut self, context: &Context) -> Result<Reply> {
+        let (reply, replied) = oneshot::channel();
+        let work = move || {
+            let _ = reply.send(self.session.serve(&self.call, self.now));
+            drop(self.session);
+            drop(self.permit);
+        };
+        // If it cannot start, the sender is dropped with it.
+        let _ = thread::Builder::new().name("reclaim".into()).spawn(work);
+        tokio::select! {
+            why = shutdown(context) => Err(why),
+            reply = replied => reply.unwrap_or_else(|_| Err(refusal("its thread has failed"))),
+        }
+    }
+}
+
+async fn shutdown(context: &Context) -> Error {
+    let began = context.closed_at().await;
+    tokio::time::sleep_until(began + SHUTDOWN_GRACE).await;
+    refusal("the service is shutting down")
+}
+
+fn refusal(why: &str) -> Error {
+    let message = format!("the question was not answered: {why}");
+    Error::new(ErrorKind::LimitExceeded, message)
+}

@@ -1,0 +1,61 @@
+//! `GET /v1/state/WHAT`: the `list` call, with its fields as a query.
+
+use std::sync::Arc;
+
+use axum::body::Body;
+use axum::extract::rejection::{PathRejection, QueryRejection};
+use axum::extract::{Path, Query, State};
+use axum::http::Uri;
+use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
+use axum::response::IntoResponse;
+use offerwheel::json::Call;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::context::{Context, offload};
+use super::questions::Asking;
+use super::refusal::Refusal;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Parameters {
+    framework: Option<String>,
+    role: Option<String>,
+    agent: Option<String>,
+    limit: Option<u64>,
+    after: Option<String>,
+}
+
+pub(super) async fn get(
+    State(context): State<Arc<Context>>,
+    what: Result<Path<String>, PathRejection>,
+    parameters: Result<Query<Parameters>, QueryRejection>,
+    uri: Uri,
+) -> Result<impl IntoResponse, Refusal> {
+    let Path(what) = what.map_err(|why| Refusal::bad_request(why.body_text()))?;
+    let Query(query) = parameters?;
+    let call = json!({
+        "call": "list", "what": what, "framework": query.framework, "role": query.role,
+        "agent": query.agent, "limit": query.limit, "after": query.after,
+    });
+    let call: Call = call.to_string().parse()?;
+
+    let _seat = context.take_seat()?;
+    let serving = context.host.serving(&uri).await?;
+    let mut asking = Asking::wait(&context, [&call].into_iter(), None).await;
+    if let Some(why) = asking.refusal() {
+        return Err(Refusal::busy(why.to_string()));
+    }
+    let asked = serving.call(1, move |session, now| {
+        asking.ask(session.for_questions(), &call, now)
+    });
+    let reply = asked.await?.expect("a turn has room for one list");
+    serving.confirm().await?;
+    let reply = reply?;
+    let text = offload(move || format!("{reply}\n")).await?;
+    let headers = [
+        (CONTENT_TYPE, "application/json"),
+        (CACHE_CONTROL, "no-store"),
+    ];
+    Ok((headers, Body::from(context.budget.track(text))))
+}

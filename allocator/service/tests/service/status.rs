@@ -1,0 +1,58 @@
+//! What the status page is sent. `tests/browser` looks at the page itself.
+
+use std::sync::{Arc, Mutex};
+
+use offerwheel_service::{Service, Token};
+use serde_json::json;
+
+use crate::eventually;
+use crate::server::*;
+
+#[test]
+fn the_page_needs_no_token_and_may_load_nothing_from_elsewhere() {
+    let server = Server::start(Service::new().token(Token::new("s3cret").unwrap()));
+    for path in ["/", "/status/main.js", "/status/page.css"] {
+        let response = server.get(path);
+        assert_eq!(response.status(), 200);
+        let policy = response.headers()["content-security-policy"]
+            .to_str()
+            .unwrap();
+        assert!(policy.starts_with("default-src 'none'") && !policy.contains("unsafe"));
+    }
+}
+
+#[test]
+fn the_gauges_come_while_the_allocator_is_stuck() {
+    let disk = Arc::new(Mutex::new(()));
+    let server = Server::start(Service::new().record(Disk(Arc::clone(&disk))));
+    server.calls(&[add_agent("a"), add_framework("eng/web")]);
+    let _hung = disk.lock().unwrap();
+    let body = add_agent("b").to_string();
+    let _clients = [(); 2].map(|()| server.start_post(&body, body.len()));
+    eventually(|| server.json("/status/gauges")["cluster"]["waiting_calls"] != 0);
+    assert_eq!(server.json("/status/gauges")["roles"][1]["role"], "eng/web");
+}
+
+#[test]
+fn agents_are_summed_by_any_attribute() {
+    let server = Server::start(Service::new());
+    let agents = (0..60).map(|n| {
+        let (name, attributes) = (format!("a{n}"), format!("rack:r{}", n % 2));
+        json!({"call": "add_agent", "agent": name, "resources": "cpus:2", "attributes": attributes})
+    });
+    server.calls(&Vec::from_iter(agents));
+    let all = server.json("/status/view?show=agents&by=rack");
+    assert_eq!(
+        (&all["total"], &all["group_count"]),
+        (&json!(60), &json!(2))
+    );
+    assert_eq!(all["groups"][1]["resources"][0]["total"], 60.0);
+    assert_eq!(
+        server.json("/status/view?show=agents&by=rack&value=r1")["total"],
+        30
+    );
+    assert_eq!(
+        server.json("/status/view?show=agents&search=a5")["total"],
+        11
+    );
+}

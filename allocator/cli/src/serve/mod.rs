@@ -44,7 +44,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "FILE")]
     record: Option<PathBuf>,
     /// The version of the rules: 2, or 1 for those of the first release
-    #[arg(long, value_name = "N", default_value = "2", value_parser = parse_rules)]
+    #[arg(long, value_name = "N", default_value = "2")]
     rules: Rules,
     /// The least time between cycles, in milliseconds
     #[arg(long, value_name = "MS", default_value_t = DEFAULT_CYCLE_INTERVAL.as_millis() as u64)]
@@ -136,11 +136,6 @@ fn parse_address(text: &str) -> Result<SocketAddr, &'static str> {
         None => text.parse(),
     };
     address.map_err(|_| "expected an IP address and a port, such as 127.0.0.1:7070 or [::1]:7070")
-}
-
-fn parse_rules(text: &str) -> Result<Rules> {
-    let version: u64 = text.parse().context("expected a version, such as 2")?;
-    Ok(version.try_into()?)
 }
 
 fn read_token(path: &Path) -> Result<String> {

@@ -2,23 +2,27 @@
 
 use std::path::PathBuf;
 
-use clap::ValueEnum;
 use clap::error::ErrorKind;
 use offerwheel::Quantities;
 
-use super::engine::Style;
 use super::input::parse_quantities;
+use super::limits::MAX_COMPARED;
+use super::method::{Hold, Method, StyleName};
 
 /// Run a job trace through the allocator in virtual time
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
-    /// The trace: a job table, Alibaba's pod list or the Standard Workload Format, plain or
-    /// gzipped; - for standard input [default: a built-in example]
+    /// The trace: the output of sacct --parsable2, a job table, Alibaba's pod list or the Standard
+    /// Workload Format, plain or gzipped; - for standard input [default: a built-in example]
     #[arg(long, value_name = "FILE")]
     pub(super) jobs: Option<PathBuf>,
 
-    /// The cluster, as a table of nodes
+    /// The names of the trace's columns, if it has no header
+    #[arg(long, value_name = "A,B,...", value_delimiter = ',', requires = "jobs")]
+    pub(super) columns: Vec<String>,
+
+    /// The cluster, as the output of scontrol show nodes, a slurm.conf or a table of nodes
     #[arg(long, value_name = "FILE", conflicts_with = "cluster")]
     pub(super) nodes: Option<PathBuf>,
 
@@ -26,13 +30,18 @@ pub(crate) struct Args {
     #[arg(long, value_name = "COUNT*RESOURCES")]
     pub(super) cluster: Vec<String>,
 
-    /// The columns that make up each job's role [default: role, qos or user, by format]
+    /// The columns that make up each job's role [default: account/user, role, qos or user, by
+    /// format]
     #[arg(long, value_name = "COLUMN[/COLUMN]")]
     pub(super) role_by: Option<String>,
 
     /// Weights, quota and the allocator's settings
     #[arg(long, value_name = "FILE.toml")]
     pub(super) policy: Option<PathBuf>,
+
+    /// Also run this policy, and show who gains and who pays; repeat it for more
+    #[arg(long, value_name = "FILE.toml")]
+    pub(super) compare: Vec<PathBuf>,
 
     /// Submit every job at the start
     #[arg(long)]
@@ -52,7 +61,7 @@ pub(crate) struct Args {
     /// Book a start for a job that does not fit, going by the jobs' time limits, and run others
     /// in the meantime
     #[arg(long)]
-    pub(super) backfill: bool,
+    backfill: bool,
 
     /// End and requeue the jobs that the allocator's reclaim advice names
     #[arg(long)]
@@ -67,45 +76,35 @@ pub(crate) struct Args {
     pub(super) report: Option<PathBuf>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
-enum StyleName {
-    /// They are offered whole nodes, and decline what they cannot use
-    Offers,
-    /// They ask for what their jobs need
-    Requests,
-}
-
 const EXAMPLES: &str = "\
 Examples:
   offerwheel simulate --report example.html
   offerwheel simulate --jobs jobs.csv --cluster '4*cpus:8;mem:32Gi' --policy policy.toml
   offerwheel simulate --jobs pods.csv --nodes nodes.csv --role-by qos --burst --json
-  offerwheel simulate --jobs trace.swf.gz --role-by group/user --backfill";
+  offerwheel simulate --jobs trace.swf.gz --role-by group/user --backfill
+  offerwheel simulate --jobs sacct.log --nodes slurm.conf --backfill --compare policy.toml";
 
 impl Args {
     pub(super) fn check(&self) -> Result<(), clap::Error> {
-        if self.style == Some(StyleName::Offers) && self.needs_requests() {
+        if self.method().contradicts_itself() {
             return Err(clap::Error::raw(
                 ErrorKind::ArgumentConflict,
                 "--backfill, --hold and --preempt work on requests, so not with '--style offers'\n",
             ));
         }
+        if self.compare.len() > MAX_COMPARED {
+            let message = format!("--compare takes at most {MAX_COMPARED} policies\n");
+            return Err(clap::Error::raw(ErrorKind::TooManyValues, message));
+        }
         Ok(())
     }
 
-    pub(super) fn style(&self, has_gangs: bool) -> Style {
-        match self.style {
-            Some(StyleName::Offers) => Style::Offers,
-            None if !has_gangs && !self.needs_requests() => Style::Offers,
-            _ => Style::Requests {
-                hold_from: (self.hold.clone()).or_else(|| self.backfill.then(Quantities::default)),
-                backfill: self.backfill,
-                preempt: self.preempt,
-            },
+    pub(super) fn method(&self) -> Method {
+        Method {
+            style: self.style,
+            hold: self.hold.clone().map(Hold::From),
+            backfill: self.backfill.then_some(true),
+            preempt: self.preempt.then_some(true),
         }
-    }
-
-    fn needs_requests(&self) -> bool {
-        self.hold.is_some() || self.backfill || self.preempt
     }
 }

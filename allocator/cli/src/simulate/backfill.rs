@@ -42,7 +42,12 @@ fn notes(trace: &Trace) -> Vec<String> {
         ),
         (
             overdue,
-            "outrun their time limit, which is in seconds unless it has a unit; they run to their end",
+            match overdue > trace.jobs.len() / 10 {
+                true => {
+                    "outrun their time limit, which is in seconds unless it has a unit; they run to their end"
+                }
+                false => "outrun their time limit; they run to their end",
+            },
         ),
     ];
     (counts.into_iter())

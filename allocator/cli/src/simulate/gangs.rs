@@ -32,7 +32,7 @@ pub(super) fn form(trace: &mut Trace, cluster: &Cluster, rules: Rules) -> anyhow
         })?;
     }
     trace.revise_kinds(|kind| {
-        kind.terms.gang_size = None;
+        (kind.terms.gang_size, kind.terms.nodes) = (None, None);
         // A job on one node lies within a domain wherever it goes.
         if !kind.is_gang() {
             kind.terms.within = None;
@@ -80,13 +80,47 @@ fn form_one(
         (None, Some(name)) => {
             let admitted = (nodes.iter()).filter(|(node, _)| constraints.admits(&node.attributes));
             let mut candidates = admitted.clone();
-            if !candidates.any(|(node, _)| node.resources.contains(&kind.resources)) {
+            if let Some(parts) = as_logged(kind, admitted.clone())? {
+                kind.gang = parts;
+            } else if !candidates.any(|(node, _)| node.resources.contains(&kind.resources)) {
                 kind.gang = span(kind, name, admitted)?;
             }
         }
         _ => {}
     }
     Ok(())
+}
+
+/// Divides a job evenly over as many nodes as it really had, if the cluster has that many for it.
+fn as_logged<'a>(
+    kind: &Kind,
+    nodes: impl Iterator<Item = &'a (&'a Node, usize)>,
+) -> offerwheel::Result<Option<Vec<GangPart>>> {
+    let Some(count) = kind.terms.nodes else {
+        return Ok(None);
+    };
+    // Nobody is given half a gpu, so the first tasks get one more of what does not divide.
+    let grain = |amount: u64| if amount.is_multiple_of(UNIT) { UNIT } else { 1 };
+    let spare = |amount: u64| amount / grain(amount) % count;
+    let amounts = kind
+        .resources
+        .iter()
+        .map(|item| item.amount().as_thousandths());
+    let ends = BTreeSet::from_iter(amounts.map(spare).filter(|&end| end > 0).chain([count]));
+    let (mut parts, mut first) = (Vec::new(), 0);
+    for end in ends {
+        let share = |amount| {
+            (amount / grain(amount) / count + u64::from(first < spare(amount))) * grain(amount)
+        };
+        parts.push(GangPart {
+            task: scaled(&kind.resources, share)?,
+            count: end - first,
+        });
+        first = end;
+    }
+    let suited = nodes.filter(|(node, _)| node.resources.contains(&parts[0].task));
+    let fits = suited.map(|&(_, count)| count as u64).sum::<u64>() >= count;
+    Ok((fits && parts.iter().all(|part| !part.task.is_empty())).then_some(parts))
 }
 
 /// Divides a job's total of `name` over the fewest nodes of one domain. Empty if none has enough.

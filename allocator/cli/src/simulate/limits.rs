@@ -27,6 +27,15 @@ pub const MAX_TIME_SECONDS: u64 = 100_000_000_000;
 /// The most lines above a table's header, not counting blank lines and `;` comments.
 pub const MAX_TITLE_LINES: usize = 100;
 
+/// The most lines of comments and settings above the first node of a `slurm.conf`.
+pub const MAX_SETTING_LINES: u64 = 100_000;
+
+/// The most separators inside the cells of one row of `sacct`.
+pub const MAX_STRAY_SEPARATORS: usize = 8;
+
+/// The most policies that one run compares with its own.
+pub const MAX_COMPARED: usize = 16;
+
 /// The largest policy file, in bytes.
 pub const MAX_POLICY_BYTES: usize = 16 << 20;
 

@@ -1,44 +1,74 @@
 //! Putting a scenario together from the files named, and the built-in example for the rest.
 
+use std::path::PathBuf;
+
 use anyhow::bail;
 use offerwheel::Attributes;
 use serde_json::{Value, json};
 
 use super::args::Args;
-use super::input::{Source, parse_cluster, read_jobs, read_nodes, read_policy};
+use super::input::{
+    Source, parse_cluster, read_jobs, read_nodes, read_nodes_with_notes, read_policy,
+};
 use super::model::{Cluster, Node, Policy, Scenario, Trace};
-use super::{backfill, gangs};
+use super::{backfill, gangs, labels};
 
 const EXAMPLE_JOBS: &[u8] = include_bytes!("../../example/jobs.csv");
 const EXAMPLE_NODES: &[u8] = include_bytes!("../../example/nodes.csv");
 const EXAMPLE_POLICY: &[u8] = include_bytes!("../../example/policy.toml");
 
-pub(super) fn scenario(args: &Args) -> anyhow::Result<Scenario> {
-    let mut policy = match (&args.policy, &args.jobs) {
-        (Some(path), _) => read_policy(Source::open(path)?)?,
+/// What every policy is tried on.
+#[derive(Clone)]
+pub(super) struct Site {
+    trace: Trace,
+    cluster: Cluster,
+}
+
+/// The run's own policy, and those to compare with it.
+pub(super) fn policies(args: &Args) -> anyhow::Result<(Policy, Vec<Policy>)> {
+    let read = |path: &PathBuf| read_policy(Source::open(path)?);
+    let own = match (&args.policy, &args.jobs) {
+        (Some(path), _) => read(path)?,
         (None, None) => example_policy()?,
         (None, Some(_)) => Policy::default(),
     };
-    let jobs = match &args.jobs {
-        Some(path) => Source::open(path)?,
-        None => Source::new("the example's jobs", EXAMPLE_JOBS)?,
-    };
-    let mut trace = read_jobs(jobs, args.role_by.as_deref())?;
-    if args.burst {
-        trace.burst();
+    Ok((
+        own,
+        args.compare.iter().map(read).collect::<Result<_, _>>()?,
+    ))
+}
+
+impl Site {
+    pub(super) fn read(args: &Args) -> anyhow::Result<Self> {
+        let jobs = match &args.jobs {
+            Some(path) => Source::open(path)?.with_columns(&args.columns),
+            None => Source::new("the example's jobs", EXAMPLE_JOBS)?,
+        };
+        let mut trace = read_jobs(jobs, args.role_by.as_deref())?;
+        if args.burst {
+            trace.burst();
+        }
+        let cluster = Cluster::new(nodes(args, &mut trace)?)?;
+        labels::match_up(&mut trace, &cluster);
+        trace.drop_unscheduled_memory(&cluster);
+        Ok(Self { trace, cluster })
     }
-    if args.backfill {
-        backfill::turn_on(&mut trace, &mut policy)?;
-    } else {
-        backfill::turn_off(&mut trace);
+
+    pub(super) fn under(self, mut policy: Policy, args: &Args) -> anyhow::Result<Scenario> {
+        let Self { mut trace, cluster } = self;
+        policy.method = policy.method.or(&args.method());
+        if policy.method.backfills() {
+            backfill::turn_on(&mut trace, &mut policy)?;
+        } else {
+            backfill::turn_off(&mut trace);
+        }
+        gangs::form(&mut trace, &cluster, policy.config.selected_rules())?;
+        Ok(Scenario {
+            trace,
+            cluster,
+            policy,
+        })
     }
-    let cluster = Cluster::new(nodes(args, &trace)?)?;
-    gangs::form(&mut trace, &cluster, policy.config.selected_rules())?;
-    Ok(Scenario {
-        trace,
-        cluster,
-        policy,
-    })
 }
 
 /// The calls that give a service the example's nodes and roles.
@@ -73,9 +103,9 @@ fn example_policy() -> anyhow::Result<Policy> {
     read_policy(Source::new("the example's policy", EXAMPLE_POLICY)?)
 }
 
-fn nodes(args: &Args, trace: &Trace) -> anyhow::Result<Vec<Node>> {
+fn nodes(args: &Args, trace: &mut Trace) -> anyhow::Result<Vec<Node>> {
     if let Some(path) = &args.nodes {
-        return read_nodes(Source::open(path)?);
+        return read_nodes_with_notes(Source::open(path)?, &mut trace.notes);
     }
     if !args.cluster.is_empty() {
         return parse_cluster(&args.cluster);

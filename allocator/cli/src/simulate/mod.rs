@@ -7,11 +7,14 @@ mod backfill;
 mod engine;
 mod gangs;
 pub mod input;
+mod labels;
 pub mod limits;
 mod load;
+mod method;
 mod model;
 mod output;
 
+use std::collections::HashSet;
 use std::fs;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
@@ -22,8 +25,11 @@ use anyhow::{Context, ensure};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
 pub(crate) use args::Args;
+use engine::Outcome;
+use load::Site;
 pub(crate) use load::example_calls;
-use output::Summary;
+use model::Scenario;
+use output::{Compared, Results, Summary};
 
 use crate::terminal;
 
@@ -32,31 +38,71 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<ExitCode> {
     if let Some(report) = &args.report {
         check_report_path(report, args)?;
     }
-    let scenario = load::scenario(args)?;
-    let style = args.style(scenario.trace.has_gangs());
-    let mismatches = [
-        scenario.cluster_notes(),
-        scenario.policy_notes(),
-        style.notes(&scenario),
-    ]
-    .concat();
-    for note in scenario.trace.notes.iter().chain(&mismatches) {
-        terminal::note(format_args!("warning: {note}"));
-    }
+    let (own, others) = load::policies(args)?;
+    let site = Site::read(args)?;
+    let copy = (!others.is_empty()).then(|| site.clone());
+    let mut warnings = Warnings::default();
+    let scenario = site.under(own, args)?;
+    let (outcome, summary) = simulate(&scenario, |note| warnings.give("", note))?;
 
-    let outcome = engine::run(&scenario, &style, progress_bar(scenario.trace.jobs.len()))?;
-    let summary = Summary::new(&scenario, &style, &outcome);
+    let mut compared = Vec::new();
+    for ((path, policy), site) in args.compare.iter().zip(others).zip(copy.iter().cycle()) {
+        let name = path.display().to_string();
+        let other = site.clone().under(policy, args).context(name.clone())?;
+        let (_, theirs) = simulate(&other, |note| warnings.give(&format!("{name}: "), note))?;
+        compared.push(Compared::new(name, &summary, theirs));
+    }
+    let policy = args
+        .policy
+        .as_ref()
+        .map_or("baseline".into(), |path| path.display().to_string());
+    let results = Results {
+        policy,
+        summary,
+        compared,
+    };
 
     // Neither a closed pipe nor a full disk should cost the other output.
     let reported = args.report.as_ref().map_or(Ok(()), |path| {
         let title = args.jobs.as_deref().and_then(Path::file_name);
         let title = title.map_or("Built-in example".into(), |name| name.to_string_lossy());
-        fs::write(path, output::report(&title, &scenario, &outcome, &summary))
+        fs::write(path, output::report(&title, &scenario, &outcome, &results))
             .with_context(|| format!("cannot write {}", path.display()))
     });
-    let printed = print(&summary, args.json);
+    let printed = print(&results, args.json);
     reported.and(printed)?;
     Ok(ExitCode::SUCCESS)
+}
+
+fn simulate(scenario: &Scenario, warn: impl FnMut(&String)) -> anyhow::Result<(Outcome, Summary)> {
+    let style = scenario.policy.method.style(scenario.trace.has_gangs());
+    let mismatches = [
+        scenario.cluster_notes(),
+        scenario.policy_notes(),
+        style.notes(scenario),
+    ]
+    .concat();
+    scenario
+        .trace
+        .notes
+        .iter()
+        .chain(&mismatches)
+        .for_each(warn);
+    let outcome = engine::run(scenario, &style, progress_bar(scenario.trace.jobs.len()))?;
+    let summary = Summary::new(scenario, &style, &outcome);
+    Ok((outcome, summary))
+}
+
+/// Most are the same under every policy, and are given once.
+#[derive(Default)]
+struct Warnings(HashSet<String>);
+
+impl Warnings {
+    fn give(&mut self, about: &str, note: &str) {
+        if self.0.insert(note.to_owned()) {
+            terminal::note(format_args!("warning: {about}{note}"));
+        }
+    }
 }
 
 /// Finds the usual slips before a long run, and not after it.
@@ -72,7 +118,8 @@ fn check_report_path(report: &Path, args: &Args) -> anyhow::Result<()> {
     if let Ok(existing) = report.canonicalize() {
         let inputs = [&args.jobs, &args.nodes, &args.policy]
             .into_iter()
-            .flatten();
+            .flatten()
+            .chain(&args.compare);
         let mut inputs = inputs.filter_map(|input| input.canonicalize().ok());
         ensure!(
             inputs.all(|input| input != existing),
@@ -98,12 +145,12 @@ fn progress_bar(jobs: usize) -> impl FnMut(usize) {
     }
 }
 
-fn print(summary: &Summary, json: bool) -> anyhow::Result<()> {
+fn print(results: &Results, json: bool) -> anyhow::Result<()> {
     let mut out = BufWriter::new(io::stdout().lock());
     if json {
-        output::write_json(&mut out, summary)?;
+        output::write_json(&mut out, results)?;
     } else {
-        output::write_text(&mut out, summary)?;
+        output::write_text(&mut out, results)?;
     }
     Ok(out.flush()?)
 }

@@ -7,31 +7,39 @@ use std::{iter, mem};
 use anyhow::{Context, ensure};
 use offerwheel::limits::MAX_AMOUNT;
 use offerwheel::{
-    Agent, AgentId, Allocator, Amount, Attributes, BackfillOrder, Config, Constraints, Quantities,
-    Quota, Resources, Role, Time,
+    Agent, AgentId, AgentOrder, Allocator, Amount, Attributes, BackfillOrder, Config, Constraints,
+    Quantities, Quota, Resources, Role, Time,
 };
 
+use super::labels::Labels;
 use super::limits::MAX_RESOURCE_NAMES;
+use super::method::Method;
 
 /// An attribute that tells nodes apart. Those from a file are in lower case, so none is called this.
 pub(super) const NODE_ATTRIBUTE: &str = "Node";
 
 /// The usable jobs of a file, oldest first.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Trace {
     pub(super) jobs: Vec<Job>,
     pub(super) kinds: Vec<Kind>,
     pub(super) roles: Vec<Role>,
     pub(super) constraints: Vec<Constraints>,
+    /// Places in `constraints` that wait for the cluster to be [known](super::labels::match_up).
+    pub(super) labels: Vec<(usize, Labels)>,
     /// How many rows were unusable.
     pub(super) skipped: usize,
+    /// How many rows were parts of a job that has a row of its own.
+    pub(super) steps: usize,
+    /// Slurm logs memory even where it does not schedule by it.
+    pub(super) memory_is_optional: bool,
     /// The size of the machine, where the file gives one.
     pub(super) machine: Option<Resources>,
     /// What the user should know about how the file was read.
     pub(super) notes: Vec<String>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Job {
     pub(super) name: Box<str>,
     pub(super) line: u64,
@@ -40,6 +48,8 @@ pub(super) struct Job {
     pub(super) submit: Time,
     pub(super) duration: Duration,
     pub(super) preemptible: bool,
+    /// How long it really waited.
+    pub(super) logged_wait: Option<Duration>,
 }
 
 /// Jobs that the allocator cannot tell apart.
@@ -68,6 +78,8 @@ pub(super) struct Terms {
     pub(super) time_limit: Option<Duration>,
     /// A resource of which the row gives the job's total, however many nodes that takes.
     pub(super) total_of: Option<&'static str>,
+    /// Over how many nodes that total was spread.
+    pub(super) nodes: Option<u64>,
 }
 
 /// The tasks of a gang that have one shape. Each runs on a node of its own.
@@ -116,20 +128,39 @@ impl Trace {
     /// Makes every job arrive at the start, in the order that they had.
     pub(super) fn burst(&mut self) {
         for job in &mut self.jobs {
-            job.submit = Time::ZERO;
+            (job.submit, job.logged_wait) = (Time::ZERO, None);
+        }
+    }
+
+    /// Leaves out memory that the jobs can do without, if no node has any.
+    pub(super) fn drop_unscheduled_memory(&mut self, cluster: &Cluster) {
+        let has_memory = |kind: &Kind| kind.resources.amount("mem") > Amount::ZERO;
+        if self.memory_is_optional
+            && cluster.names().all(|name| name != "mem")
+            && self.kinds.iter().any(has_memory)
+        {
+            self.notes
+                .push("no node has mem, so the jobs' memory is left out".into());
+            self.revise_kinds(|kind| {
+                let others = kind.resources.iter().filter(|item| item.name() != "mem");
+                let others = Resources::from_items(others.cloned()).ok();
+                kind.resources = others
+                    .filter(|it| !it.is_empty())
+                    .unwrap_or_else(|| kind.resources.clone());
+            });
         }
     }
 }
 
 /// One machine.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Node {
     pub(super) name: String,
     pub(super) resources: Resources,
     pub(super) attributes: Attributes,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Cluster {
     pub(super) nodes: Vec<Node>,
     /// Each scalar name, in order, with the sum over all nodes.
@@ -211,11 +242,13 @@ pub struct Policy {
     /// The least virtual time between two calls of `reclaim`.
     pub(super) reclaim_interval: Duration,
     pub(super) min_runtime: Duration,
-    /// This and the next two are as in `config`, which does not give them back.
+    /// This and the next three are as in `config`, which does not give them back.
     pub(super) avoid_unused: Vec<String>,
+    pub(super) agent_order: AgentOrder,
     pub(super) max_holds: Option<usize>,
     pub(super) backfill_order: BackfillOrder,
     pub(super) roles: BTreeMap<Role, RolePolicy>,
+    pub(super) method: Method,
 }
 
 #[derive(Debug)]
@@ -234,9 +267,11 @@ impl Default for Policy {
             reclaim_interval: Duration::from_secs(60),
             min_runtime: Duration::ZERO,
             avoid_unused: Vec::new(),
+            agent_order: AgentOrder::default(),
             max_holds: None,
             backfill_order: BackfillOrder::Fair,
             roles: BTreeMap::new(),
+            method: Method::default(),
         }
     }
 }

@@ -1,117 +1,67 @@
-//! Turning gzip and UTF-16 into plain UTF-8, by what the first bytes say.
+//! Turning a file as it was saved into UTF-8 with plain line feeds.
 
-use std::collections::VecDeque;
-use std::io::{self, BufReader, Cursor, Read};
+use std::io::{self, BufRead, BufReader, Read};
 
-use flate2::read::MultiGzDecoder;
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::bufread::MultiGzDecoder;
 
-type Source<'a> = Box<dyn Read + 'a>;
+/// No text begins as gzip data does.
+const GZIP: &[u8] = &[0x1f];
 
-/// Never valid in UTF-8. It stands for broken UTF-16, so that the fault is reported on its line.
-const INVALID: u8 = 0xff;
-
-pub(super) fn to_utf8(source: Source<'_>, max_unpacked: u64) -> io::Result<Source<'_>> {
-    let (mut start, mut source) = peek(source)?;
-    if start == [0x1f, 0x8b] {
-        (start, source) = peek(Box::new(Unpacked {
-            gzip: MultiGzDecoder::new(source),
-            bytes: 0,
+pub(super) fn to_utf8<'a>(source: impl Read + 'a, max_unpacked: u64) -> io::Result<impl Read + 'a> {
+    let mut source = BufReader::new(source);
+    let bytes: Box<dyn Read> = match source.fill_buf()?.starts_with(GZIP) {
+        true => Box::new(Unpacked {
+            gzip: MultiGzDecoder::new(source).take(max_unpacked + 1),
             limit: max_unpacked,
-        }))?;
-    }
-    let unit = match start[..] {
-        [0xff, 0xfe] | [1..=0x7f, 0] => u16::from_le_bytes,
-        [0xfe, 0xff] | [0, 1..=0x7f] => u16::from_be_bytes,
-        _ => return Ok(source),
+        }),
+        false => Box::new(source),
     };
-    Ok(Box::new(Utf16 {
-        source: BufReader::new(source),
-        unit,
-        decoded: VecDeque::new(),
-    }))
+    Ok(LineFeeds {
+        text: DecodeReaderBytesBuilder::new()
+            .utf8_passthru(true)
+            .build(bytes),
+        after_return: false,
+    })
 }
 
-/// The first two bytes, and the whole stream again.
-fn peek(mut source: Source<'_>) -> io::Result<(Vec<u8>, Source<'_>)> {
-    let mut start = Vec::new();
-    source.by_ref().take(2).read_to_end(&mut start)?;
-    Ok((start.clone(), Box::new(Cursor::new(start).chain(source))))
-}
-
-struct Unpacked<'a> {
-    gzip: MultiGzDecoder<Source<'a>>,
-    bytes: u64,
+struct Unpacked<R> {
+    gzip: io::Take<MultiGzDecoder<R>>,
     limit: u64,
 }
 
-impl Read for Unpacked<'_> {
+impl<R: BufRead> Read for Unpacked<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.gzip.read(buffer).map_err(|error| {
-            io::Error::new(
-                error.kind(),
-                format!("cannot unpack the gzip data: {error}"),
-            )
-        })?;
-        self.bytes += count as u64;
-        if self.bytes > self.limit {
-            return Err(io::Error::other(format!(
-                "the gzip data unpacks to more than the limit of {} bytes",
-                self.limit
-            )));
-        }
-        Ok(count)
+        let cause = match self.gzip.read(buffer) {
+            Ok(count) if self.gzip.limit() > 0 => return Ok(count),
+            Ok(_) => format!("it comes to more than the limit of {} bytes", self.limit),
+            Err(error) => error.to_string(),
+        };
+        Err(io::Error::other(format!(
+            "cannot unpack the gzip data: {cause}"
+        )))
     }
 }
 
-struct Utf16<'a> {
-    source: BufReader<Source<'a>>,
-    unit: fn([u8; 2]) -> u16,
-    decoded: VecDeque<u8>,
+/// Ends a line at a carriage return, without waiting to see whether a line feed follows.
+struct LineFeeds<R> {
+    text: R,
+    after_return: bool,
 }
 
-impl Utf16<'_> {
-    /// Decodes one character. Returns false at the end of the input.
-    fn decode_next(&mut self) -> io::Result<bool> {
-        let Some(first) = self.next_unit()? else {
-            return Ok(false);
-        };
-        let is_high_surrogate = (0xd800..0xdc00).contains(&first);
-        let second = if is_high_surrogate {
-            self.next_unit()?
-        } else {
-            None
-        };
-        for character in char::decode_utf16([first].into_iter().chain(second)) {
-            match character {
-                Ok(character) => self
-                    .decoded
-                    .extend(character.encode_utf8(&mut [0; 4]).bytes()),
-                Err(_) => self.decoded.push_back(INVALID),
+impl<R: Read> Read for LineFeeds<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        loop {
+            let (read, mut kept) = (self.text.read(buffer)?, 0);
+            for at in 0..read {
+                let byte = buffer[at];
+                buffer[kept] = if byte == b'\r' { b'\n' } else { byte };
+                kept += usize::from(!(self.after_return && byte == b'\n'));
+                self.after_return = byte == b'\r';
+            }
+            if kept > 0 || read == 0 {
+                return Ok(kept);
             }
         }
-        Ok(true)
-    }
-
-    fn next_unit(&mut self) -> io::Result<Option<u16>> {
-        let mut bytes = self.source.by_ref().bytes();
-        let Some(first) = bytes.next().transpose()? else {
-            return Ok(None);
-        };
-        let Some(second) = bytes.next().transpose()? else {
-            self.decoded.push_back(INVALID);
-            return Ok(None);
-        };
-        Ok(Some((self.unit)([first, second])))
-    }
-}
-
-impl Read for Utf16<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        // Only the first character may wait for input; four bytes always hold a whole one.
-        while (self.decoded.is_empty() || self.source.buffer().len() >= 4)
-            && self.decoded.len() < buffer.len()
-            && self.decode_next()?
-        {}
-        self.decoded.read(buffer)
     }
 }

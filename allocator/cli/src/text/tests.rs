@@ -28,14 +28,13 @@ fn gzip(bytes: &[u8]) -> Vec<u8> {
 }
 
 fn encodings(text: &str) -> Vec<Vec<u8>> {
-    let each = |text: &str| {
-        [
-            text.bytes().collect(),
-            text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-            text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-        ]
-    };
-    [each(text), each(&format!("\u{feff}{text}"))].concat()
+    let marked = format!("\u{feff}{text}");
+    vec![
+        text.into(),
+        marked.bytes().collect(),
+        marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+    ]
 }
 
 /// Gives one byte a read, like a slow pipe.
@@ -98,16 +97,16 @@ fn an_endless_line_is_refused() {
 }
 
 #[test]
-fn broken_utf16_is_refused_on_its_line() {
-    let bytes = b"a\0\n\0\x00\xd8\n\0b\0c";
-    assert_eq!(read_all(&bytes[..], 99), ["a", "2: NotText", "3: NotText"]);
+fn utf16_without_a_mark_is_refused() {
+    assert_eq!(read_all(&b"a\0\n\0"[..], 99)[0], "1: NotText");
+    assert_eq!(read_all(&b"a\nb\0c"[..], 99), ["a", "b\0c"]);
 }
 
 #[test]
 fn gzip_that_is_too_large_or_cut_short_is_refused() {
     let packed = gzip(&[b'x'; 1000]);
     let unpack = |bytes: &[u8], limit| {
-        io::read_to_string(decode::to_utf8(Box::new(bytes), limit)?).map(|text| text.len())
+        io::read_to_string(decode::to_utf8(bytes, limit)?).map(|text| text.len())
     };
     assert_eq!(unpack(&packed, 1000).unwrap(), 1000);
     assert!(

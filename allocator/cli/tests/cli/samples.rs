@@ -115,6 +115,8 @@ fn the_other_examples_work() {
     shell.write("jobs.csv", include_bytes!("../../example/jobs.csv"));
     shell.write("nodes.csv", include_bytes!("../../example/nodes.csv"));
     shell.write("policy.toml", include_bytes!("../../example/policy.toml"));
+    shell.write("sacct.log", b"JobID|Submit|Elapsed|NCPUS\n1|0|00:01:00|2\n");
+    shell.write("slurm.conf", b"NodeName=n[1-2] CPUs=4\n");
     shell.write("pods.csv", PODS.as_bytes());
     shell.write("trace.swf", SWF.as_bytes());
     let mut packed = GzEncoder::new(Vec::new(), Compression::fast());

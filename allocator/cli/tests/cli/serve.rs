@@ -98,10 +98,13 @@ fn the_flag_selects_the_rules_and_leaves_configure_to_clients() {
 
 #[test]
 fn unknown_rules_are_refused() {
-    for (version, cause) in [("3", "version 3 is unknown"), ("v2", "expected a version")] {
+    for version in ["3", "v2"] {
         let (status, message) = failure(serve().args(["--rules", version]));
         assert_eq!(status, Some(2));
-        assert!(message.contains(cause), "{message}");
+        assert!(
+            message.contains("is not a version of the rules"),
+            "{message}"
+        );
     }
 }
 

@@ -98,10 +98,6 @@ impl ReclaimReason {
 
     /// Its name in JSON, such as `guarantee`.
     pub fn code(self) -> &'static str {
-        match self {
-            Self::Guarantee => "guarantee",
-            Self::Fairness => "fairness",
-            Self::Priority => "priority",
-        }
+        self.word()
     }
 }

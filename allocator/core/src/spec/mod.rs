@@ -12,6 +12,7 @@ mod request;
 mod stats;
 mod task;
 mod topology;
+mod words;
 
 pub use advice::{Advice, Placement, ReclaimReason};
 pub use agent::{Agent, AgentUpdate};

@@ -1,9 +1,10 @@
 //! Hash tables, and the rule by which any collection shrinks.
 
 use std::collections::VecDeque;
-use std::hash::{BuildHasher, BuildHasherDefault, Hash, Hasher, RandomState};
+use std::hash::{BuildHasher, Hash, RandomState};
 
 use hashbrown::{HashMap, HashSet, HashTable};
+use rustc_hash::FxBuildHasher;
 
 /// Gives back the room of a collection that is under a quarter full, keeping twice its length so
 /// that the cost is amortised.
@@ -38,37 +39,8 @@ trim_by_shrinking! {
 }
 
 /// A map keyed by slots. Callers do not choose those, so a fixed, cheap hash is safe.
-pub(crate) type SlotMap<K, V> = HashMap<K, V, BuildHasherDefault<SlotHasher>>;
-pub(crate) type SlotSet<K> = HashSet<K, BuildHasherDefault<SlotHasher>>;
-
-#[derive(Clone, Copy, Default)]
-pub(crate) struct SlotHasher(u64);
-
-impl Hasher for SlotHasher {
-    fn write(&mut self, bytes: &[u8]) {
-        bytes.iter().for_each(|&byte| self.write_u32(byte.into()));
-    }
-
-    #[inline]
-    fn write_u32(&mut self, word: u32) {
-        self.0 = (self.0 ^ u64::from(word)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
-    }
-
-    #[inline]
-    fn write_usize(&mut self, word: usize) {
-        self.write_u32(word as u32);
-    }
-
-    #[inline]
-    fn write_u64(&mut self, word: u64) {
-        self.write_u32(word as u32);
-    }
-
-    #[inline]
-    fn finish(&self) -> u64 {
-        self.0 ^ (self.0 >> 32)
-    }
-}
+pub(crate) type SlotMap<K, V> = HashMap<K, V, FxBuildHasher>;
+pub(crate) type SlotSet<K> = HashSet<K, FxBuildHasher>;
 
 /// Finds a record's slot by a name that the record itself stores.
 ///

@@ -58,6 +58,9 @@ impl FromStr for Amount {
 
     fn from_str(text: &str) -> Result<Self> {
         let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
+        // Floating-point arithmetic can leave a zero with a sign.
+        let is_zero = |digits: &&str| digits.bytes().all(|b| b == b'0' || b == b'.');
+        let mantissa = (mantissa.strip_prefix('-').filter(is_zero)).unwrap_or(mantissa);
         let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
         let digits = || whole.bytes().chain(fraction.bytes());
         let well_formed = digits().next().is_some() && digits().all(|b| b.is_ascii_digit());
@@ -132,6 +135,7 @@ mod tests {
         let cases = [
             ("100", "100"),
             ("0", "0"),
+            ("-0.0", "0"),
             (".5", "0.5"),
             ("1.0", "1"),
             ("0.0005", "0.001"),
@@ -155,7 +159,8 @@ mod tests {
     #[test]
     fn what_is_no_amount_is_refused() {
         for text in [
-            "", ".", "-1", "1,5", "1e", "NaN", "inf", "0.0004", "9e-9", "2e15", "1e999",
+            "", ".", "-", "-0.1", "-1", "1,5", "1e", "NaN", "inf", "0.0004", "9e-9", "2e15",
+            "1e999",
         ] {
             assert!(text.parse::<Amount>().is_err(), "{text}");
         }

@@ -8,7 +8,7 @@ use super::text::{check_length, check_name, pieces, quoted};
 
 /// Facts about an agent that [`Constraints`](crate::Constraints) can test, such as `rack:r1;os:linux`.
 ///
-/// Pairs are joined by `;` and split at the first `:`. Values are compared as text.
+/// Pairs are joined by `;` or a line break, and split at the first `:`. Values are compared as text.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Attributes(BTreeMap<Box<str>, Box<str>>);
 
@@ -60,16 +60,28 @@ impl Attributes {
     }
 }
 
-impl FromStr for Attributes {
-    type Err = Error;
+impl Attributes {
+    /// As version 1 of the rules reads them: a line break is part of a value.
+    #[cfg(feature = "json")]
+    pub(crate) fn parse_v1(text: &str) -> Result<Self> {
+        Self::parse(text, &[';'])
+    }
 
-    fn from_str(text: &str) -> Result<Self> {
-        pieces(text, ';').try_fold(Self::new(), |attributes, (offset, pair)| {
+    fn parse(text: &str, separators: &[char]) -> Result<Self> {
+        pieces(text, separators).try_fold(Self::new(), |attributes, (offset, pair)| {
             (pair.split_once(':'))
                 .ok_or_else(|| Error::new(ErrorKind::InvalidAttributes, "expected key:value"))
                 .and_then(|(key, value)| attributes.with(key, value))
                 .map_err(|error| error.at(text, offset))
         })
+    }
+}
+
+impl FromStr for Attributes {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        Self::parse(text, &[';', '\n'])
     }
 }
 

@@ -1,17 +1,10 @@
-use std::hash::{Hash, Hasher};
 use std::ops::Not;
 use std::sync::Arc;
 
-use regex::{Regex, RegexBuilder};
-
 use super::attributes::Attributes;
-use super::error::{Error, ErrorKind, Result, ensure_at_most};
-use super::limits::{MAX_CONSTRAINT_GROUPS, MAX_REGEX_BYTES, MAX_TESTS_PER_GROUP};
-use super::text::{check_length, quoted};
-
-// Around a pattern, these make it match a whole value.
-const OPENING: &str = r"\A(?:";
-const CLOSING: &str = r")\z";
+use super::error::{Result, ensure_at_most};
+use super::limits::{MAX_CONSTRAINT_GROUPS, MAX_TESTS_PER_GROUP};
+use super::pattern::Pattern;
 
 /// Which agents a subscription or a request will take: those that pass every test of at least
 /// one group.
@@ -110,22 +103,14 @@ impl Constraint {
     }
 
     /// The whole of the attribute's value matches `pattern`, which is compiled here, once.
+    /// If it would be too large with Unicode's `\w` and `\d`, they are ASCII.
     ///
     /// # Errors
     /// If the pattern is malformed, is longer than
     /// [`MAX_NAME_BYTES`](crate::limits::MAX_NAME_BYTES), or compiles to more than
     /// [`MAX_REGEX_BYTES`](crate::limits::MAX_REGEX_BYTES).
     pub fn matches(attribute: &str, pattern: &str) -> Result<Self> {
-        // The size limit comes too late for a long pattern: each `\w` is expanded before it applies.
-        check_length(pattern, "regular expression")?;
-        let compile = |text: &str| {
-            let regex = RegexBuilder::new(text).size_limit(MAX_REGEX_BYTES).build();
-            regex.map_err(|error| regex_error(pattern, &error))
-        };
-        // Alone first: inside the anchors, a pattern such as `a)|(b` would pass for well formed.
-        compile(pattern)?;
-        let whole = compile(&format!("{OPENING}{pattern}{CLOSING}"))?;
-        Ok(Self::new(attribute, Test::Matches(Pattern(whole))))
+        Ok(Self::new(attribute, Test::Matches(Pattern::new(pattern)?)))
     }
 
     fn new(attribute: &str, test: Test) -> Self {
@@ -142,7 +127,7 @@ impl Constraint {
             .is_some_and(|value| match &self.test {
                 Test::Exists => true,
                 Test::Equals(wanted) => value == wanted,
-                Test::Matches(pattern) => pattern.0.is_match(value),
+                Test::Matches(pattern) => pattern.is_match(value),
             });
         holds != self.negated
     }
@@ -164,50 +149,4 @@ pub(crate) enum Test {
     Exists,
     Equals(String),
     Matches(Pattern),
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Pattern(Regex);
-
-#[cfg(any(feature = "json", feature = "save"))]
-impl Pattern {
-    /// As the caller gave it, without the anchors.
-    pub(crate) fn as_given(&self) -> &str {
-        let whole = self.0.as_str();
-        &whole[OPENING.len()..whole.len() - CLOSING.len()]
-    }
-}
-
-impl PartialEq for Pattern {
-    fn eq(&self, other: &Self) -> bool {
-        self.0.as_str() == other.0.as_str()
-    }
-}
-
-impl Eq for Pattern {}
-
-impl Hash for Pattern {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.0.as_str().hash(state);
-    }
-}
-
-fn regex_error(pattern: &str, error: &regex::Error) -> Error {
-    let pattern = quoted(pattern);
-    if matches!(error, regex::Error::CompiledTooBig(_)) {
-        let message =
-            format!("the regular expression {pattern} takes over {MAX_REGEX_BYTES} bytes");
-        return Error::new(ErrorKind::LimitExceeded, message);
-    }
-    // The lines before the last repeat the pattern unescaped.
-    let report = error.to_string();
-    let cause = report
-        .lines()
-        .last()
-        .unwrap_or_default()
-        .trim_start_matches("error: ");
-    Error::new(
-        ErrorKind::InvalidConstraint,
-        format!("{pattern} is not a regular expression: {cause}"),
-    )
 }

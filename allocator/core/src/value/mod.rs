@@ -10,6 +10,7 @@ mod key;
 pub mod limits;
 mod name;
 mod names;
+mod pattern;
 mod quantities;
 mod resources;
 mod role;

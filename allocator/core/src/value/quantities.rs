@@ -100,7 +100,7 @@ impl FromStr for Quantities {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        pieces(text, ';').try_fold(Self::new(), |quantities, (offset, item)| {
+        pieces(text, &[';']).try_fold(Self::new(), |quantities, (offset, item)| {
             (item
                 .split_once(':')
                 .filter(|(name, _)| !name.contains(['(', '['])))

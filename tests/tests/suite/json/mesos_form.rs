@@ -1,5 +1,6 @@
 //! Mesos's JSON form of resources.
 
+use offerwheel::Attributes;
 use offerwheel::ErrorKind::InvalidResources;
 use offerwheel::json::{parse_quantities, parse_resources};
 use serde_json::{Value, json};
@@ -27,6 +28,19 @@ fn each_field_has_its_counterpart_in_the_text_form() {
     let range = json!([{"begin": 7, "end": 9}, {"begin": 1, "end": 7}]);
     let cases = [
         (json!([]), ""),
+        (scalar("cpus", -0.0, json!({})), ""),
+        (
+            json!([{"name": "p", "type": "RANGES", "ranges": {"range": [{"begin": "7", "end": "9"}]}}]),
+            "p:[7-9]",
+        ),
+        (
+            json!([{"name": "s", "type": "SET", "set": {"item": ["0000:3b:00.0"]}}]),
+            "s:{0000:3b:00.0}",
+        ),
+        (
+            disk(json!({"disk": {"source": {"type": "MOUNT", "mount": {}}}})),
+            "disk[mount=unnamed]:5",
+        ),
         (
             scalar(
                 "cpus",
@@ -114,6 +128,10 @@ fn what_would_be_misread_is_refused_with_its_place() {
             r#"[0]: unknown field "revokable"; the nearest is "revocable""#,
         ),
         (
+            disk(json!({"priority": 1})),
+            r#"[0]: unknown field "priority""#,
+        ),
+        (
             disk(json!({"revocable": false})),
             "[0].revocable: expected an object, found false",
         ),
@@ -131,7 +149,7 @@ fn what_would_be_misread_is_refused_with_its_place() {
         ),
         (
             source(json!({"type": "MOUNT", "path": {"root": "/p"}})),
-            r#"[0].disk.source: missing field "mount""#,
+            "[0].disk.source: a disk of this type has no path",
         ),
         (
             source(json!({"type": "RAW"})),
@@ -143,6 +161,29 @@ fn what_would_be_misread_is_refused_with_its_place() {
         assert_eq!(
             (error.kind(), error.to_string().as_str()),
             (InvalidResources, message)
+        );
+    }
+}
+
+#[test]
+fn a_line_break_ends_an_attribute_except_in_version_1() {
+    let text = "rack:r1\nzone:west";
+    assert_eq!(
+        text.parse::<Attributes>().unwrap().get("zone"),
+        Some("west")
+    );
+    for (version, expected) in [(1, text), (2, "rack:r1;zone:west")] {
+        let mut driver = Driver::new();
+        driver.ok(json!({"call": "begin", "version": version}));
+        driver.ok(
+            json!({"call": "add_agent", "agent": "a", "resources": "cpus:1", "attributes": text}),
+        );
+        driver.ok(json!({"call": "add_agent", "agent": "b", "resources": "cpus:1"}));
+        driver.ok(json!({"call": "update_agent", "agent": "b", "attributes": text}));
+        let agents = driver.ok(json!({"call": "list", "what": "agents"}));
+        assert_eq!(
+            [0, 1].map(|it| &agents["list"][it]["attributes"]),
+            [expected; 2]
         );
     }
 }

@@ -143,15 +143,18 @@ impl<'a, S: Scheduler> EventLoop<'a, S> {
                     self.scheduler.answer(&mut self.world, role, &offer)?;
                 }
             }
-            if self
-                .world
-                .allocator
-                .next_wake()
-                .is_none_or(|wake| wake > now)
-            {
+            if self.is_at_rest() {
+                self.scheduler.stop_hoarding(&mut self.world)?;
+            }
+            if self.is_at_rest() {
                 return Ok(());
             }
         }
+    }
+
+    fn is_at_rest(&self) -> bool {
+        let wake = self.world.allocator.next_wake();
+        wake.is_none_or(|wake| wake > self.world.now())
     }
 
     fn is_time_to_reclaim(&mut self, has_changed: bool) -> bool {

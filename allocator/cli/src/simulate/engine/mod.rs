@@ -8,6 +8,7 @@ mod offers;
 mod outcome;
 mod requests;
 mod screening;
+mod spares;
 mod window;
 mod world;
 

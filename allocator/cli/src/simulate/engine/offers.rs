@@ -2,13 +2,13 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::time::Duration;
 
 use anyhow::Context;
 use offerwheel::limits::{MAX_REFUSAL, MAX_TASKS_PER_ACCEPT};
 use offerwheel::{Constraints, Framework, Offer, Role, Subscription, Task};
 
 use super::fit_index::FitIndex;
+use super::spares::Spares;
 use super::world::{Scheduler, World};
 use crate::simulate::model::{Node, Scenario};
 
@@ -26,10 +26,12 @@ pub(super) struct OfferScheduler {
     ranks: Vec<usize>,
     /// What is left of the offer in hand.
     room: Vec<u64>,
+    spares: Spares,
 }
 
 impl OfferScheduler {
-    pub(super) fn new(Scenario { trace, cluster, .. }: &Scenario) -> Self {
+    pub(super) fn new(scenario: &Scenario) -> Self {
+        let Scenario { trace, cluster, .. } = scenario;
         let classes = classes(&trace.constraints, &cluster.nodes);
         let mut shapes = BTreeMap::<_, Vec<_>>::new();
         for (id, kind) in trace.kinds.iter().enumerate() {
@@ -61,7 +63,42 @@ impl OfferScheduler {
             indexes,
             places,
             room: Vec::new(),
+            spares: Spares::new(scenario),
         }
+    }
+
+    /// Starts what fits of the role's jobs. Returns true if any did, which answers the offer.
+    fn launch_on(
+        &mut self,
+        world: &mut World<'_>,
+        role: usize,
+        offer: &Offer,
+    ) -> anyhow::Result<bool> {
+        self.room.clear();
+        self.room
+            .extend(world.scenario.cluster.amounts(offer.resources()));
+
+        // A role that filled each node it was offered would leave weights nothing to decide.
+        let at_most = if world.backlog.roles_waiting() > 1 {
+            1
+        } else {
+            MAX_TASKS_PER_ACCEPT
+        };
+        let trace = &world.scenario.trace;
+        let tasks: Vec<_> = (0..at_most)
+            .map_while(|_| self.take_first(world, role, offer))
+            .map(|job| {
+                (
+                    job,
+                    Task::new(job as u64, trace.kind_of(job).resources.clone()),
+                )
+            })
+            .collect();
+        if tasks.is_empty() {
+            return Ok(false);
+        }
+        world.launch(offer, tasks)?;
+        Ok(true)
     }
 
     /// Takes out of the backlog the first job of `role` that fits what is left of the offer.
@@ -107,48 +144,45 @@ impl Scheduler for OfferScheduler {
             let oldest = world.backlog.oldest(id);
             index.set_oldest(self.places[id], oldest.map(|job| self.ranks[job]));
         }
+        // Between two roles, the allocator must be the one to choose.
+        if world.backlog.roles_waiting() > 1 {
+            self.spares.decline_all(world)?;
+        }
         for role in to_revive {
-            world.allocator.revive(world.frameworks[role])?;
+            let mut unused = Vec::new();
+            for offer in self.spares.take(role) {
+                if !(world.backlog.is_waiting(role) && self.launch_on(world, role, &offer)?) {
+                    unused.push(offer);
+                }
+            }
+            for offer in unused {
+                self.spares.keep_or_decline(world, role, &offer)?;
+            }
+            if world.backlog.is_waiting(role) {
+                world.allocator.revive(world.frameworks[role])?;
+            }
         }
         Ok(())
     }
 
     fn answer(&mut self, world: &mut World<'_>, role: usize, offer: &Offer) -> anyhow::Result<()> {
         if !world.backlog.is_waiting(role) {
-            return Ok(world
+            self.spares.keep_or_decline(world, role, offer)?;
+        } else if !self.launch_on(world, role, offer)? {
+            world
                 .allocator
-                .decline(offer.id(), Duration::ZERO, world.now())?);
-        }
-        self.room.clear();
-        self.room
-            .extend(world.scenario.cluster.amounts(offer.resources()));
-
-        // A role that filled each node it was offered would leave weights nothing to decide.
-        let at_most = if world.backlog.roles_waiting() > 1 {
-            1
-        } else {
-            MAX_TASKS_PER_ACCEPT
-        };
-        let trace = &world.scenario.trace;
-        let tasks: Vec<_> = (0..at_most)
-            .map_while(|_| self.take_first(world, role, offer))
-            .map(|job| {
-                (
-                    job,
-                    Task::new(job as u64, trace.kind_of(job).resources.clone()),
-                )
-            })
-            .collect();
-        if tasks.is_empty() {
-            return Ok(world
-                .allocator
-                .decline(offer.id(), MAX_REFUSAL, world.now())?);
-        }
-        world.launch(offer, tasks)?;
-        if !world.backlog.is_waiting(role) {
+                .decline(offer.id(), MAX_REFUSAL, world.now())?;
+        } else if !world.backlog.is_waiting(role) {
             // Its filters would otherwise stay for a year, with no jobs to speak for.
             world.allocator.revive(offer.framework())?;
             world.allocator.suppress(offer.framework())?;
+        }
+        Ok(())
+    }
+
+    fn stop_hoarding(&mut self, world: &mut World<'_>) -> anyhow::Result<()> {
+        if world.backlog.len() > 0 && !self.spares.is_empty() {
+            self.spares.decline_all(world)?;
         }
         Ok(())
     }

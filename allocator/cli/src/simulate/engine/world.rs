@@ -27,6 +27,11 @@ pub(super) trait Scheduler {
 
     /// Accepts or declines an offer to `role`.
     fn answer(&mut self, world: &mut World<'_>, role: usize, offer: &Offer) -> anyhow::Result<()>;
+
+    /// The allocator is at rest. Gives back what is kept from jobs that wait, if anything.
+    fn stop_hoarding(&mut self, _: &mut World<'_>) -> anyhow::Result<()> {
+        Ok(())
+    }
 }
 
 #[derive(Debug)]

@@ -5,7 +5,7 @@ use offerwheel::{Amount, Resource, Resources};
 use super::fault::{Fault, Quoted};
 use super::number::Numbers;
 use super::resources::{parse_resources, read_amount};
-use super::table::Header;
+use super::table::{Header, is_named};
 
 /// Each resource that may have a column of its own, with that column's names.
 const AMOUNTS: [(&str, &[&str]); 4] = [
@@ -13,6 +13,12 @@ const AMOUNTS: [(&str, &[&str]); 4] = [
     ("mem", &["mem", "memory", "memory_mib"]),
     ("gpus", &["gpus", "gpu", "num_gpu"]),
     ("disk", &["disk"]),
+];
+
+/// What some public traces call them. A file that has both may mean something else by these.
+const RARER_NAMES: [(&str, &[&str]); 2] = [
+    ("cpus", &["cpu_num"]),
+    ("gpus", &["gpu_num", "gpu_capacity_num"]),
 ];
 
 /// A header, and which of its columns have been asked for.
@@ -24,7 +30,7 @@ pub(super) struct Columns<'a> {
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Column<'a> {
-    index: usize,
+    pub(super) index: usize,
     pub(super) title: &'a str,
 }
 
@@ -57,13 +63,46 @@ impl<'a> Columns<'a> {
     }
 
     pub(super) fn required(&mut self, names: &[&str]) -> Result<Column<'a>, Fault> {
-        self.optional(names)?.ok_or_else(|| {
-            let titles = self.header.titles.join(", ");
-            Fault::Fatal(format!(
-                "the header has no column {}; it has {titles}",
-                Quoted(names[0])
-            ))
-        })
+        self.optional(names)?.ok_or_else(|| self.lacks(&names[..1]))
+    }
+
+    /// Names all the `wanted` columns that the header lacks.
+    pub(super) fn require_all(&self, wanted: &[&str]) -> Result<(), Fault> {
+        let lacking = Vec::from_iter(
+            wanted
+                .iter()
+                .copied()
+                .filter(|name| !self.header.has(&[name])),
+        );
+        if lacking.is_empty() {
+            Ok(())
+        } else {
+            Err(self.lacks(&lacking))
+        }
+    }
+
+    pub(super) fn lacks(&self, names: &[&str]) -> Fault {
+        let names = Vec::from_iter(names.iter().map(|name| Quoted(name).to_string())).join(" or ");
+        let titles = self.header.titles.join(", ");
+        Fault::Fatal(format!("the header has no column {names}; it has {titles}"))
+    }
+
+    /// The columns that `role_by` names, or else those of `usual` that there are.
+    pub(super) fn for_role(
+        &mut self,
+        role_by: Option<&str>,
+        usual: &[&str],
+    ) -> Result<Vec<Column<'a>>, Fault> {
+        match role_by {
+            Some(names) => names
+                .split('/')
+                .map(|name| self.required(&[name]))
+                .collect(),
+            None => usual
+                .iter()
+                .filter_map(|name| self.optional(&[name]).transpose())
+                .collect(),
+        }
     }
 
     /// The first of `names` that the header has.
@@ -72,6 +111,14 @@ impl<'a> Columns<'a> {
             Some(name) => self.optional(&[name]),
             None => Ok(None),
         }
+    }
+
+    /// The same, for a format in which a column that comes twice holds the same twice.
+    pub(super) fn first_of(&self, names: &[&str]) -> Option<Column<'a>> {
+        let index = names
+            .iter()
+            .find_map(|name| self.header.matching(&[name]).next())?;
+        Some(self.column(index))
     }
 
     pub(super) fn unused(&self) -> impl Iterator<Item = Column<'a>> {
@@ -123,13 +170,17 @@ struct AmountColumn<'a> {
 
 impl<'a> ResourceColumns<'a> {
     pub(super) fn are_in(header: &Header) -> bool {
-        header.has(&["resources"]) || AMOUNTS.iter().any(|(_, names)| header.has(names))
+        let mut amounts = AMOUNTS.iter().chain(&RARER_NAMES);
+        header.has(&["resources"]) || amounts.any(|(_, names)| header.has(names))
     }
 
     pub(super) fn find(columns: &mut Columns<'a>) -> Result<Self, Fault> {
         let is_alibaba = columns.header.has(&["cpu_milli"]);
-        let mut amounts = Vec::new();
-        for (resource, names) in AMOUNTS {
+        let mut amounts = Vec::<AmountColumn<'a>>::new();
+        for (resource, names) in AMOUNTS.into_iter().chain(RARER_NAMES) {
+            if amounts.iter().any(|found| found.resource == resource) {
+                continue;
+            }
             let Some(column) = columns.optional(names)? else {
                 continue;
             };
@@ -150,6 +201,28 @@ impl<'a> ResourceColumns<'a> {
             return Err(Fault::Fatal(cause.into()));
         }
         Ok(Self { amounts, text })
+    }
+
+    /// Those that count MiB.
+    pub(super) fn sizes(&self) -> Vec<Column<'a>> {
+        let sizes = self
+            .amounts
+            .iter()
+            .filter(|it| matches!(it.resource, "mem" | "disk"));
+        sizes.map(|it| it.column).collect()
+    }
+
+    /// Whether a row gives a job's total of cpus and gpus, however many nodes that takes.
+    pub(super) fn has_totals(&self) -> bool {
+        // Philly's `num_gpu` is a job's, while a pod of Alibaba's never leaves its node.
+        let is_total = |it: &AmountColumn<'_>| {
+            let title = it.column.title;
+            it.part_of_each.is_none()
+                && ["num_gpu", "gpu_num", "cpu_num"]
+                    .iter()
+                    .any(|name| is_named(title, name))
+        };
+        self.amounts.iter().any(is_total)
     }
 
     pub(super) fn read(&self, cells: &[String], numbers: &mut Numbers) -> Result<Resources, Fault> {

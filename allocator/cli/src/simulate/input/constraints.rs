@@ -55,7 +55,7 @@ pub(super) fn parse_constraints(text: &str) -> Result<Constraints, Fault> {
 }
 
 /// Attributes come from the titles of columns, so their letter case and spacing do not count.
-pub(super) fn attribute_name(title: &str) -> String {
+pub(in crate::simulate) fn attribute_name(title: &str) -> String {
     let words: Vec<_> = title.split_whitespace().collect();
     words.join("_").replace([':', ';'], "_").to_lowercase()
 }

@@ -2,30 +2,41 @@
 
 use std::time::Duration;
 
-use offerwheel::{Resource, Resources, Role};
+use offerwheel::{Amount, Resource, Resources, Role};
 
 use super::columns::{Column, Columns, ResourceColumns};
 use super::fault::{Fault, Quoted};
 use super::number::Numbers;
 use super::role::role_of;
+use super::settle::SettledRows;
 use super::source::Source;
 use super::table::{Header, Rows, is_label_of_totals, row_of_totals};
 use super::terms::TermColumns;
 use super::time::{Moments, read_duration};
-use super::trace_builder::{JobRow, TraceBuilder};
+use super::trace_builder::{JobRow, TraceBuilder, Wanted};
 use crate::simulate::model::{Terms, Trace};
 
 const SUBMIT: &[&str] = &["submit", "submit_time"];
 const DURATION: &[&str] = &["duration", "run_time"];
 const CREATED: &[&str] = &["creation_time"];
 const DELETED: &[&str] = &["deletion_time"];
+const POD_COLUMNS: [&str; 7] = [
+    "cpu_milli",
+    "memory_mib",
+    "num_gpu",
+    "gpu_milli",
+    "creation_time",
+    "scheduled_time",
+    "deletion_time",
+];
 
 /// Whether this is the header of a job table, if perhaps of one that lacks a column.
 pub(super) fn is_header(header: &Header) -> bool {
     let times = [SUBMIT, DURATION, CREATED, DELETED]
         .into_iter()
         .filter(|names| header.has(names));
-    times.count() + usize::from(ResourceColumns::are_in(header)) >= 2
+    let is_of_pods = header.has(&["gpu_milli"]) && header.has(&["num_gpu"]);
+    is_of_pods || times.count() + usize::from(ResourceColumns::are_in(header)) >= 2
 }
 
 pub(super) fn read(
@@ -37,7 +48,8 @@ pub(super) fn read(
     let mut reader = Reader::new(header, &mut columns, role_by)
         .map_err(|fault| source.error_at(header.line, fault))?;
     let mut builder = TraceBuilder::default();
-    let mut rows = Rows::new(header);
+    let (dates, sizes) = (reader.dates(), reader.resources.sizes());
+    let mut rows = SettledRows::new(header, Rows::new(header, None), dates, sizes);
     while let Some(row) = rows.next(&mut source)? {
         reader.numbers.line = row.line;
         builder.push(
@@ -46,7 +58,7 @@ pub(super) fn read(
             row.cells.and_then(|cells| reader.read(&cells)),
         )?;
     }
-    let point_is_usual = header.separator != ';';
+    let point_is_usual = header.point_is_usual();
     if let Some((line, cause)) = reader.numbers.doubt(point_is_usual) {
         return Err(source.error_at(line, cause));
     }
@@ -76,8 +88,11 @@ struct Reader<'a> {
     gpu_models: Option<Column<'a>>,
     preemptible: Option<Column<'a>>,
     terms: TermColumns<'a>,
-    /// The resource of which a row gives the whole job's total, if any.
-    total_of: Option<&'static str>,
+    /// When the job really started.
+    start: Option<Column<'a>>,
+    /// How many nodes share a row's totals.
+    nodes: Option<Column<'a>>,
+    has_totals: bool,
     numbers: Numbers,
     moments: Moments,
     /// How many rows have had resources, and all their amounts added up in thousandths.
@@ -100,11 +115,12 @@ impl<'a> Reader<'a> {
         columns: &mut Columns<'a>,
         role_by: Option<&str>,
     ) -> Result<Self, Fault> {
-        let is_alibaba = !header.has(DURATION) && (header.has(CREATED) || header.has(DELETED));
+        let is_alibaba = !header.has(DURATION)
+            && [CREATED, DELETED, &["gpu_milli"]]
+                .iter()
+                .any(|it| header.has(it));
         let (submit, length, usual_role) = if is_alibaba {
-            for name in ["cpu_milli", "memory_mib", "num_gpu", "gpu_milli"] {
-                columns.required(&[name])?;
-            }
+            columns.require_all(&POD_COLUMNS)?;
             let scheduled = columns.required(&["scheduled_time"])?;
             let deleted = columns.required(DELETED)?;
             (
@@ -119,31 +135,45 @@ impl<'a> Reader<'a> {
                 "role",
             )
         };
-        let role = match role_by {
-            Some(names) => names
-                .split('/')
-                .map(|name| columns.required(&[name]))
-                .collect(),
-            None => columns.optional(&[usual_role]).map(Vec::from_iter),
+        let role = columns.for_role(role_by, &[usual_role]);
+        let resources = ResourceColumns::find(columns)?;
+        let has_totals = resources.has_totals();
+        let start = match length {
+            Length::Between { scheduled, .. } => Some(scheduled),
+            Length::Given(_) => columns.preferred(&["start", "start_time"]).ok().flatten(),
         };
-        // Philly's `num_gpu` is a job's, while a pod of Alibaba's never leaves its node.
-        let has_totals = header.has(&["num_gpu"]) && !header.has(&["gpu_milli"]);
         Ok(Self {
             name: columns.preferred(&["job", "name", "job_id", "id"])?,
             role: role?,
             submit,
             length,
-            resources: ResourceColumns::find(columns)?,
+            resources,
             constraints: columns.optional(&["constraints"])?,
             gpu_models: columns.optional(&["gpu_spec"])?,
             preemptible: columns.optional(&["preemptible"])?,
             terms: TermColumns::find(columns),
-            total_of: has_totals.then_some("gpus"),
+            start,
+            nodes: has_totals
+                .then(|| columns.optional(&["node_num"]))
+                .transpose()?
+                .flatten(),
+            has_totals,
             numbers: Numbers::default(),
             moments: Moments::default(),
             rows: 0,
             sum: 0,
         })
+    }
+
+    fn dates(&self) -> Vec<Column<'a>> {
+        let end = match self.length {
+            Length::Between { deleted, .. } => Some(deleted),
+            Length::Given(_) => None,
+        };
+        [Some(self.submit), self.start, end]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 
     fn read(&mut self, cells: &[String]) -> Result<JobRow, Fault> {
@@ -161,22 +191,39 @@ impl<'a> Reader<'a> {
             "" => text(self.constraints).to_owned(),
             models => format!("model={models};{}", text(self.constraints)),
         };
+        let widest = if resources.amount("gpus") > Amount::ZERO {
+            "gpus"
+        } else {
+            "cpus"
+        };
         Ok(JobRow {
+            logged_wait: self.logged_wait(submit, text(self.start)),
             name: text(self.name).into(),
             role: self.role(cells)?,
             submit,
             duration: self.duration(submit, cells)?,
             resources,
-            constraints,
+            constraints: Wanted::Tests(constraints),
             preemptible: self
                 .preemptible
                 .map_or(Ok(true), |column| column.read(cells, read_flag))?,
             // These go last, so that a row that is skipped cannot cost a column.
             terms: Terms {
-                total_of: self.total_of,
+                total_of: self.has_totals.then_some(widest),
+                nodes: text(self.nodes).parse().ok().filter(|nodes| *nodes > 1),
                 ..self.terms.read(self.numbers.line, cells)
             },
         })
+    }
+
+    /// Older files may mean something else by the column, so it has no say in how they are read.
+    fn logged_wait(&self, submit: Duration, start: &str) -> Option<Duration> {
+        let (mut moments, mut numbers) = (self.moments, Numbers::default());
+        let start = moments.read(start, &mut numbers).ok()?;
+        numbers.learn_from(&self.numbers);
+        start
+            .checked_sub(submit)
+            .filter(|_| numbers.doubt(true).is_none())
     }
 
     /// A job may well be called `sum`, but then it hardly needs as much as all before it together.

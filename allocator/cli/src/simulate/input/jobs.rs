@@ -2,14 +2,17 @@
 
 use anyhow::bail;
 
+use super::slurm::sacct;
 use super::source::Source;
-use super::table::{HeaderSearch, title_limit};
+use super::table::{Header, HeaderSearch, title_limit};
 use super::{job_table, swf};
 use crate::simulate::limits::MAX_TITLE_LINES;
 use crate::simulate::model::Trace;
 
 /// Reads a trace. `role_by` names the columns, joined by `/`, that make up each job's role.
 pub fn read_jobs(mut source: Source<'_>, role_by: Option<&str>) -> anyhow::Result<Trace> {
+    let titles = source.columns.clone();
+    let is_header = |header: &Header| job_table::is_header(header) || sacct::is_header(header);
     let mut machine = swf::Machine::default();
     let mut search = HeaderSearch::default();
     let mut unrecognised = Vec::new();
@@ -20,8 +23,14 @@ pub fn read_jobs(mut source: Source<'_>, role_by: Option<&str>) -> anyhow::Resul
         if text.trim().is_empty() {
             continue;
         }
-        if let Some(header) = search.find(line, text, job_table::is_header) {
-            return job_table::read(source, &header, role_by);
+        if !titles.is_empty() {
+            let header =
+                Header::given(&titles, line, text).map_err(|fault| source.error_at(line, fault))?;
+            source.step_back();
+            return read_table(source, &header, role_by);
+        }
+        if let Some(header) = search.find(line, text, is_header) {
+            return read_table(source, &header, role_by);
         }
         if machine.read_comment(text) {
             continue;
@@ -33,12 +42,24 @@ pub fn read_jobs(mut source: Source<'_>, role_by: Option<&str>) -> anyhow::Resul
             return swf::read(source, machine, unrecognised, role_by);
         }
     }
-    let Some(&(line, _)) = unrecognised.first() else {
+    let Some((line, text)) = unrecognised.first() else {
         bail!("{}: the file has no jobs", source.name());
     };
-    Err(source.error_at(
-        line,
-        format!("this is not a trace: expected a header with columns such as submit, duration and cpus, \
-         that of Alibaba's pod list, or the 18 numbers of a job in the Standard Workload Format{}", title_limit(unrecognised.len())),
-    ))
+    let cause = sacct::advice(text).map(str::to_owned).unwrap_or_else(|| {
+        format!(
+            "this is not a trace: expected a header with columns such as submit, duration and cpus, \
+             that of sacct or of Alibaba's pod list, or the 18 numbers of a job in the Standard \
+             Workload Format{}",
+            title_limit(unrecognised.len())
+        )
+    });
+    Err(source.error_at(*line, cause))
+}
+
+fn read_table(source: Source<'_>, header: &Header, role_by: Option<&str>) -> anyhow::Result<Trace> {
+    if sacct::is_header(header) && !job_table::is_header(header) {
+        sacct::read(source, header, role_by)
+    } else {
+        job_table::read(source, header, role_by)
+    }
 }

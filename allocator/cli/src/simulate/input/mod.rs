@@ -1,5 +1,6 @@
 //! Reading traces, node lists and policies as people save them.
 
+mod cells;
 mod columns;
 mod constraints;
 mod fault;
@@ -10,6 +11,8 @@ mod number;
 mod policy;
 mod resources;
 mod role;
+mod settle;
+mod slurm;
 mod source;
 mod swf;
 mod table;
@@ -18,7 +21,9 @@ mod time;
 mod time_limit;
 mod trace_builder;
 
+pub(super) use constraints::attribute_name;
 pub use jobs::read_jobs;
+pub(super) use nodes::read_nodes_with_notes;
 pub use nodes::{parse_cluster, read_nodes};
 pub use policy::read_policy;
 pub(super) use resources::parse_quantities;

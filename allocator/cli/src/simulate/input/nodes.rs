@@ -12,25 +12,39 @@ use super::fault::{Fault, Quoted};
 use super::job_table;
 use super::number::Numbers;
 use super::resources::parse_resources;
+use super::settle::SettledRows;
+use super::slurm::{self, records::Records};
 use super::source::Source;
 use super::table::{Header, HeaderSearch, Rows, is_label_of_totals, row_of_totals, title_limit};
-use crate::simulate::limits::{MAX_NODES, MAX_TITLE_LINES};
+use crate::simulate::limits::{MAX_NODES, MAX_SETTING_LINES, MAX_TITLE_LINES};
 use crate::simulate::model::{Node, Totals};
 
-const NAME: &[&str] = &["node", "sn", "name", "host"];
+const NAME: &[&str] = &["node", "sn", "name", "host", "node_name"];
 
-/// Reads our own table of nodes or Alibaba's. Unlike a job, a node is never skipped: that would
-/// change every result.
-pub fn read_nodes(mut source: Source<'_>) -> anyhow::Result<Vec<Node>> {
-    let header = find_header(&mut source)?;
+/// Reads our own table of nodes, Alibaba's or Slurm's. Unlike a job, a node is never skipped: that
+/// would change every result.
+pub fn read_nodes(source: Source<'_>) -> anyhow::Result<Vec<Node>> {
+    read_nodes_with_notes(source, &mut Vec::new())
+}
+
+/// Also adds to `notes` what the user should know about how the file was read.
+pub(in crate::simulate) fn read_nodes_with_notes(
+    mut source: Source<'_>,
+    notes: &mut Vec<String>,
+) -> anyhow::Result<Vec<Node>> {
+    let header = match find_format(&mut source)? {
+        Format::Table(header) => header,
+        Format::Slurm(records) => return slurm::nodes::read(source, records, notes),
+    };
     let mut reader = Reader::new(&header).map_err(|fault| source.error_at(header.line, fault))?;
     let mut nodes = Vec::new();
-    let mut rows = Rows::new(&header);
+    let sizes = reader.resources.sizes();
+    let mut rows = SettledRows::new(&header, Rows::new(&header, None), Vec::new(), sizes);
     while let Some(row) = rows.next(&mut source)? {
         let node = row.cells.and_then(|cells| reader.read(row.line, &cells));
         nodes.push(node.map_err(|fault| source.error_at(row.line, fault))?);
     }
-    if let Some((line, cause)) = reader.numbers.doubt(header.separator != ';') {
+    if let Some((line, cause)) = reader.numbers.doubt(header.point_is_usual()) {
         return Err(source.error_at(line, cause));
     }
     ensure!(
@@ -75,7 +89,14 @@ fn add_group(group: &str, nodes: &mut Vec<Node>) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn find_header(source: &mut Source<'_>) -> anyhow::Result<Header> {
+enum Format {
+    Table(Header),
+    /// With the records up to the first node.
+    Slurm(Records),
+}
+
+fn find_format(source: &mut Source<'_>) -> anyhow::Result<Format> {
+    let mut records = Records::default();
     let mut search = HeaderSearch::default();
     let mut titles = Vec::new();
     while titles.len() <= MAX_TITLE_LINES {
@@ -85,6 +106,10 @@ fn find_header(source: &mut Source<'_>) -> anyhow::Result<Header> {
         if text.trim().is_empty() {
             continue;
         }
+        let is_setting = records.take_line(line, text);
+        if records.has_node() {
+            return Ok(Format::Slurm(records));
+        }
         let header = search.find(line, text, |header| {
             header.has(NAME) && ResourceColumns::are_in(header)
         });
@@ -92,7 +117,8 @@ fn find_header(source: &mut Source<'_>) -> anyhow::Result<Header> {
             Some(header) if job_table::is_header(&header) => {
                 return Err(source.error_at(line, "this is a table of jobs, not of nodes"));
             }
-            Some(header) => return Ok(header),
+            Some(header) => return Ok(Format::Table(header)),
+            None if is_setting && line < MAX_SETTING_LINES => {}
             None => titles.push(line),
         }
     }
@@ -103,7 +129,7 @@ fn find_header(source: &mut Source<'_>) -> anyhow::Result<Header> {
         line,
         format!(
             "this is not a table of nodes: expected a header with the column node, \
-         and one or more of cpus, mem, gpus, disk and resources{}",
+         and one or more of cpus, mem, gpus, disk and resources, or Slurm's NodeName= lines{}",
             title_limit(titles.len())
         ),
     ))

@@ -49,6 +49,15 @@ impl Numbers {
         Some((*line, cause))
     }
 
+    pub(super) fn has_decimal_mark(&self, mark: char) -> bool {
+        if mark == '.' {
+            &self.point
+        } else {
+            &self.comma
+        }
+        .is_decimal_mark
+    }
+
     /// Takes in what other numbers of the same file have shown of its decimal mark.
     pub(super) fn learn_from(&mut self, others: &Self) {
         self.point.is_decimal_mark |= others.point.is_decimal_mark;
@@ -85,6 +94,14 @@ impl Numbers {
         }
         Some(value)
     }
+}
+
+/// Whether it is like `65,536`, with one `mark` that may be for thousands or for decimals.
+pub(super) fn could_be_grouped(text: &str, mark: char) -> bool {
+    let whole = text
+        .split_once(mark)
+        .map(|(whole, fraction)| (whole.len(), fraction.len()));
+    matches!(whole, Some((1..=3, 3))) && ungrouped(text).is_some()
 }
 
 /// The digits of a whole number, if any marks in it stand between groups of three.

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::ops::Range;
+use std::str::FromStr;
 use std::time::Duration;
 
+use clap::ValueEnum;
 use offerwheel::limits::MAX_NAMES;
-use offerwheel::{
-    AgentOrder, Allocator, BackfillOrder, Config, Fairness, Quantities, ReclaimReason, Role, Rules,
-};
+use offerwheel::{Allocator, Config, Quantities, Role, Rules};
 use serde::Deserialize;
 use toml::Spanned;
 
@@ -18,6 +18,7 @@ use super::role::role_of;
 use super::source::Source;
 use super::time::read_duration;
 use crate::simulate::limits::MAX_POLICY_BYTES;
+use crate::simulate::method::{Hold, Method, StyleName};
 use crate::simulate::model::{Policy, RolePolicy};
 
 /// The only version of the format so far.
@@ -59,8 +60,13 @@ fn parse(text: &str) -> Result<Policy, Mistake> {
     let file: File = toml::from_str(text)?;
     let mut policy = Policy {
         config: file.config()?,
+        method: file.method()?,
         ..Policy::default()
     };
+    if let Some(name) = &file.agent_order {
+        policy.agent_order = word(name)?;
+        policy.config = policy.config.agent_order(policy.agent_order);
+    }
     if let Some(interval) = &file.reclaim_interval {
         policy.reclaim_interval = duration(interval)?;
     }
@@ -97,19 +103,23 @@ struct File {
     #[serde(rename = "version")]
     _version: Option<u64>,
     rules: Option<Spanned<u64>>,
-    fairness: Option<FairnessName>,
+    fairness: Option<Spanned<String>>,
     #[serde(default)]
     fairness_exclude: Vec<String>,
     avoid_unused: Option<Spanned<Vec<String>>>,
-    agent_order: Option<OrderName>,
+    agent_order: Option<Spanned<String>>,
     seed: Option<u64>,
     hold_timeout: Option<Spanned<toml::Value>>,
     max_holds: Option<Spanned<usize>>,
-    backfill_order: Option<Spanned<BackfillName>>,
+    backfill_order: Option<Spanned<String>>,
     usage_half_life: Option<Spanned<toml::Value>>,
-    reclaim_for: Option<Spanned<Vec<ReasonName>>>,
+    reclaim_for: Option<Spanned<Vec<Spanned<String>>>>,
     min_runtime: Option<Spanned<toml::Value>>,
     reclaim_interval: Option<Spanned<toml::Value>>,
+    style: Option<Spanned<String>>,
+    hold: Option<Spanned<toml::Value>>,
+    backfill: Option<bool>,
+    preempt: Option<bool>,
     #[serde(default)]
     roles: BTreeMap<Spanned<String>, RoleEntry>,
 }
@@ -120,42 +130,11 @@ struct File {
     expecting = "a table with weight, guarantees, limits or lend"
 )]
 struct RoleEntry {
-    weight: Option<f64>,
+    weight: Option<Spanned<toml::Value>>,
     guarantees: Option<Spanned<toml::Value>>,
     limits: Option<Spanned<toml::Value>>,
     #[serde(default)]
     lend: bool,
-}
-
-#[derive(Clone, Copy, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum FairnessName {
-    Drf,
-    Hdrf,
-}
-
-#[derive(Clone, Copy, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum OrderName {
-    Shuffled,
-    Name,
-    Pack,
-    Spread,
-}
-
-#[derive(Clone, Copy, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum BackfillName {
-    Fair,
-    Shortest,
-}
-
-#[derive(Clone, Copy, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum ReasonName {
-    Guarantee,
-    Fairness,
-    Priority,
 }
 
 impl File {
@@ -166,19 +145,8 @@ impl File {
         if let Some(version) = &self.rules {
             config = config.rules(rules(version)?);
         }
-        if let Some(name) = self.fairness {
-            config = config.fairness(match name {
-                FairnessName::Drf => Fairness::Drf,
-                FairnessName::Hdrf => Fairness::Hdrf,
-            });
-        }
-        if let Some(name) = self.agent_order {
-            config = config.agent_order(match name {
-                OrderName::Shuffled => AgentOrder::Shuffled,
-                OrderName::Name => AgentOrder::Name,
-                OrderName::Pack => AgentOrder::Pack,
-                OrderName::Spread => AgentOrder::Spread,
-            });
+        if let Some(name) = &self.fairness {
+            config = config.fairness(word(name)?);
         }
         if let Some(seed) = self.seed {
             config = config.seed(seed);
@@ -187,6 +155,38 @@ impl File {
             config = config.hold_timeout(duration(timeout)?);
         }
         Ok(config)
+    }
+
+    fn method(&self) -> Result<Method, Mistake> {
+        let here = |cause| {
+            Mistake::new(
+                self.style.as_ref().map(Spanned::span).unwrap_or_default(),
+                cause,
+            )
+        };
+        let style = (self.style.as_ref()).map(|name| StyleName::from_str(name.get_ref(), true));
+        let hold = self
+            .hold
+            .as_ref()
+            .map(|value| match value.get_ref().as_bool() {
+                Some(true) => Ok(Hold::From(Quantities::default())),
+                Some(false) => Ok(Hold::Never),
+                None => quantities(value).map(Hold::From),
+            });
+        let method = Method {
+            style: style
+                .transpose()
+                .map_err(|_| here(r#"style is "offers" or "requests""#))?,
+            hold: hold.transpose()?,
+            backfill: self.backfill,
+            preempt: self.preempt,
+        };
+        if method.contradicts_itself() {
+            return Err(here(
+                "backfill, hold and preempt work on requests, so not with offers",
+            ));
+        }
+        Ok(method)
     }
 
     fn set_time_keys(&self, policy: &mut Policy) -> Result<(), Mistake> {
@@ -199,10 +199,7 @@ impl File {
         }
         if let Some(name) = &self.backfill_order {
             check_rules("backfill_order", name.span(), rules)?;
-            policy.backfill_order = match name.get_ref() {
-                BackfillName::Fair => BackfillOrder::Fair,
-                BackfillName::Shortest => BackfillOrder::Shortest,
-            };
+            policy.backfill_order = word(name)?;
             config = config.backfill_order(policy.backfill_order);
         }
         if let Some(value) = &self.usage_half_life {
@@ -217,11 +214,7 @@ impl File {
         let rules = policy.config.selected_rules();
         if let Some(names) = &self.reclaim_for {
             check_rules("reclaim_for", names.span(), rules)?;
-            let reasons = names.get_ref().iter().map(|name| match name {
-                ReasonName::Guarantee => ReclaimReason::Guarantee,
-                ReasonName::Fairness => ReclaimReason::Fairness,
-                ReasonName::Priority => ReclaimReason::Priority,
-            });
+            let reasons: Vec<_> = names.get_ref().iter().map(word).collect::<Result<_, _>>()?;
             policy.config = policy.config.clone().reclaim_for(reasons);
         }
         if let Some(value) = &self.min_runtime {
@@ -237,7 +230,7 @@ impl RoleEntry {
     fn settings(&self) -> Result<RolePolicy, Mistake> {
         let read = |value: &Option<_>| value.as_ref().map_or(Ok(Quantities::default()), quantities);
         Ok(RolePolicy {
-            weight: self.weight.unwrap_or(1.0),
+            weight: self.weight.as_ref().map_or(Ok(1.0), weight)?,
             guarantees: read(&self.guarantees)?,
             limits: read(&self.limits)?,
             lend: self.lend,
@@ -248,6 +241,21 @@ impl RoleEntry {
 /// A role may be written as the results show it, or with its names as the trace has them.
 fn role_named(name: &str) -> offerwheel::Result<Role> {
     name.parse().or_else(|_| role_of(name.split('/')))
+}
+
+fn word<T: FromStr<Err = offerwheel::Error>>(text: &Spanned<String>) -> Result<T, Mistake> {
+    text.get_ref()
+        .parse()
+        .map_err(|error| Mistake::new(text.span(), error))
+}
+
+fn weight(value: &Spanned<toml::Value>) -> Result<f64, Mistake> {
+    let weight = match value.get_ref() {
+        toml::Value::Integer(whole) => Some(*whole as f64),
+        toml::Value::String(text) => text.trim().parse().ok(),
+        other => other.as_float(),
+    };
+    weight.ok_or_else(|| Mistake::new(value.span(), "a weight is a number, such as 2.5"))
 }
 
 fn rules(version: &Spanned<u64>) -> Result<Rules, Mistake> {

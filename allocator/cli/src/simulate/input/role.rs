@@ -27,7 +27,10 @@ pub(super) fn lookalikes(roles: &[Role]) -> impl Iterator<Item = (&Role, &Role)>
     let mut seen = HashMap::new();
     roles.iter().filter_map(move |role| {
         let look: String = role.as_str().trim_end_matches('.').nfkc().collect();
-        let look = look.replace("%C2%A0", "%20").to_lowercase();
+        let look = look
+            .replace("./", "/")
+            .replace("%C2%A0", "%20")
+            .to_lowercase();
         Some((seen.insert(look, role)?, role))
     })
 }

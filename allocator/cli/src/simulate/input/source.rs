@@ -1,7 +1,8 @@
 //! A named stream of lines, whose errors say where they are.
 
 use std::fmt::Display;
-use std::io::Read;
+use std::io::{self, Read};
+use std::mem;
 use std::path::Path;
 
 use anyhow::{Context, anyhow};
@@ -14,21 +15,41 @@ use crate::text::{Lines, name_of};
 pub struct Source<'a> {
     name: String,
     lines: Lines<'a>,
+    /// The titles of the columns, if the file has no header.
+    pub(super) columns: Vec<String>,
+    /// Whether the next line is the last one again.
+    repeats: bool,
 }
 
 impl<'a> Source<'a> {
     /// Reads from `reader`, and calls it `name` in messages.
     pub fn new(name: &str, reader: impl Read + 'a) -> anyhow::Result<Self> {
-        let name = name.to_owned();
-        let lines = Lines::new(reader, MAX_LINE_BYTES).with_context(|| name.clone())?;
-        Ok(Self { name, lines })
+        Self::of(name.to_owned(), Lines::new(reader, MAX_LINE_BYTES))
     }
 
     /// Opens a file, or standard input for `-`.
     pub fn open(path: &Path) -> anyhow::Result<Self> {
-        let name = name_of(path);
-        let lines = Lines::open(path, MAX_LINE_BYTES).with_context(|| name.clone())?;
-        Ok(Self { name, lines })
+        Self::of(name_of(path), Lines::open(path, MAX_LINE_BYTES))
+    }
+
+    /// Says what the columns of a table without a header are called.
+    pub fn with_columns(self, titles: &[String]) -> Self {
+        let columns = titles.iter().map(|title| title.trim().to_owned()).collect();
+        Self { columns, ..self }
+    }
+
+    fn of(name: String, lines: io::Result<Lines<'a>>) -> anyhow::Result<Self> {
+        Ok(Self {
+            lines: lines.with_context(|| name.clone())?,
+            name,
+            columns: Vec::new(),
+            repeats: false,
+        })
+    }
+
+    /// Makes the last line come again.
+    pub(super) fn step_back(&mut self) {
+        self.repeats = true;
     }
 
     pub(super) fn name(&self) -> &str {
@@ -37,8 +58,13 @@ impl<'a> Source<'a> {
 
     /// The next line, with its number.
     pub(super) fn next_line(&mut self) -> anyhow::Result<Option<(u64, &str)>> {
-        let number = self.lines.number() + 1;
-        match self.lines.next_line() {
+        let repeats = mem::take(&mut self.repeats);
+        let number = self.lines.number() + u64::from(!repeats);
+        let line = match repeats {
+            true => self.lines.last_line().map(Some),
+            false => self.lines.next_line(),
+        };
+        match line {
             Ok(line) => Ok(line.map(|text| (number, text))),
             Err(error) => Err(error_at(&self.name, number, error)),
         }

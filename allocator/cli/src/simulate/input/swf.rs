@@ -1,6 +1,6 @@
 //! The Standard Workload Format of the Parallel Workloads Archive.
 
-use std::time::Duration;
+use std::collections::HashSet;
 
 use anyhow::anyhow;
 use offerwheel::{Amount, Resource, Resources};
@@ -11,7 +11,8 @@ use super::role::role_of;
 use super::source::Source;
 use super::time::read_duration;
 use super::time_limit::read_time_limit;
-use super::trace_builder::{JobRow, TraceBuilder};
+use super::trace_builder::{JobRow, TraceBuilder, Wanted};
+use crate::simulate::limits::MAX_JOBS;
 use crate::simulate::model::{Terms, Trace};
 
 const FIELDS: usize = 18;
@@ -19,12 +20,14 @@ const FIELDS: usize = 18;
 // The format counts its fields from 1.
 const JOB: usize = 1;
 const SUBMIT: usize = 2;
+const WAIT: usize = 3;
 const RUN_TIME: usize = 4;
 const PROCESSORS_GIVEN: usize = 5;
 const PROCESSORS_ASKED: usize = 8;
 const TIME_ASKED: usize = 9;
+const STATUS: usize = 11;
 const ROLE_FIELDS: [(&str, usize); 6] = [
-    ("status", 11),
+    ("status", STATUS),
     ("user", 12),
     ("group", 13),
     ("executable", 14),
@@ -88,15 +91,39 @@ pub(super) fn read(
 
     let mut builder = TraceBuilder::default();
     let mut numbers = Numbers::default();
-    for (line, text) in first_rows {
+    let mut parts = Vec::new();
+    let mut take = |source: &Source<'_>, line, text: &str| {
+        if is_part(text) && parts.len() < MAX_JOBS {
+            parts.push((line, text.to_owned()));
+            return Ok(());
+        }
         numbers.line = line;
-        builder.push(&source, line, read_job(&text, &role_fields, &mut numbers))?;
+        builder.push(source, line, read_job(text, &role_fields, &mut numbers))
+    };
+    for (line, text) in first_rows {
+        take(&source, line, &text)?;
     }
     while let Some((line, text)) = source.next_line()? {
         if !text.trim().is_empty() && !machine.read_comment(text) {
+            let text = text.to_owned();
+            take(&source, line, &text)?;
+        }
+    }
+    // A part stands for its job only if the file has no row for the whole.
+    let whole: HashSet<Box<str>> = match parts.is_empty() {
+        true => HashSet::new(),
+        false => builder.names().map(Box::from).collect(),
+    };
+    for (line, text) in parts {
+        if text
+            .split_whitespace()
+            .next()
+            .is_some_and(|job| whole.contains(job))
+        {
+            builder.count_step();
+        } else {
             numbers.line = line;
-            let job = read_job(text, &role_fields, &mut numbers);
-            builder.push(&source, line, job)?;
+            builder.push(&source, line, read_job(&text, &role_fields, &mut numbers))?;
         }
     }
     if let Some((line, cause)) = numbers.doubt(true) {
@@ -108,10 +135,18 @@ pub(super) fn read(
     })
 }
 
+/// Whether the row is one stretch of a job that was swapped out or checkpointed.
+fn is_part(text: &str) -> bool {
+    let status = text.split_whitespace().nth(STATUS - 1);
+    status
+        .and_then(|it| it.parse().ok())
+        .is_some_and(|it| [2.0, 3.0, 4.0].contains(&it))
+}
+
 fn read_job(text: &str, role_fields: &[usize], numbers: &mut Numbers) -> Result<JobRow, Fault> {
     let data = text.split_once(';').map_or(text, |(data, _comment)| data);
     let fields: Vec<_> = data.split_whitespace().collect();
-    if fields.len() != FIELDS {
+    if fields.len() < FIELDS {
         return Err(Fault::Unusable(format!(
             "the row has {} fields, not {FIELDS}",
             fields.len()
@@ -137,9 +172,10 @@ fn read_job(text: &str, role_fields: &[usize], numbers: &mut Numbers) -> Result<
         duration,
         resources: cpus(needed(processors, "number of processors")?, numbers)
             .map_err(|fault| fault.in_column("processors"))?,
-        constraints: String::new(),
+        constraints: Wanted::Tests(String::new()),
+        logged_wait: known(WAIT).and_then(|text| unambiguous(text, read_duration)),
         terms: Terms {
-            time_limit: known(TIME_ASKED).and_then(time_limit),
+            time_limit: known(TIME_ASKED).and_then(|text| unambiguous(text, read_time_limit)?),
             total_of: Some("cpus"),
             ..Terms::default()
         },
@@ -147,11 +183,12 @@ fn read_job(text: &str, role_fields: &[usize], numbers: &mut Numbers) -> Result<
     })
 }
 
-/// One that is unreadable, or could be read in two ways, is as good as unknown.
-fn time_limit(text: &str) -> Option<Duration> {
+/// A field that we can do without is as good as unknown if it is unreadable, or reads in two ways.
+fn unambiguous<T>(text: &str, read: fn(&str, &mut Numbers) -> Result<T, Fault>) -> Option<T> {
     let mut numbers = Numbers::default();
-    let limit = read_time_limit(text, &mut numbers).ok()?;
-    limit.filter(|_| numbers.doubt(true).is_none())
+    read(text, &mut numbers)
+        .ok()
+        .filter(|_| numbers.doubt(true).is_none())
 }
 
 fn cpus(text: &str, numbers: &mut Numbers) -> Result<Resources, Fault> {

@@ -1,17 +1,18 @@
-//! Tables separated by commas, semicolons or tabs.
-//!
-//! The `csv` crate never refuses its input: a stray quote silently swallows the rows after it, and a
-//! space before a quote makes the quote part of the value. Hence the small splitter here.
+//! Finding a table's header, and telling its rows from what else people leave in it.
 
+use super::cells::{BadQuote, Splitter};
 use super::fault::{Fault, Quoted};
 use super::source::Source;
 use crate::simulate::limits::{MAX_LINE_BYTES, MAX_TITLE_LINES};
+
+const SEPARATORS: [u8; 4] = *b",;\t|";
 
 /// The titles of a table's columns.
 #[derive(Debug)]
 pub(super) struct Header {
     pub(super) line: u64,
-    pub(super) separator: char,
+    separator: u8,
+    has_quotes: bool,
     pub(super) titles: Vec<String>,
 }
 
@@ -72,25 +73,58 @@ pub(super) fn row_of_totals(label: &str) -> Fault {
 impl Header {
     /// The ways in which `text` could be a header.
     fn candidates(line: u64, text: &str) -> impl Iterator<Item = Self> {
-        [',', ';', '\t'].into_iter().filter_map(move |separator| {
-            let titles = split(text, separator).ok()?;
+        SEPARATORS.into_iter().filter_map(move |separator| {
+            // Slurm quotes nothing, so a quote in its output is part of some job's name.
+            let has_quotes = separator != b'|' || text.starts_with('"');
             Some(Self {
                 line,
                 separator,
-                titles,
+                has_quotes,
+                titles: Splitter::new(separator, has_quotes).split(text).ok()?,
             })
         })
     }
 
+    /// The header that the user has given for a table whose first row is `text`.
+    pub(super) fn given(titles: &[String], line: u64, text: &str) -> Result<Self, Fault> {
+        let row = (Self::candidates(line, text))
+            .min_by_key(|row| row.titles.len().abs_diff(titles.len()));
+        let Some(row) = row.filter(|row| row.titles.len() >= titles.len()) else {
+            let count = titles.len();
+            return Err(Fault::Fatal(format!(
+                "--columns names {count} columns, and this row has fewer"
+            )));
+        };
+        let mut titles = titles.to_vec();
+        if row.titles.len() > titles.len() && row.titles.last().is_some_and(String::is_empty) {
+            titles.push(String::new());
+        }
+        Ok(Self { titles, ..row })
+    }
+
+    /// Spreadsheets that have a decimal comma save with semicolons.
+    pub(super) fn point_is_usual(&self) -> bool {
+        self.separator != b';'
+    }
+
+    /// Whether the table is as Slurm prints it, and has not been through a spreadsheet.
+    pub(super) fn is_from_slurm(&self) -> bool {
+        !self.has_quotes
+    }
+
     /// The columns that go by any of `names`, whatever their letter case and spacing.
     pub(super) fn matching(&self, names: &[&str]) -> impl Iterator<Item = usize> {
-        let is_named = |title: &str| names.iter().any(|name| letters(name).eq(letters(title)));
-        (0..self.titles.len()).filter(move |&column| is_named(&self.titles[column]))
+        let is_wanted = |title: &str| names.iter().any(|name| is_named(title, name));
+        (0..self.titles.len()).filter(move |&column| is_wanted(&self.titles[column]))
     }
 
     pub(super) fn has(&self, names: &[&str]) -> bool {
         self.matching(names).next().is_some()
     }
+}
+
+pub(super) fn is_named(title: &str, name: &str) -> bool {
+    letters(title).eq(letters(name))
 }
 
 fn letters(title: &str) -> impl Iterator<Item = char> {
@@ -105,9 +139,14 @@ fn letters(title: &str) -> impl Iterator<Item = char> {
 #[derive(Debug)]
 pub(super) struct Rows<'a> {
     header: &'a Header,
+    splitter: Splitter,
+    mend: Option<Mend>,
     /// Every row so far has ended in more separators than the header, as some exporters write them.
     padded: bool,
 }
+
+/// Puts right a row that has too many cells, if it can.
+pub(super) type Mend = fn(&Header, &[String]) -> Option<Vec<String>>;
 
 #[derive(Debug)]
 pub(super) struct Row {
@@ -117,9 +156,11 @@ pub(super) struct Row {
 }
 
 impl<'a> Rows<'a> {
-    pub(super) fn new(header: &'a Header) -> Self {
+    pub(super) fn new(header: &'a Header, mend: Option<Mend>) -> Self {
         Self {
             header,
+            splitter: Splitter::new(header.separator, header.has_quotes),
+            mend,
             padded: true,
         }
     }
@@ -131,10 +172,10 @@ impl<'a> Rows<'a> {
             if matches!(text.trim(), "" | "```") {
                 continue;
             }
-            let cells = match split(text, self.header.separator) {
+            let cells = match self.splitter.split(text) {
                 Err(BadQuote::Unclosed) => {
-                    let start = text.to_owned();
-                    Ok(self.split_over_lines(line, start, source)?)
+                    let bytes = text.len();
+                    Ok(self.split_over_lines(line, bytes, source)?)
                 }
                 Err(BadQuote::TextAfter) => {
                     Err(Fault::Unusable("text follows a closing quote".into()))
@@ -156,22 +197,17 @@ impl<'a> Rows<'a> {
 
     /// Reads the rest of a row with a line break inside its quotes.
     fn split_over_lines(
-        &self,
+        &mut self,
         line: u64,
-        mut text: String,
+        mut bytes: usize,
         source: &mut Source<'_>,
     ) -> anyhow::Result<Vec<String>> {
-        while text.len() <= MAX_LINE_BYTES {
-            let Some((_, more)) = source.next_line()? else {
-                break;
-            };
-            text.extend(["\n", more]);
-            // Splitting the whole row again for each line would take quadratic time.
-            let alone = split(&format!("\"{more}"), self.header.separator);
-            if matches!(alone, Err(BadQuote::Unclosed)) {
-                continue;
-            }
-            match split(&text, self.header.separator) {
+        while bytes <= MAX_LINE_BYTES
+            && let Some((_, more)) = source.next_line()?
+        {
+            bytes += 1 + more.len();
+            match self.splitter.split(more) {
+                Err(BadQuote::Unclosed) => {}
                 Ok(cells) if cells.len() >= self.named_columns() => return Ok(cells),
                 _ => break,
             }
@@ -181,6 +217,9 @@ impl<'a> Rows<'a> {
 
     fn check(&mut self, mut cells: Vec<String>) -> Result<Vec<String>, Fault> {
         let (named, width) = (self.named_columns(), self.header.titles.len());
+        if let Some(mend) = self.mend.filter(|_| cells.len() > width) {
+            cells = mend(self.header, &cells).unwrap_or(cells);
+        }
         self.padded &= cells.len() > width;
         let has_surplus = cells.len() > width && !self.padded;
         if cells.len() < named
@@ -206,47 +245,5 @@ impl<'a> Rows<'a> {
             .iter()
             .rposition(|title| !title.is_empty())
             .map_or(0, |last| last + 1)
-    }
-}
-
-enum BadQuote {
-    Unclosed,
-    TextAfter,
-}
-
-fn split(mut rest: &str, separator: char) -> Result<Vec<String>, BadQuote> {
-    let mut cells = Vec::new();
-    loop {
-        let padding = |character: char| character.is_whitespace() && character != separator;
-        let quoted = rest
-            .trim_start_matches(padding)
-            .strip_prefix('"')
-            .map(unquote)
-            .transpose()?;
-        if let Some((_, after)) = quoted {
-            rest = after;
-        }
-        let end = rest.find(separator).unwrap_or(rest.len());
-        cells.push(match (quoted, rest[..end].trim()) {
-            (None, plain) => plain.to_owned(),
-            (Some((inside, _)), "") => inside.trim().replace("\"\"", "\""),
-            (Some(_), _) => return Err(BadQuote::TextAfter),
-        });
-        match rest[end..].strip_prefix(separator) {
-            Some(after) => rest = after,
-            None => return Ok(cells),
-        }
-    }
-}
-
-/// Splits at the first quote that is not doubled.
-fn unquote(text: &str) -> Result<(&str, &str), BadQuote> {
-    let mut from = 0;
-    loop {
-        let at = from + text[from..].find('"').ok_or(BadQuote::Unclosed)?;
-        if !text[at + 1..].starts_with('"') {
-            return Ok((&text[..at], &text[at + 1..]));
-        }
-        from = at + 2;
     }
 }

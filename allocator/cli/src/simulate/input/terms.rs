@@ -50,7 +50,7 @@ impl<'a> TermColumns<'a> {
             priority: number(&mut self.priority).unwrap_or(0),
             within: within.filter(|name| !name.is_empty()),
             time_limit: (self.time_limit.as_mut()).and_then(|column| column.read(line, cells)),
-            total_of: None,
+            ..Terms::default()
         }
     }
 

@@ -11,7 +11,7 @@ use super::number::{Numbers, split_unit};
 use crate::simulate::limits::MAX_TIME_SECONDS;
 
 /// Reads the moments of one file, which must all count from the same origin.
-#[derive(Debug, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Moments {
     notation: Option<Notation>,
 }
@@ -116,7 +116,7 @@ fn parse_date(text: &str) -> Option<(Notation, Timestamp)> {
             .find_map(|day| {
                 let with_clock = |clock| DateTime::strptime(format!("{day} {clock}"), text).ok();
                 let midnight = || Date::strptime(day, text).ok().map(DateTime::from);
-                ["%H:%M:%S%.f", "%H:%M"]
+                ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S %p", "%I:%M %p"]
                     .into_iter()
                     .find_map(with_clock)
                     .or_else(midnight)

@@ -6,12 +6,13 @@ use std::hash::Hash;
 use std::time::Duration;
 
 use anyhow::bail;
-use offerwheel::{Resources, Role, Time};
+use offerwheel::{Constraints, Resources, Role, Time};
 
 use super::constraints::parse_constraints;
 use super::fault::Fault;
 use super::role::lookalikes;
 use super::source::Source;
+use crate::simulate::labels::Labels;
 use crate::simulate::limits::{MAX_DURATION_SECONDS, MAX_JOBS, MAX_ROLES};
 use crate::simulate::model::{Job, Kind, Terms, Trace};
 
@@ -26,17 +27,27 @@ pub(super) struct JobRow {
     pub(super) submit: Duration,
     pub(super) duration: Duration,
     pub(super) resources: Resources,
-    pub(super) constraints: String,
+    pub(super) constraints: Wanted,
     pub(super) terms: Terms,
     pub(super) preemptible: bool,
+    pub(super) logged_wait: Option<Duration>,
+}
+
+/// The nodes that a job accepts.
+#[derive(Debug, Eq, Hash, PartialEq)]
+pub(super) enum Wanted {
+    Tests(String),
+    Labels(Labels),
 }
 
 #[derive(Debug, Default)]
 pub(super) struct TraceBuilder {
     trace: Trace,
+    unusable: usize,
+    never_started: usize,
     kinds: HashMap<Kind, usize>,
     roles: HashMap<Role, usize>,
-    constraints: HashMap<String, usize>,
+    constraints: HashMap<Wanted, usize>,
 }
 
 impl TraceBuilder {
@@ -47,18 +58,14 @@ impl TraceBuilder {
         line: u64,
         row: Result<JobRow, Fault>,
     ) -> anyhow::Result<()> {
-        if self.trace.jobs.len() + self.trace.skipped == MAX_JOBS {
-            return Err(source.error_at(
-                line,
-                format!("the trace is past the limit of {MAX_JOBS} rows"),
-            ));
-        }
+        self.check_size(source, line)?;
         match row.and_then(|row| self.add(line, row)) {
             Ok(()) => {}
             Err(Fault::Fatal(cause)) => return Err(source.error_at(line, cause)),
             Err(Fault::Unusable(cause)) => {
                 self.trace.skipped += 1;
-                if self.trace.skipped <= MAX_NAMED {
+                self.unusable += 1;
+                if self.unusable <= MAX_NAMED {
                     let note = source.error_at(line, format!("skipped: {cause}"));
                     self.trace.notes.push(note.to_string());
                 }
@@ -67,10 +74,47 @@ impl TraceBuilder {
         Ok(())
     }
 
+    /// Counts a row that is a step of some job, which has a row of its own.
+    pub(super) fn count_step(&mut self) {
+        self.trace.steps += 1;
+    }
+
+    /// Counts a job whose length nobody knows. There are too many of those to name each.
+    pub(super) fn count_never_started(
+        &mut self,
+        source: &Source<'_>,
+        line: u64,
+    ) -> anyhow::Result<()> {
+        self.check_size(source, line)?;
+        self.trace.skipped += 1;
+        self.never_started += 1;
+        Ok(())
+    }
+
+    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
+        self.trace.jobs.iter().map(|job| &*job.name)
+    }
+
+    fn check_size(&self, source: &Source<'_>, line: u64) -> anyhow::Result<()> {
+        if self.trace.jobs.len() + self.trace.skipped == MAX_JOBS {
+            return Err(source.error_at(
+                line,
+                format!("the trace is past the limit of {MAX_JOBS} rows"),
+            ));
+        }
+        Ok(())
+    }
+
     /// Puts the jobs in order of arrival, and counts time from the first.
     pub(super) fn finish(self, source: &Source<'_>) -> anyhow::Result<Trace> {
         let (mut trace, file) = (self.trace, source.name());
         trace.jobs.sort_by_key(|job| job.submit);
+        if self.never_started > 0 {
+            let count = self.never_started;
+            trace
+                .notes
+                .push(format!("{file}: skipped {count} jobs that never started"));
+        }
         let (Some(first), Some(last)) = (trace.jobs.first(), trace.jobs.last()) else {
             match trace.notes.first() {
                 Some(note) => bail!("no row is usable; {note}"),
@@ -78,10 +122,10 @@ impl TraceBuilder {
             }
         };
         let origin = first.submit;
-        if trace.skipped > MAX_NAMED {
+        if self.unusable > MAX_NAMED {
             trace.notes.push(format!(
                 "{file}: skipped {} more rows",
-                trace.skipped - MAX_NAMED
+                self.unusable - MAX_NAMED
             ));
         }
         if [origin, last.submit]
@@ -112,11 +156,18 @@ impl TraceBuilder {
             return Err(Fault::Unusable(cause));
         }
         let trace = &mut self.trace;
+        let place = trace.constraints.len();
         let constraints = intern(
             &mut self.constraints,
             &mut trace.constraints,
             row.constraints,
-            |text| parse_constraints(text),
+            |wanted| match wanted {
+                Wanted::Tests(text) => parse_constraints(text),
+                Wanted::Labels(labels) => {
+                    trace.labels.push((place, labels.clone()));
+                    Ok(Constraints::default())
+                }
+            },
         )?;
         let role = intern(&mut self.roles, &mut trace.roles, row.role, |role| {
             Ok(role.clone())
@@ -142,6 +193,7 @@ impl TraceBuilder {
             submit: Time::ZERO + row.submit,
             duration: row.duration,
             preemptible: row.preemptible,
+            logged_wait: row.logged_wait,
         });
         Ok(())
     }

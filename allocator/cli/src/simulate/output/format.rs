@@ -66,6 +66,24 @@ pub(super) fn share_cells(figures: &RoleFigures) -> [String; 2] {
     ]
 }
 
+/// The mean wait that jobs really had, as a column for a trace that says.
+pub(super) fn logged_title(summary: &Summary) -> Option<&'static str> {
+    summary.logged.as_ref().map(|_| "logged wait")
+}
+
+pub(super) fn logged_cell(summary: &Summary, figures: &RoleFigures) -> Option<String> {
+    let mean = figures
+        .logged
+        .as_ref()
+        .map(|it| duration(it.mean_wait_seconds));
+    logged_title(summary).map(|_| mean.unwrap_or_else(|| "-".into()))
+}
+
+/// Amount times hours.
+pub(super) fn work(seconds: &BTreeMap<String, f64>) -> String {
+    by_resource(seconds, |seconds| format!("{:.1}", seconds / 3600.0))
+}
+
 pub(super) fn size(class: &SizeClass) -> String {
     match class.above {
         0 => format!("up to {} {}", class.up_to, class.resource),
@@ -119,6 +137,15 @@ pub(super) fn totals(summary: &Summary) -> Vec<(&'static str, String)> {
         ),
         ("utilisation", by_resource(&summary.utilisation, percent)),
     ];
+    if summary.steps > 0 {
+        lines.insert(
+            1,
+            (
+                "steps",
+                format!("{} more rows are parts of those jobs", count(summary.steps)),
+            ),
+        );
+    }
     if !summary.utilisation_while_waiting.is_empty() {
         lines.push((
             "while jobs wait",
@@ -127,15 +154,21 @@ pub(super) fn totals(summary: &Summary) -> Vec<(&'static str, String)> {
     }
     lines.extend(summary.gangs.iter().flat_map(gang_totals));
     if summary.preemptions > 0 {
-        let lost = by_resource(&summary.lost_seconds, |seconds| {
-            format!("{:.1}", seconds / 3600.0)
-        });
+        let lost = work(&summary.lost_seconds);
         lines.push(("preemptions", count(summary.preemptions)));
         lines.push(("work lost", format!("{lost} (amount x hours)")));
     }
     if waits.finished > 0 {
         let slowdown = waits.mean_bounded_slowdown;
         lines.push(("slowdown", format!("{slowdown:.2} (mean, bounded)")));
+    }
+    if let Some(logged) = &summary.logged {
+        let waits_of = |waits: &Waits| {
+            let [jobs, mean, most, max] = wait_cells(waits);
+            format!("mean {mean}, 95% {most}, max {max}, of {jobs} jobs")
+        };
+        lines.push(("waits", waits_of(waits)));
+        lines.push(("logged waits", waits_of(logged)));
     }
     let set = filters.live as u64 + filters.ended.values().sum::<u64>();
     let [offers, cycles, set] = [summary.offers, summary.cycles, set].map(HumanCount);

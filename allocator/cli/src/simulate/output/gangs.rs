@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::tally::{Wait, Waits};
 use crate::simulate::engine::{Outcome, Run};
+use crate::simulate::labels::Label;
 use crate::simulate::model::Cluster;
 
 /// The figures of the gangs that finished.
@@ -34,7 +35,10 @@ impl Gangs {
             return None;
         }
         let attributes = cluster.nodes.iter().flat_map(|node| node.attributes.iter());
-        let names: BTreeSet<_> = attributes.map(|(name, _)| name).collect();
+        let names: BTreeSet<_> = attributes
+            .map(|(name, _)| name)
+            .filter(|it| !Label::is_label(it))
+            .collect();
         let domains = names.into_iter().map(|name| {
             let value = |&node: &usize| cluster.nodes[node].attributes.get(name);
             let count = |run: &Run| HashSet::<_>::from_iter(run.gang_nodes.iter().map(value)).len();

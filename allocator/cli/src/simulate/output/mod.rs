@@ -2,6 +2,8 @@
 
 mod accounts;
 mod chart;
+mod comparison;
+mod comparison_report;
 mod format;
 mod gangs;
 mod left_out;
@@ -11,16 +13,30 @@ mod tally;
 mod text;
 mod timeline;
 mod tracks;
+mod waiting;
 
 use std::io::Write;
 
+pub(super) use comparison::Compared;
 pub(super) use report::report;
 pub(super) use summary::Summary;
 pub(super) use text::write_text;
 
 use crate::terminal::safe_json;
 
-pub(super) fn write_json(out: &mut impl Write, summary: &Summary) -> anyhow::Result<()> {
-    let json = serde_json::to_string_pretty(summary)?;
+/// All that one command has found. Serialised, this is the output of `--json`.
+#[derive(Debug, serde::Serialize)]
+pub(super) struct Results {
+    /// What to call the run's own policy beside the others.
+    #[serde(skip)]
+    pub(super) policy: String,
+    #[serde(flatten)]
+    pub(super) summary: Summary,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) compared: Vec<Compared>,
+}
+
+pub(super) fn write_json(out: &mut impl Write, results: &Results) -> anyhow::Result<()> {
+    let json = serde_json::to_string_pretty(results)?;
     Ok(writeln!(out, "{}", safe_json(&json))?)
 }

@@ -8,6 +8,7 @@ use super::summary::Summary;
 use super::tally::Waits;
 use super::timeline::TimeAxis;
 use super::tracks::{RoleTracks, Share, Tracks};
+use super::{Results, comparison_report};
 use crate::simulate::engine::Outcome;
 use crate::simulate::model::Scenario;
 use crate::terminal::safe;
@@ -22,8 +23,9 @@ pub(in crate::simulate) fn report(
     title: &str,
     scenario: &Scenario,
     outcome: &Outcome,
-    summary: &Summary,
+    results: &Results,
 ) -> String {
+    let summary = &results.summary;
     let axis = TimeAxis::new(outcome);
     let tracks = Tracks::new(scenario, outcome, &summary.by_role, &axis);
     let page = Page {
@@ -44,6 +46,10 @@ pub(in crate::simulate) fn report(
             }
             body {
                 h1 { (safe(title)) " " small { "offerwheel simulate" } }
+                @if !results.compared.is_empty() {
+                    (comparison_report::sections(results))
+                    h1 { (safe(&results.policy)) " " small { "in detail" } }
+                }
                 (page.totals())
                 (page.cluster())
                 (page.shares())
@@ -150,6 +156,7 @@ impl Page<'_> {
                     @for title in SHARE_TITLES { th { (title) } }
                     th { "jobs" }
                     (wait_titles())
+                    @if let Some(title) = format::logged_title(self.summary) { th { (title) } }
                 } }
                 @for role in listed {
                     @let figures = &figures[role.place];
@@ -159,6 +166,7 @@ impl Page<'_> {
                         @for cell in format::share_cells(figures) { td { (cell) } }
                         td { (format::count(figures.jobs)) }
                         (wait_cells(&figures.waits, longest))
+                        @if let Some(cell) = format::logged_cell(self.summary, figures) { td { (cell) } }
                     }
                 }
             }

@@ -1,25 +1,31 @@
-//! The figures of a run. Serialised, these are the output of `--json`.
+//! The figures of a run.
 
 use std::collections::BTreeMap;
+use std::mem;
+use std::ops::Range;
 
 use offerwheel::{Amount, FilterEnd};
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
-use super::accounts::Accounts;
+use super::accounts::{Account, Accounts};
 use super::gangs::Gangs;
 use super::left_out::LeftOut;
 use super::tally::{Usage, Wait, Waits};
+use super::waiting::Stretches;
 use crate::simulate::engine::{Outcome, Refusal, Run, Style, Verdict};
-use crate::simulate::model::Scenario;
+use crate::simulate::model::{Job, Scenario, Trace};
 
 #[derive(Debug, serde::Serialize)]
 pub(in crate::simulate) struct Summary {
     pub(super) jobs: usize,
     #[serde(flatten)]
     pub(super) waits: Waits,
+    /// The waits that those jobs really had, as far as the trace says.
+    pub(super) logged: Option<Waits>,
     pub(super) unplaceable: usize,
     pub(super) blocked: usize,
     pub(super) skipped: usize,
+    pub(super) steps: usize,
     pub(super) left_out: LeftOut,
     pub(super) preemptions: usize,
     pub(super) nodes: usize,
@@ -56,16 +62,20 @@ pub(super) struct ByRole {
     pub(super) figures: Vec<RoleFigures>,
 }
 
-#[derive(Debug, serde::Serialize)]
+#[derive(Clone, Debug, serde::Serialize)]
 pub(super) struct RoleFigures {
     pub(super) jobs: usize,
     #[serde(flatten)]
     pub(super) waits: Waits,
+    pub(super) logged: Option<Waits>,
     pub(super) preemptions: usize,
     pub(super) share: f64,
+    /// Absent if its jobs never waited.
+    pub(super) share_while_waiting: Option<f64>,
     /// Absent if two roles never waited at once.
     pub(super) contended_share: Option<f64>,
     pub(super) usage_seconds: BTreeMap<String, f64>,
+    pub(super) lost_seconds: BTreeMap<String, f64>,
 }
 
 /// The finished jobs with more than `above` of a resource, and at most `up_to`.
@@ -96,10 +106,12 @@ pub(super) struct NotStarted {
 struct Tally {
     jobs: usize,
     waits: Vec<Wait>,
+    logged: Vec<Wait>,
     preemptions: usize,
     finished: Usage,
     lost: Usage,
     held: Usage,
+    /// While the jobs that are tallied had any waiting.
     held_while_waiting: Usage,
     held_while_contended: Usage,
 }
@@ -111,7 +123,8 @@ impl Summary {
         let mut all = Tally::default();
         for run in &outcome.runs {
             let amounts: Vec<_> = cluster.amounts(&trace.kind_of(run.job).resources).collect();
-            all.add(run, &amounts, waits[run.job]);
+            all.add(run, &trace.jobs[run.job], &amounts, waits[run.job]);
+            all.held_while_waiting.add(&amounts, run.length().waiting);
         }
         let not_started = not_started(scenario, &outcome.refusals);
         let count = |verdict| {
@@ -125,9 +138,11 @@ impl Summary {
         Self {
             jobs: trace.jobs.len() + trace.skipped,
             waits: Waits::of(all.waits),
+            logged: Waits::of_any(all.logged),
             unplaceable: count(Verdict::Unplaceable),
             blocked: count(Verdict::Blocked),
             skipped: trace.skipped,
+            steps: trace.steps,
             left_out: LeftOut::new(trace, &outcome.refusals),
             preemptions: all.preemptions,
             nodes: cluster.nodes.len(),
@@ -152,17 +167,19 @@ impl Summary {
 }
 
 impl Tally {
-    fn add(&mut self, run: &Run, amounts: &[u64], wait: Wait) {
+    fn add(&mut self, run: &Run, job: &Job, amounts: &[u64], wait: Wait) {
         let length = run.length();
         if run.preempted {
             self.preemptions += 1;
             self.lost.add(amounts, length.elapsed);
         } else {
             self.waits.push(wait);
+            let logged = job.logged_wait.map(|logged| logged.as_millis() as u64);
+            self.logged
+                .extend(logged.map(|queued| Wait { queued, ..wait }));
             self.finished.add(amounts, length.elapsed);
         }
         self.held.add(amounts, length.elapsed);
-        self.held_while_waiting.add(amounts, length.waiting);
         self.held_while_contended.add(amounts, length.contended);
     }
 }
@@ -189,6 +206,10 @@ impl Filters {
 }
 
 impl ByRole {
+    pub(super) fn iter(&self) -> impl Iterator<Item = (&Account, &RoleFigures)> {
+        self.accounts.list.iter().zip(&self.figures)
+    }
+
     fn new(scenario: &Scenario, outcome: &Outcome, waits: &[Wait]) -> Self {
         let Scenario { trace, cluster, .. } = scenario;
         let accounts = Accounts::new(scenario);
@@ -198,26 +219,46 @@ impl ByRole {
                 tallies[place].jobs += 1;
             }
         }
+        let mut queued = vec![Vec::new(); accounts.list.len()];
+        for (job, stretch) in times_queued(trace, outcome).filter(|(_, it)| !it.is_empty()) {
+            for &place in &accounts.of_role[trace.kind_of(job).role] {
+                queued[place].push(stretch.clone());
+            }
+        }
+        let queued = Vec::from_iter(queued.into_iter().map(Stretches::union));
         for run in &outcome.runs {
             let kind = trace.kind_of(run.job);
             let amounts: Vec<_> = cluster.amounts(&kind.resources).collect();
             for &place in &accounts.of_role[kind.role] {
-                tallies[place].add(run, &amounts, waits[run.job]);
+                let tally = &mut tallies[place];
+                tally.add(run, &trace.jobs[run.job], &amounts, waits[run.job]);
+                let millis = queued[place].overlap(run.start.elapsed..run.end.elapsed);
+                tally.held_while_waiting.add(&amounts, millis);
             }
         }
         let end = outcome.end();
-        let figures = tallies.into_iter().map(|tally| RoleFigures {
-            jobs: tally.jobs,
-            waits: Waits::of(tally.waits),
-            preemptions: tally.preemptions,
-            share: tally.held.dominant_share(cluster, end.elapsed),
-            contended_share: (end.contended > 0).then(|| {
-                tally
-                    .held_while_contended
-                    .dominant_share(cluster, end.contended)
-            }),
-            usage_seconds: tally.finished.seconds(cluster),
-        });
+        let figures = tallies
+            .into_iter()
+            .zip(queued)
+            .map(|(tally, queued)| RoleFigures {
+                jobs: tally.jobs,
+                waits: Waits::of(tally.waits),
+                logged: Waits::of_any(tally.logged),
+                preemptions: tally.preemptions,
+                share: tally.held.dominant_share(cluster, end.elapsed),
+                share_while_waiting: (queued.total() > 0).then(|| {
+                    tally
+                        .held_while_waiting
+                        .dominant_share(cluster, queued.total())
+                }),
+                contended_share: (end.contended > 0).then(|| {
+                    tally
+                        .held_while_contended
+                        .dominant_share(cluster, end.contended)
+                }),
+                usage_seconds: tally.finished.seconds(cluster),
+                lost_seconds: tally.lost.seconds(cluster),
+            });
         Self {
             figures: figures.collect(),
             accounts,
@@ -230,8 +271,9 @@ impl Serialize for ByRole {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut map = serializer.serialize_map(Some(2))?;
         for (key, is_subtree) in [("roles", false), ("subtrees", true)] {
-            let all = self.accounts.list.iter().zip(&self.figures);
-            let chosen = all.filter(|(account, _)| account.is_subtree == is_subtree);
+            let chosen = self
+                .iter()
+                .filter(|(account, _)| account.is_subtree == is_subtree);
             let by_name: BTreeMap<_, _> = chosen
                 .map(|(account, it)| (account.role.as_str(), it))
                 .collect();
@@ -241,22 +283,27 @@ impl Serialize for ByRole {
     }
 }
 
-/// How long each job was queued, before its first start and after each preemption.
+/// Each job's time in the queue: before its first start, and after each preemption.
+fn times_queued<'a>(
+    trace: &Trace,
+    outcome: &'a Outcome,
+) -> impl Iterator<Item = (usize, Range<u64>)> + use<'a> {
+    let mut since = Vec::from_iter(trace.jobs.iter().map(|job| job.submit.as_millis()));
+    outcome.runs.iter().map(move |run| {
+        let from = mem::replace(&mut since[run.job], run.end.elapsed);
+        (run.job, from..run.start.elapsed)
+    })
+}
+
 fn waits_by_job(Scenario { trace, .. }: &Scenario, outcome: &Outcome) -> Vec<Wait> {
-    let mut queued_since: Vec<_> = trace
-        .jobs
-        .iter()
-        .map(|job| job.submit.as_millis())
-        .collect();
     let mut waits: Vec<_> = (trace.jobs.iter())
         .map(|job| Wait {
             queued: 0,
             run_time: job.duration.as_millis() as u64,
         })
         .collect();
-    for run in &outcome.runs {
-        waits[run.job].queued += run.start.elapsed - queued_since[run.job];
-        queued_since[run.job] = run.end.elapsed;
+    for (job, stretch) in times_queued(trace, outcome) {
+        waits[job].queued += stretch.end - stretch.start;
     }
     waits
 }

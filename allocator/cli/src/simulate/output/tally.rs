@@ -24,7 +24,7 @@ impl Wait {
 }
 
 /// How long a set of finished jobs waited. All are zero if there is none.
-#[derive(Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub(super) struct Waits {
     pub(super) finished: usize,
     pub(super) mean_wait_seconds: f64,
@@ -34,6 +34,10 @@ pub(super) struct Waits {
 }
 
 impl Waits {
+    pub(super) fn of_any(waits: Vec<Wait>) -> Option<Self> {
+        (!waits.is_empty()).then(|| Self::of(waits))
+    }
+
     pub(super) fn of(mut waits: Vec<Wait>) -> Self {
         waits.sort_unstable();
         let Some(longest) = waits.last() else {

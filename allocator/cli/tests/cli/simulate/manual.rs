@@ -1,4 +1,4 @@
-//! The simulator's page of the manual says what the command does.
+//! The simulator's pages of the manual say what the command does.
 
 use std::fs;
 
@@ -6,15 +6,13 @@ use offerwheel_cli::simulate::limits;
 
 use super::Folder;
 
-fn page() -> String {
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/simulator.md");
+fn page(name: &str) -> String {
+    let path = format!("{}/../../docs/{name}", env!("CARGO_MANIFEST_DIR"));
     fs::read_to_string(path).unwrap().replace("\r\n", "\n")
 }
 
 /// A block whose fence names a file is that file; a `console` block is commands and their output.
-#[test]
-fn its_commands_print_what_it_shows() {
-    let page = page();
+fn check_commands(page: &str) {
     let blocks = page
         .split("```")
         .skip(1)
@@ -23,7 +21,7 @@ fn its_commands_print_what_it_shows() {
     let (sessions, files): (Vec<_>, Vec<_>) = blocks.partition(|&(fence, _)| fence == "console");
     let files = files
         .iter()
-        .map(|&(fence, text)| (fence.split_once(' ').unwrap().1, text));
+        .filter_map(|&(fence, text)| Some((fence.split_once(' ')?.1, text)));
     let folder = Folder::with(&files.collect::<Vec<_>>());
     let commands: Vec<_> = sessions
         .iter()
@@ -40,8 +38,14 @@ fn its_commands_print_what_it_shows() {
 }
 
 #[test]
+fn its_commands_print_what_it_shows() {
+    check_commands(&page("simulator.md"));
+    check_commands(&page("slurm.md"));
+}
+
+#[test]
 fn it_states_each_limit() {
-    let page = page().replace(',', "");
+    let page = page("simulator.md").replace(',', "");
     for (name, value) in [
         ("MAX_LINE_BYTES", limits::MAX_LINE_BYTES as u64),
         ("MAX_JOBS", limits::MAX_JOBS as u64),
@@ -52,6 +56,9 @@ fn it_states_each_limit() {
         ("MAX_DURATION_SECONDS", limits::MAX_DURATION_SECONDS),
         ("MAX_TIME_SECONDS", limits::MAX_TIME_SECONDS),
         ("MAX_TITLE_LINES", limits::MAX_TITLE_LINES as u64),
+        ("MAX_SETTING_LINES", limits::MAX_SETTING_LINES),
+        ("MAX_STRAY_SEPARATORS", limits::MAX_STRAY_SEPARATORS as u64),
+        ("MAX_COMPARED", limits::MAX_COMPARED as u64),
         ("MAX_POLICY_BYTES", limits::MAX_POLICY_BYTES as u64),
         ("MAX_NAMES", offerwheel::limits::MAX_NAMES as u64),
         ("MAX_PARTS", offerwheel::limits::MAX_PARTS as u64),

@@ -1,9 +1,11 @@
 mod backfill;
+mod compare;
 mod gangs;
 mod manual;
 mod output;
 mod released;
 mod scheduling;
+mod slurm;
 mod terms;
 
 use std::fs;

@@ -204,3 +204,17 @@ fn the_example_does_the_same_work_however_it_is_run() {
         assert_eq!(result["usage_seconds"], plain["usage_seconds"], "{args}");
     }
 }
+
+#[test]
+fn an_idle_cluster_is_not_offered_whole_for_each_job_and_no_job_waits_for_a_kept_offer() {
+    let trickle = (0..200).map(|job| format!("{},{},5,1\n", ["a", "b"][job % 2], 10 * job));
+    let jobs = format!(
+        "role,submit,duration,cpus\n{}{}",
+        String::from_iter(trickle),
+        "c,5000,5,2\n".repeat(300)
+    );
+    let results = Folder::with(&[("jobs.csv", &jobs)]).json("--jobs jobs.csv --cluster 300*cpus:2");
+    assert_eq!(results["finished"], 500);
+    assert_eq!(results["max_wait_seconds"], 0.0);
+    assert!(results["offers"].as_u64() < Some(3000));
+}

@@ -273,9 +273,10 @@ impl Session {
 
     fn add_agent(&mut self, new: &NewAgent, now: Time) -> Result<()> {
         agents::check_unused(&self.allocator, &new.name)?;
+        let mut agent = new.agent.clone();
+        agents::split_lines(&mut agent.attributes, self.rules())?;
         let id = self.admit(&new.tasks, now, |allocator, running| {
-            let agent = running.into_iter().fold(new.agent.clone(), Agent::task);
-            allocator.add_agent(agent)
+            allocator.add_agent(running.into_iter().fold(agent, Agent::task))
         })?;
         self.agents.insert(id, new.digest);
         for task in self

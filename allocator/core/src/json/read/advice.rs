@@ -33,10 +33,7 @@ pub(super) fn commit(mut call: Object<'_>, additions: &mut Additions) -> Read<Co
 }
 
 pub(super) fn reason(json: Json<'_>) -> Read<ReclaimReason> {
-    json.one_of(
-        "reason",
-        &ReclaimReason::ALL.map(|reason| (reason.code(), reason)),
-    )
+    json.one_of("reason", ReclaimReason::WORDS)
 }
 
 fn item(json: Json<'_>) -> Read<Victims> {

@@ -6,6 +6,9 @@ use crate::{Error, ErrorKind};
 
 pub(super) type Read<T> = Result<T, Flaw>;
 
+/// The least Jaro-Winkler similarity at which a known word is worth a hint.
+const CLOSE: f64 = 0.8;
+
 /// What is wrong with a value, and the path to it, such as `tasks[2].resources`.
 #[derive(Debug)]
 pub(super) struct Flaw {
@@ -34,6 +37,7 @@ impl Flaw {
         let nearest = known
             .into_iter()
             .map(|name| (likeness(name), name))
+            .filter(|&(likeness, _)| likeness >= CLOSE)
             .min_by(|a, b| b.0.total_cmp(&a.0));
         Self::malformed(match nearest {
             Some((_, name)) => format!("unknown {what} {found:?}; the nearest is {name:?}"),

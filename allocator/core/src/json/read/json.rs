@@ -48,6 +48,13 @@ impl<'a> Json<'a> {
         self.expect("a number", is_number).map(|()| self.0)
     }
 
+    /// The number in a string, as Protocol Buffers writes large ones. Anything else stays as it is.
+    pub(super) fn unquoted(self) -> Self {
+        let inside = self.0.strip_prefix('"').and_then(|it| it.strip_suffix('"'));
+        let number = inside.and_then(|it| Self::parse(it).ok());
+        number.filter(|it| it.digits().is_ok()).unwrap_or(self)
+    }
+
     pub(super) fn number(self) -> Read<f64> {
         self.digits()?.parse().map_err(|_| self.not("a number"))
     }

@@ -9,6 +9,9 @@ use super::scalars::{name, role, whole};
 use crate::limits::{MAX_RANGES_OR_SET_ITEMS, MAX_RESOURCE_ITEMS, MAX_ROLE_DEPTH};
 use crate::{Quantities, Reservation, Resource, Resources};
 
+/// Mesos lets a disk do without a root, and we tell disks apart by theirs.
+const NO_ROOT: &str = "unnamed";
+
 pub(super) fn resources(json: Json<'_>) -> Read<Resources> {
     let items = json.list_up_to(MAX_RESOURCE_ITEMS, |json| {
         let item = resource(json)?;
@@ -78,7 +81,7 @@ fn named_value([name, kind, scalar, ranges, set]: [Field<'_>; 5]) -> Read<Resour
 
 fn read_scalar(name: &str, json: Json<'_>) -> Read<Resource> {
     let [value] = json.fields(["value"])?;
-    let amount = value.required(|json| Ok(json.digits()?.parse()?))?;
+    let amount = value.required(|json| Ok(json.unquoted().digits()?.parse()?))?;
     Ok(Resource::scalar(name, amount))
 }
 
@@ -90,7 +93,8 @@ fn read_ranges(name: &str, json: Json<'_>) -> Read<Resource> {
 
 fn range(json: Json<'_>) -> Read<RangeInclusive<u64>> {
     let [begin, end] = json.fields(["begin", "end"])?;
-    Ok(begin.required(whole)?..=end.required(whole)?)
+    let bound = |json: Json<'_>| whole(json.unquoted());
+    Ok(begin.required(bound)?..=end.required(bound)?)
 }
 
 fn read_set(name: &str, json: Json<'_>) -> Read<Resource> {
@@ -184,11 +188,12 @@ fn disk_source(json: Json<'_>) -> Read<(Tag, String)> {
     ];
     let (place, other, tag) =
         kind.required(|json| json.one_of("type", &kinds)?.ok_or_else(no_providers))?;
-    let root = place.required(|json| json.fields(["root"])?[0].required(Json::text))?;
+    let root = place.optional(|json| json.fields(["root"])?[0].optional(Json::text))?;
     if other.is_given() {
-        return Err(Flaw::malformed("has both mount and path"));
+        let message = format!("a disk of this type has no {}", other.name());
+        return Err(Flaw::malformed(message));
     }
-    Ok((tag, root.into_owned()))
+    Ok((tag, root.flatten().as_deref().unwrap_or(NO_ROOT).to_owned()))
 }
 
 fn volume_id(json: Json<'_>) -> Read<String> {

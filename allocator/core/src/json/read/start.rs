@@ -18,17 +18,6 @@ pub(super) fn begin(mut call: Object<'_>) -> Read<Command> {
 }
 
 pub(super) fn configure(call: Object<'_>, additions: &mut Additions) -> Read<Command> {
-    const ORDERS: [(&str, AgentOrder); 4] = [
-        ("shuffled", AgentOrder::Shuffled),
-        ("name", AgentOrder::Name),
-        ("pack", AgentOrder::Pack),
-        ("spread", AgentOrder::Spread),
-    ];
-    const BACKFILL: [(&str, BackfillOrder); 2] = [
-        ("fair", BackfillOrder::Fair),
-        ("shortest", BackfillOrder::Shortest),
-    ];
-    const FAIRNESS: [(&str, Fairness); 2] = [("drf", Fairness::Drf), ("hdrf", Fairness::Hdrf)];
     let [
         order,
         seed,
@@ -69,14 +58,14 @@ pub(super) fn configure(call: Object<'_>, additions: &mut Additions) -> Read<Com
     let mut config = Config::default();
     config = order.apply(
         config,
-        |json| json.one_of("order", &ORDERS),
+        |json| json.one_of("order", AgentOrder::WORDS),
         Config::agent_order,
     )?;
     config = seed.apply(config, whole, Config::seed)?;
     config = sizes.apply(config, minimum_sizes, Config::min_allocatable)?;
     config = fairness.apply(
         config,
-        |json| json.one_of("fairness", &FAIRNESS),
+        |json| json.one_of("fairness", Fairness::WORDS),
         Config::fairness,
     )?;
     config = exclude.apply(config, |json| json.list(name), Config::fairness_exclude)?;
@@ -88,7 +77,7 @@ pub(super) fn configure(call: Object<'_>, additions: &mut Additions) -> Read<Com
     config = max_holds.apply(config, size, Config::max_holds)?;
     config = backfill_order.apply(
         config,
-        |json| json.one_of("order", &BACKFILL),
+        |json| json.one_of("order", BackfillOrder::WORDS),
         Config::backfill_order,
     )?;
     config = half_life.apply(config, duration, Config::usage_half_life)?;

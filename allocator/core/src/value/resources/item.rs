@@ -11,7 +11,7 @@ use crate::value::error::{Result, bail, ensure_at_most};
 use crate::value::limits::MAX_RANGES_OR_SET_ITEMS;
 use crate::value::name::Name;
 use crate::value::role::Role;
-use crate::value::text::check_word;
+use crate::value::text::{check_chars, check_word, is_set_item_char};
 
 /// One item of [`Resources`](crate::Resources), such as `cpus(eng):2`.
 ///
@@ -293,7 +293,7 @@ impl Resource {
                 ensure_at_most(items.len(), MAX_RANGES_OR_SET_ITEMS, "items in one set")?;
                 items
                     .iter()
-                    .try_for_each(|item| check_word(item, "set item"))
+                    .try_for_each(|item| check_chars(item, "set item", is_set_item_char))
             }
         }
     }

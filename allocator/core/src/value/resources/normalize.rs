@@ -45,8 +45,13 @@ fn check_types(sorted: &[Resource]) -> Result<()> {
 fn check_named_once(items: &[Resource]) -> Result<()> {
     let mut seen = BTreeSet::new();
     for item in items.iter().filter(|item| item.is_indivisible()) {
-        for (what, id) in [("mount", item.mount_root()), ("volume", item.volume_id())] {
-            if let Some(id) = id.filter(|&id| !seen.insert((what, id))) {
+        // Each role names its volumes as it likes.
+        let names = [
+            ("mount", None, item.mount_root()),
+            ("volume", item.owner(), item.volume_id()),
+        ];
+        for (what, owner, id) in names {
+            if let Some(id) = id.filter(|&id| !seen.insert((what, owner, id))) {
                 bail!(InvalidResources, "the {what} {id} is named twice");
             }
         }

@@ -8,7 +8,7 @@ use super::normalize::Items;
 use super::tags::{Reservation, Source, Tags, is_root_char};
 use crate::value::error::{Error, ErrorKind, Result, ensure_at_most};
 use crate::value::limits::{MAX_RANGES_OR_SET_ITEMS, MAX_RESOURCE_ITEMS};
-use crate::value::text::is_word_char;
+use crate::value::text::{is_set_item_char, is_word_char};
 
 /// The items of `text`, each checked but not yet added up.
 pub(super) fn parse_items(text: &str) -> Result<Items> {
@@ -52,7 +52,7 @@ impl<'a> Parser<'a> {
         let mut item = if self.eat('[') {
             Resource::ranges(name, self.list(']', Self::range)?)
         } else if self.eat('{') {
-            Resource::set(name, self.list('}', |parser| parser.word("a set item"))?)
+            Resource::set(name, self.list('}', Self::set_item)?)
         } else {
             Resource::scalar(name, self.parsed("an amount")?)
         };
@@ -104,6 +104,13 @@ impl<'a> Parser<'a> {
         Ok(self.take(allowed).trim_end().to_owned())
     }
 
+    fn set_item(&mut self) -> Result<&'a str> {
+        match self.take(is_set_item_char) {
+            "" => Err(self.expected("a set item")),
+            item => Ok(item),
+        }
+    }
+
     fn range(&mut self) -> Result<RangeInclusive<u64>> {
         let first = self.number()?;
         Ok(first..=if self.eat('-') { self.number()? } else { first })
@@ -117,7 +124,7 @@ impl<'a> Parser<'a> {
         })
     }
 
-    /// Elements split by commas, up to `close`.
+    /// Elements split by commas or line breaks, up to `close`.
     fn list<T>(
         &mut self,
         close: char,
@@ -127,11 +134,16 @@ impl<'a> Parser<'a> {
         while !self.eat(close) {
             elements.push(element(self)?);
             ensure_at_most(elements.len(), MAX_RANGES_OR_SET_ITEMS, "items in one list")?;
-            if !self.eat(',') && !self.text[self.at..].starts_with(close) {
+            if !self.eat(',') && !self.starts_line() && !self.text[self.at..].starts_with(close) {
                 return Err(self.expected(&format!("',' or '{close}'")));
             }
         }
         Ok(elements)
+    }
+
+    fn starts_line(&self) -> bool {
+        let before = &self.text[..self.at];
+        before[before.trim_end().len()..].contains('\n')
     }
 
     fn parsed<T: std::str::FromStr<Err = Error>>(&mut self, what: &str) -> Result<T> {
@@ -194,6 +206,14 @@ mod tests {
                 "ports:[90-99, 80, 85-89]; ports:[81]",
                 "ports:[80-81,85-99]",
             ),
+            (
+                "ports:[1-2\n7\r\n 9]; pci:{0:3b.0\n0:5e.0}",
+                "pci:{0:3b.0,0:5e.0};ports:[1-2,7-7,9-9]",
+            ),
+            (
+                "disk(a)[volume=v]:1;disk(b)[volume=v]:1",
+                "disk(a)[volume=v]:1;disk(b)[volume=v]:1",
+            ),
             ("nics:{b, a}; nics:{a}; none:{}", "nics:{a,b}"),
             (
                 "cpus:1;cpus(eng, eng/web = db):2",
@@ -216,6 +236,7 @@ mod tests {
             ("cpus", 4),
             ("cpus:1;mem:-4", 11),
             ("ports:[1-2", 10),
+            ("ports:[1 2]", 9),
             ("cpus:1;ports:[9-1]", 7),
             ("cpus(a//b):1", 5),
             ("cpus(a,b):1", 0),
@@ -238,6 +259,7 @@ mod tests {
         for text in [
             "a:1;a(r):[1-2]",
             "disk[mount=m]:1;disk(r)[mount=m]:1",
+            "disk(a)[volume=v]:1;disk(a=db)[volume=v]:1",
             "a:1e15;a:1",
         ] {
             assert!(text.parse::<Resources>().is_err(), "{text}");

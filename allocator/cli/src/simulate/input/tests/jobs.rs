@@ -30,7 +30,7 @@ fn read(text: &str) -> anyhow::Result<Trace> {
     read_jobs(source(text), None)
 }
 
-fn jobs(trace: &Trace) -> Vec<String> {
+pub(super) fn jobs(trace: &Trace) -> Vec<String> {
     let described = trace.jobs.iter().map(|job| {
         let kind = &trace.kinds[job.kind];
         let (submit, duration) = (job.submit.as_secs_f64(), job.duration.as_secs_f64());
@@ -49,6 +49,11 @@ fn a_table_reads_the_same_however_it_was_saved() {
         CLEAN.to_owned(),
         format!("\u{feff}{}", CLEAN.replace('\n', "\r\n")),
         CLEAN.replace(',', "\t"),
+        CLEAN.replace(',', "|"),
+        CLEAN.replace("16384", "\"16,384\""),
+        CLEAN.replace("10.5,1.5", " \"10,5\" , \"1,5\""),
+        CLEAN.replace(",0,", ",12/03/2025 23:59,").replace(",60,", ",13/03/2025 00:00,"),
+        CLEAN.replace(",0,", ",3/12/2025 11:59 PM,").replace(",60,", ",3/13/2025 12:00 AM,"),
         CLEAN.replace(',', ";").replace('.', ","),
         CLEAN.replace(',', " , "),
         CLEAN.replace(",eng/web,", ", \"eng/web\" ,").replace("10.5", "\"10,5\""),
@@ -116,7 +121,7 @@ fn an_unusable_row_is_counted_and_named_by_line() {
 fn what_could_be_misread_is_an_error_with_its_line() {
     for (text, cause) in [
         (
-            CLEAN.replace("512", "\"1,024\""),
+            CLEAN.replace("3600", "\"1,024\""),
             "line 3: `1,024` could be a decimal",
         ),
         (
@@ -148,6 +153,14 @@ fn what_could_be_misread_is_an_error_with_its_line() {
             "line 1: the header has no column `gpu_milli`",
         ),
         (
+            "name,cpu_milli,memory_mib,num_gpu,gpu_milli\n".into(),
+            "no column `creation_time` or `scheduled_time` or `deletion_time`",
+        ),
+        (
+            "submit,duration,cpus\n14/03/2025,1,1\n03/14/2025,1,1\n".into(),
+            "line 2: submit: `14/03/2025` could have the day",
+        ),
+        (
             "submit,duration,cpus\n0,x,1\n".into(),
             "no row is usable; file, line 2",
         ),
@@ -167,6 +180,32 @@ fn what_could_be_misread_is_an_error_with_its_line() {
     ] {
         assert_refused(read(&text), cause);
     }
+}
+
+#[test]
+fn a_comma_in_memory_is_a_decimal_one_where_the_file_has_those() {
+    let trace = read("submit\tduration\tmem\n0\t1\t1,250\n0\t1,5\t2\n").unwrap();
+    assert_eq!(jobs(&trace), [" * 0+1 mem:1.25", " * 0+1.5 mem:2"]);
+}
+
+#[test]
+fn the_columns_of_helios_give_totals_over_nodes_and_the_real_start() {
+    let text =
+        "job_id,gpu_num,cpu_num,node_num,submit_time,start_time,duration\n7,16,64,2,10,25,60\n";
+    let trace = read(text).unwrap();
+    assert_eq!(jobs(&trace), ["7 * 0+60 cpus:64;gpus:16"]);
+    let terms = &trace.kinds[0].terms;
+    assert_eq!((terms.nodes, terms.total_of), (Some(2), Some("gpus")));
+    assert_eq!(trace.jobs[0].logged_wait.unwrap().as_secs(), 15);
+}
+
+#[test]
+fn swf_parts_count_only_for_a_job_without_a_row_of_its_own() {
+    let row =
+        |job, status| format!("{job} 0 5 10 4 -1 -1 4 -1 -1 {status} 7 2 -1 -1 -1 -1 -1 0 0 0\n");
+    let trace = read(&[row(1, 2), row(1, 1), row(1, 3), row(2, 4)].concat()).unwrap();
+    assert_eq!(jobs(&trace), ["1 7 0+10 cpus:4", "2 7 0+10 cpus:4"]);
+    assert_eq!((trace.steps, trace.skipped), (2, 0));
 }
 
 #[test]

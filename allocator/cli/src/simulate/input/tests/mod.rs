@@ -2,6 +2,7 @@ mod cells;
 mod jobs;
 mod nodes;
 mod policy;
+mod slurm;
 
 use super::Source;
 

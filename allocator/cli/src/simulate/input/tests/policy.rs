@@ -18,6 +18,15 @@ fn a_policy_gives_weights_and_quota() {
 }
 
 #[test]
+fn words_may_be_in_capitals_and_a_weight_in_quotes() {
+    let read = |text| read_policy(source(text)).unwrap();
+    let loose = read("fairness = 'HDRF'\n[roles.a]\nweight = '2.5'");
+    assert_eq!(loose.config, read("fairness = 'hdrf'").config);
+    assert_ne!(loose.config, read("").config);
+    assert_eq!(loose.roles.values().next().unwrap().weight, 2.5);
+}
+
+#[test]
 fn a_policy_selects_the_rules() {
     for (text, rules) in [
         ("version = 1", Rules::V2),
@@ -54,7 +63,10 @@ fn a_mistake_is_named_with_its_line() {
         ),
         ("\nrules = 3", "line 2: rules: version 3 is unknown"),
         ("rules = 0", "line 1: rules: version 0 is unknown"),
-        ("fairness = 'fifo'", "line 1: unknown variant `fifo`"),
+        (
+            "fairness = 'fifo'",
+            r#"line 1: "fifo" is not a kind of fairness"#,
+        ),
         ("hold_timeout = -1", "line 1: `-1` is negative"),
         (
             "rules = 1\nmax_holds = 1",
@@ -76,9 +88,17 @@ fn a_mistake_is_named_with_its_line() {
             "rules = 1\nmin_runtime = '10m'",
             "line 2: min_runtime needs rules = 2",
         ),
-        ("reclaim_for = ['spite']", "unknown variant `spite`"),
+        ("reclaim_for = ['spite']", "is not a reason to reclaim"),
         ("max_holds = -1", "line 1: invalid value"),
-        ("backfill_order = 'longest'", "unknown variant `longest`"),
+        (
+            "backfill_order = 'longest'",
+            "expected one of fair, shortest",
+        ),
+        ("[roles.a]\nweight = '2,5'", "line 2: a weight is a number"),
+        (
+            "\nstyle = 'offers'\nbackfill = true",
+            "line 2: backfill, hold and preempt work on requests",
+        ),
         ("usage_half_life = 0", "must be above zero"),
         ("usage_half_life = '1w'", "is not a time"),
     ] {

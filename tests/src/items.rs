@@ -39,12 +39,22 @@ pub(crate) fn times(shape: &Resources, tasks: u64) -> Resources {
     (0..tasks).fold(Resources::default(), |sum, _| plus(&sum, shape))
 }
 
-/// The same resources without their reservations. A volume cannot do without, so all get one alike.
+/// The same resources without their reservations. A volume cannot do without, so it gets one that
+/// stands for its kind. Of two that differed only in their roles, the first stays.
 pub(crate) fn unreserved(resources: &Resources) -> Resources {
-    let anyone = Reservation::new("anyone".parse().expect("a role"));
-    collect(resources.iter().map(|item| match item.volume_id() {
-        Some(_) => restacked(item, std::slice::from_ref(&anyone)),
-        None => restacked(item, &[]),
+    let mut volumes = std::collections::BTreeSet::new();
+    collect(resources.iter().filter_map(|item| {
+        let Some(id) = item.volume_id() else {
+            return Some(restacked(item, &[]));
+        };
+        let roots = (item.mount_root(), item.path_root());
+        let kind = format!(
+            "{:?}",
+            (item.name(), roots, item.is_shared(), item.is_revocable())
+        );
+        let role = kind.replace(|it: char| !it.is_alphanumeric(), "_");
+        let reservation = Reservation::new(role.parse().expect("a role"));
+        (volumes.insert((role, id))).then(|| restacked(item, &[reservation]))
     }))
 }
 

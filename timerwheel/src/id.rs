@@ -18,4 +18,13 @@ pub struct TimerId {
     pub(crate) key: u32,
 }
 
+impl TimerId {
+    /// Where the timer lies in its wheel. An owner of millions of timers, who learns of the end of
+    /// each, can keep this in place of the id: see [`id_in`](crate::TimerWheel::id_in).
+    #[inline]
+    pub fn slot(self) -> u32 {
+        self.key
+    }
+}
+
 const _: () = assert!(size_of::<Option<TimerId>>() == 12 && align_of::<TimerId>() == 4);

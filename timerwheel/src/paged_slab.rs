@@ -133,6 +133,7 @@ impl<T> PagedSlab<T> {
     ///
     /// Slabs that would give the same keys return the same list. It takes a step for each vacant key
     /// below the highest page in use.
+    #[doc(hidden)]
     pub fn vacant_keys(&self) -> Vec<u32> {
         let pages = self.pages.iter().enumerate();
         let mut keys = Vec::from_iter(pages.flat_map(|(number, page)| {
@@ -160,6 +161,7 @@ impl<T> PagedSlab<T> {
     /// assert_eq!(slab.vacant_keys(), [1, 0]);
     /// assert_eq!(['x', 'y', 'z'].map(|value| slab.insert(value)), [1, 0, 3]);
     /// ```
+    #[doc(hidden)]
     pub fn from_slots(
         slots: impl IntoIterator<Item = Option<T>>,
         vacant_keys: &[u32],

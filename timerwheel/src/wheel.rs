@@ -155,6 +155,22 @@ impl<T> TimerWheel<T> {
         self.timer(id).map(|timer| timer.deadline)
     }
 
+    /// Returns the id of the timer in a [slot](TimerId::slot). **A slot is used again** once its
+    /// timer has ended.
+    ///
+    /// ```
+    /// # let mut wheel = offerwheel_timer::TimerWheel::new();
+    /// let lease = wheel.insert(10, "lease");
+    /// assert_eq!(wheel.id_in(lease.slot()), Some(lease));
+    /// wheel.cancel(lease);
+    /// assert_eq!(wheel.id_in(lease.slot()), None);
+    /// ```
+    #[inline]
+    pub fn id_in(&self, slot: u32) -> Option<TimerId> {
+        let stamp = self.timers.get(slot)?.stamp;
+        Some(TimerId { stamp, key: slot })
+    }
+
     /// Returns the number of timers, due or not.
     #[inline]
     pub fn len(&self) -> usize {

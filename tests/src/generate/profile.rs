@@ -11,12 +11,46 @@ use crate::driver::{Failure, Script, Seen};
 /// How many bytes decide one step. The settings take as many.
 pub const BYTES_PER_STEP: usize = 64;
 
+/// The features that the widest profiles draw from.
+const MIXABLE: &[Feature] = &[
+    Plain,
+    Churn,
+    Tree,
+    Weights,
+    Quota,
+    Lending,
+    Disks,
+    Reservations,
+    Revocable,
+    Ports,
+    Placement,
+    MinimumSizes,
+    Maintenance,
+    Recovery,
+    Timeouts,
+    Requests,
+    Gangs,
+    Holds,
+    Hdrf,
+    Reclaim,
+    Priorities,
+    Parts,
+    Domains,
+    Taints,
+    AvoidUnused,
+    Wholesale,
+    Services,
+    PastUse,
+];
+
 /// A kind of world to test in.
 #[derive(Clone, Copy, Debug)]
 pub struct Profile {
     always: &'static [Feature],
     /// Each of these is in about half of the runs.
     sometimes: &'static [Feature],
+    /// Those of them that are not drawn.
+    except: &'static [Feature],
     agents: usize,
     frameworks: usize,
 }
@@ -200,36 +234,10 @@ impl Profile {
         ],
     );
     /// All that concerns time, with any mixture of the other features but reclaim.
-    pub const TIME: Self = Self::small(
-        &[Mistakes, Requests, Holds, Durations],
-        &[
-            Plain,
-            Churn,
-            Tree,
-            Weights,
-            Quota,
-            Lending,
-            Disks,
-            Reservations,
-            Revocable,
-            Ports,
-            Placement,
-            MinimumSizes,
-            Maintenance,
-            Recovery,
-            Timeouts,
-            Gangs,
-            Hdrf,
-            Priorities,
-            Parts,
-            Domains,
-            Taints,
-            AvoidUnused,
-            Wholesale,
-            Services,
-            PastUse,
-        ],
-    );
+    pub const TIME: Self = Self {
+        except: &[Requests, Holds, Reclaim],
+        ..Self::small(&[Mistakes, Requests, Holds, Durations], MIXABLE)
+    };
     /// One subscription that piles up filters on one agent.
     pub const FRAGMENTS: Self = Self {
         agents: 1,
@@ -243,37 +251,10 @@ impl Profile {
         ..Self::small(&[Plain, Tree, Churn], &[Requests, Placement])
     };
     /// Any mixture of features, those of time aside.
-    pub const EVERYTHING: Self = Self::small(
-        &[Mistakes],
-        &[
-            Plain,
-            Churn,
-            Tree,
-            Weights,
-            Quota,
-            Lending,
-            Disks,
-            Reservations,
-            Revocable,
-            Ports,
-            Placement,
-            MinimumSizes,
-            Maintenance,
-            Recovery,
-            Timeouts,
-            Requests,
-            Gangs,
-            Holds,
-            Hdrf,
-            Reclaim,
-            Priorities,
-            Parts,
-            Domains,
-            Taints,
-            AvoidUnused,
-            Wholesale,
-        ],
-    );
+    pub const EVERYTHING: Self = Self {
+        except: &[Services, PastUse],
+        ..Self::small(&[Mistakes], MIXABLE)
+    };
     /// The same on a single agent.
     pub const ONE_AGENT: Self = Self {
         agents: 1,
@@ -311,7 +292,8 @@ impl Profile {
         let mut chunks = bytes.chunks(BYTES_PER_STEP);
         let dice = Dice::new(chunks.next().unwrap_or_default());
         let mut features = self.always.to_vec();
-        features.extend(self.sometimes.iter().filter(|_| dice.one_in(2)));
+        let drawn = self.sometimes.iter().filter(|it| !self.except.contains(it));
+        features.extend(drawn.filter(|_| dice.one_in(2)));
         let (mut known, mut beyond) = (features.clone(), features.clone());
         known.retain(|feature| rules != Rules::V1 || feature.is_in_version_1());
         // What version 1 lacks is drawn only as a mistake, and then as the only one in its step.
@@ -339,6 +321,7 @@ impl Profile {
         Self {
             always,
             sometimes,
+            except: &[],
             agents: 4,
             frameworks: 4,
         }

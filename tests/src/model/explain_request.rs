@@ -33,11 +33,12 @@ impl Forecast {
         Ok(own.obstacle_to_batch(&held.batch(request)))
     }
 
-    /// What the cycle leaves a request with.
+    /// What the cycle leaves a request with. During a recovery there is no cycle to tell of.
     pub(crate) fn booking(&self, member: &Member, key: u64) -> BookingFact {
         let mut requests = self.end.requests.iter();
         let request = requests.find(|r| r.member == *member && r.spec.key == key);
         request
+            .filter(|_| !self.start.is_recovering())
             .map(|request| self.end.booking_fact(request))
             .unwrap_or_default()
     }

@@ -312,7 +312,7 @@ impl Model {
         let items = (self.holdings().filter(|(_, member, _)| by(member)))
             .flat_map(|(agent, _, resources)| resources.iter().map(move |item| (agent, item)))
             .filter(|(agent, item)| {
-                !item.is_shared() || volumes.insert((*agent, item.volume_id()))
+                !item.is_shared() || volumes.insert((*agent, item.to_string()))
             });
         scalars(items.map(|(_, item)| item))
     }

@@ -37,6 +37,35 @@ fn a_short_filter_lasts_through_a_slow_cycle() {
 }
 
 #[test]
+fn two_short_filters_on_one_agent_both_last_through_a_slow_cycle() {
+    let mut world = World::new(&["cpus:1;mem:1", "gpus:1"]);
+    world.plain("web");
+    let task = world.run("web", "a1", Task::new(0, parse("mem:1")));
+    let mut offers = world.cycle();
+    world.allocator.release(task).unwrap();
+    offers.extend(world.cycle());
+    // The long filter keeps the wheel's page, whose slots the short ones then get in reverse.
+    for offer in offers {
+        let is_short = offer.agent() == world.agent("a1");
+        let refuse = if is_short {
+            Duration::from_secs(1)
+        } else {
+            YEAR
+        };
+        world
+            .allocator
+            .decline(offer.id(), refuse, world.now)
+            .unwrap();
+    }
+    world.now = Time::from_secs(60);
+    for filters in [3, 1] {
+        world.cycle();
+        assert_eq!(world.allocator.audit(), Ok(()));
+        assert_eq!(world.allocator.stats().filters, filters);
+    }
+}
+
+#[test]
 fn the_longest_refusal_is_a_year() {
     let mut world = World::new(&["cpus:1"]);
     world.plain("web");

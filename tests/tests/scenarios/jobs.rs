@@ -4,7 +4,7 @@ use offerwheel::{
     Accept, Agent, ErrorKind, Part, Policy, Quota, Reason, Request, RunningTask, Task,
 };
 
-use crate::world::{NO_OFFERS, in_every_order, parse};
+use crate::world::{NO_OFFERS, World, in_every_order, parse};
 
 #[test]
 fn an_urgent_request_passes_its_own_team_but_no_other() {
@@ -150,4 +150,19 @@ fn an_agent_that_lost_a_gpu_can_register_again() {
         world.add(agent.overcommitted(true));
         assert_eq!(world.counts(["a"]), [1]);
     });
+}
+
+#[test]
+fn a_gang_that_starts_on_the_surplus_wakes_the_allocator_to_grow_on_its_guarantee() {
+    let mut world = World::new(&["cpus:4;gpus:1"]);
+    world.asker("ml");
+    world.set_quota("ml", "cpus:4", "");
+    let helpers = Part::new("helpers", parse("cpus:2"), 2).min_count(0);
+    let trainer = Part::new("trainer", parse("gpus:1"), 1);
+    world.submit("ml", Request::of_parts("job", [helpers, trainer]));
+    world.allocator.allocate(world.now);
+    assert_eq!(world.allocator.stats().offers, 1);
+    assert_eq!(world.allocator.next_wake(), Some(world.now));
+    world.allocator.allocate(world.now);
+    assert_eq!(world.allocator.stats().offers, 2);
 }

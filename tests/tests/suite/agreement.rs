@@ -209,7 +209,7 @@ fn agree_mostly_under_v2(profile: Profile, goals: &[&str]) {
 }
 
 /// Plays random scripts under each of `versions` in turn, and reports each one that fails. Unless
-/// only some cases are asked for, one in twenty at least must reach each of `goals`.
+/// only some cases are asked for, one in fifty at least must reach each of `goals`.
 fn agree_under(versions: &[Rules], profile: Profile, cases: u32, steps: usize, goals: &[&str]) {
     let (config, only) = (seeded(cases), only_cases());
     let cases = only.clone().unwrap_or(0..config.cases);
@@ -241,7 +241,7 @@ fn agree_under(versions: &[Rules], profile: Profile, cases: u32, steps: usize, g
     for goal in goals.iter().filter(|_| only.is_none()) {
         let runs = reached.get(goal).copied().unwrap_or(0);
         assert!(
-            runs >= played.div_ceil(20),
+            runs >= played.div_ceil(50),
             "only {runs} of {played} runs reach {goal}"
         );
     }

@@ -102,6 +102,11 @@ impl Allocator {
         }
     }
 
+    #[cfg(any(feature = "json", feature = "save"))]
+    pub(crate) fn state(&self) -> &crate::state::State {
+        self.cluster.state()
+    }
+
     #[inline]
     pub(super) fn cluster(&self) -> &Cluster {
         &self.cluster

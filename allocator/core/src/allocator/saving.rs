@@ -41,10 +41,6 @@ impl Allocator {
         })
     }
 
-    pub(crate) fn state(&self) -> &State {
-        self.cluster().state()
-    }
-
     pub(crate) fn with_state(state: State) -> Result<Self> {
         Cluster::restore(state).map(Self::around)
     }

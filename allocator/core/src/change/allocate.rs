@@ -2,7 +2,7 @@
 
 use super::Cluster;
 use crate::cycle::{Cycle, HoldChange, Outcome};
-use crate::state::Timer;
+use crate::state::OtherTimer;
 use crate::value::Time;
 
 impl Cluster {
@@ -56,7 +56,7 @@ impl Cluster {
             if let Some(end) = timeout {
                 let timer = state
                     .timers
-                    .insert(end.as_millis(), Timer::OfferTimeout(offer));
+                    .insert(end.as_millis(), OtherTimer::OfferTimeout(offer).into());
                 state.offers.set_timeout(offer, timer);
             }
             if !state.maintenance.is_unused() {

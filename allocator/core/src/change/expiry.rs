@@ -4,7 +4,7 @@ use offerwheel_timer::{Expired, TimerId};
 
 use super::Cluster;
 use crate::index::Change;
-use crate::state::Timer;
+use crate::state::{OtherTimer, Timer};
 use crate::value::limits::DEFAULT_REFUSAL;
 use crate::value::{OfferIx, Time};
 
@@ -55,9 +55,7 @@ impl Cluster {
             }
             next = self.pop_due();
         }
-        too_new
-            .into_iter()
-            .for_each(|due| self.keep_for_this_cycle(due));
+        self.keep_for_this_cycle(too_new);
 
         timed_out.sort_unstable_by_key(|&offer| self.state.offers.id(offer));
         for offer in timed_out {
@@ -81,33 +79,31 @@ impl Cluster {
                     were_last,
                 });
             }
-            Timer::InverseFilter {
-                agent, framework, ..
-            } => {
-                (self.state.maintenance).unfilter(&mut self.state.timers, agent, framework);
+            Timer::Other(OtherTimer::InverseFilter(ref filter)) => {
+                let state = &mut self.state;
+                (state.maintenance).unfilter(&mut state.timers, filter.agent, filter.framework);
             }
-            Timer::HoldTimeout(request) => self.give_up_hold(request),
-            Timer::Recovery => self.end_recovery(),
-            Timer::OfferTimeout(offer) => return Some(offer),
+            Timer::Other(OtherTimer::HoldTimeout(request)) => self.give_up_hold(request),
+            Timer::Other(OtherTimer::Recovery) => self.end_recovery(),
+            Timer::Other(OtherTimer::OfferTimeout(offer)) => return Some(offer),
         }
         None
     }
 
-    /// Puts a filter back, still overdue. Were it to lapse between two slow cycles, whoever set it
+    /// Puts filters back, still overdue. Were one to lapse between two slow cycles, whoever set it
     /// would be offered the agent for ever.
-    fn keep_for_this_cycle(&mut self, due: Expired<Timer>) {
-        let state = &mut self.state;
-        let id = state.timers.insert(due.deadline, due.value.clone());
-        match due.value {
-            Timer::Filter(filter) => {
-                state
-                    .filters
-                    .renumber(filter.member, filter.agent, due.id, id);
+    fn keep_for_this_cycle(&mut self, too_new: Vec<Expired<Timer>>) {
+        let (state, mut filters) = (&mut self.state, Vec::new());
+        for due in too_new {
+            match due.value {
+                Timer::Filter(filter) => filters.push((due.id, due.deadline, filter)),
+                Timer::Other(OtherTimer::InverseFilter(filter)) => {
+                    let id = state.timers.insert(due.deadline, (*filter).into());
+                    (state.maintenance).set_filter(filter.agent, filter.framework, id);
+                }
+                Timer::Other(_) => unreachable!("only filters wait for a cycle"),
             }
-            Timer::InverseFilter {
-                agent, framework, ..
-            } => state.maintenance.set_filter(agent, framework, id),
-            _ => unreachable!("only filters wait for a cycle"),
         }
+        state.filters.put_back(&mut state.timers, filters);
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::Cluster;
 use crate::index::Change;
 use crate::spec::{Answer, Event, Window};
-use crate::state::{Notice, Timer, refusal_end};
+use crate::state::{InverseFilter, Notice, refusal_end};
 use crate::value::{AgentIx, FrameworkIx, Result, Time, bail, quoted};
 
 impl Cluster {
@@ -41,7 +41,7 @@ impl Cluster {
         self.advance(now);
         self.state.maintenance.answer(agent, framework, answer);
         if let Some(end) = refusal_end(self.state.now, refuse) {
-            let filter = Timer::InverseFilter {
+            let filter = InverseFilter {
                 agent,
                 framework,
                 set_after: self.state.counters.cycles,
@@ -49,7 +49,7 @@ impl Cluster {
             self.state.maintenance.set_filter(
                 agent,
                 framework,
-                self.state.timers.insert(end, filter),
+                self.state.timers.insert(end, filter.into()),
             );
         }
         Ok(())

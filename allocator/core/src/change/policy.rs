@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::Cluster;
 use crate::index::Change;
 use crate::spec::{Policy, Quota, Recovery};
-use crate::state::{RoleIx, Timer};
+use crate::state::{OtherTimer, RoleIx};
 use crate::value::limits::{MAX_AMOUNT, MAX_POLICY_ROLES, MAX_WEIGHT, MIN_WEIGHT};
 use crate::value::{
     Amount, Error, ErrorKind, Name, Result, Role, Time, ValueType, bail, ensure_at_most,
@@ -135,7 +135,9 @@ impl Cluster {
             let end = self.state.now + recovery.timeout;
             self.state.recovery = Some((
                 recovery,
-                self.state.timers.insert(end.as_millis(), Timer::Recovery),
+                self.state
+                    .timers
+                    .insert(end.as_millis(), OtherTimer::Recovery.into()),
             ));
         }
         Ok(())

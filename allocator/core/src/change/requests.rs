@@ -3,7 +3,7 @@
 use super::Cluster;
 use crate::index::Change;
 use crate::spec::{Fill, FilterEnd, Request, RequestIx};
-use crate::state::{Hold, MemberIx, Pin, Site, Timer};
+use crate::state::{Hold, MemberIx, OtherTimer, Pin, Site};
 use crate::value::{Key, Resource, Result, bail, quoted};
 
 impl Cluster {
@@ -83,7 +83,7 @@ impl Cluster {
         let timeout = self
             .state
             .timers
-            .insert(end.as_millis(), Timer::HoldTimeout(request));
+            .insert(end.as_millis(), OtherTimer::HoldTimeout(request).into());
         self.state.holds.insert(Hold {
             request,
             timeout,

@@ -83,7 +83,7 @@ impl<'a> Cycle<'a> {
         // This is saved, so it must not depend on which agents were parked.
         let may_cut_disks =
             !self.index.ledger.is_unused() && self.index.catalog.has_separate_disks();
-        let may_go_on = may_cut_disks || quota_loosens || holds_in_play;
+        let may_go_on = may_cut_disks || quota_loosens || holds_in_play || self.may_have_new_claim;
         for draft in self.drafts.iter() {
             *self.index.stocks.last_draft_mut(draft.agent) = None;
         }

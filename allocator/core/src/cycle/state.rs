@@ -38,6 +38,9 @@ pub(crate) struct Cycle<'a> {
     pub(super) tasks_placed: u64,
     /// Whether anything was offered, or a hold began.
     pub(super) made_change: bool,
+    /// Whether the second pass has moved a request on to other parts, which may have a claim that
+    /// only a first pass can meet.
+    pub(super) may_have_new_claim: bool,
     pub(super) agents_visited: u64,
     pub(super) subscriptions_visited: u64,
 }
@@ -60,6 +63,7 @@ impl<'a> Cycle<'a> {
             known_tight: 0,
             tasks_placed: 0,
             made_change: false,
+            may_have_new_claim: false,
             agents_visited: 0,
             subscriptions_visited: 0,
         }
@@ -180,5 +184,8 @@ impl<'a> Cycle<'a> {
             },
         );
         self.tasks_placed += tasks;
+        self.may_have_new_claim |= record.spec.parts.len() > 1
+            && self.pass == Pass::Second
+            && !self.index.ledger.is_unused();
     }
 }

@@ -116,7 +116,8 @@ impl Cycle<'_> {
         is_enough(&usable, cluster.minimums(member)).then(|| usable.into_owned())
     }
 
-    #[inline]
+    // Inlined, the checks that a plain offer does not need fold away.
+    #[inline(always)]
     fn suits(&mut self, member: MemberIx, agent: AgentIx) -> bool {
         let demand = self.index.plain_demand(self.state, member);
         self.index

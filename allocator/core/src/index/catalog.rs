@@ -228,6 +228,13 @@ impl Catalog {
     ) -> Result<()> {
         self.check_names(new.iter().map(|item| (item.key(), item.value_type())))?;
         let max = MAX_AMOUNT.as_thousandths();
+        let are_far_from_limit = |amounts: [u64; INLINE]| {
+            let sum = |at: usize| self.totals.head()[at] + held.head()[at] + amounts[at].min(max);
+            (0..INLINE).all(|at| sum(at) < max)
+        };
+        if self.tally_usual(new).is_some_and(are_far_from_limit) {
+            return Ok(());
+        }
         for (name, amount) in new.scalar_sums() {
             let column = self.column(name);
             let others = column.map_or(0, |column| self.totals.get(column) - old.size_of(name));
@@ -335,21 +342,27 @@ impl Catalog {
     }
 
     fn retain(&mut self, name: &Name, value_type: ValueType) -> &mut Entry {
-        let at = self.position(name).unwrap_or_else(|at| {
-            let column = (value_type == ValueType::Scalar).then(|| self.open_column(name));
-            self.entries.insert(
-                at,
-                Entry {
-                    name: name.clone(),
-                    value_type,
-                    column,
-                    uses: 0,
-                    soft_items: 0,
-                },
-            );
-            self.version.names += 1;
-            at
-        });
+        let scanned = match self.entries.len() {
+            ..=SCANNED => self.entries.iter().position(|entry| entry.name == *name),
+            _ => None,
+        };
+        let at = scanned
+            .map_or_else(|| self.position(name), Ok)
+            .unwrap_or_else(|at| {
+                let column = (value_type == ValueType::Scalar).then(|| self.open_column(name));
+                self.entries.insert(
+                    at,
+                    Entry {
+                        name: name.clone(),
+                        value_type,
+                        column,
+                        uses: 0,
+                        soft_items: 0,
+                    },
+                );
+                self.version.names += 1;
+                at
+            });
         let entry = &mut self.entries[at];
         entry.uses += 1;
         entry

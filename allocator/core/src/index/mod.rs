@@ -184,7 +184,7 @@ impl ClusterRef<'_> {
     }
 
     /// Whether one filter of `member` on `agent` contains all of `resources`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn refuses(self, member: MemberIx, agent: AgentIx, resources: &Resources) -> bool {
         self.index.filtered_by(agent).get(member) != Pair::Absent
             && (self.state.filters).refuses(&self.state.timers, member, agent, resources)

@@ -54,13 +54,17 @@ impl RoleRows {
     }
 
     /// As [`touch`](Self::touch), for figures that have changed by `amounts`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn touch_by(&mut self, role: RoleIx, amounts: &Amounts) {
         self.touch(role);
         if amounts.has_tail() && self.touched.is_some() {
-            self.touched_columns
-                .extend(amounts.tail().map(|(column, _)| column));
+            self.touch_tail(amounts);
         }
+    }
+
+    #[cold]
+    fn touch_tail(&mut self, amounts: &Amounts) {
+        (self.touched_columns).extend(amounts.tail().map(|(column, _)| column));
     }
 
     #[inline]

@@ -80,20 +80,25 @@ impl Selectors {
     }
 
     /// Remembers the verdicts of `selectors` on `agent`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn learn(
         &mut self,
         selectors: [Option<SelectorIx>; 3],
         agent: AgentIx,
         agents: &Agents,
     ) {
-        for slot in selectors.into_iter().flatten() {
-            let selector = &mut self.records[slot];
-            if selector.verdicts.get(agent) == Pair::Absent {
-                let admits = selector.constraints.admits(agents[agent].attributes());
-                selector.verdicts.insert(agent, admits);
-                self.cached_by_agent.entry(agent).insert(slot, false);
-            }
+        for selector in selectors {
+            let Some(slot) = selector else { continue };
+            self.learn_one(slot, agent, agents);
+        }
+    }
+
+    fn learn_one(&mut self, slot: SelectorIx, agent: AgentIx, agents: &Agents) {
+        let selector = &mut self.records[slot];
+        if selector.verdicts.get(agent) == Pair::Absent {
+            let admits = selector.constraints.admits(agents[agent].attributes());
+            selector.verdicts.insert(agent, admits);
+            self.cached_by_agent.entry(agent).insert(slot, false);
         }
     }
 

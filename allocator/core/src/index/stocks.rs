@@ -278,6 +278,9 @@ pub(crate) fn free_and_excess(
     for offer in state.offers.on_agent(agent) {
         free.subtract(&state.offers[offer].resources);
     }
+    if used.is_empty() {
+        return (free, used);
+    }
     // By way of the intersection, so that a mount disk of another size counts as excess.
     (free, used.saturating_sub(&used.intersection(total)))
 }

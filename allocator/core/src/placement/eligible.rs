@@ -25,7 +25,7 @@ pub(crate) enum Unfit {
 
 impl<'a> ClusterRef<'a> {
     /// Whether `agent` suits `demand`. Without a `member` to ask for, filters play no part.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn eligible(
         self,
         demand: &Demand,
@@ -35,13 +35,12 @@ impl<'a> ClusterRef<'a> {
         let Self { state, index } = self;
         let require = |holds: bool, otherwise: Unfit| if holds { Ok(()) } else { Err(otherwise) };
         let (stock, shape) = (&index.stocks[agent], &demand.shape);
-        let mut selectors = demand.selectors.into_iter().flatten();
+        let admits = |selector| index.selectors.admits(selector, agent, &state.agents);
 
         require(stock.active, Unfit::Inactive)?;
-        require(
-            selectors.all(|selector| index.selectors.admits(selector, agent, &state.agents)),
-            Unfit::Constraint,
-        )?;
+        for selector in demand.selectors {
+            require(selector.is_none_or(admits), Unfit::Constraint)?;
+        }
         if let Some(topology) = &demand.topology {
             let attributes = state.agents[agent].attributes();
             require(

@@ -56,7 +56,8 @@ impl Config {
         Self { rules, ..self }
     }
 
-    /// The version that [`rules`](Self::rules) has set.
+    /// The version that [`rules`](Self::rules) has set. For this project's other crates.
+    #[doc(hidden)]
     pub fn selected_rules(&self) -> Rules {
         self.rules
     }

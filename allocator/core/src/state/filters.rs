@@ -21,12 +21,15 @@ pub(crate) struct Filters {
 #[derive(Clone, Debug, Default, PartialEq)]
 struct MemberFilters {
     /// Nearly always a member has one filter on an agent, so that case is kept small.
-    oldest: SlotMap<AgentIx, TimerId>,
-    younger: SlotMap<AgentIx, Vec<TimerId>>,
+    oldest: SlotMap<AgentIx, TimerSlot>,
+    younger: SlotMap<AgentIx, Vec<TimerSlot>>,
 }
 
+/// A third the size of a timer's id. A filter leaves the index when it leaves the wheel, so no stamp is needed.
+type TimerSlot = u32;
+
 /// One member's filters on one agent, the oldest first.
-type Stack = SmallVec<[TimerId; 2]>;
+type Stack = SmallVec<[TimerSlot; 4]>;
 
 impl Filters {
     #[inline]
@@ -79,7 +82,7 @@ impl Filters {
         let (agent, member) = (filter.agent, filter.member);
         self.len += 1;
         if let Entry::Vacant(first) = self.of_member.entry(member).oldest.entry(agent) {
-            first.insert(timers.insert(end, Timer::Filter(filter)));
+            first.insert(timers.insert(end, Timer::Filter(filter)).slot());
             return 0;
         }
         self.set_among_others(timers, filter, end)
@@ -97,27 +100,27 @@ impl Filters {
             own.oldest.trim();
         } else {
             let mut stack = own.take(filter.agent);
-            stack.retain(|other| *other != id);
+            stack.retain(|other| *other != id.slot());
             own.put(filter.agent, &stack);
         }
         is_last
     }
 
-    /// Follows a filter that went back on the wheel under another id.
-    pub(crate) fn renumber(
-        &mut self,
-        member: MemberIx,
-        agent: AgentIx,
-        old: TimerId,
-        new: TimerId,
-    ) {
-        let own = self.of_member.entry(member);
-        let ids = own
-            .oldest
-            .get_mut(&agent)
-            .into_iter()
-            .chain(own.younger.get_mut(&agent).into_iter().flatten());
-        ids.filter(|id| **id == old).for_each(|id| *id = new);
+    /// Puts filters that the wheel has given up back on it, each in its old place among its member's.
+    pub(crate) fn put_back(&mut self, timers: &mut Timers, filters: Vec<(TimerId, u64, Filter)>) {
+        // One may get the slot that another had, so all are found before any moves.
+        let places = Vec::from_iter(filters.iter().map(|(id, _, filter)| {
+            let mut stack = self.stack(filter.member, filter.agent);
+            stack
+                .position(|slot| slot == id.slot())
+                .expect("it is still in the index")
+        }));
+        for ((_, end, filter), place) in filters.into_iter().zip(places) {
+            let (own, agent) = (self.of_member.entry(filter.member), filter.agent);
+            let mut stack = own.take(agent);
+            stack[place] = timers.insert(end, Timer::Filter(filter)).slot();
+            own.put(agent, &stack);
+        }
     }
 
     /// Ends all filters of `member`. Returns their number, and the agents that they were on.
@@ -129,18 +132,15 @@ impl Filters {
     ) -> (u64, Vec<AgentIx>) {
         let MemberFilters { oldest, younger } = self.of_member.take(member);
         let before = timers.len();
-        // Dropping a filter is an atomic operation, which would wait for each cancel's cache misses.
-        let mut cancelled = SmallVec::<[_; 32]>::new();
-        let mut agents = Vec::with_capacity(oldest.len());
-        for (agent, id) in oldest {
-            agents.push(agent);
-            if cancelled.len() == cancelled.inline_size() {
-                cancelled.clear();
-            }
-            cancelled.push(timers.cancel(id));
-        }
-        for &id in younger.values().flatten() {
-            timers.cancel(id);
+        let (agents, mut slots): (Vec<_>, Vec<_>) = oldest.into_iter().unzip();
+        slots.extend(younger.into_values().flatten());
+        // Each timer is a cache miss. Those overlap if a batch is looked up before any is cancelled,
+        // and dropped after all are, since a drop is an atomic operation that waits for the rest.
+        let (mut ids, mut cancelled) = (Vec::new(), Vec::new());
+        for batch in slots.chunks(256) {
+            ids.extend(batch.iter().map(|&slot| id_in(timers, slot)));
+            cancelled.extend(ids.drain(..).map(|id| timers.cancel(id)));
+            cancelled.clear();
         }
         (self.count_ended(cause, before - timers.len()), agents)
     }
@@ -155,21 +155,36 @@ impl Filters {
         let own = self.of_member.entry(member);
         let stack = own.take(agent);
         own.oldest.trim();
-        for &id in &stack {
-            timers.cancel(id);
+        for &slot in &stack {
+            timers.cancel(id_in(timers, slot));
         }
         self.count_ended(FilterEnd::AgentChanged, stack.len())
     }
 
     pub(crate) fn audit(&self, timers: &Timers) -> Audit {
-        let ids = || {
+        let slots = || {
             self.of_member.iter().flat_map(|(member, own)| {
                 let agents = own.oldest.keys();
-                agents.flat_map(move |&agent| self.stack(member, agent))
+                agents.flat_map(move |&agent| {
+                    self.stack(member, agent)
+                        .map(move |slot| (member, agent, slot))
+                })
             })
         };
-        audit_eq!(self.len, ids().count(), "filters");
-        audit_timers(timers, ids(), |timer| matches!(timer, Timer::Filter(_)))
+        audit_eq!(self.len, slots().count(), "filters");
+        for (member, agent, slot) in slots() {
+            let owner = match timers.id_in(slot).and_then(|id| timers.get(id)) {
+                Some(Timer::Filter(filter)) => Some((filter.member, filter.agent)),
+                _ => None,
+            };
+            audit_eq!(
+                owner,
+                Some((member, agent)),
+                "whose filter is in slot {slot}"
+            );
+        }
+        let ids = slots().map(|(_, _, slot)| id_in(timers, slot));
+        audit_timers(timers, ids, |timer| matches!(timer, Timer::Filter(_)))
     }
 
     #[cold]
@@ -177,7 +192,8 @@ impl Filters {
         let (agent, member) = (filter.agent, filter.member);
         let mut stack = self.of_member.entry(member).take(agent);
         let before = stack.len();
-        stack.retain(|&mut id| {
+        stack.retain(|&mut slot| {
+            let id = id_in(timers, slot);
             let covered = timers.deadline(id) <= Some(end)
                 && filter.resources.contains(resources_of(timers, id));
             if covered {
@@ -187,12 +203,13 @@ impl Filters {
         });
         let mut ended = self.count_ended(FilterEnd::Replaced, before - stack.len());
 
-        let first_to_end = (0..stack.len()).min_by_key(|&at| timers.deadline(stack[at]));
+        let first_to_end =
+            (0..stack.len()).min_by_key(|&at| timers.deadline(id_in(timers, stack[at])));
         if let Some(at) = first_to_end.filter(|_| stack.len() >= MAX_FILTERS_PER_AGENT) {
-            timers.cancel(stack.remove(at));
+            timers.cancel(id_in(timers, stack.remove(at)));
             ended += self.count_ended(FilterEnd::Evicted, 1);
         }
-        stack.push(timers.insert(end, Timer::Filter(filter)));
+        stack.push(timers.insert(end, Timer::Filter(filter)).slot());
         self.of_member.entry(member).put(agent, &stack);
         ended
     }
@@ -205,10 +222,11 @@ impl Filters {
         resources: &Resources,
     ) -> impl Iterator<Item = TimerId> {
         self.stack(member, agent)
+            .map(|slot| id_in(timers, slot))
             .filter(move |&id| resources_of(timers, id).contains(resources))
     }
 
-    fn stack(&self, member: MemberIx, agent: AgentIx) -> impl Iterator<Item = TimerId> {
+    fn stack(&self, member: MemberIx, agent: AgentIx) -> impl Iterator<Item = TimerSlot> {
         let own = self.of_member.get(member);
         let oldest = own.and_then(|own| own.oldest.get(&agent));
         let younger = own.and_then(|own| own.younger.get(&agent));
@@ -241,7 +259,7 @@ impl Filters {
         member: MemberIx,
         agent: AgentIx,
     ) -> impl Iterator<Item = (&'a Filter, u64)> {
-        self.stack(member, agent).map(|id| with_end(timers, id))
+        self.stack(member, agent).map(|slot| with_end(timers, slot))
     }
 }
 
@@ -252,15 +270,15 @@ impl Filters {
         &'a self,
         timers: &'a Timers,
     ) -> impl Iterator<Item = (&'a Filter, u64)> {
-        let ids = self.of_member.iter().flat_map(|(_, own)| {
-            let mut oldest = Vec::from_iter(own.oldest.iter().map(|(&agent, &id)| (agent, id)));
+        let slots = self.of_member.iter().flat_map(|(_, own)| {
+            let mut oldest = Vec::from_iter(own.oldest.iter().map(|(&agent, &slot)| (agent, slot)));
             oldest.sort_unstable_by_key(|&(agent, _)| agent);
-            oldest.into_iter().flat_map(|(agent, id)| {
+            oldest.into_iter().flat_map(|(agent, slot)| {
                 let younger = own.younger.get(&agent).into_iter().flatten();
-                [id].into_iter().chain(younger.copied())
+                [slot].into_iter().chain(younger.copied())
             })
         });
-        ids.map(|id| with_end(timers, id))
+        slots.map(|slot| with_end(timers, slot))
     }
 
     pub(crate) fn restore_ended(&mut self, ended: [u64; FilterEnd::ALL.len()]) {
@@ -282,7 +300,7 @@ impl MemberFilters {
         stack
     }
 
-    fn put(&mut self, agent: AgentIx, stack: &[TimerId]) {
+    fn put(&mut self, agent: AgentIx, stack: &[TimerSlot]) {
         let [oldest, younger @ ..] = stack else {
             return;
         };
@@ -294,11 +312,19 @@ impl MemberFilters {
 }
 
 #[cfg(any(feature = "json", feature = "save"))]
-fn with_end(timers: &Timers, id: TimerId) -> (&Filter, u64) {
+fn with_end(timers: &Timers, slot: TimerSlot) -> (&Filter, u64) {
+    let id = id_in(timers, slot);
     match timers.get(id).zip(timers.deadline(id)) {
         Some((Timer::Filter(filter), end)) => (filter, end),
         _ => unreachable!("the index holds only live filters"),
     }
+}
+
+#[inline]
+fn id_in(timers: &Timers, slot: TimerSlot) -> TimerId {
+    timers
+        .id_in(slot)
+        .expect("the index holds only live filters")
 }
 
 #[inline]

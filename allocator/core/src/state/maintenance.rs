@@ -2,7 +2,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use offerwheel_timer::TimerId;
 
-use super::timers::{Timer, Timers, audit_timers};
+use super::timers::{OtherTimer, Timer, Timers, audit_timers};
 use crate::audit::{Audit, audit_eq};
 use crate::spec::{Answer, Window};
 use crate::store::{SlotMap, Trim};
@@ -210,7 +210,7 @@ impl Maintenance {
         );
         let kept = tenants().filter_map(|tenant| tenant.filter);
         audit_timers(timers, kept, |timer| {
-            matches!(timer, Timer::InverseFilter { .. })
+            matches!(timer, Timer::Other(OtherTimer::InverseFilter(_)))
         })
     }
 

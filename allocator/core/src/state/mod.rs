@@ -37,7 +37,7 @@ pub(crate) use past_use::{History, User};
 pub(crate) use requests::RequestRecord;
 pub(crate) use roles::RoleIx;
 pub(crate) use tasks::TaskRecord;
-pub(crate) use timers::{Filter, Timer, refusal_end};
+pub(crate) use timers::{Filter, InverseFilter, OtherTimer, Timer, refusal_end};
 #[cfg(feature = "save")]
 pub(crate) use {
     frameworks::{FrameworkRecord, Frameworks, Member},
@@ -163,9 +163,10 @@ impl State {
             .chain(self.holds.iter().map(|hold| hold.timeout))
             .chain(self.recovery.map(|(_, timeout)| timeout));
         timers::audit_timers(&self.timers, timeouts, |timer| {
+            use OtherTimer::{HoldTimeout, OfferTimeout, Recovery};
             matches!(
                 timer,
-                Timer::OfferTimeout(_) | Timer::HoldTimeout(_) | Timer::Recovery
+                Timer::Other(OfferTimeout(_) | HoldTimeout(_) | Recovery)
             )
         })
     }

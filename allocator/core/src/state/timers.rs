@@ -15,17 +15,19 @@ pub(crate) type Timers = TimerWheel<Timer>;
 pub(crate) enum Timer {
     /// The filter itself, so that neither can outlive the other.
     Filter(Filter),
-    InverseFilter {
-        agent: AgentIx,
-        framework: FrameworkIx,
-        set_after: u64,
-    },
+    /// Nested, so that a timer needs no tag beside a filter.
+    Other(OtherTimer),
+}
+
+const _: () = assert!(size_of::<Timer>() <= 24, "there can be tens of millions");
+
+#[derive(Clone, Debug)]
+pub(crate) enum OtherTimer {
+    InverseFilter(Box<InverseFilter>),
     OfferTimeout(OfferIx),
     HoldTimeout(RequestIx),
     Recovery,
 }
-
-const _: () = assert!(size_of::<Timer>() <= 32, "there can be tens of millions");
 
 #[derive(Clone, Debug)]
 pub(crate) struct Filter {
@@ -36,16 +38,34 @@ pub(crate) struct Filter {
     pub(crate) set_after: u64,
 }
 
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct InverseFilter {
+    pub(crate) agent: AgentIx,
+    pub(crate) framework: FrameworkIx,
+    pub(crate) set_after: u64,
+}
+
 impl Timer {
     /// Whether this is a filter that has not been in force for a cycle before `cycle`.
     #[inline]
     pub(crate) fn is_new_in(&self, cycle: u64) -> bool {
         match self {
-            Self::Filter(Filter { set_after, .. }) | Self::InverseFilter { set_after, .. } => {
-                set_after + 1 >= cycle
-            }
-            _ => false,
+            Self::Filter(filter) => filter.set_after + 1 >= cycle,
+            Self::Other(OtherTimer::InverseFilter(filter)) => filter.set_after + 1 >= cycle,
+            Self::Other(_) => false,
         }
+    }
+}
+
+impl From<OtherTimer> for Timer {
+    fn from(other: OtherTimer) -> Self {
+        Self::Other(other)
+    }
+}
+
+impl From<InverseFilter> for Timer {
+    fn from(filter: InverseFilter) -> Self {
+        OtherTimer::InverseFilter(Box::new(filter)).into()
     }
 }
 

@@ -4,7 +4,7 @@ use std::ops::{Index, IndexMut};
 
 use offerwheel_timer::PagedSlab;
 
-use super::slabs::{BoxedSlab, Slab};
+use super::slabs::{BoxedSlab, Slab, Stamped};
 use crate::value::{Handle, Slot};
 
 /// An [`Arena`] for records that live for a cycle or a task.
@@ -14,16 +14,14 @@ pub(crate) type PagedArena<S, T> = Arena<S, T, PagedSlab<Stamped<T>>>;
 ///
 /// Indexing by a vacant slot panics: only a table's own bug can bring that about.
 #[derive(Clone, Debug)]
-pub(crate) struct Arena<S, T, B = BoxedSlab<Stamped<T>>> {
+pub(crate) struct Arena<S, T, B = BoxedSlab<T>> {
     records: B,
     len: usize,
     next_stamp: NonZeroU64,
     types: PhantomData<fn(S) -> T>,
 }
 
-type Stamped<T> = (NonZeroU64, T);
-
-impl<S: Slot, T, B: Slab<Stamped<T>>> Arena<S, T, B> {
+impl<S: Slot, T, B: Slab<T>> Arena<S, T, B> {
     #[inline]
     pub(crate) fn insert(&mut self, record: T) -> Handle<S> {
         let stamp = self.next_stamp;
@@ -38,14 +36,14 @@ impl<S: Slot, T, B: Slab<Stamped<T>>> Arena<S, T, B> {
     #[inline]
     pub(crate) fn remove(&mut self, slot: S) -> T {
         self.len -= 1;
-        self.records.remove(slot.key()).expect("a live slot").1
+        self.records.remove(slot.key()).expect("a live slot")
     }
 
     /// The slot of `handle`'s record, unless that has gone.
     #[inline]
     pub(crate) fn resolve(&self, handle: Handle<S>) -> Option<S> {
         let (stamp, _) = self.records.get(handle.slot.key())?;
-        (*stamp == handle.stamp).then_some(handle.slot)
+        (stamp == handle.stamp).then_some(handle.slot)
     }
 
     #[inline]
@@ -63,7 +61,7 @@ impl<S: Slot, T, B: Slab<Stamped<T>>> Arena<S, T, B> {
 
     #[inline]
     pub(crate) fn get_mut(&mut self, slot: S) -> Option<&mut T> {
-        self.records.get_mut(slot.key()).map(|(_, record)| record)
+        self.records.get_mut(slot.key())
     }
 
     #[inline]
@@ -92,7 +90,7 @@ pub(crate) struct Vacancies {
 pub(crate) type Contents<T> = (Vacancies, Vec<Stamped<T>>);
 
 #[cfg(feature = "save")]
-impl<S: Slot, T, B: Slab<Stamped<T>>> Arena<S, T, B> {
+impl<S: Slot, T, B: Slab<T>> Arena<S, T, B> {
     pub(crate) fn vacancies(&self) -> Vacancies {
         Vacancies {
             next_stamp: self.next_stamp,
@@ -104,7 +102,7 @@ impl<S: Slot, T, B: Slab<Stamped<T>>> Arena<S, T, B> {
         let mut stamps = Vec::from_iter(
             self.records
                 .iter_from(0)
-                .map(|(key, (stamp, _))| (*stamp, key)),
+                .map(|(key, (stamp, _))| (stamp, key)),
         );
         stamps.sort_unstable();
         Vec::from_iter(stamps.into_iter().map(|(_, key)| S::from_key(key)))
@@ -142,13 +140,13 @@ pub(crate) trait Slots<S> {
 }
 
 #[cfg(feature = "json")]
-impl<S: Slot, T, B: Slab<Stamped<T>>> Slots<S> for Arena<S, T, B> {
+impl<S: Slot, T, B: Slab<T>> Slots<S> for Arena<S, T, B> {
     fn next_stamp(&self) -> NonZeroU64 {
         self.next_stamp
     }
 
     fn stamp(&self, slot: S) -> Option<NonZeroU64> {
-        self.records.get(slot.key()).map(|(stamp, _)| *stamp)
+        self.records.get(slot.key()).map(|(stamp, _)| stamp)
     }
 
     fn starting_at(&self, first: u32) -> impl Iterator<Item = S> {
@@ -176,7 +174,7 @@ impl<S, T, B: Default> Default for Arena<S, T, B> {
     }
 }
 
-impl<S: Slot, T, B: Slab<Stamped<T>>> Index<S> for Arena<S, T, B> {
+impl<S: Slot, T, B: Slab<T>> Index<S> for Arena<S, T, B> {
     type Output = T;
 
     #[inline]
@@ -185,7 +183,7 @@ impl<S: Slot, T, B: Slab<Stamped<T>>> Index<S> for Arena<S, T, B> {
     }
 }
 
-impl<S: Slot, T, B: Slab<Stamped<T>>> IndexMut<S> for Arena<S, T, B> {
+impl<S: Slot, T, B: Slab<T>> IndexMut<S> for Arena<S, T, B> {
     #[inline]
     fn index_mut(&mut self, slot: S) -> &mut T {
         self.get_mut(slot).expect("a live slot")

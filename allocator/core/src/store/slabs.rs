@@ -1,17 +1,20 @@
 //! Two ways to keep records under small keys. Both give a record's memory back when it goes.
 
 use std::collections::BTreeSet;
+use std::num::NonZeroU64;
 
 use offerwheel_timer::PagedSlab;
 
 use super::hash::Trim;
 
+pub(super) type Stamped<T> = (NonZeroU64, T);
+
 pub(crate) trait Slab<T>: Default {
-    fn insert(&mut self, record: T) -> u32;
+    fn insert(&mut self, record: Stamped<T>) -> u32;
     fn remove(&mut self, key: u32) -> Option<T>;
-    fn get(&self, key: u32) -> Option<&T>;
+    fn get(&self, key: u32) -> Option<Stamped<&T>>;
     fn get_mut(&mut self, key: u32) -> Option<&mut T>;
-    fn iter_from<'a>(&'a self, first: u32) -> impl Iterator<Item = (u32, &'a T)>
+    fn iter_from<'a>(&'a self, first: u32) -> impl Iterator<Item = (u32, Stamped<&'a T>)>
     where
         T: 'a;
 
@@ -20,36 +23,39 @@ pub(crate) trait Slab<T>: Default {
     fn vacant_keys(&self) -> Vec<u32>;
     /// `vacant_keys` has each of the empty `slots` once.
     #[cfg(feature = "save")]
-    fn from_slots(slots: impl Iterator<Item = Option<T>>, vacant_keys: &[u32]) -> Option<Self>;
+    fn from_slots(
+        slots: impl Iterator<Item = Option<Stamped<T>>>,
+        vacant_keys: &[u32],
+    ) -> Option<Self>;
 }
 
 /// For records that come and go with every cycle: no allocation for each.
-impl<T> Slab<T> for PagedSlab<T> {
+impl<T> Slab<T> for PagedSlab<Stamped<T>> {
     #[inline]
-    fn insert(&mut self, record: T) -> u32 {
+    fn insert(&mut self, record: Stamped<T>) -> u32 {
         self.insert(record)
     }
 
     #[inline]
     fn remove(&mut self, key: u32) -> Option<T> {
-        self.remove(key)
+        self.remove(key).map(|(_, record)| record)
     }
 
     #[inline]
-    fn get(&self, key: u32) -> Option<&T> {
-        self.get(key)
+    fn get(&self, key: u32) -> Option<Stamped<&T>> {
+        self.get(key).map(|(stamp, record)| (*stamp, record))
     }
 
     #[inline]
     fn get_mut(&mut self, key: u32) -> Option<&mut T> {
-        self.get_mut(key)
+        self.get_mut(key).map(|(_, record)| record)
     }
 
-    fn iter_from<'a>(&'a self, first: u32) -> impl Iterator<Item = (u32, &'a T)>
+    fn iter_from<'a>(&'a self, first: u32) -> impl Iterator<Item = (u32, Stamped<&'a T>)>
     where
         T: 'a,
     {
-        self.iter_from(first)
+        (self.iter_from(first)).map(|(key, (stamp, record))| (key, (*stamp, record)))
     }
 
     #[cfg(feature = "save")]
@@ -58,7 +64,10 @@ impl<T> Slab<T> for PagedSlab<T> {
     }
 
     #[cfg(feature = "save")]
-    fn from_slots(slots: impl Iterator<Item = Option<T>>, vacant_keys: &[u32]) -> Option<Self> {
+    fn from_slots(
+        slots: impl Iterator<Item = Option<Stamped<T>>>,
+        vacant_keys: &[u32],
+    ) -> Option<Self> {
         Self::from_slots(slots, vacant_keys)
     }
 }
@@ -67,23 +76,23 @@ impl<T> Slab<T> for PagedSlab<T> {
 /// instructions of a paged one.
 #[derive(Clone, Debug)]
 pub(crate) struct BoxedSlab<T> {
-    /// Never ends in `None`.
-    records: Vec<Option<Box<T>>>,
+    /// Never ends in `None`. A stamp lies outside the box, so that making an id is no cache miss.
+    records: Vec<Option<Stamped<Box<T>>>>,
     vacant: BTreeSet<u32>,
 }
 
 impl<T> Slab<T> for BoxedSlab<T> {
-    fn insert(&mut self, record: T) -> u32 {
+    fn insert(&mut self, (stamp, record): Stamped<T>) -> u32 {
         let key = self.vacant.pop_first().unwrap_or_else(|| {
             self.records.push(None);
             self.records.len() as u32 - 1
         });
-        self.records[key as usize] = Some(Box::new(record));
+        self.records[key as usize] = Some((stamp, Box::new(record)));
         key
     }
 
     fn remove(&mut self, key: u32) -> Option<T> {
-        let record = self.records.get_mut(key as usize)?.take()?;
+        let (_, record) = self.records.get_mut(key as usize)?.take()?;
         self.vacant.insert(key);
         while self.records.pop_if(|last| last.is_none()).is_some() {
             self.vacant.pop_last();
@@ -93,21 +102,21 @@ impl<T> Slab<T> for BoxedSlab<T> {
     }
 
     #[inline]
-    fn get(&self, key: u32) -> Option<&T> {
-        self.records.get(key as usize)?.as_deref()
+    fn get(&self, key: u32) -> Option<Stamped<&T>> {
+        let (stamp, record) = self.records.get(key as usize)?.as_ref()?;
+        Some((*stamp, record))
     }
 
     #[inline]
     fn get_mut(&mut self, key: u32) -> Option<&mut T> {
-        self.records.get_mut(key as usize)?.as_deref_mut()
+        Some(&mut self.records.get_mut(key as usize)?.as_mut()?.1)
     }
 
-    fn iter_from<'a>(&'a self, first: u32) -> impl Iterator<Item = (u32, &'a T)>
+    fn iter_from<'a>(&'a self, first: u32) -> impl Iterator<Item = (u32, Stamped<&'a T>)>
     where
         T: 'a,
     {
-        let records = self.records.iter().enumerate().skip(first as usize);
-        records.filter_map(|(key, record)| Some((key as u32, record.as_deref()?)))
+        (first..self.records.len() as u32).filter_map(|key| Some((key, self.get(key)?)))
     }
 
     #[cfg(feature = "save")]
@@ -116,8 +125,12 @@ impl<T> Slab<T> for BoxedSlab<T> {
     }
 
     #[cfg(feature = "save")]
-    fn from_slots(slots: impl Iterator<Item = Option<T>>, vacant_keys: &[u32]) -> Option<Self> {
-        let records = Vec::from_iter(slots.map(|slot| slot.map(Box::new)));
+    fn from_slots(
+        slots: impl Iterator<Item = Option<Stamped<T>>>,
+        vacant_keys: &[u32],
+    ) -> Option<Self> {
+        let records =
+            Vec::from_iter(slots.map(|slot| slot.map(|(stamp, record)| (stamp, Box::new(record)))));
         let vacant = vacant_keys.iter().copied().collect();
         (!matches!(records.last(), Some(None))).then_some(Self { records, vacant })
     }

@@ -127,11 +127,10 @@ impl<'a> Allowance<'a> {
     /// no part is guaranteed.
     #[inline]
     pub(crate) fn cut(&self, resources: &Resources, pass: Pass) -> Option<Resources> {
-        let mut budgets: SmallVec<[_; 4]> = self
-            .0
-            .iter()
-            .map(|bound| Budget::new(bound, resources, pass))
-            .collect();
+        let mut budgets = SmallVec::<[_; 4]>::new();
+        for bound in &self.0 {
+            budgets.push(Budget::new(bound, resources, pass));
+        }
         let guaranteed = budgets.iter().any(|budget| budget.guaranteed > 0);
         (guaranteed || pass == Pass::Second).then(|| self.spend(&mut budgets, resources))
     }

@@ -4,7 +4,7 @@ use super::values::{Values, all, quantities, span};
 use super::{agent_at, count, framework_at, members, table, work};
 use crate::save::{Required, record};
 use crate::spec::{Config, Event, InverseOffer, Recovery, Rescind};
-use crate::state::{AgentRecord, Agents, Progress, State, Tenant, Timer};
+use crate::state::{AgentRecord, Agents, InverseFilter, OtherTimer, Progress, State, Tenant};
 use crate::value::{
     AgentId, AgentIx, Attributes, FrameworkId, Name, OfferId, Resource, Result, Time, check_length,
     check_name,
@@ -89,7 +89,10 @@ fn recovery(state: &mut State, record: record::Recovery) {
         fraction: record.fraction,
         timeout: record.timeout,
     };
-    state.recovery = Some((recovery, state.timers.insert(record.end, Timer::Recovery)));
+    state.recovery = Some((
+        recovery,
+        state.timers.insert(record.end, OtherTimer::Recovery.into()),
+    ));
 }
 
 fn agents(
@@ -143,12 +146,12 @@ fn tenant(state: &mut State, agent: AgentIx, record: record::Tenant) -> Result<(
     if let Some(refusal) = record.refusal {
         (!tenant.asked).or_flaw("an inverse offer is filtered")?;
         let set_after = count(refusal.set_after)?;
-        let filter = Timer::InverseFilter {
+        let filter = InverseFilter {
             agent,
             framework,
             set_after,
         };
-        tenant.filter = Some(state.timers.insert(refusal.end, filter));
+        tenant.filter = Some(state.timers.insert(refusal.end, filter.into()));
     }
     let is_unpolled = record.inverse_offer == record::InverseOffer::Unpolled;
     (state

@@ -8,8 +8,8 @@ use super::{agent_at, count, live, member_at, subscription_at, table};
 use crate::save::{Required, record};
 use crate::spec::{Fill, Fills, Part, Request, RequestIx, Spread, Topology};
 use crate::state::{
-    Allocation, Filter, Hold, MemberIx, OfferDetails, Offers, Pin, RequestRecord, Requests, Site,
-    State, TaskDetails, Tasks, Timer,
+    Allocation, Filter, Hold, MemberIx, OfferDetails, Offers, OtherTimer, Pin, RequestRecord,
+    Requests, Site, State, TaskDetails, Tasks,
 };
 use crate::value::{AgentId, Result, TaskId, Time};
 
@@ -89,7 +89,9 @@ pub(super) fn offers(
 
     let ends = state.offers.iter().zip(ends);
     for (offer, end) in Vec::from_iter(ends.filter_map(|((offer, _), end)| Some((offer, end?)))) {
-        let timer = state.timers.insert(end, Timer::OfferTimeout(offer));
+        let timer = state
+            .timers
+            .insert(end, OtherTimer::OfferTimeout(offer).into());
         state.offers.set_timeout(offer, timer);
     }
     Ok(())
@@ -139,7 +141,9 @@ pub(super) fn holds(state: &mut State, records: Vec<record::Hold>) -> Result<()>
                 start: record.booked_start.map(Time::from_millis),
                 reviews: record.reviews,
             },
-            timeout: state.timers.insert(record.end, Timer::HoldTimeout(request)),
+            timeout: state
+                .timers
+                .insert(record.end, OtherTimer::HoldTimeout(request).into()),
         };
         state.holds.insert(hold);
     }

@@ -4,7 +4,7 @@ use super::values::{Pools, names, quantities};
 use super::{end_of, members, table, work};
 use crate::save::record;
 use crate::spec::{Config, Counters, Event, Recovery};
-use crate::state::{State, Tenant, Timer};
+use crate::state::{OtherTimer, State, Tenant, Timer};
 use crate::value::{FrameworkIx, Slot, Span, Time};
 
 pub(in crate::save) fn cluster<'a>(state: &'a State, pools: &mut Pools<'a>) -> record::Cluster<'a> {
@@ -153,8 +153,8 @@ fn tenant(
         },
         answer: answer.map(Into::into),
         refusal: filter.map(|timer| match state.timers.get(timer) {
-            Some(&Timer::InverseFilter { set_after, .. }) => record::Refusal {
-                set_after,
+            Some(Timer::Other(OtherTimer::InverseFilter(filter))) => record::Refusal {
+                set_after: filter.set_after,
                 end: end_of(state, timer),
             },
             _ => unreachable!("a tenant holds only a live filter"),

@@ -206,21 +206,26 @@ impl Resources {
     }
 
     /// Adds `other`. A mount or a volume that is there already stays as it is.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn add(&mut self, other: &Self) {
         match (&mut self.0, &other.0) {
-            (Some(own), Some(other)) => Arc::make_mut(own).add(other),
+            (Some(own), Some(other)) => Bundle::add_to(own, other),
             (own @ None, other) => *own = other.clone(),
             (_, None) => {}
         }
     }
 
     /// Takes away as much of `other` as there is, in place if nothing else shares the items.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn subtract(&mut self, other: &Self) {
-        if self.is_same(other) {
-            self.0 = None;
-        } else if let Some(own) = self.0.as_mut().and_then(Arc::get_mut) {
+        match self.is_same(other) {
+            true => self.0 = None,
+            false => self.subtract_part(other),
+        }
+    }
+
+    fn subtract_part(&mut self, other: &Self) {
+        if let Some(own) = self.0.as_mut().and_then(Arc::get_mut) {
             own.subtract(other.items());
             self.0.take_if(|own| own.items.is_empty());
         } else {
@@ -344,6 +349,10 @@ impl Resources {
 }
 
 impl Bundle {
+    fn add_to(own: &mut Arc<Self>, other: &Self) {
+        Arc::make_mut(own).add(other);
+    }
+
     fn add(&mut self, other: &Self) {
         self.has_tags |= other.has_tags;
         let mut at = 0;

@@ -1,7 +1,6 @@
 //! A named workload, and what its figure is compared with.
 
 use std::fmt;
-use std::time::Duration;
 
 use crate::Stopwatch;
 
@@ -11,10 +10,6 @@ pub struct Case {
     pub name: String,
     /// What one operation is.
     pub unit: &'static str,
-    /// The time of an operation in Mesos 1.12, measured apart on a similar machine.
-    pub mesos: Option<Duration>,
-    /// The time of an operation that we aim for.
-    pub target: Option<Duration>,
     /// The name of the case that this one varies.
     pub baseline: Option<String>,
     workload: Box<dyn Fn(&Stopwatch)>,
@@ -39,21 +34,9 @@ impl Case {
         Self {
             name: name.into(),
             unit,
-            mesos: None,
-            target: None,
             baseline: None,
             workload: Box::new(workload),
         }
-    }
-
-    pub(crate) fn mesos(self, time: Duration) -> Self {
-        let mesos = Some(time);
-        Self { mesos, ..self }
-    }
-
-    pub(crate) fn target(self, time: Duration) -> Self {
-        let target = Some(time);
-        Self { target, ..self }
     }
 
     pub(crate) fn beside(self, baseline: impl Into<String>) -> Self {

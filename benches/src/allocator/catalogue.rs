@@ -1,6 +1,4 @@
-//! Each workload's name and size, and the figures to compare it with.
-
-use std::time::Duration;
+//! Each workload's name and size.
 
 use offerwheel::Fairness;
 
@@ -24,7 +22,7 @@ type Workload = fn(Setup, &Stopwatch);
 /// Every case. One that has a baseline comes after it.
 pub fn cases() -> Vec<Case> {
     let groups = [
-        against_mesos(),
+        plain_offers(),
         requests(),
         options(),
         weak_spots(),
@@ -37,64 +35,18 @@ pub fn cases() -> Vec<Case> {
     groups.into_iter().flatten().collect()
 }
 
-fn against_mesos() -> Vec<Case> {
-    let (ns, us, ms) = (
-        Duration::from_nanos,
-        Duration::from_micros,
-        Duration::from_millis,
-    );
+fn plain_offers() -> Vec<Case> {
     let revive: Workload = |setup, watch| workloads::revive(setup, setup.frameworks, watch);
-    let rows: [(_, _, _, Workload, _, _); _] = [
-        (
-            "register",
-            "agent",
-            REGISTER,
-            workloads::register,
-            us(171),
-            ns(850),
-        ),
-        (
-            "decline",
-            "round",
-            DECLINE,
-            workloads::decline,
-            ms(118),
-            us(790),
-        ),
-        (
-            "settle",
-            "cycle",
-            DECLINE,
-            workloads::settle,
-            ms(1_200),
-            ms(2),
-        ),
-        (
-            "idle",
-            "cycle",
-            DECLINE,
-            workloads::idle,
-            ms(1_090),
-            ns(100),
-        ),
-        ("revive", "filter", DECLINE, revive, us(21), ns(105)),
-        (
-            "expire",
-            "round",
-            EXPIRE,
-            workloads::expire,
-            ms(772),
-            us(3_900),
-        ),
-        ("quota", "round", QUOTA, workloads::quota, ms(2_025), ms(4)),
-        ("churn", "round", CHURN, workloads::churn, ms(5_255), ms(1)),
-    ];
-    let cases = rows.map(|(name, unit, setup, workload, mesos, target)| {
-        case(name, unit, setup, workload)
-            .mesos(mesos)
-            .target(target)
-    });
-    cases.into()
+    vec![
+        case("register", "agent", REGISTER, workloads::register),
+        case("decline", "round", DECLINE, workloads::decline),
+        case("settle", "cycle", DECLINE, workloads::settle),
+        case("idle", "cycle", DECLINE, workloads::idle),
+        case("revive", "filter", DECLINE, revive),
+        case("expire", "round", EXPIRE, workloads::expire),
+        case("quota", "round", QUOTA, workloads::quota),
+        case("churn", "round", CHURN, workloads::churn),
+    ]
 }
 
 fn requests() -> Vec<Case> {
@@ -104,7 +56,7 @@ fn requests() -> Vec<Case> {
     ];
     let cases = spans.map(|(name, span)| {
         let workload = move |setup, watch: &_| workloads::requests(setup, span, watch);
-        case(format!("requests/{name}"), "task", CHURN, workload).target(Duration::from_micros(1))
+        case(format!("requests/{name}"), "task", CHURN, workload)
     });
     cases.into()
 }
@@ -151,7 +103,7 @@ fn options() -> Vec<Case> {
 fn weak_spots() -> Vec<Case> {
     let stepping = |name, roles| {
         let setup = Setup::new(200, 999, roles);
-        case(name, "step", setup, weak_spots::all_but_one_filter).target(Duration::from_nanos(5))
+        case(name, "step", setup, weak_spots::all_but_one_filter)
     };
     let expire = |name, setup| case(name, "round", setup, workloads::expire).beside("expire");
     let headroom = |name, turnover| {
@@ -175,6 +127,10 @@ fn weak_spots() -> Vec<Case> {
         hardware: Hardware::Distinct,
         ..EXPIRE
     };
+    let apart = Setup {
+        hardware: Hardware::ParsedApart,
+        ..EXPIRE
+    };
     let million_filters = Setup::new(10_000, 100, 100);
     vec![
         stepping("weak/all-but-one-filter/one-role", 1),
@@ -182,6 +138,13 @@ fn weak_spots() -> Vec<Case> {
         case("weak/joining", "round", CHURN, weak_spots::joining),
         headroom("weak/headroom/one-ends", 1),
         headroom("weak/headroom/400-end", TURNOVER).beside("churn"),
+        case(
+            "weak/parsed-apart",
+            "round",
+            apart,
+            workloads::expire_reading,
+        )
+        .beside("expire"),
         expire("weak/10000-siblings", siblings),
         expire("weak/10-deep", deep),
         expire("weak/distinct-sizes", distinct),

@@ -114,7 +114,9 @@ impl<'a> Cluster<'a> {
     pub(super) fn next_agents(&self, count: usize) -> Vec<Agent> {
         let agent = |index| {
             let resources = match self.setup.hardware {
-                Hardware::Distinct | Hardware::RareDevices => self.setup.agent_resources(index),
+                Hardware::ParsedApart | Hardware::Distinct | Hardware::RareDevices => {
+                    self.setup.agent_resources(index)
+                }
                 Hardware::Uniform | Hardware::FragmentedPorts => self.agent_resources.clone(),
             };
             Agent::new(agent_name(index), resources)

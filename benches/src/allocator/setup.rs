@@ -31,6 +31,8 @@ pub(super) enum Tree {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Hardware {
     Uniform,
+    /// As uniform, but each agent has a value of its own, as it would over a network.
+    ParsedApart,
     /// Ports lie in 100 ranges, and each task takes one port.
     FragmentedPorts,
     /// No two agents have the same size.
@@ -79,7 +81,9 @@ impl Setup {
     /// The resources of an agent, newly parsed.
     pub fn agent_resources(&self, index: usize) -> Resources {
         parse(&match self.hardware {
-            Hardware::Uniform => format!("{AGENT_SCALARS};ports:[31000-32000]"),
+            Hardware::Uniform | Hardware::ParsedApart => {
+                format!("{AGENT_SCALARS};ports:[31000-32000]")
+            }
             Hardware::FragmentedPorts => {
                 let starts = (31_000..32_000).step_by(10);
                 let ranges: Vec<_> = starts.map(|at| format!("{at}-{}", at + 4)).collect();
@@ -103,7 +107,7 @@ impl Setup {
             Hardware::FragmentedPorts => {
                 parse(&format!("{TASK_SCALARS};ports:[{}]", 31_002 + 250 * slot))
             }
-            Hardware::Uniform | Hardware::Distinct | Hardware::RareDevices => parse(TASK_SCALARS),
+            _ => parse(TASK_SCALARS),
         })
     }
 }

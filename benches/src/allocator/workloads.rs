@@ -100,6 +100,27 @@ pub fn expire(setup: Setup, watch: &Stopwatch) {
     expire_counting(setup, 1, watch);
 }
 
+/// Like [`expire`], but a framework reads all of an offer before it declines.
+pub(super) fn expire_reading(setup: Setup, watch: &Stopwatch) {
+    let mut cluster = Cluster::new(setup, watch);
+    let read_and_decline = |cluster: &mut Cluster<'_>, offer: &offerwheel::Offer| {
+        black_box((
+            offer.agent(),
+            offer.framework(),
+            offer.role().as_str().as_bytes()[0],
+        ));
+        for name in ["cpus", "mem", "disk", "ports"] {
+            black_box(offer.resources().amount(name));
+        }
+        cluster.decline(offer, EXPIRE_REFUSAL);
+    };
+    watch.time(EXPIRE_ROUNDS, || {
+        for _ in 0..EXPIRE_ROUNDS {
+            assert_eq!(cluster.round(read_and_decline), setup.agents);
+        }
+    });
+}
+
 /// Like [`expire`], but an operation is an offer.
 pub(super) fn expire_by_offer(setup: Setup, watch: &Stopwatch) {
     expire_counting(setup, setup.agents, watch);

@@ -62,9 +62,8 @@ fn select(names: &[String]) -> Vec<Case> {
 
 fn print_table(cases: &[Case], runs: usize) {
     println!(
-        "| workload | one | median | best | Mesos | Mesos ÷ median | target | median ÷ target \
-         | ÷ baseline, run by run | longest call |\n|{}",
-        "---|".repeat(10)
+        "| workload | one | median | best | ÷ baseline, run by run | longest call |\n|{}",
+        "---|".repeat(6)
     );
     // The workloads take turns, so that a slow spell of the machine spoils no ratio.
     let mut all_times = vec![Vec::new(); cases.len()];
@@ -82,7 +81,6 @@ fn print_table(cases: &[Case], runs: usize) {
         let median = median_of(times.iter().copied());
         let longest_call = case.run(Stopwatch::watching_calls()).longest_call();
 
-        let (mesos, target) = (case.mesos.map(nanos), case.target.map(nanos));
         let baseline = case.baseline.as_ref().and_then(times_of);
         let ratio = baseline.map(|base| median_of(times.iter().zip(base).map(|(a, b)| a / b)));
         let cells = [
@@ -90,10 +88,6 @@ fn print_table(cases: &[Case], runs: usize) {
             Some(case.unit.to_owned()),
             Some(time(median)),
             Some(time(best)),
-            mesos.map(time),
-            mesos.map(|mesos| format!("{:.0}×", mesos / median)),
-            target.map(time),
-            target.map(|target| format!("{:.2}", median / target)),
             ratio.map(|ratio| format!("{ratio:.2}")),
             longest_call.map(nanos).map(time),
         ];

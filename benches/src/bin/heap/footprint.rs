@@ -7,9 +7,6 @@ use offerwheel_benches::allocator::{Cluster, Setup, YEAR};
 
 use crate::measure::{allocations_in, kept_by, peak_of};
 
-pub(crate) const FILTER_TARGET: f64 = 96.0;
-pub(crate) const AGENT_TARGET: f64 = 610.0;
-
 /// Bytes for a filter with its timer, after the `decline` workload.
 pub(crate) fn filter_bytes() -> f64 {
     let (agents, frameworks, watch) = (1_000, 200, Stopwatch::default());
@@ -61,10 +58,13 @@ pub(crate) fn huge_cluster_bytes() -> u64 {
 mod tests {
     use super::*;
 
+    const MAX_FILTER_BYTES: f64 = 72.0;
+    const MAX_AGENT_BYTES: f64 = 610.0;
+
     #[test]
     fn a_filter_with_its_timer_stays_small() {
         let bytes = filter_bytes();
-        assert!((24.0..=FILTER_TARGET).contains(&bytes), "{bytes} bytes");
+        assert!((24.0..=MAX_FILTER_BYTES).contains(&bytes), "{bytes} bytes");
     }
 
     #[test]
@@ -72,7 +72,7 @@ mod tests {
         for roles in [1, 100, 1_000] {
             let bytes = agent_bytes(roles, Parsed::Once);
             assert!(
-                (24.0..=AGENT_TARGET).contains(&bytes),
+                (24.0..=MAX_AGENT_BYTES).contains(&bytes),
                 "{bytes} bytes with {roles} roles"
             );
         }

@@ -13,7 +13,7 @@ use offerwheel_benches::timers::{
     self, DelayQueue, NexusTimer, SlabWheel, SortedMap, Timers, Wheel,
 };
 
-use footprint::{AGENT_TARGET, FILTER_TARGET, Parsed};
+use footprint::Parsed;
 use measure::kept_by;
 
 /// Prints what the allocator and the timer wheel ask of the heap, as Markdown tables.
@@ -45,20 +45,20 @@ fn main() -> offerwheel::Result<ExitCode> {
 }
 
 fn print_allocator(huge: bool) {
-    println!("| allocator | measured | Mesos | target |\n|---|---|---|---|");
+    println!("| allocator | measured |\n|---|---|");
     let bytes = footprint::filter_bytes();
-    println!("| A filter with its timer | {bytes:.1} B | 3,558 B | {FILTER_TARGET} B |");
+    println!("| A filter with its timer | {bytes:.1} B |");
     let bytes = footprint::agent_bytes(100, Parsed::Once);
-    println!("| An agent | {bytes:.1} B | 61,015 B | {AGENT_TARGET} B |");
+    println!("| An agent | {bytes:.1} B |");
     let bytes = footprint::agent_bytes(100, Parsed::ForEachAgent);
-    println!("| An agent whose resources were parsed apart | {bytes:.1} B | | |");
+    println!("| An agent whose resources were parsed apart | {bytes:.1} B |");
     for refusal in [Duration::ZERO, Duration::from_millis(4_500)] {
         let count = footprint::allocations_per_offer(refusal);
-        println!("| Allocations for an offer declined for {refusal:?} | {count:.3} | | |");
+        println!("| Allocations for an offer declined for {refusal:?} | {count:.3} |");
     }
     if huge {
         let peak = footprint::huge_cluster_bytes() >> 20;
-        println!("| A million agents and ten million filters, at peak | {peak} MiB | | 2048 MiB |");
+        println!("| A million agents and ten million filters, at peak | {peak} MiB |");
     }
 }
 

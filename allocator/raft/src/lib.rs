@@ -1,5 +1,5 @@
 //! The replicated log behind offerwheel's durable service. Use it through the `raft` feature of
-//! `offerwheel-service`.
+//! `offerwheel-service`: this crate has no stable API.
 //!
 //! Each [`Member`] of a group keeps the log in a [`Store`], and applies its records to a
 //! [`Machine`]. One member at a time has the [`Leadership`], and appends. A lone member is a group of one.
@@ -42,6 +42,7 @@
 //! member.stop().await
 //! # }
 //! ```
+#![doc(hidden)]
 
 mod format;
 mod joining;

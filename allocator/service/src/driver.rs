@@ -1,6 +1,8 @@
 //! The engine with the allocator's typed API.
 
 use std::fmt;
+use std::pin::Pin;
+use std::task::{Context, Poll};
 use std::time::Duration;
 
 use offerwheel::{Allocator, ErrorKind, Event, FrameworkId, Time};
@@ -31,6 +33,9 @@ pub struct Handle {
 /// One framework's offers, rescinds and inverse offers, in order.
 ///
 /// When it ends or is dropped the framework is deactivated, so that its offers go to others.
+///
+/// It is also a [`Stream`](futures_core::Stream) of events. Once that has ended,
+/// [`recv`](Self::recv) says why.
 pub struct Events {
     stream: Stream<Event>,
 }
@@ -132,6 +137,14 @@ impl Events {
     /// Why the stream has ended. Events that were unread by then are void, and are dropped.
     pub async fn recv(&mut self) -> std::result::Result<Event, StreamEnd> {
         self.stream.recv().await
+    }
+}
+
+impl futures_core::Stream for Events {
+    type Item = Event;
+
+    fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Event>> {
+        self.stream.poll_recv(context).map(std::result::Result::ok)
     }
 }
 

@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 use std::future::poll_fn;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::task::{Poll, Waker};
+use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
 use offerwheel::FrameworkId;
@@ -130,23 +130,24 @@ impl<E> Drop for Mailbox<E> {
 
 impl<E> Stream<E> {
     pub(crate) async fn recv(&mut self) -> Result<E, StreamEnd> {
-        poll_fn(|context| {
-            let mut shared = lock(&self.shared);
-            if let Some(end) = shared.end {
-                return Poll::Ready(Err(end));
-            }
-            let Some(event) = shared.unread.pop_front() else {
-                shared.waker = Some(context.waker().clone());
-                return Poll::Pending;
-            };
-            shared.stalled_since = None;
-            if shared.unread.is_empty() {
-                shared.allowance = 0;
-                shared.unread.shrink_to(IDLE_CAPACITY);
-            }
-            Poll::Ready(Ok(event))
-        })
-        .await
+        poll_fn(|context| self.poll_recv(context)).await
+    }
+
+    pub(crate) fn poll_recv(&mut self, context: &Context<'_>) -> Poll<Result<E, StreamEnd>> {
+        let mut shared = lock(&self.shared);
+        if let Some(end) = shared.end {
+            return Poll::Ready(Err(end));
+        }
+        let Some(event) = shared.unread.pop_front() else {
+            shared.waker = Some(context.waker().clone());
+            return Poll::Pending;
+        };
+        shared.stalled_since = None;
+        if shared.unread.is_empty() {
+            shared.allowance = 0;
+            shared.unread.shrink_to(IDLE_CAPACITY);
+        }
+        Poll::Ready(Ok(event))
     }
 }
 

@@ -1,6 +1,7 @@
 use std::sync::mpsc;
 use std::time::Duration;
 
+use futures_util::StreamExt;
 use offerwheel::{Agent, Allocator, Config, Event, Framework, FrameworkId, Offer, Time};
 use offerwheel_service::limits::{MAX_UNREAD_EVENTS, QUEUE_CAPACITY};
 use offerwheel_service::{Driver, Error, Events, Handle, StreamEnd};
@@ -105,6 +106,19 @@ fn an_offer_made_before_the_stream_opened_waits_for_it() {
     eventually(|| driver.metric("offers") == 1.0);
     assert_eq!(driver.offer(&mut driver.subscribe(web)).framework(), web);
     assert_eq!(driver.metric("offers_made_total"), 1.0);
+}
+
+#[test]
+fn events_are_a_stream_that_ends_and_then_says_why() {
+    let driver = Running::start(|driver| driver);
+    driver.add_agents("a", 1);
+    let web = driver.add_framework("web");
+    let mut events = driver.subscribe(web);
+    assert!(matches!(driver.wait(events.next()), Some(Event::Offer(_))));
+
+    let _newer = driver.subscribe(web);
+    assert_eq!(driver.wait(events.next()), None);
+    assert_eq!(driver.wait(events.recv()), Err(StreamEnd::Replaced));
 }
 
 #[test]

@@ -128,7 +128,7 @@ impl Form {
             Self::FreeText | Self::Word => true,
             Self::Constraints => cell.is_empty() || !cell.split('|').any(str::is_empty),
             Self::Numbered => is_numbered,
-            Self::Moment => (is_numbered && cell.len() >= 10) || super::sacct::is_unknown(cell),
+            Self::Moment => (is_numbered && cell.len() >= 10) || super::is_unknown(cell),
             Self::Tres => cell.is_empty() || cell.contains('='),
             Self::Empty => cell.is_empty(),
         }

@@ -6,3 +6,10 @@ pub(super) mod nodes;
 pub(super) mod records;
 pub(super) mod sacct;
 mod tres;
+
+/// Whether a cell has one of Slurm's words for "no value".
+fn is_unknown(cell: &str) -> bool {
+    ["", "unknown", "none", "invalid"]
+        .iter()
+        .any(|word| word.eq_ignore_ascii_case(cell))
+}

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use super::is_unknown;
 use super::mend::mend;
 use super::tres::{self, Tres};
 use crate::simulate::input::columns::{Column, Columns};
@@ -46,12 +47,6 @@ pub(in crate::simulate::input) fn advice(line: &str) -> Option<&'static str> {
     (line.matches('|').count() >= 2).then_some(
         "this is not a trace with a header; if it is from sacct, name its fields with --columns",
     )
-}
-
-pub(super) fn is_unknown(cell: &str) -> bool {
-    ["", "unknown", "none", "invalid"]
-        .iter()
-        .any(|word| word.eq_ignore_ascii_case(cell))
 }
 
 pub(in crate::simulate::input) fn read(

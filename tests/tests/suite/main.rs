@@ -5,6 +5,7 @@ mod backfill;
 mod conformance;
 mod gangs;
 mod json;
+mod manual;
 mod reclaim_proof;
 mod reclaim_rests;
 mod regressions;

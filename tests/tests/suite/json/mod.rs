@@ -4,7 +4,6 @@ mod advice;
 mod errors;
 mod jobs;
 mod listing;
-mod manual;
 mod mesos_form;
 mod placeholders;
 mod questions;

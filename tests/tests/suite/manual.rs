@@ -1,14 +1,16 @@
-//! The JSON samples of the manual.
+//! The samples of the manual that are no doctests.
 
 use offerwheel::json::{Session, error_line, parse_resources};
 
-const CALLS: &str = include_str!("../../../../docs/calls.md");
-const FAIRNESS: &str = include_str!("../../../../docs/fairness.md");
-const RECLAIM: &str = include_str!("../../../../docs/reclaim.md");
-const REQUESTS: &str = include_str!("../../../../docs/requests.md");
-const TIME: &str = include_str!("../../../../docs/time.md");
-const VERSIONS: &str = include_str!("../../../../docs/versions.md");
-const RESOURCES: &str = include_str!("../../../../docs/resources.md");
+const CALLS: &str = include_str!("../../../docs/calls.md");
+const FAIRNESS: &str = include_str!("../../../docs/fairness.md");
+const JOBS: &str = include_str!("../../../docs/jobs.md");
+const RULES: &str = include_str!("../../../docs/rules.md");
+const RECLAIM: &str = include_str!("../../../docs/reclaim.md");
+const REQUESTS: &str = include_str!("../../../docs/requests.md");
+const TIME: &str = include_str!("../../../docs/time.md");
+const VERSIONS: &str = include_str!("../../../docs/versions.md");
+const RESOURCES: &str = include_str!("../../../docs/resources.md");
 
 /// The fenced blocks of one language.
 fn blocks<'a>(page: &'a str, language: &'a str) -> Vec<&'a str> {
@@ -22,9 +24,11 @@ fn blocks<'a>(page: &'a str, language: &'a str) -> Vec<&'a str> {
 
 #[test]
 fn each_exchange_gets_the_replies_shown() {
-    for block in [CALLS, FAIRNESS, RECLAIM, REQUESTS, TIME, VERSIONS]
-        .into_iter()
-        .flat_map(|page| blocks(page, "jsonl\n"))
+    for block in [
+        CALLS, FAIRNESS, JOBS, RECLAIM, REQUESTS, RULES, TIME, VERSIONS,
+    ]
+    .into_iter()
+    .flat_map(|page| blocks(page, "jsonl\n"))
     {
         let (calls, shown): (Vec<_>, Vec<_>) = block
             .lines()
@@ -38,6 +42,15 @@ fn each_exchange_gets_the_replies_shown() {
         });
         assert_eq!(replies.collect::<Vec<_>>(), shown);
     }
+}
+
+#[test]
+fn the_tutorials_samples_add_up_to_its_example() {
+    let page = include_str!("../../../docs/tutorial.md");
+    let example = include_str!("../../../allocator/leakcheck/examples/tutorial.rs");
+    let (_, below_header) = example.split_once("\n\n").unwrap();
+    let (program, _) = below_header.split_once("\n#[test]").unwrap();
+    assert_eq!(blocks(page, "rust\n").join("\n"), program);
 }
 
 #[test]

@@ -309,15 +309,15 @@ impl<'a> Trial<'a> {
                 amount(&firm, name)
                     <= claim.min(promised.saturating_sub(amount(&ahead.consumed(role), name)))
             };
-            let is_safe =
-                |gang: &Task| {
-                    self.now.group(gang).iter().any(|task| {
-                        task.spec.protected && task.member == gang.member && !task.ending
-                    }) || self
-                        .cover
-                        .get(&self.units[&gang.spec.key])
-                        .is_some_and(|own| role.contains(own))
-                };
+            let is_safe = |gang: &Task| {
+                let group = self.now.group(gang);
+                let mut unit = (group.iter()).filter(|it| it.member == gang.member && !it.ending);
+                let goes_first =
+                    (unit.clone()).any(|it| it.spec.priority.unwrap_or(0) >= request.spec.priority);
+                let covering = self.cover.get(&self.units[&gang.spec.key]);
+                unit.any(|task| task.spec.protected)
+                    || covering.is_some_and(|own| role.contains(own) && (own != role || goes_first))
+            };
             !used.is_empty() && used.iter().all(fits) && gang.is_none_or(is_safe)
         })
     }

@@ -55,14 +55,17 @@ impl<'a> Search<'a> {
         agents: &[&'a str],
         rank: impl Fn(&str) -> R,
     ) -> Option<Vec<Slot>> {
+        let spec = &self.batch.request.spec;
         let order = |lot: &Lot| {
             let mut suited = agents.to_vec();
+            if spec.spread.is_some() && self.batch.lots.len() > 1 {
+                suited.sort_unstable();
+            }
             suited.retain(|agent| self.suits(lot.part, agent));
             suited.sort_by_cached_key(|agent| (rank(agent), self.avoids(lot.part, agent)));
             suited
         };
         let orders: Vec<Vec<&str>> = self.batch.lots.iter().map(order).collect();
-        let spec = &self.batch.request.spec;
         if spec.spread.is_some() {
             self.one_by_one(&orders, |_, slots, agent| self.crowding(slots, agent))
         } else if self.by_lowest_load && orders.len() == 1 && spec.near.is_empty() {

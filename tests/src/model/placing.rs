@@ -118,7 +118,9 @@ impl Model {
     fn offer_slots(&mut self, batch: &Batch, slots: &[Slot]) {
         let request = &batch.request;
         let gang_size = self.on_offer(request) + slots.len() as u64;
-        for Slot { part, agent } in slots {
+        let mut slots = slots.to_vec();
+        slots.sort_by_key(|slot| self.is_tainted(&slot.agent));
+        for Slot { part, agent } in &slots {
             let offer = self.give(&request.member, agent, request.shape(*part));
             let fill = offer.fills.entry((request.id, *part)).or_insert(Fill {
                 key: request.spec.key,

@@ -353,6 +353,21 @@ fn a_task_that_would_grow_a_borrowed_gang_takes_nothing_covered() {
     assert_eq!(victims(&world), [1]);
 }
 
+/// It would not be covered, so its victim could take the place back.
+#[test]
+fn a_task_that_would_outrank_its_gang_claims_no_guarantee() {
+    let config = Config::default().reclaim_for([ReclaimReason::Guarantee]);
+    let mut world = World::with(config, &["gpus:2"]);
+    lend(&mut world, "a", "gpus:2");
+    world.run("a", "a1", task(0, "gpus:1").request("job").group("job"));
+    world.run("b", "a1", task(1, "gpus:1"));
+    let job = Request::new("job", parse("gpus:1"), 1).min_count(1);
+    world.submit("a", job.clone());
+    assert_eq!(victims(&world), [1]);
+    world.submit("a", job.priority(1));
+    assert_eq!(advice(&world), []);
+}
+
 #[test]
 fn a_request_is_not_hidden_behind_a_like_one_with_fewer_rights() {
     let mut world = World::with(

@@ -38,6 +38,19 @@ fn a_tainted_agent_is_no_headroom_and_stays_usable() {
     });
 }
 
+#[test]
+fn a_gang_on_both_kinds_of_agent_meets_its_guarantee_where_that_was_kept() {
+    in_every_order(&["gpus:4"], |world| {
+        world.add(tainted());
+        world.add(Agent::new("untainted", parse("gpus:9")));
+        world.set_quota("a", "gpus:6", "");
+        world.ask_with("a", "gpus:6", 2, |request| tolerant(request.gang(true)));
+        world.ask("b", "gpus:4", 1);
+        let offers = ["a1 b gpus:4", "tainted a gpus:6", "untainted a gpus:6"];
+        assert_eq!(world.offers(), offers);
+    });
+}
+
 /// `pack` alone would fill the busier agent's cpus, and strand three gpus.
 #[test]
 fn cpu_tasks_keep_off_gpu_agents_while_others_have_room() {

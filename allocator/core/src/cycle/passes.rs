@@ -83,7 +83,13 @@ impl<'a> Cycle<'a> {
         // This is saved, so it must not depend on which agents were parked.
         let may_cut_disks =
             !self.index.ledger.is_unused() && self.index.catalog.has_separate_disks();
-        let may_go_on = may_cut_disks || quota_loosens || holds_in_play || self.may_have_new_claim;
+        // A layout of several parts that has given up may succeed with less to choose from.
+        let may_lay_out = self.index.classes.anyone_waits_for_parts();
+        let may_go_on = may_cut_disks
+            || may_lay_out
+            || quota_loosens
+            || holds_in_play
+            || self.may_have_new_claim;
         for draft in self.drafts.iter() {
             *self.index.stocks.last_draft_mut(draft.agent) = None;
         }

@@ -1,3 +1,4 @@
+use std::borrow::Cow;
 use std::num::NonZeroU64;
 
 use smallvec::SmallVec;
@@ -152,7 +153,12 @@ impl<'a> Cycle<'a> {
         let gang_size = is_gang
             .then(|| self.index.queues.on_offer(request) + tasks)
             .and_then(NonZeroU64::new);
-        for &Place { agent, part, count } in plan {
+        // Tainted agents last, so that they withhold only what the others leave of a guarantee.
+        let mut places = Cow::Borrowed(plan);
+        if plan.len() > 1 && self.index.stocks.any_tainted() {
+            (places.to_mut()).sort_by_key(|place| self.index.stocks[place.agent].is_tainted);
+        }
+        for &Place { agent, part, count } in places.iter() {
             let origin = &record.origins[usize::from(part)];
             let fill = Fill {
                 handle: state.requests.handle(request),

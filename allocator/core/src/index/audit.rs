@@ -190,6 +190,12 @@ impl Index {
             |index| index.queues.anyone_seeks_hold(),
             "whether anyone seeks a hold"
         );
+        compare!(
+            self,
+            rebuilt,
+            |index| index.classes.anyone_waits_for_parts(),
+            "whether anyone waits for several parts"
+        );
 
         let has_no_hold = |&&request: &&RequestIx| state.holds.get(request).is_none();
         audit_eq!(

@@ -25,6 +25,8 @@ pub(crate) struct Classes {
     /// Those that someone waits for, and that are not parked.
     open: Vec<ClassIx>,
     parked: usize,
+    /// How many times a member waits for a class of several parts.
+    waits_for_parts: usize,
     /// Only for the classes that a hold was planned for in the last round.
     pub(crate) shortlists: SlotMap<ClassIx, Shortlist>,
 }
@@ -91,6 +93,10 @@ impl Classes {
         self.set_prospect(class, Prospect::Anywhere);
     }
 
+    pub(crate) fn anyone_waits_for_parts(&self) -> bool {
+        self.waits_for_parts > 0
+    }
+
     pub(super) fn any_parked(&self) -> bool {
         self.parked > 0
     }
@@ -145,8 +151,11 @@ impl Classes {
 
     /// Counts a member that has begun, or ceased, to wait for `class`.
     pub(super) fn count_queue(&mut self, class: ClassIx, change: isize) {
-        let queues = &mut self.records[class].queues;
+        let Class { queues, batch, .. } = &mut self.records[class];
         *queues = queues.wrapping_add_signed(change);
+        if batch.demands.len() > 1 {
+            self.waits_for_parts = self.waits_for_parts.wrapping_add_signed(change);
+        }
         self.relist(class);
     }
 

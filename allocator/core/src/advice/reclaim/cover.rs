@@ -112,6 +112,18 @@ impl Cover {
         at <= place as usize && line.covers(&line.tickets[at].1, entrant.firm) && follows_its_gang
     }
 
+    /// Whether the guarantee of `role` would come to a task of `priority` before its `gang`, and so
+    /// pass it over.
+    pub(super) fn would_precede(
+        &self,
+        priority: i32,
+        gang: Gang,
+        role: RoleIx,
+        units: &Units<'_>,
+    ) -> bool {
+        matches!(gang, Gang::Running(unit) if self.role(unit) == Some(role) && units[unit].priority < priority)
+    }
+
     /// Whether `gang` is not preemptible, or is covered by `role` or one below it.
     pub(super) fn is_safe_within(
         &self,

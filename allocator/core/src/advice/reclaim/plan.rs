@@ -243,12 +243,15 @@ fn are_within_quota(trial: &mut Trial<'_>, pieces: &[Piece]) -> bool {
                         bound.room
                     }
             });
-        let kept = ledger.kept_in_all();
-        ledger.consume(role, needed);
-        match &piece.room.supply {
-            Some(taken) => supply -= taken,
-            None => ledger.withhold_down_from(&kept),
+        let mut on_tainted = needed.clone();
+        if let Some(taken) = &piece.room.supply {
+            ledger.consume(role, taken);
+            supply -= taken;
+            on_tainted -= taken;
         }
+        let kept = ledger.kept_in_all();
+        ledger.consume(role, &on_tainted);
+        ledger.withhold_down_from(&kept);
     }
     trial.index.ledger.end_withholding();
     are_within

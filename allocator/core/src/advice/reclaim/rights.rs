@@ -331,9 +331,9 @@ impl<'a> Rights<'a> {
             .filter(|_| trial.state.config.reclaims_for(ReclaimReason::Guarantee));
         path.find(|&role| {
             let is_safe = |gang| {
-                trial
-                    .cover()
-                    .is_safe_within(gang, role, trial.cluster(), trial.units)
+                let cover = trial.cover();
+                cover.is_safe_within(gang, role, trial.cluster(), trial.units)
+                    && !cover.would_precede(self.standing.priority, gang, role, trial.units)
             };
             trial.claims.guarantees(role, own, &self.need.firm)
                 && self.standing.grows.is_none_or(is_safe)

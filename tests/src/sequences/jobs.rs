@@ -47,6 +47,8 @@ impl Generator<'_> {
                 "usage_half_life": self.maybe(|_| 60),
                 "backfill_order": self.pick(&["fair", "shortest"]),
                 "max_holds": self.maybe(|_| 1),
+                "reclaim_for": self.maybe(|g| g.list(|g| g.pick(&REASONS))),
+                "min_runtime": self.maybe(|_| 3),
             }),
             "add_agent" => json!({"taints": self.taints(), "overcommitted": self.flag()}),
             "update_agent" => json!({"taints": self.taints()}),
@@ -124,3 +126,4 @@ impl Generator<'_> {
 }
 
 const PARTS: [&str; 3] = ["p1", "p2", "p3"];
+const REASONS: [&str; 3] = ["guarantee", "fairness", "priority"];

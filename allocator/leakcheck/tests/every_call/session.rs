@@ -11,7 +11,9 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::own::{Domain, Own, Test};
-use crate::setup::{HALF_LIFE, HOLD_TIMEOUT, MAX_HOLDS, OFFER_TIMEOUT, RECOVERY_TIMEOUT, Setup};
+use crate::setup::{
+    HALF_LIFE, HOLD_TIMEOUT, MAX_HOLDS, MIN_RUNTIME, OFFER_TIMEOUT, RECOVERY_TIMEOUT, Setup,
+};
 use crate::values::{self, LONG, SHORT, SMALL_TASK};
 
 /// Makes the call of this name, with these fields.
@@ -101,6 +103,8 @@ impl Json {
             let is_fair = order == BackfillOrder::Fair;
             configure["backfill_order"] = json!(if is_fair { "fair" } else { "shortest" });
             configure["max_holds"] = MAX_HOLDS.into();
+            configure["reclaim_for"] = json!(["guarantee", "fairness"]);
+            configure["min_runtime"] = MIN_RUNTIME.into();
             configure["usage_half_life"] = HALF_LIFE.into();
         }
         self.call(&configure)

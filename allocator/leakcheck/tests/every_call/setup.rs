@@ -9,6 +9,7 @@ pub(crate) const CASES: u32 = 16;
 pub(crate) const OFFER_TIMEOUT: u64 = 45;
 pub(crate) const HOLD_TIMEOUT: u64 = 50;
 pub(crate) const RECOVERY_TIMEOUT: u64 = 20;
+pub(crate) const MIN_RUNTIME: u64 = 1;
 
 /// In seconds. Past use fades in 70 of these, and so in the lull that ends each round.
 pub(crate) const HALF_LIFE: u64 = 20;
@@ -19,7 +20,7 @@ pub(crate) const MAX_HOLDS: usize = 2;
 pub(crate) struct Setup {
     pub(crate) rules: Rules,
     pub(crate) fairness: Fairness,
-    /// With an order, there are also durations, a half-life and a bound on holds.
+    /// With an order, there are also durations, a half-life, and bounds on holds and on reclaim.
     pub(crate) backfill: Option<BackfillOrder>,
     /// Each setup gets other scripts.
     pub(crate) seed: u64,

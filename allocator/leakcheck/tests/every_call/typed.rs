@@ -6,13 +6,15 @@ use std::{mem, slice};
 use offerwheel::{
     Accept, Agent, AgentId, AgentUpdate, Allocator, Answer, Attributes, Capability, Config,
     Constraint, Constraints, Error, ErrorKind, Event, Framework, FrameworkId, Metrics, Offer,
-    OfferId, Operation, Part, Policy, Quota, Recovery, Request, Result, RunningTask, Spread,
-    Subscription, Task, TaskView, Time, Window,
+    OfferId, Operation, Part, Policy, Quota, ReclaimReason, Recovery, Request, Result, RunningTask,
+    Spread, Subscription, Task, TaskView, Time, Window,
 };
 use offerwheel_leakcheck::{Cue, Machine, Scheduler, Step, StepResult, Team};
 
 use crate::own::{Domain, Own, Test};
-use crate::setup::{HALF_LIFE, HOLD_TIMEOUT, MAX_HOLDS, OFFER_TIMEOUT, RECOVERY_TIMEOUT, Setup};
+use crate::setup::{
+    HALF_LIFE, HOLD_TIMEOUT, MAX_HOLDS, MIN_RUNTIME, OFFER_TIMEOUT, RECOVERY_TIMEOUT, Setup,
+};
 use crate::values::{self, LONG, SHORT, SMALL_TASK};
 
 pub(crate) struct Typed {
@@ -76,6 +78,8 @@ impl Typed {
             config = config
                 .backfill_order(order)
                 .max_holds(MAX_HOLDS)
+                .reclaim_for([ReclaimReason::Guarantee, ReclaimReason::Fairness])
+                .min_runtime(Duration::from_secs(MIN_RUNTIME))
                 .usage_half_life(Duration::from_secs(HALF_LIFE));
         }
         let mut allocator = Allocator::new(config);

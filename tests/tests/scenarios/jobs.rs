@@ -47,6 +47,17 @@ fn a_gang_of_unequal_parts_is_placed_whole() {
     });
 }
 
+/// No two parts share an agent, so a search with no limit would try all 20! arrangements.
+#[test]
+fn a_packing_that_cannot_end_soon_gives_up_until_there_is_more_room() {
+    let mut world = World::new(&["mem:1000"; 20]);
+    let part = |n| Part::new(format!("p{n}"), parse(&format!("mem:{}", 600 + n)), 1);
+    world.submit("t", Request::of_parts("job", (0..21).map(part)));
+    assert_eq!(world.offers(), NO_OFFERS);
+    world.add(Agent::new("new", parse("mem:1000")));
+    assert_eq!(world.fills().len(), 21);
+}
+
 #[test]
 fn an_elastic_gang_starts_at_its_minimum_and_grows_outside_its_group() {
     in_every_order(&[], |world| {

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use offerwheel::{
-    Advice, Agent, Config, Fairness, Part, Quota, ReclaimReason, Request, Spread, Task, Time,
+    Advice, Agent, AgentUpdate, Config, Constraint, ErrorKind, Fairness, Part, Quota,
+    ReclaimReason, Request, Spread, Task, Time,
 };
 
 use crate::world::{NO_OFFERS, UNLIMITED, World, parse};
@@ -289,6 +290,37 @@ fn a_spread_gang_clears_one_agent_in_each_rack() {
     );
     assert_eq!(victims(&world), [2, 22]);
     assert_eq!(follow(&mut world).len(), 3);
+}
+
+#[test]
+fn advice_is_stale_once_an_agent_has_moved_to_a_rack_that_does_not_suit() {
+    let workers = || Part::new("workers", parse("gpus:8"), 3);
+    let job = |part| Request::of_parts("job", [part]);
+    let in_rack = Constraint::equals("rack", "r1");
+    for request in [
+        job(workers()).within("rack"),
+        job(workers()).spread(Spread::over("rack").at_most(1)),
+        job(workers().constraints(in_rack.into())),
+    ] {
+        let mut world = racks(&[3, 1, 3]);
+        world.submit("a", request);
+        let advice = advice(&world).remove(0);
+        let mut agents = advice.placements().iter().map(|place| place.agent());
+        let rack = |agent| {
+            world
+                .allocator
+                .agent(agent)
+                .unwrap()
+                .attributes()
+                .get("rack")
+        };
+        let moved = agents.find(|&agent| rack(agent) == Some("r1")).unwrap();
+
+        let update = AgentUpdate::new().attributes(parse("rack:r0"));
+        world.allocator.update_agent(moved, update).unwrap();
+        let error = world.allocator.commit(&advice, world.now).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::StaleAdvice);
+    }
 }
 
 #[test]

@@ -126,6 +126,23 @@ fn a_younger_hold_books_a_gap_or_comes_after() {
 }
 
 #[test]
+fn a_booked_gap_does_not_hide_the_booking_after_it() {
+    let mut world = World::new(&["cpus:8"]);
+    run_for(&mut world, "z", "a1", "cpus:4", HOUR);
+    run_for(&mut world, "z", "a1", "cpus:4", DAY);
+    for (role, shape, duration) in [
+        ("c", "cpus:8", HOUR),
+        ("b", "cpus:4", HOUR),
+        ("a", "cpus:4", DAY),
+    ] {
+        world.submit(role, job("r", shape, 1, duration).hold(true));
+        world.cycle();
+    }
+    let starts = ["c", "b", "a"].map(|role| booking(&world, role, "r").unwrap().0);
+    assert_eq!(starts, [DAY, HOUR, DAY + HOUR]);
+}
+
+#[test]
 fn no_more_holds_stand_than_may() {
     let mut world = half_full(Config::new().max_holds(1), "cpus:8");
     world.submit("0", job("second", "cpus:8", 1, HOUR).hold(true));

@@ -65,7 +65,7 @@ pub const MAX_PARTS: usize = 64;
 pub const MAX_NAMES: usize = 64;
 
 /// How many choices the search for a packing of several parts makes beyond its first try. Nothing
-/// is refused: the gang waits, and is tried again in the next cycle.
+/// is refused: the gang waits until something changes.
 pub const MAX_PACKING_STEPS: usize = 10_000;
 
 /// The most offers that one call of [`accept_all`](crate::Allocator::accept_all) answers.

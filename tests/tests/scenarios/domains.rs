@@ -75,6 +75,14 @@ fn replicas_are_spread_and_a_replacement_fills_the_gap() {
     assert_eq!(launch(&mut world), ["r2 1"]);
 }
 
+fn spread_job() -> Request {
+    let parts = [
+        Part::new("head", parse("cpus:2"), 1),
+        Part::new("worker", parse("gpus:1"), 2),
+    ];
+    Request::of_parts("job", parts).spread(Spread::over("rack").at_most(2))
+}
+
 /// The head must leave the rack with gpus to the workers.
 #[test]
 fn whether_spread_parts_fit_does_not_depend_on_the_shuffle() {
@@ -82,12 +90,7 @@ fn whether_spread_parts_fit_does_not_depend_on_the_shuffle() {
         let mut world = World::with(Config::default().seed(seed), &[]);
         world.add(Agent::new("a1", parse("cpus:2")).attributes(parse("rack:r1")));
         world.add(Agent::new("a2", parse("cpus:2;gpus:8")).attributes(parse("rack:r2")));
-        let parts = [
-            Part::new("head", parse("cpus:2"), 1),
-            Part::new("worker", parse("gpus:1"), 2),
-        ];
-        let spread = Spread::over("rack").at_most(2);
-        world.submit("t", Request::of_parts("job", parts).spread(spread));
+        world.submit("t", spread_job());
         assert_eq!(world.fills(), ["a1 job/head 1", "a2 job/worker 2"]);
     }
 }
@@ -97,12 +100,7 @@ fn spread_parts_that_gave_up_are_tried_again_with_less_to_choose_from() {
     let mut world = World::with(Config::default().agent_order(AgentOrder::Name), &[]);
     world.add(Agent::new("a1", parse("cpus:2;gpus:8")).attributes(parse("rack:r1")));
     world.add(Agent::new("a2", parse("cpus:2")).attributes(parse("rack:r2")));
-    let parts = [
-        Part::new("head", parse("cpus:2"), 1),
-        Part::new("worker", parse("gpus:1"), 2),
-    ];
-    let spread = Spread::over("rack").at_most(2);
-    world.submit("t", Request::of_parts("job", parts).spread(spread));
+    world.submit("t", spread_job());
     world.ask("u", "cpus:1", 1);
     assert_eq!(world.offers(), ["a1 u cpus:1"]);
     assert_eq!(world.fills(), ["a1 job/worker 2", "a2 job/head 1"]);

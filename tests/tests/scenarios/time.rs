@@ -110,36 +110,21 @@ fn an_overdue_task_is_expected_to_end_at_any_moment() {
 
 #[test]
 fn a_younger_hold_books_a_gap_or_comes_after() {
-    let mut world = World::new(&["cpus:8"]);
-    run_for(&mut world, "z", "a1", "cpus:4", HOUR);
-    run_for(&mut world, "z", "a1", "cpus:4", DAY);
-    for (role, shape, duration) in [
-        ("c", "cpus:8", HOUR),
-        ("b", "cpus:4", DAY),
-        ("a", "cpus:4", HOUR),
-    ] {
-        world.submit(role, job("r", shape, 1, duration).hold(true));
+    // Only the short one fits the gap before the oldest hold, whichever asks first.
+    let (short, long) = ((HOUR, HOUR), (DAY, DAY + HOUR));
+    for younger in [[long, short], [short, long]] {
+        let mut world = World::new(&["cpus:8"]);
+        run_for(&mut world, "z", "a1", "cpus:4", HOUR);
+        run_for(&mut world, "z", "a1", "cpus:4", DAY);
+        world.submit("c", job("r", "cpus:8", 1, HOUR).hold(true));
         world.cycle();
+        for (role, (duration, _)) in ["b", "a"].into_iter().zip(younger) {
+            world.submit(role, job("r", "cpus:4", 1, duration).hold(true));
+            world.cycle();
+        }
+        let starts = ["c", "b", "a"].map(|role| booking(&world, role, "r").unwrap().0);
+        assert_eq!(starts, [DAY, younger[0].1, younger[1].1]);
     }
-    let starts = ["c", "b", "a"].map(|role| booking(&world, role, "r").unwrap().0);
-    assert_eq!(starts, [DAY, DAY + HOUR, HOUR]);
-}
-
-#[test]
-fn a_booked_gap_does_not_hide_the_booking_after_it() {
-    let mut world = World::new(&["cpus:8"]);
-    run_for(&mut world, "z", "a1", "cpus:4", HOUR);
-    run_for(&mut world, "z", "a1", "cpus:4", DAY);
-    for (role, shape, duration) in [
-        ("c", "cpus:8", HOUR),
-        ("b", "cpus:4", HOUR),
-        ("a", "cpus:4", DAY),
-    ] {
-        world.submit(role, job("r", shape, 1, duration).hold(true));
-        world.cycle();
-    }
-    let starts = ["c", "b", "a"].map(|role| booking(&world, role, "r").unwrap().0);
-    assert_eq!(starts, [DAY, HOUR, DAY + HOUR]);
 }
 
 #[test]

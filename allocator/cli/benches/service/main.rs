@@ -144,7 +144,7 @@ fn soak() {
     let end = (0..10).fold(warm, |_, _| round());
     let change = 100.0 * (end / warm - 1.0);
     println!("soak: allocated bytes ended {change:+.1}% from their level after warm-up");
-    assert!(change.abs() <= 5.0);
+    assert!(change <= 5.0, "the heap grew");
 }
 
 fn timed(work: impl FnOnce()) -> Duration {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use offerwheel::{
     AgentOrder, Answer, Attributes, BackfillOrder, Capability, Constraints, Fairness, Operation,
-    Quantities, ReclaimReason, Resources, Role, Rules, Time, Window,
+    Quantities, ReclaimReason, Resources, Role, Time, Window,
 };
 
 /// One call that changes an allocator. Each variant stands for the method of that name.
@@ -85,7 +85,6 @@ pub struct OfferName {
 #[derive(Clone, Debug)]
 #[expect(missing_docs, reason = "the builder documents these")]
 pub struct Settings {
-    pub rules: Rules,
     pub agent_order: AgentOrder,
     pub seed: u64,
     pub min_allocatable: Vec<Quantities>,
@@ -276,7 +275,6 @@ impl RequestSpec {
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            rules: Rules::V2,
             agent_order: AgentOrder::Shuffled,
             seed: 0,
             min_allocatable: Vec::new(),

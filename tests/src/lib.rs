@@ -8,11 +8,10 @@
 //! - [`sequences`] turns them into JSON calls.
 //!
 //! ```
-//! use offerwheel::Rules;
 //! use offerwheel_tests::Profile;
 //!
 //! let bytes: Vec<u8> = (0..2000u32).map(|n| (n * n % 251) as u8).collect();
-//! if let Err(failure) = Profile::EVERYTHING.play(Rules::V2, &bytes) {
+//! if let Err(failure) = Profile::EVERYTHING.play(&bytes) {
 //!     panic!("{}", failure.minimized());
 //! }
 //! ```

@@ -46,15 +46,3 @@ pub(super) enum Feature {
     Services,
     PastUse,
 }
-
-impl Feature {
-    pub(super) fn is_in_version_1(self) -> bool {
-        use Feature::{
-            AvoidUnused, Domains, Durations, Parts, PastUse, Priorities, Taints, Wholesale,
-        };
-        !matches!(
-            self,
-            Priorities | Parts | Domains | Taints | AvoidUnused | Wholesale | Durations | PastUse
-        )
-    }
-}

@@ -1,7 +1,5 @@
 //! Which features a run uses, and how large its world is.
 
-use offerwheel::Rules;
-
 use super::dice::Dice;
 use super::feature::Feature::{self, *};
 use super::steps::next_step;
@@ -284,32 +282,24 @@ impl Profile {
         Self::ONE_AGENT,
     ];
 
-    /// Makes up a script from `bytes`, and runs it under `rules` as [`Script::run`] does.
+    /// Makes up a script from `bytes`, and runs it as [`Script::run`] does.
     ///
     /// # Errors
     /// At the first check that fails.
-    pub fn play(&self, rules: Rules, bytes: &[u8]) -> Result<Seen, Failure> {
+    pub fn play(&self, bytes: &[u8]) -> Result<Seen, Failure> {
         let mut chunks = bytes.chunks(BYTES_PER_STEP);
         let dice = Dice::new(chunks.next().unwrap_or_default());
         let mut features = self.always.to_vec();
         let drawn = self.sometimes.iter().filter(|it| !self.except.contains(it));
         features.extend(drawn.filter(|_| dice.one_in(2)));
-        let (mut known, mut beyond) = (features.clone(), features.clone());
-        known.retain(|feature| rules != Rules::V1 || feature.is_in_version_1());
-        // What version 1 lacks is drawn only as a mistake, and then as the only one in its step.
-        beyond.retain(|feature| *feature != Mistakes);
-        let may_overstep = rules == Rules::V1 && features.contains(&Mistakes);
-        let author = |dice, step| {
-            let oversteps = may_overstep && Dice::one_in(&dice, 16);
-            Author {
-                dice,
-                features: if oversteps { &beyond } else { &known },
-                agents: self.agents,
-                frameworks: self.frameworks,
-                step,
-            }
+        let author = |dice, step| Author {
+            dice,
+            features: &features,
+            agents: self.agents,
+            frameworks: self.frameworks,
+            step,
         };
-        let settings = author(dice, 0).settings(rules);
+        let settings = author(dice, 0).settings();
         let mut steps = chunks.zip(1..);
         Script::improvise(settings, |pair| {
             let (chunk, step) = steps.next()?;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use offerwheel::{
     AgentOrder, Attributes, BackfillOrder, Capability, Constraint, Constraints, Fairness,
-    Quantities, ReclaimReason, Resources, Role, Rules,
+    Quantities, ReclaimReason, Resources, Role,
 };
 
 use super::dice::{Dice, parse};
@@ -35,14 +35,13 @@ impl Author<'_> {
         self.uses(Mistakes, 16)
     }
 
-    pub(super) fn settings(&self, rules: Rules) -> Settings {
+    pub(super) fn settings(&self) -> Settings {
         use AgentOrder::{Name, Pack, Shuffled, Spread};
         let seconds = |choices: &[u64]| Duration::from_secs(self.dice.pick(choices));
         let excluded = self
             .uses(Weights, 4)
             .then(|| self.dice.pick(&["mem", "cpus"]).to_owned());
         Settings {
-            rules,
             agent_order: self.dice.pick(&[Name, Shuffled, Pack, Spread]),
             seed: self.dice.below(256) as u64,
             min_allocatable: self.minimum_sizes().unwrap_or_default(),

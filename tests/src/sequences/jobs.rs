@@ -5,10 +5,9 @@ use serde_json::{Map, Value, json};
 use super::{Generator, with};
 
 impl Generator<'_> {
-    /// Half of the time, adds what version 2 has for a call or a task. Version 1 would refuse it.
+    /// Half of the time, adds what version 2 has for a call or a task.
     pub(super) fn extended(&mut self, kind: &str, mut object: Value) -> Value {
-        if self.version > 1
-            && self.flag()
+        if self.flag()
             && let Value::Object(additions) = self.additions(kind)
             && let Value::Object(fields) = &mut object
         {

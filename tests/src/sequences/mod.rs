@@ -68,19 +68,14 @@ pub struct Generator<'a> {
     bytes: Unstructured<'a>,
     /// The latest offers, answered or not.
     offers: Vec<Value>,
-    version: u64,
 }
 
 impl<'a> Generator<'a> {
-    /// The first byte picks the version of the rules.
+    /// Each choice uses up some of `bytes`.
     pub fn new(bytes: &'a [u8]) -> Self {
-        let mut bytes = Unstructured::new(bytes);
-        let version = *bytes.choose(&[2, 2, 2, 1]).unwrap_or(&2);
-        let offers = Vec::new();
         Self {
-            bytes,
-            offers,
-            version,
+            bytes: Unstructured::new(bytes),
+            offers: Vec::new(),
         }
     }
 
@@ -103,7 +98,7 @@ impl<'a> Generator<'a> {
 
     /// The first call.
     pub fn begin(&self) -> Value {
-        json!({"call": "begin", "version": self.version})
+        json!({"call": "begin", "version": 2})
     }
 
     /// The second call.

@@ -1,14 +1,13 @@
 //! Under `hdrf`, a sibling that can take nothing does not make its parent look poor.
 
 use offerwheel::{
-    Agent, AgentOrder, Config, Constraint, Fairness, Framework, Rules, RunningTask, Subscription,
-    Task,
+    Agent, AgentOrder, Config, Constraint, Fairness, Framework, RunningTask, Subscription, Task,
 };
 
 use crate::world::{World, parse};
 
-fn hdrf(rules: Rules, agents: &[&str]) -> World {
-    let config = Config::default().rules(rules).fairness(Fairness::Hdrf);
+fn hdrf(agents: &[&str]) -> World {
+    let config = Config::default().fairness(Fairness::Hdrf);
     World::with(config.agent_order(AgentOrder::Name), agents)
 }
 
@@ -48,20 +47,18 @@ fn compete(mut world: World) -> [usize; 2] {
 }
 
 #[test]
-fn a_sibling_that_no_agent_suits_is_blocked_except_in_version_1() {
-    for (rules, right) in [(Rules::V1, [39, 1]), (Rules::V2, [20, 20])] {
-        for agents in [&["cpus:40"][..], &["cpus:10"; 4]] {
-            let mut world = hdrf(rules, agents);
-            add_sibling(&mut world, only_on_arm(), false);
-            assert_eq!(compete(world), right, "{rules:?} on {agents:?}");
-        }
+fn a_sibling_that_no_agent_suits_is_blocked() {
+    for agents in [&["cpus:40"][..], &["cpus:10"; 4]] {
+        let mut world = hdrf(agents);
+        add_sibling(&mut world, only_on_arm(), false);
+        assert_eq!(compete(world), [20, 20], "on {agents:?}");
     }
 }
 
 #[test]
 fn a_sibling_at_its_limit_is_blocked() {
     for on_request in [false, true] {
-        let mut world = hdrf(Rules::V2, &["cpus:40"]);
+        let mut world = hdrf(&["cpus:40"]);
         add_sibling(&mut world, anywhere(), on_request);
         world.set_quota("lab/side", "", "cpus:4");
         run_sibling_on(&mut world, "a1");
@@ -72,7 +69,7 @@ fn a_sibling_at_its_limit_is_blocked() {
 #[test]
 fn a_sibling_that_reaches_its_limit_within_a_pass_is_blocked_from_then_on() {
     for on_request in [false, true] {
-        let mut world = hdrf(Rules::V2, &["cpus:40"]);
+        let mut world = hdrf(&["cpus:40"]);
         add_sibling(&mut world, anywhere(), on_request);
         world.set_quota("lab/side", "", "cpus:4");
         assert_eq!(compete(world), [16, 20], "on_request: {on_request}");
@@ -82,7 +79,7 @@ fn a_sibling_that_reaches_its_limit_within_a_pass_is_blocked_from_then_on() {
 #[test]
 fn a_sibling_that_has_filled_the_only_agents_that_suit_it_is_blocked() {
     for on_request in [false, true] {
-        let mut world = hdrf(Rules::V2, &["cpus:36"]);
+        let mut world = hdrf(&["cpus:36"]);
         let arm = Agent::new("arm", parse("cpus:4")).attributes(parse("arch:arm"));
         world.allocator.add_agent(arm).unwrap();
         add_sibling(&mut world, only_on_arm(), on_request);

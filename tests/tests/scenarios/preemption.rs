@@ -1,4 +1,4 @@
-//! What reclaim does beyond version 1.
+//! Reclaim for gangs, priorities and domains, and the settings that bound it.
 
 use std::time::Duration;
 

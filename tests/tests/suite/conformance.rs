@@ -3,8 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use offerwheel::Rules;
-use offerwheel::json::{Call, Session};
+use offerwheel::json::Session;
 use serde_json::Value;
 
 #[test]
@@ -49,22 +48,19 @@ fn everything_with_nested_quota_follows_the_rules() {
 
 fn play_family(family: &str, cases: usize) {
     for number in 1..=cases {
-        for rules in [Rules::V1, Rules::V2] {
-            play_case(&format!("{family}-{number}"), rules);
-        }
+        play_case(&format!("{family}-{number}"));
     }
     let next = path(&format!("{family}-{}", cases + 1), "calls");
     assert!(!next.exists(), "{} is not played", next.display());
 }
 
-fn play_case(case: &str, rules: Rules) {
+fn play_case(case: &str) {
     let read = |part| fs::read_to_string(path(case, part)).unwrap();
     let (calls, replies) = (read("calls"), read("replies"));
     let mut expected = replies.lines();
     let mut session = Session::new();
-    session.play(&Call::begin_under(rules, 1)).unwrap();
     for (line, call) in (1..).zip(calls.lines()) {
-        let place = format!("{case} under {rules:?}, line {line}: {call}");
+        let place = format!("{case}, line {line}: {call}");
         let reply = call.parse().and_then(|call| session.play(&call));
         let reply = reply.unwrap_or_else(|error| panic!("{place}\n{error}"));
         if let Err(error) = session.allocator().audit() {
@@ -92,7 +88,7 @@ fn agree(got: &str, wanted: &str) -> bool {
 }
 
 /// Whether `got` is `wanted`, but for further keys in its objects.
-fn covers(got: &Value, wanted: &Value) -> bool {
+pub(crate) fn covers(got: &Value, wanted: &Value) -> bool {
     match (got, wanted) {
         (Value::Object(got), Value::Object(wanted)) => wanted
             .iter()

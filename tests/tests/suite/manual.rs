@@ -9,7 +9,6 @@ const RULES: &str = include_str!("../../../docs/rules.md");
 const RECLAIM: &str = include_str!("../../../docs/reclaim.md");
 const REQUESTS: &str = include_str!("../../../docs/requests.md");
 const TIME: &str = include_str!("../../../docs/time.md");
-const VERSIONS: &str = include_str!("../../../docs/versions.md");
 const RESOURCES: &str = include_str!("../../../docs/resources.md");
 
 /// The fenced blocks of one language.
@@ -24,11 +23,9 @@ fn blocks<'a>(page: &'a str, language: &'a str) -> Vec<&'a str> {
 
 #[test]
 fn each_exchange_gets_the_replies_shown() {
-    for block in [
-        CALLS, FAIRNESS, JOBS, RECLAIM, REQUESTS, RULES, TIME, VERSIONS,
-    ]
-    .into_iter()
-    .flat_map(|page| blocks(page, "jsonl\n"))
+    for block in [CALLS, FAIRNESS, JOBS, RECLAIM, REQUESTS, RULES, TIME]
+        .into_iter()
+        .flat_map(|page| blocks(page, "jsonl\n"))
     {
         let (calls, shown): (Vec<_>, Vec<_>) = block
             .lines()

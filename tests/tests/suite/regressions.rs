@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use offerwheel::{
     Accept, Agent, AgentUpdate, Allocator, Capability, Config, Constraint, ErrorKind, Framework,
-    FrameworkId, Operation, Part, Quota, Reason, Request, Resources, Result, Rules, RunningTask,
+    FrameworkId, Operation, Part, Quota, Reason, Request, Resources, Result, RunningTask,
     Subscription, Task, Time,
 };
 
@@ -188,26 +188,16 @@ fn an_offer_that_moves_a_cut_to_another_disk_brings_on_a_cycle() -> Result<()> {
 #[test]
 fn a_mount_disk_in_use_stays_so_when_the_agent_reserves_it() -> Result<()> {
     let reserved: Resources = "disk(db)[mount=/a]:3".parse()?;
-    for (rules, free) in [(Rules::V2, Resources::new()), (Rules::V1, reserved.clone())] {
-        let mut allocator = Allocator::new(Config::default().rules(rules));
-        let web = join(&mut allocator, "web")?;
-        let disk: Resources = "disk[mount=/a]:3".parse()?;
-        let task = RunningTask::new(web, "web".parse()?, Task::new(0u64, disk.clone()));
-        let agent = allocator.add_agent(Agent::new("m", disk).task(task))?;
-        allocator.update_agent(agent, AgentUpdate::new().resources(reserved.clone()))?;
-        assert_eq!(allocator.agent(agent).map(|view| view.free()), Some(free));
-    }
-    Ok(())
-}
-
-#[test]
-fn version_1_refuses_a_later_field_before_any_other_fault_of_an_agent() -> Result<()> {
-    let mut allocator = Allocator::new(Config::default().rules(Rules::V1));
-    run(&mut allocator, "cpus:1", "web", &[])?;
-    let task = Task::new(0u64, "cpus:1".parse()?).priority(1);
-    let task = RunningTask::new(join(&mut allocator, "db")?, "db".parse()?, task);
-    let twin = allocator.add_agent(Agent::new("web", "cpus:1".parse()?).task(task));
-    assert_eq!(twin.unwrap_err().kind(), ErrorKind::InvalidArgument);
+    let mut allocator = Allocator::default();
+    let web = join(&mut allocator, "web")?;
+    let disk: Resources = "disk[mount=/a]:3".parse()?;
+    let task = RunningTask::new(web, "web".parse()?, Task::new(0u64, disk.clone()));
+    let agent = allocator.add_agent(Agent::new("m", disk).task(task))?;
+    allocator.update_agent(agent, AgentUpdate::new().resources(reserved))?;
+    assert_eq!(
+        allocator.agent(agent).map(|view| view.free()),
+        Some(Resources::new())
+    );
     Ok(())
 }
 

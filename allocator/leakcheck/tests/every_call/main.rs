@@ -15,7 +15,7 @@ use offerwheel_leakcheck::{Alloc, Failure, LeakCheck, Scheduler};
 use director::Director;
 use own::{Own, scripts};
 use session::Json;
-use setup::{CASES, Setup, TIMED_DRF, TIMED_HDRF, V1_DRF, V1_HDRF, V2_DRF, V2_HDRF};
+use setup::{CASES, Setup, TIMED_DRF, TIMED_HDRF, V2_DRF, V2_HDRF};
 use typed::Typed;
 
 #[global_allocator]
@@ -67,14 +67,4 @@ fn a_session_does_not_leak_with_time_under_drf() -> Result<(), Failure> {
 #[test]
 fn a_session_does_not_leak_with_time_under_hdrf() -> Result<(), Failure> {
     check(TIMED_HDRF, CASES, Json::new)
-}
-
-#[test]
-fn a_session_of_version_1_does_not_leak_under_drf() -> Result<(), Failure> {
-    check(V1_DRF, CASES, Json::new)
-}
-
-#[test]
-fn a_session_of_version_1_does_not_leak_under_hdrf() -> Result<(), Failure> {
-    check(V1_HDRF, CASES, Json::new)
 }

@@ -1,6 +1,5 @@
 //! The steps that make the calls which the common ones do not.
 
-use offerwheel::Rules;
 use offerwheel_leakcheck::{Script, scripts_with};
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -220,11 +219,8 @@ impl Own {
 }
 
 pub(crate) fn scripts(setup: Setup) -> impl Strategy<Value = Script<Own>> {
-    scripts_with(match setup.rules {
-        Rules::V1 => of_version_1().boxed(),
-        _ if setup.backfill.is_some() => {
-            prop_oneof![3 => of_version_1(), 1 => of_version_2(), 3 => of_time()].boxed()
-        }
+    scripts_with(match setup.backfill {
+        Some(_) => prop_oneof![3 => of_version_1(), 1 => of_version_2(), 3 => of_time()].boxed(),
         _ => prop_oneof![3 => of_version_1(), 1 => of_version_2()].boxed(),
     })
 }

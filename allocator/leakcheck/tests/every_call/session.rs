@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::mem;
 
 use offerwheel::json::{Call, Session};
-use offerwheel::{Allocator, BackfillOrder, Fairness, Result, Rules, TaskView, Time};
+use offerwheel::{Allocator, BackfillOrder, Fairness, Result, TaskView, Time};
 use offerwheel_leakcheck::{Cue, Machine, Scheduler, Step, StepResult, Team};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -91,14 +91,12 @@ impl Json {
     }
 
     fn configure(&mut self, setup: Setup) -> Result<()> {
+        call!(self, "begin", "version": 2)?;
         let is_hdrf = setup.fairness == Fairness::Hdrf;
-        call!(self, "begin", "version": setup.rules as u64)?;
         let mut configure = json!({"call": "configure",
             "fairness": if is_hdrf { "hdrf" } else { "drf" },
             "offer_timeout": OFFER_TIMEOUT, "hold_timeout": HOLD_TIMEOUT});
-        if setup.rules != Rules::V1 {
-            configure["avoid_unused"] = json!(["gpus"]);
-        }
+        configure["avoid_unused"] = json!(["gpus"]);
         if let Some(order) = setup.backfill {
             let is_fair = order == BackfillOrder::Fair;
             configure["backfill_order"] = json!(if is_fair { "fair" } else { "shortest" });

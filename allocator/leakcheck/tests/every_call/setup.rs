@@ -1,6 +1,6 @@
 //! The configurations that are checked.
 
-use offerwheel::{BackfillOrder, Fairness, Rules};
+use offerwheel::{BackfillOrder, Fairness};
 
 /// How many scripts a session is checked on, in each setup.
 pub(crate) const CASES: u32 = 16;
@@ -18,7 +18,6 @@ pub(crate) const MAX_HOLDS: usize = 2;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Setup {
-    pub(crate) rules: Rules,
     pub(crate) fairness: Fairness,
     /// With an order, there are also durations, a half-life, and bounds on holds and on reclaim.
     pub(crate) backfill: Option<BackfillOrder>,
@@ -26,17 +25,14 @@ pub(crate) struct Setup {
     pub(crate) seed: u64,
 }
 
-pub(crate) const V2_DRF: Setup = setup(Rules::V2, Fairness::Drf, 0);
-pub(crate) const V2_HDRF: Setup = setup(Rules::V2, Fairness::Hdrf, 1);
-pub(crate) const V1_DRF: Setup = setup(Rules::V1, Fairness::Drf, 2);
-pub(crate) const V1_HDRF: Setup = setup(Rules::V1, Fairness::Hdrf, 3);
+pub(crate) const V2_DRF: Setup = setup(Fairness::Drf, 0);
+pub(crate) const V2_HDRF: Setup = setup(Fairness::Hdrf, 1);
 pub(crate) const TIMED_DRF: Setup = timed(Fairness::Drf, BackfillOrder::Shortest, 4);
 pub(crate) const TIMED_HDRF: Setup = timed(Fairness::Hdrf, BackfillOrder::Fair, 5);
-pub(crate) const SETUPS: [Setup; 6] = [V2_DRF, V2_HDRF, V1_DRF, V1_HDRF, TIMED_DRF, TIMED_HDRF];
+pub(crate) const SETUPS: [Setup; 4] = [V2_DRF, V2_HDRF, TIMED_DRF, TIMED_HDRF];
 
-const fn setup(rules: Rules, fairness: Fairness, seed: u64) -> Setup {
+const fn setup(fairness: Fairness, seed: u64) -> Setup {
     Setup {
-        rules,
         fairness,
         backfill: None,
         seed,
@@ -46,6 +42,6 @@ const fn setup(rules: Rules, fairness: Fairness, seed: u64) -> Setup {
 const fn timed(fairness: Fairness, order: BackfillOrder, seed: u64) -> Setup {
     Setup {
         backfill: Some(order),
-        ..setup(Rules::V2, fairness, seed)
+        ..setup(fairness, seed)
     }
 }

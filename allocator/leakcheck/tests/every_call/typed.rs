@@ -69,7 +69,6 @@ impl Scheduler<Own> for Typed {
 impl Typed {
     pub(crate) fn new(setup: Setup) -> Self {
         let mut config = Config::new()
-            .rules(setup.rules)
             .fairness(setup.fairness)
             .avoid_unused(["gpus"])
             .offer_timeout(Duration::from_secs(OFFER_TIMEOUT))

@@ -7,9 +7,8 @@ use serde_json::{Value, json};
 use super::{Driver, parse, running};
 
 /// Four tasks fill an agent, and `web` asks for one of their cpus.
-fn contested(version: u64) -> Driver {
+fn contested() -> Driver {
     let mut driver = Driver::new();
-    driver.ok(json!({"call": "begin", "version": version}));
     let tasks = ["t1", "t2", "t3", "t4"].map(|task| running(task, "batch", "cpus:1"));
     driver.ok(json!({"call": "add_agent", "agent": "a1", "resources": "cpus:4", "tasks": tasks}));
     driver.ok(
@@ -23,9 +22,9 @@ fn item(task: &str) -> Value {
     json!({"framework": "web", "role": "ops", "request": "r", "agent": "a1", "tasks": [task], "count": 1, "reason": "fairness"})
 }
 
-fn recorded(version: u64, call: &Value) -> (Value, Value) {
+fn recorded(call: &Value) -> (Value, Value) {
     let (call, at) = (parse(call), Time::from_secs(7));
-    let reply = contested(version).0.serve(&call, at).unwrap();
+    let reply = contested().0.serve(&call, at).unwrap();
     (
         call.recorded_with(&reply, at).parse().unwrap(),
         reply.to_string().parse().unwrap(),
@@ -36,25 +35,18 @@ fn recorded(version: u64, call: &Value) -> (Value, Value) {
 fn a_recording_has_the_victims_and_replays_to_the_same_reply() {
     let one = json!({"call": "commit", "framework": "web", "role": "ops", "request": "r"});
     for call in [json!({"call": "reclaim", "commit": true}), one] {
-        let (line, reply) = recorded(2, &call);
+        let (line, reply) = recorded(&call);
         assert_eq!(
             line,
             json!({"call": "commit", "advice": [item("t4")], "at": 7.0})
         );
-        assert_eq!(contested(2).ok(line), reply);
+        assert_eq!(contested().ok(line), reply);
     }
 }
 
 #[test]
-fn version_1_records_the_call_itself() {
-    let (line, _) = recorded(1, &json!({"call": "reclaim", "commit": true}));
-    assert_eq!(line, json!({"call": "reclaim", "commit": true, "at": 7.0}));
-    contested(1).refused(json!({"call": "commit", "advice": []}), InvalidCall);
-}
-
-#[test]
 fn a_recording_replays_with_victims_that_would_not_be_chosen_today() {
-    let mut driver = contested(2);
+    let mut driver = contested();
     driver.ok(json!({"call": "commit", "advice": [item("t1")]}));
     assert_eq!(
         driver.ok(json!({"call": "reclaim"})),
@@ -66,7 +58,7 @@ fn a_recording_replays_with_victims_that_would_not_be_chosen_today() {
 
 #[test]
 fn recorded_advice_is_committed_whole_or_not_at_all() {
-    let mut driver = contested(2);
+    let mut driver = contested();
     let mut unasked = item("t2");
     unasked["request"] = "other".into();
     for (advice, kind) in [
@@ -84,7 +76,7 @@ fn recorded_advice_is_committed_whole_or_not_at_all() {
 fn a_client_cannot_choose_its_own_victims() {
     let call = parse(&json!({"call": "commit", "advice": [item("t1")]}));
     assert_eq!(
-        contested(2).0.serve(&call, Time::ZERO).unwrap_err().kind(),
+        contested().0.serve(&call, Time::ZERO).unwrap_err().kind(),
         InvalidCall
     );
 }

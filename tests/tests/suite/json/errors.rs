@@ -153,23 +153,17 @@ fn bad_values_are_refused_by_kind() {
 }
 
 #[test]
-fn begin_and_configure_come_first_or_not_at_all() {
-    let (begin, configure) = (
-        json!({"call": "begin", "version": 1}),
-        json!({"call": "configure"}),
-    );
+fn begin_comes_first_or_not_at_all() {
+    let begin = json!({"call": "begin", "version": 3});
     let mut driver = Driver::new();
     driver.refused(json!({"call": "decline", "offer": 1}), UnknownOffer);
-    driver.refused(
-        json!({"call": "begin", "version": 1, "first_offer": 0}),
-        InvalidArgument,
-    );
+    for bad in [
+        json!({"call": "begin", "version": 0}),
+        json!({"call": "begin", "version": 3, "first_offer": 0}),
+    ] {
+        driver.refused(bad, InvalidArgument);
+    }
     driver.ok(begin.clone());
     driver.refused(begin.clone(), InvalidCall);
-    driver.ok(configure.clone());
-    driver.refused(configure.clone(), InvalidCall);
-
-    let mut driver = Driver::with_offer();
-    driver.refused(begin, InvalidCall);
-    driver.refused(configure, InvalidCall);
+    Driver::with_offer().refused(begin, InvalidCall);
 }

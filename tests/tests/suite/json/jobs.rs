@@ -8,9 +8,8 @@ use serde_json::{Value, json};
 use super::{Driver, parse, running};
 
 /// Agents `a1` and `a2` with four cpus each, and framework `web` that makes requests in `eng`.
-fn cluster(version: u64) -> Driver {
+fn cluster() -> Driver {
     let mut driver = Driver::new();
-    driver.ok(json!({"call": "begin", "version": version}));
     for (agent, rack) in [("a1", "rack:r1"), ("a2", "rack:r2")] {
         driver.ok(
             json!({"call": "add_agent", "agent": agent, "resources": "cpus:4", "attributes": rack}),
@@ -23,8 +22,8 @@ fn cluster(version: u64) -> Driver {
 }
 
 /// The cluster, with a gang on offer as offers 1 and 2.
-fn with_gang(version: u64) -> Driver {
-    let mut driver = cluster(version);
+fn with_gang() -> Driver {
+    let mut driver = cluster();
     driver.ok(request(
         json!({"resources": "cpus:4", "count": 2, "gang": true}),
     ));
@@ -89,77 +88,6 @@ fn task<'a>(driver: &'a Driver, name: &str) -> TaskView<'a> {
 }
 
 #[test]
-fn version_1_refuses_each_addition_and_says_how_to_get_it() {
-    let arriving = |field: &str| with(running("t", "web", "cpus:1"), json!({field: null}));
-    let mut calls = vec![
-        ("accept_all", json!({"call": "accept_all", "accepts": []})),
-        ("set_policy", json!({"call": "set_policy", "roles": {}})),
-        ("request", explain(json!({"request": "r"}))),
-        ("parts", request(json!({"parts": [part("p", json!({}))]}))),
-        ("taints", new_agent(json!({"taints": []}))),
-        ("overcommitted", new_agent(json!({"overcommitted": false}))),
-        (
-            "taints",
-            json!({"call": "update_agent", "agent": "a1", "taints": ["x"]}),
-        ),
-    ];
-    for (call, name) in [("add_framework", "db"), ("update_framework", "web")] {
-        let call = json!({"call": call, "framework": name, "roles": ["eng"], "tolerates": []});
-        calls.push(("tolerates", call));
-    }
-    for field in [
-        "priority",
-        "min_count",
-        "within",
-        "near",
-        "spread",
-        "tolerates",
-    ] {
-        calls.push((field, one_cpu(json!({field: null}))));
-    }
-    for field in ["request", "part", "priority"] {
-        calls.push((field, new_agent(json!({"tasks": [arriving(field)]}))));
-        calls.push((
-            field,
-            with(arriving(field), json!({"call": "add_task", "agent": "a0"})),
-        ));
-    }
-    for field in ["part", "priority"] {
-        let task = json!({"task": "t", "resources": "cpus:1", field: null});
-        calls.push((
-            field,
-            json!({"call": "accept", "offer": 1, "tasks": [task]}),
-        ));
-    }
-    for (name, call) in calls {
-        let [mut old, mut new] = [1, 2].map(with_gang);
-        new.ok(new_agent(json!({"agent": "a0"})));
-        new.ok(call.clone());
-        let message = old.refused(call, InvalidCall).to_string();
-        assert!(message.contains(&format!("{name:?}")), "{message}");
-        assert!(
-            message.ends_with(r#"{"call":"begin","version":2}"#),
-            "{message}"
-        );
-    }
-    Driver::new().refused(
-        json!({"call": "configure", "avoid_unused": []}),
-        InvalidCall,
-    );
-}
-
-#[test]
-fn a_server_of_version_1_does_not_take_an_addition_for_a_retry() {
-    let Driver(mut session) = cluster(1);
-    let mut serve = |fields| session.serve(&parse(&new_agent(fields)), Time::ZERO);
-    serve(json!({})).unwrap();
-    assert_eq!(
-        serve(json!({"taints": []})).unwrap_err().kind(),
-        InvalidCall
-    );
-}
-
-#[test]
 fn a_bad_value_is_refused_with_its_place() {
     let good = part("p", json!({}));
     let parts = |fields| with(request(json!({"parts": [good]})), fields);
@@ -193,7 +121,7 @@ fn a_bad_value_is_refused_with_its_place() {
         (json!({"call": "set_policy", "roles": {"a//b": {}}}), InvalidRole, "roles.a//b: "),
         (json!({"call": "accept_all", "accepts": [{"offer": 1}, {}]}), InvalidCall, "accepts[1]: missing field"),
     ];
-    let mut driver = cluster(2);
+    let mut driver = cluster();
     for (call, kind, start) in cases {
         let message = driver.refused(call, kind).to_string();
         assert!(message.starts_with(start), "{message}");
@@ -202,7 +130,7 @@ fn a_bad_value_is_refused_with_its_place() {
 
 #[test]
 fn accept_all_takes_every_offer_or_none() {
-    let mut driver = with_gang(2);
+    let mut driver = with_gang();
     driver.ok(new_agent(
         json!({"tasks": [running("old", "web", "cpus:1")]}),
     ));
@@ -234,7 +162,7 @@ fn accept_all_takes_every_offer_or_none() {
 
 #[test]
 fn a_task_names_its_part_and_inherits_priority_unless_it_has_its_own() {
-    let mut driver = cluster(2);
+    let mut driver = cluster();
     let in_r2 = json!({"constraints": [[{"attribute": "rack", "op": "equals", "value": "r2"}]]});
     let spare = json!({"resources": "cpus:9", "min_count": 0});
     let parts = [
@@ -265,7 +193,7 @@ fn a_task_names_its_part_and_inherits_priority_unless_it_has_its_own() {
 #[test]
 fn a_running_task_draws_its_request_to_its_rack() {
     for agent in ["a1", "a2"] {
-        let mut driver = cluster(2);
+        let mut driver = cluster();
         let more = json!({"call": "add_task", "agent": agent, "request": "r", "priority": 3});
         driver.ok(with(running("t", "web", "cpus:1"), more));
         driver.ok(one_cpu(
@@ -278,7 +206,7 @@ fn a_running_task_draws_its_request_to_its_rack() {
 
 #[test]
 fn an_update_sets_taints_and_tolerations() {
-    let mut driver = cluster(2);
+    let mut driver = cluster();
     for (agent, taint) in [("a1", "x"), ("a2", "y")] {
         driver.ok(json!({"call": "update_agent", "agent": agent, "taints": [taint]}));
     }
@@ -288,7 +216,7 @@ fn an_update_sets_taints_and_tolerations() {
 
 #[test]
 fn set_policy_replaces_every_weight_and_quota() {
-    let mut driver = cluster(2);
+    let mut driver = cluster();
     driver.ok(json!({"call": "set_quota", "role": "ops", "guarantees": "cpus:8"}));
     let roles = json!({"*": {"weight": 2}, "eng": {"limits": "cpus:4"}, "lab": {"guarantees": "cpus:8", "lend": true}});
     driver.ok(json!({"call": "set_policy", "roles": roles}));
@@ -302,7 +230,7 @@ fn set_policy_replaces_every_weight_and_quota() {
 
 #[test]
 fn a_retry_must_repeat_the_new_fields_of_an_agent_and_its_tasks() {
-    let Driver(mut session) = cluster(2);
+    let Driver(mut session) = cluster();
     let mut serve = |call: Value| {
         let outcome = session.serve(&parse(&call), Time::ZERO);
         outcome
@@ -341,7 +269,7 @@ fn a_retry_must_repeat_the_new_fields_of_an_agent_and_its_tasks() {
 
 #[test]
 fn explaining_a_request_is_a_question_about_its_framework() {
-    let Driver(mut session) = with_gang(2);
+    let Driver(mut session) = with_gang();
     let call = parse(&explain(json!({"request": "other"})));
     let reply = session.serve(&call, Time::from_secs(9)).unwrap();
     assert!(
@@ -355,7 +283,6 @@ fn explaining_a_request_is_a_question_about_its_framework() {
 #[test]
 fn what_one_accept_gives_back_is_room_for_the_operations_of_the_next() {
     let mut driver = Driver::new();
-    driver.ok(json!({"call": "begin", "version": 2}));
     driver.ok(json!({"call": "configure", "agent_order": "name"}));
     driver.ok(json!({"call": "set_quota", "role": "eng/web", "limits": "cpus:1"}));
     driver.ok(json!({"call": "add_framework", "framework": "web", "roles": ["eng/web"]}));

@@ -62,7 +62,6 @@ fn items_have_the_fields_of_the_calls_that_made_them() {
         ),
     ];
     let mut driver = Driver::new();
-    driver.ok(json!({"call": "begin", "version": 2}));
     for (what, call) in calls {
         driver.ok(call.clone());
         let item = &driver.ok(json!({"call": "list", "what": what}))["list"][0];

@@ -166,26 +166,22 @@ fn what_would_be_misread_is_refused_with_its_place() {
 }
 
 #[test]
-fn a_line_break_ends_an_attribute_except_in_version_1() {
+fn a_line_break_ends_an_attribute() {
     let text = "rack:r1\nzone:west";
     assert_eq!(
         text.parse::<Attributes>().unwrap().get("zone"),
         Some("west")
     );
-    for (version, expected) in [(1, text), (2, "rack:r1;zone:west")] {
-        let mut driver = Driver::new();
-        driver.ok(json!({"call": "begin", "version": version}));
-        driver.ok(
-            json!({"call": "add_agent", "agent": "a", "resources": "cpus:1", "attributes": text}),
-        );
-        driver.ok(json!({"call": "add_agent", "agent": "b", "resources": "cpus:1"}));
-        driver.ok(json!({"call": "update_agent", "agent": "b", "attributes": text}));
-        let agents = driver.ok(json!({"call": "list", "what": "agents"}));
-        assert_eq!(
-            [0, 1].map(|it| &agents["list"][it]["attributes"]),
-            [expected; 2]
-        );
-    }
+    let mut driver = Driver::new();
+    driver
+        .ok(json!({"call": "add_agent", "agent": "a", "resources": "cpus:1", "attributes": text}));
+    driver.ok(json!({"call": "add_agent", "agent": "b", "resources": "cpus:1"}));
+    driver.ok(json!({"call": "update_agent", "agent": "b", "attributes": text}));
+    let agents = driver.ok(json!({"call": "list", "what": "agents"}));
+    assert_eq!(
+        [0, 1].map(|it| &agents["list"][it]["attributes"]),
+        ["rack:r1;zone:west"; 2]
+    );
 }
 
 #[test]

@@ -10,7 +10,6 @@ mod questions;
 mod replies;
 mod serving;
 mod syntax;
-mod versions;
 
 use offerwheel::json::{Call, Session};
 use offerwheel::{Error, ErrorKind};

@@ -11,15 +11,11 @@ fn questions() -> [Value; 3] {
 }
 
 #[test]
-fn a_question_does_not_end_the_time_for_begin_or_configure() {
-    for version in [1, 2] {
-        for question in questions() {
-            let mut driver = Driver::new();
-            driver.ok(question.clone());
-            driver.ok(json!({"call": "begin", "version": version}));
-            driver.ok(question);
-            driver.ok(json!({"call": "configure", "seed": 1}));
-        }
+fn a_question_does_not_end_the_time_for_begin() {
+    for question in questions() {
+        let mut driver = Driver::new();
+        driver.ok(question);
+        driver.ok(json!({"call": "begin", "version": 3}));
     }
 }
 
@@ -27,7 +23,10 @@ fn a_question_does_not_end_the_time_for_begin_or_configure() {
 fn a_reclaim_that_commits_is_no_question() {
     let mut driver = Driver::new();
     driver.ok(json!({"call": "reclaim", "commit": true}));
-    driver.refused(json!({"call": "configure"}), ErrorKind::InvalidCall);
+    driver.refused(
+        json!({"call": "begin", "version": 3}),
+        ErrorKind::InvalidCall,
+    );
 }
 
 #[test]

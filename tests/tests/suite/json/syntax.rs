@@ -176,9 +176,9 @@ fn a_line_a_list_or_the_patterns_of_a_call_past_their_limit_are_refused() {
 
 #[test]
 fn a_later_version_is_refused_as_such() {
-    let error = refusal(r#"{"call":"begin","version":3,"novelty":true}"#);
+    let error = refusal(r#"{"call":"begin","version":4,"novelty":true}"#);
     assert_eq!(
         error.to_string(),
-        "version 3 is unknown; this release reads up to 2"
+        "version 4 is unknown; this release reads up to 3"
     );
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use offerwheel::{
     Accept, Agent, AgentOrder, Allocator, Config, Event, Fairness, Framework, FrameworkId, Offer,
-    Quota, Request, Result, Role, Rules, Task, TaskId, Time,
+    Quota, Request, Result, Role, Task, TaskId, Time,
 };
 use offerwheel_tests::measure::{Census, Tenant, Unit};
 
@@ -22,14 +22,13 @@ pub(super) struct Cluster {
 }
 
 impl Cluster {
-    pub(super) fn new(world: &World, rules: Rules) -> Result<Self> {
+    pub(super) fn new(world: &World) -> Result<Self> {
         let fairness = if world.hdrf {
             Fairness::Hdrf
         } else {
             Fairness::Drf
         };
         let config = Config::default()
-            .rules(rules)
             .fairness(fairness)
             .agent_order(AgentOrder::Name);
         let (mut allocator, mut policy) = (Allocator::new(config), Census::default());
@@ -69,10 +68,6 @@ impl Cluster {
             running: BTreeMap::new(),
             launched: 0,
         })
-    }
-
-    pub(super) fn tasks(&self) -> u64 {
-        self.running.len() as u64
     }
 
     pub(super) fn join(&mut self, role: &str, jobs: &[Job]) -> Result<()> {
@@ -208,12 +203,7 @@ impl Cluster {
                 let task = Task::new(self.launched, fill.resources().clone())
                     .request(key)
                     .preemptible(!job.protected);
-                // Version 1 does not group a gang by itself.
-                accept = accept.launch(if job.gang == Some(job.count) {
-                    task.group(key)
-                } else {
-                    task
-                });
+                accept = accept.launch(task);
                 launched.push(key as usize);
             }
         }

@@ -42,24 +42,8 @@ pub(super) struct Job {
     pub(super) protected: bool,
 }
 
-/// With all that version 2 has, unless `for_both` versions.
-pub(super) fn worlds(for_both: bool) -> impl Strategy<Value = World> {
-    prop_oneof![3 => any_world(), 1 => near_a_known_loop()].prop_map(move |mut world| {
-        for job in world
-            .tenants
-            .iter_mut()
-            .flat_map(|(_, jobs)| jobs)
-            .filter(|_| for_both)
-        {
-            *job = Job {
-                gang: job.gang.map(|_| job.count),
-                priority: 0,
-                within_rack: false,
-                ..*job
-            };
-        }
-        world
-    })
+pub(super) fn worlds() -> impl Strategy<Value = World> {
+    prop_oneof![3 => any_world(), 1 => near_a_known_loop()]
 }
 
 fn any_world() -> impl Strategy<Value = World> {
@@ -163,7 +147,7 @@ fn near_a_known_loop() -> impl Strategy<Value = World> {
     })
 }
 
-/// Under version 1 these trade tasks for ever.
+/// These would trade tasks for ever if each move only had to look fair by itself.
 pub(super) fn known_loop() -> World {
     let job = |size, count| Job {
         size,

@@ -3,40 +3,35 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use offerwheel::json::{Call, Notice, Reply, Session};
 use offerwheel::{Result, Time};
 use offerwheel_tests::sequences::Generator;
 use proptest::prelude::*;
-use proptest::test_runner::{TestRng, TestRunner};
 use serde_json::{Value, json};
 
-use crate::released::unpack;
 use crate::seeded::seeded;
 
 #[test]
-fn the_released_calls_do_not_tell_replicas_apart() {
-    let mut rng = rng();
-    for (name, odds) in [("cases.json.gz", 24), ("large.json.gz", 250)] {
-        for case in unpack(name) {
-            serve_under_both_versions(case["calls"].as_array().unwrap(), odds, &mut rng);
-        }
-    }
-}
-
-#[test]
-fn the_recordings_and_the_conformance_calls_do_not_tell_replicas_apart() {
-    let files = ["released", "conformance"].map(|name| fs::read_dir(folder(name)).unwrap());
-    let mut paths = Vec::from_iter(files.into_iter().flatten().map(|file| file.unwrap().path()));
+fn the_conformance_calls_do_not_tell_replicas_apart() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("conformance");
+    let mut paths = Vec::from_iter(
+        fs::read_dir(folder)
+            .unwrap()
+            .map(|file| file.unwrap().path()),
+    );
     paths.retain(|path| path.to_string_lossy().ends_with(".calls.jsonl"));
-    paths.sort();
-    assert!(paths.len() > 40);
-    let mut rng = rng();
+    assert!(paths.len() > 30);
     for path in paths {
-        let text = fs::read_to_string(path).unwrap();
-        let calls = Vec::from_iter(text.lines().map(|line| line.parse().unwrap()));
-        serve_under_both_versions(&calls, 16, &mut rng);
+        let mut replicas = Replicas::default();
+        for (number, line) in fs::read_to_string(path).unwrap().lines().enumerate() {
+            replicas.serve(line.parse().unwrap());
+            if number % 16 == 0 {
+                replicas.compare_and_restore();
+            }
+        }
+        replicas.compare_and_restore();
     }
 }
 
@@ -57,26 +52,6 @@ proptest! {
             if is_registration {
                 replicas.compare_and_restore();
                 replicas.serve(call);
-            }
-        }
-        replicas.compare_and_restore();
-    }
-}
-
-/// Restores after one in `odds` of the calls.
-fn serve_under_both_versions(calls: &[Value], odds: u32, rng: &mut TestRng) {
-    for version in [1, 2] {
-        let mut begin = calls
-            .iter()
-            .find(|call| call["call"] == "begin")
-            .cloned()
-            .unwrap_or(json!({"call": "begin"}));
-        begin["version"] = version.into();
-        let mut replicas = Replicas::default();
-        for call in [&begin].into_iter().chain(calls) {
-            replicas.serve(call.clone());
-            if rng.next_u32().is_multiple_of(odds) {
-                replicas.compare_and_restore();
             }
         }
         replicas.compare_and_restore();
@@ -179,12 +154,4 @@ impl Replicas {
 fn subject(notice: &str) -> String {
     let notice: Value = notice.parse().unwrap();
     json!(["event", "offer", "agent", "framework"].map(|key| &notice[key])).to_string()
-}
-
-fn rng() -> TestRng {
-    TestRunner::new(seeded(1)).new_rng()
-}
-
-fn folder(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(name)
 }

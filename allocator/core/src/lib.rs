@@ -71,7 +71,7 @@ mod change;
 
 mod advice;
 mod metrics;
-mod v1;
+
 mod view;
 
 mod allocator;
@@ -83,8 +83,8 @@ pub use metrics::{Metrics, ResourceMetrics, RoleMetrics, RoleResourceMetrics, Sn
 pub use spec::{
     Accept, Advice, Agent, AgentOrder, AgentUpdate, Answer, BackfillOrder, Capability, Config,
     Counters, Event, Fairness, Fill, FilterEnd, Framework, InverseOffer, Launched, Offer, Part,
-    Placement, Policy, Quota, ReclaimReason, Recovery, Request, Rescind, Rules, RunningTask,
-    Spread, Stats, Subscription, Task, TaskRef, Window,
+    Placement, Policy, Quota, ReclaimReason, Recovery, Request, Rescind, RunningTask, Spread,
+    Stats, Subscription, Task, TaskRef, Window,
 };
 pub use value::{
     AgentId, Amount, Attributes, Constraint, Constraints, Error, ErrorKind, FrameworkId, Key,

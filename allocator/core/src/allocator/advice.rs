@@ -1,7 +1,7 @@
 use super::facade::Allocator;
 use crate::advice::{self, Census, Explanation};
-use crate::spec::{Advice, Rules};
-use crate::v1::reclaim_v1;
+use crate::spec::Advice;
+
 use crate::value::{AgentId, FrameworkId, Key, Result, Role, TaskId, Time};
 
 /// # Advice
@@ -58,7 +58,6 @@ impl Allocator {
         now: Time,
     ) -> Result<Explanation> {
         let (cluster, state) = (self.cluster(), self.cluster().state());
-        state.refuse_in_v1(|| Some("explain for one request"))?;
         let member = state.subscription(state.frameworks.resolve(framework)?, role)?;
         Ok(advice::explain_request(
             cluster,
@@ -79,10 +78,7 @@ impl Allocator {
     /// the rules, and the proof that following them comes to rest.
     #[must_use = "this only gives advice"]
     pub fn reclaim(&self, now: Time) -> Vec<Advice> {
-        match self.rules() {
-            Rules::V1 => reclaim_v1(self.cluster(), now),
-            _ => advice::reclaim(self.cluster(), now),
-        }
+        advice::reclaim(self.cluster(), now)
     }
 
     /// Promises to follow `advice`. Its victims count as ending and are not named again, and what
@@ -128,10 +124,6 @@ impl Allocator {
     pub(crate) fn describe_task(&self, task: TaskId) -> Result<crate::TaskRef> {
         let state = self.cluster().state();
         Ok(state.describe_task(state.tasks.resolve(task)?))
-    }
-
-    pub(crate) fn rules(&self) -> Rules {
-        self.cluster().state().config.rules
     }
 
     /// Says that a task is being ended anyway, so that [`reclaim`](Self::reclaim) counts on its

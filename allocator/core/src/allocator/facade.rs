@@ -24,6 +24,36 @@ impl Allocator {
         Self::around(Cluster::new(config))
     }
 
+    /// The settings in force.
+    pub fn config(&self) -> &Config {
+        &self.cluster.state().config
+    }
+
+    /// Replaces the settings. They apply to what is already there: an outstanding offer, for one,
+    /// times out by the new timeout, counted from when it was made. No task, offer or filter ends here.
+    ///
+    /// It visits every agent, task and offer, so it is for an operator's changes, not for each cycle.
+    ///
+    /// ```
+    /// # use {offerwheel::*, std::time::Duration};
+    /// let mut allocator = Allocator::new(Config::new().seed(7));
+    /// let minute = Duration::from_secs(60);
+    /// allocator.configure(allocator.config().clone().offer_timeout(minute))?;
+    /// assert_eq!(allocator.config(), &Config::new().seed(7).offer_timeout(minute));
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If a name is empty or too long, a list passes [`MAX_NAMES`](crate::limits::MAX_NAMES), or a
+    /// minimum size names a resource that is not a scalar in this cluster.
+    pub fn configure(&mut self, config: Config) -> Result<()> {
+        if config != *self.config() {
+            self.cluster.configure(config)?;
+            self.rebuild_indexes();
+        }
+        Ok(())
+    }
+
     /// Runs one cycle: ends the filters and offers that are due, then offers what is free.
     ///
     /// It costs what has changed since the last cycle, not the size of the cluster, so it is fine
@@ -73,7 +103,7 @@ impl Allocator {
     }
 
     /// Throws every index away and works it out anew from the facts, which must change no later
-    /// result. For this project's tests: it is not part of the API.
+    /// result. It is public for this project's tests, and not part of the API.
     #[doc(hidden)]
     pub fn rebuild_indexes(&mut self) {
         self.cluster.rebuild_index();

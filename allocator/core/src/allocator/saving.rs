@@ -36,7 +36,7 @@ impl Allocator {
     /// [`InvalidSave`](crate::ErrorKind::InvalidSave) if the bytes are damaged, cut short, from a
     /// later release, or not those of an allocator.
     pub fn restore(bytes: &[u8]) -> Result<Self> {
-        save::restore(Kind::Allocator, bytes, |state, (), _| {
+        save::restore::<(), (), _>(Kind::Allocator, bytes, |state, (), _| {
             Self::with_state(state)
         })
     }

@@ -42,7 +42,7 @@ impl Allocator {
         let state = self.cluster().state();
         let history = state.roles.find(role).map(User::Role);
         let history = history.and_then(|user| state.past_use.histories.get(&user));
-        let (Some(mut history), Some(half_life)) = (history.cloned(), state.config.half_life())
+        let (Some(mut history), Some(half_life)) = (history.cloned(), state.config.usage_half_life)
         else {
             return Quantities::new();
         };

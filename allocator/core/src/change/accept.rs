@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::Cluster;
 use crate::index::{Allocation, Change, Column};
-use crate::spec::{Accept, Fill, Launched, Rules, Task};
+use crate::spec::{Accept, Fill, Launched, Task};
 use crate::state::{Filter, OfferRecord, RoleIx};
 use crate::store::SlotSet;
 use crate::value::limits::{MAX_ACCEPTS_PER_CALL, MAX_TASKS_PER_ACCEPT};
@@ -38,7 +38,6 @@ impl Cluster {
         accepts: Vec<(OfferId, Accept)>,
         now: Time,
     ) -> Result<Vec<Launched>> {
-        self.state.refuse_in_v1(|| Some("accept_all"))?;
         ensure_at_most(accepts.len(), MAX_ACCEPTS_PER_CALL, "offers in one call")?;
         let (mut answered, mut earlier) = (SlotSet::default(), Earlier::default());
         let mut check = |id: OfferId, accept: &Accept| -> Result<()> {
@@ -85,13 +84,13 @@ impl Cluster {
             SmallVec::<[u64; 2]>::from_elem(0, fills.len()),
         );
         for (at, mut task) in accept.tasks.into_iter().enumerate() {
-            let origin = answered.get(at).and_then(|&at| {
+            let origin = answered.get(at).map(|&at| {
                 answers[at] += 1;
-                let fill = Some(&fills[at]).filter(|_| self.state.config.rules > Rules::V1)?;
+                let fill = &fills[at];
                 if answers[at] <= fill.in_gang.into() {
                     task.group.get_or_insert_with(|| fill.request().clone());
                 }
-                Some(fill.origin.clone())
+                fill.origin.clone()
             });
             let id = self
                 .state
@@ -142,8 +141,6 @@ impl Cluster {
         accept: &Accept,
         earlier: &mut Earlier,
     ) -> Result<Checked> {
-        self.state
-            .refuse_in_v1(|| accept.tasks.iter().find_map(Task::field_after_v1))?;
         ensure_at_most(
             accept.tasks.len(),
             MAX_TASKS_PER_ACCEPT,

@@ -55,7 +55,6 @@ impl Cluster {
 
     pub(crate) fn update_agent(&mut self, agent: AgentIx, update: AgentUpdate) -> Result<()> {
         if let Some(taints) = &update.taints {
-            self.state.refuse_in_v1(|| Some("taints"))?;
             taints.check("taint")?;
         }
         if let Some(total) = update
@@ -138,11 +137,6 @@ impl Cluster {
 
     /// If it is overcommitted, returns a total that its tasks fit.
     fn check_new_agent(&self, agent: &Agent) -> Result<Option<Resources>> {
-        self.state.refuse_in_v1(|| {
-            let taints = (!agent.taints.is_empty()).then_some("taints");
-            let of_tasks = || agent.tasks.iter().find_map(|it| it.task.field_after_v1());
-            (taints.or(agent.overcommitted.then_some("overcommitted"))).or_else(of_tasks)
-        })?;
         agent.taints.check("taint")?;
         check_name(&agent.name, "agent's name")?;
         agent

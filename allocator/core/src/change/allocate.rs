@@ -2,7 +2,7 @@
 
 use super::Cluster;
 use crate::cycle::{Cycle, HoldChange, Outcome};
-use crate::state::OtherTimer;
+
 use crate::value::Time;
 
 impl Cluster {
@@ -43,22 +43,19 @@ impl Cluster {
         }
 
         let state = &mut self.state;
-        let timeout = state
-            .config
-            .offer_timeout
-            .map(|timeout| state.now + timeout);
+
         for draft in outcome.drafts {
             state.frameworks.grant(draft.member, draft.grants);
-            let offer =
-                state
-                    .offers
-                    .insert(draft.agent, draft.member, draft.resources, draft.fills);
-            if let Some(end) = timeout {
-                let timer = state
-                    .timers
-                    .insert(end.as_millis(), OtherTimer::OfferTimeout(offer).into());
-                state.offers.set_timeout(offer, timer);
-            }
+            let offer = state.offers.insert(
+                draft.agent,
+                draft.member,
+                draft.resources,
+                draft.fills,
+                state.now,
+            );
+            state
+                .offers
+                .set_timeout(&mut state.timers, offer, state.config.offer_timeout);
             if !state.maintenance.is_unused() {
                 state.maintenance.recheck(draft.agent);
             }

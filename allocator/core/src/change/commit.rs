@@ -3,7 +3,7 @@
 use super::Cluster;
 use crate::index::ClusterRef;
 use crate::placement::{Layout, Place, Unfit};
-use crate::spec::{Advice, Placement, RequestIx, Rules, TaskRef};
+use crate::spec::{Advice, Placement, RequestIx, TaskRef};
 use crate::state::OfferRecord;
 use crate::value::{Error, ErrorKind, Result, TaskIx, Time, quoted};
 
@@ -50,7 +50,7 @@ impl Cluster {
                 .for_each(|offer| self.rescind(offer));
         }
 
-        if self.state.config.rules > Rules::V1 && !self.index.ledger.is_unused() {
+        if !self.index.ledger.is_unused() {
             self.rescind_rivals_for_quota(request);
         }
 
@@ -147,7 +147,7 @@ fn resolve(cluster: ClusterRef<'_>, advice: &Advice) -> Result<Named, String> {
         return Err("its framework is suppressed or inactive".into());
     }
     if advice.policy != state.policy_edition {
-        return Err("a weight or a quota has been set".into());
+        return Err("a weight, a quota or a setting has changed".into());
     }
 
     // Filters are left out: the advice may count on one that is due at the next cycle.

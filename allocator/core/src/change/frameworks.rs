@@ -1,14 +1,14 @@
 //! Frameworks coming, changing, pausing and going.
 
 use super::Cluster;
-use crate::index::{Change, Lane};
+use crate::index::Change;
 use crate::spec::{FilterEnd, Framework, Subscription, TaskRef};
 use crate::state::MemberIx;
 use crate::value::{FrameworkId, FrameworkIx, Result, Role, bail, check_name, quoted};
 
 impl Cluster {
     pub(crate) fn add_framework(&mut self, spec: Framework) -> Result<FrameworkId> {
-        self.check_tolerations(&spec)?;
+        spec.tolerates.check("toleration")?;
         check_name(&spec.name, "framework's name")?;
         if self.state.frameworks.find(&spec.name).is_some() {
             bail!(
@@ -27,7 +27,7 @@ impl Cluster {
         framework: FrameworkIx,
         spec: Framework,
     ) -> Result<()> {
-        self.check_tolerations(&spec)?;
+        spec.tolerates.check("toleration")?;
         let name = &*self.state.frameworks[framework].name;
         if name != spec.name {
             bail!(
@@ -118,15 +118,6 @@ impl Cluster {
         Ok(())
     }
 
-    /// For a copy to look ahead in: its cycles serve only requests.
-    pub(crate) fn pause_plain_offers(&mut self) {
-        for (member, _) in self.state.frameworks.all_members() {
-            if self.index.waits(member, Lane::Offers) {
-                self.index.apply(&self.state, Change::PauseSupposed(member));
-            }
-        }
-    }
-
     pub(super) fn end_filters_of(&mut self, member: MemberIx, cause: FilterEnd) {
         let (count, agents) =
             (self.state.filters).end_of_member(&mut self.state.timers, member, cause);
@@ -138,12 +129,6 @@ impl Cluster {
                 were_last: true,
             });
         }
-    }
-
-    fn check_tolerations(&self, spec: &Framework) -> Result<()> {
-        self.state
-            .refuse_in_v1(|| (!spec.tolerates.is_empty()).then_some("tolerates"))?;
-        spec.tolerates.check("toleration")
     }
 
     fn subscriptions(

@@ -18,6 +18,7 @@ mod policy;
 mod requests;
 #[cfg(feature = "save")]
 mod restore;
+mod settings;
 mod tasks;
 
 pub(crate) use cluster::Cluster;

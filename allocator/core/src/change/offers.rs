@@ -73,7 +73,7 @@ impl Cluster {
         }
     }
 
-    pub(crate) fn rescind(&mut self, offer: OfferIx) {
+    pub(super) fn rescind(&mut self, offer: OfferIx) {
         self.announce_rescind(offer);
         self.take_back(offer, Duration::ZERO, self.state.counters.cycles);
     }

@@ -8,8 +8,7 @@ use crate::value::{Quantities, Resources, Result, Role, Span, Time, ValueType, b
 
 impl Cluster {
     pub(crate) fn set_past_use(&mut self, role: &Role, past_use: &Quantities) -> Result<()> {
-        self.state.refuse_in_v1(|| Some("set_past_use"))?;
-        let Some(half_life) = self.state.config.half_life() else {
+        let Some(half_life) = self.state.config.usage_half_life else {
             bail!(InvalidArgument, "past use needs a usage_half_life");
         };
         self.check_past_use(role, past_use)?;
@@ -22,7 +21,7 @@ impl Cluster {
     /// Counts a task of `member` that has started now, or else ended.
     #[inline]
     pub(super) fn count_use(&mut self, member: MemberIx, resources: &Resources, has_started: bool) {
-        if let Some(half_life) = self.state.config.half_life() {
+        if let Some(half_life) = self.state.config.usage_half_life {
             for user in self.state.users_of(member) {
                 self.change_history(user, half_life, |history| {
                     history.count(resources, has_started);
@@ -32,7 +31,7 @@ impl Cluster {
     }
 
     pub(super) fn forget_use_of(&mut self, member: MemberIx) {
-        if let Some(half_life) = self.state.config.half_life() {
+        if let Some(half_life) = self.state.config.usage_half_life {
             self.change_history(User::Member(member), half_life, |history| {
                 *history = History::default();
             });
@@ -56,11 +55,11 @@ impl Cluster {
     }
 
     #[cold]
-    fn refresh_past_use(&mut self) {
+    pub(super) fn refresh_past_use(&mut self) {
         let half_life = self
             .state
             .config
-            .half_life()
+            .usage_half_life
             .expect("past use has a half-life");
         for user in Vec::from_iter(self.state.past_use.histories.keys().copied()) {
             self.change_history(user, half_life, |_| {});
@@ -72,7 +71,12 @@ impl Cluster {
     }
 
     /// Lets `change` alter the user's history as of now. A role's keeps the role alive.
-    fn change_history(&mut self, user: User, half_life: Span, change: impl FnOnce(&mut History)) {
+    pub(super) fn change_history(
+        &mut self,
+        user: User,
+        half_life: Span,
+        change: impl FnOnce(&mut History),
+    ) {
         let (now, past_use) = (self.state.now, &mut self.state.past_use);
         let history = past_use.histories.entry(user).or_default();
         let (old, was_empty) = (history.rounded(), history.is_empty());

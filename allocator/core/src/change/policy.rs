@@ -35,7 +35,6 @@ impl Cluster {
     }
 
     pub(crate) fn set_policy(&mut self, policy: Policy) -> Result<()> {
-        self.state.refuse_in_v1(|| Some("set_policy"))?;
         let Policy { weights, quotas } = policy;
         ensure_at_most(
             weights.len().max(quotas.len()),

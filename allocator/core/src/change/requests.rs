@@ -3,7 +3,7 @@
 use super::Cluster;
 use crate::index::Change;
 use crate::spec::{Fill, FilterEnd, Request, RequestIx};
-use crate::state::{Hold, MemberIx, OtherTimer, Pin, Site};
+use crate::state::{Hold, MemberIx, Pin, Site};
 use crate::value::{Key, Resource, Result, bail, quoted};
 
 impl Cluster {
@@ -79,25 +79,23 @@ impl Cluster {
 
     /// Gives a request that has no hold one.
     pub(super) fn start_hold(&mut self, request: RequestIx, pins: Option<Vec<Pin>>) {
-        let end = self.state.now + self.state.config.hold_timeout;
-        let timeout = self
-            .state
-            .timers
-            .insert(end.as_millis(), OtherTimer::HoldTimeout(request).into());
-        self.state.holds.insert(Hold {
+        let state = &mut self.state;
+        let mut hold = Hold {
             request,
-            timeout,
+            timeout: None,
             pins,
             victims: Vec::new(),
-            began: self.state.now,
+            began: state.now,
             site: Site::default(),
-        });
+        };
+        hold.set_timeout(&mut state.timers, state.config.hold_timeout);
+        state.holds.insert(hold);
     }
 
     /// Ends the request's hold, if it has one.
     pub(super) fn end_hold(&mut self, request: RequestIx) -> Option<Hold> {
-        let hold = self.state.holds.remove(request)?;
-        self.state.timers.cancel(hold.timeout);
+        let mut hold = self.state.holds.remove(request)?;
+        hold.set_timeout(&mut self.state.timers, None);
         self.tell(Change::HoldEnded(request));
         Some(hold)
     }
@@ -134,7 +132,6 @@ impl Cluster {
             &self.state.frameworks[member].role,
             &spec.key,
         );
-        self.state.refuse_in_v1(|| spec.field_after_v1())?;
         if !owner.on_request {
             bail!(
                 NotOnRequest,

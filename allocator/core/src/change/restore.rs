@@ -27,11 +27,28 @@ impl Cluster {
         check_holdings(&state)?;
         (state.audit_uses())
             .map_err(|error| Error::new(ErrorKind::InvalidSave, error.to_string()))?;
-        let cluster = Self {
+        let mut cluster = Self {
             index: Index::build(&state),
             state,
         };
-        cluster.check_requests().map(|()| cluster)
+        cluster.check_requests()?;
+        cluster.rescind_offers_of_used_disks();
+        Ok(cluster)
+    }
+
+    /// A state of format 1 can offer a mount disk that a task is using under another reservation.
+    fn rescind_offers_of_used_disks(&mut self) {
+        let state = &self.state;
+        let misfits = state.offers.iter().filter(|(_, offer)| {
+            offer.resources.has_tags() && !state.unused_on(offer.agent).contains(&offer.resources)
+        });
+        let misfits = Vec::from_iter(misfits.map(|(offer, _)| offer));
+        if !misfits.is_empty() {
+            misfits.into_iter().for_each(|offer| self.rescind(offer));
+            // The index has counted the disk as free again.
+            self.rebuild_index();
+            self.unsettle();
+        }
     }
 
     fn check_requests(&self) -> Result<()> {
@@ -175,13 +192,16 @@ fn check_holdings(state: &State) -> Result<()> {
         (state.agents[task.agent].total().contains(&volumes))
             .or_flaw("a shared volume is missing")?;
     }
-    for (agent, _) in state.agents.iter() {
+    for (agent, record) in state.agents.iter() {
         let mut left = None;
+        let unused = || {
+            record
+                .total()
+                .saturating_sub(&state.tasks.used_on(agent, |_| true))
+        };
         for offer in state.offers.on_agent(agent) {
-            let (left, offered) = (
-                left.get_or_insert_with(|| state.unused_on(agent)),
-                &state.offers[offer].resources,
-            );
+            let left = left.get_or_insert_with(unused);
+            let offered = &state.offers[offer].resources;
             left.contains(offered)
                 .or_flaw("an offer has more than its agent has left")?;
             left.subtract(offered);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Cluster;
 use crate::index::{Change, Placed};
-use crate::spec::{Origin, Rules, RunningTask, TaskRef};
+use crate::spec::{Origin, RunningTask, TaskRef};
 use crate::value::{AgentIx, Resources, Result, Span, TaskId, TaskIx, bail, quoted};
 
 impl Cluster {
@@ -50,7 +50,6 @@ impl Cluster {
     }
 
     pub(crate) fn set_duration(&mut self, task: TaskIx, duration: Option<Span>) -> Result<()> {
-        self.state.refuse_in_v1(|| Some("set_duration"))?;
         duration.into_iter().try_for_each(Span::check)?;
         self.state.tasks.set_duration(task, duration);
         self.state.has_durations |= duration.is_some();
@@ -66,7 +65,6 @@ impl Cluster {
         left: &Resources,
     ) -> Result<()> {
         let task = &running.task;
-        self.state.refuse_in_v1(|| task.field_after_v1())?;
         self.state.frameworks.resolve(running.framework)?;
         task.check()?;
         if !left.contains(&task.resources) {
@@ -89,11 +87,7 @@ impl Cluster {
         let member = self.join(running.framework.0.slot, &running.role);
         let started = running.started.unwrap_or(self.state.now);
         let task = running.task;
-        let request = task
-            .request
-            .clone()
-            .filter(|_| self.state.config.rules > Rules::V1);
-        let origin = request.map(|request| Origin {
+        let origin = task.request.clone().map(|request| Origin {
             request,
             part: task.part.clone(),
             priority: 0,
@@ -123,7 +117,7 @@ impl Cluster {
             self.index.apply(&self.state, Change::EndSet(record.agent));
             self.state.has_durations = true;
         }
-        if self.state.config.half_life().is_some() {
+        if self.state.config.usage_half_life.is_some() {
             self.count_use(record.member, &record.resources.clone(), true);
         }
     }

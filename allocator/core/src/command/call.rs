@@ -8,16 +8,18 @@ use super::registration::Digest;
 use super::reply::Victims;
 use crate::{
     Accept, Agent, AgentUpdate, Answer, Config, Framework, Key, Operation, Policy, Quantities,
-    Quota, Recovery, Request, Resources, Role, Rules, Task, Time, Window,
+    Quota, Recovery, Request, Resources, Role, Task, Time, Window,
 };
 
 #[derive(Clone, Debug)]
 pub(crate) enum Command {
     Begin {
-        rules: Rules,
         first_offer: u64,
     },
-    Configure(Config),
+    /// The first line of a recording that only the release that wrote it can play.
+    BeginOldRecording,
+    Configure(Settings),
+    Config,
     AddAgent(NewAgent),
     AddTask {
         agent: String,
@@ -63,12 +65,37 @@ impl Command {
         matches!(
             self,
             Self::Stats
+                | Self::Config
                 | Self::List(_)
                 | Self::PastUse
                 | Self::Maintenance { .. }
                 | Self::Reclaim { commit: false }
                 | Self::Framework(_, FrameworkCommand::Explain { .. })
         )
+    }
+}
+
+/// The settings that one `configure` names. The others stay as they are.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Settings {
+    pub(crate) values: Config,
+    /// For each of them, what copies it from the second argument to the first.
+    pub(crate) named: Vec<fn(&mut Config, &Config)>,
+}
+
+impl Settings {
+    pub(crate) fn all(values: Config) -> Self {
+        Self {
+            values,
+            named: vec![Config::clone_from],
+        }
+    }
+
+    pub(crate) fn over(&self, mut config: Config) -> Config {
+        self.named
+            .iter()
+            .for_each(|copy| copy(&mut config, &self.values));
+        config
     }
 }
 

@@ -11,7 +11,8 @@ mod reply;
 mod session;
 
 pub(crate) use call::{
-    Acceptance, AgentCommand, ArrivingTask, Command, FrameworkCommand, NamedTask, NewAgent, Subject,
+    Acceptance, AgentCommand, ArrivingTask, Command, FrameworkCommand, NamedTask, NewAgent,
+    Settings, Subject,
 };
 pub(crate) use listing::{Item, ListedAgent, ListedHold, ListedRequest, ListedRole, Query};
 pub use notice::Notice;

@@ -3,7 +3,7 @@
 use super::listing::Item;
 use super::notice::Notice;
 use crate::view::listing::Cursor;
-use crate::{Census, Explanation, Key, Quantities, ReclaimReason, Role, Rules, Stats, Window};
+use crate::{Census, Config, Explanation, Key, Quantities, ReclaimReason, Role, Stats, Window};
 
 /// The answer to a call that succeeded.
 ///
@@ -98,10 +98,10 @@ impl Reply {
         }
     }
 
-    pub(super) fn committed(victims: Vec<Victims>, rules: Rules) -> Self {
+    pub(super) fn committed(victims: Vec<Victims>) -> Self {
         Self {
             changed: true,
-            is_resolved: rules > Rules::V1,
+            is_resolved: true,
             ..Self::report(Report::Reclaim(victims))
         }
     }
@@ -119,6 +119,7 @@ pub(crate) enum Body {
 #[derive(Clone, Debug)]
 pub(crate) enum Report {
     Stats(Stats),
+    Config(Config),
     /// With the names of the agents that are booked.
     Explain(Explanation, Vec<String>),
     PastUse(Vec<(Role, Quantities)>),

@@ -3,7 +3,7 @@
 use super::state::Cycle;
 use super::turns::Quota;
 use crate::index::{Lane, Pass, Rank, Scope};
-use crate::spec::{Fairness, Rules};
+use crate::spec::Fairness;
 use crate::state::MemberIx;
 use crate::store::SlotMap;
 use crate::value::{AgentIx, is_enough};
@@ -55,11 +55,7 @@ impl Cycle<'_> {
         let free = &index.stocks.supply().all;
         hdrf.unexhausted = free.count();
         let unexhausted = index.catalog.divisors(|column| free.get(column) > 0);
-        (index.tree).scale_by_hdrf(
-            index.catalog.divisors(|_| true),
-            unexhausted,
-            self.state.config.rules,
-        );
+        (index.tree).scale_by_hdrf(index.catalog.divisors(|_| true), unexhausted);
         for (member, _) in self.state.frameworks.all_members() {
             self.judge(member, &mut hdrf);
         }
@@ -68,11 +64,7 @@ impl Cycle<'_> {
 
     fn judge(&mut self, member: MemberIx, hdrf: &mut Hdrf) {
         let node = self.index.members[member].node;
-        let is_blocked = if self.state.config.rules == Rules::V1 {
-            let is_done = self.pass == Pass::Second
-                && self.index.tree.is_retired(node, Lane::Requests, self.stamp);
-            self.cluster().is_blocked_v1(member, is_done)
-        } else if self.index.waits(member, Lane::Requests) {
+        let is_blocked = if self.index.waits(member, Lane::Requests) {
             !self.could_place(member, hdrf)
         } else {
             // The allocator cannot see a plain demand, so a refusal is its word that it has enough.

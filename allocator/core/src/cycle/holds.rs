@@ -6,7 +6,7 @@ use super::reviews::Reviews;
 use super::state::Cycle;
 use crate::index::{Allocation, Amounts, Change, ClusterRef, Needs, Pass, Reach, Search, Wait};
 use crate::placement::{Availability, Claim, Place};
-use crate::spec::{RequestIx, Rules};
+use crate::spec::RequestIx;
 use crate::state::{Hold, MemberIx, Pin, Site};
 use crate::store::{SlotSet, Trim};
 use crate::value::{AgentIx, Resources, Time, When};
@@ -73,7 +73,7 @@ impl Cycle<'_> {
     #[inline]
     pub(super) fn may_begin_hold(&self, member: MemberIx) -> bool {
         let members = &self.holds.members;
-        members.len() < self.state.config.most_holds() && !members.contains(&member)
+        members.len() < self.state.config.max_holds && !members.contains(&member)
     }
 
     /// Serves the holds that stand from earlier cycles.
@@ -194,11 +194,7 @@ impl Cycle<'_> {
     fn serve_unpinned(&mut self, request: RequestIx, standing: Option<&Hold>) -> Served {
         let (index, member) = (&*self.index, self.state.requests[request].member);
         let (role, capacity) = (index.members[member].role, index.stocks.capacity());
-        let if_idle = match self.state.config.rules {
-            // It goes by the room that there is now, so a hold never waits for room.
-            Rules::V1 => index.ledger.allowance(role, capacity),
-            _ => index.ledger.allowance_if_idle(role, capacity),
-        };
+        let if_idle = index.ledger.allowance_if_idle(role, capacity);
         let Some(reach) = index.batch(request).reach(&if_idle, Pass::First) else {
             return Served::Futile;
         };
@@ -230,7 +226,7 @@ impl Cycle<'_> {
         last: &Site,
         reviews: Reviews,
     ) -> Served {
-        let (state, is_reviewed) = (self.state, self.state.config.rules > Rules::V1);
+        let state = self.state;
         let is_in_reach =
             |cycle: &Self, plan: &[Place]| reach == Reach::Anywhere || cycle.is_all_tainted(plan);
         let nearest = self
@@ -242,26 +238,24 @@ impl Cycle<'_> {
         if self.fill(request, &plan) {
             return Served::Filled;
         }
-        if is_reviewed {
-            let other = self.avoid_old_tasks(request, &plan, last, reviews);
-            plan = other
-                .filter(|other| is_in_reach(self, other))
-                .unwrap_or(plan);
-            let on_agents = plan.chunk_by(|a, b| a.agent == b.agent);
-            let agents = on_agents
-                .map(|places| state.agents.id(places[0].agent))
-                .collect();
-            self.note_site(
-                request,
-                last,
-                Site {
-                    agents,
-                    start: None,
-                    reviews: reviews.count,
-                },
-            );
-            self.holds.review_by(reviews.next());
-        }
+        let other = self.avoid_old_tasks(request, &plan, last, reviews);
+        plan = other
+            .filter(|other| is_in_reach(self, other))
+            .unwrap_or(plan);
+        let on_agents = plan.chunk_by(|a, b| a.agent == b.agent);
+        let agents = on_agents
+            .map(|places| state.agents.id(places[0].agent))
+            .collect();
+        self.note_site(
+            request,
+            last,
+            Site {
+                agents,
+                start: None,
+                reviews: reviews.count,
+            },
+        );
+        self.holds.review_by(reviews.next());
         self.keep(request, &plan, search);
         Served::Keeping
     }
@@ -320,7 +314,7 @@ impl Cycle<'_> {
             member,
             &needs,
         );
-        let keeps_room = state.config.rules > Rules::V1 && !self.index.ledger.is_unused();
+        let keeps_room = !self.index.ledger.is_unused();
         let mut lacking = Amounts::default();
         for &(agent, ref needed) in &needs {
             let useful = self.index.stocks[agent].free.intersection(needed);

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::state::Cycle;
 use crate::index::{Pass, Rank};
-use crate::spec::{RequestIx, Rules};
+use crate::spec::RequestIx;
 use crate::state::MemberIx;
 use crate::store::SlotSet;
 use crate::value::{AgentIx, Name};
@@ -87,17 +87,16 @@ impl Cycle<'_> {
     fn shares_limit(&self, request: RequestIx, taker: MemberIx) -> bool {
         let (state, index) = (self.state, &*self.index);
         let own = index.members[state.requests[request].member].role;
-        state.config.rules > Rules::V1
-            && index.ledger.limits_over(own).any(|(role, line)| {
-                let mut items = index
-                    .batch(request)
-                    .tasks()
-                    .flat_map(|(shape, _)| shape.iter());
-                state.roles[role]
-                    .role
-                    .contains(&state.frameworks[taker].role)
-                    && items.any(|item| item.firm().is_some() && item.key() == line.name())
-            })
+        index.ledger.limits_over(own).any(|(role, line)| {
+            let mut items = index
+                .batch(request)
+                .tasks()
+                .flat_map(|(shape, _)| shape.iter());
+            state.roles[role]
+                .role
+                .contains(&state.frameworks[taker].role)
+                && items.any(|item| item.firm().is_some() && item.key() == line.name())
+        })
     }
 
     /// Lets whoever is first in the fair order hold, even though nobody is about to overtake it.
@@ -123,7 +122,7 @@ impl Cycle<'_> {
     /// the one whose next request is oldest. All who hold nothing are level, and by grants alone a
     /// frequent user would wait for a hold behind every rare one.
     fn first_and_oldest_of_level(&mut self) -> Option<[MemberIx; 2]> {
-        if self.state.config.most_holds() == usize::MAX {
+        if self.state.config.max_holds == usize::MAX {
             return None;
         }
         let mut seen = SlotSet::default();

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::holds::{HoldChange, Served};
 use super::state::Cycle;
 use crate::placement::{Availability, Place, Plan, by_name};
-use crate::spec::{RequestIx, Rules};
+use crate::spec::RequestIx;
 use crate::state::{Hold, Pin};
 use crate::value::TaskIx;
 
@@ -68,8 +68,8 @@ impl Cycle<'_> {
     /// its places. Advice counts on those too.
     fn is_room_coming(&self, hold: &Hold, plan: &[Place]) -> bool {
         let (cluster, tasks) = (self.cluster(), &self.state.tasks);
-        if self.state.config.rules == Rules::V1 || !tasks.any_ending() {
-            return tasks.any_ending();
+        if !tasks.any_ending() {
+            return false;
         }
         let is_ending = |task: TaskIx| tasks[task].details.ending && cluster.runs(task);
         let mut victims = hold.victims.iter().filter_map(|id| tasks.slot(id.0));

@@ -110,11 +110,6 @@ pub(crate) enum Change<'a> {
         tally: &'a Tally,
         is_held: bool,
     },
-    /// A look ahead supposes that this much is free.
-    FreeSupposed {
-        agent: AgentIx,
-        free: &'a Resources,
-    },
 
     /// `covers_agent` if it covers all that the agent's tasks leave.
     FilterSet {
@@ -312,10 +307,6 @@ impl Index {
                 tally,
                 is_held,
             } => self.suppose_holding(member, tally, is_held),
-            Change::FreeSupposed { agent, free } => {
-                self.stocks.set_free(agent, free.clone(), &self.catalog);
-                self.wake_with_more(agent);
-            }
 
             Change::FilterSet {
                 member,

@@ -43,7 +43,7 @@ pub(crate) use lineup::{Cursor, List, PoolIx, Scope};
 pub(crate) use queues::{Rank, Timed};
 pub(crate) use quota::{Allowance, Books, Bound, Ledger, Pass, QuotaBooking};
 pub(crate) use roles::RoleRows;
-pub(crate) use stocks::free_and_excess;
+
 pub(crate) use tree::{Key as Standing, Lane, NodeIx, Step, Walk};
 pub(crate) use waits::{Needs, Search, Wait};
 

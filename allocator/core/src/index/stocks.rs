@@ -125,13 +125,6 @@ impl Stocks {
         stock.loans -= 1;
     }
 
-    pub(super) fn set_free(&mut self, agent: AgentIx, free: Resources, catalog: &Catalog) {
-        let stock = self.rows.entry(agent);
-        stock.count_out(&mut self.supply, &catalog.tally(&stock.free));
-        stock.count_in(&mut self.supply, &catalog.tally(&free));
-        stock.free = free;
-    }
-
     pub(super) fn set_active(&mut self, agent: AgentIx, record: &AgentRecord, catalog: &Catalog) {
         self.set_counted(agent, record.total(), record.is_active(), catalog);
     }
@@ -265,7 +258,7 @@ impl Index {
 
 /// What the agent's offers and those of its tasks that `counts` leave free, and what those tasks
 /// hold beyond its total.
-pub(crate) fn free_and_excess(
+fn free_and_excess(
     state: &State,
     agent: AgentIx,
     counts: impl Fn(TaskIx) -> bool,

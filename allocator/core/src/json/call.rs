@@ -1,17 +1,16 @@
 //! One line, parsed.
 
+use std::fmt;
 use std::str::FromStr;
 
-use super::read::{self, Additions, Parsed};
+use super::read::{self, Parsed};
 use super::{MAX_LIST_ITEMS, write};
-use crate::command::{Command, Reply};
-use crate::{Error, ErrorKind, Result, Rules, Time};
+use crate::command::{Command, Reply, Settings};
+use crate::{Config, Error, ErrorKind, Result, Time};
 
-/// The latest version that a `begin` call may name. It is the number of the latest [`Rules`].
-///
-/// It rises only if the same calls would come to mean something else. Every earlier version stays
+/// The version of the format of recordings, which a `begin` call names. Every earlier version stays
 /// readable, and a later one is refused.
-pub const VERSION: u64 = Rules::LATEST as u64;
+pub const VERSION: u64 = 3;
 
 /// The most bytes in one call, counting the `at` that a recording adds to it.
 pub const MAX_LINE_BYTES: usize = 16 << 20;
@@ -54,20 +53,25 @@ impl Call {
         Self::untimed("allocate", Command::Allocate, r#"{"call":"allocate"}"#)
     }
 
-    /// As [`begin_under`](Self::begin_under), for version 1 of the rules.
-    pub fn begin(first_offer: u64) -> Self {
-        Self::begin_under(Rules::V1, first_offer)
-    }
-
-    /// The call that opens a recording: it selects the rules, and the number of the first offer,
-    /// from 1 to 2⁵³.
+    /// The call that opens a recording. It sets the number of the first offer, from 1 to 2⁵³.
     ///
     /// A server that starts each run above the numbers of the last one cannot mistake an answer to
     /// an old offer for one to a new offer.
-    pub fn begin_under(rules: Rules, first_offer: u64) -> Self {
-        let version = rules as u64;
-        let text = format!(r#"{{"call":"begin","version":{version},"first_offer":{first_offer}}}"#);
-        Self::untimed("begin", Command::Begin { rules, first_offer }, &text)
+    pub fn begin(first_offer: u64) -> Self {
+        let text = format!(r#"{{"call":"begin","version":{VERSION},"first_offer":{first_offer}}}"#);
+        Self::untimed("begin", Command::Begin { first_offer }, &text)
+    }
+
+    /// The call that gives every setting the value that it has in `config`.
+    pub fn configure(config: &Config) -> Self {
+        let command = Command::Configure(Settings::all(config.clone()));
+        Self::untimed("configure", command, &write::configure_call(config))
+    }
+
+    /// Whether it is the first line of a recording of version 1 or 2. Those hold no outcomes, so only
+    /// the engine that wrote them can play them, and a [`Session`](super::Session) refuses this call.
+    pub fn begins_old_recording(&self) -> bool {
+        matches!(self.parsed.command, Command::BeginOldRecording)
     }
 
     fn untimed(name: &'static str, command: Command, text: &str) -> Self {
@@ -75,7 +79,6 @@ impl Call {
             name,
             at: None,
             command,
-            additions: Additions::default(),
         };
         Self {
             parsed,
@@ -132,15 +135,20 @@ impl Call {
         self.parsed.at
     }
 
-    /// What it asks for, if `rules` have the call and all its fields.
-    pub(super) fn command(&self, rules: Rules) -> Result<&Command> {
-        self.parsed.additions.check(rules)?;
-        Ok(&self.parsed.command)
+    pub(super) fn command(&self) -> &Command {
+        &self.parsed.command
     }
 
     /// Whether its recorded form could be parsed again.
     pub(super) fn check_recordable(&self) -> Result<()> {
         check_length(self.text.len() + LONGEST_AT.len())
+    }
+}
+
+/// The call as it was written.
+impl fmt::Display for Call {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
     }
 }
 

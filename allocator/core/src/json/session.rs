@@ -10,9 +10,8 @@ impl Session {
     /// # Errors
     /// Those of the [`Allocator`](crate::Allocator) method of the same name, and for a name or
     /// number that is unknown or, in a call that adds it, in use.
-    /// [`InvalidCall`](ErrorKind::InvalidCall) if the session's rules lack the call or a field.
     pub fn play(&mut self, call: &Call) -> Result<Reply> {
-        self.play_command(call.command(self.rules())?, call.at())
+        self.play_command(call.command(), call.at())
     }
 
     /// Applies a call at a server's own time.
@@ -31,6 +30,6 @@ impl Session {
             return Err(Error::new(ErrorKind::InvalidCall, message));
         }
         call.check_recordable()?;
-        self.serve_command(call.command(self.rules())?, now)
+        self.serve_command(call.command(), now)
     }
 }

@@ -127,7 +127,7 @@ impl Publisher {
             ) && cluster.index.ledger.consumed(role).map_or_else(
                 || gauges.consumed.store(&Amounts::default(), changed),
                 |consumed| gauges.consumed.store(consumed, changed),
-            ) && (cluster.state.config.half_life().is_none()
+            ) && (cluster.state.config.usage_half_life.is_none()
                 || gauges.past_use.store(
                     cluster.index.tree.past_use(cluster.index.roles[role].node),
                     changed,

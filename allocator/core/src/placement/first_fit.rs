@@ -90,8 +90,7 @@ impl Search {
             let target = self.target;
             self.cursors
                 .retain(|(list, cursor)| advance(state, index, target, *list, cursor, visited));
-            if !self.cursors.is_empty() || target.avoided || state.config.avoided_names().is_empty()
-            {
+            if !self.cursors.is_empty() || target.avoided || state.config.avoid_unused.is_empty() {
                 break;
             }
             self.target.avoided = true;

@@ -18,5 +18,5 @@ pub(crate) use audit::audit;
 pub(crate) use eligible::Unfit;
 pub(crate) use forecast::{Claim, Ending};
 pub(crate) use layout::{Booking, Layout};
-pub(crate) use plan::{Availability, Place, Plan, Planner, by_name, places_by_slot_v1};
+pub(crate) use plan::{Availability, Place, Plan, Planner, by_name};
 pub(crate) use timed::drained;

@@ -208,25 +208,3 @@ pub(crate) fn by_name(state: &State, plan: &[Place]) -> Plan {
     });
     plan
 }
-
-/// Every agent that suits a plain request and has a place for it now, by slot, with its number of
-/// places. For version 1's reclaim, which takes them in that order.
-pub(crate) fn places_by_slot_v1(
-    cluster: ClusterRef<'_>,
-    request: RequestIx,
-) -> impl Iterator<Item = (AgentIx, u64)> {
-    let (demand, member) = (
-        cluster.index.demand(request),
-        cluster.state.requests[request].member,
-    );
-    let agents = cluster.state.agents.iter();
-    let places = agents.map(move |(agent, _)| {
-        (
-            agent,
-            cluster.index.stocks[agent].free.capacity_for(&demand.shape),
-        )
-    });
-    places.filter(move |&(agent, count)| {
-        count > 0 && cluster.eligible(demand, Some(member), agent).is_ok()
-    })
-}

@@ -9,7 +9,7 @@ use crate::value::{Result, bail};
 
 const MAGIC: [u8; 10] = *b"offerwheel";
 /// The version that this release writes. It reads every one up to this.
-const VERSION: u16 = 1;
+const VERSION: u16 = 2;
 const HEADER_BYTES: usize = MAGIC.len() + 1 + 2 + 8;
 const CHECKSUM_BYTES: usize = 4;
 
@@ -47,7 +47,8 @@ pub(super) fn seal(kind: Kind, body: &impl Serialize) -> Vec<u8> {
     bytes
 }
 
-pub(super) fn open<'a, T: Deserialize<'a>>(kind: Kind, bytes: &'a [u8]) -> Result<T> {
+/// The version of the format, and the records.
+pub(super) fn open(kind: Kind, bytes: &[u8]) -> Result<(u16, &[u8])> {
     let (
         Header {
             kind: found,
@@ -73,6 +74,10 @@ pub(super) fn open<'a, T: Deserialize<'a>>(kind: Kind, bytes: &'a [u8]) -> Resul
         ),
         None => bail!(InvalidSave, "the saved state is not that of {kind}"),
     }
+    Ok((version, body))
+}
+
+pub(super) fn records<'a, T: Deserialize<'a>>(body: &'a [u8]) -> Result<T> {
     match postcard::take_from_bytes(body) {
         Ok((records, [])) => Ok(records),
         Ok(_) => bail!(

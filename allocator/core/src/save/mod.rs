@@ -29,13 +29,20 @@ pub(crate) fn save<'a, T: Serialize>(
 }
 
 /// Reads what [`save`] wrote, and has `finish` make something of it. Each record of the state is
-/// well formed by then, and refers only to others that are there.
-pub(crate) fn restore<'a, T: Deserialize<'a>, R>(
+/// well formed by then, and refers only to others that are there. `Old` is what format 1 has in place of `T`.
+pub(crate) fn restore<'a, T: Deserialize<'a>, Old: Deserialize<'a> + Into<T>, R>(
     kind: Kind,
     bytes: &'a [u8],
     finish: impl FnOnce(State, T, &Values) -> Result<R>,
 ) -> Result<R> {
-    let (shared, cluster, extra) = envelope::open(kind, bytes)?;
+    let (shared, cluster, extra) = match envelope::open(kind, bytes)? {
+        (1, body) => {
+            let (shared, cluster, extra): (_, record::format_1::Cluster<'_>, Old) =
+                envelope::records(body)?;
+            (shared, cluster.into(), extra.into())
+        }
+        (_, body) => envelope::records(body)?,
+    };
     let restored = Values::read(shared)
         .and_then(|values| finish(read::cluster(cluster, &values)?, extra, &values));
     restored.map_err(|cause| {

@@ -64,7 +64,7 @@ impl Placement {
     }
 
     /// Why its victims may be ended, or if it has none, those of the whole advice. Where reasons
-    /// differ, it is the last of them. `None` only under [`Rules::V1`](crate::Rules::V1).
+    /// differ, it is the last of them.
     pub fn reason(&self) -> Option<ReclaimReason> {
         self.reason
     }

@@ -3,13 +3,13 @@ use std::time::Duration;
 
 use super::advice::ReclaimReason;
 use crate::value::limits::MAX_DURATION;
-use crate::value::{Error, ErrorKind, Name, Quantities, Result, Span};
+use crate::value::{Name, Quantities, Span};
 
-/// Settings that are fixed for the life of an [`Allocator`](crate::Allocator).
+/// The settings of an [`Allocator`](crate::Allocator). They can be
+/// [changed](crate::Allocator::configure) at any time.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Config {
-    pub(crate) rules: Rules,
     pub(crate) agent_order: AgentOrder,
     pub(crate) seed: u64,
     pub(crate) min_allocatable: Vec<Quantities>,
@@ -18,8 +18,8 @@ pub struct Config {
     pub(crate) filter_gpu_agents: bool,
     pub(crate) region: Option<String>,
     pub(crate) offer_timeout: Option<Duration>,
-    pub(crate) hold_timeout: Duration,
-    // Version 1 ignores these three, so the rules read them through methods.
+    pub(crate) hold_timeout: Option<Duration>,
+
     pub(crate) avoid_unused: Vec<Name>,
     pub(crate) max_holds: usize,
     pub(crate) usage_half_life: Option<Span>,
@@ -32,7 +32,6 @@ impl Config {
     /// The defaults.
     pub fn new() -> Self {
         Self {
-            rules: Rules::default(),
             agent_order: AgentOrder::default(),
             seed: 0,
             min_allocatable: Vec::new(),
@@ -41,7 +40,7 @@ impl Config {
             filter_gpu_agents: false,
             region: None,
             offer_timeout: None,
-            hold_timeout: Duration::from_secs(24 * 3600),
+            hold_timeout: Some(Duration::from_secs(24 * 3600)),
             avoid_unused: Vec::new(),
             max_holds: usize::MAX,
             backfill_order: BackfillOrder::default(),
@@ -49,17 +48,6 @@ impl Config {
             reclaim_for: ReclaimReason::ALL.into(),
             min_runtime: Duration::ZERO,
         }
-    }
-
-    /// The version of the rules, by default the latest.
-    pub fn rules(self, rules: Rules) -> Self {
-        Self { rules, ..self }
-    }
-
-    /// The version that [`rules`](Self::rules) has set. For this project's other crates.
-    #[doc(hidden)]
-    pub fn selected_rules(&self) -> Rules {
-        self.rules
     }
 
     /// The order in which a cycle goes through the agents. Shuffled by default.
@@ -126,17 +114,33 @@ impl Config {
         }
     }
 
+    /// Lets an offer stay outstanding until it is answered.
+    pub fn without_offer_timeout(self) -> Self {
+        Self {
+            offer_timeout: None,
+            ..self
+        }
+    }
+
     /// How long resources are kept for a request that [holds](crate::Request::hold). 24 hours by
     /// default.
-    pub fn hold_timeout(self, hold_timeout: Duration) -> Self {
+    pub fn hold_timeout(self, timeout: Duration) -> Self {
         Self {
-            hold_timeout,
+            hold_timeout: Some(timeout),
+            ..self
+        }
+    }
+
+    /// Lets a hold stand for as long as its request waits.
+    pub fn without_hold_timeout(self) -> Self {
+        Self {
+            hold_timeout: None,
             ..self
         }
     }
 
     /// Resource names, such as `gpus`. A requested task that needs none of one goes to an agent that
-    /// has it only when no other fits. [`Rules::V1`] takes no notice of them.
+    /// has it only when no other fits.
     pub fn avoid_unused(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         let avoid_unused = names
             .into_iter()
@@ -149,7 +153,7 @@ impl Config {
     }
 
     /// How many [holds](crate::Request::hold) may stand at once, apart from those that reclaim has
-    /// pinned. There is no limit by default, and [`Rules::V1`] takes no notice of one.
+    /// pinned. There is no limit by default.
     pub fn max_holds(self, max_holds: usize) -> Self {
         Self { max_holds, ..self }
     }
@@ -163,7 +167,7 @@ impl Config {
     }
 
     /// Has [past use](crate::Allocator::past_use) count in the fair order, and halve in this time.
-    /// By default, with zero, and under [`Rules::V1`], only what is held now counts.
+    /// By default, and with zero, only what is held now counts.
     pub fn usage_half_life(self, half_life: Duration) -> Self {
         let usage_half_life = (!half_life.is_zero()).then(|| half_life.min(MAX_DURATION).into());
         Self {
@@ -173,7 +177,6 @@ impl Config {
     }
 
     /// The reasons for which [`reclaim`](crate::Allocator::reclaim) names tasks, by default all.
-    /// [`Rules::V1`] takes no notice of them.
     pub fn reclaim_for(self, reasons: impl IntoIterator<Item = ReclaimReason>) -> Self {
         let reclaim_for = BTreeSet::from_iter(reasons).into_iter().collect();
         Self {
@@ -183,7 +186,7 @@ impl Config {
     }
 
     /// [`reclaim`](crate::Allocator::reclaim) names no task that has run for less than this, which is
-    /// zero by default. [`Rules::V1`] takes no notice of it.
+    /// zero by default.
     pub fn min_runtime(self, min_runtime: Duration) -> Self {
         Self {
             min_runtime,
@@ -194,71 +197,11 @@ impl Config {
     pub(crate) fn reclaims_for(&self, reason: ReclaimReason) -> bool {
         self.reclaim_for.contains(&reason)
     }
-
-    #[inline]
-    pub(crate) fn most_holds(&self) -> usize {
-        if self.rules == Rules::V1 {
-            usize::MAX
-        } else {
-            self.max_holds
-        }
-    }
-
-    #[inline]
-    pub(crate) fn half_life(&self) -> Option<Span> {
-        self.usage_half_life.filter(|_| self.rules > Rules::V1)
-    }
-
-    #[inline]
-    pub(crate) fn avoided_names(&self) -> &[Name] {
-        if self.rules == Rules::V1 {
-            &[]
-        } else {
-            &self.avoid_unused
-        }
-    }
 }
 
 impl Default for Config {
     fn default() -> Self {
         Self::new()
-    }
-}
-
-/// A version of the rules that decide who is offered what.
-///
-/// A recording replays under the rules that it was made with, so none is ever dropped.
-/// `docs/versions.md` in the repository lists the differences.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
-pub enum Rules {
-    /// The first rules, for old recordings. They have none of the later features.
-    V1 = 1,
-    /// Today's rules.
-    #[default]
-    V2 = 2,
-}
-
-impl Rules {
-    pub(crate) const LATEST: Self = Self::V2;
-}
-
-/// Finds a version by its number. One that this release lacks is an
-/// [`InvalidArgument`](ErrorKind::InvalidArgument).
-impl TryFrom<u64> for Rules {
-    type Error = Error;
-
-    fn try_from(version: u64) -> Result<Self> {
-        match version {
-            1 => Ok(Self::V1),
-            2 => Ok(Self::V2),
-            _ => {
-                let latest = Self::LATEST as u64;
-                let message =
-                    format!("version {version} is unknown; this release reads up to {latest}");
-                Err(Error::new(ErrorKind::InvalidArgument, message))
-            }
-        }
     }
 }
 

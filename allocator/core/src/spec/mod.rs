@@ -16,7 +16,7 @@ mod words;
 
 pub use advice::{Advice, Placement, ReclaimReason};
 pub use agent::{Agent, AgentUpdate};
-pub use config::{AgentOrder, BackfillOrder, Config, Fairness, Recovery, Rules};
+pub use config::{AgentOrder, BackfillOrder, Config, Fairness, Recovery};
 pub use event::{Event, Fill, InverseOffer, Offer, Rescind};
 pub use framework::{Capability, Framework, Subscription};
 pub use maintenance::{Answer, Window};

@@ -189,24 +189,6 @@ impl Request {
         own.eq(other)
     }
 
-    /// A field that is set, and that version 1 of the rules lacks.
-    pub(crate) fn field_after_v1(&self) -> Option<&'static str> {
-        let fields = [
-            (
-                self.parts.first().is_none_or(|part| part.name.is_some()),
-                "parts",
-            ),
-            (self.priority != 0, "priority"),
-            (self.min_count.is_some(), "min_count"),
-            (!self.tolerates.is_empty(), "tolerates"),
-            (self.topology.is_some(), "within, near or spread"),
-            (self.duration.is_some(), "duration"),
-        ];
-        fields
-            .into_iter()
-            .find_map(|(is_set, field)| is_set.then_some(field))
-    }
-
     pub(crate) fn check(&self) -> Result<()> {
         let key = &self.key;
         key.check()?;

@@ -88,14 +88,6 @@ impl Task {
         }
     }
 
-    /// A field that is set, and that version 1 of the rules lacks.
-    #[inline]
-    pub(crate) fn field_after_v1(&self) -> Option<&'static str> {
-        (self.part.as_ref().map(|_| "part"))
-            .or(self.priority.map(|_| "priority"))
-            .or(self.duration.map(|_| "duration"))
-    }
-
     pub(crate) fn check(&self) -> Result<()> {
         self.key.check()?;
         self.group

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::{AgentOrder, BackfillOrder, Fairness, ReclaimReason, Rules};
+use super::{AgentOrder, BackfillOrder, Fairness, ReclaimReason};
 use crate::value::{Error, ErrorKind, Result, quoted};
 
 macro_rules! words {
@@ -39,7 +39,6 @@ words!(AgentOrder, "an order of agents": Shuffled = "shuffled", Name = "name", P
 words!(BackfillOrder, "an order of backfill": Fair = "fair", Shortest = "shortest");
 words!(Fairness, "a kind of fairness": Drf = "drf", Hdrf = "hdrf");
 words!(ReclaimReason, "a reason to reclaim": Guarantee = "guarantee", Fairness = "fairness", Priority = "priority");
-words!(Rules, "a version of the rules": V1 = "1", V2 = "2");
 
 fn find<T: Copy>(text: &str, noun: &str, words: &[(&str, T)]) -> Result<T> {
     let found = words
@@ -61,7 +60,6 @@ mod tests {
         for &(_, order) in AgentOrder::WORDS {
             assert_eq!(order.to_string().to_uppercase().parse(), Ok(order));
         }
-        assert_eq!(" 1".parse(), Ok(Rules::V1));
         assert_eq!(
             "fifo".parse::<Fairness>().unwrap_err().to_string(),
             r#""fifo" is not a kind of fairness; expected one of drf, hdrf"#

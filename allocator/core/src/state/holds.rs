@@ -1,7 +1,9 @@
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use offerwheel_timer::TimerId;
 
+use super::timers::{OtherTimer, Timers, reset_timer};
 use crate::spec::RequestIx;
 use crate::store::{SlotMap, Trim};
 use crate::value::{AgentId, TaskId, Time};
@@ -27,7 +29,7 @@ struct Turn {
 #[derive(Clone, Debug)]
 pub(crate) struct Hold {
     pub(crate) request: RequestIx,
-    pub(crate) timeout: TimerId,
+    pub(crate) timeout: Option<TimerId>,
     /// Where reclaim has made room for it, the oldest first. `None` if it chooses for itself.
     pub(crate) pins: Option<Vec<Pin>>,
     /// The tasks that were named for those pins. Some may have gone since.
@@ -36,9 +38,20 @@ pub(crate) struct Hold {
     pub(crate) site: Site,
 }
 
-#[cfg(feature = "json")]
 impl Hold {
+    /// Has the hold time out so long after it began, or never.
+    pub(crate) fn set_timeout(&mut self, timers: &mut Timers, timeout: Option<Duration>) {
+        let end = timeout.map(|timeout| self.began + timeout);
+        reset_timer(
+            timers,
+            &mut self.timeout,
+            end,
+            OtherTimer::HoldTimeout(self.request),
+        );
+    }
+
     /// Where it is pinned, or else waited in the last cycle. Some may have been removed since.
+    #[cfg(feature = "json")]
     pub(crate) fn agents(&self) -> impl Iterator<Item = AgentId> {
         let pinned = self.pins.iter().flatten().map(|pin| pin.agent);
         let chosen = self.site.agents.iter().filter(|_| self.pins.is_none());
@@ -78,6 +91,10 @@ impl Holds {
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = &Hold> {
         self.in_order.values()
+    }
+
+    pub(crate) fn iter_mut(&mut self) -> impl Iterator<Item = &mut Hold> {
+        self.in_order.values_mut()
     }
 
     pub(crate) fn get(&self, request: RequestIx) -> Option<&Hold> {

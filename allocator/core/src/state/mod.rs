@@ -22,7 +22,7 @@ use std::collections::{BTreeMap, VecDeque};
 use offerwheel_timer::TimerId;
 
 use crate::audit::{Audit, audit_eq};
-use crate::spec::{Config, Counters, Event, Recovery, Rules};
+use crate::spec::{Config, Counters, Event, Recovery};
 use crate::value::{AgentIx, Name, Resources, Time};
 
 pub(crate) use agents::{AgentRecord, Agents};
@@ -61,7 +61,7 @@ pub(crate) struct State {
     pub(crate) next_review: Option<Time>,
     /// Whether any call has ever given a duration. Until then no hold tries to book.
     pub(crate) has_durations: bool,
-    /// How many times a weight or quota has been set.
+    /// How many times a weight, a quota or a setting has been set.
     pub(crate) policy_edition: u64,
     /// The names that quotas use, by first mention. Explanations name the first that falls short.
     pub(crate) quota_names: Vec<Name>,
@@ -138,10 +138,10 @@ impl State {
     }
 
     /// The total of `agent` without `used`. A mount disk is in use even if the total has since
-    /// given it another reservation or volume, which version 1 overlooks.
+    /// given it another reservation or volume.
     pub(crate) fn left_on(&self, agent: AgentIx, used: &Resources) -> Resources {
         let left = self.agents[agent].total().saturating_sub(used);
-        if !used.has_tags() || self.config.rules == Rules::V1 {
+        if !used.has_tags() {
             return left;
         }
         let is_in_use = |root: &str| used.iter().any(|held| held.mount_root() == Some(root));
@@ -160,7 +160,7 @@ impl State {
 
         let timeouts = (self.offers.iter())
             .filter_map(|(_, offer)| offer.details.timeout)
-            .chain(self.holds.iter().map(|hold| hold.timeout))
+            .chain(self.holds.iter().filter_map(|hold| hold.timeout))
             .chain(self.recovery.map(|(_, timeout)| timeout));
         timers::audit_timers(&self.timers, timeouts, |timer| {
             use OtherTimer::{HoldTimeout, OfferTimeout, Recovery};
@@ -193,7 +193,7 @@ impl State {
         for (_, task) in self
             .tasks
             .iter()
-            .filter(|_| self.config.half_life().is_some())
+            .filter(|_| self.config.usage_half_life.is_some())
         {
             for user in self.users_of(task.member) {
                 recounted

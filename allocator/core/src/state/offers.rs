@@ -1,15 +1,17 @@
 use std::ops::Deref;
+use std::time::Duration;
 
 use offerwheel_timer::TimerId;
 
 use super::allocations::{Allocation, Allocations};
 use super::frameworks::MemberIx;
+use super::timers::{OtherTimer, Timers, reset_timer};
 use crate::audit::{Audit, audit_eq};
 use crate::spec::{Fill, Fills};
 #[cfg(feature = "save")]
 use crate::store::Contents;
 use crate::store::{Link, List};
-use crate::value::{AgentIx, OfferId, OfferIx, Resources, Result, bail};
+use crate::value::{AgentIx, OfferId, OfferIx, Resources, Result, Time, bail};
 
 pub(crate) type OfferRecord = Allocation<OfferIx, OfferDetails>;
 
@@ -27,6 +29,7 @@ pub(crate) struct Offers {
 pub(crate) struct OfferDetails {
     /// Boxed, so that the record of a plain offer stays small.
     fills: Option<Box<Fills>>,
+    pub(crate) made: Time,
     pub(crate) timeout: Option<TimerId>,
     pub(crate) polled: bool,
     queue: Link<OfferIx>,
@@ -54,8 +57,9 @@ impl Offers {
         member: MemberIx,
         resources: Resources,
         fills: Option<Box<Fills>>,
+        now: Time,
     ) -> OfferIx {
-        let details = OfferDetails::new(fills, false);
+        let details = OfferDetails::new(fills, now, false);
         let offer = self
             .allocations
             .insert(agent, member, resources, details)
@@ -64,8 +68,22 @@ impl Offers {
         offer
     }
 
-    pub(crate) fn set_timeout(&mut self, offer: OfferIx, timeout: TimerId) {
-        self.allocations[offer].details.timeout = Some(timeout);
+    /// Has the offer time out so long after it was made, or never.
+    #[inline]
+    pub(crate) fn set_timeout(
+        &mut self,
+        timers: &mut Timers,
+        offer: OfferIx,
+        timeout: Option<Duration>,
+    ) {
+        let details = &mut self.allocations[offer].details;
+        let end = timeout.map(|timeout| details.made + timeout);
+        reset_timer(
+            timers,
+            &mut details.timeout,
+            end,
+            OtherTimer::OfferTimeout(offer),
+        );
     }
 
     /// The oldest offer that has not been polled, which now has been.
@@ -128,9 +146,10 @@ impl Offers {
 
 impl OfferDetails {
     #[inline]
-    pub(crate) fn new(fills: Option<Box<Fills>>, polled: bool) -> Self {
+    pub(crate) fn new(fills: Option<Box<Fills>>, made: Time, polled: bool) -> Self {
         Self {
             fills,
+            made,
             timeout: None,
             polled,
             queue: Link::default(),

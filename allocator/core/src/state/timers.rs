@@ -75,6 +75,20 @@ pub(crate) fn refusal_end(now: Time, refuse: Duration) -> Option<u64> {
     (!refuse.is_zero()).then(|| (now + refuse.min(MAX_REFUSAL)).as_millis())
 }
 
+/// Cancels the timer that `kept` names, if any, and sets `timer` in its place if there is an `end`.
+#[inline]
+pub(super) fn reset_timer(
+    timers: &mut Timers,
+    kept: &mut Option<TimerId>,
+    end: Option<Time>,
+    timer: OtherTimer,
+) {
+    if let Some(old) = kept.take() {
+        timers.cancel(old);
+    }
+    *kept = end.map(|end| timers.insert(end.as_millis(), timer.into()));
+}
+
 /// Checks that the ids that a table keeps are exactly the timers of its kind.
 pub(crate) fn audit_timers(
     timers: &Timers,

@@ -60,28 +60,16 @@ impl Attributes {
     }
 }
 
-impl Attributes {
-    /// As version 1 of the rules reads them: a line break is part of a value.
-    #[cfg(feature = "json")]
-    pub(crate) fn parse_v1(text: &str) -> Result<Self> {
-        Self::parse(text, &[';'])
-    }
+impl FromStr for Attributes {
+    type Err = Error;
 
-    fn parse(text: &str, separators: &[char]) -> Result<Self> {
-        pieces(text, separators).try_fold(Self::new(), |attributes, (offset, pair)| {
+    fn from_str(text: &str) -> Result<Self> {
+        pieces(text, &[';', '\n']).try_fold(Self::new(), |attributes, (offset, pair)| {
             (pair.split_once(':'))
                 .ok_or_else(|| Error::new(ErrorKind::InvalidAttributes, "expected key:value"))
                 .and_then(|(key, value)| attributes.with(key, value))
                 .map_err(|error| error.at(text, offset))
         })
-    }
-}
-
-impl FromStr for Attributes {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        Self::parse(text, &[';', '\n'])
     }
 }
 

@@ -5,8 +5,7 @@ use std::collections::BTreeSet;
 use super::{Session, agents, frameworks};
 use crate::command::{Reply, Report, Victims};
 use crate::{
-    Advice, Allocator, Error, ErrorKind, FrameworkId, Key, Placement, Result, Role, Rules, TaskRef,
-    Time,
+    Advice, Allocator, Error, ErrorKind, FrameworkId, Key, Placement, Result, Role, TaskRef, Time,
 };
 
 impl Session {
@@ -48,7 +47,7 @@ impl Session {
             ));
         }
         self.allocator.commit_placements(pieces, now)?;
-        Ok(Reply::committed(items.to_vec(), self.rules()))
+        Ok(Reply::committed(items.to_vec()))
     }
 }
 
@@ -60,7 +59,7 @@ pub(super) fn reclaim(allocator: &Allocator, now: Time) -> Reply {
 pub(super) fn commit_all(allocator: &mut Allocator, now: Time) -> Reply {
     let mut advice = allocator.reclaim(now);
     advice.retain(|piece| allocator.commit(piece, now).is_ok());
-    Reply::committed(victims(allocator, &advice), allocator.rules())
+    Reply::committed(victims(allocator, &advice))
 }
 
 /// Commits to the advice for one request, if it still names the `expected` tasks.
@@ -88,10 +87,7 @@ pub(super) fn commit(
         return Err(stale("now names other tasks"));
     }
     allocator.commit(&piece, now)?;
-    Ok(Reply::committed(
-        victims(allocator, &[piece]),
-        allocator.rules(),
-    ))
+    Ok(Reply::committed(victims(allocator, &[piece])))
 }
 
 fn victims(allocator: &Allocator, advice: &[Advice]) -> Vec<Victims> {
@@ -111,7 +107,6 @@ fn victims(allocator: &Allocator, advice: &[Advice]) -> Vec<Victims> {
     advice
         .iter()
         .flat_map(|piece| piece.placements().iter().map(move |place| (piece, place)))
-        .filter(|(_, placement)| allocator.rules() > Rules::V1 || !placement.victims().is_empty())
         .filter_map(|(piece, placement)| named(piece, placement))
         .collect()
 }

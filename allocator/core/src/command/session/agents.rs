@@ -5,9 +5,7 @@ use std::collections::BTreeMap;
 use crate::command::{Digest, NewAgent, Registration};
 #[cfg(feature = "save")]
 use crate::save::Required;
-use crate::{
-    AgentId, AgentUpdate, Allocator, Attributes, Error, ErrorKind, Result, Rules, TaskRef,
-};
+use crate::{AgentId, AgentUpdate, Allocator, Error, ErrorKind, Result, TaskRef};
 
 /// An agent's present state cannot tell a retry from a clash: its tasks may have ended, and
 /// operations change its total.
@@ -32,11 +30,7 @@ impl Agents {
         id: AgentId,
         update: &AgentUpdate,
     ) -> Result<()> {
-        let mut update = update.clone();
-        if let Some(attributes) = &mut update.attributes {
-            split_lines(attributes, allocator.state().config.rules)?;
-        }
-        allocator.update_agent(id, update)?;
+        allocator.update_agent(id, update.clone())?;
         if let Some(agent) = allocator.agent(id) {
             self.insert(id, Registration::of(&agent).digest());
         }
@@ -71,14 +65,6 @@ impl Agents {
             .collect();
         Ok(Self { registrations })
     }
-}
-
-/// Calls are read as version 1 reads them, in which a line break does not end an attribute.
-pub(super) fn split_lines(attributes: &mut Attributes, rules: Rules) -> Result<()> {
-    if rules != Rules::V1 && attributes.iter().any(|(_, value)| value.contains('\n')) {
-        *attributes = attributes.to_string().parse()?;
-    }
-    Ok(())
 }
 
 pub(super) fn find(allocator: &Allocator, name: &str) -> Result<AgentId> {

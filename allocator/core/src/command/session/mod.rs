@@ -14,9 +14,10 @@ mod tasks;
 use super::call::{AgentCommand, ArrivingTask, Command, FrameworkCommand, NewAgent};
 use super::notice::Notice;
 use super::reply::{Reply, Report};
+use crate::value::bail;
 use crate::{
-    Agent, Allocator, Config, Error, ErrorKind, FrameworkId, Metrics, Result, Rules, RunningTask,
-    TaskRef, Time,
+    Agent, Allocator, Config, Error, ErrorKind, FrameworkId, Metrics, Result, RunningTask, TaskRef,
+    Time,
 };
 use agents::Agents;
 use frameworks::Frameworks;
@@ -28,59 +29,33 @@ use tasks::Tasks;
 /// It keeps the caller's task names and offer numbers, each for as long as its object lives. What
 /// a call rescinds is remembered only until the next cycle has reported it.
 ///
-/// It runs the [`Rules`] that its `begin` call names, and version 1 without one. So a recording of
-/// its calls always replays under the rules that it was made with.
-///
+
 /// A call that fails changes nothing, not even the time. A question changes nothing either,
 /// except that time moves on to an `at` that it names.
 #[derive(Clone, Debug)]
 pub struct Session {
     allocator: Allocator,
-    /// What the allocator was made with.
-    config: Config,
     now: Time,
-    stage: Stage,
-    is_configured: bool,
+    /// Whether any call has changed it. `begin` has its place before that.
+    has_begun: bool,
     agents: Agents,
     frameworks: Frameworks,
     offers: Offers,
     tasks: Tasks,
 }
 
-/// How far the calls have come. `begin` and `configure` have their place before all other
-/// changes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Stage {
-    New,
-    Begun,
-    Running,
-}
-
 impl Session {
-    /// Creates a session with the default configuration, which a `configure` call may replace.
+    /// Creates a session with the default settings.
     pub fn new() -> Self {
-        Self::starting_with(Config::default())
+        Self::with_config(Config::default())
     }
 
-    /// Creates a session that refuses `configure`. A recording of its calls does not hold `config`.
-    ///
-    /// The [rules](Config::rules) of `config` play no part. Select them with
-    /// [`Call::begin_under`](crate::json::Call::begin_under).
+    /// Creates a session with these settings, which a `configure` call may change.
     pub fn with_config(config: Config) -> Self {
         Self {
-            is_configured: true,
-            ..Self::starting_with(config)
-        }
-    }
-
-    fn starting_with(config: Config) -> Self {
-        let config = config.rules(Rules::V1);
-        Self {
-            allocator: Allocator::new(config.clone()),
-            config,
+            allocator: Allocator::new(config),
             now: Time::ZERO,
-            stage: Stage::New,
-            is_configured: false,
+            has_begun: false,
             agents: Agents::default(),
             frameworks: Frameworks::default(),
             offers: Offers::default(),
@@ -97,17 +72,14 @@ impl Session {
     /// When a cycle next has something to do or to tell, or `None` if that takes another
     /// call. It may lie in the past.
     pub fn next_wake(&self) -> Option<Time> {
-        if self.stage < Stage::Running {
-            None
-        } else if self.offers.has_untold_rescinds() {
+        if self.offers.has_untold_rescinds() {
             Some(self.now)
         } else {
             self.allocator.next_wake()
         }
     }
 
-    /// The allocator's [metrics](Allocator::metrics). A `configure` call makes a new allocator, and
-    /// so does a `begin` that names a version above 1. Take them again after either.
+    /// The allocator's [metrics](Allocator::metrics).
     pub fn metrics(&mut self) -> Metrics {
         self.allocator.metrics()
     }
@@ -132,22 +104,21 @@ impl Session {
         self.offers.outstanding(&self.allocator, framework)
     }
 
-    /// The version of the rules that it runs.
-    pub fn rules(&self) -> Rules {
-        self.config.rules
-    }
-
     /// Applies a command at the time that it names, or else at that of the one before.
     pub(crate) fn play_command(&mut self, command: &Command, at: Option<Time>) -> Result<Reply> {
         let now = at.map_or(self.now, |at| self.now.max(at));
-        let reply = match command.is_question() || self.config.half_life().is_none() {
-            true => self.apply(command, now)?,
-            false => self.apply_on_time(command, now)?,
+        // Past use needs the time of each call that starts or ends a task, or turns it on.
+        let counts_use = self.allocator.config().usage_half_life.is_some()
+            || matches!(command, Command::Configure(_));
+        let reply = match counts_use && !command.is_question() {
+            true => self.apply_on_time(command, now)?,
+            false => self.apply(command, now)?,
         };
         // Even a question tells the time: stored calls that name none rely on it.
         self.now = now;
         if !command.is_question() {
-            self.finish_change(command);
+            self.has_begun = true;
+            self.offers.note_rescinds(&mut self.allocator, None);
         }
         Ok(reply)
     }
@@ -180,15 +151,7 @@ impl Session {
         }
     }
 
-    fn finish_change(&mut self, command: &Command) {
-        self.stage = match command {
-            Command::Begin { .. } => Stage::Begun,
-            _ => Stage::Running,
-        };
-        self.offers.note_rescinds(&mut self.allocator, None);
-    }
-
-    /// Past use needs the time of each call that starts or ends a task, though some take none.
+    /// Tells the allocator the time first, since some of its calls take none.
     fn apply_on_time(&mut self, command: &Command, now: Time) -> Result<Reply> {
         let before = self.allocator.now();
         self.allocator.set_clock(now);
@@ -203,17 +166,20 @@ impl Session {
     fn apply(&mut self, command: &Command, now: Time) -> Result<Reply> {
         let allocator = &mut self.allocator;
         match command {
-            Command::Begin { .. } if self.stage > Stage::New => {
-                return Err(too_late("begin must be the first call"));
+            Command::Begin { .. } if self.has_begun => {
+                bail!(InvalidCall, "begin must be the first call")
             }
-            Command::Configure(_) if self.is_configured => {
-                return Err(too_late("the allocator is already configured"));
+            Command::Begin { first_offer } => self.offers.count_from(*first_offer)?,
+            Command::BeginOldRecording => bail!(
+                InvalidCall,
+                "this recording is from offerwheel 0.1, and holds no outcomes; play it with `offerwheel replay`, built with the feature `upgrade`"
+            ),
+            Command::Configure(settings) => {
+                allocator.configure(settings.over(allocator.config().clone()))?
             }
-            Command::Configure(_) if self.stage > Stage::Begun => {
-                return Err(too_late("configure must come before other calls"));
+            Command::Config => {
+                return Ok(Reply::report(Report::Config(allocator.config().clone())));
             }
-            Command::Begin { rules, first_offer } => self.begin(*rules, *first_offer)?,
-            Command::Configure(config) => self.configure(config.clone().rules(self.config.rules)),
             Command::Recover(recovery) => allocator.recover(*recovery, now)?,
             Command::AddAgent(new) => self.add_agent(new, now)?,
             Command::AddTask { agent, task } => self.add_task(agent, task, now)?,
@@ -257,24 +223,9 @@ impl Session {
         Ok(Reply::DONE)
     }
 
-    fn begin(&mut self, rules: Rules, first_offer: u64) -> Result<()> {
-        self.offers.count_from(first_offer)?;
-        // Keeping the allocator keeps the metrics that were taken from it.
-        if rules != self.config.rules {
-            self.configure(self.config.clone().rules(rules));
-        }
-        Ok(())
-    }
-
-    fn configure(&mut self, config: Config) {
-        self.allocator = Allocator::new(config.clone());
-        self.config = config;
-    }
-
     fn add_agent(&mut self, new: &NewAgent, now: Time) -> Result<()> {
         agents::check_unused(&self.allocator, &new.name)?;
-        let mut agent = new.agent.clone();
-        agents::split_lines(&mut agent.attributes, self.rules())?;
+        let agent = new.agent.clone();
         let id = self.admit(&new.tasks, now, |allocator, running| {
             allocator.add_agent(running.into_iter().fold(agent, Agent::task))
         })?;
@@ -397,8 +348,4 @@ impl Default for Session {
     fn default() -> Self {
         Self::new()
     }
-}
-
-fn too_late(message: &str) -> Error {
-    Error::new(ErrorKind::InvalidCall, message)
 }

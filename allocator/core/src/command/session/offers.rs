@@ -183,8 +183,11 @@ impl Offers {
         }
     }
 
-    pub(super) fn restore(allocator: &Allocator, record: record::Numbers<'_>) -> Result<Self> {
-        let offers = &allocator.state().offers;
+    pub(super) fn restore(
+        state: &crate::state::State,
+        record: record::Numbers<'_>,
+    ) -> Result<Self> {
+        let offers = &state.offers;
         let mut ids = Vec::from_iter(offers.iter().map(|(offer, _)| offers.id(offer)));
         ids.sort_unstable();
         let pairs = ids.iter().copied().zip(record.outstanding.iter().copied());

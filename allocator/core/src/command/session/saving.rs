@@ -1,23 +1,21 @@
 //! Saving a session, and restoring it.
 
-use super::{Agents, Frameworks, Offers, Session, Stage, Tasks};
+use super::{Agents, Frameworks, Offers, Session, Tasks};
 use crate::save::{self, Kind, record};
 use crate::{Allocator, Result, Time};
 
 impl Session {
-    /// The whole state as bytes, with names, offer numbers and the rules: see [`Allocator::save`].
+    /// The whole state as bytes, with names and offer numbers: see [`Allocator::save`].
     ///
     /// A session that is [served](Self::serve) saves the same bytes as one that has
     /// [played](Self::play) its recording.
     #[must_use]
     pub fn save(&self) -> Vec<u8> {
-        // The config and the names of tasks are the allocator's too.
+        // The names of tasks are the allocator's too.
         let Self {
             allocator,
-            config: _,
             now,
-            stage,
-            is_configured,
+            has_begun,
             agents,
             frameworks,
             offers,
@@ -25,12 +23,7 @@ impl Session {
         } = self;
         save::save(Kind::Session, allocator.state(), |pools| record::Session {
             now: now.as_millis(),
-            stage: match stage {
-                Stage::New => record::Stage::New,
-                Stage::Begun => record::Stage::Begun,
-                Stage::Running => record::Stage::Running,
-            },
-            configured: *is_configured,
+            has_begun: *has_begun,
             digests: agents.save(),
             frameworks: frameworks.save(pools),
             offers: offers.save(),
@@ -44,23 +37,20 @@ impl Session {
     /// [`InvalidSave`](crate::ErrorKind::InvalidSave) if the bytes are damaged, cut short, from a
     /// later release, or not those of a session.
     pub fn restore(bytes: &[u8]) -> Result<Self> {
-        save::restore(
+        save::restore::<record::Session<'_>, record::format_1::Session<'_>, _>(
             Kind::Session,
             bytes,
-            |state, record: record::Session<'_>, values| {
-                let allocator = Allocator::with_state(state)?;
+            |state, record, values| {
+                // The numbers go by the offers as they were saved, and restoring may rescind some.
+                let mut offers = Offers::restore(&state, record.offers)?;
+                let mut allocator = Allocator::with_state(state)?;
+                offers.note_rescinds(&mut allocator, None);
                 Ok(Self {
-                    config: allocator.state().config.clone(),
                     now: Time::from_millis(record.now),
-                    stage: match record.stage {
-                        record::Stage::New => Stage::New,
-                        record::Stage::Begun => Stage::Begun,
-                        record::Stage::Running => Stage::Running,
-                    },
-                    is_configured: record.configured,
+                    has_begun: record.has_begun,
                     agents: Agents::restore(&allocator, record.digests)?,
                     frameworks: Frameworks::restore(&allocator, record.frameworks, values)?,
-                    offers: Offers::restore(&allocator, record.offers)?,
+                    offers,
                     tasks: Tasks::restore(&allocator)?,
                     allocator,
                 })

@@ -59,10 +59,6 @@ impl Line {
         self.column
     }
 
-    pub(crate) fn guarantee(&self) -> u64 {
-        self.guarantee
-    }
-
     pub(crate) fn limit(&self) -> u64 {
         self.limit
     }

@@ -3,7 +3,7 @@ use std::borrow::Cow;
 use super::node::{Key, NodeIx, Nodes};
 use super::sum::{Part, Sum};
 use crate::index::amounts::{Amounts, Divisors};
-use crate::spec::Rules;
+
 use crate::store::{SlotMap, SlotSet, Trim};
 
 /// Turns what a node holds into its share.
@@ -24,7 +24,6 @@ pub(super) struct Scale {
 pub(super) struct Hdrf {
     /// The totals without the exhausted names.
     pub(super) unexhausted: Divisors,
-    pub(super) rules: Rules,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -156,22 +155,11 @@ impl Scale {
                 ..Scaled::default()
             })
         });
-        let vector = if self
-            .hdrf
-            .as_ref()
-            .is_some_and(|hdrf| hdrf.rules == Rules::V1)
-        {
-            let parts = children().filter_map(|child| self.part(nodes, child));
-            Amounts::rescaled_sum_v1(&Vec::from_iter(
-                parts.map(|part| (part.amounts, part.share)),
-            ))
-        } else {
-            for &child in &scaled.stale {
-                let part = self.part(nodes, child);
-                scaled.sum.set(child, part, &self.totals);
-            }
-            scaled.sum.vector(&self.totals)
-        };
+        for &child in &scaled.stale {
+            let part = self.part(nodes, child);
+            scaled.sum.set(child, part, &self.totals);
+        }
+        let vector = scaled.sum.vector(&self.totals);
         scaled.stale.clear();
         scaled.stale.trim();
         scaled.vector = Some(vector.clone());

@@ -8,7 +8,7 @@ use super::order::Order;
 use super::ranks::rank_new_child;
 use super::scale::{Hdrf, Scale};
 use crate::index::amounts::{Amounts, Divisors};
-use crate::spec::Rules;
+
 use crate::state::MemberIx;
 use crate::store::Arena;
 
@@ -93,14 +93,6 @@ impl Tree {
         std::iter::successors(Some(node), |&node| self.nodes[node].parent)
     }
 
-    pub(crate) fn siblings(&self, node: NodeIx) -> impl Iterator<Item = NodeIx> {
-        let parent = self.nodes[node].parent.map(|parent| &self.nodes[parent]);
-        let children = parent
-            .into_iter()
-            .flat_map(|parent| parent.children.values());
-        children.copied().filter(move |&child| child != node)
-    }
-
     /// The siblings at which the paths to two different members part.
     pub(crate) fn branches(&self, one: NodeIx, other: NodeIx) -> (NodeIx, NodeIx) {
         let [one, other] = [one, other].map(|node| SmallVec::<[_; 8]>::from_iter(self.path(node)));
@@ -147,13 +139,6 @@ impl Tree {
         self.nodes[node].key_with(self.share_with(node, self.held(node)))
     }
 
-    /// Something that sorts members, waiting or not, in the fair order of plain sums.
-    pub(crate) fn place_by_plain_sums(&self, member: NodeIx) -> impl Ord + use<> {
-        let mut keys = Vec::from_iter(self.path(member).map(|node| self.standing(node)));
-        keys.reverse();
-        keys
-    }
-
     pub(crate) fn members_under(&self, node: NodeIx) -> Vec<MemberIx> {
         let (mut members, mut pending) = (Vec::new(), vec![node]);
         while let Some(node) = pending.pop() {
@@ -168,10 +153,10 @@ impl Tree {
         self.scale.set(totals, None);
     }
 
-    /// Has shares follow `hdrf` under `rules`. `unexhausted` is `totals` without the names that
+    /// Has shares follow `hdrf` . `unexhausted` is `totals` without the names that
     /// have run out.
-    pub(crate) fn scale_by_hdrf(&mut self, totals: Divisors, unexhausted: Divisors, rules: Rules) {
-        self.scale.set(totals, Some(Hdrf { unexhausted, rules }));
+    pub(crate) fn scale_by_hdrf(&mut self, totals: Divisors, unexhausted: Divisors) {
+        self.scale.set(totals, Some(Hdrf { unexhausted }));
     }
 
     /// How many children have been added up for `hdrf` since the last call.

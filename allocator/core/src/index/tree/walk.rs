@@ -187,11 +187,6 @@ impl Tree {
         self.nodes[node].listings[lane as usize].retired_in = pass;
     }
 
-    #[inline]
-    pub(crate) fn is_retired(&self, node: NodeIx, lane: Lane, pass: u64) -> bool {
-        self.nodes[node].listings[lane as usize].retired_in == pass
-    }
-
     /// A frame for `node`. An only child stands in for its parent, so a chain of them takes one frame.
     #[inline(always)]
     fn enter(&mut self, node: NodeIx, branch: Option<BranchIx>) -> Frame {

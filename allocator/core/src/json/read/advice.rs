@@ -1,6 +1,5 @@
 //! Asking for advice, and committing to it.
 
-use super::additions::Additions;
 use super::flaw::Read;
 use super::json::{Json, Object};
 use super::scalars::{key, name, positive, role};
@@ -13,9 +12,8 @@ pub(super) fn reclaim(call: Object<'_>) -> Read<Command> {
     Ok(Command::Reclaim { commit })
 }
 
-pub(super) fn commit(mut call: Object<'_>, additions: &mut Additions) -> Read<Command> {
+pub(super) fn commit(mut call: Object<'_>) -> Read<Command> {
     let advice = call.take("advice");
-    additions.note([advice]);
     if advice.is_given() {
         let [] = call.fields([])?;
         return advice

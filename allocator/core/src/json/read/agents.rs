@@ -1,6 +1,5 @@
 //! The calls that say what an agent has, and what runs on it.
 
-use super::additions::Additions;
 use super::flaw::Read;
 use super::json::{Json, Object};
 use super::resources::{attributes, resources};
@@ -10,7 +9,7 @@ use crate::command::{AgentCommand, Command, NewAgent, Registration};
 use crate::limits::MAX_TASKS_PER_ACCEPT;
 use crate::{Agent, AgentUpdate};
 
-pub(super) fn add_agent(call: Object<'_>, additions: &mut Additions) -> Read<Command> {
+pub(super) fn add_agent(call: Object<'_>) -> Read<Command> {
     let [
         agent,
         total,
@@ -28,12 +27,11 @@ pub(super) fn add_agent(call: Object<'_>, additions: &mut Additions) -> Read<Com
         "taints",
         "overcommitted",
     ])?;
-    additions.note([taints, overcommitted]);
     let region = region.optional(name)?;
     let name = agent.required(name)?;
     let total = total.required(resources)?;
     let attributes = described.optional(attributes)?.unwrap_or_default();
-    let running = |task: Json<'_>| arriving(task.object()?, additions);
+    let running = |task: Json<'_>| arriving(task.object()?);
     let tasks = tasks.optional(|json| json.list_up_to(MAX_TASKS_PER_ACCEPT, running))?;
     let tasks = tasks.unwrap_or_default();
     let taints = taints.optional(names)?;
@@ -61,17 +59,16 @@ pub(super) fn add_agent(call: Object<'_>, additions: &mut Additions) -> Read<Com
     }))
 }
 
-pub(super) fn add_task(mut call: Object<'_>, additions: &mut Additions) -> Read<Command> {
+pub(super) fn add_task(mut call: Object<'_>) -> Read<Command> {
     let agent = call.take("agent");
-    let task = arriving(call, additions)?;
+    let task = arriving(call)?;
     let agent = agent.required(name)?;
     Ok(Command::AddTask { agent, task })
 }
 
-pub(super) fn update_agent(call: Object<'_>, additions: &mut Additions) -> Read<Command> {
+pub(super) fn update_agent(call: Object<'_>) -> Read<Command> {
     let [agent, total, described, taints] =
         call.fields(["agent", "resources", "attributes", "taints"])?;
-    additions.note([taints]);
     let update = total.apply(AgentUpdate::new(), resources, AgentUpdate::resources)?;
     let update = described.apply(update, attributes, AgentUpdate::attributes)?;
     let update = taints.apply(update, names, AgentUpdate::taints)?;

@@ -1,16 +1,14 @@
 //! The table of calls, and the fields of the small ones.
 
-use super::additions::Additions;
 use super::flaw::{Flaw, Read};
 use super::frameworks::framework;
 use super::json::{Field, Json, Object};
 use super::offers::refusal;
 use super::scalars::{at, duration, key, name, role, roles, time};
 use super::tasks::operations;
-use super::{advice, agents, listing, offers, policy, requests, start};
+use super::{advice, agents, listing, offers, policy, requests, settings, start};
 use crate::command::{AgentCommand, Command, FrameworkCommand, Subject};
 use crate::{Answer, Result, Role, Time, Window};
-use Reader::{Extended, V1, V2};
 
 /// What a line says.
 #[derive(Clone, Debug)]
@@ -18,7 +16,6 @@ pub(in crate::json) struct Parsed {
     pub(in crate::json) name: &'static str,
     pub(in crate::json) at: Option<Time>,
     pub(in crate::json) command: Command,
-    pub(in crate::json) additions: Additions,
 }
 
 pub(in crate::json) fn call(line: &str) -> Result<Parsed> {
@@ -30,74 +27,57 @@ pub(in crate::json) fn call(line: &str) -> Result<Parsed> {
     };
     // `null` will not do here: a recording could not put the real time beside it.
     let at = time.is_written().then(|| time.required(at)).transpose()?;
-    let mut additions = Additions::default();
-    let command = match reader {
-        V1(read) => read(call),
-        Extended(read) => read(call, &mut additions),
-        V2(read) => {
-            additions.note_call(name);
-            read(call, &mut additions)
-        }
-    }?;
-    Ok(Parsed {
-        name,
-        at,
-        command,
-        additions,
-    })
+    let command = match (name, at) {
+        ("begin", Some(_)) => start::begin(call, true)?,
+        _ => reader(call)?,
+    };
+    Ok(Parsed { name, at, command })
 }
 
-#[derive(Clone, Copy)]
-enum Reader {
-    /// For a call that is the same in both versions.
-    V1(fn(Object<'_>) -> Read<Command>),
-    /// For a call that has more fields in version 2.
-    Extended(fn(Object<'_>, &mut Additions) -> Read<Command>),
-    /// For a call that only version 2 has.
-    V2(fn(Object<'_>, &mut Additions) -> Read<Command>),
-}
+type Reader = fn(Object<'_>) -> Read<Command>;
 
 #[rustfmt::skip]
 const CALLS: &[(&str, Reader)] = &[
-    ("allocate", V1(|call| call.fields([]).map(|[]| Command::Allocate))),
-    ("decline", V1(offers::decline)),
-    ("accept", Extended(offers::accept)),
-    ("accept_all", V2(offers::accept_all)),
-    ("release", V1(release)),
-    ("request", Extended(requests::request)),
-    ("add_agent", Extended(agents::add_agent)),
-    ("add_task", Extended(agents::add_task)),
-    ("update_agent", Extended(agents::update_agent)),
-    ("remove_agent", V1(|call| on_agent(call, AgentCommand::Remove))),
-    ("activate_agent", V1(|call| on_agent(call, AgentCommand::Activate))),
-    ("deactivate_agent", V1(|call| on_agent(call, AgentCommand::Deactivate))),
-    ("operate", V1(operate)),
-    ("add_framework", Extended(add_framework)),
-    ("update_framework", Extended(update_framework)),
-    ("remove_framework", V1(|call| on_framework(call, FrameworkCommand::Remove))),
-    ("activate_framework", V1(|call| on_framework(call, FrameworkCommand::Activate))),
-    ("deactivate_framework", V1(|call| on_framework(call, FrameworkCommand::Deactivate))),
-    ("suppress", V1(|call| on_roles(call, FrameworkCommand::Suppress))),
-    ("revive", V1(|call| on_roles(call, FrameworkCommand::Revive))),
-    ("set_weight", V1(policy::set_weight)),
-    ("set_quota", V1(policy::set_quota)),
-    ("set_policy", V2(|call, _| policy::set_policy(call))),
-    ("set_maintenance", V1(set_maintenance)),
-    ("clear_maintenance", V1(|call| on_agent(call, AgentCommand::ClearMaintenance))),
-    ("answer_inverse_offer", V1(answer_inverse_offer)),
-    ("maintenance", V1(maintenance)),
-    ("explain", Extended(explain)),
-    ("reclaim", V1(advice::reclaim)),
-    ("commit", Extended(advice::commit)),
-    ("set_ending", V1(set_ending)),
-    ("set_duration", V2(|call, _| set_duration(call))),
-    ("past_use", V2(|call, _| call.fields([]).map(|[]| Command::PastUse))),
-    ("set_past_use", V2(|call, _| policy::set_past_use(call))),
-    ("list", V1(listing::list)),
-    ("stats", V1(|call| call.fields([]).map(|[]| Command::Stats))),
-    ("begin", V1(start::begin)),
-    ("configure", Extended(start::configure)),
-    ("recover", V1(start::recover)),
+    ("allocate", |call| call.fields([]).map(|[]| Command::Allocate)),
+    ("decline", offers::decline),
+    ("accept", offers::accept),
+    ("accept_all", offers::accept_all),
+    ("release", release),
+    ("request", requests::request),
+    ("add_agent", agents::add_agent),
+    ("add_task", agents::add_task),
+    ("update_agent", agents::update_agent),
+    ("remove_agent", |call| on_agent(call, AgentCommand::Remove)),
+    ("activate_agent", |call| on_agent(call, AgentCommand::Activate)),
+    ("deactivate_agent", |call| on_agent(call, AgentCommand::Deactivate)),
+    ("operate", operate),
+    ("add_framework", add_framework),
+    ("update_framework", update_framework),
+    ("remove_framework", |call| on_framework(call, FrameworkCommand::Remove)),
+    ("activate_framework", |call| on_framework(call, FrameworkCommand::Activate)),
+    ("deactivate_framework", |call| on_framework(call, FrameworkCommand::Deactivate)),
+    ("suppress", |call| on_roles(call, FrameworkCommand::Suppress)),
+    ("revive", |call| on_roles(call, FrameworkCommand::Revive)),
+    ("set_weight", policy::set_weight),
+    ("set_quota", policy::set_quota),
+    ("set_policy", policy::set_policy),
+    ("set_maintenance", set_maintenance),
+    ("clear_maintenance", |call| on_agent(call, AgentCommand::ClearMaintenance)),
+    ("answer_inverse_offer", answer_inverse_offer),
+    ("maintenance", maintenance),
+    ("explain", explain),
+    ("reclaim", advice::reclaim),
+    ("commit", advice::commit),
+    ("set_ending", set_ending),
+    ("set_duration", set_duration),
+    ("past_use", |call| call.fields([]).map(|[]| Command::PastUse)),
+    ("set_past_use", policy::set_past_use),
+    ("list", listing::list),
+    ("stats", |call| call.fields([]).map(|[]| Command::Stats)),
+    ("begin", |call| start::begin(call, false)),
+    ("configure", |call| settings::settings(call).map(Command::Configure)),
+    ("config", |call| call.fields([]).map(|[]| Command::Config)),
+    ("recover", start::recover),
 ];
 
 fn operate(call: Object<'_>) -> Read<Command> {
@@ -105,13 +85,13 @@ fn operate(call: Object<'_>) -> Read<Command> {
     for_agent(agent, AgentCommand::Operate(list.required(operations)?))
 }
 
-fn add_framework(call: Object<'_>, additions: &mut Additions) -> Read<Command> {
-    let (name, spec) = framework(call, additions)?;
+fn add_framework(call: Object<'_>) -> Read<Command> {
+    let (name, spec) = framework(call)?;
     Ok(Command::AddFramework { name, spec })
 }
 
-fn update_framework(call: Object<'_>, additions: &mut Additions) -> Read<Command> {
-    let (name, spec) = framework(call, additions)?;
+fn update_framework(call: Object<'_>) -> Read<Command> {
+    let (name, spec) = framework(call)?;
     Ok(Command::Framework(name, FrameworkCommand::Update(spec)))
 }
 
@@ -152,10 +132,9 @@ fn maintenance(call: Object<'_>) -> Read<Command> {
     Ok(Command::Maintenance { agent })
 }
 
-fn explain(call: Object<'_>, additions: &mut Additions) -> Read<Command> {
+fn explain(call: Object<'_>) -> Read<Command> {
     let [framework, in_role, agent, request] =
         call.fields(["framework", "role", "agent", "request"])?;
-    additions.note([request]);
     let role = in_role.required(role)?;
     let subject = match (agent.optional(name)?, request.optional(key)?) {
         (None, None) => Subject::AllAgents,

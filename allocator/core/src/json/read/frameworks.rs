@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use super::additions::Additions;
 use super::flaw::{Flaw, Read};
 use super::json::{Field, Json, Object};
 use super::resources::minimum_sizes;
@@ -22,14 +21,10 @@ pub(in crate::json) const CAPABILITIES: [(&str, Capability); 4] = [
 ];
 
 /// The fields of `add_framework` and `update_framework`.
-pub(super) fn framework(
-    mut call: Object<'_>,
-    additions: &mut Additions,
-) -> Read<(String, Framework)> {
+pub(super) fn framework(mut call: Object<'_>) -> Read<(String, Framework)> {
     let by_role = ["roles", "suppressed", "min_allocatable", "constraints"].map(|n| call.take(n));
     let [named, capabilities, on_request, tolerates] =
         call.fields(["framework", "capabilities", "on_request", "tolerates"])?;
-    additions.note([tolerates]);
     let name = named.required(name)?;
 
     let subscriptions = subscriptions(by_role)?;

@@ -42,6 +42,11 @@ impl<'a> Json<'a> {
         self.0.parse().map_err(|_| self.not("true or false"))
     }
 
+    /// Reads a value that `false` turns off.
+    pub(super) fn or_off<T>(self, read: impl FnOnce(Self) -> Read<T>) -> Read<Option<T>> {
+        (self.0 != "false").then(|| read(self)).transpose()
+    }
+
     /// A number as it was written, so that no digit is lost.
     pub(super) fn digits(self) -> Read<&'a str> {
         let is_number = self.0.starts_with(|c: char| c == '-' || c.is_ascii_digit());

@@ -1,6 +1,5 @@
 //! From JSON text to commands and values.
 
-mod additions;
 mod advice;
 mod agents;
 mod calls;
@@ -14,10 +13,10 @@ mod policy;
 mod requests;
 mod resources;
 mod scalars;
+mod settings;
 mod start;
 mod tasks;
 
-pub(super) use additions::Additions;
 pub(super) use calls::{Parsed, call};
 pub(super) use frameworks::CAPABILITIES;
 pub use frameworks::MAX_PATTERNS_PER_CALL;

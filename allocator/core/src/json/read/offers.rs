@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use super::additions::Additions;
 use super::flaw::Read;
 use super::json::{Field, Json, Object};
 use super::scalars::{duration, whole};
@@ -17,13 +16,13 @@ pub(super) fn decline(call: Object<'_>) -> Read<Command> {
     Ok(Command::Decline { offer, refuse })
 }
 
-pub(super) fn accept(call: Object<'_>, additions: &mut Additions) -> Read<Command> {
-    acceptance(call, additions).map(Command::Accept)
+pub(super) fn accept(call: Object<'_>) -> Read<Command> {
+    acceptance(call).map(Command::Accept)
 }
 
-pub(super) fn accept_all(call: Object<'_>, additions: &mut Additions) -> Read<Command> {
+pub(super) fn accept_all(call: Object<'_>) -> Read<Command> {
     let [accepts] = call.fields(["accepts"])?;
-    let one = |json: Json<'_>| acceptance(json.object()?, additions);
+    let one = |json: Json<'_>| acceptance(json.object()?);
     let accepts = accepts.required(|json| json.list_up_to(MAX_ACCEPTS_PER_CALL, one))?;
     Ok(Command::AcceptAll(accepts))
 }
@@ -32,13 +31,12 @@ pub(super) fn refusal(seconds: Field<'_>) -> Read<Duration> {
     Ok(seconds.optional(duration)?.unwrap_or(DEFAULT_REFUSAL))
 }
 
-fn acceptance(object: Object<'_>, additions: &mut Additions) -> Read<Acceptance> {
+fn acceptance(object: Object<'_>) -> Read<Acceptance> {
     let [offer, list, tasks, refuse] =
         object.fields(["offer", "operations", "tasks", "refuse_seconds"])?;
     let offer = offer.required(whole)?;
     let operations = list.optional(operations)?.unwrap_or_default();
-    let one = |json| launched(json, additions);
-    let launched = tasks.optional(|json| json.list_up_to(MAX_TASKS_PER_ACCEPT, one))?;
+    let launched = tasks.optional(|json| json.list_up_to(MAX_TASKS_PER_ACCEPT, launched))?;
     let (tasks, launched): (_, Vec<_>) = launched.into_iter().flatten().unzip();
 
     let accept = Accept::new().refuse_rest(refusal(refuse)?);

@@ -1,6 +1,5 @@
 //! A request: what it asks for, and where its tasks may go.
 
-use super::additions::Additions;
 use super::flaw::{Flaw, Read};
 use super::frameworks::ConstraintReader;
 use super::json::{Field, Json, Object};
@@ -10,15 +9,14 @@ use crate::command::{Command, FrameworkCommand};
 use crate::limits::MAX_PARTS;
 use crate::{Key, Part, Request, Spread};
 
-pub(super) fn request(call: Object<'_>, additions: &mut Additions) -> Read<Command> {
+pub(super) fn request(call: Object<'_>) -> Read<Command> {
     #[rustfmt::skip]
-    let [framework, in_role, named, shape, count, constraints, gang, hold, added @ ..] =
+    let [framework, in_role, named, shape, count, constraints, gang, hold, rest @ ..] =
         call.fields([
             "framework", "role", "request", "resources", "count", "constraints", "gang", "hold",
             "parts", "min_count", "priority", "tolerates", "duration", "within", "near", "spread",
         ])?;
-    additions.note(added);
-    let [parts, min_count, urgency, tolerates, lasting, domains @ ..] = added;
+    let [parts, min_count, urgency, tolerates, lasting, domains @ ..] = rest;
     let named = named.required(key)?;
     let mut reader = ConstraintReader::default();
 

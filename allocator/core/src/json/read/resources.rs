@@ -44,9 +44,8 @@ pub(super) fn minimum_sizes(json: Json<'_>) -> Read<Vec<Quantities>> {
     json.list(quantities)
 }
 
-/// The reader does not know the version, so a session under a later one splits the lines.
 pub(super) fn attributes(json: Json<'_>) -> Read<Attributes> {
-    Ok(Attributes::parse_v1(&json.text()?)?)
+    Ok(json.text()?.parse()?)
 }
 
 fn list_or_text<T>(json: Json<'_>, from_mesos: fn(Json<'_>) -> Read<T>) -> Read<T>

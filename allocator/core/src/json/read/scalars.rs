@@ -58,6 +58,11 @@ pub(super) fn positive(json: Json<'_>) -> Read<u64> {
     whole(json)
 }
 
+/// A count that this machine cannot reach is as good as the largest that it can.
+pub(super) fn size(json: Json<'_>) -> Read<usize> {
+    Ok(usize::try_from(whole(json)?).unwrap_or(usize::MAX))
+}
+
 pub(super) fn priority(json: Json<'_>) -> Read<i32> {
     let number = json.number()?;
     // The cast drops a fraction and stops at the bounds, so only a priority comes back the same.

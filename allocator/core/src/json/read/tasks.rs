@@ -1,6 +1,5 @@
 //! Tasks and operations, as agents and answers to offers carry them.
 
-use super::additions::Additions;
 use super::flaw::Read;
 use super::json::{Field, Json, Object};
 use super::resources::resources;
@@ -10,14 +9,13 @@ use crate::limits::MAX_OPERATIONS;
 use crate::{Key, Operation, Resources, Task};
 
 /// A task of `add_agent`, or the rest of an `add_task` call.
-pub(super) fn arriving(object: Object<'_>, additions: &mut Additions) -> Read<ArrivingTask> {
+pub(super) fn arriving(object: Object<'_>) -> Read<ArrivingTask> {
     #[rustfmt::skip]
     let [framework, in_role, started, common @ ..] = object.fields([
         "framework", "role", "started",
         "task", "resources", "preemptible", "group", "request", "part", "priority", "duration",
     ])?;
-    let [_, _, _, _, added @ ..] = common;
-    additions.note(added);
+
     let mut task = named(common)?;
     // It has no request to inherit from, so a retry may spell the default out.
     task.priority.take_if(|priority| *priority == 0);
@@ -30,12 +28,11 @@ pub(super) fn arriving(object: Object<'_>, additions: &mut Additions) -> Read<Ar
 }
 
 /// A task of `accept`, with its name.
-pub(super) fn launched(json: Json<'_>, additions: &mut Additions) -> Read<(Key, Task)> {
+pub(super) fn launched(json: Json<'_>) -> Read<(Key, Task)> {
     #[rustfmt::skip]
-    let fields @ [.., part, priority, lasting] = json.fields([
+    let fields = json.fields([
         "task", "resources", "preemptible", "group", "request", "part", "priority", "duration",
     ])?;
-    additions.note([part, priority, lasting]);
     let named = named(fields)?;
     let task = named.to_task();
     Ok((named.name, task))

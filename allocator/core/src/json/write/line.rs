@@ -15,6 +15,12 @@ pub(super) fn line(value: &impl Serialize, out: &mut impl Write) -> fmt::Result 
     out.write_str(&json[written..])
 }
 
+pub(super) fn to_line(value: &impl Serialize) -> String {
+    let mut text = String::new();
+    line(value, &mut text).expect("every key is text, and a string has room");
+    text
+}
+
 /// Characters that JSON lets stand, but that start an escape sequence in a terminal, end a line for
 /// some readers, or reorder the text around them.
 fn acts_on_a_reader(character: char) -> bool {

@@ -8,8 +8,11 @@ mod listing;
 mod notice;
 mod reply;
 mod report;
+mod settings;
 mod values;
 
 pub use error::error_line;
 
 pub(super) use report::commit_call;
+
+pub(super) use settings::configure_call;

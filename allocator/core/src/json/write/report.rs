@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::line::line;
+use super::settings::settings;
 use super::values::{AsText, Thousandths, WindowFields};
 use crate::command::{Answered, Maintained, Report, Victims};
 use crate::{Census, Explanation, Key, Quantities, ReclaimReason, Role, Stats};
@@ -13,6 +14,7 @@ use crate::{Census, Explanation, Key, Quantities, ReclaimReason, Role, Stats};
 #[serde(rename_all = "snake_case")]
 pub(super) enum ReportFields<'a> {
     Stats(#[serde(with = "StatsFields")] &'a Stats),
+    Config(serde_json::Value),
     Explain(ExplanationFields<'a>),
     #[serde(rename = "explain")]
     Census(CensusFields<'a>),
@@ -25,6 +27,7 @@ impl<'a> ReportFields<'a> {
     pub(super) fn new(report: &'a Report) -> Self {
         match report {
             Report::Stats(stats) => Self::Stats(stats),
+            Report::Config(config) => Self::Config(settings(config)),
             Report::Explain(explanation, booked) => {
                 Self::Explain(ExplanationFields::new(explanation, booked))
             }

@@ -48,7 +48,6 @@ fn size(count: u64) -> usize {
 
 fn config(record: record::Config<'_>) -> Result<Config> {
     Ok(Config {
-        rules: record.rules.try_into()?,
         agent_order: record.agent_order.into(),
         seed: record.seed,
         min_allocatable: all(record.min_allocatable, quantities)?,

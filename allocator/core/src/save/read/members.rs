@@ -72,7 +72,7 @@ pub(super) fn members(
 
 pub(super) fn past_use(state: &mut State, records: Vec<record::History<'_>>) -> Result<()> {
     let is_unused = records.is_empty() && state.past_use.next_refresh.is_none();
-    (is_unused || state.config.half_life().is_some()).or_flaw("past use has no half-life")?;
+    (is_unused || state.config.usage_half_life.is_some()).or_flaw("past use has no half-life")?;
     for record in records {
         let user = match record.user {
             record::User::Role(role) => {

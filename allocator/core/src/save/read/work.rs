@@ -8,8 +8,8 @@ use super::{agent_at, count, live, member_at, subscription_at, table};
 use crate::save::{Required, record};
 use crate::spec::{Fill, Fills, Part, Request, RequestIx, Spread, Topology};
 use crate::state::{
-    Allocation, Filter, Hold, MemberIx, OfferDetails, Offers, OtherTimer, Pin, RequestRecord,
-    Requests, Site, State, TaskDetails, Tasks,
+    Allocation, Filter, Hold, MemberIx, OfferDetails, Offers, Pin, RequestRecord, Requests, Site,
+    State, TaskDetails, Tasks,
 };
 use crate::value::{AgentId, Result, TaskId, Time};
 
@@ -65,7 +65,6 @@ pub(super) fn offers(
     records: record::Table<record::Offer>,
     values: &Values,
 ) -> Result<()> {
-    let mut ends = Vec::new();
     let offers = table(records, |record| {
         let (agent, member) = (
             agent_at(state, record.agent)?,
@@ -76,8 +75,11 @@ pub(super) fn offers(
             .into_iter()
             .map(|each| fill(state, member, each, values));
         let fills = Some(fills.collect::<Result<Fills>>()?).filter(|fills| !fills.is_empty());
-        let details = OfferDetails::new(fills.map(Box::new), record.polled);
-        ends.push(record.end);
+        let details = OfferDetails::new(
+            fills.map(Box::new),
+            Time::from_millis(record.made),
+            record.polled,
+        );
         Ok(Allocation::new(
             agent,
             member,
@@ -87,12 +89,10 @@ pub(super) fn offers(
     })?;
     state.offers = Offers::restore(offers).or_flaw("offers clash")?;
 
-    let ends = state.offers.iter().zip(ends);
-    for (offer, end) in Vec::from_iter(ends.filter_map(|((offer, _), end)| Some((offer, end?)))) {
-        let timer = state
-            .timers
-            .insert(end, OtherTimer::OfferTimeout(offer).into());
-        state.offers.set_timeout(offer, timer);
+    for offer in Vec::from_iter(state.offers.iter().map(|(offer, _)| offer)) {
+        state
+            .offers
+            .set_timeout(&mut state.timers, offer, state.config.offer_timeout);
     }
     Ok(())
 }
@@ -131,7 +131,7 @@ pub(super) fn holds(state: &mut State, records: Vec<record::Hold>) -> Result<()>
                 count: record.count,
             })
         };
-        let hold = Hold {
+        let mut hold = Hold {
             request,
             pins: record.pins.map(|pins| all(pins, pin)).transpose()?,
             victims: all(record.victims, |task| task.handle().map(TaskId))?,
@@ -141,10 +141,9 @@ pub(super) fn holds(state: &mut State, records: Vec<record::Hold>) -> Result<()>
                 start: record.booked_start.map(Time::from_millis),
                 reviews: record.reviews,
             },
-            timeout: state
-                .timers
-                .insert(record.end, OtherTimer::HoldTimeout(request).into()),
+            timeout: None,
         };
+        hold.set_timeout(&mut state.timers, state.config.hold_timeout);
         state.holds.insert(hold);
     }
     Ok(())

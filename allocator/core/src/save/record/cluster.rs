@@ -1,4 +1,5 @@
-//! An allocator's facts. A timer is written as its end, in the record that owns it.
+//! An allocator's facts. A timer is written as its end, in the record that owns it, unless that
+//! follows from the settings.
 
 use std::time::Duration;
 
@@ -51,7 +52,6 @@ pub(crate) struct Table<T> {
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Config<'a> {
-    pub(crate) rules: u64,
     pub(crate) agent_order: AgentOrder,
     pub(crate) seed: u64,
     #[serde(borrow)]
@@ -61,7 +61,7 @@ pub(crate) struct Config<'a> {
     pub(crate) filter_gpu_agents: bool,
     pub(crate) region: Option<&'a str>,
     pub(crate) offer_timeout: Option<Duration>,
-    pub(crate) hold_timeout: Duration,
+    pub(crate) hold_timeout: Option<Duration>,
     pub(crate) avoid_unused: Vec<&'a str>,
     /// `None` for no limit.
     pub(crate) max_holds: Option<u64>,
@@ -212,7 +212,7 @@ pub(crate) struct Offer {
     pub(crate) member: Slot,
     pub(crate) resources: Ref,
     pub(crate) fills: Vec<Fill>,
-    pub(crate) end: Option<u64>,
+    pub(crate) made: u64,
     pub(crate) polled: bool,
 }
 
@@ -245,7 +245,6 @@ pub(crate) struct Refusal {
 pub(crate) struct Hold {
     pub(crate) request: Slot,
     pub(crate) began: u64,
-    pub(crate) end: u64,
     pub(crate) pins: Option<Vec<Pin>>,
     pub(crate) victims: Vec<Id>,
     /// Where it waited in the last cycle.

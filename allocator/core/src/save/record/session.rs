@@ -8,22 +8,13 @@ use super::values::Id;
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Session<'a> {
     pub(crate) now: u64,
-    pub(crate) stage: Stage,
-    /// It refuses `configure`.
-    pub(crate) configured: bool,
+    pub(crate) has_begun: bool,
     /// Of what each agent was registered with, the oldest agent first.
     pub(crate) digests: Vec<[u8; 8]>,
     /// What each framework was registered with, the oldest first. A placeholder has `None`.
     #[serde(borrow)]
     pub(crate) frameworks: Vec<Option<Registered<'a>>>,
     pub(crate) offers: Numbers<'a>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub(crate) enum Stage {
-    New,
-    Begun,
-    Running,
 }
 
 #[derive(Serialize, Deserialize)]

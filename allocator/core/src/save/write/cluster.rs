@@ -30,7 +30,6 @@ pub(in crate::save) fn cluster<'a>(state: &'a State, pools: &mut Pools<'a>) -> r
 
 fn config(config: &Config) -> record::Config<'_> {
     let Config {
-        rules,
         agent_order,
         seed,
         min_allocatable,
@@ -48,7 +47,6 @@ fn config(config: &Config) -> record::Config<'_> {
         min_runtime,
     } = config;
     record::Config {
-        rules: *rules as u64,
         agent_order: (*agent_order).into(),
         seed: *seed,
         min_allocatable: min_allocatable.iter().map(quantities).collect(),

@@ -2,8 +2,8 @@
 
 use std::num::NonZeroU64;
 
+use super::table;
 use super::values::Pools;
-use super::{end_of, table};
 use crate::save::record;
 use crate::spec::{Fill, Part, Request, Topology};
 use crate::state::{Filter, Hold, Pin, RequestRecord, Site, State, TaskDetails};
@@ -60,7 +60,7 @@ pub(super) fn offers<'a>(state: &'a State, pools: &mut Pools<'a>) -> record::Tab
             member: offer.member.key(),
             resources: pools.resources.add(&offer.resources),
             fills: Vec::from_iter(offer.details.fills().iter().map(|each| fill(each, pools))),
-            end: offer.details.timeout.map(|timer| end_of(state, timer)),
+            made: offer.details.made.as_millis(),
             polled: offer.details.polled,
         };
         (state.offers.handle(slot), record)
@@ -95,7 +95,7 @@ pub(super) fn holds(state: &State) -> Vec<record::Hold> {
     Vec::from_iter(state.holds.iter().map(|hold| {
         let Hold {
             request,
-            timeout,
+            timeout: _,
             pins,
             victims,
             began,
@@ -109,7 +109,7 @@ pub(super) fn holds(state: &State) -> Vec<record::Hold> {
         record::Hold {
             request: request.key(),
             began: began.as_millis(),
-            end: end_of(state, *timeout),
+
             pins: pins.as_ref().map(|pins| pins.iter().map(pin).collect()),
             victims: victims.iter().map(|task| task.0.into()).collect(),
             agents: agents.iter().map(|agent| agent.0.into()).collect(),

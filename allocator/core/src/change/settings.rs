@@ -1,0 +1,84 @@
+//! Changing the settings of a running cluster.
+
+use super::Cluster;
+use crate::spec::Config;
+use crate::state::History;
+use crate::value::limits::MAX_NAMES;
+use crate::value::{Name, Result, Span, ValueType, check_name, ensure_at_most};
+
+impl Cluster {
+    /// Brings the facts into line with `config`. The index depends on the settings all over, so the
+    /// caller must rebuild it.
+    pub(crate) fn configure(&mut self, config: Config) -> Result<()> {
+        self.check_config(&config)?;
+        self.set_half_life(config.usage_half_life);
+
+        let state = &mut self.state;
+        if config.offer_timeout != state.config.offer_timeout {
+            for offer in Vec::from_iter(state.offers.iter().map(|(offer, _)| offer)) {
+                state
+                    .offers
+                    .set_timeout(&mut state.timers, offer, config.offer_timeout);
+            }
+        }
+        for hold in state.holds.iter_mut() {
+            hold.set_timeout(&mut state.timers, config.hold_timeout);
+        }
+        state.config = config;
+        // Advice that was given under the old settings is stale.
+        state.policy_edition += 1;
+        self.unsettle();
+        Ok(())
+    }
+
+    fn check_config(&self, new: &Config) -> Result<()> {
+        ensure_at_most(new.avoid_unused.len(), MAX_NAMES, "names in avoid_unused")?;
+        for name in new.avoid_unused.iter().chain(&new.fairness_exclude) {
+            check_name(name.as_str(), "resource name")?;
+        }
+        new.region
+            .iter()
+            .try_for_each(|region| check_name(region, "region"))?;
+        // An agent may have given a name another type since, which must not block other changes.
+        if new.min_allocatable != self.state.config.min_allocatable {
+            let sizes = new.min_allocatable.iter().flat_map(|size| size.entries());
+            let mut names: Vec<&Name> = sizes.map(|(name, _)| name).collect();
+            names.sort_unstable();
+            let scalars = names.into_iter().map(|name| (name, ValueType::Scalar));
+            self.index.catalog.check_names(scalars)?;
+        }
+        Ok(())
+    }
+
+    fn set_half_life(&mut self, new: Option<Span>) {
+        let old = self.state.config.usage_half_life;
+        if new == old {
+            return;
+        }
+        let users = Vec::from_iter(self.state.past_use.histories.keys().copied());
+        // The time until now has passed under the old half-life.
+        if let Some(old) = old {
+            for &user in &users {
+                self.change_history(user, old, |history| {
+                    if new.is_none() {
+                        *history = History::default();
+                    }
+                });
+            }
+        }
+        self.state.config.usage_half_life = new;
+        self.state.past_use.next_refresh = None;
+        match (old, new) {
+            (_, None) => {}
+            (Some(_), Some(_)) => self.refresh_past_use(),
+            (None, Some(_)) => {
+                let tasks = self.state.tasks.iter();
+                let held =
+                    Vec::from_iter(tasks.map(|(_, task)| (task.member, task.resources.clone())));
+                for (member, resources) in held {
+                    self.count_use(member, &resources, true);
+                }
+            }
+        }
+    }
+}

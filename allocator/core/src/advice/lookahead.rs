@@ -29,7 +29,7 @@ impl<'a> Lookahead<'a> {
             .is_some_and(|due| due <= now.max(state.now))
         {
             let mut copy = cluster.clone();
-            copy.start_cycle(now);
+            copy.expire(now);
             let (state, index) = copy.into_parts();
             (Cow::Owned(state), index)
         } else {

@@ -92,40 +92,6 @@ impl Allocator {
         self.change(|cluster| cluster.commit(std::slice::from_ref(advice), now))
     }
 
-    /// For a recording, which has what `reclaim` advised by name.
-    #[cfg(feature = "json")]
-    pub(crate) fn commit_placements(
-        &mut self,
-        pieces: Vec<(FrameworkId, &Role, &Key, Vec<crate::Placement>)>,
-        now: Time,
-    ) -> Result<()> {
-        let state = self.cluster().state();
-        let advice = pieces
-            .into_iter()
-            .map(|(framework, role, key, placements)| {
-                let member = state.subscription(state.frameworks.resolve(framework)?, role)?;
-                let Some(request) = state.requests.find(member, key) else {
-                    crate::value::bail!(
-                        StaleAdvice,
-                        "the advice for request {key:?} is stale: the request has gone"
-                    )
-                };
-                Ok(state.describe_advice(request, placements))
-            });
-        let advice = advice.collect::<Result<Vec<_>>>()?;
-        // The call that was recorded found nothing to commit to, and so asked for no cycle.
-        if advice.is_empty() {
-            return Ok(());
-        }
-        self.change(|cluster| cluster.commit(&advice, now))
-    }
-
-    #[cfg(feature = "json")]
-    pub(crate) fn describe_task(&self, task: TaskId) -> Result<crate::TaskRef> {
-        let state = self.cluster().state();
-        Ok(state.describe_task(state.tasks.resolve(task)?))
-    }
-
     /// Says that a task is being ended anyway, so that [`reclaim`](Self::reclaim) counts on its
     /// room and does not name it; or, with `false`, that a victim is spared after all.
     ///

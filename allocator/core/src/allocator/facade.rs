@@ -13,7 +13,7 @@ use crate::value::{Result, Time};
 /// given an id that is no longer live fails with the matching `Unknown`
 /// [kind](crate::ErrorKind). See the [crate docs](crate) for the loop that drives it.
 pub struct Allocator {
-    cluster: Cluster,
+    pub(super) cluster: Cluster,
     publisher: Option<Publisher>,
 }
 
@@ -59,7 +59,7 @@ impl Allocator {
     /// It costs what has changed since the last cycle, not the size of the cluster, so it is fine
     /// to call it after every change.
     pub fn allocate(&mut self, now: Time) {
-        self.cluster.allocate(now);
+        self.cluster.allocate(now, |_, _| {});
         self.publish();
     }
 
@@ -112,19 +112,6 @@ impl Allocator {
         }
     }
 
-    #[cfg(feature = "json")]
-    pub(crate) fn set_clock(&mut self, now: Time) {
-        self.cluster.set_clock(now);
-    }
-
-    /// Runs `call`, which may add frameworks with no roles, and must remove them again if it fails.
-    /// They have then used up no id, and asked for no cycle.
-    #[cfg(feature = "json")]
-    pub(crate) fn attempt<T>(&mut self, call: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        let mark = self.cluster.mark();
-        call(self).inspect_err(|_| self.cluster.rewind(mark))
-    }
-
     pub(super) fn around(cluster: Cluster) -> Self {
         Self {
             cluster,
@@ -154,7 +141,7 @@ impl Allocator {
     }
 
     #[inline]
-    fn publish(&mut self) {
+    pub(super) fn publish(&mut self) {
         if let Some(publisher) = &mut self.publisher {
             publisher.publish(&mut self.cluster);
         }

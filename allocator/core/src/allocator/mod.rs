@@ -10,6 +10,8 @@ mod policy;
 mod reading;
 #[cfg(feature = "save")]
 mod saving;
+#[cfg(feature = "json")]
+mod session;
 mod time;
 
 pub use facade::Allocator;

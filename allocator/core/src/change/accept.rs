@@ -206,6 +206,9 @@ impl Cluster {
         tasks: &[Task],
         earlier: &mut Earlier,
     ) -> Result<()> {
+        if self.is_following() {
+            return Ok(());
+        }
         for slot in self
             .state
             .roles

@@ -80,7 +80,7 @@ impl Cluster {
             .taints
             .filter(|new| new != self.state.agents[agent].taints())
         {
-            self.rescind_offers_on(agent);
+            self.rescind_by_rule(self.state.offers.on_agent(agent).collect());
             self.state.agents.set_taints(agent, taints);
             self.tell(Change::TaintsSet(agent));
         }

@@ -1,50 +1,40 @@
-//! Running a cycle, and putting what it has decided on record.
+//! A cycle in its three steps: expire, decide and apply.
 
 use super::Cluster;
-use crate::cycle::{Cycle, HoldChange, Outcome};
-
+use crate::cycle::{Cycle, Decision, HoldChange};
+use crate::state::State;
 use crate::value::Time;
 
 impl Cluster {
+    /// `observe` sees what is decided before the facts show it. It is not called if the cycle has
+    /// nothing to do.
     #[inline]
-    pub(crate) fn allocate(&mut self, now: Time) {
-        self.start_cycle(now);
+    pub(crate) fn allocate(&mut self, now: Time, observe: impl FnOnce(&State, &Decision)) {
+        self.expire(now);
         if self.state.unsettled && !self.state.is_recovering() {
-            self.run_cycle();
+            let decision = self.decide();
+            observe(&self.state, &decision);
+            self.apply(decision);
+            self.make_inverse_offers();
         }
     }
 
     #[inline(never)]
-    fn run_cycle(&mut self) {
+    fn decide(&mut self) -> Decision {
         let mut cycle = Cycle::open(&self.state, &mut self.index, self.state.counters.cycles);
         cycle.run_passes();
-        let outcome = cycle.close();
-        self.record(outcome);
-        self.make_inverse_offers();
+        cycle.close()
     }
 
-    /// The cycle has told the index already.
-    fn record(&mut self, outcome: Outcome) {
-        for change in outcome.holds {
-            match change {
-                HoldChange::Began(request) => self.start_hold(request, None),
-                HoldChange::Ended(request) => drop(self.end_hold(request)),
-                HoldChange::Moved(request, site) => {
-                    if let Some(hold) = self.state.holds.get_mut(request) {
-                        hold.site = site;
-                    }
-                }
-                HoldChange::Repinned(request, pins) => {
-                    if let Some(hold) = self.state.holds.get_mut(request) {
-                        hold.pins = Some(pins);
-                    }
-                }
-            }
-        }
-
+    /// Makes facts of a decision whose offers the index already counts.
+    pub(super) fn apply(&mut self, decision: Decision) {
+        decision
+            .holds
+            .into_iter()
+            .for_each(|change| self.change_hold(change));
         let state = &mut self.state;
-
-        for draft in outcome.drafts {
+        for draft in decision.drafts {
+            debug_assert!(!draft.resources.is_empty(), "an offer has something in it");
             state.frameworks.grant(draft.member, draft.grants);
             let offer = state.offers.insert(
                 draft.agent,
@@ -61,9 +51,34 @@ impl Cluster {
             }
             state.counters.offers += 1;
         }
-        state.unsettled = outcome.goes_on;
-        state.next_review = outcome.next_review;
-        state.counters.agents_visited += outcome.agents_visited;
-        state.counters.subscriptions_visited += outcome.subscriptions_visited;
+        state.unsettled = decision.goes_on;
+        state.next_review = decision.next_review;
+        state.counters.agents_visited += decision.agents_visited;
+        state.counters.subscriptions_visited += decision.subscriptions_visited;
+    }
+
+    fn change_hold(&mut self, change: HoldChange) {
+        match change {
+            HoldChange::Began(request) => {
+                self.end_hold(request);
+                self.start_hold(request, None);
+            }
+            HoldChange::Ended(request) => drop(self.end_hold(request)),
+            HoldChange::Moved(request, site) => {
+                if let Some(hold) = self.state.holds.get_mut(request) {
+                    hold.site = site;
+                }
+            }
+            HoldChange::Repinned(request, pins) => {
+                if let Some(old) = self
+                    .state
+                    .holds
+                    .get_mut(request)
+                    .and_then(|hold| hold.pins.as_mut())
+                {
+                    *old = pins;
+                }
+            }
+        }
     }
 }

@@ -1,3 +1,4 @@
+use super::following::Following;
 use crate::audit::Audit;
 use crate::index::{Change, ClusterRef, Index, RoleRows};
 use crate::placement;
@@ -12,6 +13,8 @@ use crate::value::Time;
 pub(crate) struct Cluster {
     pub(super) state: State,
     pub(super) index: Index,
+    /// Set only during a call that comes from a log.
+    pub(super) following: Option<Following>,
 }
 
 /// All that a framework with no roles changes by coming and going.
@@ -30,6 +33,7 @@ impl Cluster {
                 config,
                 ..State::default()
             },
+            following: None,
         }
     }
 

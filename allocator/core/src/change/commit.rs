@@ -18,7 +18,13 @@ impl Cluster {
     /// Commits to all of `advice` or to none. No two pieces may be for one request.
     pub(crate) fn commit(&mut self, advice: &[Advice], now: Time) -> Result<()> {
         let resolved = advice.iter().map(|piece| {
-            resolve(self.read(), piece).map_err(|why| {
+            let named = resolve(self.read(), piece).and_then(|named| {
+                if !self.is_following() {
+                    check_still_sound(self.read(), piece, &named)?;
+                }
+                Ok(named)
+            });
+            named.map_err(|why| {
                 let message = format!("the advice for request {:?} is stale: {why}", piece.request);
                 Error::new(ErrorKind::StaleAdvice, message)
             })
@@ -45,9 +51,7 @@ impl Cluster {
         for place in &places {
             let offers = self.state.offers.on_agent(place.agent);
             let plain = offers.filter(|&offer| self.state.offers[offer].details.fills().is_empty());
-            Vec::from_iter(plain)
-                .into_iter()
-                .for_each(|offer| self.rescind(offer));
+            self.rescind_by_rule(plain.collect());
         }
 
         if !self.index.ledger.is_unused() {
@@ -102,73 +106,29 @@ impl Cluster {
             .offers
             .iter()
             .filter(|(_, offer)| offer.details.fills().is_empty() && is_rival(offer));
-        Vec::from_iter(rivals.map(|(offer, _)| offer))
-            .into_iter()
-            .for_each(|offer| self.rescind(offer));
+        self.rescind_by_rule(rivals.map(|(offer, _)| offer).collect());
     }
 }
 
-/// Or else what has changed.
+/// Finds what the advice names. The error says what has gone.
 fn resolve(cluster: ClusterRef<'_>, advice: &Advice) -> Result<Named, String> {
     let ClusterRef { state, index } = cluster;
     let request = state
         .requests
         .slot(advice.handle)
         .ok_or("the request has gone")?;
-    let record = &state.requests[request];
-    let part_of = |placement: &Placement| {
-        record
-            .spec
-            .parts
-            .iter()
+    if !index.queues.is_queued(request) {
+        return Err("the request now wants no tasks".into());
+    }
+    let place = |placement: &Placement| {
+        let mut parts = state.requests[request].spec.parts.iter();
+        let part = parts
             .position(|part| part.name == placement.part)
-    };
-    if advice
-        .placements
-        .iter()
-        .any(|placement| part_of(placement).is_none())
-    {
-        return Err("the request has other parts".into());
-    }
-    for part in 0..record.spec.parts.len() {
-        let own = advice
-            .placements
-            .iter()
-            .filter(|placement| part_of(placement) == Some(part));
-        let placed = own.map(Placement::count).fold(0, u64::saturating_add);
-        let wanted = index.wanted(state, request, part);
-        if !(index.missing(state, request, part)..=wanted).contains(&placed) {
-            return Err(format!(
-                "it makes room for {placed}, and the request now wants {wanted}"
-            ));
-        }
-    }
-    if !state.frameworks.is_served(record.member) {
-        return Err("its framework is suppressed or inactive".into());
-    }
-    if advice.policy != state.policy_edition {
-        return Err("a weight, a quota or a setting has changed".into());
-    }
-
-    // Filters are left out: the advice may count on one that is due at the next cycle.
-    let open_place = |placement: &Placement| {
-        let part = part_of(placement).unwrap_or(0);
-        let can_take = |agent| {
-            matches!(
-                cluster.part_eligible(request, part, None, agent),
-                Ok(()) | Err(Unfit::Maintenance)
-            )
-        };
+            .ok_or("the request has other parts")?;
         let agent = state
             .agents
             .slot(placement.agent)
             .ok_or("an agent has gone, and can no longer take its tasks")?;
-        if !can_take(agent) {
-            return Err(format!(
-                "agent {} can no longer take its tasks",
-                quoted(state.agents[agent].name())
-            ));
-        }
         Ok(Place {
             agent,
             part: part as u8,
@@ -182,21 +142,58 @@ fn resolve(cluster: ClusterRef<'_>, advice: &Advice) -> Result<Named, String> {
             .filter(|&task| !state.tasks[task].details.ending);
         task.ok_or_else(|| format!("task {:?} has ended or is ending", victim.key))
     };
-    let places = advice
-        .placements
-        .iter()
-        .map(open_place)
-        .collect::<Result<Vec<_>, String>>()?;
-    if !Layout::new(cluster, request).permits(&places) {
-        return Err("its places no longer keep to the request's within or spread".into());
-    }
-    let victims = advice
-        .victims()
-        .map(running_task)
-        .collect::<Result<_, _>>()?;
     Ok(Named {
         request,
-        places,
-        victims,
+        places: advice
+            .placements
+            .iter()
+            .map(place)
+            .collect::<Result<_, String>>()?,
+        victims: advice
+            .victims()
+            .map(running_task)
+            .collect::<Result<_, _>>()?,
     })
+}
+
+/// Checks that the victims would not end for nothing. The error says what has changed.
+fn check_still_sound(
+    cluster: ClusterRef<'_>,
+    advice: &Advice,
+    named: &Named,
+) -> Result<(), String> {
+    let ClusterRef { state, index } = cluster;
+    let request = named.request;
+    let record = &state.requests[request];
+    for part in 0..record.spec.parts.len() {
+        let own = named
+            .places
+            .iter()
+            .filter(|place| usize::from(place.part) == part);
+        let placed = own.map(|place| place.count).fold(0, u64::saturating_add);
+        let wanted = index.wanted(state, request, part);
+        if !(index.missing(state, request, part)..=wanted).contains(&placed) {
+            return Err(format!(
+                "it makes room for {placed}, and the request now wants {wanted}"
+            ));
+        }
+    }
+    if !state.frameworks.is_served(record.member) {
+        return Err("its framework is suppressed or inactive".into());
+    }
+    if advice.policy != state.policy_edition {
+        return Err("a weight, a quota or a setting has changed".into());
+    }
+    for place in &named.places {
+        // Filters are left out: the advice may count on one that is due at the next cycle.
+        let verdict = cluster.part_eligible(request, place.part.into(), None, place.agent);
+        if !matches!(verdict, Ok(()) | Err(Unfit::Maintenance)) {
+            let name = quoted(state.agents[place.agent].name());
+            return Err(format!("agent {name} can no longer take its tasks"));
+        }
+    }
+    if !Layout::new(cluster, request).permits(&named.places) {
+        return Err("its places no longer keep to the request's within or spread".into());
+    }
+    Ok(())
 }

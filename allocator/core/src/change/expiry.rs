@@ -5,13 +5,13 @@ use offerwheel_timer::{Expired, TimerId};
 use super::Cluster;
 use crate::index::Change;
 use crate::state::{OtherTimer, Timer};
-use crate::value::limits::DEFAULT_REFUSAL;
+
 use crate::value::{OfferIx, Time};
 
 impl Cluster {
     /// Counts a cycle at `now`, and ends its timers.
     #[inline]
-    pub(crate) fn start_cycle(&mut self, now: Time) {
+    pub(crate) fn expire(&mut self, now: Time) {
         self.pass_time(now);
         self.state.counters.cycles += 1;
         if !self.state.holds.is_empty() {
@@ -60,7 +60,7 @@ impl Cluster {
         timed_out.sort_unstable_by_key(|&offer| self.state.offers.id(offer));
         for offer in timed_out {
             self.announce_rescind(offer);
-            self.take_back(offer, DEFAULT_REFUSAL, cycle - 1);
+            self.take_back(offer, self.default_refusal(), cycle - 1);
         }
     }
 

@@ -10,7 +10,7 @@ use crate::value::{AgentIx, FrameworkIx, Result, Time, bail, quoted};
 
 impl Cluster {
     pub(crate) fn set_window(&mut self, agent: AgentIx, window: Option<Window>) {
-        self.rescind_offers_on(agent);
+        self.rescind_by_rule(self.state.offers.on_agent(agent).collect());
         let had_any = !self.state.maintenance.is_unused();
         let rescinded = self
             .state

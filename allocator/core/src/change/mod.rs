@@ -8,6 +8,7 @@ mod allocate;
 mod cluster;
 mod commit;
 mod expiry;
+mod following;
 mod frameworks;
 mod maintenance;
 mod membership;
@@ -15,6 +16,8 @@ mod offers;
 mod operations;
 mod past_use;
 mod policy;
+#[cfg(feature = "json")]
+mod recorded;
 mod requests;
 #[cfg(feature = "save")]
 mod restore;
@@ -22,3 +25,6 @@ mod settings;
 mod tasks;
 
 pub(crate) use cluster::Cluster;
+
+#[cfg(feature = "json")]
+pub(crate) use {following::Following, recorded::RecordedCycle};

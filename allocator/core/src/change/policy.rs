@@ -103,7 +103,7 @@ impl Cluster {
             .any(|line| ledger.consumed_in(role, line.column()) > line.limit())
         {
             for member in self.index.tree.members_under(self.index.roles[role].node) {
-                self.rescind_offers_of(member);
+                self.rescind_by_rule(self.state.offers.of_member(member).collect());
             }
         }
     }

@@ -30,6 +30,7 @@ impl Cluster {
         let mut cluster = Self {
             index: Index::build(&state),
             state,
+            following: None,
         };
         cluster.check_requests()?;
         cluster.rescind_offers_of_used_disks();

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::listing::Query;
 use super::registration::Digest;
-use super::reply::Victims;
+
 use crate::{
     Accept, Agent, AgentUpdate, Answer, Config, Framework, Key, Operation, Policy, Quantities,
     Quota, Recovery, Request, Resources, Role, Task, Time, Window,
@@ -38,7 +38,7 @@ pub(crate) enum Command {
     Allocate,
     Decline {
         offer: u64,
-        refuse: Duration,
+        refuse: Option<Duration>,
     },
     Accept(Acceptance),
     AcceptAll(Vec<Acceptance>),
@@ -50,8 +50,7 @@ pub(crate) enum Command {
     Reclaim {
         commit: bool,
     },
-    /// What a commit resolved to when it was recorded.
-    Committed(Vec<Victims>),
+
     Maintenance {
         agent: Option<String>,
     },
@@ -72,6 +71,19 @@ impl Command {
                 | Self::Reclaim { commit: false }
                 | Self::Framework(_, FrameworkCommand::Explain { .. })
         )
+    }
+
+    /// Returns true if it answers an offer or an inverse offer, and leaves the filter to the default.
+    pub(crate) fn uses_default_refusal(&self) -> bool {
+        match self {
+            Self::Decline { refuse, .. }
+            | Self::Framework(_, FrameworkCommand::AnswerInverseOffer { refuse, .. }) => {
+                refuse.is_none()
+            }
+            Self::Accept(acceptance) => acceptance.refuse.is_none(),
+            Self::AcceptAll(acceptances) => acceptances.iter().any(|each| each.refuse.is_none()),
+            _ => false,
+        }
     }
 }
 
@@ -124,7 +136,7 @@ pub(crate) enum FrameworkCommand {
     AnswerInverseOffer {
         agent: String,
         answer: Answer,
-        refuse: Duration,
+        refuse: Option<Duration>,
     },
     Explain {
         role: Role,
@@ -152,6 +164,15 @@ pub(crate) struct Acceptance {
     pub(crate) accept: Accept,
     /// The names of the tasks in `accept`, in their order.
     pub(crate) tasks: Vec<Key>,
+    pub(crate) refuse: Option<Duration>,
+}
+
+impl Acceptance {
+    pub(crate) fn to_accept(&self, default_refusal: Duration) -> Accept {
+        self.accept
+            .clone()
+            .refuse_rest(self.refuse.unwrap_or(default_refusal))
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -1,11 +1,12 @@
 //! Calls and replies as typed values, and the session that turns the one into the other.
 //!
 //! Here agents, frameworks and tasks have the caller's names, and offers have numbers. Nothing here
-//! knows how a call or a reply is written: `json` reads and writes them.
+//! knows how a call or a reply is written: `json` reads and writes them. Only `outcome` is a format.
 
 mod call;
 mod listing;
 mod notice;
+mod outcome;
 mod registration;
 mod reply;
 mod session;
@@ -17,7 +18,8 @@ pub(crate) use call::{
 pub(crate) use listing::{Item, ListedAgent, ListedHold, ListedRequest, ListedRole, Query};
 pub use notice::Notice;
 pub(crate) use notice::{Filled, Inverse, NoticeKind, NumberedOffer};
+pub(crate) use outcome::{Outcome, Victims};
 pub(crate) use registration::{Digest, Registration};
 pub use reply::Reply;
-pub(crate) use reply::{Answered, Body, Maintained, Report, Victims};
+pub(crate) use reply::{Answered, Body, Maintained, Report};
 pub use session::Session;

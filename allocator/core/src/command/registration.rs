@@ -43,14 +43,14 @@ impl<'a> Registration<'a> {
             overcommitted,
             tasks,
         } = *self;
-        let mut fields = Fields(SipHasher13::new());
+        let mut fields = Fields::default();
         fields.add("resources", [total]);
         fields.add("attributes", [attributes]);
         fields.add("region", region);
         fields.add("taint", taints);
         fields.add("overcommitted", [overcommitted]);
         tasks.iter().for_each(|task| fields.add_task(task));
-        Digest(fields.0.finish().to_le_bytes())
+        Digest(fields.finish().to_le_bytes())
     }
 }
 
@@ -59,10 +59,15 @@ impl<'a> Registration<'a> {
 pub(crate) struct Digest(pub(super) [u8; 8]);
 
 /// Hashes values as text, since what `Hash` feeds a hasher may differ between builds.
-struct Fields(SipHasher13);
+#[derive(Default)]
+pub(super) struct Fields(SipHasher13);
 
 impl Fields {
-    fn add(&mut self, name: &str, values: impl IntoIterator<Item = impl Display>) {
+    pub(super) fn finish(&self) -> u64 {
+        self.0.finish()
+    }
+
+    pub(super) fn add(&mut self, name: &str, values: impl IntoIterator<Item = impl Display>) {
         for value in values {
             write!(self, "{name}={value}").expect("a hasher takes any text");
             // No text has this byte.

@@ -2,8 +2,9 @@
 
 use super::listing::Item;
 use super::notice::Notice;
+use super::outcome::{Outcome, Victims};
 use crate::view::listing::Cursor;
-use crate::{Census, Config, Explanation, Key, Quantities, ReclaimReason, Role, Stats, Window};
+use crate::{Census, Config, Explanation, Quantities, Role, Stats, Window};
 
 /// The answer to a call that succeeded.
 ///
@@ -13,7 +14,7 @@ use crate::{Census, Config, Explanation, Key, Quantities, ReclaimReason, Role, S
 pub struct Reply {
     body: Body,
     changed: bool,
-    is_resolved: bool,
+    outcome: Option<Box<Outcome>>,
 }
 
 impl Reply {
@@ -45,14 +46,15 @@ impl Reply {
         }
     }
 
-    /// What a commit has resolved to, under rules whose recordings hold that.
-    pub(crate) fn committed_advice(&self) -> Option<&[Victims]> {
-        match &self.body {
-            Body::Report(report) if self.is_resolved => match &**report {
-                Report::Reclaim(items) => Some(items),
-                _ => None,
-            },
-            _ => None,
+    /// What the rules chose. Only a call that was served, and has changed something, has one.
+    pub(crate) fn outcome(&self) -> Option<&Outcome> {
+        self.outcome.as_deref()
+    }
+
+    pub(super) fn with_outcome(self, outcome: Outcome) -> Self {
+        Self {
+            outcome: Some(Box::new(outcome)),
+            ..self
         }
     }
 
@@ -63,13 +65,13 @@ impl Reply {
     pub(super) const DONE: Self = Self {
         body: Body::Empty,
         changed: true,
-        is_resolved: false,
+        outcome: None,
     };
 
     pub(super) const ALREADY_DONE: Self = Self {
         body: Body::Empty,
         changed: false,
-        is_resolved: false,
+        outcome: None,
     };
 
     pub(super) fn cycle(notices: Vec<Notice>) -> Self {
@@ -77,7 +79,7 @@ impl Reply {
         Self {
             body,
             changed: true,
-            is_resolved: false,
+            outcome: None,
         }
     }
 
@@ -86,7 +88,7 @@ impl Reply {
         Self {
             body,
             changed: false,
-            is_resolved: false,
+            outcome: None,
         }
     }
 
@@ -94,14 +96,14 @@ impl Reply {
         Self {
             body: Body::Page(Box::new((items, next))),
             changed: false,
-            is_resolved: false,
+            outcome: None,
         }
     }
 
     pub(super) fn committed(victims: Vec<Victims>) -> Self {
         Self {
             changed: true,
-            is_resolved: true,
+
             ..Self::report(Report::Reclaim(victims))
         }
     }
@@ -126,19 +128,6 @@ pub(crate) enum Report {
     Census(Census),
     Reclaim(Vec<Victims>),
     Maintenance(Vec<Maintained>),
-}
-
-/// The tasks whose end would let `count` tasks of a request start on one agent.
-#[derive(Clone, Debug)]
-pub(crate) struct Victims {
-    pub(crate) framework: String,
-    pub(crate) role: Role,
-    pub(crate) request: Key,
-    pub(crate) part: Option<Key>,
-    pub(crate) agent: String,
-    pub(crate) tasks: Vec<Key>,
-    pub(crate) count: u64,
-    pub(crate) reason: Option<ReclaimReason>,
 }
 
 /// An agent with a maintenance window, and the latest answer of each framework.

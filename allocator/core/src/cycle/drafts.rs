@@ -29,6 +29,24 @@ pub(crate) struct Draft {
     previous: Option<NonZeroU32>,
 }
 
+impl Draft {
+    pub(crate) fn new(agent: AgentIx, member: MemberIx) -> Self {
+        Self {
+            agent,
+            member,
+            resources: Resources::new(),
+            grants: 0,
+            fills: None,
+            previous: None,
+        }
+    }
+
+    #[cfg(feature = "json")]
+    pub(crate) fn fills(&self) -> &[Fill] {
+        self.fills.as_deref().map_or(&[], |fills| fills)
+    }
+}
+
 impl Drafts {
     pub(super) fn iter(&self) -> impl Iterator<Item = &Draft> {
         self.drafts.iter()
@@ -71,12 +89,8 @@ impl Drafts {
             }
         };
         self.drafts.push(Draft {
-            agent,
-            member,
-            resources: Resources::new(),
-            grants: 0,
-            fills: None,
             previous,
+            ..Draft::new(agent, member)
         });
         (new, true)
     }

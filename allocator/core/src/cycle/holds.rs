@@ -50,6 +50,18 @@ pub(crate) enum HoldChange {
     Ended(RequestIx),
 }
 
+#[cfg(feature = "json")]
+impl HoldChange {
+    pub(crate) fn request(&self) -> RequestIx {
+        match *self {
+            Self::Began(request)
+            | Self::Moved(request, _)
+            | Self::Repinned(request, _)
+            | Self::Ended(request) => request,
+        }
+    }
+}
+
 #[derive(PartialEq)]
 pub(super) enum Served {
     Filled,

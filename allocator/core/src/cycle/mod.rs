@@ -1,7 +1,7 @@
 //! One allocation cycle: standing holds, then two passes, as `docs/rules.md` has them.
 //!
-//! A cycle reads the facts and writes only to an index. What it decides comes out as an
-//! [`Outcome`], for the writer to put on record. So a question can run one on a copy of the index.
+//! A cycle reads the facts and writes only to an index. What it decides comes out as a
+//! [`Decision`], for the writer to put on record. So a question can run one on a copy of the index.
 //!
 //! Much of its speed rests on one fact: free resources, `room`, `claim` and `surplus` only fall
 //! until the cycle ends. What has failed need not be tried again.
@@ -19,6 +19,8 @@ mod state;
 mod turns;
 mod visits;
 
+#[cfg(feature = "json")]
+pub(crate) use drafts::Draft;
 pub(crate) use holds::{HoldChange, Keeping, Kept};
-pub(crate) use passes::Outcome;
+pub(crate) use passes::Decision;
 pub(crate) use state::Cycle;

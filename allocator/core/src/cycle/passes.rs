@@ -9,9 +9,9 @@ use crate::state::State;
 use crate::value::Time;
 use crate::value::limits::MAX_TASKS_PER_CYCLE;
 
-/// What a cycle has decided. Its index counts all of it already.
-#[derive(Debug)]
-pub(crate) struct Outcome {
+/// What a cycle has decided.
+#[derive(Debug, Default)]
+pub(crate) struct Decision {
     pub(crate) drafts: Vec<Draft>,
     pub(crate) holds: Vec<HoldChange>,
     /// Whether the next cycle has something to do even without a call.
@@ -76,7 +76,7 @@ impl<'a> Cycle<'a> {
         !self.index.classes.open().is_empty() || self.index.queues.anyone_seeks_hold()
     }
 
-    pub(crate) fn close(mut self) -> Outcome {
+    pub(crate) fn close(mut self) -> Decision {
         let quota_loosens = self.index.end_round(self.state);
         // With separate disks, taints or holds in play, one change can bring on another without any call.
         let holds_in_play = self.close_holds();
@@ -93,7 +93,7 @@ impl<'a> Cycle<'a> {
         for draft in self.drafts.iter() {
             *self.index.stocks.last_draft_mut(draft.agent) = None;
         }
-        Outcome {
+        Decision {
             drafts: self.drafts.into_vec(),
             next_review: self.holds.next_review,
             holds: self.holds.changes,

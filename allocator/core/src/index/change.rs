@@ -84,6 +84,12 @@ pub(crate) enum Change<'a> {
         grants: u64,
         is_new_loan: bool,
     },
+    /// Free resources go into an offer that no cycle of this index has drafted.
+    #[cfg(feature = "json")]
+    Offered {
+        what: Allocation<'a>,
+        grants: u64,
+    },
     /// An offer or a hold's keeping ends. This much of it comes back, and tasks have the rest.
     Returned(Allocation<'a>),
     /// Free resources are set aside for a booking. They stay in the supply, and are nobody's.
@@ -270,6 +276,13 @@ impl Index {
                 }
                 self.lineup
                     .after_taking(what.agent, &state.agents, &self.stocks);
+            }
+            #[cfg(feature = "json")]
+            Change::Offered { what, grants } => {
+                let tally = self.catalog.tally(what.resources);
+                self.stocks.take(what.agent, what.resources, &tally).loans += 1;
+                self.charge(what, &tally, grants);
+                self.lineup.wake(what.agent);
             }
             Change::Returned(what) => {
                 let tally = self.catalog.tally(what.resources);

@@ -8,7 +8,7 @@ use super::{Allocation, Index};
 use crate::spec::{Capabilities, Capability};
 use crate::state::{AgentRecord, State};
 use crate::store::{SideTable, SlotMap, Trim};
-use crate::value::{AgentIx, Amount, Resource, Resources, TaskIx};
+use crate::value::{AgentIx, Amount, Resource, Resources};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Stocks {
@@ -192,7 +192,7 @@ impl Index {
             self.catalog.add_total(total);
             self.count_reservations(state, total, true);
         }
-        let (free, excess) = free_and_excess(state, agent, |_| true);
+        let (free, excess) = free_and_excess(state, agent);
         if self.stocks[agent].active {
             self.stocks.set_counted(agent, old, false, &self.catalog);
         }
@@ -256,17 +256,10 @@ impl Index {
     }
 }
 
-/// What the agent's offers and those of its tasks that `counts` leave free, and what those tasks
-/// hold beyond its total.
-fn free_and_excess(
-    state: &State,
-    agent: AgentIx,
-    counts: impl Fn(TaskIx) -> bool,
-) -> (Resources, Resources) {
-    let (total, used) = (
-        state.agents[agent].total(),
-        state.tasks.used_on(agent, counts),
-    );
+/// What the agent's offers and tasks leave free, and what the tasks hold beyond its total.
+fn free_and_excess(state: &State, agent: AgentIx) -> (Resources, Resources) {
+    let total = state.agents[agent].total();
+    let used = state.tasks.used_on(agent, |_| true);
     let mut free = state.left_on(agent, &used);
     for offer in state.offers.on_agent(agent) {
         free.subtract(&state.offers[offer].resources);

@@ -4,19 +4,19 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::read::{self, Parsed};
-use super::{MAX_LIST_ITEMS, write};
-use crate::command::{Command, Reply, Settings};
+use super::write;
+use crate::command::{Command, Outcome, Reply, Settings};
 use crate::{Config, Error, ErrorKind, Result, Time};
 
 /// The version of the format of recordings, which a `begin` call names. Every earlier version stays
 /// readable, and a later one is refused.
 pub const VERSION: u64 = 3;
 
-/// The most bytes in one call, counting the `at` that a recording adds to it.
+/// The most bytes in one call.
 pub const MAX_LINE_BYTES: usize = 16 << 20;
 
-/// What [`Call::recorded`] can add to a line.
-const LONGEST_AT: &str = r#","at":18446744073709551.615"#;
+/// The most bytes in a line of a recording. A cycle's holds all its offers, at about 150 bytes each.
+pub const MAX_RECORDED_LINE_BYTES: usize = 1 << 30;
 
 /// A call, checked as far as that can be done without an allocator.
 ///
@@ -79,6 +79,7 @@ impl Call {
             name,
             at: None,
             command,
+            outcome: None,
         };
         Self {
             parsed,
@@ -106,29 +107,42 @@ impl Call {
         }
     }
 
-    /// The call as it was written, on one line, with the time at which it was served. A call that
-    /// names a time of its own keeps that. For a recording, [`recorded_with`](Self::recorded_with) is better.
-    pub fn recorded(&self, at: Time) -> String {
-        // JSON has line breaks only between its tokens.
-        let line = self.text.replace(['\r', '\n'], " ");
-        match self.parsed.at {
-            Some(_) => line,
-            None => timed(line, at),
-        }
-    }
-
-    /// As [`recorded`](Self::recorded), but a commit has the victims and pins of its `reply`, so that
-    /// it replays alike even if a later release would choose others. Under version 1, and if they
-    /// do not fit a line, it is left as it was written.
+    /// The line to record for this call, given the `reply` that [`serve`](super::Session::serve) gave
+    /// it at time `at`. It is the call as it was written, with that time and an `outcome`: all that the
+    /// rules chose. Playing it applies that outcome, so it replays alike however a later release
+    /// would decide.
+    ///
+    /// ```
+    /// use offerwheel::Time;
+    /// use offerwheel::json::{Call, Session};
+    ///
+    /// let (mut leader, mut follower) = (Session::new(), Session::new());
+    /// for line in [
+    ///     r#"{"call":"add_agent","agent":"a1","resources":"cpus:4"}"#,
+    ///     r#"{"call":"add_framework","framework":"web","roles":["eng"]}"#,
+    ///     r#"{"call":"allocate"}"#,
+    /// ] {
+    ///     let call: Call = line.parse()?;
+    ///     let reply = leader.serve(&call, Time::from_secs(1))?;
+    ///     follower.play(&call.recorded_with(&reply, leader.now()).parse()?)?;
+    /// }
+    /// assert_eq!(follower.allocator().stats().offers, 1);
+    /// assert_eq!(follower.checksum(), leader.checksum());
+    /// # Ok::<(), offerwheel::Error>(())
+    /// ```
     pub fn recorded_with(&self, reply: &Reply, at: Time) -> String {
-        let advice = reply.committed_advice().filter(|items| {
-            items.iter().all(|item| item.tasks.len() <= MAX_LIST_ITEMS)
-                && items.len() <= MAX_LIST_ITEMS
-        });
-        let resolved = advice
-            .and_then(write::commit_call)
-            .filter(|line| check_length(line.len() + LONGEST_AT.len()).is_ok());
-        resolved.map_or_else(|| self.recorded(at), |line| timed(line, at))
+        // JSON has line breaks only between its tokens.
+        let mut line = self.text.replace(['\r', '\n'], " ");
+        line.pop();
+        if self.parsed.at.is_none() {
+            let millis = at.as_millis();
+            line += &format!(r#","at":{}.{:03}"#, millis / 1000, millis % 1000);
+        }
+        if let Some(outcome) = reply.outcome() {
+            line += r#","outcome":"#;
+            line += &write::to_line(outcome);
+        }
+        line + "}"
     }
 
     pub(super) fn at(&self) -> Option<Time> {
@@ -139,9 +153,8 @@ impl Call {
         &self.parsed.command
     }
 
-    /// Whether its recorded form could be parsed again.
-    pub(super) fn check_recordable(&self) -> Result<()> {
-        check_length(self.text.len() + LONGEST_AT.len())
+    pub(super) fn outcome(&self) -> Option<&Outcome> {
+        self.parsed.outcome.as_deref()
     }
 }
 
@@ -156,25 +169,25 @@ impl FromStr for Call {
     type Err = Error;
 
     fn from_str(line: &str) -> Result<Self> {
-        check_length(line.len())?;
+        // An overlong call is refused before it costs anything to parse.
+        let may_be_recorded = line.len() <= MAX_RECORDED_LINE_BYTES
+            && line.len() > MAX_LINE_BYTES
+            && line.contains(r#""outcome":"#);
+        let too_long = || {
+            let message = format!("the line is longer than the limit of {MAX_LINE_BYTES} bytes");
+            Error::new(ErrorKind::LimitExceeded, message)
+        };
+        if line.len() > MAX_LINE_BYTES && !may_be_recorded {
+            return Err(too_long());
+        }
         let line = line.trim_start_matches('\u{feff}');
+        let parsed = read::call(line)?;
+        if may_be_recorded && parsed.outcome.is_none() {
+            return Err(too_long());
+        }
         Ok(Self {
-            parsed: read::call(line)?,
+            parsed,
             text: line.trim().into(),
         })
     }
-}
-
-fn timed(mut line: String, at: Time) -> String {
-    let (seconds, millis) = (at.as_millis() / 1000, at.as_millis() % 1000);
-    line.pop();
-    line + &format!(r#","at":{seconds}.{millis:03}}}"#)
-}
-
-fn check_length(bytes: usize) -> Result<()> {
-    if bytes > MAX_LINE_BYTES {
-        let message = format!("the line is longer than the limit of {MAX_LINE_BYTES} bytes");
-        return Err(Error::new(ErrorKind::LimitExceeded, message));
-    }
-    Ok(())
 }

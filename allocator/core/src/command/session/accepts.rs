@@ -10,7 +10,11 @@ impl Session {
     pub(super) fn accept(&mut self, acceptance: &Acceptance, now: Time) -> Result<()> {
         let launched = self.offers.answer(acceptance.offer, |id| {
             self.tasks.check_unused(&acceptance.tasks)?;
-            self.allocator.accept(id, acceptance.accept.clone(), now)
+            self.allocator.accept(
+                id,
+                acceptance.to_accept(self.allocator.default_refusal()),
+                now,
+            )
         })?;
         self.tasks.insert_launched(&acceptance.tasks, &launched);
         Ok(())
@@ -18,7 +22,8 @@ impl Session {
 
     pub(super) fn accept_all(&mut self, acceptances: &[Acceptance], now: Time) -> Result<()> {
         let ids = self.check_names(acceptances)?;
-        let accepts = acceptances.iter().map(|each| each.accept.clone());
+        let refusal = self.allocator.default_refusal();
+        let accepts = acceptances.iter().map(|each| each.to_accept(refusal));
         let launched = self
             .allocator
             .accept_all(ids.iter().copied().zip(accepts), now)?;

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Session, agents, frameworks};
 use crate::command::{Reply, Report, Victims};
+use crate::value::bail;
 use crate::{
     Advice, Allocator, Error, ErrorKind, FrameworkId, Key, Placement, Result, Role, TaskRef, Time,
 };
@@ -11,42 +12,45 @@ use crate::{
 impl Session {
     /// Commits to the victims and pins that a recording names, whatever `reclaim` would choose today.
     pub(super) fn commit_as_recorded(&mut self, items: &[Victims], now: Time) -> Result<Reply> {
-        let (allocator, mut pieces, mut requests) = (&self.allocator, Vec::new(), BTreeSet::new());
+        let state = self.allocator.state();
         let placement = |item: &Victims| {
-            let victims = item
-                .tasks
-                .iter()
-                .map(|name| allocator.describe_task(self.tasks.find(name)?));
+            let victim = |name: &String| {
+                Ok(state.describe_task(self.tasks.find(&name.as_str().into())?.0.slot))
+            };
             Ok(Placement {
-                agent: agents::find(allocator, &item.agent)?,
-                part: item.part.clone(),
+                agent: agents::find(&self.allocator, &item.agent)?,
+                part: item.part.as_deref().map(Key::from),
                 count: item.count,
-                reason: item.reason,
-                victims: victims.collect::<Result<_>>()?,
+                reason: Some(item.reason),
+                victims: item.tasks.iter().map(victim).collect::<Result<_>>()?,
             })
         };
+        let mut advice = Vec::new();
+        let mut seen = BTreeSet::new();
         for piece in items.chunk_by(|a, b| {
             (&a.framework, &a.role, &a.request) == (&b.framework, &b.role, &b.request)
         }) {
             let Victims {
                 framework,
                 role,
-                request,
+                request: key,
                 ..
             } = &piece[0];
-            if !requests.insert((framework, role, request)) {
-                let message = format!("advice: the items for request {request:?} must be together");
-                return Err(Error::new(ErrorKind::InvalidCall, message));
+            let request = self.find_request(self.find_member(framework, role)?, key)?;
+            if !seen.insert(request) {
+                bail!(
+                    InvalidCall,
+                    "the items for request {key:?} must be together"
+                );
             }
-            let placements = piece.iter().map(placement).collect::<Result<_>>()?;
-            pieces.push((
-                self.frameworks.find(allocator, framework)?,
-                role,
-                request,
-                placements,
-            ));
+            advice.push(
+                state.describe_advice(request, piece.iter().map(placement).collect::<Result<_>>()?),
+            );
         }
-        self.allocator.commit_placements(pieces, now)?;
+        // A call that found nothing to commit to has asked for no cycle.
+        if !advice.is_empty() {
+            self.allocator.commit_all(&advice, now)?;
+        }
         Ok(Reply::committed(items.to_vec()))
     }
 }
@@ -96,12 +100,12 @@ fn victims(allocator: &Allocator, advice: &[Advice]) -> Vec<Victims> {
         Some(Victims {
             framework: frameworks::name_of(allocator, piece.framework())?,
             role: piece.role().clone(),
-            request: piece.request().clone(),
+            request: piece.request().to_string(),
             agent: agents::name_of(allocator, placement.agent())?,
-            tasks: tasks.map(|task| task.key().clone()).collect(),
+            tasks: tasks.map(|task| task.key().to_string()).collect(),
             count: placement.count(),
-            part: placement.part().cloned(),
-            reason: placement.reason(),
+            part: placement.part().map(Key::to_string),
+            reason: placement.reason()?,
         })
     };
     advice

@@ -3,9 +3,12 @@
 mod accepts;
 mod advice;
 mod agents;
+mod checksum;
+mod following;
 mod frameworks;
 mod listing;
 mod offers;
+mod recording;
 mod reports;
 #[cfg(feature = "save")]
 mod saving;
@@ -13,12 +16,10 @@ mod tasks;
 
 use super::call::{AgentCommand, ArrivingTask, Command, FrameworkCommand, NewAgent};
 use super::notice::Notice;
+use super::outcome::Outcome;
 use super::reply::{Reply, Report};
 use crate::value::bail;
-use crate::{
-    Agent, Allocator, Config, Error, ErrorKind, FrameworkId, Metrics, Result, RunningTask, TaskRef,
-    Time,
-};
+use crate::{Agent, Allocator, Config, FrameworkId, Metrics, Result, RunningTask, TaskRef, Time};
 use agents::Agents;
 use frameworks::Frameworks;
 use offers::Offers;
@@ -105,40 +106,32 @@ impl Session {
     }
 
     /// Applies a command at the time that it names, or else at that of the one before.
-    pub(crate) fn play_command(&mut self, command: &Command, at: Option<Time>) -> Result<Reply> {
+    pub(crate) fn play_command(
+        &mut self,
+        command: &Command,
+        outcome: Option<&Outcome>,
+        at: Option<Time>,
+    ) -> Result<Reply> {
         let now = at.map_or(self.now, |at| self.now.max(at));
-        // Past use needs the time of each call that starts or ends a task, or turns it on.
-        let counts_use = self.allocator.config().usage_half_life.is_some()
-            || matches!(command, Command::Configure(_));
-        let reply = match counts_use && !command.is_question() {
-            true => self.apply_on_time(command, now)?,
-            false => self.apply(command, now)?,
-        };
-        // Even a question tells the time: stored calls that name none rely on it.
-        self.now = now;
-        if !command.is_question() {
-            self.has_begun = true;
-            self.offers.note_rescinds(&mut self.allocator, None);
+        match outcome {
+            Some(outcome) => self.change(now, |session| session.follow(command, outcome, now)),
+            // Even a question tells the time: the calls after it that name none rely on that.
+            None if command.is_question() => self.apply(command, now).inspect(|_| self.now = now),
+            None => self.change(now, |session| session.apply(command, now)),
         }
-        Ok(reply)
     }
 
     /// Applies a command at a server's time, unless it repeats a registration.
     pub(crate) fn serve_command(&mut self, command: &Command, now: Time) -> Result<Reply> {
+        let now = self.now.max(now);
         if self.is_retry(command) {
-            return Ok(Reply::ALREADY_DONE);
-        }
-        if let Command::Committed(_) = command {
-            return Err(Error::new(
-                ErrorKind::InvalidCall,
-                "advice: only a recording has this",
-            ));
-        }
-        if command.is_question() {
+            Ok(Reply::ALREADY_DONE)
+        } else if command.is_question() {
             // A recording leaves it out, so not even its time may stay.
-            return self.apply(command, self.now.max(now));
+            self.apply(command, now)
+        } else {
+            self.change(now, |session| session.apply_and_record(command, now))
         }
-        self.play_command(command, Some(now))
     }
 
     fn is_retry(&self, command: &Command) -> bool {
@@ -151,25 +144,40 @@ impl Session {
         }
     }
 
-    /// Tells the allocator the time first, since some of its calls take none.
-    fn apply_on_time(&mut self, command: &Command, now: Time) -> Result<Reply> {
+    /// Has `make` carry out a command that is no question, and moves the time on if it succeeds.
+    fn change(
+        &mut self,
+        now: Time,
+        make: impl FnOnce(&mut Self) -> Result<Reply>,
+    ) -> Result<Reply> {
+        // Some of the allocator's calls take no time, though they start or end tasks.
         let before = self.allocator.now();
         self.allocator.set_clock(now);
-        let reply = self.apply(command, now);
-        match reply {
-            Ok(_) => self.allocator.advance(now),
-            Err(_) => self.allocator.set_clock(before),
+        let reply = make(self).inspect_err(|_| self.allocator.set_clock(before))?;
+        self.allocator.advance(now);
+        self.now = now;
+        self.has_begun = true;
+        self.offers.note_rescinds(&mut self.allocator, None);
+        Ok(reply)
+    }
+
+    /// `config` is what a recording's session began with.
+    fn begin(&mut self, first_offer: u64, config: Option<&Config>) -> Result<Reply> {
+        if self.has_begun {
+            bail!(InvalidCall, "begin must be the first call");
         }
-        reply
+        let offers = Offers::counting_from(first_offer)?;
+        if let Some(config) = config {
+            self.allocator.begin_with(config.clone());
+        }
+        self.offers = offers;
+        Ok(Reply::DONE)
     }
 
     fn apply(&mut self, command: &Command, now: Time) -> Result<Reply> {
         let allocator = &mut self.allocator;
         match command {
-            Command::Begin { .. } if self.has_begun => {
-                bail!(InvalidCall, "begin must be the first call")
-            }
-            Command::Begin { first_offer } => self.offers.count_from(*first_offer)?,
+            Command::Begin { first_offer } => return self.begin(*first_offer, None),
             Command::BeginOldRecording => bail!(
                 InvalidCall,
                 "this recording is from offerwheel 0.1, and holds no outcomes; play it with `offerwheel replay`, built with the feature `upgrade`"
@@ -189,10 +197,16 @@ impl Session {
             Command::SetWeight(role, weight) => allocator.set_weight(role, *weight)?,
             Command::SetQuota(role, quota) => allocator.set_quota(role, quota.clone())?,
             Command::SetPolicy(policy) => allocator.set_policy(policy.clone())?,
-            Command::Allocate => return Ok(Reply::cycle(self.offers.run_cycle(allocator, now))),
+            Command::Allocate => {
+                allocator.allocate(now);
+                return Ok(Reply::cycle(
+                    self.offers.take_cycle(allocator, None).notices,
+                ));
+            }
             Command::Decline { offer, refuse } => {
+                let refuse = refuse.unwrap_or(allocator.default_refusal());
                 self.offers
-                    .answer(*offer, |id| allocator.decline(id, *refuse, now))?;
+                    .answer(*offer, |id| allocator.decline(id, refuse, now))?;
             }
             Command::Accept(acceptance) => self.accept(acceptance, now)?,
             Command::AcceptAll(acceptances) => self.accept_all(acceptances, now)?,
@@ -212,7 +226,7 @@ impl Session {
             Command::PastUse => return Ok(reports::past_use(allocator, now)),
             Command::Reclaim { commit: false } => return Ok(advice::reclaim(allocator, now)),
             Command::Reclaim { commit: true } => return Ok(advice::commit_all(allocator, now)),
-            Command::Committed(items) => return self.commit_as_recorded(items, now),
+
             Command::Maintenance { agent } => {
                 let agent = agent.as_ref().map(|name| agents::find(allocator, name));
                 return Ok(reports::maintenance(allocator, agent.transpose()?));
@@ -318,7 +332,8 @@ impl Session {
                 refuse,
             } => {
                 let agent = agents::find(allocator, agent)?;
-                allocator.answer_inverse_offer(agent, id, *answer, *refuse, now)?;
+                let refuse = refuse.unwrap_or(allocator.default_refusal());
+                allocator.answer_inverse_offer(agent, id, *answer, refuse, now)?;
             }
             FrameworkCommand::Explain { role, subject } => {
                 return reports::explain(allocator, id, role, subject, now);

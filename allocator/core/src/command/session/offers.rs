@@ -7,8 +7,9 @@ use super::{agents, frameworks};
 use crate::command::{Filled, Inverse, Notice, NoticeKind, NumberedOffer};
 #[cfg(feature = "save")]
 use crate::save::{MAX_COUNT, Required, record};
+use crate::value::bail;
 use crate::{
-    Allocator, Error, ErrorKind, Event, FrameworkId, InverseOffer, Offer, OfferId, Result, Time,
+    Allocator, Error, ErrorKind, Event, FrameworkId, InverseOffer, Offer, OfferId, Result,
 };
 
 /// Larger numbers are not exact in every language's JSON.
@@ -24,6 +25,14 @@ pub(super) struct Offers {
     inverse_rescinded: Vec<(String, FrameworkId)>,
 }
 
+/// What one cycle has to tell.
+pub(super) struct CycleEvents {
+    pub(super) notices: Vec<Notice>,
+    /// Of its offers, in the order that they were decided.
+    pub(super) numbers: Vec<u64>,
+    pub(super) timed_out: Vec<u64>,
+}
+
 impl Default for Offers {
     fn default() -> Self {
         Self {
@@ -37,13 +46,15 @@ impl Default for Offers {
 }
 
 impl Offers {
-    pub(super) fn count_from(&mut self, first: u64) -> Result<()> {
+    pub(super) fn counting_from(first: u64) -> Result<Self> {
         if !(1..=MAX_FIRST_OFFER).contains(&first) {
             let message = format!("first_offer: expected a number from 1 to 2^53, found {first}");
             return Err(Error::new(ErrorKind::InvalidArgument, message));
         }
-        self.next_number = first;
-        Ok(())
+        Ok(Self {
+            next_number: first,
+            ..Self::default()
+        })
     }
 
     pub(super) fn find(&self, number: u64) -> Result<OfferId> {
@@ -77,22 +88,63 @@ impl Offers {
         }
     }
 
-    pub(super) fn run_cycle(&mut self, allocator: &mut Allocator, now: Time) -> Vec<Notice> {
-        allocator.allocate(now);
-        let (mut offers, mut inverse_offers) = (Vec::new(), Vec::new());
+    /// The numbers of the offers that have been rescinded, and that no cycle has reported yet.
+    pub(super) fn rescinded(&self) -> impl ExactSizeIterator<Item = u64> {
+        self.rescinded.iter().map(|&(number, _)| number)
+    }
+
+    /// Checks that these are the next numbers, in any order.
+    pub(super) fn check_next(&self, mut numbers: Vec<u64>) -> Result<()> {
+        numbers.sort_unstable();
+        match numbers
+            .into_iter()
+            .zip(self.next_number..)
+            .find(|(found, next)| found != next)
+        {
+            Some((found, next)) => {
+                bail!(InvalidArgument, "offer {found} stands where {next} is next")
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Takes the events of a cycle. Its offers get the `recorded` numbers, or else the next ones in the
+    /// order that they are listed.
+    pub(super) fn take_cycle(
+        &mut self,
+        allocator: &mut Allocator,
+        recorded: Option<&[u64]>,
+    ) -> CycleEvents {
+        let mut offers = Vec::new();
+        let mut inverse_offers = Vec::new();
+        let rescinded_before = self.rescinded.len();
         while let Some(event) = allocator.poll_event() {
             match event {
-                Event::Offer(offer) => offers.extend(unnumbered(allocator, &offer)),
+                Event::Offer(offer) => offers.extend(
+                    unnumbered(allocator, &offer).map(|(id, offer)| (offers.len(), id, offer)),
+                ),
                 Event::InverseOffer(offer) => inverse_offers.extend(inverse(allocator, &offer)),
                 rescind => self.note_rescind(allocator, &rescind, None),
             }
         }
-        offers.sort_by(|(_, a), (_, b)| listing_order(a).cmp(&listing_order(b)));
+        match recorded {
+            Some(numbers) => offers.sort_by_key(|&(at, ..)| numbers[at]),
+            None => offers.sort_by(|(.., a), (.., b)| listing_order(a).cmp(&listing_order(b))),
+        }
 
+        let timed_out = self.rescinded().skip(rescinded_before).collect();
+        let mut numbers = vec![0; offers.len()];
         let mut notices = self.take_rescinds(allocator);
-        notices.extend(offers.into_iter().map(|(id, offer)| self.number(id, offer)));
+        for (at, id, offer) in offers {
+            numbers[at] = self.next_number;
+            notices.push(self.number(id, offer));
+        }
         notices.extend(in_order(inverse_offers).map(NoticeKind::InverseOffer));
-        notices.into_iter().map(Notice).collect()
+        CycleEvents {
+            notices: notices.into_iter().map(Notice).collect(),
+            numbers,
+            timed_out,
+        }
     }
 
     pub(super) fn outstanding(&self, allocator: &Allocator, framework: FrameworkId) -> Vec<Notice> {
@@ -127,6 +179,11 @@ impl Offers {
         let number = self.numbers.remove(&id)?;
         self.ids.remove(&number);
         Some(number)
+    }
+
+    /// The outstanding offers by number.
+    pub(super) fn iter(&self) -> impl Iterator<Item = (u64, OfferId)> {
+        self.ids.iter().map(|(&number, &id)| (number, id))
     }
 
     fn note_rescind(&mut self, allocator: &Allocator, event: &Event, removed_agent: Option<&str>) {

@@ -2,9 +2,9 @@
 
 use super::flaw::Read;
 use super::json::{Json, Object};
-use super::scalars::{key, name, positive, role};
+use super::scalars::{key, name, role};
 use crate::ReclaimReason;
-use crate::command::{Command, FrameworkCommand, Victims};
+use crate::command::{Command, FrameworkCommand};
 
 pub(super) fn reclaim(call: Object<'_>) -> Read<Command> {
     let [commit] = call.fields(["commit"])?;
@@ -12,14 +12,7 @@ pub(super) fn reclaim(call: Object<'_>) -> Read<Command> {
     Ok(Command::Reclaim { commit })
 }
 
-pub(super) fn commit(mut call: Object<'_>) -> Read<Command> {
-    let advice = call.take("advice");
-    if advice.is_given() {
-        let [] = call.fields([])?;
-        return advice
-            .required(|json| json.list(item))
-            .map(Command::Committed);
-    }
+pub(super) fn commit(call: Object<'_>) -> Read<Command> {
     let [framework, in_role, request, tasks] =
         call.fields(["framework", "role", "request", "tasks"])?;
     let command = FrameworkCommand::Commit {
@@ -32,27 +25,4 @@ pub(super) fn commit(mut call: Object<'_>) -> Read<Command> {
 
 pub(super) fn reason(json: Json<'_>) -> Read<ReclaimReason> {
     json.one_of("reason", ReclaimReason::WORDS)
-}
-
-fn item(json: Json<'_>) -> Read<Victims> {
-    let [framework, in_role, request, part, agent, tasks, count, why] = json.fields([
-        "framework",
-        "role",
-        "request",
-        "part",
-        "agent",
-        "tasks",
-        "count",
-        "reason",
-    ])?;
-    Ok(Victims {
-        framework: framework.required(name)?,
-        role: in_role.required(role)?,
-        request: request.required(key)?,
-        part: part.optional(key)?,
-        agent: agent.required(name)?,
-        tasks: tasks.required(|json| json.list(key))?,
-        count: count.required(positive)?,
-        reason: Some(why.required(reason)?),
-    })
 }

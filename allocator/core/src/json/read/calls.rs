@@ -3,11 +3,11 @@
 use super::flaw::{Flaw, Read};
 use super::frameworks::framework;
 use super::json::{Field, Json, Object};
-use super::offers::refusal;
+
 use super::scalars::{at, duration, key, name, role, roles, time};
 use super::tasks::operations;
 use super::{advice, agents, listing, offers, policy, requests, settings, start};
-use crate::command::{AgentCommand, Command, FrameworkCommand, Subject};
+use crate::command::{AgentCommand, Command, FrameworkCommand, Outcome, Subject};
 use crate::{Answer, Result, Role, Time, Window};
 
 /// What a line says.
@@ -16,11 +16,12 @@ pub(in crate::json) struct Parsed {
     pub(in crate::json) name: &'static str,
     pub(in crate::json) at: Option<Time>,
     pub(in crate::json) command: Command,
+    pub(in crate::json) outcome: Option<Box<Outcome>>,
 }
 
 pub(in crate::json) fn call(line: &str) -> Result<Parsed> {
     let mut call = Object::parse(line)?;
-    let (named, time) = (call.take("call"), call.take("at"));
+    let [named, time, outcome] = ["call", "at", "outcome"].map(|name| call.take(name));
     let named = named.required(Json::text)?;
     let Some(&(name, reader)) = CALLS.iter().find(|(name, _)| *name == named) else {
         return Err(Flaw::unknown("call", &named, CALLS.iter().map(|call| call.0)).into());
@@ -31,7 +32,16 @@ pub(in crate::json) fn call(line: &str) -> Result<Parsed> {
         ("begin", Some(_)) => start::begin(call, true)?,
         _ => reader(call)?,
     };
-    Ok(Parsed { name, at, command })
+    let outcome = outcome
+        .is_written()
+        .then(|| outcome.required(Json::record))
+        .transpose()?;
+    Ok(Parsed {
+        name,
+        at,
+        command,
+        outcome,
+    })
 }
 
 type Reader = fn(Object<'_>) -> Read<Command>;
@@ -121,7 +131,7 @@ fn answer_inverse_offer(call: Object<'_>) -> Read<Command> {
         } else {
             Answer::Decline
         },
-        refuse: refusal(refuse)?,
+        refuse: refuse.optional(duration)?,
     };
     for_framework(framework, command)
 }

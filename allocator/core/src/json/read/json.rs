@@ -94,6 +94,17 @@ impl<'a> Json<'a> {
         Object::parse(self.0)
     }
 
+    /// A stored record, which the product has written and nobody types.
+    pub(super) fn record<T: Deserialize<'a>>(self) -> Read<T> {
+        serde_json::from_str(self.0).map_err(|error| {
+            Flaw::malformed(
+                error
+                    .to_string()
+                    .replace(" at line 1 column", " at its column"),
+            )
+        })
+    }
+
     /// The fields of an object that may have no others.
     pub(super) fn fields<const N: usize>(self, names: [&'static str; N]) -> Read<[Field<'a>; N]> {
         self.object()?.fields(names)

@@ -23,3 +23,5 @@ pub use frameworks::MAX_PATTERNS_PER_CALL;
 pub use json::MAX_LIST_ITEMS;
 pub use listing::MAX_PAGE_ITEMS;
 pub use resources::{parse_quantities, parse_resources};
+
+pub(super) use settings::config;

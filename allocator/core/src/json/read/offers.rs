@@ -1,19 +1,19 @@
 //! Answers to offers.
 
-use std::time::Duration;
-
 use super::flaw::Read;
-use super::json::{Field, Json, Object};
+use super::json::{Json, Object};
 use super::scalars::{duration, whole};
 use super::tasks::{launched, operations};
 use crate::Accept;
 use crate::command::{Acceptance, Command};
-use crate::limits::{DEFAULT_REFUSAL, MAX_ACCEPTS_PER_CALL, MAX_TASKS_PER_ACCEPT};
+use crate::limits::{MAX_ACCEPTS_PER_CALL, MAX_TASKS_PER_ACCEPT};
 
 pub(super) fn decline(call: Object<'_>) -> Read<Command> {
     let [offer, refuse] = call.fields(["offer", "refuse_seconds"])?;
-    let (offer, refuse) = (offer.required(whole)?, refusal(refuse)?);
-    Ok(Command::Decline { offer, refuse })
+    Ok(Command::Decline {
+        offer: offer.required(whole)?,
+        refuse: refuse.optional(duration)?,
+    })
 }
 
 pub(super) fn accept(call: Object<'_>) -> Read<Command> {
@@ -27,10 +27,6 @@ pub(super) fn accept_all(call: Object<'_>) -> Read<Command> {
     Ok(Command::AcceptAll(accepts))
 }
 
-pub(super) fn refusal(seconds: Field<'_>) -> Read<Duration> {
-    Ok(seconds.optional(duration)?.unwrap_or(DEFAULT_REFUSAL))
-}
-
 fn acceptance(object: Object<'_>) -> Read<Acceptance> {
     let [offer, list, tasks, refuse] =
         object.fields(["offer", "operations", "tasks", "refuse_seconds"])?;
@@ -39,11 +35,13 @@ fn acceptance(object: Object<'_>) -> Read<Acceptance> {
     let launched = tasks.optional(|json| json.list_up_to(MAX_TASKS_PER_ACCEPT, launched))?;
     let (tasks, launched): (_, Vec<_>) = launched.into_iter().flatten().unzip();
 
-    let accept = Accept::new().refuse_rest(refusal(refuse)?);
-    let accept = operations.into_iter().fold(accept, Accept::operation);
+    let accept = operations
+        .into_iter()
+        .fold(Accept::new(), Accept::operation);
     Ok(Acceptance {
         offer,
         accept: accept.launch_all(launched),
         tasks,
+        refuse: refuse.optional(duration)?,
     })
 }

@@ -43,6 +43,11 @@ pub(super) fn settings(object: Object<'_>) -> Read<Settings> {
     }
 }
 
+/// The defaults, but for the settings that the object in `text` names.
+pub(in crate::json) fn config(text: &str) -> crate::Result<Config> {
+    Ok(settings(Object::parse(text)?)?.values)
+}
+
 fn timeout(json: Json<'_>) -> Read<Option<Duration>> {
     json.or_off(duration)
 }

@@ -15,7 +15,7 @@ pub(super) fn line(value: &impl Serialize, out: &mut impl Write) -> fmt::Result 
     out.write_str(&json[written..])
 }
 
-pub(super) fn to_line(value: &impl Serialize) -> String {
+pub(in crate::json) fn to_line(value: &impl Serialize) -> String {
     let mut text = String::new();
     line(value, &mut text).expect("every key is text, and a string has room");
     text

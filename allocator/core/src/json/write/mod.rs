@@ -13,6 +13,6 @@ mod values;
 
 pub use error::error_line;
 
-pub(super) use report::commit_call;
+pub(super) use line::to_line;
 
-pub(super) use settings::configure_call;
+pub(super) use settings::{configure_call, settings};

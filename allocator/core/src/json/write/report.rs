@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::line::line;
 use super::settings::settings;
 use super::values::{AsText, Thousandths, WindowFields};
 use crate::command::{Answered, Maintained, Report, Victims};
-use crate::{Census, Explanation, Key, Quantities, ReclaimReason, Role, Stats};
+use crate::{Census, Explanation, Quantities, Role, Stats};
 
 #[derive(Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -18,7 +17,7 @@ pub(super) enum ReportFields<'a> {
     Explain(ExplanationFields<'a>),
     #[serde(rename = "explain")]
     Census(CensusFields<'a>),
-    Reclaim(Vec<VictimsFields<'a>>),
+    Reclaim(&'a [Victims]),
     Maintenance(Vec<MaintenanceFields<'a>>),
     PastUse(BTreeMap<&'a str, AsText<&'a Quantities>>),
 }
@@ -38,7 +37,7 @@ impl<'a> ReportFields<'a> {
                     .collect(),
             ),
             Report::Census(census) => Self::Census(census.into()),
-            Report::Reclaim(items) => Self::Reclaim(items.iter().map(Into::into).collect()),
+            Report::Reclaim(items) => Self::Reclaim(items),
             Report::Maintenance(items) => Self::Maintenance(items.iter().map(Into::into).collect()),
         }
     }
@@ -112,35 +111,6 @@ impl<'a> From<&'a Census> for CensusFields<'a> {
 }
 
 #[derive(Serialize)]
-pub(super) struct VictimsFields<'a> {
-    framework: &'a str,
-    role: AsText<&'a Role>,
-    request: AsText<&'a Key>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    part: Option<AsText<&'a Key>>,
-    agent: &'a str,
-    tasks: Vec<AsText<&'a Key>>,
-    count: u64,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    reason: Option<&'static str>,
-}
-
-impl<'a> From<&'a Victims> for VictimsFields<'a> {
-    fn from(victims: &'a Victims) -> Self {
-        Self {
-            framework: &victims.framework,
-            role: AsText(&victims.role),
-            request: AsText(&victims.request),
-            agent: &victims.agent,
-            tasks: victims.tasks.iter().map(AsText).collect(),
-            count: victims.count,
-            part: victims.part.as_ref().map(AsText),
-            reason: victims.reason.map(ReclaimReason::code),
-        }
-    }
-}
-
-#[derive(Serialize)]
 pub(super) struct MaintenanceFields<'a> {
     agent: &'a str,
     #[serde(flatten)]
@@ -171,23 +141,4 @@ impl<'a> From<&'a Answered> for AnswerFields<'a> {
             accept: answer.accept,
         }
     }
-}
-
-/// The call that commits to exactly these `items`.
-pub(in crate::json) fn commit_call(items: &[Victims]) -> Option<String> {
-    #[derive(Serialize)]
-    struct CommitFields<'a> {
-        call: &'static str,
-        advice: Vec<VictimsFields<'a>>,
-    }
-    let (advice, mut text) = (items.iter().map(Into::into).collect(), String::new());
-    line(
-        &CommitFields {
-            call: "commit",
-            advice,
-        },
-        &mut text,
-    )
-    .ok()?;
-    Some(text)
 }

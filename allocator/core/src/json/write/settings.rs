@@ -10,7 +10,7 @@ use crate::Config;
 use crate::value::Name;
 
 /// Every setting has a value that means the same whatever the defaults are.
-pub(super) fn settings(config: &Config) -> Value {
+pub(in crate::json) fn settings(config: &Config) -> Value {
     // Without `..`, so that a new setting cannot be forgotten here.
     let Config {
         agent_order,

@@ -12,7 +12,7 @@ use super::parse::parse_items;
 use super::value::Value;
 use crate::value::amount::Amount;
 use crate::value::error::{Error, Result, ensure_at_most};
-use crate::value::limits::MAX_RESOURCE_ITEMS;
+use crate::value::limits::{MAX_RANGES_OR_SET_ITEMS, MAX_RESOURCE_ITEMS};
 use crate::value::name::Name;
 
 /// An exact bundle of resources, written `name(reservations)[tags]:value;...`.
@@ -152,6 +152,14 @@ impl Resources {
             .iter()
             .try_for_each(|item| item.check_with(usize::MAX))?;
         normalize(items.into()).map(Self::from_normal)
+    }
+}
+
+#[cfg(feature = "json")]
+impl Resources {
+    /// Parses what an offer had. Tasks can cut ranges into more pieces than a call may give.
+    pub(crate) fn from_recorded(text: &str) -> Result<Self> {
+        normalize(parse_items(text, usize::MAX)?).map(Self::from_normal)
     }
 }
 
@@ -418,7 +426,7 @@ impl FromStr for Resources {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        normalize(parse_items(text)?).map(Self::from_normal)
+        normalize(parse_items(text, MAX_RANGES_OR_SET_ITEMS)?).map(Self::from_normal)
     }
 }
 

@@ -7,12 +7,17 @@ use super::item::Resource;
 use super::normalize::Items;
 use super::tags::{Reservation, Source, Tags, is_root_char};
 use crate::value::error::{Error, ErrorKind, Result, ensure_at_most};
-use crate::value::limits::{MAX_RANGES_OR_SET_ITEMS, MAX_RESOURCE_ITEMS};
+use crate::value::limits::MAX_RESOURCE_ITEMS;
 use crate::value::text::{is_set_item_char, is_word_char};
 
-/// The items of `text`, each checked but not yet added up.
-pub(super) fn parse_items(text: &str) -> Result<Items> {
-    let mut parser = Parser { text, at: 0 };
+/// The items of `text`, each checked but not yet added up. No range or set may have more than
+/// `most_pieces`.
+pub(super) fn parse_items(text: &str, most_pieces: usize) -> Result<Items> {
+    let mut parser = Parser {
+        text,
+        at: 0,
+        most_pieces,
+    };
     let mut items = Items::new();
     loop {
         while parser.eat(';') {}
@@ -30,6 +35,7 @@ pub(super) fn parse_items(text: &str) -> Result<Items> {
 struct Parser<'a> {
     text: &'a str,
     at: usize,
+    most_pieces: usize,
 }
 
 impl<'a> Parser<'a> {
@@ -57,7 +63,8 @@ impl<'a> Parser<'a> {
             Resource::scalar(name, self.parsed("an amount")?)
         };
         item.tags = (tags != Tags::default()).then(|| Arc::new(tags));
-        item.check().map_err(|error| error.at(self.text, start))?;
+        item.check_with(self.most_pieces)
+            .map_err(|error| error.at(self.text, start))?;
         Ok(item)
     }
 
@@ -133,7 +140,7 @@ impl<'a> Parser<'a> {
         let mut elements = Vec::new();
         while !self.eat(close) {
             elements.push(element(self)?);
-            ensure_at_most(elements.len(), MAX_RANGES_OR_SET_ITEMS, "items in one list")?;
+            ensure_at_most(elements.len(), self.most_pieces, "items in one list")?;
             if !self.eat(',') && !self.starts_line() && !self.text[self.at..].starts_with(close) {
                 return Err(self.expected(&format!("',' or '{close}'")));
             }

@@ -1,0 +1,183 @@
+//! Applying a cycle that a log holds. It checks that the books add up, and no policy.
+
+use super::Cluster;
+use crate::cycle::{Decision, Draft, HoldChange};
+use crate::index::{Allocation, Change, Placed};
+use crate::spec::{Fill, RequestIx};
+use crate::store::SlotMap;
+use crate::value::{AgentIx, FrameworkIx, Resources, Result, Time, bail, quoted};
+
+/// All that a cycle with something to do has chosen.
+#[derive(Debug)]
+pub(crate) struct RecordedCycle {
+    pub(crate) decision: Decision,
+    pub(crate) inverse_offers: Vec<(AgentIx, FrameworkIx)>,
+}
+
+/// How the cycle's rescinds and its offers so far have moved the books.
+#[derive(Default)]
+struct Balance {
+    free: SlotMap<AgentIx, Resources>,
+    /// By request and part.
+    on_offer: SlotMap<(RequestIx, u8), u64>,
+}
+
+impl Cluster {
+    /// `cycle` is `None` for one that had only timers to end.
+    pub(crate) fn allocate_as_recorded(
+        &mut self,
+        now: Time,
+        cycle: Option<RecordedCycle>,
+    ) -> Result<()> {
+        cycle.iter().try_for_each(|cycle| self.check_books(cycle))?;
+        self.expire(now);
+        self.catch_up_on_rescinds();
+        let Some(RecordedCycle {
+            mut decision,
+            inverse_offers,
+        }) = cycle
+        else {
+            return Ok(());
+        };
+
+        // A request that wants nothing goes with its last offer, which may just have timed out.
+        decision
+            .holds
+            .retain(|change| self.state.requests.get(change.request()).is_some());
+        let mut changed = Vec::from_iter(decision.holds.iter().map(HoldChange::request));
+        for draft in &decision.drafts {
+            self.count_draft(draft);
+            changed.extend(draft.fills().iter().map(|fill| fill.handle.slot));
+        }
+        self.apply(decision);
+        for request in changed {
+            // The index must forget where the hold waited in a cycle of its own.
+            self.tell(Change::HoldEnded(request));
+            if !self.index.queues.is_queued(request) {
+                self.end_hold(request);
+            }
+        }
+
+        while self.state.maintenance.pop_pending().is_some() {}
+        for (agent, framework) in inverse_offers {
+            self.state.maintenance.ask(agent, framework);
+        }
+        Ok(())
+    }
+
+    /// Tells the index of an offer, as the cycle that drafted it told its own.
+    fn count_draft(&mut self, draft: &Draft) {
+        let &Draft {
+            agent,
+            member,
+            ref resources,
+            grants,
+            ..
+        } = draft;
+        let what = Allocation {
+            agent,
+            member,
+            resources,
+        };
+        self.tell(Change::Offered { what, grants });
+        for &Fill {
+            handle,
+            part,
+            ref origin,
+            count,
+            ..
+        } in draft.fills()
+        {
+            self.tell(Change::Placed(Placed {
+                member,
+                agent,
+                origin,
+                count,
+                are_running: false,
+            }));
+            self.tell(Change::Filled {
+                request: handle.slot,
+                counts: &[(part, count)],
+            });
+        }
+    }
+
+    fn check_books(&self, cycle: &RecordedCycle) -> Result<()> {
+        let mut balance = Balance::default();
+        for offer in self.left_to_rescind() {
+            let offer = &self.state.offers[offer];
+            balance.free(self, offer.agent).add(&offer.resources);
+            let fills = offer.details.fills().iter();
+            for fill in fills.filter(|fill| self.state.requests.slot(fill.handle).is_some()) {
+                *balance.on_offer(self, fill) -= fill.count;
+            }
+        }
+        cycle
+            .decision
+            .drafts
+            .iter()
+            .try_for_each(|draft| self.check_draft(draft, &mut balance))?;
+        for &(agent, _) in &cycle.inverse_offers {
+            if self.state.maintenance.window(agent).is_none() {
+                let name = quoted(self.state.agents[agent].name());
+                bail!(
+                    InvalidArgument,
+                    "agent {name} has an inverse offer, but no maintenance"
+                );
+            }
+        }
+        Ok(())
+    }
+
+    fn check_draft(&self, draft: &Draft, balance: &mut Balance) -> Result<()> {
+        let agent = &self.state.agents[draft.agent];
+        let name = || quoted(agent.name());
+        let offered = &draft.resources;
+        let free = balance.free(self, draft.agent);
+        if !agent.is_active() || offered.is_empty() || !free.contains(offered) {
+            bail!(
+                InsufficientResources,
+                "agent {} cannot offer {offered:?}: it is inactive, or has only {free:?} free",
+                name()
+            );
+        }
+        free.subtract(offered);
+
+        let mut unfilled = offered.clone();
+        for fill in draft.fills() {
+            let spec = &self.state.requests[fill.handle.slot].spec;
+            let on_offer = balance.on_offer(self, fill);
+            let wanted = spec.parts[usize::from(fill.part)]
+                .count
+                .saturating_sub(*on_offer);
+            let most = wanted.min(unfilled.capacity_for(&fill.origin.shape));
+            if !(1..=most).contains(&fill.count) {
+                bail!(
+                    InvalidArgument,
+                    "the offer on agent {} fills {} tasks of request {:?}, and can fill {most}",
+                    name(),
+                    fill.count,
+                    spec.key
+                );
+            }
+            *on_offer += fill.count;
+            unfilled.subtract(&fill.origin.shape.times(fill.count));
+        }
+        Ok(())
+    }
+}
+
+impl Balance {
+    fn free(&mut self, cluster: &Cluster, agent: AgentIx) -> &mut Resources {
+        let before = || cluster.index.stocks[agent].free.clone();
+        self.free.entry(agent).or_insert_with(before)
+    }
+
+    fn on_offer(&mut self, cluster: &Cluster, fill: &Fill) -> &mut u64 {
+        let request = fill.handle.slot;
+        let before = || cluster.index.queues.on_offer_of(request, fill.part.into());
+        self.on_offer
+            .entry((request, fill.part))
+            .or_insert_with(before)
+    }
+}

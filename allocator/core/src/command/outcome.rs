@@ -1,0 +1,179 @@
+//! What the rules chose in one call, as a recording and the service's log hold it.
+//!
+//! This is a stored format. Its records name things as callers do, never by slot. A record may gain
+//! a field that can be left out; one that a release does not know is refused, never skipped. Times
+//! and spans are in milliseconds.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Config, Resources};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Outcome {
+    /// The offers that the call took back, or that timed out in the cycle.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) rescinded: Vec<u64>,
+    /// The filter for an answer that names none, and for an offer that timed out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) refuse_ms: Option<u64>,
+    /// Left out if the cycle had only timers to end.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) cycle: Option<Cycle>,
+    /// What a commit has committed to. The items of one request are together.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) advice: Vec<Victims>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) recovery: Option<Recovery>,
+    /// All settings after a `begin` or a `configure`, in the fields of `configure`.
+    #[serde(
+        skip_serializing_if = "Option::is_none",
+        with = "crate::json::recorded_config"
+    )]
+    pub(crate) config: Option<Box<Config>>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Cycle {
+    /// In the order that they were decided, which is not that of their numbers.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) offers: Vec<Offer>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) holds: Vec<Hold>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) inverse_offers: Vec<InverseOffer>,
+    /// Whether the next cycle has something to do even without a call.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) goes_on: bool,
+    /// When time alone gives a cycle something to do.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) wake_ms: Option<u64>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Offer {
+    pub(crate) offer: u64,
+    pub(crate) agent: String,
+    pub(crate) framework: String,
+    #[serde(with = "text")]
+    pub(crate) role: crate::Role,
+    #[serde(serialize_with = "text::serialize", deserialize_with = "resources")]
+    pub(crate) resources: Resources,
+    /// How many turns in the fair order it took.
+    pub(crate) grants: u32,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) fills: Vec<Fill>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Fill {
+    pub(crate) request: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) part: Option<String>,
+    pub(crate) count: u32,
+    /// How many of those tasks start together with others.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) in_gang: u32,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) gang_size: Option<std::num::NonZeroU64>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Hold {
+    pub(crate) framework: String,
+    #[serde(with = "text")]
+    pub(crate) role: crate::Role,
+    pub(crate) request: String,
+    pub(crate) change: HoldChange,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "snake_case")]
+pub(crate) enum HoldChange {
+    Began,
+    Moved {
+        agents: Vec<String>,
+        start_ms: Option<u64>,
+        reviews: u32,
+    },
+    Repinned(Vec<Pin>),
+    Ended,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Pin {
+    pub(crate) agent: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) part: Option<String>,
+    pub(crate) count: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct InverseOffer {
+    pub(crate) agent: String,
+    pub(crate) framework: String,
+}
+
+/// The tasks whose end would let `count` tasks of a request start on one agent. `reclaim` replies
+/// with these too.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Victims {
+    pub(crate) framework: String,
+    #[serde(with = "text")]
+    pub(crate) role: crate::Role,
+    pub(crate) request: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) part: Option<String>,
+    pub(crate) agent: String,
+    pub(crate) tasks: Vec<String>,
+    pub(crate) count: u64,
+    #[serde(with = "text")]
+    pub(crate) reason: crate::ReclaimReason,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Recovery {
+    /// As text, which comes back to the last bit.
+    #[serde(with = "text")]
+    pub(crate) fraction: f64,
+    pub(crate) timeout_ms: u64,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+fn resources<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Resources, D::Error> {
+    Resources::from_recorded(&String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+}
+
+/// For a field that is stored as its text.
+mod text {
+    use std::fmt::Display;
+    use std::str::FromStr;
+
+    use serde::{Deserialize, Deserializer, Serializer, de};
+
+    pub(super) fn serialize<S: Serializer>(
+        value: &impl Display,
+        serializer: S,
+    ) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(value)
+    }
+
+    pub(super) fn deserialize<'de, T: FromStr<Err: Display>, D: Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<T, D::Error> {
+        String::deserialize(deserializer)?
+            .parse()
+            .map_err(de::Error::custom)
+    }
+}

@@ -1,0 +1,183 @@
+//! Making a call as its recorded outcome says, without deciding anything.
+
+use std::time::Duration;
+
+use super::{Session, agents};
+use crate::change::{Following, RecordedCycle};
+use crate::command::outcome::{self, Outcome};
+use crate::command::{Command, FrameworkCommand, Reply};
+use crate::cycle::{Decision, Draft, HoldChange};
+use crate::limits::DEFAULT_REFUSAL;
+use crate::spec::{Fill, Fills, RequestIx};
+use crate::state::{MemberIx, Pin, Site};
+use crate::value::bail;
+use crate::{Key, Result, Role, Time};
+
+impl Session {
+    pub(super) fn follow(
+        &mut self,
+        command: &Command,
+        outcome: &Outcome,
+        now: Time,
+    ) -> Result<Reply> {
+        let rescinded = outcome
+            .rescinded
+            .iter()
+            .map(|&number| self.offers.find(number));
+        self.allocator.follow(Following {
+            rescinded: rescinded.collect::<Result<_>>()?,
+            default_refusal: outcome
+                .refuse_ms
+                .map_or(DEFAULT_REFUSAL, Duration::from_millis),
+        });
+        let reply = self.apply_outcome(command, outcome, now);
+        self.allocator.stop_following(reply.is_ok());
+        reply
+    }
+
+    fn apply_outcome(&mut self, command: &Command, outcome: &Outcome, now: Time) -> Result<Reply> {
+        match (command, &outcome.config, outcome.recovery) {
+            _ if command.is_question() => bail!(InvalidCall, "a question has no outcome"),
+            (Command::Allocate, ..) => self.follow_cycle(outcome.cycle.as_ref(), now),
+            (
+                Command::Reclaim { .. } | Command::Framework(_, FrameworkCommand::Commit { .. }),
+                ..,
+            ) => self.commit_as_recorded(&outcome.advice, now),
+            (&Command::Begin { first_offer }, Some(config), _) => {
+                self.begin(first_offer, Some(config))
+            }
+            (Command::Configure(_), Some(config), _) => self
+                .allocator
+                .configure((**config).clone())
+                .map(|()| Reply::DONE),
+            (Command::Recover(recovery), _, Some(resolved)) => {
+                let recovery = recovery
+                    .fraction(resolved.fraction)
+                    .timeout(Duration::from_millis(resolved.timeout_ms));
+                self.apply(&Command::Recover(recovery), now)
+            }
+            _ => self.apply(command, now),
+        }
+    }
+
+    fn follow_cycle(&mut self, cycle: Option<&outcome::Cycle>, now: Time) -> Result<Reply> {
+        let offers = cycle.iter().flat_map(|cycle| &cycle.offers);
+        let numbers = Vec::from_iter(offers.map(|offer| offer.offer));
+        self.offers.check_next(numbers.clone())?;
+        let cycle = cycle.map(|cycle| self.cycle(cycle)).transpose()?;
+        self.allocator.allocate_as_recorded(now, cycle)?;
+        Ok(Reply::cycle(
+            self.offers
+                .take_cycle(&mut self.allocator, Some(&numbers))
+                .notices,
+        ))
+    }
+
+    fn cycle(&self, cycle: &outcome::Cycle) -> Result<RecordedCycle> {
+        let pair = |pair: &outcome::InverseOffer| {
+            let agent = agents::find(&self.allocator, &pair.agent)?;
+            let framework = self.frameworks.find(&self.allocator, &pair.framework)?;
+            Ok((agent.0.slot, framework.0.slot))
+        };
+        Ok(RecordedCycle {
+            decision: Decision {
+                drafts: cycle
+                    .offers
+                    .iter()
+                    .map(|offer| self.draft(offer))
+                    .collect::<Result<_>>()?,
+                holds: cycle
+                    .holds
+                    .iter()
+                    .map(|hold| self.hold_change(hold))
+                    .collect::<Result<_>>()?,
+                goes_on: cycle.goes_on,
+                next_review: cycle.wake_ms.map(Time::from_millis),
+                ..Decision::default()
+            },
+            inverse_offers: cycle
+                .inverse_offers
+                .iter()
+                .map(pair)
+                .collect::<Result<_>>()?,
+        })
+    }
+
+    fn draft(&self, offer: &outcome::Offer) -> Result<Draft> {
+        let member = self.find_member(&offer.framework, &offer.role)?;
+        let requests = &self.allocator.state().requests;
+        let fill = |fill: &outcome::Fill| {
+            let request = self.find_request(member, &fill.request)?;
+            let part = self.find_part(request, fill.part.as_deref())?;
+            Ok(Fill {
+                handle: requests.handle(request),
+                part,
+                origin: requests[request].origins[usize::from(part)].clone(),
+                count: fill.count.into(),
+                in_gang: fill.in_gang,
+                gang_size: fill.gang_size,
+            })
+        };
+        let fills = offer.fills.iter().map(fill).collect::<Result<Fills>>()?;
+        let mut draft = Draft::new(agents::find(&self.allocator, &offer.agent)?.0.slot, member);
+        draft.resources = offer.resources.clone();
+        draft.grants = offer.grants.into();
+        draft.fills = (!fills.is_empty()).then(|| Box::new(fills));
+        Ok(draft)
+    }
+
+    fn hold_change(&self, hold: &outcome::Hold) -> Result<HoldChange> {
+        let request = self.find_request(
+            self.find_member(&hold.framework, &hold.role)?,
+            &hold.request,
+        )?;
+        let agent = |name: &String| agents::find(&self.allocator, name);
+        let pin = |pin: &outcome::Pin| {
+            Ok(Pin {
+                agent: agent(&pin.agent)?,
+                part: self.find_part(request, pin.part.as_deref())?,
+                count: pin.count,
+            })
+        };
+        Ok(match &hold.change {
+            outcome::HoldChange::Began => HoldChange::Began(request),
+            outcome::HoldChange::Moved {
+                agents,
+                start_ms,
+                reviews,
+            } => {
+                let site = Site {
+                    agents: agents.iter().map(agent).collect::<Result<_>>()?,
+                    start: start_ms.map(Time::from_millis),
+                    reviews: *reviews,
+                };
+                HoldChange::Moved(request, site)
+            }
+            outcome::HoldChange::Repinned(pins) => {
+                HoldChange::Repinned(request, pins.iter().map(pin).collect::<Result<_>>()?)
+            }
+            outcome::HoldChange::Ended => HoldChange::Ended(request),
+        })
+    }
+
+    pub(super) fn find_member(&self, framework: &str, role: &Role) -> Result<MemberIx> {
+        let framework = self.frameworks.find(&self.allocator, framework)?;
+        self.allocator.state().subscription(framework.0.slot, role)
+    }
+
+    pub(super) fn find_request(&self, member: MemberIx, key: &str) -> Result<RequestIx> {
+        match self.allocator.state().requests.find(member, &key.into()) {
+            Some(request) => Ok(request),
+            None => bail!(InvalidArgument, "there is no request {key:?}"),
+        }
+    }
+
+    fn find_part(&self, request: RequestIx, name: Option<&str>) -> Result<u8> {
+        let spec = &self.allocator.state().requests[request].spec;
+        let name = name.map(Key::from);
+        match spec.parts.iter().position(|part| part.name == name) {
+            Some(part) => Ok(part as u8),
+            None => bail!(InvalidArgument, "request {:?} has other parts", spec.key),
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! Making a call, and noting what the rules chose in it.
+
+use super::Session;
+use crate::command::outcome::{self, Outcome};
+use crate::command::{Body, Command, Notice, NoticeKind, Reply, Report};
+use crate::cycle::{Decision, Draft, HoldChange};
+use crate::spec::Fill;
+use crate::state::{Pin, State};
+use crate::{AgentId, Key, Result, Time};
+
+impl Session {
+    /// The reply has the outcome.
+    pub(super) fn apply_and_record(&mut self, command: &Command, now: Time) -> Result<Reply> {
+        let mut outcome = Outcome::default();
+        let rescinded_before = self.offers.rescinded().len();
+        let reply = match command {
+            Command::Allocate => self.allocate_and_record(now, &mut outcome),
+            _ => {
+                let reply = self.apply(command, now)?;
+                self.offers.note_rescinds(&mut self.allocator, None);
+                outcome.rescinded = self.offers.rescinded().skip(rescinded_before).collect();
+                reply
+            }
+        };
+
+        let has_timed_out = matches!(command, Command::Allocate) && !outcome.rescinded.is_empty();
+        if has_timed_out || command.uses_default_refusal() {
+            outcome.refuse_ms = Some((Time::ZERO + self.allocator.default_refusal()).as_millis());
+        }
+        match command {
+            Command::Begin { .. } | Command::Configure(_) => {
+                outcome.config = Some(Box::new(self.allocator.config().clone()))
+            }
+            Command::Recover(recovery) => {
+                outcome.recovery = Some(outcome::Recovery {
+                    fraction: recovery.fraction,
+                    timeout_ms: (Time::ZERO + recovery.timeout).as_millis(),
+                });
+            }
+            _ => {}
+        }
+        if let Body::Report(report) = reply.body()
+            && let Report::Reclaim(items) = &**report
+        {
+            outcome.advice.clone_from(items);
+        }
+        Ok(reply.with_outcome(outcome))
+    }
+
+    fn allocate_and_record(&mut self, now: Time, outcome: &mut Outcome) -> Reply {
+        self.allocator.allocate_observed(now, |state, decision| {
+            outcome.cycle = Some(cycle(state, decision))
+        });
+        let events = self.offers.take_cycle(&mut self.allocator, None);
+        outcome.rescinded = events.timed_out;
+        if let Some(cycle) = &mut outcome.cycle {
+            assert_eq!(
+                cycle.offers.len(),
+                events.numbers.len(),
+                "each draft becomes one offer"
+            );
+            for (offer, number) in cycle.offers.iter_mut().zip(events.numbers) {
+                offer.offer = number;
+            }
+            cycle.inverse_offers = events.notices.iter().filter_map(inverse_offer).collect();
+        }
+        Reply::cycle(events.notices)
+    }
+}
+
+/// It has no numbers and no inverse offers yet.
+fn cycle(state: &State, decision: &Decision) -> outcome::Cycle {
+    outcome::Cycle {
+        offers: decision
+            .drafts
+            .iter()
+            .map(|draft| offer(state, draft))
+            .collect(),
+        holds: decision
+            .holds
+            .iter()
+            .map(|change| hold(state, change))
+            .collect(),
+        inverse_offers: Vec::new(),
+        goes_on: decision.goes_on,
+        wake_ms: decision.next_review.map(Time::as_millis),
+    }
+}
+
+fn offer(state: &State, draft: &Draft) -> outcome::Offer {
+    let small = |count: u64| {
+        count
+            .try_into()
+            .expect("a cycle places a bounded number of tasks")
+    };
+    let fill = |fill: &Fill| outcome::Fill {
+        request: fill.request().to_string(),
+        part: fill.part().map(Key::to_string),
+        count: small(fill.count),
+        in_gang: fill.in_gang,
+        gang_size: fill.gang_size,
+    };
+    outcome::Offer {
+        offer: 0,
+        agent: state.agents[draft.agent].name().into(),
+        framework: state.frameworks.owner(draft.member).name.to_string(),
+        role: state.frameworks[draft.member].role.clone(),
+        resources: draft.resources.clone(),
+        grants: small(draft.grants),
+        fills: draft.fills().iter().map(fill).collect(),
+    }
+}
+
+fn hold(state: &State, change: &HoldChange) -> outcome::Hold {
+    let request = &state.requests[change.request()];
+    let name = |agent: &AgentId| state.agents[agent.0.slot].name().to_owned();
+    let pin = |pin: &Pin| outcome::Pin {
+        agent: name(&pin.agent),
+        part: request.spec.parts[usize::from(pin.part)]
+            .name
+            .as_ref()
+            .map(Key::to_string),
+        count: pin.count,
+    };
+    outcome::Hold {
+        framework: state.frameworks.owner(request.member).name.to_string(),
+        role: state.frameworks[request.member].role.clone(),
+        request: request.spec.key.to_string(),
+        change: match change {
+            HoldChange::Began(_) => outcome::HoldChange::Began,
+            HoldChange::Moved(_, site) => outcome::HoldChange::Moved {
+                agents: site.agents.iter().map(name).collect(),
+                start_ms: site.start.map(Time::as_millis),
+                reviews: site.reviews,
+            },
+            HoldChange::Repinned(_, pins) => {
+                outcome::HoldChange::Repinned(pins.iter().map(pin).collect())
+            }
+            HoldChange::Ended(_) => outcome::HoldChange::Ended,
+        },
+    }
+}
+
+fn inverse_offer(notice: &Notice) -> Option<outcome::InverseOffer> {
+    let NoticeKind::InverseOffer(pair) = &notice.0 else {
+        return None;
+    };
+    Some(outcome::InverseOffer {
+        agent: pair.agent.clone(),
+        framework: pair.framework.clone(),
+    })
+}

@@ -11,7 +11,6 @@ use crate::call::{
 
 pub(super) fn config(settings: &Settings) -> Config {
     let config = Config::default()
-        .rules(settings.rules)
         .agent_order(settings.agent_order)
         .seed(settings.seed)
         .min_allocatable(settings.min_allocatable.clone())

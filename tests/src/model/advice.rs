@@ -96,7 +96,7 @@ impl Model {
             .parts()
             .flat_map(|part| firm_amounts(request.shape(part)).into_keys());
         let mut contested = Vec::new();
-        for name in names.filter(|_| self.has_jobs()) {
+        for name in names {
             let has = |quantities: &Quantities| quantities.iter().any(|(own, _)| own == name);
             for (role, quota) in &self.quotas {
                 if !quota.lend && has(&quota.guarantees) {
@@ -153,10 +153,7 @@ impl Model {
             )?;
             ensure(after.place(request, advice), "the victims do not make room")?;
         }
-        match self.has_jobs() {
-            true => Trial::new(self, &ahead, all).judge(&after),
-            false => ahead.judge_v1(all, &after),
-        }
+        Trial::new(self, &ahead, all).judge(&after)
     }
 
     fn look_ahead(&self, now: Time) -> Model {

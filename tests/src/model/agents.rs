@@ -6,7 +6,7 @@ use std::time::Duration;
 use offerwheel::{Attributes, ErrorKind, FilterEnd, Resource, Resources, Time, Window};
 
 use super::state::{Agent, Model, Recovery, Task};
-use super::time::check_duration;
+use super::time::{at_least_a_tick, check_duration};
 use super::{Outcome, require, require_names};
 use crate::call::{AgentSpec, RunningSpec, TaskSpec};
 use crate::items::{is_divisible, less, only, owner};
@@ -80,7 +80,7 @@ impl Model {
         self.known_framework(&running.member.framework)?;
         let unused = self
             .tasks_on(agent)
-            .fold(total, |left, t| self.left_by(&left, &t.spec.resources));
+            .fold(total, |left, t| less(&left, &t.spec.resources));
         take(&unused, &running.task)?;
 
         if !self.free(agent).contains(&running.task.resources) {
@@ -208,10 +208,19 @@ impl Model {
         self.tasks.push(Task {
             agent: agent.to_owned(),
             member: running.member.clone(),
-            spec: self.remembered(running.task.clone()),
+            spec: remembered(running.task.clone()),
             started: running.started.unwrap_or(self.now),
             ending: false,
         });
+    }
+}
+
+/// What is remembered of a task. A part means nothing without its request.
+pub(super) fn remembered(task: TaskSpec) -> TaskSpec {
+    TaskSpec {
+        part: task.request.and(task.part),
+        duration: task.duration.map(at_least_a_tick),
+        ..task
     }
 }
 

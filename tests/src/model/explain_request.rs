@@ -2,12 +2,12 @@
 
 use std::rc::Rc;
 
-use offerwheel::{ErrorKind, Reason, Resources};
+use offerwheel::{Reason, Resources};
 
+use super::Outcome;
 use super::batch::Batch;
 use super::explain::{Forecast, first};
 use super::state::Model;
-use super::{Outcome, require};
 use crate::call::Member;
 use crate::fact::BookingFact;
 use crate::items::{is_usable_by, only, unreserved};
@@ -15,7 +15,6 @@ use crate::items::{is_usable_by, only, unreserved};
 impl Forecast {
     pub(crate) fn explain_request(&self, member: &Member, key: u64) -> Outcome<Reason> {
         let Self { start, held, end } = self;
-        require(start.has_jobs(), ErrorKind::InvalidArgument)?;
         if let Some(reason) = start.obstacle_to_member(member)? {
             return Ok(reason);
         }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use offerwheel::{Fairness, Resources, Rules};
+use offerwheel::{Fairness, Resources};
 
 use super::scene::Scene;
 use super::state::Model;
@@ -18,7 +18,7 @@ const MAX_UNITS: u128 = 1 << 96;
 /// Who could take something, as last judged in a pass.
 #[derive(Default)]
 pub(super) struct Judgement {
-    unblocked: BTreeSet<Member>,
+    pub(super) unblocked: BTreeSet<Member>,
     /// The scalars that were not exhausted when everyone was last judged.
     available: BTreeSet<String>,
 }
@@ -47,14 +47,6 @@ impl Model {
         scalars(items.filter(|item| !item.is_shared()))
             .into_keys()
             .collect()
-    }
-
-    /// The subscriptions that are not blocked.
-    pub(super) fn unblocked(&self, progress: &Progress) -> BTreeSet<Member> {
-        match self.settings.rules {
-            Rules::V1 => self.unblocked_in_version_1(progress),
-            _ => progress.judgement.unblocked.clone(),
-        }
     }
 
     pub(super) fn judge_everyone(&self, progress: &mut Progress) {
@@ -107,7 +99,7 @@ impl Model {
     }
 
     fn keeps_judgement(&self) -> bool {
-        self.settings.fairness == Fairness::Hdrf && self.settings.rules != Rules::V1
+        self.settings.fairness == Fairness::Hdrf
     }
 
     fn can_take(&self, member: &Member, scene: &Scene<'_>) -> bool {

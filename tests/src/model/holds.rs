@@ -65,11 +65,9 @@ impl Model {
     }
 
     fn has_most_holds(&self) -> bool {
-        self.has_jobs()
-            && self
-                .settings
-                .max_holds
-                .is_some_and(|most| self.holders.len() >= most)
+        self.settings
+            .max_holds
+            .is_some_and(|most| self.holders.len() >= most)
     }
 
     /// Begins a hold and serves it. False means that nothing came of it.
@@ -132,13 +130,8 @@ impl Model {
 
     fn could_ever_fill(&self, batch: &Batch, slots: &[Slot]) -> bool {
         let (ledger, role) = (self.ledger().without_holds(), &batch.request.member.role);
-        batch.is_within(|name| {
-            if self.has_jobs() {
-                ledger.room_if_idle(role, name, |above| self.reserved_to(above))
-            } else {
-                ledger.room(role, name)
-            }
-        }) && (self.are_all_tainted(slots) || self.could_ever_reach(batch))
+        batch.is_within(|name| ledger.room_if_idle(role, name, |above| self.reserved_to(above)))
+            && (self.are_all_tainted(slots) || self.could_ever_reach(batch))
     }
 
     /// Offers a task in each of `slots`, if all of them fit and quota allows it.
@@ -177,8 +170,6 @@ impl Model {
             let index = self.kept.len();
             self.kept[index].withheld = self.hand_out(agent, |model| model.kept.push(kept));
         }
-        if self.has_jobs() {
-            self.keep_room(request, is_pinned && !self.are_all_tainted(slots));
-        }
+        self.keep_room(request, is_pinned && !self.are_all_tainted(slots));
     }
 }

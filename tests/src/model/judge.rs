@@ -1,4 +1,4 @@
-//! The conditions that advice must meet under today's rules.
+//! The conditions that advice must meet.
 
 use std::collections::{BTreeMap, BTreeSet};
 

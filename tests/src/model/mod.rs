@@ -17,7 +17,6 @@ mod hash;
 mod hdrf;
 mod holds;
 mod judge;
-mod judge_v1;
 mod kept_quota;
 mod offers;
 mod operations;
@@ -37,7 +36,6 @@ mod state;
 mod taints;
 mod time;
 mod turns;
-mod version_1;
 
 use offerwheel::{ErrorKind, Time};
 
@@ -58,10 +56,6 @@ impl Model {
     /// When the rules refuse the call. Nothing has changed then.
     pub fn apply(&mut self, call: &Call, now: Time) -> Outcome {
         let now = now.max(self.now);
-        require(
-            self.has_jobs() || version_1::knows(call),
-            ErrorKind::InvalidArgument,
-        )?;
         let before = self.half_life().map(|_| self.tasks.clone());
         match call {
             Call::AddAgent(spec) => self.add_agent(spec),

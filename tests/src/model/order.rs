@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use offerwheel::{ErrorKind, Fairness, Role, Rules};
+use offerwheel::{ErrorKind, Fairness, Role};
 
 use super::hdrf::Child;
 use super::state::{Model, Node};
 use super::turns::Progress;
-use super::{Outcome, require, version_1};
+use super::{Outcome, require};
 use crate::call::Member;
 use crate::fact::Amounts;
 use crate::items::{amount, scalars};
@@ -56,7 +56,7 @@ impl Model {
     fn tree(&self, progress: &Progress) -> Tree<'_> {
         let hdrf = (self.settings.fairness == Fairness::Hdrf).then(|| Hdrf {
             available: self.available(),
-            unblocked: self.unblocked(progress),
+            unblocked: progress.judgement.unblocked.clone(),
         });
         let members = self.members();
         let mut paths = Vec::from_iter(members.iter().map(Node::path));
@@ -72,15 +72,6 @@ impl Model {
             totals: scalars(self.cluster_items()),
             hdrf,
         }
-    }
-
-    /// A node's share by the plain sum of what is held under it, and its past use.
-    pub(super) fn plain_share(&self, node: &Node) -> f64 {
-        self.share_of(
-            node,
-            &self.counted_for(node),
-            &scalars(self.cluster_items()),
-        )
     }
 
     /// What is held under a node, plus its past use.
@@ -177,9 +168,6 @@ impl Tree<'_> {
         let lowest = unblocked
             .map(|child| child.share)
             .fold(f64::INFINITY, f64::min);
-        match self.model.settings.rules {
-            Rules::V1 => version_1::scaled_sum(&children, lowest),
-            _ => self.model.scaled_sum(&children, lowest, &self.totals),
-        }
+        self.model.scaled_sum(&children, lowest, &self.totals)
     }
 }

@@ -7,7 +7,7 @@ use offerwheel::Resources;
 use super::bookings::Booking;
 use super::state::Model;
 use super::time::Moment;
-use crate::items::{only, plus, times};
+use crate::items::{less, only, plus, times};
 
 impl Model {
     /// Now, and each later moment at which something is expected to change.
@@ -64,7 +64,7 @@ impl Model {
     fn unheld_at(&self, agent: &str, moment: Moment) -> Resources {
         (self.holdings_at(agent, moment).iter())
             .fold(self.agents[agent].total.clone(), |left, held| {
-                self.left_by(&left, held)
+                less(&left, held)
             })
     }
 

@@ -205,6 +205,6 @@ impl Model {
     }
 
     pub(super) fn half_life(&self) -> Option<Duration> {
-        self.settings.usage_half_life.filter(|_| self.has_jobs())
+        self.settings.usage_half_life
     }
 }

@@ -86,7 +86,7 @@ impl Model {
 
     fn is_room_coming(&self, request: &Request, pins: &[Slot], victims: &[u64]) -> bool {
         let mut ending = self.tasks.iter().filter(|task| task.ending);
-        if ending.any(|task| !self.has_jobs() || victims.contains(&task.spec.key)) {
+        if ending.any(|task| victims.contains(&task.spec.key)) {
             return true;
         }
         let mut later = self.clone();

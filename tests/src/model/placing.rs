@@ -92,16 +92,11 @@ impl Model {
             && (spec.within.iter().chain(spread)).all(|name| attributes.get(name).is_some())
     }
 
-    pub(super) fn fits(&self, request: &Request, part: usize, agent: &str) -> bool {
-        self.suits(request, part, agent) && self.offerable(agent).contains(request.shape(part))
-    }
-
     /// Whether a task of this shape goes to the agent only when no other will do.
     pub(super) fn avoids(&self, shape: &Resources, agent: &str) -> bool {
         let has = |all: &Resources, name: &str| all.iter().any(|item| item.name() == name);
         let total = &self.agents[agent].total;
-        self.has_jobs()
-            && (self.settings.avoid_unused.iter()).any(|name| has(total, name) && !has(shape, name))
+        (self.settings.avoid_unused.iter()).any(|name| has(total, name) && !has(shape, name))
     }
 
     /// Offers a task in each of `slots`.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use offerwheel::{Answer, ErrorKind, FilterEnd, Resource, Resources, Time};
 
 use super::Outcome;
-use super::agents::take;
+use super::agents::{remembered, take};
 use super::state::{FillId, Filter, InverseFilter, Model, Offer, Task, Term};
 use crate::call::{AcceptSpec, OfferName, TaskSpec};
 use crate::items::only;
@@ -82,7 +82,7 @@ impl Model {
             self.tasks.push(Task {
                 agent: offer.agent.clone(),
                 member: offer.member.clone(),
-                spec: self.remembered(spec),
+                spec: remembered(spec),
                 started: now,
                 ending: false,
             });
@@ -114,7 +114,7 @@ impl Model {
             .fills
             .get_mut(&(id, part))
             .expect("it was found there");
-        let group = (fill.of_gang > 0 && self.has_jobs()).then_some(fill.key);
+        let group = (fill.of_gang > 0).then_some(fill.key);
         fill.of_gang = fill.of_gang.saturating_sub(1);
         if fill.count > 0 {
             fill.count -= 1;

@@ -8,6 +8,7 @@ use super::batch::Batch;
 use super::packing::Search;
 use super::placing::Slot;
 use super::state::{Hold, Model};
+use crate::items::less;
 
 const FIRST_REVIEW: Duration = Duration::from_secs(60);
 
@@ -16,9 +17,7 @@ impl Model {
     pub(super) fn reviews(&self, hold: &Hold) -> Vec<Time> {
         let ages = std::iter::successors(Some(FIRST_REVIEW), |age| Some(*age * 2));
         let times = ages.map(|age| hold.began + age);
-        times
-            .take_while(|time| self.has_jobs() && *time <= self.now)
-            .collect()
+        times.take_while(|time| *time <= self.now).collect()
     }
 
     /// The slots that a hold takes in place of `slots`, if old tasks are in the way of those.
@@ -34,7 +33,7 @@ impl Model {
         let drained = |agent: &str| -> Resources {
             (self.tasks_on(agent).filter(|task| task.started <= old))
                 .fold(self.agents[agent].total.clone(), |left, task| {
-                    self.left_by(&left, &task.spec.resources)
+                    less(&left, &task.spec.resources)
                 })
         };
         let request = &batch.request;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::rc::Rc;
 use std::time::Duration;
 
-use offerwheel::{Answer, Attributes, FilterEnd, Resource, Resources, Role, Rules, Time, Window};
+use offerwheel::{Answer, Attributes, FilterEnd, Resource, Resources, Role, Time, Window};
 
 use super::bookings::Booking;
 use super::past_use::PastUse;
@@ -326,16 +326,8 @@ impl Model {
     pub(crate) fn unheld(&self, agent: &str) -> Resources {
         (self.holdings().filter(|(on, ..)| *on == agent))
             .fold(self.agents[agent].total.clone(), |free, (.., held)| {
-                self.left_by(&free, held)
+                less(&free, held)
             })
-    }
-
-    /// Version 1 knows a mount disk that is in use only in the form that the task has.
-    pub(crate) fn left_by(&self, pool: &Resources, held: &Resources) -> Resources {
-        match self.settings.rules {
-            Rules::V1 => pool.saturating_sub(&only(held, |item| !item.is_shared())),
-            _ => less(pool, held),
-        }
     }
 
     /// What is free, less the shared volumes that are on offer or kept.

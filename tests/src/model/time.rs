@@ -37,7 +37,6 @@ impl Model {
     pub(super) fn set_duration(&mut self, key: u64, duration: Option<Duration>) -> Outcome {
         let index = self.tasks.iter().position(|task| task.spec.key == key);
         let index = index.ok_or(ErrorKind::UnknownTask)?;
-        require(self.has_jobs(), ErrorKind::InvalidArgument)?;
         check_duration(duration)?;
         self.tasks[index].spec.duration = duration.map(at_least_a_tick);
         Ok(())

@@ -178,7 +178,7 @@ impl Model {
 
     /// With a `max_holds`: who would try first, and who of those level with it has waited longest.
     fn first_and_oldest_of_level(&self, progress: &Progress) -> Option<[Member; 2]> {
-        self.settings.max_holds.filter(|_| self.has_jobs())?;
+        self.settings.max_holds?;
         let mut next = Vec::<&Request>::new();
         for request in progress.may_hold.iter().filter_map(|&id| self.request(id)) {
             if self.may_begin_hold(request) && next.iter().all(|r| r.member != request.member) {
@@ -195,8 +195,7 @@ impl Model {
     fn shares_a_limit(&self, batch: &Batch, taker: &Member) -> bool {
         let (ledger, needed) = (self.ledger(), batch.firm());
         let mut shared = lineage(&batch.request.member.role).filter(|r| r.contains(&taker.role));
-        self.has_jobs()
-            && shared.any(|role| needed.keys().any(|name| ledger.is_limited(&role, name)))
+        shared.any(|role| needed.keys().any(|name| ledger.is_limited(&role, name)))
     }
 
     /// Lets the requests of whoever is first in line try their holds, until one takes effect.

@@ -5,7 +5,6 @@
 
 use std::collections::BTreeMap;
 
-use offerwheel::Rules;
 use offerwheel_tests::{BYTES_PER_STEP, Profile};
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
@@ -86,7 +85,7 @@ fn reclaim_and_pinned_holds() {
 #[test]
 fn reclaim_for_jobs() {
     let goals = ["guarantee", "fairness", "priority", "ending_task"];
-    agree_mostly_under_v2(Profile::RECLAIM_JOBS, &goals);
+    agree(Profile::RECLAIM_JOBS, CASES, STEPS, &goals);
 }
 
 #[test]
@@ -143,7 +142,7 @@ fn bookings_and_backfill() {
         "maintenance",
         "max_holds",
     ];
-    agree_mostly_under_v2(Profile::BACKFILL, &goals);
+    agree(Profile::BACKFILL, CASES, STEPS, &goals);
 }
 
 #[test]
@@ -154,22 +153,32 @@ fn quota_that_bookings_keep() {
         "kept_surplus",
         "room_for_a_hold",
     ];
-    agree_mostly_under_v2(Profile::KEPT_QUOTA, &goals);
+    agree(Profile::KEPT_QUOTA, CASES, STEPS, &goals);
 }
 
 #[test]
 fn holds_beside_services() {
-    agree_mostly_under_v2(Profile::REVIEWS, &["hold_leaves_an_agent"]);
+    agree(Profile::REVIEWS, CASES, STEPS, &["hold_leaves_an_agent"]);
 }
 
 #[test]
 fn past_use() {
-    agree_mostly_under_v2(Profile::PAST_USE, &["past_use", "past_use_alone", "faded"]);
+    agree(
+        Profile::PAST_USE,
+        CASES,
+        STEPS,
+        &["past_use", "past_use_alone", "faded"],
+    );
 }
 
 #[test]
 fn time_with_every_other_feature() {
-    agree_mostly_under_v2(Profile::TIME, &["booking", "past_use", "invalid_argument"]);
+    agree(
+        Profile::TIME,
+        CASES,
+        STEPS,
+        &["booking", "past_use", "invalid_argument"],
+    );
 }
 
 #[test]
@@ -197,27 +206,16 @@ fn one_agent_is_eligible_exactly_when_it_is_offered() {
     agree(Profile::ONE_AGENT, CASES, STEPS, &["foretold_offer"]);
 }
 
+/// Plays random scripts, and reports each one that fails. Unless only some cases are asked for, one
+/// in fifty at least must reach each of `goals`.
 fn agree(profile: Profile, cases: u32, steps: usize, goals: &[&str]) {
-    agree_under(&[Rules::V2, Rules::V1], profile, cases, steps, goals);
-}
-
-/// Version 1 only has to refuse or ignore all this, so it gets few of the runs.
-fn agree_mostly_under_v2(profile: Profile, goals: &[&str]) {
-    let mut versions = [Rules::V2; 8];
-    versions[7] = Rules::V1;
-    agree_under(&versions, profile, CASES, STEPS, goals);
-}
-
-/// Plays random scripts under each of `versions` in turn, and reports each one that fails. Unless
-/// only some cases are asked for, one in fifty at least must reach each of `goals`.
-fn agree_under(versions: &[Rules], profile: Profile, cases: u32, steps: usize, goals: &[&str]) {
     let (config, only) = (seeded(cases), only_cases());
     let cases = only.clone().unwrap_or(0..config.cases);
-    let scripts = random_bytes(config, steps * BYTES_PER_STEP).zip(versions.iter().cycle());
+    let scripts = random_bytes(config, steps * BYTES_PER_STEP);
     let mut reached = BTreeMap::<&str, usize>::new();
     let mut failed = Vec::new();
-    for (case, (bytes, rules)) in cases.clone().zip(scripts.skip(cases.start as usize)) {
-        match profile.play(*rules, &bytes) {
+    for (case, bytes) in cases.clone().zip(scripts.skip(cases.start as usize)) {
+        match profile.play(&bytes) {
             Ok(seen) => {
                 for thing in seen {
                     *reached.entry(thing).or_default() += 1;

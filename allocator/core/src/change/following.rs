@@ -12,7 +12,6 @@ use crate::value::{OfferId, OfferIx};
 
 /// What the rules chose when the call under way was first made.
 #[derive(Clone, Debug)]
-#[cfg_attr(not(feature = "json"), expect(dead_code))]
 pub(crate) struct Following {
     pub(crate) rescinded: BTreeSet<OfferId>,
     pub(crate) default_refusal: Duration,

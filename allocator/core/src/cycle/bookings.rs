@@ -11,7 +11,9 @@ use crate::value::{AgentIx, Span, When};
 impl Cycle<'_> {
     /// What a search for the hold's start must heed.
     pub(super) fn search_for(&mut self, request: RequestIx, reach: Reach) -> Search {
-        let (state, index) = (self.state, &*self.index);
+        let state = self.state();
+        let (planner, index) = self.searching();
+        let index = &*index;
         let (member, duration) = (
             state.requests[request].member,
             state.requests[request].spec.duration,
@@ -26,8 +28,7 @@ impl Cycle<'_> {
             duration,
             reach,
             at_once: allowance.covers_all(index.batch(request).tasks(), Pass::First),
-            from: self
-                .planner
+            from: planner
                 .forecast
                 .first_allowed(ClusterRef { state, index }, request, reach),
         }
@@ -41,16 +42,18 @@ impl Cycle<'_> {
         last: &Site,
         reviews: u32,
     ) -> Option<Served> {
-        let state = self.state;
+        let state = self.state();
         let booked = last.agents.iter().filter(|_| last.start.is_some());
         let booked = Vec::from_iter(booked.filter_map(|&agent| state.agents.slot(agent)));
+        let changed = std::mem::take(&mut self.holds_mut().changed);
+        let (planner, index) = self.searching();
+        let booking = planner.book(index, request, &search, &booked, &changed);
+        self.holds_mut().changed = changed;
         let Booking {
             start,
             agents,
             plan,
-        } = self
-            .planner
-            .book(self.index, request, &search, &booked, &self.holds.changed)?;
+        } = booking?;
         if start == When::Now {
             self.offer_tasks(request, &plan);
             return Some(Served::Filled);
@@ -58,21 +61,22 @@ impl Cycle<'_> {
 
         let (needs, end) = (
             self.needs(request, &plan),
-            start.plus(search.duration, self.index.now),
+            start.plus(search.duration, self.index().now),
         );
         let mut newly_set_aside = Amounts::default();
         for (agent, resources) in needs.iter().cloned() {
             let supply = |cycle: &Self| {
                 cycle
-                    .index
+                    .index()
                     .catalog
-                    .tally(&cycle.index.stocks[agent].free)
+                    .tally(&cycle.index().stocks[agent].free)
                     .firm
             };
-            let before = (!self.index.ledger.is_unused() && !self.index.stocks[agent].is_tainted)
+            let before = (!self.index().ledger.is_unused()
+                && !self.index().stocks[agent].is_tainted)
                 .then(|| supply(self));
             self.put_back(agent);
-            self.planner.forecast.note_claim(
+            self.searching().0.forecast.note_claim(
                 agent,
                 Claim {
                     request,
@@ -88,8 +92,9 @@ impl Cycle<'_> {
             }
         }
         let member = state.requests[request].member;
-        (self.planner.forecast).keep_quota(
-            (state, self.index),
+        let (planner, index) = self.searching();
+        planner.forecast.keep_quota(
+            (state, index),
             member,
             &needs,
             (start, end),
@@ -98,7 +103,9 @@ impl Cycle<'_> {
         self.open_backfill();
 
         // On fewer agents, the next cycle's layout can come out otherwise.
-        self.made_change |= agents != booked;
+        if agents != booked {
+            self.note_change();
+        }
         let agents = agents
             .into_iter()
             .map(|agent| state.agents.id(agent))
@@ -128,13 +135,13 @@ impl Cycle<'_> {
     #[inline(never)]
     pub(super) fn offer_timed(&mut self, request: RequestIx, plan: &[Place], duration: Span) {
         let (record, time) = (
-            &self.state.requests[request],
-            duration.after(self.index.now),
+            &self.state().requests[request],
+            duration.after(self.index().now),
         );
         let figures = self
-            .index
+            .index()
             .ledger
-            .kept_figures(&self.index.stocks.supply().firm);
+            .kept_figures(&self.index().stocks.supply().firm);
         let booked = plan.iter().map(|place| place.agent);
         let booked = Vec::from_iter(booked.filter(|&agent| self.put_back(agent)));
         self.offer_places(request, plan);
@@ -143,7 +150,7 @@ impl Cycle<'_> {
             let resources = record.origins[usize::from(place.part)]
                 .shape
                 .times(place.count);
-            (self.planner.forecast).note_ending(
+            self.searching().0.forecast.note_ending(
                 place.agent,
                 Ending {
                     time,
@@ -153,13 +160,15 @@ impl Cycle<'_> {
             );
         }
         booked.into_iter().for_each(|agent| self.set_aside(agent));
-        (self.index.ledger).lend_kept(&figures, &self.index.stocks.supply().firm, When::At(time));
+        let supply = self.index().stocks.supply().firm.clone();
+        self.ledger_mut()
+            .lend_kept(&figures, &supply, When::At(time));
     }
 
     /// What is set aside, with the oldest booking on an agent having all that it needs of that.
     pub(super) fn set_aside_by_hold(&self) -> Vec<Kept> {
         let mut all = Vec::new();
-        for (agent, set_aside, bookings) in self.planner.forecast.all_set_aside() {
+        for (agent, set_aside, bookings) in self.forecast().all_set_aside() {
             let mut left = set_aside.clone();
             for booking in bookings {
                 let resources = left.intersection(&booking.resources);
@@ -177,36 +186,29 @@ impl Cycle<'_> {
     }
 
     pub(super) fn put_all_back(&mut self) {
-        for agent in Vec::from_iter(
-            self.planner
-                .forecast
-                .all_set_aside()
-                .map(|(agent, ..)| agent),
-        ) {
+        for agent in Vec::from_iter(self.forecast().all_set_aside().map(|(agent, ..)| agent)) {
             self.put_back(agent);
         }
     }
 
     fn set_aside(&mut self, agent: AgentIx) {
-        let (state, index) = (self.state, &*self.index);
-        let resources = &self
-            .planner
+        let state = self.state();
+        let (planner, index) = self.searching();
+        let resources = &planner
             .forecast
             .set_aside(ClusterRef { state, index }, agent);
         if !resources.is_empty() {
-            self.index
-                .apply(state, Change::SetAside { agent, resources });
+            self.tell(Change::SetAside { agent, resources });
         }
-        self.backfill.is_stale = true;
+        self.backfill_mut().is_stale = true;
     }
 
     /// Returns true if anything was set aside.
     fn put_back(&mut self, agent: AgentIx) -> bool {
-        let Some(resources) = &self.planner.forecast.take_set_aside(agent) else {
+        let Some(resources) = &self.searching().0.forecast.take_set_aside(agent) else {
             return false;
         };
-        self.index
-            .apply(self.state, Change::PutBack { agent, resources });
+        self.tell(Change::PutBack { agent, resources });
         true
     }
 }

@@ -22,9 +22,11 @@ pub(super) struct Hdrf {
 
 impl Cycle<'_> {
     pub(super) fn scale_for_pass(&mut self) {
-        let index = &mut *self.index;
-        if self.state.config.fairness == Fairness::Hdrf && index.tree.is_nested() {
-            (self.hdrf, index.scaled_to) = (Some(Hdrf::default()), None);
+        let is_hdrf = self.state().config.fairness == Fairness::Hdrf;
+        let (_, index) = self.searching();
+        if is_hdrf && index.tree.is_nested() {
+            index.scaled_to = None;
+            *self.hdrf_mut() = Some(Hdrf::default());
             self.rescale();
         } else if index.scaled_to.replace(index.catalog.version()) != index.scaled_to {
             index.tree.scale_by_sums(index.catalog.divisors(|_| true));
@@ -34,8 +36,8 @@ impl Cycle<'_> {
     /// Under `hdrf`, follows a name that has run out since the order was last looked at.
     #[inline]
     pub(super) fn follow_exhaustion(&mut self) {
-        if (self.hdrf.as_ref())
-            .is_some_and(|hdrf| hdrf.unexhausted != self.index.stocks.supply().all.count())
+        if (self.hdrf().as_ref())
+            .is_some_and(|hdrf| hdrf.unexhausted != self.index().stocks.supply().all.count())
         {
             self.rescale();
         }
@@ -44,35 +46,38 @@ impl Cycle<'_> {
     /// Under `hdrf`, judges anew whether `member` can take anything.
     #[inline]
     pub(super) fn judge_blocked(&mut self, member: MemberIx) {
-        if let Some(mut hdrf) = self.hdrf.take() {
+        if let Some(mut hdrf) = self.hdrf_mut().take() {
             self.judge(member, &mut hdrf);
-            self.hdrf = Some(hdrf);
+            *self.hdrf_mut() = Some(hdrf);
         }
     }
 
     fn rescale(&mut self) {
-        let (mut hdrf, index) = (self.hdrf.take().unwrap_or_default(), &mut *self.index);
+        let (mut hdrf, index) = (
+            self.hdrf_mut().take().unwrap_or_default(),
+            self.searching().1,
+        );
         let free = &index.stocks.supply().all;
         hdrf.unexhausted = free.count();
         let unexhausted = index.catalog.divisors(|column| free.get(column) > 0);
         (index.tree).scale_by_hdrf(index.catalog.divisors(|_| true), unexhausted);
-        for (member, _) in self.state.frameworks.all_members() {
+        for (member, _) in self.state().frameworks.all_members() {
             self.judge(member, &mut hdrf);
         }
-        self.hdrf = Some(hdrf);
+        *self.hdrf_mut() = Some(hdrf);
     }
 
     fn judge(&mut self, member: MemberIx, hdrf: &mut Hdrf) {
-        let node = self.index.members[member].node;
-        let is_blocked = if self.index.waits(member, Lane::Requests) {
+        let node = self.index().members[member].node;
+        let is_blocked = if self.index().waits(member, Lane::Requests) {
             !self.could_place(member, hdrf)
         } else {
             // The allocator cannot see a plain demand, so a refusal is its word that it has enough.
-            !self.index.waits(member, Lane::Offers)
-                || self.state.filters.member_has_any(member)
+            !self.index().waits(member, Lane::Offers)
+                || self.state().filters.member_has_any(member)
                 || !self.could_be_offered(member, hdrf)
         };
-        self.index.tree.set_blocked(node, is_blocked);
+        self.tree_mut().set_blocked(node, is_blocked);
     }
 
     fn could_place(&mut self, member: MemberIx, hdrf: &mut Hdrf) -> bool {
@@ -84,37 +89,40 @@ impl Cycle<'_> {
 
     /// Whether any agent has a plain offer for a member that has no filters.
     fn could_be_offered(&mut self, member: MemberIx, hdrf: &mut Hdrf) -> bool {
-        if self.is_spent(&self.index.allowance(member).pooled(), Pass::Second) {
+        if self.is_spent(&self.index().allowance(member).pooled(), Pass::Second) {
             return false;
         }
-        let round = self.index.round;
-        let scopes = match self.index.members[member].starved_in {
+        let round = self.index().round;
+        let scopes = match self.index().members[member].starved_in {
             Some(starved_in) if starved_in == round => &[][..],
             Some(starved_in) if starved_in == round - 1 => &[Scope::Awake],
             _ => &[Scope::Awake, Scope::Open],
         };
         let mut is_starved = true;
         for (&scope, agents) in scopes.iter().zip(&mut hdrf.agents) {
-            let lineup = &self.index.lineup;
+            let lineup = &self.index().lineup;
             let agents = agents.get_or_insert_with(|| lineup.in_pass_order(scope).collect());
             while agents
                 .pop_if(|agent| !self.is_worth_a_visit(*agent))
                 .is_some()
             {}
             for &agent in agents.iter().rev() {
-                self.agents_visited += 1;
+                self.count_agent_visit();
                 let Some(usable) = self.usable_if_enough(member, agent) else {
                     continue;
                 };
                 is_starved = false;
-                let allowed = self.index.allowance_on(member, agent).cut_to_most(&usable);
+                let allowed = self
+                    .index()
+                    .allowance_on(member, agent)
+                    .cut_to_most(&usable);
                 if is_enough(&allowed, self.cluster().minimums(member)) {
                     return true;
                 }
             }
         }
         if is_starved {
-            self.index.members.note_starved(member, round);
+            self.searching().1.members.note_starved(member, round);
         }
         false
     }

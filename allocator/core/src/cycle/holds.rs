@@ -84,24 +84,26 @@ impl Cycle<'_> {
     /// A subscription has one unpinned hold at a time.
     #[inline]
     pub(super) fn may_begin_hold(&self, member: MemberIx) -> bool {
-        let members = &self.holds.members;
-        members.len() < self.state.config.max_holds && !members.contains(&member)
+        let members = &self.holds().members;
+        members.len() < self.state().config.max_holds && !members.contains(&member)
     }
 
     /// Serves the holds that stand from earlier cycles.
     pub(super) fn serve_holds(&mut self) {
-        if !self.index.waits.is_empty() {
-            self.holds.changed = self.index.lineup.changed().collect();
+        if !self.index().waits.is_empty() {
+            self.holds_mut().changed = self.index().lineup.changed().collect();
         }
-        for hold in self.state.holds.iter() {
-            let member = self.state.requests[hold.request].member;
+        for hold in self.state().holds.iter() {
+            let member = self.state().requests[hold.request].member;
             let served = match &hold.pins {
-                _ if !self.state.frameworks.is_served(member) => Served::Futile,
+                _ if !self.state().frameworks.is_served(member) => Served::Futile,
                 Some(pins) => self.serve_pinned(hold, pins),
                 None => self.serve_unpinned(hold.request, Some(hold)),
             };
             if served != Served::Keeping {
-                self.holds.changes.push(HoldChange::Ended(hold.request));
+                self.holds_mut()
+                    .changes
+                    .push(HoldChange::Ended(hold.request));
                 self.replace_wait(hold.request, None);
             }
         }
@@ -109,57 +111,57 @@ impl Cycle<'_> {
 
     /// Returns true if the request was filled or began to hold.
     pub(super) fn begin_hold(&mut self, request: RequestIx) -> bool {
-        let changes = self.holds.changes.len();
+        let changes = self.holds().changes.len();
         match self.serve_unpinned(request, None) {
             Served::Futile => return false,
             Served::Keeping => self
-                .holds
+                .holds_mut()
                 .changes
                 .insert(changes, HoldChange::Began(request)),
             Served::Filled => {}
         }
-        self.judge_blocked(self.state.requests[request].member);
-        self.made_change = true;
+        self.judge_blocked(self.state().requests[request].member);
+        self.note_change();
         true
     }
 
     /// Gives back what was kept, and ends the holds of requests that were filled elsewhere. Returns
     /// true if anything was kept, or a hold still stands.
     pub(super) fn close_holds(&mut self) -> bool {
-        for Kept {
+        let all_kept = std::mem::take(&mut self.holds_mut().kept);
+        for &Kept {
             request,
             agent,
-            resources,
+            ref resources,
             ..
-        } in &self.holds.kept
+        } in &all_kept
         {
-            let (agent, member) = (*agent, self.state.requests[*request].member);
+            let member = self.state().requests[request].member;
             let kept = Allocation {
                 agent,
                 member,
                 resources,
             };
-            self.index.apply(self.state, Change::Returned(kept));
+            self.tell(Change::Returned(kept));
         }
         self.put_all_back();
-        let kept_quota = self.index.ledger.end_keeping();
-        if !self.index.waits.is_empty() {
-            self.index.lineup.forget_changes();
+        let kept_quota = self.ledger_mut().end_keeping();
+        if !self.index().waits.is_empty() {
+            self.lineup_mut().forget_changes();
         }
-        let holds = &mut self.holds;
-        let filled = holds
-            .requests
-            .extract_if(|&request| !self.index.queues.is_queued(request));
-        holds.changes.extend(filled.map(HoldChange::Ended));
-        kept_quota
-            || self.backfill.has_bookings
-            || !holds.kept.is_empty()
-            || !holds.requests.is_empty()
+        let holders = self.holds().requests.iter().copied();
+        let filled =
+            Vec::from_iter(holders.filter(|&request| !self.index().queues.is_queued(request)));
+        let any_stands = filled.len() < self.holds().requests.len();
+        self.holds_mut()
+            .changes
+            .extend(filled.into_iter().map(HoldChange::Ended));
+        kept_quota || self.backfill().has_bookings || !all_kept.is_empty() || any_stands
     }
 
     /// What `plan` needs of each agent. An agent's places must be together.
     pub(super) fn needs(&self, request: RequestIx, plan: &[Place]) -> Needs {
-        let origins = &self.state.requests[request].origins;
+        let origins = &self.state().requests[request].origins;
         let on_agent = |places: &[Place]| {
             let mut needed = Resources::new();
             for place in places {
@@ -174,37 +176,46 @@ impl Cycle<'_> {
 
     pub(super) fn note_site(&mut self, request: RequestIx, last: &Site, site: Site) {
         if site != *last {
-            self.holds.changes.push(HoldChange::Moved(request, site));
+            self.holds_mut()
+                .changes
+                .push(HoldChange::Moved(request, site));
         }
     }
 
     /// Notes that the request holds, and what for.
     pub(super) fn note_wait(&mut self, request: RequestIx, wait: Wait) {
-        self.holds.requests.insert(request);
-        if self.state.has_durations {
+        self.holds_mut().requests.insert(request);
+        if self.state().has_durations {
             self.replace_wait(request, Some(wait));
         }
     }
 
     /// Younger holds may start sooner where this one no longer waits as it did.
     fn replace_wait(&mut self, request: RequestIx, new: Option<Wait>) {
-        let Some(old) = self.index.waits.remove(&request) else {
-            return self.index.waits.extend(new.map(|new| (request, new)));
+        let Some(old) = self.searching().1.waits.remove(&request) else {
+            return self
+                .searching()
+                .1
+                .waits
+                .extend(new.map(|new| (request, new)));
         };
         let is_same =
             |new: &Wait| (&new.needs, new.start, new.end) == (&old.needs, old.start, old.end);
         if !new.as_ref().is_some_and(is_same) {
-            self.holds
+            self.holds_mut()
                 .changed
                 .extend(old.needs.iter().map(|&(agent, _)| agent));
         }
-        self.index.waits.extend(new.map(|new| (request, new)));
-        self.index.waits.trim();
+        self.searching()
+            .1
+            .waits
+            .extend(new.map(|new| (request, new)));
+        self.searching().1.waits.trim();
     }
 
     /// `standing` is `None` for a hold that is about to begin.
     fn serve_unpinned(&mut self, request: RequestIx, standing: Option<&Hold>) -> Served {
-        let (index, member) = (&*self.index, self.state.requests[request].member);
+        let (index, member) = (self.index(), self.state().requests[request].member);
         let (role, capacity) = (index.members[member].role, index.stocks.capacity());
         let if_idle = index.ledger.allowance_if_idle(role, capacity);
         let Some(reach) = index.batch(request).reach(&if_idle, Pass::First) else {
@@ -216,7 +227,7 @@ impl Cycle<'_> {
         let reviews = Reviews::new(began, index.now);
 
         let search = self
-            .state
+            .state()
             .has_durations
             .then(|| self.search_for(request, reach));
         let served =
@@ -224,7 +235,7 @@ impl Cycle<'_> {
         let served =
             served.unwrap_or_else(|| self.serve_untimed(request, reach, search, last, reviews));
         if served == Served::Keeping {
-            self.holds.members.insert(member);
+            self.holds_mut().members.insert(member);
         }
         served
     }
@@ -238,12 +249,10 @@ impl Cycle<'_> {
         last: &Site,
         reviews: Reviews,
     ) -> Served {
-        let state = self.state;
+        let state = self.state();
         let is_in_reach =
             |cycle: &Self, plan: &[Place]| reach == Reach::Anywhere || cycle.is_all_tainted(plan);
-        let nearest = self
-            .planner
-            .plan(self.index, request, Availability::Eventual);
+        let nearest = self.plan(request, Availability::Eventual);
         let Some(mut plan) = nearest.filter(|plan| is_in_reach(self, plan)) else {
             return Served::Futile;
         };
@@ -267,14 +276,14 @@ impl Cycle<'_> {
                 reviews: reviews.count,
             },
         );
-        self.holds.review_by(reviews.next());
+        self.holds_mut().review_by(reviews.next());
         self.keep(request, &plan, search);
         Served::Keeping
     }
 
     /// Offers all the tasks of `plan`, if they fit and quota allows it. An agent's places must be together.
     pub(super) fn fill(&mut self, request: RequestIx, plan: &[Place]) -> bool {
-        let (index, record) = (&*self.index, &self.state.requests[request]);
+        let (index, record) = (self.index(), &self.state().requests[request]);
         let tasks = |place: &Place| (&record.origins[usize::from(place.part)].shape, place.count);
         let fits = plan.chunk_by(|a, b| a.agent == b.agent).all(|places| {
             let mut free = Cow::Borrowed(&index.stocks[places[0].agent].free);
@@ -305,7 +314,7 @@ impl Cycle<'_> {
 
     pub(super) fn is_all_tainted(&self, plan: &[Place]) -> bool {
         plan.iter()
-            .all(|place| self.index.stocks[place.agent].is_tainted)
+            .all(|place| self.index().stocks[place.agent].is_tainted)
     }
 
     /// Keeps what is free of the places of `plan`, as far as quota allows, and room for the rest.
@@ -316,24 +325,23 @@ impl Cycle<'_> {
         plan: &[Place],
         search: Option<Search>,
     ) -> Amounts {
-        let (state, member) = (self.state, self.state.requests[request].member);
+        let (state, member) = (self.state(), self.state().requests[request].member);
         let (needs, never) = (self.needs(request, plan), When::Never);
-        (self.planner.forecast).claim_quota(
-            ClusterRef {
-                state,
-                index: self.index,
-            },
-            member,
-            &needs,
-        );
-        let keeps_room = !self.index.ledger.is_unused();
+        let (planner, index) = self.searching();
+        planner
+            .forecast
+            .claim_quota(ClusterRef { state, index }, member, &needs);
+        let keeps_room = !self.index().ledger.is_unused();
         let mut lacking = Amounts::default();
         for &(agent, ref needed) in &needs {
-            let useful = self.index.stocks[agent].free.intersection(needed);
-            let resources = self.index.allowance_on(member, agent).cut_to_most(&useful);
+            let useful = self.index().stocks[agent].free.intersection(needed);
+            let resources = self
+                .index()
+                .allowance_on(member, agent)
+                .cut_to_most(&useful);
             if keeps_room {
                 lacking += &self
-                    .index
+                    .index()
                     .catalog
                     .tally(&needed.saturating_sub(&resources))
                     .firm;
@@ -345,9 +353,9 @@ impl Cycle<'_> {
                     start: never,
                     end: never,
                 };
-                self.planner.forecast.note_claim(agent, claim);
+                self.searching().0.forecast.note_claim(agent, claim);
                 // What quota lets it keep can fall with no change to the agent.
-                self.holds
+                self.holds_mut()
                     .changed
                     .extend((resources != useful).then_some(agent));
             }
@@ -357,15 +365,12 @@ impl Cycle<'_> {
                     member,
                     resources: &resources,
                 };
-                self.index.apply(
-                    state,
-                    Change::Lent {
-                        what,
-                        grants: 0,
-                        is_new_loan: true,
-                    },
-                );
-                self.holds.kept.push(Kept {
+                self.tell(Change::Lent {
+                    what,
+                    grants: 0,
+                    is_new_loan: true,
+                });
+                self.holds_mut().kept.push(Kept {
                     request,
                     agent,
                     resources,
@@ -373,9 +378,8 @@ impl Cycle<'_> {
                 });
             }
         }
-        self.index
-            .ledger
-            .keep_room(self.index.members[member].role, &lacking);
+        let role = self.index().members[member].role;
+        self.ledger_mut().keep_room(role, &lacking);
         self.note_wait(
             request,
             Wait {

@@ -33,20 +33,20 @@ impl Cycle<'_> {
     /// Notes that the member's requests within `ranks` have had their turn.
     #[inline]
     pub(super) fn pass_over(&mut self, member: MemberIx, ranks: Range<Rank>) {
-        let queues = &self.index.queues;
+        let queues = &self.index().queues;
         if !queues.anyone_seeks_hold()
             || !self.may_begin_hold(member)
             || queues.hold_seekers(member, ranks.clone()).next().is_none()
         {
             return;
         }
-        let claimed = (self.pass == Pass::First).then(|| {
-            let allowance = self.index.allowance(member);
+        let claimed = (self.pass() == Pass::First).then(|| {
+            let allowance = self.index().allowance(member);
             let claims = allowance.bounds().iter().filter(|bound| bound.claim > 0);
             claims.map(|bound| bound.name.clone()).collect()
         });
         if !claimed.as_ref().is_some_and(SmallVec::is_empty) {
-            self.passed_over.stretches.push(Stretch {
+            self.passed_over_mut().stretches.push(Stretch {
                 member,
                 ranks,
                 claimed,
@@ -62,14 +62,14 @@ impl Cycle<'_> {
         taker: MemberIx,
         agents: impl Iterator<Item = AgentIx> + Clone,
     ) -> bool {
-        if self.passed_over.stretches.is_empty() {
+        if self.passed_over().stretches.is_empty() {
             return false;
         }
         if let Some([_, oldest]) = self.first_and_oldest_of_level() {
-            (self.passed_over.stretches).sort_by_key(|stretch| stretch.member != oldest);
+            (self.passed_over_mut().stretches).sort_by_key(|stretch| stretch.member != oldest);
         }
         self.begin_first_hold(|cycle, member, request| {
-            let demands = &cycle.index.batch(request).demands;
+            let demands = &cycle.index().batch(request).demands;
             let suits = |agent, demand| {
                 cycle
                     .cluster()
@@ -85,7 +85,7 @@ impl Cycle<'_> {
 
     /// Whether `taker` may use room under a limit that the request needs.
     fn shares_limit(&self, request: RequestIx, taker: MemberIx) -> bool {
-        let (state, index) = (self.state, &*self.index);
+        let (state, index) = (self.state(), self.index());
         let own = index.members[state.requests[request].member].role;
         index.ledger.limits_over(own).any(|(role, line)| {
             let mut items = index
@@ -104,17 +104,17 @@ impl Cycle<'_> {
     /// Anyone further back must wait for that, or an endless queue of holds could take each piece
     /// that comes free from those ahead.
     pub(super) fn begin_hold_of_first(&mut self) {
-        if self.passed_over.stretches.is_empty() {
+        if self.passed_over().stretches.is_empty() {
             return;
         }
         self.follow_exhaustion();
-        let mut first = self.index.tree.first_in_line();
+        let mut first = self.tree_mut().first_in_line();
         if let Some([leading, oldest]) = self.first_and_oldest_of_level()
             && first == Some(leading)
         {
             first = Some(oldest);
         }
-        (self.passed_over.stretches).retain(|stretch| Some(stretch.member) == first);
+        (self.passed_over_mut().stretches).retain(|stretch| Some(stretch.member) == first);
         self.begin_first_hold(|_, _, _| true);
     }
 
@@ -122,16 +122,16 @@ impl Cycle<'_> {
     /// the one whose next request is oldest. All who hold nothing are level, and by grants alone a
     /// frequent user would wait for a hold behind every rare one.
     fn first_and_oldest_of_level(&mut self) -> Option<[MemberIx; 2]> {
-        if self.state.config.max_holds == usize::MAX {
+        if self.state().config.max_holds == usize::MAX {
             return None;
         }
         let mut seen = SlotSet::default();
-        let seekers = self.passed_over.stretches.iter().filter_map(|stretch| {
+        let seekers = self.passed_over().stretches.iter().filter_map(|stretch| {
             let request = self.next_seeker(stretch, stretch.ranks.start)?.request();
             (seen.insert(stretch.member))
-                .then(|| (self.state.requests.handle(request), stretch.member))
+                .then(|| (self.state().requests.handle(request), stretch.member))
         });
-        let (mut seekers, index) = (Vec::from_iter(seekers), &mut *self.index);
+        let (mut seekers, index) = (Vec::from_iter(seekers), self.searching().1);
         let &(_, first) = seekers.first()?;
         let node = index.members[first].node;
         seekers.retain(|&(_, member)| index.tree.is_level(node, index.members[member].node));
@@ -140,15 +140,15 @@ impl Cycle<'_> {
 
     /// Lets the requests for which it `is_time` try, in order, until one is filled or begins to hold.
     fn begin_first_hold(&mut self, is_time: impl Fn(&Self, MemberIx, RequestIx) -> bool) -> bool {
-        let mut stretches = std::mem::take(&mut self.passed_over.stretches);
+        let mut stretches = std::mem::take(&mut self.passed_over_mut().stretches);
         let mut began = false;
         stretches.retain_mut(|stretch| {
             let (mut from, mut first_waiting) = (stretch.ranks.start, None);
             while !began && let Some(rank) = self.next_seeker(stretch, from) {
-                self.subscriptions_visited += 1;
+                self.count_subscription_visits(1);
                 from = rank.next();
                 if is_time(self, stretch.member, rank.request()) {
-                    self.passed_over.tried.insert(rank.request());
+                    self.passed_over_mut().tried.insert(rank.request());
                     began = self.begin_hold(rank.request());
                 } else {
                     first_waiting.get_or_insert(rank);
@@ -157,7 +157,7 @@ impl Cycle<'_> {
             stretch.ranks.start = first_waiting.unwrap_or(from);
             began || first_waiting.is_some()
         });
-        self.passed_over.stretches = stretches;
+        self.passed_over_mut().stretches = stretches;
         began
     }
 
@@ -167,21 +167,21 @@ impl Cycle<'_> {
             return None;
         }
         let mut seekers = self
-            .index
+            .index()
             .queues
             .hold_seekers(stretch.member, from..stretch.ranks.end);
         seekers.find(|rank| {
             let request = rank.request();
             let uses = |names: &SmallVec<[Name; 2]>| {
                 let mut items = self
-                    .index
+                    .index()
                     .batch(request)
                     .tasks()
                     .flat_map(|(shape, _)| shape.iter());
                 items.any(|item| item.firm().is_some() && names.contains(item.key()))
             };
-            !self.passed_over.tried.contains(&request)
-                && !self.holds.is_holding(request)
+            !self.passed_over().tried.contains(&request)
+                && !self.holds().is_holding(request)
                 && stretch.claimed.as_ref().is_none_or(uses)
         })
     }

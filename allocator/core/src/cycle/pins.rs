@@ -11,11 +11,8 @@ use crate::value::TaskIx;
 
 impl Cycle<'_> {
     pub(super) fn serve_pinned(&mut self, hold: &Hold, pins: &[Pin]) -> Served {
-        let (state, request) = (self.state, hold.request);
-        let Some(mut plan) = self
-            .planner
-            .plan(self.index, request, Availability::Pinned(pins))
-        else {
+        let (state, request) = (self.state(), hold.request);
+        let Some(mut plan) = self.plan(request, Availability::Pinned(pins)) else {
             return Served::Futile;
         };
         let (gang, others) = self.split_off_gang(request, &plan);
@@ -37,19 +34,21 @@ impl Cycle<'_> {
         }
         let lacking = self.keep(request, &in_order, None);
         if lacking.count() > 0 && !self.is_all_tainted(&plan) {
-            let role = self.index.members[state.requests[request].member].role;
-            self.index.ledger.keep_surplus(role, &lacking);
+            let role = self.index().members[state.requests[request].member].role;
+            self.ledger_mut().keep_surplus(role, &lacking);
         }
         let left = plan.iter().map(|place| place.to_pin(state)).collect();
-        self.holds.changes.push(HoldChange::Repinned(request, left));
+        self.holds_mut()
+            .changes
+            .push(HoldChange::Repinned(request, left));
         Served::Keeping
     }
 
     /// The first places of each part, for the tasks that must start together; and the others.
     fn split_off_gang(&self, request: RequestIx, plan: &[Place]) -> (Plan, Plan) {
-        let parts = 0..self.state.requests[request].spec.parts.len();
+        let parts = 0..self.state().requests[request].spec.parts.len();
         let mut missing = SmallVec::<[_; 4]>::from_iter(
-            parts.map(|part| self.index.missing(self.state, request, part)),
+            parts.map(|part| self.index().missing(self.state(), request, part)),
         );
         let (mut gang, mut others) = (Plan::new(), Plan::new());
         for &place in plan {
@@ -67,21 +66,21 @@ impl Cycle<'_> {
     /// Whether one of the hold's victims is still ending, or other tasks are that would free one of
     /// its places. Advice counts on those too.
     fn is_room_coming(&self, hold: &Hold, plan: &[Place]) -> bool {
-        let (cluster, tasks) = (self.cluster(), &self.state.tasks);
+        let (cluster, tasks) = (self.cluster(), &self.state().tasks);
         if !tasks.any_ending() {
             return false;
         }
         let is_ending = |task: TaskIx| tasks[task].details.ending && cluster.runs(task);
         let mut victims = hold.victims.iter().filter_map(|id| tasks.slot(id.0));
-        let origins = &self.state.requests[hold.request].origins;
+        let origins = &self.state().requests[hold.request].origins;
         victims.any(is_ending)
             || plan.iter().any(|place| {
                 let (free, shape) = (
-                    &self.index.stocks[place.agent].free,
+                    &self.index().stocks[place.agent].free,
                     &origins[usize::from(place.part)].shape,
                 );
                 let mut later = tasks.used_on(place.agent, is_ending);
-                self.index
+                self.index()
                     .stocks
                     .excess(place.agent)
                     .inspect(|excess| later.subtract(excess));

@@ -51,11 +51,11 @@ impl Cycle<'_> {
         last: &Site,
         reviews: Reviews,
     ) -> Option<Plan> {
-        let (state, old) = (self.state, reviews.time_of(reviews.count.checked_sub(1)?));
+        let (state, old) = (self.state(), reviews.time_of(reviews.count.checked_sub(1)?));
         let needs = self.needs(request, nearest);
         let is_free = needs
             .iter()
-            .all(|(agent, needed)| self.index.stocks[*agent].free.contains(needed));
+            .all(|(agent, needed)| self.index().stocks[*agent].free.contains(needed));
         if is_free
             || needs
                 .iter()
@@ -76,7 +76,6 @@ impl Cycle<'_> {
         };
         agents.sort_unstable();
         agents.dedup();
-        self.planner
-            .plan(self.index, request, Availability::Draining(old, &agents))
+        self.plan(request, Availability::Draining(old, &agents))
     }
 }

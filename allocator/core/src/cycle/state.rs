@@ -8,46 +8,105 @@ use super::drafts::{Draft, Drafts};
 use super::hdrf::Hdrf;
 use super::holds::{HoldChange, Holds, Keeping};
 use super::overtaking::PassedOver;
-use crate::index::{Allocation, Change, ClusterRef, Index, Pass, Placed, Rank};
-use crate::placement::{Place, Planner};
+use super::passes::Decision;
+use crate::index::{
+    Allocation, Change, ClusterRef, Index, Lane, Ledger, Lineup, Pass, Placed, Rank, Scope, Tree,
+};
+use crate::placement::{Availability, Forecast, Place, Plan, Planner};
 use crate::spec::{Fill, RequestIx};
 use crate::state::{MemberIx, Site, State};
 use crate::store::SlotMap;
+use crate::value::limits::MAX_TASKS_PER_CYCLE;
 use crate::value::{AgentIx, Resources};
 
 /// What a cycle knows beyond the cluster, for as long as it runs.
+///
+/// The steps in the other files read the index freely, and write to it only through the methods here.
+/// [`tell`](Self::tell) moves the books. The others reach only what a cycle keeps for itself: the lazy
+/// order, what is parked, and what holds keep of quota.
 #[derive(Debug)]
 pub(crate) struct Cycle<'a> {
-    pub(super) state: &'a State,
-    pub(super) index: &'a mut Index,
+    state: &'a State,
+    index: &'a mut Index,
     /// Counting from 1, and with those that had nothing to do. The shuffle depends on it.
-    pub(super) number: u64,
-    pub(super) pass: Pass,
+    number: u64,
+    pass: Pass,
     /// A number that no other pass has had.
-    pub(super) stamp: u64,
-    pub(super) planner: Planner<'a>,
-    pub(super) drafts: Drafts,
-    pub(super) holds: Holds,
-    pub(super) backfill: Backfill,
-    pub(super) passed_over: PassedOver,
+    stamp: u64,
+    planner: Planner<'a>,
+    drafts: Drafts,
+    holds: Holds,
+    backfill: Backfill,
+    passed_over: PassedOver,
     /// Where each subscription's next turn begins. Its requests before that are left out of the pass.
-    pub(super) turns: SlotMap<MemberIx, Rank>,
+    turns: SlotMap<MemberIx, Rank>,
     /// Set if `hdrf` makes a difference to the pass.
-    pub(super) hdrf: Option<Hdrf>,
+    hdrf: Option<Hdrf>,
     /// How many of the roles whose quota figures moved are known to be no looser.
-    pub(super) known_tight: usize,
-    pub(super) tasks_placed: u64,
+    known_tight: usize,
+    tasks_placed: u64,
     /// Whether anything was offered, or a hold began.
-    pub(super) made_change: bool,
+    made_change: bool,
     /// Whether the second pass has moved a request on to other parts, which may have a claim that
     /// only a first pass can meet.
-    pub(super) may_have_new_claim: bool,
-    pub(super) agents_visited: u64,
-    pub(super) subscriptions_visited: u64,
+    may_have_new_claim: bool,
+    agents_visited: u64,
+    subscriptions_visited: u64,
 }
 
 impl<'a> Cycle<'a> {
-    pub(super) fn new(state: &'a State, index: &'a mut Index, number: u64) -> Self {
+    /// Begins cycle `number`: serves the standing holds, and lines up the agents.
+    pub(crate) fn open(state: &'a State, index: &'a mut Index, number: u64) -> Self {
+        index.round += 1;
+        let mut cycle = Self::new(state, index, number);
+        cycle.serve_holds();
+        // Merging two lists costs more than visiting a few agents in vain.
+        let lineup = &cycle.index.lineup;
+        let are_few = (1..=lineup.woken().len() / 4).contains(&lineup.len(Scope::QuotaCut));
+        if are_few && cycle.quota_has_loosened() {
+            cycle.index.lineup.wake_quota_cut();
+        }
+        cycle.agents_visited += cycle.index.line_up(state);
+        cycle
+    }
+
+    pub(super) fn begin_pass(&mut self, pass: Pass) {
+        self.pass = pass;
+        self.stamp = pass.stamp(self.index.round);
+        self.passed_over = PassedOver::default();
+        self.turns.clear();
+        self.planner.begin_pass();
+        self.index.lineup.begin_pass(self.number, pass);
+    }
+
+    pub(crate) fn close(mut self) -> Decision {
+        let quota_loosens = self.index.end_round(self.state);
+        // With separate disks, taints or holds in play, one change can bring on another without any call.
+        let holds_in_play = self.close_holds();
+        // This is saved, so it must not depend on which agents were parked.
+        let may_cut_disks =
+            !self.index.ledger.is_unused() && self.index.catalog.has_separate_disks();
+        // A layout of several parts that has given up may succeed with less to choose from.
+        let may_lay_out = self.index.classes.anyone_waits_for_parts();
+        let may_go_on = may_cut_disks
+            || may_lay_out
+            || quota_loosens
+            || holds_in_play
+            || self.may_have_new_claim;
+        for draft in self.drafts.iter() {
+            *self.index.stocks.last_draft_mut(draft.agent) = None;
+        }
+        Decision {
+            drafts: self.drafts.into_vec(),
+            next_review: self.holds.next_review,
+            holds: self.holds.changes,
+            goes_on: (self.made_change && may_go_on) || self.tasks_placed >= MAX_TASKS_PER_CYCLE,
+            agents_visited: self.agents_visited + self.planner.finish(self.index),
+            subscriptions_visited: self.subscriptions_visited + self.index.tree.take_work(),
+        }
+    }
+
+    fn new(state: &'a State, index: &'a mut Index, number: u64) -> Self {
         Self {
             planner: Planner::new(state, index),
             state,
@@ -113,6 +172,14 @@ impl<'a> Cycle<'a> {
         resources: Resources,
         fill: Option<Fill>,
     ) {
+        debug_assert!(
+            self.index.stocks[agent].free.contains(&resources),
+            "only what is free is offered"
+        );
+        debug_assert!(
+            self.state.frameworks.is_served(member),
+            "only a served subscription gets offers"
+        );
         let last = self.index.stocks.last_draft_mut(agent);
         let (draft, is_new_loan) = self.drafts.find_or_begin(agent, member, last);
         let lent = Change::Lent {
@@ -147,6 +214,10 @@ impl<'a> Cycle<'a> {
         let (member, tasks) = (
             record.member,
             plan.iter().map(|place| place.count).sum::<u64>(),
+        );
+        debug_assert!(
+            self.index.queues.is_queued(request),
+            "only a request that wants tasks is filled"
         );
         let is_gang =
             record.spec.is_gang() && self.index.missing(state, request, plan[0].part.into()) > 0;
@@ -194,4 +265,114 @@ impl<'a> Cycle<'a> {
             && self.pass == Pass::Second
             && !self.index.ledger.is_unused();
     }
+}
+
+/// # What the steps may read and write
+impl<'a> Cycle<'a> {
+    #[inline]
+    pub(super) fn state(&self) -> &'a State {
+        self.state
+    }
+
+    #[inline]
+    pub(super) fn index(&self) -> &Index {
+        self.index
+    }
+
+    #[inline]
+    pub(super) fn pass(&self) -> Pass {
+        self.pass
+    }
+
+    /// A number that no other pass has had.
+    #[inline]
+    pub(super) fn stamp(&self) -> u64 {
+        self.stamp
+    }
+
+    /// Whether it has placed as many tasks as one cycle may.
+    #[inline]
+    pub(super) fn is_full(&self) -> bool {
+        self.tasks_placed >= MAX_TASKS_PER_CYCLE
+    }
+
+    #[inline(always)]
+    pub(super) fn tell(&mut self, change: Change<'_>) {
+        self.index.apply(self.state, change);
+    }
+
+    #[inline]
+    pub(super) fn tree_mut(&mut self) -> &mut Tree {
+        &mut self.index.tree
+    }
+
+    #[inline]
+    pub(super) fn lineup_mut(&mut self) -> &mut Lineup {
+        &mut self.index.lineup
+    }
+
+    pub(super) fn ledger_mut(&mut self) -> &mut Ledger {
+        &mut self.index.ledger
+    }
+
+    /// For searches, which sort lazily and remember what they find. They must not move the books.
+    #[inline]
+    pub(super) fn searching(&mut self) -> (&mut Planner<'a>, &mut Index) {
+        (&mut self.planner, self.index)
+    }
+
+    pub(super) fn forecast(&self) -> &Forecast {
+        &self.planner.forecast
+    }
+
+    #[inline]
+    pub(super) fn plan(
+        &mut self,
+        request: RequestIx,
+        availability: Availability<'_>,
+    ) -> Option<Plan> {
+        self.planner.plan(self.index, request, availability)
+    }
+
+    pub(super) fn quota_has_loosened(&mut self) -> bool {
+        let index = &*self.index;
+        let waits = |role| index.tree.waits(index.roles[role].node, Lane::Offers);
+        (index.ledger).has_loosened(&index.stocks.supply().firm, &mut self.known_tight, waits)
+    }
+
+    /// Has the next cycle run even without a call, if holds are in play.
+    pub(super) fn note_change(&mut self) {
+        self.made_change = true;
+    }
+
+    #[inline]
+    pub(super) fn count_agent_visit(&mut self) {
+        self.agents_visited += 1;
+    }
+
+    #[inline]
+    pub(super) fn count_subscription_visits(&mut self, visits: u64) {
+        self.subscriptions_visited += visits;
+    }
+}
+
+/// Gives a step its own part of the cycle, whose fields only that step's file can see.
+macro_rules! parts {
+    ($($field:ident, $field_mut:ident: $type:ty;)+) => {
+        impl Cycle<'_> {$(
+            #[inline]
+            pub(super) fn $field(&self) -> &$type { &self.$field }
+
+            #[inline]
+            pub(super) fn $field_mut(&mut self) -> &mut $type { &mut self.$field }
+        )+}
+    };
+}
+
+parts! {
+    holds, holds_mut: Holds;
+    backfill, backfill_mut: Backfill;
+    passed_over, passed_over_mut: PassedOver;
+    turns, turns_mut: SlotMap<MemberIx, Rank>;
+    hdrf, hdrf_mut: Option<Hdrf>;
 }

@@ -1,10 +1,9 @@
 //! Requests: each subscription in fair order places one task, or one gang, wherever it fits.
 
 use super::state::Cycle;
-use crate::index::{Batch, Lane, Pass, Rank, Reach};
+use crate::index::{Batch, Index, Lane, Pass, Rank, Reach};
 use crate::placement::{Availability, Plan};
 use crate::state::MemberIx;
-use crate::value::limits::MAX_TASKS_PER_CYCLE;
 
 /// What quota must allow of a request.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -18,23 +17,21 @@ pub(super) enum Quota {
 impl Cycle<'_> {
     #[inline]
     pub(super) fn next_turn(&mut self) -> Option<MemberIx> {
-        if self.tasks_placed >= MAX_TASKS_PER_CYCLE {
+        if self.is_full() {
             return None;
         }
         self.follow_exhaustion();
-        self.index.tree.next_turn(self.stamp)
+        let stamp = self.stamp();
+        self.tree_mut().next_turn(stamp)
     }
 
     /// Lets the requests that are ahead of a plain subscription go first. Returns true if any did.
     #[inline]
     pub(super) fn take_turns_ahead_of(&mut self, plain: MemberIx) -> bool {
         let mut any = false;
-        while !self.index.tree.is_spent(Lane::Requests, self.stamp)
+        while !self.index().tree.is_spent(Lane::Requests, self.stamp())
             && let Some(member) = self.next_turn()
-            && (self.index.tree).is_ahead(
-                self.index.members[member].node,
-                self.index.members[plain].node,
-            )
+            && self.is_ahead(member, plain)
         {
             self.take_turn(member);
             any = true;
@@ -42,15 +39,22 @@ impl Cycle<'_> {
         any
     }
 
+    fn is_ahead(&mut self, member: MemberIx, other: MemberIx) -> bool {
+        let (_, index) = self.searching();
+        index
+            .tree
+            .is_ahead(index.members[member].node, index.members[other].node)
+    }
+
     pub(super) fn take_turn(&mut self, member: MemberIx) {
-        if self.backfill.is_shortest_due {
+        if self.backfill().is_shortest_due {
             // It may be someone else's turn after that.
             return self.backfill_shortest_first();
         }
-        self.subscriptions_visited += 1;
-        let from = self.turns.get(&member).copied().unwrap_or(Rank::FIRST);
-        let mut first = self.first_placeable(member, from, Quota::OfPass(self.pass));
-        if self.backfill.has_bookings {
+        self.count_subscription_visits(1);
+        let from = self.turns().get(&member).copied().unwrap_or(Rank::FIRST);
+        let mut first = self.first_placeable(member, from, Quota::OfPass(self.pass()));
+        if self.backfill().has_bookings {
             let before = first.as_ref().map_or(Rank::LAST, |(rank, _)| *rank);
             first = self.first_backfill(member, from..before).or(first);
         }
@@ -58,7 +62,7 @@ impl Cycle<'_> {
             Some((rank, plan)) => {
                 if rank != from {
                     self.pass_over(member, from..rank);
-                    self.turns.insert(member, rank);
+                    self.turns_mut().insert(member, rank);
                 }
                 if !self.begin_hold_before(member, plan.iter().map(|place| place.agent)) {
                     self.offer_tasks(rank.request(), &plan);
@@ -66,8 +70,9 @@ impl Cycle<'_> {
             }
             None => {
                 self.pass_over(member, from..Rank::LAST);
-                let node = self.index.members[member].node;
-                self.index.tree.retire(node, Lane::Requests, self.stamp);
+                let node = self.index().members[member].node;
+                let stamp = self.stamp();
+                self.tree_mut().retire(node, Lane::Requests, stamp);
             }
         }
         self.judge_blocked(member);
@@ -82,69 +87,70 @@ impl Cycle<'_> {
         quota: Quota,
     ) -> Option<(Rank, Plan)> {
         loop {
-            let (rank, reach) = self.first_allowed(member, from, quota)?;
-            if let Some(plan) =
-                self.planner
-                    .plan(self.index, rank.request(), Availability::Free(reach))
-            {
+            let mut work = 0;
+            let allowed = first_allowed(self.searching().1, member, from, quota, &mut work);
+            self.count_subscription_visits(work);
+            let (rank, reach) = allowed?;
+            if let Some(plan) = self.plan(rank.request(), Availability::Free(reach)) {
                 return Some((rank, plan));
             }
-            self.subscriptions_visited += 1;
+            self.count_subscription_visits(1);
             from = rank.next();
         }
     }
+}
 
-    /// The member's first request from `from` on that `quota` allows, and whose class is not parked.
-    #[inline]
-    fn first_allowed(
-        &mut self,
-        member: MemberIx,
-        from: Rank,
-        quota: Quota,
-    ) -> Option<(Rank, Reach)> {
-        // Below this, working out the least that a queue needs costs more than it saves.
-        const MANY_DENIED: usize = 8;
-        let (index, work) = (&mut *self.index, &mut self.subscriptions_visited);
-        if index.ledger.is_unused() {
-            let first = index
-                .queues
-                .next_open(member, from, &index.classes, work, |_| true);
-            return first.map(|rank| (rank, Reach::Anywhere));
-        }
+/// The member's first request from `from` on that `quota` allows, and whose class is not parked.
+#[inline]
+fn first_allowed(
+    index: &mut Index,
+    member: MemberIx,
+    from: Rank,
+    quota: Quota,
+    work: &mut u64,
+) -> Option<(Rank, Reach)> {
+    // Below this, working out the least that a queue needs costs more than it saves.
+    const MANY_DENIED: usize = 8;
 
-        let allowance = index.allowance(member);
-        let (pass, needs_claim) = match quota {
-            Quota::OfPass(pass) => (pass, pass == Pass::First),
-            Quota::OfEither => (Pass::First, false),
-        };
-        let denies_all = (needs_claim && allowance.bounds().iter().all(|bound| bound.claim == 0))
-            || (index.queues.least(member)).is_some_and(|least| match index.stocks.any_tainted() {
-                true => !allowance.by_limits_alone().covers(least, 1, pass),
-                false => !allowance.covers(least, 1, pass),
-            });
-        if denies_all {
-            return None;
-        }
-        let mut denied = 0;
-        let allows = |batch: &Batch| {
-            let has_claim = || {
-                batch
-                    .tasks()
-                    .any(|(shape, _)| allowance.claims_part_of(shape))
-            };
-            let allows = (!needs_claim || has_claim()) && batch.reach(&allowance, pass).is_some();
-            denied += usize::from(!allows);
-            allows
-        };
+    if index.ledger.is_unused() {
         let first = index
             .queues
-            .next_open(member, from, &index.classes, work, allows);
-        let first = first
-            .and_then(|rank| Some((rank, index.batch(rank.request()).reach(&allowance, pass)?)));
-        drop(allowance);
-        if first.is_none() && denied >= MANY_DENIED {
-            index.queues.tighten_least(member, &index.classes);
-        }
-        first
+            .next_open(member, from, &index.classes, work, |_| true);
+        return first.map(|rank| (rank, Reach::Anywhere));
     }
+
+    let allowance = index.allowance(member);
+    let (pass, needs_claim) = match quota {
+        Quota::OfPass(pass) => (pass, pass == Pass::First),
+        Quota::OfEither => (Pass::First, false),
+    };
+    let denies_all = (needs_claim && allowance.bounds().iter().all(|bound| bound.claim == 0))
+        || (index.queues.least(member)).is_some_and(|least| match index.stocks.any_tainted() {
+            true => !allowance.by_limits_alone().covers(least, 1, pass),
+            false => !allowance.covers(least, 1, pass),
+        });
+    if denies_all {
+        return None;
+    }
+    let mut denied = 0;
+    let allows = |batch: &Batch| {
+        let has_claim = || {
+            batch
+                .tasks()
+                .any(|(shape, _)| allowance.claims_part_of(shape))
+        };
+        let allows = (!needs_claim || has_claim()) && batch.reach(&allowance, pass).is_some();
+        denied += usize::from(!allows);
+        allows
+    };
+    let first = index
+        .queues
+        .next_open(member, from, &index.classes, work, allows);
+    let first =
+        first.and_then(|rank| Some((rank, index.batch(rank.request()).reach(&allowance, pass)?)));
+    drop(allowance);
+    if first.is_none() && denied >= MANY_DENIED {
+        index.queues.tighten_least(member, &index.classes);
+    }
+    first
 }

@@ -31,70 +31,65 @@ struct Visit {
 
 impl Cycle<'_> {
     pub(super) fn visit_agents(&mut self) {
-        let (mut cursor, mut visit) = (Cursor::default(), Visit::default());
-        while !self.index.tree.is_spent(Lane::Offers, self.stamp)
+        let stamp = self.stamp();
+        let agents = &self.state().agents;
+        let mut cursor = Cursor::default();
+        let mut visit = Visit::default();
+        while !self.index().tree.is_spent(Lane::Offers, self.stamp())
             && let Some(agent) = self.next_agent(&mut cursor)
         {
-            if self.index.lineup.first_visit(agent, self.stamp) {
+            if self.lineup_mut().first_visit(agent, stamp) {
                 self.visit(agent, &mut visit);
             }
         }
-        if self.pass == Pass::First || !self.index.tree.anyone_waits(Lane::Offers) {
+        if self.pass() == Pass::First || !self.index().tree.anyone_waits(Lane::Offers) {
             return;
         }
 
         // If quota stops everyone, the agents not reached count as cut without a visit.
-        if self.index.tree.is_spent(Lane::Offers, self.stamp) {
-            let scope = match self.index.lineup.newcomers().is_empty() {
+        if self.index().tree.is_spent(Lane::Offers, self.stamp()) {
+            let scope = match self.index().lineup.newcomers().is_empty() {
                 true => Scope::Awake,
                 false => Scope::Open,
             };
-            while let Some(agent) = self
-                .index
-                .lineup
-                .next(scope, &mut cursor, &self.state.agents)
+            while let Some(agent) =
+                self.index()
+                    .lineup
+                    .next(scope, &mut cursor, &self.state().agents)
             {
                 let is_cut = self.is_worth_a_visit(agent);
-                self.index
-                    .lineup
-                    .set_quota_cut(agent, is_cut, &self.state.agents);
+                self.lineup_mut().set_quota_cut(agent, is_cut, agents);
             }
         }
-        self.index.lineup.clear_newcomers();
+        self.lineup_mut().clear_newcomers();
     }
 
     /// The next agent that could yield an offer. Parked ones are passed by unless something other
     /// than themselves has changed.
     #[inline]
     fn next_agent(&mut self, cursor: &mut Cursor) -> Option<AgentIx> {
-        let loosened = self.index.lineup.len(Scope::QuotaCut) > 0 && self.quota_has_loosened();
-        let (lineup, agents) = (&self.index.lineup, &self.state.agents);
+        let loosened = self.index().lineup.len(Scope::QuotaCut) > 0 && self.quota_has_loosened();
+        let (lineup, agents) = (&self.index().lineup, &self.state().agents);
         match (lineup.newcomers().is_empty(), loosened) {
             (true, false) => lineup.next(Scope::Awake, cursor, agents),
             (true, true) => lineup.next_awake_or_quota_cut(cursor, agents),
             (false, _) => loop {
-                let lineup = &self.index.lineup;
+                let lineup = &self.index().lineup;
                 let agent = lineup.next(Scope::Open, cursor, agents)?;
                 let is_due = lineup.is_in(agent, Scope::Awake)
                     || (loosened && lineup.is_in(agent, Scope::QuotaCut));
                 if is_due || self.may_interest_newcomer(agent) {
                     return Some(agent);
                 }
-                self.agents_visited += 1;
+                self.count_agent_visit();
             },
         }
-    }
-
-    pub(super) fn quota_has_loosened(&mut self) -> bool {
-        let index = &*self.index;
-        let waits = |role| index.tree.waits(index.roles[role].node, Lane::Offers);
-        (index.ledger).has_loosened(&index.stocks.supply().firm, &mut self.known_tight, waits)
     }
 
     /// A check of the newcomers alone, quota aside, which saves a walk past everyone else.
     fn may_interest_newcomer(&mut self, agent: AgentIx) -> bool {
         const CHECKED_SINGLY: usize = 16;
-        let newcomers = self.index.lineup.newcomers();
+        let newcomers = self.index().lineup.newcomers();
         if !self.is_worth_a_visit(agent) || newcomers.len() > CHECKED_SINGLY {
             return self.is_worth_a_visit(agent);
         }
@@ -119,46 +114,49 @@ impl Cycle<'_> {
     // Inlined, the checks that a plain offer does not need fold away.
     #[inline(always)]
     fn suits(&mut self, member: MemberIx, agent: AgentIx) -> bool {
-        let demand = self.index.plain_demand(self.state, member);
-        self.index
+        let demand = self.index().plain_demand(self.state(), member);
+        let agents = &self.state().agents;
+        self.searching()
+            .1
             .selectors
-            .learn(demand.selectors, agent, &self.state.agents);
+            .learn(demand.selectors, agent, agents);
         self.cluster().eligible(&demand, None, agent).is_ok()
     }
 
     fn visit(&mut self, agent: AgentIx, visit: &mut Visit) {
-        self.agents_visited += 1;
+        self.count_agent_visit();
         visit.cut = false;
         while self.is_worth_a_visit(agent) && self.walk(agent, visit) {}
-        if self.pass == Pass::First
-            || self.index.ledger.is_unused() && self.index.lineup.len(Scope::QuotaCut) == 0
+        if self.pass() == Pass::First
+            || self.index().ledger.is_unused() && self.index().lineup.len(Scope::QuotaCut) == 0
         {
             return;
         }
 
         let is_cut = (visit.cut || visit.walk.passed_retired()) && self.is_worth_a_visit(agent);
-        self.index
-            .lineup
-            .set_quota_cut(agent, is_cut, &self.state.agents);
+        let agents = &self.state().agents;
+        self.lineup_mut().set_quota_cut(agent, is_cut, agents);
         if is_cut
-            && self.state.agents[agent]
+            && self.state().agents[agent]
                 .total()
                 .iter()
                 .any(Resource::is_separate_disk)
         {
-            self.index.apply(self.state, Change::DisksCut(agent));
+            self.tell(Change::DisksCut(agent));
         }
     }
 
     /// Goes through the subscriptions in the order as it stands. Returns true to start over.
     fn walk(&mut self, agent: AgentIx, visit: &mut Visit) -> bool {
         self.follow_exhaustion();
-        self.index.tree.start_walk(&mut visit.walk);
+        self.tree_mut().start_walk(&mut visit.walk);
+        let stamp = self.stamp();
         let mut left = 0;
         loop {
             let member = match self
-                .index
-                .step_past_filters(&mut visit.walk, self.stamp, agent)
+                .searching()
+                .1
+                .step_past_filters(&mut visit.walk, stamp, agent)
             {
                 Step::Member(member) => member,
                 Step::Done => return false,
@@ -172,7 +170,7 @@ impl Cycle<'_> {
             };
             match self.consider(member, agent, &mut visit.cut) {
                 Verdict::Skip => {}
-                Verdict::RoleIsSpent => self.index.tree.retire_group(&mut visit.walk, self.stamp),
+                Verdict::RoleIsSpent => self.tree_mut().retire_group(&mut visit.walk, stamp),
                 Verdict::Offer(resources) => {
                     if self.take_turns_ahead_of(member)
                         || self.begin_hold_before(member, std::iter::once(agent))
@@ -184,7 +182,7 @@ impl Cycle<'_> {
                     if !self.is_worth_a_visit(agent) {
                         return false;
                     }
-                    if self.state.config.fairness == Fairness::Hdrf {
+                    if self.state().config.fairness == Fairness::Hdrf {
                         return true;
                     }
                 }
@@ -195,7 +193,7 @@ impl Cycle<'_> {
     /// If all but a few subscriptions filter the whole agent, has the walk go straight to those.
     fn focus(&mut self, agent: AgentIx, walk: &mut Walk) {
         const FEW: usize = 32;
-        let index = &mut *self.index;
+        let index = self.searching().1;
         let open: SmallVec<[_; FEW + 1]> = (index.lineup.offer_subscribers())
             .unflagged_in(index.filtered_by(agent))
             .take(FEW + 1)
@@ -208,18 +206,18 @@ impl Cycle<'_> {
 
     #[inline]
     fn consider(&mut self, member: MemberIx, agent: AgentIx, cut: &mut bool) -> Verdict {
-        self.subscriptions_visited += 1;
+        self.count_subscription_visits(1);
         if !self.suits(member, agent) {
             return Verdict::Skip;
         }
-        let (cluster, stock) = (self.cluster(), &self.index.stocks[agent]);
+        let (cluster, stock) = (self.cluster(), &self.index().stocks[agent]);
         let mut candidate = cluster.usable(member, &stock.free);
-        if !self.index.ledger.is_unused() {
-            let allowance = self.index.allowance_on(member, agent);
-            if self.is_spent(&allowance, self.pass) {
+        if !self.index().ledger.is_unused() {
+            let allowance = self.index().allowance_on(member, agent);
+            if self.is_spent(&allowance, self.pass()) {
                 return Verdict::RoleIsSpent;
             }
-            let Some(allowed) = allowance.cut(&candidate, self.pass) else {
+            let Some(allowed) = allowance.cut(&candidate, self.pass()) else {
                 return Verdict::Skip;
             };
             *cut |= !allowed.is_same(&candidate);
@@ -227,7 +225,7 @@ impl Cycle<'_> {
         }
         // The visit has found all that is free to be enough, if everyone has the same minimums.
         let is_whole = candidate.is_same(&stock.free);
-        let is_known_enough = is_whole && self.index.members.share_minimums();
+        let is_known_enough = is_whole && self.index().members.share_minimums();
         if !is_known_enough && !is_enough(&candidate, cluster.minimums(member)) {
             return Verdict::Skip;
         }
@@ -235,8 +233,7 @@ impl Cycle<'_> {
             return Verdict::Offer(candidate.into_owned());
         }
         if is_whole && stock.loans == 0 {
-            self.index
-                .apply(self.state, Change::FilterCovers { member, agent });
+            self.tell(Change::FilterCovers { member, agent });
         }
         Verdict::Skip
     }
@@ -244,11 +241,11 @@ impl Cycle<'_> {
     /// Whether no member of a role with this allowance can get an offer in `pass`, on any agent.
     #[inline]
     pub(super) fn is_spent(&self, allowance: &Allowance<'_>, pass: Pass) -> bool {
-        let (bounds, catalog) = (allowance.bounds(), &self.index.catalog);
+        let (bounds, catalog) = (allowance.bounds(), &self.index().catalog);
         if pass == Pass::First {
             return bounds.iter().all(|bound| bound.claim.min(bound.room) == 0);
         }
-        let most = |bound: &Bound<'_>| match self.index.stocks.any_tainted() {
+        let most = |bound: &Bound<'_>| match self.index().stocks.any_tainted() {
             true => bound.room,
             false => bound.most(Pass::Second),
         };
@@ -256,8 +253,8 @@ impl Cycle<'_> {
             (bounds.iter()).any(|bound| bound.name == name && most(bound) < amount)
                 && catalog.is_all_firm(name)
         };
-        match &self.state.config.min_allocatable[..] {
-            sizes @ [_, ..] if self.index.members.share_minimums() => sizes.iter().all(|size| {
+        match &self.state().config.min_allocatable[..] {
+            sizes @ [_, ..] if self.index().members.share_minimums() => sizes.iter().all(|size| {
                 size.entries()
                     .any(|(name, amount)| is_out_of_reach(name, amount))
             }),
@@ -268,10 +265,10 @@ impl Cycle<'_> {
     /// Rejects a full agent once, instead of once for each subscription.
     #[inline]
     pub(super) fn is_worth_a_visit(&self, agent: AgentIx) -> bool {
-        let minimums = match self.index.members.share_minimums() {
-            true => &self.state.config.min_allocatable[..],
+        let minimums = match self.index().members.share_minimums() {
+            true => &self.state().config.min_allocatable[..],
             false => &[],
         };
-        is_enough(&self.index.stocks[agent].free, minimums)
+        is_enough(&self.index().stocks[agent].free, minimums)
     }
 }

@@ -39,12 +39,12 @@ pub(crate) use catalog::Version;
 pub(crate) use change::{Allocation, Change};
 pub(crate) use classes::{ClassIx, Prospect, Shortlist};
 pub(crate) use jobs::{Job, Placed};
-pub(crate) use lineup::{Cursor, List, PoolIx, Scope};
+pub(crate) use lineup::{Cursor, Lineup, List, PoolIx, Scope};
 pub(crate) use queues::{Rank, Timed};
 pub(crate) use quota::{Allowance, Books, Bound, Ledger, Pass, QuotaBooking};
 pub(crate) use roles::RoleRows;
 
-pub(crate) use tree::{Key as Standing, Lane, NodeIx, Step, Walk};
+pub(crate) use tree::{Key as Standing, Lane, NodeIx, Step, Tree, Walk};
 pub(crate) use waits::{Needs, Search, Wait};
 
 static NOBODY: PairBits<MemberIx> = PairBits::new();

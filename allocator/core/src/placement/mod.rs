@@ -16,7 +16,7 @@ mod timed;
 
 pub(crate) use audit::audit;
 pub(crate) use eligible::Unfit;
-pub(crate) use forecast::{Claim, Ending};
+pub(crate) use forecast::{Claim, Ending, Forecast};
 pub(crate) use layout::{Booking, Layout};
 pub(crate) use plan::{Availability, Place, Plan, Planner, by_name};
 pub(crate) use timed::drained;

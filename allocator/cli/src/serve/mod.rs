@@ -14,7 +14,6 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use offerwheel::Rules;
 use offerwheel_service::limits::{DEFAULT_CYCLE_INTERVAL, DEFAULT_MAX_CLIENTS, MAX_TOKEN_BYTES};
 use offerwheel_service::{Service, Token};
 use tokio::runtime::{self, Runtime};
@@ -32,7 +31,7 @@ const MAX_NETWORK_THREADS: usize = 4;
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
     /// Keep an example cluster busy, to see the status page at work
-    #[arg(long, conflicts_with = "rules")]
+    #[arg(long)]
     demo: bool,
     /// Where to listen; port 0 picks one. Any address but loopback needs --token-file
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7070", value_parser = parse_address)]
@@ -43,9 +42,6 @@ pub(crate) struct Args {
     /// Write the calls for `offerwheel replay`. An earlier recording moves to FILE.1, FILE.2, ...
     #[arg(long, value_name = "FILE")]
     record: Option<PathBuf>,
-    /// The version of the rules: 2, or 1 for those of the first release
-    #[arg(long, value_name = "N", default_value = "2")]
-    rules: Rules,
     /// The least time between cycles, in milliseconds
     #[arg(long, value_name = "MS", default_value_t = DEFAULT_CYCLE_INTERVAL.as_millis() as u64)]
     cycle_interval_ms: u64,
@@ -77,7 +73,6 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     let terminated = runtime.block_on(async { termination() });
     let terminated = terminated.context("cannot listen for signals")?;
     let mut service = Service::new()
-        .rules(args.rules)
         .cycle_interval(Duration::from_millis(args.cycle_interval_ms))
         .max_clients(args.max_clients.get());
     let mut secret = None;

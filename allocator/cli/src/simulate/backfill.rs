@@ -1,22 +1,14 @@
 //! What `--backfill`, or the lack of it, makes of a trace and a policy.
 
-use anyhow::ensure;
-use offerwheel::Rules;
-
 use super::model::{Policy, Trace};
 
 /// One booking at a time is EASY backfilling, which most batch systems mean by the word.
 const USUAL_MAX_HOLDS: usize = 1;
 
-pub(super) fn turn_on(trace: &mut Trace, policy: &mut Policy) -> anyhow::Result<()> {
-    ensure!(
-        policy.config.selected_rules() != Rules::V1,
-        "--backfill needs rules = 2, and the policy has rules = 1"
-    );
+pub(super) fn turn_on(trace: &mut Trace, policy: &mut Policy) {
     let max_holds = policy.max_holds.unwrap_or(USUAL_MAX_HOLDS);
     policy.config = policy.config.clone().max_holds(max_holds);
     trace.notes.extend(notes(trace));
-    Ok(())
 }
 
 /// Time limits then mean nothing, so they must not tell kinds of job apart.

@@ -6,9 +6,9 @@ use std::iter;
 
 use anyhow::Context;
 use offerwheel::limits::MAX_PARTS;
-use offerwheel::{Amount, Constraints, Resource, Resources, Rules};
+use offerwheel::{Amount, Constraints, Resource, Resources};
 
-use super::model::{Cluster, GangPart, Kind, Node, Terms, Trace};
+use super::model::{Cluster, GangPart, Kind, Node, Trace};
 
 /// The most unknown attributes that get a warning each.
 const MAX_NAMED: usize = 10;
@@ -16,11 +16,7 @@ const MAX_NAMED: usize = 10;
 const UNIT: u64 = Amount::from_units(1).as_thousandths();
 
 /// Fills in each kind's gang, and leaves of its terms only what a request needs.
-pub(super) fn form(trace: &mut Trace, cluster: &Cluster, rules: Rules) -> anyhow::Result<()> {
-    if rules == Rules::V1 {
-        drop_terms(trace);
-        return Ok(());
-    }
+pub(super) fn form(trace: &mut Trace, cluster: &Cluster) -> anyhow::Result<()> {
     let nodes = cluster.distinct_nodes();
     drop_unknown_domains(trace, &nodes);
     for (id, kind) in trace.kinds.iter_mut().enumerate() {
@@ -39,17 +35,6 @@ pub(super) fn form(trace: &mut Trace, cluster: &Cluster, rules: Rules) -> anyhow
         }
     });
     Ok(())
-}
-
-fn drop_terms(trace: &mut Trace) {
-    let from_columns = |Kind { terms, .. }: &Kind| {
-        terms.gang_size.is_some() || terms.priority != 0 || terms.within.is_some()
-    };
-    if trace.kinds.iter().any(from_columns) {
-        let note = "the columns gang_size, priority and within are not used under rules = 1";
-        trace.notes.push(note.into());
-    }
-    trace.revise_kinds(|kind| kind.terms = Terms::default());
 }
 
 fn drop_unknown_domains(trace: &mut Trace, nodes: &[(&Node, usize)]) {

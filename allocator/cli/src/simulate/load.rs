@@ -58,11 +58,11 @@ impl Site {
         let Self { mut trace, cluster } = self;
         policy.method = policy.method.or(&args.method());
         if policy.method.backfills() {
-            backfill::turn_on(&mut trace, &mut policy)?;
+            backfill::turn_on(&mut trace, &mut policy);
         } else {
             backfill::turn_off(&mut trace);
         }
-        gangs::form(&mut trace, &cluster, policy.config.selected_rules())?;
+        gangs::form(&mut trace, &cluster)?;
         Ok(Scenario {
             trace,
             cluster,

@@ -249,6 +249,7 @@ pub struct Policy {
     pub(super) backfill_order: BackfillOrder,
     pub(super) roles: BTreeMap<Role, RolePolicy>,
     pub(super) method: Method,
+    pub(super) names_rules: bool,
 }
 
 #[derive(Debug)]
@@ -272,6 +273,7 @@ impl Default for Policy {
             backfill_order: BackfillOrder::Fair,
             roles: BTreeMap::new(),
             method: Method::default(),
+            names_rules: false,
         }
     }
 }
@@ -345,6 +347,9 @@ impl Scenario {
     pub(super) fn policy_notes(&self) -> Vec<String> {
         let with_jobs: HashSet<_> = self.trace.roles.iter().flat_map(lineage).collect();
         let mut notes = Vec::new();
+        if self.policy.names_rules {
+            notes.push("rules is ignored, since there is only one set of rules".into());
+        }
         for (role, policy) in &self.policy.roles {
             if !with_jobs.contains(role) {
                 notes.push(format!(

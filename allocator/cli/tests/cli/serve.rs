@@ -85,30 +85,6 @@ fn sigterm_ends_the_streams_and_leaves_a_recording_that_replays() {
 }
 
 #[test]
-fn the_flag_selects_the_rules_and_leaves_configure_to_clients() {
-    for (flags, version) in [(&[][..], 2), (&["--rules", "1"], 1)] {
-        let recording = tempfile::NamedTempFile::new().unwrap();
-        let served = Served::start(serve().args(flags).arg("--record").arg(recording.path()));
-        served.call(r#"{"call":"configure","seed":1}"#);
-        let recorded = fs::read_to_string(&recording).unwrap();
-        let begin: Value = recorded.lines().next().unwrap().parse().unwrap();
-        assert_eq!(begin["version"], version);
-    }
-}
-
-#[test]
-fn unknown_rules_are_refused() {
-    for version in ["3", "v2"] {
-        let (status, message) = failure(serve().args(["--rules", version]));
-        assert_eq!(status, Some(2));
-        assert!(
-            message.contains("is not a version of the rules"),
-            "{message}"
-        );
-    }
-}
-
-#[test]
 fn a_taken_port_is_an_error_that_leaves_the_recording_alone() {
     let recording = tempfile::NamedTempFile::new().unwrap();
     fs::write(&recording, "in use\n").unwrap();

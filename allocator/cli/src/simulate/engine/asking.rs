@@ -36,10 +36,7 @@ fn with_terms(
         terms, constraints, ..
     }: &Kind,
 ) -> Request {
-    // The first rules refuse a priority.
-    if terms.priority != 0 {
-        request = request.priority(terms.priority);
-    }
+    request = request.priority(terms.priority);
     if let Some(attribute) = &terms.within {
         request = request.within(attribute);
     }

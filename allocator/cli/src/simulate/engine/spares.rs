@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::mem;
 use std::time::Duration;
 
-use offerwheel::{AgentOrder, Offer, Rules};
+use offerwheel::{AgentOrder, Offer};
 
 use super::world::World;
 use crate::simulate::model::Scenario;
@@ -32,8 +32,7 @@ impl Spares {
     ) -> Self {
         Self {
             are_kept: cluster.nodes.len() >= LARGE_CLUSTER
-                && policy.agent_order == AgentOrder::Shuffled
-                && policy.config.selected_rules() != Rules::V1,
+                && policy.agent_order == AgentOrder::Shuffled,
             by_role: BTreeMap::new(),
         }
     }

@@ -8,8 +8,9 @@ use std::time::Duration;
 
 use clap::ValueEnum;
 use offerwheel::limits::MAX_NAMES;
-use offerwheel::{Allocator, Config, Quantities, Role, Rules};
+use offerwheel::{Allocator, Config, Quantities, Role};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use toml::Spanned;
 
 use super::number::Numbers;
@@ -61,6 +62,7 @@ fn parse(text: &str) -> Result<Policy, Mistake> {
     let mut policy = Policy {
         config: file.config()?,
         method: file.method()?,
+        names_rules: file.rules.is_some(),
         ..Policy::default()
     };
     if let Some(name) = &file.agent_order {
@@ -71,7 +73,7 @@ fn parse(text: &str) -> Result<Policy, Mistake> {
         policy.reclaim_interval = duration(interval)?;
     }
     if let Some(names) = &file.avoid_unused {
-        check_avoid_unused(names, policy.config.selected_rules())?;
+        check_avoid_unused(names)?;
         policy.avoid_unused.clone_from(names.get_ref());
         policy.config = policy.config.avoid_unused(names.get_ref());
     }
@@ -102,7 +104,7 @@ struct Versioned {
 struct File {
     #[serde(rename = "version")]
     _version: Option<u64>,
-    rules: Option<Spanned<u64>>,
+    rules: Option<IgnoredAny>,
     fairness: Option<Spanned<String>>,
     #[serde(default)]
     fairness_exclude: Vec<String>,
@@ -142,9 +144,6 @@ impl File {
         let mut config = Policy::default()
             .config
             .fairness_exclude(&self.fairness_exclude);
-        if let Some(version) = &self.rules {
-            config = config.rules(rules(version)?);
-        }
         if let Some(name) = &self.fairness {
             config = config.fairness(word(name)?);
         }
@@ -191,19 +190,15 @@ impl File {
 
     fn set_time_keys(&self, policy: &mut Policy) -> Result<(), Mistake> {
         let mut config = policy.config.clone();
-        let rules = config.selected_rules();
         if let Some(most) = &self.max_holds {
-            check_rules("max_holds", most.span(), rules)?;
             policy.max_holds = Some(*most.get_ref());
             config = config.max_holds(*most.get_ref());
         }
         if let Some(name) = &self.backfill_order {
-            check_rules("backfill_order", name.span(), rules)?;
             policy.backfill_order = word(name)?;
             config = config.backfill_order(policy.backfill_order);
         }
         if let Some(value) = &self.usage_half_life {
-            check_rules("usage_half_life", value.span(), rules)?;
             config = config.usage_half_life(half_life(value)?);
         }
         policy.config = config;
@@ -211,14 +206,11 @@ impl File {
     }
 
     fn set_reclaim_keys(&self, policy: &mut Policy) -> Result<(), Mistake> {
-        let rules = policy.config.selected_rules();
         if let Some(names) = &self.reclaim_for {
-            check_rules("reclaim_for", names.span(), rules)?;
             let reasons: Vec<_> = names.get_ref().iter().map(word).collect::<Result<_, _>>()?;
             policy.config = policy.config.clone().reclaim_for(reasons);
         }
         if let Some(value) = &self.min_runtime {
-            check_rules("min_runtime", value.span(), rules)?;
             policy.min_runtime = duration(value)?;
             policy.config = policy.config.clone().min_runtime(policy.min_runtime);
         }
@@ -258,22 +250,8 @@ fn weight(value: &Spanned<toml::Value>) -> Result<f64, Mistake> {
     weight.ok_or_else(|| Mistake::new(value.span(), "a weight is a number, such as 2.5"))
 }
 
-fn rules(version: &Spanned<u64>) -> Result<Rules, Mistake> {
-    Rules::try_from(*version.get_ref())
-        .map_err(|error| Mistake::new(version.span(), format!("rules: {error}")))
-}
-
-/// Refuses a key that the first rules do not have.
-fn check_rules(key: &str, span: Range<usize>, rules: Rules) -> Result<(), Mistake> {
-    if rules == Rules::V1 {
-        return Err(Mistake::new(span, format!("{key} needs rules = 2")));
-    }
-    Ok(())
-}
-
-fn check_avoid_unused(names: &Spanned<Vec<String>>, rules: Rules) -> Result<(), Mistake> {
+fn check_avoid_unused(names: &Spanned<Vec<String>>) -> Result<(), Mistake> {
     let cause = match names.get_ref().len() {
-        1.. if rules == Rules::V1 => "avoid_unused needs rules = 2".to_owned(),
         ..=MAX_NAMES => return Ok(()),
         _ => format!("avoid_unused is past the limit of {MAX_NAMES} names"),
     };

@@ -170,12 +170,6 @@ fn a_limit_that_is_missing_or_in_doubt_gets_a_warning_and_costs_no_job() {
 #[test]
 fn settings_that_cannot_work_are_refused_or_get_a_warning() {
     for (policy, flags, runs, message) in [
-        (
-            "rules = 1",
-            "--backfill",
-            false,
-            "--backfill needs rules = 2",
-        ),
         ("", "--backfill --style offers", false, "work on requests"),
         ("max_holds = 2", "", true, "max_holds has no effect"),
         (

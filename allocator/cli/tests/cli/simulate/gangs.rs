@@ -11,7 +11,6 @@ fn run(jobs: &str, args: &str) -> Value {
     let folder = Folder::with(&[
         ("jobs", jobs),
         ("racks", RACKS),
-        ("first", "rules = 1"),
         ("capped", "roles.a.limits = 'gpus:20'"),
         ("lent", "[roles.owner]\nguarantees = 'gpus:8'\nlend = true"),
     ]);
@@ -121,10 +120,4 @@ fn a_preempted_gang_ends_and_starts_again_whole() {
     assert_eq!(result["lost_seconds"], json!({"gpus": 320.0}));
     assert_eq!(result["span_seconds"], 115.0);
     assert_eq!(result["gangs"]["finished"], 1);
-}
-
-#[test]
-fn the_first_rules_have_no_gangs() {
-    let result = run(&swf(&[8]), "--cluster 4*cpus:2 --policy first");
-    assert_eq!(reasons(&result), ["too_small"]);
 }

@@ -34,49 +34,22 @@ fn avoid_unused_keeps_other_jobs_off_the_gpu_node() {
 }
 
 #[test]
-fn avoid_unused_is_refused_under_the_first_rules_and_past_its_limit() {
-    let many = format!("avoid_unused = [{}]", "'a',".repeat(65));
-    for (policy, cause) in [
-        ("rules = 1\navoid_unused = ['gpus']", "needs rules = 2"),
-        (&many, "limit of 64 names"),
-    ] {
-        let output = Folder::with(&[("policy", policy)]).run("--policy policy");
-        let message = String::from_utf8(output.stderr).unwrap();
-        assert!(
-            !output.status.success() && message.contains(cause),
-            "{message}"
-        );
-    }
-}
-
-#[test]
 fn a_column_that_is_not_used_changes_no_result_and_gets_a_warning() {
-    for (column, [first, second], policy, warning) in [
-        (
-            "priority",
-            ["-5", "high"],
-            "",
-            "`high` is not a plain whole",
-        ),
-        ("priority", ["0.5", "2"], "", "`0.5` is not"),
-        ("gang_size", ["2", "0"], "", "`0` is not"),
-        ("gang_size", ["2", "1,000"], "", "`1,000` is not"),
-        ("gang_size", ["2", "1000001"], "", "from 1 to 1000000"),
-        ("within", ["2h", ""], "", "2h, which is no node's attribute"),
-        ("priority", ["1", "2"], "rules = 1", "under rules = 1"),
-        ("gang_size", ["2", "2"], "rules = 1", "under rules = 1"),
+    for (column, [first, second], warning) in [
+        ("priority", ["-5", "high"], "`high` is not a plain whole"),
+        ("priority", ["0.5", "2"], "`0.5` is not"),
+        ("gang_size", ["2", "0"], "`0` is not"),
+        ("gang_size", ["2", "1,000"], "`1,000` is not"),
+        ("gang_size", ["2", "1000001"], "from 1 to 1000000"),
+        ("within", ["2h", ""], "2h, which is no node's attribute"),
     ] {
         let jobs = format!("submit,duration,cpus,{column}\n0,1,1,{first}\n0,9,1,\"{second}\"\n");
         let folder = Folder::with(&[
             ("with", &jobs),
             ("without", "submit,duration,cpus\n0,1,1\n0,9,1\n"),
-            ("policy", policy),
         ]);
-        let [with, without] = ["with", "without"].map(|jobs| {
-            folder.run(&format!(
-                "--jobs {jobs} --cluster cpus:1 --policy policy --json"
-            ))
-        });
+        let [with, without] = ["with", "without"]
+            .map(|jobs| folder.run(&format!("--jobs {jobs} --cluster cpus:1 --json")));
         let warnings = String::from_utf8(with.stderr).unwrap();
         assert!(warnings.contains(warning), "{warnings}");
         assert!(

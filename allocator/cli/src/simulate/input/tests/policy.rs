@@ -1,5 +1,3 @@
-use offerwheel::Rules;
-
 use super::super::read_policy;
 use super::{assert_refused, source};
 
@@ -27,20 +25,10 @@ fn words_may_be_in_capitals_and_a_weight_in_quotes() {
 }
 
 #[test]
-fn a_policy_selects_the_rules() {
-    for (text, rules) in [
-        ("version = 1", Rules::V2),
-        ("rules = 1", Rules::V1),
-        ("rules = 2", Rules::V2),
-    ] {
-        let policy = read_policy(source(text)).unwrap();
-        assert_eq!(policy.config.selected_rules(), rules, "{text}");
-    }
-}
-
-#[test]
 fn a_mistake_is_named_with_its_line() {
+    let many = format!("avoid_unused = [{}]", "'a',".repeat(65));
     for (text, cause) in [
+        (many.as_str(), "limit of 64 names"),
         (
             "future = 1\nversion = 2",
             "line 2: this build reads policy version 1, not 2",
@@ -61,33 +49,11 @@ fn a_mistake_is_named_with_its_line() {
             "[roles.'a b']\n[roles.'a%20b']",
             "another entry names the same role",
         ),
-        ("\nrules = 3", "line 2: rules: version 3 is unknown"),
-        ("rules = 0", "line 1: rules: version 0 is unknown"),
         (
             "fairness = 'fifo'",
             r#"line 1: "fifo" is not a kind of fairness"#,
         ),
         ("hold_timeout = -1", "line 1: `-1` is negative"),
-        (
-            "rules = 1\nmax_holds = 1",
-            "line 2: max_holds needs rules = 2",
-        ),
-        (
-            "rules = 1\nbackfill_order = 'fair'",
-            "line 2: backfill_order needs rules = 2",
-        ),
-        (
-            "rules = 1\nusage_half_life = '7d'",
-            "line 2: usage_half_life needs rules = 2",
-        ),
-        (
-            "rules = 1\nreclaim_for = []",
-            "line 2: reclaim_for needs rules = 2",
-        ),
-        (
-            "rules = 1\nmin_runtime = '10m'",
-            "line 2: min_runtime needs rules = 2",
-        ),
         ("reclaim_for = ['spite']", "is not a reason to reclaim"),
         ("max_holds = -1", "line 1: invalid value"),
         (

@@ -20,6 +20,8 @@ pub(super) enum Entry {
     /// A line of a recording.
     Call(String),
     Answer(Arc<Answer>),
+    /// The text of the policy that the calls before this have applied.
+    Policy(String),
 }
 
 /// The default is that of a service without a data directory, for which nothing ever waits.

@@ -1,6 +1,5 @@
 //! The allocator over HTTP.
 
-mod beginning;
 mod body;
 mod budget;
 mod calls;
@@ -14,6 +13,7 @@ mod guard;
 mod host;
 mod idempotency;
 mod journal;
+mod policy;
 mod profiler;
 mod questions;
 mod recorder;
@@ -32,8 +32,8 @@ use std::time::{Duration, SystemTime};
 use std::{fmt, future};
 
 use futures_util::future::{BoxFuture, FutureExt};
-use offerwheel::json::Session;
-use offerwheel::{Config, Rules};
+use offerwheel::json::{Call, Session};
+use offerwheel::{Config, Time};
 use tokio_util::sync::CancellationToken;
 
 #[cfg(feature = "raft")]
@@ -44,11 +44,11 @@ use crate::engine::{Engine, Pace};
 use crate::error::{Error, Result};
 use crate::limits::{DEFAULT_MAX_CLIENTS, DRAIN_TIMEOUT, SPARE_CONNECTIONS};
 use crate::metrics::Monitor;
-use beginning::Beginning;
 use context::Context;
 use guard::Guard;
 use host::{Host, Serving};
 use journal::Journal;
+use policy::Policy;
 use session::ServedSession;
 
 /// Timeouts are cut to this, which keeps every deadline in range.
@@ -82,7 +82,7 @@ const LONGEST_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 /// # }
 /// ```
 pub struct Service {
-    beginning: Beginning,
+    policy: Policy,
     pace: Pace,
     max_clients: usize,
     token: Option<Token>,
@@ -96,7 +96,7 @@ impl Service {
     pub fn new() -> Self {
         let pace = Pace::default();
         Self {
-            beginning: Beginning::default(),
+            policy: Policy::default(),
             pace,
             max_clients: DEFAULT_MAX_CLIENTS,
             token: None,
@@ -106,19 +106,33 @@ impl Service {
         }
     }
 
-    /// Configures the allocator, in place of a client's `configure` call.
-    /// Of this configuration, a recording holds only the version of the rules.
+    /// Starts with these settings. It is the same as a [`policy`](Self::policy) that begins with
+    /// [`Call::configure`], and clients can change the settings later.
     #[must_use]
     pub fn config(mut self, config: Config) -> Self {
-        self.beginning.config = Some(config);
+        self.policy.set_config(&config);
         self
     }
 
-    /// Selects the version of the rules, and leaves the other settings to a client's `configure`.
-    /// The default is the version of [`config`](Self::config), or else the latest.
+    /// Makes these calls, all or none, before any client's. They are meant to be a `configure` and
+    /// a `set_policy`.
+    ///
+    /// A data directory remembers their text. They are made again only when a leader takes over
+    /// with another text, so a restart or a failover undoes nothing that clients have changed
+    /// since. Give every member of a group the same calls.
+    ///
+    /// ```
+    /// use offerwheel_service::Service;
+    ///
+    /// let service = Service::new().policy([
+    ///     r#"{"call":"configure","offer_timeout":30}"#.parse()?,
+    ///     r#"{"call":"set_policy","roles":{"eng":{"weight":2}}}"#.parse()?,
+    /// ]);
+    /// # Ok::<(), offerwheel::Error>(())
+    /// ```
     #[must_use]
-    pub fn rules(mut self, rules: Rules) -> Self {
-        self.beginning.rules = Some(rules);
+    pub fn policy(mut self, calls: impl IntoIterator<Item = Call>) -> Self {
+        self.policy.set_calls(calls);
         self
     }
 
@@ -144,9 +158,8 @@ impl Service {
     /// Keeps the state in `directory`. No reply or event leaves until what lies behind it is on
     /// the disks of a majority of its group.
     ///
-    /// A directory keeps the [configuration](Self::config) and the [rules](Self::rules) that it
-    /// began with. It cannot be combined with [`record`](Self::record), since a recording has to
-    /// begin with an empty allocator.
+    /// It cannot be combined with [`record`](Self::record), since a recording has to begin with an
+    /// empty allocator.
     #[cfg(feature = "raft")]
     #[must_use]
     pub fn data_dir(mut self, directory: DataDir) -> Self {
@@ -192,7 +205,8 @@ impl Service {
     /// progress up to [`DRAIN_TIMEOUT`] to finish.
     ///
     /// # Errors
-    /// At once, as [`check_address`](Self::check_address) or with [`Error::Start`]. At the end,
+    /// At once, as [`check_address`](Self::check_address), with [`Error::Start`], or with
+    /// [`Error::Allocator`] if the [`policy`](Self::policy) is refused. At the end,
     /// [`Error::Recording`] if the recording stopped early. [`Error::DataDir`] at once if the
     /// data directory cannot be played, and at the end if it has failed since.
     pub async fn serve(
@@ -292,7 +306,7 @@ impl Service {
             let node = Arc::new(durable::Node::new(&directory, monitor.clone()));
             let leading = durable::Leading {
                 node: Arc::clone(&node),
-                beginning: self.beginning,
+                policy: self.policy,
                 pace: self.pace,
                 token: self.token,
                 monitor,
@@ -307,14 +321,17 @@ impl Service {
         let run = SystemTime::UNIX_EPOCH
             .elapsed()
             .map_or(1, |unix| unix.as_micros() as u64);
-        let session = self.beginning.session(run);
-        let session = ServedSession::begin(session, self.recording, monitor.clone());
+        let mut session = ServedSession::begin(run, self.recording, monitor.clone());
+        let applied = session.apply_policy(&self.policy, Time::ZERO);
         let engine = Engine::new(session, monitor);
         let serving = Serving {
             queue: engine.queue(),
             journal: Journal::default(),
         };
-        let running = async move { engine.run(self.pace, stop.cancelled()).await?.finish() };
+        let running = async move {
+            applied?;
+            engine.run(self.pace, stop.cancelled()).await?.finish()
+        };
         (Host::Memory { run, serving }, running.boxed())
     }
 }

@@ -13,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 use super::exchange::Exchange;
 use super::idempotency::Answers;
 use super::journal::{Entry, Journal, Ticket};
+use super::policy::Policy;
 use super::questions::{self, Asking};
 use super::recorder::Recorder;
 use super::refusal::Refusal;
@@ -35,16 +36,17 @@ pub(super) struct ServedSession {
 }
 
 impl ServedSession {
-    /// Starts a run whose state is in memory only.
+    /// Starts a run whose state is in memory only. Its offers are numbered from `run`, a time in
+    /// microseconds: no earlier run has made one every microsecond.
     pub(super) fn begin(
-        (session, begin): (Session, Call),
+        run: u64,
         recording: Option<Box<dyn Write + Send>>,
         monitor: Monitor,
     ) -> Self {
         let (answers, journal, never) = Default::default();
-        let mut this = Self::resume(session, answers, journal, monitor.clone(), never);
+        let mut this = Self::resume(Session::new(), answers, journal, monitor.clone(), never);
         this.recorder = Recorder::new(recording, monitor);
-        this.serve_own(&begin, Time::ZERO);
+        this.serve_own(&Call::begin(run), Time::ZERO);
         this
     }
 
@@ -67,6 +69,18 @@ impl ServedSession {
             undelivered: VecDeque::new(),
             handing_over,
         }
+    }
+
+    /// Makes all the calls of `policy` or none, in one batch with the note that they were made.
+    pub(super) fn apply_policy(&mut self, policy: &Policy, now: Time) -> offerwheel::Result<()> {
+        policy.try_on(self.session.clone(), now)?;
+        for call in policy.calls() {
+            let reply = self.serve(call, now).expect("a copy has taken the call");
+            self.undelivered.extend(reply.into_notices());
+        }
+        self.entries.push(Entry::Policy(policy.text()));
+        self.end_batch();
+        Ok(())
     }
 
     pub(super) fn find_framework(&self, name: &str) -> Option<FrameworkId> {
@@ -128,9 +142,6 @@ impl ServedSession {
 
     fn serve(&mut self, call: &Call, now: Time) -> offerwheel::Result<Reply> {
         let reply = self.session.serve(call, now)?;
-        if makes_new_allocator(call) {
-            self.monitor.follow(self.session.metrics());
-        }
         if reply.changed() && (self.recorder.is_recording() || self.journal.is_kept()) {
             let line = call.recorded_with(&reply, now);
             self.recorder.write(&line);
@@ -143,11 +154,6 @@ impl ServedSession {
         self.recorder.flush();
         self.journal.append(mem::take(&mut self.entries))
     }
-}
-
-/// After such a call, the metrics must be taken from the session again.
-pub(super) fn makes_new_allocator(call: &Call) -> bool {
-    matches!(call.name(), "begin" | "configure")
 }
 
 impl Backend for ServedSession {

@@ -18,6 +18,8 @@ mod metrics;
 #[cfg(feature = "axum-0-8")]
 mod mounted;
 #[cfg(feature = "http")]
+mod policy;
+#[cfg(feature = "http")]
 mod questions;
 #[cfg(feature = "http")]
 mod recording;

@@ -2,7 +2,6 @@ use std::io::{self, Cursor};
 use std::thread;
 
 use offerwheel::json::Session;
-use offerwheel::{Config, Rules};
 use offerwheel_service::{Error, Service};
 use serde_json::{Value, json};
 
@@ -52,30 +51,12 @@ fn a_recording_replays_to_the_same_offers() {
 }
 
 #[test]
-fn a_recording_names_the_rules_that_were_selected() {
-    let first = Config::default().rules(Rules::V1);
-    for (service, version) in [
-        (Service::new(), 2),
-        (Service::new().config(Config::default()), 2),
-        (Service::new().config(first), 1),
-        (Service::new().rules(Rules::V1), 1),
-        (Service::new().rules(Rules::V1).config(Config::default()), 1),
-    ] {
-        let (reader, writer) = io::pipe().unwrap();
-        let server = Server::start(service.record(writer));
-        server.calls(&[add_agent("a1")]);
-        server.stop().unwrap();
-        let recording = io::read_to_string(reader).unwrap();
-        let begin: Value = recording.lines().next().unwrap().parse().unwrap();
-        assert_eq!(begin["version"], version, "{recording}");
-    }
-}
-
-#[test]
 fn a_full_disk_ends_the_recording_but_not_the_service() {
-    let server = Server::start(Service::new().record(Cursor::new([0; 100])));
+    let server = Server::start(Service::new().record(Cursor::new([0; 2000])));
     assert_eq!(server.metric("recording"), 1.0);
-    server.calls(&[add_agent("a1"), add_agent("a2")]);
+    server.calls(&Vec::from_iter(
+        (0..50).map(|n| add_agent(&format!("b{n}"))),
+    ));
     assert_eq!(server.metric("recording"), 0.0);
     server.calls(&[add_agent("a3")]);
     assert!(matches!(server.stop(), Err(Error::Recording(_))));

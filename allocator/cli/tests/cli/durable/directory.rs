@@ -6,11 +6,9 @@ use std::path::Path;
 use std::process::Command;
 
 use flate2::read::GzDecoder;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::group::{Group, body_of};
-use super::load::{STATS, line, stats};
-use crate::served::{add_agents, eventually};
+use super::group::Group;
 
 const STORED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/released/data-1");
 
@@ -107,27 +105,6 @@ fn bad_flags_are_refused() {
     let mut over_a_state = group.alone(0);
     let over_a_state = over_a_state.arg("--restore").arg(&not_a_backup);
     assert_refused(over_a_state, "only into a new directory");
-}
-
-#[test]
-fn a_directory_keeps_the_rules_that_it_began_with() {
-    let mut group = Group::plan(1);
-    group.start_as(0, group.command(0).args(["--rules", "1"]));
-    // A lone node makes a request wait until it serves.
-    assert!(
-        group
-            .client()
-            .post(0, None, &add_agents(0..1))
-            .and_then(body_of)
-            .is_some()
-    );
-    group.kill(0);
-    group.start(0);
-    let only_in_version_2 = line(json!({"call": "set_policy", "roles": {}}));
-    let mut client = group.client();
-    assert!(client.replies(&only_in_version_2).contains("invalid_call"));
-    assert_eq!(stats(&client.replies(STATS))["agents"], 1);
-    eventually(|| group.log(0).contains("keeps version 1").then_some(()));
 }
 
 /// A later release may add keys to a reply.

@@ -3,8 +3,8 @@
 use std::panic;
 use std::sync::Arc;
 
-use offerwheel::Rules;
-use offerwheel::json::Session;
+use offerwheel::Time;
+use offerwheel::json::{Call, Session};
 use offerwheel_raft::{Deposed, Leadership, Member};
 use tokio::task::{JoinError, spawn_blocking};
 use tokio_util::sync::CancellationToken;
@@ -13,12 +13,12 @@ use super::DataDir;
 use super::node::Node;
 use super::replica::encode;
 use super::transport::Http;
-use crate::engine::{Engine, Pace};
+use crate::engine::{Backend, Engine, Pace, unix_time};
 use crate::error::{Error, Result};
 use crate::http::Token;
-use crate::http::beginning::Beginning;
 use crate::http::host::Serving;
 use crate::http::journal::{Entry, Journal, Outlet};
+use crate::http::policy::Policy;
 use crate::http::session::ServedSession;
 use crate::metrics::Monitor;
 
@@ -27,7 +27,7 @@ const RECORD_BYTES: usize = 1 << 20;
 
 pub(in crate::http) struct Leading {
     pub(in crate::http) node: Arc<Node>,
-    pub(in crate::http) beginning: Beginning,
+    pub(in crate::http) policy: Policy,
     pub(in crate::http) pace: Pace,
     pub(in crate::http) token: Option<Token>,
     pub(in crate::http) monitor: Monitor,
@@ -41,6 +41,8 @@ impl Leading {
         directory: DataDir,
         stop: CancellationToken,
     ) -> Result<()> {
+        // A follower should not learn that its policy is bad only when it has to lead.
+        self.policy.try_on(Session::new(), Time::ZERO)?;
         let _stop_on_drop = stop.clone().drop_guard();
         // As a task, it closes the directory even if nobody waits for it.
         joined(tokio::spawn(Arc::new(self).run_member(directory, stop)).await)?
@@ -103,7 +105,10 @@ impl Leading {
         let session = spawn_blocking(move || {
             this.node.replica.set_monitored(false);
             let (answers, closing) = (this.node.replica.answers(), this.closing.clone());
-            ServedSession::resume(session, answers, kept, this.monitor.clone(), closing)
+            let mut session =
+                ServedSession::resume(session, answers, kept, this.monitor.clone(), closing);
+            this.apply_policy(&mut session);
+            session
         });
         let engine = Engine::new(joined(session.await)?, self.monitor.clone());
         let queue = engine.queue();
@@ -128,9 +133,7 @@ impl Leading {
     /// A copy of the replica's session. The first leader makes one, and the entry that logs it.
     fn copy_session(&self, backup: Option<Vec<u8>>) -> Result<(Session, Option<Entry>)> {
         if let Some(saved) = self.node.replica.saved_session() {
-            let session = Session::restore(&saved)?;
-            self.mention_rules(session.rules());
-            return Ok((session, None));
+            return Ok((Session::restore(&saved)?, None));
         }
         let session = match &backup {
             Some(saved) => Session::restore(saved)?,
@@ -139,8 +142,8 @@ impl Leading {
                     .node
                     .run()
                     .expect("a leader has applied the first entry");
-                let (mut session, begin) = self.beginning.session(run);
-                session.play(&begin)?;
+                let mut session = Session::new();
+                session.play(&Call::begin(run))?;
                 session
             }
         };
@@ -148,10 +151,16 @@ impl Leading {
         Ok((session, Some(begin)))
     }
 
-    fn mention_rules(&self, kept: Rules) {
-        if kept != self.beginning.rules() {
-            let version = kept as u64;
-            tracing::info!("the data directory keeps version {version} of the rules");
+    /// Applies this member's policy, unless it has none or that is the one last applied.
+    fn apply_policy(&self, session: &mut ServedSession) {
+        let text = self.policy.text();
+        if text.is_empty() || text == self.node.replica.policy() {
+            return;
+        }
+        // A group must not lose its leaders, one after another, to a policy.
+        match session.apply_policy(&self.policy, unix_time().max(session.now())) {
+            Ok(()) => tracing::info!("this node's policy is new to the log, and is applied"),
+            Err(error) => tracing::error!(%error, "this node's policy is refused whole"),
         }
     }
 }

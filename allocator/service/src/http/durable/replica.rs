@@ -8,7 +8,6 @@ use offerwheel_raft::Machine;
 
 use crate::http::idempotency::{Answer, Answers};
 use crate::http::journal::Entry;
-use crate::http::session::makes_new_allocator;
 use crate::metrics::Monitor;
 
 /// Its methods can wait for as long as a cycle takes.
@@ -19,6 +18,8 @@ struct State {
     /// `None` until the first leader has begun it.
     session: Option<Session>,
     answers: Answers,
+    /// The text of the policy that was last applied.
+    policy: String,
     monitor: Monitor,
     /// The leader's metrics are those of its own copy, which is ahead.
     is_monitored: bool,
@@ -36,6 +37,7 @@ impl Replica {
         Self(Arc::new(Mutex::new(State {
             session: None,
             answers: Answers::default(),
+            policy: String::new(),
             monitor,
             is_monitored: true,
         })))
@@ -52,6 +54,10 @@ impl Replica {
 
     pub(super) fn answers(&self) -> Answers {
         self.state().answers.clone()
+    }
+
+    pub(super) fn policy(&self) -> String {
+        self.state().policy.clone()
     }
 
     pub(super) fn set_monitored(&self, is_monitored: bool) {
@@ -75,6 +81,7 @@ impl Machine for Replica {
                 Entry::Begin(saved) => state.begin(&saved)?,
                 Entry::Call(line) => state.play(&line)?,
                 Entry::Answer(answer) => state.answers.keep(answer),
+                Entry::Policy(text) => state.policy = text,
             }
         }
         Ok(())
@@ -85,7 +92,8 @@ impl Machine for Replica {
         let begin = self.saved_session().map(Entry::Begin);
         let state = self.state();
         let answers = state.answers.iter().map(Arc::<Answer>::clone);
-        let entries = Vec::from_iter(begin.into_iter().chain(answers.map(Entry::Answer)));
+        let mut entries = Vec::from_iter(begin.into_iter().chain(answers.map(Entry::Answer)));
+        entries.push(Entry::Policy(state.policy.clone()));
         drop(state);
         encode(&entries, Vec::new())
     }
@@ -109,9 +117,6 @@ impl State {
         let call: Call = line.parse().map_err(unplayable)?;
         session.play(&call).map_err(unplayable)?;
         self.answers.expire(session.now());
-        if makes_new_allocator(&call) {
-            self.show_metrics();
-        }
         Ok(())
     }
 

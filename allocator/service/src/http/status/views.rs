@@ -3,7 +3,7 @@
 use std::collections::BinaryHeap;
 
 use offerwheel::json::Session;
-use offerwheel::{Allocator, Key, RequestView, Result, Role, Rules, TaskView, Time};
+use offerwheel::{Allocator, Key, RequestView, Result, Role, TaskView, Time};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -74,10 +74,6 @@ impl View {
                 "call": "list", "what": self.what, "role": self.role, "agent": self.agent,
                 "limit": ROWS,
             }),
-            // Version 1 can only explain a subscription as a whole.
-            Show::Reason if session.rules() == Rules::V1 => {
-                json!({"call": "explain", "framework": self.framework, "role": self.role})
-            }
             Show::Reason => json!({
                 "call": "explain", "framework": self.framework, "role": self.role,
                 "request": self.request,

@@ -1,0 +1,37 @@
+//! The settings, weights and quota that a service is started with.
+
+use offerwheel::json::{Call, Session};
+use offerwheel::{Config, Time};
+
+/// What [`Service::config`](crate::Service::config) and [`Service::policy`](crate::Service::policy)
+/// were given. They are applied as one, since the first sets all that the second may override.
+#[derive(Default)]
+pub(super) struct Policy {
+    configure: Option<Call>,
+    calls: Vec<Call>,
+}
+
+impl Policy {
+    pub(super) fn set_config(&mut self, config: &Config) {
+        self.configure = Some(Call::configure(config));
+    }
+
+    pub(super) fn set_calls(&mut self, calls: impl IntoIterator<Item = Call>) {
+        self.calls = calls.into_iter().collect();
+    }
+
+    pub(super) fn calls(&self) -> impl Iterator<Item = &Call> {
+        self.configure.iter().chain(&self.calls)
+    }
+
+    /// The calls, one to a line. A data directory keeps this, to tell when they have changed.
+    pub(super) fn text(&self) -> String {
+        self.calls().map(|call| format!("{call}\n")).collect()
+    }
+
+    /// Whether `session` takes every call. Pass a copy: the calls are made on it.
+    pub(super) fn try_on(&self, mut session: Session, now: Time) -> offerwheel::Result<()> {
+        self.calls()
+            .try_for_each(|call| session.serve(call, now).map(drop))
+    }
+}

@@ -3,6 +3,8 @@
 #[cfg(all(unix, feature = "raft"))]
 mod durable;
 mod memory;
+#[cfg(feature = "upgrade")]
+mod released;
 mod replay;
 mod samples;
 mod serve;

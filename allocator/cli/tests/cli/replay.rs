@@ -15,6 +15,8 @@ const CALLS: &str = r#"{"call":"add_agent","agent":"é","resources":"cpus:4"}
 const OFFER: &str = r#"{"offers":[{"offer":1,"agent":"é","framework":"web","role":"eng","resources":"cpus:4"}]}
 "#;
 
+const OLD_BEGIN: &str = r#"{"call":"begin","version":2,"first_offer":1,"at":0.000}"#;
+
 #[test]
 fn a_file_gives_the_same_replies_however_it_was_saved() {
     let windows = format!("\u{feff}{}", CALLS.replace('\n', "\r\n \r\n"));
@@ -72,6 +74,37 @@ fn keep_going_gets_past_any_bad_line_and_still_fails() {
         ["1 invalid_call", "2 invalid_call", "3 limit_exceeded"]
     );
     assert!(output.stdout.ends_with(OFFER.as_bytes()));
+}
+
+#[test]
+fn an_old_recording_is_never_decided_again() {
+    let old = format!("{OLD_BEGIN}\n{CALLS}");
+    let output = replay(&["--keep-going"], format!("{CALLS}{old}").into());
+    assert_eq!(errors(&output), ["4 invalid_call"]);
+    assert_eq!(output.stdout.lines().count(), 2);
+    assert!(output.stderr.ends_with(b"replay it by itself\n"));
+
+    let output = replay(&["--keep-going"], old.into());
+    if cfg!(feature = "upgrade") {
+        assert_eq!(String::from_utf8(output.stdout).unwrap(), OFFER);
+    } else {
+        assert_eq!(errors(&output), ["1 invalid_call"]);
+        assert_eq!(output.stdout.lines().count(), 1);
+        let message = String::from_utf8(output.stderr).unwrap();
+        assert!(message.contains("the feature `upgrade`"), "{message}");
+    }
+}
+
+#[test]
+#[cfg(feature = "upgrade")]
+fn the_bad_lines_of_an_old_recording_are_named() {
+    let decline = r#"{"call":"decline","offer":4}"#;
+    let input = format!("{OLD_BEGIN}\n{decline}\n{CALLS}{}", &decline[..9]);
+    let output = replay(&["--keep-going"], input.into());
+    assert_eq!(output.status.code(), Some(1));
+    assert_eq!(errors(&output), ["2 unknown_offer", "6 invalid_call"]);
+    let replies = String::from_utf8(output.stdout).unwrap();
+    assert!(replies.contains(OFFER) && replies.contains("cut short"));
 }
 
 #[test]

@@ -1,14 +1,17 @@
 //! `offerwheel replay`: plays JSON calls and prints their replies.
 
+mod player;
+
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, bail};
-use offerwheel::json::{MAX_LINE_BYTES, Session, error_line};
-use offerwheel::{Error, ErrorKind};
+use offerwheel::ErrorKind;
+use offerwheel::json::MAX_RECORDED_LINE_BYTES;
 use serde::de::IgnoredAny;
 
+use self::player::{Failure, Player};
 use crate::text::{LineError, Lines, name_of};
 
 /// Play JSON calls, one to a line, and print the replies
@@ -37,9 +40,9 @@ input, so a program can drive the allocator over pipes."#;
 pub(crate) fn run(args: &Args) -> anyhow::Result<ExitCode> {
     let name = name_of(&args.file);
     let unreadable = || format!("cannot read {name}");
-    let mut lines = Lines::open(&args.file, MAX_LINE_BYTES).with_context(unreadable)?;
+    let mut lines = Lines::open(&args.file, MAX_RECORDED_LINE_BYTES).with_context(unreadable)?;
     let mut out = BufWriter::new(io::stdout().lock());
-    let mut session = Session::new();
+    let mut player = Player::default();
     let mut failures = 0_u64;
     let mut first_failure = None;
 
@@ -47,25 +50,32 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<ExitCode> {
         if lines.may_wait() {
             out.flush()?;
         }
-        let call = match lines.next_line() {
+        let played = match lines.next_line() {
             Ok(None) => break,
             Ok(Some(line)) if line.trim().is_empty() => continue,
-            Ok(Some(line)) => line.parse(),
-            Err(why @ LineError::TooLong(_)) => Err(refusal(ErrorKind::LimitExceeded, &why)),
-            Err(why @ LineError::NotText) => Err(refusal(ErrorKind::InvalidCall, &why)),
+            Ok(Some(line)) => player.play(line),
+            Err(why @ LineError::TooLong(_)) => Err(Failure::new(ErrorKind::LimitExceeded, why)),
+            Err(why @ LineError::NotText) => Err(Failure::new(ErrorKind::InvalidCall, why)),
             Err(LineError::Io(error)) => return Err(error).with_context(unreadable),
         };
-        let call = call.map_err(|error| match lines.unfinished().is_some_and(is_cut_short) {
-            true => Error::new(ErrorKind::InvalidCall, "the file is cut short in this line"),
-            false => error,
-        });
-        match call.and_then(|call| session.play(&call)) {
-            Ok(reply) if reply.is_empty() => {}
-            Ok(reply) => writeln!(out, "{reply}")?,
-            Err(error) => {
-                writeln!(out, "{}", error_line(lines.number(), &error))?;
+        let played = played.map_err(
+            |failure| match lines.unfinished().is_some_and(is_cut_short) {
+                true => Failure::new(ErrorKind::InvalidCall, "the file is cut short in this line"),
+                false => failure,
+            },
+        );
+        match played {
+            Ok(None) => {}
+            Ok(Some(reply)) => writeln!(out, "{reply}")?,
+            Err(failure) => {
+                let line = lines.number();
+                writeln!(out, "{}", failure.error_line(line))?;
+                if let Failure::Fatal(error) = failure {
+                    out.flush()?;
+                    bail!("{name}, line {line}: {error}");
+                }
                 failures += 1;
-                first_failure.get_or_insert((lines.number(), error));
+                first_failure.get_or_insert((line, failure));
             }
         }
     }
@@ -83,8 +93,4 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<ExitCode> {
 /// Whether it is the start of some JSON, as a crash leaves the last line of a recording.
 fn is_cut_short(line: &[u8]) -> bool {
     serde_json::from_slice::<IgnoredAny>(line).is_err_and(|error| error.is_eof())
-}
-
-fn refusal(kind: ErrorKind, why: &LineError) -> Error {
-    Error::new(kind, why.to_string())
 }

@@ -3,7 +3,9 @@
 //! This library exists so that fuzz targets can reach the parsers. It has no stable API.
 #![doc(hidden)]
 
+pub mod limits;
 mod memory;
+mod policy;
 mod replay;
 mod serve;
 pub mod simulate;

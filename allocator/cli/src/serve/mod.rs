@@ -14,17 +14,23 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use offerwheel::json::Call;
 use offerwheel_service::limits::{DEFAULT_CYCLE_INTERVAL, DEFAULT_MAX_CLIENTS, MAX_TOKEN_BYTES};
 use offerwheel_service::{Service, Token};
 use tokio::runtime::{self, Runtime};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
+use crate::policy::read_policy;
 use crate::terminal;
-use crate::text::Lines;
+use crate::text::source::Source;
+use crate::text::{Lines, name_of};
 
 /// These threads only move bytes: the allocator has its own, and parsing has a pool.
 const MAX_NETWORK_THREADS: usize = 4;
+
+/// The keys of a policy that say what the simulator's own frameworks do.
+const SIMULATOR_KEYS: &[&str] = &["backfill", "hold", "preempt", "reclaim_interval", "style"];
 
 /// Serve the allocator over HTTP, for schedulers in any language
 #[derive(Debug, clap::Args)]
@@ -42,6 +48,9 @@ pub(crate) struct Args {
     /// Write the calls for `offerwheel replay`. An earlier recording moves to FILE.1, FILE.2, ...
     #[arg(long, value_name = "FILE")]
     record: Option<PathBuf>,
+    /// Weights, quota and settings, as `simulate` reads them. A restart applies them only if they changed
+    #[arg(long, value_name = "FILE", conflicts_with = "demo")]
+    policy: Option<PathBuf>,
     /// The least time between cycles, in milliseconds
     #[arg(long, value_name = "MS", default_value_t = DEFAULT_CYCLE_INTERVAL.as_millis() as u64)]
     cycle_interval_ms: u64,
@@ -75,6 +84,9 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     let mut service = Service::new()
         .cycle_interval(Duration::from_millis(args.cycle_interval_ms))
         .max_clients(args.max_clients.get());
+    if let Some(path) = &args.policy {
+        service = service.policy(policy_calls(path)?);
+    }
     let mut secret = None;
     if let Some(path) = &args.token_file {
         let no_token = || format!("no token in {}", path.display());
@@ -131,6 +143,15 @@ fn parse_address(text: &str) -> Result<SocketAddr, &'static str> {
         None => text.parse(),
     };
     address.map_err(|_| "expected an IP address and a port, such as 127.0.0.1:7070 or [::1]:7070")
+}
+
+fn policy_calls(path: &Path) -> Result<[Call; 2]> {
+    let name = name_of(path);
+    let policy = read_policy(Source::open(path)?)?;
+    for note in policy.notes_on_ignored(SIMULATOR_KEYS, "the simulator") {
+        terminal::note(format_args!("warning: {name}: {note}"));
+    }
+    policy.calls(&name)
 }
 
 fn read_token(path: &Path) -> Result<String> {

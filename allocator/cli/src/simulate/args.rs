@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use clap::error::ErrorKind;
 use offerwheel::Quantities;
 
-use super::input::parse_quantities;
-use super::limits::MAX_COMPARED;
-use super::method::{Hold, Method, StyleName};
+use crate::limits::MAX_COMPARED;
+use crate::policy::{Hold, Method, StyleName};
+use crate::text::resources::parse_quantities;
 
 /// Run a job trace through the allocator in virtual time
 #[derive(Debug, clap::Args)]

@@ -1,13 +1,8 @@
-//! What `--backfill`, or the lack of it, makes of a trace and a policy.
+//! What `--backfill`, or the lack of it, makes of a trace.
 
-use super::model::{Policy, Trace};
+use super::model::Trace;
 
-/// One booking at a time is EASY backfilling, which most batch systems mean by the word.
-const USUAL_MAX_HOLDS: usize = 1;
-
-pub(super) fn turn_on(trace: &mut Trace, policy: &mut Policy) {
-    let max_holds = policy.max_holds.unwrap_or(USUAL_MAX_HOLDS);
-    policy.config = policy.config.clone().max_holds(max_holds);
+pub(super) fn turn_on(trace: &mut Trace) {
     trace.notes.extend(notes(trace));
 }
 

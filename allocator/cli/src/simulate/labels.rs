@@ -8,8 +8,8 @@ use std::mem;
 use offerwheel::{Constraint, Constraints};
 
 use super::input::attribute_name;
-use super::limits::MAX_CONSTRAINT_TESTS;
 use super::model::{Cluster, Trace};
+use crate::limits::MAX_CONSTRAINT_TESTS;
 
 /// The most unknown labels that a warning lists.
 const MAX_NAMED: usize = 10;

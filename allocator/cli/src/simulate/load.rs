@@ -10,8 +10,9 @@ use super::args::Args;
 use super::input::{
     Source, parse_cluster, read_jobs, read_nodes, read_nodes_with_notes, read_policy,
 };
-use super::model::{Cluster, Node, Policy, Scenario, Trace};
+use super::model::{Cluster, Node, Scenario, Trace};
 use super::{backfill, gangs, labels};
+use crate::policy::Policy;
 
 const EXAMPLE_JOBS: &[u8] = include_bytes!("../../example/jobs.csv");
 const EXAMPLE_NODES: &[u8] = include_bytes!("../../example/nodes.csv");
@@ -58,7 +59,7 @@ impl Site {
         let Self { mut trace, cluster } = self;
         policy.method = policy.method.or(&args.method());
         if policy.method.backfills() {
-            backfill::turn_on(&mut trace, &mut policy);
+            backfill::turn_on(&mut trace);
         } else {
             backfill::turn_off(&mut trace);
         }
@@ -79,20 +80,7 @@ pub(crate) fn example_calls() -> anyhow::Result<Vec<Value>> {
             "attributes": node.attributes.to_string(),
         })
     });
-    let roles = example_policy()?
-        .roles
-        .into_iter()
-        .flat_map(|(role, policy)| {
-            let quota = json!({
-                "call": "set_quota", "role": role.as_str(), "lend": policy.lend,
-                "guarantees": policy.guarantees.to_string(), "limits": policy.limits.to_string(),
-            });
-            [
-                json!({"call": "set_weight", "role": role.as_str(), "weight": policy.weight}),
-                quota,
-            ]
-        });
-    Ok(agents.chain(roles).collect())
+    Ok(agents.chain([example_policy()?.set_policy()]).collect())
 }
 
 fn example_nodes() -> anyhow::Result<Vec<Node>> {

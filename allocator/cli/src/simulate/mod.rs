@@ -4,13 +4,12 @@
 
 mod args;
 mod backfill;
+mod config;
 mod engine;
 mod gangs;
 pub mod input;
 mod labels;
-pub mod limits;
 mod load;
-mod method;
 mod model;
 mod output;
 
@@ -25,7 +24,7 @@ use anyhow::{Context, ensure};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
 pub(crate) use args::Args;
-use engine::Outcome;
+use engine::{Outcome, Style};
 use load::Site;
 pub(crate) use load::example_calls;
 use model::Scenario;
@@ -75,7 +74,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<ExitCode> {
 }
 
 fn simulate(scenario: &Scenario, warn: impl FnMut(&String)) -> anyhow::Result<(Outcome, Summary)> {
-    let style = scenario.policy.method.style(scenario.trace.has_gangs());
+    let style = Style::new(&scenario.policy.method, scenario.trace.has_gangs());
     let mismatches = [
         scenario.cluster_notes(),
         scenario.policy_notes(),

@@ -7,13 +7,13 @@ use std::{iter, mem};
 use anyhow::{Context, ensure};
 use offerwheel::limits::MAX_AMOUNT;
 use offerwheel::{
-    Agent, AgentId, AgentOrder, Allocator, Amount, Attributes, BackfillOrder, Config, Constraints,
-    Quantities, Quota, Resources, Role, Time,
+    Agent, AgentId, Allocator, Amount, Attributes, Constraints, Resources, Role, Time,
 };
 
+use super::config;
 use super::labels::Labels;
-use super::limits::MAX_RESOURCE_NAMES;
-use super::method::Method;
+use crate::limits::MAX_RESOURCE_NAMES;
+use crate::policy::Policy;
 
 /// An attribute that tells nodes apart. Those from a file are in lower case, so none is called this.
 pub(super) const NODE_ATTRIBUTE: &str = "Node";
@@ -235,71 +235,6 @@ impl Cluster {
     }
 }
 
-/// How the allocator is set up.
-#[derive(Debug)]
-pub struct Policy {
-    pub(super) config: Config,
-    /// The least virtual time between two calls of `reclaim`.
-    pub(super) reclaim_interval: Duration,
-    pub(super) min_runtime: Duration,
-    /// This and the next three are as in `config`, which does not give them back.
-    pub(super) avoid_unused: Vec<String>,
-    pub(super) agent_order: AgentOrder,
-    pub(super) max_holds: Option<usize>,
-    pub(super) backfill_order: BackfillOrder,
-    pub(super) roles: BTreeMap<Role, RolePolicy>,
-    pub(super) method: Method,
-    pub(super) names_rules: bool,
-}
-
-#[derive(Debug)]
-pub(super) struct RolePolicy {
-    pub(super) weight: f64,
-    pub(super) guarantees: Quantities,
-    pub(super) limits: Quantities,
-    pub(super) lend: bool,
-}
-
-impl Default for Policy {
-    fn default() -> Self {
-        Self {
-            // No job hangs here, and a hold that gives up has kept nodes idle for nothing.
-            config: Config::default().hold_timeout(Duration::from_secs(365 * 24 * 3600)),
-            reclaim_interval: Duration::from_secs(60),
-            min_runtime: Duration::ZERO,
-            avoid_unused: Vec::new(),
-            agent_order: AgentOrder::default(),
-            max_holds: None,
-            backfill_order: BackfillOrder::Fair,
-            roles: BTreeMap::new(),
-            method: Method::default(),
-            names_rules: false,
-        }
-    }
-}
-
-impl Policy {
-    pub(super) fn apply(&self, allocator: &mut Allocator) -> offerwheel::Result<()> {
-        self.roles
-            .iter()
-            .try_for_each(|(role, policy)| policy.apply(role, allocator))
-    }
-}
-
-impl RolePolicy {
-    pub(super) fn has_quota(&self) -> bool {
-        !self.guarantees.is_empty() || !self.limits.is_empty()
-    }
-
-    pub(super) fn apply(&self, role: &Role, allocator: &mut Allocator) -> offerwheel::Result<()> {
-        let quota = Quota::new()
-            .guarantees(self.guarantees.clone())
-            .limits(self.limits.clone());
-        allocator.set_weight(role, self.weight)?;
-        allocator.set_quota(role, quota.lend(self.lend))
-    }
-}
-
 /// Everything that one run is about.
 #[derive(Debug)]
 pub(super) struct Scenario {
@@ -343,13 +278,12 @@ impl Scenario {
             .collect()
     }
 
-    /// Entries of the policy that match nothing, which may be misspelt.
+    /// Keys of the policy that are ignored, and entries that match nothing, which may be misspelt.
     pub(super) fn policy_notes(&self) -> Vec<String> {
         let with_jobs: HashSet<_> = self.trace.roles.iter().flat_map(lineage).collect();
-        let mut notes = Vec::new();
-        if self.policy.names_rules {
-            notes.push("rules is ignored, since there is only one set of rules".into());
-        }
+        let mut notes = self
+            .policy
+            .notes_on_ignored(config::SERVICE_KEYS, "the service");
         for (role, policy) in &self.policy.roles {
             if !with_jobs.contains(role) {
                 notes.push(format!(
@@ -364,7 +298,7 @@ impl Scenario {
                 }
             }
         }
-        for name in &self.policy.avoid_unused {
+        for name in self.policy.settings.avoid_unused.iter().flatten() {
             if !self.cluster.names().any(|known| known == name) {
                 notes.push(format!("avoid_unused names {name}, which no node has"));
             }

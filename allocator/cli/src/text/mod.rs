@@ -1,7 +1,13 @@
 //! Reading lines of text however they were saved: gzipped or plain, in UTF-8 or in UTF-16 with a
-//! byte-order mark, and with any line ending.
+//! byte-order mark, and with any line ending. The modules read the values that people write in them.
 
 mod decode;
+pub(crate) mod fault;
+pub(crate) mod number;
+pub(crate) mod resources;
+pub(crate) mod role;
+pub(crate) mod source;
+pub(crate) mod time;
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};

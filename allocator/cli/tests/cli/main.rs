@@ -3,6 +3,7 @@
 #[cfg(all(unix, feature = "raft"))]
 mod durable;
 mod memory;
+mod policy;
 #[cfg(feature = "upgrade")]
 mod released;
 mod replay;

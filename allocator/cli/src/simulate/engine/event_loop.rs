@@ -163,7 +163,8 @@ impl<'a, S: Scheduler> EventLoop<'a, S> {
         };
         let now = self.world.now();
         if has_changed {
-            reclaiming.all_ripe = now + self.world.scenario.policy.min_runtime;
+            let min_runtime = self.world.scenario.policy.settings.min_runtime;
+            reclaiming.all_ripe = now + min_runtime.unwrap_or_default();
         }
         reclaiming.is_wanted =
             (reclaiming.is_wanted || has_changed) && self.world.backlog.len() > 0;

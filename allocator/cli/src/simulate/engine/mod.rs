@@ -18,6 +18,7 @@ pub(super) use outcome::{Outcome, Run};
 pub(super) use screening::{Refusal, Verdict};
 
 use super::model::Scenario;
+use crate::policy::{Hold, Method, StyleName};
 use event_loop::EventLoop;
 use offers::OfferScheduler;
 use requests::RequestScheduler;
@@ -36,6 +37,22 @@ pub(super) enum Style {
 }
 
 impl Style {
+    pub(super) fn new(method: &Method, has_gangs: bool) -> Self {
+        match method.style {
+            Some(StyleName::Offers) => Self::Offers,
+            None if !has_gangs && !method.needs_requests() => Self::Offers,
+            _ => Self::Requests {
+                hold_from: match &method.hold {
+                    Some(Hold::From(size)) => Some(size.clone()),
+                    Some(Hold::Never) => None,
+                    None => method.backfills().then(Quantities::default),
+                },
+                backfill: method.backfills(),
+                preempt: method.preempt == Some(true),
+            },
+        }
+    }
+
     /// What the scenario has that this style does not act on.
     pub(super) fn notes(&self, Scenario { trace, policy, .. }: &Scenario) -> Vec<String> {
         let (requests, holds, backfill, preempt) = match self {
@@ -48,15 +65,20 @@ impl Style {
         };
         let notes = [
             (
-                !requests && !policy.avoid_unused.is_empty(),
+                !requests
+                    && policy
+                        .settings
+                        .avoid_unused
+                        .as_ref()
+                        .is_some_and(|names| !names.is_empty()),
                 "avoid_unused has no effect on plain offers; add --style requests",
             ),
             (
-                !holds && policy.max_holds.is_some(),
+                !holds && policy.settings.max_holds.is_some(),
                 "max_holds has no effect without holds; add --backfill or --hold",
             ),
             (
-                !backfill && policy.backfill_order != BackfillOrder::Fair,
+                !backfill && policy.settings.backfill_order == Some(BackfillOrder::Shortest),
                 "backfill_order has no effect without --backfill",
             ),
             (

@@ -10,7 +10,8 @@ use offerwheel::{Allocator, Config, Event, Framework, FrameworkId, Reason, Reque
 use serde::Serialize;
 
 use super::{Style, asking};
-use crate::simulate::model::{Kind, Node, RolePolicy, Scenario};
+use crate::policy::RolePolicy;
+use crate::simulate::model::{Kind, Node, Scenario};
 
 #[derive(Debug)]
 pub(in crate::simulate) struct Refusal {

@@ -32,7 +32,7 @@ impl Spares {
     ) -> Self {
         Self {
             are_kept: cluster.nodes.len() >= LARGE_CLUSTER
-                && policy.agent_order == AgentOrder::Shuffled,
+                && policy.settings.agent_order.unwrap_or_default() == AgentOrder::Shuffled,
             by_role: BTreeMap::new(),
         }
     }

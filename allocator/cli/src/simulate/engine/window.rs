@@ -5,7 +5,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use crate::simulate::limits::MAX_OPEN_REQUESTS;
+use crate::limits::MAX_OPEN_REQUESTS;
 
 /// A request's place in its role's queue. The least goes first.
 #[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]

@@ -10,6 +10,7 @@ use offerwheel::{
 
 use super::backlog::Backlog;
 use super::outcome::{Clocks, Run};
+use crate::simulate::config;
 use crate::simulate::model::{Kind, Scenario};
 
 /// One way of getting resources for the jobs in the backlog.
@@ -61,7 +62,7 @@ impl<'a> World<'a> {
         scenario: &'a Scenario,
         framework: fn(&Role) -> Framework,
     ) -> anyhow::Result<Self> {
-        let mut allocator = Allocator::new(scenario.policy.config.clone());
+        let mut allocator = Allocator::new(config::of(&scenario.policy));
         let agents = scenario.set_up(&mut allocator)?;
         let frameworks = scenario
             .trace

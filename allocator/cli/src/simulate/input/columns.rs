@@ -2,10 +2,10 @@
 
 use offerwheel::{Amount, Resource, Resources};
 
-use super::fault::{Fault, Quoted};
-use super::number::Numbers;
-use super::resources::{parse_resources, read_amount};
 use super::table::{Header, is_named};
+use crate::text::fault::{Fault, Quoted};
+use crate::text::number::Numbers;
+use crate::text::resources::{parse_resources, read_amount};
 
 /// Each resource that may have a column of its own, with that column's names.
 const AMOUNTS: [(&str, &[&str]); 4] = [

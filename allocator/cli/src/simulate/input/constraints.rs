@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use offerwheel::{Constraint, Constraints};
 
-use super::fault::{Fault, Quoted};
-use crate::simulate::limits::MAX_CONSTRAINT_TESTS;
+use crate::limits::MAX_CONSTRAINT_TESTS;
+use crate::text::fault::{Fault, Quoted};
 
 /// Every test must pass; `|` separates the values that a test accepts or, after `!=`, rejects.
 pub(super) fn parse_constraints(text: &str) -> Result<Constraints, Fault> {

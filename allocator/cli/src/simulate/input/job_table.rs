@@ -5,16 +5,16 @@ use std::time::Duration;
 use offerwheel::{Amount, Resource, Resources, Role};
 
 use super::columns::{Column, Columns, ResourceColumns};
-use super::fault::{Fault, Quoted};
-use super::number::Numbers;
-use super::role::role_of;
 use super::settle::SettledRows;
-use super::source::Source;
 use super::table::{Header, Rows, is_label_of_totals, row_of_totals};
 use super::terms::TermColumns;
-use super::time::{Moments, read_duration};
 use super::trace_builder::{JobRow, TraceBuilder, Wanted};
 use crate::simulate::model::{Terms, Trace};
+use crate::text::fault::{Fault, Quoted};
+use crate::text::number::Numbers;
+use crate::text::role::role_of;
+use crate::text::source::Source;
+use crate::text::time::{Moments, read_duration};
 
 const SUBMIT: &[&str] = &["submit", "submit_time"];
 const DURATION: &[&str] = &["duration", "run_time"];

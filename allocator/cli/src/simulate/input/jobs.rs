@@ -3,11 +3,11 @@
 use anyhow::bail;
 
 use super::slurm::sacct;
-use super::source::Source;
 use super::table::{Header, HeaderSearch, title_limit};
 use super::{job_table, swf};
-use crate::simulate::limits::MAX_TITLE_LINES;
+use crate::limits::MAX_TITLE_LINES;
 use crate::simulate::model::Trace;
+use crate::text::source::Source;
 
 /// Reads a trace. `role_by` names the columns, joined by `/`, that make up each job's role.
 pub fn read_jobs(mut source: Source<'_>, role_by: Option<&str>) -> anyhow::Result<Trace> {

@@ -8,16 +8,16 @@ use offerwheel::limits::MAX_NAME_BYTES;
 
 use super::columns::{Column, Columns, ResourceColumns};
 use super::constraints::attribute_name;
-use super::fault::{Fault, Quoted};
 use super::job_table;
-use super::number::Numbers;
-use super::resources::parse_resources;
 use super::settle::SettledRows;
 use super::slurm::{self, records::Records};
-use super::source::Source;
 use super::table::{Header, HeaderSearch, Rows, is_label_of_totals, row_of_totals, title_limit};
-use crate::simulate::limits::{MAX_NODES, MAX_SETTING_LINES, MAX_TITLE_LINES};
+use crate::limits::{MAX_NODES, MAX_SETTING_LINES, MAX_TITLE_LINES};
 use crate::simulate::model::{Node, Totals};
+use crate::text::fault::{Fault, Quoted};
+use crate::text::number::Numbers;
+use crate::text::resources::parse_resources;
+use crate::text::source::Source;
 
 const NAME: &[&str] = &["node", "sn", "name", "host", "node_name"];
 

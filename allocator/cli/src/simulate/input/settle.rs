@@ -7,10 +7,10 @@
 use std::collections::VecDeque;
 
 use super::columns::Column;
-use super::number::{Numbers, could_be_grouped, split_unit};
-use super::source::Source;
 use super::table::{Header, Row, Rows};
-use crate::simulate::limits::MAX_JOBS;
+use crate::limits::MAX_JOBS;
+use crate::text::number::{Numbers, could_be_grouped, split_unit};
+use crate::text::source::Source;
 
 pub(super) struct SettledRows<'a> {
     rows: Rows<'a>,

@@ -5,15 +5,15 @@ use std::collections::HashSet;
 use anyhow::anyhow;
 use offerwheel::{Amount, Resource, Resources};
 
-use super::fault::{Fault, Quoted};
-use super::number::Numbers;
-use super::role::role_of;
-use super::source::Source;
-use super::time::read_duration;
 use super::time_limit::read_time_limit;
 use super::trace_builder::{JobRow, TraceBuilder, Wanted};
-use crate::simulate::limits::MAX_JOBS;
+use crate::limits::MAX_JOBS;
 use crate::simulate::model::{Terms, Trace};
+use crate::text::fault::{Fault, Quoted};
+use crate::text::number::Numbers;
+use crate::text::role::role_of;
+use crate::text::source::Source;
+use crate::text::time::read_duration;
 
 const FIELDS: usize = 18;
 

@@ -1,9 +1,9 @@
 //! Finding a table's header, and telling its rows from what else people leave in it.
 
 use super::cells::{BadQuote, Splitter};
-use super::fault::{Fault, Quoted};
-use super::source::Source;
-use crate::simulate::limits::{MAX_LINE_BYTES, MAX_TITLE_LINES};
+use crate::limits::{MAX_LINE_BYTES, MAX_TITLE_LINES};
+use crate::text::fault::{Fault, Quoted};
+use crate::text::source::Source;
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 

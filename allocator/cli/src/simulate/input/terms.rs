@@ -7,12 +7,12 @@ use std::ops::RangeInclusive;
 
 use super::columns::{Column, Columns};
 use super::constraints::attribute_name;
-use super::fault::Quoted;
-use super::number::Numbers;
-use super::source::Source;
 use super::time_limit::TimeLimits;
-use crate::simulate::limits::MAX_NODES;
+use crate::limits::MAX_NODES;
 use crate::simulate::model::{Terms, Trace};
+use crate::text::fault::Quoted;
+use crate::text::number::Numbers;
+use crate::text::source::Source;
 
 pub(super) struct TermColumns<'a> {
     gang_size: Option<WholeNumbers<'a>>,

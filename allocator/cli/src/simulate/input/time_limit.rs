@@ -5,11 +5,11 @@
 use std::time::Duration;
 
 use super::columns::Column;
-use super::fault::Fault;
-use super::number::Numbers;
-use super::source::Source;
-use super::time::read_duration;
-use crate::simulate::limits::MAX_DURATION_SECONDS;
+use crate::limits::MAX_DURATION_SECONDS;
+use crate::text::fault::Fault;
+use crate::text::number::Numbers;
+use crate::text::source::Source;
+use crate::text::time::read_duration;
 
 /// How batch systems write that a job has no limit of its own.
 const NO_LIMIT: [&str; 5] = ["", "-1", "unlimited", "infinite", "partition_limit"];

@@ -9,12 +9,12 @@ use anyhow::bail;
 use offerwheel::{Constraints, Resources, Role, Time};
 
 use super::constraints::parse_constraints;
-use super::fault::Fault;
-use super::role::lookalikes;
-use super::source::Source;
+use crate::limits::{MAX_DURATION_SECONDS, MAX_JOBS, MAX_ROLES};
 use crate::simulate::labels::Labels;
-use crate::simulate::limits::{MAX_DURATION_SECONDS, MAX_JOBS, MAX_ROLES};
 use crate::simulate::model::{Job, Kind, Terms, Trace};
+use crate::text::fault::Fault;
+use crate::text::role::lookalikes;
+use crate::text::source::Source;
 
 /// The most warnings of one sort. Further unusable rows are only counted.
 const MAX_NAMED: usize = 100;

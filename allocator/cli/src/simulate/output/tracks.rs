@@ -6,8 +6,9 @@ use offerwheel::Amount;
 
 use super::summary::ByRole;
 use super::timeline::{STEPS, Series, TimeAxis};
+use crate::policy::RolePolicy;
 use crate::simulate::engine::{Outcome, Run};
-use crate::simulate::model::{Cluster, RolePolicy, Scenario};
+use crate::simulate::model::{Cluster, Scenario};
 
 /// The most roles and subtrees that a report lists.
 const MAX_LISTED: usize = 1000;

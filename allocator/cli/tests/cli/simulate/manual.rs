@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use offerwheel_cli::simulate::limits;
+use offerwheel_cli::limits;
 
 use super::Folder;
 

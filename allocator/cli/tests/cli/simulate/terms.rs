@@ -73,3 +73,14 @@ fn a_run_that_leaves_out_much_of_the_work_says_so_first() {
             .starts_with("role")
     );
 }
+
+#[test]
+fn the_keys_that_only_the_service_uses_change_no_result_and_get_a_warning() {
+    let policy = "offer_timeout = 0\nfilter_gpu_agents = true\nmin_allocatable = ['cpus:9999']";
+    let folder = Folder::with(&[("with", policy), ("without", "")]);
+    let with = folder.run("--policy with --json");
+    assert_eq!(with.stdout, folder.run("--policy without --json").stdout);
+    let warnings = String::from_utf8(with.stderr).unwrap();
+    let warning = "only the service uses filter_gpu_agents, min_allocatable, offer_timeout\n";
+    assert!(warnings.contains(warning), "{warnings}");
+}

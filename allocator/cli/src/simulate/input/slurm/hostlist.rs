@@ -2,8 +2,8 @@
 
 use offerwheel::limits::MAX_NAME_BYTES;
 
-use crate::simulate::input::fault::{Fault, Quoted};
-use crate::simulate::limits::MAX_NODES;
+use crate::limits::MAX_NODES;
+use crate::text::fault::{Fault, Quoted};
 
 pub(super) fn expand(list: &str) -> Result<Vec<String>, Fault> {
     let mut names = Vec::new();

@@ -3,8 +3,8 @@
 //! It quotes nothing, and users put `|` into job names and constraints. The columns in between have
 //! forms of their own, which tell where the extra cells belong.
 
+use crate::limits::MAX_STRAY_SEPARATORS;
 use crate::simulate::input::table::{Header, is_named};
-use crate::simulate::limits::MAX_STRAY_SEPARATORS;
 
 /// The columns in which users can write what they like.
 const FREE_TEXT: [&str; 7] = [

@@ -9,12 +9,12 @@ use offerwheel::Attributes;
 use super::hostlist::expand;
 use super::records::{Record, Records, Subject};
 use super::tres::{self, Tres};
-use crate::simulate::input::fault::{Fault, Quoted};
-use crate::simulate::input::number::Numbers;
-use crate::simulate::input::source::Source;
+use crate::limits::MAX_NODES;
 use crate::simulate::labels::Label;
-use crate::simulate::limits::MAX_NODES;
 use crate::simulate::model::Node;
+use crate::text::fault::{Fault, Quoted};
+use crate::text::number::Numbers;
+use crate::text::source::Source;
 
 pub(in crate::simulate::input) fn read(
     mut source: Source<'_>,

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::mem;
 
-use crate::simulate::limits::MAX_LINE_BYTES;
+use crate::limits::MAX_LINE_BYTES;
 
 /// The keys that we read. Keeping only these bounds a record's size.
 const KEYS: [&str; 24] = [

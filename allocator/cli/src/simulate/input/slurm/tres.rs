@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use offerwheel::{Amount, Resource, Resources};
 
 use super::hostlist::split_outside;
-use crate::simulate::input::fault::{Fault, Quoted};
-use crate::simulate::input::number::{Numbers, split_unit};
+use crate::text::fault::{Fault, Quoted};
+use crate::text::number::{Numbers, split_unit};
 
 /// Some versions of `sacct` print this flag as part of the amount.
 const MEMORY_IS_PER_CPU: f64 = (1_u64 << 31) as f64;

@@ -1,11 +1,11 @@
 use std::collections::HashSet;
 
 use super::super::constraints::parse_constraints;
-use super::super::fault::Fault;
-use super::super::number::Numbers;
-use super::super::resources::{parse_resources, read_amount};
-use super::super::role::role_of;
-use super::super::time::{Moments, read_duration};
+use crate::text::fault::Fault;
+use crate::text::number::Numbers;
+use crate::text::resources::{parse_resources, read_amount};
+use crate::text::role::role_of;
+use crate::text::time::{Moments, read_duration};
 
 #[test]
 fn numbers_are_read_with_either_decimal_mark() {

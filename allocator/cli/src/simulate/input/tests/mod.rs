@@ -1,7 +1,6 @@
 mod cells;
 mod jobs;
 mod nodes;
-mod policy;
 mod slurm;
 
 use super::Source;

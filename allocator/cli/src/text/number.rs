@@ -7,11 +7,11 @@ use super::fault::{Fault, Quoted};
 /// `1,250` may be one and a quarter or over a thousand. It is read as a decimal, and
 /// [`Numbers::doubt`] says at the end whether the rest of the file bore that out.
 #[derive(Debug, Default)]
-pub(super) struct Numbers {
+pub(crate) struct Numbers {
     point: Evidence,
     comma: Evidence,
     /// The line that is being read.
-    pub(super) line: u64,
+    pub(crate) line: u64,
 }
 
 #[derive(Debug, Default)]
@@ -22,7 +22,7 @@ struct Evidence {
 
 impl Numbers {
     /// A finite number that is not negative.
-    pub(super) fn read(&mut self, text: &str) -> Result<f64, Fault> {
+    pub(crate) fn read(&mut self, text: &str) -> Result<f64, Fault> {
         let digits = text.strip_prefix(['-', '+']).unwrap_or(text);
         match self.unsigned(digits).filter(|value| value.is_finite()) {
             None => Err(Fault::Unusable(format!("{} is not a number", Quoted(text)))),
@@ -35,7 +35,7 @@ impl Numbers {
 
     /// The line and cause of a number that may have been misread. A point is trusted without
     /// evidence only if `point_is_usual` in this kind of file.
-    pub(super) fn doubt(&self, point_is_usual: bool) -> Option<(u64, String)> {
+    pub(crate) fn doubt(&self, point_is_usual: bool) -> Option<(u64, String)> {
         let (point, comma) = (self.point.is_decimal_mark, self.comma.is_decimal_mark);
         let trusts_point = !comma && (point || point_is_usual);
         let trusts_comma = comma && !point;
@@ -49,7 +49,7 @@ impl Numbers {
         Some((*line, cause))
     }
 
-    pub(super) fn has_decimal_mark(&self, mark: char) -> bool {
+    pub(crate) fn has_decimal_mark(&self, mark: char) -> bool {
         if mark == '.' {
             &self.point
         } else {
@@ -59,7 +59,7 @@ impl Numbers {
     }
 
     /// Takes in what other numbers of the same file have shown of its decimal mark.
-    pub(super) fn learn_from(&mut self, others: &Self) {
+    pub(crate) fn learn_from(&mut self, others: &Self) {
         self.point.is_decimal_mark |= others.point.is_decimal_mark;
         self.comma.is_decimal_mark |= others.comma.is_decimal_mark;
     }
@@ -97,7 +97,7 @@ impl Numbers {
 }
 
 /// Whether it is like `65,536`, with one `mark` that may be for thousands or for decimals.
-pub(super) fn could_be_grouped(text: &str, mark: char) -> bool {
+pub(crate) fn could_be_grouped(text: &str, mark: char) -> bool {
     let whole = text
         .split_once(mark)
         .map(|(whole, fraction)| (whole.len(), fraction.len()));
@@ -122,7 +122,7 @@ fn ungrouped(text: &str) -> Option<String> {
 }
 
 /// Splits `16 Gi` into its number and its unit.
-pub(super) fn split_unit(text: &str) -> (&str, &str) {
+pub(crate) fn split_unit(text: &str) -> (&str, &str) {
     let number = text.trim_end_matches(|last: char| last.is_ascii_alphabetic());
     match number.trim_end() {
         "" => (text, ""),

@@ -8,7 +8,7 @@ use super::fault::{Fault, Quoted};
 use super::number::{Numbers, split_unit};
 
 /// Reads an amount of the resource `name`. Memory and disk come out in MiB.
-pub(super) fn read_amount(name: &str, text: &str, numbers: &mut Numbers) -> Result<f64, Fault> {
+pub(crate) fn read_amount(name: &str, text: &str, numbers: &mut Numbers) -> Result<f64, Fault> {
     let (number, unit) = split_unit(text);
     let not_an_amount = || Fault::Unusable(format!("{} is not an amount of {name}", Quoted(text)));
     let value = numbers.read(number).map_err(|fault| {
@@ -39,7 +39,7 @@ pub(super) fn read_amount(name: &str, text: &str, numbers: &mut Numbers) -> Resu
 }
 
 /// Reads the text form, with units as in `mem:16Gi`, or Mesos's JSON. All must be free for any job.
-pub(super) fn parse_resources(text: &str) -> Result<Resources, Fault> {
+pub(crate) fn parse_resources(text: &str) -> Result<Resources, Fault> {
     let resources = json::parse_resources(&without_units(text)?)?;
     let is_special = |item: &&Resource| {
         !item.reservations().is_empty()
@@ -55,7 +55,7 @@ pub(super) fn parse_resources(text: &str) -> Result<Resources, Fault> {
 }
 
 /// Reads the same forms as [`parse_resources`].
-pub(in crate::simulate) fn parse_quantities(text: &str) -> Result<Quantities, Fault> {
+pub(crate) fn parse_quantities(text: &str) -> Result<Quantities, Fault> {
     Ok(json::parse_quantities(&without_units(text)?)?)
 }
 

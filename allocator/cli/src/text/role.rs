@@ -10,7 +10,7 @@ use unicode_normalization::UnicodeNormalization;
 const UNNAMED: &str = "%none";
 
 /// The role whose parts are these names, each percent-encoded as far as it must be.
-pub(super) fn role_of<'a>(names: impl IntoIterator<Item = &'a str>) -> offerwheel::Result<Role> {
+pub(crate) fn role_of<'a>(names: impl IntoIterator<Item = &'a str>) -> offerwheel::Result<Role> {
     let mut path = String::new();
     for name in names {
         if !path.is_empty() {
@@ -23,7 +23,7 @@ pub(super) fn role_of<'a>(names: impl IntoIterator<Item = &'a str>) -> offerwhee
 
 /// Pairs of roles that differ only in letter case, Unicode form, a final full stop, or a space
 /// that does not break.
-pub(super) fn lookalikes(roles: &[Role]) -> impl Iterator<Item = (&Role, &Role)> {
+pub(crate) fn lookalikes(roles: &[Role]) -> impl Iterator<Item = (&Role, &Role)> {
     let mut seen = HashMap::new();
     roles.iter().filter_map(move |role| {
         let look: String = role.as_str().trim_end_matches('.').nfkc().collect();

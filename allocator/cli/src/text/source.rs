@@ -7,8 +7,8 @@ use std::path::Path;
 
 use anyhow::{Context, anyhow};
 
-use crate::simulate::limits::MAX_LINE_BYTES;
-use crate::text::{Lines, name_of};
+use super::{Lines, name_of};
+use crate::limits::MAX_LINE_BYTES;
 
 /// A file to read.
 #[derive(Debug)]
@@ -16,7 +16,7 @@ pub struct Source<'a> {
     name: String,
     lines: Lines<'a>,
     /// The titles of the columns, if the file has no header.
-    pub(super) columns: Vec<String>,
+    pub(crate) columns: Vec<String>,
     /// Whether the next line is the last one again.
     repeats: bool,
 }
@@ -48,16 +48,16 @@ impl<'a> Source<'a> {
     }
 
     /// Makes the last line come again.
-    pub(super) fn step_back(&mut self) {
+    pub(crate) fn step_back(&mut self) {
         self.repeats = true;
     }
 
-    pub(super) fn name(&self) -> &str {
+    pub(crate) fn name(&self) -> &str {
         &self.name
     }
 
     /// The next line, with its number.
-    pub(super) fn next_line(&mut self) -> anyhow::Result<Option<(u64, &str)>> {
+    pub(crate) fn next_line(&mut self) -> anyhow::Result<Option<(u64, &str)>> {
         let repeats = mem::take(&mut self.repeats);
         let number = self.lines.number() + u64::from(!repeats);
         let line = match repeats {
@@ -70,7 +70,7 @@ impl<'a> Source<'a> {
         }
     }
 
-    pub(super) fn error_at(&self, line: u64, cause: impl Display) -> anyhow::Error {
+    pub(crate) fn error_at(&self, line: u64, cause: impl Display) -> anyhow::Error {
         error_at(&self.name, line, cause)
     }
 }

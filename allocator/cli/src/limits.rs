@@ -1,4 +1,4 @@
-//! How much `simulate` takes on.
+//! How much `simulate` takes on, and how large a policy may be.
 
 /// The longest line, and the longest row of a table, in bytes.
 pub const MAX_LINE_BYTES: usize = 64 * 1024;

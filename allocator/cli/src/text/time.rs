@@ -8,11 +8,11 @@ use jiff::tz::Offset;
 
 use super::fault::{Fault, Quoted};
 use super::number::{Numbers, split_unit};
-use crate::simulate::limits::MAX_TIME_SECONDS;
+use crate::limits::MAX_TIME_SECONDS;
 
 /// Reads the moments of one file, which must all count from the same origin.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Moments {
+pub(crate) struct Moments {
     notation: Option<Notation>,
 }
 
@@ -25,7 +25,7 @@ enum Notation {
 
 impl Moments {
     /// The time since the file's origin, which for dates is the start of 1970.
-    pub(super) fn read(&mut self, text: &str, numbers: &mut Numbers) -> Result<Duration, Fault> {
+    pub(crate) fn read(&mut self, text: &str, numbers: &mut Numbers) -> Result<Duration, Fault> {
         let (notation, moment) = match parse_date(text) {
             Some((notation, date)) => (notation, since_1970(date, text)?),
             None if text.matches('/').count() == 2 => {
@@ -50,7 +50,7 @@ impl Moments {
 }
 
 /// Reads `90`, `90s`, `1.5h`, `1:30:00` or `2-01:30:00`, to the nearest millisecond.
-pub(super) fn read_duration(text: &str, numbers: &mut Numbers) -> Result<Duration, Fault> {
+pub(crate) fn read_duration(text: &str, numbers: &mut Numbers) -> Result<Duration, Fault> {
     let seconds = if text.contains(':') {
         clock_seconds(text)?
     } else {

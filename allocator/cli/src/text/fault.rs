@@ -3,7 +3,7 @@
 use std::fmt;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
-pub(in crate::simulate) enum Fault {
+pub(crate) enum Fault {
     /// This row is of no use, but says nothing about the others.
     #[error("{0}")]
     Unusable(String),
@@ -13,7 +13,7 @@ pub(in crate::simulate) enum Fault {
 }
 
 impl Fault {
-    pub(super) fn in_column(self, column: impl fmt::Display) -> Self {
+    pub(crate) fn in_column(self, column: impl fmt::Display) -> Self {
         match self {
             Self::Unusable(cause) => Self::Unusable(format!("{column}: {cause}")),
             Self::Fatal(cause) => Self::Fatal(format!("{column}: {cause}")),
@@ -28,7 +28,7 @@ impl From<offerwheel::Error> for Fault {
 }
 
 /// The user's text in a message: quoted, and cut short if it is long.
-pub(super) struct Quoted<'a>(pub(super) &'a str);
+pub(crate) struct Quoted<'a>(pub(crate) &'a str);
 
 impl fmt::Display for Quoted<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

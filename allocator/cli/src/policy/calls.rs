@@ -1,0 +1,87 @@
+//! A policy as the calls that give it to a service.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use offerwheel::json::{Call, Session};
+use serde_json::{Map, Value, json};
+
+use super::{Policy, Settings, Timeout};
+
+impl Policy {
+    /// One `configure` and one `set_policy`, which a new session has taken. `file` is for messages.
+    pub(crate) fn calls(&self, file: &str) -> Result<[Call; 2]> {
+        let mut configure = self.settings.fields();
+        // Each setting is tried by itself, so that a refusal can name its line.
+        for (key, line) in &self.lines {
+            if let Some(value) = configure.get(key) {
+                tried(&json!({"call": "configure", key: value}))
+                    .with_context(|| format!("{file}, line {line}"))?;
+            }
+        }
+        configure["call"] = "configure".into();
+        let whole = |call| tried(&call).with_context(|| file.to_owned());
+        Ok([whole(configure)?, whole(self.set_policy())?])
+    }
+
+    /// The call that replaces all weights and quota.
+    pub(crate) fn set_policy(&self) -> Value {
+        let roles = self.roles.iter().map(|(role, policy)| {
+            let terms = json!({
+                "weight": policy.weight, "lend": policy.lend,
+                "guarantees": policy.guarantees.to_string(), "limits": policy.limits.to_string(),
+            });
+            (role.to_string(), terms)
+        });
+        json!({"call": "set_policy", "roles": Map::from_iter(roles)})
+    }
+}
+
+impl Settings {
+    /// A setting that the file leaves out is `null`, which puts it back to its default.
+    fn fields(&self) -> Value {
+        json!({
+            "agent_order": self.agent_order.map(text),
+            "seed": self.seed,
+            "min_allocatable": self.min_allocatable.as_deref().map(texts),
+            "fairness": self.fairness.map(text),
+            "fairness_exclude": self.fairness_exclude,
+            "filter_gpu_agents": self.filter_gpu_agents,
+            "region": self.region,
+            "offer_timeout": self.offer_timeout.map(timeout),
+            "hold_timeout": self.hold_timeout.map(timeout),
+            "avoid_unused": self.avoid_unused,
+            "max_holds": self.max_holds,
+            "backfill_order": self.backfill_order.map(text),
+            "usage_half_life": self.usage_half_life.map(seconds),
+            "reclaim_for": self.reclaim_for.as_deref().map(texts),
+            "min_runtime": self.min_runtime.map(seconds),
+        })
+    }
+}
+
+fn tried(call: &Value) -> offerwheel::Result<Call> {
+    let call = call.to_string().parse()?;
+    Session::new().play(&call)?;
+    Ok(call)
+}
+
+fn text(value: impl ToString) -> String {
+    value.to_string()
+}
+
+fn texts(values: &[impl ToString]) -> Vec<String> {
+    values.iter().map(ToString::to_string).collect()
+}
+
+fn timeout(timeout: Timeout) -> Value {
+    match timeout {
+        Timeout::Off => false.into(),
+        Timeout::After(duration) => seconds(duration).into(),
+    }
+}
+
+/// `as_secs_f64` rounds twice, and a hair too much would be read as one more millisecond.
+fn seconds(duration: Duration) -> f64 {
+    duration.as_millis() as f64 / 1000.0
+}

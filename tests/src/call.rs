@@ -222,23 +222,6 @@ pub struct RunningSpec {
     pub started: Option<Time>,
 }
 
-impl Call {
-    /// Every duration that it gives to a task or a request.
-    pub(crate) fn durations(&self) -> Vec<Duration> {
-        let of_tasks = |spec: &AcceptSpec| Vec::from_iter(spec.tasks.iter().map(|t| t.duration));
-        let given = match self {
-            Call::AddAgent(spec) => spec.tasks.iter().map(|r| r.task.duration).collect(),
-            Call::AddTask(_, running) => vec![running.task.duration],
-            Call::Request(_, spec) => vec![spec.duration],
-            Call::Accept(spec) => of_tasks(spec),
-            Call::AcceptAll(specs) => specs.iter().flat_map(of_tasks).collect(),
-            Call::SetDuration(_, duration) => vec![*duration],
-            _ => Vec::new(),
-        };
-        given.into_iter().flatten().collect()
-    }
-}
-
 impl RequestSpec {
     pub(crate) fn count(&self) -> u64 {
         self.parts.iter().map(|part| part.count).sum()

@@ -39,25 +39,6 @@ pub(crate) fn times(shape: &Resources, tasks: u64) -> Resources {
     (0..tasks).fold(Resources::default(), |sum, _| plus(&sum, shape))
 }
 
-/// The same resources without their reservations. A volume cannot do without, so it gets one that
-/// stands for its kind. Of two that differed only in their roles, the first stays.
-pub(crate) fn unreserved(resources: &Resources) -> Resources {
-    let mut volumes = std::collections::BTreeSet::new();
-    collect(resources.iter().filter_map(|item| {
-        let Some(id) = item.volume_id() else {
-            return Some(restacked(item, &[]));
-        };
-        let roots = (item.mount_root(), item.path_root());
-        let kind = format!(
-            "{:?}",
-            (item.name(), roots, item.is_shared(), item.is_revocable())
-        );
-        let role = kind.replace(|it: char| !it.is_alphanumeric(), "_");
-        let reservation = Reservation::new(role.parse().expect("a role"));
-        (volumes.insert((role, id))).then(|| restacked(item, &[reservation]))
-    }))
-}
-
 pub(crate) fn is_firm(item: &Resource) -> bool {
     item.as_scalar().is_some() && item.reservations().is_empty() && !item.is_revocable()
 }

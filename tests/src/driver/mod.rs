@@ -1,6 +1,7 @@
 //! Makes the same calls on the allocator and the model, and compares them.
 
 mod builders;
+mod cycles;
 mod observe;
 mod pair;
 mod script;

@@ -197,10 +197,7 @@ impl Subject {
             self.member(advice.framework(), advice.role()),
             number(advice.request()),
         );
-        let request = model
-            .requests
-            .iter()
-            .find(|r| r.member == member && r.spec.key == key);
+        let request = model.request_named(&member, key);
         let request = request.expect("advice is for a request");
         let placements = advice.placements().iter().map(|placement| PlacementSpec {
             agent: self.agents[&placement.agent()].clone(),
@@ -349,7 +346,7 @@ impl Subject {
         }
     }
 
-    fn offer_fact(&self, offer: &Offer) -> OfferFact {
+    pub(super) fn offer_fact(&self, offer: &Offer) -> OfferFact {
         OfferFact {
             agent: self.agents[&offer.agent()].clone(),
             member: self.member(offer.framework(), offer.role()),
@@ -394,6 +391,6 @@ fn amounts(quantities: &Quantities) -> Amounts {
         .collect()
 }
 
-fn number(key: &Key) -> u64 {
+pub(super) fn number(key: &Key) -> u64 {
     key.as_number().expect("scripts use numbers as keys")
 }

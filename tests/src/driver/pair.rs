@@ -9,7 +9,7 @@ use super::subject::Subject;
 use super::twins::restored;
 use crate::call::{Call, Member, QuotaSpec, Settings};
 use crate::fact::{Fact, compare};
-use crate::model::{AdviceSpec, Forecast, Model, Outcome};
+use crate::model::{AdviceSpec, Cycle, Decision, Forecast, Model, Outcome, Verdict};
 
 /// Further ahead than any timer.
 const FOREVER: Duration = Duration::from_secs(1000 * 24 * 3600);
@@ -75,7 +75,7 @@ impl Pair {
             .is_none_or(|wake| wake > self.clock.max(self.model.now))
     }
 
-    pub(super) fn step(&mut self, step: &Step) -> Result<(), String> {
+    pub(super) fn step(&mut self, step: &Step) -> Verdict {
         match step {
             Step::Call(call) | Step::Unpolled(call) => self.call(call)?,
             Step::Clock(time) => {
@@ -115,7 +115,7 @@ impl Pair {
     }
 
     /// Removes everything, and checks that nothing is left.
-    pub(super) fn drain(&mut self) -> Result<(), String> {
+    pub(super) fn drain(&mut self) -> Verdict {
         let model = &self.model;
         let mut calls: Vec<Call> = model
             .agents
@@ -162,10 +162,10 @@ impl Pair {
         }
     }
 
-    fn call(&mut self, call: &Call) -> Result<(), String> {
+    fn call(&mut self, call: &Call) -> Verdict {
         let unseen = |core: &Subject| (core.allocator.next_wake(), core.allocator.counters());
         let before = unseen(&self.core);
-        let last_offer = self.core.offers.keys().next_back().copied();
+        let last_offer = self.core.last_offer();
         let foretold = matches!(call, Call::Allocate).then(|| self.core.eligible(self.clock));
         let Some(result) = self.core.apply(call, self.clock) else {
             return Ok(());
@@ -183,6 +183,16 @@ impl Pair {
             self.seen.extend(label(call));
         }
         self.agree(result, expected)?;
+        match call {
+            Call::Allocate => {
+                let decision = self.core.decision(&self.core.allocator, last_offer)?;
+                self.model = judged(std::mem::take(&mut self.model), &decision)?.adopted();
+            }
+            Call::Request(..) => self
+                .model
+                .settle_unknown_holds(|member, key| self.core.is_holding(member, key)),
+            _ => {}
+        }
         let Some(foretold) = foretold.flatten() else {
             return Ok(());
         };
@@ -196,7 +206,7 @@ impl Pair {
         ))
     }
 
-    fn agree<T>(&mut self, core: offerwheel::Result<T>, model: Outcome<T>) -> Result<(), String>
+    fn agree<T>(&mut self, core: offerwheel::Result<T>, model: Outcome<T>) -> Verdict
     where
         T: PartialEq + std::fmt::Debug,
     {
@@ -210,94 +220,105 @@ impl Pair {
     }
 
     /// A cycle at the last instant before `next_wake` must have nothing to do.
-    fn check_sleep(&mut self) -> Result<(), String> {
+    fn check_sleep(&mut self) -> Verdict {
         let now = self.core.allocator.now();
         let last_quiet = match self.core.allocator.next_wake() {
             Some(wake) if wake <= now => return Ok(()),
             // Bookings can slip with every moment that passes, and that wakes nobody.
-            _ if self.model.has_durations && !self.model.holds.is_empty() => now,
+            _ if !self.model.holds.is_empty() && self.model.has_durations() => now,
             Some(wake) => Time::from_millis(wake.as_millis() - 1),
             None => now + FOREVER,
         };
         self.seen.insert("asleep");
-        let mut probe = self.model.clone();
-        probe.take_events();
-        probe
-            .apply(&Call::Allocate, last_quiet)
-            .map_err(|kind| kind.code())?;
-        match probe.take_events() {
+        let decision = if self.model.holds.is_empty() {
+            Decision::default()
+        } else {
+            self.core.rehearse(last_quiet)?
+        };
+        let asleep = |why: String| format!("asleep until after {last_quiet:?}, but {why}");
+        let cycle = self.next_cycle(last_quiet, &decision).map_err(asleep)?;
+        match cycle.adopted().take_events() {
             events if events.is_empty() => Ok(()),
-            events => Err(format!(
-                "asleep until after {last_quiet:?}, and so misses {events:?}"
-            )),
+            events => Err(asleep(format!("it misses {events:?}"))),
         }
     }
 
-    fn explain(&mut self) -> Result<(), String> {
-        let forecast = self.model.forecast(self.clock);
-        let agents: Vec<String> = self.model.agents.keys().cloned().collect();
-        for member in self.model.subscriptions().collect::<Vec<_>>() {
-            let id = self
-                .core
-                .framework(&member.framework)
-                .expect("it was added");
-            let mut reasons = Vec::new();
-            for agent in &agents {
-                let agent_id = self.core.agent(agent).expect("it was added");
-                let answer = self
-                    .core
-                    .allocator
-                    .explain(id, &member.role, agent_id, self.clock);
-                let expected = forecast.explain(&member, agent);
-                reasons.extend(expected);
-                self.agree(answer.map(|explanation| explanation.reason()), expected)
-                    .map_err(|why| format!("for {member:?} on {agent}:\n{why}"))?;
-            }
-            reasons.sort();
-            let census = self
-                .core
-                .allocator
-                .explain_all(id, &member.role, self.clock);
-            let spread = |(reason, count)| std::iter::repeat_n(reason, count);
-            self.seen.extend(reasons.iter().copied().map(Reason::code));
-            self.agree(
-                census.map(|census| census.iter().flat_map(spread).collect()),
-                Ok(reasons),
-            )
-            .map_err(|why| format!("for {member:?} on all agents:\n{why}"))?;
+    /// Judges a cycle that has not run, to the side of the model.
+    fn next_cycle(&self, now: Time, decision: &Decision) -> Verdict<Cycle> {
+        let mut start = self.model.clone();
+        start.take_events();
+        start
+            .apply(&Call::Allocate, now)
+            .map_err(|kind| kind.code())?;
+        judged(start, decision)
+    }
+
+    fn explain(&mut self) -> Verdict {
+        let forecast = self
+            .next_cycle(self.clock, &self.core.rehearse(self.clock)?)?
+            .forecast();
+        for member in Vec::from_iter(self.model.subscriptions()) {
+            self.explain_agents(&forecast, &member)?;
             self.explain_requests(&forecast, &member)?;
         }
         Ok(())
     }
 
-    fn explain_requests(&mut self, forecast: &Forecast, member: &Member) -> Result<(), String> {
+    fn explain_agents(&mut self, forecast: &Forecast, member: &Member) -> Verdict {
+        let allocator = &self.core.allocator;
+        let id = (self.core.framework(&member.framework)).expect("it was added");
+        let mut reasons = Vec::new();
+        for agent in self.model.agents.keys() {
+            let agent_id = self.core.agent(agent).expect("it was added");
+            let answer = allocator.explain(id, &member.role, agent_id, self.clock);
+            let reason = answer.map_err(|error| error.to_string())?.reason();
+            if !forecast.is_true_of_agent(reason, member, agent) {
+                return Err(format!(
+                    "a reason is not true: {reason:?}, for {member:?} on {agent}"
+                ));
+            }
+            reasons.push(reason);
+        }
+        reasons.sort();
+        self.seen.extend(reasons.iter().copied().map(Reason::code));
+        let census = allocator.explain_all(id, &member.role, self.clock);
+        let spread = |(reason, count)| std::iter::repeat_n(reason, count);
+        self.agree(
+            census.map(|census| census.iter().flat_map(spread).collect()),
+            Ok(reasons),
+        )
+        .map_err(|why| format!("for {member:?} on all agents:\n{why}"))
+    }
+
+    fn explain_requests(&mut self, forecast: &Forecast, member: &Member) -> Verdict {
         let id = (self.core.framework(&member.framework)).expect("it was added");
         let own = self.model.requests.iter().filter(|r| r.member == *member);
         // The last key is that of no request.
-        let keys: Vec<u64> = own.map(|r| r.spec.key).chain([u64::MAX]).collect();
-        for key in keys {
+        for key in own.map(|r| r.spec.key).chain([u64::MAX]) {
             let answer = (self.core.allocator).explain_request(id, &member.role, key, self.clock);
-            let expected = forecast.explain_request(member, key);
-            self.seen.extend(expected.map(Reason::code));
-            let answer = answer.map(|answer| {
-                let booking = (self.core).booking(answer.expected_start(), answer.booked_agents());
-                (answer.reason(), booking)
-            });
-            let booking = forecast.booking(member, key);
-            self.agree(answer, expected.map(|reason| (reason, booking)))
-                .map_err(|why| format!("for request {key} of {member:?}:\n{why}"))?;
+            let answer = answer.map_err(|error| error.to_string())?;
+            let booking = (self.core).booking(answer.expected_start(), answer.booked_agents());
+            if !forecast.is_true_of_request(answer.reason(), member, key)
+                || booking != forecast.booking(member, key)
+            {
+                return Err(format!(
+                    "a reason is not true: {answer:?}, for request {key} of {member:?}"
+                ));
+            }
+            self.seen.insert(answer.reason().code());
         }
         Ok(())
     }
 
-    fn reclaim(&mut self) -> Result<(), String> {
+    fn reclaim(&mut self) -> Verdict {
         let advice = self.core.allocator.reclaim(self.clock);
         let specs: Vec<AdviceSpec> = advice
             .iter()
             .map(|piece| self.core.advice(piece, &self.model))
             .collect();
+        let next = self.core.look_ahead(&self.model, self.clock)?;
         self.model
-            .judge(&specs, self.clock)
+            .judge_advice(&specs, &next, self.clock)
             .map_err(|why| format!("{why}: {specs:?}"))?;
         self.seen.extend(specs.first().map(|_| "advice"));
         let placements = specs.iter().flat_map(|spec| &spec.placements);
@@ -308,7 +329,7 @@ impl Pair {
         Ok(())
     }
 
-    fn commit(&mut self, index: usize) -> Result<(), String> {
+    fn commit(&mut self, index: usize) -> Verdict {
         let Some((advice, spec)) = self.advice.get(index) else {
             return Ok(());
         };
@@ -326,6 +347,11 @@ impl Pair {
         let result = allocator.commit(advice, self.clock);
         self.agree(result, expected)
     }
+}
+
+fn judged(start: Model, decision: &Decision) -> Verdict<Cycle> {
+    let cycle = Cycle::new(start, decision).and_then(|mut cycle| cycle.judge().map(|()| cycle));
+    cycle.map_err(|why| format!("{why}\nin {decision:?}"))
 }
 
 /// What the success of a call shows, where no fact does.

@@ -1,28 +1,38 @@
-//! An allocator that is saved and restored, beside one that never is.
+//! Allocators that are saved and restored, beside one that never is.
 //!
-//! The model leaves some things open, such as ids, the order of events and the choice of victims.
-//! The twins must agree in those too.
+//! The model leaves much open, such as ids, the order of events, the places of tasks and the choice
+//! of victims. The twins must agree in those too. One is restored now and then. Another is restored
+//! before every cycle, which rebuilds its indexes, so no cache can have a say in what it decides.
 
 use offerwheel::{Advice, Allocator, Event, Time};
 
 use super::pair::Step;
 use super::subject::Subject;
-use crate::call::Settings;
+use crate::call::{Call, Settings};
 
 /// What comes of saving `allocator` and restoring it.
 pub(super) fn restored(allocator: &Allocator) -> Result<Allocator, String> {
     Allocator::restore(&allocator.save()).map_err(|error| format!("restore: {error}"))
 }
 
-/// Takes the steps on both twins. Only one is restored at each [`Step::Rebuild`].
+/// Takes the steps on all twins.
 pub(super) fn compare(settings: &Settings, steps: &[Step]) -> Result<(), String> {
-    let [mut kept, mut other] = [(); 2].map(|()| Twin::new(settings));
+    let [mut kept, mut other, mut rebuilt] = [(); 3].map(|()| Twin::new(settings));
     for (at, step) in steps.iter().enumerate() {
-        let (wanted, got) = (kept.take(step), other.take(step));
-        if got != wanted {
-            return Err(format!(
-                "step {at} gives {wanted:?}, but after a restore {got:?}"
-            ));
+        if matches!(
+            step,
+            Step::Call(Call::Allocate) | Step::Unpolled(Call::Allocate)
+        ) {
+            rebuilt.core.allocator = restored(&rebuilt.core.allocator)?;
+        }
+        let wanted = kept.take(step);
+        for (twin, after) in [(&mut other, "a restore"), (&mut rebuilt, "a rebuild")] {
+            let got = twin.take(step);
+            if got != wanted {
+                return Err(format!(
+                    "step {at} gives {wanted:?}, but after {after} {got:?}"
+                ));
+            }
         }
         if matches!(step, Step::Rebuild) || at + 1 == steps.len() {
             if other.core.allocator.save() != kept.core.allocator.save() {

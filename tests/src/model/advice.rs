@@ -6,11 +6,11 @@ use std::collections::BTreeSet;
 
 use offerwheel::{ErrorKind, Quantities, ReclaimReason, Time};
 
-use super::judge::Trial;
-use super::pins::count;
-use super::placing::Slot;
-use super::state::{Hold, Model, Offer, Request, RequestId, Task};
-use super::{Outcome, require};
+use super::decision::Decision;
+use super::judge::{Cycle, Trial};
+use super::placing::{Slot, count};
+use super::state::{Model, Offer, Request, RequestId, Task};
+use super::{Outcome, Verdict, ensure, require};
 use crate::call::Member;
 use crate::items::firm_amounts;
 
@@ -49,7 +49,7 @@ impl AdviceSpec {
 impl Model {
     pub(crate) fn commit(&mut self, advice: &AdviceSpec, now: Time) -> Outcome {
         let request = self.request(advice.id).ok_or(ErrorKind::StaleAdvice)?;
-        let (id, is_plain, pins) = (request.id, request.spec.is_plain(), advice.pins());
+        let pins = advice.pins();
         let rivals = self.rivals_for_quota(request);
         let is_running = |key| self.task(key).is_some_and(|task| !task.ending);
         let is_open = |pin: &Slot| {
@@ -73,19 +73,7 @@ impl Model {
             offer.fills.is_empty()
                 && (pins.iter().any(|pin| pin.agent == offer.agent) || rivals(offer))
         });
-        let earlier = self
-            .holds
-            .extract_if(.., |hold| hold.request == id)
-            .last()
-            .filter(|_| is_plain);
-        let (earlier_pins, mut victims) = earlier
-            .map(|hold| (hold.pins.unwrap_or_default(), hold.victims))
-            .unwrap_or_default();
-        victims.extend(advice.victims());
-        self.holds.push(Hold {
-            victims,
-            ..Hold::new(id, self.now, Some([earlier_pins, pins].concat()))
-        });
+        self.pin(advice);
         self.tidy();
         Ok(())
     }
@@ -117,7 +105,7 @@ impl Model {
     }
 
     /// Whether the request wants a task for each pin, and its gang no more.
-    fn wants_just(&self, request: &Request, pins: &[Slot]) -> bool {
+    pub(super) fn wants_just(&self, request: &Request, pins: &[Slot]) -> bool {
         (request.parts()).all(|part| {
             (self.missing(request, part)..=self.part_wants(request, part))
                 .contains(&count(pins, part))
@@ -130,13 +118,19 @@ impl Model {
         Ok(())
     }
 
-    /// Checks all that one call of `reclaim` advised.
-    pub(crate) fn judge(&self, all: &[AdviceSpec], now: Time) -> Result<(), String> {
-        let ahead = self.look_ahead(now);
+    /// Checks all that one call of `reclaim` advised, given the `next` cycle of its look ahead.
+    pub(crate) fn judge_advice(&self, all: &[AdviceSpec], next: &Decision, now: Time) -> Verdict {
+        let ahead = self.look_ahead(next, now)?;
         let victims: Vec<u64> = all.iter().flat_map(AdviceSpec::victims).collect();
         let distinct = BTreeSet::from_iter(victims.iter().copied());
         ensure(distinct.len() == victims.len(), "a task is named twice")?;
         ahead.judge_victims(&victims)?;
+        // The copy that gave `next` had its ending tasks released. That moves past use, as a look
+        // ahead does not, so its order may have been another.
+        let has_ending = self.tasks.iter().any(|task| task.ending);
+        if has_ending && self.half_life().is_some() && !next.offers.is_empty() {
+            return Ok(());
+        }
 
         let mut after = ahead.without(&victims);
         for advice in all {
@@ -156,19 +150,16 @@ impl Model {
         Trial::new(self, &ahead, all).judge(&after)
     }
 
-    fn look_ahead(&self, now: Time) -> Model {
+    fn look_ahead(&self, next: &Decision, now: Time) -> Verdict<Model> {
         let mut ahead = self.clone();
         ahead.tasks.retain(|task| !task.ending);
         ahead.rescind(|offer| offer.fills.is_empty());
         ahead.tidy();
-        for framework in ahead.frameworks.values_mut().filter(|f| !f.spec.on_request) {
-            framework.active = false;
-        }
-        ahead.allocate(now.max(self.now));
-        ahead
+        ahead.begin_cycle(now.max(self.now));
+        Ok(Cycle::new(ahead, next)?.adopted())
     }
 
-    fn judge_victims(&self, all: &[u64]) -> Result<(), String> {
+    fn judge_victims(&self, all: &[u64]) -> Verdict {
         for &key in all {
             let victim = self
                 .task(key)
@@ -188,7 +179,16 @@ impl Model {
         pins.iter()
             .all(|pin| self.suits(request, pin.part, &pin.agent))
             && self.keeps_to_domains(request, &pins)
-            && self.fill_pins(request, pins).is_empty()
+            && self.batches(request, pins).iter().all(|(batch, slots)| {
+                let ledger = self.ledger();
+                let is_possible = request.fits(slots, |agent| self.offerable(agent))
+                    && batch.is_within_room(&ledger)
+                    && (self.are_all_tainted(slots) || batch.is_within_reach(&ledger));
+                if is_possible {
+                    self.fill(batch, slots);
+                }
+                is_possible
+            })
     }
 
     pub(super) fn without(&self, victims: &[u64]) -> Model {
@@ -208,13 +208,5 @@ impl Model {
 
     pub(super) fn task(&self, key: u64) -> Option<&Task> {
         self.tasks.iter().find(|task| task.spec.key == key)
-    }
-}
-
-pub(super) fn ensure(condition: bool, otherwise: &str) -> Result<(), String> {
-    if condition {
-        Ok(())
-    } else {
-        Err(otherwise.to_owned())
     }
 }

@@ -3,20 +3,20 @@
 use std::cmp::Reverse;
 
 use super::offers::Pass;
+use super::placing::{Slot, count};
 use super::quota::Ledger;
 use super::state::{Model, Request, Task};
 use crate::call::{Member, PartSpec};
 use crate::fact::Amounts;
-use crate::items::{amount, is_firm, scalars, sum_by_name};
+use crate::items::{is_firm, sum_by_name};
 
 /// The tasks of one request that go together.
 #[derive(Clone)]
 pub(super) struct Batch {
     pub(super) request: Request,
-    /// The largest part first.
     pub(super) lots: Vec<Lot>,
-    /// Whether these are a gang's missing tasks.
-    pub(super) is_missing: bool,
+    /// If these are a gang's missing tasks, how many it has on offer with them.
+    pub(super) gang_size: Option<u64>,
 }
 
 /// The tasks of one part in a batch.
@@ -32,12 +32,17 @@ impl Batch {
         Self {
             request: request.clone(),
             lots: vec![Lot { part, tasks: 1 }],
-            is_missing: false,
+            gang_size: None,
         }
     }
 
     pub(super) fn part(&self, index: usize) -> &PartSpec {
         &self.request.spec.parts[index]
+    }
+
+    /// Whether the allocator may miss a layout that exists, as the manual warns.
+    pub(super) fn may_be_missed(&self) -> bool {
+        self.lots.len() > 1 && self.request.spec.spread.is_some()
     }
 
     /// The firm resources of all its tasks.
@@ -80,6 +85,13 @@ impl Batch {
     }
 }
 
+impl Request {
+    /// Its place in its subscription's queue. The lowest goes first.
+    pub(super) fn rank(&self) -> impl Ord + use<> {
+        (Reverse(self.spec.priority), self.id)
+    }
+}
+
 impl Model {
     pub(crate) fn on_offer(&self, request: &Request) -> u64 {
         (request.parts())
@@ -107,7 +119,7 @@ impl Model {
         let mut queue: Vec<&Request> = (self.requests.iter())
             .filter(|request| request.member == *member && self.wants(request) > 0)
             .collect();
-        queue.sort_by_key(|request| Reverse(request.spec.priority));
+        queue.sort_by_key(|request| request.rank());
         queue.into_iter()
     }
 
@@ -127,22 +139,44 @@ impl Model {
 
     /// The next batch of a request that wants tasks.
     pub(super) fn batch(&self, request: &Request) -> Batch {
-        let lot = |part| Lot {
-            part,
-            tasks: self.missing(request, part),
-        };
-        let mut lots: Vec<Lot> = request.parts().map(lot).filter(|l| l.tasks > 0).collect();
-        if lots.is_empty() {
-            let first = (request.parts()).find(|part| self.part_wants(request, *part) > 0);
-            return Batch::single(request, first.expect("the request wants tasks"));
+        self.gang(request, |part| self.missing(request, part))
+            .unwrap_or_else(|| {
+                let first = (request.parts()).find(|part| self.part_wants(request, *part) > 0);
+                Batch::single(request, first.expect("the request wants tasks"))
+            })
+    }
+
+    /// Sorts slots into batches. The first of each part are the gang's, and the others stand alone.
+    pub(super) fn batches(&self, request: &Request, slots: Vec<Slot>) -> Vec<(Batch, Vec<Slot>)> {
+        let mut of_gang = Vec::new();
+        let mut singles = Vec::new();
+        for slot in slots {
+            if count(&of_gang, slot.part) < self.missing(request, slot.part) {
+                of_gang.push(slot);
+            } else {
+                singles.push((Batch::single(request, slot.part), vec![slot]));
+            }
         }
-        let size = |lot: &Lot| self.size(&request.spec.parts[lot.part]);
-        lots.sort_by(|a, b| size(b).total_cmp(&size(a)));
-        Batch {
+        let gang = self.gang(request, |part| count(&of_gang, part));
+        gang.map(|gang| (gang, of_gang))
+            .into_iter()
+            .chain(singles)
+            .collect()
+    }
+
+    /// So many tasks of each part as one batch, if there are any.
+    fn gang(&self, request: &Request, tasks: impl Fn(usize) -> u64) -> Option<Batch> {
+        let lots = request.parts().map(|part| Lot {
+            part,
+            tasks: tasks(part),
+        });
+        let lots = Vec::from_iter(lots.filter(|lot| lot.tasks > 0));
+        let size: u64 = lots.iter().map(|lot| lot.tasks).sum();
+        (size > 0).then(|| Batch {
             request: request.clone(),
             lots,
-            is_missing: true,
-        }
+            gang_size: Some(self.on_offer(request) + size),
+        })
     }
 
     pub(super) fn missing(&self, request: &Request, part: usize) -> u64 {
@@ -170,13 +204,5 @@ impl Model {
     pub(super) fn running(&self, request: &Request) -> impl Iterator<Item = &Task> {
         let (member, key) = (request.member.clone(), Some(request.spec.key));
         (self.tasks.iter()).filter(move |task| task.member == member && task.spec.request == key)
-    }
-
-    /// The dominant share that one task has of the cluster's totals.
-    fn size(&self, part: &PartSpec) -> f64 {
-        let shape = scalars(part.shape.iter());
-        let fractions = (scalars(self.cluster_items()).into_iter())
-            .map(|(name, total)| amount(&shape, &name) as f64 / total as f64);
-        fractions.fold(0.0, f64::max)
     }
 }

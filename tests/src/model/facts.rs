@@ -120,7 +120,7 @@ impl Model {
                 key: request.spec.key,
                 count: request.spec.count(),
                 on_offer: self.on_offer(request),
-                holding: self.is_holding(request),
+                holding: self.hold(request).is_some(),
                 since: request.since,
                 duration: request.spec.duration,
                 booking: self.booking_fact(request),
@@ -134,12 +134,11 @@ impl Model {
     }
 
     pub(super) fn booking_fact(&self, request: &Request) -> BookingFact {
-        let mut booked = self.holds.iter().filter(|hold| hold.start.is_some());
-        let hold = booked.find(|hold| hold.request == request.id);
-        hold.map_or_else(BookingFact::default, |hold| BookingFact {
-            start: hold.start,
-            agents: hold.agents.iter().cloned().collect(),
-        })
+        self.hold(request)
+            .map_or_else(BookingFact::default, |hold| BookingFact {
+                start: hold.start,
+                agents: hold.agents.iter().cloned().collect(),
+            })
     }
 
     /// Labels for the kinds of job that are being served, to show what a run has reached.
@@ -156,7 +155,7 @@ impl Model {
                     }
                 }
             }
-            let holds = self.holds.iter().any(|hold| hold.request == request.id);
+            let holds = self.hold(request).is_some();
             let grows = spec.is_elastic() && fills.iter().any(|fill| fill.of_gang < fill.count);
             let table = [
                 (fills.iter().any(|fill| fill.part != fills[0].part), "parts"),

@@ -1,175 +1,144 @@
-//! Holds: when they begin, what they keep, and when they end.
+//! What is known of the holds that stand.
+//!
+//! The allocator shows whether a request holds, and what it has booked. It does not show when a
+//! hold ends and the same request begins another in one cycle, so some of this is only bounded.
 
 use std::rc::Rc;
 
-use offerwheel::Resources;
+use offerwheel::Time;
 
-use super::batch::Batch;
+use super::advice::AdviceSpec;
 use super::placing::Slot;
-use super::state::{Hold, Kept, Model, Request};
-use crate::fact::Amounts;
+use super::state::{Model, Request, RequestId};
+use crate::call::Member;
+use crate::fact::BookingFact;
 
-/// What comes of serving a hold.
-enum Served {
-    Filled,
-    Waits(Hold),
-    Hopeless,
+#[derive(Clone, Debug)]
+pub(crate) struct Hold {
+    pub(super) request: RequestId,
+    /// It began no earlier than this.
+    pub(super) earliest: Time,
+    /// It began no later than this.
+    pub(super) latest: Time,
+    /// The places of committed advice. An empty list means that it may be pinned, to any places.
+    pub(super) pins: Option<Vec<Slot>>,
+    pub(super) victims: Vec<u64>,
+    /// The start that it booked in the last cycle, and on which agents.
+    pub(crate) start: Option<Time>,
+    pub(crate) agents: Vec<String>,
+}
+
+impl Hold {
+    fn new(request: RequestId, began: Time) -> Self {
+        Self {
+            request,
+            earliest: began,
+            latest: began,
+            pins: None,
+            victims: Vec::new(),
+            start: None,
+            agents: Vec::new(),
+        }
+    }
+}
+
+impl Request {
+    /// Whether it is sure to have the right to hold.
+    pub(super) fn seeks_hold(&self) -> bool {
+        self.spec.hold && !self.may_have_lapsed
+    }
 }
 
 impl Model {
-    pub(super) fn time_out_holds(&mut self) {
-        let (now, timeout) = (self.now, self.settings.hold_timeout);
-        for hold in self
+    pub(super) fn hold(&self, request: &Request) -> Option<&Hold> {
+        self.holds.iter().find(|hold| hold.request == request.id)
+    }
+
+    pub(super) fn pin(&mut self, advice: &AdviceSpec) {
+        let earlier = self
             .holds
-            .extract_if(.., |hold| hold.began + timeout <= now)
-        {
-            for request in self
-                .requests
-                .iter_mut()
-                .filter(|request| request.id == hold.request)
-            {
-                Rc::make_mut(&mut request.spec).hold = false;
-            }
+            .extract_if(.., |hold| hold.request == advice.id)
+            .last();
+        // A second commit may add to the pins of the first.
+        let adds = earlier.is_some_and(|hold| hold.pins.is_some());
+        self.holds.push(Hold {
+            pins: Some(if adds { Vec::new() } else { advice.pins() }),
+            victims: advice.victims().collect(),
+            ..Hold::new(advice.id, self.now)
+        });
+    }
+
+    /// The pins of the request's hold, if they are known and it can still use them all.
+    pub(super) fn open_pins(&self, request: &Request) -> Option<&[Slot]> {
+        let pins = self.hold(request)?.pins.as_deref()?;
+        let are_open = !pins.is_empty()
+            && self.wants_just(request, pins)
+            && pins
+                .iter()
+                .all(|pin| self.suits(request, pin.part, &pin.agent))
+            && self.keeps_to_domains(request, pins);
+        are_open.then_some(pins)
+    }
+
+    /// Whether the request's hold is pinned, and a victim has yet to end.
+    pub(super) fn awaits_victims(&self, request: &Request) -> bool {
+        let is_ending = |key: &u64| self.task(*key).is_some_and(|task| task.ending);
+        self.open_pins(request).is_some()
+            && self
+                .hold(request)
+                .is_some_and(|hold| hold.victims.iter().any(is_ending))
+    }
+
+    /// The hold that a request has after the cycle that starts here.
+    pub(super) fn next_hold(
+        &self,
+        request: &Request,
+        booking: &BookingFact,
+        was_filled: bool,
+    ) -> Hold {
+        let mut hold = self
+            .hold(request)
+            .cloned()
+            .unwrap_or_else(|| Hold::new(request.id, self.now));
+        if was_filled || (hold.pins.is_some() && !self.awaits_victims(request)) {
+            hold.latest = self.now;
+            hold.pins = hold.pins.map(|_| Vec::new());
         }
+        hold.start = booking.start;
+        hold.agents = booking.agents.iter().cloned().collect();
+        hold
     }
 
-    pub(super) fn serve_standing_holds(&mut self) {
-        let mut holds = self.holds.clone();
-        holds.sort_by_key(|hold| hold.pins.is_none());
-        for hold in holds {
-            let request = self
-                .request(hold.request)
-                .expect("holds end with requests")
-                .clone();
-            let stands = self.is_served(&request.member)
-                && match hold.pins.clone() {
-                    Some(pins) => self.serve_pins(&request, pins, &hold.victims),
-                    None => match self.serve(&hold, &request) {
-                        Served::Waits(next) => {
-                            let own = self.holds.iter_mut().find(|h| h.request == request.id);
-                            *own.expect("it still wants tasks") = next;
-                            true
-                        }
-                        Served::Filled | Served::Hopeless => false,
-                    },
-                };
-            self.holds
-                .retain(|other| stands || other.request != hold.request);
-        }
-    }
-
-    pub(super) fn may_begin_hold(&self, request: &Request) -> bool {
-        !self.is_holding(request)
-            && !self.holders.contains(&request.member)
-            && !self.has_most_holds()
-    }
-
-    fn has_most_holds(&self) -> bool {
-        self.settings
-            .max_holds
-            .is_some_and(|most| self.holders.len() >= most)
-    }
-
-    /// Begins a hold and serves it. False means that nothing came of it.
-    pub(super) fn try_hold(&mut self, request: &Request) -> bool {
-        if !self.may_begin_hold(request) {
-            self.note(self.has_most_holds(), "max_holds");
-            return false;
-        }
-        match self.serve(&Hold::new(request.id, self.now, None), request) {
-            Served::Waits(hold) => self.holds.push(hold),
-            Served::Filled => {}
-            Served::Hopeless => return false,
-        }
-        true
-    }
-
-    /// Serves a hold that is not pinned.
-    fn serve(&mut self, hold: &Hold, request: &Request) -> Served {
-        let batch = self.batch(request);
-        let booked = if hold.start.is_some() {
-            &hold.agents[..]
-        } else {
-            &[]
-        };
-        let start = self.has_durations.then(|| self.find_start(&batch, booked));
-        let (start, agents) = match start.flatten() {
-            Some(start) if start.moment == self.at_once() => {
-                self.fill(&batch, &start.slots);
-                return Served::Filled;
-            }
-            Some(start) => {
-                self.book(&batch, start.moment, &start.slots);
-                (Some(start.moment.time), start.agents)
-            }
-            None => {
-                let nearest = self.search(&batch).pick_slots();
-                let Some(nearest) = nearest.filter(|slots| self.could_ever_fill(&batch, slots))
-                else {
-                    return Served::Hopeless;
-                };
-                if self.fill_all(&batch, &nearest) {
-                    return Served::Filled;
-                }
-                let others = (self.slots_past_old_tasks(hold, &batch, &nearest))
-                    .filter(|slots| self.could_ever_fill(&batch, slots));
-                self.note(others.is_some(), "hold_leaves_an_agent");
-                let slots = others.unwrap_or(nearest);
-                self.keep(request, &slots, false);
-                (None, slots.into_iter().map(|slot| slot.agent).collect())
-            }
-        };
-        self.holders.push(request.member.clone());
-        Served::Waits(Hold {
-            start,
-            agents,
-            reviews: self.reviews(hold).len(),
-            ..hold.clone()
-        })
-    }
-
-    fn could_ever_fill(&self, batch: &Batch, slots: &[Slot]) -> bool {
-        let (ledger, role) = (self.ledger().without_holds(), &batch.request.member.role);
-        batch.is_within(|name| ledger.room_if_idle(role, name, |above| self.reserved_to(above)))
-            && (self.are_all_tainted(slots) || self.could_ever_reach(batch))
-    }
-
-    /// Offers a task in each of `slots`, if all of them fit and quota allows it.
-    pub(super) fn fill_all(&mut self, batch: &Batch, slots: &[Slot]) -> bool {
-        let ledger = self.ledger();
-        let possible = batch.request.fits(slots, |agent| self.offerable(agent))
-            && batch.is_within_room(&ledger)
-            && (self.are_all_tainted(slots) || batch.is_within_reach(&ledger));
-        if possible {
-            self.fill(batch, slots);
-        }
-        possible
-    }
-
-    pub(super) fn keep(&mut self, request: &Request, slots: &[Slot], is_pinned: bool) {
-        for (agent, shapes) in request.shapes(slots) {
-            let free = self.offerable(agent);
-            let left = (shapes.iter()).fold(free.clone(), |left, shape| left.saturating_sub(shape));
-            let resources = self.cut_to_reach(
-                &request.member,
-                agent,
-                &free.saturating_sub(&left),
-                &self.ledger(),
-            );
-            let needed = (shapes.iter()).fold(Resources::default(), |sum, s| {
-                sum.checked_add(s).unwrap_or(sum)
-            });
-            let kept = Kept {
-                request: request.id,
-                agent: agent.to_owned(),
-                member: request.member.clone(),
-                lacking: needed.saturating_sub(&resources),
-                resources,
-                withheld: Amounts::new(),
+    /// Follows a `request` call, which may end a hold unless that is pinned.
+    pub(crate) fn settle_unknown_holds(&mut self, is_holding: impl Fn(&Member, u64) -> bool) {
+        let requests = &self.requests;
+        self.holds.retain(|hold| {
+            let stands = |it: &Request| {
+                it.id == hold.request && (it.spec.hold || is_holding(&it.member, it.spec.key))
             };
-            let index = self.kept.len();
-            self.kept[index].withheld = self.hand_out(agent, |model| model.kept.push(kept));
+            !hold.pins.as_ref().is_some_and(Vec::is_empty) || requests.iter().any(stands)
+        });
+    }
+
+    pub(super) fn time_out_holds(&mut self) {
+        let is_due = |began: Time| began + self.settings.hold_timeout <= self.now;
+        for request in &mut self.requests {
+            for hold in self.holds.iter().filter(|hold| hold.request == request.id) {
+                request.may_have_lapsed |= is_due(hold.earliest);
+                if is_due(hold.latest) {
+                    Rc::make_mut(&mut request.spec).hold = false;
+                }
+            }
         }
-        self.keep_room(request, is_pinned && !self.are_all_tainted(slots));
+        self.holds.retain(|hold| !is_due(hold.latest));
+    }
+
+    pub(super) fn end_idle_holds(&mut self) {
+        let mut holds = std::mem::take(&mut self.holds);
+        holds.retain(|hold| {
+            self.request(hold.request)
+                .is_some_and(|it| self.wants(it) > 0)
+        });
+        self.holds = holds;
     }
 }

@@ -1,15 +1,12 @@
-//! The reference model: one file for each section of the manual's rules.
+//! The reference model. It keeps the books by itself, and takes each cycle from the allocator once
+//! [`judge`] has found nothing wrong with it.
 
 mod advice;
 mod agents;
-mod backfill;
 mod batch;
-mod bookings;
 mod census;
 mod cycle;
-mod domains;
-mod explain;
-mod explain_request;
+mod decision;
 mod facts;
 mod fade;
 mod frameworks;
@@ -17,31 +14,24 @@ mod hash;
 mod hdrf;
 mod holds;
 mod judge;
-mod kept_quota;
 mod offers;
 mod operations;
 mod order;
-mod outlook;
-mod packing;
 mod past_use;
-mod pins;
 mod placing;
 mod quota;
 mod replies;
 mod requests;
-mod reviews;
-mod scene;
-mod slots;
 mod state;
 mod taints;
 mod time;
-mod turns;
 
 use offerwheel::{ErrorKind, Time};
 
 pub(crate) use self::advice::{AdviceSpec, PlacementSpec};
-pub(crate) use self::explain::Forecast;
+pub(crate) use self::decision::Decision;
 pub use self::hash::{agent_position, pass_start};
+pub(crate) use self::judge::{Cycle, Forecast};
 pub use self::state::Model;
 pub(crate) use self::state::{Node, Offer};
 use crate::call::Call;
@@ -49,8 +39,12 @@ use crate::call::Call;
 /// Whether a call succeeded, and if not, the kind of error that the allocator must give.
 pub type Outcome<T = ()> = Result<T, ErrorKind>;
 
+/// An error names the promise that the allocator has broken.
+pub(crate) type Verdict<T = ()> = Result<T, String>;
+
 impl Model {
-    /// Makes one call. `now` matters only to the calls that take the time.
+    /// Makes one call. `now` matters only to the calls that take the time. `Allocate` only ends
+    /// what is due, since the rest of a cycle comes from the allocator.
     ///
     /// # Errors
     /// When the rules refuse the call. Nothing has changed then.
@@ -87,7 +81,7 @@ impl Model {
             Call::SetPolicy { weights, quotas } => self.set_policy(weights, quotas),
             Call::Request(member, spec) => self.set_request(member, spec),
             Call::Allocate => {
-                self.allocate(now);
+                self.begin_cycle(now);
                 Ok(())
             }
             Call::Decline(offer, refuse) => self.decline(offer, *refuse, now),
@@ -116,7 +110,6 @@ impl Model {
                 timeout,
             } => self.recover(*expected, *fraction, *timeout, now),
         }?;
-        self.has_durations |= !call.durations().is_empty();
         if let Some(before) = before {
             self.count_use_since(&before);
         }
@@ -127,6 +120,10 @@ impl Model {
 
 fn require(condition: bool, otherwise: ErrorKind) -> Outcome {
     if condition { Ok(()) } else { Err(otherwise) }
+}
+
+fn ensure(condition: bool, otherwise: &str) -> Verdict {
+    condition.then_some(()).ok_or_else(|| otherwise.to_owned())
 }
 
 fn require_names<'a>(names: impl IntoIterator<Item = &'a String>) -> Outcome {

@@ -1,6 +1,6 @@
 //! What one subscription may be offered from one agent: the numbered steps of a visit.
 
-use offerwheel::{Capability, Resource, Resources};
+use offerwheel::{Capability, Quantities, Resource, Resources};
 
 use super::quota::Ledger;
 use super::state::{Model, Offer};
@@ -87,11 +87,15 @@ impl Model {
         plus(&firm, &only(resources, |item| !is_firm(item)))
     }
 
-    pub(super) fn is_big_enough(&self, member: &Member, candidate: &Resources) -> bool {
+    pub(super) fn minimum_sizes(&self, member: &Member) -> &[Quantities] {
         let own = self
             .subscription(member)
             .and_then(|s| s.min_allocatable.as_ref());
-        let sizes = own.unwrap_or(&self.settings.min_allocatable);
+        own.unwrap_or(&self.settings.min_allocatable)
+    }
+
+    pub(super) fn is_big_enough(&self, member: &Member, candidate: &Resources) -> bool {
+        let sizes = self.minimum_sizes(member);
         let meets_one = (sizes.iter()).any(|size| {
             size.iter()
                 .all(|(name, least)| candidate.amount(name) >= least)
@@ -116,11 +120,10 @@ impl Model {
             });
             self.offers.len() - 1
         });
-        let withheld = self.hand_out(agent, |model| {
+        self.hand_out(agent, |model| {
             let offer = &mut model.offers[index];
             offer.resources = plus(&offer.resources, more);
         });
-        self.withheld.push(withheld);
         &mut self.offers[index]
     }
 

@@ -6,7 +6,6 @@ use offerwheel::{ErrorKind, Fairness, Role};
 
 use super::hdrf::Child;
 use super::state::{Model, Node};
-use super::turns::Progress;
 use super::{Outcome, require};
 use crate::call::Member;
 use crate::fact::Amounts;
@@ -38,25 +37,21 @@ impl Model {
     }
 
     /// Puts some members in order, first to last.
-    pub(super) fn fair_order(&self, members: Vec<Member>, progress: &Progress) -> Vec<Member> {
+    pub(super) fn fair_order(
+        &self,
+        members: Vec<Member>,
+        unblocked: &BTreeSet<Member>,
+    ) -> Vec<Member> {
         if members.len() < 2 {
             return members;
         }
-        self.tree(progress).order_under(None, &members)
+        self.tree(unblocked).order_under(None, &members)
     }
 
-    /// Whether their shares are equal where their paths part.
-    pub(super) fn are_level(&self, one: &Member, other: &Member, progress: &Progress) -> bool {
-        let tree = self.tree(progress);
-        let mut pairs = Node::path(one).into_iter().zip(Node::path(other));
-        (pairs.find(|(a, b)| a != b))
-            .is_none_or(|(a, b)| tree.standing(&a).0 == tree.standing(&b).0)
-    }
-
-    fn tree(&self, progress: &Progress) -> Tree<'_> {
+    fn tree(&self, unblocked: &BTreeSet<Member>) -> Tree<'_> {
         let hdrf = (self.settings.fairness == Fairness::Hdrf).then(|| Hdrf {
             available: self.available(),
-            unblocked: progress.judgement.unblocked.clone(),
+            unblocked: unblocked.clone(),
         });
         let members = self.members();
         let mut paths = Vec::from_iter(members.iter().map(Node::path));
@@ -72,6 +67,15 @@ impl Model {
             totals: scalars(self.cluster_items()),
             hdrf,
         }
+    }
+
+    /// Whether the node's share is other than that of its plain sum.
+    pub(super) fn is_scaled(&self, node: &Node) -> bool {
+        let Node::Role(role) = node else {
+            return false;
+        };
+        let is_deep = |member: &Member| role.contains(&member.role) && member.role != *role;
+        self.settings.fairness == Fairness::Hdrf && self.members().iter().any(is_deep)
     }
 
     /// What is held under a node, plus its past use.

@@ -1,16 +1,19 @@
-//! Which agents suit a requested task, and what offering it does.
+//! Where a requested task may go, and what offering it does.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use offerwheel::Resources;
+use offerwheel::{Resources, Time};
 
 use super::batch::Batch;
 use super::state::{Fill, Model, Request};
-use super::time::Moment;
-use crate::items::{amount, scalars};
+use crate::call::SpreadSpec;
+
+/// What each agent has to give. One that is left out has nothing.
+pub(super) type Space = BTreeMap<String, Resources>;
 
 /// The place of one task.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(super) struct Slot {
     pub(super) part: usize,
     pub(super) agent: String,
@@ -23,22 +26,18 @@ impl Slot {
     }
 }
 
-impl Request {
-    /// The shapes of the tasks that `slots` put on each agent.
-    pub(super) fn shapes<'a>(&'a self, slots: &'a [Slot]) -> BTreeMap<&'a str, Vec<&'a Resources>> {
-        let mut shapes = BTreeMap::<_, Vec<_>>::new();
-        for Slot { part, agent } in slots {
-            shapes.entry(&**agent).or_default().push(self.shape(*part));
-        }
-        shapes
-    }
+pub(super) fn count(slots: &[Slot], part: usize) -> u64 {
+    slots.iter().filter(|slot| slot.part == part).count() as u64
+}
 
+impl Request {
     /// Whether each agent's `pool` contains all its slots.
     pub(super) fn fits(&self, slots: &[Slot], pool: impl Fn(&str) -> Resources) -> bool {
-        self.shapes(slots).iter().all(|(agent, shapes)| {
-            (shapes
-                .iter()
-                .try_fold(pool(agent), |left, s| left.checked_sub(s)))
+        slots.iter().all(|slot| {
+            let mut here = slots.iter().filter(|other| other.agent == slot.agent);
+            here.try_fold(pool(&slot.agent), |left, it| {
+                left.checked_sub(self.shape(it.part))
+            })
             .is_some()
         })
     }
@@ -46,16 +45,10 @@ impl Request {
 
 impl Model {
     pub(super) fn suits(&self, request: &Request, part: usize, agent: &str) -> bool {
-        self.suits_from(request, part, agent, self.at_once())
+        self.suits_from(request, part, agent, self.now)
     }
 
-    pub(super) fn suits_from(
-        &self,
-        request: &Request,
-        part: usize,
-        agent: &str,
-        start: Moment,
-    ) -> bool {
+    fn suits_from(&self, request: &Request, part: usize, agent: &str, start: Time) -> bool {
         self.suits_but_for_filters(request, part, agent)
             && !self.meets_window(request, agent, start)
             && !self.is_filtered(&request.member, agent, request.shape(part))
@@ -92,27 +85,130 @@ impl Model {
             && (spec.within.iter().chain(spread)).all(|name| attributes.get(name).is_some())
     }
 
-    /// Whether a task of this shape goes to the agent only when no other will do.
-    pub(super) fn avoids(&self, shape: &Resources, agent: &str) -> bool {
-        let has = |all: &Resources, name: &str| all.iter().any(|item| item.name() == name);
-        let total = &self.agents[agent].total;
-        (self.settings.avoid_unused.iter()).any(|name| has(total, name) && !has(shape, name))
+    /// Whether the slots, with the tasks that are placed, keep to `within` and `at_most`.
+    pub(super) fn keeps_to_domains(&self, request: &Request, slots: &[Slot]) -> bool {
+        let is_within = |attribute: &String| {
+            let placed = self.tasks_by_domain(request, &[], attribute).into_iter();
+            let most = placed.min_by_key(|&(value, tasks)| (Reverse(tasks), value));
+            let mut values = slots.iter().map(|slot| self.domain(&slot.agent, attribute));
+            let home = most.map(|(value, _)| value).or_else(|| values.next()?);
+            values.all(|value| value == home)
+        };
+        let is_thin = |spread: &SpreadSpec| {
+            let tasks = self.tasks_by_domain(request, slots, &spread.attribute);
+            let mut used = slots
+                .iter()
+                .filter_map(|slot| self.domain(&slot.agent, &spread.attribute));
+            used.all(|value| spread.at_most.is_none_or(|most| tasks[value] <= most))
+        };
+        request.spec.within.iter().all(is_within) && request.spec.spread.iter().all(is_thin)
+    }
+
+    /// How many of the request's placed tasks, and of `more`, lie in each domain.
+    pub(super) fn tasks_by_domain(
+        &self,
+        request: &Request,
+        more: &[Slot],
+        attribute: &str,
+    ) -> BTreeMap<&str, u64> {
+        let placed = self.placed(request).into_iter();
+        let agents = placed.chain(more.iter().map(|slot| &*slot.agent));
+        let mut counts = BTreeMap::new();
+        for value in agents.filter_map(|agent| self.domain(agent, attribute)) {
+            *counts.entry(value).or_default() += 1;
+        }
+        counts
+    }
+
+    pub(super) fn domain(&self, agent: &str, attribute: &str) -> Option<&str> {
+        self.agents[agent].attributes.get(attribute)
+    }
+
+    pub(super) fn free_space(&self) -> Space {
+        self.agents
+            .keys()
+            .map(|agent| (agent.clone(), self.offerable(agent)))
+            .collect()
+    }
+
+    pub(super) fn whole_space(&self) -> Space {
+        self.agents
+            .iter()
+            .map(|(name, agent)| (name.clone(), agent.total.clone()))
+            .collect()
+    }
+
+    /// Whether the batch has a legal layout in `space`, if it starts then. Quota has no say.
+    pub(super) fn has_layout(&self, batch: &Batch, space: &Space, start: Time) -> bool {
+        // Each lot's places, an agent once for each task that fits there.
+        let mut places = Vec::new();
+        for lot in &batch.lots {
+            let shape = batch.request.shape(lot.part);
+            let mut own = Vec::new();
+            for (agent, free) in space {
+                if free.contains(shape) && self.suits_from(&batch.request, lot.part, agent, start) {
+                    let rests = std::iter::successors(free.checked_sub(shape), |left| {
+                        left.checked_sub(shape)
+                    });
+                    own.extend(
+                        rests
+                            .take(lot.tasks as usize)
+                            .map(|_| Slot::new(lot.part, agent)),
+                    );
+                }
+            }
+            if (own.len() as u64) < lot.tasks {
+                return false;
+            }
+            places.append(&mut own);
+        }
+        self.can_complete(batch, space, &places, &mut Vec::new())
+    }
+
+    /// Tries every way to add some of `places` to `slots`.
+    fn can_complete(
+        &self,
+        batch: &Batch,
+        space: &Space,
+        places: &[Slot],
+        slots: &mut Vec<Slot>,
+    ) -> bool {
+        let Some(lot) = batch
+            .lots
+            .iter()
+            .find(|lot| count(slots, lot.part) < lot.tasks)
+        else {
+            return true;
+        };
+        let is_new = |&at: &usize| at == 0 || places[at] != places[at - 1];
+        (0..places.len())
+            .filter(is_new)
+            .filter(|&at| places[at].part == lot.part)
+            .any(|at| {
+                slots.push(places[at].clone());
+                let is_found = batch.request.fits(slots, |agent| space[agent].clone())
+                    && self.keeps_to_domains(&batch.request, slots)
+                    && self.can_complete(batch, space, &places[at + 1..], slots);
+                slots.pop();
+                is_found
+            })
+    }
+
+    /// Whether the batch could start now in `space`. One that does not spare the guarantees has
+    /// only the tainted agents.
+    pub(super) fn can_start(
+        &self,
+        batch: &Batch,
+        mut space: Space,
+        spares_guarantees: bool,
+    ) -> bool {
+        space.retain(|agent, _| spares_guarantees || self.is_tainted(agent));
+        self.has_layout(batch, &space, self.now)
     }
 
     /// Offers a task in each of `slots`.
     pub(super) fn fill(&mut self, batch: &Batch, slots: &[Slot]) {
-        self.lend_kept_quota(self.end_of(batch), |model| model.offer_slots(batch, slots));
-        for Slot { agent, .. } in slots {
-            if batch.request.spec.duration.is_some() && self.set_aside.contains_key(agent) {
-                self.set_aside_anew(agent);
-            }
-        }
-        self.end_idle_holds();
-    }
-
-    fn offer_slots(&mut self, batch: &Batch, slots: &[Slot]) {
         let request = &batch.request;
-        let gang_size = self.on_offer(request) + slots.len() as u64;
         let mut slots = slots.to_vec();
         slots.sort_by_key(|slot| self.is_tainted(&slot.agent));
         for Slot { part, agent } in &slots {
@@ -128,31 +224,10 @@ impl Model {
                 gang_size: None,
             });
             fill.count += 1;
-            if batch.is_missing {
+            if batch.gang_size.is_some() {
                 fill.of_gang += 1;
-                fill.gang_size = Some(gang_size);
+                fill.gang_size = batch.gang_size;
             }
         }
-    }
-
-    /// The active agents by load, the highest or the lowest first, and then by name.
-    pub(super) fn by_load(&self, highest_first: bool) -> Vec<String> {
-        let sign = if highest_first { -1.0 } else { 1.0 };
-        let mut agents: Vec<_> = self
-            .active_agents()
-            .map(|a| (sign * self.load(a, &self.free(a)), a))
-            .collect();
-        agents.sort_by(|a, b| a.partial_cmp(b).expect("loads are numbers"));
-        agents.into_iter().map(|(_, agent)| agent.clone()).collect()
-    }
-
-    /// The load of an agent that has so much free.
-    pub(super) fn load(&self, agent: &str, free: &Resources) -> f64 {
-        let unshared = |all: &Resources| scalars(all.iter().filter(|item| !item.is_shared()));
-        let free = unshared(free);
-        let fractions = unshared(&self.agents[agent].total)
-            .into_iter()
-            .map(|(name, total)| (total - amount(&free, &name)) as f64 / total as f64);
-        fractions.fold(0.0, f64::max)
     }
 }

@@ -5,9 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use offerwheel::{Amount, ErrorKind, Quantities, Resources, Role};
 
 use super::agents::ValueType;
-use super::kept_quota::{Figure, Figures};
-use super::state::{KeptRoom, Model, lineage};
-use super::time::Moment;
+use super::state::{Model, lineage};
 use super::{Outcome, require};
 use crate::call::QuotaSpec;
 use crate::fact::Amounts;
@@ -18,17 +16,14 @@ const UNBOUNDED: u64 = u64::MAX;
 
 /// The quota figures at one instant.
 pub(super) struct Ledger<'a> {
-    pub(super) quotas: &'a BTreeMap<Role, QuotaSpec>,
+    quotas: &'a BTreeMap<Role, QuotaSpec>,
     /// What each role with a quota, or above one, consumes.
-    pub(super) consumed: BTreeMap<Role, Amounts>,
+    consumed: BTreeMap<Role, Amounts>,
     /// The same roles, each with its parent.
-    pub(super) parents: Vec<(Role, Option<Role>)>,
+    parents: Vec<(Role, Option<Role>)>,
     /// The free firm resources of the active agents without taints.
-    pub(super) free: Amounts,
-    pub(super) withheld: Amounts,
-    pub(super) kept_room: &'a [KeptRoom],
-    /// By how much each figure counts as lower for the sake of bookings.
-    pub(super) booked: Figures,
+    free: Amounts,
+    withheld: Amounts,
 }
 
 impl Model {
@@ -118,45 +113,36 @@ impl Model {
     }
 
     pub(super) fn ledger(&self) -> Ledger<'_> {
-        self.ledger_with(|agent| self.unheld(agent))
-    }
-
-    /// The ledger with `surplus` as it would be if every agent were free, and no quota kept for holds.
-    pub(super) fn idle_ledger(&self) -> Ledger<'_> {
-        self.ledger_with(|agent| self.agents[agent].total.clone())
-            .without_holds()
-    }
-
-    fn ledger_with(&self, free: impl Fn(&str) -> Resources) -> Ledger<'_> {
-        if self
-            .quotas
-            .values()
-            .all(|quota| quota.guarantees.is_empty())
-        {
+        let mut quotas = self.quotas.values();
+        if quotas.all(|quota| quota.guarantees.is_empty()) {
             return self.ledger_of(&self.quotas, Amounts::new());
         }
-        self.ledger_of(&self.quotas, self.firm_on_agents(free))
+        let open = self.active_agents().filter(|agent| !self.is_tainted(agent));
+        let free: Vec<Resources> = open.map(|agent| self.free(agent)).collect();
+        let items = free.iter().flat_map(Resources::iter);
+        self.ledger_of(&self.quotas, scalars(items.filter(|item| is_firm(item))))
     }
 
-    /// The firm part of something, summed over the active agents without taints.
-    pub(super) fn firm_on_agents(&self, free: impl Fn(&str) -> Resources) -> Amounts {
-        let free: Vec<Resources> = self
-            .active_agents()
-            .filter(|agent| !self.is_tainted(agent))
-            .map(|agent| free(agent))
-            .collect();
-        let firm = free
-            .iter()
-            .flat_map(Resources::iter)
-            .filter(|item| is_firm(item));
-        scalars(firm)
+    pub(super) fn is_limited(&self, role: &Role) -> bool {
+        limits(&self.quotas).any(|(above, ..)| above.contains(role))
     }
 
-    pub(super) fn ledger_of<'a>(
-        &'a self,
-        quotas: &'a BTreeMap<Role, QuotaSpec>,
-        free: Amounts,
-    ) -> Ledger<'a> {
+    pub(super) fn is_guaranteed(&self, role: &Role) -> bool {
+        (self.quotas.iter())
+            .any(|(above, quota)| above.contains(role) && !quota.guarantees.is_empty())
+    }
+
+    /// Whether some guarantee is not lent, so that resources may be kept free for it.
+    pub(super) fn keeps_headroom(&self) -> bool {
+        (self.quotas.values()).any(|quota| !quota.lend && !quota.guarantees.is_empty())
+    }
+
+    /// Whether quota could ever deny the role anything.
+    pub(super) fn is_bounded(&self, role: &Role) -> bool {
+        self.is_limited(role) || self.keeps_headroom()
+    }
+
+    fn ledger_of<'a>(&self, quotas: &'a BTreeMap<Role, QuotaSpec>, free: Amounts) -> Ledger<'a> {
         let roles: BTreeSet<Role> = quotas.keys().flat_map(lineage).collect();
         let consumed = (roles.iter())
             .map(|role| (role.clone(), self.consumed(role)))
@@ -167,111 +153,46 @@ impl Model {
             consumed,
             parents: parents.collect(),
             free,
-            withheld: self.withheld_in_all(),
-            kept_room: &self.kept_room,
-            booked: self.kept_by_bookings(Moment::NEVER),
+            withheld: self.withheld.clone(),
         }
     }
 }
 
 impl Ledger<'_> {
-    pub(super) fn without_holds(self) -> Self {
-        Self {
-            kept_room: &[],
-            booked: Figures::new(),
-            ..self
-        }
-    }
-
     pub(super) fn claim(&self, role: &Role, name: &str) -> u64 {
         lineage(role)
-            .map(|step| self.lowered(Figure::Owed(step), name))
+            .map(|step| self.owed_to_itself(&step, name))
             .sum()
     }
 
     /// The part of `claim` that is kept free, since it is not lent.
     pub(super) fn unlent_claim(&self, role: &Role, name: &str) -> u64 {
-        lineage(role).map(|step| self.unlent(&step, name)).sum()
+        lineage(role).map(|step| self.own(&step, name)).sum()
     }
 
     pub(super) fn room(&self, role: &Role, name: &str) -> u64 {
         let mut room = UNBOUNDED;
         let mut own = 0;
         for above in lineage(role) {
-            own += self.unlent(&above, name);
-            if self.is_limited(&above, name) {
-                let kept_for_it = own.min(self.kept(&above, name));
-                room = room.min(self.lowered(Figure::Spare(above), name) + kept_for_it);
+            own += self.own(&above, name);
+            if let Some(left) = self.left_under_limit(&above, name) {
+                let kept = self.kept(&above, name);
+                room = room.min(left.saturating_sub(kept) + own.min(kept));
             }
         }
         room
     }
 
-    /// The most that `room` can become as tasks end. What is `reserved` stays consumed.
-    pub(super) fn room_if_idle(
-        &self,
-        role: &Role,
-        name: &str,
-        reserved: impl Fn(&Role) -> Amounts,
-    ) -> u64 {
-        let rooms = lineage(role).filter_map(|above| {
-            let limit = quantity(&self.quotas.get(&above)?.limits, name)?;
-            let for_others = self
-                .kept(&above, name)
-                .saturating_sub(self.unlent_claim(role, name));
-            Some(limit.saturating_sub(amount(&reserved(&above), name) + for_others))
-        });
-        rooms.min().unwrap_or(UNBOUNDED)
-    }
-
     pub(super) fn surplus(&self, name: &str) -> u64 {
-        let by_holds = self.kept_by_holds(None, name) + self.booked(&Figure::Surplus, name);
-        if self.set_aside(name) + by_holds == 0 {
-            return UNBOUNDED;
-        }
-        self.lowered(Figure::Surplus, name)
-    }
-
-    /// A figure as it is before bookings keep any of it.
-    pub(super) fn figure(&self, figure: &Figure, name: &str) -> u64 {
-        match figure {
-            Figure::Spare(role) => {
-                let kept = self.kept(role, name) + self.kept_by_holds(Some(role), name);
-                self.left_under_limit(role, name)
-                    .map_or(0, |left| left.saturating_sub(kept))
-            }
-            Figure::Owed(role) => self.owed_to_itself(role, name),
-            Figure::Surplus => amount(&self.free, name)
-                .saturating_sub(self.set_aside(name) + self.kept_by_holds(None, name)),
+        match self.set_aside(name) {
+            0 => UNBOUNDED,
+            _ => self.spare(name),
         }
     }
 
-    fn kept_by_holds(&self, under: Option<&Role>, name: &str) -> u64 {
-        let kept = self
-            .kept_room
-            .iter()
-            .filter(|k| k.role.as_ref() == under && k.name == name);
-        kept.map(|kept| kept.amount).sum()
-    }
-
-    /// One role's part of `unlent_claim`.
-    fn unlent(&self, role: &Role, name: &str) -> u64 {
-        let booked = self.booked(&Figure::Owed(role.clone()), name);
-        self.own(role, name).saturating_sub(booked)
-    }
-
-    pub(super) fn is_limited(&self, role: &Role, name: &str) -> bool {
-        self.left_under_limit(role, name).is_some()
-    }
-
-    fn lowered(&self, figure: Figure, name: &str) -> u64 {
-        self.figure(&figure, name)
-            .saturating_sub(self.booked(&figure, name))
-    }
-
-    fn booked(&self, figure: &Figure, name: &str) -> u64 {
-        let kept = (self.booked.iter()).find(|((of, own), _)| of == figure && own == name);
-        kept.map_or(0, |(_, kept)| *kept)
+    /// What is free and not set aside, even if nothing is.
+    pub(super) fn spare(&self, name: &str) -> u64 {
+        amount(&self.free, name).saturating_sub(self.set_aside(name))
     }
 
     /// All that stays out of `surplus`.
@@ -288,6 +209,13 @@ impl Ledger<'_> {
         let unlent = self.unlent_claim(role, name);
         self.claim(role, name)
             .max(unlent.saturating_add(self.surplus(name)))
+    }
+
+    pub(super) fn is_within_limits(&self, role: &Role, more: &Amounts) -> bool {
+        limits(self.quotas).all(|(above, name, limit)| {
+            let more = amount(more, name);
+            !above.contains(role) || more == 0 || self.consumed(above, name) + more <= limit
+        })
     }
 
     pub(super) fn owed_to_itself(&self, role: &Role, name: &str) -> u64 {

@@ -32,6 +32,7 @@ impl Model {
             Some(known) => {
                 self.holds
                     .retain(|h| h.request != known.id || spec.hold || h.pins.is_some());
+                known.may_have_lapsed = false;
                 let before = std::mem::replace(&mut known.spec, spec.clone());
                 (spec.parts.iter().zip(&before.parts)).any(|(new, old)| new.count > old.count)
             }
@@ -42,6 +43,7 @@ impl Model {
                     member: member.clone(),
                     spec: spec.clone(),
                     since: None,
+                    may_have_lapsed: false,
                 });
                 spec.count() > 0
             }

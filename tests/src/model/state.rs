@@ -7,9 +7,8 @@ use std::time::Duration;
 
 use offerwheel::{Answer, Attributes, FilterEnd, Resource, Resources, Role, Time, Window};
 
-use super::bookings::Booking;
+use super::holds::Hold;
 use super::past_use::PastUse;
-use super::placing::Slot;
 use crate::call::{
     FrameworkSpec, Member, OfferName, QuotaSpec, RequestSpec, Settings, SubscriptionSpec, TaskSpec,
 };
@@ -30,31 +29,22 @@ pub struct Model {
     pub(crate) weights: BTreeMap<Role, f64>,
     pub(crate) quotas: BTreeMap<Role, QuotaSpec>,
     pub(crate) grants: BTreeMap<Node, u64>,
+    /// Whether a plain offer may have brought more grants than were counted.
+    pub(crate) doubts_grants: bool,
     // Each list has its oldest entry first.
     pub(crate) offers: Vec<Offer>,
     pub(crate) tasks: Vec<Task>,
     pub(crate) filters: Vec<Filter>,
     pub(crate) requests: Vec<Request>,
     pub(crate) holds: Vec<Hold>,
-    /// Whose unpinned hold has stood in the cycle under way, even if its request has been filled since.
-    pub(super) holders: Vec<Member>,
     pub(crate) inverse_offers: Vec<InverseOffer>,
     pub(crate) inverse_filters: Vec<InverseFilter>,
-    /// What holds keep. It is empty between cycles.
-    pub(crate) kept: Vec<Kept>,
-    /// The room that they keep under limits, what they have booked, and what that sets aside on
-    /// each agent. These are empty between cycles too.
-    pub(crate) kept_room: Vec<KeptRoom>,
-    pub(crate) bookings: Vec<Booking>,
-    pub(crate) set_aside: BTreeMap<String, Resources>,
-    /// What each offer on a tainted agent keeps out of `surplus`. It is empty between cycles.
-    pub(crate) withheld: Vec<Amounts>,
+    /// What offers on tainted agents keep out of `surplus`. It is empty between cycles.
+    pub(crate) withheld: Amounts,
     pub(crate) recovery: Option<Recovery>,
     pub(crate) rescinds: Vec<Fact>,
     pub(crate) ended_filters: BTreeMap<&'static str, u64>,
     pub(crate) requests_made: u64,
-    /// Whether any call has given a duration.
-    pub(crate) has_durations: bool,
     pub(crate) past_use: PastUse,
     /// Labels for the rules that have come into play, where no fact shows it.
     pub(crate) rules_used: BTreeSet<&'static str>,
@@ -138,6 +128,8 @@ pub(crate) struct Request {
     /// Shared, since each batch and each copy of the model has the request.
     pub(crate) spec: Rc<RequestSpec>,
     pub(crate) since: Option<Time>,
+    /// Whether a hold of uncertain age may have timed out since the request was last set.
+    pub(crate) may_have_lapsed: bool,
 }
 
 impl Request {
@@ -149,56 +141,6 @@ impl Request {
     pub(crate) fn shape(&self, part: usize) -> &Resources {
         &self.spec.parts[part].shape
     }
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Hold {
-    pub(crate) request: RequestId,
-    pub(crate) began: Time,
-    /// For committed advice: a place for each task, oldest first, and the keys of its victims.
-    pub(super) pins: Option<Vec<Slot>>,
-    pub(super) victims: Vec<u64>,
-    /// The start that it booked in the last cycle.
-    pub(crate) start: Option<Time>,
-    /// The agents that it booked or waited on then, in the order that they had.
-    pub(crate) agents: Vec<String>,
-    /// How many reviews it had had by then.
-    pub(crate) reviews: usize,
-}
-
-impl Hold {
-    pub(super) fn new(request: RequestId, began: Time, pins: Option<Vec<Slot>>) -> Self {
-        Self {
-            request,
-            began,
-            pins,
-            victims: Vec::new(),
-            start: None,
-            agents: Vec::new(),
-            reviews: 0,
-        }
-    }
-}
-
-/// Room that a hold keeps under one role's limit, or without a role of the surplus.
-#[derive(Clone, Debug)]
-pub(crate) struct KeptRoom {
-    pub(crate) request: RequestId,
-    pub(crate) role: Option<Role>,
-    pub(crate) name: String,
-    pub(crate) amount: u64,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Kept {
-    pub(crate) request: RequestId,
-    pub(crate) agent: String,
-    pub(crate) member: Member,
-    pub(crate) resources: Resources,
-    /// What its slots there need beyond that.
-    pub(crate) lacking: Resources,
-    /// What it keeps out of `surplus`, if the agent is tainted.
-    pub(crate) withheld: Amounts,
 }
 
 #[derive(Clone, Debug)]
@@ -238,6 +180,14 @@ impl Node {
         let mut path = Self::path_to_group(&member.role);
         path.push(Node::Member(member.clone()));
         path
+    }
+
+    /// The two siblings at which the paths to two members part.
+    pub(crate) fn branches(one: &Member, other: &Member) -> Option<(Node, Node)> {
+        Self::path(one)
+            .into_iter()
+            .zip(Self::path(other))
+            .find(|(a, b)| a != b)
     }
 
     pub(crate) fn path_to_group(role: &Role) -> Vec<Node> {
@@ -289,7 +239,7 @@ impl Model {
         named.collect()
     }
 
-    /// Everything that is offered, in a task or kept, with its agent and its holder.
+    /// Everything that is offered or in a task, with its agent and its holder.
     pub(crate) fn holdings(&self) -> impl Iterator<Item = (&str, &Member, &Resources)> {
         let offers = self
             .offers
@@ -299,11 +249,7 @@ impl Model {
             .tasks
             .iter()
             .map(|t| (&*t.agent, &t.member, &t.spec.resources));
-        let kept = self
-            .kept
-            .iter()
-            .map(|k| (&*k.agent, &k.member, &k.resources));
-        offers.chain(tasks).chain(kept)
+        offers.chain(tasks)
     }
 
     /// The scalars that some members hold together. A shared volume counts once.
@@ -318,29 +264,16 @@ impl Model {
     }
 
     pub(crate) fn free(&self, agent: &str) -> Resources {
-        (self.set_aside.get(agent).into_iter())
-            .fold(self.unheld(agent), |all, rest| all.saturating_sub(rest))
-    }
-
-    /// What is free or set aside.
-    pub(crate) fn unheld(&self, agent: &str) -> Resources {
         (self.holdings().filter(|(on, ..)| *on == agent))
             .fold(self.agents[agent].total.clone(), |free, (.., held)| {
                 less(&free, held)
             })
     }
 
-    /// What is free, less the shared volumes that are on offer or kept.
+    /// What is free, less the shared volumes that are on offer.
     pub(crate) fn offerable(&self, agent: &str) -> Resources {
-        let offered = self
-            .offers
-            .iter()
-            .map(|offer| (&offer.agent, &offer.resources));
-        let kept = self.kept.iter().map(|kept| (&kept.agent, &kept.resources));
-        let lent = offered
-            .chain(kept)
-            .filter(|(on, _)| *on == agent)
-            .flat_map(|(_, all)| all.iter());
+        let offers = self.offers.iter().filter(|offer| offer.agent == agent);
+        let lent = offers.flat_map(|offer| offer.resources.iter());
         only(&self.free(agent), |item| {
             !item.is_shared() || !lent.clone().any(|other| other == item)
         })
@@ -402,8 +335,8 @@ impl Model {
         self.requests.iter().find(|request| request.id == id)
     }
 
-    pub(crate) fn is_holding(&self, request: &Request) -> bool {
-        self.holds.iter().any(|hold| hold.request == request.id)
+    pub(crate) fn request_named(&self, member: &Member, key: u64) -> Option<&Request> {
+        (self.requests.iter()).find(|request| request.member == *member && request.spec.key == key)
     }
 
     pub(crate) fn note(&mut self, is_used: bool, rule: &'static str) {
@@ -472,14 +405,5 @@ impl Model {
         let back = self.agents.len() as f64;
         self.recovery
             .take_if(|r| r.expected == 0 || back / r.expected as f64 >= r.fraction);
-    }
-
-    pub(crate) fn end_idle_holds(&mut self) {
-        let mut holds = std::mem::take(&mut self.holds);
-        holds.retain(|hold| {
-            self.request(hold.request)
-                .is_some_and(|r| self.wants(r) > 0)
-        });
-        self.holds = holds;
     }
 }

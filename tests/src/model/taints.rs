@@ -21,26 +21,15 @@ impl Model {
             .all(|taint| own.contains(taint) || shared.contains(taint))
     }
 
-    /// Makes a `change` that hands out resources of `agent`. If it is tainted, returns what
-    /// guarantees no longer keep as a result, which must stay out of `surplus`.
-    pub(super) fn hand_out(&mut self, agent: &str, change: impl FnOnce(&mut Self)) -> Amounts {
+    /// Makes a `change` that hands out resources of `agent`. If it is tainted, what guarantees no
+    /// longer keep as a result stays out of `surplus`.
+    pub(super) fn hand_out(&mut self, agent: &str, change: impl FnOnce(&mut Self)) {
         let before = self.is_tainted(agent).then(|| self.kept_for_guarantees());
         change(self);
-        let mut fall = before.unwrap_or_default();
-        for (name, kept) in &mut fall {
-            *kept = kept.saturating_sub(self.ledger().kept_in_all(name));
+        for (name, kept) in before.unwrap_or_default() {
+            let fall = kept.saturating_sub(self.ledger().kept_in_all(&name));
+            *self.withheld.entry(name).or_default() += fall;
         }
-        fall
-    }
-
-    /// All that this cycle's offers and holds have withheld from `surplus`.
-    pub(super) fn withheld_in_all(&self) -> Amounts {
-        let by_holds = self.kept.iter().map(|kept| &kept.withheld);
-        let mut sum = Amounts::new();
-        for (name, amount) in self.withheld.iter().chain(by_holds).flatten() {
-            *sum.entry(name.clone()).or_default() += amount;
-        }
-        sum
     }
 
     fn kept_for_guarantees(&self) -> Amounts {

@@ -4,18 +4,19 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use offerwheel::{Fairness, ReclaimReason, Role};
 
-use super::advice::{AdviceSpec, ensure};
-use super::batch::Batch;
-use super::pins::count;
-use super::state::{Model, Node, Request, Task, lineage};
 use crate::items::{amount, scalars};
 use crate::measure::{Census, Cover, Scales, Unit};
+use crate::model::advice::AdviceSpec;
+use crate::model::batch::Batch;
+use crate::model::placing::count;
+use crate::model::state::{Model, Node, Request, Task, lineage};
+use crate::model::{Verdict, ensure};
 
 /// Up to so many sets that could end, every choice among them is tried.
 const MAX_CHOICES: usize = 5;
 
 /// All that one call has advised, and the state that it was advised in.
-pub(super) struct Trial<'a> {
+pub(in crate::model) struct Trial<'a> {
     now: &'a Model,
     ahead: &'a Model,
     all: &'a [AdviceSpec],
@@ -28,7 +29,7 @@ pub(super) struct Trial<'a> {
 }
 
 impl<'a> Trial<'a> {
-    pub(super) fn new(now: &'a Model, ahead: &'a Model, all: &'a [AdviceSpec]) -> Self {
+    pub(in crate::model) fn new(now: &'a Model, ahead: &'a Model, all: &'a [AdviceSpec]) -> Self {
         let (census, units) = now.census();
         let scales = Scales::new(&census);
         let victims = all.iter().flat_map(AdviceSpec::victims).collect();
@@ -45,7 +46,7 @@ impl<'a> Trial<'a> {
     }
 
     /// `after` is the look ahead with the advice followed.
-    pub(super) fn judge(&self, after: &Model) -> Result<(), String> {
+    pub(in crate::model) fn judge(&self, after: &Model) -> Verdict {
         if self.all.is_empty() {
             let mut offers = self
                 .ahead
@@ -84,7 +85,7 @@ impl<'a> Trial<'a> {
         victim: &Task,
         reason: ReclaimReason,
         after: &Model,
-    ) -> Result<(), String> {
+    ) -> Verdict {
         let (request, with) = (self.request(advice), self.ends_with(victim));
         ensure(self.is_old_enough(victim), "a victim is too young")?;
         ensure(
@@ -140,10 +141,7 @@ impl<'a> Trial<'a> {
     /// Shares depend on the order of steps, which advice does not show. Nor does it show the steps that
     /// needed no victim. So this is exact only where nobody else in the two branches wants anything or loses it.
     fn is_fair(&self, request: &Request, victim: &Task, after: &Model) -> bool {
-        let mut pairs = Node::path(&request.member)
-            .into_iter()
-            .zip(Node::path(&victim.member));
-        let (ours, theirs) = pairs.find(|(a, b)| a != b).expect("two different members");
+        let (ours, theirs) = Node::branches(&request.member, &victim.member).expect("two members");
         let victims = self.victims.iter().filter_map(|&key| self.ahead.task(key));
         let mut wanting = self
             .ahead
@@ -165,9 +163,8 @@ impl<'a> Trial<'a> {
 
     /// Under `hdrf`, a role with members in child roles leaves out what would still be exhausted.
     fn share(&self, model: &Model, node: &Node, request: &Request) -> f64 {
-        let is_deep = matches!(node, Node::Role(role) if self.now.members().iter().any(|m| role.contains(&m.role) && m.role != *role));
         let mut counted = model.counted_for(node);
-        if is_deep && model.settings.fairness == Fairness::Hdrf {
+        if self.now.is_scaled(node) {
             let (free, needed) = (self.ahead.available(), scalars(request.shape(0).iter()));
             counted.retain(|name, _| free.contains(name) || needed.contains_key(name));
         }
@@ -285,7 +282,9 @@ impl<'a> Trial<'a> {
             let without = ahead.without(&Vec::from_iter(
                 chosen.flat_map(|(_, set)| set.iter().copied()),
             ));
-            batch.is_within_room(&without.ledger()) && without.could_place(&batch)
+            let ledger = without.ledger();
+            batch.is_within_room(&ledger)
+                && without.can_start(&batch, without.free_space(), batch.is_within_reach(&ledger))
         })
     }
 

@@ -1,0 +1,309 @@
+//! Whether a reason that `explain` gives is true of the cycle that would run next.
+//!
+//! For a plain offer that no hold can touch, there is one right reason. Otherwise several may be
+//! true, and any of them will do.
+
+use offerwheel::{Reason, Resources};
+
+use super::Cycle;
+use crate::call::Member;
+use crate::fact::BookingFact;
+use crate::items::{cut, is_firm, is_usable_by, only, owner, plus};
+use crate::model::batch::Batch;
+use crate::model::offers::{Pass, within_quota};
+use crate::model::placing::Space;
+use crate::model::state::{Model, Request};
+
+/// The reason beside the first condition that holds. Later ones are not worked out.
+macro_rules! first {
+    ($($applies:expr => $reason:expr,)+) => {
+        $(if $applies { Some($reason) } else)+ { None }
+    };
+}
+
+/// A cycle, with bounds on what its standing holds leave. Reasons speak of that moment.
+pub(crate) struct Forecast {
+    cycle: Cycle,
+    /// With all that the holders get in the cycle.
+    served: Model,
+    /// What is free then, whatever the holds keep.
+    unheld: Space,
+}
+
+impl Cycle {
+    pub(crate) fn forecast(self) -> Forecast {
+        let grants = self.grants.iter();
+        let served = self
+            .start
+            .after(grants.filter(|it| it.request().is_some_and(|it| self.is_holder(it))));
+        let unheld = self.beside(served.free_space(), &self.holders);
+        Forecast {
+            cycle: self,
+            served,
+            unheld,
+        }
+    }
+
+    fn may_be_held(&self, agent: &String) -> bool {
+        self.holders
+            .iter()
+            .any(|holder| self.agents_of(holder).contains(agent))
+    }
+}
+
+impl Forecast {
+    pub(crate) fn is_true_of_agent(&self, reason: Reason, member: &Member, agent: &String) -> bool {
+        let Cycle {
+            start,
+            end,
+            grants,
+            holders,
+        } = &self.cycle;
+        let is_content = |at: &Model| at.is_on_request(member) && !at.wants_tasks(member);
+        let mut taken = grants
+            .iter()
+            .filter(|it| it.member == *member)
+            .flat_map(|it| &it.takes);
+        let settled = start.obstacle_to_member(member).or(first! {
+            is_content(start) => Reason::NoRequests,
+            taken.any(|(on, _)| on == agent) => Reason::Eligible,
+        });
+        if let Some(settled) = settled {
+            return reason == settled;
+        }
+        if reason == Reason::Eligible {
+            return is_content(end);
+        }
+        if start.is_on_request(member) {
+            return start.wanting(member).any(|request| {
+                let mut parts = request
+                    .parts()
+                    .filter(|&part| start.part_wants(request, part) > 0);
+                parts.any(|part| self.is_true_of_task(reason, request, part, agent))
+            });
+        }
+        let may_keep_quota = !holders.is_empty() && start.is_bounded(&member.role);
+        match start.lasting_obstacle(member, agent, None) {
+            Some(lasting) => reason == lasting,
+            None if may_keep_quota || self.cycle.may_be_held(agent) => {
+                self.is_true_of_offer(reason, member, agent)
+            }
+            None => reason == start.obstacle_to_offer(member, agent),
+        }
+    }
+
+    fn is_true_of_offer(&self, reason: Reason, member: &Member, agent: &String) -> bool {
+        let start = &self.cycle.start;
+        match reason {
+            Reason::Limit => start.is_limited(&member.role),
+            Reason::Headroom => start.keeps_headroom(),
+            Reason::TooSmall => !start.minimum_sizes(member).is_empty(),
+            Reason::Filtered => start
+                .filters
+                .iter()
+                .any(|it| it.member == *member && it.agent == *agent),
+            Reason::Outranked => {
+                start.is_big_enough(member, &start.usable(member, &start.offerable(agent)))
+            }
+            _ => self.is_true_of_what_is_free(reason, member, agent),
+        }
+    }
+
+    fn is_true_of_task(
+        &self,
+        reason: Reason,
+        request: &Request,
+        part: usize,
+        agent: &String,
+    ) -> bool {
+        let start = &self.cycle.start;
+        let member = &request.member;
+        if let Some(lasting) = start.lasting_obstacle(member, agent, Some((request, part))) {
+            return reason == lasting;
+        }
+        let shape = request.shape(part);
+        let batch = start.batch(request);
+        let is_free = || start.offerable(agent).contains(shape);
+        match reason {
+            Reason::Limit | Reason::Headroom => self.is_true_of_quota(reason, &batch),
+            Reason::TooSmall => !self.unheld[agent].contains(shape),
+            Reason::Gang => {
+                let has_moved_on = self.served.on_offer(request) > start.on_offer(request);
+                is_free() && (has_moved_on || !self.surely_fits(&batch))
+            }
+            Reason::Filtered => start.is_filtered(member, agent, shape),
+            Reason::Outranked => is_free() && !start.is_filtered(member, agent, shape),
+            _ => self.is_true_of_what_is_free(reason, member, agent),
+        }
+    }
+
+    fn is_true_of_what_is_free(&self, reason: Reason, member: &Member, agent: &String) -> bool {
+        let start = &self.cycle.start;
+        let most = start.offerable(agent);
+        let least = self.served.offerable(agent);
+        let is_foreign = |item| !is_usable_by(item, &member.role);
+        match reason {
+            Reason::NothingFree => least.is_empty(),
+            Reason::Reserved => most.iter().any(is_foreign) && least.iter().all(is_foreign),
+            Reason::Capability => {
+                most.iter()
+                    .any(|item| !start.is_capable_of_item(member, item))
+                    && start.usable(member, &least).is_empty()
+            }
+            Reason::Held => !most.is_empty() && self.cycle.may_be_held(agent),
+            _ => false,
+        }
+    }
+
+    pub(crate) fn is_true_of_request(&self, reason: Reason, member: &Member, key: u64) -> bool {
+        let Cycle {
+            start,
+            grants,
+            holders,
+            ..
+        } = &self.cycle;
+        let request = match (
+            start.obstacle_to_member(member),
+            start.request_named(member, key),
+        ) {
+            (Some(unserved), _) => return reason == unserved,
+            (None, None) => return reason == Reason::NoRequests,
+            (None, Some(it)) if start.wants(it) == 0 || self.cycle.is_filled(it) => {
+                return reason == Reason::Eligible;
+            }
+            (None, Some(request)) => request,
+        };
+        let batch = start.batch(request);
+        let fits = |model: &Model| model.has_layout(&batch, &start.free_space(), start.now);
+        let fits_if_idle =
+            |model: &Model| model.has_layout(&batch, &start.whole_space(), start.now);
+        let mut open = start.clone();
+        open.filters.clear();
+        let is_kept_out = !self.surely_fits(&batch);
+        match reason {
+            Reason::NeverFits => batch.may_be_missed() || !fits_if_idle(&open),
+            Reason::Limit => self.is_true_of_quota(reason, &batch),
+            Reason::Headroom => fits(start) && self.is_true_of_quota(reason, &batch),
+            Reason::Outranked => fits(start) && !(grants.is_empty() && holders.is_empty()),
+            Reason::Held => {
+                fits(start) && is_kept_out && holders.iter().any(|it| it.id != request.id)
+            }
+            Reason::Filtered => is_kept_out && start.has_filters(member) && fits(&open),
+            Reason::Maintenance => {
+                open.agents
+                    .values_mut()
+                    .for_each(|agent| agent.window = None);
+                let meets_window = |agent: &String| start.meets_window(request, agent, start.now);
+                is_kept_out && start.agents.keys().any(meets_window) && fits_if_idle(&open)
+            }
+            Reason::Reserved => {
+                let shapes = request.parts().flat_map(|part| request.shape(part).iter());
+                is_kept_out
+                    && shapes
+                        .chain(start.cluster_items())
+                        .any(|item| owner(item).is_some())
+            }
+            Reason::NothingFree => is_kept_out && fits_if_idle(&open),
+            _ => false,
+        }
+    }
+
+    /// What the cycle leaves a request with. During a recovery there is no cycle to tell of.
+    pub(crate) fn booking(&self, member: &Member, key: u64) -> BookingFact {
+        let end = &self.cycle.end;
+        let request = end
+            .request_named(member, key)
+            .filter(|_| !end.is_recovering());
+        request
+            .map(|request| end.booking_fact(request))
+            .unwrap_or_default()
+    }
+
+    fn is_true_of_quota(&self, reason: Reason, batch: &Batch) -> bool {
+        let served = &self.served;
+        let may_be_kept = !self.cycle.holders.is_empty();
+        if reason == Reason::Limit {
+            served.is_limited(&batch.request.member.role)
+                && (may_be_kept || !batch.is_within_room(&served.ledger()))
+        } else {
+            served.keeps_headroom() && (may_be_kept || !batch.is_within_reach(&served.ledger()))
+        }
+    }
+
+    fn surely_fits(&self, batch: &Batch) -> bool {
+        !batch.may_be_missed() && self.served.has_layout(batch, &self.unheld, self.served.now)
+    }
+}
+
+impl Model {
+    /// Why the member is not served at all, if it is not.
+    fn obstacle_to_member(&self, member: &Member) -> Option<Reason> {
+        first! {
+            self.is_recovering() => Reason::Recovering,
+            !self.frameworks[&member.framework].active => Reason::FrameworkInactive,
+            !self.is_served(member) => Reason::Suppressed,
+        }
+    }
+
+    /// What rules the agent out for a plain offer, or for one part of a request, whatever is free.
+    fn lasting_obstacle(
+        &self,
+        member: &Member,
+        agent: &str,
+        part: Option<(&Request, usize)>,
+    ) -> Option<Reason> {
+        let tolerated = part.map_or(&[][..], |(request, _)| &request.spec.tolerates);
+        let mut shape = part
+            .into_iter()
+            .flat_map(|(request, part)| request.shape(part).iter());
+        let is_rejected = |(request, part)| !self.passes_own_constraints(request, part, agent);
+        let meets_window = |(request, part)| {
+            self.meets_window(request, agent, self.now)
+                && self.suits_but_for_filters(request, part, agent)
+        };
+        first! {
+            !self.agents[agent].active => Reason::AgentInactive,
+            !self.passes_constraints(member, agent) => Reason::Constraint,
+            part.is_some_and(is_rejected) => Reason::Constraint,
+            !self.tolerates(member, tolerated, agent) => Reason::Taint,
+            !self.is_capable_of_agent(member, agent) => Reason::Capability,
+            !shape.all(|item| self.is_capable_of_item(member, item)) => Reason::Capability,
+            part.is_some_and(meets_window) => Reason::Maintenance,
+        }
+    }
+
+    fn obstacle_to_offer(&self, member: &Member, agent: &str) -> Reason {
+        let ledger = self.ledger();
+        let is_enough = |resources: &Resources| self.is_big_enough(member, resources);
+        // A step is to blame if it leaves nothing, or makes too small what was large enough.
+        let spoils = |before: &Resources, after: &Resources| {
+            after.is_empty() || (is_enough(before) && !is_enough(after))
+        };
+        let free = self.offerable(agent);
+        let usable = self.usable(member, &free);
+        let firm = cut(&only(&usable, is_firm), |name| {
+            ledger.room(&member.role, name)
+        });
+        let in_room = plus(&firm, &only(&usable, |item| !is_firm(item)));
+        let passes = [Pass::First, Pass::Second];
+        let cut_in =
+            |pass: &Pass| within_quota(&usable, member, *pass, &ledger, self.is_tainted(agent));
+        let cuts = Vec::from_iter(passes.iter().filter_map(cut_in));
+        let too_little = !cuts.iter().any(is_enough);
+        let is_refused = |pass: &Pass| {
+            self.candidate(member, agent, &free, *pass, &ledger)
+                .is_none()
+        };
+
+        let reason = first! {
+            free.is_empty() => Reason::NothingFree,
+            !free.iter().any(|item| is_usable_by(item, &member.role)) => Reason::Reserved,
+            usable.is_empty() => Reason::Capability,
+            too_little && spoils(&usable, &in_room) => Reason::Limit,
+            too_little && spoils(&in_room, &cuts[0]) => Reason::Headroom,
+            too_little => Reason::TooSmall,
+            passes.iter().all(is_refused) => Reason::Filtered,
+        };
+        reason.unwrap_or(Reason::Outranked)
+    }
+}

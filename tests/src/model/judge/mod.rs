@@ -1,0 +1,138 @@
+//! Judges what the allocator decided, by what the manual promises.
+//!
+//! The allocator is free to choose where a request's tasks go, and where a hold waits. Every cycle
+//! must be [`legal`]. One in which no hold has a part must also have a [`replay`] under the exact
+//! rules. What a hold keeps cannot be read back, so other cycles are held to the promises of
+//! [`queue`] and [`holds`], which allow for the most that each hold could be keeping.
+
+mod explain;
+mod holds;
+mod legal;
+mod queue;
+mod reclaim;
+mod replay;
+
+use std::collections::BTreeSet;
+
+pub(crate) use self::explain::Forecast;
+pub(super) use self::reclaim::Trial;
+use super::decision::{Decision, Grant};
+use super::placing::Space;
+use super::state::{Model, Request};
+use super::{Verdict, ensure};
+
+/// One cycle of the allocator, between two states of the model.
+pub(crate) struct Cycle {
+    /// Once whatever was due has ended.
+    start: Model,
+    /// With the cycle's offers and holds.
+    end: Model,
+    grants: Vec<Grant>,
+    /// The requests that may have had a hold at some point of the cycle.
+    holders: Vec<Request>,
+}
+
+impl Cycle {
+    /// Fails if the decision cannot even be put in the books.
+    pub(crate) fn new(start: Model, decision: &Decision) -> Verdict<Self> {
+        let grants = start.grants_in(decision)?;
+        legal::everything_fits(&start, &grants)?;
+        let is_filled = |request: &Request| grants.iter().any(|grant| grant.is_for(request));
+
+        let mut end = start.after(&grants);
+        end.holds.clear();
+        for (member, key, booking) in &decision.holds {
+            let request = start
+                .request_named(member, *key)
+                .ok_or("a hold has no request")?;
+            ensure(end.wants(request) > 0, "a hold wants nothing")?;
+            end.holds
+                .push(start.next_hold(request, booking, is_filled(request)));
+        }
+        // A hold can begin and be filled unseen, where it may do what a turn could not.
+        let may_hide = |request: &Request| {
+            request.spec.hold
+                && is_filled(request)
+                && (start.is_guaranteed(&request.member.role)
+                    || start.batch(request).may_be_missed())
+        };
+        let holds =
+            |it: &&Request| start.hold(it).is_some() || end.hold(it).is_some() || may_hide(it);
+        let holders = start.requests.iter().filter(holds).cloned().collect();
+        Ok(Self {
+            start,
+            end,
+            grants,
+            holders,
+        })
+    }
+
+    pub(crate) fn judge(&mut self) -> Verdict {
+        if self.start.is_recovering() {
+            let is_old = |request: &Request| self.start.hold(request).is_some();
+            let is_idle = self.grants.is_empty() && self.holders.iter().all(is_old);
+            return ensure(is_idle, "the cycle does not wait for recovery");
+        }
+        self.is_legal()?;
+        if self.holders.is_empty() && !self.start.doubts_grants {
+            self.end.grants = replay::search(&self.start, &self.grants)?.grants;
+        } else {
+            self.serves_the_queue()?;
+            // A plain offer brings two grants if both passes add to it.
+            self.end.doubts_grants |= (self.grants.iter())
+                .any(|grant| grant.batch.is_none() && self.start.is_guaranteed(&grant.member.role));
+        }
+        let used = self.honours_holds()?;
+        self.end.rules_used.extend(used);
+        Ok(())
+    }
+
+    /// The state that the next call finds.
+    pub(crate) fn adopted(mut self) -> Model {
+        self.end.end_cycle();
+        self.end
+    }
+
+    fn is_filled(&self, request: &Request) -> bool {
+        self.grants.iter().any(|grant| grant.is_for(request))
+    }
+
+    fn is_holder(&self, request: &Request) -> bool {
+        self.holders.iter().any(|holder| holder.id == request.id)
+    }
+
+    /// The agents on which a holder may have kept something.
+    fn agents_of(&self, holder: &Request) -> BTreeSet<&String> {
+        match self.end.hold(holder) {
+            Some(hold) if hold.start.is_some() && !self.is_filled(holder) => {
+                hold.agents.iter().collect()
+            }
+            _ => (self.start.agents.keys())
+                .filter(|agent| {
+                    holder
+                        .parts()
+                        .any(|part| self.start.suits_but_for_filters(holder, part, agent))
+                })
+                .collect(),
+        }
+    }
+
+    /// What is left of `space` if each of `holders` keeps all that it wants on each of its agents.
+    fn beside<'a>(
+        &self,
+        mut space: Space,
+        holders: impl IntoIterator<Item = &'a Request>,
+    ) -> Space {
+        for holder in holders {
+            let agents = self.agents_of(holder);
+            for (_, left) in space.iter_mut().filter(|(agent, _)| agents.contains(agent)) {
+                for part in holder.parts() {
+                    for _ in 0..self.start.part_wants(holder, part) {
+                        *left = left.saturating_sub(holder.shape(part));
+                    }
+                }
+            }
+        }
+        space
+    }
+}

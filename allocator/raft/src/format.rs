@@ -11,29 +11,50 @@ use openraft::EntryPayload;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::types::{self, Command, LeaderId, Peers};
+use crate::types::{self, Command, LeaderId, Peers, Record};
 
 /// The version of the data directory, and of the messages between members.
-const VERSION: u8 = 1;
+pub(crate) const VERSION: u8 = 2;
+
+/// That of release 0.1. What it stored is read, and its members are refused.
+pub(crate) const FIRST_VERSION: u8 = 1;
 
 /// Writes the version, the value, and a checksum of both.
 pub(crate) fn seal(value: &impl Serialize) -> Vec<u8> {
-    let mut bytes = postcard::to_extend(value, vec![VERSION]).expect("a vector has room");
+    seal_as(VERSION, value)
+}
+
+pub(crate) fn seal_as(version: u8, value: &impl Serialize) -> Vec<u8> {
+    let mut bytes = postcard::to_extend(value, vec![version]).expect("a vector has room");
     bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
     bytes
 }
 
+/// Reads a value that every version lays out alike.
 pub(crate) fn unseal<T: DeserializeOwned>(bytes: &[u8]) -> io::Result<T> {
+    decode(open(bytes)?.1)
+}
+
+/// The version and the value's bytes, if they are intact and this release reads that version.
+pub(crate) fn open(bytes: &[u8]) -> io::Result<(u8, &[u8])> {
     let intact = bytes
         .split_last_chunk()
         .filter(|(sealed, sum)| crc32fast::hash(sealed) == u32::from_le_bytes(**sum));
     match intact {
-        Some(([VERSION, value @ ..], _)) => postcard::from_bytes(value).map_err(invalid),
-        Some(([version, ..], _)) => Err(invalid(format!(
-            "it has format {version}, and this release reads format {VERSION}"
-        ))),
+        Some(([version @ FIRST_VERSION..=VERSION, value @ ..], _)) => Ok((*version, value)),
+        Some(([version, ..], _)) => Err(too_new(*version, VERSION)),
         _ => Err(invalid("it is damaged: its checksum does not match")),
     }
+}
+
+pub(crate) fn decode<T: DeserializeOwned>(value: &[u8]) -> io::Result<T> {
+    postcard::from_bytes(value).map_err(invalid)
+}
+
+pub(crate) fn too_new(found: u8, latest: u8) -> io::Error {
+    invalid(format!(
+        "it has format {found}, and this release reads up to format {latest}"
+    ))
 }
 
 pub(crate) fn invalid(why: impl ToString) -> io::Error {
@@ -72,7 +93,12 @@ enum Payload {
     Blank,
     Membership(Membership),
     Open(u64),
-    Record(Bytes),
+    /// A record of format 1, as release 0.1 stored it.
+    FirstRecord(Bytes),
+    Record {
+        format: u8,
+        bytes: Bytes,
+    },
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -85,10 +111,24 @@ pub(crate) struct Snapshot {
 }
 
 /// What the log has come to, apart from the membership.
-#[derive(Serialize, Deserialize)]
 pub(crate) struct State {
     pub(crate) group: Option<u64>,
-    pub(crate) machine: Bytes,
+    pub(crate) machine: Record,
+}
+
+impl State {
+    pub(crate) fn seal(&self) -> Vec<u8> {
+        seal(&(self.group, self.machine.format, &self.machine.bytes))
+    }
+
+    pub(crate) fn unseal(sealed: &[u8]) -> io::Result<Self> {
+        let (group, format, bytes) = match open(sealed)? {
+            (FIRST_VERSION, value) => decode(value).map(|(group, bytes)| (group, 1, bytes))?,
+            (_, value) => decode(value)?,
+        };
+        let machine = Record { format, bytes };
+        Ok(Self { group, machine })
+    }
 }
 
 impl From<types::LogId> for LogId {
@@ -150,7 +190,10 @@ impl From<&types::Entry> for Entry {
             EntryPayload::Blank => Payload::Blank,
             EntryPayload::Membership(membership) => Payload::Membership(membership.into()),
             EntryPayload::Normal(Command::Open(group)) => Payload::Open(*group),
-            EntryPayload::Normal(Command::Record(record)) => Payload::Record(record.clone()),
+            EntryPayload::Normal(Command::Record(record)) => Payload::Record {
+                format: record.format,
+                bytes: record.bytes.clone(),
+            },
         };
         let id = entry.log_id.into();
         Self { id, payload }
@@ -161,11 +204,14 @@ impl TryFrom<Entry> for types::Entry {
     type Error = io::Error;
 
     fn try_from(entry: Entry) -> io::Result<Self> {
+        let record =
+            |format, bytes| EntryPayload::Normal(Command::Record(Record { format, bytes }));
         let payload = match entry.payload {
             Payload::Blank => EntryPayload::Blank,
             Payload::Membership(membership) => EntryPayload::Membership(membership.try_into()?),
             Payload::Open(group) => EntryPayload::Normal(Command::Open(group)),
-            Payload::Record(record) => EntryPayload::Normal(Command::Record(record)),
+            Payload::FirstRecord(bytes) => record(1, bytes),
+            Payload::Record { format, bytes } => record(format, bytes),
         };
         let log_id = entry.id.into();
         Ok(Self { log_id, payload })

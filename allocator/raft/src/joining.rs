@@ -78,7 +78,7 @@ impl Member {
 
     async fn try_to_join(&self, majority_will_do: bool) -> io::Result<()> {
         let (id, peers, process) = (self.0.id, &self.0.peers, self.0.joining.process);
-        let (greetings, silence) = self.greet_all().await;
+        let (greetings, mut failures) = self.greet_all().await;
         let founded_with_this = |greeting: &&Greeting| greeting.founders.contains(&process);
         if let Some(greeting) = greetings.iter().find(founded_with_this) {
             return self.found(greeting.founders.clone()).await;
@@ -97,25 +97,34 @@ impl Member {
         if greetings.iter().any(|greeting| greeting.peers != *peers) {
             return Err(io::Error::other("the members were given different peers"));
         }
+        // A member of release 0.1 is there, and may hold the data of a group that it cannot tell of.
+        let is_refusal = |why: &io::Error| why.kind() == io::ErrorKind::Unsupported;
+        if let Some(refusal) = failures.iter().position(is_refusal) {
+            return Err(failures.swap_remove(refusal));
+        }
         let is_majority = 2 * (greetings.len() + 1) > peers.len();
-        if let Some(why) = silence.filter(|_| !(is_majority && majority_will_do)) {
+        if let Some(why) = failures
+            .pop()
+            .filter(|_| !(is_majority && majority_will_do))
+        {
             return Err(why);
         }
         let others = greetings.iter().map(|greeting| greeting.process);
         self.found(others.chain([process]).collect()).await
     }
 
-    /// The greetings of the peers that answer, and why one of the others did not.
-    async fn greet_all(&self) -> (Vec<Greeting>, Option<io::Error>) {
+    /// The greetings of the peers that answer, and why the others did not.
+    async fn greet_all(&self) -> (Vec<Greeting>, Vec<io::Error>) {
         let others = self.0.peers.iter().filter(|(id, _)| **id != self.0.id);
         let answers = join_all(others.map(|(id, address)| async move {
             let answer = self.0.network.link(*id, address).ask(Request::Greet).await;
-            answer.map_err(|why| io::Error::other(format!("node {id} at {address}: {why}")))
+            answer
+                .map_err(|why| io::Error::new(why.kind(), format!("node {id} at {address}: {why}")))
         }));
-        let mut silence = None;
+        let mut failures = Vec::new();
         let answers = answers.await.into_iter();
-        let greetings = answers.filter_map(|answer| answer.map_err(|why| silence = Some(why)).ok());
-        (greetings.collect(), silence)
+        let greetings = answers.filter_map(|answer| answer.map_err(|why| failures.push(why)).ok());
+        (greetings.collect(), failures)
     }
 
     /// Every founder writes the same first entry, which openraft allows.

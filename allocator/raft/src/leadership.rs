@@ -1,6 +1,7 @@
 //! One spell as the leader.
 
 use std::collections::VecDeque;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 use std::{fmt, io};
 
@@ -11,9 +12,10 @@ use openraft::impls::ProgressResponder;
 use openraft::raft::ClientWriteResult;
 use tokio::time::{sleep, timeout};
 
+use crate::format::VERSION;
 use crate::member::{Member, unix_micros};
 use crate::status::leads;
-use crate::types::{Command, LeaderId, Types};
+use crate::types::{Command, LeaderId, Record, Types};
 
 /// Silence is no event, so it has to be looked for this often.
 const CHECK_EVERY: Duration = Duration::from_millis(50);
@@ -32,6 +34,8 @@ type Applying = OneshotReceiverOf<Types, ClientWriteResult<Types>>;
 pub struct Leadership {
     member: Member,
     leader: LeaderId,
+    /// The latest format that every member is known to read.
+    format: u8,
     unapplied: VecDeque<(Applying, usize)>,
     unapplied_bytes: usize,
 }
@@ -53,18 +57,26 @@ impl Member {
                 (raft.running_state.clone()).map(|()| leads(raft).then_some(raft.vote.leader_id))
             });
             if let Some(leader) = leader.map_err(io::Error::other)? {
-                let leadership = Leadership {
+                let mut leadership = Leadership {
                     member: self.clone(),
                     leader,
+                    // No member with an earlier one takes part.
+                    format: VERSION,
                     unapplied: VecDeque::new(),
                     unapplied_bytes: 0,
                 };
                 if leadership.open().await.is_ok() {
+                    // A format enters the log only once every member reads it.
+                    let logged = self.0.network.findings.format.load(Ordering::Relaxed);
+                    leadership.format = leadership.format.max(logged);
                     return Ok(leadership);
                 }
             }
             if let Ok(Err(_)) = timeout(CHECK_EVERY, reports.changed()).await {
-                return Err(io::Error::other(self.status().failure.unwrap_or_default()));
+                let failure = self.status().failure;
+                return Err(io::Error::other(
+                    failure.as_deref().unwrap_or("it is stopped"),
+                ));
             }
         }
     }
@@ -73,9 +85,16 @@ impl Member {
 impl Leadership {
     /// Returns when `record` is on the disks of a majority.
     ///
+    /// The first record of a new format waits until every member has said that it reads that. To go
+    /// on while a group is being upgraded, write the least [`Peer::format`](crate::Peer::format).
+    ///
     /// # Errors
     /// If the leadership is lost first.
-    pub async fn append(&mut self, record: Vec<u8>) -> Result<(), Deposed> {
+    pub async fn append(&mut self, record: Record) -> Result<(), Deposed> {
+        if record.format > self.format {
+            self.wait_until_all_read(record.format).await?;
+            self.format = record.format;
+        }
         while (self.unapplied.len() >= MAX_UNAPPLIED_RECORDS
             || self.unapplied_bytes >= MAX_UNAPPLIED_BYTES)
             && let Some((applying, bytes)) = self.unapplied.pop_front()
@@ -83,8 +102,8 @@ impl Leadership {
             self.unapplied_bytes -= bytes;
             self.unless_lost(applying).await?.map_err(|_| Deposed)?;
         }
-        let bytes = record.len();
-        let applying = self.commit(Command::Record(record.into())).await?;
+        let bytes = record.bytes.len();
+        let applying = self.commit(Command::Record(record)).await?;
         self.unapplied.push_back((applying, bytes));
         self.unapplied_bytes += bytes;
         Ok(())
@@ -116,6 +135,23 @@ impl Leadership {
         while self.member.inspect(stands) {
             sleep(CHECK_EVERY).await;
         }
+    }
+
+    async fn wait_until_all_read(&self, format: u8) -> Result<(), Deposed> {
+        let all_read = async {
+            let mut awaited = None;
+            loop {
+                let mut members = self.member.status().members.into_iter();
+                let Some((id, _)) = members.find(|(_, peer)| peer.format < Some(format)) else {
+                    return Ok::<_, Deposed>(());
+                };
+                if awaited.replace(id) != Some(id) {
+                    tracing::warn!("waiting until node {id} reads format {format}, or is removed");
+                }
+                sleep(CHECK_EVERY).await;
+            }
+        };
+        self.unless_lost(all_read).await
     }
 
     /// Once this entry is applied, so is all that earlier leaders appended and that will ever be.

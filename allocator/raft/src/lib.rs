@@ -6,20 +6,23 @@
 //!
 //! ```
 //! use std::io;
-//! use offerwheel_raft::{Machine, Member, Peers, Sending, Store, Transport};
+//! use offerwheel_raft::{Machine, Member, Peers, Record, Sending, Store, Transport};
 //!
 //! struct Notes(Vec<u8>);
 //!
 //! impl Machine for Notes {
-//!     fn apply(&mut self, record: &[u8]) -> io::Result<()> {
-//!         self.0.extend(record);
+//!     fn format(&self) -> u8 {
+//!         2
+//!     }
+//!     fn apply(&mut self, record: &Record) -> io::Result<()> {
+//!         self.0.extend(&record.bytes);
 //!         Ok(())
 //!     }
-//!     fn save(&self) -> Vec<u8> {
-//!         self.0.clone()
+//!     fn save(&self) -> Option<Record> {
+//!         Some(Record { format: 2, bytes: self.0.clone().into() })
 //!     }
-//!     fn restore(&mut self, saved: &[u8]) -> io::Result<()> {
-//!         self.0 = saved.to_vec();
+//!     fn restore(&mut self, saved: &Record) -> io::Result<()> {
+//!         self.0 = saved.bytes.to_vec();
 //!         Ok(())
 //!     }
 //! }
@@ -38,7 +41,8 @@
 //! let store = Store::open(directory.path(), 1, Peers::new())?;
 //! let member = Member::start(store, Notes(Vec::new()), Alone, |_sync_time| {}).await?;
 //! let mut leadership = member.lead().await?;
-//! leadership.append(b"on disk when this returns".to_vec()).await.expect("nobody can depose it");
+//! let record = Record { format: 2, bytes: "on disk when this returns".into() };
+//! leadership.append(record).await.expect("nobody can depose it");
 //! member.stop().await
 //! # }
 //! ```
@@ -64,4 +68,4 @@ pub use membership::MAX_MEMBERS;
 pub use network::{Sending, Transport};
 pub use status::{Peer, Role, Status};
 pub use store::Store;
-pub use types::Peers;
+pub use types::{Peers, Record};

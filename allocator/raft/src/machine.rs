@@ -1,5 +1,6 @@
 //! Applying the log to a machine, and taking snapshots of it.
 
+use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 use std::{io, mem};
@@ -11,10 +12,10 @@ use openraft::{EntryPayload, RaftSnapshotBuilder};
 use tokio::sync::Notify;
 use tokio::task::spawn_blocking;
 
-use crate::format::{State, seal, unseal};
+use crate::format::{State, too_new};
 use crate::store::Snapshots;
 use crate::types::{
-    Command, Entry, LogId, Snapshot, SnapshotMeta, StoredMembership, Types, weight,
+    Command, Entry, LogId, Record, Snapshot, SnapshotMeta, StoredMembership, Types, weight,
 };
 
 /// A snapshot is due when the log since the last one is this large, and as large as that one was.
@@ -31,20 +32,23 @@ const CHUNK_ENTRIES: usize = 256;
 ///
 /// The same records must bring every member to the same state. An error stops the member.
 pub trait Machine: Send + 'static {
+    /// The latest format of records that it writes. It reads that and every earlier one.
+    fn format(&self) -> u8;
+
     /// Takes in a record that is on the disks of a majority.
     ///
     /// # Errors
-    /// If it cannot, as when a later release wrote the record.
-    fn apply(&mut self, record: &[u8]) -> io::Result<()>;
+    /// If it cannot.
+    fn apply(&mut self, record: &Record) -> io::Result<()>;
 
-    /// All that the records so far have come to.
-    fn save(&self) -> Vec<u8>;
+    /// All that the records so far have come to, or `None` if that must not take their place.
+    fn save(&self) -> Option<Record>;
 
     /// Replaces the state with one that this member or another has saved.
     ///
     /// # Errors
     /// If it cannot read `saved`.
-    fn restore(&mut self, saved: &[u8]) -> io::Result<()>;
+    fn restore(&mut self, saved: &Record) -> io::Result<()>;
 }
 
 /// openraft's state machine.
@@ -57,7 +61,11 @@ pub(crate) struct Applier {
 #[derive(Default)]
 pub(crate) struct Findings {
     pub(crate) group: OnceLock<u64>,
+    /// The format of the latest record.
+    pub(crate) format: AtomicU8,
     pub(crate) snapshot_due: Notify,
+    /// Set whenever the machine declines to be saved.
+    pub(crate) snapshot_declined: AtomicBool,
 }
 
 struct Applied {
@@ -67,6 +75,8 @@ struct Applied {
     snapshot_bytes: usize,
     bytes_since: usize,
     work_since: Duration,
+    /// Whether the snapshot or the log since then has records of a format that has been left behind.
+    has_earlier_format: bool,
 }
 
 /// A snapshot that has been taken and has yet to be written.
@@ -89,6 +99,7 @@ impl Applier {
             snapshot_bytes: 0,
             bytes_since: 0,
             work_since: Duration::ZERO,
+            has_earlier_format: false,
         }));
         let this = Self { applied, snapshots };
         if let Some(snapshot) = latest {
@@ -118,12 +129,16 @@ impl Applied {
                 self.meta.last_membership = StoredMembership::new(Some(entry.log_id), membership);
             }
             EntryPayload::Normal(Command::Open(group)) => self.name_group(group),
-            EntryPayload::Normal(Command::Record(record)) => self.machine.apply(&record)?,
+            EntryPayload::Normal(Command::Record(record)) => {
+                self.note_format(record.format)?;
+                self.machine.apply(&record)?;
+            }
         }
         self.meta.last_log_id = Some(entry.log_id);
         self.work_since += started.elapsed();
         if self.bytes_since > self.snapshot_bytes.max(SNAPSHOT_AFTER_BYTES)
             || self.work_since > SNAPSHOT_AFTER_WORK
+            || self.has_earlier_format
         {
             self.findings.snapshot_due.notify_waiters();
         }
@@ -134,20 +149,32 @@ impl Applied {
         self.findings.group.get_or_init(|| group);
     }
 
-    fn save(&mut self) -> Snapshot {
-        let state = seal(&State {
-            group: self.findings.group.get().copied(),
-            machine: self.machine.save().into(),
-        });
+    fn note_format(&mut self, format: u8) -> io::Result<()> {
+        if format > self.machine.format() {
+            return Err(too_new(format, self.machine.format()));
+        }
+        let before = self.findings.format.swap(format, Ordering::Relaxed);
+        self.has_earlier_format |= (1..format).contains(&before);
+        Ok(())
+    }
+
+    fn save(&mut self) -> Option<Snapshot> {
+        let Some(machine) = self.machine.save() else {
+            (self.findings.snapshot_declined).store(true, Ordering::Relaxed);
+            return None;
+        };
+        let group = self.findings.group.get().copied();
+        let state = State { group, machine }.seal();
         self.count_from(&state);
-        Snapshot {
+        Some(Snapshot {
             meta: self.meta.clone(),
             snapshot: state.into(),
-        }
+        })
     }
 
     fn restore(&mut self, snapshot: &Snapshot) -> io::Result<()> {
-        let state: State = unseal(&snapshot.snapshot)?;
+        let state = State::unseal(&snapshot.snapshot)?;
+        self.note_format(state.machine.format)?;
         self.machine.restore(&state.machine)?;
         if let Some(group) = state.group {
             self.name_group(group);
@@ -159,7 +186,9 @@ impl Applied {
 
     fn count_from(&mut self, snapshot: &[u8]) {
         self.snapshot_bytes = snapshot.len();
-        (self.bytes_since, self.work_since) = (0, Duration::ZERO);
+        self.bytes_since = 0;
+        self.work_since = Duration::ZERO;
+        self.has_earlier_format = false;
     }
 }
 
@@ -193,11 +222,18 @@ impl RaftStateMachine<Types> for Applier {
         Ok(())
     }
 
-    async fn get_snapshot_builder(&mut self) -> Unwritten {
-        Unwritten {
-            snapshot: self.offload(|applied| Ok(applied.save())).await,
+    async fn try_create_snapshot_builder(&mut self, force: bool) -> Option<Unwritten> {
+        let saved = self.offload(|applied| Ok(applied.save())).await.transpose();
+        let declined = || Err(io::Error::other("the state cannot be saved"));
+        Some(Unwritten {
+            snapshot: saved.or_else(|| force.then(declined))?,
             snapshots: self.snapshots.clone(),
-        }
+        })
+    }
+
+    async fn get_snapshot_builder(&mut self) -> Unwritten {
+        let forced = self.try_create_snapshot_builder(true).await;
+        forced.expect("a snapshot that is forced is not put off")
     }
 
     async fn install_snapshot(&mut self, meta: &SnapshotMeta, snapshot: Bytes) -> io::Result<()> {

@@ -1,12 +1,14 @@
 //! Starting and stopping a member.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex, Once, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 use std::{fmt, io, thread};
 
 use openraft::async_runtime::WatchReceiver;
-use openraft::{Config, SnapshotPolicy};
+use openraft::{Config, LogIdOptionExt, SnapshotPolicy};
 use tokio::sync::watch;
+use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
 use crate::joining::Joining;
@@ -15,12 +17,20 @@ use crate::network::{Network, Transport};
 use crate::store::{Log, Store};
 use crate::types::{Metrics, Peers, Raft};
 
+/// How long a member that stops waits to hear that its last entries are committed.
+const LAST_COMMIT_WAIT: Duration = Duration::from_millis(500);
+
+/// How often a member that stops looks whether it may.
+const CHECK_EVERY: Duration = Duration::from_millis(5);
+
 /// One member of a group. Clones are cheap, and it runs until it is [stopped](Self::stop).
 #[derive(Clone)]
 pub struct Member(pub(crate) Arc<Shared>);
 
 pub(crate) struct Shared {
     pub(crate) id: u64,
+    /// The latest format that its machine reads.
+    pub(crate) format: u8,
     pub(crate) peers: Peers,
     pub(crate) raft: Raft,
     pub(crate) network: Network,
@@ -29,6 +39,7 @@ pub(crate) struct Shared {
     pub(crate) changing: tokio::sync::Mutex<()>,
     /// When a leader last sent entries or a heartbeat.
     pub(crate) leader_heard: watch::Sender<Option<Instant>>,
+    pub(crate) first_refusal: Once,
     stopping: CancellationToken,
     writer: Mutex<Option<thread::JoinHandle<()>>>,
 }
@@ -48,24 +59,23 @@ impl Member {
         on_sync: impl Fn(Duration) + Send + 'static,
     ) -> io::Result<Self> {
         let (id, peers, joining) = (store.id, store.peers.clone(), Joining::new(&store));
+        let format = machine.format();
         let findings = Arc::new(Findings::default());
         let (snapshots, latest) = (store.snapshots.clone(), store.snapshot.take());
         let applier = Applier::start(machine, snapshots, latest, Arc::clone(&findings)).await?;
         let (log, writer) = Log::start(store, on_sync)?;
-        let transport = Arc::new(transport);
-        let network = Network {
-            transport,
-            findings,
-        };
+        let network = Network::new(transport, findings);
         let raft = Raft::new(id, Arc::new(config()), network.clone(), log, applier).await;
         let this = Self(Arc::new(Shared {
             id,
+            format,
             peers,
             raft: raft.map_err(io::Error::other)?,
             network,
             joining,
             changing: tokio::sync::Mutex::default(),
             leader_heard: watch::Sender::default(),
+            first_refusal: Once::new(),
             stopping: CancellationToken::new(),
             writer: Mutex::new(Some(writer)),
         }));
@@ -86,13 +96,14 @@ impl Member {
         self.0.network.findings.group.get().copied()
     }
 
-    /// Leaves the group to the others, and closes the store.
+    /// Takes a snapshot, leaves the group to the others, and closes the store.
     ///
     /// # Errors
     /// What stopped the member, if it had failed before.
     pub async fn stop(&self) -> io::Result<()> {
-        let failure = self.status().failure;
         self.0.stopping.cancel();
+        self.take_last_snapshot().await;
+        let failure = self.status().failure;
         self.0.raft.shutdown().await?;
         let writer = (self.0.writer.lock().unwrap_or_else(PoisonError::into_inner)).take();
         // A panic on that thread has been reported as a failure to write.
@@ -103,6 +114,33 @@ impl Member {
     /// Looks at openraft's latest report, without waiting for it.
     pub(crate) fn inspect<T>(&self, look: impl FnOnce(&Metrics) -> T) -> T {
         look(&self.0.raft.metrics().borrow_watched())
+    }
+
+    /// Afterwards the next start has nothing to play, but for entries that may not be committed.
+    async fn take_last_snapshot(&self) {
+        let started = Instant::now();
+        let is_running = || self.inspect(|raft| raft.running_state.is_ok());
+        // A follower's log may go on growing, so the aim is where it ends now.
+        let last = self.inspect(|raft| raft.last_log_index);
+        let is_applied = |raft: &Metrics| match started.elapsed() < LAST_COMMIT_WAIT {
+            true => raft.last_applied.index() >= last,
+            false => raft.last_applied.index() >= last.min(raft.local_committed.index()),
+        };
+        while is_running() && !self.inspect(is_applied) {
+            sleep(CHECK_EVERY).await;
+        }
+
+        let applied = self.inspect(|raft| raft.last_applied);
+        let declined = &self.0.network.findings.snapshot_declined;
+        declined.store(false, Ordering::Relaxed);
+        // A trigger does nothing while an earlier snapshot is being written, so it is repeated.
+        while self.inspect(|raft| raft.snapshot < applied)
+            && !declined.load(Ordering::Relaxed)
+            && is_running()
+            && self.0.raft.trigger().snapshot().await.is_ok()
+        {
+            sleep(CHECK_EVERY).await;
+        }
     }
 
     async fn take_snapshots(&self) {

@@ -5,6 +5,10 @@ use serde::{Deserialize, Serialize};
 use crate::format::{Entry, LogId, Snapshot, Vote};
 use crate::types::Peers;
 
+/// Why a member of release 0.1 and a later one refuse each other, and what to do about it.
+pub(crate) const RELEASES_DIFFER: &str = "offerwheel 0.1 (format 1) and later releases cannot be in one \
+    group; stop every member, and start them all with the later release";
+
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Envelope {
     /// The sender's group, once it knows. Another group may have had these addresses before.
@@ -13,7 +17,14 @@ pub(crate) struct Envelope {
     pub(crate) request: Request,
 }
 
-/// Each is answered with a sealed `Result<_, String>`.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Answer<T> {
+    /// The [format](crate::Machine::format) of the member that answers.
+    pub(crate) format: u8,
+    pub(crate) outcome: Result<T, String>,
+}
+
+/// Each gets a sealed [`Answer`].
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Request {
     /// Answered with [`Appended`].

@@ -1,8 +1,9 @@
 //! Sending requests to other members.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::pin::Pin;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -15,9 +16,9 @@ use openraft::{RaftNetworkFactory, RaftNetworkV2};
 use serde::de::DeserializeOwned;
 use tokio::time::timeout;
 
-use crate::format::{seal, unseal};
+use crate::format::{FIRST_VERSION, decode, open, seal};
 use crate::machine::Findings;
-use crate::message::{Appended, Candidacy, Envelope, Request, Voted};
+use crate::message::{Answer, Appended, Candidacy, Envelope, RELEASES_DIFFER, Request, Voted};
 use crate::types::{Snapshot, Types, Vote};
 
 /// How long an answer may take. openraft gives up sooner on heartbeats and votes.
@@ -38,8 +39,10 @@ pub trait Transport: Send + Sync + 'static {
 
 #[derive(Clone)]
 pub(crate) struct Network {
-    pub(crate) transport: Arc<dyn Transport>,
+    transport: Arc<dyn Transport>,
     pub(crate) findings: Arc<Findings>,
+    /// The format that each other member named in its latest answer.
+    formats: Arc<Mutex<BTreeMap<u64, u8>>>,
 }
 
 /// The way to one other member.
@@ -50,6 +53,18 @@ pub(crate) struct Link {
 }
 
 impl Network {
+    pub(crate) fn new(transport: impl Transport, findings: Arc<Findings>) -> Self {
+        Self {
+            transport: Arc::new(transport),
+            findings,
+            formats: Arc::default(),
+        }
+    }
+
+    pub(crate) fn formats(&self) -> MutexGuard<'_, BTreeMap<u64, u8>> {
+        self.formats.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     pub(crate) fn link(&self, to: u64, address: &str) -> Link {
         Link {
             network: self.clone(),
@@ -60,6 +75,7 @@ impl Network {
 }
 
 impl Link {
+    /// The error is [`Unsupported`](io::ErrorKind::Unsupported) if the member runs release 0.1.
     pub(crate) async fn ask<T: DeserializeOwned>(&self, request: Request) -> io::Result<T> {
         let message = seal(&Envelope {
             group: self.network.findings.group.get().copied(),
@@ -68,8 +84,18 @@ impl Link {
         });
         let patience = PATIENCE + Duration::from_secs((message.len() / BYTES_PER_SECOND) as u64);
         let sending = self.network.transport.send(&self.address, message);
-        let answer: Result<T, String> = unseal(&timeout(patience, sending).await??)?;
-        answer.map_err(io::Error::other)
+        let sealed = timeout(patience, sending).await??;
+        let (version, answer) = open(&sealed)?;
+        if version == FIRST_VERSION {
+            if self.network.formats().insert(self.to, 1) != Some(1) {
+                let Self { to, address, .. } = self;
+                tracing::warn!("node {to} at {address} is refused: {RELEASES_DIFFER}");
+            }
+            return Err(io::Error::new(io::ErrorKind::Unsupported, RELEASES_DIFFER));
+        }
+        let answer: Answer<T> = decode(answer)?;
+        self.network.formats().insert(self.to, answer.format);
+        answer.outcome.map_err(io::Error::other)
     }
 
     async fn canvass(

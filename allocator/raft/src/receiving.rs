@@ -6,9 +6,9 @@ use std::time::Instant;
 use openraft::raft::{AppendEntriesRequest, AppendEntriesResponse, VoteRequest, VoteResponse};
 use serde::Serialize;
 
-use crate::format::{self, seal, unseal};
+use crate::format::{self, FIRST_VERSION, decode, open, seal, seal_as};
 use crate::member::Member;
-use crate::message::{Appended, Candidacy, Envelope, Request, Voted};
+use crate::message::{Answer, Appended, Candidacy, Envelope, RELEASES_DIFFER, Request, Voted};
 use crate::types::Types;
 
 type Failure = Box<dyn std::error::Error + Send + Sync>;
@@ -19,16 +19,20 @@ impl Member {
     /// The answer to a bad message tells its sender what was wrong.
     pub async fn receive(&self, message: &[u8]) -> Vec<u8> {
         let answer = self.answer(message).await;
-        answer.unwrap_or_else(|why| seal(&Err::<(), _>(why.to_string())))
+        answer.unwrap_or_else(|why| self.seal_answer::<()>(Err(why.to_string())))
     }
 
     async fn answer(&self, message: &[u8]) -> Result<Vec<u8>, Failure> {
-        let envelope: Envelope = unseal(message)?;
+        let (version, envelope) = open(message)?;
+        if version == FIRST_VERSION {
+            return Ok(self.refuse_first_release());
+        }
+        let envelope: Envelope = decode(envelope)?;
         self.check_address(&envelope)?;
         let raft = &self.0.raft;
         Ok(match envelope.request {
-            Request::Greet => success(self.greeting()),
-            Request::Admit { id, peers } => success(self.admit(id, &peers).await?),
+            Request::Greet => self.success(self.greeting()),
+            Request::Admit { id, peers } => self.success(self.admit(id, &peers).await?),
             _ if !self.has_joined() => return Err("it has yet to join the group".into()),
             Request::Append {
                 vote,
@@ -43,13 +47,13 @@ impl Member {
                     entries: entries.collect::<io::Result<_>>()?,
                     leader_commit: committed.map(Into::into),
                 };
-                success(self.append(request).await?)
+                self.success(self.append(request).await?)
             }
-            Request::PreVote(candidacy) => voted(&raft.pre_vote(canvass(&candidacy)).await?),
-            Request::Vote(candidacy) => voted(&raft.vote(canvass(&candidacy)).await?),
+            Request::PreVote(candidacy) => self.voted(&raft.pre_vote(canvass(&candidacy)).await?),
+            Request::Vote(candidacy) => self.voted(&raft.vote(canvass(&candidacy)).await?),
             Request::Snapshot(vote, snapshot) => {
                 let installed = raft.install_full_snapshot(vote.into(), snapshot.try_into()?);
-                success(format::Vote::from(installed.await?.vote))
+                self.success(format::Vote::from(installed.await?.vote))
             }
         })
     }
@@ -78,20 +82,33 @@ impl Member {
             _ => Ok(()),
         }
     }
+
+    /// The answer is in that release's own form, so that it can read why.
+    fn refuse_first_release(&self) -> Vec<u8> {
+        // It will ask again many times a second.
+        (self.0.first_refusal)
+            .call_once(|| tracing::warn!("a member is refused: {RELEASES_DIFFER}"));
+        seal_as(FIRST_VERSION, &Err::<(), _>(RELEASES_DIFFER))
+    }
+
+    fn voted(&self, response: &VoteResponse<Types>) -> Vec<u8> {
+        self.success(Voted {
+            vote: response.vote.into(),
+            is_granted: response.vote_granted,
+            last: response.last_log_id.map(Into::into),
+        })
+    }
+
+    fn success(&self, answer: impl Serialize) -> Vec<u8> {
+        self.seal_answer(Ok(answer))
+    }
+
+    fn seal_answer<T: Serialize>(&self, outcome: Result<T, String>) -> Vec<u8> {
+        let format = self.0.format;
+        seal(&Answer { format, outcome })
+    }
 }
 
 fn canvass(candidacy: &Candidacy) -> VoteRequest<Types> {
     VoteRequest::new(candidacy.vote.into(), candidacy.last.map(Into::into))
-}
-
-fn voted(response: &VoteResponse<Types>) -> Vec<u8> {
-    success(Voted {
-        vote: response.vote.into(),
-        is_granted: response.vote_granted,
-        last: response.last_log_id.map(Into::into),
-    })
-}
-
-fn success(answer: impl Serialize) -> Vec<u8> {
-    seal(&Ok::<_, String>(answer))
 }

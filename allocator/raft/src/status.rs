@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use openraft::errors::Fatal;
 use openraft::{Instant, LogIdOptionExt, LogIndexOptionExt};
 
 use crate::member::Member;
@@ -51,12 +52,16 @@ pub struct Peer {
     pub votes: bool,
     /// How many entries it has yet to store. Only the leader knows.
     pub lag: Option<u64>,
+    /// Its [format](crate::Machine::format), if it has answered since this member started.
+    pub format: Option<u8>,
 }
 
 impl Member {
     /// How this member stands. It waits for nothing.
     pub fn status(&self) -> Status {
         let hears_leader = (*self.0.leader_heard.borrow()).is_some_and(|at| at.elapsed() < SILENCE);
+        let mut formats = self.0.network.formats().clone();
+        formats.insert(self.0.id, self.0.format);
         self.inspect(|raft| {
             let role = match raft.current_leader {
                 _ if leads(raft) => Role::Leader,
@@ -72,6 +77,7 @@ impl Member {
                     address: address.clone(),
                     votes: membership.voter_ids().any(|voter| voter == *id),
                     lag: stored.map(|last| entries.saturating_sub(last.next_index())),
+                    format: formats.get(id).copied(),
                 };
                 (*id, peer)
             };
@@ -81,7 +87,10 @@ impl Member {
                 leader: leader.and_then(|id| Some((id, membership.get_node(&id)?.clone()))),
                 members: membership.nodes().map(peer).collect(),
                 unapplied: entries.saturating_sub(raft.last_applied.next_index()),
-                failure: raft.running_state.as_ref().err().map(ToString::to_string),
+                failure: match &raft.running_state {
+                    Ok(()) | Err(Fatal::Stopped) => None,
+                    Err(failure) => Some(failure.to_string()),
+                },
             }
         })
     }

@@ -24,22 +24,28 @@ pub(crate) type Snapshot = openraft::Snapshot<LeaderId, u64, String, Bytes>;
 pub(crate) type SnapshotMeta = openraft::SnapshotMeta<LeaderId, u64, String>;
 pub(crate) type Metrics = openraft::RaftMetrics<Types>;
 
+/// What a [`Machine`](crate::Machine) is given from the log, or has saved.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Record {
+    /// How the machine is to read the bytes. All that release 0.1 stored has format 1.
+    pub format: u8,
+    /// The contents.
+    pub bytes: Bytes,
+}
+
 /// What this crate puts in the log, beside openraft's own entries.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub(crate) enum Command {
     /// Opens a leadership. The first one in a log gives the group this number.
     Open(u64),
     /// For the machine.
-    Record(Bytes),
+    Record(Record),
 }
 
 /// A record is users' text, and stays out of the logs.
-impl fmt::Debug for Command {
+impl fmt::Debug for Record {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Open(group) => write!(f, "open({group})"),
-            Self::Record(record) => write!(f, "record({} bytes)", record.len()),
-        }
+        write!(f, "{} bytes of format {}", self.bytes.len(), self.format)
     }
 }
 
@@ -52,7 +58,7 @@ impl fmt::Display for Command {
 /// About how many bytes an entry takes, in memory or on disk.
 pub(crate) fn weight(entry: &Entry) -> usize {
     match &entry.payload {
-        EntryPayload::Normal(Command::Record(record)) => size_of::<Entry>() + record.len(),
+        EntryPayload::Normal(Command::Record(record)) => size_of::<Entry>() + record.bytes.len(),
         _ => size_of::<Entry>(),
     }
 }

@@ -24,9 +24,9 @@ use openraft::EntryPayload;
 pub(crate) use log::Log;
 pub(crate) use snapshots::Snapshots;
 
-use crate::format::{addresses, invalid};
+use crate::format::{State, addresses, invalid};
 use crate::membership::MAX_MEMBERS;
-use crate::types::{Peers, Snapshot};
+use crate::types::{Command, Peers, Snapshot};
 use database::{Contents, Database};
 
 /// One member's data directory, which no other process can open while this exists.
@@ -84,6 +84,22 @@ impl Store {
     /// Whether it has never been part of a group.
     pub fn is_empty(&self) -> bool {
         self.contents.vote.is_none() && self.contents.entries.is_empty() && self.snapshot.is_none()
+    }
+
+    /// The earliest format among the snapshot and the records after it, which a machine must read.
+    ///
+    /// # Errors
+    /// If the snapshot is damaged.
+    pub fn earliest_format(&self) -> io::Result<Option<u8>> {
+        if let Some(snapshot) = &self.snapshot {
+            // Formats only ever rise along the log.
+            return Ok(Some(State::unseal(&snapshot.snapshot)?.machine.format));
+        }
+        let mut entries = self.contents.entries.iter();
+        Ok(entries.find_map(|entry| match &entry.payload {
+            EntryPayload::Normal(Command::Record(record)) => Some(record.format),
+            _ => None,
+        }))
     }
 
     fn check_contents(&self) -> io::Result<()> {

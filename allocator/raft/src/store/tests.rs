@@ -10,7 +10,7 @@ use tempfile::TempDir;
 use super::database::{Change, Database};
 use super::{Log, Store};
 use crate::machine::{Applier, Machine};
-use crate::types::{Command, Entry, LeaderId, LogId, Peers, Types};
+use crate::types::{Command, Entry, LeaderId, LogId, Peers, Record, Types};
 
 #[tokio::test]
 async fn the_store_passes_the_suite_of_openraft() {
@@ -30,18 +30,23 @@ impl StoreBuilder<Types, Log, Applier, TempDir> for Builder {
 }
 
 impl Machine for Vec<u8> {
-    fn apply(&mut self, record: &[u8]) -> io::Result<()> {
-        self.extend(record);
+    fn format(&self) -> u8 {
+        2
+    }
+
+    fn apply(&mut self, record: &Record) -> io::Result<()> {
+        self.extend(&record.bytes);
         Ok(())
     }
 
-    fn save(&self) -> Vec<u8> {
-        self.clone()
+    fn save(&self) -> Option<Record> {
+        let bytes = self.clone().into();
+        Some(Record { format: 2, bytes })
     }
 
-    fn restore(&mut self, saved: &[u8]) -> io::Result<()> {
-        *self = saved.to_vec();
-        Ok(())
+    fn restore(&mut self, saved: &Record) -> io::Result<()> {
+        self.clear();
+        self.apply(saved)
     }
 }
 
@@ -77,13 +82,14 @@ proptest! {
 
 fn entry(index: u64, size: usize) -> Entry {
     let (term, node_id) = (1, 1);
+    let bytes = vec![index as u8 + 1; size].into();
     Entry {
         log_id: LogId::new(LeaderId { term, node_id }, index),
-        payload: EntryPayload::Normal(Command::Record(vec![index as u8 + 1; size].into())),
+        payload: EntryPayload::Normal(Command::Record(Record { format: 2, bytes })),
     }
 }
 
-fn record(entry: &Entry) -> Option<(LogId, &[u8])> {
+fn record(entry: &Entry) -> Option<(LogId, &Record)> {
     match &entry.payload {
         EntryPayload::Normal(Command::Record(record)) => Some((entry.log_id, record)),
         _ => None,

@@ -40,6 +40,7 @@
 //! | `http` (default) | `Service` and `Token` |
 //! | `axum-0-8` | `Service::into_router`, to mount the routes in a router of your own |
 //! | `raft` | `DataDir`, with which a `Service` survives a crash, and in a group the loss of a machine |
+//! | `upgrade` (default) | With `raft`, the opening of directories that offerwheel 0.1 wrote |
 //!
 //! Heap statistics and profiles come with the features of [`offerwheel_memory`].
 

@@ -8,7 +8,6 @@ use std::sync::Arc;
 
 use axum::http::{HeaderMap, StatusCode};
 use offerwheel::Time;
-use serde::{Deserialize, Serialize};
 
 use super::refusal::Refusal;
 use crate::limits::{KEPT_REPLIES_BYTES, KEPT_REPLIES_TIME, MAX_IDEMPOTENCY_KEY_BYTES};
@@ -17,15 +16,14 @@ use crate::limits::{KEPT_REPLIES_BYTES, KEPT_REPLIES_TIME, MAX_IDEMPOTENCY_KEY_B
 const OVERHEAD_BYTES: usize = 192;
 
 /// A request's key, and enough of its body to tell it from another.
-#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq)]
 pub(super) struct Identity {
-    key: Arc<str>,
-    body_bytes: u64,
-    body_checksum: u32,
+    pub(super) key: Arc<str>,
+    pub(super) body_bytes: u64,
+    pub(super) body_checksum: u32,
 }
 
-/// The replies to one batch. Part of the format of the data directory.
-#[derive(Serialize, Deserialize)]
+/// The replies to one batch.
 pub(super) struct Answer {
     pub(super) request: Identity,
     /// It is for the lines after this one...

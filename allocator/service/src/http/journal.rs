@@ -6,22 +6,25 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use serde::{Deserialize, Serialize};
 use tokio::sync::{mpsc, watch};
 
 use super::idempotency::Answer;
 use super::refusal::Refusal;
 
-/// Part of the format of the data directory: add variants at the end, and change no field.
-#[derive(Serialize, Deserialize)]
+/// One thing that the log holds.
 pub(super) enum Entry {
-    /// The saved session that a group begins with.
+    /// The saved session that a group begins with, or goes on from after an upgrade.
     Begin(Vec<u8>),
-    /// A line of a recording.
+    /// A line of a recording: a call with its outcome.
     Call(String),
     Answer(Arc<Answer>),
     /// The text of the policy that the calls before this have applied.
     Policy(String),
+    /// The leader's `Session::checksum` at this point, and the `json::VERSION` that it belongs to.
+    Checksum {
+        version: u64,
+        value: u64,
+    },
 }
 
 /// The default is that of a service without a data directory, for which nothing ever waits.

@@ -208,7 +208,7 @@ impl Service {
     /// At once, as [`check_address`](Self::check_address), with [`Error::Start`], or with
     /// [`Error::Allocator`] if the [`policy`](Self::policy) is refused. At the end,
     /// [`Error::Recording`] if the recording stopped early. [`Error::DataDir`] at once if the
-    /// data directory cannot be played, and at the end if it has failed since.
+    /// data directory cannot be played, and at the end if it has failed or diverged since.
     pub async fn serve(
         self,
         listener: TcpListener,
@@ -303,7 +303,7 @@ impl Service {
     ) -> (Host, BoxFuture<'static, Result<()>>) {
         #[cfg(feature = "raft")]
         if let Some(directory) = self.data_dir {
-            let node = Arc::new(durable::Node::new(&directory, monitor.clone()));
+            let node = Arc::new(durable::Node::new(&directory, monitor.clone(), &stop));
             let leading = durable::Leading {
                 node: Arc::clone(&node),
                 policy: self.policy,

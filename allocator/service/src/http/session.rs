@@ -4,8 +4,9 @@ use std::collections::VecDeque;
 use std::io::Write;
 use std::mem;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use offerwheel::json::{Call, Notice, Reply, Session};
+use offerwheel::json::{Call, Notice, Reply, Session, VERSION};
 use offerwheel::{Allocator, FrameworkId, Time};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
@@ -21,6 +22,12 @@ use crate::engine::Backend;
 use crate::error::{Error, Result};
 use crate::metrics::Monitor;
 
+/// The least time from one checksum in the journal to the next.
+const CHECKSUM_INTERVAL: Duration = Duration::from_secs(1);
+
+/// It is also this many times as long as a checksum takes, since that visits the whole state.
+const CHECKSUM_REST: u32 = 100;
+
 /// Every change goes through [`Self::serve`], the service's own too, so that a recording is whole.
 pub(super) struct ServedSession {
     session: Session,
@@ -29,6 +36,7 @@ pub(super) struct ServedSession {
     journal: Journal,
     /// What the batch under way has to add to the journal.
     entries: Vec<Entry>,
+    checksum_due: Instant,
     monitor: Monitor,
     undelivered: VecDeque<Notice>,
     /// Once it is cancelled, streams end because another process will take the frameworks over.
@@ -65,6 +73,7 @@ impl ServedSession {
             recorder: Recorder::new(None, monitor.clone()),
             journal,
             entries: Vec::new(),
+            checksum_due: Instant::now(),
             monitor,
             undelivered: VecDeque::new(),
             handing_over,
@@ -152,7 +161,22 @@ impl ServedSession {
 
     fn end_batch(&mut self) -> Ticket {
         self.recorder.flush();
+        if self.journal.is_kept() && !self.entries.is_empty() {
+            self.add_checksum_if_due();
+        }
         self.journal.append(mem::take(&mut self.entries))
+    }
+
+    fn add_checksum_if_due(&mut self) {
+        let started = Instant::now();
+        if started >= self.checksum_due {
+            let value = self.session.checksum();
+            self.entries.push(Entry::Checksum {
+                version: VERSION,
+                value,
+            });
+            self.checksum_due = started + CHECKSUM_INTERVAL.max(started.elapsed() * CHECKSUM_REST);
+        }
     }
 }
 

@@ -124,6 +124,11 @@ impl Monitor {
         self.activity().sync_duration.record(duration);
     }
 
+    #[cfg(feature = "raft")]
+    pub(crate) fn record_divergence(&self) {
+        self.activity().has_diverged = true;
+    }
+
     fn read(&self) -> Reading {
         let activity = self.activity().clone();
         Reading::take(activity, self.shared.waiting_calls.load(Ordering::Relaxed))

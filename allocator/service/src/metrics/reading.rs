@@ -24,6 +24,8 @@ pub(super) struct Activity {
     pub(super) member: Option<offerwheel_raft::Member>,
     #[cfg(feature = "raft")]
     pub(super) sync_duration: Timings,
+    #[cfg(feature = "raft")]
+    pub(super) has_diverged: bool,
 }
 
 pub(super) struct Reading {
@@ -53,6 +55,8 @@ impl Activity {
             member: None,
             #[cfg(feature = "raft")]
             sync_duration: Timings::default(),
+            #[cfg(feature = "raft")]
+            has_diverged: false,
         }
     }
 }
@@ -114,7 +118,7 @@ impl Reading {
         ];
         let counts = (counts.into_iter()).map(|(name, help, count)| (name, help, count as u64));
         #[cfg(feature = "raft")]
-        let counts = counts.chain(self.member.iter().flat_map(super::member::gauges));
+        let counts = counts.chain(super::member::gauges(self));
         let counts = counts.map(|(name, help, count)| (name.to_owned(), help, count));
         let heap = self
             .heap

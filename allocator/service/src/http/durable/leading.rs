@@ -1,17 +1,17 @@
 //! Running the member, and an allocator whenever it leads.
 
-use std::panic;
 use std::sync::Arc;
+use std::{io, panic};
 
-use offerwheel::Time;
 use offerwheel::json::{Call, Session};
+use offerwheel::{Config, Time};
 use offerwheel_raft::{Deposed, Leadership, Member};
 use tokio::task::{JoinError, spawn_blocking};
 use tokio_util::sync::CancellationToken;
 
 use super::DataDir;
 use super::node::Node;
-use super::replica::encode;
+use super::record::{Draft, encode};
 use super::transport::Http;
 use crate::engine::{Backend, Engine, Pace, unix_time};
 use crate::error::{Error, Result};
@@ -44,15 +44,22 @@ impl Leading {
         // A follower should not learn that its policy is bad only when it has to lead.
         self.policy.try_on(Session::new(), Time::ZERO)?;
         let _stop_on_drop = stop.clone().drop_guard();
+        let node = Arc::clone(&self.node);
         // As a task, it closes the directory even if nobody waits for it.
-        joined(tokio::spawn(Arc::new(self).run_member(directory, stop)).await)?
+        let outcome = joined(tokio::spawn(Arc::new(self).run_member(directory)).await)?;
+        let Some(why) = node.replica.divergence() else {
+            return outcome;
+        };
+        // The member has left its group. The process stays, to say why and to give a backup.
+        stop.cancelled().await;
+        Err(Error::DataDir(io::Error::new(
+            io::ErrorKind::InvalidData,
+            why,
+        )))
     }
 
-    async fn run_member(
-        self: Arc<Self>,
-        directory: DataDir,
-        stop: CancellationToken,
-    ) -> Result<()> {
+    async fn run_member(self: Arc<Self>, directory: DataDir) -> Result<()> {
+        let halt = &self.node.halt;
         let transport = Http::new(self.node.id, self.token.as_ref());
         let monitor = self.monitor.clone();
         let on_sync = move |time| monitor.record_sync(time);
@@ -69,13 +76,13 @@ impl Leading {
         let mut backup = directory.backup;
         let mut outcome = Ok(());
         while outcome.is_ok()
-            && let Some(elected) = stop.run_until_cancelled(member.lead()).await
+            && let Some(elected) = halt.run_until_cancelled(member.lead()).await
         {
             match elected {
-                Ok(leadership) => outcome = self.lead(leadership, &mut backup, &stop).await,
+                Ok(leadership) => outcome = self.lead(leadership, &mut backup).await,
                 Err(error) => {
                     tracing::error!(%error, "calls are refused until this node is restarted");
-                    stop.cancelled().await;
+                    halt.cancelled().await;
                 }
             }
         }
@@ -86,24 +93,21 @@ impl Leading {
         self: &Arc<Self>,
         mut leadership: Leadership,
         backup: &mut Option<Vec<u8>>,
-        stop: &CancellationToken,
     ) -> Result<()> {
-        let (this, seed) = (Arc::clone(self), backup.clone());
+        let this = Arc::clone(self);
+        let seed = backup.clone();
         let (session, begin) = joined(spawn_blocking(move || this.copy_session(seed)).await)??;
-        if let Some(begin) = begin
-            && leadership
-                .append(encode(&[begin], Vec::new()))
-                .await
-                .is_err()
-        {
-            return Ok(());
+        if let Some(begin) = begin {
+            let Ok(()) = leadership.append(encode(&[begin])).await else {
+                return Ok(());
+            };
         }
         *backup = None;
 
         let (journal, outlet) = Journal::open();
         let (this, kept) = (Arc::clone(self), journal.clone());
         let session = spawn_blocking(move || {
-            this.node.replica.set_monitored(false);
+            this.node.replica.set_leading(true);
             let (answers, closing) = (this.node.replica.answers(), this.closing.clone());
             let mut session =
                 ServedSession::resume(session, answers, kept, this.monitor.clone(), closing);
@@ -115,7 +119,8 @@ impl Leading {
         (self.node.serving).send_replace(Some(Serving { queue, journal }));
         tracing::info!("this node leads");
         let deposed = async {
-            if let Some(Err(Deposed)) = stop.run_until_cancelled(sync(outlet, leadership)).await {
+            let syncing = sync(outlet, leadership);
+            if let Some(Err(Deposed)) = self.node.halt.run_until_cancelled(syncing).await {
                 tracing::warn!("this node no longer leads");
             }
             self.node.serving.send_replace(None);
@@ -124,19 +129,25 @@ impl Leading {
 
         let replica = self.node.replica.clone();
         let step_down = move || {
-            replica.set_monitored(true);
+            replica.set_leading(false);
             drop(session);
         };
         joined(spawn_blocking(step_down).await)
     }
 
-    /// A copy of the replica's session. The first leader makes one, and the entry that logs it.
+    /// A copy of the replica's session. The first leader makes one, and the entry that logs it: from
+    /// what release 0.1 left, from a backup, or from nothing.
     fn copy_session(&self, backup: Option<Vec<u8>>) -> Result<(Session, Option<Entry>)> {
-        if let Some(saved) = self.node.replica.saved_session() {
-            return Ok((Session::restore(&saved)?, None));
-        }
-        let session = match &backup {
-            Some(saved) => Session::restore(saved)?,
+        let stored = match self.node.replica.saved_session() {
+            Some((saved, true)) => return Ok((Session::restore(&saved)?, None)),
+            Some((saved, false)) => {
+                tracing::info!("upgrading the state that offerwheel 0.1 stored");
+                Some(saved)
+            }
+            None => backup,
+        };
+        let session = match stored {
+            Some(saved) => Session::restore(&saved).inspect(mention_defaults)?,
             None => {
                 let run = self
                     .node
@@ -165,6 +176,15 @@ impl Leading {
     }
 }
 
+/// A save cannot tell a choice from a default of its day, so only the operator can take today's.
+fn mention_defaults(session: &Session) {
+    let defaults = Config::default();
+    if *session.allocator().config() != defaults {
+        let line = Call::configure(&defaults);
+        tracing::info!("the stored settings are kept; this call gives today's defaults: {line}");
+    }
+}
+
 /// Writes the journal, one record at a time. What comes in meanwhile shares the next record.
 async fn sync(mut outlet: Outlet, mut leadership: Leadership) -> Result<(), Deposed> {
     loop {
@@ -172,16 +192,18 @@ async fn sync(mut outlet: Outlet, mut leadership: Leadership) -> Result<(), Depo
             Some(batch) = outlet.batches.recv() => batch,
             () = leadership.lost() => return Err(Deposed),
         };
-        let (mut record, mut batches) = (encode(&first, Vec::new()), 1);
+        let mut record = Draft::default();
+        record.add(&first);
+        let mut batches = 1;
         while record.len() < RECORD_BYTES
             && let Ok(batch) = outlet.batches.try_recv()
         {
-            record = encode(&batch, record);
+            record.add(&batch);
             batches += 1;
         }
-        match record.is_empty() {
-            true => leadership.confirm().await?,
-            false => leadership.append(record).await?,
+        match record.len() {
+            0 => leadership.confirm().await?,
+            _ => leadership.append(record.finish()).await?,
         }
         outlet.synced.send_modify(|synced| *synced += batches);
     }

@@ -1,14 +1,18 @@
 //! The service with a data directory, alone or as one of a group.
 //!
 //! Every member plays the log into a `Replica`. The one that leads runs the ordinary service on a
-//! copy of that, with the log for its recording, and throws the copy away when it is deposed. So
-//! the log holds what was decided and not what was asked, and a later release plays it alike.
+//! copy of that, with the log for its recording, and throws the copy away when it is deposed. The
+//! log holds what was decided and not what was asked, so no replica ever decides, and a later release
+//! plays it alike.
 
 mod leading;
 mod node;
+mod record;
 mod replica;
 mod routes;
 mod transport;
+#[cfg(feature = "upgrade")]
+mod upgrade;
 
 use std::collections::BTreeMap;
 use std::io;
@@ -52,7 +56,7 @@ impl DataDir {
     ///
     /// # Errors
     /// [`Error::DataDir`] if it is in use, is damaged, has a later format, or belongs to a member
-    /// of a larger group.
+    /// of a larger group. Without the `upgrade` feature, also if offerwheel 0.1 wrote it.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         Self::open_member(path, 1, BTreeMap::new())
     }
@@ -73,6 +77,11 @@ impl DataDir {
         let is_alone = peers.len() <= 1;
         let peers = peers.iter().map(|(id, address)| (*id, address.to_string()));
         let store = Store::open(path.as_ref(), node, peers.collect()).map_err(Error::DataDir)?;
+        if cfg!(not(feature = "upgrade"))
+            && store.earliest_format().map_err(Error::DataDir)? == Some(1)
+        {
+            return Err(refuse(replica::NEEDS_UPGRADE));
+        }
         Ok(Self {
             store,
             node,

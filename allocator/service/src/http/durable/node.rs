@@ -10,6 +10,7 @@ use offerwheel_raft::{Member, Role, Status};
 use serde_json::Value;
 use tokio::sync::watch;
 use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
 
 use super::DataDir;
 use super::replica::Replica;
@@ -27,16 +28,24 @@ pub(in crate::http) struct Node {
     pub(super) member: OnceLock<Member>,
     pub(super) serving: watch::Sender<Option<Serving>>,
     pub(super) replica: Replica,
+    /// Cancelled when the service stops, or the replica has diverged.
+    pub(super) halt: CancellationToken,
     pub(super) id: u64,
     is_alone: bool,
 }
 
 impl Node {
-    pub(in crate::http) fn new(directory: &DataDir, monitor: Monitor) -> Self {
+    pub(in crate::http) fn new(
+        directory: &DataDir,
+        monitor: Monitor,
+        stop: &CancellationToken,
+    ) -> Self {
+        let halt = stop.child_token();
         Self {
             member: OnceLock::new(),
             serving: watch::Sender::default(),
-            replica: Replica::new(monitor),
+            replica: Replica::new(monitor, halt.clone()),
+            halt,
             id: directory.node,
             is_alone: directory.is_alone,
         }
@@ -66,7 +75,7 @@ impl Node {
         }
         let replica = self.replica.clone();
         let saved = offload(move || replica.saved_session()).await?;
-        saved.ok_or_else(Refusal::no_leader)
+        saved.map(|(saved, _)| saved).ok_or_else(Refusal::no_leader)
     }
 
     /// Reads the replica even on the leader, since that holds only what is safely stored.
@@ -107,6 +116,14 @@ impl Node {
     }
 
     fn status(&self) -> Result<Option<Status>, Refusal> {
+        if let Some(why) = self.replica.divergence() {
+            let message = format!("this node takes no calls, since {why}");
+            return Err(Refusal::new(
+                StatusCode::SERVICE_UNAVAILABLE,
+                "diverged",
+                message,
+            ));
+        }
         match self.member.get().map(Member::status) {
             Some(Status {
                 failure: Some(why), ..

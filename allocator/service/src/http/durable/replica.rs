@@ -1,50 +1,65 @@
 //! The state that the log has come to, on every member.
 
 use std::io;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use offerwheel::json::{Call, Session};
-use offerwheel_raft::Machine;
+use offerwheel::json::{Session, VERSION};
+use offerwheel_raft::{Machine, Record};
+use tokio_util::sync::CancellationToken;
 
-use crate::http::idempotency::{Answer, Answers};
+use super::record::{self, FORMAT, Fault};
+use crate::http::idempotency::Answers;
 use crate::http::journal::Entry;
 use crate::metrics::Monitor;
 
-/// Its methods can wait for as long as a cycle takes.
-#[derive(Clone)]
-pub(super) struct Replica(Arc<Mutex<State>>);
+/// What is said of format 1 where the old engine is not built in.
+pub(super) const NEEDS_UPGRADE: &str = "it holds a log of offerwheel 0.1, and this build lacks the \
+    `upgrade` feature; serve it once from a build that has it, and stop that cleanly";
 
+/// Its methods can wait for as long as a cycle takes, but for [`divergence`](Self::divergence).
+#[derive(Clone)]
+pub(super) struct Replica(Arc<Shared>);
+
+struct Shared {
+    state: Mutex<State>,
+    monitor: Monitor,
+    divergence: OnceLock<String>,
+    /// Cancelled when a divergence is found.
+    halt: CancellationToken,
+}
+
+#[derive(Default)]
 struct State {
-    /// `None` until the first leader has begun it.
+    /// `None` until the first leader of this format has begun it.
     session: Option<Session>,
+    /// What records of format 1 have come to, until then.
+    #[cfg(feature = "upgrade")]
+    old_session: Option<offerwheel_upgrade::OldSession>,
     answers: Answers,
     /// The text of the policy that was last applied.
     policy: String,
-    monitor: Monitor,
     /// The leader's metrics are those of its own copy, which is ahead.
-    is_monitored: bool,
-}
-
-/// Adds entries to a record, which is no more than its entries one after another.
-pub(super) fn encode(entries: &[Entry], record: Vec<u8>) -> Vec<u8> {
-    entries.iter().fold(record, |record, entry| {
-        postcard::to_extend(entry, record).expect("a vector has room")
-    })
+    is_leading: bool,
 }
 
 impl Replica {
-    pub(super) fn new(monitor: Monitor) -> Self {
-        Self(Arc::new(Mutex::new(State {
-            session: None,
-            answers: Answers::default(),
-            policy: String::new(),
+    pub(super) fn new(monitor: Monitor, halt: CancellationToken) -> Self {
+        Self(Arc::new(Shared {
+            state: Mutex::default(),
             monitor,
-            is_monitored: true,
-        })))
+            divergence: OnceLock::new(),
+            halt,
+        }))
     }
 
-    pub(super) fn saved_session(&self) -> Option<Vec<u8>> {
-        self.look(|session| session.save())
+    /// The saved session, and whether this format's log has begun it. If not, it is release 0.1's.
+    pub(super) fn saved_session(&self) -> Option<(Vec<u8>, bool)> {
+        let state = self.state();
+        #[cfg(feature = "upgrade")]
+        if let Some(old) = &state.old_session {
+            return Some((old.save(), false));
+        }
+        Some((state.session.as_ref()?.save(), true))
     }
 
     /// For questions only.
@@ -60,74 +75,184 @@ impl Replica {
         self.state().policy.clone()
     }
 
-    pub(super) fn set_monitored(&self, is_monitored: bool) {
+    /// How this replica was found to differ from the leader's state, if it was.
+    pub(super) fn divergence(&self) -> Option<&str> {
+        self.0.divergence.get().map(String::as_str)
+    }
+
+    pub(super) fn set_leading(&self, is_leading: bool) {
         let mut state = self.state();
-        state.is_monitored = is_monitored;
-        state.show_metrics();
+        state.is_leading = is_leading;
+        self.show_metrics(&mut state);
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn play(&self, state: &mut State, record: &Record) -> Result<(), Fault> {
+        match record.format {
+            FORMAT => record::decode(&record.bytes).try_for_each(|entry| self.take(state, entry?)),
+            _ if state.session.is_some() => Err("a record of format 1 follows the upgrade".into()),
+            #[cfg(feature = "upgrade")]
+            _ => super::upgrade::play(&record.bytes, &mut state.old_session, &mut state.answers),
+            #[cfg(not(feature = "upgrade"))]
+            _ => Err(NEEDS_UPGRADE.into()),
+        }
+    }
+
+    fn take(&self, state: &mut State, entry: Entry) -> Result<(), Fault> {
+        match entry {
+            Entry::Begin(saved) => {
+                state.session = Some(Session::restore(&saved)?);
+                #[cfg(feature = "upgrade")]
+                drop(state.old_session.take());
+                self.show_metrics(state);
+            }
+            Entry::Call(line) => {
+                let session = state.begun()?;
+                session.play(&line.parse()?)?;
+                let now = session.now();
+                state.answers.expire(now);
+            }
+            Entry::Answer(answer) => state.answers.keep(answer),
+            Entry::Policy(text) => state.policy = text,
+            Entry::Checksum {
+                version: VERSION,
+                value,
+            } => self.compare(state.begun()?.checksum(), value),
+            // Another version sums other facts.
+            Entry::Checksum { .. } => {}
+        }
+        Ok(())
+    }
+
+    /// A difference is no error of the log, which goes on being played so that a backup has all of it.
+    fn compare(&self, own: u64, logged: u64) {
+        if own == logged || self.divergence().is_some() {
+            return;
+        }
+        let why = self.0.divergence.get_or_init(|| {
+            format!("its state differs from the leader's: its checksum is {own:016x}, and the log has {logged:016x}")
+        });
+        tracing::error!("this node stops serving, since {why}");
+        self.0.monitor.record_divergence();
+        self.0.halt.cancel();
+    }
+
+    fn show_metrics(&self, state: &mut State) {
+        if let Some(session) = state.session.as_mut().filter(|_| !state.is_leading) {
+            self.0.monitor.follow(session.metrics());
+        }
     }
 }
 
 impl Machine for Replica {
-    fn apply(&mut self, mut record: &[u8]) -> io::Result<()> {
-        let mut state = self.state();
-        while !record.is_empty() {
-            let entry;
-            (entry, record) = postcard::take_from_bytes(record).map_err(unplayable)?;
-            match entry {
-                Entry::Begin(saved) => state.begin(&saved)?,
-                Entry::Call(line) => state.play(&line)?,
-                Entry::Answer(answer) => state.answers.keep(answer),
-                Entry::Policy(text) => state.policy = text,
-            }
-        }
-        Ok(())
+    fn format(&self) -> u8 {
+        FORMAT
+    }
+
+    fn apply(&mut self, record: &Record) -> io::Result<()> {
+        self.play(&mut self.state(), record).map_err(unplayable)
     }
 
     /// A snapshot is the record that would bring an empty replica to this state.
-    fn save(&self) -> Vec<u8> {
-        let begin = self.saved_session().map(Entry::Begin);
+    ///
+    /// There is none before the beginning, so what release 0.1 stored stays until the upgrade is
+    /// committed. There is none after a divergence, so a restart finds that again.
+    fn save(&self) -> Option<Record> {
         let state = self.state();
-        let answers = state.answers.iter().map(Arc::<Answer>::clone);
-        let mut entries = Vec::from_iter(begin.into_iter().chain(answers.map(Entry::Answer)));
-        entries.push(Entry::Policy(state.policy.clone()));
+        let session = state
+            .session
+            .as_ref()
+            .filter(|_| self.divergence().is_none())?;
+        let mut entries = vec![
+            Entry::Begin(session.save()),
+            Entry::Policy(state.policy.clone()),
+        ];
+        entries.extend(state.answers.iter().cloned().map(Entry::Answer));
         drop(state);
-        encode(&entries, Vec::new())
+        Some(record::encode(&entries))
     }
 
-    fn restore(&mut self, saved: &[u8]) -> io::Result<()> {
-        self.state().answers = Answers::default();
-        self.apply(saved)
+    fn restore(&mut self, saved: &Record) -> io::Result<()> {
+        let mut state = self.state();
+        *state = State {
+            is_leading: state.is_leading,
+            ..State::default()
+        };
+        self.play(&mut state, saved).map_err(unplayable)
     }
 }
 
 impl State {
-    fn begin(&mut self, saved: &[u8]) -> io::Result<()> {
-        self.session = Some(Session::restore(saved).map_err(unplayable)?);
-        self.show_metrics();
-        Ok(())
-    }
-
-    fn play(&mut self, line: &str) -> io::Result<()> {
-        let session = self.session.as_mut();
-        let session = session.ok_or_else(|| unplayable("a call comes before the beginning"))?;
-        let call: Call = line.parse().map_err(unplayable)?;
-        session.play(&call).map_err(unplayable)?;
-        self.answers.expire(session.now());
-        Ok(())
-    }
-
-    fn show_metrics(&mut self) {
-        if let Some(session) = self.session.as_mut().filter(|_| self.is_monitored) {
-            self.monitor.follow(session.metrics());
-        }
+    fn begun(&mut self) -> Result<&mut Session, &'static str> {
+        (self.session.as_mut()).ok_or("an entry comes before the beginning")
     }
 }
 
-fn unplayable(why: impl std::fmt::Display) -> io::Error {
-    let message = format!("cannot play the log, which a later release may have written: {why}");
-    io::Error::new(io::ErrorKind::InvalidData, message)
+fn unplayable(why: Fault) -> io::Error {
+    io::Error::new(
+        io::ErrorKind::InvalidData,
+        format!("cannot play the log: {why}"),
+    )
+}
+
+#[cfg(all(test, feature = "upgrade"))]
+mod tests {
+    use offerwheel_upgrade::OldSession;
+
+    use super::*;
+    use crate::http::idempotency::Identity;
+
+    #[test]
+    fn an_upgrade_keeps_the_replies_and_takes_no_snapshot_before_it_is_logged() {
+        let request = Identity::new("key".into(), b"body");
+        // Each begins with the number of its kind.
+        let begin = (0_u8, OldSession::new().save());
+        let call = (
+            1_u8,
+            r#"{"call":"add_agent","agent":"a1","resources":"cpus:1","at":1}"#,
+        );
+        let answer = (
+            2_u8,
+            "key",
+            4_u64,
+            request.body_checksum,
+            0_u64,
+            1_u64,
+            1000_u64,
+            "done",
+        );
+        let bytes = postcard::to_allocvec(&(begin, call, answer))
+            .unwrap()
+            .into();
+        let old = Record { format: 1, bytes };
+        let new_replica = || {
+            Replica::new(
+                Monitor::new(Session::new().metrics()),
+                CancellationToken::new(),
+            )
+        };
+
+        let mut replica = new_replica();
+        replica.apply(&old).unwrap();
+        assert_eq!(replica.save(), None);
+        let (saved, has_begun) = replica.saved_session().unwrap();
+        assert!(!has_begun);
+        replica
+            .apply(&record::encode(&[Entry::Begin(saved)]))
+            .unwrap();
+        assert!(replica.apply(&old).is_err());
+
+        let mut restarted = new_replica();
+        restarted.restore(&replica.save().unwrap()).unwrap();
+        assert_eq!(restarted.look(|it| it.allocator().stats().agents), Some(1));
+        let answers = restarted.answers();
+        let kept = answers.find(&request, 0).ok().flatten().unwrap();
+        assert_eq!(
+            (kept.through, kept.at_millis, &*kept.text),
+            (1, 1000, "done")
+        );
+    }
 }

@@ -39,9 +39,16 @@ async fn receive(State(node): State<Arc<Node>>, body: Body) -> Result<impl IntoR
 
 async fn members(State(node): State<Arc<Node>>, uri: Uri) -> Result<Json, Refusal> {
     node.serving(&uri).await?.confirm().await?;
-    let members = member(&node)?.status().members.into_iter().map(|(node, peer)| {
-        json!({"node": node, "address": peer.address, "votes": peer.votes, "lag": peer.lag})
-    });
+    let members = member(&node)?
+        .status()
+        .members
+        .into_iter()
+        .map(|(node, peer)| {
+            json!({
+                "node": node, "address": peer.address, "votes": peer.votes, "lag": peer.lag,
+                "format": peer.format,
+            })
+        });
     Ok(Json(json!({"members": Vec::from_iter(members)})))
 }
 

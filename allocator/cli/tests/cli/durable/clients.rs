@@ -119,7 +119,7 @@ fn the_python_client_rides_through_the_death_of_the_leader() {
     assert!(python.wait().unwrap().success());
 }
 
-fn events(client: &Client, framework: &str) -> impl Iterator<Item = Value> + use<> {
+pub(super) fn events(client: &Client, framework: &str) -> impl Iterator<Item = Value> + use<> {
     let path = format!("/v1/events?framework={framework}");
     let stream = eventually(|| client.get(0, &path).filter(|it| it.status() == 200));
     let lines = BufReader::new(stream.into_body().into_reader()).lines();

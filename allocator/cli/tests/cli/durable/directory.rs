@@ -6,25 +6,10 @@ use std::path::Path;
 use std::process::Command;
 
 use flate2::read::GzDecoder;
-use serde_json::Value;
 
 use super::group::Group;
 
-const STORED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/released/data-1");
-
-#[test]
-fn a_directory_of_format_1_opens_whole() {
-    let mut group = Group::plan(1);
-    unpack_stored(&group);
-    // As a crash leaves it while a snapshot is written.
-    fs::write(group.directory(0).join("snapshot.new"), "half").unwrap();
-    group.start(0);
-    let read = |name| fs::read_to_string(Path::new(STORED).join(name)).unwrap();
-    let replies = group.client().replies(&read("calls.jsonl"));
-    let parse = |text: &str| Value::from_iter(text.lines().map(|it| it.parse::<Value>().unwrap()));
-    let stored = parse(&read("replies.jsonl"));
-    assert!(includes(&parse(&replies), &stored), "{replies}");
-}
+pub(super) const STORED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/released/data-1");
 
 #[test]
 fn a_damaged_or_incomplete_directory_is_refused() {
@@ -79,7 +64,7 @@ fn a_directory_has_one_process_and_one_member() {
 
 #[test]
 fn bad_flags_are_refused() {
-    let group = Group::plan(1);
+    let mut group = Group::plan(1);
     let not_a_backup = group.folder.path().join("token");
     let cases = [
         (
@@ -101,24 +86,15 @@ fn bad_flags_are_refused() {
     for (flags, expected) in cases {
         assert_refused(group.alone(0).args(flags), expected);
     }
-    unpack_stored(&group);
+    group.start(0);
+    group.leader();
+    group.kill(0);
     let mut over_a_state = group.alone(0);
     let over_a_state = over_a_state.arg("--restore").arg(&not_a_backup);
     assert_refused(over_a_state, "only into a new directory");
 }
 
-/// A later release may add keys to a reply.
-fn includes(got: &Value, wanted: &Value) -> bool {
-    match (got, wanted) {
-        (_, Value::Object(wanted)) => wanted.iter().all(|(key, it)| includes(&got[key], it)),
-        (Value::Array(got), Value::Array(wanted)) => {
-            got.len() == wanted.len() && got.iter().zip(wanted).all(|(a, b)| includes(a, b))
-        }
-        _ => got == wanted,
-    }
-}
-
-fn unpack_stored(group: &Group) {
+pub(super) fn unpack_stored(group: &Group) {
     fs::create_dir_all(group.directory(0)).unwrap();
     for name in ["log", "snapshot"] {
         let packed = File::open(format!("{STORED}/{name}.gz")).unwrap();
@@ -128,7 +104,7 @@ fn unpack_stored(group: &Group) {
 }
 
 #[track_caller]
-fn assert_refused(command: &mut Command, expected: &str) {
+pub(super) fn assert_refused(command: &mut Command, expected: &str) {
     let output = command.output().unwrap();
     let message = String::from_utf8_lossy(&output.stderr);
     assert!(matches!(output.status.code(), Some(1 | 2)), "{message}");

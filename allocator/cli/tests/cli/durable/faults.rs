@@ -139,6 +139,6 @@ fn doze(dice: &mut Rng, most_millis: u64) {
     thread::sleep(Duration::from_millis(dice.u64(..most_millis)));
 }
 
-fn setting(name: &str, default: u64) -> u64 {
+pub(super) fn setting(name: &str, default: u64) -> u64 {
     env::var(name).map_or(default, |text| text.parse().expect("a whole number"))
 }

@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use serde_json::Value;
+
 use super::group::{Group, free_address};
 use super::load::{Load, STATS, stats};
 use crate::served::{add_agents, client, eventually};
@@ -101,6 +103,37 @@ fn members_are_restarted_one_at_a_time_under_load() {
         group.start(member);
     }
     load.finish(&group);
+}
+
+#[test]
+fn a_failover_applies_a_policy_only_if_it_is_not_the_one_last_applied() {
+    let mut group = Group::plan(3);
+    let start = |group: &mut Group, member: usize, seed: u64| {
+        let file = group.directory(member).with_extension("toml");
+        fs::write(&file, format!("seed = {seed}\n")).unwrap();
+        group.start_as(member, group.command(member).arg("--policy").arg(file));
+    };
+    let mut client = group.client();
+    let assert_seed = |group: &Group, seed: u64| {
+        let reply = group.client().replies(r#"{"call":"config"}"#);
+        assert_eq!(reply.parse::<Value>().unwrap()["config"]["seed"], seed);
+    };
+    (0..3).for_each(|member| start(&mut group, member, 1));
+    assert_seed(&group, 1);
+    client.call(r#"{"call":"configure","seed":8}"#);
+    group.settle(3);
+    let first = group.leader();
+    group.kill(first);
+    assert_seed(&group, 8);
+
+    // Whichever of them leads next has another file.
+    let second = group.leader();
+    let third = 3 - first - second;
+    group.kill(second);
+    group.kill(third);
+    start(&mut group, first, 2);
+    start(&mut group, third, 2);
+    assert_seed(&group, 2);
 }
 
 #[test]

@@ -6,4 +6,7 @@ mod faults;
 mod group;
 mod load;
 mod members;
+mod outcomes;
 mod relay;
+mod stored;
+mod upgrade;

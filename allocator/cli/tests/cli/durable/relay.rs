@@ -104,7 +104,7 @@ fn fall_silent(mut sender: impl Read) -> io::Result<()> {
 }
 
 /// An HTTP request or response, and the member that it names as its sender.
-fn read_message(input: &mut impl BufRead) -> io::Result<(Vec<u8>, Option<usize>)> {
+pub(super) fn read_message(input: &mut impl BufRead) -> io::Result<(Vec<u8>, Option<usize>)> {
     let mut head = String::new();
     while !head.ends_with("\r\n\r\n") {
         if input.read_line(&mut head)? == 0 {

@@ -53,6 +53,8 @@ fn a_follower_names_the_leader_and_redirects_to_it() {
 #[test]
 fn a_repeat_on_the_next_leader_gets_the_first_reply() {
     let mut group = Group::of(3);
+    // On a slow machine, two may have founded the group before the third has started.
+    group.settle(3);
     let mut client = group.client();
     let body = format!("{STATS}\n{}{STATS}\nnonsense", add_agents(0..300));
     let send = |client: &Client| body_of(client.post(client.member, Some("once"), &body)?);

@@ -40,16 +40,16 @@ fn tasks_stay_where_they_were_although_the_engine_would_now_choose_other_agents(
 fn a_member_whose_state_differs_stops_and_the_others_go_on() {
     let mut group = Group::of(3);
     let mut client = group.client();
-    // A member stores how far the log is committed only with a later entry.
-    (0..2).for_each(|n| client.call(&add_agents(n..n + 1)));
-    let mut agents = 2;
+    let mut agents = 0;
     let mut add_agent = || {
         client.call(&add_agents(agents..agents + 1));
         agents += 1;
     };
-    group.settle(3);
-    add_agent();
-    group.settle(3);
+    // A member stores how far the log is committed only with a later entry.
+    for _ in 0..3 {
+        add_agent();
+        group.settle(3);
+    }
     let odd = (group.leader() + 1) % 3;
     group.kill(odd);
     stored::rewrite(&group, odd, |entry| {

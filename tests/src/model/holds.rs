@@ -81,12 +81,29 @@ impl Model {
     }
 
     /// Whether the request's hold is pinned, and a victim has yet to end.
-    pub(super) fn awaits_victims(&self, request: &Request) -> bool {
+    fn awaits_victims(&self, request: &Request) -> bool {
         let is_ending = |key: &u64| self.task(*key).is_some_and(|task| task.ending);
         self.open_pins(request).is_some()
             && self
                 .hold(request)
                 .is_some_and(|hold| hold.victims.iter().any(is_ending))
+    }
+
+    /// Whether a hold that is not pinned is sure to find places and quota for the request on an idle
+    /// cluster. One for several parts picks its places with no going back, and so may find none.
+    pub(super) fn has_a_future(&self, request: &Request) -> bool {
+        let batch = self.batch(request);
+        batch.lots.len() == 1
+            && !self.is_bounded(&request.member.role)
+            && self.has_layout(&batch, &self.whole_space(), self.now)
+    }
+
+    /// Whether the request's hold must outlast the cycle that starts here, unless it is filled.
+    pub(super) fn must_stand(&self, request: &Request, hold: &Hold) -> bool {
+        match hold.pins {
+            Some(_) => self.awaits_victims(request),
+            None => self.has_a_future(request),
+        }
     }
 
     /// The hold that a request has after the cycle that starts here.
@@ -100,7 +117,7 @@ impl Model {
             .hold(request)
             .cloned()
             .unwrap_or_else(|| Hold::new(request.id, self.now));
-        if was_filled || (hold.pins.is_some() && !self.awaits_victims(request)) {
+        if was_filled || !self.must_stand(request, &hold) {
             hold.latest = self.now;
             hold.pins = hold.pins.map(|_| Vec::new());
         }

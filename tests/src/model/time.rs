@@ -19,13 +19,13 @@ impl Model {
     }
 
     pub(crate) fn has_durations(&self) -> bool {
-        let fills = self.offers.iter().flat_map(|offer| offer.fills.values());
+        let mut fills = self.offers.iter().flat_map(|offer| offer.fills.values());
         self.tasks.iter().any(|task| task.spec.duration.is_some())
             || self
                 .requests
                 .iter()
                 .any(|request| request.spec.duration.is_some())
-            || fills.into_iter().any(|fill| fill.duration.is_some())
+            || fills.any(|fill| fill.duration.is_some())
     }
 
     /// The cluster without the tasks, running or on offer, that are expected to have ended by `time`.

@@ -1,6 +1,6 @@
 //! What a request can count on when it holds.
 
-use offerwheel::{Resource, Resources};
+use offerwheel::Resource;
 
 use super::Cycle;
 use crate::items::{is_divisible, only, plus, resized};
@@ -107,7 +107,7 @@ impl Cycle {
                 .settings
                 .max_holds
                 .is_none_or(|most| others.len() < most)
-            && self.has_a_future(request);
+            && start.has_a_future(request);
         ensure(
             !is_due || self.end.hold(request).is_some(),
             "a request that may hold is overtaken",
@@ -116,10 +116,7 @@ impl Cycle {
     }
 
     fn hold_stands(&self, request: &Request, hold: &Hold) -> Verdict {
-        let must_stand = match hold.pins {
-            Some(_) => self.start.awaits_victims(request),
-            None => self.has_a_future(request),
-        };
+        let must_stand = self.start.must_stand(request, hold);
         ensure(
             !must_stand || self.end.hold(request).is_some(),
             "a hold ends for no reason",
@@ -190,7 +187,8 @@ impl Cycle {
             .end
             .hold(request)
             .is_some_and(|hold| hold.start.is_none());
-        if !waits || self.grants.is_empty() || self.elders(hold).next().is_some() {
+        let is_first = self.elders(hold).next().is_none();
+        if !waits || !is_first || self.grants.is_empty() || !start.must_stand(request, hold) {
             return Ok(false);
         }
         let mut space = start.whole_space();
@@ -202,16 +200,14 @@ impl Cycle {
                         .iter()
                         .any(|it| is_divisible(it) && resized(it, 1) == resized(item, 1))
             };
-            let others: Resources =
-                only(&space[agent], |item| !is_taken(item)).saturating_sub(taken);
+            let others = only(&space[agent], |item| !is_taken(item)).saturating_sub(taken);
             space.insert(
                 agent.clone(),
                 plus(&others, &only(&self.end.free(agent), is_taken)),
             );
         }
-        let has_places = match hold.pins {
-            Some(_) if !start.awaits_victims(request) => return Ok(false),
-            Some(ref pins) => request.fits(pins, |agent| space[agent].clone()),
+        let has_places = match &hold.pins {
+            Some(pins) => request.fits(pins, |agent| space[agent].clone()),
             None => start.has_layout(&start.batch(request), &space, start.now),
         };
         ensure(has_places, "what a hold keeps is given away")?;
@@ -226,14 +222,5 @@ impl Cycle {
                 other.request != hold.request && (other.pins.is_some() || is_older)
             })
         })
-    }
-
-    /// Whether a hold is sure to find places for the request on an idle cluster.
-    fn has_a_future(&self, request: &Request) -> bool {
-        let start = &self.start;
-        let batch = start.batch(request);
-        batch.lots.len() == 1
-            && !start.is_bounded(&request.member.role)
-            && start.has_layout(&batch, &start.whole_space(), start.now)
     }
 }

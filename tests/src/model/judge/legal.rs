@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use offerwheel::Resources;
+
 use super::Cycle;
 use crate::items::{firm_amounts, sum_by_name};
 use crate::model::decision::Grant;
@@ -99,7 +101,7 @@ impl Cycle {
             .map(|slot| tasks(&slot.agent))
             .max()
             .unwrap_or(0);
-        let is_better = |(agent, free): (&String, &offerwheel::Resources)| {
+        let is_better = |(agent, free): (&String, &Resources)| {
             end.suits(request, 0, agent)
                 && free.contains(request.shape(0))
                 && tasks(agent) + 1 < most

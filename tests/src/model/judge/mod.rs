@@ -101,6 +101,12 @@ impl Cycle {
         self.holders.iter().any(|holder| holder.id == request.id)
     }
 
+    fn is_pinned(&self, request: &Request) -> bool {
+        self.start
+            .hold(request)
+            .is_some_and(|hold| hold.pins.is_some())
+    }
+
     /// The agents on which a holder may have kept something.
     fn agents_of(&self, holder: &Request) -> BTreeSet<&String> {
         match self.end.hold(holder) {
@@ -117,7 +123,19 @@ impl Cycle {
         }
     }
 
-    /// What is left of `space` if each of `holders` keeps all that it wants on each of its agents.
+    /// The most tasks of a part that a holder may have kept places for.
+    fn most_kept(&self, holder: &Request, part: usize) -> u64 {
+        if self.is_pinned(holder) || self.is_filled(holder) {
+            return self.start.part_wants(holder, part);
+        }
+        let lots = self.start.batch(holder).lots;
+        lots.iter()
+            .filter(|lot| lot.part == part)
+            .map(|lot| lot.tasks)
+            .sum()
+    }
+
+    /// What is left of `space` if each of `holders` keeps the most on each of its agents.
     fn beside<'a>(
         &self,
         mut space: Space,
@@ -127,7 +145,7 @@ impl Cycle {
             let agents = self.agents_of(holder);
             for (_, left) in space.iter_mut().filter(|(agent, _)| agents.contains(agent)) {
                 for part in holder.parts() {
-                    for _ in 0..self.start.part_wants(holder, part) {
+                    for _ in 0..self.most_kept(holder, part) {
                         *left = left.saturating_sub(holder.shape(part));
                     }
                 }

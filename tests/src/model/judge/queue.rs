@@ -136,10 +136,7 @@ impl Cycle {
         let end = &self.end;
         let batch = end.batch(request);
         // What its own hold keeps is as good as free, unless that is pinned.
-        let is_pinned = self
-            .start
-            .hold(request)
-            .is_some_and(|hold| hold.pins.is_some());
+        let is_pinned = self.is_pinned(request);
         let rivals = Vec::from_iter(
             self.holders
                 .iter()

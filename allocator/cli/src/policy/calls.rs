@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use offerwheel::json::{Call, Session};
 use serde_json::{Map, Value, json};
 
@@ -11,6 +11,11 @@ use super::{Policy, Settings, Timeout};
 impl Policy {
     /// One `configure` and one `set_policy`, which a new session has taken. `file` is for messages.
     pub(crate) fn calls(&self, file: &str) -> Result<[Call; 2]> {
+        // A failed copy must not take every quota from a running cluster.
+        ensure!(
+            !self.lines.is_empty(),
+            "{file} has no keys; for the defaults and no quota, write `version = 1` in it"
+        );
         let mut configure = self.settings.fields();
         // Each setting is tried by itself, so that a refusal can name its line.
         for (key, line) in &self.lines {

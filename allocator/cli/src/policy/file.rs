@@ -10,8 +10,8 @@ use serde::de::IgnoredAny;
 use toml::Spanned;
 
 use super::values::{
-    Mistake, avoided_names, duration, half_life, quantities, role_named, sizes, timeout, weight,
-    word, words,
+    Mistake, avoided_names, duration, half_life, max_holds, quantities, role_named, sizes, timeout,
+    weight, word, words,
 };
 use super::{Hold, Method, Policy, RolePolicy, Settings, StyleName};
 use crate::limits::MAX_POLICY_BYTES;
@@ -100,7 +100,7 @@ struct File {
     region: Option<String>,
     offer_timeout: Option<Spanned<toml::Value>>,
     hold_timeout: Option<Spanned<toml::Value>>,
-    max_holds: Option<usize>,
+    max_holds: Option<Spanned<toml::Value>>,
     backfill_order: Option<Spanned<String>>,
     usage_half_life: Option<Spanned<toml::Value>>,
     reclaim_for: Option<Vec<Spanned<String>>>,
@@ -140,7 +140,7 @@ impl File {
             offer_timeout: self.offer_timeout.as_ref().map(timeout).transpose()?,
             hold_timeout: self.hold_timeout.as_ref().map(timeout).transpose()?,
             avoid_unused: self.avoid_unused.as_ref().map(avoided_names).transpose()?,
-            max_holds: self.max_holds,
+            max_holds: self.max_holds.as_ref().map(max_holds).transpose()?,
             backfill_order: self.backfill_order.as_ref().map(word).transpose()?,
             usage_half_life: self.usage_half_life.as_ref().map(half_life).transpose()?,
             reclaim_for: self.reclaim_for.as_deref().map(words).transpose()?,

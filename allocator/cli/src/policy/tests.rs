@@ -30,7 +30,7 @@ fn config(session: &mut Session) -> Value {
 }
 
 #[test]
-fn a_policy_can_change_every_setting_and_an_empty_one_puts_each_back() {
+fn a_policy_can_change_every_setting_and_one_that_names_none_puts_each_back() {
     let text = "
         agent_order = 'pack'
         seed = 7
@@ -58,7 +58,24 @@ fn a_policy_can_change_every_setting_and_an_empty_one_puts_each_back() {
     let mut session = Session::new();
     let defaults = config(&mut session);
     assert_eq!(config_after(&mut session, text), wanted);
-    assert_eq!(config_after(&mut session, ""), defaults);
+    assert_eq!(config_after(&mut session, "version = 1"), defaults);
+}
+
+#[test]
+fn false_turns_a_setting_off_as_the_config_call_shows_it() {
+    for key in [
+        "offer_timeout",
+        "hold_timeout",
+        "max_holds",
+        "usage_half_life",
+    ] {
+        let mut session = Session::new();
+        assert_eq!(config_after(&mut session, &format!("{key} = 5"))[key], 5);
+        assert_eq!(
+            config_after(&mut session, &format!("{key} = false"))[key],
+            false
+        );
+    }
 }
 
 #[test]
@@ -124,7 +141,7 @@ fn a_mistake_is_named_with_its_line() {
         ),
         ("hold_timeout = -1", "line 1: `-1` is negative"),
         ("reclaim_for = ['spite']", "is not a reason to reclaim"),
-        ("max_holds = -1", "line 1: invalid value"),
+        ("max_holds = -1", "line 1: max_holds is a whole number"),
         (
             "backfill_order = 'longest'",
             "expected one of fair, shortest",

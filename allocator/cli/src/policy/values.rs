@@ -56,6 +56,15 @@ pub(super) fn sizes(values: &[Spanned<toml::Value>]) -> Result<Vec<Quantities>, 
     values.iter().map(quantities).collect()
 }
 
+pub(super) fn max_holds(value: &Spanned<toml::Value>) -> Result<usize, Mistake> {
+    let most = match value.get_ref() {
+        toml::Value::Boolean(false) => Some(usize::MAX),
+        other => other.as_integer().and_then(|most| most.try_into().ok()),
+    };
+    let cause = "max_holds is a whole number, or false for no limit";
+    most.ok_or_else(|| Mistake::new(value.span(), cause))
+}
+
 pub(super) fn timeout(value: &Spanned<toml::Value>) -> Result<Timeout, Mistake> {
     match value.get_ref() {
         toml::Value::Boolean(false) => Ok(Timeout::Off),
@@ -87,6 +96,9 @@ pub(super) fn duration(value: &Spanned<toml::Value>) -> Result<Duration, Mistake
 
 /// To the allocator zero means no past use, but to Slurm it means that none ever fades.
 pub(super) fn half_life(value: &Spanned<toml::Value>) -> Result<Duration, Mistake> {
+    if value.get_ref().as_bool() == Some(false) {
+        return Ok(Duration::ZERO);
+    }
     let cause = "usage_half_life must be above zero; leave it out to ignore past use";
     Some(duration(value)?)
         .filter(|half_life| !half_life.is_zero())

@@ -82,16 +82,20 @@ fn a_bad_file_stops_the_start_before_anything_is_written() {
     for (policy, cause) in [
         (
             "seed = 1\nfairnes = 'drf'",
-            "line 2: unknown field `fairnes`",
+            ", line 2: unknown field `fairnes`",
         ),
-        ("seed = 1\nregion = ''", "line 2: region: a name cannot be"),
-        ("seed = 1\n[roles.a]\nweight = 0", "line 2: role a:"),
+        (
+            "seed = 1\nregion = ''",
+            ", line 2: region: a name cannot be",
+        ),
+        ("seed = 1\n[roles.a]\nweight = 0", ", line 2: role a:"),
+        ("# cut short", " has no keys"),
     ] {
         let folder = TempDir::new().unwrap();
         let mut command = serve_with(policy, folder.path());
         let output = command.args(["--record", "calls"]).output().unwrap();
         let message = String::from_utf8(output.stderr).unwrap();
-        let wanted = format!("error: policy.toml, {cause}");
+        let wanted = format!("error: policy.toml{cause}");
         assert!(message.starts_with(&wanted), "{message}");
         assert_eq!(output.status.code(), Some(1));
         assert!(!folder.path().join("calls").exists());

@@ -140,13 +140,12 @@ mod durable {
     fn assert_serves(mut members: Vec<Served>, case: &Path, state: &Value) {
         let case = case.display();
         for (what, keys) in KEPT {
-            let mut items = eventually(|| {
+            let items = eventually(|| {
                 members.iter_mut().find_map(|member| {
                     assert_eq!(member.child.try_wait().unwrap(), None, "{case}");
                     list(member, what)
                 })
             });
-            items.retain(|item| what != "roles" || has_policy(item));
             let wanted = state[what].as_array().unwrap();
             assert_eq!(kept(&items, keys), kept(wanted, keys), "{case}: {what}");
         }
@@ -163,12 +162,6 @@ mod durable {
             let reply: Value = body.parse().unwrap();
             reply["list"].as_array().expect(&body).clone()
         })
-    }
-
-    /// Other roles come and go with their offers.
-    fn has_policy(role: &Value) -> bool {
-        let is_weighted = role["weight"].as_f64().is_some_and(|weight| weight != 1.0);
-        is_weighted || role.get("guarantees").is_some() || role.get("limits").is_some()
     }
 
     fn kept(items: &[Value], keys: &str) -> Vec<String> {

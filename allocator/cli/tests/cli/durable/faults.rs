@@ -94,6 +94,7 @@ fn a_leader_that_is_cut_off_hands_out_nothing() {
     let mut group = Group::plan(3);
     let network = Network::between(&mut group, 0);
     (0..3).for_each(|member| group.start(member));
+    group.settle(3);
     let mut client = group.client();
     client.call(&crate::served::add_framework("web", "eng"));
     let path = "/v1/events?framework=web";

@@ -126,16 +126,17 @@ impl Group {
     /// Waits until `voters` members vote, and all that run have the same saved state.
     pub(crate) fn settle(&self, voters: usize) {
         let client = self.client();
-        eventually(|| {
-            let members = client.json(self.leader(), "/v1/members")?;
-            let members = members["members"].as_array()?.iter();
-            (members.filter(|member| member["votes"] == true).count() == voters).then_some(())
-        });
         let running = (0..self.running.len()).filter(|member| self.running[*member].is_some());
         eventually(|| {
             let saved = (running.clone()).map(|member| client.bytes(member, "/v1/backup"));
             let saved: Vec<_> = saved.collect::<Option<_>>()?;
             saved.iter().all(|one| *one == saved[0]).then_some(())
+        });
+        // This comes second, since one that started late is listed as a voter before it has joined.
+        eventually(|| {
+            let members = client.json(self.leader(), "/v1/members")?;
+            let members = members["members"].as_array()?.iter();
+            (members.filter(|member| member["votes"] == true).count() == voters).then_some(())
         });
     }
 

@@ -30,6 +30,7 @@ fn a_member_that_lost_its_disk_is_replaced_under_load() {
 fn a_follower_shows_the_status_page_from_its_own_state() {
     let group = Group::of(3);
     group.client().call(&add_agents(0..2));
+    group.settle(3);
     let follower = (group.leader() + 1) % 3;
     let read = |path| group.client().json(follower, path).unwrap();
     eventually(|| (read("/status/view?show=agents")["total"] == 2).then_some(()));

@@ -3,7 +3,7 @@
 
 use libfuzzer_sys::fuzz_target;
 use offerwheel::json::{Call, Session, error_line, parse_quantities, parse_resources};
-use offerwheel::{Resources, Time};
+use offerwheel::Resources;
 use serde_json::Value;
 
 fuzz_target!(|bytes: &[u8]| {
@@ -13,8 +13,8 @@ fuzz_target!(|bytes: &[u8]| {
             read_resources(text);
         }
         let outcome = Call::from_bytes(line).and_then(|call| {
-            let recorded: Call = call.recorded(Time::MAX).parse().unwrap();
-            assert_eq!(recorded.name(), call.name());
+            let written: Call = call.to_string().parse().unwrap();
+            assert_eq!(written.name(), call.name());
             session.play(&call)
         });
         let answer = match outcome {

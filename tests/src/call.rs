@@ -3,14 +3,15 @@
 use std::time::Duration;
 
 use offerwheel::{
-    AgentOrder, Answer, Attributes, BackfillOrder, Capability, Constraints, Fairness, Operation,
-    Quantities, ReclaimReason, Resources, Role, Time, Window,
+    AgentOrder, Answer, Attributes, BackfillOrder, Capability, Constraint, Constraints, Fairness,
+    Operation, Quantities, ReclaimReason, Resources, Role, Time, Window,
 };
 
 /// One call that changes an allocator. Each variant stands for the method of that name.
 #[derive(Clone, Debug)]
 #[expect(missing_docs, reason = "the allocator's own methods document these")]
 pub enum Call {
+    Configure(Settings),
     AddAgent(AgentSpec),
     UpdateAgent {
         agent: String,
@@ -141,7 +142,22 @@ pub struct SubscriptionSpec {
     pub role: Role,
     pub suppressed: bool,
     pub min_allocatable: Option<Vec<Quantities>>,
-    pub constraints: Option<Constraints>,
+    pub constraints: Option<ConstraintsSpec>,
+}
+
+/// [`Constraints`], with the groups of tests that they were made of.
+#[derive(Clone)]
+pub struct ConstraintsSpec {
+    pub(crate) groups: Vec<Vec<TestSpec>>,
+    pub(crate) built: Constraints,
+}
+
+/// A [`Constraint`], in the words of the JSON calls.
+#[derive(Clone, Debug)]
+pub(crate) struct TestSpec {
+    pub(crate) attribute: String,
+    pub(crate) op: &'static str,
+    pub(crate) value: String,
 }
 
 /// The fields of [`offerwheel::Quota`].
@@ -159,7 +175,7 @@ pub struct QuotaSpec {
 pub struct RequestSpec {
     pub key: u64,
     pub parts: Vec<PartSpec>,
-    pub constraints: Option<Constraints>,
+    pub constraints: Option<ConstraintsSpec>,
     pub gang: bool,
     pub hold: bool,
     pub priority: i32,
@@ -178,7 +194,7 @@ pub struct PartSpec {
     pub shape: Resources,
     pub count: u64,
     pub min_count: Option<u64>,
-    pub constraints: Option<Constraints>,
+    pub constraints: Option<ConstraintsSpec>,
 }
 
 /// The fields of [`offerwheel::Spread`].
@@ -220,6 +236,31 @@ pub struct RunningSpec {
     pub member: Member,
     pub task: TaskSpec,
     pub started: Option<Time>,
+}
+
+impl ConstraintsSpec {
+    pub(crate) fn new(groups: Vec<Vec<TestSpec>>) -> Self {
+        let test = |TestSpec {
+                        attribute,
+                        op,
+                        value,
+                    }: &TestSpec| match *op {
+            "exists" => Constraint::exists(attribute),
+            "equals" => Constraint::equals(attribute, value),
+            "not_equals" => !Constraint::equals(attribute, value),
+            "matches" => Constraint::matches(attribute, value).expect("a valid pattern"),
+            unknown => panic!("no test is called {unknown}"),
+        };
+        let built = Constraints::any_of(groups.iter().map(|group| group.iter().map(test)));
+        Self {
+            built: built.expect("they are within the limits"),
+            groups,
+        }
+    }
+
+    pub(crate) fn admits(&self, attributes: &Attributes) -> bool {
+        self.built.admits(attributes)
+    }
 }
 
 impl RequestSpec {
@@ -285,6 +326,12 @@ impl From<Role> for SubscriptionSpec {
             min_allocatable: None,
             constraints: None,
         }
+    }
+}
+
+impl std::fmt::Debug for ConstraintsSpec {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.groups.fmt(f)
     }
 }
 

@@ -4,8 +4,10 @@
 //!   plain data, and shares only value types with the allocator.
 //! - [`Script`] makes a list of calls on both, and compares all that can be seen after each.
 //! - [`measure`] is what rises in the proof that reclaim comes to rest.
-//! - [`Profile`] turns arbitrary bytes into such a script, for property tests and fuzzers.
-//! - [`sequences`] turns them into JSON calls.
+//! - [`Generator`] turns arbitrary bytes into steps, in the kind of world that a [`Profile`] names.
+//!   Every test of random calls draws from it, and so does the fuzzer.
+//! - [`Embedder`] takes those steps on an allocator alone, and [`Client`] writes them as JSON calls.
+//! - [`Replicas`] serves JSON calls, and checks that restoring and recording change nothing.
 //!
 //! ```
 //! use offerwheel_tests::Profile;
@@ -17,7 +19,9 @@
 //! ```
 
 mod call;
+mod client;
 mod driver;
+mod embedder;
 mod fact;
 mod generate;
 mod items;
@@ -26,12 +30,16 @@ mod manual;
 pub mod measure;
 mod model;
 pub mod nonsense;
-pub mod sequences;
+mod replicas;
+pub mod seeded;
 
 pub use call::{
-    AcceptSpec, AgentSpec, Call, FrameworkSpec, Member, OfferName, PartSpec, QuotaSpec,
-    RequestSpec, RunningSpec, Settings, SpreadSpec, SubscriptionSpec, TaskSpec,
+    AcceptSpec, AgentSpec, Call, ConstraintsSpec, FrameworkSpec, Member, OfferName, PartSpec,
+    QuotaSpec, RequestSpec, RunningSpec, Settings, SpreadSpec, SubscriptionSpec, TaskSpec,
 };
+pub use client::{Client, LISTS};
 pub use driver::{Failure, Script, Seen, Step};
-pub use generate::{BYTES_PER_STEP, Profile};
+pub use embedder::Embedder;
+pub use generate::{BYTES_PER_STEP, Generator, Profile};
 pub use model::{Model, Outcome, agent_position, pass_start};
+pub use replicas::Replicas;

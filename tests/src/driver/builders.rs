@@ -1,15 +1,16 @@
 //! The allocator's inputs, built from plain data.
 
 use offerwheel::{
-    Accept, Config, Framework, Part, Policy, Quota, Request, Role, Spread, Subscription, Task,
+    Accept, Config, Constraints, Framework, Part, Policy, Quota, Request, Role, Spread,
+    Subscription, Task,
 };
 
 use crate::call::{
-    AcceptSpec, FrameworkSpec, PartSpec, QuotaSpec, RequestSpec, Settings, SpreadSpec,
-    SubscriptionSpec, TaskSpec,
+    AcceptSpec, ConstraintsSpec, FrameworkSpec, PartSpec, QuotaSpec, RequestSpec, Settings,
+    SpreadSpec, SubscriptionSpec, TaskSpec,
 };
 
-pub(super) fn config(settings: &Settings) -> Config {
+pub(crate) fn config(settings: &Settings) -> Config {
     let config = Config::default()
         .agent_order(settings.agent_order)
         .seed(settings.seed)
@@ -73,7 +74,11 @@ pub(super) fn request(spec: &RequestSpec) -> Request {
         .priority(spec.priority)
         .near(&spec.near)
         .tolerates(&spec.tolerates);
-    let request = with(request, spec.constraints.clone(), Request::constraints);
+    let request = with(
+        request,
+        built_constraints(&spec.constraints),
+        Request::constraints,
+    );
     let request = with(request, spec.duration, Request::duration);
     let request = with(request, spec.within.as_deref(), Request::within);
     with(request, spec.spread.as_ref().map(spread), Request::spread)
@@ -103,6 +108,10 @@ pub(super) fn with<B, T>(builder: B, value: Option<T>, set: impl Fn(B, T) -> B) 
     value.into_iter().fold(builder, set)
 }
 
+fn built_constraints(spec: &Option<ConstraintsSpec>) -> Option<Constraints> {
+    spec.as_ref().map(|spec| spec.built.clone())
+}
+
 fn subscription(spec: &SubscriptionSpec) -> Subscription {
     let built = Subscription::new(spec.role.clone()).suppressed(spec.suppressed);
     let built = with(
@@ -110,14 +119,22 @@ fn subscription(spec: &SubscriptionSpec) -> Subscription {
         spec.min_allocatable.clone(),
         Subscription::min_allocatable,
     );
-    with(built, spec.constraints.clone(), Subscription::constraints)
+    with(
+        built,
+        built_constraints(&spec.constraints),
+        Subscription::constraints,
+    )
 }
 
 fn part(spec: &PartSpec) -> Part {
     let name = spec.name.expect("each of several parts has a name");
     let part = Part::new(name, spec.shape.clone(), spec.count);
     let part = with(part, spec.min_count, Part::min_count);
-    with(part, spec.constraints.clone(), Part::constraints)
+    with(
+        part,
+        built_constraints(&spec.constraints),
+        Part::constraints,
+    )
 }
 
 fn spread(spec: &SpreadSpec) -> Spread {

@@ -8,6 +8,7 @@ mod script;
 mod subject;
 mod twins;
 
-pub(crate) use pair::Pair;
+pub(crate) use builders::config;
 pub use pair::{Seen, Step};
 pub use script::{Failure, Script};
+pub(crate) use subject::Subject;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use offerwheel::{Advice, ErrorKind, Metrics, Reason, Stats, Time};
+use offerwheel::{Advice, Allocator, ErrorKind, Metrics, Reason, Stats, Time};
 
 use super::subject::Subject;
 use super::twins::restored;
@@ -43,7 +43,7 @@ pub(crate) struct Pair {
     pub(crate) clock: Time,
     pub(crate) advice: Vec<(Advice, AdviceSpec)>,
     pub(crate) seen: Seen,
-    /// Whether a weight or a quota has been set since the advice was given.
+    /// Whether a setting, a weight or a quota has been set since the advice was given.
     policy_changed: bool,
     core: Subject,
     metrics: Option<Metrics>,
@@ -62,17 +62,8 @@ impl Pair {
         }
     }
 
-    /// The keys of all tasks so far, ended or not.
-    pub(crate) fn task_keys(&self) -> impl Iterator<Item = u64> {
-        self.core.tasks.values().copied()
-    }
-
-    /// Whether the allocator says that a cycle now would do nothing.
-    pub(crate) fn is_asleep(&self) -> bool {
-        self.core
-            .allocator
-            .next_wake()
-            .is_none_or(|wake| wake > self.clock.max(self.model.now))
+    pub(crate) fn allocator(&self) -> &Allocator {
+        &self.core.allocator
     }
 
     pub(super) fn step(&mut self, step: &Step) -> Verdict {
@@ -177,7 +168,10 @@ impl Pair {
         self.policy_changed |= expected.is_ok()
             && matches!(
                 call,
-                Call::SetWeight(..) | Call::SetQuota(..) | Call::SetPolicy { .. }
+                Call::Configure(_)
+                    | Call::SetWeight(..)
+                    | Call::SetQuota(..)
+                    | Call::SetPolicy { .. }
             );
         if expected.is_ok() {
             self.seen.extend(label(call));

@@ -20,7 +20,7 @@ pub(crate) struct Subject {
 }
 
 impl Subject {
-    pub(super) fn new(settings: &Settings) -> Self {
+    pub(crate) fn new(settings: &Settings) -> Self {
         Self {
             allocator: Allocator::new(builders::config(settings)),
             agents: BTreeMap::new(),
@@ -31,7 +31,7 @@ impl Subject {
     }
 
     /// Makes the call, unless it names something that never had an id.
-    pub(super) fn apply(&mut self, call: &Call, now: Time) -> Option<offerwheel::Result<()>> {
+    pub(crate) fn apply(&mut self, call: &Call, now: Time) -> Option<offerwheel::Result<()>> {
         let result = self.call(call, now)?;
         let allocator = &self.allocator;
         self.agents
@@ -51,6 +51,16 @@ impl Subject {
         Some(result)
     }
 
+    /// Keeps only the ids of what is live.
+    pub(crate) fn forget_ended(&mut self) {
+        let allocator = &self.allocator;
+        self.agents.retain(|id, _| allocator.agent(*id).is_some());
+        self.frameworks
+            .retain(|id, _| allocator.framework(*id).is_some());
+        self.offers.retain(|id, _| allocator.offer(*id).is_some());
+        self.tasks.retain(|id, _| allocator.task(*id).is_some());
+    }
+
     pub(super) fn agent(&self, name: &str) -> Option<AgentId> {
         newest(&self.agents, |known| known == name)
     }
@@ -61,6 +71,7 @@ impl Subject {
 
     fn call(&mut self, call: &Call, now: Time) -> Option<offerwheel::Result<()>> {
         Some(match call {
+            Call::Configure(settings) => self.allocator.configure(builders::config(settings)),
             Call::AddAgent(spec) => {
                 let agent = Agent::new(spec.name.clone(), spec.resources.clone());
                 let agent = agent

@@ -1,8 +1,6 @@
 //! Choices read from bytes.
 
 use std::cell::Cell;
-use std::fmt::Debug;
-use std::str::FromStr;
 
 /// Each choice uses up bytes. A zero, or the end of the bytes, gives the plainest choice.
 pub(super) struct Dice<'a>(Cell<&'a [u8]>);
@@ -40,12 +38,4 @@ impl<'a> Dice<'a> {
             .flat_map(|(weight, choice)| std::iter::repeat_n(choice, *weight));
         each.nth(roll).expect("some choice has weight").clone()
     }
-
-    pub(super) fn parsed<T: FromStr<Err: Debug>>(&self, choices: &[&str]) -> T {
-        parse(self.pick(choices))
-    }
-}
-
-pub(super) fn parse<T: FromStr<Err: Debug>>(text: &str) -> T {
-    text.parse().expect("the generator writes valid text")
 }

@@ -45,4 +45,8 @@ pub(super) enum Feature {
     /// Full agents with long tasks, and a clock that moves by minutes.
     Services,
     PastUse,
+    /// Settings that change while the cluster runs.
+    Reconfiguring,
+    /// Amounts, counts and times at the ends of their ranges, which the model's sums cannot take.
+    Extremes,
 }

@@ -15,7 +15,7 @@ impl Author<'_> {
             gang: self.uses(Gangs, 3),
             hold: self.uses(Holds, 2),
             priority: if self.has(Priorities) {
-                self.dice.pick(&[0, 0, 1, -1])
+                self.priority(&[0, 0, 1, -1])
             } else {
                 0
             },
@@ -48,23 +48,23 @@ impl Author<'_> {
     }
 
     pub(super) fn request_key(&self) -> u64 {
-        self.dice.below(if self.has(Crowd) { 16 } else { 3 }) as u64
+        self.key(self.dice.below(if self.has(Crowd) { 16 } else { 3 }) as u64)
     }
 
     /// Mostly in a rack that lies in one zone, though nothing says that domains must nest.
     pub(super) fn location(&self) -> Attributes {
-        self.dice.parsed(&[
-            "rack:1;zone:1",
-            "rack:1;zone:1",
-            "rack:1;zone:1",
-            "rack:2;zone:1",
-            "rack:2;zone:1",
-            "rack:3;zone:2",
-            "rack:3;zone:2",
-            "rack:10;zone:2",
-            "rack:1;zone:2",
+        self.parsed(&[
+            "rack:1;zone:z1",
+            "rack:1;zone:z1",
+            "rack:1;zone:z1",
+            "rack:2;zone:z1",
+            "rack:2;zone:z1",
+            "rack:3;zone:z2",
+            "rack:3;zone:z2",
+            "rack:10;zone:z2",
+            "rack:1;zone:z2",
             "rack:2",
-            "zone:1",
+            "zone:z1",
             "",
         ])
     }
@@ -95,7 +95,7 @@ impl Author<'_> {
         };
         names
             .iter()
-            .map(|name| self.part_named(Some(*name)))
+            .map(|name| self.part_named(Some(self.key(*name))))
             .collect()
     }
 
@@ -103,7 +103,7 @@ impl Author<'_> {
         let counts: &[u64] = match name {
             None if self.has(Domains) => &[1, 2, 2, 3, 3, 4, 5, 9, 0],
             None => &[1, 1, 1, 2, 2, 3, 4, 9, 0],
-            Some(2) => &[1],
+            Some(name) if name == self.key(2) => &[1],
             Some(_) => &[1, 1, 1, 2, 2, 3, 0],
         };
         PartSpec {
@@ -134,20 +134,21 @@ impl Author<'_> {
         } else {
             &["rack", "rack", "zone"]
         };
-        self.dice.pick(choices).to_owned()
+        self.name(self.dice.pick(choices))
     }
 
     fn at_least_one(&self) -> u64 {
         if self.errs() {
             0
         } else {
-            self.dice.pick(&[1, 2, 2, 3])
+            self.extreme(&[u64::MAX])
+                .unwrap_or_else(|| self.dice.pick(&[1, 2, 2, 3]))
         }
     }
 
     /// One of `lists` if any is `wanted`.
     fn names(&self, wanted: bool, lists: &[&[&str]]) -> Vec<String> {
         let list = if wanted { self.dice.pick(lists) } else { &[] };
-        list.iter().map(|name| (*name).to_owned()).collect()
+        list.iter().map(|name| self.name(name)).collect()
     }
 }

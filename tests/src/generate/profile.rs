@@ -2,12 +2,8 @@
 
 use super::dice::Dice;
 use super::feature::Feature::{self, *};
-use super::steps::next_step;
-use super::values::Author;
+use super::generator::Generator;
 use crate::driver::{Failure, Script, Seen};
-
-/// How many bytes decide one step. The settings take as many.
-pub const BYTES_PER_STEP: usize = 64;
 
 /// The features that the widest profiles draw from.
 const MIXABLE: &[Feature] = &[
@@ -49,8 +45,8 @@ pub struct Profile {
     sometimes: &'static [Feature],
     /// Those of them that are not drawn.
     except: &'static [Feature],
-    agents: usize,
-    frameworks: usize,
+    pub(super) agents: usize,
+    pub(super) frameworks: usize,
 }
 
 impl Profile {
@@ -248,6 +244,15 @@ impl Profile {
         frameworks: 50,
         ..Self::small(&[Plain, Tree, Churn], &[Requests, Placement])
     };
+    /// A deep queue on so many agents that searches step over chunks, and shortlists run out.
+    pub const LARGE: Self = Self {
+        agents: 150,
+        frameworks: 6,
+        ..Self::small(
+            &[Requests, Crowd, Tree, Gangs, Holds],
+            &[Churn, Quota, Durations, Reclaim],
+        )
+    };
     /// Any mixture of features, those of time aside.
     pub const EVERYTHING: Self = Self {
         except: &[Services, PastUse],
@@ -287,24 +292,17 @@ impl Profile {
     /// # Errors
     /// At the first check that fails.
     pub fn play(&self, bytes: &[u8]) -> Result<Seen, Failure> {
-        let mut chunks = bytes.chunks(BYTES_PER_STEP);
-        let dice = Dice::new(chunks.next().unwrap_or_default());
-        let mut features = self.always.to_vec();
-        let drawn = self.sometimes.iter().filter(|it| !self.except.contains(it));
-        features.extend(drawn.filter(|_| dice.one_in(2)));
-        let author = |dice, step| Author {
-            dice,
-            features: &features,
-            agents: self.agents,
-            frameworks: self.frameworks,
-            step,
-        };
-        let settings = author(dice, 0).settings();
-        let mut steps = chunks.zip(1..);
-        Script::improvise(settings, |pair| {
-            let (chunk, step) = steps.next()?;
-            Some(next_step(&author(Dice::new(chunk), step), pair))
+        let mut generator = Generator::new(self, bytes);
+        Script::improvise(generator.settings().clone(), |pair| {
+            generator.next(pair.allocator())
         })
+    }
+
+    /// The features of one run.
+    pub(super) fn draw(&self, dice: &Dice<'_>) -> Vec<Feature> {
+        let optional = self.sometimes.iter().filter(|it| !self.except.contains(it));
+        let drawn = optional.chain(&[Reconfiguring]).filter(|_| dice.one_in(2));
+        self.always.iter().chain(drawn).copied().collect()
     }
 
     const fn small(always: &'static [Feature], sometimes: &'static [Feature]) -> Self {

@@ -1,23 +1,24 @@
 //! Tasks and operations that are cut from resources which exist.
 
-use offerwheel::{Operation, Reservation, Resource, Resources, Role};
+use offerwheel::{Offer, Operation, Reservation, Resource, Resources, Role};
 
 use super::feature::Feature::{Durations, Fragments, Parts, Reservations};
 use super::values::Author;
+use super::view::number;
 use crate::call::{AcceptSpec, OfferName, TaskSpec};
-use crate::items::{collect, dressed, is_divisible, less, owner, resized, restacked};
-use crate::model::{Model, Offer};
+use crate::items::{
+    collect, dressed, is_divisible, less, owner, resized, restacked, without_volume,
+};
 
 impl Author<'_> {
-    pub(super) fn accept(&self, model: &Model, name: OfferName, offer: &Offer) -> AcceptSpec {
-        let role = &offer.member.role;
+    pub(super) fn accept(&self, name: OfferName, offer: &Offer) -> AcceptSpec {
+        let role = offer.role();
         let mut operations = Vec::new();
         if self.uses(Reservations, 2) {
-            operations = self.operations(model, &offer.agent, &offer.resources, role);
+            operations = self.operations(offer.resources(), role);
         }
-        let tasks = if offer.fills.is_empty() || !operations.is_empty() || self.dice.one_in(12) {
-            let converted = model.convert(&offer.agent, offer.resources.clone(), &operations, None);
-            let pool = converted.map_or_else(|_| offer.resources.clone(), |(pool, _)| pool);
+        let tasks = if offer.fills().is_empty() || !operations.is_empty() || self.dice.one_in(12) {
+            let pool = operations.iter().fold(offer.resources().clone(), converted);
             self.tasks(
                 pool,
                 if self.has(Fragments) {
@@ -55,41 +56,37 @@ impl Author<'_> {
     }
 
     /// One or two operations, of which the second works on what the first leaves.
-    pub(super) fn operations(
-        &self,
-        model: &Model,
-        agent: &str,
-        pool: &Resources,
-        role: &Role,
-    ) -> Vec<Operation> {
+    pub(super) fn operations(&self, pool: &Resources, role: &Role) -> Vec<Operation> {
         let mut operations = Vec::from_iter(self.operation(pool, role));
-        if self.dice.one_in(3)
-            && let Ok((pool, _)) = model.convert(agent, pool.clone(), &operations, None)
-        {
+        if self.dice.one_in(3) {
+            let pool = operations.iter().fold(pool.clone(), converted);
             operations.extend(self.operation(&pool, role));
         }
         operations
     }
 
     fn filled_tasks(&self, offer: &Offer) -> Vec<TaskSpec> {
-        let named = offer.fills.len() > 1 || self.dice.one_in(2);
-        let wrong = self.errs().then(|| self.dice.pick(&[None, Some(2)]));
-        let names_part = offer.fills.len() > 1 || self.dice.one_in(2);
-        let wrong_part = (self.has(Parts) && self.errs()).then(|| self.dice.pick(&[None, Some(1)]));
+        let named = offer.fills().len() > 1 || self.dice.one_in(2);
+        let wrong = self
+            .errs()
+            .then(|| self.dice.pick(&[None, Some(self.key(2))]));
+        let names_part = offer.fills().len() > 1 || self.dice.one_in(2);
+        let wrong_part =
+            (self.has(Parts) && self.errs()).then(|| self.dice.pick(&[None, Some(self.key(1))]));
         let fills = offer
-            .fills
-            .values()
-            .flat_map(|fill| (0..fill.count).map(move |_| fill));
+            .fills()
+            .iter()
+            .flat_map(|fill| (0..fill.count()).map(move |_| fill));
         let tasks = fills
             .skip(usize::from(self.dice.one_in(6)))
             .enumerate()
             .map(|(index, fill)| {
-                let request = wrong.unwrap_or(named.then_some(fill.key));
+                let request = wrong.unwrap_or(named.then_some(number(fill.request())));
                 TaskSpec {
                     request,
-                    part: wrong_part.unwrap_or(fill.part.filter(|_| names_part)),
+                    part: wrong_part.unwrap_or(fill.part().map(number).filter(|_| names_part)),
                     duration: self.uses(Durations, 6).then(|| self.duration()).flatten(),
-                    ..self.task(index, fill.shape.clone())
+                    ..self.task(index, fill.resources().clone())
                 }
             });
         tasks.collect()
@@ -104,10 +101,12 @@ impl Author<'_> {
             role.clone()
         });
         if self.dice.one_in(6) {
-            reservation = reservation.with_label("l");
+            reservation = reservation.with_label(&self.name("l"));
         }
         let refined = restacked(&item, &[item.reservations(), &[reservation]].concat());
-        let volume = item.clone().volume(self.dice.pick(&["v", "w", "x"]));
+        let volume = item
+            .clone()
+            .volume(&self.name(self.dice.pick(&["v", "w", "x"])));
         let volume = if self.dice.one_in(2) {
             volume.shared()
         } else {
@@ -144,7 +143,7 @@ impl Author<'_> {
     fn piece(&self, item: &Resource) -> Resource {
         if let Some(port) = item
             .as_ranges()
-            .and_then(|ranges| self.dice.any(ranges.flatten()))
+            .and_then(|ranges| self.dice.any(ranges.flatten().take(64)))
         {
             dressed(
                 Resource::ranges(item.name(), [port..=port]),
@@ -158,4 +157,23 @@ impl Author<'_> {
             item.clone()
         }
     }
+}
+
+/// What `operation` leaves of `pool`, which is all of it if the operation does not apply.
+fn converted(pool: Resources, operation: &Operation) -> Resources {
+    let popped = |item: &Resource| Some(restacked(item, item.reservations().split_last()?.1));
+    let disk = |item: &Resource| Some(without_volume(item));
+    let each = |named: &Resources, bare: fn(&Resource) -> Option<Resource>| {
+        Resources::from_items(named.iter().filter_map(bare)).unwrap_or_default()
+    };
+    let (taken, given) = match operation {
+        Operation::Reserve(named) => (each(named, popped), named.clone()),
+        Operation::Unreserve(named) => (named.clone(), each(named, popped)),
+        Operation::CreateVolume(named) => (each(named, disk), named.clone()),
+        Operation::DestroyVolume(named) => (named.clone(), each(named, disk)),
+        unknown => panic!("the generator does not make {unknown:?}"),
+    };
+    let rest = pool.checked_sub(&taken);
+    rest.and_then(|rest| rest.checked_add(&given).ok())
+        .unwrap_or(pool)
 }

@@ -3,14 +3,16 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use offerwheel::{Answer, Resources, Role, Time};
+use offerwheel::{Answer, Resources, Role, Stats, TaskView, Time};
 
 use super::feature::Feature::{self, *};
+use super::generator::Memory;
+use super::names::{RESIDENT_AGENT, RESIDENT_FRAMEWORK};
 use super::values::Author;
+use super::view::{View, number};
 use crate::call::{AgentSpec, Call, Member, PartSpec, RequestSpec, RunningSpec, TaskSpec};
-use crate::driver::{Pair, Step};
+use crate::driver::Step;
 use crate::items::is_usable_by;
-use crate::model::Model;
 
 /// How many requests a crowd grows to.
 const CROWD: usize = 40;
@@ -18,21 +20,21 @@ const CROWD: usize = 40;
 /// An author with the state in view.
 struct Scene<'a, 'b> {
     author: &'a Author<'b>,
-    pair: &'a Pair,
-    model: &'a Model,
+    view: View<'a>,
+    memory: &'a Memory,
 }
 
 /// Makes a step of one kind, if the state allows one.
 type Move = fn(&Scene<'_, '_>) -> Option<Step>;
 
-pub(super) fn next_step(author: &Author<'_>, pair: &Pair) -> Step {
+pub(super) fn next_step(author: &Author<'_>, view: View<'_>, memory: &Memory) -> Step {
     if author.dice.one_in(32) {
         return Step::Rebuild;
     }
     let scene = Scene {
         author,
-        pair,
-        model: &pair.model,
+        view,
+        memory,
     };
     let chosen = if author.has(Fragments) {
         scene.fragment()
@@ -40,6 +42,12 @@ pub(super) fn next_step(author: &Author<'_>, pair: &Pair) -> Step {
         scene.choose()(&scene)
     };
     match chosen.unwrap_or(Step::Call(Call::Allocate)) {
+        Step::Call(Call::RemoveAgent(name) | Call::RemoveFramework(name))
+            if author.round > 0
+                && [RESIDENT_AGENT, RESIDENT_FRAMEWORK].contains(&name.as_str()) =>
+        {
+            Step::Explain
+        }
         Step::Call(call) if author.uses(Mistakes, 10) => Step::Unpolled(call),
         step => step,
     }
@@ -47,7 +55,17 @@ pub(super) fn next_step(author: &Author<'_>, pair: &Pair) -> Step {
 
 impl Scene<'_, '_> {
     fn choose(&self) -> Move {
-        let Self { author, model, .. } = self;
+        let Self {
+            author,
+            view,
+            memory,
+        } = self;
+        let stats = view.0.stats();
+        let is_asleep = view
+            .0
+            .next_wake()
+            .is_none_or(|wake| wake > memory.clock.max(view.0.now()));
+        let has_booking = view.0.requests().any(|it| it.expected_start().is_some());
         let with = |feature: Feature, weight: usize| if author.has(feature) { weight } else { 0 };
         // The world fills up early, and stays nearly full.
         let growth = |count: usize, most: usize| match most - count {
@@ -58,18 +76,18 @@ impl Scene<'_, '_> {
         };
         let few = |count: usize, weight: usize| if count < 2 { 4 * weight } else { weight };
         author.dice.weighted::<Move>(&[
-            (if self.pair.is_asleep() { 2 } else { 40 }, |_| None),
-            (growth(model.agents.len(), author.agents), |s| s.add_agent()),
-            (growth(model.frameworks.len(), author.frameworks), |s| {
+            (if is_asleep { 2 } else { 40 }, |_| None),
+            (growth(stats.agents, author.agents), |s| s.add_agent()),
+            (growth(view.frameworks().len(), author.frameworks), |s| {
                 s.add_framework()
             }),
-            (1 + 14 * model.offers.len().min(3), |s| s.reply()),
+            (1 + 14 * stats.offers.min(3), |s| s.reply()),
             (
-                1 + if author.has(Services) { 1 } else { 2 } * model.tasks.len().min(5),
+                1 + if author.has(Services) { 1 } else { 2 } * stats.tasks.min(5),
                 |s| s.release(),
             ),
             (
-                8 + with(Services, 12 + 30 * model.holds.len().min(1)) + with(PastUse, 8),
+                8 + with(Services, 12 + 30 * stats.holds.min(1)) + with(PastUse, 8),
                 |s| s.move_clock(),
             ),
             (4, |s| s.revive_or_suppress()),
@@ -81,7 +99,7 @@ impl Scene<'_, '_> {
                 if author.agents > 10 {
                     0
                 } else {
-                    3 + 6 * model.holds.len().min(1)
+                    3 + 6 * stats.holds.min(1)
                 },
                 |_| Some(Step::Explain),
             ),
@@ -89,23 +107,20 @@ impl Scene<'_, '_> {
             (with(Churn, 6), |s| s.change_agent()),
             (with(Churn, 6), |s| s.change_framework()),
             (with(Weights, 3), |s| s.set_weight()),
-            (with(Quota, few(model.quotas.len(), 5)), |s| s.set_quota()),
+            (with(Quota, few(view.quotas(), 5)), |s| s.set_quota()),
             (with(Reservations, 4), |s| s.operate()),
             (with(Maintenance, 4), |s| s.set_window()),
             (
-                with(Maintenance, 1 + 6 * model.inverse_offers.len().min(2)),
+                with(Maintenance, 1 + 6 * stats.inverse_offers.min(2)),
                 |s| s.answer(),
             ),
             (with(Recovery, 1), |s| s.recover()),
-            (with(Requests, few(model.requests.len(), 14)), |s| {
+            (with(Requests, few(stats.requests, 14)), |s| s.request()),
+            (with(Crowd, 5 * CROWD.saturating_sub(stats.requests)), |s| {
                 s.request()
             }),
-            (
-                with(Crowd, 5 * CROWD.saturating_sub(model.requests.len())),
-                |s| s.request(),
-            ),
             (with(Crowd, 8), |s| s.change_attributes()),
-            (with(Wholesale, 1 + 5 * model.offers.len().min(3)), |s| {
+            (with(Wholesale, 1 + 5 * stats.offers.min(3)), |s| {
                 s.accept_all()
             }),
             (with(Wholesale, 2), |s| s.set_policy()),
@@ -115,23 +130,15 @@ impl Scene<'_, '_> {
             (with(Reclaim, self.urge_to_commit()), |s| s.commit()),
             (with(Reclaim, 1), |s| s.set_ending()),
             (with(Durations, 2), |s| s.set_duration()),
-            (
-                with(
-                    Durations,
-                    20 * model
-                        .holds
-                        .iter()
-                        .filter(|hold| hold.start.is_some())
-                        .take(1)
-                        .count(),
-                ),
-                |s| s.request_short(),
-            ),
-            (with(Services, 40 * model.holds.len().min(1)), |s| {
-                s.turn_over_elsewhere()
+            (with(Durations, 20 * usize::from(has_booking)), |s| {
+                s.request_short()
             }),
+            (with(Services, 40 * stats.holds.min(1)), |s| s.turn_over()),
             (with(Durations, 1) + with(PastUse, 4), |_| {
                 call(Call::Advance)
+            }),
+            (with(Reconfiguring, 3), |s| {
+                call(Call::Configure(s.author.settings()))
             }),
             (with(PastUse, 2), |s| {
                 call(Call::SetPastUse(s.role(), s.author.past_use()))
@@ -141,19 +148,19 @@ impl Scene<'_, '_> {
 
     /// Goes round: an offer, a task of one port, its release.
     fn fragment(&self) -> Option<Step> {
-        match self.model {
-            model if model.agents.is_empty() => self.add_agent(),
-            model if model.frameworks.is_empty() => self.add_framework(),
+        match self.view.0.stats() {
+            Stats { agents: 0, .. } => self.add_agent(),
+            Stats { frameworks: 0, .. } => self.add_framework(),
             _ if self.author.dice.one_in(20) => self.move_clock(),
-            model if !model.tasks.is_empty() => self.release(),
+            Stats { tasks: 1.., .. } => self.release(),
             _ => self.reply(),
         }
     }
 
     fn add_agent(&self) -> Option<Step> {
         let author = self.author;
-        let name = self.name(self.agent_names(), |name| {
-            !self.model.agents.contains_key(name)
+        let name = self.name(self.author.agent_names(), |name| {
+            self.view.agent(name).is_none()
         })?;
         let resources = author.total();
         let count = if author.has(Fragments) {
@@ -183,7 +190,7 @@ impl Scene<'_, '_> {
     fn change_agent(&self) -> Option<Step> {
         let (author, agent) = (self.author, self.agent()?);
         call(match author.dice.below(6) {
-            _ if self.model.agents.get(&agent).is_some_and(|a| !a.active)
+            _ if self.view.agent(&agent).is_some_and(|a| !a.is_active())
                 && author.dice.one_in(2) =>
             {
                 Call::ActivateAgent(agent)
@@ -226,38 +233,35 @@ impl Scene<'_, '_> {
     fn add_task(&self) -> Option<Step> {
         let agent = self.agent()?;
         let pool = self
-            .model
-            .agents
-            .get(&agent)
-            .map_or(self.author.total(), |a| a.total.clone());
+            .view
+            .agent(&agent)
+            .map_or(self.author.total(), |a| a.total().clone());
         call(Call::AddTask(agent, self.running(&pool, 1).pop()?))
     }
 
     fn operate(&self) -> Option<Step> {
-        let (agent, record) = self.author.dice.any(&self.model.agents)?;
+        let agent = self.author.dice.any(self.view.agents())?;
         let pool = if self.author.errs() {
-            record.total.clone()
+            agent.total().clone()
         } else {
-            self.model.free(agent)
+            agent.free()
         };
-        let operations = self
-            .author
-            .operations(self.model, agent, &pool, &self.role());
-        call(Call::Operate(agent.clone(), operations))
+        let operations = self.author.operations(&pool, &self.role());
+        call(Call::Operate(agent.name().to_owned(), operations))
     }
 
     fn add_framework(&self) -> Option<Step> {
-        let name = self.name(self.framework_names(), |n| {
-            !self.model.frameworks.contains_key(n)
+        let name = self.name(self.author.framework_names(), |n| {
+            self.view.framework(n).is_none()
         })?;
         call(Call::AddFramework(self.author.framework(name)))
     }
 
     fn change_framework(&self) -> Option<Step> {
         let (author, name) = (self.author, self.framework()?);
-        let known = self.model.frameworks.get(&name);
+        let known = self.view.framework(&name);
         call(match author.dice.below(6) {
-            _ if known.is_some_and(|f| !f.active) && author.dice.one_in(2) => {
+            _ if known.is_some_and(|f| !f.is_active()) && author.dice.one_in(2) => {
                 Call::ActivateFramework(name)
             }
             0 => Call::ActivateFramework(name),
@@ -267,7 +271,7 @@ impl Scene<'_, '_> {
             _ => {
                 let mut spec = author.framework(name);
                 spec.roles.truncate(1);
-                spec.roles[0].role = known?.spec.roles.first()?.role.clone();
+                spec.roles[0].role = known?.roles().next()?.clone();
                 Call::UpdateFramework(spec)
             }
         })
@@ -311,14 +315,11 @@ impl Scene<'_, '_> {
     fn request(&self) -> Option<Step> {
         let author = self.author;
         if author.dice.one_in(3)
-            && let Some(known) = author.dice.any(&self.model.requests)
+            && let Some(((member, _), known)) = author.dice.any(&self.memory.requests)
         {
-            return call(Call::Request(
-                known.member.clone(),
-                author.request_like(&known.spec),
-            ));
+            return call(Call::Request(member.clone(), author.request_like(known)));
         }
-        let member = self.member(|member| self.model.is_on_request(member))?;
+        let member = self.member(|member| self.view.is_on_request(member))?;
         call(Call::Request(member, author.request()))
     }
 
@@ -326,15 +327,15 @@ impl Scene<'_, '_> {
     fn request_short(&self) -> Option<Step> {
         let (author, member) = (
             self.author,
-            self.member(|member| self.model.is_on_request(member))?,
+            self.member(|member| self.view.is_on_request(member))?,
         );
         let part = PartSpec {
-            shape: author.dice.parsed(&["cpus:0.5", "mem:1", "cpus:1"]),
+            shape: author.parsed(&["cpus:0.5", "mem:1", "cpus:1"]),
             count: 3,
             ..PartSpec::default()
         };
         let spec = RequestSpec {
-            key: 99,
+            key: author.key(99),
             parts: vec![part],
             duration: Some(Duration::from_secs(1)),
             ..RequestSpec::default()
@@ -342,60 +343,50 @@ impl Scene<'_, '_> {
         call(Call::Request(member, spec))
     }
 
-    /// Tasks on agents where no hold waits come and go, so that those agents drain.
-    fn turn_over_elsewhere(&self) -> Option<Step> {
-        let is_awaited = |agent: &String| {
-            self.model
-                .holds
-                .iter()
-                .any(|hold| hold.agents.contains(agent))
-        };
-        let agent = self
-            .author
-            .dice
-            .any(self.model.agents.keys().filter(|agent| !is_awaited(agent)))?;
-        let mut old = self
-            .model
-            .tasks
-            .iter()
-            .filter(|task| task.agent == *agent && task.started < self.model.now);
-        call(match old.next() {
-            Some(task) => Call::Release(task.spec.key),
-            None => Call::AddTask(
-                agent.clone(),
-                self.running(&self.model.free(agent), 1).pop()?,
-            ),
-        })
+    /// Tasks come and go on half of the agents, so that those drain while a hold waits on the others.
+    fn turn_over(&self) -> Option<Step> {
+        let agents = self.view.agents();
+        let agent = self.author.dice.any(&agents[agents.len() / 2..])?;
+        call(
+            match agent
+                .tasks()
+                .find(|task| task.started() < self.view.0.now())
+            {
+                Some(task) => Call::Release(number(task.key())),
+                None => Call::AddTask(
+                    agent.name().to_owned(),
+                    self.running(&agent.free(), 1).pop()?,
+                ),
+            },
+        )
     }
 
     fn reply(&self) -> Option<Step> {
         let author = self.author;
-        let ((mut name, _), offer) = author
-            .dice
-            .any(self.model.offers().into_iter().zip(&self.model.offers))?;
+        let (mut name, offer) = author.dice.any(self.view.offers())?;
         if author.errs() {
             name.older += 9;
         }
         let declines = !author.has(Fragments)
             && author
                 .dice
-                .one_in(if offer.fills.is_empty() { 2 } else { 5 });
+                .one_in(if offer.fills().is_empty() { 2 } else { 5 });
         call(if declines {
             Call::Decline(name, author.refusal())
         } else {
-            Call::Accept(author.accept(self.model, name, offer))
+            Call::Accept(author.accept(name, &offer))
         })
     }
 
     fn accept_all(&self) -> Option<Step> {
         let author = self.author;
-        let offers = self.model.offers().into_iter().zip(&self.model.offers);
+        let offers = self.view.offers().into_iter();
         let mut chosen: Vec<_> = offers.filter(|_| !author.dice.one_in(4)).take(4).collect();
         if author.errs() {
             chosen.extend(chosen.first().cloned());
         }
         let mut specs: Vec<_> = (chosen.into_iter())
-            .map(|((name, _), offer)| author.accept(self.model, name, offer))
+            .map(|(name, offer)| author.accept(name, &offer))
             .collect();
         // Each list of tasks was numbered from the start.
         for (index, task) in specs
@@ -409,25 +400,28 @@ impl Scene<'_, '_> {
     }
 
     fn release(&self) -> Option<Step> {
-        let (dice, tasks) = (&self.author.dice, &self.model.tasks);
+        let dice = &self.author.dice;
+        let tasks = self.view.tasks();
         if self.author.errs() {
-            return call(Call::Release(dice.any(self.pair.task_keys())?));
+            return call(Call::Release(dice.any(self.memory.tasks.iter().copied())?));
         }
         let ending = dice
-            .any(tasks.iter().filter(|task| task.ending))
+            .any(tasks.iter().filter(|task| task.is_ending()))
             .filter(|_| !dice.one_in(3));
-        call(Call::Release(ending.or_else(|| dice.any(tasks))?.spec.key))
+        call(Call::Release(number(
+            ending.or_else(|| dice.any(&tasks))?.key(),
+        )))
     }
 
     fn move_clock(&self) -> Option<Step> {
         let millis = self.author.tick();
-        let time = self.pair.clock.as_millis().saturating_add_signed(millis);
+        let time = self.memory.clock.as_millis().saturating_add_signed(millis);
         Some(Step::Clock(Time::from_millis(time)))
     }
 
     fn set_window(&self) -> Option<Step> {
         let (dice, agent) = (&self.author.dice, self.agent()?);
-        let window = self.author.window(self.pair.clock);
+        let window = self.author.window(self.memory.clock);
         call(if dice.one_in(4) {
             Call::ClearMaintenance(agent)
         } else {
@@ -437,8 +431,8 @@ impl Scene<'_, '_> {
 
     fn answer(&self) -> Option<Step> {
         let dice = &self.author.dice;
-        let (agent, framework) = match dice.any(&self.model.inverse_offers) {
-            Some(offer) => (offer.agent.clone(), offer.framework.clone()),
+        let (agent, framework) = match dice.any(self.view.in_maintenance()) {
+            Some(names) => names,
             None => (self.agent()?, self.framework()?),
         };
         let (answer, refuse) = (
@@ -467,23 +461,23 @@ impl Scene<'_, '_> {
     }
 
     fn urge_to_commit(&self) -> usize {
-        let running = |key| {
-            self.model
-                .tasks
-                .iter()
-                .any(|t| t.spec.key == key && !t.ending)
-        };
-        match &self.pair.advice[..] {
-            [] => 0,
-            all if all.iter().any(|(_, advice)| advice.victims().any(running)) => 60,
-            _ => 2,
+        let mut victims = self
+            .memory
+            .advice
+            .iter()
+            .flat_map(|advice| advice.victims());
+        let runs_on = |task: TaskView<'_>| !task.is_ending();
+        match () {
+            () if self.memory.advice.is_empty() => 0,
+            () if victims.any(|it| self.view.0.task(it.id()).is_some_and(runs_on)) => 60,
+            () => 2,
         }
     }
 
     fn set_ending(&self) -> Option<Step> {
         let dice = &self.author.dice;
         call(Call::SetEnding(
-            dice.any(self.pair.task_keys())?,
+            dice.any(self.memory.tasks.iter().copied())?,
             dice.one_in(2),
         ))
     }
@@ -491,15 +485,18 @@ impl Scene<'_, '_> {
     fn set_duration(&self) -> Option<Step> {
         let author = self.author;
         let key = if author.errs() {
-            author.dice.any(self.pair.task_keys())?
+            author.dice.any(self.memory.tasks.iter().copied())?
         } else {
-            author.dice.any(&self.model.tasks)?.spec.key
+            number(author.dice.any(self.view.tasks())?.key())
         };
         call(Call::SetDuration(key, author.duration()))
     }
 
     fn commit(&self) -> Option<Step> {
-        Some(Step::Commit(self.author.dice.below(self.pair.advice.len())))
+        // One past the last piece stands for all of them.
+        Some(Step::Commit(
+            self.author.dice.below(self.memory.advice.len() + 1),
+        ))
     }
 
     fn running(&self, pool: &Resources, count: usize) -> Vec<RunningSpec> {
@@ -523,7 +520,9 @@ impl Scene<'_, '_> {
                 let task = TaskSpec {
                     request: (author.uses(Parts, 2) || author.uses(Domains, 2))
                         .then(|| author.request_key()),
-                    part: author.uses(Parts, 3).then(|| author.dice.below(2) as u64),
+                    part: author
+                        .uses(Parts, 3)
+                        .then(|| author.key(author.dice.below(2) as u64)),
                     ..task
                 };
                 usable.then_some(RunningSpec {
@@ -538,7 +537,7 @@ impl Scene<'_, '_> {
     /// Mostly a role that has a subscription in it or just under it.
     fn role(&self) -> Role {
         let dice = &self.author.dice;
-        match (dice.below(5), dice.any(self.model.subscriptions())) {
+        match (dice.below(5), dice.any(self.view.subscriptions())) {
             (0..=2, Some(member)) => member.role,
             (3, Some(member)) => member.role.parent().unwrap_or(member.role),
             _ => self.author.role(),
@@ -547,24 +546,26 @@ impl Scene<'_, '_> {
 
     fn member(&self, apt: impl Fn(&Member) -> bool) -> Option<Member> {
         if self.author.errs() {
-            let framework = self.author.dice.any(self.framework_names())?;
+            let framework = self.author.dice.any(self.author.framework_names())?;
             return Some(Member {
                 framework,
                 role: self.author.role(),
             });
         }
-        self.author.dice.any(self.model.subscriptions().filter(apt))
+        self.author
+            .dice
+            .any(self.view.subscriptions().into_iter().filter(apt))
     }
 
     fn agent(&self) -> Option<String> {
-        self.name(self.agent_names(), |name| {
-            self.model.agents.contains_key(name)
+        self.name(self.author.agent_names(), |name| {
+            self.view.agent(name).is_some()
         })
     }
 
     fn framework(&self) -> Option<String> {
-        self.name(self.framework_names(), |name| {
-            self.model.frameworks.contains_key(name)
+        self.name(self.author.framework_names(), |name| {
+            self.view.framework(name).is_some()
         })
     }
 
@@ -576,15 +577,6 @@ impl Scene<'_, '_> {
     ) -> Option<String> {
         let wanted = !self.author.errs();
         self.author.dice.any(all.filter(|name| apt(name) == wanted))
-    }
-
-    /// The long names take more than one round of the ring's hash.
-    fn agent_names(&self) -> impl Iterator<Item = String> {
-        (0..self.author.agents).map(|n| format!("{}{n}", ["m", "machine-"][n % 2]))
-    }
-
-    fn framework_names(&self) -> impl Iterator<Item = String> {
-        (0..self.author.frameworks).map(|n| format!("f{n}"))
     }
 }
 

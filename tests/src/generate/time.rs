@@ -23,6 +23,9 @@ impl Author<'_> {
     }
 
     pub(super) fn window(&self, now: Time) -> Window {
+        if let Some(start) = self.extreme(&[Time::MAX]) {
+            return Window::new(start);
+        }
         if !self.has(Durations) {
             return Window::new(Time::from_secs(self.dice.pick(&[0, 100])));
         }
@@ -45,8 +48,10 @@ impl Author<'_> {
     }
 
     pub(super) fn past_use(&self) -> Quantities {
-        self.dice.parsed(if self.errs() {
+        self.parsed(if self.errs() {
             &["odd:1", "ports:1", "cpus:0"]
+        } else if self.uses(Extremes, 6) {
+            &["bytes:6e14"]
         } else {
             &["cpus:2", "cpus:1;mem:3", "gpus:0.001", ""]
         })

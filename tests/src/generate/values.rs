@@ -3,13 +3,24 @@
 use std::time::Duration;
 
 use offerwheel::{
-    AgentOrder, Attributes, BackfillOrder, Capability, Constraint, Constraints, Fairness,
-    Quantities, ReclaimReason, Resources, Role,
+    AgentOrder, Attributes, BackfillOrder, Capability, Fairness, Quantities, ReclaimReason,
+    Resources, Role,
 };
 
-use super::dice::{Dice, parse};
+use super::dice::Dice;
 use super::feature::Feature::{self, *};
-use crate::call::{FrameworkSpec, QuotaSpec, Settings, SubscriptionSpec, TaskSpec};
+use crate::call::{
+    ConstraintsSpec, FrameworkSpec, QuotaSpec, Settings, SubscriptionSpec, TaskSpec, TestSpec,
+};
+
+/// The shortest waits, and one that outlasts any clock.
+const EXTREME_WAITS: [Duration; 3] = [
+    Duration::ZERO,
+    Duration::from_millis(1),
+    Duration::from_secs(1 << 60),
+];
+
+const EXTREME_ITEMS: [&str; 3] = ["bytes:4e14", "cpus:0.001", "ids:[0-18446744073709551615]"];
 
 /// Makes up one step.
 pub(super) struct Author<'a> {
@@ -19,6 +30,8 @@ pub(super) struct Author<'a> {
     pub(super) agents: usize,
     pub(super) frameworks: usize,
     pub(super) step: u64,
+    /// Which names it uses. See `names.rs`.
+    pub(super) round: u64,
 }
 
 impl Author<'_> {
@@ -35,17 +48,31 @@ impl Author<'_> {
         self.uses(Mistakes, 16)
     }
 
+    /// One of `choices`, now and then, in runs that go to extremes.
+    pub(super) fn extreme<T: Clone>(&self, choices: &[T]) -> Option<T> {
+        self.uses(Extremes, 6).then(|| self.dice.pick(choices))
+    }
+
+    /// Whether a feature's setting is on. Where settings change, it is sometimes off.
+    fn enables(&self, feature: Feature) -> bool {
+        self.has(feature) && !self.uses(Reconfiguring, 3)
+    }
+
     pub(super) fn settings(&self) -> Settings {
         use AgentOrder::{Name, Pack, Shuffled, Spread};
         let seconds = |choices: &[u64]| Duration::from_secs(self.dice.pick(choices));
+        let timeout = |choices: &[u64]| {
+            self.extreme(&EXTREME_WAITS)
+                .unwrap_or_else(|| seconds(choices))
+        };
         let excluded = self
             .uses(Weights, 4)
-            .then(|| self.dice.pick(&["mem", "cpus"]).to_owned());
+            .then(|| self.name(self.dice.pick(&["mem", "cpus"])));
         Settings {
             agent_order: self.dice.pick(&[Name, Shuffled, Pack, Spread]),
             seed: self.dice.below(256) as u64,
             min_allocatable: self.minimum_sizes().unwrap_or_default(),
-            fairness: if self.has(Hdrf) {
+            fairness: if self.enables(Hdrf) {
                 Fairness::Hdrf
             } else {
                 Fairness::Drf
@@ -53,8 +80,8 @@ impl Author<'_> {
             fairness_exclude: excluded.into_iter().collect(),
             filter_gpu_agents: self.uses(Placement, 2),
             region: self.region(),
-            offer_timeout: self.has(Timeouts).then(|| seconds(&[3, 10, 1])),
-            hold_timeout: seconds(if self.has(Services) {
+            offer_timeout: self.enables(Timeouts).then(|| timeout(&[3, 10, 1])),
+            hold_timeout: timeout(if self.has(Services) {
                 &[3600]
             } else {
                 &[3600, 3600, 20, 4]
@@ -68,7 +95,7 @@ impl Author<'_> {
             } else {
                 BackfillOrder::Fair
             },
-            usage_half_life: self.has(PastUse).then(|| seconds(&[10, 2, 60, 1000])),
+            usage_half_life: self.enables(PastUse).then(|| seconds(&[10, 2, 60, 1000])),
             reclaim_for: self.uses(Reclaim, 5).then(|| {
                 let all = [
                     ReclaimReason::Guarantee,
@@ -83,16 +110,15 @@ impl Author<'_> {
 
     pub(super) fn role(&self) -> Role {
         if self.has(Tree) {
-            self.dice
-                .parsed(&["a", "a/x", "a/x", "a/y", "a/y", "a/x/p", "b", "b/x", "a-b"])
+            self.parsed(&["a", "a/x", "a/x", "a/y", "a/y", "a/x/p", "b", "b/x", "a-b"])
         } else {
-            self.dice.parsed(&["a", "a", "b", "b", "c", "*"])
+            self.parsed(&["a", "a", "b", "b", "c", "*"])
         }
     }
 
     pub(super) fn total(&self) -> Resources {
         if self.has(Fragments) {
-            return parse("ports:[1-60]");
+            return self.parse("ports:[1-60]");
         }
         if self.uses(Churn, 32) {
             return Resources::default();
@@ -154,31 +180,32 @@ impl Author<'_> {
                 items.push(self.dice.pick(choices));
             }
         }
-        parse(&items.join(";"))
+        items.extend(self.extreme(&EXTREME_ITEMS));
+        self.parse(&items.join(";"))
     }
 
     pub(super) fn attributes(&self) -> Attributes {
         if self.has(Crowd) {
-            self.dice.parsed(&[
-                "rack:1;zone:1",
-                "rack:1;zone:2",
-                "rack:2;zone:1",
-                "rack:3;zone:2",
+            self.parsed(&[
+                "rack:1;zone:z1",
+                "rack:1;zone:z2",
+                "rack:2;zone:z1",
+                "rack:3;zone:z2",
                 "rack:2",
                 "",
             ])
         } else if self.has(Domains) {
             self.location()
         } else if self.has(Placement) {
-            self.dice.parsed(&["", "rack:1", "rack:2"])
+            self.parsed(&["", "rack:1", "rack:2"])
         } else {
-            parse("")
+            Attributes::default()
         }
     }
 
     pub(super) fn region(&self) -> Option<String> {
         self.uses(Placement, 2)
-            .then(|| self.dice.pick(&["here", "here", "there"]).to_owned())
+            .then(|| self.name(self.dice.pick(&["here", "here", "there"])))
     }
 
     pub(super) fn framework(&self, name: String) -> FrameworkSpec {
@@ -214,7 +241,8 @@ impl Author<'_> {
         if self.errs() {
             self.dice.pick(&[0.0, f64::NAN, 1e10])
         } else {
-            self.dice.pick(&[2.0, 1.0, 3.0, 0.5])
+            self.extreme(&[1e-6, 1e9])
+                .unwrap_or_else(|| self.dice.pick(&[2.0, 1.0, 3.0, 0.5]))
         }
     }
 
@@ -233,12 +261,14 @@ impl Author<'_> {
             guarantees.extend(["disk:2", "disk:3", "disk:4;cpus:1", "disk:6", "disk:9"]);
             limits.extend(["disk:3", "disk:4", "disk:6"]);
         }
+        guarantees.extend(self.extreme(&["bytes:6e14"]));
+        limits.extend(self.extreme(&["bytes:6e14"]));
         if self.errs() {
             guarantees = vec!["odd:1", "ports:1", "cpus:0"];
         }
         QuotaSpec {
-            guarantees: self.dice.parsed(&guarantees),
-            limits: self.dice.parsed(&limits),
+            guarantees: self.parsed(&guarantees),
+            limits: self.parsed(&limits),
             lend: self.uses(Lending, 2),
         }
     }
@@ -277,7 +307,10 @@ impl Author<'_> {
         if self.errs() {
             shapes = vec!["", "cpus(b/x):1", "odd:1", "odd:[1-1]"];
         }
-        self.dice.parsed(&shapes)
+        self.parse(
+            self.extreme(&EXTREME_ITEMS)
+                .unwrap_or_else(|| self.dice.pick(&shapes)),
+        )
     }
 
     /// The `index`th task of this step.
@@ -286,16 +319,18 @@ impl Author<'_> {
             key: self.task_key(index),
             resources,
             protected: self.uses(Reclaim, 10),
-            group: self.uses(Reclaim, 6).then(|| self.dice.below(2) as u64),
+            group: self
+                .uses(Reclaim, 6)
+                .then(|| self.key(self.dice.below(2) as u64)),
             request: None,
             part: None,
-            priority: self.uses(Priorities, 6).then(|| self.dice.pick(&[0, 7])),
+            priority: self.uses(Priorities, 6).then(|| self.priority(&[0, 7])),
             duration: self.duration(),
         }
     }
 
     pub(super) fn task_key(&self, index: usize) -> u64 {
-        self.step * 100 + index as u64
+        self.key(self.step * 100 + index as u64)
     }
 
     pub(super) fn refusal(&self) -> Duration {
@@ -325,32 +360,45 @@ impl Author<'_> {
             &["ports:2"],
             &[],
         ];
-        self.uses(MinimumSizes, 2)
-            .then(|| self.dice.pick(&lists).iter().map(|s| parse(s)).collect())
-    }
-
-    pub(super) fn constraints(&self) -> Option<Constraints> {
-        if self.has(Crowd) {
-            return self.dice.one_in(2).then(|| self.common_constraints());
-        }
-        self.uses(Placement, 3).then(|| {
-            let rack = Constraint::equals("rack", "1");
+        self.uses(MinimumSizes, 2).then(|| {
             self.dice
-                .pick(&[rack.clone(), !rack, Constraint::exists("rack")])
-                .into()
+                .pick(&lists)
+                .iter()
+                .map(|s| self.parse(s))
+                .collect()
         })
     }
 
-    /// So few that many requests have equal ones.
-    fn common_constraints(&self) -> Constraints {
-        let rack = |value| Constraint::equals("rack", value);
-        let zone = |value| Constraint::equals("zone", value);
-        let groups = self.dice.pick(&[
-            vec![vec![rack("1")]],
-            vec![vec![rack("2"), zone("1")]],
-            vec![vec![rack("1")], vec![zone("2")]],
-            vec![vec![!rack("1")]],
-        ]);
-        Constraints::any_of(groups).expect("they are within the limits")
+    pub(super) fn constraints(&self) -> Option<ConstraintsSpec> {
+        type Groups<'a> = &'a [&'a [(&'a str, &'static str, &'a str)]];
+        let choices: &[Groups<'_>] = if self.uses(Crowd, 2) {
+            // They are so few that many requests have equal ones.
+            &[
+                &[&[("rack", "equals", "1")]],
+                &[&[("rack", "equals", "2"), ("zone", "equals", "z1")]],
+                &[&[("rack", "equals", "1")], &[("zone", "equals", "z2")]],
+                &[&[("rack", "not_equals", "1")]],
+            ]
+        } else if !self.has(Crowd) && self.uses(Placement, 3) {
+            &[
+                &[&[("rack", "equals", "1")]],
+                &[&[("rack", "not_equals", "1")]],
+                &[&[("rack", "exists", "")]],
+                &[&[("rack", "matches", "2|r")]],
+            ]
+        } else {
+            return None;
+        };
+        let test = |&(attribute, op, value)| TestSpec {
+            attribute: self.name(attribute),
+            op,
+            value: self.name(value),
+        };
+        let groups = self.dice.pick(choices).iter();
+        Some(ConstraintsSpec::new(
+            groups
+                .map(|group| group.iter().map(test).collect())
+                .collect(),
+        ))
     }
 }

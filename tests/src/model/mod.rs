@@ -33,7 +33,7 @@ pub(crate) use self::decision::Decision;
 pub use self::hash::{agent_position, pass_start};
 pub(crate) use self::judge::{Cycle, Forecast};
 pub use self::state::Model;
-pub(crate) use self::state::{Node, Offer};
+pub(crate) use self::state::Node;
 use crate::call::Call;
 
 /// Whether a call succeeded, and if not, the kind of error that the allocator must give.
@@ -52,6 +52,11 @@ impl Model {
         let now = now.max(self.now);
         let before = self.half_life().map(|_| self.tasks.clone());
         match call {
+            Call::Configure(settings) => {
+                self.set_half_life(settings.usage_half_life);
+                self.settings = settings.clone();
+                Ok(())
+            }
             Call::AddAgent(spec) => self.add_agent(spec),
             Call::UpdateAgent {
                 agent,

@@ -76,6 +76,27 @@ impl Model {
         Ok(())
     }
 
+    pub(super) fn set_half_life(&mut self, new: Option<Duration>) {
+        let old = self.half_life();
+        if new == old {
+            return;
+        }
+        // The time until now has passed under the old half-life.
+        for (node, _) in self.past_use.lines.clone().into_keys() {
+            self.update_past_use(&node, |_| {});
+        }
+        self.settings.usage_half_life = new;
+        self.past_use.refresh = Some(self.now);
+        match (old, new) {
+            (_, None) => self.past_use = PastUse::default(),
+            (Some(_), Some(_)) => self.refresh_past_use(),
+            (None, Some(_)) => {
+                self.past_use = PastUse::default();
+                self.count_use_since(&[]);
+            }
+        }
+    }
+
     /// Counts the tasks that have started or ended since there were those of `before`.
     pub(super) fn count_use_since(&mut self, before: &[Task]) {
         let after = self.tasks.clone();

@@ -46,6 +46,26 @@ impl Meter {
             "the heap grew from {warm} to {end} bytes in {rounds} rounds"
         );
     }
+
+    /// Runs rounds until a stretch of them adds less than a byte a round, and fails if none does.
+    ///
+    /// Each stretch ends three times as late as the last, so a list that leaks doubles in each. A
+    /// table that doubles once cannot raise the heap in all of them.
+    pub(crate) fn assert_levels_off(&self, mut round: impl FnMut(u64)) {
+        let mut heights = [0; 5];
+        let mut start = 1;
+        for (stretch, end) in [6, 18, 54, 162, 486].into_iter().enumerate() {
+            for number in start..=end {
+                round(number);
+                heights[stretch] = heights[stretch].max(self.live());
+            }
+            if stretch > 0 && heights[stretch] <= heights[stretch - 1] + (end - start) as usize {
+                return;
+            }
+            start = end + 1;
+        }
+        panic!("the heap keeps growing: {heights:?}");
+    }
 }
 
 /// Runs `work`, and aborts the process if that takes more than so many further bytes.

@@ -3,6 +3,7 @@
 //! The heap is the whole process's, so these run one at a time, on the main thread.
 
 mod churn;
+mod every_call;
 mod filters;
 mod heap;
 mod session;
@@ -36,6 +37,10 @@ fn main() {
         churn::maintenance_leaves_nothing,
         churn::requests_gangs_holds_and_reclaim_leave_nothing,
         churn::a_cluster_that_shrinks_gives_its_heap_back,
+        every_call::the_allocator_does_not_leak,
+        every_call::a_session_does_not_leak,
+        every_call::each_call_in_the_manual_succeeds_in_some_run,
+        every_call::each_step_does_the_same_in_rust_as_in_json,
         session::ever_new_names_and_numbers_leave_nothing,
         session::calls_without_a_cycle_leave_nothing,
         session::a_session_that_is_restored_again_and_again_leaves_nothing,

@@ -13,4 +13,5 @@ mod released;
 mod resource_laws;
 mod ring;
 mod saving;
-mod seeded;
+
+use offerwheel_tests::seeded;

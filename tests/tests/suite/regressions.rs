@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use offerwheel::{
-    Accept, Agent, AgentUpdate, Allocator, Capability, Config, Constraint, ErrorKind, Framework,
-    FrameworkId, Operation, Part, Quota, Reason, Request, Resources, Result, RunningTask,
-    Subscription, Task, Time,
+    Accept, Agent, AgentUpdate, Allocator, Capability, Config, Constraint, Framework, FrameworkId,
+    Operation, Part, Quota, Reason, Request, Resources, Result, RunningTask, Subscription, Task,
+    Time,
 };
 
 #[test]

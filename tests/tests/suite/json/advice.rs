@@ -1,6 +1,6 @@
 //! Commits, as a recording holds them.
 
-use offerwheel::ErrorKind::{InvalidCall, StaleAdvice, UnknownTask};
+use offerwheel::ErrorKind::{InvalidArgument, StaleAdvice, UnknownTask};
 use offerwheel::Time;
 use serde_json::{Value, json};
 
@@ -22,6 +22,10 @@ fn item(task: &str) -> Value {
     json!({"framework": "web", "role": "ops", "request": "r", "agent": "a1", "tasks": [task], "count": 1, "reason": "fairness"})
 }
 
+fn commit(advice: Value) -> Value {
+    json!({"call": "reclaim", "commit": true, "outcome": {"advice": advice}})
+}
+
 fn recorded(call: &Value) -> (Value, Value) {
     let (call, at) = (parse(call), Time::from_secs(7));
     let reply = contested().0.serve(&call, at).unwrap();
@@ -36,10 +40,7 @@ fn a_recording_has_the_victims_and_replays_to_the_same_reply() {
     let one = json!({"call": "commit", "framework": "web", "role": "ops", "request": "r"});
     for call in [json!({"call": "reclaim", "commit": true}), one] {
         let (line, reply) = recorded(&call);
-        assert_eq!(
-            line,
-            json!({"call": "commit", "advice": [item("t4")], "at": 7.0})
-        );
+        assert_eq!(line["outcome"]["advice"], json!([item("t4")]));
         assert_eq!(contested().ok(line), reply);
     }
 }
@@ -47,7 +48,7 @@ fn a_recording_has_the_victims_and_replays_to_the_same_reply() {
 #[test]
 fn a_recording_replays_with_victims_that_would_not_be_chosen_today() {
     let mut driver = contested();
-    driver.ok(json!({"call": "commit", "advice": [item("t1")]}));
+    driver.ok(commit(json!([item("t1")])));
     assert_eq!(
         driver.ok(json!({"call": "reclaim"})),
         json!({"reclaim": []})
@@ -62,21 +63,11 @@ fn recorded_advice_is_committed_whole_or_not_at_all() {
     let mut unasked = item("t2");
     unasked["request"] = "other".into();
     for (advice, kind) in [
-        (json!([item("t1"), unasked]), StaleAdvice),
+        (json!([item("t1"), unasked]), InvalidArgument),
         (json!([item("t1"), item("t2")]), StaleAdvice),
-        (json!([item("t1"), unasked, item("t3")]), InvalidCall),
         (json!([item("t9")]), UnknownTask),
     ] {
-        driver.refused(json!({"call": "commit", "advice": advice}), kind);
+        driver.refused(commit(advice), kind);
     }
     assert!(driver.0.allocator().tasks().all(|task| !task.is_ending()));
-}
-
-#[test]
-fn a_client_cannot_choose_its_own_victims() {
-    let call = parse(&json!({"call": "commit", "advice": [item("t1")]}));
-    assert_eq!(
-        contested().0.serve(&call, Time::ZERO).unwrap_err().kind(),
-        InvalidCall
-    );
 }

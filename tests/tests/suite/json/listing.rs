@@ -4,12 +4,11 @@ use std::collections::BTreeSet;
 
 use offerwheel::json::{MAX_PAGE_ITEMS, Session};
 use offerwheel::{ErrorKind, Time};
-use offerwheel_tests::sequences::{AGENTS, FRAMEWORKS, Generator, LISTS, ROLES};
-use proptest::prelude::*;
+use offerwheel_tests::{Client, Generator, LISTS};
 use serde_json::{Value, json};
 
 use super::Driver;
-use crate::seeded::seeded;
+use crate::seeded::runs;
 
 #[test]
 fn items_have_the_fields_of_the_calls_that_made_them() {
@@ -127,28 +126,31 @@ fn a_bad_query_is_refused_and_a_made_up_cursor_does_no_harm() {
     }
 }
 
-proptest! {
-    #![proptest_config(seeded(150))]
-
-    #[test]
-    fn paging_through_changes_repeats_nothing_and_misses_nothing_that_stayed(
-        bytes in prop::collection::vec(any::<u8>(), 12_000),
-        limit in 1..3_u64,
-    ) {
+#[test]
+fn paging_through_changes_repeats_nothing_and_misses_nothing_that_stayed() {
+    for bytes in runs(100, 600) {
+        let limit = 1 + bytes[99] % 2;
         let mut world = World::new(&bytes);
         for what in LISTS.iter().cycle().take(32) {
             world.go_on(12);
             let mut query = world.query(what);
-            let Some(mut stayed) = world.names(&query) else { continue };
+            let Some(mut stayed) = world.names(&query) else {
+                continue;
+            };
             let (whole, mut seen) = (query.clone(), BTreeSet::new());
             query["limit"] = limit.into();
             while let Some(mut page) = world.ask(&query) {
-                for name in page["list"].as_array().unwrap().iter().map(|it| name_of(what, it)) {
-                    prop_assert!(seen.insert(name), "{query} repeats something in {page}");
+                for name in page["list"]
+                    .as_array()
+                    .unwrap()
+                    .iter()
+                    .map(|it| name_of(what, it))
+                {
+                    assert!(seen.insert(name), "{query} repeats something in {page}");
                 }
                 query["after"] = page["next"].take();
                 if query["after"].is_null() {
-                    prop_assert!(stayed.is_subset(&seen), "{query}: {stayed:?}, {seen:?}");
+                    assert!(stayed.is_subset(&seen), "{query}: {stayed:?}, {seen:?}");
                     break;
                 }
                 for _ in 0..4 {
@@ -162,22 +164,28 @@ proptest! {
             }
         }
     }
+}
 
-    #[test]
-    fn a_list_has_all_there_is_and_a_narrowed_one_what_names_its_subjects(
-        bytes in prop::collection::vec(any::<u8>(), 8000),
-    ) {
+#[test]
+fn a_list_has_all_there_is_and_a_narrowed_one_what_names_its_subjects() {
+    for bytes in runs(100, 300) {
         let mut world = World::new(&bytes);
         for what in LISTS.iter().cycle().take(24) {
             world.go_on(12);
             let all = world.items(&json!({"call": "list", "what": what})).unwrap();
             let stats = world.ask(&json!({"call": "stats"})).unwrap();
-            prop_assert_eq!(&stats["stats"][*what], &json!(all.len()));
+            assert_eq!(&stats["stats"][*what], &json!(all.len()));
 
             let query = world.query(what);
-            let Some(narrowed) = world.names(&query) else { continue };
-            let tasks = world.items(&json!({"call": "list", "what": "tasks"})).unwrap();
-            let frameworks = world.items(&json!({"call": "list", "what": "frameworks"})).unwrap();
+            let Some(narrowed) = world.names(&query) else {
+                continue;
+            };
+            let tasks = world
+                .items(&json!({"call": "list", "what": "tasks"}))
+                .unwrap();
+            let frameworks = world
+                .items(&json!({"call": "list", "what": "frameworks"}))
+                .unwrap();
             let subscriptions = frameworks.iter().flat_map(|it| {
                 let roles = it["roles"].as_array().unwrap().iter();
                 roles.map(|role| json!({"framework": it["framework"], "role": role}))
@@ -185,10 +193,18 @@ proptest! {
             let ties = Vec::from_iter(tasks.into_iter().chain(subscriptions));
             let own_field: Option<&str> = what.strip_suffix('s').filter(|it| SUBJECTS.contains(it));
             let wanted = all.iter().filter(|item| {
-                let is_tied = |own: &str| ties.iter().any(|it| it[own] == item[own] && fits(it, &query));
+                let is_tied = |own: &str| {
+                    ties.iter()
+                        .any(|it| it[own] == item[own] && fits(it, &query))
+                };
                 fits(item, &query) || own_field.is_some_and(is_tied)
             });
-            prop_assert_eq!(narrowed, BTreeSet::from_iter(wanted.map(|it| name_of(what, it))), "{}", query);
+            assert_eq!(
+                narrowed,
+                BTreeSet::from_iter(wanted.map(|it| name_of(what, it))),
+                "{}",
+                query
+            );
         }
     }
 }
@@ -213,7 +229,7 @@ fn name_of(what: &str, item: &Value) -> String {
 }
 
 struct World<'a> {
-    generator: Generator<'a>,
+    client: Client<'a>,
     session: Session,
     now: Time,
     dice: std::iter::Rev<std::slice::Iter<'a, u8>>,
@@ -221,10 +237,9 @@ struct World<'a> {
 
 impl<'a> World<'a> {
     fn new(bytes: &'a [u8]) -> Self {
-        let (generator, mut session) = (Generator::new(bytes), Session::new());
-        serve(&mut session, &generator.begin(), Time::ZERO).unwrap();
+        let session = Session::new();
         Self {
-            generator,
+            client: Client::new(Generator::any(bytes, 0), &session),
             session,
             now: Time::ZERO,
             dice: bytes.iter().rev(),
@@ -235,20 +250,23 @@ impl<'a> World<'a> {
     fn go_on(&mut self, calls: usize) -> Value {
         let mut call = Value::Null;
         for _ in 0..calls {
-            call = self.generator.call();
-            self.now += self.generator.pause() / 100;
-            let reply = self.ask(&call).unwrap_or_default();
-            self.generator.remember_offers(&reply);
+            if let Some(next) = self.client.next(&self.session) {
+                (call, self.now) = next;
+                self.ask(&call);
+            }
         }
         call
     }
 
     fn query(&mut self, what: &str) -> Value {
-        let mut pick = |names: &[&str]| {
+        let mut pick = |names: Vec<&str>| {
             let roll = usize::from(*self.dice.next().unwrap());
-            json!(names.get(roll % (3 * names.len())))
+            json!(names.get(roll % (3 * names.len() + 1)))
         };
-        let (framework, role, agent) = (pick(&FRAMEWORKS), pick(&ROLES), pick(&AGENTS));
+        let allocator = self.session.allocator();
+        let framework = pick(allocator.frameworks().map(|it| it.name()).collect());
+        let role = pick(allocator.roles().map(|it| it.role().as_str()).collect());
+        let agent = pick(allocator.agents().map(|it| it.name()).collect());
         json!({"call": "list", "what": what, "framework": framework, "role": role, "agent": agent})
     }
 

@@ -9,6 +9,7 @@ mod placeholders;
 mod questions;
 mod replies;
 mod serving;
+mod settings;
 mod syntax;
 
 use offerwheel::json::{Call, Session};

@@ -181,7 +181,7 @@ fn with_unmet_request() -> Driver {
 
 #[test]
 fn committed_advice_is_not_given_again_and_its_room_goes_to_the_request() {
-    let advice = json!({"reclaim": [{"framework": "web", "role": "eng", "request": "r", "agent": "a1", "tasks": ["new"], "count": 1}]});
+    let advice = json!({"reclaim": [{"framework": "web", "role": "eng", "request": "r", "agent": "a1", "tasks": ["new"], "count": 1, "reason": "fairness"}]});
     let commits = [
         json!({"call": "reclaim", "commit": true}),
         json!({"call": "commit", "framework": "web", "role": "eng", "request": "r", "tasks": ["new"]}),

@@ -2,7 +2,7 @@
 
 use offerwheel::ErrorKind::*;
 use offerwheel::json::{Call, MAX_LINE_BYTES, Reply, Session};
-use offerwheel::{Config, Result, Time};
+use offerwheel::{Result, Time};
 use serde_json::{Value, json};
 
 use super::{parse, running};
@@ -111,13 +111,6 @@ fn an_answer_from_before_a_restart_is_unknown() {
 }
 
 #[test]
-fn a_given_configuration_cannot_be_replaced() {
-    let mut session = Session::with_config(Config::default());
-    let error = serve(&mut session, &json!({"call": "configure"})).unwrap_err();
-    assert_eq!(error.kind(), InvalidCall);
-}
-
-#[test]
 fn notices_go_to_their_framework_with_rescinds_first() {
     let mut session = with_offer(1);
     serve(
@@ -170,51 +163,28 @@ fn a_rescind_is_not_sent_to_a_new_framework_of_the_same_name() {
 }
 
 #[test]
-fn a_recording_replays_to_the_same_replies() {
-    let lines = [
-        Call::begin(500)
-            .recorded(Time::ZERO)
-            .replace(r#","at":0.000"#, ""),
-        "{\r\n  \"call\": \"configure\",\n  \"seed\": 7\n}\n".to_owned(),
-        agent().to_string(),
-        framework().to_string(),
-        agent().to_string(),
-        r#"{"call":"allocate"}"#.to_owned(),
-        r#"{"call":"decline","offer":500,"refuse_seconds":2.002}"#.to_owned(),
-        r#"{"call":"allocate"}"#.to_owned(),
-        r#"{"call":"stats"}"#.to_owned(),
-        r#"{"call":"decline","offer":501,"refuse_seconds":2.002}"#.to_owned(),
-        r#"{"call":"allocate"}"#.to_owned(),
-    ];
-    let (mut server, mut replay) = (Session::new(), Session::new());
-    let mut unrecorded = 0;
-    for (step, line) in (0..).zip(lines) {
-        let call: Call = line.parse().unwrap();
-        let now = Time::from_millis(1_800_000_000_000 + 1001 * step);
-        let reply = server.serve(&call, now).unwrap();
-        if !reply.changed() {
-            unrecorded += 1;
-            continue;
-        }
-        let recorded = call.recorded(server.now());
-        assert_eq!(recorded.lines().count(), 1);
-        let replayed = replay.play(&recorded.parse().unwrap()).unwrap();
-        assert_eq!(
-            (replayed.to_string(), replay.now()),
-            (reply.to_string(), now)
-        );
-    }
-    assert_eq!(unrecorded, 2);
+fn a_call_of_several_lines_is_recorded_as_one_with_its_time() {
+    let call: Call = "{\r\n  \"call\": \"configure\",\n  \"seed\": 7\n}\n"
+        .parse()
+        .unwrap();
+    let now = Time::from_millis(1_800_000_001_001);
+    let reply = Session::new().serve(&call, now).unwrap();
+    let recorded = call.recorded_with(&reply, now);
+    assert_eq!(recorded.lines().count(), 1);
+    let mut replay = Session::new();
+    replay.play(&recorded.parse().unwrap()).unwrap();
+    assert_eq!(replay.now(), now);
 }
 
 #[test]
-fn a_call_too_long_to_be_replayed_is_not_served() {
+fn the_longest_call_can_be_recorded_and_played() {
+    let fields = r#"{"call":"set_weight","role":"eng","weight":2"#;
     let line = format!(
-        r#"{{"call":"allocate"{}}}"#,
-        " ".repeat(MAX_LINE_BYTES - 20)
+        "{fields}{}}}",
+        " ".repeat(MAX_LINE_BYTES - fields.len() - 1)
     );
-    let error = Session::new()
-        .serve(&line.parse().unwrap(), Time::ZERO)
-        .unwrap_err();
-    assert_eq!(error.kind(), LimitExceeded);
+    let call: Call = line.parse().unwrap();
+    let reply = Session::new().serve(&call, Time::ZERO).unwrap();
+    let recorded = call.recorded_with(&reply, Time::ZERO);
+    Session::new().play(&recorded.parse().unwrap()).unwrap();
 }

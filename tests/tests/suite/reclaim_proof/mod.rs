@@ -6,6 +6,8 @@ mod worlds;
 use offerwheel::Result;
 use offerwheel_tests::measure::Scales;
 use proptest::prelude::*;
+use proptest::strategy::ValueTree;
+use proptest::test_runner::TestRunner;
 
 use self::cluster::Cluster;
 use self::worlds::{World, known_loop, worlds};
@@ -38,9 +40,27 @@ proptest! {
 }
 
 #[test]
-fn the_known_loop_comes_to_rest_and_not_by_silence() -> Result<()> {
-    let world = known_loop();
-    let mut cluster = Cluster::new(&world)?;
+fn the_known_loop_comes_to_rest() -> Result<()> {
+    room_made(&known_loop()).map(drop)
+}
+
+#[test]
+fn rest_is_not_bought_with_silence() -> Result<()> {
+    let mut runner = TestRunner::new(seeded(100));
+    let cases = runner.config().cases;
+    let mut advised = 0;
+    for _ in 0..cases {
+        let world = worlds().new_tree(&mut runner).unwrap().current();
+        advised += u32::from(room_made(&world)? > 0);
+    }
+    println!("{advised} of {cases} worlds get advice");
+    assert!(advised >= cases / 5);
+    Ok(())
+}
+
+/// For how many tasks advice has made room by the time that it rests.
+fn room_made(world: &World) -> Result<u64> {
+    let mut cluster = Cluster::new(world)?;
     let mut by_advice = 0;
     for (role, jobs) in &world.tenants {
         cluster.join(role, jobs)?;
@@ -54,6 +74,5 @@ fn the_known_loop_comes_to_rest_and_not_by_silence() -> Result<()> {
             }
         }
     }
-    assert!(by_advice > 0);
-    Ok(())
+    Ok(by_advice)
 }

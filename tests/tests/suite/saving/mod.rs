@@ -1,4 +1,5 @@
-//! Saving and restoring. The scripts of `agreement` also do so, at random steps.
+//! Saving, restoring and recording. The scripts of `agreement` also do so, at random steps.
 
 mod damage;
+mod outcomes;
 mod replicas;

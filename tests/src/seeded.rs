@@ -3,10 +3,13 @@
 use std::ops::Range;
 use std::str::FromStr;
 
-use proptest::test_runner::{Config, RngSeed};
+use proptest::prelude::Rng;
+use proptest::test_runner::{Config, RngSeed, TestRunner};
+
+use crate::generate::BYTES_PER_STEP;
 
 /// The same `cases` on every run, unless `PROPTEST_CASES` or `OFFERWHEEL_SEED` asks for others.
-pub(crate) fn seeded(cases: u32) -> Config {
+pub fn seeded(cases: u32) -> Config {
     Config {
         cases: from_environment("PROPTEST_CASES").unwrap_or(cases),
         rng_seed: RngSeed::Fixed(from_environment("OFFERWHEEL_SEED").unwrap_or(0)),
@@ -16,12 +19,27 @@ pub(crate) fn seeded(cases: u32) -> Config {
 }
 
 /// The cases that `OFFERWHEEL_ONLY` names, as `17` or `100..200`, if it is set.
-pub(crate) fn only_cases() -> Option<Range<u32>> {
+pub fn only_cases() -> Option<Range<u32>> {
     const NAME: &str = "OFFERWHEEL_ONLY";
     let text = std::env::var(NAME).ok()?;
     Some(match text.split_once("..") {
         Some((start, end)) => number(NAME, start)..number(NAME, end),
         None => number(NAME, &text)..number::<u32>(NAME, &text) + 1,
+    })
+}
+
+/// The bytes of so many runs of so many steps. It prints each one's number, for `OFFERWHEEL_ONLY`.
+pub fn runs(cases: u32, steps: usize) -> impl Iterator<Item = Vec<u8>> {
+    let config = seeded(cases);
+    let cases = only_cases().unwrap_or(0..config.cases);
+    let mut rng = TestRunner::new(config).new_rng();
+    (0..cases.end).filter_map(move |case| {
+        let mut bytes = vec![0; steps * BYTES_PER_STEP];
+        rng.fill_bytes(&mut bytes);
+        cases.contains(&case).then(|| {
+            print!("case {case}; ");
+            bytes
+        })
     })
 }
 

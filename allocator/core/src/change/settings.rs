@@ -4,13 +4,13 @@ use super::Cluster;
 use crate::spec::Config;
 use crate::state::History;
 use crate::value::limits::MAX_NAMES;
-use crate::value::{Name, Result, Span, ValueType, check_name, ensure_at_most};
+use crate::value::{Result, Span, check_name, ensure_at_most};
 
 impl Cluster {
     /// Brings the facts into line with `config`. The index depends on the settings all over, so the
     /// caller must rebuild it.
     pub(crate) fn configure(&mut self, config: Config) -> Result<()> {
-        self.check_config(&config)?;
+        Self::check_config(&config)?;
         self.set_half_life(config.usage_half_life);
 
         let state = &mut self.state;
@@ -31,7 +31,7 @@ impl Cluster {
         Ok(())
     }
 
-    fn check_config(&self, new: &Config) -> Result<()> {
+    fn check_config(new: &Config) -> Result<()> {
         ensure_at_most(new.avoid_unused.len(), MAX_NAMES, "names in avoid_unused")?;
         for name in new.avoid_unused.iter().chain(&new.fairness_exclude) {
             check_name(name.as_str(), "resource name")?;
@@ -39,14 +39,6 @@ impl Cluster {
         new.region
             .iter()
             .try_for_each(|region| check_name(region, "region"))?;
-        // An agent may have given a name another type since, which must not block other changes.
-        if new.min_allocatable != self.state.config.min_allocatable {
-            let sizes = new.min_allocatable.iter().flat_map(|size| size.entries());
-            let mut names: Vec<&Name> = sizes.map(|(name, _)| name).collect();
-            names.sort_unstable();
-            let scalars = names.into_iter().map(|name| (name, ValueType::Scalar));
-            self.index.catalog.check_names(scalars)?;
-        }
         Ok(())
     }
 

@@ -79,6 +79,8 @@ impl Member {
             stopping: CancellationToken::new(),
             writer: Mutex::new(Some(writer)),
         }));
+        // openraft's report is blank until its task has begun, which this waits for.
+        (this.0.raft.with_raft_state(|_| ()).await).map_err(io::Error::other)?;
         if this.0.raft.voter_ids().eq([id]) {
             // There is no other leader to wait for.
             (this.0.raft.trigger().elect(false).await).map_err(io::Error::other)?;

@@ -71,11 +71,17 @@ impl Member {
             let membership = raft.membership_config.membership();
             let leader = raft.current_leader.filter(|_| role != Role::Candidate);
             let entries = raft.last_log_index.next_index();
+            // The group cannot count on a new voter until the change is committed.
+            let settled = match role {
+                Role::Leader => raft.committed_membership_config.membership(),
+                _ => membership,
+            };
+            let voters = settled.get_joint_config();
             let peer = |(id, address): (&u64, &String)| {
                 let stored = raft.replication.as_ref().and_then(|all| all.get(id));
                 let peer = Peer {
                     address: address.clone(),
-                    votes: membership.voter_ids().any(|voter| voter == *id),
+                    votes: !voters.is_empty() && voters.iter().all(|set| set.contains(id)),
                     lag: stored.map(|last| entries.saturating_sub(last.next_index())),
                     format: formats.get(id).copied(),
                 };

@@ -163,7 +163,9 @@ impl Cycle {
             0 => u64::MAX,
             _ => after.spare(name),
         });
-        batch.is_within_room(&after)
+        // A hold may book a tainted agent for when the surplus allows, and so bar its own turn there.
+        (spares_guarantees || !self.is_holder(request))
+            && batch.is_within_room(&after)
             && end.can_start(&batch, self.beside(space, rivals), spares_guarantees)
     }
 }

@@ -155,9 +155,11 @@ impl Cycle {
             time >= self.end.now && self.end.has_layout(&batch, &space, time),
             "a task is in the way of a booking",
         )?;
+        // Other tasks of its role count towards a guarantee, which frees the room that was kept for that.
+        let role = &request.member.role;
+        let may_lose_room = then.is_guaranteed(role) && then.keeps_headroom();
         ensure(
-            then.ledger()
-                .is_within_limits(&request.member.role, &batch.firm()),
+            may_lose_room || then.ledger().is_within_limits(role, &batch.firm()),
             "a limit leaves a booking no room",
         )?;
         Ok(true)

@@ -2,10 +2,12 @@
 
 use alloc::vec::Vec;
 use core::ops::{Index, IndexMut};
-use core::{fmt, mem};
+use core::{fmt, iter, mem};
+
+use slab::Slab;
 
 use crate::full_pages::FullPages;
-use crate::page::Page;
+use crate::page;
 
 /// Values in a page. Larger pages would let one long-lived value pin more memory.
 const PAGE_LEN: usize = 256;
@@ -35,10 +37,10 @@ const MIN_CAPACITY: usize = 4;
 #[derive(Clone)]
 pub struct PagedSlab<T> {
     /// An empty page owns no memory, and the last page is not empty.
-    pages: Vec<Page<T>>,
+    pages: Vec<Slab<T>>,
     full: FullPages,
     /// Keeps a length that hovers at the edge of a page from allocating at every step.
-    spare: Page<T>,
+    spare: Slab<T>,
     len: usize,
 }
 
@@ -48,7 +50,7 @@ impl<T> PagedSlab<T> {
         Self {
             pages: Vec::new(),
             full: FullPages::new(),
-            spare: Page::new(),
+            spare: Slab::new(),
             len: 0,
         }
     }
@@ -77,7 +79,7 @@ impl<T> PagedSlab<T> {
     pub fn remove(&mut self, key: u32) -> Option<T> {
         let (number, offset) = split(key);
         let page = self.pages.get_mut(number)?;
-        let value = page.remove(offset)?;
+        let value = page.try_remove(offset)?;
         self.len -= 1;
         if page.len() == PAGE_LEN - 1 {
             self.full.reopen(number);
@@ -131,13 +133,16 @@ impl<T> PagedSlab<T> {
     /// The vacant keys, in the order that new values would get them. Once those run out, keys count
     /// upwards from the lowest that is left.
     ///
-    /// Slabs that would give the same keys return the same list. It takes a step for each vacant key
-    /// below the highest page in use.
+    /// Slabs that would give the same keys return the same list. It clones a value for each key of
+    /// a page that is partly full.
     #[doc(hidden)]
-    pub fn vacant_keys(&self) -> Vec<u32> {
+    pub fn vacant_keys(&self) -> Vec<u32>
+    where
+        T: Clone,
+    {
         let pages = self.pages.iter().enumerate();
         let mut keys = Vec::from_iter(pages.flat_map(|(number, page)| {
-            let offsets = page.next_offsets().take(PAGE_LEN - page.len());
+            let offsets = page::vacant_offsets(page, PAGE_LEN).into_iter();
             offsets.map(move |offset| join(number, offset))
         }));
         while keys
@@ -152,7 +157,7 @@ impl<T> PagedSlab<T> {
     /// Makes a slab again from what lay under each key from 0 up, and its
     /// [`vacant_keys`](Self::vacant_keys). It gives the keys that the original would.
     ///
-    /// Returns `None` unless `vacant_keys` names each empty slot once.
+    /// Returns `None` unless `vacant_keys` names each empty slot once, page by page.
     ///
     /// ```
     /// use offerwheel_timer::PagedSlab;
@@ -165,38 +170,36 @@ impl<T> PagedSlab<T> {
     pub fn from_slots(
         slots: impl IntoIterator<Item = Option<T>>,
         vacant_keys: &[u32],
-    ) -> Option<Self> {
-        let (mut slab, mut count) = (Self::new(), 0);
-        let mut slots = slots.into_iter().inspect(|_| count += 1).peekable();
+    ) -> Option<Self>
+    where
+        T: Clone,
+    {
+        let mut slab = Self::new();
+        let mut slots = slots.into_iter().peekable();
+        let mut vacant = vacant_keys.iter().map(|&key| split(key)).peekable();
         while slots.peek().is_some() {
-            slab.pages
-                .push(Page::unchained(slots.by_ref().take(PAGE_LEN)));
+            let number = slab.pages.len();
+            let in_page = iter::from_fn(|| vacant.next_if(|&(page, _)| page == number));
+            let offsets = Vec::from_iter(in_page.map(|(_, offset)| offset));
+            let page = page::from_slots(slots.by_ref().take(PAGE_LEN).collect(), &offsets)?;
+            slab.len += page.len();
+            slab.pages.push(page);
             slab.full.close_first();
         }
-        drop(slots);
-        for &key in vacant_keys.iter().rev() {
-            let (number, offset) = split(key);
-            slab.pages.get_mut(number)?.put_first(offset)?;
-        }
-        for (number, page) in slab.pages.iter_mut().enumerate() {
-            slab.len += page.len();
+        for (number, page) in slab.pages.iter().enumerate() {
             if page.len() < PAGE_LEN {
                 slab.full.reopen(number);
             }
-            if page.is_empty() {
-                *page = Page::new();
-            }
         }
         while slab.pages.pop_if(|page| page.is_empty()).is_some() {}
-        let is_whole = slab.len + vacant_keys.len() == count && slab.pages.len() <= MAX_PAGES;
-        is_whole.then_some(slab)
+        (vacant.next().is_none() && slab.pages.len() <= MAX_PAGES).then_some(slab)
     }
 
     #[cold]
-    fn make_room(&mut self, number: usize) -> &mut Page<T> {
+    fn make_room(&mut self, number: usize) -> &mut Slab<T> {
         if number == self.pages.len() {
             assert!(number < MAX_PAGES, "a PagedSlab has run out of keys");
-            self.pages.push(Page::new());
+            self.pages.push(Slab::new());
         }
         let page = &mut self.pages[number];
         if page.is_empty() {
@@ -207,7 +210,7 @@ impl<T> PagedSlab<T> {
             0 => (2 * page.len()).clamp(MIN_CAPACITY, PAGE_LEN),
             _ => PAGE_LEN,
         };
-        page.grow_to(capacity);
+        page.reserve_exact(capacity - page.len());
         page
     }
 
@@ -217,7 +220,7 @@ impl<T> PagedSlab<T> {
         // Resets its free list, so that keys do not depend on where a page has been before.
         self.spare.clear();
         if self.is_empty() && self.spare.capacity() > MIN_CAPACITY {
-            self.spare = Page::new();
+            self.spare = Slab::new();
         }
 
         while self.pages.pop_if(|page| page.is_empty()).is_some() {}
@@ -281,7 +284,7 @@ mod tests {
         let mut capacities = Vec::new();
         for value in 0..2 * PAGE_LEN {
             slab.insert(value);
-            capacities.push(slab.pages.iter().map(Page::capacity).sum::<usize>());
+            capacities.push(slab.pages.iter().map(Slab::capacity).sum::<usize>());
         }
         capacities.dedup();
         assert_eq!(capacities, [4, 8, 16, 32, 64, 128, 256, 512]);
@@ -297,13 +300,29 @@ mod tests {
             }
             let vacant = slab.vacant_keys();
             let slots = (0..slab.len() + vacant.len()).map(|key| slab.get(key as u32).copied());
-            let (mut copy, mut original) =
-                (PagedSlab::from_slots(slots, &vacant).unwrap(), slab.clone());
+            let mut copy = PagedSlab::from_slots(slots, &vacant).unwrap();
+            let mut original = slab.clone();
+            assert!(copy.iter().eq(slab.iter()));
             assert_eq!(copy.vacant_keys(), vacant);
             for value in 0..vacant.len() + 2 * PAGE_LEN {
                 assert_eq!(copy.insert(value), original.insert(value));
             }
         }
+    }
+
+    /// Saves hold this order, so no version of `slab` may change it.
+    #[test]
+    fn keys_are_reused_from_the_lowest_page_and_there_the_last_freed_first() {
+        let mut slab = PagedSlab::new();
+        for value in 0..PAGE_LEN + 4 {
+            slab.insert(value);
+        }
+        for key in [258, 7, 200, 256, 3] {
+            slab.remove(key);
+        }
+        assert_eq!(slab.vacant_keys(), [3, 200, 7, 256, 258]);
+        let keys = [0; 6].map(|value| slab.insert(value));
+        assert_eq!(keys, [3, 200, 7, 256, 258, 260]);
     }
 
     #[test]

@@ -189,7 +189,7 @@ impl<S: Slot, T> IndexMut<S> for Allocations<S, T> {
 }
 
 #[cfg(feature = "save")]
-impl<S: Slot, T> Allocations<S, T> {
+impl<S: Slot, T: Clone> Allocations<S, T> {
     pub(crate) fn vacancies(&self) -> Vacancies {
         self.records.vacancies()
     }

@@ -90,7 +90,7 @@ pub(crate) struct Vacancies {
 pub(crate) type Contents<T> = (Vacancies, Vec<Stamped<T>>);
 
 #[cfg(feature = "save")]
-impl<S: Slot, T, B: Slab<T>> Arena<S, T, B> {
+impl<S: Slot, T: Clone, B: Slab<T>> Arena<S, T, B> {
     pub(crate) fn vacancies(&self) -> Vacancies {
         Vacancies {
             next_stamp: self.next_stamp,

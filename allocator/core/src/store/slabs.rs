@@ -20,13 +20,17 @@ pub(crate) trait Slab<T>: Default {
 
     /// The vacant keys in the order of their reuse, up to where keys only count upwards.
     #[cfg(feature = "save")]
-    fn vacant_keys(&self) -> Vec<u32>;
+    fn vacant_keys(&self) -> Vec<u32>
+    where
+        T: Clone;
     /// `vacant_keys` has each of the empty `slots` once.
     #[cfg(feature = "save")]
     fn from_slots(
         slots: impl Iterator<Item = Option<Stamped<T>>>,
         vacant_keys: &[u32],
-    ) -> Option<Self>;
+    ) -> Option<Self>
+    where
+        T: Clone;
 }
 
 /// For records that come and go with every cycle: no allocation for each.
@@ -59,7 +63,10 @@ impl<T> Slab<T> for PagedSlab<Stamped<T>> {
     }
 
     #[cfg(feature = "save")]
-    fn vacant_keys(&self) -> Vec<u32> {
+    fn vacant_keys(&self) -> Vec<u32>
+    where
+        T: Clone,
+    {
         self.vacant_keys()
     }
 
@@ -67,7 +74,10 @@ impl<T> Slab<T> for PagedSlab<Stamped<T>> {
     fn from_slots(
         slots: impl Iterator<Item = Option<Stamped<T>>>,
         vacant_keys: &[u32],
-    ) -> Option<Self> {
+    ) -> Option<Self>
+    where
+        T: Clone,
+    {
         Self::from_slots(slots, vacant_keys)
     }
 }

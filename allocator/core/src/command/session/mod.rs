@@ -30,7 +30,7 @@ use tasks::Tasks;
 /// It keeps the caller's task names and offer numbers, each for as long as its object lives. What
 /// a call rescinds is remembered only until the next cycle has reported it.
 ///
-
+///
 /// A call that fails changes nothing, not even the time. A question changes nothing either,
 /// except that time moves on to an `at` that it names.
 #[derive(Clone, Debug)]
@@ -183,7 +183,7 @@ impl Session {
                 "this recording is from offerwheel 0.1, and holds no outcomes; play it with `offerwheel replay`, built with the feature `upgrade`"
             ),
             Command::Configure(settings) => {
-                allocator.configure(settings.over(allocator.config().clone()))?
+                allocator.configure(settings.over(allocator.config().clone()))?;
             }
             Command::Config => {
                 return Ok(Reply::report(Report::Config(allocator.config().clone())));

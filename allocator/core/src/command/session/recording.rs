@@ -29,7 +29,7 @@ impl Session {
         }
         match command {
             Command::Begin { .. } | Command::Configure(_) => {
-                outcome.config = Some(Box::new(self.allocator.config().clone()))
+                outcome.config = Some(Box::new(self.allocator.config().clone()));
             }
             Command::Recover(recovery) => {
                 outcome.recovery = Some(outcome::Recovery {
@@ -49,7 +49,7 @@ impl Session {
 
     fn allocate_and_record(&mut self, now: Time, outcome: &mut Outcome) -> Reply {
         self.allocator.allocate_observed(now, |state, decision| {
-            outcome.cycle = Some(cycle(state, decision))
+            outcome.cycle = Some(cycle(state, decision));
         });
         let events = self.offers.take_cycle(&mut self.allocator, None);
         outcome.rescinded = events.timed_out;

@@ -44,8 +44,7 @@ impl Allocator {
     /// ```
     ///
     /// # Errors
-    /// If a name is empty or too long, a list passes [`MAX_NAMES`](crate::limits::MAX_NAMES), or a
-    /// minimum size names a resource that is not a scalar in this cluster.
+    /// If a name is empty or too long, or a list passes [`MAX_NAMES`](crate::limits::MAX_NAMES).
     pub fn configure(&mut self, config: Config) -> Result<()> {
         if config != *self.config() {
             self.cluster.configure(config)?;

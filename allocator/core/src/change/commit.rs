@@ -110,7 +110,7 @@ impl Cluster {
     }
 }
 
-/// Finds what the advice names. The error says what has gone.
+/// Finds what the advice names, and checks that it adds up. The error says what has changed.
 fn resolve(cluster: ClusterRef<'_>, advice: &Advice) -> Result<Named, String> {
     let ClusterRef { state, index } = cluster;
     let request = state
@@ -142,13 +142,26 @@ fn resolve(cluster: ClusterRef<'_>, advice: &Advice) -> Result<Named, String> {
             .filter(|&task| !state.tasks[task].details.ending);
         task.ok_or_else(|| format!("task {:?} has ended or is ending", victim.key))
     };
+    let places = advice
+        .placements
+        .iter()
+        .map(place)
+        .collect::<Result<Vec<_>, String>>()?;
+    for part in 0..state.requests[request].spec.parts.len() {
+        let own = places
+            .iter()
+            .filter(|place| usize::from(place.part) == part);
+        let placed = own.map(|place| place.count).fold(0, u64::saturating_add);
+        let wanted = index.wanted(state, request, part);
+        if !(index.missing(state, request, part)..=wanted).contains(&placed) {
+            return Err(format!(
+                "it makes room for {placed}, and the request now wants {wanted}"
+            ));
+        }
+    }
     Ok(Named {
         request,
-        places: advice
-            .placements
-            .iter()
-            .map(place)
-            .collect::<Result<_, String>>()?,
+        places,
         victims: advice
             .victims()
             .map(running_task)
@@ -162,22 +175,9 @@ fn check_still_sound(
     advice: &Advice,
     named: &Named,
 ) -> Result<(), String> {
-    let ClusterRef { state, index } = cluster;
+    let state = cluster.state;
     let request = named.request;
     let record = &state.requests[request];
-    for part in 0..record.spec.parts.len() {
-        let own = named
-            .places
-            .iter()
-            .filter(|place| usize::from(place.part) == part);
-        let placed = own.map(|place| place.count).fold(0, u64::saturating_add);
-        let wanted = index.wanted(state, request, part);
-        if !(index.missing(state, request, part)..=wanted).contains(&placed) {
-            return Err(format!(
-                "it makes room for {placed}, and the request now wants {wanted}"
-            ));
-        }
-    }
     if !state.frameworks.is_served(record.member) {
         return Err("its framework is suppressed or inactive".into());
     }

@@ -30,7 +30,6 @@ use tasks::Tasks;
 /// It keeps the caller's task names and offer numbers, each for as long as its object lives. What
 /// a call rescinds is remembered only until the next cycle has reported it.
 ///
-///
 /// A call that fails changes nothing, not even the time. A question changes nothing either,
 /// except that time moves on to an `at` that it names.
 #[derive(Clone, Debug)]

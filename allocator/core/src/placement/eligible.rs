@@ -157,7 +157,7 @@ mod tests {
         let subscription = Subscription::new(role.clone()).constraints(on_racks.into());
         let web = cluster.add_framework(Framework::new("web").subscribe(subscription))?;
         cluster.unsettle();
-        cluster.allocate(Time::ZERO);
+        cluster.allocate(Time::ZERO, |_, _| {});
 
         // Run again, the regex would reject an agent with no attributes.
         let (mut state, index) = cluster.into_parts();

@@ -27,7 +27,6 @@ impl Cluster {
         state.config = config;
         // Advice that was given under the old settings is stale.
         state.policy_edition += 1;
-        self.unsettle();
         Ok(())
     }
 

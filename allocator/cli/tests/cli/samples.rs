@@ -51,7 +51,7 @@ fn json(text: &str) -> Value {
 
 #[test]
 fn the_first_commands_of_the_service_get_an_offer_like_the_one_shown() {
-    let [start, _, _, _] = blocks("service.md", "sh");
+    let [start, _, _, _, _] = blocks("service.md", "sh");
     let [events] = blocks("service.md", "json");
     let shown: Vec<_> = events.lines().map(json).collect();
     let keys = |event: &Value| Vec::from_iter(event.as_object().unwrap().keys().cloned());
@@ -68,7 +68,7 @@ fn the_first_commands_of_the_service_get_an_offer_like_the_one_shown() {
 
 #[test]
 fn the_commands_for_looking_at_the_cluster_work() {
-    let [start, demo, state, _] = blocks("service.md", "sh");
+    let [start, _, demo, state, _] = blocks("service.md", "sh");
     let (demo, _comment) = demo.split_once('#').unwrap();
     Shell::new(Client::Ureq).run(&format!("{demo}&"));
     let printed = Shell::new(Client::Ureq).run(&format!("{start}\n{state}"));
@@ -76,9 +76,17 @@ fn the_commands_for_looking_at_the_cluster_work() {
 }
 
 #[test]
+fn the_command_that_changes_a_setting_reads_it_back() {
+    let [start, configure, _, _, _] = blocks("service.md", "sh");
+    let printed = Shell::new(Client::Ureq).run(&format!("{start}\n{configure}"));
+    let config = printed.last().unwrap().lines().last().unwrap();
+    assert_eq!(json(config)["config"]["offer_timeout"], 30);
+}
+
+#[test]
 #[cfg_attr(not(all(unix, feature = "profiling")), ignore = "needs the profiler")]
 fn the_commands_for_finding_a_leak_download_a_profile() {
-    let [_, _, _, profile] = blocks("service.md", "sh");
+    let [_, _, _, _, profile] = blocks("service.md", "sh");
     for client in Client::available() {
         let mut shell = Shell::new(client);
         shell.run("offerwheel serve &");

@@ -54,8 +54,10 @@ impl Member {
         Greeting {
             process: joining.process,
             peers: self.0.peers.clone(),
-            // The entry at index 0 is the founders' list of members.
-            has_begun: self.inspect(|raft| raft.last_log_index > Some(0) || raft.vote.committed),
+            // The founders' list of members has index 0 and term 0.
+            has_begun: self.inspect(|raft| {
+                raft.last_log_index > Some(0) || (raft.vote.committed && raft.current_term > 0)
+            }),
             founders: joining.founders.get().cloned().unwrap_or_default(),
             leader: self.status().leader,
         }

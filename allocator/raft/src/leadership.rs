@@ -162,13 +162,28 @@ impl Leadership {
     }
 
     async fn commit(&self, command: Command) -> Result<Applying, Deposed> {
-        let (responder, committed, applying) = ProgressResponder::new();
-        // This member may have lost an election and won the next since the leadership was given.
-        let write = self.member.0.raft.write(command).with_leader(self.leader);
-        let submitted = write.responder(responder).into_future();
-        self.unless_lost(submitted).await?;
-        self.unless_lost(committed).await?;
-        Ok(applying)
+        loop {
+            let (responder, committed, applying) = ProgressResponder::new();
+            // This member may have lost an election and won the next since the leadership was given.
+            let write = self
+                .member
+                .0
+                .raft
+                .write(command.clone())
+                .with_leader(self.leader);
+            self.unless_lost(write.responder(responder).into_future())
+                .await?;
+            if self.unless_lost(committed).await.is_ok() {
+                return Ok(applying);
+            }
+            // openraft turns writes away while a majority is late to answer. It drops one that it
+            // has taken only when the term is over, so a second try cannot log the command twice.
+            let pause = async {
+                sleep(CHECK_EVERY).await;
+                Ok::<_, Deposed>(())
+            };
+            self.unless_lost(pause).await?;
+        }
     }
 
     async fn unless_lost<T, E>(

@@ -7,7 +7,6 @@ use std::{fmt, io, thread};
 
 use openraft::async_runtime::WatchReceiver;
 use openraft::{Config, LogIdOptionExt, SnapshotPolicy};
-use tokio::sync::watch;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
@@ -37,8 +36,6 @@ pub(crate) struct Shared {
     pub(crate) joining: Joining,
     /// Held through a change of membership that takes several steps.
     pub(crate) changing: tokio::sync::Mutex<()>,
-    /// When a leader last sent entries or a heartbeat.
-    pub(crate) leader_heard: watch::Sender<Option<Instant>>,
     pub(crate) first_refusal: Once,
     stopping: CancellationToken,
     writer: Mutex<Option<thread::JoinHandle<()>>>,
@@ -74,17 +71,12 @@ impl Member {
             network,
             joining,
             changing: tokio::sync::Mutex::default(),
-            leader_heard: watch::Sender::default(),
             first_refusal: Once::new(),
             stopping: CancellationToken::new(),
             writer: Mutex::new(Some(writer)),
         }));
         // openraft's report is blank until its task has begun, which this waits for.
         (this.0.raft.with_raft_state(|_| ()).await).map_err(io::Error::other)?;
-        if this.0.raft.voter_ids().eq([id]) {
-            // There is no other leader to wait for.
-            (this.0.raft.trigger().elect(false).await).map_err(io::Error::other)?;
-        }
         let (member, stopping) = (this.clone(), this.0.stopping.clone());
         tokio::spawn(stopping.run_until_cancelled_owned(async move {
             tokio::join!(member.join(), member.promote(), member.take_snapshots());
@@ -173,14 +165,13 @@ fn config() -> Config {
         election_timeout_max: 550,
         // A member that was cut off comes back without deposing the leader.
         enable_pre_vote: Some(true),
-        backoff: "50ms 100ms ...400ms".to_owned(),
+        backoff: Some("50ms 100ms ...400ms".to_owned()),
         // Entries differ too much in size and cost to be counted, so `machine` says when.
         snapshot_policy: SnapshotPolicy::Never,
         max_in_snapshot_log_to_keep: 64,
         // A busy machine must not hold up heartbeats. `Leadership` bounds how far it falls behind.
         state_machine_channel_size: Some(1 << 20),
-        // A leader sends entries before they are on its own disk. Were it to carry on in the same
-        // term after a crash, it could give their places to others.
+        // A former leader that restarts stands for election no sooner than any other member.
         enable_leader_restore: Some(false),
         ..Config::default()
     }

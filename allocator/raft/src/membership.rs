@@ -107,7 +107,7 @@ fn voters_to_be(raft: &Metrics) -> Option<BTreeSet<u64>> {
     let membership = raft.membership_config.membership();
     match membership.get_joint_config().as_slice() {
         [voters] => {
-            let ready = membership.learner_ids().find(has_caught_up)?;
+            let ready = membership.non_write_voter_ids().find(has_caught_up)?;
             Some(voters.iter().copied().chain([ready]).collect())
         }
         // An earlier leader was halfway through a change.

@@ -61,9 +61,9 @@ pub(crate) struct Voted {
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Appended {
-    All,
     UpTo(Option<LogId>),
-    Conflict,
+    /// It lacks this entry, which was to come before those sent.
+    Conflict(LogId),
     HigherVote(Vote),
 }
 

@@ -10,7 +10,7 @@ use bytes::Bytes;
 use openraft::errors::{RPCError, ReplicationClosed, StreamingError, Unreachable};
 use openraft::network::RPCOption;
 use openraft::raft::{
-    AppendEntriesRequest, AppendEntriesResponse, SnapshotResponse, VoteRequest, VoteResponse,
+    AppendEntriesRequest, AppendError, AppendResult, SnapshotResponse, VoteRequest, VoteResponse,
 };
 use openraft::{RaftNetworkFactory, RaftNetworkV2};
 use serde::de::DeserializeOwned;
@@ -21,7 +21,7 @@ use crate::machine::Findings;
 use crate::message::{Answer, Appended, Candidacy, Envelope, RELEASES_DIFFER, Request, Voted};
 use crate::types::{Snapshot, Types, Vote};
 
-/// How long an answer may take. openraft gives up sooner on heartbeats and votes.
+/// How long an answer may take. openraft itself waits for ever.
 const PATIENCE: Duration = Duration::from_secs(2);
 
 /// A large message gets a second more for each so many bytes.
@@ -128,7 +128,7 @@ impl RaftNetworkV2<Types> for Link {
         &mut self,
         request: AppendEntriesRequest<Types>,
         _: RPCOption,
-    ) -> Result<AppendEntriesResponse<Types>, RPCError<Types>> {
+    ) -> Result<AppendResult<Types>, RPCError<Types>> {
         let request = Request::Append {
             vote: request.vote.into(),
             previous: request.prev_log_id.map(Into::into),
@@ -136,10 +136,12 @@ impl RaftNetworkV2<Types> for Link {
             committed: request.leader_commit.map(Into::into),
         };
         Ok(match self.ask(request).await.map_err(unreachable)? {
-            Appended::All => AppendEntriesResponse::Success,
-            Appended::UpTo(last) => AppendEntriesResponse::PartialSuccess(last.map(Into::into)),
-            Appended::Conflict => AppendEntriesResponse::Conflict,
-            Appended::HigherVote(vote) => AppendEntriesResponse::HigherVote(vote.into()),
+            Appended::UpTo(last) => Ok(last.map(Into::into)),
+            Appended::Conflict(log_id) => Err(AppendError::Conflict {
+                log_id: log_id.into(),
+                hint: None,
+            }),
+            Appended::HigherVote(vote) => Err(AppendError::HigherVote(vote.into())),
         })
     }
 

@@ -1,9 +1,8 @@
 //! Answering other members.
 
 use std::io;
-use std::time::Instant;
 
-use openraft::raft::{AppendEntriesRequest, AppendEntriesResponse, VoteRequest, VoteResponse};
+use openraft::raft::{AppendEntriesRequest, AppendError, VoteRequest, VoteResponse};
 use serde::Serialize;
 
 use crate::format::{self, FIRST_VERSION, decode, open, seal, seal_as};
@@ -59,16 +58,11 @@ impl Member {
     }
 
     async fn append(&self, request: AppendEntriesRequest<Types>) -> Result<Appended, Failure> {
-        let appended = match self.0.raft.append_entries(request).await? {
-            AppendEntriesResponse::Success => Appended::All,
-            AppendEntriesResponse::PartialSuccess(last) => Appended::UpTo(last.map(Into::into)),
-            AppendEntriesResponse::Conflict => Appended::Conflict,
-            AppendEntriesResponse::HigherVote(vote) => {
-                return Ok(Appended::HigherVote(vote.into()));
-            }
-        };
-        self.0.leader_heard.send_replace(Some(Instant::now()));
-        Ok(appended)
+        Ok(match self.0.raft.append_entries(request).await? {
+            Ok(last) => Appended::UpTo(last.map(Into::into)),
+            Err(AppendError::Conflict { log_id, .. }) => Appended::Conflict(log_id.into()),
+            Err(AppendError::HigherVote(vote)) => Appended::HigherVote(vote.into()),
+        })
     }
 
     fn check_address(&self, envelope: &Envelope) -> Result<(), String> {

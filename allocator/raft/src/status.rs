@@ -59,10 +59,10 @@ pub struct Peer {
 impl Member {
     /// How this member stands. It waits for nothing.
     pub fn status(&self) -> Status {
-        let hears_leader = (*self.0.leader_heard.borrow()).is_some_and(|at| at.elapsed() < SILENCE);
         let mut formats = self.0.network.formats().clone();
         formats.insert(self.0.id, self.0.format);
         self.inspect(|raft| {
+            let hears_leader = (raft.last_leader_contact).is_some_and(|at| at.elapsed() < SILENCE);
             let role = match raft.current_leader {
                 _ if leads(raft) => Role::Leader,
                 Some(id) if id != raft.id && hears_leader => Role::Follower,

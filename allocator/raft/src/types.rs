@@ -17,11 +17,11 @@ pub(crate) type Raft = openraft::Raft<Types, Applier>;
 pub(crate) type LeaderId = openraft::impls::leader_id_adv::LeaderId<u64, u64>;
 pub(crate) type LogId = openraft::LogId<LeaderId>;
 pub(crate) type Vote = openraft::Vote<LeaderId>;
-pub(crate) type Entry = openraft::Entry<LeaderId, EntryPayload<Command, u64, String>>;
+pub(crate) type Entry = openraft::Entry<LeaderId, EntryPayload<Command, Membership>>;
 pub(crate) type Membership = openraft::Membership<u64, String>;
-pub(crate) type StoredMembership = openraft::StoredMembership<LeaderId, u64, String>;
-pub(crate) type Snapshot = openraft::Snapshot<LeaderId, u64, String, Bytes>;
-pub(crate) type SnapshotMeta = openraft::SnapshotMeta<LeaderId, u64, String>;
+pub(crate) type StoredMembership = openraft::StoredMembership<LeaderId, Membership>;
+pub(crate) type Snapshot = openraft::Snapshot<LeaderId, Membership, Bytes>;
+pub(crate) type SnapshotMeta = openraft::SnapshotMeta<LeaderId, Membership>;
 pub(crate) type Metrics = openraft::RaftMetrics<Types>;
 
 /// What a [`Machine`](crate::Machine) is given from the log, or has saved.

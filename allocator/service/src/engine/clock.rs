@@ -1,4 +1,5 @@
 use std::time::{Duration, Instant, SystemTime};
+use std::{env, fs};
 
 use offerwheel::Time;
 
@@ -7,7 +8,17 @@ pub(super) const LONGEST_WAIT: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// The wall clock, which can step.
 pub(crate) fn unix_time() -> Time {
-    Time::ZERO + SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
+    Time::ZERO + SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default() + step_for_tests()
+}
+
+/// Tests cannot set the machine's clock. So a debug build adds to it the seconds that stand, at that
+/// moment, in the file that `OFFERWHEEL_CLOCK_STEP_FILE` names.
+fn step_for_tests() -> Duration {
+    if cfg!(not(debug_assertions)) {
+        return Duration::ZERO;
+    }
+    let text = env::var_os("OFFERWHEEL_CLOCK_STEP_FILE").and_then(|it| fs::read_to_string(it).ok());
+    Duration::from_secs(text.and_then(|it| it.trim().parse().ok()).unwrap_or(0))
 }
 
 /// Unix time that never steps, so that times compare across restarts and filters last as asked.

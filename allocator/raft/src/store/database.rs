@@ -3,7 +3,8 @@
 use std::collections::VecDeque;
 use std::io;
 
-use redb::{ReadableTable, TableDefinition};
+use redb::backends::FileBackend;
+use redb::{ReadableDatabase, ReadableTable, StorageBackend, TableDefinition};
 use serde::de::DeserializeOwned;
 
 use super::Directory;
@@ -12,7 +13,7 @@ use crate::types::{Entry, LogId, Vote};
 
 pub(super) const FILE: &str = "log";
 
-/// Every value is sealed, because redb looks at its own checksums only after a crash.
+/// Every value is sealed, which gives it a version.
 const ENTRIES: TableDefinition<u64, &[u8]> = TableDefinition::new("entries");
 const FACTS: TableDefinition<&str, &[u8]> = TableDefinition::new("facts");
 
@@ -46,15 +47,15 @@ impl Database {
     pub(super) fn open(directory: &Directory, member: u64) -> io::Result<Self> {
         if !directory.has(FILE)? {
             directory.replace(FILE, |file| {
-                Self(builder().create_file(file).map_err(failed)?).write(&[Change::Member(member)])
+                Self::on(FileBackend::new(file))?.write(&[Change::Member(member)])
             })?;
         }
         let opened = builder().open(directory.path.join(FILE));
         opened.map(Self).map_err(failed)
     }
 
-    #[cfg(test)]
-    pub(super) fn on(disk: impl redb::StorageBackend) -> io::Result<Self> {
+    /// Makes a new database if `disk` is empty.
+    pub(super) fn on(disk: impl StorageBackend) -> io::Result<Self> {
         let opened = builder().create_with_backend(disk);
         opened.map(Self).map_err(failed)
     }
@@ -91,9 +92,9 @@ impl Database {
                 let entry = format::Entry::from(entry);
                 entries.insert(entry.id.index, &*seal(&entry)).map(drop)
             }),
-            Change::Truncate(index) => remove(&mut entries, *index..=u64::MAX),
+            Change::Truncate(index) => entries.retain_in(*index.., |_, _| false),
             Change::Purge(id) => {
-                remove(&mut entries, 0..=id.index)?;
+                entries.retain_in(..=id.index, |_, _| false)?;
                 set("purged", seal(&format::LogId::from(*id)))
             }
         });
@@ -103,20 +104,10 @@ impl Database {
     }
 }
 
-/// `retain_in` would copy a page for each entry, and free none until it is done.
-fn remove(
-    entries: &mut redb::Table<'_, u64, &[u8]>,
-    range: std::ops::RangeInclusive<u64>,
-) -> redb::Result<()> {
-    let indexes = entries.range(range)?.map(|row| Ok(row?.0.value()));
-    let indexes: Vec<u64> = indexes.collect::<redb::Result<_>>()?;
-    (indexes.into_iter()).try_for_each(|index| entries.remove(index).map(drop))
-}
-
 fn builder() -> redb::Builder {
     let mut builder = redb::Builder::new();
-    // Later releases of redb read only this format.
-    builder.create_with_file_format_v3(true);
+    // Otherwise redb trusts a file that was closed cleanly, and may panic at damage.
+    builder.set_check_integrity_on_open(true);
     builder.set_cache_size(CACHE_BYTES);
     builder
 }
@@ -132,6 +123,7 @@ fn fact<T: DeserializeOwned>(
 fn failed(error: impl Into<redb::Error>) -> io::Error {
     match error.into() {
         redb::Error::Io(error) => error,
+        redb::Error::Corrupted(how) => invalid(format!("it is damaged: {how}")),
         error => invalid(error),
     }
 }

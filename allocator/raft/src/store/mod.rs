@@ -12,13 +12,11 @@ mod snapshots;
 #[cfg(test)]
 mod tests;
 
-use std::fs::{self, File};
-use std::panic::catch_unwind;
+use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fmt, io};
 
-use fs4::fs_std::FileExt;
 use openraft::EntryPayload;
 
 pub(crate) use log::Log;
@@ -61,13 +59,8 @@ impl Store {
         if snapshot.is_some() && !directory.has(database::FILE)? {
             return Err(invalid("it has a snapshot, but its log is missing"));
         }
-        // redb panics at some damage, such as a file that has been cut short.
-        let opened = catch_unwind(|| {
-            let database = Database::open(&directory, id)?;
-            database.read().map(|contents| (database, contents))
-        });
-        let opened = opened.unwrap_or_else(|_| Err(invalid("it is damaged")));
-        let (database, contents) = opened.map_err(in_file(database::FILE))?;
+        let database = Database::open(&directory, id).map_err(in_file(database::FILE))?;
+        let contents = database.read().map_err(in_file(database::FILE))?;
         let store = Self {
             id,
             peers,
@@ -144,10 +137,12 @@ impl Directory {
             File::open(path.join(".."))?.sync_all()?;
         }
         let lock = File::create(path.join("lock"))?;
-        if !lock.try_lock_exclusive()? {
-            let message = "another process is using it";
-            return Err(io::Error::new(io::ErrorKind::ResourceBusy, message));
-        }
+        lock.try_lock().map_err(|error| match error {
+            TryLockError::WouldBlock => {
+                io::Error::new(io::ErrorKind::ResourceBusy, "another process is using it")
+            }
+            TryLockError::Error(error) => error,
+        })?;
         let path = path.to_owned();
         Ok(Self { path, _lock: lock })
     }

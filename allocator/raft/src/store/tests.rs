@@ -1,10 +1,11 @@
-use std::io;
+use std::io::{self, Read};
 use std::sync::{Arc, Mutex};
 
 use openraft::testing::log::{StoreBuilder, Suite};
 use openraft::{EntryPayload, StorageError};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use redb::BackendError;
 use tempfile::TempDir;
 
 use super::database::{Change, Database};
@@ -57,25 +58,30 @@ proptest! {
         ..ProptestConfig::with_cases(std::env::var("PROPTEST_CASES").map_or(24, |n| n.parse().unwrap()))
     })]
 
+    /// The entries are large enough for the file to grow, and a cut may come during recovery.
     #[test]
-    fn a_torn_write_loses_no_entry_that_was_synced(
-        sizes in prop::collection::vec(0..20_000_usize, 12),
-        syncs in 0..12_usize,
-        sectors_kept in prop::collection::vec(any::<bool>(), 1..40),
+    fn power_cuts_lose_no_entry_that_was_synced(
+        sizes in prop::collection::vec(0..60_000_usize, 42),
+        cuts in prop::collection::vec((0..14_usize, power_cut()), 3),
     ) {
-        let disk = Disk::default();
-        let database = Database::on(disk.clone()).unwrap();
-        database.write(&[Change::Member(1)]).unwrap();
-        disk.0.lock().unwrap().syncs_left = Some(syncs);
         let entries = Vec::from_iter((0..).zip(sizes).map(|(index, size)| entry(index, size)));
-        let append = |entry: &&Entry| database.write(&[Change::Append(vec![(*entry).clone()])]).is_ok();
-        let synced = entries.iter().take_while(append).count();
-        prop_assert!(synced < entries.len());
+        let mut disk = Disk::default();
+        Database::on(disk.clone()).unwrap().write(&[Change::Member(1)]).unwrap();
+        let mut synced = 0;
+        for (syncs, cut) in cuts {
+            disk.0.lock().unwrap().syncs_left = Some(syncs);
+            if let Ok(database) = Database::on(disk.clone()) {
+                synced = database.read().unwrap().entries.len();
+                while database.write(&[Change::Append(vec![entries[synced].clone()])]).is_ok() {
+                    synced += 1;
+                }
+            }
+            disk = disk.after(&cut);
 
-        let found = Database::on(disk.after_power_cut(&sectors_kept)).unwrap().read().unwrap();
-        prop_assert!((synced..=synced + 1).contains(&found.entries.len()));
-        for (found, written) in found.entries.iter().zip(&entries) {
-            prop_assert_eq!(record(found), record(written));
+            let copy = disk.after(&cut);
+            let found = Database::on(copy).unwrap().read().unwrap().entries;
+            prop_assert!((synced..=synced + 1).contains(&found.len()));
+            prop_assert!(found.iter().map(record).eq(entries[..found.len()].iter().map(record)));
         }
     }
 }
@@ -107,15 +113,33 @@ struct Platter {
     syncs_left: Option<usize>,
 }
 
+/// What reaches the disk of all that was done since the last sync.
+#[derive(Debug)]
+struct PowerCut {
+    keeps_length: bool,
+    /// For each sector that has changed, in turn.
+    keeps_sectors: Vec<bool>,
+}
+
+fn power_cut() -> impl Strategy<Value = PowerCut> {
+    let sectors = prop::collection::vec(any::<bool>(), 1..40);
+    (any::<bool>(), sectors).prop_map(|(keeps_length, keeps_sectors)| PowerCut {
+        keeps_length,
+        keeps_sectors,
+    })
+}
+
 impl Disk {
-    /// Each sector that was written since the last sync has arrived or not, as `kept` says in turn.
-    fn after_power_cut(&self, kept: &[bool]) -> Self {
+    fn after(&self, cut: &PowerCut) -> Self {
         let platter = self.0.lock().unwrap();
         let mut found = platter.synced.clone();
-        found.resize(found.len().max(platter.written.len()), 0);
+        if cut.keeps_length {
+            found.resize(platter.written.len(), 0);
+        }
+        let kept = cut.keeps_sectors.iter().cycle();
         let sectors = found.chunks_mut(512).zip(platter.written.chunks(512));
         let changed = sectors.filter(|(old, new)| old != new);
-        for ((old, new), _) in changed.zip(kept.iter().cycle()).filter(|(_, kept)| **kept) {
+        for ((old, new), _) in changed.zip(kept).filter(|(_, kept)| **kept) {
             old.copy_from_slice(new);
         }
         Self(Arc::new(Mutex::new(Platter {
@@ -127,25 +151,27 @@ impl Disk {
 }
 
 impl redb::StorageBackend for Disk {
-    fn len(&self) -> io::Result<u64> {
+    fn len(&self) -> Result<u64, BackendError> {
         Ok(self.0.lock().unwrap().written.len() as u64)
     }
 
-    fn read(&self, offset: u64, len: usize) -> io::Result<Vec<u8>> {
-        Ok(self.0.lock().unwrap().written[offset as usize..][..len].to_vec())
+    fn read(&self, offset: u64, out: &mut [u8]) -> Result<(), BackendError> {
+        let written = &self.0.lock().unwrap().written;
+        let mut rest = written.get(offset as usize..).unwrap_or_default();
+        Ok(rest.read_exact(out)?)
     }
 
-    fn set_len(&self, len: u64) -> io::Result<()> {
+    fn set_len(&self, len: u64) -> Result<(), BackendError> {
         self.0.lock().unwrap().written.resize(len as usize, 0);
         Ok(())
     }
 
-    fn write(&self, offset: u64, data: &[u8]) -> io::Result<()> {
+    fn write(&self, offset: u64, data: &[u8]) -> Result<(), BackendError> {
         self.0.lock().unwrap().written[offset as usize..][..data.len()].copy_from_slice(data);
         Ok(())
     }
 
-    fn sync_data(&self, _eventual: bool) -> io::Result<()> {
+    fn sync_data(&self) -> Result<(), BackendError> {
         let platter = &mut *self.0.lock().unwrap();
         if let Some(left) = &mut platter.syncs_left {
             *left = (left.checked_sub(1)).ok_or_else(|| io::Error::other("the power is out"))?;

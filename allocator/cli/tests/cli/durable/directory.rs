@@ -109,5 +109,6 @@ pub(super) fn assert_refused(command: &mut Command, expected: &str) {
     let message = String::from_utf8_lossy(&output.stderr);
     assert!(matches!(output.status.code(), Some(1 | 2)), "{message}");
     assert!(message.contains(expected), "{message}");
+    assert!(!message.contains("panicked"), "{message}");
     assert_eq!(output.stdout, b"");
 }

@@ -4,10 +4,11 @@ use std::collections::VecDeque;
 use std::io;
 
 use redb::backends::FileBackend;
-use redb::{ReadableDatabase, ReadableTable, StorageBackend, TableDefinition};
+use redb::{ReadableDatabase, ReadableTable, StorageBackend, TableDefinition, TableError};
 use serde::de::DeserializeOwned;
 
 use super::Directory;
+use super::synced::Mark;
 use crate::format::{self, invalid, seal, unseal};
 use crate::types::{Entry, LogId, Vote};
 
@@ -20,7 +21,11 @@ const FACTS: TableDefinition<&str, &[u8]> = TableDefinition::new("facts");
 /// The entries are read once, at the start, so a cache has little to do.
 const CACHE_BYTES: usize = 4 << 20;
 
-pub(super) struct Database(redb::Database);
+pub(super) struct Database {
+    redb: redb::Database,
+    /// That of the latest write.
+    pub(super) mark: Mark,
+}
 
 /// All that the database holds.
 #[derive(Default)]
@@ -50,18 +55,25 @@ impl Database {
                 Self::on(FileBackend::new(file))?.write(&[Change::Member(member)])
             })?;
         }
-        let opened = builder().open(directory.path.join(FILE));
-        opened.map(Self).map_err(failed)
+        Self::new(builder().open(directory.path.join(FILE)).map_err(failed)?)
     }
 
     /// Makes a new database if `disk` is empty.
     pub(super) fn on(disk: impl StorageBackend) -> io::Result<Self> {
-        let opened = builder().create_with_backend(disk);
-        opened.map(Self).map_err(failed)
+        Self::new(builder().create_with_backend(disk).map_err(failed)?)
+    }
+
+    fn new(redb: redb::Database) -> io::Result<Self> {
+        let mark = match redb.begin_read().map_err(failed)?.open_table(FACTS) {
+            Err(TableError::TableDoesNotExist(_)) => None,
+            facts => fact(&facts.map_err(failed)?, "mark")?,
+        };
+        let mark = mark.unwrap_or_else(Mark::first);
+        Ok(Self { redb, mark })
     }
 
     pub(super) fn read(&self) -> io::Result<Contents> {
-        let transaction = self.0.begin_read().map_err(failed)?;
+        let transaction = self.redb.begin_read().map_err(failed)?;
         let facts = transaction.open_table(FACTS).map_err(failed)?;
         let mut contents = Contents {
             member: fact(&facts, "member")?.ok_or_else(|| invalid("it names no member"))?,
@@ -79,11 +91,13 @@ impl Database {
     }
 
     /// Makes all the changes or none, and returns when they are on disk.
-    pub(super) fn write(&self, changes: &[Change]) -> io::Result<()> {
-        let transaction = self.0.begin_write().map_err(failed)?;
+    pub(super) fn write(&mut self, changes: &[Change]) -> io::Result<()> {
+        let transaction = self.redb.begin_write().map_err(failed)?;
         let mut facts = transaction.open_table(FACTS).map_err(failed)?;
         let mut entries = transaction.open_table(ENTRIES).map_err(failed)?;
         let mut set = |name, value: Vec<u8>| facts.insert(name, &*value).map(drop);
+        self.mark.writes += 1;
+        set("mark", seal(&self.mark)).map_err(failed)?;
         let written = changes.iter().try_for_each(|change| match change {
             Change::Member(member) => set("member", seal(member)),
             Change::Vote(vote) => set("vote", seal(&format::Vote::from(*vote))),

@@ -16,6 +16,7 @@ use tokio::sync::oneshot;
 
 use super::Store;
 use super::database::{Change, Contents, Database};
+use super::synced::Synced;
 use crate::types::{Entry, LogId, Types, Vote, weight};
 
 /// A message to a follower takes no further entry once it has this many bytes.
@@ -43,10 +44,9 @@ impl Log {
         on_sync: impl Fn(Duration) + Send + 'static,
     ) -> io::Result<(Self, thread::JoinHandle<()>)> {
         let (writes, waiting) = mpsc::channel();
-        let (database, directory) = (store.database, store.directory);
         let writer = thread::Builder::new().name("log".into()).spawn(move || {
-            write_all(database, &waiting, on_sync);
-            drop(directory);
+            write_all(store.database, store.synced, &waiting, on_sync);
+            drop(store.directory);
         })?;
         let log = Self {
             reader: Reader(Arc::new(Mutex::new(store.contents))),
@@ -77,7 +77,12 @@ impl Log {
 }
 
 /// After a failure nothing more is written: nobody knows what a failed sync has left on the disk.
-fn write_all(database: Database, writes: &mpsc::Receiver<Write>, on_sync: impl Fn(Duration)) {
+fn write_all(
+    mut database: Database,
+    mut synced: Synced,
+    writes: &mpsc::Receiver<Write>,
+    on_sync: impl Fn(Duration),
+) {
     let mut outcome = Ok(());
     for first in writes {
         let (changes, waiting): (Vec<_>, Vec<_>) = iter::once(first)
@@ -87,7 +92,9 @@ fn write_all(database: Database, writes: &mpsc::Receiver<Write>, on_sync: impl F
         if outcome.is_ok() {
             let started = Instant::now();
             let changes = Vec::from_iter(changes.into_iter().flatten());
-            outcome = (database.write(&changes)).map_err(|error| error.to_string());
+            let written = database.write(&changes);
+            let noted = written.and_then(|()| synced.note(database.mark));
+            outcome = noted.map_err(|error| error.to_string());
             on_sync(started.elapsed());
         }
         for done in waiting {

@@ -5,15 +5,19 @@
 //! | `lock` | Nothing. The process that has the directory open has a lock on it |
 //! | `log` | A redb database: the member's number and vote, and the latest entries |
 //! | `snapshot` | What the entries before those came to |
+//! | `synced` | How many writes the log has synced |
 
 mod database;
 mod log;
 mod snapshots;
+mod synced;
 #[cfg(test)]
 mod tests;
 
 use std::fs::{self, File, TryLockError};
-use std::path::{Path, PathBuf};
+#[cfg(unix)]
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::{self, Path, PathBuf};
 use std::sync::Arc;
 use std::{fmt, io};
 
@@ -26,6 +30,7 @@ use crate::format::{State, addresses, invalid};
 use crate::membership::MAX_MEMBERS;
 use crate::types::{Command, Peers, Snapshot};
 use database::{Contents, Database};
+use synced::Synced;
 
 /// One member's data directory, which no other process can open while this exists.
 pub struct Store {
@@ -34,6 +39,7 @@ pub struct Store {
     pub(crate) snapshots: Snapshots,
     pub(crate) snapshot: Option<Snapshot>,
     database: Database,
+    synced: Synced,
     contents: Contents,
     directory: Arc<Directory>,
 }
@@ -55,18 +61,27 @@ impl Store {
     pub fn open(path: &Path, id: u64, peers: Peers) -> io::Result<Self> {
         check_peers(id, &peers)?;
         let directory = Arc::new(Directory::lock(path)?);
-        let (snapshots, snapshot) = Snapshots::open(Arc::clone(&directory))?;
-        if snapshot.is_some() && !directory.has(database::FILE)? {
-            return Err(invalid("it has a snapshot, but its log is missing"));
+        let was_used = directory.has(snapshots::FILE)? || directory.has(synced::FILE)?;
+        if was_used && !directory.has(database::FILE)? {
+            return Err(invalid("it has been used, but its log is missing"));
         }
-        let database = Database::open(&directory, id).map_err(in_file(database::FILE))?;
+        let mut database = Database::open(&directory, id).map_err(in_file(database::FILE))?;
         let contents = database.read().map_err(in_file(database::FILE))?;
+        Synced::check(&directory, database.mark)?;
+        let (snapshots, snapshot) =
+            Snapshots::open(Arc::clone(&directory), database.mark.directory)?;
+        if database.mark.writes == 0 {
+            // A log of release 0.1 gets its mark before another file refers to that.
+            database.write(&[])?;
+        }
+        let synced = Synced::open(&directory, database.mark)?;
         let store = Self {
             id,
             peers,
             snapshots,
             snapshot,
             database,
+            synced,
             contents,
             directory,
         };
@@ -131,18 +146,16 @@ impl fmt::Debug for Store {
 
 impl Directory {
     fn lock(path: &Path) -> io::Result<Self> {
-        if !path.try_exists()? {
-            fs::create_dir_all(path)?;
-            // A new directory can vanish in a power cut until its parent is synced.
-            File::open(path.join(".."))?.sync_all()?;
-        }
-        let lock = File::create(path.join("lock"))?;
+        create_directory(&path::absolute(path)?)?;
+        let lock = create_file(&path.join("lock"))?;
         lock.try_lock().map_err(|error| match error {
             TryLockError::WouldBlock => {
                 io::Error::new(io::ErrorKind::ResourceBusy, "another process is using it")
             }
             TryLockError::Error(error) => error,
         })?;
+        // The last process may have been killed between renaming a file and syncing that.
+        File::open(path)?.sync_all()?;
         let path = path.to_owned();
         Ok(Self { path, _lock: lock })
     }
@@ -155,15 +168,37 @@ impl Directory {
     /// the old file or the new one, and never a part.
     fn replace(&self, name: &str, write: impl FnOnce(File) -> io::Result<()>) -> io::Result<()> {
         let draft = self.path.join(name).with_extension("new");
-        let mut options = File::options();
-        options.read(true).write(true).create(true).truncate(true);
-        write(options.open(&draft)?).inspect_err(|_| {
+        write(create_file(&draft)?).inspect_err(|_| {
             // On a full disk, the draft may be what fills it.
             let _ = fs::remove_file(&draft);
         })?;
         fs::rename(&draft, self.path.join(name))?;
         File::open(&self.path)?.sync_all()
     }
+}
+
+/// Creates what is missing of an absolute path, for the owner alone.
+fn create_directory(path: &Path) -> io::Result<()> {
+    let (Some(parent), false) = (path.parent(), path.try_exists()?) else {
+        return Ok(());
+    };
+    create_directory(parent)?;
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    builder.mode(0o700);
+    // Another member on this machine may be creating the same parent.
+    builder.recursive(true).create(path)?;
+    // A new directory can vanish in a power cut until its parent is synced.
+    File::open(parent)?.sync_all()
+}
+
+/// Creates a file for the owner alone, or empties the one that is there.
+fn create_file(path: &Path) -> io::Result<File> {
+    let mut options = File::options();
+    options.read(true).write(true).create(true).truncate(true);
+    #[cfg(unix)]
+    options.mode(0o600);
+    options.open(path)
 }
 
 fn check_peers(id: u64, peers: &Peers) -> io::Result<()> {

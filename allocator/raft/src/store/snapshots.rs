@@ -1,32 +1,46 @@
 //! The snapshot on disk.
 
+use std::fs;
 use std::io::{self, Write};
+use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use super::synced::DirectoryId;
 use super::{Directory, in_file};
-use crate::format::{self, seal, unseal};
+use crate::format::{self, FIRST_VERSION, decode, invalid, open, seal};
 use crate::types::{LogId, Snapshot};
 
-const FILE: &str = "snapshot";
+pub(super) const FILE: &str = "snapshot";
 
 /// Its methods wait for the disk.
 #[derive(Clone)]
 pub(crate) struct Snapshots {
     directory: Arc<Directory>,
+    id: DirectoryId,
     /// How far the file's snapshot goes. It is locked while the file is written.
     last: Arc<Mutex<Option<LogId>>>,
 }
 
 impl Snapshots {
-    pub(super) fn open(directory: Arc<Directory>) -> io::Result<(Self, Option<Snapshot>)> {
-        let snapshot = read(&directory)?;
+    pub(super) fn open(
+        directory: Arc<Directory>,
+        id: DirectoryId,
+    ) -> io::Result<(Self, Option<Snapshot>)> {
+        let snapshot = read(&directory.path, id)?;
         let last = snapshot.as_ref().and_then(|found| found.meta.last_log_id);
         let last = Arc::new(Mutex::new(last));
-        Ok((Self { directory, last }, snapshot))
+        Ok((
+            Self {
+                directory,
+                id,
+                last,
+            },
+            snapshot,
+        ))
     }
 
     pub(crate) fn read(&self) -> io::Result<Option<Snapshot>> {
-        read(&self.directory)
+        read(&self.directory.path, self.id)
     }
 
     pub(crate) fn write(&self, snapshot: &Snapshot) -> io::Result<()> {
@@ -35,7 +49,7 @@ impl Snapshots {
         if snapshot.meta.last_log_id < *last {
             return Ok(());
         }
-        let sealed = seal(&format::Snapshot::from(snapshot));
+        let sealed = seal(&(self.id, format::Snapshot::from(snapshot)));
         self.directory.replace(FILE, |mut file| {
             file.write_all(&sealed)?;
             file.sync_all()
@@ -45,9 +59,21 @@ impl Snapshots {
     }
 }
 
-fn read(directory: &Directory) -> io::Result<Option<Snapshot>> {
-    let read =
-        || unseal::<format::Snapshot>(&std::fs::read(directory.path.join(FILE))?)?.try_into();
-    let found = directory.has(FILE)?.then(read);
-    found.transpose().map_err(in_file(FILE))
+pub(super) fn read(directory: &Path, id: DirectoryId) -> io::Result<Option<Snapshot>> {
+    let found = match fs::read(directory.join(FILE)) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+        sealed => sealed.and_then(|sealed| unseal(&sealed, id)),
+    };
+    found.map(Some).map_err(in_file(FILE))
+}
+
+fn unseal(sealed: &[u8], id: DirectoryId) -> io::Result<Snapshot> {
+    let (found, snapshot): (DirectoryId, format::Snapshot) = match open(sealed)? {
+        (FIRST_VERSION, value) => (id, decode(value)?),
+        (_, value) => decode(value)?,
+    };
+    if found != id {
+        return Err(invalid("it is from another directory than the log"));
+    }
+    snapshot.try_into()
 }

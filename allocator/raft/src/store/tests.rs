@@ -70,7 +70,7 @@ proptest! {
         let mut synced = 0;
         for (syncs, cut) in cuts {
             disk.0.lock().unwrap().syncs_left = Some(syncs);
-            if let Ok(database) = Database::on(disk.clone()) {
+            if let Ok(mut database) = Database::on(disk.clone()) {
                 synced = database.read().unwrap().entries.len();
                 while database.write(&[Change::Append(vec![entries[synced].clone()])]).is_ok() {
                     synced += 1;

@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io;
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::Command;
 
@@ -44,6 +45,18 @@ fn a_damaged_or_incomplete_directory_is_refused() {
         harm(&group.directory(0).join(file)).unwrap();
         assert_refused(&mut group.command(0), expected);
     }
+}
+
+#[test]
+fn a_new_directory_and_its_files_are_for_the_owner_alone() {
+    let mut group = Group::of(1);
+    group.leader();
+    assert_eq!(group.stop(0), Some(0));
+    let mode = |path: &Path| path.metadata().unwrap().permissions().mode() & 0o777;
+    assert_eq!(mode(&group.directory(0)), 0o700);
+    let files = fs::read_dir(group.directory(0)).unwrap();
+    let modes = Vec::from_iter(files.map(|file| mode(&file.unwrap().path())));
+    assert_eq!(modes, [0o600; 4]);
 }
 
 #[test]

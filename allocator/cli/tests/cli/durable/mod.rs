@@ -1,6 +1,7 @@
 //! `serve --data-dir`, as real processes on loopback.
 
 mod clients;
+mod damage;
 mod directory;
 mod faults;
 mod group;

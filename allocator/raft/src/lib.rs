@@ -59,6 +59,7 @@ mod network;
 mod receiving;
 mod status;
 mod store;
+mod surviving;
 mod types;
 
 pub use leadership::{Deposed, Leadership};

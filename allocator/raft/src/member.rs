@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 use crate::joining::Joining;
 use crate::machine::{Applier, Findings, Machine};
 use crate::network::{Network, Transport};
-use crate::store::{Log, Store};
+use crate::store::{Holdings, Log, Store};
 use crate::types::{Metrics, Peers, Raft};
 
 /// How long a member that stops waits to hear that its last entries are committed.
@@ -32,6 +32,7 @@ pub(crate) struct Shared {
     pub(crate) format: u8,
     pub(crate) peers: Peers,
     pub(crate) raft: Raft,
+    pub(crate) holdings: Holdings,
     pub(crate) network: Network,
     pub(crate) joining: Joining,
     /// Held through a change of membership that takes several steps.
@@ -60,7 +61,7 @@ impl Member {
         let findings = Arc::new(Findings::default());
         let (snapshots, latest) = (store.snapshots.clone(), store.snapshot.take());
         let applier = Applier::start(machine, snapshots, latest, Arc::clone(&findings)).await?;
-        let (log, writer) = Log::start(store, on_sync)?;
+        let (log, holdings, writer) = Log::start(store, on_sync)?;
         let network = Network::new(transport, findings);
         let raft = Raft::new(id, Arc::new(config()), network.clone(), log, applier).await;
         let this = Self(Arc::new(Shared {
@@ -68,6 +69,7 @@ impl Member {
             format,
             peers,
             raft: raft.map_err(io::Error::other)?,
+            holdings,
             network,
             joining,
             changing: tokio::sync::Mutex::default(),

@@ -14,9 +14,9 @@ use openraft::storage::{IOFlushed, RaftLogStorage};
 use openraft::{LogIdOptionExt, LogState, RaftLogReader};
 use tokio::sync::oneshot;
 
-use super::Store;
 use super::database::{Change, Contents, Database};
 use super::synced::Synced;
+use super::{Holdings, Store};
 use crate::types::{Entry, LogId, Types, Vote, weight};
 
 /// A message to a follower takes no further entry once it has this many bytes.
@@ -42,18 +42,24 @@ impl Log {
     pub(crate) fn start(
         store: Store,
         on_sync: impl Fn(Duration) + Send + 'static,
-    ) -> io::Result<(Self, thread::JoinHandle<()>)> {
+    ) -> io::Result<(Self, Holdings, thread::JoinHandle<()>)> {
+        let reader = Reader(Arc::new(Mutex::new(store.contents)));
+        let holdings = Holdings {
+            log: reader.clone(),
+            directory: store.directory.path.clone(),
+            id: store.database.mark.directory,
+        };
         let (writes, waiting) = mpsc::channel();
         let writer = thread::Builder::new().name("log".into()).spawn(move || {
             write_all(store.database, store.synced, &waiting, on_sync);
             drop(store.directory);
         })?;
         let log = Self {
-            reader: Reader(Arc::new(Mutex::new(store.contents))),
+            reader,
             writes,
             unwritten_commit: None,
         };
-        Ok((log, writer))
+        Ok((log, holdings, writer))
     }
 
     fn submit(
@@ -108,11 +114,11 @@ fn writer_is_gone() -> io::Error {
 }
 
 impl Reader {
-    fn contents(&self) -> MutexGuard<'_, Contents> {
+    pub(super) fn contents(&self) -> MutexGuard<'_, Contents> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn entries(&self, range: impl RangeBounds<u64>, bytes: usize) -> Vec<Entry> {
+    pub(super) fn entries(&self, range: impl RangeBounds<u64>, bytes: usize) -> Vec<Entry> {
         let entries = &self.contents().entries;
         let start = match range.start_bound() {
             Bound::Included(index) => count_before(entries, *index),

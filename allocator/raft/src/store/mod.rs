@@ -8,6 +8,7 @@
 //! | `synced` | How many writes the log has synced |
 
 mod database;
+mod holdings;
 mod log;
 mod snapshots;
 mod synced;
@@ -23,6 +24,7 @@ use std::{fmt, io};
 
 use openraft::EntryPayload;
 
+pub(crate) use holdings::Holdings;
 pub(crate) use log::Log;
 pub(crate) use snapshots::Snapshots;
 

@@ -25,7 +25,7 @@ impl StoreBuilder<Types, Log, Applier, TempDir> for Builder {
         let directory = tempfile::tempdir().unwrap();
         let store = Store::open(directory.path(), 0, Peers::new()).unwrap();
         let applier = Applier::start(Vec::new(), store.snapshots.clone(), None, Arc::default());
-        let (log, _) = Log::start(store, |_| {}).unwrap();
+        let (log, ..) = Log::start(store, |_| {}).unwrap();
         Ok((directory, log, applier.await.unwrap()))
     }
 }

@@ -29,6 +29,13 @@ pub(super) struct Serving {
     pub(super) journal: Journal,
 }
 
+/// A saved session.
+pub(super) struct Backup {
+    pub(super) saved: Vec<u8>,
+    /// Whether it is sure to have every call that was acknowledged before it was asked for.
+    pub(super) is_current: bool,
+}
+
 impl Host {
     /// The number of the run, which a new member of a group does not know at once.
     pub(super) fn run(&self) -> Option<u64> {
@@ -50,11 +57,11 @@ impl Host {
     }
 
     /// The saved session as this process knows it, whether it leads or not.
-    pub(super) async fn saved_session(&self) -> Result<Vec<u8>, Refusal> {
+    pub(super) async fn backup(&self) -> Result<Backup, Refusal> {
         match self {
-            Self::Memory { serving, .. } => serving.saved_session().await,
+            Self::Memory { serving, .. } => serving.backup().await,
             #[cfg(feature = "raft")]
-            Self::Durable(node) => node.saved_session().await,
+            Self::Durable(node) => node.backup().await,
         }
     }
 
@@ -99,9 +106,13 @@ impl Serving {
         self.journal.synced(self.journal.append(Vec::new())).await
     }
 
-    pub(super) async fn saved_session(&self) -> Result<Vec<u8>, Refusal> {
+    pub(super) async fn backup(&self) -> Result<Backup, Refusal> {
         let saved = self.call(1, |session, _| session.save()).await?;
-        self.confirm().await.map(|()| saved)
+        self.confirm().await?;
+        Ok(Backup {
+            saved,
+            is_current: true,
+        })
     }
 
     pub(super) fn has_stopped(&self) -> Refusal {

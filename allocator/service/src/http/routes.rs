@@ -89,8 +89,14 @@ async fn health(State(context): State<Arc<Context>>) -> Result<Json, Refusal> {
 
 async fn backup(State(context): State<Arc<Context>>) -> Result<impl IntoResponse, Refusal> {
     let _seat = context.take_seat()?;
-    let saved = context.host.saved_session().await?;
-    Ok(([(CONTENT_TYPE, "application/octet-stream")], saved))
+    let backup = context.host.backup().await?;
+    let age = if backup.is_current {
+        "current"
+    } else {
+        "may-be-stale"
+    };
+    let media_type = [(CONTENT_TYPE, "application/octet-stream")];
+    Ok((media_type, [("offerwheel-backup", age)], backup.saved))
 }
 
 async fn prometheus(State(context): State<Arc<Context>>) -> Result<impl IntoResponse, Refusal> {

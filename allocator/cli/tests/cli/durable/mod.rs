@@ -1,5 +1,6 @@
 //! `serve --data-dir`, as real processes on loopback.
 
+mod backups;
 mod clients;
 mod damage;
 mod directory;

@@ -5,6 +5,7 @@
 //! log holds what was decided and not what was asked, so no replica ever decides, and a later release
 //! plays it alike.
 
+mod backup;
 mod leading;
 mod node;
 mod record;

@@ -69,15 +69,6 @@ impl Node {
         })
     }
 
-    pub(in crate::http) async fn saved_session(&self) -> Result<Vec<u8>, Refusal> {
-        if let Some(serving) = self.own_allocator().await {
-            return serving.saved_session().await;
-        }
-        let replica = self.replica.clone();
-        let saved = offload(move || replica.saved_session()).await?;
-        saved.map(|(saved, _)| saved).ok_or_else(Refusal::no_leader)
-    }
-
     /// Reads the replica even on the leader, since that holds only what is safely stored.
     pub(in crate::http) async fn look<T: Send + 'static>(
         &self,
@@ -101,7 +92,7 @@ impl Node {
     }
 
     /// The allocator that runs here, or is about to.
-    async fn own_allocator(&self) -> Option<Serving> {
+    pub(super) async fn own_allocator(&self) -> Option<Serving> {
         let mut serving = self.serving.subscribe();
         if serving.borrow().is_none() {
             let is_elected = self

@@ -110,6 +110,14 @@ pub(crate) struct Snapshot {
     state: Bytes,
 }
 
+/// A member's place in its group, which it stores before it takes any part.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Identity {
+    pub(crate) group: u64,
+    /// The entry that took it in, unless it is a founder.
+    pub(crate) admitted: Option<LogId>,
+}
+
 /// What the log has come to, apart from the membership.
 pub(crate) struct State {
     pub(crate) group: Option<u64>,

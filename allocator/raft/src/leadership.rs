@@ -14,7 +14,6 @@ use tokio::time::{sleep, timeout};
 
 use crate::format::VERSION;
 use crate::member::{Member, unix_micros};
-use crate::status::leads;
 use crate::types::{Command, LeaderId, Record, Types};
 
 /// Silence is no event, so it has to be looked for this often.
@@ -54,7 +53,8 @@ impl Member {
         let mut reports = self.0.raft.server_metrics();
         loop {
             let leader = self.inspect(|raft| {
-                (raft.running_state.clone()).map(|()| leads(raft).then_some(raft.vote.leader_id))
+                (raft.running_state.clone())
+                    .map(|()| self.leads(raft).then_some(raft.vote.leader_id))
             });
             if let Some(leader) = leader.map_err(io::Error::other)? {
                 let mut leadership = Leadership {
@@ -131,7 +131,7 @@ impl Leadership {
 
     /// Returns when the leadership is lost, or the majority has gone silent.
     pub async fn lost(&self) {
-        let stands = |raft: &_| leads(raft) && raft.vote.leader_id == self.leader;
+        let stands = |raft: &_| self.member.leads(raft) && raft.vote.leader_id == self.leader;
         while self.member.inspect(stands) {
             sleep(CHECK_EVERY).await;
         }
@@ -156,7 +156,9 @@ impl Leadership {
 
     /// Once this entry is applied, so is all that earlier leaders appended and that will ever be.
     async fn open(&self) -> Result<(), Deposed> {
-        let applying = self.commit(Command::Open(unix_micros())).await?;
+        // A group of release 0.1 has no number until it has had a leader.
+        let group = self.member.group().unwrap_or_else(unix_micros);
+        let applying = self.commit(Command::Open(group)).await?;
         let applied = self.unless_lost(applying).await?;
         applied.map(drop).map_err(|_| Deposed)
     }

@@ -48,6 +48,7 @@
 //! ```
 #![doc(hidden)]
 
+mod contacts;
 mod format;
 mod joining;
 mod leadership;
@@ -59,7 +60,9 @@ mod network;
 mod receiving;
 mod status;
 mod store;
+mod survey;
 mod surviving;
+mod timing;
 mod types;
 
 pub use leadership::{Deposed, Leadership};
@@ -67,6 +70,7 @@ pub use machine::Machine;
 pub use member::Member;
 pub use membership::MAX_MEMBERS;
 pub use network::{Sending, Transport};
-pub use status::{Peer, Role, Status};
+pub use status::{Condition, Peer, Role, Status};
 pub use store::Store;
+pub use timing::{DEFAULT_ELECTION_TIMEOUT, ELECTION_TIMEOUTS};
 pub use types::{Peers, Record};

@@ -1,7 +1,8 @@
 //! Starting and stopping a member.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, Mutex, Once, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 use std::{fmt, io, thread};
 
@@ -10,10 +11,12 @@ use openraft::{Config, LogIdOptionExt, SnapshotPolicy};
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
+use crate::format::Identity;
 use crate::joining::Joining;
 use crate::machine::{Applier, Findings, Machine};
 use crate::network::{Network, Transport};
 use crate::store::{Holdings, Log, Store};
+use crate::timing::Timing;
 use crate::types::{Metrics, Peers, Raft};
 
 /// How long a member that stops waits to hear that its last entries are committed.
@@ -35,9 +38,11 @@ pub(crate) struct Shared {
     pub(crate) holdings: Holdings,
     pub(crate) network: Network,
     pub(crate) joining: Joining,
-    /// Held through a change of membership that takes several steps.
-    pub(crate) changing: tokio::sync::Mutex<()>,
-    pub(crate) first_refusal: Once,
+    pub(crate) timing: Timing,
+    /// Held through a change of membership that takes several steps. It has the process that was
+    /// last admitted as each member, and what that was told.
+    pub(crate) changing: tokio::sync::Mutex<BTreeMap<u64, (u64, Identity)>>,
+    pub(crate) refusal_reported: Mutex<Option<Instant>>,
     stopping: CancellationToken,
     writer: Mutex<Option<thread::JoinHandle<()>>>,
 }
@@ -59,11 +64,19 @@ impl Member {
         let (id, peers, joining) = (store.id, store.peers.clone(), Joining::new(&store));
         let format = machine.format();
         let findings = Arc::new(Findings::default());
+        let timing = store.timing;
+        if let Some(identity) = store.identity.filter(|_| !store.is_empty()) {
+            findings.group.get_or_init(|| identity.group);
+        }
         let (snapshots, latest) = (store.snapshots.clone(), store.snapshot.take());
         let applier = Applier::start(machine, snapshots, latest, Arc::clone(&findings)).await?;
+        // A directory of release 0.1 names its group in its snapshot, or failing that in its log.
+        if let Some(group) = store.logged_group() {
+            findings.group.get_or_init(|| group);
+        }
         let (log, holdings, writer) = Log::start(store, on_sync)?;
-        let network = Network::new(transport, findings);
-        let raft = Raft::new(id, Arc::new(config()), network.clone(), log, applier).await;
+        let network = Network::new(transport, id, timing, findings);
+        let raft = Raft::new(id, Arc::new(config(timing)), network.clone(), log, applier).await;
         let this = Self(Arc::new(Shared {
             id,
             format,
@@ -73,21 +86,28 @@ impl Member {
             network,
             joining,
             changing: tokio::sync::Mutex::default(),
-            first_refusal: Once::new(),
+            timing,
+            refusal_reported: Mutex::default(),
             stopping: CancellationToken::new(),
             writer: Mutex::new(Some(writer)),
         }));
+        (this.0.network.reports).get_or_init(|| this.0.raft.metrics());
         // openraft's report is blank until its task has begun, which this waits for.
         (this.0.raft.with_raft_state(|_| ()).await).map_err(io::Error::other)?;
         let (member, stopping) = (this.clone(), this.0.stopping.clone());
         tokio::spawn(stopping.run_until_cancelled_owned(async move {
-            tokio::join!(member.join(), member.promote(), member.take_snapshots());
+            tokio::join!(
+                member.take_part(),
+                member.survey(),
+                member.promote(),
+                member.take_snapshots()
+            );
         }));
         Ok(this)
     }
 
     /// The group's number: when it began, in Unix microseconds. It never changes, but a new member
-    /// knows it only once it has heard from a leader.
+    /// knows it only once it has joined.
     pub fn group(&self) -> Option<u64> {
         self.0.network.findings.group.get().copied()
     }
@@ -158,24 +178,19 @@ impl fmt::Debug for Member {
     }
 }
 
-fn config() -> Config {
+fn config(timing: Timing) -> Config {
     Config {
-        heartbeat_interval: 100,
-        // A follower waits out the leader's lease, which is the larger figure, and then a time
-        // between the two. So it stands for election after about a second of silence.
-        election_timeout_min: 300,
-        election_timeout_max: 550,
+        // `take_part` says when this member may stand for election.
+        enable_elect: false,
+        enable_leader_restore: Some(false),
         // A member that was cut off comes back without deposing the leader.
         enable_pre_vote: Some(true),
-        backoff: Some("50ms 100ms ...400ms".to_owned()),
         // Entries differ too much in size and cost to be counted, so `machine` says when.
         snapshot_policy: SnapshotPolicy::Never,
         max_in_snapshot_log_to_keep: 64,
         // A busy machine must not hold up heartbeats. `Leadership` bounds how far it falls behind.
         state_machine_channel_size: Some(1 << 20),
-        // A former leader that restarts stands for election no sooner than any other member.
-        enable_leader_restore: Some(false),
-        ..Config::default()
+        ..timing.config()
     }
 }
 

@@ -7,8 +7,10 @@ use std::time::Duration;
 use openraft::{ChangeMembers, LogIdOptionExt};
 use tokio::time::sleep;
 
+use crate::format::Identity;
 use crate::member::Member;
-use crate::types::{Membership, Metrics, Peers};
+use crate::status::Condition;
+use crate::types::{LogId, Membership, Metrics, Peers};
 
 /// The most members that a group can have.
 pub const MAX_MEMBERS: usize = 9;
@@ -31,18 +33,30 @@ impl Member {
             let message = format!("node {id} is not a member");
             return Err(io::Error::new(io::ErrorKind::NotFound, message));
         }
-        self.strike_out(id).await
+        self.strike_out(id).await.map(drop)
     }
 
     /// Takes in a member that remembers nothing, as one that gets the log and does not vote yet.
-    pub(crate) async fn admit(&self, id: u64, peers: &Peers) -> io::Result<()> {
-        let _changing = self.0.changing.lock().await;
+    pub(crate) async fn admit(&self, id: u64, process: u64, peers: &Peers) -> io::Result<Identity> {
+        let mut admissions = self.0.changing.lock().await;
+        // A request that is repeated must not strike out the member that it brought in.
+        if let Some((_, identity)) = admissions.get(&id).filter(|(it, _)| *it == process) {
+            return Ok(*identity);
+        }
+        let group = (self.group()).ok_or_else(|| io::Error::other("it is not ready"))?;
         let address_of = |id| {
             let missing = || io::Error::other(format!("node {id} is not among the peers"));
             peers.get(&id).cloned().ok_or_else(missing)
         };
         let (own_id, membership) = (self.0.id, self.membership());
-        if membership.get_node(&id).is_some() {
+        if let Some(address) = membership.get_node(&id) {
+            let (condition, _) = self.0.network.contacts.get(id).condition();
+            if *address != address_of(id)? && matches!(condition, Condition::Ok | Condition::Behind)
+            {
+                return Err(io::Error::other(format!(
+                    "node {id} is running at {address}; stop one of the two"
+                )));
+            }
             self.strike_out(id).await?;
         } else if membership.nodes().count() >= MAX_MEMBERS {
             let message = format!("the group has {MAX_MEMBERS} members already");
@@ -53,9 +67,11 @@ impl Member {
             self.change(Change::SetNodes(own)).await?;
         }
         let newcomer = Peers::from([(id, address_of(id)?)]);
-        self.change(Change::AddNodes(newcomer)).await?;
+        let admitted = Some(self.change(Change::AddNodes(newcomer)).await?.into());
         tracing::info!("node {id} is admitted, and votes when it has caught up");
-        Ok(())
+        let identity = Identity { group, admitted };
+        admissions.insert(id, (process, identity));
+        Ok(identity)
     }
 
     /// Gives the vote to members that have caught up, for as long as this one runs.
@@ -67,13 +83,13 @@ impl Member {
                 continue;
             };
             match self.change(Change::ReplaceAllVoters(voters.clone())).await {
-                Ok(()) => tracing::info!("the voters are now {voters:?}"),
+                Ok(_) => tracing::info!("the voters are now {voters:?}"),
                 Err(error) => tracing::debug!(%error, "the voters stay as they are for now"),
             }
         }
     }
 
-    async fn strike_out(&self, id: u64) -> io::Result<()> {
+    async fn strike_out(&self, id: u64) -> io::Result<LogId> {
         if id == self.0.id {
             let message = format!("node {id} is the leader; stop it first");
             return Err(io::Error::new(io::ErrorKind::InvalidInput, message));
@@ -85,9 +101,11 @@ impl Member {
         }
     }
 
-    async fn change(&self, change: Change) -> io::Result<()> {
+    async fn change(&self, change: Change) -> io::Result<LogId> {
         let changed = self.0.raft.change_membership(change, false).await;
-        changed.map(drop).map_err(io::Error::other)
+        changed
+            .map(|change| change.log_id)
+            .map_err(io::Error::other)
     }
 
     fn membership(&self) -> Membership {

@@ -9,10 +9,15 @@ use crate::types::Peers;
 pub(crate) const RELEASES_DIFFER: &str = "offerwheel 0.1 (format 1) and later releases cannot be in one \
     group; stop every member, and start them all with the later release";
 
+/// What to do about members of different groups.
+pub(crate) const KEEP_ONE_GROUP: &str = "keep the directories of one group, and restart the other \
+    members with empty ones";
+
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Envelope {
-    /// The sender's group, once it knows. Another group may have had these addresses before.
+    /// The sender's group, once it has one. Another group may have these addresses too.
     pub(crate) group: Option<u64>,
+    pub(crate) from: u64,
     pub(crate) to: u64,
     pub(crate) request: Request,
 }
@@ -21,6 +26,7 @@ pub(crate) struct Envelope {
 pub(crate) struct Answer<T> {
     /// The [format](crate::Machine::format) of the member that answers.
     pub(crate) format: u8,
+    pub(crate) group: Option<u64>,
     pub(crate) outcome: Result<T, String>,
 }
 
@@ -42,8 +48,9 @@ pub(crate) enum Request {
     Snapshot(Vote, Snapshot),
     /// Answered with [`Greeting`].
     Greet,
-    /// Asks the leader to take in a member whose directory is empty. Answered with `()`.
-    Admit { id: u64, peers: Peers },
+    /// Asks the leader to take in a member whose directory is empty. Answered with its
+    /// [`Identity`](crate::format::Identity).
+    Admit { process: u64, peers: Peers },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -67,12 +74,16 @@ pub(crate) enum Appended {
     HigherVote(Vote),
 }
 
-/// What a member with an empty directory needs to know of another.
+/// What a member that starts needs to know of another.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Greeting {
     /// Tells this process from any other that has run as the same member.
     pub(crate) process: u64,
     pub(crate) peers: Peers,
+    pub(crate) group: Option<u64>,
+    pub(crate) may_bootstrap: bool,
+    /// The latest change of members that it knows to be committed.
+    pub(crate) members_since: Option<LogId>,
     /// Whether it has ever known a leader.
     pub(crate) has_begun: bool,
     /// The processes that were running when it found that the group had not begun.

@@ -1,12 +1,12 @@
 //! Sending requests to other members.
 
-use std::collections::BTreeMap;
 use std::io;
 use std::pin::Pin;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
+use openraft::alias::WatchReceiverOf;
+use openraft::async_runtime::WatchReceiver;
 use openraft::errors::{RPCError, ReplicationClosed, StreamingError, Unreachable};
 use openraft::network::RPCOption;
 use openraft::raft::{
@@ -16,16 +16,17 @@ use openraft::{RaftNetworkFactory, RaftNetworkV2};
 use serde::de::DeserializeOwned;
 use tokio::time::timeout;
 
+use crate::contacts::{Contacts, refusal};
 use crate::format::{FIRST_VERSION, decode, open, seal};
 use crate::machine::Findings;
-use crate::message::{Answer, Appended, Candidacy, Envelope, RELEASES_DIFFER, Request, Voted};
-use crate::types::{Snapshot, Types, Vote};
+use crate::message::{
+    Answer, Appended, Candidacy, Envelope, KEEP_ONE_GROUP, RELEASES_DIFFER, Request, Voted,
+};
+use crate::timing::Timing;
+use crate::types::{LogId, Metrics, Snapshot, Types, Vote};
 
-/// How long an answer may take. openraft itself waits for ever.
-const PATIENCE: Duration = Duration::from_secs(2);
-
-/// A large message gets a second more for each so many bytes.
-const BYTES_PER_SECOND: usize = 1 << 20;
+const HAS_FORGOTTEN: &str = "it has lost entries that it had stored, as an old copy of a directory \
+    has; restart it with an empty one";
 
 /// The answer to a message, on its way.
 pub type Sending = Pin<Box<dyn Future<Output = io::Result<Vec<u8>>> + Send>>;
@@ -34,6 +35,9 @@ pub type Sending = Pin<Box<dyn Future<Output = io::Result<Vec<u8>>> + Send>>;
 pub trait Transport: Send + Sync + 'static {
     /// Gives `message` to [`Member::receive`](crate::Member::receive) at `address`, and brings back
     /// what that returns. The caller drops the future when it has waited long enough.
+    ///
+    /// The error is [`PermissionDenied`](io::ErrorKind::PermissionDenied) if the message was turned
+    /// away at the door.
     fn send(&self, address: &str, message: Vec<u8>) -> Sending;
 }
 
@@ -41,8 +45,11 @@ pub trait Transport: Send + Sync + 'static {
 pub(crate) struct Network {
     transport: Arc<dyn Transport>,
     pub(crate) findings: Arc<Findings>,
-    /// The format that each other member named in its latest answer.
-    formats: Arc<Mutex<BTreeMap<u64, u8>>>,
+    pub(crate) contacts: Contacts,
+    /// Set once openraft has started.
+    pub(crate) reports: Arc<OnceLock<WatchReceiverOf<Types, Metrics>>>,
+    from: u64,
+    timing: Timing,
 }
 
 /// The way to one other member.
@@ -53,16 +60,20 @@ pub(crate) struct Link {
 }
 
 impl Network {
-    pub(crate) fn new(transport: impl Transport, findings: Arc<Findings>) -> Self {
+    pub(crate) fn new(
+        transport: impl Transport,
+        from: u64,
+        timing: Timing,
+        findings: Arc<Findings>,
+    ) -> Self {
         Self {
             transport: Arc::new(transport),
             findings,
-            formats: Arc::default(),
+            contacts: Contacts::default(),
+            reports: Arc::default(),
+            from,
+            timing,
         }
-    }
-
-    pub(crate) fn formats(&self) -> MutexGuard<'_, BTreeMap<u64, u8>> {
-        self.formats.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(crate) fn link(&self, to: u64, address: &str) -> Link {
@@ -75,27 +86,62 @@ impl Network {
 }
 
 impl Link {
-    /// The error is [`Unsupported`](io::ErrorKind::Unsupported) if the member runs release 0.1.
     pub(crate) async fn ask<T: DeserializeOwned>(&self, request: Request) -> io::Result<T> {
+        self.noted(self.exchange(request).await)
+    }
+
+    fn noted<T>(&self, outcome: io::Result<T>) -> io::Result<T> {
+        (self.network.contacts).update(self.to, |contact| contact.note(outcome.as_ref().err()));
+        outcome
+    }
+
+    async fn exchange<T: DeserializeOwned>(&self, request: Request) -> io::Result<T> {
+        let Network {
+            contacts, timing, ..
+        } = &self.network;
+        let is_short = match &request {
+            Request::Append { entries, .. } => entries.is_empty(),
+            request => matches!(request, Request::Greet),
+        };
+        let group = self.network.findings.group.get().copied();
         let message = seal(&Envelope {
-            group: self.network.findings.group.get().copied(),
+            group,
+            from: self.network.from,
             to: self.to,
             request,
         });
-        let patience = PATIENCE + Duration::from_secs((message.len() / BYTES_PER_SECOND) as u64);
+        let patience = match is_short {
+            true => timing.short_patience(),
+            false => timing.patience(message.len()),
+        };
         let sending = self.network.transport.send(&self.address, message);
-        let sealed = timeout(patience, sending).await??;
-        let (version, answer) = open(&sealed)?;
+        let too_late = |_| io::Error::other(format!("no answer came within {patience:?}"));
+        let sealed = timeout(patience, sending).await.map_err(too_late)??;
+
+        let (version, answer) = open(&sealed).map_err(|why| refusal(why.to_string()))?;
         if version == FIRST_VERSION {
-            if self.network.formats().insert(self.to, 1) != Some(1) {
-                let Self { to, address, .. } = self;
-                tracing::warn!("node {to} at {address} is refused: {RELEASES_DIFFER}");
-            }
-            return Err(io::Error::new(io::ErrorKind::Unsupported, RELEASES_DIFFER));
+            contacts.update(self.to, |contact| contact.format = Some(FIRST_VERSION));
+            return Err(refusal(RELEASES_DIFFER));
         }
         let answer: Answer<T> = decode(answer)?;
-        self.network.formats().insert(self.to, answer.format);
-        answer.outcome.map_err(io::Error::other)
+        let foreign = group.zip(answer.group).filter(|(own, other)| own != other);
+        contacts.update(self.to, |contact| {
+            contact.format = Some(answer.format);
+            contact.is_foreign = foreign.is_some();
+        });
+        match foreign {
+            Some((own, other)) => Err(refusal(format!(
+                "it belongs to another group ({other}, not {own}); {KEEP_ONE_GROUP}"
+            ))),
+            None => answer.outcome.map_err(refusal),
+        }
+    }
+
+    /// The last entry that the member has told this leader is on its disk.
+    fn stored(&self, leader: Vote) -> Option<LogId> {
+        let raft = self.network.reports.get()?.borrow_watched();
+        let progress = raft.replication.as_ref().filter(|_| raft.vote == leader)?;
+        *progress.get(&self.to)?
     }
 
     async fn canvass(
@@ -129,13 +175,21 @@ impl RaftNetworkV2<Types> for Link {
         request: AppendEntriesRequest<Types>,
         _: RPCOption,
     ) -> Result<AppendResult<Types>, RPCError<Types>> {
+        let stored = self.stored(request.vote);
         let request = Request::Append {
             vote: request.vote.into(),
             previous: request.prev_log_id.map(Into::into),
             entries: request.entries.iter().map(Into::into).collect(),
             committed: request.leader_commit.map(Into::into),
         };
-        Ok(match self.ask(request).await.map_err(unreachable)? {
+        let appended = match self.exchange(request).await {
+            // openraft takes it for granted that this never happens.
+            Ok(Appended::Conflict(lacked)) if Some(lacked.into()) <= stored => {
+                Err(refusal(HAS_FORGOTTEN))
+            }
+            outcome => outcome,
+        };
+        Ok(match self.noted(appended).map_err(unreachable)? {
             Appended::UpTo(last) => Ok(last.map(Into::into)),
             Appended::Conflict(log_id) => Err(AppendError::Conflict {
                 log_id: log_id.into(),

@@ -1,16 +1,23 @@
 //! Answering other members.
 
 use std::io;
+use std::sync::PoisonError;
+use std::time::{Duration, Instant};
 
 use openraft::raft::{AppendEntriesRequest, AppendError, VoteRequest, VoteResponse};
 use serde::Serialize;
 
 use crate::format::{self, FIRST_VERSION, decode, open, seal, seal_as};
 use crate::member::Member;
-use crate::message::{Answer, Appended, Candidacy, Envelope, RELEASES_DIFFER, Request, Voted};
-use crate::types::Types;
+use crate::message::{
+    Answer, Appended, Candidacy, Envelope, KEEP_ONE_GROUP, RELEASES_DIFFER, Request, Voted,
+};
+use crate::types::{Metrics, Types};
 
 type Failure = Box<dyn std::error::Error + Send + Sync>;
+
+/// A member that is refused asks again many times a second. The log says so this often.
+const REPORT_EVERY: Duration = Duration::from_secs(10);
 
 impl Member {
     /// Answers a message that another member's [`Transport`](crate::Transport) has brought.
@@ -21,18 +28,45 @@ impl Member {
         answer.unwrap_or_else(|why| self.seal_answer::<()>(Err(why.to_string())))
     }
 
+    /// Logs that a sender has been turned away, unless that was done a moment ago.
+    pub fn report_refusal(&self, sender: Option<u64>, why: &str) {
+        let mut reported = self
+            .0
+            .refusal_reported
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        if reported.is_some_and(|at| at.elapsed() < REPORT_EVERY) {
+            return;
+        }
+        *reported = Some(Instant::now());
+        match sender {
+            Some(id) => tracing::warn!("node {id} is turned away: {why}"),
+            None => tracing::warn!("a member is turned away: {why}"),
+        }
+    }
+
     async fn answer(&self, message: &[u8]) -> Result<Vec<u8>, Failure> {
         let (version, envelope) = open(message)?;
         if version == FIRST_VERSION {
             return Ok(self.refuse_first_release());
         }
         let envelope: Envelope = decode(envelope)?;
-        self.check_address(&envelope)?;
+        self.check_envelope(&envelope)?;
         let raft = &self.0.raft;
         Ok(match envelope.request {
             Request::Greet => self.success(self.greeting()),
-            Request::Admit { id, peers } => self.success(self.admit(id, &peers).await?),
+            Request::Admit { process, peers } => {
+                self.success(self.admit(envelope.from, process, &peers).await?)
+            }
             _ if !self.has_joined() => return Err("it has yet to join the group".into()),
+            Request::PreVote(_) | Request::Vote(_) if !self.has_stored(self.admission()) => {
+                return Err("it is new, and votes when it has caught up".into());
+            }
+            Request::Append { vote, .. } | Request::Snapshot(vote, _)
+                if self.came_before_admission(vote.into()) =>
+            {
+                return Err("it was taken in by a later leader".into());
+            }
             Request::Append {
                 vote,
                 previous,
@@ -65,13 +99,36 @@ impl Member {
         })
     }
 
-    fn check_address(&self, envelope: &Envelope) -> Result<(), String> {
-        if envelope.to != self.0.id {
-            return Err(format!("it is node {}, not {}", self.0.id, envelope.to));
+    fn check_envelope(&self, envelope: &Envelope) -> Result<(), String> {
+        let Envelope { from, to, .. } = *envelope;
+        if to != self.0.id {
+            return Err(format!("it is node {}, not {to}", self.0.id));
         }
-        match (self.group(), envelope.group) {
-            (Some(own), Some(other)) if own != other => {
-                Err("its data directory is that of another group".to_owned())
+        let Some(own) = self.group() else {
+            return Ok(());
+        };
+        let is_struck_out = |raft: &Metrics| {
+            self.leads(raft)
+                && raft
+                    .membership_config
+                    .membership()
+                    .get_node(&from)
+                    .is_none()
+        };
+        match (envelope.group, &envelope.request) {
+            (None, Request::Greet | Request::Admit { .. }) => Ok(()),
+            (group, _) if group != Some(own) => {
+                let why =
+                    format!("nodes {from} and {to} belong to different groups; {KEEP_ONE_GROUP}");
+                self.report_refusal(Some(from), &why);
+                Err(why)
+            }
+            (_, Request::Greet | Request::PreVote(_)) if self.inspect(is_struck_out) => {
+                let why = format!(
+                    "node {from} has been removed from the group; stop it, or restart it with an empty directory"
+                );
+                self.report_refusal(Some(from), &why);
+                Err(why)
             }
             _ => Ok(()),
         }
@@ -79,9 +136,7 @@ impl Member {
 
     /// The answer is in that release's own form, so that it can read why.
     fn refuse_first_release(&self) -> Vec<u8> {
-        // It will ask again many times a second.
-        (self.0.first_refusal)
-            .call_once(|| tracing::warn!("a member is refused: {RELEASES_DIFFER}"));
+        self.report_refusal(None, RELEASES_DIFFER);
         seal_as(FIRST_VERSION, &Err::<(), _>(RELEASES_DIFFER))
     }
 
@@ -98,8 +153,11 @@ impl Member {
     }
 
     fn seal_answer<T: Serialize>(&self, outcome: Result<T, String>) -> Vec<u8> {
-        let format = self.0.format;
-        seal(&Answer { format, outcome })
+        seal(&Answer {
+            format: self.0.format,
+            group: self.group(),
+            outcome,
+        })
     }
 }
 

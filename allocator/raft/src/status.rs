@@ -6,12 +6,10 @@ use std::time::Duration;
 use openraft::errors::Fatal;
 use openraft::{Instant, LogIdOptionExt, LogIndexOptionExt};
 
+use crate::contacts::Contact;
 use crate::member::Member;
+use crate::message::KEEP_ONE_GROUP;
 use crate::types::Metrics;
-
-/// A leader that has not heard from a majority for this long, or a follower from its leader, has
-/// most likely been left behind by an election.
-const SILENCE: Duration = Duration::from_millis(1500);
 
 /// What a member does in its group.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,6 +20,34 @@ pub enum Role {
     Follower,
     /// It knows of no leader.
     Candidate,
+}
+
+/// How one member finds another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Condition {
+    /// It answers.
+    Ok,
+    /// It answers, and lacks entries that were committed a while ago. Only the leader knows.
+    Behind,
+    /// It did not answer the latest message.
+    Silent,
+    /// It is there, but the two do not work together.
+    Refused,
+}
+
+impl Condition {
+    /// Every one.
+    pub const ALL: [Self; 4] = [Self::Ok, Self::Behind, Self::Silent, Self::Refused];
+
+    /// The word for it in logs, metrics and replies.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ok => "ok",
+            Self::Behind => "behind",
+            Self::Silent => "silent",
+            Self::Refused => "refused",
+        }
+    }
 }
 
 /// A member's own view of its group.
@@ -36,6 +62,10 @@ pub struct Status {
     pub leader: Option<(u64, String)>,
     /// Every member, by its number.
     pub members: BTreeMap<u64, Peer>,
+    /// The peers that it was given and that are not members: they have yet to join, or were removed.
+    pub others: BTreeMap<u64, Peer>,
+    /// Why it does not lead, if too many of its peers are in another group.
+    pub conflict: Option<String>,
     /// How many entries of its log its machine has yet to take in.
     pub unapplied: u64,
     /// Why it has stopped, if its disk or its machine has failed.
@@ -54,17 +84,22 @@ pub struct Peer {
     pub lag: Option<u64>,
     /// Its [format](crate::Machine::format), if it has answered since this member started.
     pub format: Option<u8>,
+    /// How the latest exchange with it went.
+    pub condition: Condition,
+    /// Why its condition is not [`Condition::Ok`].
+    pub problem: Option<String>,
+    /// How long ago an exchange with it last went well, if one has since this member started.
+    pub last_heard: Option<Duration>,
 }
 
 impl Member {
     /// How this member stands. It waits for nothing.
     pub fn status(&self) -> Status {
-        let mut formats = self.0.network.formats().clone();
-        formats.insert(self.0.id, self.0.format);
+        let silence = self.0.timing.silence();
         self.inspect(|raft| {
-            let hears_leader = (raft.last_leader_contact).is_some_and(|at| at.elapsed() < SILENCE);
+            let hears_leader = (raft.last_leader_contact).is_some_and(|at| at.elapsed() < silence);
             let role = match raft.current_leader {
-                _ if leads(raft) => Role::Leader,
+                _ if self.leads(raft) => Role::Leader,
                 Some(id) if id != raft.id && hears_leader => Role::Follower,
                 _ => Role::Candidate,
             };
@@ -79,19 +114,30 @@ impl Member {
             let voters = settled.get_joint_config();
             let peer = |(id, address): (&u64, &String)| {
                 let stored = raft.replication.as_ref().and_then(|all| all.get(id));
+                let contact = match *id == raft.id {
+                    true => Contact::own(self.0.format),
+                    false => self.0.network.contacts.get(*id),
+                };
+                let (condition, problem) = contact.condition();
                 let peer = Peer {
                     address: address.clone(),
                     votes: !voters.is_empty() && voters.iter().all(|set| set.contains(id)),
                     lag: stored.map(|last| entries.saturating_sub(last.next_index())),
-                    format: formats.get(id).copied(),
+                    format: contact.format,
+                    condition,
+                    problem: problem.map(str::to_owned),
+                    last_heard: contact.heard.map(|at| at.elapsed()),
                 };
                 (*id, peer)
             };
+            let others = (self.0.peers.iter()).filter(|(id, _)| membership.get_node(id).is_none());
             Status {
                 role,
                 term: raft.current_term,
                 leader: leader.and_then(|id| Some((id, membership.get_node(&id)?.clone()))),
                 members: membership.nodes().map(peer).collect(),
+                others: others.map(peer).collect(),
+                conflict: self.conflict(raft),
                 unapplied: entries.saturating_sub(raft.last_applied.next_index()),
                 failure: match &raft.running_state {
                     Ok(()) | Err(Fatal::Stopped) => None,
@@ -100,10 +146,27 @@ impl Member {
             }
         })
     }
-}
 
-pub(crate) fn leads(raft: &Metrics) -> bool {
-    let is_alone = raft.membership_config.voter_ids().eq([raft.id]);
-    let hears_majority = (raft.last_quorum_acked).is_some_and(|at| at.elapsed() < SILENCE);
-    raft.state.is_leader() && raft.running_state.is_ok() && (is_alone || hears_majority)
+    pub(crate) fn leads(&self, raft: &Metrics) -> bool {
+        let is_alone = raft.membership_config.voter_ids().eq([raft.id]);
+        let hears_majority =
+            (raft.last_quorum_acked).is_some_and(|at| at.elapsed() < self.0.timing.silence());
+        raft.state.is_leader()
+            && raft.running_state.is_ok()
+            && (is_alone || hears_majority)
+            && self.conflict(raft).is_none()
+    }
+
+    /// Two groups on one list of peers would hand out the same resources. Only the larger goes on.
+    fn conflict(&self, raft: &Metrics) -> Option<String> {
+        let contacts = self.0.network.contacts.lock();
+        let foreign = contacts.iter().filter(|(_, contact)| contact.is_foreign);
+        let foreign = Vec::from_iter(foreign.map(|(id, _)| *id));
+        let is_outnumbered = || {
+            let voters = raft.membership_config.voter_ids();
+            foreign.len() >= voters.filter(|id| !foreign.contains(id)).count()
+        };
+        (!foreign.is_empty() && is_outnumbered())
+            .then(|| format!("its peers {foreign:?} belong to another group; {KEEP_ONE_GROUP}"))
+    }
 }

@@ -36,7 +36,7 @@ pub struct Record {
 /// What this crate puts in the log, beside openraft's own entries.
 #[derive(Clone, Debug)]
 pub(crate) enum Command {
-    /// Opens a leadership. The first one in a log gives the group this number.
+    /// Opens a leadership. It names the group, which in a log of release 0.1 only the first one does.
     Open(u64),
     /// For the machine.
     Record(Record),

@@ -96,7 +96,10 @@ impl Group {
 
     async fn start(&self, id: u64, format: u8) -> io::Result<Member> {
         let address = id.to_string();
-        let store = Store::open(&self.folder.path().join(&address), id, self.peers.clone())?;
+        let mut store = Store::open(&self.folder.path().join(&address), id, self.peers.clone())?;
+        if store.is_empty() {
+            store.allow_bootstrap()?;
+        }
         let machine = Latest {
             format,
             record: None,

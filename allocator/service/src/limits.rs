@@ -62,6 +62,15 @@ pub const MAX_KEPT_REPLY_BYTES: usize = 4 << 20;
 #[cfg(feature = "raft")]
 pub const MAX_MEMBERS: usize = offerwheel_raft::MAX_MEMBERS;
 
+/// About how long a member bears its leader's silence, unless it is told otherwise.
+#[cfg(feature = "raft")]
+pub const DEFAULT_ELECTION_TIMEOUT: Duration = offerwheel_raft::DEFAULT_ELECTION_TIMEOUT;
+
+/// The election timeouts that can be set.
+#[cfg(feature = "raft")]
+pub const ELECTION_TIMEOUTS: std::ops::RangeInclusive<Duration> =
+    offerwheel_raft::ELECTION_TIMEOUTS;
+
 /// The largest message between members. A snapshot is one message.
 #[cfg(feature = "raft")]
 pub const MAX_MEMBER_MESSAGE_BYTES: usize = 2 << 30;

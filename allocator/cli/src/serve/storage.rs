@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::net::SocketAddr;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use offerwheel_service::DataDir;
+use offerwheel_service::limits::DEFAULT_ELECTION_TIMEOUT;
 
 use super::parse_address;
 
@@ -24,6 +26,12 @@ pub(super) struct Args {
     /// Every member of the group, this one included, by its --listen address
     #[arg(long, value_name = "ID=ADDR,...", requires = "node", value_parser = parse_peers)]
     peers: Option<Peers>,
+    /// Found a new group although some peer is silent. Only for an empty directory
+    #[arg(long, requires = "peers")]
+    bootstrap: bool,
+    /// About how long a leader may be silent before it is replaced; five round trips or more
+    #[arg(long, value_name = "MS", requires = "data_dir", default_value_t = DEFAULT_ELECTION_TIMEOUT.as_millis() as u64)]
+    election_timeout_ms: u64,
     /// Begin a new data directory with what GET /v1/backup gave
     #[arg(
         long,
@@ -42,6 +50,15 @@ impl Args {
         let peers = self.peers.clone().unwrap_or_default();
         let directory = DataDir::open_member(path, self.node.unwrap_or(1), peers);
         let directory = directory.with_context(|| path.display().to_string())?;
+        let timeout = Duration::from_millis(self.election_timeout_ms);
+        let mut directory = directory
+            .election_timeout(timeout)
+            .context("--election-timeout-ms")?;
+        if self.bootstrap {
+            directory = directory
+                .bootstrap()
+                .with_context(|| format!("--bootstrap: {}", path.display()))?;
+        }
         let Some(file) = &self.restore else {
             return Ok(Some(directory));
         };

@@ -3,12 +3,14 @@
 //! | file | holds |
 //! |---|---|
 //! | `lock` | Nothing. The process that has the directory open has a lock on it |
+//! | `group` | Which group the member belongs to |
 //! | `log` | A redb database: the member's number and vote, and the latest entries |
 //! | `snapshot` | What the entries before those came to |
 //! | `synced` | How many writes the log has synced |
 
 mod database;
 mod holdings;
+mod identity;
 mod log;
 mod snapshots;
 mod synced;
@@ -20,16 +22,19 @@ use std::fs::{self, File, TryLockError};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{self, Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 use std::{fmt, io};
 
 use openraft::EntryPayload;
 
 pub(crate) use holdings::Holdings;
+pub(crate) use identity::IdentityFile;
 pub(crate) use log::Log;
 pub(crate) use snapshots::Snapshots;
 
-use crate::format::{State, addresses, invalid};
+use crate::format::{Identity, State, addresses, invalid};
 use crate::membership::MAX_MEMBERS;
+use crate::timing::Timing;
 use crate::types::{Command, Peers, Snapshot};
 use database::{Contents, Database};
 use synced::Synced;
@@ -38,6 +43,11 @@ use synced::Synced;
 pub struct Store {
     pub(crate) id: u64,
     pub(crate) peers: Peers,
+    pub(crate) timing: Timing,
+    pub(crate) may_bootstrap: bool,
+    pub(crate) identity_file: IdentityFile,
+    /// Release 0.1 stored none.
+    pub(crate) identity: Option<Identity>,
     pub(crate) snapshots: Snapshots,
     pub(crate) snapshot: Option<Snapshot>,
     database: Database,
@@ -63,6 +73,7 @@ impl Store {
     pub fn open(path: &Path, id: u64, peers: Peers) -> io::Result<Self> {
         check_peers(id, &peers)?;
         let directory = Arc::new(Directory::lock(path)?);
+        let (identity_file, identity) = IdentityFile::open(&directory)?;
         let was_used = directory.has(snapshots::FILE)? || directory.has(synced::FILE)?;
         if was_used && !directory.has(database::FILE)? {
             return Err(invalid("it has been used, but its log is missing"));
@@ -80,6 +91,10 @@ impl Store {
         let store = Self {
             id,
             peers,
+            timing: Timing::DEFAULT,
+            may_bootstrap: false,
+            identity_file,
+            identity,
             snapshots,
             snapshot,
             database,
@@ -89,6 +104,40 @@ impl Store {
         };
         store.check_contents()?;
         Ok(store)
+    }
+
+    /// Lets a majority of empty members found the group while the rest are silent.
+    ///
+    /// # Errors
+    /// If the store is not empty.
+    pub fn allow_bootstrap(&mut self) -> io::Result<()> {
+        if !self.is_empty() {
+            return Err(refused(
+                "it belongs to a group already, so start it without bootstrapping",
+            ));
+        }
+        self.may_bootstrap = true;
+        Ok(())
+    }
+
+    /// Sets about how long the member bears its leader's silence.
+    ///
+    /// # Errors
+    /// If that is not within [`ELECTION_TIMEOUTS`](crate::ELECTION_TIMEOUTS).
+    pub fn set_election_timeout(&mut self, timeout: Duration) -> io::Result<()> {
+        self.timing = Timing::new(timeout)?;
+        Ok(())
+    }
+
+    /// The group that the first leader among its entries named.
+    pub(crate) fn logged_group(&self) -> Option<u64> {
+        self.contents
+            .entries
+            .iter()
+            .find_map(|entry| match entry.payload {
+                EntryPayload::Normal(Command::Open(group)) => Some(group),
+                _ => None,
+            })
     }
 
     /// Whether it has never been part of a group.

@@ -35,6 +35,10 @@ pub(super) async fn protected(
         Some(token) => check_token(token, &request),
         None => check_local(&request),
     };
+    #[cfg(feature = "raft")]
+    if let (Err(_), super::host::Host::Durable(node)) = (&admitted, &guard.context.host) {
+        node.report_stranger(&request);
+    }
     match admitted.and_then(|()| check_run(guard.context.host.run(), &request)) {
         Ok(()) => next.run(request).await,
         Err(refusal) => {

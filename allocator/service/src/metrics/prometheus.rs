@@ -77,6 +77,21 @@ fn member(f: &mut Formatter<'_>, status: &offerwheel_raft::Status, syncs: &Timin
             family.sample(&[("node", &node.to_string())], lag)?;
         }
     }
+    let help = "1 for the state in which this member finds each member.";
+    let mut family = Family::start(f, "raft_member_state", "gauge", help)?;
+    for (node, peer) in &status.members {
+        for state in offerwheel_raft::Condition::ALL {
+            let labels = [("node", &*node.to_string()), ("state", state.name())];
+            family.sample(&labels, u8::from(state == peer.condition))?;
+        }
+    }
+    let help = "Time since an exchange with a member last went well.";
+    let mut family = Family::start(f, "raft_last_heard_seconds", "gauge", help)?;
+    for (node, peer) in &status.members {
+        if let Some(ago) = peer.last_heard {
+            family.sample(&[("node", &node.to_string())], ago.as_secs_f64())?;
+        }
+    }
     let help = "Time that writing and syncing the log took.";
     histogram(f, "sync_duration_seconds", help, syncs)
 }

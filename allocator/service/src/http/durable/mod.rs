@@ -19,6 +19,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::net::SocketAddr;
 use std::path::Path;
+use std::time::Duration;
 
 use offerwheel::json::Session;
 use offerwheel_raft::Store;
@@ -65,7 +66,8 @@ impl DataDir {
     /// Opens the directory of member `node` of a group. `peers` has the address at which each
     /// member serves its routes, this one included.
     ///
-    /// With an empty directory, the member founds the group or joins it.
+    /// With an empty directory, the member joins the group, or founds it once every peer has said
+    /// that it is empty too.
     ///
     /// # Errors
     /// As [`open`](Self::open), and if the directory is another member's, `peers` lacks `node`, or
@@ -89,6 +91,27 @@ impl DataDir {
             is_alone,
             backup: None,
         })
+    }
+
+    /// Lets a majority of empty members found the group while some peer is silent. Use it only if
+    /// that peer has never run: otherwise its data is left out.
+    ///
+    /// # Errors
+    /// [`Error::DataDir`] if the directory has been used.
+    pub fn bootstrap(mut self) -> Result<Self> {
+        self.store.allow_bootstrap().map_err(Error::DataDir)?;
+        Ok(self)
+    }
+
+    /// Sets about how long this member bears its leader's silence before it stands for election.
+    /// Give every member the same, and at least five times the round trip between them. The default
+    /// is [`DEFAULT_ELECTION_TIMEOUT`](crate::limits::DEFAULT_ELECTION_TIMEOUT).
+    ///
+    /// # Errors
+    /// [`Error::DataDir`] if it is not within [`ELECTION_TIMEOUTS`](crate::limits::ELECTION_TIMEOUTS).
+    pub fn election_timeout(mut self, timeout: Duration) -> Result<Self> {
+        (self.store.set_election_timeout(timeout)).map_err(Error::DataDir)?;
+        Ok(self)
     }
 
     /// Has a new directory begin with a saved [`Session`], such as `GET /v1/backup` gives.

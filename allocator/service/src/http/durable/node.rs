@@ -3,6 +3,7 @@
 use std::sync::OnceLock;
 use std::time::Duration;
 
+use axum::extract::Request;
 use axum::http::{StatusCode, Uri};
 use offerwheel::Time;
 use offerwheel::json::Session;
@@ -14,6 +15,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::DataDir;
 use super::replica::Replica;
+use super::transport::{TOKENS_DIFFER, sender};
 use crate::engine::unix_time;
 use crate::http::context::offload;
 use crate::http::host::Serving;
@@ -91,6 +93,13 @@ impl Node {
         Ok(health)
     }
 
+    /// Logs a request that was not let in, if a member sent it.
+    pub(in crate::http) fn report_stranger(&self, request: &Request) {
+        if let Some((member, sender)) = self.member.get().zip(sender(request)) {
+            member.report_refusal(Some(sender), TOKENS_DIFFER);
+        }
+    }
+
     /// The allocator that runs here, or is about to.
     pub(super) async fn own_allocator(&self) -> Option<Serving> {
         let mut serving = self.serving.subscribe();
@@ -122,6 +131,14 @@ impl Node {
                 StatusCode::SERVICE_UNAVAILABLE,
                 "storage_failed",
                 format!("this node takes no calls until it is restarted: {why}"),
+            )),
+            Some(Status {
+                conflict: Some(why),
+                ..
+            }) => Err(Refusal::new(
+                StatusCode::SERVICE_UNAVAILABLE,
+                "other_group",
+                format!("this node takes no calls, since {why}"),
             )),
             status => Ok(status),
         }

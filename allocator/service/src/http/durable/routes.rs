@@ -1,5 +1,6 @@
 //! The routes that only a service with a data directory has.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::sync::Arc;
 
@@ -9,10 +10,10 @@ use axum::extract::rejection::PathRejection;
 use axum::extract::{Path, State};
 use axum::http::header::CONTENT_TYPE;
 use axum::http::{StatusCode, Uri};
-use axum::response::IntoResponse;
+use axum::response::{IntoResponse, Response};
 use axum::routing::{delete, get, post};
-use offerwheel_raft::Member;
-use serde_json::json;
+use offerwheel_raft::{Member, Peer};
+use serde_json::{Value, json};
 
 use super::node::Node;
 use super::transport::{MEDIA_TYPE, PATH};
@@ -37,19 +38,25 @@ async fn receive(State(node): State<Arc<Node>>, body: Body) -> Result<impl IntoR
     Ok(([(CONTENT_TYPE, MEDIA_TYPE)], answer))
 }
 
-async fn members(State(node): State<Arc<Node>>, uri: Uri) -> Result<Json, Refusal> {
-    node.serving(&uri).await?.confirm().await?;
-    let members = member(&node)?
-        .status()
-        .members
-        .into_iter()
-        .map(|(node, peer)| {
-            json!({
-                "node": node, "address": peer.address, "votes": peer.votes, "lag": peer.lag,
-                "format": peer.format,
-            })
-        });
-    Ok(Json(json!({"members": Vec::from_iter(members)})))
+/// When there is no leader to ask, this member's own view comes with the refusal.
+async fn members(State(node): State<Arc<Node>>, uri: Uri) -> Result<Response, Refusal> {
+    let confirmed = async { node.serving(&uri).await?.confirm().await }.await;
+    let status = member(&node)?.status();
+    let mut body = (confirmed.as_ref().err()).map_or(json!({}), Refusal::to_json);
+    body["members"] = describe(status.members);
+    body["others"] = describe(status.others);
+    Ok((confirmed.into_response().into_parts().0, Json(body)).into_response())
+}
+
+fn describe(peers: BTreeMap<u64, Peer>) -> Value {
+    Value::from_iter(peers.into_iter().map(|(node, peer)| {
+        let last_heard = peer.last_heard.map(|ago| ago.as_millis() as f64 / 1000.0);
+        json!({
+            "node": node, "address": peer.address, "votes": peer.votes, "lag": peer.lag,
+            "format": peer.format, "state": peer.condition.name(), "problem": peer.problem,
+            "last_heard": last_heard,
+        })
+    }))
 }
 
 async fn remove(

@@ -1,10 +1,11 @@
 //! Carries the members' messages over HTTP.
 
-use std::io;
+use std::error::Error;
+use std::{io, iter};
 
 use axum::body::{Body, to_bytes};
 use axum::http::header::{AUTHORIZATION, CONTENT_TYPE, USER_AGENT};
-use axum::http::{HeaderValue, Request};
+use axum::http::{HeaderValue, Request, StatusCode};
 use hyper_util::client::legacy::Client;
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::TokioExecutor;
@@ -14,6 +15,12 @@ use crate::http::Token;
 
 pub(super) const PATH: &str = "/v1/raft";
 pub(super) const MEDIA_TYPE: &str = "application/octet-stream";
+
+/// What is said at both ends when a member's message is not let in.
+pub(super) const TOKENS_DIFFER: &str = "their tokens differ; give every member the same token";
+
+/// The sender's number follows this.
+const AGENT_NAME: &str = "offerwheel-node/";
 
 /// No answer has more than a list of members.
 const MAX_ANSWER_BYTES: usize = 64 << 10;
@@ -31,7 +38,7 @@ impl Http {
         connector.set_nodelay(true);
         Self {
             client: Client::builder(TokioExecutor::new()).build(connector),
-            user_agent: format!("offerwheel-node/{node}"),
+            user_agent: format!("{AGENT_NAME}{node}"),
             authorization: token.map(Token::to_header),
         }
     }
@@ -50,7 +57,14 @@ impl Transport for Http {
         let client = self.client.clone();
         Box::pin(async move {
             let response = client.request(request.map_err(io::Error::other)?).await;
-            let (head, body) = response.map_err(io::Error::other)?.into_parts();
+            let (head, body) = response.map_err(|why| root_cause(&why))?.into_parts();
+            if matches!(
+                head.status,
+                StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN
+            ) {
+                let why = format!("it answers {}, so {TOKENS_DIFFER}", head.status);
+                return Err(io::Error::new(io::ErrorKind::PermissionDenied, why));
+            }
             if !head.status.is_success() {
                 return Err(io::Error::other(format!("it answers {}", head.status)));
             }
@@ -58,4 +72,16 @@ impl Transport for Http {
             answer.map(Vec::from).map_err(io::Error::other)
         })
     }
+}
+
+/// The member that a request says it comes from.
+pub(super) fn sender(request: &Request<Body>) -> Option<u64> {
+    let agent = request.headers().get(USER_AGENT)?.to_str().ok()?;
+    agent.strip_prefix(AGENT_NAME)?.parse().ok()
+}
+
+/// hyper's own message names only the step that failed.
+fn root_cause(error: &(dyn Error + 'static)) -> io::Error {
+    let root = iter::successors(Some(error), |&error| error.source()).last();
+    io::Error::other(root.unwrap_or(error).to_string())
 }

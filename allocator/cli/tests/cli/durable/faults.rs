@@ -1,5 +1,4 @@
-//! No acknowledged call is lost, none is made twice, and no resource is given twice, whatever
-//! happens to the processes and the network. `load` has the checks.
+//! One kind of fault at a time, with the checks of `load`. `mixed` has them all together.
 //!
 //! The seed decides the faults, but not how they fall among the calls. `OFFERWHEEL_ROUNDS` and
 //! `OFFERWHEEL_SEED` ask for a longer or another run.
@@ -11,82 +10,51 @@ use std::{env, thread};
 use fastrand::Rng;
 
 use super::group::{Group, body_of};
-use super::load::{Load, STATS};
+use super::load::{Load, STATS, stats};
 use super::relay::{Network, Weather};
 use crate::served::{add_agents, eventually};
 
-/// Long enough for the others to elect a leader.
-const OUTAGE: Duration = Duration::from_millis(2500);
-
 #[test]
 fn one_node_that_is_killed_keeps_its_word() {
-    kill_at_random(1);
-}
-
-#[test]
-fn a_group_whose_members_are_killed_keeps_its_word() {
-    kill_at_random(3);
-}
-
-fn kill_at_random(size: usize) {
     let mut dice = Rng::with_seed(setting("OFFERWHEEL_SEED", 0));
-    let mut group = Group::of(size);
+    let mut group = Group::of(1);
     let load = Load::start(&group);
     for _ in 0..setting("OFFERWHEEL_ROUNDS", 5) {
         load.await_progress();
-        let victims = match dice.u8(..4) {
-            0 => Vec::from_iter(0..size),
-            1 => vec![dice.usize(..size)],
-            _ => vec![group.leader()],
-        };
         doze(&mut dice, 200);
-        victims.iter().for_each(|member| group.kill(*member));
-        if victims.len() < size && dice.bool() {
-            load.await_progress();
-        }
-        for member in victims {
-            group.start(member);
-            // A crash during recovery.
-            if dice.u8(..4) == 0 {
-                doze(&mut dice, 50);
-                group.kill(member);
-                group.start(member);
-            }
-        }
+        group.kill(0);
+        restart(&mut group, 0, &mut dice);
     }
     load.finish(&group);
 }
 
 #[test]
-fn a_group_on_a_bad_network_keeps_its_word() {
-    const SIZE: usize = 5;
-    let mut dice = Rng::with_seed(setting("OFFERWHEEL_SEED", 0));
-    let mut group = Group::plan(SIZE);
-    let network = Network::between(&mut group, dice.u64(..));
-    (0..SIZE).for_each(|member| group.start(member));
-    let load = Load::start(&group);
-    for round in 0..setting("OFFERWHEEL_ROUNDS", 4) {
-        load.await_progress();
-        let leader = group.leader();
-        match round % 4 {
-            0 => network.set(Weather::split(&[leader, dice.usize(..SIZE)], SIZE)),
-            1 => group.signal(leader, "STOP"),
-            2 => network.set(Weather {
-                mishaps: dice.u32(2..30),
-                ..Weather::default()
-            }),
-            _ => network.set(Weather {
-                cut: (0..8)
-                    .map(|_| (dice.usize(..SIZE), dice.usize(..SIZE)))
-                    .collect(),
-                ..Weather::default()
-            }),
-        }
-        thread::sleep(OUTAGE.mul_f32(0.3 + dice.f32()));
-        network.set(Weather::default());
-        group.signal(leader, "CONT");
-    }
-    load.finish(&group);
+fn a_group_serves_and_fails_over_at_a_round_trip_of_200_ms() {
+    serve_from_afar(Duration::from_millis(200), &[]);
+}
+
+#[test]
+fn a_longer_election_timeout_allows_a_longer_round_trip() {
+    serve_from_afar(
+        Duration::from_millis(600),
+        &["--election-timeout-ms", "3000"],
+    );
+}
+
+fn serve_from_afar(round_trip: Duration, flags: &[&str]) {
+    let mut group = Group::plan(3);
+    let network = Network::between(&mut group, 0);
+    (0..3).for_each(|member| group.start_as(member, group.command(member).args(flags)));
+    group.settle(3);
+    network.set(Weather {
+        delay: round_trip / 2,
+        ..Weather::default()
+    });
+    let mut client = group.client();
+    (0..2).for_each(|n| client.call(&add_agents(n..n + 1)));
+    group.kill(group.leader());
+    client.call(&add_agents(2..3));
+    assert_eq!(stats(&client.replies(STATS))["agents"], 3);
 }
 
 #[test]
@@ -136,7 +104,17 @@ fn a_full_disk_refuses_calls_and_loses_nothing() {
     load.finish(&group);
 }
 
-fn doze(dice: &mut Rng, most_millis: u64) {
+/// Starts a member, and now and then has it crash as it recovers.
+pub(super) fn restart(group: &mut Group, member: usize, dice: &mut Rng) {
+    group.start(member);
+    if dice.u8(..4) == 0 {
+        doze(dice, 50);
+        group.kill(member);
+        group.start(member);
+    }
+}
+
+pub(super) fn doze(dice: &mut Rng, most_millis: u64) {
     thread::sleep(Duration::from_millis(dice.u64(..most_millis)));
 }
 

@@ -5,7 +5,8 @@ use std::net::TcpListener;
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
-use std::{process, thread};
+use std::time::Duration;
+use std::{env, process, thread};
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -56,12 +57,17 @@ impl Group {
         self.folder.path().join(format!("node-{}", member + 1))
     }
 
-    /// The command for a member, without `--peers`.
+    /// The command for a member, without `--peers`. `OFFERWHEEL_BINARY` can name another build.
     pub(crate) fn alone(&self, member: usize) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_offerwheel"));
+        let built = || env!("CARGO_BIN_EXE_offerwheel").into();
+        let mut command = Command::new(env::var_os("OFFERWHEEL_BINARY").unwrap_or_else(built));
         command.args(["serve", "--listen", &self.addresses[member]]);
         command.args(["--node", &(member + 1).to_string()]);
         command.arg("--data-dir").arg(self.directory(member));
+        command.env(
+            "OFFERWHEEL_CLOCK_STEP_FILE",
+            self.directory(member).with_extension("step"),
+        );
         command.arg("--token-file");
         command.arg(self.folder.path().join("token"));
         command
@@ -90,6 +96,18 @@ impl Group {
     pub(crate) fn kill(&mut self, member: usize) {
         let mut served = self.running[member].take().unwrap();
         assert_eq!(served.child.try_wait().unwrap(), None, "it ended by itself");
+    }
+
+    /// Puts a member's wall clock this far ahead of the machine's. Only a debug build heeds it.
+    pub(crate) fn step_clock(&self, member: usize, ahead: Duration) {
+        let file = self.directory(member).with_extension("step");
+        fs::write(file, ahead.as_secs().to_string()).unwrap();
+    }
+
+    /// Kills a member, and loses its disk.
+    pub(crate) fn wipe(&mut self, member: usize) {
+        self.kill(member);
+        fs::remove_dir_all(self.directory(member)).unwrap();
     }
 
     pub(crate) fn signal(&self, member: usize, signal: &str) {
@@ -132,12 +150,26 @@ impl Group {
             let saved: Vec<_> = saved.collect::<Option<_>>()?;
             saved.iter().all(|one| *one == saved[0]).then_some(())
         });
-        // This comes second, since one that started late is listed as a voter before it has joined.
+        self.await_voters(voters);
+    }
+
+    /// Waits until all that run have joined, and `voters` members vote.
+    pub(crate) fn await_voters(&self, voters: usize) {
+        let client = self.client();
+        // One that starts with an empty directory may be listed as a voter before it has joined.
+        for member in (0..self.running.len()).filter(|member| self.running[*member].is_some()) {
+            eventually(|| client.json(member, "/health")?["leader"].as_u64());
+        }
         eventually(|| {
             let members = client.json(self.leader(), "/v1/members")?;
             let members = members["members"].as_array()?.iter();
             (members.filter(|member| member["votes"] == true).count() == voters).then_some(())
         });
+    }
+
+    #[track_caller]
+    pub(crate) fn await_log(&self, member: usize, text: &str) {
+        eventually(|| self.log(member).contains(text).then_some(()));
     }
 
     pub(crate) fn log(&self, member: usize) -> String {
@@ -183,6 +215,12 @@ impl Client {
 
     pub(crate) fn json(&self, member: usize, path: &str) -> Option<Value> {
         Some(serde_json::from_slice(&self.bytes(member, path)?).unwrap())
+    }
+
+    /// The body of a response that is a 503.
+    pub(crate) fn refusal(&self, member: usize, path: &str) -> Option<Value> {
+        let response = self.get(member, path).filter(|it| it.status() == 503)?;
+        response.into_body().read_to_string().ok()?.parse().ok()
     }
 
     pub(crate) fn gauge(&self, member: usize, name: &str) -> Option<u64> {

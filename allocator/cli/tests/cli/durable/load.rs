@@ -19,6 +19,9 @@ const SCHEDULERS: usize = 2;
 const SLOTS: usize = 3 * SCHEDULERS;
 const SLOT: &str = "cpus:1;mem:64";
 
+/// Clients rest this long between calls, which leaves the processors to the members.
+const REST: Duration = Duration::from_millis(20);
+
 pub(super) struct Load {
     shared: Arc<Shared>,
     workers: Vec<JoinHandle<()>>,
@@ -118,6 +121,7 @@ fn keep_books(shared: &Shared, mut client: Client, n: usize) {
         client.call(&body.replacen(',', &format!(",{}", " ".repeat(padding)), 1));
         shared.calls.fetch_add(body.lines().count() as u64, SeqCst);
         releases = names.map(|task| release(&task)).collect();
+        thread::sleep(REST);
     }
     client.call(&releases);
 }
@@ -146,6 +150,7 @@ fn schedule(shared: &Shared, mut client: Client, n: usize) {
             let earlier = (shared.occupants.lock().unwrap()).insert(agent.to_owned(), task);
             assert_eq!(earlier, None, "{agent} was given twice");
             shared.offers.fetch_add(1, SeqCst);
+            thread::sleep(REST);
             running.push_back(agent.to_owned());
             if running.len() > 1 {
                 end(&mut client, running.pop_front().unwrap());
@@ -163,7 +168,7 @@ fn add_agents(shared: &Shared, mut client: Client, _: usize) {
         let name = format!("spare-{}", shared.agents.load(SeqCst));
         client.call(&line(tainted_agent(&name, "cpus:1")));
         shared.agents.fetch_add(1, SeqCst);
-        thread::sleep(Duration::from_millis(20));
+        thread::sleep(REST);
     }
 }
 
@@ -175,7 +180,7 @@ fn read(shared: &Shared, client: Client, member: usize) {
             let agents = stats(str::from_utf8(&reply).unwrap())["agents"].as_u64();
             assert!(agents >= Some(acknowledged), "a read was stale");
         }
-        thread::sleep(Duration::from_millis(20));
+        thread::sleep(REST);
     }
 }
 

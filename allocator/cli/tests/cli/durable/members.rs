@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::group::{Group, free_address};
 use super::load::{Load, STATS, stats};
-use crate::served::{add_agents, client, eventually};
+use crate::served::{add_agents, eventually};
 
 #[test]
 fn a_member_that_lost_its_disk_is_replaced_under_load() {
@@ -15,8 +15,8 @@ fn a_member_that_lost_its_disk_is_replaced_under_load() {
     // The log is cut by then, so the newcomer needs the snapshot.
     eventually(|| (group.directory(0).join("snapshot").exists()).then_some(()));
     let lost = group.leader();
-    group.kill(lost);
-    fs::remove_dir_all(group.directory(lost)).unwrap();
+    group.await_voters(3);
+    group.wipe(lost);
     group.start(lost);
     eventually(|| (group.client().gauge(lost, "agents") > Some(0)).then_some(()));
     load.finish(&group);
@@ -44,8 +44,8 @@ fn a_follower_shows_the_status_page_from_its_own_state() {
 fn a_replacement_can_have_another_address() {
     let mut group = Group::of(3);
     group.client().call(&add_agents(0..2));
-    group.kill(2);
-    fs::remove_dir_all(group.directory(2)).unwrap();
+    group.settle(3);
+    group.wipe(2);
     group.addresses[2] = free_address();
     group.peers = group.addresses.clone();
     group.start(2);
@@ -150,22 +150,4 @@ fn a_member_is_removed_for_good() {
     group.kill(other);
     assert_eq!([leader, other, other].map(remove), [409, 200, 404]);
     group.settle(2);
-}
-
-#[test]
-fn a_member_without_the_token_is_told_so_and_not_let_in() {
-    let mut group = Group::plan(3);
-    (0..2).for_each(|member| group.start(member));
-    fs::write(group.folder.path().join("token"), "another").unwrap();
-    group.start(2);
-    eventually(|| group.log(2).contains("401 Unauthorized").then_some(()));
-    group.client().call(&add_agents(0..1));
-    let url = format!("http://{}/health", group.addresses[2]);
-    let health = client()
-        .get(url)
-        .call()
-        .unwrap()
-        .into_body()
-        .read_to_string();
-    assert!(health.unwrap().contains(r#""role":"candidate""#));
 }

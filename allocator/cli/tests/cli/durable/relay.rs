@@ -10,13 +10,15 @@ use std::time::Duration;
 use super::group::Group;
 
 /// What happens to messages from now on.
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Weather {
     /// No message gets from the first member of a pair to the second.
     pub(super) cut: BTreeSet<(usize, usize)>,
     /// How many in a hundred are lost on the way there, as many on the way back, and as many
     /// arrive a second time, late.
     pub(super) mishaps: u32,
+    /// How long a message takes each way.
+    pub(super) delay: Duration,
 }
 
 #[derive(Clone)]
@@ -29,7 +31,7 @@ impl Weather {
         let cut = pairs.filter(|(from, to)| side.contains(from) != side.contains(to));
         Self {
             cut: cut.collect(),
-            mishaps: 0,
+            ..Self::default()
         }
     }
 }
@@ -59,12 +61,15 @@ impl Network {
 
     fn relay(&self, sender: TcpStream, to: usize, address: &str) -> io::Result<()> {
         let (mut sender, mut receiver) = (BufReader::new(sender), connect(address)?);
+        // A new connection costs a round trip.
+        thread::sleep(2 * self.delay());
         loop {
             let (request, from) = read_message(&mut sender)?;
             let from = from.expect("only members use a relay");
             if self.loses(from, to) {
                 return fall_silent(sender);
             }
+            thread::sleep(self.delay());
             receiver.get_mut().write_all(&request)?;
             let (response, _) = read_message(&mut receiver)?;
             if self.has_mishap() {
@@ -79,8 +84,13 @@ impl Network {
             if self.loses(to, from) {
                 return fall_silent(sender);
             }
+            thread::sleep(self.delay());
             sender.get_mut().write_all(&response)?;
         }
+    }
+
+    fn delay(&self) -> Duration {
+        self.0.lock().unwrap().0.delay
     }
 
     fn loses(&self, from: usize, to: usize) -> bool {

@@ -157,9 +157,8 @@ fn new_members_found_no_group_beside_an_old_one() {
             let _ = request.and_then(|_| peer.write_all(&[head.as_bytes(), &answer].concat()));
         }
     });
-    (0..2).for_each(|member| group.start(member));
+    (0..2).for_each(|member| group.start_as(member, group.command(member).arg("--bootstrap")));
 
-    // It is said only after the time for which a majority waits for a member that is silent.
     let waiting = format!(
         "waiting to join the group: node 3 at {}",
         group.addresses[2]

@@ -1,4 +1,5 @@
 #![doc = include_str!("../README.md")]
+#![cfg(feature = "engine")]
 #![forbid(unsafe_code)]
 
 // The old wheel is `no_std`.

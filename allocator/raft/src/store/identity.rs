@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 use super::{Directory, in_file};
 use crate::format::{Identity, seal, unseal};
 
-pub(super) const FILE: &str = "group";
+const FILE: &str = "group";
 
 /// It does not keep the directory open. Its methods wait for the disk.
 #[derive(Clone)]

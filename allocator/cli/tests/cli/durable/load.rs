@@ -20,7 +20,7 @@ const SLOTS: usize = 3 * SCHEDULERS;
 const SLOT: &str = "cpus:1;mem:64";
 
 /// Clients rest this long between calls, which leaves the processors to the members.
-const REST: Duration = Duration::from_millis(20);
+const REST: Duration = Duration::from_millis(100);
 
 pub(super) struct Load {
     shared: Arc<Shared>,

@@ -40,6 +40,9 @@ impl Replicas {
             if roll.is_multiple_of(8) {
                 replicas.compare_and_restore();
             }
+            if roll.is_multiple_of(101) {
+                replicas.check_set_back();
+            }
             if roll.is_multiple_of(21) {
                 mem::swap(&mut replicas.leader, &mut replicas.follower);
             }
@@ -105,6 +108,21 @@ impl Replicas {
         self.restored = Session::restore(&bytes).expect("it was just saved");
         assert_eq!(self.restored.checksum(), self.leader.checksum());
         self.check_outstanding();
+    }
+
+    fn check_set_back(&self) {
+        let mut ahead = self.leader.clone();
+        let now = ahead.now();
+        // Two cycles end every timer that is overdue, which could otherwise go back past zero.
+        for _ in 0..2 {
+            ahead.serve(&Call::allocate(), now).expect("it is a cycle");
+        }
+        let to = Time::from_millis(now.as_millis() / 2);
+        let mut earlier = ahead.set_back(to).expect("it can be set back");
+        assert_eq!(earlier.now(), to);
+        assert_eq!(earlier.allocator().stats(), ahead.allocator().stats());
+        earlier.serve(&Call::allocate(), to).expect("it is a cycle");
+        assert_eq!(earlier.allocator().audit(), Ok(()), "once set back");
     }
 
     fn check_outstanding(&self) {

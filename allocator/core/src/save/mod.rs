@@ -6,6 +6,8 @@
 mod envelope;
 mod read;
 pub(crate) mod record;
+#[cfg(feature = "json")]
+mod set_back;
 mod write;
 
 use serde::{Deserialize, Serialize};
@@ -15,6 +17,8 @@ use crate::value::{Error, ErrorKind, Result};
 
 pub(crate) use envelope::Kind;
 pub(crate) use read::{MAX_COUNT, Values};
+#[cfg(feature = "json")]
+pub(crate) use set_back::set_back;
 pub(crate) use write::Pools;
 
 /// Saves `state`, followed by what `extra` gives.

@@ -30,6 +30,19 @@ impl Session {
         })
     }
 
+    /// A copy whose time is no later than `to`, for when the clock was wrong. It costs a save and a
+    /// restore, and has no [`metrics`](Self::metrics) yet.
+    ///
+    /// Maintenance keeps its times, and filters keep the time that they have left. Whatever began
+    /// after `to`, such as a task or a wait, is taken to have begun then.
+    ///
+    /// # Errors
+    /// [`InvalidSave`](crate::ErrorKind::InvalidSave) if `to` is so near zero that timers would have
+    /// ended before that, and their order is lost.
+    pub fn set_back(&self, to: Time) -> Result<Self> {
+        Self::restore(&save::set_back(&self.save(), to.min(self.now))?)
+    }
+
     /// A session that answers every call as the one that [saved](Self::save) these bytes would.
     /// Take its [`metrics`](Self::metrics) anew.
     ///

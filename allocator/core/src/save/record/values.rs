@@ -85,7 +85,7 @@ pub(crate) struct Id {
     pub(crate) slot: Slot,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Window {
     pub(crate) start: u64,
     pub(crate) duration: Option<std::time::Duration>,

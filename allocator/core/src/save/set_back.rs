@@ -1,0 +1,89 @@
+//! Moving a saved session to an earlier time.
+
+use super::{Kind, envelope, record};
+use crate::spec::Window;
+use crate::value::{Result, Time};
+
+/// `saved` is a session in today's format, whose time is not before `to`.
+pub(crate) fn set_back(saved: &[u8], to: Time) -> Result<Vec<u8>> {
+    let (_, body) = envelope::open(Kind::Session, saved)?;
+    let (shared, mut cluster, mut session): (
+        record::Shared<'_>,
+        record::Cluster<'_>,
+        record::Session<'_>,
+    ) = envelope::records(body)?;
+    let step = Step {
+        to: to.as_millis(),
+        by: session.now - to.as_millis(),
+    };
+    step.past(&mut session.now);
+    step.cluster(&mut cluster);
+    Ok(envelope::seal(Kind::Session, &(shared, cluster, session)))
+}
+
+struct Step {
+    to: u64,
+    by: u64,
+}
+
+impl Step {
+    /// Times from before the clock went wrong are right, so only those that cannot be are changed.
+    fn past(&self, time: &mut u64) {
+        *time = self.to.min(*time);
+    }
+
+    /// A timer keeps the time that it has left.
+    fn future(&self, time: &mut u64) {
+        *time = time.saturating_sub(self.by);
+    }
+
+    fn cluster(&self, cluster: &mut record::Cluster<'_>) {
+        let course = &mut cluster.course;
+        course.unsettled = true;
+        self.past(&mut course.now);
+        self.past(&mut course.last_cycle);
+        let recovery = cluster.recovery.as_mut().map(|recovery| &mut recovery.end);
+        let ends = [
+            course.next_review.as_mut(),
+            course.next_refresh.as_mut(),
+            recovery,
+        ];
+        ends.into_iter().flatten().for_each(|end| self.future(end));
+
+        for (_, request) in &mut cluster.requests.slots.records {
+            request.since.iter_mut().for_each(|since| self.past(since));
+        }
+        for (_, task) in &mut cluster.tasks.slots.records {
+            self.past(&mut task.started);
+        }
+        for (_, offer) in &mut cluster.offers.slots.records {
+            self.past(&mut offer.made);
+        }
+        for filter in &mut cluster.filters {
+            self.future(&mut filter.refusal.end);
+        }
+        for hold in &mut cluster.holds {
+            self.past(&mut hold.began);
+            hold.booked_start
+                .iter_mut()
+                .for_each(|start| self.future(start));
+        }
+        for history in &mut cluster.past_use {
+            self.past(&mut history.as_of);
+            (history.lines.iter_mut()).for_each(|line| self.past(&mut line.last_used));
+        }
+        cluster
+            .maintenance
+            .iter_mut()
+            .for_each(|site| self.maintenance(site));
+    }
+
+    /// The window is the caller's, and stays. If it seemed to be over, it may be ahead again.
+    fn maintenance(&self, site: &mut record::Maintenance) {
+        let end = Window::from(site.window).end().time();
+        site.awaits_end |= end.is_some_and(|end| end.as_millis() > self.to);
+        for refusal in site.tenants.iter_mut().flat_map(|it| &mut it.refusal) {
+            self.future(&mut refusal.end);
+        }
+    }
+}

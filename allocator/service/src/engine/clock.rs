@@ -22,21 +22,21 @@ fn step_for_tests() -> Duration {
 }
 
 /// Unix time that never steps, so that times compare across restarts and filters last as asked.
-pub(super) struct Clock {
+#[derive(Clone, Copy)]
+pub(crate) struct Clock {
     started: Instant,
     base: Time,
 }
 
 impl Clock {
-    /// Starts at the wall clock's time, or at `not_before` if that is later.
-    pub(super) fn start(not_before: Time) -> Self {
+    pub(crate) fn starting_at(base: Time) -> Self {
         Self {
             started: Instant::now(),
-            base: not_before.max(unix_time()),
+            base,
         }
     }
 
-    pub(super) fn now(&self) -> Time {
+    pub(crate) fn now(&self) -> Time {
         // Adding to a `Time` rounds up, and the clock must not run ahead.
         self.base + Duration::from_millis(self.started.elapsed().as_millis() as u64)
     }

@@ -16,7 +16,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use backend::Backend;
-pub(crate) use clock::unix_time;
+pub(crate) use clock::{Clock, unix_time};
 pub(crate) use mailbox::Stream;
 pub(crate) use queue::Queue;
 pub(crate) use worker::Pace;
@@ -29,15 +29,23 @@ use worker::{Job, Worker};
 /// A backend whose thread has yet to start.
 pub(crate) struct Engine<B: Backend> {
     backend: B,
+    clock: Clock,
     queue: Queue<B>,
     jobs: mpsc::Receiver<Job<B>>,
 }
 
 impl<B: Backend> Engine<B> {
+    /// Its time begins at the wall clock's, or at the backend's if that is later.
     pub(crate) fn new(backend: B, monitor: Monitor) -> Self {
+        let clock = Clock::starting_at(backend.now().max(unix_time()));
+        Self::with_clock(backend, clock, monitor)
+    }
+
+    pub(crate) fn with_clock(backend: B, clock: Clock, monitor: Monitor) -> Self {
         let (sender, jobs) = mpsc::channel(QUEUE_CAPACITY);
         Self {
             backend,
+            clock,
             queue: Queue::new(sender, monitor),
             jobs,
         }
@@ -49,7 +57,7 @@ impl<B: Backend> Engine<B> {
 
     /// Runs the thread until `shutdown` completes or this future is dropped.
     pub(crate) async fn run(self, pace: Pace, shutdown: impl Future<Output = ()>) -> Result<B> {
-        let worker = Worker::new(self.backend, pace, self.queue.monitor().clone());
+        let worker = Worker::new(self.backend, self.clock, pace, self.queue.monitor().clone());
         let stop = CancellationToken::new();
         let work = worker.run(self.jobs, stop.clone());
         let stop_on_drop = stop.drop_guard();

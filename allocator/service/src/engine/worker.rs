@@ -43,9 +43,9 @@ pub(super) struct Worker<B: Backend> {
 }
 
 impl<B: Backend> Worker<B> {
-    pub(super) fn new(backend: B, pace: Pace, monitor: Monitor) -> Self {
+    pub(super) fn new(backend: B, clock: Clock, pace: Pace, monitor: Monitor) -> Self {
         Self {
-            clock: Clock::start(backend.now()),
+            clock,
             streams: Streams::new(backend.inherited(), pace.client_timeout, monitor.clone()),
             backend,
             monitor,

@@ -24,6 +24,7 @@ pub(super) struct Identity {
 }
 
 /// The replies to one batch.
+#[derive(Clone)]
 pub(super) struct Answer {
     pub(super) request: Identity,
     /// It is for the lines after this one...
@@ -100,6 +101,17 @@ impl Answers {
         self.forget_while(|_, oldest| {
             Time::from_millis(oldest.at_millis) + KEPT_REPLIES_TIME <= now
         });
+    }
+
+    /// Has the answers from after `to` count as given then.
+    #[cfg(feature = "raft")]
+    pub(super) fn set_back(&mut self, to: Time) {
+        for mut answer in std::mem::take(self).oldest_first {
+            if answer.at_millis > to.as_millis() {
+                Arc::make_mut(&mut answer).at_millis = to.as_millis();
+            }
+            self.keep(answer);
+        }
     }
 
     /// Oldest first.

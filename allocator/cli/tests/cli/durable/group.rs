@@ -196,6 +196,11 @@ impl Client {
         request.header("Authorization", bearer()).call().unwrap()
     }
 
+    pub(crate) fn put(&self, member: usize, path: &str) -> Option<Response<ureq::Body>> {
+        let request = self.agent.put(self.url(member, path));
+        request.header("Authorization", bearer()).send_empty().ok()
+    }
+
     pub(crate) fn post(
         &self,
         member: usize,

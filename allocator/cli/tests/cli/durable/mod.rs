@@ -2,6 +2,8 @@
 
 mod backups;
 mod clients;
+#[cfg(debug_assertions)]
+mod clock;
 mod damage;
 mod directory;
 mod faults;

@@ -13,7 +13,7 @@ use super::DataDir;
 use super::node::Node;
 use super::record::{Draft, encode};
 use super::transport::Http;
-use crate::engine::{Backend, Engine, Pace, unix_time};
+use crate::engine::{Backend, Engine, Pace};
 use crate::error::{Error, Result};
 use crate::http::Token;
 use crate::http::host::Serving;
@@ -60,7 +60,11 @@ impl Leading {
 
     async fn run_member(self: Arc<Self>, directory: DataDir) -> Result<()> {
         let halt = &self.node.halt;
-        let transport = Http::new(self.node.id, self.token.as_ref());
+        let transport = Http::new(
+            self.node.id,
+            self.token.as_ref(),
+            Arc::clone(&self.node.clocks),
+        );
         let monitor = self.monitor.clone();
         let on_sync = move |time| monitor.record_sync(time);
         let started = Member::start(
@@ -96,7 +100,13 @@ impl Leading {
     ) -> Result<()> {
         let this = Arc::clone(self);
         let seed = backup.clone();
-        let (session, begin) = joined(spawn_blocking(move || this.copy_session(seed)).await)??;
+        let requests = self.node.clocks.take_requests();
+        let (mut session, mut begin) =
+            joined(spawn_blocking(move || this.copy_session(seed)).await)??;
+        if !requests.is_empty() {
+            let to = self.node.clocks.agreed();
+            (session, begin) = joined(spawn_blocking(move || set_back(&session, to)).await)??;
+        }
         if let Some(begin) = begin {
             let Ok(()) = leadership.append(encode(&[begin])).await else {
                 return Ok(());
@@ -111,15 +121,26 @@ impl Leading {
             let (answers, closing) = (this.node.replica.answers(), this.closing.clone());
             let mut session =
                 ServedSession::resume(session, answers, kept, this.monitor.clone(), closing);
-            this.apply_policy(&mut session);
-            session
+            let clock = this.node.clocks.start(session.now());
+            this.apply_policy(&mut session, clock.now());
+            (session, clock)
         });
-        let engine = Engine::new(joined(session.await)?, self.monitor.clone());
+        let (session, clock) = joined(session.await)?;
+        let engine = Engine::with_clock(session, clock, self.monitor.clone());
         let queue = engine.queue();
         (self.node.serving).send_replace(Some(Serving { queue, journal }));
         tracing::info!("this node leads");
+        for request in requests {
+            let _ = request.send(());
+        }
         let deposed = async {
-            let syncing = sync(outlet, leadership);
+            // To set the time, it gives up this copy as if it were deposed, and leads again.
+            let syncing = async {
+                tokio::select! {
+                    synced = sync(outlet, leadership) => synced,
+                    () = self.node.clocks.watch(clock) => Ok(()),
+                }
+            };
             if let Some(Err(Deposed)) = self.node.halt.run_until_cancelled(syncing).await {
                 tracing::warn!("this node no longer leads");
             }
@@ -163,17 +184,25 @@ impl Leading {
     }
 
     /// Applies this member's policy, unless it has none or that is the one last applied.
-    fn apply_policy(&self, session: &mut ServedSession) {
+    fn apply_policy(&self, session: &mut ServedSession, now: Time) {
         let text = self.policy.text();
         if text.is_empty() || text == self.node.replica.policy() {
             return;
         }
         // A group must not lose its leaders, one after another, to a policy.
-        match session.apply_policy(&self.policy, unix_time().max(session.now())) {
+        match session.apply_policy(&self.policy, now) {
             Ok(()) => tracing::info!("this node's policy is new to the log, and is applied"),
             Err(error) => tracing::error!(%error, "this node's policy is refused whole"),
         }
     }
+}
+
+/// The session at no later a time than `to`, and the entry that logs it.
+fn set_back(session: &Session, to: Time) -> Result<(Session, Option<Entry>)> {
+    tracing::info!("the service's time is set to the clock's");
+    let session = session.set_back(to)?;
+    let begin = Entry::Begin(session.save());
+    Ok((session, Some(begin)))
 }
 
 /// A save cannot tell a choice from a default of its day, so only the operator can take today's.

@@ -6,6 +6,7 @@
 //! plays it alike.
 
 mod backup;
+mod clocks;
 mod leading;
 mod node;
 mod record;

@@ -1,6 +1,6 @@
 //! This process as requests see it: the leader, a follower, or neither.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use axum::extract::Request;
@@ -14,6 +14,7 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use super::DataDir;
+use super::clocks::Clocks;
 use super::replica::Replica;
 use super::transport::{TOKENS_DIFFER, sender};
 use crate::engine::unix_time;
@@ -30,6 +31,7 @@ pub(in crate::http) struct Node {
     pub(super) member: OnceLock<Member>,
     pub(super) serving: watch::Sender<Option<Serving>>,
     pub(super) replica: Replica,
+    pub(super) clocks: Arc<Clocks>,
     /// Cancelled when the service stops, or the replica has diverged.
     pub(super) halt: CancellationToken,
     pub(super) id: u64,
@@ -47,6 +49,7 @@ impl Node {
             member: OnceLock::new(),
             serving: watch::Sender::default(),
             replica: Replica::new(monitor, halt.clone()),
+            clocks: Arc::default(),
             halt,
             id: directory.node,
             is_alone: directory.is_alone,

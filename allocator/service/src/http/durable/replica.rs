@@ -104,7 +104,9 @@ impl Replica {
     fn take(&self, state: &mut State, entry: Entry) -> Result<(), Fault> {
         match entry {
             Entry::Begin(saved) => {
-                state.session = Some(Session::restore(&saved)?);
+                let session = state.session.insert(Session::restore(&saved)?);
+                // The time may have been set back.
+                state.answers.set_back(session.now());
                 #[cfg(feature = "upgrade")]
                 drop(state.old_session.take());
                 self.show_metrics(state);

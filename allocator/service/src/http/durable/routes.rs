@@ -15,6 +15,7 @@ use axum::routing::{delete, get, post};
 use offerwheel_raft::{Member, Peer};
 use serde_json::{Value, json};
 
+use super::clocks::{self, Clocks};
 use super::node::Node;
 use super::transport::{MEDIA_TYPE, PATH};
 use crate::http::refusal::{Json, Refusal};
@@ -23,6 +24,7 @@ use crate::limits::MAX_MEMBER_MESSAGE_BYTES;
 pub(in crate::http) fn routes<S>(node: Arc<Node>) -> Router<S> {
     Router::new()
         .route(PATH, post(receive))
+        .route("/v1/clock", get(clocks::get).put(clocks::put))
         .route("/v1/members", get(members))
         .route("/v1/members/{node}", delete(remove))
         .with_state(node)
@@ -35,7 +37,7 @@ async fn receive(State(node): State<Arc<Node>>, body: Body) -> Result<impl IntoR
     // The sender may stop waiting, which must not leave a change of members half made.
     let answer = tokio::spawn(async move { member.receive(&message).await }).await;
     let answer = answer.map_err(|_| Refusal::stopping())?;
-    Ok(([(CONTENT_TYPE, MEDIA_TYPE)], answer))
+    Ok(([(CONTENT_TYPE, MEDIA_TYPE)], Clocks::tell(), answer))
 }
 
 /// When there is no leader to ask, this member's own view comes with the refusal.

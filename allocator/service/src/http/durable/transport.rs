@@ -1,6 +1,7 @@
 //! Carries the members' messages over HTTP.
 
 use std::error::Error;
+use std::sync::Arc;
 use std::{io, iter};
 
 use axum::body::{Body, to_bytes};
@@ -11,6 +12,7 @@ use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::TokioExecutor;
 use offerwheel_raft::{Sending, Transport};
 
+use super::clocks::Clocks;
 use crate::http::Token;
 
 pub(super) const PATH: &str = "/v1/raft";
@@ -30,16 +32,18 @@ pub(super) struct Http {
     /// Tells whoever reads a proxy's log which member is speaking.
     user_agent: String,
     authorization: Option<HeaderValue>,
+    clocks: Arc<Clocks>,
 }
 
 impl Http {
-    pub(super) fn new(node: u64, token: Option<&Token>) -> Self {
+    pub(super) fn new(node: u64, token: Option<&Token>, clocks: Arc<Clocks>) -> Self {
         let mut connector = HttpConnector::new();
         connector.set_nodelay(true);
         Self {
             client: Client::builder(TokioExecutor::new()).build(connector),
             user_agent: format!("{AGENT_NAME}{node}"),
             authorization: token.map(Token::to_header),
+            clocks,
         }
     }
 }
@@ -55,6 +59,8 @@ impl Transport for Http {
             .header(CONTENT_TYPE, MEDIA_TYPE)
             .body(message.into());
         let client = self.client.clone();
+        let clocks = Arc::clone(&self.clocks);
+        let address = address.to_owned();
         Box::pin(async move {
             let response = client.request(request.map_err(io::Error::other)?).await;
             let (head, body) = response.map_err(|why| root_cause(&why))?.into_parts();
@@ -68,6 +74,7 @@ impl Transport for Http {
             if !head.status.is_success() {
                 return Err(io::Error::other(format!("it answers {}", head.status)));
             }
+            clocks.hear(address, &head.headers);
             let answer = to_bytes(Body::new(body), MAX_ANSWER_BYTES).await;
             answer.map(Vec::from).map_err(io::Error::other)
         })

@@ -1,0 +1,137 @@
+//! Which time a leader begins at, and putting that right.
+//!
+//! One machine cannot tell a clock that is fast from a long stop, nor a log that is ahead from a
+//! clock that is slow. So a leader steps forward only as far as other members' clocks bear out, and
+//! steps back only when an operator says so.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use axum::extract::State;
+use axum::http::{HeaderMap, HeaderValue, Uri};
+use offerwheel::Time;
+use serde_json::json;
+use tokio::sync::{oneshot, watch};
+use tokio::time::{sleep, timeout};
+
+use super::node::Node;
+use crate::engine::{Clock, unix_time};
+use crate::http::refusal::{Json, Refusal};
+
+/// Members answer one another with their wall clock in this, in Unix milliseconds.
+const HEADER: &str = "offerwheel-clock";
+
+/// The clock of a member that has been silent for this long no longer counts.
+const HEARD_WITHIN: Duration = Duration::from_secs(60);
+
+/// Clocks that are further apart than this are reported.
+const TOLERANCE: Duration = Duration::from_secs(60);
+const REPORT_EVERY: Duration = Duration::from_secs(60);
+
+/// How long a request to set the time waits for the leader, which has to copy its state.
+const SETTING_WAIT: Duration = Duration::from_secs(30);
+
+#[derive(Default)]
+pub(super) struct Clocks {
+    /// What the member at each address last said, and when.
+    heard: Mutex<BTreeMap<String, (Time, Instant)>>,
+    /// Those who have asked for the time to be set, and wait to hear that it is.
+    requests: watch::Sender<Vec<oneshot::Sender<()>>>,
+}
+
+impl Clocks {
+    /// The header for an answer to another member.
+    pub(super) fn tell() -> [(&'static str, HeaderValue); 1] {
+        [(HEADER, unix_time().as_millis().into())]
+    }
+
+    pub(super) fn hear(&self, address: String, answer: &HeaderMap) {
+        let millis = answer
+            .get(HEADER)
+            .and_then(|it| it.to_str().ok()?.parse().ok());
+        if let Some(millis) = millis {
+            (self.heard()).insert(address, (Time::from_millis(millis), Instant::now()));
+        }
+    }
+
+    /// The middle one of the members' wall clocks, and the earlier if there are two. A new leader
+    /// has just heard from a majority, so this is never ahead because of one machine.
+    pub(super) fn agreed(&self) -> Time {
+        let mut heard = self.heard();
+        heard.retain(|_, (_, at)| at.elapsed() < HEARD_WITHIN);
+        let others = heard.values().map(|(time, at)| *time + at.elapsed());
+        let mut times = Vec::from_iter(others.chain([unix_time()]));
+        times.sort();
+        times[(times.len() - 1) / 2]
+    }
+
+    /// The clock of a leader whose log has come to `logged`.
+    pub(super) fn start(&self, logged: Time) -> Clock {
+        let agreed = self.agreed();
+        let gap = agreed.duration_since(logged);
+        if logged > Time::ZERO && gap > TOLERANCE {
+            tracing::info!(
+                "by the clock, {} s have passed since the last call",
+                gap.as_secs()
+            );
+        }
+        Clock::starting_at(agreed.max(logged))
+    }
+
+    /// Reports a wrong time for as long as it lasts. Returns when someone asks for it to be set.
+    pub(super) async fn watch(&self, clock: Clock) {
+        let mut requests = self.requests.subscribe();
+        loop {
+            let agreed = self.agreed();
+            if let Some(how) = difference(clock.now(), agreed) {
+                tracing::warn!(
+                    "the service's time is {how} the clock; if the clock is right, send `PUT /v1/clock`"
+                );
+            }
+            if let Some(how) = difference(unix_time(), agreed) {
+                tracing::warn!("this machine's clock is {how} another member's, and is not used");
+            }
+            tokio::select! {
+                _ = requests.wait_for(|waiting| !waiting.is_empty()) => return,
+                () = sleep(REPORT_EVERY) => {}
+            }
+        }
+    }
+
+    /// A request that was given up on is left out, or it could take effect at a much later election.
+    pub(super) fn take_requests(&self) -> Vec<oneshot::Sender<()>> {
+        let mut requests = self.requests.send_replace(Vec::new());
+        requests.retain(|request| !request.is_closed());
+        requests
+    }
+
+    fn heard(&self) -> MutexGuard<'_, BTreeMap<String, (Time, Instant)>> {
+        self.heard.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn difference(time: Time, other: Time) -> Option<String> {
+    let gap = time.max(other).duration_since(time.min(other));
+    let side = if time > other { "ahead of" } else { "behind" };
+    (gap > TOLERANCE).then(|| format!("{} s {side}", gap.as_secs()))
+}
+
+pub(super) async fn get(State(node): State<Arc<Node>>, uri: Uri) -> Result<Json, Refusal> {
+    let service = node.serving(&uri).await?.call(1, |_, now| now).await?;
+    let seconds = |time: Time| time.duration_since(Time::ZERO).as_secs_f64();
+    let clock = node.clocks.agreed();
+    Ok(Json(
+        json!({"service": seconds(service), "clock": seconds(clock)}),
+    ))
+}
+
+pub(super) async fn put(State(node): State<Arc<Node>>, uri: Uri) -> Result<Json, Refusal> {
+    node.serving(&uri).await?;
+    let (request, done) = oneshot::channel();
+    (node.clocks.requests).send_modify(|waiting| waiting.push(request));
+    match timeout(SETTING_WAIT, done).await {
+        Ok(Ok(())) => Ok(Json(json!({"ok": true}))),
+        _ => Err(Refusal::interrupted()),
+    }
+}

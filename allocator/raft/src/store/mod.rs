@@ -73,8 +73,9 @@ impl Store {
     pub fn open(path: &Path, id: u64, peers: Peers) -> io::Result<Self> {
         check_peers(id, &peers)?;
         let directory = Arc::new(Directory::lock(path)?);
-        let (identity_file, identity) = IdentityFile::open(&directory)?;
-        let was_used = directory.has(snapshots::FILE)? || directory.has(synced::FILE)?;
+        let was_used = directory.has(snapshots::FILE)?
+            || directory.has(synced::FILE)?
+            || directory.has(identity::FILE)?;
         if was_used && !directory.has(database::FILE)? {
             return Err(invalid("it has been used, but its log is missing"));
         }
@@ -83,6 +84,7 @@ impl Store {
         Synced::check(&directory, database.mark)?;
         let (snapshots, snapshot) =
             Snapshots::open(Arc::clone(&directory), database.mark.directory)?;
+        let (identity_file, identity) = IdentityFile::open(&directory, database.mark.directory)?;
         if database.mark.writes == 0 {
             // A log of release 0.1 gets its mark before another file refers to that.
             database.write(&[])?;

@@ -5,9 +5,9 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::synced::DirectoryId;
+use super::synced::{DirectoryId, own};
 use super::{Directory, in_file};
-use crate::format::{self, FIRST_VERSION, decode, invalid, open, seal};
+use crate::format::{self, FIRST_VERSION, decode, open, seal};
 use crate::types::{LogId, Snapshot};
 
 pub(super) const FILE: &str = "snapshot";
@@ -68,12 +68,9 @@ pub(super) fn read(directory: &Path, id: DirectoryId) -> io::Result<Option<Snaps
 }
 
 fn unseal(sealed: &[u8], id: DirectoryId) -> io::Result<Snapshot> {
-    let (found, snapshot): (DirectoryId, format::Snapshot) = match open(sealed)? {
-        (FIRST_VERSION, value) => (id, decode(value)?),
-        (_, value) => decode(value)?,
+    let snapshot: format::Snapshot = match open(sealed)? {
+        (FIRST_VERSION, value) => decode(value)?,
+        (_, value) => own(decode(value)?, id)?,
     };
-    if found != id {
-        return Err(invalid("it is from another directory than the log"));
-    }
     snapshot.try_into()
 }

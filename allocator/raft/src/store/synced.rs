@@ -47,11 +47,7 @@ impl Synced {
         }
         let read = fs::read(directory.path.join(FILE)).and_then(|bytes| unseal(&bytes));
         let synced: Mark = read.map_err(in_file(FILE))?;
-        if synced.directory != mark.directory {
-            return Err(invalid(
-                "the files `log` and `synced` are from different directories",
-            ));
-        }
+        own((synced.directory, ()), mark.directory).map_err(in_file(FILE))?;
         if synced.writes > mark.writes {
             return Err(invalid(format!(
                 "the file `log` is damaged, or is an old copy: it ends at write {}, and {} were synced",
@@ -81,5 +77,13 @@ impl Synced {
     pub(super) fn note(&mut self, mark: Mark) -> io::Result<()> {
         self.0.rewind()?;
         self.0.write_all(&seal(&mark))
+    }
+}
+
+/// What a file holds, if that belongs with the log whose directory is `id`.
+pub(super) fn own<T>((found, value): (DirectoryId, T), id: DirectoryId) -> io::Result<T> {
+    match found == id {
+        true => Ok(value),
+        false => Err(invalid("it is from another directory than the log")),
     }
 }

@@ -1,13 +1,13 @@
 //! Machines whose clocks are wrong. Only a debug build lets a test step its clock.
 
 use std::fs;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
 
 use super::group::{Client, Group, body_of};
 use super::load::line;
-use crate::served::{add_agents, eventually};
+use crate::served::add_agents;
 
 const DAY: u64 = 24 * 60 * 60;
 
@@ -28,7 +28,7 @@ fn a_lone_node_follows_its_clock_over_a_stop_and_is_set_back_only_when_asked() {
 
     start(&mut group, 0, 0);
     assert_eq!(days_ahead(&group), 3);
-    eventually(|| group.log(0).contains("PUT /v1/clock").then_some(()));
+    group.await_log(0, "PUT /v1/clock");
     set_time(&group);
     assert_eq!(days_ahead(&group), 0);
     assert_eq!(client.in_turn(add), first_reply);
@@ -105,20 +105,11 @@ fn a_leader_whose_clock_is_fast_does_not_move_the_group() {
 
 fn start(group: &mut Group, member: usize, days_fast: u64) {
     step(group, member, days_fast);
-    let file = group.directory(member).with_extension("step");
-    group.start_as(
-        member,
-        group
-            .command(member)
-            .env("OFFERWHEEL_CLOCK_STEP_FILE", file),
-    );
+    group.start(member);
 }
 
-/// A running member must never find the file half written.
 fn step(group: &Group, member: usize, days_fast: u64) {
-    let draft = group.directory(member).with_extension("draft");
-    fs::write(&draft, (days_fast * DAY).to_string()).unwrap();
-    fs::rename(&draft, draft.with_extension("step")).unwrap();
+    group.step_clock(member, Duration::from_secs(days_fast * DAY));
 }
 
 fn set_time(group: &Group) {

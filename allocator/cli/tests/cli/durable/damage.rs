@@ -53,9 +53,10 @@ fn flip_bits(node: &Node) {
         ("whole log", ("log", in_use.collect())),
         ("snapshot", everywhere("snapshot")),
         ("synced", everywhere("synced")),
+        ("group", everywhere("group")),
     ];
     // The other files are one checksum each, so the log gets most of the flips.
-    let turns = [0, 1, 2, 3, 0, 1, 2, 4, 1, 2].iter().cycle();
+    let turns = [0, 1, 2, 3, 0, 1, 2, 4, 1, 5].iter().cycle();
     let mut dice = Rng::with_seed(setting("OFFERWHEEL_SEED", 0));
     let mut counts = BTreeMap::<_, u32>::new();
     for turn in turns.take(setting("OFFERWHEEL_FLIPS", 20) as usize) {
@@ -89,7 +90,7 @@ fn a_file_that_is_missing_short_old_or_anothers_loses_nothing_in_silence() {
     let other = Node::killed();
     for (file, bytes) in &node.files {
         let cases = [
-            (None, *file == "synced"),
+            (None, ["group", "synced"].contains(file)),
             (Some(Vec::new()), false),
             (Some(bytes[..bytes.len() - 1].to_vec()), false),
             (Some(other.files[file].clone()), false),
@@ -181,7 +182,7 @@ fn list(group: &Group) -> String {
 
 fn read_files(group: &Group) -> Files {
     let read = |name| (name, fs::read(group.directory(0).join(name)).unwrap());
-    ["log", "snapshot", "synced"].map(read).into()
+    ["group", "log", "snapshot", "synced"].map(read).into()
 }
 
 struct Running(Child);

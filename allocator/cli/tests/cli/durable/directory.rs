@@ -56,7 +56,7 @@ fn a_new_directory_and_its_files_are_for_the_owner_alone() {
     assert_eq!(mode(&group.directory(0)), 0o700);
     let files = fs::read_dir(group.directory(0)).unwrap();
     let modes = Vec::from_iter(files.map(|file| mode(&file.unwrap().path())));
-    assert_eq!(modes, [0o600; 4]);
+    assert_eq!(modes, [0o600; 5]);
 }
 
 #[test]

@@ -88,7 +88,7 @@ impl Member {
     }
 
     /// `reported` has what the log last said of each member that is not well.
-    fn report_changes(&self, reported: &mut BTreeMap<u64, String>) {
+    fn report_changes(&self, reported: &mut BTreeMap<u64, (Condition, Option<String>)>) {
         for (id, address) in self
             .addresses()
             .into_iter()
@@ -101,14 +101,17 @@ impl Member {
                 // One lost message is no news.
                 (Condition::Silent | Condition::Refused, _) if is_recent => {}
                 (condition, Some(why)) => {
-                    let news = format!("node {id} at {address} is {}: {why}", condition.name());
-                    if reported.get(&id) != Some(&news) {
-                        tracing::warn!("{news}");
-                        reported.insert(id, news);
+                    // There are many ways to be silent, and they come in turn.
+                    let news = (
+                        condition,
+                        (condition == Condition::Refused).then(|| why.to_owned()),
+                    );
+                    if reported.insert(id, news.clone()) != Some(news) {
+                        tracing::warn!("node {id} at {address} is {}: {why}", condition.name());
                     }
                 }
                 (_, None) if reported.remove(&id).is_some() => {
-                    tracing::info!("node {id} at {address} is well again")
+                    tracing::info!("node {id} at {address} is well again");
                 }
                 (_, None) => {}
             }

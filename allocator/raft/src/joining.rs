@@ -31,7 +31,7 @@ type Greetings = BTreeMap<u64, Greeting>;
 pub(crate) struct Joining {
     process: u64,
     may_bootstrap: bool,
-    file: IdentityFile,
+    pub(crate) file: IdentityFile,
     founders: OnceLock<Vec<u64>>,
     /// Set once the member takes part, to the entry that took it in unless it is a founder.
     joined: OnceLock<Option<LogId>>,

@@ -124,6 +124,10 @@ impl Member {
         let writer = (self.0.writer.lock().unwrap_or_else(PoisonError::into_inner)).take();
         // A panic on that thread has been reported as a failure to write.
         tokio::task::spawn_blocking(|| drop(writer.map(thread::JoinHandle::join))).await?;
+        // openraft does not wait for its tasks that apply entries and write snapshots.
+        while self.0.joining.file.is_open() {
+            sleep(CHECK_EVERY).await;
+        }
         failure.map_or(Ok(()), |why| Err(io::Error::other(why)))
     }
 

@@ -9,7 +9,7 @@ use crate::format::{Identity, seal, unseal};
 
 pub(super) const FILE: &str = "group";
 
-/// It does not keep the directory open. Its methods wait for the disk.
+/// It does not keep the directory open. Opening and writing wait for the disk.
 #[derive(Clone)]
 pub(crate) struct IdentityFile(Weak<Directory>, DirectoryId);
 
@@ -22,6 +22,11 @@ impl IdentityFile {
         let found = directory.has(FILE)?.then(read).transpose();
         let directory = Arc::downgrade(directory);
         Ok((Self { directory, id }, found.map_err(in_file(FILE))?))
+    }
+
+    /// Whether anything still holds the directory open.
+    pub(crate) fn is_open(&self) -> bool {
+        self.0.strong_count() > 0
     }
 
     pub(crate) fn write(&self, identity: &Identity) -> io::Result<()> {

@@ -169,7 +169,8 @@ impl Trial {
             0 => weather.delay = Duration::from_millis(dice.u64(10..150)),
             1 => weather.mishaps = dice.u32(2..30),
             2 => {
-                (weather.cut).extend((0..*size).map(|_| (dice.usize(..*size), dice.usize(..*size))))
+                (weather.cut)
+                    .extend((0..*size).map(|_| (dice.usize(..*size), dice.usize(..*size))));
             }
             _ => {}
         }

@@ -20,8 +20,10 @@ impl IdentityFile {
     ) -> io::Result<(Self, Option<Identity>)> {
         let read = || own(unseal(&std::fs::read(directory.path.join(FILE))?)?, id);
         let found = directory.has(FILE)?.then(read).transpose();
-        let directory = Arc::downgrade(directory);
-        Ok((Self { directory, id }, found.map_err(in_file(FILE))?))
+        Ok((
+            Self(Arc::downgrade(directory), id),
+            found.map_err(in_file(FILE))?,
+        ))
     }
 
     /// Whether anything still holds the directory open.
@@ -30,12 +32,9 @@ impl IdentityFile {
     }
 
     pub(crate) fn write(&self, identity: &Identity) -> io::Result<()> {
-        let directory = self
-            .directory
-            .upgrade()
-            .ok_or(io::ErrorKind::NotConnected)?;
+        let directory = self.0.upgrade().ok_or(io::ErrorKind::NotConnected)?;
         let written = directory.replace(FILE, |mut file| {
-            file.write_all(&seal(&(self.id, identity)))?;
+            file.write_all(&seal(&(self.1, identity)))?;
             file.sync_all()
         });
         written.map_err(in_file(FILE))

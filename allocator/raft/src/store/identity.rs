@@ -11,7 +11,10 @@ pub(super) const FILE: &str = "group";
 
 /// It does not keep the directory open. Opening and writing wait for the disk.
 #[derive(Clone)]
-pub(crate) struct IdentityFile(Weak<Directory>, DirectoryId);
+pub(crate) struct IdentityFile {
+    directory: Weak<Directory>,
+    id: DirectoryId,
+}
 
 impl IdentityFile {
     pub(super) fn open(
@@ -28,7 +31,7 @@ impl IdentityFile {
 
     /// Whether anything still holds the directory open.
     pub(crate) fn is_open(&self) -> bool {
-        self.0.strong_count() > 0
+        self.directory.strong_count() > 0
     }
 
     pub(crate) fn write(&self, identity: &Identity) -> io::Result<()> {

@@ -11,10 +11,7 @@ pub(super) const FILE: &str = "group";
 
 /// It does not keep the directory open. Opening and writing wait for the disk.
 #[derive(Clone)]
-pub(crate) struct IdentityFile {
-    directory: Weak<Directory>,
-    id: DirectoryId,
-}
+pub(crate) struct IdentityFile(Weak<Directory>, DirectoryId);
 
 impl IdentityFile {
     pub(super) fn open(
@@ -31,7 +28,7 @@ impl IdentityFile {
 
     /// Whether anything still holds the directory open.
     pub(crate) fn is_open(&self) -> bool {
-        self.directory.strong_count() > 0
+        self.0.strong_count() > 0
     }
 
     pub(crate) fn write(&self, identity: &Identity) -> io::Result<()> {

@@ -2,8 +2,8 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use offerwheel::json::{Call, Session, error_line, parse_quantities, parse_resources};
 use offerwheel::Resources;
+use offerwheel::json::{Call, Session, error_line, parse_quantities, parse_resources};
 use serde_json::Value;
 
 fuzz_target!(|bytes: &[u8]| {

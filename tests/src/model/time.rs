@@ -52,10 +52,10 @@ impl Model {
 
     /// Whether a task of the request that started then would run into the agent's window.
     pub(super) fn meets_window(&self, request: &Request, agent: &str, start: Time) -> bool {
-        let (Some(window), Some(duration)) = (self.agents[agent].window, request.spec.duration)
-        else {
+        let Some(window) = self.agents[agent].window else {
             return false;
         };
+        let duration = at_least_a_tick(request.spec.duration.unwrap_or_default());
         window.start() < start + duration
             && window
                 .duration()

@@ -42,12 +42,10 @@ pub(crate) fn census(cluster: &Cluster, member: MemberIx, now: Time) -> Census {
 /// Whether a cycle at `now` would do nothing, and keep nothing.
 pub(super) fn is_at_rest(cluster: &Cluster, now: Time) -> bool {
     let state = cluster.state();
-    state
-        .next_wake()
-        .is_none_or(|wake| wake > now.max(state.now))
-        && state.holds.is_empty()
-// As time passes, more tasks would run into a window.
-&& (state.maintenance.is_unused() || !state.has_durations)
+    let is_due = |wake| wake <= now.max(state.now);
+    // As time passes, more tasks would run into a window.
+    let nears_a_window = !state.maintenance.is_unused() && state.requests.len() > 0;
+    !state.next_wake().is_some_and(is_due) && state.holds.is_empty() && !nears_a_window
 }
 
 /// One finding for each of `agents`.

@@ -23,7 +23,7 @@ impl Cluster {
             self.date_requests();
         }
         while let Some(agent) = self.state.maintenance.pop_ended(self.state.now) {
-            self.state.unsettled |= self.state.has_durations;
+            self.state.unsettled |= self.state.requests.len() > 0;
             self.tell(Change::WindowEnded(agent));
         }
         if let Some(first) = self.pop_due() {

@@ -1,6 +1,7 @@
 //! What stands between a subscription and an agent, whatever is free there.
 
 use std::borrow::Cow;
+use std::time::Duration;
 
 use crate::index::{ClusterRef, Demand};
 use crate::spec::RequestIx;
@@ -65,7 +66,7 @@ impl<'a> ClusterRef<'a> {
         )?;
         require(state.agents[agent].total().contains(shape), Unfit::TooSmall)?;
         require(
-            demand.duration.is_none() || self.is_up(agent, When::Now, demand.duration),
+            state.maintenance.is_unused() || self.is_up(agent, When::Now, demand.duration),
             Unfit::Maintenance,
         )?;
         require(
@@ -103,12 +104,12 @@ impl<'a> ClusterRef<'a> {
     }
 
     /// Whether tasks that start at `start` stay clear of the agent's maintenance window. Those
-    /// without a duration take no notice of it.
+    /// without a duration only keep from starting in it.
     pub(crate) fn is_up(self, agent: AgentIx, start: When, duration: Option<Span>) -> bool {
         let (now, window) = (self.index.now, self.state.maintenance.window(agent));
-        let window = window.filter(|_| duration.is_some());
         window.is_none_or(|window| {
-            !window.overlaps(start.time().unwrap_or(now), start.plus(duration, now))
+            let run = duration.unwrap_or_else(|| Duration::ZERO.into());
+            !window.overlaps(start.time().unwrap_or(now), start.plus(Some(run), now))
         })
     }
 

@@ -95,7 +95,9 @@ impl State {
     pub(crate) fn next_timer(&self) -> Option<Time> {
         let due = [
             self.timers.next_wake().map(Time::from_millis),
-            self.maintenance.next_end().filter(|_| self.has_durations),
+            self.maintenance
+                .next_end()
+                .filter(|_| self.requests.len() > 0),
             self.past_use.next_refresh,
             self.next_review
                 .filter(|_| !self.holds.is_empty() && !self.is_recovering()),

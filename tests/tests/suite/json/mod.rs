@@ -1,6 +1,7 @@
 //! The JSON calls.
 
 mod advice;
+mod defaults;
 mod errors;
 mod jobs;
 mod listing;

@@ -1,0 +1,115 @@
+//! What a site gets with no setting touched.
+
+use serde_json::{Value, json};
+
+use super::Driver;
+
+/// A cluster whose one framework, `f`, makes requests and launches all that it is offered.
+struct Site {
+    driver: Driver,
+    launched: usize,
+}
+
+#[derive(Debug)]
+struct Started {
+    task: String,
+    request: String,
+    agent: String,
+}
+
+impl Site {
+    fn new(roles: &[&str]) -> Self {
+        let mut driver = Driver::new();
+        driver.ok(
+            json!({"call": "add_framework", "framework": "f", "roles": roles, "on_request": true}),
+        );
+        Self {
+            driver,
+            launched: 0,
+        }
+    }
+
+    #[track_caller]
+    fn call(&mut self, name: &str, mut fields: Value) -> Value {
+        fields["call"] = name.into();
+        self.driver.ok(fields)
+    }
+
+    /// The agent is a rack of its own.
+    #[track_caller]
+    fn agent(&mut self, agent: &str, resources: &str, tasks: &[Value]) {
+        let attributes = format!("rack:{agent}");
+        self.call("add_agent", json!({"agent": agent, "resources": resources, "attributes": attributes, "tasks": tasks}));
+    }
+
+    #[track_caller]
+    fn request(&mut self, role: &str, key: &str, resources: &str, mut more: Value) {
+        more["framework"] = "f".into();
+        more["role"] = role.into();
+        more["request"] = key.into();
+        more["resources"] = resources.into();
+        self.call("request", more);
+    }
+
+    #[track_caller]
+    fn cycle(&mut self, at: f64) -> Vec<Started> {
+        let text = |value: &Value| value.as_str().unwrap().to_owned();
+        let mut started = Vec::new();
+        for offer in self.driver.allocate(at)["offers"].as_array().unwrap() {
+            let [fill] = &offer["fills"].as_array().unwrap()[..] else {
+                panic!("{offer} should fill one request");
+            };
+            let all: offerwheel::Resources = text(&offer["resources"]).parse().unwrap();
+            let count = fill["count"].as_u64().unwrap();
+            let each = |item: &offerwheel::Resource| {
+                format!(
+                    "{}:{}",
+                    item.name(),
+                    item.amount().as_thousandths() / count / 1000
+                )
+            };
+            let resources = Vec::from_iter(all.iter().map(each)).join(";");
+            let mut tasks = Vec::new();
+            for _ in 0..count {
+                self.launched += 1;
+                let task = format!("t{}", self.launched);
+                tasks.push(
+                    json!({"task": task, "resources": resources, "request": fill["request"]}),
+                );
+                started.push(Started {
+                    task,
+                    request: text(&fill["request"]),
+                    agent: text(&offer["agent"]),
+                });
+            }
+            self.call("accept", json!({"offer": offer["offer"], "tasks": tasks}));
+        }
+        started
+    }
+
+    /// The requests whose tasks a cycle starts.
+    #[track_caller]
+    fn served(&mut self, at: f64) -> Vec<String> {
+        let mut requests = Vec::from_iter(self.cycle(at).into_iter().map(|task| task.request));
+        requests.sort();
+        requests
+    }
+}
+
+#[test]
+fn nothing_starts_on_an_agent_during_its_maintenance() {
+    let mut site = Site::new(&["ml"]);
+    site.agent("a", "gpus:8", &[]);
+    site.call(
+        "set_maintenance",
+        json!({"agent": "a", "start": 100, "duration": 50}),
+    );
+    site.request("ml", "before", "gpus:1", json!({"count": 1}));
+    assert_eq!(site.served(99.0), ["before"]);
+
+    site.request("ml", "during", "gpus:1", json!({"count": 1}));
+    assert!(site.served(100.0).is_empty());
+    let wake = site.driver.0.allocator().next_wake();
+    assert!(wake.is_some_and(|wake| wake.as_millis() <= 150_000));
+    assert_eq!(site.served(150.0), ["during"]);
+}

@@ -6,6 +6,7 @@ use std::time::Duration;
 use offerwheel::{FilterEnd, Time};
 
 use super::state::{InverseOffer, Model, Term};
+use crate::call::Member;
 
 const DEFAULT_REFUSAL: Duration = Duration::from_secs(5);
 
@@ -42,7 +43,12 @@ impl Model {
     }
 
     pub(super) fn is_recovering(&self) -> bool {
-        self.recovery.is_some() && !self.quotas.is_empty()
+        self.recovery.is_some() && !(self.quotas.is_empty() && self.holds.is_empty())
+    }
+
+    /// Requests wait during any recovery.
+    pub(super) fn waits_for_agents(&self, member: &Member) -> bool {
+        self.is_recovering() || (self.recovery.is_some() && self.is_on_request(member))
     }
 
     pub(super) fn end_cycle(&mut self) {

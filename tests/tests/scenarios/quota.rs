@@ -65,14 +65,14 @@ fn recovering() -> World {
     world.set_quota("web", "", "cpus:100");
     world
         .allocator
-        .recover(Recovery::new(5), world.now)
+        .recover(Recovery::new(4), world.now)
         .unwrap();
     assert_eq!(world.offers(), NO_OFFERS);
     world
 }
 
 #[test]
-fn after_a_restart_offers_wait_for_four_agents_in_five() {
+fn after_a_restart_offers_wait_for_the_last_agent() {
     let mut world = recovering();
     world
         .allocator
@@ -92,7 +92,7 @@ fn after_a_restart_offers_wait_for_ten_minutes_at_most() {
 }
 
 #[test]
-fn after_a_restart_offers_do_not_wait_without_quota() {
+fn after_a_restart_plain_offers_do_not_wait_without_quota() {
     let mut world = recovering();
     world.set_quota("web", "", "");
     assert_eq!(world.offers().len(), 3);

@@ -80,8 +80,10 @@ fn not_served(
 
 pub(super) fn why_not_served(cluster: ClusterRef<'_>, member: MemberIx) -> Option<Reason> {
     let state = cluster.state;
+    let waits_for_agents = state.is_recovering()
+        || (state.recovery.is_some() && state.frameworks.owner(member).on_request);
     let reasons = [
-        (state.is_recovering(), Reason::Recovering),
+        (waits_for_agents, Reason::Recovering),
         (
             !state.frameworks.owner(member).active,
             Reason::FrameworkInactive,

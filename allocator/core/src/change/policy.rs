@@ -145,6 +145,7 @@ impl Cluster {
     pub(super) fn end_recovery(&mut self) {
         if let Some((_, timeout)) = self.state.recovery.take() {
             self.state.timers.cancel(timeout);
+            self.state.unsettled = true;
         }
     }
 

@@ -17,7 +17,7 @@ pub(super) enum Quota {
 impl Cycle<'_> {
     #[inline]
     pub(super) fn next_turn(&mut self) -> Option<MemberIx> {
-        if self.is_full() {
+        if self.is_full() || self.state().recovery.is_some() {
             return None;
         }
         self.follow_exhaustion();

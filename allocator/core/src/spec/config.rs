@@ -253,11 +253,11 @@ pub struct Recovery {
 }
 
 impl Recovery {
-    /// Waits for 80% of `expected_agents`, for at most ten minutes.
+    /// Waits for all of `expected_agents`, for at most ten minutes.
     pub fn new(expected_agents: usize) -> Self {
         Self {
             expected_agents,
-            fraction: 0.8,
+            fraction: 1.0,
             timeout: Duration::from_secs(600),
         }
     }

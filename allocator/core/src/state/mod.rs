@@ -85,10 +85,10 @@ pub(crate) struct State {
 }
 
 impl State {
-    /// Whether offers wait for agents to come back.
+    /// Whether all offers wait for agents to come back. Requests wait during any recovery.
     #[inline]
     pub(crate) fn is_recovering(&self) -> bool {
-        self.recovery.is_some() && !self.quota_names.is_empty()
+        self.recovery.is_some() && !(self.quota_names.is_empty() && self.holds.is_empty())
     }
 
     /// A lower bound on when the next timer is due, or anything else that needs a cycle.

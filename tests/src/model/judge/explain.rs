@@ -239,7 +239,7 @@ impl Model {
     /// Why the member is not served at all, if it is not.
     fn obstacle_to_member(&self, member: &Member) -> Option<Reason> {
         first! {
-            self.is_recovering() => Reason::Recovering,
+            self.waits_for_agents(member) => Reason::Recovering,
             !self.frameworks[&member.framework].active => Reason::FrameworkInactive,
             !self.is_served(member) => Reason::Suppressed,
         }

@@ -27,7 +27,7 @@ impl Cycle {
     pub(super) fn is_legal(&self) -> Verdict {
         for grant in &self.grants {
             ensure(
-                self.start.is_served(&grant.member),
+                self.start.is_served(&grant.member) && !self.start.waits_for_agents(&grant.member),
                 "an offer goes to one who is not served",
             )?;
             if grant.batch.is_none() {

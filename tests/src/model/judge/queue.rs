@@ -21,7 +21,7 @@ impl Cycle {
         for member in self
             .start
             .subscriptions()
-            .filter(|member| self.start.is_served(member))
+            .filter(|member| self.start.is_served(member) && !self.start.waits_for_agents(member))
         {
             if !self.start.is_on_request(&member) {
                 self.nothing_is_left_unoffered(&member)?;

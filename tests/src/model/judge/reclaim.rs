@@ -232,7 +232,7 @@ impl<'a> Trial<'a> {
             self.now.running(request).any(|task| task.ending) || ahead.on_offer(request) != before
         };
         let is_heuristic = request.spec.parts.len() > 1 && request.spec.spread.is_some();
-        if ahead.is_recovering()
+        if ahead.recovery.is_some()
             || !ahead.is_served(&request.member)
             || ahead.wants(request) == 0
             || is_heuristic

@@ -219,7 +219,10 @@ impl<'a> Replay<'a> {
     fn take_next_turn(&mut self, rival: Option<&Member>) -> Verdict<bool> {
         let model = &self.model;
         let waits = |member: &Member| {
-            !self.done.contains(member) && model.wants_tasks(member) && model.is_served(member)
+            !self.done.contains(member)
+                && model.wants_tasks(member)
+                && model.is_served(member)
+                && !model.waits_for_agents(member)
         };
         let waiting = model.subscriptions().filter(waits).chain(rival.cloned());
         let first = model

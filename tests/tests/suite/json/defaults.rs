@@ -113,3 +113,31 @@ fn nothing_starts_on_an_agent_during_its_maintenance() {
     assert!(wake.is_some_and(|wake| wake.as_millis() <= 150_000));
     assert_eq!(site.served(150.0), ["during"]);
 }
+
+fn task(name: &str, role: &str, resources: &str) -> Value {
+    json!({"task": name, "framework": "f", "role": role, "resources": resources})
+}
+
+#[test]
+fn a_limit_holds_across_a_recovery_whichever_agent_is_last() {
+    let mut site = Site::new(&["ml"]);
+    site.call("set_quota", json!({"role": "ml", "limits": "gpus:8"}));
+    site.call("recover", json!({"expected_agents": 10}));
+    site.request("ml", "more", "gpus:8", json!({"count": 1}));
+    for number in 0..9 {
+        site.agent(&format!("a{number}"), "gpus:8", &[]);
+        assert!(site.served(0.0).is_empty());
+    }
+    site.agent("last", "gpus:8", &[task("old", "ml", "gpus:8")]);
+    assert!(site.served(0.0).is_empty());
+}
+
+#[test]
+fn requests_wait_for_a_recovery_without_quota_until_it_times_out() {
+    let mut site = Site::new(&["ml"]);
+    site.call("recover", json!({"expected_agents": 2}));
+    site.agent("a", "gpus:8", &[]);
+    site.request("ml", "r", "gpus:8", json!({"count": 1}));
+    assert!(site.served(599.0).is_empty());
+    assert_eq!(site.served(600.0), ["r"]);
+}

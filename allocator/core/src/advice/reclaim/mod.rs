@@ -32,7 +32,7 @@ pub(crate) fn reclaim(cluster: &Cluster, now: Time) -> Vec<Advice> {
         return Vec::new();
     }
     let mut ahead = Lookahead::new(cluster, now);
-    if ahead.cluster().state.is_recovering() {
+    if ahead.cluster().state.recovery.is_some() {
         return Vec::new();
     }
     let Some(mut unsteady) = ahead.settle(cluster, now) else {

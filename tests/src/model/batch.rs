@@ -85,14 +85,15 @@ impl Batch {
     }
 }
 
-impl Request {
-    /// Its place in its subscription's queue. The lowest goes first.
-    pub(super) fn rank(&self) -> impl Ord + use<> {
-        (Reverse(self.spec.priority), self.id)
-    }
-}
-
 impl Model {
+    /// The batch's place in its subscription's queue. The lowest goes first.
+    pub(super) fn rank(&self, batch: &Batch) -> impl Ord + use<> {
+        let request = &batch.request;
+        let mends = batch.gang_size.is_some() && self.running(request).next().is_some();
+        let grows = batch.gang_size.is_none() && request.spec.is_gang();
+        (Reverse(request.spec.priority), !mends, grows, request.id)
+    }
+
     pub(crate) fn on_offer(&self, request: &Request) -> u64 {
         (request.parts())
             .map(|part| self.part_on_offer(request, part))
@@ -114,12 +115,12 @@ impl Model {
         (self.requests.iter()).any(|request| request.member == *member && self.wants(request) > 0)
     }
 
-    /// The member's requests that want tasks, by priority and then oldest first.
+    /// The member's requests that want tasks, in the order of its queue.
     pub(super) fn wanting(&self, member: &Member) -> impl Iterator<Item = &Request> {
         let mut queue: Vec<&Request> = (self.requests.iter())
             .filter(|request| request.member == *member && self.wants(request) > 0)
             .collect();
-        queue.sort_by_key(|request| request.rank());
+        queue.sort_by_cached_key(|request| self.rank(&self.batch(request)));
         queue.into_iter()
     }
 

@@ -84,7 +84,7 @@ impl<'a> Inquiry<'a> {
             for_class.chain(
                 holders
                     .iter()
-                    .map(|&holder| Rank::of(cluster.state, holder)),
+                    .map(|&holder| cluster.index.rank(cluster.state, holder)),
             ),
         );
         ranks.sort_unstable();

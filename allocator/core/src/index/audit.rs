@@ -167,7 +167,7 @@ impl Index {
                 |index| index.asks(request),
                 "what request {key} asks for"
             );
-            if !record.spec.is_plain() {
+            if record.spec.heeds_its_tasks() {
                 compare!(
                     self,
                     rebuilt,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::Index;
+use super::queues::{Rank, Stage};
 use super::quota::{Allowance, Pass};
 use super::selectors::SelectorIx;
 use crate::spec::{Capabilities, RequestIx, Topology};
@@ -143,6 +144,25 @@ impl Index {
                 let running = job.map_or(0, |job| job.running(&own.name));
                 min_count.saturating_sub(running).min(own.count)
             }
+        }
+    }
+
+    /// The place in its queue of a request that wants tasks.
+    pub(crate) fn rank(&self, state: &State, request: RequestIx) -> Rank {
+        Rank::of(state, request, self.stage(state, request))
+    }
+
+    pub(super) fn stage(&self, state: &State, request: RequestIx) -> Stage {
+        let record = &state.requests[request];
+        if !record.spec.is_gang() {
+            return Stage::Starting;
+        }
+        if (0..record.spec.parts.len()).all(|part| self.missing(state, request, part) == 0) {
+            return Stage::Growing;
+        }
+        match self.jobs.get(record.member, &record.spec.key) {
+            Some(job) if job.running(&None) > 0 => Stage::Mending,
+            _ => Stage::Starting,
         }
     }
 

@@ -402,7 +402,7 @@ impl Index {
     /// Files the request under the class of what it now asks for.
     fn classify(&mut self, state: &State, request: RequestIx) {
         let record = &state.requests[request];
-        if !record.spec.is_plain() {
+        if record.spec.heeds_its_tasks() {
             self.jobs.follow(state, record.member);
         }
         let (batch, wants_tasks) = (
@@ -412,9 +412,10 @@ impl Index {
         // The new class comes first, so that one that stays the same remembers what it has found.
         let class = self.retain_class(state, batch);
         let wanted_any = self.queues.wants_any(record.member);
+        let stage = wants_tasks.then(|| self.stage(state, request));
         let old = self
             .queues
-            .file(state, request, class, wants_tasks, &mut self.classes);
+            .file(state, request, class, stage, &mut self.classes);
         old.into_iter().for_each(|old| self.release_class(old));
         if wanted_any != self.queues.wants_any(record.member) {
             self.relist(state, record.member);
@@ -437,14 +438,13 @@ impl Index {
         let record = &state.requests[request];
         let wants_tasks = self.wants_tasks(state, request);
         // A batch retains its parts' constraints, so one of several parts must never be stale.
-        if record.spec.parts.len() > 1
-            || wants_tasks && (record.spec.gang || !record.spec.is_plain())
-        {
+        if record.spec.parts.len() > 1 || wants_tasks && record.spec.heeds_its_tasks() {
             self.classify(state, request);
         } else if wants_tasks != self.queues.is_queued(request) {
             let class = self.queues.class(request);
+            let stage = wants_tasks.then(|| self.stage(state, request));
             self.queues
-                .file(state, request, class, wants_tasks, &mut self.classes);
+                .file(state, request, class, stage, &mut self.classes);
             self.relist(state, record.member);
         }
     }
@@ -460,7 +460,11 @@ impl Index {
     #[inline(never)]
     fn follow_job(&mut self, state: &State, placed: Placed<'_>) {
         let request = state.requests.find(placed.member, &placed.origin.request);
-        if let Some(request) = request.filter(|&request| !state.requests[request].spec.is_plain()) {
+        let is_affected = |&request: &RequestIx| {
+            let spec = &state.requests[request].spec;
+            !spec.is_plain() || (spec.gang && placed.are_running)
+        };
+        if let Some(request) = request.filter(is_affected) {
             self.classify(state, request);
             if self.batch(request).owner.is_some() {
                 self.classes.reopen(self.queues.class(request));

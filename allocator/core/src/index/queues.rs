@@ -30,9 +30,20 @@ pub(crate) struct Queues {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Rank {
     priority: Reverse<i32>,
+    stage: Stage,
     stamp: u64,
     /// The key of its slot.
     key: u32,
+}
+
+/// What a request's next tasks are for. Within one priority they go in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Stage {
+    /// They replace tasks of a gang whose others are running, and idle until then.
+    Mending,
+    Starting,
+    /// They are beyond an elastic gang's minimum.
+    Growing,
 }
 
 /// A request with a duration.
@@ -81,19 +92,22 @@ struct Head {
 impl Rank {
     pub(crate) const FIRST: Self = Self {
         priority: Reverse(i32::MAX),
+        stage: Stage::Mending,
         stamp: 0,
         key: 0,
     };
     pub(crate) const LAST: Self = Self {
         priority: Reverse(i32::MIN),
+        stage: Stage::Growing,
         stamp: u64::MAX,
         key: u32::MAX,
     };
 
     #[inline]
-    pub(crate) fn of(state: &State, request: RequestIx) -> Self {
+    pub(super) fn of(state: &State, request: RequestIx, stage: Stage) -> Self {
         Self {
             priority: Reverse(state.requests[request].spec.priority),
+            stage,
             stamp: state.requests.handle(request).stamp.get(),
             key: request.key(),
         }
@@ -274,18 +288,19 @@ impl Queues {
         &mut filing.expect("a live request").on_offer[usize::from(part)]
     }
 
-    /// Files the request under `class`, and queues it if it `wants_tasks`. Returns its old class.
+    /// Files the request under `class`, and queues it if it wants tasks for some `stage`. Returns its
+    /// old class.
     pub(super) fn file(
         &mut self,
         state: &State,
         request: RequestIx,
         class: ClassIx,
-        wants_tasks: bool,
+        stage: Option<Stage>,
         classes: &mut Classes,
     ) -> Option<ClassIx> {
         let record = &state.requests[request];
-        let queued = wants_tasks.then(|| Queued {
-            rank: Rank::of(state, request),
+        let queued = stage.map(|stage| Queued {
+            rank: Rank::of(state, request, stage),
             seeks_hold: record.spec.hold,
             duration: record.spec.duration,
         });
@@ -320,7 +335,7 @@ impl Queues {
         classes: &mut Classes,
     ) -> ClassIx {
         let class = self.class(request);
-        self.file(state, request, class, false, classes);
+        self.file(state, request, class, None, classes);
         self.requests.take(request);
         class
     }

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::plan::Planner;
-use crate::index::{ClassIx, ClusterRef, Cursor, Index, List, Prospect, Rank, Scope};
+use crate::index::{ClassIx, ClusterRef, Cursor, Index, List, Prospect, Scope};
 use crate::spec::RequestIx;
 use crate::state::State;
 use crate::value::AgentIx;
@@ -158,8 +158,8 @@ impl Planner<'_> {
         let (state, round) = (self.state, index.round);
         let (member, class) = (state.requests[request].member, index.queues.class(request));
         let filterer = state.filters.member_has_any(member).then_some(member);
-        let rank = || Rank::of(state, request);
-        let filtered_in = filterer.and_then(|member| index.queues.filtered_in(member, rank()));
+        let filtered_in = filterer
+            .and_then(|member| index.queues.filtered_in(member, index.rank(state, request)));
         if filtered_in == Some(round) {
             return None;
         }
@@ -187,7 +187,8 @@ impl Planner<'_> {
             search.met_filter = true;
         }
         if search.met_filter {
-            index.queues.note_filtered(member, rank(), round);
+            let rank = index.rank(state, request);
+            index.queues.note_filtered(member, rank, round);
         } else {
             index.classes.park(class, Vec::new(), 0);
         }

@@ -182,6 +182,12 @@ impl Request {
         !self.has_parts() && self.min_count.is_none() && self.topology.is_none()
     }
 
+    /// Whether the tasks that it has placed have a say in its turn, or in where the next go.
+    #[inline]
+    pub(crate) fn heeds_its_tasks(&self) -> bool {
+        self.gang || !self.is_plain()
+    }
+
     /// Whether it can take the place of `other` in the queue.
     pub(crate) fn has_shapes_of(&self, other: &Self) -> bool {
         let [own, other] =

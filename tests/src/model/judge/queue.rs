@@ -116,9 +116,11 @@ impl Cycle {
     pub(super) fn overtakes(&self, grant: &Grant, waiting: &Request) -> bool {
         grant.member == waiting.member
             && self.is_in_order(grant)
+            && self.end.wants(waiting) > 0
             && grant
-                .request()
-                .is_some_and(|request| request.rank() > waiting.rank())
+                .batch
+                .as_ref()
+                .is_some_and(|batch| self.end.rank(batch) > self.end.rank(&self.end.batch(waiting)))
     }
 
     /// Whether the grant had to wait for its turn. Guarantees, holds and the shortest backfill need not.

@@ -141,3 +141,30 @@ fn requests_wait_for_a_recovery_without_quota_until_it_times_out() {
     assert!(site.served(599.0).is_empty());
     assert_eq!(site.served(600.0), ["r"]);
 }
+
+#[test]
+fn a_broken_gang_gets_the_node_back_before_older_work() {
+    let mut site = Site::new(&["ml"]);
+    site.agent("a", "gpus:8", &[]);
+    site.agent("b", "gpus:8", &[]);
+    site.request("ml", "train", "gpus:8", json!({"count": 2, "gang": true}));
+    assert_eq!(site.served(0.0), ["train", "train"]);
+
+    site.request("ml", "filler", "gpus:8", json!({"count": 5}));
+    site.call("remove_agent", json!({"agent": "b"}));
+    site.request("ml", "train", "gpus:8", json!({"count": 1, "gang": true}));
+    site.agent("b", "gpus:8", &[]);
+    assert_eq!(site.served(1.0), ["train"]);
+}
+
+#[test]
+fn one_jobs_extras_leave_room_for_anothers_minimum() {
+    let mut site = Site::new(&["ml"]);
+    for agent in ["a", "b", "c"] {
+        site.agent(agent, "gpus:8", &[]);
+    }
+    for key in ["first", "second"] {
+        site.request("ml", key, "gpus:8", json!({"count": 3, "min_count": 1}));
+    }
+    assert_eq!(site.served(0.0), ["first", "first", "second"]);
+}

@@ -125,8 +125,12 @@ impl Model {
     }
 
     /// The agent of each task of the request's key that is running or on offer, whatever its shape.
-    pub(super) fn placed(&self, request: &Request) -> Vec<&str> {
-        let mut agents: Vec<&str> = self.running(request).map(|task| &*task.agent).collect();
+    /// Those that are ending tie it to a domain, but do not count in a `spread`.
+    pub(super) fn placed(&self, request: &Request, with_ending: bool) -> Vec<&str> {
+        let counted = self
+            .running(request)
+            .filter(|task| with_ending || !task.ending);
+        let mut agents: Vec<&str> = counted.map(|task| &*task.agent).collect();
         for offer in self.offers.iter().filter(|o| o.member == request.member) {
             let fills = offer
                 .fills

@@ -88,7 +88,9 @@ impl Model {
     /// Whether the slots, with the tasks that are placed, keep to `within` and `at_most`.
     pub(super) fn keeps_to_domains(&self, request: &Request, slots: &[Slot]) -> bool {
         let is_within = |attribute: &String| {
-            let placed = self.tasks_by_domain(request, &[], attribute).into_iter();
+            let placed = self
+                .count_by_domain(self.placed(request, true), attribute)
+                .into_iter();
             let most = placed.min_by_key(|&(value, tasks)| (Reverse(tasks), value));
             let mut values = slots.iter().map(|slot| self.domain(&slot.agent, attribute));
             let home = most.map(|(value, _)| value).or_else(|| values.next()?);
@@ -104,17 +106,24 @@ impl Model {
         request.spec.within.iter().all(is_within) && request.spec.spread.iter().all(is_thin)
     }
 
-    /// How many of the request's placed tasks, and of `more`, lie in each domain.
+    /// How many of the tasks that count in the request's `spread`, and of `more`, lie in each domain.
     pub(super) fn tasks_by_domain(
         &self,
         request: &Request,
         more: &[Slot],
         attribute: &str,
     ) -> BTreeMap<&str, u64> {
-        let placed = self.placed(request).into_iter();
-        let agents = placed.chain(more.iter().map(|slot| &*slot.agent));
+        let mut agents = self.placed(request, false);
+        agents.extend(more.iter().map(|slot| &*slot.agent));
+        self.count_by_domain(agents, attribute)
+    }
+
+    fn count_by_domain(&self, agents: Vec<&str>, attribute: &str) -> BTreeMap<&str, u64> {
         let mut counts = BTreeMap::new();
-        for value in agents.filter_map(|agent| self.domain(agent, attribute)) {
+        for value in agents
+            .into_iter()
+            .filter_map(|agent| self.domain(agent, attribute))
+        {
             *counts.entry(value).or_default() += 1;
         }
         counts

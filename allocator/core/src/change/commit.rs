@@ -44,9 +44,7 @@ impl Cluster {
             victims,
         }: Named,
     ) {
-        victims
-            .iter()
-            .for_each(|&task| self.state.tasks.set_ending(task, true));
+        victims.iter().for_each(|&task| self.set_ending(task, true));
         // The advice counts on what plain offers have of these agents.
         for place in &places {
             let offers = self.state.offers.on_agent(place.agent);

@@ -94,6 +94,7 @@ impl Cluster {
                 origin,
                 count,
                 are_running: false,
+                are_ending: false,
             }));
             self.tell(Change::Filled {
                 request: handle.slot,

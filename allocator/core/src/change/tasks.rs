@@ -46,7 +46,13 @@ impl Cluster {
     }
 
     pub(crate) fn set_ending(&mut self, task: TaskIx, ending: bool) {
+        if let Some(placed) = Placed::of_task(&self.state.tasks[task]) {
+            self.index.apply(&self.state, Change::Unplaced(placed));
+        }
         self.state.tasks.set_ending(task, ending);
+        if let Some(placed) = Placed::of_task(&self.state.tasks[task]) {
+            self.index.apply(&self.state, Change::Placed(placed));
+        }
     }
 
     pub(crate) fn set_duration(&mut self, task: TaskIx, duration: Option<Span>) -> Result<()> {

@@ -248,6 +248,7 @@ impl<'a> Cycle<'a> {
                     origin,
                     count,
                     are_running: false,
+                    are_ending: false,
                 }),
             );
         }

@@ -17,6 +17,8 @@ pub(crate) struct Jobs(SlotMap<MemberIx, BTreeMap<Key, Job>>);
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Job {
     on_agent: SlotMap<AgentIx, u64>,
+    /// Those of them that are ending.
+    ending_on: SlotMap<AgentIx, u64>,
     running_by_part: BTreeMap<Option<Key>, u64>,
 }
 
@@ -29,6 +31,7 @@ pub(crate) struct Placed<'a> {
     pub(crate) count: u64,
     /// Or else they are on offer.
     pub(crate) are_running: bool,
+    pub(crate) are_ending: bool,
 }
 
 impl Jobs {
@@ -80,9 +83,12 @@ impl Jobs {
         if placed.are_running && change(job.running_by_part.entry(part.clone()).or_default()) == 0 {
             job.running_by_part.remove(part);
         }
-        if change(job.on_agent.entry(placed.agent).or_default()) == 0 {
-            job.on_agent.remove(&placed.agent);
-            job.on_agent.trim();
+        let ending_on = placed.are_ending.then_some(&mut job.ending_on);
+        for counts in ending_on.into_iter().chain([&mut job.on_agent]) {
+            if change(counts.entry(placed.agent).or_default()) == 0 {
+                counts.remove(&placed.agent);
+                counts.trim();
+            }
         }
         if job.on_agent.is_empty() {
             jobs.remove(&placed.origin.request);
@@ -101,26 +107,41 @@ impl Job {
 
     /// The domain that its tasks tie it to: the one with most of them, or the least value of those.
     pub(crate) fn home<'a>(&self, state: &'a State, attribute: &str) -> Option<&'a str> {
-        let counts = self.by_domain(state, attribute).into_iter();
-        counts
+        let counts = self.on_agent.iter().map(|(&agent, &count)| (agent, count));
+        sum_by_domain(state, attribute, counts)
+            .into_iter()
             .min_by_key(|&(_, count)| Reverse(count))
             .map(|(value, _)| value)
     }
 
-    /// How many of its tasks each value of `attribute` has.
+    /// How many of its tasks each value of `attribute` has. Those that are ending do not count, so
+    /// that a replacement goes where they were.
     pub(crate) fn by_domain<'a>(
         &self,
         state: &'a State,
         attribute: &str,
     ) -> BTreeMap<&'a str, u64> {
-        let mut counts = BTreeMap::new();
-        for (&agent, count) in &self.on_agent {
-            if let Some(value) = state.agents[agent].attributes().get(attribute) {
-                *counts.entry(value).or_default() += count;
-            }
-        }
-        counts
+        let ending = |agent| self.ending_on.get(&agent).copied().unwrap_or(0);
+        let staying = self
+            .on_agent
+            .iter()
+            .map(|(&agent, count)| (agent, count - ending(agent)));
+        sum_by_domain(state, attribute, staying.filter(|&(_, count)| count > 0))
     }
+}
+
+fn sum_by_domain<'a>(
+    state: &'a State,
+    attribute: &str,
+    counts: impl Iterator<Item = (AgentIx, u64)>,
+) -> BTreeMap<&'a str, u64> {
+    let mut sums = BTreeMap::new();
+    for (agent, count) in counts {
+        if let Some(value) = state.agents[agent].attributes().get(attribute) {
+            *sums.entry(value).or_default() += count;
+        }
+    }
+    sums
 }
 
 impl<'a> Placed<'a> {
@@ -132,6 +153,7 @@ impl<'a> Placed<'a> {
             origin: task.details.origin.as_deref()?,
             count: 1,
             are_running: true,
+            are_ending: task.details.ending,
         })
     }
 
@@ -143,6 +165,7 @@ impl<'a> Placed<'a> {
             origin: &fill.origin,
             count: fill.count,
             are_running: false,
+            are_ending: false,
         })
     }
 }

@@ -168,3 +168,19 @@ fn one_jobs_extras_leave_room_for_anothers_minimum() {
     }
     assert_eq!(site.served(0.0), ["first", "first", "second"]);
 }
+
+#[test]
+fn a_replacement_goes_to_the_rack_of_the_replica_that_is_ending() {
+    let spread = |count| json!({"count": count, "spread": {"attribute": "rack"}});
+    for replica in 0..3 {
+        let mut site = Site::new(&["db"]);
+        for agent in ["a", "b", "c"] {
+            site.agent(agent, "cpus:8", &[]);
+        }
+        site.request("db", "replicas", "cpus:1", spread(3));
+        let old = site.cycle(0.0).remove(replica);
+        site.call("set_ending", json!({"task": old.task, "ending": true}));
+        site.request("db", "replicas", "cpus:1", spread(1));
+        assert_eq!(site.cycle(1.0)[0].agent, old.agent);
+    }
+}

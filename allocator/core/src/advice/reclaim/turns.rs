@@ -215,6 +215,7 @@ fn put_on_offer(trial: &mut Trial<'_>, request: RequestIx, step: &Step) {
             origin: &record.origins[usize::from(place.part)],
             count: place.count,
             are_running: false,
+            are_ending: false,
         };
         trial.index.apply(state, Change::Placed(placed));
     }

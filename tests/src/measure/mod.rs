@@ -18,6 +18,8 @@ pub type Vector = Vec<u64>;
 pub struct Census {
     /// The cluster's totals, with zero for a name that does not count in shares.
     pub totals: Vector,
+    /// Where `gpus` are in each vector.
+    pub gpus: Option<usize>,
     /// Those that are not 1.
     pub weights: BTreeMap<Role, f64>,
     /// For each role that has one, its guarantee and what is reserved to it or below.
@@ -180,6 +182,9 @@ impl Census {
             let names =
                 || (0..guarantee.len()).filter(|&name| guarantee[name] > 0 && unit.firm[name] > 0);
             if names().count() > 0
+                && self
+                    .gpus
+                    .is_none_or(|gpus| guarantee[gpus] > 0 || unit.firm[gpus] == 0)
                 && names().all(|name| used(name) + unit.firm[name] <= guarantee[name])
                 && unit
                     .gang

@@ -72,6 +72,7 @@ impl Model {
         });
         let census = Census {
             totals: self.vector(&totals),
+            gpus: self.value_types().keys().position(|name| *name == "gpus"),
             weights: self.weights.clone(),
             guarantees: guarantees.collect(),
             tenants: tenants.collect(),

@@ -326,7 +326,7 @@ fn advice_is_stale_once_an_agent_has_moved_to_a_rack_that_does_not_suit() {
 #[test]
 fn a_part_is_moved_aside_for_one_that_fits_nowhere_else() {
     let mut world = World::new(&["cpus:8;gpus:1", "cpus:8"]);
-    lend(&mut world, "a", "cpus:16");
+    lend(&mut world, "a", "cpus:16;gpus:1");
     world.run("b", "a2", task(0, "cpus:8"));
     let parts = [
         Part::new("wide", parse("cpus:8"), 1),
@@ -426,7 +426,7 @@ fn a_request_is_not_hidden_behind_a_like_one_with_fewer_rights() {
 fn a_plain_offer_under_the_same_limit_gives_way_to_a_commit() {
     let mut world = World::new(&["cpus:4;gpus:1", "cpus:4"]);
     world.set_quota("eng", "", "cpus:4");
-    lend(&mut world, "eng/web", "cpus:4");
+    lend(&mut world, "eng/web", "cpus:4;gpus:1");
     world.run("ops", "a1", task(0, "cpus:4;gpus:1"));
     world.plain("eng/ci");
     assert_eq!(world.offers(), ["a2 eng/ci cpus:4"]);

@@ -317,7 +317,9 @@ impl<'a> Trial<'a> {
                 unit.any(|task| task.spec.protected)
                     || covering.is_some_and(|own| role.contains(own) && (own != role || goes_first))
             };
-            !used.is_empty() && used.iter().all(fits) && gang.is_none_or(is_safe)
+            let names_its_gpus =
+                amount(&firm, "gpus") == 0 || used.iter().any(|(name, _)| **name == "gpus");
+            names_its_gpus && !used.is_empty() && used.iter().all(fits) && gang.is_none_or(is_safe)
         })
     }
 

@@ -184,3 +184,24 @@ fn a_replacement_goes_to_the_rack_of_the_replica_that_is_ending() {
         assert_eq!(site.cycle(1.0)[0].agent, old.agent);
     }
 }
+
+#[test]
+fn a_guarantee_of_cpus_does_not_shield_gpus() {
+    let mut site = Site::new(&["web", "ml"]);
+    site.call(
+        "set_quota",
+        json!({"role": "web", "guarantees": "cpus:1", "lend": true}),
+    );
+    site.call(
+        "set_quota",
+        json!({"role": "ml", "guarantees": "gpus:8", "lend": true}),
+    );
+    site.agent(
+        "a",
+        "cpus:8;gpus:8",
+        &[task("borrower", "web", "cpus:1;gpus:8")],
+    );
+    site.request("ml", "r", "gpus:8", json!({"count": 1}));
+    let advice = site.call("reclaim", json!({}));
+    assert_eq!(advice["reclaim"][0]["tasks"], json!(["borrower"]));
+}

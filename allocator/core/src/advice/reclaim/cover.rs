@@ -7,9 +7,10 @@ use smallvec::SmallVec;
 
 use super::levels::{Holding, Level, Levels};
 use super::units::{UnitIx, Units};
-use crate::index::{Amounts, ClusterRef, Column};
+use crate::index::{Amounts, ClusterRef, Column, Index};
 use crate::state::{MemberIx, RoleIx};
 use crate::store::{SideTable, SlotMap};
+use crate::value::Name;
 
 #[derive(Debug, Default)]
 pub(super) struct Cover {
@@ -22,6 +23,7 @@ pub(super) struct Cover {
 #[derive(Debug)]
 struct Line {
     guarantee: SmallVec<[(Column, u64); 2]>,
+    unnamed_gpus: Option<Column>,
     /// Each unit's ticket, and how much of the guarantee was in use before it.
     tickets: Vec<(Ticket, Used)>,
     /// For each subscription, a priority and the level that its units down to that one bring it to.
@@ -157,6 +159,7 @@ impl Cover {
         let ledger = &cluster.index.ledger;
         let mut line = Line {
             guarantee: ledger.guarantee(role).collect(),
+            unnamed_gpus: unnamed_gpus(cluster.index, role),
             tickets: Vec::new(),
             levels: SlotMap::default(),
         };
@@ -222,7 +225,9 @@ impl Line {
         let mut uses = names
             .filter(|((column, _), _)| firm.get(*column) > 0)
             .peekable();
-        uses.peek().is_some() && uses.all(|(&(column, most), used)| used + firm.get(column) <= most)
+        self.unnamed_gpus.is_none_or(|gpus| firm.get(gpus) == 0)
+            && uses.peek().is_some()
+            && uses.all(|(&(column, most), used)| used + firm.get(column) <= most)
     }
 
     fn count(&self, used: &mut Used, firm: &Amounts) {
@@ -230,4 +235,15 @@ impl Line {
             *used += firm.get(column);
         }
     }
+}
+
+/// The column of `gpus`, unless the role's guarantee names them. Such a guarantee is no right to a task
+/// that uses any, or one cpu would shield eight gpus.
+pub(super) fn unnamed_gpus(index: &Index, role: RoleIx) -> Option<Column> {
+    let gpus = index.catalog.column(&Name::new("gpus"))?;
+    index
+        .ledger
+        .guarantee(role)
+        .all(|(column, _)| column != gpus)
+        .then_some(gpus)
 }

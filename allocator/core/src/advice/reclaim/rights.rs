@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::cover::{Entrant, Gang};
+use super::cover::{Entrant, Gang, unnamed_gpus};
 use super::levels::Holding;
 use super::trial::Trial;
 use super::units::UnitIx;
@@ -336,6 +336,7 @@ impl<'a> Rights<'a> {
                     && !cover.would_precede(self.standing.priority, gang, role, trial.units)
             };
             trial.claims.guarantees(role, own, &self.need.firm)
+                && unnamed_gpus(trial.index, role).is_none_or(|gpus| self.need.firm.get(gpus) == 0)
                 && self.standing.grows.is_none_or(is_safe)
         })
     }

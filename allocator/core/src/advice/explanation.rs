@@ -2,6 +2,7 @@ use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::fmt;
 
+use crate::state::MemberIx;
 use crate::value::{AgentId, Amount, Name, Role, Time};
 
 macro_rules! reasons {
@@ -115,6 +116,16 @@ pub(super) struct Finding {
     pub(super) cause: Option<Reason>,
     /// For a request with a booking, its start and its agents.
     pub(super) booking: Option<(Time, Vec<AgentId>)>,
+    /// For a request, what it waits for, if that is more than the end of some tasks.
+    pub(super) awaited: Option<Awaited>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Awaited {
+    /// An answer from this subscription, which has an offer of what it needs.
+    Answer(MemberIx),
+    /// The end of the victims that reclaim has named for it.
+    Victims,
 }
 
 impl From<Reason> for Finding {
@@ -126,6 +137,7 @@ impl From<Reason> for Finding {
             until: None,
             cause: None,
             booking: None,
+            awaited: None,
         }
     }
 }

@@ -7,6 +7,7 @@ mod obstacle;
 mod reclaim;
 mod request;
 mod sentences;
+mod shortage;
 
 pub use explanation::{Census, Explanation, Reason};
 

@@ -134,7 +134,7 @@ impl Inquiry<'_> {
                 .usable(self.member, &self.free_for(request, agent))
                 .into_owned()
         };
-        (self.reserved_otherwise(request, usable)).unwrap_or_else(|| Reason::NothingFree.into())
+        (self.reserved_otherwise(request, usable)).unwrap_or_else(|| self.nothing_free(request))
     }
 
     /// A finding if the request would fit what is `available`, but for reservations.
@@ -199,13 +199,14 @@ impl Inquiry<'_> {
             .iter()
             .find_map(most_common);
         Finding {
+            shortfall: self.scarcest(request, |agent| Cow::Borrowed(agents[agent].total())),
             cause: unsuited.or((agents.len() > 0).then_some(Reason::Gang)),
             ..Reason::NeverFits.into()
         }
     }
 
     /// Each agent with each shape of the batch that it suits, filters aside.
-    fn suited(&self, request: RequestIx) -> impl Iterator<Item = (AgentIx, &Resources)> {
+    pub(super) fn suited(&self, request: RequestIx) -> impl Iterator<Item = (AgentIx, &Resources)> {
         let cluster = self.cluster;
         cluster.state.agents.iter().flat_map(move |(agent, _)| {
             let demands = cluster.index.batch(request).demands.iter();

@@ -1,6 +1,6 @@
 //! Findings in words.
 
-use super::explanation::{Finding, Reason};
+use super::explanation::{Awaited, Finding, Reason};
 use crate::index::ClusterRef;
 use crate::state::MemberIx;
 use crate::value::{AgentIx, Amount, Key, Time};
@@ -50,7 +50,15 @@ pub(super) fn sentence(
     let why = match (finding.reason, request) {
         (Reason::NoRequests, Some(request)) => format!("{who} has no {request} in {role}"),
         (Reason::NothingFree, Some(request)) => {
-            format!("too little is free for {request}; it waits for tasks to end")
+            let awaited = match finding.awaited {
+                Some(Awaited::Answer(slow)) => {
+                    let name = &cluster.state.frameworks.owner(slow).name;
+                    format!("{} to answer its offers", name.escape_debug())
+                }
+                Some(Awaited::Victims) => "the victims of a preemption to end".into(),
+                None => "tasks to end".into(),
+            };
+            format!("too little is free for {request}{short}; it waits for {awaited}")
         }
         (Reason::Reserved, Some(request)) => format!(
             "what {request} needs is there, but not reserved as its shape has it; see the reservations to {other}"
@@ -61,7 +69,7 @@ pub(super) fn sentence(
         (Reason::NeverFits, request) => {
             let request = request.unwrap_or_else(|| "the request".into());
             format!(
-                "{request} would not fit even an idle cluster: {}",
+                "{request} would not fit even an idle cluster: {}{short}",
                 why_never(finding.cause)
             )
         }

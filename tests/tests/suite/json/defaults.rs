@@ -205,3 +205,56 @@ fn a_guarantee_of_cpus_does_not_shield_gpus() {
     let advice = site.call("reclaim", json!({}));
     assert_eq!(advice["reclaim"][0]["tasks"], json!(["borrower"]));
 }
+
+#[test]
+fn explain_names_what_is_short_and_what_the_request_waits_for() {
+    let mut site = Site::new(&["ml", "web"]);
+    site.agent("a", "cpus:3;gpus:4", &[task("old", "web", "gpus:3")]);
+    site.agent("b", "cpus:2", &[]);
+    let why = |site: &mut Site, key: &str| {
+        let question = json!({"framework": "f", "role": "ml", "request": key});
+        site.call("explain", question)["explain"].take()
+    };
+    let short = |answer: Value| json!([answer["reason"], answer["resource"], answer["shortfall"]]);
+    let says = |answer: Value, words| {
+        assert!(
+            answer["message"].as_str().unwrap().ends_with(words),
+            "{answer}"
+        );
+    };
+
+    site.request("ml", "typo", "cpus:1;gpu:1", json!({"count": 1}));
+    assert_eq!(
+        short(why(&mut site, "typo")),
+        json!(["never_fits", "gpu", 1])
+    );
+    site.request("ml", "wide", "cpus:4", json!({"count": 2, "gang": true}));
+    assert_eq!(
+        short(why(&mut site, "wide")),
+        json!(["never_fits", "cpus", 3])
+    );
+    site.request("ml", "full", "gpus:4", json!({"count": 1}));
+    assert_eq!(
+        short(why(&mut site, "full")),
+        json!(["nothing_free", "gpus", 3])
+    );
+    says(why(&mut site, "full"), "for tasks to end");
+
+    site.call(
+        "add_framework",
+        json!({"framework": "slow", "roles": ["ops"]}),
+    );
+    site.driver.allocate(0.0);
+    site.request("ml", "small", "cpus:1", json!({"count": 1}));
+    says(why(&mut site, "small"), "for slow to answer its offers");
+
+    site.call(
+        "set_quota",
+        json!({"role": "ml", "guarantees": "gpus:4", "lend": true}),
+    );
+    site.call("reclaim", json!({"commit": true}));
+    says(
+        why(&mut site, "full"),
+        "for the victims of a preemption to end",
+    );
+}

@@ -1,0 +1,111 @@
+//! What a request is short of, and who has it on offer.
+
+use std::borrow::Cow;
+
+use super::explanation::{Awaited, Finding, Reason};
+use super::obstacle::Inquiry;
+use crate::placement::{Layout, Unfit};
+use crate::spec::RequestIx;
+use crate::state::{MemberIx, OfferRecord};
+use crate::value::{AgentIx, Amount, Name, Resources};
+
+impl Inquiry<'_> {
+    pub(super) fn nothing_free(&self, request: RequestIx) -> Finding {
+        let state = self.cluster.state;
+        let is_ending = |task| state.tasks[task].details.ending;
+        let awaits_victims = state.holds.get(request).is_some_and(|hold| {
+            hold.victims
+                .iter()
+                .filter_map(|id| state.tasks.slot(id.0))
+                .any(is_ending)
+        });
+        let awaited = if awaits_victims {
+            Some(Awaited::Victims)
+        } else {
+            self.slowest_to_answer(request).map(Awaited::Answer)
+        };
+        Finding {
+            shortfall: self.scarcest(request, |agent| self.free_for(request, agent)),
+            awaited,
+            ..Reason::NothingFree.into()
+        }
+    }
+
+    /// The subscription with the oldest offer in the request's way, if it would fit with all offers back.
+    fn slowest_to_answer(&self, request: RequestIx) -> Option<MemberIx> {
+        let state = self.cluster.state;
+        // Requested tasks are about to start, so only plain offers may come back.
+        let offers_on = |agent| {
+            let offers = state
+                .offers
+                .on_agent(agent)
+                .map(|offer| &state.offers[offer]);
+            offers.filter(|offer| offer.details.fills().is_empty())
+        };
+        let name = |member: MemberIx| &state.frameworks.owner(member).name;
+        let in_the_way = self.suited(request).flat_map(|(agent, shape)| {
+            offers_on(agent).filter(|offer| offer.resources.overlaps(shape))
+        });
+        let oldest = in_the_way
+            .min_by_key(|offer: &&OfferRecord| (offer.details.made, name(offer.member)))?;
+
+        let with_offers = |agent| {
+            let mut free = self.free_for(request, agent);
+            offers_on(agent).for_each(|offer| free.to_mut().add(&offer.resources));
+            Some(free)
+        };
+        let layout = Layout::new(self.cluster, request).ignoring_filters();
+        layout.fits(with_offers).then_some(oldest.member)
+    }
+
+    /// The resource that alone leaves the batch most tasks short of places, if any does, and how much
+    /// more of it those places need.
+    pub(super) fn scarcest<'r>(
+        &self,
+        request: RequestIx,
+        available: impl Fn(AgentIx) -> Cow<'r, Resources>,
+    ) -> Option<(Name, Amount)> {
+        let cluster = self.cluster;
+        let shortages = cluster
+            .index
+            .batch(request)
+            .demands
+            .iter()
+            .flat_map(|demand| {
+                let suits_but_for_size = |&agent: &AgentIx| {
+                    cluster
+                        .eligible(demand, None, agent)
+                        .err()
+                        .is_none_or(|unfit| unfit == Unfit::TooSmall)
+                };
+                let agents = cluster.state.agents.iter().map(|(agent, _)| agent);
+                let available = Vec::from_iter(agents.filter(suits_but_for_size).map(&available));
+                demand.shape.scalar_sums().filter_map(move |(name, each)| {
+                    let amounts = available.iter().map(|resources| resources.size_of(name));
+                    Some((name, each, missing(amounts, each, demand.count)?))
+                })
+            });
+        let in_tasks = |&(_, each, missing): &(&Name, u64, u64)| missing as f64 / each as f64;
+        let (name, _, missing) = shortages.max_by(|a, b| in_tasks(a).total_cmp(&in_tasks(b)))?;
+        Some((name.clone(), Amount::from_thousandths(missing)))
+    }
+}
+
+/// The least to add to agents with these `amounts`, so that they have `each` for `count` tasks.
+/// `None` if they have it already, or if there is no agent to add to.
+fn missing(amounts: impl Iterator<Item = u64>, each: u64, count: u64) -> Option<u64> {
+    let mut lacking = count;
+    let mut leftovers = Vec::new();
+    for amount in amounts {
+        lacking = lacking.saturating_sub(amount / each);
+        leftovers.push(amount % each);
+    }
+    if lacking == 0 || leftovers.is_empty() {
+        return None;
+    }
+    leftovers.sort_unstable();
+    let useful = leftovers.iter().rev().zip(0..lacking).map(|(left, _)| left);
+    Some(useful.fold(lacking.saturating_mul(each), |rest, &left| {
+        rest.saturating_sub(left)
+    }))
+}

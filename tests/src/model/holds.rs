@@ -80,6 +80,13 @@ impl Model {
         are_open.then_some(pins)
     }
 
+    /// Whether the request's hold is pinned, and its victims have all ended. Only limits then bound it.
+    pub(super) fn has_seen_victims_end(&self, request: &Request) -> bool {
+        self.hold(request).is_some_and(|hold| {
+            hold.pins.is_some() && hold.victims.iter().all(|&key| self.task(key).is_none())
+        })
+    }
+
     /// Whether the request's hold is pinned, and a victim has yet to end.
     fn awaits_victims(&self, request: &Request) -> bool {
         let is_ending = |key: &u64| self.task(*key).is_some_and(|task| task.ending);

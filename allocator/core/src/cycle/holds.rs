@@ -62,6 +62,14 @@ impl HoldChange {
     }
 }
 
+/// Which bounds of quota a hold heeds.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Bounds {
+    All,
+    /// Not the headroom for guarantees.
+    Limits,
+}
+
 #[derive(PartialEq)]
 pub(super) enum Served {
     Filled,
@@ -256,7 +264,7 @@ impl Cycle<'_> {
         let Some(mut plan) = nearest.filter(|plan| is_in_reach(self, plan)) else {
             return Served::Futile;
         };
-        if self.fill(request, &plan) {
+        if self.fill(request, &plan, Bounds::All) {
             return Served::Filled;
         }
         let other = self.avoid_old_tasks(request, &plan, last, reviews);
@@ -282,7 +290,7 @@ impl Cycle<'_> {
     }
 
     /// Offers all the tasks of `plan`, if they fit and quota allows it. An agent's places must be together.
-    pub(super) fn fill(&mut self, request: RequestIx, plan: &[Place]) -> bool {
+    pub(super) fn fill(&mut self, request: RequestIx, plan: &[Place], bounds: Bounds) -> bool {
         let (index, record) = (self.index(), &self.state().requests[request]);
         let tasks = |place: &Place| (&record.origins[usize::from(place.part)].shape, place.count);
         let fits = plan.chunk_by(|a, b| a.agent == b.agent).all(|places| {
@@ -300,10 +308,10 @@ impl Cycle<'_> {
                 })
         });
         let allowed = fits && {
-            let allowance = match self.is_all_tainted(plan) {
-                true => index.allowance_on(record.member, plan[0].agent),
-                false => index.allowance(record.member),
-            };
+            let mut allowance = index.allowance(record.member);
+            if bounds == Bounds::Limits || self.is_all_tainted(plan) {
+                allowance = allowance.by_limits_alone();
+            }
             allowance.covers_all(plan.iter().map(tasks), Pass::First)
         };
         if allowed {
@@ -331,14 +339,22 @@ impl Cycle<'_> {
         planner
             .forecast
             .claim_quota(ClusterRef { state, index }, member, &needs);
+        let is_pinned = state
+            .holds
+            .get(request)
+            .is_some_and(|hold| hold.pins.is_some());
         let keeps_room = !self.index().ledger.is_unused();
         let mut lacking = Amounts::default();
         for &(agent, ref needed) in &needs {
             let useful = self.index().stocks[agent].free.intersection(needed);
-            let resources = self
-                .index()
-                .allowance_on(member, agent)
-                .cut_to_most(&useful);
+            // A pinned hold's quota may be a victim's still, while another victim has freed its place.
+            let resources = if is_pinned {
+                useful.clone()
+            } else {
+                self.index()
+                    .allowance_on(member, agent)
+                    .cut_to_most(&useful)
+            };
             if keeps_room {
                 lacking += &self
                     .index()

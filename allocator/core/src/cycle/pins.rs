@@ -2,12 +2,12 @@
 
 use smallvec::SmallVec;
 
-use super::holds::{HoldChange, Served};
+use super::holds::{Bounds, HoldChange, Served};
 use super::state::Cycle;
 use crate::placement::{Availability, Place, Plan, by_name};
 use crate::spec::RequestIx;
 use crate::state::{Hold, Pin};
-use crate::value::TaskIx;
+use crate::value::{TaskId, TaskIx};
 
 impl Cycle<'_> {
     pub(super) fn serve_pinned(&mut self, hold: &Hold, pins: &[Pin]) -> Served {
@@ -16,10 +16,21 @@ impl Cycle<'_> {
             return Served::Futile;
         };
         let (gang, others) = self.split_off_gang(request, &plan);
-        if gang.is_empty() || self.fill(request, &by_name(state, &gang)) {
+        // The advice left headroom. A victim may since have taken some back on a claim of its own, as it
+        // could have after the start.
+        let has_ended = |id: &TaskId| {
+            state
+                .tasks
+                .slot(id.0)
+                .is_none_or(|task| !self.cluster().runs(task))
+        };
+        let is_owed = !hold.victims.is_empty() && hold.victims.iter().all(has_ended);
+        let bounds = if is_owed { Bounds::Limits } else { Bounds::All };
+        if gang.is_empty() || self.fill(request, &by_name(state, &gang), bounds) {
             plan = others;
             for place in &mut plan {
-                while place.count > 0 && self.fill(request, &[Place { count: 1, ..*place }]) {
+                while place.count > 0 && self.fill(request, &[Place { count: 1, ..*place }], bounds)
+                {
                     place.count -= 1;
                 }
             }

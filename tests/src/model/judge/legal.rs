@@ -119,7 +119,15 @@ impl Cycle {
         ensure(!self.end.rose_above_a_limit(start), "a limit is passed")?;
         let ledger = start.ledger();
         for member in BTreeSet::from_iter(self.grants.iter().map(|grant| &grant.member)) {
-            let own = self.grants.iter().filter(|grant| grant.member == *member);
+            let is_owed = |grant: &Grant| {
+                grant
+                    .request()
+                    .is_some_and(|it| start.has_seen_victims_end(it))
+            };
+            let own = self
+                .grants
+                .iter()
+                .filter(|grant| grant.member == *member && !is_owed(grant));
             let untainted = own
                 .flat_map(|grant| &grant.takes)
                 .filter(|(agent, _)| !start.is_tainted(agent));

@@ -258,3 +258,57 @@ fn explain_names_what_is_short_and_what_the_request_waits_for() {
         "for the victims of a preemption to end",
     );
 }
+
+/// Commits to two victims for `ml`'s request, and has the first ask for its place back while the
+/// second is still ending.
+fn starts_though_a_victim_asks_again(mut site: Site, role: &str, resources: &str) {
+    let advice = site.call("reclaim", json!({"commit": true}));
+    assert_eq!(advice["reclaim"][0]["tasks"].as_array().unwrap().len(), 2);
+    site.call("release", json!({"task": "first"}));
+    site.request(role, "again", resources, json!({"count": 1}));
+    site.cycle(1.0);
+    site.call("release", json!({"task": "second"}));
+    assert!(site.served(2.0).contains(&"urgent".into()));
+}
+
+#[test]
+fn a_victim_does_not_get_its_place_back_while_another_frees_room_under_a_limit() {
+    let mut site = Site::new(&["web", "ml"]);
+    site.call("set_quota", json!({"role": "ml", "limits": "gpus:4"}));
+    site.agent(
+        "a",
+        "gpus:4;ssd:100",
+        &[task("first", "web", "gpus:1;ssd:1")],
+    );
+    site.agent(
+        "b",
+        "cpus:100;gpus:4",
+        &[task("second", "ml", "cpus:1;gpus:4")],
+    );
+    site.agent("c", "gpus:8", &[task("large", "web", "gpus:8")]);
+    site.request(
+        "ml",
+        "urgent",
+        "gpus:4;ssd:1",
+        json!({"count": 1, "priority": 1}),
+    );
+    starts_though_a_victim_asks_again(site, "web", "gpus:1;ssd:1");
+}
+
+#[test]
+fn a_request_starts_though_a_victim_takes_back_the_headroom_that_it_left() {
+    let mut site = Site::new(&["kept", "web", "ml"]);
+    site.call("set_quota", json!({"role": "kept", "guarantees": "cpus:2"}));
+    site.call(
+        "set_quota",
+        json!({"role": "ml", "guarantees": "gpus:1", "lend": true}),
+    );
+    site.call(
+        "set_quota",
+        json!({"role": "web", "guarantees": "cpus:2;mem:1", "lend": true}),
+    );
+    site.agent("a", "cpus:3;gpus:1", &[task("second", "kept", "cpus:3")]);
+    site.agent("b", "cpus:2;mem:4", &[task("first", "web", "cpus:2;mem:2")]);
+    site.request("ml", "urgent", "cpus:3;gpus:1", json!({"count": 1}));
+    starts_though_a_victim_asks_again(site, "web", "cpus:2;mem:2");
+}

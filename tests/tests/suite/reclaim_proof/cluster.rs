@@ -98,6 +98,31 @@ impl Cluster {
             .sum())
     }
 
+    /// Commits to all the advice, and returns its victims.
+    pub(super) fn commit(&mut self) -> Result<Vec<TaskId>> {
+        let all = self.allocator.reclaim(Time::ZERO);
+        all.iter()
+            .try_for_each(|advice| self.allocator.commit(advice, Time::ZERO))?;
+        let victims = all.iter().flat_map(|advice| advice.victims());
+        Ok(victims.map(|victim| victim.id()).collect())
+    }
+
+    /// Ends a victim, with the rest of its group, and asks for them again. Does nothing if it has ended.
+    pub(super) fn end(&mut self, victim: TaskId) -> Result<()> {
+        let Some(&(tenant, job, _, in_group)) = self.running.get(&victim) else {
+            return Ok(());
+        };
+        let ends = |&id: &TaskId| {
+            let (of_tenant, of_job, _, is_grouped) = self.running[&id];
+            id == victim || (in_group && is_grouped && (of_tenant, of_job) == (tenant, job))
+        };
+        for id in Vec::from_iter(self.running.keys().copied().filter(ends)) {
+            self.running.remove(&id);
+            self.allocator.release(id)?;
+        }
+        self.ask()
+    }
+
     /// Returns true if it launched anything.
     pub(super) fn cycle(&mut self) -> Result<bool> {
         let before = self.launched;

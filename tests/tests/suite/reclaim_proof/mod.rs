@@ -6,6 +6,7 @@ mod worlds;
 use offerwheel::Result;
 use offerwheel_tests::measure::Scales;
 use proptest::prelude::*;
+use proptest::sample::Index;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
 
@@ -17,27 +18,46 @@ use crate::seeded::seeded;
 const PATIENCE: usize = 100;
 
 proptest! {
-    #![proptest_config(seeded(1000))]
+#![proptest_config(seeded(1000))]
 
-    #[test]
-    fn the_measure_rises_at_each_step(world in worlds()) {
-        let mut cluster = Cluster::new(&world)?;
-        for (role, jobs) in &world.tenants {
-            cluster.join(role, jobs)?;
-            let scales = Scales::new(&cluster.census());
-            let mut measure = cluster.census().measure(&scales);
-            for round in 0.. {
-                let has_advice = round > 0 && cluster.follow_advice()? > 0;
-                if !cluster.cycle()? && !has_advice && round > 0 {
-                    break;
-                }
-                let before = std::mem::replace(&mut measure, cluster.census().measure(&scales));
-                prop_assert!(measure > before || (round == 0 && measure == before), "{before:?} became {measure:?}");
+#[test]
+fn the_measure_rises_at_each_step(world in worlds()) {
+    let mut cluster = Cluster::new(&world)?;
+    for (role, jobs) in &world.tenants {
+        cluster.join(role, jobs)?;
+        let scales = Scales::new(&cluster.census());
+        let mut measure = cluster.census().measure(&scales);
+        for round in 0.. {
+            let has_advice = round > 0 && cluster.follow_advice()? > 0;
+            if !cluster.cycle()? && !has_advice && round > 0 {
+                break;
             }
-            prop_assert_eq!(&Scales::new(&cluster.census()), &scales, "demand has changed");
+            let before = std::mem::replace(&mut measure, cluster.census().measure(&scales));
+            prop_assert!(measure > before || (round == 0 && measure == before), "{before:?} became {measure:?}");
+        }
+        prop_assert_eq!(&Scales::new(&cluster.census()), &scales, "demand has changed"); } }
+
+#[test]
+fn it_rests_when_victims_end_one_by_one(world in worlds(), picks in any::<[Index; 16]>()) {
+    let mut cluster = Cluster::new(&world)?;
+    let mut picks = picks.iter().cycle();
+    for (role, jobs) in &world.tenants {
+        cluster.join(role, jobs)?;
+        for round in 0.. {
+            prop_assert!(round < PATIENCE, "it does not rest");
+            let has_launched = cluster.cycle()?;
+            let mut victims = cluster.commit()?;
+            if victims.is_empty() && !has_launched && round > 0 {
+                break;
+            }
+            while !victims.is_empty() {
+                let at = picks.next().unwrap().index(victims.len());
+                cluster.end(victims.swap_remove(at))?;
+                cluster.cycle()?;
+            }
         }
     }
-}
+} }
 
 #[test]
 fn the_known_loop_comes_to_rest() -> Result<()> {

@@ -35,8 +35,8 @@ impl Allocator {
 
     /// After a restart, holds offers back until enough agents have been added again.
     ///
-    /// The wait applies only while a guarantee or a limit is set: an offer decided on a partial
-    /// view of who consumes what cannot be taken back once it is accepted.
+    /// An offer decided on a partial view of who runs what cannot be taken back once it is accepted.
+    /// Requests always wait. Plain offers wait only while there is a guarantee, a limit or a hold.
     ///
     /// # Errors
     /// If the fraction is not between 0 and 1.

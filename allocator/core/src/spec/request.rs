@@ -102,7 +102,8 @@ impl Request {
         }
     }
 
-    /// A subscription's requests go highest first, and then oldest first. It is 0 by default, and
+    /// A subscription's requests go highest first. Among equals a broken gang is first, tasks beyond a
+    /// [`min_count`](Self::min_count) are last, and the oldest lead. It is 0 by default, and
     /// never moves one subscription ahead of another.
     pub fn priority(self, priority: i32) -> Self {
         Self { priority, ..self }

@@ -2,6 +2,7 @@ use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::fmt;
 
+use crate::cycle::Estimate;
 use crate::state::MemberIx;
 use crate::value::{AgentId, Amount, Name, Role, Time};
 
@@ -114,10 +115,16 @@ pub(super) struct Finding {
     pub(super) until: Option<Time>,
     /// For a request that never fits, what rules most agents out.
     pub(super) cause: Option<Reason>,
-    /// For a request with a booking, its start and its agents.
-    pub(super) booking: Option<(Time, Vec<AgentId>)>,
+    /// For a request, when it is expected to start.
+    pub(super) start: Option<Box<Start>>,
     /// For a request, what it waits for, if that is more than the end of some tasks.
     pub(super) awaited: Option<Awaited>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Start {
+    Booked(Time, Vec<AgentId>),
+    Estimated(Estimate),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -126,6 +133,8 @@ pub(super) enum Awaited {
     Answer(MemberIx),
     /// The end of the victims that reclaim has named for it.
     Victims,
+    /// The end of other work that cannot be preempted, since it may not borrow a guarantee.
+    Lasting,
 }
 
 impl From<Reason> for Finding {
@@ -136,7 +145,7 @@ impl From<Reason> for Finding {
             shortfall: None,
             until: None,
             cause: None,
-            booking: None,
+            start: None,
             awaited: None,
         }
     }
@@ -167,18 +176,20 @@ impl Explanation {
         self.finding.until
     }
 
-    /// The start that the request's hold has booked. While no task outruns its
-    /// [duration](crate::Request::duration), nothing is backfilled that would delay it.
+    /// When a request is expected to start, unless it never could. If it holds, that is the start that
+    /// it has booked. If not, it is an estimate that supposes the queue ahead of it served in fair order.
     pub fn expected_start(&self) -> Option<Time> {
-        self.finding.booking.as_ref().map(|&(start, _)| start)
+        Some(match *self.finding.start.as_deref()? {
+            Start::Booked(start, _) | Start::Estimated(Estimate { start, .. }) => start,
+        })
     }
 
-    /// The agents that are booked for that start.
+    /// The agents that its hold has booked for that start.
     pub fn booked_agents(&self) -> &[AgentId] {
-        self.finding
-            .booking
-            .as_ref()
-            .map_or(&[], |(_, agents)| agents)
+        match self.finding.start.as_deref() {
+            Some(Start::Booked(_, agents)) => agents,
+            _ => &[],
+        }
     }
 }
 

@@ -63,7 +63,17 @@ impl<'a> Lookahead<'a> {
         let mut changed = SlotSet::default();
         index.supposes_endings = true;
         let tasks = state.tasks.iter().take_while(|_| state.tasks.any_ending());
-        for (_, task) in tasks.filter(|(_, task)| task.details.ending) {
+        let ahead = index.now;
+        for (_, task) in tasks.filter(|(_, task)| state.is_about_to_end(task, ahead)) {
+            if !task.details.preemptible {
+                index.apply(
+                    state,
+                    Change::Lasting {
+                        what: task.into(),
+                        added: false,
+                    },
+                );
+            }
             index.apply(state, Change::TaskEnded(task.into()));
             if let Some(placed) = Placed::of_task(task) {
                 index.apply(state, Change::Unplaced(placed));

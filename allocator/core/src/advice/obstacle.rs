@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::explanation::{Finding, Reason};
+use super::explanation::{Awaited, Finding, Reason};
 use crate::cycle::{Keeping, Kept};
 use crate::index::{Allowance, Bound, ClusterRef, Demand, Ledger, Pass, Rank};
 use crate::placement::{Layout, Unfit};
@@ -262,50 +262,45 @@ impl<'a> Inquiry<'a> {
     pub(super) fn quota_against(&self, request: RequestIx) -> Option<Finding> {
         let needed =
             |bound: &Bound<'_>| bound.firm_in_all(self.cluster.index.batch(request).tasks());
-        self.with_quota(request, |ledger, allowance| {
-            (self.limit(&allowance, needed)).or_else(|| self.headroom(ledger, &allowance, needed))
-        })
+        let allowance = self.allowance_for(request);
+        let headroom = || self.headroom(&self.cluster.index.ledger, &allowance, needed);
+        (self.limit(&allowance, needed))
+            .or_else(|| self.loan(request))
+            .or_else(headroom)
     }
 
     pub(super) fn is_within_quota(&self, request: RequestIx) -> bool {
         let tasks = self.cluster.index.batch(request).tasks();
-        self.with_quota(request, |_, allowance| {
-            allowance.covers_all(tasks, Pass::First)
-        })
+        self.allowance_for(request).covers_all(tasks, Pass::First) && self.loan(request).is_none()
     }
 
-    /// Gives `judge` the figures without what the request's own hold keeps.
-    fn with_quota<T>(
-        &self,
-        request: RequestIx,
-        judge: impl FnOnce(&Ledger, Allowance<'_>) -> T,
-    ) -> T {
+    /// What the request's own hold keeps of quota is not in its way.
+    fn allowance_for(&self, request: RequestIx) -> Allowance<'a> {
         let index = self.cluster.index;
-        if !self.keeping.holders.contains(&request) {
-            return judge(&index.ledger, index.allowance(self.member));
+        match self.keeping.holders.contains(&request) {
+            true => (index.ledger).allowance_without_holds(
+                index.members[self.member].role,
+                &index.stocks.supply().firm,
+            ),
+            false => index.allowance(self.member),
         }
-        let (role, mut ledger, mut supply) = (
-            index.members[self.member].role,
-            index.ledger.clone(),
-            index.stocks.supply().firm.clone(),
-        );
-        let own = self
-            .keeping
-            .kept
-            .iter()
-            .filter(|kept| kept.request == request && kept.is_charged);
-        for kept in own.rev() {
-            let (firm, before) = (
-                index.catalog.tally(&kept.resources).firm,
-                ledger.kept_in_all(),
-            );
-            ledger.restore(role, &firm);
-            match index.stocks[kept.agent].is_tainted {
-                true => ledger.withhold_down_from(&before),
-                false => supply += &firm,
-            }
-        }
-        judge(&ledger, ledger.allowance_without_holds(role, &supply))
+    }
+
+    /// A finding if the batch cannot be preempted, and would borrow a guarantee.
+    fn loan(&self, request: RequestIx) -> Option<Finding> {
+        let index = self.cluster.index;
+        (!index.batch(request).is_preemptible).then_some(())?;
+        let firm = index.tally_of(request).firm;
+        let loan = index.loan_to(index.members[self.member].role, &firm, &firm)?;
+        let reason = if loan.under.is_some() {
+            Reason::Limit
+        } else {
+            Reason::Headroom
+        };
+        Some(Finding {
+            awaited: Some(Awaited::Lasting),
+            ..self.short_of(reason, &loan.name, loan.amount, loan.under)
+        })
     }
 
     /// Says why, if nothing of `free` is usable.

@@ -3,13 +3,13 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use super::explain::{is_at_rest, why_not_served};
-use super::explanation::{Explanation, Finding, Reason};
+use super::explain::why_not_served;
+use super::explanation::{Explanation, Finding, Reason, Start};
 use super::lookahead::Lookahead;
 use super::obstacle::Inquiry;
 use super::sentences::{Subject, sentence};
 use crate::change::Cluster;
-use crate::cycle::{Cycle, Keeping};
+use crate::cycle::Cycle;
 use crate::index::ClusterRef;
 use crate::placement::{Layout, Unfit};
 use crate::spec::RequestIx;
@@ -22,16 +22,10 @@ pub(crate) fn explain_request(
     key: &Key,
     now: Time,
 ) -> Explanation {
-    let finding = if is_at_rest(cluster, now) {
-        waiting(cluster.read(), member, key).map_or_else(Finding::from, |request| {
-            Inquiry::new(cluster.read(), &Keeping::default(), member).hindrance(request)
-        })
-    } else {
-        let mut ahead = Lookahead::new(cluster, now);
-        waiting(ahead.cluster(), member, key).map_or_else(Finding::from, |request| {
-            finding_of_cycle(ahead.open_cycle(), member, request)
-        })
-    };
+    let mut ahead = Lookahead::new(cluster, now);
+    let finding = waiting(ahead.cluster(), member, key).map_or_else(Finding::from, |request| {
+        finding_of_cycle(ahead.open_cycle(), member, request)
+    });
     let now = now.max(cluster.state().now);
     Explanation {
         sentence: sentence(cluster.read(), member, Subject::Request(key), &finding, now),
@@ -64,14 +58,20 @@ fn finding_of_cycle(mut cycle: Cycle<'_>, member: MemberIx, request: RequestIx) 
     };
     let hindrance = (!is_served(&cycle))
         .then(|| Inquiry::new(cycle.cluster(), &cycle.keeping(), member).hindrance(request));
+    cycle.prepare_to_estimate();
     cycle.run_passes();
-    let finding = hindrance.filter(|_| !is_served(&cycle));
-    let booking = cycle
-        .site(request)
-        .and_then(|site| Some((site.start?, site.agents.clone())));
+    let Some(finding) = hindrance.filter(|_| !is_served(&cycle)) else {
+        return Reason::Eligible.into();
+    };
+    let start = match cycle.booking(request) {
+        Some(booking) => booking
+            .start
+            .map(|start| Start::Booked(start, booking.agents().collect())),
+        None => cycle.estimate(request).map(Start::Estimated),
+    };
     Finding {
-        booking,
-        ..finding.unwrap_or_else(|| Reason::Eligible.into())
+        start: start.map(Box::new),
+        ..finding
     }
 }
 

@@ -1,6 +1,6 @@
 //! Findings in words.
 
-use super::explanation::{Awaited, Finding, Reason};
+use super::explanation::{Awaited, Finding, Reason, Start};
 use crate::index::ClusterRef;
 use crate::state::MemberIx;
 use crate::value::{AgentIx, Amount, Key, Time};
@@ -48,6 +48,12 @@ pub(super) fn sentence(
     let seconds_to =
         |time: Time| Amount::from_thousandths(time.as_millis().saturating_sub(now.as_millis()));
     let why = match (finding.reason, request) {
+        (_, request) if finding.awaited == Some(Awaited::Lasting) => {
+            let request = request.unwrap_or_else(|| format!("a request of {who}"));
+            format!(
+                "{request} is not preemptible, so it cannot borrow a guarantee that is lent{short}"
+            )
+        }
         (Reason::NoRequests, Some(request)) => format!("{who} has no {request} in {role}"),
         (Reason::NothingFree, Some(request)) => {
             let awaited = match finding.awaited {
@@ -56,7 +62,7 @@ pub(super) fn sentence(
                     format!("{} to answer its offers", name.escape_debug())
                 }
                 Some(Awaited::Victims) => "the victims of a preemption to end".into(),
-                None => "tasks to end".into(),
+                Some(Awaited::Lasting) | None => "tasks to end".into(),
             };
             format!("too little is free for {request}{short}; it waits for {awaited}")
         }
@@ -113,9 +119,22 @@ pub(super) fn sentence(
             format!("nothing keeps {who} from {agent}: the next cycle serves it")
         }
     };
-    match finding.booking {
-        Some((start, _)) => format!("{why}; it has booked a start in {} s", seconds_to(start)),
-        None => why,
+    match finding.start.as_deref() {
+        Some(&Start::Booked(start, _)) if finding.awaited != Some(Awaited::Victims) => {
+            format!("{why}; it has booked a start in {} s", seconds_to(start))
+        }
+        Some(Start::Estimated(estimate)) => {
+            let bound = if estimate.is_whole {
+                ""
+            } else {
+                " at the earliest"
+            };
+            format!(
+                "{why}; it is expected to start in {} s{bound}",
+                seconds_to(estimate.start)
+            )
+        }
+        _ => why,
     }
 }
 

@@ -12,10 +12,11 @@ use crate::value::{AgentIx, Amount, Name, Resources};
 impl Inquiry<'_> {
     pub(super) fn nothing_free(&self, request: RequestIx) -> Finding {
         let state = self.cluster.state;
-        let is_ending = |task| state.tasks[task].details.ending;
+        let is_ending = |task| state.is_about_to_end(&state.tasks[task], self.cluster.index.now);
         let awaits_victims = state.holds.get(request).is_some_and(|hold| {
             hold.victims
                 .iter()
+                .flatten()
                 .filter_map(|id| state.tasks.slot(id.0))
                 .any(is_ending)
         });

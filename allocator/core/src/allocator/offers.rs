@@ -56,7 +56,7 @@ impl Allocator {
                 .state()
                 .tasks
                 .resolve(task)
-                .map(|task| cluster.release(task))
+                .map(|task| cluster.finish(task))
         })
     }
 }

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use smallvec::SmallVec;
 
 use super::Cluster;
-use crate::index::{Allocation, Change, Column};
+use crate::index::{Allocation, Amounts, Change, Column};
 use crate::spec::{Accept, Fill, Launched, Task};
-use crate::state::{Filter, OfferRecord, RoleIx};
+use crate::state::{Birth, Filter, OfferRecord, RoleIx};
 use crate::store::SlotSet;
 use crate::value::limits::{MAX_ACCEPTS_PER_CALL, MAX_TASKS_PER_ACCEPT};
 use crate::value::{
@@ -30,6 +30,8 @@ struct Earlier {
     totals: BTreeMap<AgentIx, Resources>,
     /// By how much they raise what roles consume, or lower it.
     raised: BTreeMap<(RoleIx, Column), i128>,
+    /// What they add that cannot be preempted: for whom, how much, and how much of the capacity.
+    lasting: Vec<(RoleIx, Amounts, Amounts)>,
 }
 
 impl Cluster {
@@ -84,18 +86,21 @@ impl Cluster {
             SmallVec::<[u64; 2]>::from_elem(0, fills.len()),
         );
         for (at, mut task) in accept.tasks.into_iter().enumerate() {
-            let origin = answered.get(at).map(|&at| {
+            let fill = answered.get(at).map(|&at| {
                 answers[at] += 1;
                 let fill = &fills[at];
                 if answers[at] <= fill.in_gang.into() {
                     task.group.get_or_insert_with(|| fill.request().clone());
                 }
-                fill.origin.clone()
+                fill
             });
-            let id = self
-                .state
-                .tasks
-                .insert(agent, member, task, origin, self.state.now);
+            let birth = Birth {
+                started: self.state.now,
+                origin: fill.map(|fill| fill.origin.clone()),
+                guess: self.state.frameworks[member].runs.longest(),
+                shield: fill.and_then(|fill| fill.shield),
+            };
+            let id = self.state.tasks.insert(agent, member, task, birth);
             self.follow_new_task(id.0.slot);
             launched.0.push(id);
         }
@@ -187,6 +192,14 @@ impl Cluster {
             }
             answered.extend(answered_fill(task, fills)?);
         }
+        if accept
+            .tasks
+            .iter()
+            .any(|task| task.preemptible == Some(false))
+            && !self.is_following()
+        {
+            self.check_no_loan(offer, &accept.tasks, &answered, earlier)?;
+        }
         if let Some(operated) = &operated {
             self.check_limits(offer, operated, &accept.tasks, earlier)?;
         }
@@ -195,6 +208,58 @@ impl Cluster {
             total,
             answered,
         })
+    }
+
+    /// Refuses tasks that cannot be preempted, if they would borrow a guarantee.
+    #[cold]
+    fn check_no_loan(
+        &self,
+        offer: &OfferRecord,
+        tasks: &[Task],
+        answered: &[usize],
+        earlier: &mut Earlier,
+    ) -> Result<()> {
+        let index = &self.index;
+        let fills = offer.details.fills();
+        let mut firm = Amounts::default();
+        let mut first = None;
+        for (at, task) in tasks.iter().enumerate() {
+            // The fill of a request that is not preemptible has been counted already.
+            let is_counted = answered
+                .get(at)
+                .is_some_and(|&fill| !fills[fill].origin.preemptible);
+            if task.preemptible == Some(false) && !is_counted {
+                firm += &index.catalog.tally(&task.resources).firm;
+                first.get_or_insert(&task.key);
+            }
+        }
+        let Some(key) = first else { return Ok(()) };
+        let in_supply = if index.stocks[offer.agent].is_tainted {
+            Amounts::default()
+        } else {
+            firm.clone()
+        };
+        earlier
+            .lasting
+            .push((index.members[offer.member].role, firm, in_supply));
+        let all = Vec::from_iter(
+            earlier
+                .lasting
+                .iter()
+                .map(|(role, firm, in_supply)| (*role, firm, in_supply)),
+        );
+        if let Some(loan) = index
+            .ledger
+            .loan(&all, index.stocks.capacity(), index.stocks.lasting())
+        {
+            bail!(
+                QuotaExceeded,
+                "task {key:?} is not preemptible, and would keep {} {} of a guarantee that is only lent; set preemptible to false on its request, which is then offered only what it may keep",
+                crate::Amount::from_thousandths(loan.amount),
+                loan.name
+            );
+        }
+        Ok(())
     }
 
     /// Refuses operations that would raise a role's consumption above its limit. They turn

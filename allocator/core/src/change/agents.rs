@@ -97,6 +97,7 @@ impl Cluster {
         self.state.offers.forget_agent(agent);
         self.state.tasks.forget_agent(agent);
         self.tell(Change::AgentRemoved(agent));
+        self.state.holds.forget_agent(agent);
         self.state.agents.remove(agent);
         ended
     }

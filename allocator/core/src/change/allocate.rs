@@ -2,7 +2,8 @@
 
 use super::Cluster;
 use crate::cycle::{Cycle, Decision, HoldChange};
-use crate::state::State;
+use crate::spec::RequestIx;
+use crate::state::{Hold, State};
 use crate::value::Time;
 
 impl Cluster {
@@ -28,14 +29,17 @@ impl Cluster {
 
     /// Makes facts of a decision whose offers the index already counts.
     pub(super) fn apply(&mut self, decision: Decision) {
-        decision
-            .holds
-            .into_iter()
-            .for_each(|change| self.change_hold(change));
+        self.state.holds.forget_changes();
+        for (request, change) in decision.holds {
+            self.change_hold(request, change);
+        }
         let state = &mut self.state;
         for draft in decision.drafts {
             debug_assert!(!draft.resources.is_empty(), "an offer has something in it");
             state.frameworks.grant(draft.member, draft.grants);
+            for fill in draft.fills() {
+                state.requests.note_filled(fill.handle.slot, state.now);
+            }
             let offer = state.offers.insert(
                 draft.agent,
                 draft.member,
@@ -57,28 +61,30 @@ impl Cluster {
         state.counters.subscriptions_visited += decision.subscriptions_visited;
     }
 
-    fn change_hold(&mut self, change: HoldChange) {
+    fn change_hold(&mut self, request: RequestIx, change: HoldChange) {
         match change {
-            HoldChange::Began(request) => {
+            HoldChange::Began => {
                 self.end_hold(request);
-                self.start_hold(request, None);
+                self.start_hold(Hold::new(request, self.state.now));
             }
-            HoldChange::Ended(request) => drop(self.end_hold(request)),
-            HoldChange::Moved(request, site) => {
-                if let Some(hold) = self.state.holds.get_mut(request) {
-                    hold.site = site;
+            HoldChange::TookOver(from) => {
+                self.end_hold(request);
+                let state = &mut self.state;
+                if let Some(hold) = state.holds.pass(from, request) {
+                    hold.set_timeout(&mut state.timers, state.config.hold_timeout);
                 }
             }
-            HoldChange::Repinned(request, pins) => {
-                if let Some(old) = self
-                    .state
-                    .holds
-                    .get_mut(request)
-                    .and_then(|hold| hold.pins.as_mut())
-                {
-                    *old = pins;
+            HoldChange::Booked(booking) => {
+                let Some(hold) = self.state.holds.get_mut(request) else {
+                    return;
+                };
+                let is_moved = hold.booking.places != booking.places;
+                let old = std::mem::replace(&mut hold.booking, booking);
+                if is_moved {
+                    self.note_vacated(&old);
                 }
             }
+            HoldChange::Ended => drop(self.end_hold(request)),
         }
     }
 }

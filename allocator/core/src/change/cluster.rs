@@ -125,6 +125,9 @@ impl Cluster {
 
     #[inline(always)]
     pub(super) fn tell(&mut self, change: Change<'_>) {
+        if let Some(agent) = change.loosens() {
+            self.state.holds.note_change(agent);
+        }
         self.index.apply(&self.state, change);
     }
 }

@@ -4,7 +4,7 @@ use super::Cluster;
 use crate::index::ClusterRef;
 use crate::placement::{Layout, Place, Unfit};
 use crate::spec::{Advice, Placement, RequestIx, TaskRef};
-use crate::state::OfferRecord;
+use crate::state::{Hold, OfferRecord};
 use crate::value::{Error, ErrorKind, Result, TaskIx, Time, quoted};
 
 /// What a piece of advice names, all of it still as the advice found it.
@@ -57,23 +57,30 @@ impl Cluster {
         }
 
         // Earlier pins of a request with a topology may lie in another domain.
-        let earlier = self
-            .end_hold(request)
-            .filter(|_| self.state.requests[request].spec.is_plain());
-        let (mut pins, mut awaited) = earlier
-            .map(|hold| (hold.pins.unwrap_or_default(), hold.victims))
-            .unwrap_or_default();
-        pins.extend(places.iter().map(|&place| place.to_pin(&self.state)));
-        awaited.retain(|id| self.state.tasks.slot(id.0).is_some());
-        awaited.extend(victims.into_iter().map(|task| self.state.tasks.id(task)));
+        let earlier = self.end_hold(request);
+        let mut hold = Hold::new(request, self.state.now);
+        let mut awaited = Vec::from_iter(victims.into_iter().map(|task| self.state.tasks.id(task)));
+        hold.booking
+            .places
+            .extend(places.iter().map(|place| place.booked(&self.state)));
+        if let Some(Hold {
+            victims: Some(victims),
+            booking,
+            ..
+        }) = earlier
+            && self.state.requests[request].spec.is_plain()
+        {
+            hold.booking.places.extend(booking.places);
+            awaited.extend(
+                victims
+                    .into_iter()
+                    .filter(|id| self.state.tasks.slot(id.0).is_some()),
+            );
+        }
         awaited.sort_unstable();
         awaited.dedup();
-        self.start_hold(request, Some(pins));
-        self.state
-            .holds
-            .get_mut(request)
-            .expect("a hold that has just begun")
-            .victims = awaited;
+        hold.victims = Some(awaited);
+        self.start_hold(hold);
     }
 
     /// The advice also counts on the quota that plain offers take up, wherever they are.
@@ -137,7 +144,7 @@ fn resolve(cluster: ClusterRef<'_>, advice: &Advice) -> Result<Named, String> {
         let task = state
             .tasks
             .slot(victim.id.0)
-            .filter(|&task| !state.tasks[task].details.ending);
+            .filter(|&task| !state.tasks[task].details.is_ending());
         task.ok_or_else(|| format!("task {:?} has ended or is ending", victim.key))
     };
     let places = advice

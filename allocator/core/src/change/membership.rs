@@ -58,6 +58,7 @@ impl Cluster {
         state.offers.forget_member(member);
         state.tasks.forget_member(member);
         state.requests.forget_member(member);
+        state.holds.forget_member(member);
         let gone = state.frameworks.leave(member);
 
         // Its grants go on counting wherever it leaves others behind.

@@ -1,7 +1,7 @@
 //! Applying a cycle that a log holds. It checks that the books add up, and no policy.
 
 use super::Cluster;
-use crate::cycle::{Decision, Draft, HoldChange};
+use crate::cycle::{Decision, Draft};
 use crate::index::{Allocation, Change, Placed};
 use crate::spec::{Fill, RequestIx};
 use crate::store::SlotMap;
@@ -43,16 +43,14 @@ impl Cluster {
         // A request that wants nothing goes with its last offer, which may just have timed out.
         decision
             .holds
-            .retain(|change| self.state.requests.get(change.request()).is_some());
-        let mut changed = Vec::from_iter(decision.holds.iter().map(HoldChange::request));
+            .retain(|&(request, _)| self.state.requests.get(request).is_some());
+        let mut changed = Vec::from_iter(decision.holds.iter().map(|&(request, _)| request));
         for draft in &decision.drafts {
             self.count_draft(draft);
             changed.extend(draft.fills().iter().map(|fill| fill.handle.slot));
         }
         self.apply(decision);
         for request in changed {
-            // The index must forget where the hold waited in a cycle of its own.
-            self.tell(Change::HoldEnded(request));
             if !self.index.queues.is_queued(request) {
                 self.end_hold(request);
             }
@@ -88,14 +86,9 @@ impl Cluster {
             ..
         } in draft.fills()
         {
-            self.tell(Change::Placed(Placed {
-                member,
-                agent,
-                origin,
-                count,
-                are_running: false,
-                are_ending: false,
-            }));
+            self.tell(Change::Placed(Placed::on_offer(
+                member, agent, origin, count,
+            )));
             self.tell(Change::Filled {
                 request: handle.slot,
                 counts: &[(part, count)],

@@ -3,13 +3,13 @@
 use super::Cluster;
 use crate::index::Change;
 use crate::spec::{Fill, FilterEnd, Request, RequestIx};
-use crate::state::{Hold, MemberIx, Pin, Site};
+use crate::state::{Booking, Hold, MemberIx};
 use crate::value::{Key, Resource, Result, bail, quoted};
 
 impl Cluster {
     pub(crate) fn request(&mut self, member: MemberIx, spec: Request) -> Result<()> {
         self.check_request(member, &spec)?;
-        self.state.has_durations |= spec.duration.is_some();
+
         let mut known = self.state.requests.find(member, &spec.key);
         if let Some(outdated) =
             known.take_if(|known| !self.state.requests[*known].spec.has_shapes_of(&spec))
@@ -28,12 +28,12 @@ impl Cluster {
         let request = match known {
             None => self.state.requests.insert(member, spec),
             Some(known) => {
-                if !spec.hold
+                if spec.hold == Some(false)
                     && self
                         .state
                         .holds
                         .get(known)
-                        .is_some_and(|hold| hold.pins.is_none())
+                        .is_some_and(|hold| hold.victims.is_none())
                 {
                     self.end_hold(known);
                 }
@@ -77,33 +77,32 @@ impl Cluster {
             .for_each(|request| self.drop_request(request));
     }
 
-    /// Gives a request that has no hold one.
-    pub(super) fn start_hold(&mut self, request: RequestIx, pins: Option<Vec<Pin>>) {
+    /// Adds the hold of a request that has none.
+    pub(super) fn start_hold(&mut self, mut hold: Hold) {
+        hold.set_timeout(&mut self.state.timers, self.state.config.hold_timeout);
+        self.state.holds.insert(hold);
+    }
+
+    /// Other holds may start sooner where a booking no longer is.
+    pub(super) fn note_vacated(&mut self, booking: &Booking) {
         let state = &mut self.state;
-        let mut hold = Hold {
-            request,
-            timeout: None,
-            pins,
-            victims: Vec::new(),
-            began: state.now,
-            site: Site::default(),
-        };
-        hold.set_timeout(&mut state.timers, state.config.hold_timeout);
-        state.holds.insert(hold);
+        for agent in booking.agents().filter_map(|id| state.agents.slot(id)) {
+            state.holds.note_change(agent);
+        }
     }
 
     /// Ends the request's hold, if it has one.
     pub(super) fn end_hold(&mut self, request: RequestIx) -> Option<Hold> {
         let mut hold = self.state.holds.remove(request)?;
         hold.set_timeout(&mut self.state.timers, None);
-        self.tell(Change::HoldEnded(request));
+        self.note_vacated(&hold.booking);
         Some(hold)
     }
 
-    /// Ends a hold that has timed out. Its request stays as an ordinary one.
+    /// Ends a hold that has timed out. Its request stays, and holds no more.
     pub(super) fn give_up_hold(&mut self, request: RequestIx) {
         self.end_hold(request);
-        self.state.requests.spec_mut(request).hold = false;
+        self.state.requests.spec_mut(request).hold = Some(false);
         self.tell(Change::RequestSet(request));
     }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::Cluster;
 use crate::index::{Change, Placed};
 use crate::spec::{Origin, RunningTask, TaskRef};
+use crate::state::Birth;
 use crate::value::{AgentIx, Resources, Result, Span, TaskId, TaskIx, bail, quoted};
 
 impl Cluster {
@@ -25,13 +26,28 @@ impl Cluster {
         Ok(self.adopt_task(agent, running, 0))
     }
 
+    /// Ends a task that has run its course, and learns from that. A victim tells nothing of run times.
+    #[inline]
+    pub(crate) fn finish(&mut self, task: TaskIx) -> TaskRef {
+        let record = &self.state.tasks[task];
+        if !record.details.is_ending() {
+            let run = Span::between(record.details.started, self.state.now);
+            self.state.frameworks.learn_run(record.member, run);
+        }
+        self.release(task)
+    }
+
     /// Ends a task, and frees what it held.
     #[inline]
     pub(crate) fn release(&mut self, task: TaskIx) -> TaskRef {
         let id = self.state.tasks.id(task);
         let gone = self.state.tasks.remove(task);
         self.count_use(gone.member, &gone.resources, false);
-        self.tell(Change::TaskEnded((&gone).into()));
+        let what = (&gone).into();
+        if !gone.details.preemptible {
+            self.tell(Change::Lasting { what, added: false });
+        }
+        self.tell(Change::TaskEnded(what));
         if let Some(placed) = Placed::of_task(&gone) {
             self.tell(Change::Unplaced(placed));
         }
@@ -49,7 +65,10 @@ impl Cluster {
         if let Some(placed) = Placed::of_task(&self.state.tasks[task]) {
             self.index.apply(&self.state, Change::Unplaced(placed));
         }
-        self.state.tasks.set_ending(task, ending);
+        self.state
+            .tasks
+            .set_ending(task, ending.then_some(self.state.now));
+        self.state.holds.note_change(self.state.tasks[task].agent);
         if let Some(placed) = Placed::of_task(&self.state.tasks[task]) {
             self.index.apply(&self.state, Change::Placed(placed));
         }
@@ -58,8 +77,7 @@ impl Cluster {
     pub(crate) fn set_duration(&mut self, task: TaskIx, duration: Option<Span>) -> Result<()> {
         duration.into_iter().try_for_each(Span::check)?;
         self.state.tasks.set_duration(task, duration);
-        self.state.has_durations |= duration.is_some();
-        self.tell(Change::EndSet(self.state.tasks[task].agent));
+        self.state.holds.note_change(self.state.tasks[task].agent);
         Ok(())
     }
 
@@ -98,12 +116,16 @@ impl Cluster {
             part: task.part.clone(),
             priority: 0,
             duration: None,
+            preemptible: true,
             shape: task.resources.clone(),
         });
-        let id = self
-            .state
-            .tasks
-            .insert(agent, member, task, origin.map(Arc::new), started);
+        let birth = Birth {
+            started,
+            origin: origin.map(Arc::new),
+            guess: self.state.frameworks[member].runs.longest(),
+            shield: None,
+        };
+        let id = self.state.tasks.insert(agent, member, task, birth);
         self.state.frameworks.grant(member, grants);
         let what = (&self.state.tasks[id.0.slot]).into();
         self.index
@@ -112,16 +134,17 @@ impl Cluster {
         id
     }
 
-    /// Counts a task for its request, for bookings and for past use.
+    /// Counts a task for its request, for quota and for past use.
     #[inline]
     pub(super) fn follow_new_task(&mut self, task: TaskIx) {
         let record = &self.state.tasks[task];
         if let Some(placed) = Placed::of_task(record) {
             self.index.apply(&self.state, Change::Placed(placed));
         }
-        if record.details.duration.is_some() {
-            self.index.apply(&self.state, Change::EndSet(record.agent));
-            self.state.has_durations = true;
+        if !record.details.preemptible {
+            let what = record.into();
+            self.index
+                .apply(&self.state, Change::Lasting { what, added: true });
         }
         if self.state.config.usage_half_life.is_some() {
             self.count_use(record.member, &record.resources.clone(), true);

@@ -197,7 +197,7 @@ pub(crate) struct ArrivingTask {
 pub(crate) struct NamedTask {
     pub(crate) name: Key,
     pub(crate) resources: Resources,
-    pub(crate) preemptible: bool,
+    pub(crate) preemptible: Option<bool>,
     pub(crate) group: Option<Key>,
     pub(crate) request: Option<Key>,
     pub(crate) part: Option<Key>,
@@ -208,7 +208,7 @@ pub(crate) struct NamedTask {
 impl NamedTask {
     pub(crate) fn to_task(&self) -> Task {
         let task = Task::new(self.name.clone(), self.resources.clone());
-        let task = task.preemptible(self.preemptible);
+        let task = self.preemptible.into_iter().fold(task, Task::preemptible);
         let task = self.group.iter().fold(task, Task::group);
         let task = self.request.iter().fold(task, Task::request);
         let task = self.part.iter().fold(task, Task::part);

@@ -79,6 +79,9 @@ pub(crate) struct Fill {
     pub(crate) in_gang: u32,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) gang_size: Option<std::num::NonZeroU64>,
+    /// How long the hold that started them had stood.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) shield_ms: Option<u64>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -95,18 +98,40 @@ pub(crate) struct Hold {
 #[serde(deny_unknown_fields, rename_all = "snake_case")]
 pub(crate) enum HoldChange {
     Began,
-    Moved {
-        agents: Vec<String>,
-        start_ms: Option<u64>,
-        reviews: u32,
-    },
-    Repinned(Vec<Pin>),
+    /// From this request of the same subscription.
+    TookOver(String),
+    Booked(Booking),
     Ended,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Booking {
+    pub(crate) places: Vec<BookedPlace>,
+    pub(crate) start_ms: Option<u64>,
+    pub(crate) promise_ms: u64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) reviewed_ms: u64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) stays_until_ms: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) absent_since_ms: Option<u64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) bars: Vec<Bar>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Pin {
+pub(crate) struct Bar {
+    /// A framework and its role. Left out for all that have no past runs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) subscription: Option<(String, String)>,
+    pub(crate) until_ms: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct BookedPlace {
     pub(crate) agent: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) part: Option<String>,

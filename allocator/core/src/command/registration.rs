@@ -102,7 +102,7 @@ impl Fields {
         self.add("role", [role]);
         self.add("started", started.map(Time::as_millis));
         self.add("resources", [resources]);
-        self.add("preemptible", [preemptible]);
+        self.add("preemptible", [preemptible.unwrap_or(true)]);
         self.add_key("group", group.as_ref());
         self.add_key("request", request.as_ref());
         self.add_key("part", part.as_ref());

@@ -3,30 +3,20 @@
 use std::ops::Range;
 
 use super::state::Cycle;
-use crate::index::{Lane, Outline, Pass, Rank, Reach, Timed};
-use crate::placement::{Availability, Plan};
+use crate::index::{Lane, Pass, Rank, Reach, Waiting};
+use crate::placement::Plan;
 use crate::spec::{BackfillOrder, RequestIx};
-use crate::state::MemberIx;
-use crate::value::When;
+use crate::state::{MemberIx, RunTime};
 
-/// What bookings leave open, in short, to rule most requests out quickly.
 #[derive(Debug, Default)]
 pub(super) struct Backfill {
     pub(super) has_bookings: bool,
     /// Whether the shortest requests have yet to go first.
     pub(super) is_shortest_due: bool,
-    /// Whether the rest has to be worked out anew.
-    pub(super) is_stale: bool,
-    /// The latest start for which any class could use what is set aside.
-    on_agents_until: Option<When>,
-    /// Covers all that any one of those agents has, be it set aside or free.
-    most: Outline,
 }
 
 impl Cycle<'_> {
-    /// Follows a new booking.
-    pub(super) fn open_backfill(&mut self) {
-        self.searching().0.too_late.clear();
+    pub(super) fn follow_booking(&mut self) {
         self.backfill_mut().has_bookings = true;
         self.plan_shortest_first();
     }
@@ -43,110 +33,83 @@ impl Cycle<'_> {
         member: MemberIx,
         mut ranks: Range<Rank>,
     ) -> Option<(Rank, Plan)> {
-        self.sum_up_backfill();
-        let quota_until = self.index().ledger.kept_until();
-        self.backfill().on_agents_until.or(quota_until)?;
+        let (planner, index) = self.searching();
+        let has_gaps = planner.gaps(index).is_of_use();
+        let quota_until = self.index().ledger.capped_until();
+        if !has_gaps && quota_until.is_none() {
+            return None;
+        }
+        let state = self.state();
+        let now = self.index().now;
         loop {
-            let may_use_quota = |timed: &Timed| Some(self.end_of(timed)) <= quota_until;
-            let mut queue = self.index().queues.timed(member, ranks.clone());
-            let timed =
-                queue.find(|timed| may_use_quota(timed) || self.may_use_set_aside(timed))?;
-            let (request, end, may_use_quota) = (
-                timed.rank.request(),
-                self.end_of(&timed),
-                may_use_quota(&timed),
-            );
-            drop(queue);
-            ranks.start = timed.rank.next().min(ranks.end);
+            let end = |it: &Waiting| state.run_time(member, it.duration).clear_by(now);
+            let may_use_quota = |it: &Waiting| Some(end(it)) <= quota_until;
+            let (planner, index) = self.searching();
+            let gaps = planner.gaps(index);
+            let waiting = (index.queues.within(member, ranks.clone()))
+                .find(|it| may_use_quota(it) || gaps.may_take(&index.classes[it.class], end(it)))?;
+            ranks.start = waiting.rank.next();
 
             self.count_subscription_visits(1);
-            let Some(reach) = self.reach_until(request, end) else {
+            let request = waiting.rank.request();
+            let run = state.run_time(member, waiting.duration);
+            let Some(reach) = self.reach_for(request, run) else {
                 continue;
             };
-            let mut plan = self.plan(request, Availability::Until(end, reach));
-            if plan.is_none() && may_use_quota {
-                plan = self.plan(request, Availability::Free(reach));
+            let (planner, index) = self.searching();
+            let mut plan = planner.plan_backfill(index, request, reach, run);
+            if plan.is_none() && may_use_quota(&waiting) {
+                plan = self.plan(request, reach);
             }
             if let Some(plan) = plan {
-                return Some((timed.rank, plan));
+                return Some((waiting.rank, plan));
             }
         }
     }
 
-    /// Lets requests use the booked agents, the shortest first.
+    /// Lets requests use what is set aside, the shortest first.
     #[inline(never)]
     pub(super) fn backfill_shortest_first(&mut self) {
         self.backfill_mut().is_shortest_due = false;
-        self.sum_up_backfill();
-        let (state, index) = (self.state(), self.index());
-        let members = state.frameworks.all_members().map(|(member, _)| member);
-        let members = members.filter(|&member| {
-            self.backfill().on_agents_until.is_some() && index.waits(member, Lane::Requests)
-        });
-        let queues = members.flat_map(|member| index.queues.timed(member, Rank::FIRST..Rank::LAST));
-        let mut waiting = Vec::from_iter(
-            queues.filter(|timed| index.classes[timed.class].fits_in(&self.backfill().most)),
-        );
-        waiting.sort_unstable_by_key(|timed| {
-            (
-                timed.duration,
-                state.requests.handle(timed.rank.request()).stamp,
-            )
+        let state = self.state();
+        let (planner, index) = self.searching();
+        let gaps = planner.gaps(index);
+        let mut queue = Vec::new();
+        for (member, _) in state.frameworks.all_members() {
+            if gaps.is_of_use() && index.waits(member, Lane::Requests) {
+                for it in index.queues.within(member, Rank::FIRST..Rank::LAST) {
+                    let run = state.run_time(member, it.duration);
+                    let may_fit = gaps.may_take(&index.classes[it.class], run.clear_by(index.now));
+                    queue.extend(may_fit.then_some((run, it.rank.request())));
+                }
+            }
+        }
+        queue.sort_unstable_by_key(|&(run, request)| {
+            (run.length, state.requests.handle(request).stamp)
         });
 
-        for timed in waiting {
-            let (request, end) = (timed.rank.request(), self.end_of(&timed));
+        for (run, request) in queue {
             self.count_subscription_visits(1);
             while !self.is_full()
                 && self.index().queues.is_queued(request)
-                && let Some(reach) = self.reach_until(request, end)
-                && let Some(plan) = self.plan(request, Availability::Until(end, reach))
+                && let Some(reach) = self.reach_for(request, run)
+                && let (planner, index) = self.searching()
+                && let Some(plan) = planner.plan_backfill(index, request, reach, run)
             {
-                self.offer_tasks(request, &plan);
+                self.offer_tasks(request, &plan, None);
                 self.judge_blocked(state.requests[request].member);
             }
         }
     }
 
-    fn end_of(&self, timed: &Timed) -> When {
-        When::At(timed.duration.after(self.index().now))
-    }
-
-    fn may_use_set_aside(&self, timed: &Timed) -> bool {
-        Some(self.end_of(timed)) <= self.backfill().on_agents_until
-            && self.index().classes[timed.class].fits_in(&self.backfill().most)
-    }
-
-    /// Where quota lets the request's batch go in this pass, if it ends at `end`.
-    fn reach_until(&self, request: RequestIx, end: When) -> Option<Reach> {
-        let batch = self.index().batch(request);
-        let allowance = self
-            .index()
-            .allowance_until(self.state().requests[request].member, end);
-        let has_claim = || {
-            batch
-                .tasks()
-                .any(|(shape, _)| allowance.claims_part_of(shape))
-        };
-        batch
-            .reach(&allowance, self.pass())
-            .filter(|_| self.pass() == Pass::Second || has_claim())
-    }
-
-    fn sum_up_backfill(&mut self) {
-        if !std::mem::take(&mut self.backfill_mut().is_stale) {
-            return;
-        }
-        let (index, mut until, mut most) = (self.index(), None, Outline::default());
-        for (agent, set_aside, bookings) in self.forecast().all_booked() {
-            let mut all = index.catalog.tally(set_aside);
-            all += &index.catalog.tally(&index.stocks[agent].free);
-            most = most.union(all.all.outline());
-            until = until.max(bookings.map(|booking| booking.start).max());
-        }
-        let is_of_use = index.classes.iter().any(|(_, class)| class.fits_in(&most));
-        let backfill = self.backfill_mut();
-        backfill.on_agents_until = until.filter(|_| is_of_use);
-        backfill.most = most;
+    /// Where quota lets the request's batch go in this pass, if it runs for so long.
+    fn reach_for(&self, request: RequestIx, run: RunTime) -> Option<Reach> {
+        let index = self.index();
+        let member = self.state().requests[request].member;
+        let end = self.forecast().end_for_quota(run, index.now);
+        let allowance = index.allowance_until(member, end);
+        let batch = index.batch(request);
+        (index.reach(member, batch, &allowance, self.pass()))
+            .filter(|_| self.pass() == Pass::Second || batch.has_claim(&allowance))
     }
 }

@@ -41,7 +41,7 @@ impl Draft {
         }
     }
 
-    #[cfg(feature = "json")]
+    #[inline]
     pub(crate) fn fills(&self) -> &[Fill] {
         self.fills.as_deref().map_or(&[], |fills| fills)
     }
@@ -112,6 +112,7 @@ impl Drafts {
             Ok(at) => {
                 fills[at].count += fill.count;
                 fills[at].in_gang += fill.in_gang;
+                fills[at].shield = fills[at].shield.max(fill.shield);
             }
             Err(at) => fills.insert(at, fill),
         }

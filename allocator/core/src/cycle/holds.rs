@@ -1,410 +1,275 @@
-//! Keeping what comes free for a request that does not fit yet.
+//! Holds: each cycle works every booking out anew, the oldest first, and withholds what it needs.
 
-use std::borrow::Cow;
+use std::time::Duration;
 
-use super::reviews::Reviews;
 use super::state::Cycle;
-use crate::index::{Allocation, Amounts, Change, ClusterRef, Needs, Pass, Reach, Search, Wait};
-use crate::placement::{Availability, Claim, Place};
+use crate::index::Rank;
+use crate::placement::{Opening, Plan, Sweep};
 use crate::spec::RequestIx;
-use crate::state::{Hold, MemberIx, Pin, Site};
-use crate::store::{SlotSet, Trim};
-use crate::value::{AgentIx, Resources, Time, When};
+use crate::state::{Bar, Booking, Hold, MemberIx, RunTime};
+use crate::store::SlotSet;
+use crate::value::{Span, Time, When};
+
+/// A promise that is due asks for a cycle no sooner than this, so that a task which is a moment late
+/// does not cause a burst of them.
+const LEAST_WAKE: Duration = Duration::from_secs(1);
 
 /// The holds as they stand during a cycle.
 #[derive(Debug, Default)]
 pub(super) struct Holds {
-    pub(super) kept: Vec<Kept>,
-    pub(super) changes: Vec<HoldChange>,
+    pub(super) changes: HoldChanges,
     pub(super) requests: SlotSet<RequestIx>,
     /// The subscriptions with a hold that is not pinned.
-    members: SlotSet<MemberIx>,
-    /// The agents on which a hold may find an earlier start than in the last round.
-    /// It only grows, and may repeat one.
-    pub(super) changed: Vec<AgentIx>,
+    pub(super) members: SlotSet<MemberIx>,
+    /// How many agents are booked by holds that began by themselves less than `hold_after` ago.
+    pub(super) agents_of_young: usize,
     pub(super) next_review: Option<Time>,
-}
-
-/// The holds that stand at some point of a cycle, and what they keep or have set aside.
-#[derive(Debug, Default)]
-pub(crate) struct Keeping {
-    pub(crate) holders: SlotSet<RequestIx>,
-    pub(crate) kept: Vec<Kept>,
-}
-
-/// Resources that a hold keeps until the cycle ends.
-#[derive(Clone, Debug)]
-pub(crate) struct Kept {
-    pub(crate) request: RequestIx,
-    pub(crate) agent: AgentIx,
-    pub(crate) resources: Resources,
-    /// Whether they count as held by the subscription, or are only set aside.
-    pub(crate) is_charged: bool,
 }
 
 #[derive(Debug)]
 pub(crate) enum HoldChange {
-    Began(RequestIx),
-    Moved(RequestIx, Site),
-    Repinned(RequestIx, Vec<Pin>),
-    Ended(RequestIx),
+    Began,
+    /// It has taken over the hold of another request of its subscription.
+    TookOver(RequestIx),
+    Booked(Booking),
+    Ended,
 }
 
-#[cfg(feature = "json")]
-impl HoldChange {
-    pub(crate) fn request(&self) -> RequestIx {
-        match *self {
-            Self::Began(request)
-            | Self::Moved(request, _)
-            | Self::Repinned(request, _)
-            | Self::Ended(request) => request,
-        }
-    }
-}
-
-/// Which bounds of quota a hold heeds.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Bounds {
-    All,
-    /// Not the headroom for guarantees.
-    Limits,
-}
-
-#[derive(PartialEq)]
-pub(super) enum Served {
-    Filled,
-    Keeping,
-    /// It could not fit, or quota would not allow it, even if everything came free.
-    Futile,
-}
+pub(crate) type HoldChanges = Vec<(RequestIx, HoldChange)>;
 
 impl Holds {
-    pub(super) fn is_holding(&self, request: RequestIx) -> bool {
-        self.requests.contains(&request)
-    }
-
-    fn review_by(&mut self, time: Time) {
+    pub(super) fn review_by(&mut self, time: Time) {
         self.next_review = Some(self.next_review.map_or(time, |next| next.min(time)));
     }
 }
 
 impl Cycle<'_> {
-    /// A subscription has one unpinned hold at a time.
-    #[inline]
-    pub(super) fn may_begin_hold(&self, member: MemberIx) -> bool {
-        let members = &self.holds().members;
-        members.len() < self.state().config.max_holds && !members.contains(&member)
-    }
-
     /// Serves the holds that stand from earlier cycles.
     pub(super) fn serve_holds(&mut self) {
-        if !self.index().waits.is_empty() {
-            self.holds_mut().changed = self.index().lineup.changed().collect();
-        }
         for hold in self.state().holds.iter() {
-            let member = self.state().requests[hold.request].member;
-            let served = match &hold.pins {
-                _ if !self.state().frameworks.is_served(member) => Served::Futile,
-                Some(pins) => self.serve_pinned(hold, pins),
-                None => self.serve_unpinned(hold.request, Some(hold)),
+            let is_served = match &hold.victims {
+                Some(victims) => self.serve_pinned(hold, victims),
+                None => self.serve(hold, false),
             };
-            if served != Served::Keeping {
-                self.holds_mut()
-                    .changes
-                    .push(HoldChange::Ended(hold.request));
-                self.replace_wait(hold.request, None);
+            if !is_served {
+                self.change_hold(hold.request, HoldChange::Ended);
             }
         }
     }
 
-    /// Returns true if the request was filled or began to hold.
-    pub(super) fn begin_hold(&mut self, request: RequestIx) -> bool {
-        let changes = self.holds().changes.len();
-        match self.serve_unpinned(request, None) {
-            Served::Futile => return false,
-            Served::Keeping => self
-                .holds_mut()
-                .changes
-                .insert(changes, HoldChange::Began(request)),
-            Served::Filled => {}
+    /// Fills the hold or books its start, for its own request or a more urgent one. Returns false if
+    /// it can do neither.
+    pub(super) fn serve(&mut self, hold: &Hold, is_new: bool) -> bool {
+        let mut requests = self.heir_of(hold).into_iter().chain([hold.request]);
+        let found = requests.find_map(|request| Some((request, self.rebook(request, hold)?)));
+        let Some((request, (opening, mut booking))) = found else {
+            return false;
+        };
+        let When::At(start) = opening.start else {
+            self.fill(request, &opening.plan, hold);
+            return is_new;
+        };
+
+        if is_new {
+            self.change_hold(request, HoldChange::Began);
+        } else if request != hold.request {
+            self.change_hold(request, HoldChange::TookOver(hold.request));
         }
-        self.judge_blocked(self.state().requests[request].member);
-        self.note_change();
+        let state = self.state();
+        let now = self.index().now;
+        let record = &state.requests[request];
+        booking.promise = match booking.promise > now {
+            true => booking.promise.min(start),
+            false => start,
+        };
+        let is_young = |after| record.spec.hold.is_none() && now < hold.began + after;
+        let holds = self.holds_mut();
+        holds.review_by(booking.promise.max(now + LEAST_WAKE));
+        holds.members.insert(record.member);
+        if state.config.hold_after.is_some_and(is_young) {
+            holds.agents_of_young += opening.plan.chunk_by(|a, b| a.agent == b.agent).count();
+        }
+        self.book(request, hold, (start, &opening.plan), booking);
         true
     }
 
-    /// Gives back what was kept, and ends the holds of requests that were filled elsewhere. Returns
-    /// true if anything was kept, or a hold still stands.
-    pub(super) fn close_holds(&mut self) -> bool {
-        let all_kept = std::mem::take(&mut self.holds_mut().kept);
-        for &Kept {
+    /// Offers tasks that the hold has waited for, and shields them for as long.
+    pub(super) fn fill(&mut self, request: RequestIx, plan: &Plan, hold: &Hold) {
+        let now = self.index().now;
+        self.offer_tasks(
             request,
-            agent,
-            ref resources,
-            ..
-        } in &all_kept
-        {
-            let member = self.state().requests[request].member;
-            let kept = Allocation {
-                agent,
-                member,
-                resources,
-            };
-            self.tell(Change::Returned(kept));
-        }
-        self.put_all_back();
-        let kept_quota = self.ledger_mut().end_keeping();
-        if !self.index().waits.is_empty() {
-            self.lineup_mut().forget_changes();
-        }
-        let holders = self.holds().requests.iter().copied();
-        let filled =
-            Vec::from_iter(holders.filter(|&request| !self.index().queues.is_queued(request)));
-        let any_stands = filled.len() < self.holds().requests.len();
-        self.holds_mut()
-            .changes
-            .extend(filled.into_iter().map(HoldChange::Ended));
-        kept_quota || self.backfill().has_bookings || !all_kept.is_empty() || any_stands
+            plan,
+            (hold.began < now).then(|| Span::between(hold.began, now)),
+        );
     }
 
-    /// What `plan` needs of each agent. An agent's places must be together.
-    pub(super) fn needs(&self, request: RequestIx, plan: &[Place]) -> Needs {
-        let origins = &self.state().requests[request].origins;
-        let on_agent = |places: &[Place]| {
-            let mut needed = Resources::new();
-            for place in places {
-                needed.add(&origins[usize::from(place.part)].shape.times(place.count));
-            }
-            (places[0].agent, needed)
-        };
-        plan.chunk_by(|a, b| a.agent == b.agent)
-            .map(on_agent)
-            .collect()
-    }
-
-    pub(super) fn note_site(&mut self, request: RequestIx, last: &Site, site: Site) {
-        if site != *last {
-            self.holds_mut()
-                .changes
-                .push(HoldChange::Moved(request, site));
-        }
-    }
-
-    /// Notes that the request holds, and what for.
-    pub(super) fn note_wait(&mut self, request: RequestIx, wait: Wait) {
-        self.holds_mut().requests.insert(request);
-        if self.state().has_durations {
-            self.replace_wait(request, Some(wait));
-        }
-    }
-
-    /// Younger holds may start sooner where this one no longer waits as it did.
-    fn replace_wait(&mut self, request: RequestIx, new: Option<Wait>) {
-        let Some(old) = self.searching().1.waits.remove(&request) else {
-            return self
-                .searching()
-                .1
-                .waits
-                .extend(new.map(|new| (request, new)));
-        };
-        let is_same =
-            |new: &Wait| (&new.needs, new.start, new.end) == (&old.needs, old.start, old.end);
-        if !new.as_ref().is_some_and(is_same) {
-            self.holds_mut()
-                .changed
-                .extend(old.needs.iter().map(|&(agent, _)| agent));
-        }
-        self.searching()
-            .1
-            .waits
-            .extend(new.map(|new| (request, new)));
-        self.searching().1.waits.trim();
-    }
-
-    /// `standing` is `None` for a hold that is about to begin.
-    fn serve_unpinned(&mut self, request: RequestIx, standing: Option<&Hold>) -> Served {
-        let (index, member) = (self.index(), self.state().requests[request].member);
-        let (role, capacity) = (index.members[member].role, index.stocks.capacity());
-        let if_idle = index.ledger.allowance_if_idle(role, capacity);
-        let Some(reach) = index.batch(request).reach(&if_idle, Pass::First) else {
-            return Served::Futile;
-        };
-        drop(if_idle);
-        let nowhere = Site::default();
-        let (began, last) = standing.map_or((index.now, &nowhere), |hold| (hold.began, &hold.site));
-        let reviews = Reviews::new(began, index.now);
-
-        let search = self
-            .state()
-            .has_durations
-            .then(|| self.search_for(request, reach));
-        let served =
-            search.and_then(|search| self.serve_timed(request, search, last, reviews.count));
-        let served =
-            served.unwrap_or_else(|| self.serve_untimed(request, reach, search, last, reviews));
-        if served == Served::Keeping {
-            self.holds_mut().members.insert(member);
-        }
-        served
-    }
-
-    /// `search` has found no start.
-    fn serve_untimed(
+    /// Withholds what `plan` needs from the promise of `booking` on, and puts that on record.
+    pub(super) fn book(
         &mut self,
         request: RequestIx,
-        reach: Reach,
-        search: Option<Search>,
-        last: &Site,
-        reviews: Reviews,
-    ) -> Served {
+        hold: &Hold,
+        (start, plan): (Time, &Plan),
+        mut booking: Booking,
+    ) {
         let state = self.state();
-        let is_in_reach =
-            |cycle: &Self, plan: &[Place]| reach == Reach::Anywhere || cycle.is_all_tainted(plan);
-        let nearest = self.plan(request, Availability::Eventual);
-        let Some(mut plan) = nearest.filter(|plan| is_in_reach(self, plan)) else {
-            return Served::Futile;
-        };
-        if self.fill(request, &plan, Bounds::All) {
-            return Served::Filled;
+        booking.start = Some(start);
+        booking.places.clear();
+        (booking.places).extend(plan.iter().map(|place| place.booked(state)));
+        self.withhold(request, plan, &booking, hold.began);
+        self.holds_mut().requests.insert(request);
+        if booking.places != hold.booking.places {
+            // Younger holds may now start sooner where this one was.
+            self.note_change();
         }
-        let other = self.avoid_old_tasks(request, &plan, last, reviews);
-        plan = other
-            .filter(|other| is_in_reach(self, other))
-            .unwrap_or(plan);
-        let on_agents = plan.chunk_by(|a, b| a.agent == b.agent);
-        let agents = on_agents
-            .map(|places| state.agents.id(places[0].agent))
-            .collect();
-        self.note_site(
-            request,
-            last,
-            Site {
-                agents,
-                start: None,
-                reviews: reviews.count,
-            },
-        );
-        self.holds_mut().review_by(reviews.next());
-        self.keep(request, &plan, search);
-        Served::Keeping
+        if booking != hold.booking {
+            self.change_hold(request, HoldChange::Booked(booking));
+        }
     }
 
-    /// Offers all the tasks of `plan`, if they fit and quota allows it. An agent's places must be together.
-    pub(super) fn fill(&mut self, request: RequestIx, plan: &[Place], bounds: Bounds) -> bool {
-        let (index, record) = (self.index(), &self.state().requests[request]);
-        let tasks = |place: &Place| (&record.origins[usize::from(place.part)].shape, place.count);
-        let fits = plan.chunk_by(|a, b| a.agent == b.agent).all(|places| {
-            let mut free = Cow::Borrowed(&index.stocks[places[0].agent].free);
-            places
-                .iter()
-                .map(tasks)
-                .enumerate()
-                .all(|(at, (shape, count))| {
-                    let fits = free.capacity_for(shape) >= count;
-                    if at + 1 < places.len() {
-                        free.to_mut().subtract(&shape.times(count));
-                    }
-                    fits
-                })
+    /// Gives back what was withheld, and ends the holds of requests that were filled elsewhere.
+    /// Returns true if any hold stood.
+    pub(super) fn close_holds(&mut self) -> bool {
+        self.put_all_back();
+        let mut filled = Vec::from_iter(self.holds().requests.iter().copied());
+        filled.retain(|&request| !self.index().queues.is_queued(request));
+        for request in filled {
+            self.change_hold(request, HoldChange::Ended);
+        }
+        !self.holds().requests.is_empty() || !self.state().holds.is_empty()
+    }
+
+    /// The booking of the request's hold, as the cycle has left it so far.
+    pub(crate) fn booking(&self, request: RequestIx) -> Option<&Booking> {
+        let mut changes = self.holds().changes.iter();
+        let new = changes.find_map(|(holder, change)| match change {
+            HoldChange::Booked(booking) if *holder == request => Some(booking),
+            _ => None,
         });
-        let allowed = fits && {
-            let mut allowance = index.allowance(record.member);
-            if bounds == Bounds::Limits || self.is_all_tainted(plan) {
-                allowance = allowance.by_limits_alone();
+        new.or_else(|| Some(&self.state().holds.get(request)?.booking))
+            .filter(|_| self.holds().requests.contains(&request))
+    }
+
+    /// The requests of its subscription that may have the hold's places, the most urgent first.
+    pub(super) fn next_more_urgent(&mut self, hold: &Hold, mut from: Rank) -> Option<Rank> {
+        let state = self.state();
+        let holder = &state.requests[hold.request];
+        let end = Rank::first_of(holder.spec.priority);
+        while let Some(rank) = self.index().queues.first_within(holder.member, from..end) {
+            let request = rank.request();
+            if state.requests[request].spec.hold != Some(false)
+                && state.holds.get(request).is_none()
+                && self.could_ever_start(request)
+            {
+                return Some(rank);
             }
-            allowance.covers_all(plan.iter().map(tasks), Pass::First)
-        };
-        if allowed {
-            self.offer_tasks(request, plan);
+            from = rank.next();
         }
-        allowed
+        None
     }
 
-    pub(super) fn is_all_tainted(&self, plan: &[Place]) -> bool {
-        plan.iter()
-            .all(|place| self.index().stocks[place.agent].is_tainted)
+    /// The most urgent of those that has nowhere else to go.
+    fn heir_of(&mut self, hold: &Hold) -> Option<RequestIx> {
+        let member = self.state().requests[hold.request].member;
+        let mut from = Rank::FIRST;
+        while self.state().frameworks.is_served(member)
+            && let Some(rank) = self.next_more_urgent(hold, from)
+        {
+            let (planner, index) = self.searching();
+            if !planner.fits_elsewhere(index, rank.request(), &hold.booking) {
+                return Some(rank.request());
+            }
+            from = rank.next();
+        }
+        None
     }
 
-    /// Keeps what is free of the places of `plan`, as far as quota allows, and room for the rest.
-    /// Returns the firm part of that rest, if quota has a say.
-    pub(super) fn keep(
-        &mut self,
-        request: RequestIx,
-        plan: &[Place],
-        search: Option<Search>,
-    ) -> Amounts {
-        let (state, member) = (self.state(), self.state().requests[request].member);
-        let (needs, never) = (self.needs(request, plan), When::Never);
+    /// Where and when `request` can start in place of the hold's last booking.
+    fn rebook(&mut self, request: RequestIx, hold: &Hold) -> Option<(Opening, Booking)> {
+        let state = self.state();
+        let now = self.index().now;
+        let mut booking = hold.booking.clone();
+        booking.bars.retain(|bar| now < bar.until);
+        let places = self.cluster().places_of(&booking);
+        let is_own = request == hold.request && self.cluster().is_batch(request, &places);
+        let waiting =
+            (is_own && self.waits_for_absent(hold, &places, &mut booking)).then(|| Opening {
+                start: When::At(booking.start.unwrap_or(now).max(now)),
+                plan: places.clone(),
+            });
+        if !state.frameworks.is_served(state.requests[request].member) {
+            return Some((waiting?, booking));
+        }
+
         let (planner, index) = self.searching();
-        planner
-            .forecast
-            .claim_quota(ClusterRef { state, index }, member, &needs);
-        let is_pinned = state
-            .holds
-            .get(request)
-            .is_some_and(|hold| hold.pins.is_some());
-        let keeps_room = !self.index().ledger.is_unused();
-        let mut lacking = Amounts::default();
-        for &(agent, ref needed) in &needs {
-            let useful = self.index().stocks[agent].free.intersection(needed);
-            // A pinned hold's quota may be a victim's still, while another victim has freed its place.
-            let resources = if is_pinned {
-                useful.clone()
-            } else {
-                self.index()
-                    .allowance_on(member, agent)
-                    .cut_to_most(&useful)
-            };
-            if keeps_room {
-                lacking += &self
-                    .index()
-                    .catalog
-                    .tally(&needed.saturating_sub(&resources))
-                    .firm;
-            }
-            if state.has_durations {
-                let claim = Claim {
-                    request,
-                    resources: needed.saturating_sub(&resources),
-                    start: never,
-                    end: never,
-                };
-                self.searching().0.forecast.note_claim(agent, claim);
-                // What quota lets it keep can fall with no change to the agent.
-                self.holds_mut()
-                    .changed
-                    .extend((resources != useful).then_some(agent));
-            }
-            if !resources.is_empty() {
-                let what = Allocation {
-                    agent,
-                    member,
-                    resources: &resources,
-                };
-                self.tell(Change::Lent {
-                    what,
-                    grants: 0,
-                    is_new_loan: true,
-                });
-                self.holds_mut().kept.push(Kept {
-                    request,
-                    agent,
-                    resources,
-                    is_charged: true,
-                });
+        let terms = planner.terms(index, request);
+        let on_own = || is_own.then(|| planner.first_opening_at(index, &terms, &places))?;
+        let staying = waiting.or_else(on_own);
+        if staying.as_ref().is_some_and(|it| it.start == When::Now) {
+            return Some((staying?, booking));
+        }
+        let mut sweep = match staying {
+            None => Sweep::Cluster,
+            Some(_) if now < booking.stays_until => Sweep::Free,
+            Some(_) => Sweep::Changed,
+        };
+        if booking.promise <= now && !places.is_empty() {
+            // The promise is broken. If the hold could chase every short guess, no agent might ever drain.
+            let doubled = now + now.duration_since(hold.began);
+            self.bar_those_in_the_way(hold, &places, &mut booking, doubled);
+            if sweep != Sweep::Free {
+                sweep = Sweep::Cluster;
+                booking.stays_until = doubled;
             }
         }
-        let role = self.index().members[member].role;
-        self.ledger_mut().keep_room(role, &lacking);
-        self.note_wait(
-            request,
-            Wait {
-                needs,
-                start: never,
-                end: never,
-                search,
-            },
-        );
-        lacking
+        let before = staying.as_ref().map_or(When::Never, |it| it.start);
+        let (planner, index) = self.searching();
+        let sooner = planner.sooner_opening(index, &terms, &places, sweep, before);
+        Some((sooner.or(staying)?, booking))
+    }
+
+    /// Whether its framework or one of its agents is inactive, and still within `hold_grace`.
+    pub(super) fn waits_for_absent(
+        &mut self,
+        hold: &Hold,
+        places: &Plan,
+        booking: &mut Booking,
+    ) -> bool {
+        let state = self.state();
+        let index = self.index();
+        let member = state.requests[hold.request].member;
+        let is_absent = !state.frameworks.owner(member).active
+            || places.iter().any(|place| !index.stocks[place.agent].active);
+        booking.absent_since = is_absent.then(|| booking.absent_since.unwrap_or(index.now));
+        let end = (booking
+            .absent_since
+            .map(|since| since + state.config.hold_grace))
+        .filter(|&end| index.now < end && !state.frameworks.terms(member).suppressed);
+        end.inspect(|&end| self.holds_mut().review_by(end))
+            .is_some()
+    }
+
+    /// Stops trusting those whose tasks a guess let in, and have outrun it. Each task counts once, so
+    /// that one service does not bar its subscription for ever.
+    fn bar_those_in_the_way(&self, hold: &Hold, places: &Plan, booking: &mut Booking, until: Time) {
+        let tasks = &self.state().tasks;
+        let now = self.index().now;
+        let reviewed = std::mem::replace(&mut booking.reviewed, now);
+        let on_places = places.iter().flat_map(|place| tasks.on_agent(place.agent));
+        for task in on_places.map(|task| &tasks[task]) {
+            let run = RunTime::of_task(task);
+            let due = run.length.after(task.details.started);
+            if let Some(guesser) = run.guesser
+                && task.details.started >= hold.began
+                && reviewed < due
+                && due <= now
+            {
+                booking.bars.retain(|bar| bar.guesser != guesser);
+                booking.bars.push(Bar { guesser, until });
+            }
+        }
+    }
+
+    fn change_hold(&mut self, request: RequestIx, change: HoldChange) {
+        self.holds_mut().changes.push((request, change));
     }
 }

@@ -7,20 +7,22 @@
 //! until the cycle ends. What has failed need not be tried again.
 
 mod backfill;
-mod bookings;
 mod drafts;
+mod estimate;
 mod hdrf;
 mod holds;
-mod overtaking;
 mod passes;
-mod pins;
-mod reviews;
+mod seeking;
 mod state;
 mod turns;
+mod victims;
 mod visits;
+mod withholding;
 
 #[cfg(feature = "json")]
 pub(crate) use drafts::Draft;
-pub(crate) use holds::{HoldChange, Keeping, Kept};
+pub(crate) use estimate::Estimate;
+pub(crate) use holds::HoldChange;
 pub(crate) use passes::Decision;
 pub(crate) use state::Cycle;
+pub(crate) use withholding::{Keeping, Kept};

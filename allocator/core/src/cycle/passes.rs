@@ -1,8 +1,7 @@
 //! The course of a cycle.
 
 use super::drafts::Draft;
-use super::holds::HoldChange;
-
+use super::holds::HoldChanges;
 use super::state::Cycle;
 use crate::index::{Lane, Pass};
 use crate::value::Time;
@@ -11,7 +10,7 @@ use crate::value::Time;
 #[derive(Debug, Default)]
 pub(crate) struct Decision {
     pub(crate) drafts: Vec<Draft>,
-    pub(crate) holds: Vec<HoldChange>,
+    pub(crate) holds: HoldChanges,
     /// Whether the next cycle has something to do even without a call.
     pub(crate) goes_on: bool,
     pub(crate) next_review: Option<Time>,
@@ -33,7 +32,6 @@ impl Cycle<'_> {
             self.run_pass(Pass::First);
         }
         self.run_pass(Pass::Second);
-        self.begin_hold_of_first();
     }
 
     fn run_pass(&mut self, pass: Pass) {
@@ -52,6 +50,8 @@ impl Cycle<'_> {
     /// Whether a turn could still place a task or lead to a hold.
     #[inline]
     fn turns_can_matter(&self) -> bool {
-        !self.index().classes.open().is_empty() || self.index().queues.anyone_seeks_hold()
+        !self.index().classes.open().is_empty()
+            || self.seeking().is_possible
+            || self.backfill().has_bookings
     }
 }

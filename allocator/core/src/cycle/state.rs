@@ -6,18 +6,19 @@ use smallvec::SmallVec;
 use super::backfill::Backfill;
 use super::drafts::{Draft, Drafts};
 use super::hdrf::Hdrf;
-use super::holds::{HoldChange, Holds, Keeping};
-use super::overtaking::PassedOver;
+use super::holds::Holds;
 use super::passes::Decision;
+use super::seeking::Seeking;
 use crate::index::{
-    Allocation, Change, ClusterRef, Index, Lane, Ledger, Lineup, Pass, Placed, Rank, Scope, Tree,
+    Allocation, Change, ClusterRef, Index, Lane, Ledger, Lineup, Pass, Placed, Rank, Reach, Scope,
+    Tree,
 };
-use crate::placement::{Availability, Forecast, Place, Plan, Planner};
+use crate::placement::{Forecast, Place, Plan, Planner};
 use crate::spec::{Fill, RequestIx};
-use crate::state::{MemberIx, Site, State};
+use crate::state::{MemberIx, State};
 use crate::store::SlotMap;
 use crate::value::limits::MAX_TASKS_PER_CYCLE;
-use crate::value::{AgentIx, Resources};
+use crate::value::{AgentIx, Resources, Span};
 
 /// What a cycle knows beyond the cluster, for as long as it runs.
 ///
@@ -37,7 +38,9 @@ pub(crate) struct Cycle<'a> {
     drafts: Drafts,
     holds: Holds,
     backfill: Backfill,
-    passed_over: PassedOver,
+    seeking: Seeking,
+    /// Whether a hold may stand in this cycle, so that the forecast must hear of its offers.
+    forecasts: bool,
     /// Where each subscription's next turn begins. Its requests before that are left out of the pass.
     turns: SlotMap<MemberIx, Rank>,
     /// Set if `hdrf` makes a difference to the pass.
@@ -55,25 +58,36 @@ pub(crate) struct Cycle<'a> {
 }
 
 impl<'a> Cycle<'a> {
-    /// Begins cycle `number`: serves the standing holds, and lines up the agents.
+    /// Begins cycle `number`: lines up the agents, and serves the standing holds.
     pub(crate) fn open(state: &'a State, index: &'a mut Index, number: u64) -> Self {
         index.round += 1;
         let mut cycle = Self::new(state, index, number);
-        cycle.serve_holds();
+        cycle.seeking.is_possible = cycle.index.anyone_may_hold(state);
+        cycle.forecasts = cycle.seeking.is_possible || !state.holds.is_empty();
         // Merging two lists costs more than visiting a few agents in vain.
         let lineup = &cycle.index.lineup;
         let are_few = (1..=lineup.woken().len() / 4).contains(&lineup.len(Scope::QuotaCut));
         if are_few && cycle.quota_has_loosened() {
             cycle.index.lineup.wake_quota_cut();
         }
-        cycle.agents_visited += cycle.index.line_up(state);
+        cycle.index.line_up(state);
+        if !state.holds.is_empty() {
+            cycle.index.lineup.begin_pass(number, Pass::First);
+            cycle.serve_holds();
+        }
+        cycle.agents_visited += cycle.index.wake_classes();
         cycle
+    }
+
+    /// For a look ahead that will ask for an [`estimate`](Self::estimate) after the passes.
+    pub(crate) fn prepare_to_estimate(&mut self) {
+        self.forecasts = true;
     }
 
     pub(super) fn begin_pass(&mut self, pass: Pass) {
         self.pass = pass;
         self.stamp = pass.stamp(self.index.round);
-        self.passed_over = PassedOver::default();
+
         self.turns.clear();
         self.planner.begin_pass();
         self.index.lineup.begin_pass(self.number, pass);
@@ -101,14 +115,14 @@ impl<'a> Cycle<'a> {
             next_review: self.holds.next_review,
             holds: self.holds.changes,
             goes_on: (self.made_change && may_go_on) || self.tasks_placed >= MAX_TASKS_PER_CYCLE,
-            agents_visited: self.agents_visited + self.planner.finish(self.index),
+            agents_visited: self.agents_visited + self.planner.agents_visited,
             subscriptions_visited: self.subscriptions_visited + self.index.tree.take_work(),
         }
     }
 
     fn new(state: &'a State, index: &'a mut Index, number: u64) -> Self {
         Self {
-            planner: Planner::new(state, index),
+            planner: Planner::new(state, number),
             state,
             index,
             number,
@@ -117,7 +131,8 @@ impl<'a> Cycle<'a> {
             drafts: Drafts::default(),
             holds: Holds::default(),
             backfill: Backfill::default(),
-            passed_over: PassedOver::default(),
+            seeking: Seeking::default(),
+            forecasts: false,
             turns: SlotMap::default(),
             hdrf: None,
             known_tight: 0,
@@ -135,28 +150,6 @@ impl<'a> Cycle<'a> {
             state: self.state,
             index: self.index,
         }
-    }
-
-    pub(crate) fn keeping(&self) -> Keeping {
-        Keeping {
-            holders: self.holds.requests.clone(),
-            kept: [self.holds.kept.clone(), self.set_aside_by_hold()].concat(),
-        }
-    }
-
-    /// Where the request's hold waits, if it has one.
-    pub(crate) fn site(&self, request: RequestIx) -> Option<&Site> {
-        let moved = self
-            .holds
-            .changes
-            .iter()
-            .rev()
-            .find_map(|change| match change {
-                HoldChange::Moved(holder, site) if *holder == request => Some(site),
-                _ => None,
-            });
-        let site = moved.or_else(|| Some(&self.state.holds.get(request)?.site));
-        site.filter(|_| self.holds.is_holding(request) && self.index.queues.is_queued(request))
     }
 
     pub(crate) fn drafts(&self) -> impl Iterator<Item = &Draft> {
@@ -180,36 +173,50 @@ impl<'a> Cycle<'a> {
             self.state.frameworks.is_served(member),
             "only a served subscription gets offers"
         );
+        let what = Allocation {
+            agent,
+            member,
+            resources: &resources,
+        };
+        if self.forecasts {
+            self.forecast_offer(what, fill.as_ref().and_then(|fill| fill.origin.duration));
+        }
         let last = self.index.stocks.last_draft_mut(agent);
         let (draft, is_new_loan) = self.drafts.find_or_begin(agent, member, last);
         let lent = Change::Lent {
-            what: Allocation {
-                agent,
-                member,
-                resources: &resources,
-            },
+            what,
             grants: fill.as_ref().map_or(1, Fill::count),
             is_new_loan,
         };
         self.index.apply(self.state, lent);
         self.drafts.add(draft, resources, fill);
-        self.planner.forecast.note_offer(agent);
         self.made_change = true;
     }
 
-    /// Offers the request's next batch where it fits.
-    #[inline]
-    pub(super) fn offer_tasks(&mut self, request: RequestIx, plan: &[Place]) {
-        match self.state.requests[request].spec.duration {
-            Some(duration) if self.index.queues.anyone_seeks_hold() => {
-                self.offer_timed(request, plan, duration);
-            }
-            _ => self.offer_places(request, plan),
+    #[inline(never)]
+    fn forecast_offer(&mut self, what: Allocation<'_>, duration: Option<Span>) {
+        let run = self.state.run_time(what.member, duration);
+        let cluster = ClusterRef {
+            state: self.state,
+            index: self.index,
+        };
+        self.planner.forecast.note_offer(cluster, what, run);
+        if self.index.ledger.capped_until().is_some() {
+            let firm = self.index.catalog.tally(what.resources).firm;
+            let end = self.planner.forecast.end_for_quota(run, self.index.now);
+            let is_supply = !self.index.stocks[what.agent].is_tainted;
+            self.index.ledger.draw_on_caps(
+                self.index.members[what.member].role,
+                &firm,
+                end,
+                is_supply,
+            );
         }
     }
 
+    /// Offers the request's next batch where it fits. Fairness will not end its tasks within `shield`.
     #[inline]
-    pub(super) fn offer_places(&mut self, request: RequestIx, plan: &[Place]) {
+    pub(super) fn offer_tasks(&mut self, request: RequestIx, plan: &[Place], shield: Option<Span>) {
         let (state, record) = (self.state, &self.state.requests[request]);
         let (member, tasks) = (
             record.member,
@@ -238,19 +245,18 @@ impl<'a> Cycle<'a> {
                 count,
                 in_gang: if is_gang { count as u32 } else { 0 },
                 gang_size,
+                shield,
             };
-            self.offer(agent, member, origin.shape.times(count), Some(fill));
-            self.index.apply(
-                state,
-                Change::Placed(Placed {
-                    member,
-                    agent,
-                    origin,
-                    count,
-                    are_running: false,
-                    are_ending: false,
-                }),
-            );
+            let offer = |cycle: &mut Self| {
+                cycle.offer(agent, member, origin.shape.times(count), Some(fill))
+            };
+            match self.backfill.has_bookings && self.planner.forecast.is_booked(agent) {
+                true => self.with_set_aside(agent, offer),
+                false => offer(self),
+            }
+            self.tell(Change::Placed(Placed::on_offer(
+                member, agent, origin, count,
+            )));
         }
         let counts =
             SmallVec::<[_; 4]>::from_iter(plan.iter().map(|place| (place.part, place.count)));
@@ -327,12 +333,8 @@ impl<'a> Cycle<'a> {
     }
 
     #[inline]
-    pub(super) fn plan(
-        &mut self,
-        request: RequestIx,
-        availability: Availability<'_>,
-    ) -> Option<Plan> {
-        self.planner.plan(self.index, request, availability)
+    pub(super) fn plan(&mut self, request: RequestIx, reach: Reach) -> Option<Plan> {
+        self.planner.plan(self.index, request, reach)
     }
 
     pub(super) fn quota_has_loosened(&mut self) -> bool {
@@ -373,7 +375,7 @@ macro_rules! parts {
 parts! {
     holds, holds_mut: Holds;
     backfill, backfill_mut: Backfill;
-    passed_over, passed_over_mut: PassedOver;
+    seeking, seeking_mut: Seeking;
     turns, turns_mut: SlotMap<MemberIx, Rank>;
     hdrf, hdrf_mut: Option<Hdrf>;
 }

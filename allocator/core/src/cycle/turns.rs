@@ -2,7 +2,7 @@
 
 use super::state::Cycle;
 use crate::index::{Batch, Index, Lane, Pass, Rank, Reach};
-use crate::placement::{Availability, Plan};
+use crate::placement::Plan;
 use crate::state::MemberIx;
 
 /// What quota must allow of a request.
@@ -54,22 +54,23 @@ impl Cycle<'_> {
         self.count_subscription_visits(1);
         let from = self.turns().get(&member).copied().unwrap_or(Rank::FIRST);
         let mut first = self.first_placeable(member, from, Quota::OfPass(self.pass()));
+        let passed = |first: &Option<(Rank, Plan)>| {
+            from..first.as_ref().map_or(Rank::LAST, |(rank, _)| *rank)
+        };
         if self.backfill().has_bookings {
-            let before = first.as_ref().map_or(Rank::LAST, |(rank, _)| *rank);
-            first = self.first_backfill(member, from..before).or(first);
+            first = self.first_backfill(member, passed(&first)).or(first);
+        }
+        if self.seeking().is_possible && self.seek_hold(member, passed(&first)) {
+            return;
         }
         match first {
             Some((rank, plan)) => {
                 if rank != from {
-                    self.pass_over(member, from..rank);
                     self.turns_mut().insert(member, rank);
                 }
-                if !self.begin_hold_before(member, plan.iter().map(|place| place.agent)) {
-                    self.offer_tasks(rank.request(), &plan);
-                }
+                self.offer_tasks(rank.request(), &plan, None);
             }
             None => {
-                self.pass_over(member, from..Rank::LAST);
                 let node = self.index().members[member].node;
                 let stamp = self.stamp();
                 self.tree_mut().retire(node, Lane::Requests, stamp);
@@ -91,7 +92,7 @@ impl Cycle<'_> {
             let allowed = first_allowed(self.searching().1, member, from, quota, &mut work);
             self.count_subscription_visits(work);
             let (rank, reach) = allowed?;
-            if let Some(plan) = self.plan(rank.request(), Availability::Free(reach)) {
+            if let Some(plan) = self.plan(rank.request(), reach) {
                 return Some((rank, plan));
             }
             self.count_subscription_visits(1);
@@ -134,20 +135,20 @@ fn first_allowed(
     }
     let mut denied = 0;
     let allows = |batch: &Batch| {
-        let has_claim = || {
-            batch
-                .tasks()
-                .any(|(shape, _)| allowance.claims_part_of(shape))
-        };
-        let allows = (!needs_claim || has_claim()) && batch.reach(&allowance, pass).is_some();
+        let allows = (!needs_claim || batch.has_claim(&allowance))
+            && index.reach(member, batch, &allowance, pass).is_some();
         denied += usize::from(!allows);
         allows
     };
     let first = index
         .queues
         .next_open(member, from, &index.classes, work, allows);
-    let first =
-        first.and_then(|rank| Some((rank, index.batch(rank.request()).reach(&allowance, pass)?)));
+    let first = first.and_then(|rank| {
+        Some((
+            rank,
+            index.reach(member, index.batch(rank.request()), &allowance, pass)?,
+        ))
+    });
     drop(allowance);
     if first.is_none() && denied >= MANY_DENIED {
         index.queues.tighten_least(member, &index.classes);

@@ -172,9 +172,7 @@ impl Cycle<'_> {
                 Verdict::Skip => {}
                 Verdict::RoleIsSpent => self.tree_mut().retire_group(&mut visit.walk, stamp),
                 Verdict::Offer(resources) => {
-                    if self.take_turns_ahead_of(member)
-                        || self.begin_hold_before(member, std::iter::once(agent))
-                    {
+                    if self.take_turns_ahead_of(member) {
                         return true;
                     }
                     self.offer(agent, member, resources, None);

@@ -197,11 +197,11 @@ impl Index {
             "whether anyone waits for several parts"
         );
 
-        let has_no_hold = |&&request: &&RequestIx| state.holds.get(request).is_none();
-        audit_eq!(
-            self.waits.keys().find(has_no_hold),
-            None,
-            "a wait without a hold"
+        compare!(
+            self,
+            rebuilt,
+            |index| index.catalog.quantities(index.stocks.lasting()),
+            "what cannot be preempted"
         );
 
         let in_use = state
@@ -246,14 +246,11 @@ impl Index {
                     .chain(self.queues.of_class(member, class))
                     .collect()
             })
+            .chain([self.queues.hold_seekers(member).collect()])
             .chain([self
                 .queues
-                .hold_seekers(member, Rank::FIRST..Rank::LAST)
-                .collect()])
-            .chain([self
-                .queues
-                .timed(member, Rank::FIRST..Rank::LAST)
-                .map(|timed| timed.rank)
+                .within(member, Rank::FIRST..Rank::LAST)
+                .map(|waiting| waiting.rank)
                 .collect()])
             .collect()
     }
@@ -263,7 +260,10 @@ impl Index {
         let batch = Some(self.batch(request)).filter(|_| self.queues.is_queued(request));
         let demands = batch.iter().flat_map(|batch| &batch.demands);
         let demands = Vec::from_iter(demands.map(|demand| self.detach(demand)));
-        (demands, batch.map(|batch| batch.owner))
+        (
+            demands,
+            batch.map(|batch| (batch.owner, batch.is_preemptible)),
+        )
     }
 }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::Index;
+use super::amounts::{Amounts, Tally};
 use super::queues::{Rank, Stage};
 use super::quota::{Allowance, Pass};
 use super::selectors::SelectorIx;
@@ -20,6 +21,7 @@ pub(crate) struct Batch {
     /// Set if another request with the same demands could fare otherwise: tasks that it has placed
     /// count, or its packing may be given up.
     pub(crate) owner: Option<RequestIx>,
+    pub(crate) is_preemptible: bool,
 }
 
 /// All that decides where some equal tasks may go, but for their subscription's filters.
@@ -76,18 +78,63 @@ impl Batch {
         self.tasks().map(|(_, count)| count).sum()
     }
 
+    /// Whether a guarantee entitles its role to a name that it uses.
     #[inline]
-    pub(crate) fn reach(&self, allowance: &Allowance<'_>, pass: Pass) -> Option<Reach> {
-        if allowance.covers_all(self.tasks(), pass) {
-            return Some(Reach::Anywhere);
-        }
-        let may_go_on_tainted = !self.demands[0].tolerates.is_empty()
-            && allowance.by_limits_alone().covers_all(self.tasks(), pass);
-        may_go_on_tainted.then_some(Reach::TaintedOnly)
+    pub(crate) fn has_claim(&self, allowance: &Allowance<'_>) -> bool {
+        self.tasks()
+            .any(|(shape, _)| allowance.claims_part_of(shape))
     }
 }
 
 impl Index {
+    /// The agents on which the member's `allowance` lets `batch` be placed, if any.
+    #[inline]
+    pub(crate) fn reach(
+        &self,
+        member: MemberIx,
+        batch: &Batch,
+        allowance: &Allowance<'_>,
+        pass: Pass,
+    ) -> Option<Reach> {
+        let most = self.reach_without_borrowing(member, batch)?;
+        if most == Reach::Anywhere && allowance.covers_all(batch.tasks(), pass) {
+            return Some(Reach::Anywhere);
+        }
+        let may_go_on_tainted = !batch.demands[0].tolerates.is_empty()
+            && allowance.by_limits_alone().covers_all(batch.tasks(), pass);
+        may_go_on_tainted.then_some(Reach::TaintedOnly)
+    }
+
+    /// The same by one rule alone: what cannot be preempted cannot borrow a guarantee.
+    #[inline]
+    pub(crate) fn reach_without_borrowing(&self, member: MemberIx, batch: &Batch) -> Option<Reach> {
+        if batch.is_preemptible {
+            return Some(Reach::Anywhere);
+        }
+        let firm = self.tally_of_batch(batch).firm;
+        let borrows = |in_supply: &Amounts| {
+            self.loan_to(self.members[member].role, &firm, in_supply)
+                .is_some()
+        };
+        match borrows(&firm) {
+            false => Some(Reach::Anywhere),
+            true => (!borrows(&Amounts::default())).then_some(Reach::TaintedOnly),
+        }
+    }
+
+    /// What the request's next batch needs in all.
+    pub(crate) fn tally_of(&self, request: RequestIx) -> Tally {
+        self.tally_of_batch(self.batch(request))
+    }
+
+    fn tally_of_batch(&self, batch: &Batch) -> Tally {
+        let mut sum = Tally::default();
+        for (shape, count) in batch.tasks() {
+            sum += &self.catalog.tally_times(shape, count);
+        }
+        sum
+    }
+
     /// What a subscription that takes plain offers asks of agents.
     #[inline]
     pub(crate) fn plain_demand(&self, state: &State, member: MemberIx) -> Demand {
@@ -204,6 +251,10 @@ impl Index {
         let demands = SmallVec::<[_; 1]>::from_iter(counts.into_iter().map(demand));
         let has_placed = spec.topology.is_some() && self.jobs.get(member, &spec.key).is_some();
         let owner = (demands.len() > 1 || has_placed).then_some(request);
-        Batch { demands, owner }
+        Batch {
+            demands,
+            owner,
+            is_preemptible: spec.preemptible,
+        }
     }
 }

@@ -30,8 +30,7 @@ pub(crate) enum Change<'a> {
         had_any: bool,
     },
     WindowEnded(AgentIx),
-    /// One of its tasks is expected to end at another time.
-    EndSet(AgentIx),
+
     /// Quota has cut its mount or path disks, which the next cycle may cut otherwise.
     DisksCut(AgentIx),
     /// Its total is empty by now, and its offers, tasks and filters are gone.
@@ -73,12 +72,12 @@ pub(crate) enum Change<'a> {
         count: u64,
     },
     RequestRemoved(RequestIx),
-    HoldEnded(RequestIx),
+
     /// Tasks that name a request have started, or are on offer.
     Placed(Placed<'a>),
     Unplaced(Placed<'a>),
 
-    /// Free resources go into an offer, or are kept by a hold.
+    /// Free resources go into an offer.
     Lent {
         what: Allocation<'a>,
         grants: u64,
@@ -90,12 +89,13 @@ pub(crate) enum Change<'a> {
         what: Allocation<'a>,
         grants: u64,
     },
-    /// An offer or a hold's keeping ends. This much of it comes back, and tasks have the rest.
+    /// An offer ends. This much of it comes back, and tasks have the rest.
     Returned(Allocation<'a>),
     /// Free resources are set aside for a booking. They stay in the supply, and are nobody's.
     SetAside {
         agent: AgentIx,
         resources: &'a Resources,
+        is_new_loan: bool,
     },
     PutBack {
         agent: AgentIx,
@@ -107,6 +107,11 @@ pub(crate) enum Change<'a> {
         grants: u64,
     },
     TaskEnded(Allocation<'a>),
+    /// A task that cannot be preempted has come, or gone.
+    Lasting {
+        what: Allocation<'a>,
+        added: bool,
+    },
     /// Resources count towards a member's share and quota, with no change to what is free.
     Charged(Allocation<'a>),
     Refunded(Allocation<'a>),
@@ -138,6 +143,22 @@ pub(crate) enum Change<'a> {
     },
 }
 
+impl Change<'_> {
+    /// The agent on which a hold may now find a sooner start.
+    #[inline(always)]
+    pub(crate) fn loosens(&self) -> Option<AgentIx> {
+        match *self {
+            Self::TotalSet { agent, .. }
+            | Self::AttributesSet(agent)
+            | Self::ActivitySet(agent)
+            | Self::TaintsSet(agent)
+            | Self::WindowSet { agent, .. }
+            | Self::TaskEnded(Allocation { agent, .. }) => Some(agent),
+            _ => None,
+        }
+    }
+}
+
 /// Resources of one agent that one member has.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Allocation<'a> {
@@ -161,7 +182,7 @@ impl Index {
     /// Follows `change`.
     ///
     /// An agent is woken by whatever could let it yield an offer that it did not before. Parked
-    /// classes and hold shortlists then follow from the woken agents as the next cycle begins.
+    /// classes then follow from the woken agents as the next cycle begins.
     // Each caller names one variant, so inlining leaves only that arm.
     #[inline(always)]
     pub(crate) fn apply(&mut self, state: &State, change: Change<'_>) {
@@ -170,34 +191,39 @@ impl Index {
                 self.lineup.add(agent, &state.agents);
             }
             Change::TotalSet { agent, old } => {
+                self.classes.follow_agents();
                 self.set_total(state, agent, old);
                 self.wake_with_more(agent);
             }
             Change::AttributesSet(agent) => {
+                self.classes.follow_agents();
                 self.selectors.forget_agent(agent);
                 self.lineup.regroup(agent, &state.agents);
                 self.follow_jobs_on(state, agent);
                 self.lineup.wake(agent);
             }
             Change::ActivitySet(agent) => {
+                self.classes.follow_agents();
                 self.stocks
                     .set_active(agent, &state.agents[agent], &self.catalog);
                 self.lineup.wake(agent);
             }
             Change::TaintsSet(agent) => {
+                self.classes.follow_agents();
                 self.set_total(state, agent, state.agents[agent].total());
                 self.lineup.wake(agent);
             }
             Change::WindowSet { agent, had_any } => {
-                if state.has_durations && had_any == state.maintenance.is_unused() {
+                if had_any == state.maintenance.is_unused() {
                     self.classify_timed(state);
                 }
                 self.lineup.wake(agent);
             }
-            Change::DisksCut(agent) | Change::WindowEnded(agent) | Change::EndSet(agent) => {
+            Change::DisksCut(agent) | Change::WindowEnded(agent) => {
                 self.lineup.wake(agent);
             }
             Change::AgentRemoved(agent) => {
+                self.classes.follow_agents();
                 self.selectors.forget_agent(agent);
                 self.filtered_by.take(agent);
                 self.stocks.remove(agent);
@@ -250,10 +276,11 @@ impl Index {
                 self.queues.touch(request);
                 self.remove_request(state, request);
             }
-            Change::HoldEnded(request) => self.end_wait(request),
+
             Change::Placed(placed) | Change::Unplaced(placed) => {
+                let added = matches!(change, Change::Placed(_));
+                self.count_lasting_fill(placed, added);
                 if self.jobs.follows(placed.member) {
-                    let added = matches!(change, Change::Placed(_));
                     self.jobs.count(placed, added);
                     // An offer is followed by `Filled`, once for the whole batch.
                     if placed.are_running || !added {
@@ -292,8 +319,12 @@ impl Index {
                     self.lineup.wake(what.agent);
                 }
             }
-            Change::SetAside { agent, resources } => {
-                self.stocks.set_aside(agent, resources);
+            Change::SetAside {
+                agent,
+                resources,
+                is_new_loan,
+            } => {
+                self.stocks.set_aside(agent, resources, is_new_loan);
                 self.lineup.after_taking(agent, &state.agents, &self.stocks);
             }
             Change::PutBack { agent, resources } => {
@@ -312,6 +343,10 @@ impl Index {
                 self.refund(what, &tally);
                 self.free_task(state, what, &tally);
                 self.wake_with_more(what.agent);
+            }
+            Change::Lasting { what, added } => {
+                let firm = self.catalog.tally(what.resources).firm;
+                self.count_lasting(what.member, what.agent, &firm, added);
             }
             Change::Charged(what) => self.charge(what, &self.catalog.tally(what.resources), 0),
             Change::Refunded(what) => self.refund(what, &self.catalog.tally(what.resources)),
@@ -350,6 +385,18 @@ impl Index {
                 self.roles
                     .count_filters(self.members[member].role, 0, count);
             }
+        }
+    }
+
+    /// Tasks say for themselves whether they can be preempted, so this is only for those on offer.
+    #[inline]
+    pub(super) fn count_lasting_fill(&mut self, placed: Placed<'_>, added: bool) {
+        if !placed.origin.preemptible && !placed.are_running {
+            let firm = self
+                .catalog
+                .tally_times(&placed.origin.shape, placed.count)
+                .firm;
+            self.count_lasting(placed.member, placed.agent, &firm, added);
         }
     }
 

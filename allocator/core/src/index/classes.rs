@@ -27,8 +27,8 @@ pub(crate) struct Classes {
     parked: usize,
     /// How many times a member waits for a class of several parts.
     waits_for_parts: usize,
-    /// Only for the classes that a hold was planned for in the last round.
-    pub(crate) shortlists: SlotMap<ClassIx, Shortlist>,
+    /// Rises whenever an agent changes in more than what it has free.
+    agents_edition: u64,
 }
 
 #[derive(Clone, Debug)]
@@ -45,6 +45,8 @@ pub(crate) struct Class {
     /// too few, and at least as many places as those have now.
     pub(crate) leads: Vec<AgentIx>,
     pub(crate) places_at_leads: u64,
+    /// Whether it fits an idle cluster, as of one edition of the agents.
+    fits_idle: Option<(u64, bool)>,
     requests: usize,
     /// How many members wait for it.
     queues: usize,
@@ -60,18 +62,6 @@ pub(crate) enum Prospect {
     WokenIn(u64),
 }
 
-/// The agents that are nearest to having a place for a class, so that its holds need no scan.
-#[derive(Clone, Debug)]
-pub(crate) struct Shortlist {
-    /// Among them is each agent that suits the class and is nearer than the cutoff, unless it
-    /// has woken since.
-    pub(crate) agents: Vec<AgentIx>,
-    /// What an agent lacks, and its name. `None` if no agent was left out.
-    pub(crate) cutoff: Option<(u64, Box<str>)>,
-    /// How many agents it is cut to.
-    pub(crate) length: usize,
-}
-
 impl Classes {
     #[inline]
     pub(crate) fn open(&self) -> &[ClassIx] {
@@ -84,13 +74,27 @@ impl Classes {
         self.records.handle(class)
     }
 
-    pub(crate) fn slot(&self, handle: Handle<ClassIx>) -> Option<ClassIx> {
-        self.records.resolve(handle)
-    }
-
     /// Has the class look everywhere again.
     pub(super) fn reopen(&mut self, class: ClassIx) {
         self.set_prospect(class, Prospect::Anywhere);
+    }
+
+    #[inline]
+    pub(super) fn follow_agents(&mut self) {
+        self.agents_edition += 1;
+    }
+
+    /// `None` if that is not known.
+    pub(crate) fn fits_idle_cluster(&self, class: ClassIx) -> Option<bool> {
+        let (edition, fits) = self[class].fits_idle?;
+        (edition == self.agents_edition).then_some(fits)
+    }
+
+    pub(crate) fn note_fits_idle_cluster(&mut self, class: ClassIx, fits: bool) {
+        // Where its own tasks lie has a say for a class with an owner, and that changes in a cycle.
+        if self[class].batch.owner.is_none() || self[class].batch.topology().is_none() {
+            self.records[class].fits_idle = Some((self.agents_edition, fits));
+        }
     }
 
     pub(crate) fn anyone_waits_for_parts(&self) -> bool {
@@ -236,7 +240,7 @@ impl Index {
         classes.set_prospect(class, Prospect::Anywhere);
         let gone = classes.records.remove(class);
         classes.by_batch.remove(&gone.batch, class);
-        classes.shortlists.remove(&class);
+
         for home in gone.homes() {
             let served = classes.by_pool.entry(home).or_default();
             served.remove(&class);
@@ -246,7 +250,7 @@ impl Index {
             }
         }
         classes.by_pool.trim();
-        classes.shortlists.trim();
+
         if classes.open.capacity() > 4 * classes.records.len() {
             classes.open.trim();
         }
@@ -274,6 +278,7 @@ impl Index {
             prospect: Prospect::Anywhere,
             leads: Vec::new(),
             places_at_leads: 0,
+            fits_idle: None,
             requests: 0,
             queues: 0,
             open_at: None,

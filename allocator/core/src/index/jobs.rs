@@ -153,19 +153,30 @@ impl<'a> Placed<'a> {
             origin: task.details.origin.as_deref()?,
             count: 1,
             are_running: true,
-            are_ending: task.details.ending,
+            are_ending: task.details.is_ending(),
         })
     }
 
     #[inline]
     pub(crate) fn of_offer(offer: &'a OfferRecord) -> impl Iterator<Item = Self> {
-        offer.details.fills().iter().map(|fill| Self {
-            member: offer.member,
-            agent: offer.agent,
-            origin: &fill.origin,
-            count: fill.count,
+        let fills = offer.details.fills().iter();
+        fills.map(|fill| Self::on_offer(offer.member, offer.agent, &fill.origin, fill.count))
+    }
+
+    #[inline]
+    pub(crate) fn on_offer(
+        member: MemberIx,
+        agent: AgentIx,
+        origin: &'a Origin,
+        count: u64,
+    ) -> Self {
+        Self {
+            member,
+            agent,
+            origin,
+            count,
             are_running: false,
             are_ending: false,
-        })
+        }
     }
 }

@@ -25,11 +25,10 @@ mod shares;
 mod stocks;
 mod tree;
 mod volumes;
-mod waits;
 
 use crate::spec::{Config, RequestIx, Stats};
 use crate::state::{MemberIx, State};
-use crate::store::{Pair, PairBits, SideTable, SlotMap};
+use crate::store::{Pair, PairBits, SideTable};
 use crate::value::{AgentIx, Resources, TaskIx, Time, When};
 
 pub(crate) use amounts::{Amounts, Column, Divisors, INLINE, Outline, Tally};
@@ -37,15 +36,14 @@ pub(crate) use batch::{Batch, Demand, Reach};
 
 pub(crate) use catalog::Version;
 pub(crate) use change::{Allocation, Change};
-pub(crate) use classes::{ClassIx, Prospect, Shortlist};
+pub(crate) use classes::{Class, ClassIx, Prospect};
 pub(crate) use jobs::{Job, Placed};
 pub(crate) use lineup::{Cursor, Lineup, List, PoolIx, Scope};
-pub(crate) use queues::{Rank, Timed};
-pub(crate) use quota::{Allowance, Books, Bound, Ledger, Pass, QuotaBooking};
+pub(crate) use queues::{Rank, Waiting};
+pub(crate) use quota::{Allowance, Bound, Ledger, Pass, QuotaBooking};
 pub(crate) use roles::RoleRows;
 
 pub(crate) use tree::{Key as Standing, Lane, NodeIx, Step, Tree, Walk};
-pub(crate) use waits::{Needs, Search, Wait};
 
 static NOBODY: PairBits<MemberIx> = PairBits::new();
 
@@ -80,8 +78,6 @@ pub(crate) struct Index {
     pub(crate) queues: queues::Queues,
     pub(crate) jobs: jobs::Jobs,
     domains: domains::Domains,
-    /// What each hold waited for in the last round. Empty until there are durations.
-    pub(crate) waits: SlotMap<RequestIx, Wait>,
 }
 
 impl Index {
@@ -180,7 +176,10 @@ impl ClusterRef<'_> {
     /// Whether a task of the facts counts as running.
     #[inline]
     pub(crate) fn runs(self, task: TaskIx) -> bool {
-        !(self.index.supposes_endings && self.state.tasks[task].details.ending)
+        !(self.index.supposes_endings
+            && self
+                .state
+                .is_about_to_end(&self.state.tasks[task], self.index.now))
     }
 
     /// Whether one filter of `member` on `agent` contains all of `resources`.

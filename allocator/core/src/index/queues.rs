@@ -6,15 +6,17 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
+use std::time::Duration;
 
 use smallvec::SmallVec;
 
+use super::Index;
 use super::batch::Batch;
 use super::classes::{ClassIx, Classes, Prospect};
 use crate::spec::RequestIx;
 use crate::state::{MemberIx, State};
 use crate::store::{SideTable, SlotSet};
-use crate::value::{Resources, Slot, Span};
+use crate::value::{Resources, Slot, Span, Time};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Queues {
@@ -22,6 +24,8 @@ pub(crate) struct Queues {
     by_member: SideTable<MemberIx, Option<Box<Queue>>>,
     /// How many queued requests ask for a hold.
     hold_seekers: usize,
+    /// No request has waited since before this.
+    oldest: Time,
     /// Requests that may want another number of tasks than the metrics show, while those are on.
     pub(crate) touched: Option<SlotSet<RequestIx>>,
 }
@@ -46,11 +50,11 @@ pub(super) enum Stage {
     Growing,
 }
 
-/// A request with a duration.
+/// A request in its queue.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Timed {
+pub(crate) struct Waiting {
     pub(crate) rank: Rank,
-    pub(crate) duration: Span,
+    pub(crate) duration: Option<Span>,
     pub(crate) class: ClassIx,
 }
 
@@ -75,7 +79,7 @@ struct Queue {
     by_class: BTreeSet<(ClassIx, Rank)>,
     heads: BTreeMap<Rank, Head>,
     hold_seekers: BTreeSet<Rank>,
-    timed: BTreeMap<Rank, (Span, ClassIx)>,
+    all: BTreeMap<Rank, (Option<Span>, ClassIx)>,
     /// No more than any of its requests needs at once. If quota denies this, it denies them all.
     least: Option<Resources>,
     /// Whether `least` is the most that could be said.
@@ -110,6 +114,14 @@ impl Rank {
             stage,
             stamp: state.requests.handle(request).stamp.get(),
             key: request.key(),
+        }
+    }
+
+    /// The bound between a priority and all higher ones.
+    pub(crate) fn first_of(priority: i32) -> Self {
+        Self {
+            priority: Reverse(priority),
+            ..Self::FIRST
         }
     }
 
@@ -193,29 +205,29 @@ impl Queues {
         queue.flat_map(move |queue| queue.of_class(class))
     }
 
-    /// Those of the member's requests within `ranks` that ask for a hold.
-    pub(crate) fn hold_seekers(
+    /// The member's requests within `ranks`.
+    pub(crate) fn within(
         &self,
         member: MemberIx,
         ranks: Range<Rank>,
-    ) -> impl Iterator<Item = Rank> {
-        let queue = self.queue(member).into_iter();
-        queue.flat_map(move |queue| queue.hold_seekers.range(ranks.clone()).copied())
-    }
-
-    /// Those of the member's requests within `ranks` that have a duration.
-    pub(crate) fn timed(
-        &self,
-        member: MemberIx,
-        ranks: Range<Rank>,
-    ) -> impl Iterator<Item = Timed> {
-        let queue = self.queue(member).into_iter();
-        let timed = queue.flat_map(move |queue| queue.timed.range(ranks.clone()));
-        timed.map(|(&rank, &(duration, class))| Timed {
+    ) -> impl Iterator<Item = Waiting> {
+        let queue = self.queue(member).filter(|_| !ranks.is_empty()).into_iter();
+        let all = queue.flat_map(move |queue| queue.all.range(ranks.clone()));
+        all.map(|(&rank, &(duration, class))| Waiting {
             rank,
             duration,
             class,
         })
+    }
+
+    pub(crate) fn first_within(&self, member: MemberIx, ranks: Range<Rank>) -> Option<Rank> {
+        Some(self.within(member, ranks).next()?.rank)
+    }
+
+    /// The member's requests that say to hold.
+    pub(super) fn hold_seekers(&self, member: MemberIx) -> impl Iterator<Item = Rank> {
+        let queue = self.queue(member).into_iter();
+        queue.flat_map(|queue| queue.hold_seekers.iter().copied())
     }
 
     /// The member's first head from `from` on whose class is not parked and is `allowed`. Counts
@@ -301,7 +313,7 @@ impl Queues {
         let record = &state.requests[request];
         let queued = stage.map(|stage| Queued {
             rank: Rank::of(state, request, stage),
-            seeks_hold: record.spec.hold,
+            seeks_hold: record.spec.hold == Some(true),
             duration: record.spec.duration,
         });
         let filing = self.requests.entry(request);
@@ -359,6 +371,61 @@ impl Queues {
     }
 }
 
+impl Index {
+    /// False if no request says to hold, or has waited for `hold_after`.
+    #[inline]
+    pub(crate) fn anyone_may_hold(&mut self, state: &State) -> bool {
+        let now = self.now;
+        let is_long_ago = |time: Time| {
+            state
+                .config
+                .hold_after
+                .is_some_and(|after| time + after <= now)
+        };
+        if self.queues.anyone_seeks_hold() || state.requests.len() == 0 {
+            return self.queues.anyone_seeks_hold();
+        }
+        if is_long_ago(self.queues.oldest) {
+            let members = state.frameworks.all_members();
+            let oldest = members.filter_map(|(member, _)| state.requests.of_member(member).next());
+            self.queues.oldest = oldest
+                .filter_map(|it| state.requests[it].since)
+                .fold(now, Time::min);
+        }
+        is_long_ago(self.queues.oldest)
+    }
+
+    /// The member's first request within `ranks` that says to hold, or does not say and has waited `after`.
+    pub(crate) fn first_seeker(
+        &self,
+        state: &State,
+        member: MemberIx,
+        mut ranks: Range<Rank>,
+        after: Option<Duration>,
+    ) -> Option<Rank> {
+        let queue = self.queues.queue(member).filter(|_| !ranks.is_empty())?;
+        let says_so = queue.hold_seekers.range(ranks.clone()).next().copied();
+        ranks.end = says_so.unwrap_or(ranks.end);
+        while let Some(after) = after
+            && let Some(rank) = self.queues.first_within(member, ranks.clone())
+        {
+            let record = &state.requests[rank.request()];
+            if self.now < record.since.unwrap_or(self.now) + after {
+                // The rest of its priority and stage are younger still.
+                ranks.start = Rank {
+                    stamp: u64::MAX,
+                    ..rank
+                };
+            } else if record.spec.hold.is_none() {
+                return Some(rank);
+            } else {
+                ranks.start = rank.next();
+            }
+        }
+        says_so
+    }
+}
+
 impl Queue {
     #[inline]
     fn of_class(&self, class: ClassIx) -> impl Iterator<Item = Rank> {
@@ -379,8 +446,7 @@ impl Queue {
         let old_head = self.of_class(class).next();
         self.by_class.insert((class, rank));
         self.hold_seekers.extend(seeks_hold.then_some(rank));
-        self.timed
-            .extend(duration.map(|duration| (rank, (duration, class))));
+        self.all.insert(rank, (duration, class));
         match old_head {
             Some(head) if head < rank => return,
             Some(head) => drop(self.heads.remove(&head)),
@@ -403,7 +469,7 @@ impl Queue {
     fn remove(&mut self, class: ClassIx, Queued { rank, .. }: Queued, classes: &mut Classes) {
         self.by_class.remove(&(class, rank));
         self.hold_seekers.remove(&rank);
-        self.timed.remove(&rank);
+        self.all.remove(&rank);
         let Some(head) = self.heads.remove(&rank) else {
             return;
         };

@@ -1,7 +1,7 @@
 //! Working the whole index out from the facts.
 
 use super::amounts::Amounts;
-use super::{Allocation, Change, Index};
+use super::{Allocation, Change, Index, Placed};
 use crate::state::{State, Timer};
 use crate::value::{Quantities, Resources};
 
@@ -37,7 +37,11 @@ impl Index {
             apply(Change::RequestSet(request));
         }
         for (_, task) in state.tasks.iter() {
-            apply(Change::Charged(Allocation::from(task)));
+            let what = Allocation::from(task);
+            apply(Change::Charged(what));
+            if !task.details.preemptible {
+                apply(Change::Lasting { what, added: true });
+            }
         }
         for (_, offer) in state.offers.iter() {
             apply(Change::Charged(Allocation::from(offer)));
@@ -68,6 +72,13 @@ impl Index {
             }
         }
 
+        for placed in state
+            .offers
+            .iter()
+            .flat_map(|(_, offer)| Placed::of_offer(offer))
+        {
+            index.count_lasting_fill(placed, true);
+        }
         index.ledger.order_names(&state.quota_names);
         for (member, record) in state.frameworks.all_members() {
             index.tree.charge(

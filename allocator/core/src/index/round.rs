@@ -9,9 +9,8 @@ use crate::store::SlotMap;
 use crate::value::AgentIx;
 
 impl Index {
-    /// Lines up the agents that have woken, and wakes the classes that they may serve. Returns how
-    /// many agents it looked at for that.
-    pub(crate) fn line_up(&mut self, state: &State) -> u64 {
+    /// Lines up the agents that have woken.
+    pub(crate) fn line_up(&mut self, state: &State) {
         let names = self.catalog.version().names;
         if std::mem::replace(&mut self.outlined_in, names) != names {
             self.classes.redraw_outlines(&self.catalog);
@@ -19,6 +18,10 @@ impl Index {
         }
         let sweeps = self.tree.anyone_waits(Lane::Requests) || !self.lineup.newcomers().is_empty();
         self.lineup.begin_cycle(state, &self.stocks, sweeps);
+    }
+
+    /// Wakes the classes that the awake agents may serve. Returns how many agents it looked at.
+    pub(crate) fn wake_classes(&mut self) -> u64 {
         if !self.classes.any_parked() {
             return 0;
         }

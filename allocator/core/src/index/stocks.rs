@@ -19,6 +19,9 @@ pub(crate) struct Stocks {
     supply: Tally,
     /// The firm part of the totals of the active agents that are not tainted.
     capacity: Amounts,
+    /// The firm resources on each agent that cannot be preempted, and the part of the capacity that those are.
+    lasting_on: SlotMap<AgentIx, Amounts>,
+    lasting: Amounts,
     /// How many active agents are tainted.
     tainted: usize,
 }
@@ -69,6 +72,25 @@ impl Stocks {
         &self.capacity
     }
 
+    pub(crate) fn lasting(&self) -> &Amounts {
+        &self.lasting
+    }
+
+    pub(super) fn count_lasting(&mut self, agent: AgentIx, firm: &Amounts, added: bool) {
+        let is_capacity = self[agent].active && !self[agent].is_tainted;
+        let own = self.lasting_on.entry(agent).or_default();
+        for sum in std::iter::once(&mut *own).chain(is_capacity.then_some(&mut self.lasting)) {
+            match added {
+                true => *sum += firm,
+                false => *sum -= firm,
+            }
+        }
+        if own.count() == 0 {
+            self.lasting_on.remove(&agent);
+            self.lasting_on.trim();
+        }
+    }
+
     #[inline]
     pub(crate) fn any_tainted(&self) -> bool {
         self.tainted > 0
@@ -113,10 +135,10 @@ impl Stocks {
         stock
     }
 
-    pub(super) fn set_aside(&mut self, agent: AgentIx, resources: &Resources) {
+    pub(super) fn set_aside(&mut self, agent: AgentIx, resources: &Resources, is_new_loan: bool) {
         let stock = self.rows.entry(agent);
         stock.free.subtract(resources);
-        stock.loans += 1;
+        stock.loans += u32::from(is_new_loan);
     }
 
     pub(super) fn put_back(&mut self, agent: AgentIx, resources: &Resources) {
@@ -147,10 +169,16 @@ impl Stocks {
             (true, false) => {
                 self.supply += &free;
                 self.capacity += &total.firm;
+                self.lasting_on
+                    .get(&agent)
+                    .inspect(|own| self.lasting += own);
             }
             (false, false) => {
                 self.supply -= &free;
                 self.capacity -= &total.firm;
+                self.lasting_on
+                    .get(&agent)
+                    .inspect(|own| self.lasting -= own);
             }
             (true, true) => {
                 self.supply.all += &free.all;

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::layout::Layout;
-use super::nearest::lack;
+
 use crate::audit::{Audit, audit_eq};
 use crate::index::{ClusterRef, Prospect};
 use crate::store::SlotSet;
@@ -11,7 +11,7 @@ use crate::store::SlotSet;
 /// No agent that stays parked may be of more use to a class than the class remembers.
 pub(crate) fn audit(cluster: ClusterRef<'_>) -> Audit {
     let ClusterRef { state, index } = cluster;
-    for (slot, class) in index.classes.iter() {
+    for (_, class) in index.classes.iter() {
         let Some(demand) = class.batch.as_uniform() else {
             continue;
         };
@@ -40,22 +40,6 @@ pub(crate) fn audit(cluster: ClusterRef<'_>) -> Audit {
                 true,
                 "whether parked {demand:?} has too few places"
             );
-        }
-        if let Some(shortlist) = index.classes.shortlists.get(&slot) {
-            let listed = SlotSet::from_iter(&shortlist.agents);
-            for (agent, record) in suited().filter(|(agent, _)| !listed.contains(agent)) {
-                let nearness = (lack(cluster, demand, agent, 1), record.name().into());
-                let is_far = shortlist
-                    .cutoff
-                    .as_ref()
-                    .is_some_and(|cutoff| *cutoff <= nearness);
-                audit_eq!(
-                    is_far,
-                    true,
-                    "whether {demand:?} is rightly without {}",
-                    record.name()
-                );
-            }
         }
     }
     audit_shaped(cluster)

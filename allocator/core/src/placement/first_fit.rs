@@ -43,6 +43,12 @@ impl Search {
     }
 
     pub(super) fn for_demand(index: &Index, class: ClassIx, demand: usize) -> Self {
+        let record = &index.classes[class];
+        let was_parked =
+            [Prospect::Parked, Prospect::WokenIn(index.round)].contains(&record.prospect);
+        // A gang may have been parked with places on agents that are not awake.
+        let only_awake =
+            was_parked && record.batch.as_uniform().is_some() && record.leads.is_empty();
         Self::starting(
             index,
             Target {
@@ -50,7 +56,7 @@ impl Search {
                 demand,
                 avoided: false,
             },
-            false,
+            only_awake,
         )
     }
 

@@ -1,22 +1,24 @@
 //! Where tasks can go. Cycles, explanations and advice all ask here.
 //!
 //! [`eligible`](crate::index::ClusterRef::eligible) decides whether an agent suits a demand, and
-//! says why not. [`Planner::plan`] finds places for a request's next tasks, and [`Planner::book`] a start for a hold.
+//! says why not. [`Planner::plan`] finds places for a request's next tasks, and
+//! [`Planner::sooner_opening`] a start for a hold.
 
 mod audit;
 mod eligible;
 mod first_fit;
 mod forecast;
 mod gang;
+mod gaps;
 mod layout;
-mod nearest;
+mod openings;
+mod pins;
 mod plan;
 mod shaped;
-mod timed;
 
 pub(crate) use audit::audit;
 pub(crate) use eligible::Unfit;
-pub(crate) use forecast::{Claim, Ending, Forecast};
-pub(crate) use layout::{Booking, Layout};
-pub(crate) use plan::{Availability, Place, Plan, Planner, by_name};
-pub(crate) use timed::drained;
+pub(crate) use forecast::Forecast;
+pub(crate) use layout::Layout;
+pub(crate) use openings::{Opening, Sweep};
+pub(crate) use plan::{Place, Plan, Planner, by_name};

@@ -4,14 +4,12 @@ use smallvec::SmallVec;
 
 use super::first_fit::Search;
 use super::forecast::Forecast;
-use super::layout::Layout;
-use super::nearest::Nearest;
-use super::timed::Openings;
+use super::gaps::Gaps;
 use crate::index::{ClassIx, ClusterRef, Demand, Index, Prospect, Reach, Scope};
 use crate::spec::RequestIx;
-use crate::state::{MemberIx, Pin, State};
-use crate::store::SlotMap;
-use crate::value::{AgentIx, Handle, Time, When};
+use crate::state::{BookedPlace, MemberIx, State};
+use crate::store::{SlotMap, SlotSet};
+use crate::value::{AgentIx, Handle};
 
 pub(crate) type Plan = SmallVec<[Place; 1]>;
 
@@ -33,29 +31,13 @@ impl Place {
         }
     }
 
-    pub(crate) fn to_pin(self, state: &State) -> Pin {
-        Pin {
+    pub(crate) fn booked(self, state: &State) -> BookedPlace {
+        BookedPlace {
             agent: state.agents.id(self.agent),
             part: self.part,
             count: self.count,
         }
     }
-}
-
-/// What a plan may count on.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Availability<'p> {
-    /// What is free now. The plan takes the first places in the order of the pass.
-    Free(Reach),
-    /// That, and what is set aside for bookings that start no earlier than this moment.
-    Until(When, Reach),
-    /// What is free once tasks have ended. The plan takes the places that lack least.
-    Eventual,
-    /// The same on some agents, whose tasks that started by this time are taken never to end.
-    Draining(Time, &'p [AgentIx]),
-    /// The places that reclaim has chosen. The plan has at least the tasks that a gang misses,
-    /// and perhaps more than one batch, in the order of the pins.
-    Pinned(&'p [Pin]),
 }
 
 /// Plans for the length of one cycle, in which what is free only falls. So a search can go on from
@@ -65,31 +47,35 @@ pub(crate) struct Planner<'a> {
     pub(super) state: &'a State,
     /// For each class, and apart for each member that has filters.
     pub(super) searches: SlotMap<(Handle<ClassIx>, Option<MemberIx>), Search>,
-    pub(super) nearest: SlotMap<Handle<ClassIx>, Nearest<'a>>,
+    /// The number of the cycle.
+    pub(super) number: u64,
+    /// The classes that have no place left for even one task.
+    pub(super) placeless: SlotSet<Handle<ClassIx>>,
     pub(crate) forecast: Forecast,
-    /// The earliest end with which a class could not be backfilled, keyed as the searches are.
-    pub(crate) too_late: SlotMap<(Handle<ClassIx>, Option<MemberIx>), When>,
-    pub(super) openings: SlotMap<Handle<ClassIx>, Openings>,
-    pub(super) agents_visited: u64,
+    /// These two are worked out when they are needed.
+    pub(super) gaps: Option<Gaps>,
+    pub(super) pinned_agents: Option<SlotSet<AgentIx>>,
+    /// How much holds have looked for a sooner start.
+    pub(super) looks: usize,
+    pub(crate) agents_visited: u64,
     /// How many searches have failed since woken classes were last parked all at once.
     failures: usize,
 }
 
 impl<'a> Planner<'a> {
-    /// Must be made before the woken agents are lined up.
-    pub(crate) fn new(state: &'a State, index: &mut Index) -> Self {
-        let mut planner = Self {
+    pub(crate) fn new(state: &'a State, number: u64) -> Self {
+        Self {
             state,
+            number,
             searches: SlotMap::default(),
-            nearest: SlotMap::default(),
+            placeless: SlotSet::default(),
             forecast: Forecast::default(),
-            too_late: SlotMap::default(),
-            openings: SlotMap::default(),
+            gaps: None,
+            pinned_agents: None,
+            looks: 0,
             agents_visited: 0,
             failures: 0,
-        };
-        planner.load_shortlists(index);
-        planner
+        }
     }
 
     /// Has searches start over, in a pass with another order.
@@ -97,34 +83,14 @@ impl<'a> Planner<'a> {
         self.searches.clear();
     }
 
-    /// Places for the request's next task, or its whole gang. Quota plays no part.
+    /// The first free places in the order of the pass, for the request's next task or its whole gang.
     #[inline]
     pub(crate) fn plan(
         &mut self,
         index: &mut Index,
         request: RequestIx,
-        availability: Availability<'_>,
+        reach: Reach,
     ) -> Option<Plan> {
-        match availability {
-            Availability::Free(reach) => self.plan_free(index, request, reach),
-            Availability::Eventual if index.batch(request).as_uniform().is_none() => {
-                self.plan_shaped_hold(index, request)
-            }
-            Availability::Eventual => self.plan_nearest(index, request),
-            Availability::Until(end, reach) => self.plan_backfill(index, request, reach, end),
-            Availability::Draining(old, agents) => self.plan_draining(index, request, old, agents),
-            Availability::Pinned(pins) => plan_pinned(self.cluster(index), request, pins),
-        }
-    }
-
-    /// Leaves what it has learned in the index, and returns how many agents it has looked at.
-    pub(crate) fn finish(mut self, index: &mut Index) -> u64 {
-        self.save_shortlists(index);
-        self.agents_visited
-    }
-
-    #[inline]
-    fn plan_free(&mut self, index: &mut Index, request: RequestIx, reach: Reach) -> Option<Plan> {
         // A failed search costs about as much as comparing this many outlines.
         const OUTLINES_PER_FAILURE: usize = 32;
         let class = &index.classes[index.queues.class(request)];
@@ -164,37 +130,6 @@ impl<'a> Planner<'a> {
             index,
         }
     }
-}
-
-/// The newest pins on agents that still suit the request, for no more tasks than it wants.
-fn plan_pinned(cluster: ClusterRef<'_>, request: RequestIx, pins: &[Pin]) -> Option<Plan> {
-    let (ClusterRef { state, index }, record) = (cluster, &cluster.state.requests[request]);
-    let parts = 0..record.spec.parts.len();
-    let wanted = |part| index.wanted(state, request, part);
-    let (mut plan, mut unpinned) = (
-        Plan::new(),
-        SmallVec::<[_; 4]>::from_iter(parts.clone().map(wanted)),
-    );
-    for &Pin { agent, part, count } in pins.iter().rev() {
-        let left = &mut unpinned[usize::from(part)];
-        if let Some(agent) = state.agents.slot(agent)
-            && *left > 0
-            && cluster
-                .part_eligible(request, part.into(), Some(record.member), agent)
-                .is_ok()
-        {
-            plan.push(Place {
-                agent,
-                part,
-                count: count.min(*left),
-            });
-            *left = left.saturating_sub(count);
-        }
-    }
-    plan.reverse();
-    let is_whole = |part| wanted(part) - unpinned[part] >= index.missing(state, request, part);
-    (parts.into_iter().all(is_whole) && Layout::new(cluster, request).permits(&plan))
-        .then_some(plan)
 }
 
 /// The same places in the order of agents' names, with each part once on an agent.

@@ -1,6 +1,7 @@
 //! A batch with parts or a topology, in a cycle: which agents are worth laying it out over.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
@@ -24,7 +25,7 @@ impl Planner<'_> {
         let plan = match self.plan_in_one_domain(index, request, reach, is_unhindered) {
             Some(decided) => decided,
             None => {
-                let agents = self.gather(index, request, reach);
+                let agents = self.gather(index, request, reach, |_| true);
                 self.arrange(index, request, agents, reach)
             }
         };
@@ -34,12 +35,6 @@ impl Planner<'_> {
                 .park(index.queues.class(request), Vec::new(), 0);
         }
         plan.ok().map(|plan| by_name(self.state, &plan))
-    }
-
-    pub(super) fn plan_shaped_hold(&mut self, index: &Index, request: RequestIx) -> Option<Plan> {
-        self.agents_visited += self.state.agents.len() as u64;
-        let plan = Layout::new(self.cluster(index), request).nearest()?;
-        Some(by_name(self.state, &plan))
     }
 
     /// Tries the domains that could take the batch, without a look at the agents of the others.
@@ -111,12 +106,43 @@ impl Planner<'_> {
         (is_bound || plan.is_ok()).then_some(plan)
     }
 
-    /// The agents on which a task of the batch fits, but for those that it could never come to.
+    /// As [`gather`](Self::gather), each once, for a hold. Most find none, so that is remembered.
+    pub(super) fn with_a_place(
+        &mut self,
+        index: &mut Index,
+        request: RequestIx,
+        admits: impl Fn(AgentIx) -> bool,
+    ) -> Vec<AgentIx> {
+        let class = index.queues.class(request);
+        let handle = index.classes.handle(class);
+        if self.placeless.contains(&handle) {
+            return Vec::new();
+        }
+        let may_have_any = Cell::new(
+            self.state
+                .filters
+                .member_has_any(self.state.requests[request].member),
+        );
+        let mut agents = self.gather(index, request, Reach::Anywhere, |agent| {
+            may_have_any.set(true);
+            admits(agent)
+        });
+        if !may_have_any.get() {
+            self.placeless.insert(handle);
+        }
+        agents.sort_by_key(|&agent| self.state.agents[agent].name());
+        agents.dedup();
+        agents
+    }
+
+    /// The agents that it `admits` on which a task of the batch fits, but for those that it could never
+    /// come to.
     pub(super) fn gather(
         &mut self,
         index: &mut Index,
         request: RequestIx,
         reach: Reach,
+        admits: impl Fn(AgentIx) -> bool,
     ) -> Vec<AgentIx> {
         let (state, class) = (self.state, index.queues.class(request));
         let (member, tasks) = (state.requests[request].member, index.batch(request).len());
@@ -151,7 +177,7 @@ impl Planner<'_> {
                     Some(member),
                     agent,
                 );
-                if suits.is_ok() && reaches(index, reach, agent) {
+                if suits.is_ok() && reaches(index, reach, agent) && admits(agent) {
                     agents.push(agent);
                     found += 1;
                     if lone_spread

@@ -41,9 +41,12 @@ pub(crate) fn restore<'a, T: Deserialize<'a>, Old: Deserialize<'a> + Into<T>, R>
 ) -> Result<R> {
     let (shared, cluster, extra) = match envelope::open(kind, bytes)? {
         (1, body) => {
-            let (shared, cluster, extra): (_, record::format_1::Cluster<'_>, Old) =
-                envelope::records(body)?;
-            (shared, cluster.into(), extra.into())
+            let (shared, cluster, extra): (
+                record::format_1::Shared<'_>,
+                record::format_1::Cluster<'_>,
+                Old,
+            ) = envelope::records(body)?;
+            (shared.into(), cluster.into(), extra.into())
         }
         (_, body) => envelope::records(body)?,
     };

@@ -51,10 +51,13 @@ impl Step {
         ends.into_iter().flatten().for_each(|end| self.future(end));
 
         for (_, request) in &mut cluster.requests.slots.records {
-            request.since.iter_mut().for_each(|since| self.past(since));
+            (request.since.iter_mut().chain(&mut request.filled)).for_each(|time| self.past(time));
         }
         for (_, task) in &mut cluster.tasks.slots.records {
             self.past(&mut task.started);
+            task.ending_since
+                .iter_mut()
+                .for_each(|since| self.past(since));
         }
         for (_, offer) in &mut cluster.offers.slots.records {
             self.past(&mut offer.made);
@@ -63,10 +66,16 @@ impl Step {
             self.future(&mut filter.refusal.end);
         }
         for hold in &mut cluster.holds {
-            self.past(&mut hold.began);
-            hold.booked_start
-                .iter_mut()
-                .for_each(|start| self.future(start));
+            let past = [&mut hold.began, &mut hold.reviewed]
+                .into_iter()
+                .chain(&mut hold.absent_since);
+            past.for_each(|time| self.past(time));
+            let bars = hold.bars.iter_mut().map(|(_, until)| until);
+            let future = [&mut hold.promise, &mut hold.stays_until]
+                .into_iter()
+                .chain(&mut hold.start)
+                .chain(bars);
+            future.for_each(|time| self.future(time));
         }
         for history in &mut cluster.past_use {
             self.past(&mut history.as_of);

@@ -19,6 +19,9 @@ pub struct Config {
     pub(crate) region: Option<String>,
     pub(crate) offer_timeout: Option<Duration>,
     pub(crate) hold_timeout: Option<Duration>,
+    pub(crate) hold_after: Option<Duration>,
+    pub(crate) hold_grace: Duration,
+    pub(crate) ending_timeout: Option<Duration>,
 
     pub(crate) avoid_unused: Vec<Name>,
     pub(crate) max_holds: usize,
@@ -40,7 +43,10 @@ impl Config {
             filter_gpu_agents: false,
             region: None,
             offer_timeout: None,
-            hold_timeout: Some(Duration::from_secs(24 * 3600)),
+            hold_timeout: None,
+            hold_after: Some(Duration::from_secs(24 * 3600)),
+            hold_grace: Duration::from_secs(300),
+            ending_timeout: Some(Duration::from_secs(3600)),
             avoid_unused: Vec::new(),
             max_holds: usize::MAX,
             backfill_order: BackfillOrder::default(),
@@ -71,7 +77,7 @@ impl Config {
         }
     }
 
-    /// How a role's share follows from its children's.
+    /// How a role's share follows from its children's, [`Fairness::Hdrf`] by default.
     pub fn fairness(self, fairness: Fairness) -> Self {
         Self { fairness, ..self }
     }
@@ -122,8 +128,7 @@ impl Config {
         }
     }
 
-    /// How long resources are kept for a request that [holds](crate::Request::hold). 24 hours by
-    /// default.
+    /// Gives up a [hold](crate::Request::hold) that has stood this long. By default none times out.
     pub fn hold_timeout(self, timeout: Duration) -> Self {
         Self {
             hold_timeout: Some(timeout),
@@ -135,6 +140,46 @@ impl Config {
     pub fn without_hold_timeout(self) -> Self {
         Self {
             hold_timeout: None,
+            ..self
+        }
+    }
+
+    /// How long a request that does not say whether to [hold](crate::Request::hold) waits before it
+    /// may. 24 hours by default.
+    pub fn hold_after(self, wait: Duration) -> Self {
+        Self {
+            hold_after: Some(wait),
+            ..self
+        }
+    }
+
+    /// Lets only those requests hold that say so.
+    pub fn without_hold_after(self) -> Self {
+        Self {
+            hold_after: None,
+            ..self
+        }
+    }
+
+    /// How long a hold keeps its places while its framework or one of its agents is inactive. Five
+    /// minutes by default.
+    pub fn hold_grace(self, hold_grace: Duration) -> Self {
+        Self { hold_grace, ..self }
+    }
+
+    /// How long a task that is [ending](crate::Allocator::set_ending) is counted on to end, an hour by
+    /// default. After that it is expected to run on, and reclaim looks elsewhere.
+    pub fn ending_timeout(self, timeout: Duration) -> Self {
+        Self {
+            ending_timeout: Some(timeout),
+            ..self
+        }
+    }
+
+    /// Counts on an ending task however long it takes.
+    pub fn without_ending_timeout(self) -> Self {
+        Self {
+            ending_timeout: None,
             ..self
         }
     }
@@ -225,10 +270,10 @@ pub enum AgentOrder {
 #[non_exhaustive]
 pub enum Fairness {
     /// The dominant share of the subtree's sum, as in Mesos.
-    #[default]
     Drf,
     /// Dynamic hierarchical DRF: one child's heavy use of a resource does not cost its siblings
     /// their part of another.
+    #[default]
     Hdrf,
 }
 
@@ -239,7 +284,7 @@ pub enum BackfillOrder {
     /// Whoever's turn it is.
     #[default]
     Fair,
-    /// The request with the shortest [duration](crate::Request::duration), whoever made it.
+    /// The request that is expected to run shortest, whoever made it.
     Shortest,
 }
 

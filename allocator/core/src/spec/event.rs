@@ -100,6 +100,8 @@ pub struct Fill {
     /// How many of those a gang cannot do without.
     pub(crate) in_gang: u32,
     pub(crate) gang_size: Option<NonZeroU64>,
+    /// How long the hold that started them had stood.
+    pub(crate) shield: Option<crate::value::Span>,
 }
 
 impl Fill {

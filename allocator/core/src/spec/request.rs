@@ -20,7 +20,8 @@ pub struct Request {
     pub(crate) parts: SmallVec<[Part; 1]>,
     pub(crate) constraints: Constraints,
     pub(crate) gang: bool,
-    pub(crate) hold: bool,
+    pub(crate) hold: Option<bool>,
+    pub(crate) preemptible: bool,
     pub(crate) priority: i32,
     pub(crate) min_count: Option<u64>,
     pub(crate) tolerates: Names,
@@ -52,7 +53,8 @@ impl Request {
             parts: parts.into_iter().take(MAX_PARTS + 1).collect(),
             constraints: Constraints::default(),
             gang: false,
-            hold: false,
+            hold: None,
+            preemptible: true,
             priority: 0,
             min_count: None,
             tolerates: Names::default(),
@@ -78,16 +80,29 @@ impl Request {
         Self { gang, ..self }
     }
 
-    /// Whether, once its turn has come and it does not fit, what comes free is kept for it.
+    /// Whether it books a start, and has what comes free kept for that, once its turn has come and it
+    /// does not fit. Unless this is said, it does so after [`hold_after`](crate::Config::hold_after).
     pub fn hold(self, hold: bool) -> Self {
-        Self { hold, ..self }
+        Self {
+            hold: Some(hold),
+            ..self
+        }
     }
 
-    /// The longest that one of its tasks is expected to run. Without one, they are expected never
-    /// to end. The allocator ends none.
+    /// Whether [`reclaim`](crate::Allocator::reclaim) may name its tasks, as it may by default. If not,
+    /// it is offered nothing of a guarantee that another role lends.
+    pub fn preemptible(self, preemptible: bool) -> Self {
+        Self {
+            preemptible,
+            ..self
+        }
+    }
+
+    /// The longest that one of its tasks is expected to run. Without one, that is guessed from its
+    /// subscription's past runs. The allocator ends none.
     ///
-    /// With durations a [hold](Self::hold) books a start, and lets tasks run that will have ended
-    /// by then. A task is also not placed where it would run into a maintenance window.
+    /// A [hold](Self::hold) lets tasks run that will have ended by its start. A task with a duration is
+    /// also not placed where it would run into a maintenance window.
     ///
     /// ```
     /// # use {offerwheel::Request, std::time::Duration};
@@ -305,5 +320,6 @@ pub(crate) struct Origin {
     pub(crate) part: Option<Key>,
     pub(crate) priority: i32,
     pub(crate) duration: Option<Span>,
+    pub(crate) preemptible: bool,
     pub(crate) shape: Resources,
 }

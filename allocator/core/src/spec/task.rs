@@ -13,7 +13,7 @@ use crate::value::{
 pub struct Task {
     pub(crate) key: Key,
     pub(crate) resources: Resources,
-    pub(crate) preemptible: bool,
+    pub(crate) preemptible: Option<bool>,
     pub(crate) group: Option<Key>,
     pub(crate) request: Option<Key>,
     pub(crate) part: Option<Key>,
@@ -28,7 +28,7 @@ impl Task {
         Self {
             key: key.into(),
             resources,
-            preemptible: true,
+            preemptible: None,
             group: None,
             request: None,
             part: None,
@@ -40,7 +40,7 @@ impl Task {
     /// Whether [`reclaim`](crate::Allocator::reclaim) may name it, as it may by default.
     pub fn preemptible(self, preemptible: bool) -> Self {
         Self {
-            preemptible,
+            preemptible: Some(preemptible),
             ..self
         }
     }

@@ -59,6 +59,10 @@ impl Agents {
         self.names.find(name, |agent| self[agent].name() == name)
     }
 
+    pub(crate) fn get(&self, agent: AgentIx) -> Option<&AgentRecord> {
+        self.records.get(agent)
+    }
+
     pub(crate) fn iter(&self) -> impl Iterator<Item = (AgentIx, &AgentRecord)> {
         self.records.iter()
     }
@@ -190,10 +194,6 @@ impl Agents {
         let slots = records.iter().map(|(agent, _)| agent);
         let names = NameIndex::of(records.len(), slots, |agent| records[agent].name())?;
         Some(Self { records, names })
-    }
-
-    pub(crate) fn get(&self, agent: AgentIx) -> Option<&AgentRecord> {
-        self.records.get(agent)
     }
 }
 

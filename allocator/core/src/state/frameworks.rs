@@ -2,6 +2,7 @@ use std::ops::Index;
 use std::sync::Arc;
 
 use super::roles::RoleIx;
+use super::run_times::PastRuns;
 use crate::audit::{Audit, audit_eq};
 use crate::spec::{Capabilities, Framework, Subscription};
 #[cfg(feature = "json")]
@@ -10,7 +11,7 @@ use crate::store::{Arena, NameIndex, SlotMap, Trim};
 #[cfg(feature = "save")]
 use crate::store::{Contents, Vacancies};
 use crate::value::{
-    Constraints, FrameworkId, FrameworkIx, Names, Quantities, Result, Role, bail, slot_type,
+    Constraints, FrameworkId, FrameworkIx, Names, Quantities, Result, Role, Span, bail, slot_type,
 };
 
 slot_type! {
@@ -43,6 +44,7 @@ pub(crate) struct Member {
     pub(crate) role: Role,
     pub(crate) role_slot: RoleIx,
     pub(crate) grants: u64,
+    pub(crate) runs: PastRuns,
     /// `None` once it has left the role.
     pub(crate) terms: Option<Terms>,
 }
@@ -188,6 +190,7 @@ impl Frameworks {
             role,
             role_slot,
             grants: 0,
+            runs: PastRuns::default(),
             terms: None,
         };
         let member = self.members.insert(member).slot;
@@ -211,6 +214,11 @@ impl Frameworks {
     #[inline]
     pub(crate) fn grant(&mut self, member: MemberIx, grants: u64) {
         self.members[member].grants += grants;
+    }
+
+    #[inline]
+    pub(crate) fn learn_run(&mut self, member: MemberIx, run: Span) {
+        self.members[member].runs.learn(run);
     }
 
     pub(crate) fn set_suppressed(&mut self, member: MemberIx, suppressed: bool) {

@@ -1,23 +1,28 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use offerwheel_timer::TimerId;
 
+use super::agents::Agents;
+use super::frameworks::MemberIx;
+use super::run_times::Guesser;
 use super::timers::{OtherTimer, Timers, reset_timer};
 use crate::spec::RequestIx;
-use crate::store::{SlotMap, Trim};
-use crate::value::{AgentId, TaskId, Time};
+use crate::store::{SlotMap, SlotSet, Trim};
+use crate::value::{AgentId, AgentIx, TaskId, Time};
 
 /// The requests that resources are kept for, in the order that they are served: the pinned ones
 /// first, and each kind by age.
 ///
-/// What a hold keeps is not stored, only where it waited. Each cycle works it out anew, so no other
+/// What a hold withholds is not stored, only its booking. Each cycle works it out anew, so no other
 /// call has to know of it.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Holds {
     in_order: BTreeMap<Turn, Hold>,
     turns: SlotMap<RequestIx, Turn>,
     begun: u64,
+    /// The agents on which a hold may find a sooner start than in the last cycle.
+    changed: BTreeSet<AgentIx>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,15 +35,24 @@ struct Turn {
 pub(crate) struct Hold {
     pub(crate) request: RequestIx,
     pub(crate) timeout: Option<TimerId>,
-    /// Where reclaim has made room for it, the oldest first. `None` if it chooses for itself.
-    pub(crate) pins: Option<Vec<Pin>>,
-    /// The tasks that were named for those pins. Some may have gone since.
-    pub(crate) victims: Vec<TaskId>,
+    /// Set if reclaim has pinned it: the tasks that were named for its places. Some may have gone since.
+    pub(crate) victims: Option<Vec<TaskId>>,
     pub(crate) began: Time,
-    pub(crate) site: Site,
+    pub(crate) booking: Booking,
 }
 
 impl Hold {
+    /// It is not pinned, and has booked nothing yet.
+    pub(crate) fn new(request: RequestIx, began: Time) -> Self {
+        Self {
+            request,
+            timeout: None,
+            victims: None,
+            began,
+            booking: Booking::default(),
+        }
+    }
+
     /// Has the hold time out so long after it began, or never.
     pub(crate) fn set_timeout(&mut self, timers: &mut Timers, timeout: Option<Duration>) {
         let end = timeout.map(|timeout| self.began + timeout);
@@ -50,29 +64,47 @@ impl Hold {
         );
     }
 
-    /// Where it is pinned, or else waited in the last cycle. Some may have been removed since.
-    #[cfg(feature = "json")]
-    pub(crate) fn agents(&self) -> impl Iterator<Item = AgentId> {
-        let pinned = self.pins.iter().flatten().map(|pin| pin.agent);
-        let chosen = self.site.agents.iter().filter(|_| self.pins.is_none());
-        pinned.chain(chosen.copied())
+    /// Those that it has booked. Some may have been removed since.
+    pub(crate) fn agents(&self) -> impl Iterator<Item = AgentId> + use<'_> {
+        self.booking.agents()
     }
 }
 
-/// Where an unpinned hold waited in the last cycle.
+/// What the last cycle decided for a hold.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Site {
-    /// Some may have been removed since.
-    pub(crate) agents: Vec<AgentId>,
-    /// The start that it has booked there.
+pub(crate) struct Booking {
+    pub(crate) places: Vec<BookedPlace>,
+    /// `None` until a cycle has served it.
     pub(crate) start: Option<Time>,
-    /// How many times it had been reviewed.
-    pub(crate) reviews: u32,
+    /// The earliest start that it has booked since the last promise came due. Others must be gone by then.
+    pub(crate) promise: Time,
+    /// When a promise last came due.
+    pub(crate) reviewed: Time,
+    /// Until then it leaves its places only for a start at once.
+    pub(crate) stays_until: Time,
+    /// Since when cycles have found its framework or one of its agents inactive.
+    pub(crate) absent_since: Option<Time>,
+    pub(crate) bars: Vec<Bar>,
+}
+
+impl Booking {
+    pub(crate) fn agents(&self) -> impl Iterator<Item = AgentId> + use<'_> {
+        self.places
+            .chunk_by(|a, b| a.agent == b.agent)
+            .map(|here| here[0].agent)
+    }
+}
+
+/// A guess that has delayed a hold lets nothing into its gaps for a while.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Bar {
+    pub(crate) guesser: Guesser,
+    pub(crate) until: Time,
 }
 
 /// A place for some of a request's tasks on one agent, which may have been removed since.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Pin {
+pub(crate) struct BookedPlace {
     pub(crate) agent: AgentId,
     pub(crate) part: u8,
     pub(crate) count: u64,
@@ -109,7 +141,7 @@ impl Holds {
     pub(crate) fn insert(&mut self, hold: Hold) {
         self.begun += 1;
         let turn = Turn {
-            is_unpinned: hold.pins.is_none(),
+            is_unpinned: hold.victims.is_none(),
             number: self.begun,
         };
         self.turns.insert(hold.request, turn);
@@ -120,6 +152,52 @@ impl Holds {
     pub(crate) fn remove(&mut self, request: RequestIx) -> Option<Hold> {
         let turn = self.turns.remove(&request)?;
         self.turns.trim();
+        if self.is_empty() {
+            self.changed.clear();
+        }
         self.in_order.remove(&turn)
+    }
+
+    /// Hands a hold, with its turn, to a request that has none.
+    pub(crate) fn pass(&mut self, from: RequestIx, to: RequestIx) -> Option<&mut Hold> {
+        let turn = self.turns.remove(&from)?;
+        self.turns.insert(to, turn);
+        let hold = self.in_order.get_mut(&turn)?;
+        hold.request = to;
+        Some(hold)
+    }
+
+    pub(crate) fn pinned_agents(&self, agents: &Agents) -> SlotSet<AgentIx> {
+        let pinned = self.iter().take_while(|hold| hold.victims.is_some());
+        pinned
+            .flat_map(Hold::agents)
+            .filter_map(|id| agents.slot(id))
+            .collect()
+    }
+
+    pub(crate) fn changed(&self) -> &BTreeSet<AgentIx> {
+        &self.changed
+    }
+
+    /// Notes that `agent` may have more free, or have it sooner.
+    #[inline]
+    pub(crate) fn note_change(&mut self, agent: AgentIx) {
+        if !self.is_empty() {
+            self.changed.insert(agent);
+        }
+    }
+
+    pub(crate) fn forget_changes(&mut self) {
+        self.changed.clear();
+    }
+
+    pub(crate) fn forget_agent(&mut self, agent: AgentIx) {
+        self.changed.remove(&agent);
+    }
+
+    pub(crate) fn forget_member(&mut self, member: MemberIx) {
+        for hold in self.iter_mut() {
+            (hold.booking.bars).retain(|bar| bar.guesser != Guesser::Member(member));
+        }
     }
 }

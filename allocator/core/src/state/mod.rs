@@ -14,6 +14,7 @@ mod offers;
 mod past_use;
 mod requests;
 mod roles;
+mod run_times;
 mod tasks;
 mod timers;
 
@@ -30,13 +31,14 @@ pub(crate) use allocations::Allocation;
 #[cfg(feature = "json")]
 pub(crate) use allocations::Allocations;
 pub(crate) use frameworks::MemberIx;
-pub(crate) use holds::{Hold, Pin, Site};
+pub(crate) use holds::{Bar, BookedPlace, Booking, Hold};
 pub(crate) use maintenance::Notice;
 pub(crate) use offers::OfferRecord;
 pub(crate) use past_use::{History, User};
 pub(crate) use requests::RequestRecord;
 pub(crate) use roles::RoleIx;
-pub(crate) use tasks::TaskRecord;
+pub(crate) use run_times::{Guesser, RunTime};
+pub(crate) use tasks::{Birth, TaskRecord};
 pub(crate) use timers::{Filter, InverseFilter, OtherTimer, Timer, refusal_end};
 #[cfg(feature = "save")]
 pub(crate) use {
@@ -46,6 +48,7 @@ pub(crate) use {
     past_use::Line,
     requests::Requests,
     roles::{RoleRecord, Roles},
+    run_times::{PastRuns, REMEMBERED_RUNS},
     tasks::{TaskDetails, Tasks},
 };
 
@@ -57,10 +60,9 @@ pub(crate) struct State {
     /// Whether the next cycle has something to do.
     pub(crate) unsettled: bool,
     pub(crate) last_cycle: Time,
-    /// When a hold without a booking is next reviewed.
+    /// When a promise, a grace or a victim is next due.
     pub(crate) next_review: Option<Time>,
-    /// Whether any call has ever given a duration. Until then no hold tries to book.
-    pub(crate) has_durations: bool,
+
     /// How many times a weight, a quota or a setting has been set.
     pub(crate) policy_edition: u64,
     /// The names that quotas use, by first mention. Explanations name the first that falls short.
@@ -107,8 +109,7 @@ impl State {
 
     /// Whether time alone may have a cycle serve a hold otherwise than the last one did.
     pub(crate) fn has_time_moved_holds(&self) -> bool {
-        (self.has_durations && self.now > self.last_cycle)
-            || self.next_review.is_some_and(|review| review <= self.now)
+        self.now > self.last_cycle || self.next_review.is_some_and(|review| review <= self.now)
     }
 
     pub(crate) fn next_wake(&self) -> Option<Time> {
@@ -159,6 +160,10 @@ impl State {
         self.filters.audit(&self.timers)?;
         self.maintenance.audit(&self.timers)?;
         self.audit_uses()?;
+        let mut changed = self.holds.changed().iter();
+        let is_stray =
+            |&&agent: &&AgentIx| self.holds.is_empty() || self.agents.get(agent).is_none();
+        audit_eq!(changed.find(is_stray), None, "a change that no hold needs");
 
         let timeouts = (self.offers.iter())
             .filter_map(|(_, offer)| offer.details.timeout)

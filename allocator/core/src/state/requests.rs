@@ -27,12 +27,14 @@ pub(crate) struct Requests {
 pub(crate) struct RequestRecord {
     pub(crate) member: MemberIx,
     /// As it was last set, but that its count falls with each accepted task, and that a hold which
-    /// times out clears `hold`.
+    /// times out sets `hold` to false.
     pub(crate) spec: Request,
     /// One for each part.
     pub(crate) origins: SmallVec<[Arc<Origin>; 1]>,
     /// The time of the first cycle after it came. The call itself tells no time.
     pub(crate) since: Option<Time>,
+    /// When any of its tasks was last offered.
+    pub(crate) filled: Option<Time>,
     link: Link<RequestIx>,
 }
 
@@ -43,6 +45,7 @@ impl RequestRecord {
             origins: origins_of(&spec),
             spec,
             since: None,
+            filled: None,
             link: Link::default(),
         }
     }
@@ -124,6 +127,11 @@ impl Requests {
         self.by_member.take(member);
     }
 
+    #[inline]
+    pub(crate) fn note_filled(&mut self, request: RequestIx, now: Time) {
+        self.records[request].filled = Some(now);
+    }
+
     /// Only its counts and `hold` may be changed this way.
     #[inline]
     pub(crate) fn spec_mut(&mut self, request: RequestIx) -> &mut Request {
@@ -133,7 +141,8 @@ impl Requests {
     /// Sets the request again, under the same key and with the same shapes.
     pub(crate) fn replace(&mut self, request: RequestIx, spec: Request) {
         let record = &mut self.records[request];
-        if (record.spec.priority, record.spec.duration) != (spec.priority, spec.duration) {
+        let inherited = |spec: &Request| (spec.priority, spec.duration, spec.preemptible);
+        if inherited(&record.spec) != inherited(&spec) {
             record.origins = origins_of(&spec);
         }
         record.spec = spec;
@@ -187,6 +196,7 @@ fn origins_of(spec: &Request) -> SmallVec<[Arc<Origin>; 1]> {
         part: part.name.clone(),
         priority: spec.priority,
         duration: spec.duration,
+        preemptible: spec.preemptible,
         shape: part.shape.clone(),
     };
     spec.parts.iter().map(origin).map(Arc::new).collect()

@@ -7,7 +7,7 @@ use crate::audit::{Audit, audit_eq};
 use crate::spec::{Origin, Task};
 #[cfg(feature = "save")]
 use crate::store::Contents;
-use crate::value::{AgentIx, Key, Resources, Result, Span, TaskId, TaskIx, Time, When, bail};
+use crate::value::{AgentIx, Key, Resources, Result, Span, TaskId, TaskIx, Time, bail};
 
 pub(crate) type TaskRecord = Allocation<TaskIx, TaskDetails>;
 
@@ -23,19 +23,32 @@ pub(crate) struct TaskDetails {
     pub(crate) key: Key,
     pub(crate) started: Time,
     pub(crate) duration: Option<Span>,
+    /// The longest past run of its subscription when it started, if there was any.
+    pub(crate) guess: Option<Span>,
+    /// How long the hold that started it had stood. Until it has run as long, fairness does not end it.
+    pub(crate) shield: Option<Span>,
     /// Boxed, as most tasks have none.
     pub(crate) group: Option<Box<Key>>,
     pub(crate) origin: Option<Arc<Origin>>,
     pub(crate) priority: i32,
     pub(crate) preemptible: bool,
-    /// The caller has promised to end it.
-    pub(crate) ending: bool,
+    /// When the caller promised to end it.
+    pub(crate) ending_since: Option<Time>,
 }
 
 impl TaskDetails {
-    pub(crate) fn expected_end(&self, now: Time) -> When {
-        When::At(self.started).plus(self.duration, now)
+    #[inline]
+    pub(crate) fn is_ending(&self) -> bool {
+        self.ending_since.is_some()
     }
+}
+
+/// What a new task has from elsewhere than the caller's description of it.
+pub(crate) struct Birth {
+    pub(crate) started: Time,
+    pub(crate) origin: Option<Arc<Origin>>,
+    pub(crate) guess: Option<Span>,
+    pub(crate) shield: Option<Span>,
 }
 
 impl Tasks {
@@ -71,8 +84,12 @@ impl Tasks {
         agent: AgentIx,
         member: MemberIx,
         task: Task,
-        origin: Option<Arc<Origin>>,
-        started: Time,
+        Birth {
+            started,
+            origin,
+            guess,
+            shield,
+        }: Birth,
     ) -> TaskId {
         let Task {
             key,
@@ -91,9 +108,12 @@ impl Tasks {
             priority: priority
                 .or(origin.as_ref().map(|origin| origin.priority))
                 .unwrap_or(0),
+            preemptible: preemptible
+                .unwrap_or(origin.as_ref().is_none_or(|origin| origin.preemptible)),
             origin,
-            preemptible,
-            ending: false,
+            guess,
+            shield,
+            ending_since: None,
         };
         TaskId(self.allocations.insert(agent, member, resources, details))
     }
@@ -101,13 +121,15 @@ impl Tasks {
     #[inline]
     pub(crate) fn remove(&mut self, task: TaskIx) -> TaskRecord {
         let record = self.allocations.remove(task);
-        self.ending -= usize::from(record.details.ending);
+        self.ending -= usize::from(record.details.is_ending());
         record
     }
 
-    pub(crate) fn set_ending(&mut self, task: TaskIx, ending: bool) {
-        let was_ending = std::mem::replace(&mut self.allocations[task].details.ending, ending);
-        self.ending = self.ending + usize::from(ending) - usize::from(was_ending);
+    /// A task that is ending already keeps its time.
+    pub(crate) fn set_ending(&mut self, task: TaskIx, since: Option<Time>) {
+        let own = &mut self.allocations[task].details.ending_since;
+        self.ending = self.ending + usize::from(since.is_some()) - usize::from(own.is_some());
+        *own = since.map(|since| own.unwrap_or(since));
     }
 
     pub(crate) fn set_duration(&mut self, task: TaskIx, duration: Option<Span>) {
@@ -125,7 +147,9 @@ impl Tasks {
     pub(crate) fn audit(&self) -> Audit {
         audit_eq!(
             self.ending,
-            self.iter().filter(|(_, task)| task.details.ending).count(),
+            self.iter()
+                .filter(|(_, task)| task.details.is_ending())
+                .count(),
             "ending tasks"
         );
         self.allocations.audit("tasks")
@@ -145,7 +169,10 @@ impl Deref for Tasks {
 impl Tasks {
     /// `None` if a slot is used twice.
     pub(crate) fn restore(contents: Contents<TaskRecord>) -> Option<Self> {
-        let ending = contents.1.iter().filter(|(_, task)| task.details.ending);
+        let ending = contents
+            .1
+            .iter()
+            .filter(|(_, task)| task.details.is_ending());
         Some(Self {
             ending: ending.count(),
             allocations: Allocations::restore(contents)?,

@@ -86,6 +86,11 @@ impl Span {
         }
         Ok(())
     }
+
+    /// The time from `start` to `end`, but no more than a duration can be.
+    pub(crate) fn between(start: Time, end: Time) -> Self {
+        end.duration_since(start).min(MAX_DURATION).into()
+    }
 }
 
 impl From<Duration> for Span {
@@ -103,7 +108,7 @@ impl From<Span> for Duration {
 /// When something is expected to happen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum When {
-    /// At once, which is before an overdue task ends.
+    /// At once, which is before a task ends that is expected to end now.
     Now,
     /// Once all that is expected to end by then has ended.
     At(Time),
@@ -119,11 +124,6 @@ impl When {
             (Self::At(start), Some(duration)) => Self::At(duration.after(start).max(now)),
             _ => Self::Never,
         }
-    }
-
-    /// The same, but that what is overdue is expected at any moment.
-    pub(crate) fn seen_at(self, now: Time) -> Self {
-        self.time().map_or(self, |time| Self::At(time.max(now)))
     }
 
     pub(crate) fn time(self) -> Option<Time> {

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use crate::spec::RequestIx;
-use crate::state::{RequestRecord, Site};
+use crate::state::{Booking, RequestRecord};
 use crate::value::{AgentId, FrameworkId, Key, Resources, Role, Time};
 
 view! {
@@ -56,6 +56,11 @@ impl<'a> RequestView<'a> {
         self.record().spec.is_gang()
     }
 
+    /// Whether reclaim may name its tasks.
+    pub fn is_preemptible(&self) -> bool {
+        self.record().spec.preemptible
+    }
+
     /// Whether resources are being kept for it.
     pub fn is_holding(&self) -> bool {
         self.cluster.state.holds.get(self.slot).is_some()
@@ -71,18 +76,16 @@ impl<'a> RequestView<'a> {
         self.record().since
     }
 
-    /// The start that its hold booked in the last cycle. If that has passed, a task is overdue.
+    /// The start that its hold booked in the last cycle.
     pub fn expected_start(&self) -> Option<Time> {
-        self.site()?.start
+        self.booking()?.start
     }
 
     /// The agents that are booked for that start.
     pub fn booked_agents(&self) -> impl Iterator<Item = AgentId> + use<'a> {
-        let (site, agents) = (
-            self.site().filter(|site| site.start.is_some()),
-            &self.cluster.state.agents,
-        );
-        let booked = site.into_iter().flat_map(|site| &site.agents).copied();
+        let agents = &self.cluster.state.agents;
+        let booking = self.booking().filter(|booking| booking.start.is_some());
+        let booked = booking.into_iter().flat_map(Booking::agents);
         booked.filter(|&agent| agents.slot(agent).is_some())
     }
 
@@ -96,11 +99,11 @@ impl<'a> RequestView<'a> {
     #[cfg(feature = "json")]
     pub(crate) fn hold(&self) -> Option<(Time, bool, Vec<AgentId>)> {
         let hold = self.cluster.state.holds.get(self.slot)?;
-        Some((hold.began, hold.pins.is_some(), hold.agents().collect()))
+        Some((hold.began, hold.victims.is_some(), hold.agents().collect()))
     }
 
-    fn site(&self) -> Option<&'a Site> {
-        Some(&self.cluster.state.holds.get(self.slot)?.site)
+    fn booking(&self) -> Option<&'a Booking> {
+        Some(&self.cluster.state.holds.get(self.slot)?.booking)
     }
 
     fn record(&self) -> &'a RequestRecord {

@@ -81,7 +81,7 @@ impl<'a> TaskView<'a> {
     /// Whether advice that names it has been [committed](crate::Allocator::commit) to, or it has
     /// been [set ending](crate::Allocator::set_ending).
     pub fn is_ending(&self) -> bool {
-        self.record().details.ending
+        self.record().details.is_ending()
     }
 
     fn record(&self) -> &'a TaskRecord {

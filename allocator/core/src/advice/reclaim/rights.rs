@@ -147,6 +147,7 @@ impl<'a> Rights<'a> {
                     .is_some_and(|reason| {
                         (reason != ReclaimReason::Priority
                             || unit.priority < self.standing.priority)
+                            && (reason != ReclaimReason::Fairness || !unit.is_shielded)
                             && self.gets_past_cover(trial, slot, reason)
                     })
         })

@@ -55,7 +55,7 @@ impl<'a> Trial<'a> {
             evictions: vec![0; units.len()],
             lost: SlotMap::default(),
             balances: SlotMap::default(),
-            supply: (index.ledger.has_unlent_guarantee())
+            supply: (!index.ledger.unlent_columns().is_empty())
                 .then(|| index.stocks.supply().firm.clone()),
             levels: OnceCell::new(),
             cover: OnceCell::new(),

@@ -8,7 +8,7 @@ use super::plan::Plan;
 use super::rights::{Planned, Rights, Standing};
 use super::step::{Attempt, Searches, Step};
 use super::trial::Trial;
-use crate::index::{Change, Demand, Index, Lane, NodeIx, Pass, Placed, Rank};
+use crate::index::{Change, Demand, Index, Lane, NodeIx, Pass, Placed, Rank, Reach};
 use crate::spec::{ReclaimReason, RequestIx};
 use crate::state::MemberIx;
 use crate::store::{SlotMap, SlotSet};
@@ -125,7 +125,11 @@ impl<'a> Turns<'a> {
         trial.count_work(1);
         let mut rights = Rights::new(trial, request, &self.planned);
         let mut ceilings = self.ceilings.get(&request).into_iter().flatten();
+        let reach = trial
+            .index
+            .reach_without_borrowing(rights.standing.member, trial.index.batch(request));
         if self.unsteady.contains(&request)
+            || reach != Some(Reach::Anywhere)
             || ceilings.any(|&(node, share)| rights.would_pass(node, share))
         {
             return false;

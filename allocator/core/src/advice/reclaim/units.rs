@@ -30,6 +30,8 @@ pub(super) struct Unit {
     pub(super) is_preemptible: bool,
     /// Whether it is preemptible and has run for `min_runtime`.
     pub(super) may_end: bool,
+    /// Whether a hold started it, and stood for longer than it has run.
+    pub(super) is_shielded: bool,
     pub(super) is_revocable: bool,
     /// The elastic gang that it is a task beyond the minimum of.
     pub(super) gang: Option<UnitIx>,
@@ -37,7 +39,7 @@ pub(super) struct Unit {
     pub(super) job: Option<RequestIx>,
 }
 
-/// All tasks that are not ending.
+/// All tasks but those that are about to end.
 #[derive(Debug, Default)]
 pub(super) struct Units<'a> {
     groups: BTreeMap<(FrameworkId, &'a Key), SmallVec<[UnitIx; 1]>>,
@@ -54,7 +56,11 @@ impl<'a> Units<'a> {
     pub(super) fn new(state: &'a State, index: &Index) -> Self {
         let (cluster, mut all) = (ClusterRef { state, index }, Self::default());
         all.units.reserve(state.tasks.len());
-        for (task, record) in state.tasks.iter().filter(|(_, task)| !task.details.ending) {
+        for (task, record) in state
+            .tasks
+            .iter()
+            .filter(|(_, task)| !state.is_about_to_end(task, index.now))
+        {
             let (framework, name) = (
                 state.frameworks[record.member].framework,
                 record.details.group.as_deref(),
@@ -128,6 +134,7 @@ impl<'a> Units<'a> {
             is_group: details.group.is_some(),
             is_preemptible: true,
             may_end: true,
+            is_shielded: false,
             is_revocable: false,
             gang: None,
             job: job.filter(|&job| !state.requests[job].spec.is_plain()),
@@ -145,8 +152,11 @@ impl<'a> Units<'a> {
         unit.start = unit
             .start
             .max((details.started, cluster.state.tasks.id(task)));
-        unit.is_preemptible &= details.preemptible;
-        unit.may_end &= details.preemptible && runtime >= cluster.state.config.min_runtime;
+        // A task that is ending here has been given up on, and is not named again.
+        let is_preemptible = details.preemptible && !details.is_ending();
+        unit.is_preemptible &= is_preemptible;
+        unit.is_shielded |= details.shield.is_some_and(|shield| runtime < shield.into());
+        unit.may_end &= is_preemptible && runtime >= cluster.state.config.min_runtime;
         unit.is_revocable |= resources.has_tags() && resources.iter().any(Resource::is_revocable);
         self.any_revocable |= unit.is_revocable;
     }

@@ -73,7 +73,7 @@ impl Session {
                     &agent(it.agent),
                     &it.resources,
                     &task.started.as_millis(),
-                    &task.ending,
+                    &task.is_ending(),
                 ],
             );
         }

@@ -9,7 +9,7 @@ use crate::command::{Command, FrameworkCommand, Reply};
 use crate::cycle::{Decision, Draft, HoldChange};
 use crate::limits::DEFAULT_REFUSAL;
 use crate::spec::{Fill, Fills, RequestIx};
-use crate::state::{MemberIx, Pin, Site};
+use crate::state::{Bar, BookedPlace, Booking, Guesser, MemberIx};
 use crate::value::bail;
 use crate::{Key, Result, Role, Time};
 
@@ -116,6 +116,9 @@ impl Session {
                 count: fill.count.into(),
                 in_gang: fill.in_gang,
                 gang_size: fill.gang_size,
+                shield: fill
+                    .shield_ms
+                    .map(|millis| Duration::from_millis(millis).into()),
             })
         };
         let fills = offer.fills.iter().map(fill).collect::<Result<Fills>>()?;
@@ -126,37 +129,59 @@ impl Session {
         Ok(draft)
     }
 
-    fn hold_change(&self, hold: &outcome::Hold) -> Result<HoldChange> {
-        let request = self.find_request(
-            self.find_member(&hold.framework, &hold.role)?,
-            &hold.request,
-        )?;
-        let agent = |name: &String| agents::find(&self.allocator, name);
-        let pin = |pin: &outcome::Pin| {
-            Ok(Pin {
-                agent: agent(&pin.agent)?,
-                part: self.find_part(request, pin.part.as_deref())?,
-                count: pin.count,
+    fn hold_change(&self, hold: &outcome::Hold) -> Result<(RequestIx, HoldChange)> {
+        let member = self.find_member(&hold.framework, &hold.role)?;
+        let request = self.find_request(member, &hold.request)?;
+        let change = match &hold.change {
+            outcome::HoldChange::Began => HoldChange::Began,
+            outcome::HoldChange::TookOver(from) => {
+                HoldChange::TookOver(self.find_request(member, from)?)
+            }
+            outcome::HoldChange::Booked(booking) => {
+                HoldChange::Booked(self.booking(request, booking)?)
+            }
+            outcome::HoldChange::Ended => HoldChange::Ended,
+        };
+        Ok((request, change))
+    }
+
+    fn booking(&self, request: RequestIx, booking: &outcome::Booking) -> Result<Booking> {
+        let place = |place: &outcome::BookedPlace| {
+            Ok(BookedPlace {
+                agent: agents::find(&self.allocator, &place.agent)?,
+                part: self.find_part(request, place.part.as_deref())?,
+                count: place.count,
             })
         };
-        Ok(match &hold.change {
-            outcome::HoldChange::Began => HoldChange::Began(request),
-            outcome::HoldChange::Moved {
-                agents,
-                start_ms,
-                reviews,
-            } => {
-                let site = Site {
-                    agents: agents.iter().map(agent).collect::<Result<_>>()?,
-                    start: start_ms.map(Time::from_millis),
-                    reviews: *reviews,
-                };
-                HoldChange::Moved(request, site)
-            }
-            outcome::HoldChange::Repinned(pins) => {
-                HoldChange::Repinned(request, pins.iter().map(pin).collect::<Result<_>>()?)
-            }
-            outcome::HoldChange::Ended => HoldChange::Ended(request),
+        let bar = |bar: &outcome::Bar| {
+            let guesser = match &bar.subscription {
+                // It may have left the role, and only still have tasks there.
+                Some((framework, role)) => {
+                    let framework = self.frameworks.find(&self.allocator, framework)?;
+                    match self
+                        .allocator
+                        .state()
+                        .member_in(framework.0.slot, &role.parse()?)
+                    {
+                        Some(member) => Guesser::Member(member),
+                        None => bail!(InvalidArgument, "a bar names a stranger to role {role:?}"),
+                    }
+                }
+                None => Guesser::Newcomers,
+            };
+            Ok(Bar {
+                guesser,
+                until: Time::from_millis(bar.until_ms),
+            })
+        };
+        Ok(Booking {
+            places: booking.places.iter().map(place).collect::<Result<_>>()?,
+            start: booking.start_ms.map(Time::from_millis),
+            promise: Time::from_millis(booking.promise_ms),
+            reviewed: Time::from_millis(booking.reviewed_ms),
+            stays_until: Time::from_millis(booking.stays_until_ms),
+            absent_since: booking.absent_since_ms.map(Time::from_millis),
+            bars: booking.bars.iter().map(bar).collect::<Result<_>>()?,
         })
     }
 

@@ -111,7 +111,7 @@ fn task(view: &TaskView<'_>) -> NamedTask {
     NamedTask {
         name: view.key().clone(),
         resources: view.resources().clone(),
-        preemptible: view.is_preemptible(),
+        preemptible: Some(view.is_preemptible()),
         group: view.group().cloned(),
         request: view.request().cloned(),
         part: view.part().cloned(),

@@ -4,9 +4,10 @@ use super::Session;
 use crate::command::outcome::{self, Outcome};
 use crate::command::{Body, Command, Notice, NoticeKind, Reply, Report};
 use crate::cycle::{Decision, Draft, HoldChange};
-use crate::spec::Fill;
-use crate::state::{Pin, State};
-use crate::{AgentId, Key, Result, Time};
+use crate::spec::{Fill, RequestIx};
+use crate::state::{Bar, BookedPlace, Guesser, State};
+use crate::value::Span;
+use crate::{Key, Result, Time};
 
 impl Session {
     /// The reply has the outcome.
@@ -79,7 +80,7 @@ fn cycle(state: &State, decision: &Decision) -> outcome::Cycle {
         holds: decision
             .holds
             .iter()
-            .map(|change| hold(state, change))
+            .map(|(request, change)| hold(state, *request, change))
             .collect(),
         inverse_offers: Vec::new(),
         goes_on: decision.goes_on,
@@ -99,6 +100,7 @@ fn offer(state: &State, draft: &Draft) -> outcome::Offer {
         count: small(fill.count),
         in_gang: fill.in_gang,
         gang_size: fill.gang_size,
+        shield_ms: fill.shield.map(Span::as_millis),
     };
     outcome::Offer {
         offer: 0,
@@ -111,32 +113,42 @@ fn offer(state: &State, draft: &Draft) -> outcome::Offer {
     }
 }
 
-fn hold(state: &State, change: &HoldChange) -> outcome::Hold {
-    let request = &state.requests[change.request()];
-    let name = |agent: &AgentId| state.agents[agent.0.slot].name().to_owned();
-    let pin = |pin: &Pin| outcome::Pin {
-        agent: name(&pin.agent),
-        part: request.spec.parts[usize::from(pin.part)]
-            .name
-            .as_ref()
-            .map(Key::to_string),
-        count: pin.count,
+fn hold(state: &State, request: RequestIx, change: &HoldChange) -> outcome::Hold {
+    let request = &state.requests[request];
+    let place = |place: &BookedPlace| outcome::BookedPlace {
+        agent: state.agents[place.agent.0.slot].name().to_owned(),
+        part: (request.spec.parts[usize::from(place.part)].name.as_ref()).map(Key::to_string),
+        count: place.count,
+    };
+    let bar = |bar: &Bar| outcome::Bar {
+        subscription: match bar.guesser {
+            Guesser::Member(member) => Some((
+                state.frameworks.owner(member).name.to_string(),
+                state.frameworks[member].role.to_string(),
+            )),
+            Guesser::Newcomers => None,
+        },
+        until_ms: bar.until.as_millis(),
     };
     outcome::Hold {
         framework: state.frameworks.owner(request.member).name.to_string(),
         role: state.frameworks[request.member].role.clone(),
         request: request.spec.key.to_string(),
         change: match change {
-            HoldChange::Began(_) => outcome::HoldChange::Began,
-            HoldChange::Moved(_, site) => outcome::HoldChange::Moved {
-                agents: site.agents.iter().map(name).collect(),
-                start_ms: site.start.map(Time::as_millis),
-                reviews: site.reviews,
-            },
-            HoldChange::Repinned(_, pins) => {
-                outcome::HoldChange::Repinned(pins.iter().map(pin).collect())
+            HoldChange::Began => outcome::HoldChange::Began,
+            HoldChange::TookOver(from) => {
+                outcome::HoldChange::TookOver(state.requests[*from].spec.key.to_string())
             }
-            HoldChange::Ended(_) => outcome::HoldChange::Ended,
+            HoldChange::Booked(booking) => outcome::HoldChange::Booked(outcome::Booking {
+                places: booking.places.iter().map(place).collect(),
+                start_ms: booking.start.map(Time::as_millis),
+                promise_ms: booking.promise.as_millis(),
+                reviewed_ms: booking.reviewed.as_millis(),
+                stays_until_ms: booking.stays_until.as_millis(),
+                absent_since_ms: booking.absent_since.map(Time::as_millis),
+                bars: booking.bars.iter().map(bar).collect(),
+            }),
+            HoldChange::Ended => outcome::HoldChange::Ended,
         },
     }
 }

@@ -60,8 +60,7 @@ pub(super) struct Place {
     /// The last pass that visited it. Kept only where agents move during a pass.
     visited_in: u64,
     pub(super) woken_at: Option<u32>,
-    /// Whether it has woken for more than getting back what holds kept.
-    has_changed: bool,
+
     pub(super) listed: [bool; 3],
 }
 
@@ -168,7 +167,7 @@ impl Lineup {
     #[inline]
     pub(crate) fn wake(&mut self, agent: AgentIx) {
         let place = self.places.entry(agent);
-        place.has_changed = true;
+
         if place.woken_at.is_none() {
             place.woken_at = Some(self.woken.len() as u32);
             self.woken.push(agent);
@@ -178,23 +177,6 @@ impl Lineup {
     /// The agents that have changed since the last cycle began.
     pub(crate) fn woken(&self) -> &[AgentIx] {
         &self.woken
-    }
-
-    /// Those of the woken agents that a call or a timer has changed.
-    pub(crate) fn changed(&self) -> impl Iterator<Item = AgentIx> {
-        let has_changed = |agent: &AgentIx| {
-            self.places
-                .get(*agent)
-                .is_some_and(|place| place.has_changed)
-        };
-        self.woken.iter().copied().filter(has_changed)
-    }
-
-    /// Notes that the agents that are woken now were woken by the cycle itself.
-    pub(crate) fn forget_changes(&mut self) {
-        for &agent in &self.woken {
-            self.places.entry(agent).has_changed = false;
-        }
     }
 
     pub(crate) fn iter(&self, scope: Scope) -> impl Iterator<Item = AgentIx> {

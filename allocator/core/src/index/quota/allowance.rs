@@ -1,6 +1,7 @@
 use smallvec::SmallVec;
 
 use super::line::UNBOUNDED;
+use crate::index::Reach;
 use crate::index::amounts::Column;
 use crate::value::{Name, Resource, Resources};
 
@@ -149,6 +150,14 @@ impl<'a> Allowance<'a> {
         self.pooled()
             .cut(resources, Pass::Second)
             .unwrap_or_default()
+    }
+
+    /// What it allows on the agents within `reach`.
+    pub(crate) fn within(&self, reach: Reach) -> Self {
+        match reach {
+            Reach::Anywhere => self.clone(),
+            Reach::TaintedOnly => self.by_limits_alone(),
+        }
     }
 
     #[inline]

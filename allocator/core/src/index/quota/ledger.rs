@@ -1,12 +1,12 @@
 use smallvec::SmallVec;
 
 use super::allowance::{Allowance, Bound};
-use super::keeping::{Figure, Keepings};
+use super::caps::{Caps, Figure};
 use super::line::{Line, UNBOUNDED};
 use crate::index::amounts::{Amounts, Column};
 use crate::state::RoleIx;
-use crate::store::SideTable;
-use crate::value::{Name, When};
+use crate::store::{SideTable, SlotMap};
+use crate::value::{Name, Time, When};
 
 /// What each role consumes and is owed, kept current along its path with every change.
 #[derive(Clone, Debug, Default)]
@@ -16,9 +16,13 @@ pub(crate) struct Ledger {
     pub(super) root: Vec<Line>,
     /// Roles whose lines have moved since the last cycle ended.
     pub(super) moved: Vec<RoleIx>,
-    /// Whether a quota has been set since then, or holds kept any.
+    /// Whether a quota has been set since then, or holds capped any.
     pub(super) rewritten: bool,
-    pub(super) keepings: Keepings,
+    /// What cannot be preempted at or below each role, reservations included.
+    pub(super) lasting: SlotMap<RoleIx, Amounts>,
+    pub(super) caps: Caps,
+    /// `None` while there are no caps.
+    pub(super) capped_until: Option<Time>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -127,7 +131,7 @@ impl Ledger {
     /// What `role` may be given while the active agents have `free` firm resources.
     #[inline]
     pub(crate) fn allowance(&self, role: RoleIx, free: &Amounts) -> Allowance<'_> {
-        match self.keepings.is_empty() {
+        match self.capped_until.is_none() {
             true => self.allowance_without_holds(role, free),
             false => self.allowance_until(role, free, When::Never),
         }
@@ -136,30 +140,26 @@ impl Ledger {
     /// The same, as if holds kept no quota.
     #[inline]
     pub(crate) fn allowance_without_holds(&self, role: RoleIx, free: &Amounts) -> Allowance<'_> {
-        self.allowance_less(role, free, |_, _| 0)
+        self.capped_allowance(role, free, |_, _| UNBOUNDED)
     }
 
     /// The same for tasks that end at `end`.
     #[inline(never)]
     pub(crate) fn allowance_until(&self, role: RoleIx, free: &Amounts, end: When) -> Allowance<'_> {
-        self.allowance_less(role, free, |figure, column| {
-            self.keepings
-                .get(&(figure, column))
-                .map_or(0, |keeping| keeping.against(end))
-        })
+        self.capped_allowance(role, free, |figure, column| self.cap(figure, column, end))
     }
 
     #[inline]
-    fn allowance_less(
+    fn capped_allowance(
         &self,
         role: RoleIx,
         free: &Amounts,
-        kept: impl Fn(Figure, Column) -> u64,
+        cap: impl Fn(Figure, Column) -> u64,
     ) -> Allowance<'_> {
         let unclaimed = self
             .root
             .iter()
-            .map(|line| unclaimed_bound(line, free, kept(Figure::Surplus, line.column)));
+            .map(|line| unclaimed_bound(line, free, cap(Figure::Surplus, line.column)));
         let mut bounds: SmallVec<[_; 4]> = unclaimed.collect();
         let mut next = Some(role);
         while let Some(role) = next
@@ -167,15 +167,11 @@ impl Ledger {
         {
             for line in &account.lines {
                 let bound = &mut bounds[position(&self.root, line.column)];
-                let claim = line
-                    .own_claim()
-                    .saturating_sub(kept(Figure::Claim(role), line.column));
+                let claim = line.own_claim().min(cap(Figure::Claim(role), line.column));
                 bound.claim += claim;
                 bound.unlent += if account.lends { 0 } else { claim };
                 if line.limit != UNBOUNDED {
-                    let spare = line
-                        .spare()
-                        .saturating_sub(kept(Figure::Spare(role), line.column));
+                    let spare = line.spare().min(cap(Figure::Spare(role), line.column));
                     bound.room = bound.room.min(spare + bound.unlent.min(line.dues.unlent));
                 }
             }
@@ -214,7 +210,7 @@ impl Ledger {
         self.save_account_baselines();
         self.rewritten = false;
         for line in &mut self.root {
-            line.baseline[0] = unclaimed_bound(line, free, 0).surplus;
+            line.baseline[0] = unclaimed_bound(line, free, UNBOUNDED).surplus;
         }
     }
 
@@ -238,11 +234,13 @@ impl Ledger {
 
     pub(crate) fn reserve(&mut self, role: RoleIx, amounts: &Amounts) {
         self.change_path(role, |account| account.reserved += amounts);
+        self.count_lasting(role, amounts, true);
         self.consume(role, amounts);
     }
 
     pub(crate) fn unreserve(&mut self, role: RoleIx, amounts: &Amounts) {
         self.change_path(role, |account| account.reserved -= amounts);
+        self.count_lasting(role, amounts, false);
         self.restore(role, amounts);
     }
 
@@ -298,8 +296,8 @@ impl Ledger {
 
 /// The bound of a role with no claim and no limit, from a line of the whole cluster.
 #[inline]
-fn unclaimed_bound<'a>(line: &'a Line, free: &Amounts, for_holds: u64) -> Bound<'a> {
-    let surplus = match line.kept_in_all() + for_holds {
+fn unclaimed_bound<'a>(line: &'a Line, free: &Amounts, cap: u64) -> Bound<'a> {
+    let surplus = match line.kept_in_all() {
         0 => UNBOUNDED,
         unlent => free.get(line.column).saturating_sub(unlent),
     };
@@ -309,7 +307,7 @@ fn unclaimed_bound<'a>(line: &'a Line, free: &Amounts, for_holds: u64) -> Bound<
         room: UNBOUNDED,
         claim: 0,
         unlent: 0,
-        surplus,
+        surplus: surplus.min(cap),
     }
 }
 

@@ -18,6 +18,13 @@ pub(crate) struct Line {
     /// The sum of its children's dues.
     pub(super) below: Dues,
     pub(super) dues: Dues,
+    /// What is missing from guarantees if only work that cannot be preempted counts, and the sum of
+    /// that over its children.
+    pub(super) unmet: u64,
+    pub(super) unmet_below: u64,
+    /// How many guarantees are lent at or below the role, and below it.
+    pub(super) lent: usize,
+    pub(super) lent_below: usize,
     /// The limit less what is consumed.
     pub(super) under_limit: u64,
     /// In a line of the whole cluster, what stays out of the surplus until the cycle ends.
@@ -45,6 +52,10 @@ impl Line {
             promised_below: 0,
             below: Dues::default(),
             dues: Dues::default(),
+            unmet: 0,
+            unmet_below: 0,
+            lent: 0,
+            lent_below: 0,
             under_limit: UNBOUNDED,
             withheld: 0,
             baseline: [0; 3],

@@ -2,12 +2,13 @@
 
 mod allowance;
 mod audit;
+mod caps;
 mod guarantee;
-mod keeping;
 mod ledger;
 mod line;
+mod loans;
 mod setting;
 
 pub(crate) use allowance::{Allowance, Bound, Pass};
-pub(crate) use keeping::{Books, QuotaBooking};
+pub(crate) use caps::QuotaBooking;
 pub(crate) use ledger::Ledger;

@@ -86,6 +86,7 @@ impl Ledger {
             self.shift_promise(parent, column, before, after);
         }
         self.change_path(role, |_| {});
+        self.settle_lasting(role);
         self.save_account_baselines();
 
         for name in old.into_iter().flat_map(Quota::names) {

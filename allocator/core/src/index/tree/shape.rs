@@ -108,14 +108,6 @@ impl Tree {
         self.scale.key(&self.nodes, one) < self.scale.key(&self.nodes, other)
     }
 
-    /// Whether only grants and names decide which of two members comes first.
-    pub(crate) fn is_level(&mut self, one: NodeIx, other: NodeIx) -> bool {
-        one == other || {
-            let (one, other) = self.branches(one, other);
-            self.scale.key(&self.nodes, one).share == self.scale.key(&self.nodes, other).share
-        }
-    }
-
     /// The share that `node` would have by plain sums and past use, if it held `held`.
     pub(crate) fn share_with(&self, node: NodeIx, held: &Amounts) -> f64 {
         self.nodes[node].share_of(&self.scale.with_past_use(node, held), self.scale.totals())

@@ -127,25 +127,6 @@ impl Tree {
         listing.waiting == 0 || listing.retired_in == pass
     }
 
-    /// The first member that waits in either lane, retired or not.
-    pub(crate) fn first_in_line(&mut self) -> Option<MemberIx> {
-        let first = match Lane::BOTH.map(|lane| self.first_node(lane)) {
-            [Some(one), Some(other)] if self.is_ahead(other, one) => other,
-            [one, other] => one.or(other)?,
-        };
-        self.nodes[first].member
-    }
-
-    fn first_node(&mut self, lane: Lane) -> Option<NodeIx> {
-        let mut node = self.root;
-        while let Some(branch) = self.nodes[node].branch {
-            let order = &mut self.orders[branch][lane as usize];
-            order.refresh(&mut self.nodes, &mut self.scale, lane);
-            node = order.entries.iter().next()?.node;
-        }
-        Some(node)
-    }
-
     /// The first member with requests that is not retired.
     #[inline]
     pub(crate) fn next_turn(&mut self, pass: u64) -> Option<MemberIx> {

@@ -14,9 +14,18 @@ pub(super) fn request(call: Object<'_>) -> Read<Command> {
     let [framework, in_role, named, shape, count, constraints, gang, hold, rest @ ..] =
         call.fields([
             "framework", "role", "request", "resources", "count", "constraints", "gang", "hold",
-            "parts", "min_count", "priority", "tolerates", "duration", "within", "near", "spread",
+            "parts", "min_count", "priority", "tolerates", "duration", "preemptible",
+            "within", "near", "spread",
         ])?;
-    let [parts, min_count, urgency, tolerates, lasting, domains @ ..] = rest;
+    let [
+        parts,
+        min_count,
+        urgency,
+        tolerates,
+        lasting,
+        preemptible,
+        domains @ ..,
+    ] = rest;
     let named = named.required(key)?;
     let mut reader = ConstraintReader::default();
 
@@ -32,6 +41,7 @@ pub(super) fn request(call: Object<'_>) -> Read<Command> {
     let request = urgency.apply(request, priority, Request::priority)?;
     let request = tolerates.apply(request, names, Request::tolerates)?;
     let request = lasting.apply(request, duration, Request::duration)?;
+    let request = preemptible.apply(request, Json::flag, Request::preemptible)?;
     let request = in_domains(request, domains)?;
 
     let command = FrameworkCommand::Request(in_role.required(role)?, request);

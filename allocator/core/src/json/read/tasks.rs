@@ -70,7 +70,7 @@ fn named(
     Ok(NamedTask {
         name: task.required(key)?,
         resources: uses.required(resources)?,
-        preemptible: preemptible.optional(Json::flag)?.unwrap_or(true),
+        preemptible: preemptible.optional(Json::flag)?,
         group: group.optional(key)?,
         request: request.optional(key)?,
         part: part.optional(key)?,

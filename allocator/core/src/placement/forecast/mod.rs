@@ -1,186 +1,283 @@
-//! What is expected to be free later, given when tasks end and what holds have been promised.
+//! What is expected to be free later, given when tasks end and what holds have booked.
 
 mod quota;
 mod timeline;
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use smallvec::SmallVec;
 
 use self::quota::QuotaForecast;
-pub(super) use self::timeline::Timeline;
-use crate::index::ClusterRef;
+use self::timeline::Timeline;
+use crate::index::{Allocation, ClusterRef, Column};
 use crate::spec::RequestIx;
-use crate::state::MemberIx;
+use crate::state::{Guesser, MemberIx, RunTime};
 use crate::store::SlotMap;
 use crate::value::{AgentIx, Resources, Time, When};
 
 /// For the length of one cycle.
 #[derive(Debug, Default)]
 pub(crate) struct Forecast {
-    by_agent: SlotMap<AgentIx, Promises>,
-    /// These two follow from the rest, and are worked out when they are first needed.
-    timelines: SlotMap<AgentIx, Timeline>,
+    /// The cycle's own offers, which the facts do not have yet.
+    drafted: SlotMap<AgentIx, Vec<Ending<'static>>>,
+    /// These two are worked out when they are first needed, and then kept up to date.
+    outlooks: SlotMap<AgentIx, Outlook>,
     quota: Option<Box<QuotaForecast>>,
+    /// The columns in which a guarantee is not lent, once someone has asked.
+    unlent: Option<BTreeSet<Column>>,
+    /// Those whose guesses some hold does not trust.
+    barred: Vec<Guesser>,
 }
 
-/// What the cycle has decided about one agent's future.
-#[derive(Debug, Default)]
-struct Promises {
-    drafted: Vec<Ending>,
+#[derive(Debug)]
+struct Outlook {
+    timeline: Timeline,
     /// The oldest first.
     claims: Vec<Claim>,
+    /// Whose guesses the booking that starts at each time does not trust.
+    bars: Vec<(Guesser, Time)>,
     set_aside: Resources,
 }
 
 /// Resources that are expected back.
 #[derive(Clone, Debug)]
-pub(crate) struct Ending {
-    pub(crate) time: Time,
-    pub(crate) member: MemberIx,
-    pub(crate) resources: Resources,
+pub(crate) struct Ending<'a> {
+    time: Time,
+    member: MemberIx,
+    resources: Cow<'a, Resources>,
 }
 
-/// What a hold has booked of one agent, or without a booking what it still lacks there.
+/// What a hold has booked of one agent.
 #[derive(Debug)]
 pub(crate) struct Claim {
     pub(crate) request: RequestIx,
     pub(crate) resources: Resources,
-    /// Both are never if there is no booking.
-    pub(crate) start: When,
-    pub(crate) end: When,
+}
+
+/// All that one hold has booked.
+#[derive(Debug)]
+pub(crate) struct Claimed {
+    pub(crate) member: MemberIx,
+    pub(crate) needs: SmallVec<[(AgentIx, Resources); 1]>,
+    pub(crate) from: Time,
+    pub(crate) until: Time,
 }
 
 impl Forecast {
-    /// Follows an offer of some of `agent`.
-    #[inline]
-    pub(crate) fn note_offer(&mut self, agent: AgentIx) {
-        if !self.timelines.is_empty() {
-            self.timelines.remove(&agent);
+    /// Follows an offer that the index is about to count.
+    pub(crate) fn note_offer(
+        &mut self,
+        cluster: ClusterRef<'_>,
+        what: Allocation<'_>,
+        run: RunTime,
+    ) {
+        let time = self.end_on(what.agent, run, cluster.index.now);
+        if let Some(outlook) = self.outlooks.get_mut(&what.agent) {
+            outlook
+                .timeline
+                .take(what.resources, When::Now, When::At(time));
         }
-        if self.quota.is_some() {
-            self.quota = None;
+        if let Some(quota) = &mut self.quota {
+            quota.claim(cluster, what.member, what.agent, what.resources, time);
         }
+        self.drafted.entry(what.agent).or_default().push(Ending {
+            time,
+            member: what.member,
+            resources: Cow::Owned(what.resources.clone()),
+        });
     }
 
-    /// Follows an offer of tasks that have a duration.
-    pub(crate) fn note_ending(&mut self, agent: AgentIx, ending: Ending) {
-        self.by_agent.entry(agent).or_default().drafted.push(ending);
-    }
-
-    pub(crate) fn note_claim(&mut self, agent: AgentIx, claim: Claim) {
-        match self.timelines.get_mut(&agent) {
-            Some(timeline) if claim.start != When::Never => timeline.book(&claim),
-            _ => drop(self.timelines.remove(&agent)),
-        }
-        self.by_agent.entry(agent).or_default().claims.push(claim);
-    }
-
-    /// Works out what must be set aside on `agent`, where nothing is at the moment.
-    pub(crate) fn set_aside(&mut self, cluster: ClusterRef<'_>, agent: AgentIx) -> Resources {
+    pub(super) fn note_claim(
+        &mut self,
+        cluster: ClusterRef<'_>,
+        agent: AgentIx,
+        claim: Claim,
+        (from, until): (Time, Time),
+        barred: impl Iterator<Item = Guesser>,
+    ) {
         self.prepare(cluster, agent);
-        let for_anyone = self.timelines[&agent].free_throughout(When::Now, When::Never);
-        let resources = cluster.index.stocks[agent].free.saturating_sub(&for_anyone);
-        self.by_agent.entry(agent).or_default().set_aside = resources.clone();
-        resources
+        let outlook = self.outlooks.get_mut(&agent).expect("it was just prepared");
+        outlook
+            .timeline
+            .take(&claim.resources, When::At(from), When::At(until));
+        outlook.claims.push(claim);
+        for guesser in barred {
+            outlook.bars.push((guesser, from));
+            if !self.barred.contains(&guesser) {
+                self.barred.push(guesser);
+            }
+        }
+    }
+
+    /// Until when a task that starts at `start` is in the way on `agent`. If a booking there does not
+    /// trust its guess, it is taken to run into that.
+    #[inline]
+    pub(crate) fn end_on(&self, agent: AgentIx, run: RunTime, start: Time) -> Time {
+        let end = run.clear_by(start);
+        if !self.is_barred(run) {
+            return end;
+        }
+        let bars = self
+            .outlooks
+            .get(&agent)
+            .into_iter()
+            .flat_map(|it| &it.bars);
+        let against = bars.filter(|(guesser, _)| Some(*guesser) == run.guesser);
+        against
+            .map(|&(_, from)| from + Duration::from_millis(1))
+            .fold(end, Time::max)
+    }
+
+    /// The same for quota, which lies on no agent.
+    pub(crate) fn end_for_quota(&self, run: RunTime, start: Time) -> When {
+        match self.is_barred(run) {
+            true => When::Never,
+            false => When::At(run.clear_by(start)),
+        }
+    }
+
+    /// Whether any booking distrusts this guess.
+    #[inline]
+    pub(super) fn is_barred(&self, run: RunTime) -> bool {
+        run.guesser
+            .is_some_and(|guesser| self.barred.contains(&guesser))
+    }
+
+    #[inline]
+    pub(crate) fn is_booked(&self, agent: AgentIx) -> bool {
+        self.outlooks
+            .get(&agent)
+            .is_some_and(|it| !it.claims.is_empty())
+    }
+
+    /// Adds to what is set aside on a booked agent. Returns true if nothing was.
+    pub(crate) fn set_aside(&mut self, agent: AgentIx, resources: &Resources) -> bool {
+        let set_aside = &mut self
+            .outlooks
+            .get_mut(&agent)
+            .expect("a booked agent")
+            .set_aside;
+        let is_first = set_aside.is_empty();
+        set_aside.add(resources);
+        is_first
     }
 
     /// What has been set aside on `agent`, which the caller must put back.
     pub(crate) fn take_set_aside(&mut self, agent: AgentIx) -> Option<Resources> {
-        let resources = std::mem::take(&mut self.by_agent.get_mut(&agent)?.set_aside);
+        let resources = std::mem::take(&mut self.outlooks.get_mut(&agent)?.set_aside);
         (!resources.is_empty()).then_some(resources)
     }
 
     /// The agents where something is set aside, with that and the bookings there.
-    pub(crate) fn all_set_aside(
-        &self,
-    ) -> impl Iterator<Item = (AgentIx, &Resources, impl Iterator<Item = &Claim>)> {
-        (self.all_booked()).filter(|(_, set_aside, _)| !set_aside.is_empty())
+    pub(crate) fn all_set_aside(&self) -> impl Iterator<Item = (AgentIx, &Resources, &[Claim])> {
+        let some = self
+            .outlooks
+            .iter()
+            .filter(|(_, it)| !it.set_aside.is_empty());
+        some.map(|(&agent, it)| (agent, &it.set_aside, &it.claims[..]))
     }
 
-    /// As [`all_set_aside`](Self::all_set_aside), with the booked agents where nothing is.
-    pub(crate) fn all_booked(
-        &self,
-    ) -> impl Iterator<Item = (AgentIx, &Resources, impl Iterator<Item = &Claim>)> {
-        self.by_agent.iter().filter_map(|(&agent, promises)| {
-            let bookings = promises
-                .claims
-                .iter()
-                .filter(|claim| claim.start != When::Never);
-            let is_booked = !promises.set_aside.is_empty() || bookings.clone().next().is_some();
-            is_booked.then_some((agent, &promises.set_aside, bookings))
-        })
-    }
-
-    /// What tasks that start at once and end at `end` could have of `agent`. If anything is set
-    /// aside there, it must have been [prepared](Self::prepare).
-    pub(super) fn free_until<'f>(
+    /// What tasks that start at once and run for so long could have of `agent`.
+    pub(super) fn free_for<'f>(
         &'f self,
         cluster: ClusterRef<'f>,
         agent: AgentIx,
-        end: When,
+        run: RunTime,
     ) -> Cow<'f, Resources> {
-        match self.timelines.get(&agent) {
-            Some(timeline) => timeline.free_throughout(When::Now, end),
+        match self.outlooks.get(&agent) {
+            Some(outlook) => {
+                let end = self.end_on(agent, run, cluster.index.now);
+                outlook.timeline.free_throughout(When::Now, When::At(end))
+            }
             None => Cow::Borrowed(&cluster.index.stocks[agent].free),
         }
     }
 
-    /// The timeline of an agent that has been [prepared](Self::prepare).
-    pub(super) fn timeline(&self, agent: AgentIx) -> &Timeline {
-        &self.timelines[&agent]
+    /// The timeline of an agent that is booked, or has been [prepared](Self::prepare).
+    #[inline]
+    pub(crate) fn timeline(&self, agent: AgentIx) -> &Timeline {
+        &self.outlooks[&agent].timeline
     }
 
     pub(super) fn prepare(&mut self, cluster: ClusterRef<'_>, agent: AgentIx) {
-        if self.timelines.contains_key(&agent) {
+        if self.outlooks.contains_key(&agent) {
             return;
         }
-        let (stocks, promises) = (&cluster.index.stocks, self.by_agent.get(&agent));
-        let mut free = stocks[agent].free.clone();
-        promises.inspect(|promises| free.add(&promises.set_aside));
-        let claims = promises.map_or(&[][..], |promises| &promises.claims);
-        let timeline = Timeline::new(
-            free,
-            self.endings(cluster, agent),
+        let stocks = &cluster.index.stocks;
+        let mut endings = SmallVec::<[_; 16]>::from_iter(self.endings(cluster, agent));
+        let mut timeline = Timeline::new(
+            stocks[agent].free.clone(),
+            &mut endings,
             stocks.excess(agent),
-            claims,
         );
-        self.timelines.insert(agent, timeline);
+        drop(endings);
+        // A start that maintenance has put off may come as that ends.
+        let window = cluster.state.maintenance.window(agent);
+        if let Some(end) = window.and_then(|window| window.end().time()) {
+            timeline.split_at(When::At(end.max(cluster.index.now)));
+        }
+        let outlook = Outlook {
+            timeline,
+            claims: Vec::new(),
+            bars: Vec::new(),
+            set_aside: Resources::new(),
+        };
+        self.outlooks.insert(agent, outlook);
     }
 
     fn endings<'f>(
         &'f self,
         cluster: ClusterRef<'f>,
         agent: AgentIx,
-    ) -> impl Iterator<Item = Ending> + 'f {
-        let (state, now) = (cluster.state, cluster.index.now);
+    ) -> impl Iterator<Item = Ending<'f>> {
+        let state = cluster.state;
+        let now = cluster.index.now;
         let running = state
             .tasks
             .on_agent(agent)
-            .filter(move |&task| cluster.runs(task))
-            .filter_map(move |task| {
-                let task = &state.tasks[task];
-                let time = task.details.expected_end(now).time()?;
-                Some(Ending {
-                    time,
-                    member: task.member,
-                    resources: task.resources.unshared(),
-                })
+            .filter(move |&task| cluster.runs(task));
+        let running = running
+            .map(|task| &state.tasks[task])
+            .map(move |task| Ending {
+                time: state.expected_end(task, now),
+                member: task.member,
+                resources: match task.resources.has_tags() {
+                    true => Cow::Owned(task.resources.unshared()),
+                    false => Cow::Borrowed(&task.resources),
+                },
             });
-        let offered = state.offers.on_agent(agent).flat_map(move |offer| {
-            let offer = &state.offers[offer];
-            offer.details.fills().iter().filter_map(move |fill| {
-                let time = fill.origin.duration?.after(now);
-                Some(Ending {
-                    time,
-                    member: offer.member,
-                    resources: fill.origin.shape.times(fill.count),
-                })
-            })
+        let offers = state
+            .offers
+            .on_agent(agent)
+            .map(|offer| &state.offers[offer]);
+        let offered = offers.flat_map(move |offer| {
+            let member = offer.member;
+            let fills = offer.details.fills();
+            // A look ahead that supposes the ending tasks gone has taken plain offers back too.
+            let plain = (fills.is_empty() && !cluster.index.supposes_endings).then(|| Ending {
+                time: match state.config.offer_timeout {
+                    Some(timeout) => now.max(offer.details.made + timeout),
+                    None => state
+                        .run_time(member, None)
+                        .expected_end(offer.details.made, now),
+                },
+                member,
+                resources: Cow::Borrowed(&offer.resources),
+            });
+            plain.into_iter().chain(fills.iter().map(move |fill| {
+                Ending {
+                    time: state
+                        .run_time(member, fill.origin.duration)
+                        .length
+                        .after(now),
+                    member,
+                    resources: Cow::Owned(fill.origin.shape.times(fill.count)),
+                }
+            }))
         });
-        let drafted = self
-            .by_agent
-            .get(&agent)
-            .into_iter()
-            .flat_map(|promises| &promises.drafted);
-        running.chain(offered).chain(drafted.cloned())
+        let drafted = self.drafted.get(&agent).into_iter().flatten().cloned();
+        running.chain(offered).chain(drafted)
     }
 }

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::ops::Bound::{Excluded, Included, Unbounded};
 
-use super::Forecast;
-use crate::index::{Amounts, Books, ClusterRef, Index, Ledger, Needs, Pass, QuotaBooking, Reach};
+use super::{Claimed, Forecast};
+use crate::index::{Amounts, ClusterRef, Column, Index, Ledger, Pass, QuotaBooking, Reach};
 use crate::spec::RequestIx;
 use crate::state::{MemberIx, RoleIx, State};
 use crate::value::limits::MAX_AMOUNT;
-use crate::value::{AgentIx, Resources, When};
+use crate::value::{AgentIx, Resources, Time, When};
 
 /// Older holds count as consumed from now on, so that the figures only loosen with time.
 #[derive(Debug)]
@@ -50,50 +50,45 @@ impl Forecast {
         request: RequestIx,
         reach: Reach,
     ) -> When {
-        let (index, now) = (cluster.index, When::At(cluster.index.now));
+        let index = cluster.index;
+        let now = When::At(index.now);
         let role = index.members[cluster.state.requests[request].member].role;
-        if !can_be_delayed(&index.ledger, role) {
+        if !self.can_be_delayed(&index.ledger, role, reach) {
             return now;
         }
-        let unlent = index.ledger.unlent_columns();
+        let unlent = self.unlent.clone().unwrap_or_default();
         let allows = |future: &Future| {
             let allowance = future.ledger.allowance_later(role, &future.free(), &unlent);
-            match reach {
-                Reach::Anywhere => allowance,
-                Reach::TaintedOnly => allowance.by_limits_alone(),
-            }
-            .covers_all(index.batch(request).tasks(), Pass::First)
+            (allowance.within(reach)).covers_all(index.batch(request).tasks(), Pass::First)
         };
         self.quota(cluster).first_moment(now, allows)
     }
 
-    /// Counts all that a hold without a booking needs, before it is charged for any.
-    pub(crate) fn claim_quota(&mut self, cluster: ClusterRef<'_>, member: MemberIx, needs: &Needs) {
-        if let Some(quota) = &mut self.quota {
-            quota.claim(cluster, member, needs, When::Never);
-        }
-    }
-
-    /// Has a booking keep quota. It has newly `set_aside` so many firm resources.
+    /// Caps quota for a booking, for which so many firm resources have just been `set_aside`.
     pub(crate) fn keep_quota(
         &mut self,
-        (state, index): (&State, &mut Index),
-        member: MemberIx,
-        needs: &Needs,
-        (start, end): (When, When),
+        state: &State,
+        index: &mut Index,
+        claimed: Claimed,
         set_aside: &Amounts,
     ) {
-        let (cluster, role) = (ClusterRef { state, index }, index.members[member].role);
-        let Some(quota) = &mut self.quota else { return };
-        quota.booked_start.go_to(start, &quota.endings);
+        let cluster = ClusterRef { state, index };
+        let role = index.members[claimed.member].role;
+        if !self.can_be_delayed(&index.ledger, role, Reach::Anywhere) {
+            // It shares no limit with a hold that can be delayed, so it counts for none.
+            return;
+        }
+        let quota = self.quota(cluster);
+        quota
+            .booked_start
+            .go_to(When::At(claimed.from), &quota.endings);
         let mut needed = Amounts::default();
-        needs
-            .iter()
-            .for_each(|(_, resources)| needed += &index.catalog.tally(resources).firm);
-        let is_all_tainted = needs
-            .iter()
-            .all(|&(agent, _)| index.stocks[agent].is_tainted);
-        let is_kept = |&column: &_| {
+        for (_, resources) in &claimed.needs {
+            needed += &index.catalog.tally(resources).firm;
+        }
+        let is_all_tainted =
+            (claimed.needs.iter()).all(|&(agent, _)| index.stocks[agent].is_tainted);
+        let is_kept = |&column: &Column| {
             index
                 .ledger
                 .kept(column)
@@ -106,22 +101,25 @@ impl Forecast {
             .filter(|_| !is_all_tainted);
         let needs_surplus = &Vec::from_iter(columns.filter(is_kept));
 
-        quota.claim(cluster, member, needs, end);
-        if can_be_delayed(&index.ledger, role) {
-            let booking = QuotaBooking {
-                role,
-                start,
-                needed: &needed,
-                set_aside,
-                needs_surplus,
-            };
-            let then = Books {
-                ledger: &quota.booked_start.ledger,
-                free: &quota.booked_start.free(),
-            };
-            index
-                .ledger
-                .keep_for(&booking, &index.stocks.supply().firm, then);
+        for (agent, resources) in &claimed.needs {
+            quota.claim(cluster, claimed.member, *agent, resources, claimed.until);
+        }
+        let booking = QuotaBooking {
+            role,
+            start: claimed.from,
+            needed: &needed,
+            set_aside,
+            needs_surplus,
+            then: (&quota.booked_start.ledger, &quota.booked_start.free()),
+        };
+        index.ledger.cap_for(&booking, &index.stocks.supply().firm);
+    }
+
+    fn can_be_delayed(&mut self, ledger: &Ledger, role: RoleIx, reach: Reach) -> bool {
+        !ledger.is_unused() && {
+            let unlent = self.unlent.get_or_insert_with(|| ledger.unlent_columns());
+            ledger.limits_over(role).next().is_some()
+                || (reach == Reach::Anywhere && !unlent.is_empty())
         }
     }
 
@@ -152,33 +150,15 @@ impl Forecast {
             for ending in self.endings(cluster, agent) {
                 let mut ended = Consumption::new(index, ending.member, agent, &ending.resources);
                 ended.is_supply &= index.stocks.excess(agent).is_none();
-                if ended.only_loosens(&index.ledger) {
-                    quota
-                        .endings
-                        .entry(When::At(ending.time))
-                        .or_default()
-                        .push(ended);
-                }
-            }
-        }
-        for (&agent, promises) in &self.by_agent {
-            for claim in &promises.claims {
-                let member = state.requests[claim.request].member;
-                quota.claim(
-                    cluster,
-                    member,
-                    &[(agent, claim.resources.clone())],
-                    claim.end,
-                );
+                quota
+                    .endings
+                    .entry(When::At(ending.time))
+                    .or_default()
+                    .push(ended);
             }
         }
         quota
     }
-}
-
-fn can_be_delayed(ledger: &Ledger, role: RoleIx) -> bool {
-    !ledger.is_unused()
-        && (ledger.limits_over(role).next().is_some() || ledger.has_unlent_guarantee())
 }
 
 impl QuotaForecast {
@@ -202,38 +182,31 @@ impl QuotaForecast {
         future.moment
     }
 
-    /// Counts `needs` as consumed until `end`.
-    fn claim(
+    /// Counts `resources` as consumed from now until `end`.
+    pub(super) fn claim(
         &mut self,
         cluster: ClusterRef<'_>,
         member: MemberIx,
-        needs: &[(AgentIx, Resources)],
-        end: When,
+        agent: AgentIx,
+        resources: &Resources,
+        end: Time,
     ) {
-        for (agent, resources) in needs {
-            let claim = Consumption::new(cluster.index, member, *agent, resources);
-            let end = if claim.only_loosens(&cluster.index.ledger) {
-                end
-            } else {
-                When::Never
-            };
-            self.claimed_in_all += &claim.amounts;
-            let is_too_much = |(_, amount)| amount > 4 * MAX_AMOUNT.as_thousandths();
-            if self.claimed_in_all.iter().any(is_too_much) {
-                self.claimed_in_all -= &claim.amounts;
-                self.is_overbooked = true;
-                return;
-            }
-            for future in [&mut self.first_allowed, &mut self.booked_start] {
-                future.begin(&claim);
-                if end <= future.moment {
-                    future.end(&claim);
-                }
-            }
-            if end != When::Never {
-                self.endings.entry(end).or_default().push(claim);
+        let claim = Consumption::new(cluster.index, member, agent, resources);
+        self.claimed_in_all += &claim.amounts;
+        let is_too_much = |(_, amount)| amount > 4 * MAX_AMOUNT.as_thousandths();
+        if self.claimed_in_all.iter().any(is_too_much) {
+            self.claimed_in_all -= &claim.amounts;
+            self.is_overbooked = true;
+            return;
+        }
+        let end = When::At(end);
+        for future in [&mut self.first_allowed, &mut self.booked_start] {
+            future.begin(&claim);
+            if end <= future.moment {
+                future.end(&claim);
             }
         }
+        self.endings.entry(end).or_default().push(claim);
     }
 }
 
@@ -280,12 +253,6 @@ impl Future {
 }
 
 impl Consumption {
-    /// An end that frees nothing for guarantees, and yet raises what is kept for one, would make the
-    /// figures tighten with time. It is taken never to come.
-    fn only_loosens(&self, ledger: &Ledger) -> bool {
-        self.is_supply || !ledger.has_unlent_guarantee_over(self.role)
-    }
-
     fn new(index: &Index, member: MemberIx, agent: AgentIx, resources: &Resources) -> Self {
         Self {
             role: index.members[member].role,

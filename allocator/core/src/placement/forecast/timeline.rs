@@ -2,144 +2,114 @@
 
 use std::borrow::Cow;
 
-use smallvec::SmallVec;
-
-use super::{Claim, Ending};
+use super::Ending;
 use crate::value::{Resources, When};
 
+/// In order of time. The first step is now.
 #[derive(Debug)]
-pub(in crate::placement) struct Timeline {
-    /// What is free from each moment until the next. The first is now.
-    steps: Vec<(When, Resources)>,
-    /// The steps at which a booking starts. At the others, nothing falls.
-    falls: SmallVec<[usize; 2]>,
-}
+pub(crate) struct Timeline(Vec<Step>);
 
-/// In the order in which those of one moment happen.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Event {
-    TasksEnd,
-    BookingEnds,
-    BookingStarts,
+#[derive(Debug)]
+struct Step {
+    from: When,
+    free: Resources,
+    /// Whether a booking starts here. At the other steps, nothing falls.
+    falls: bool,
 }
 
 impl Timeline {
-    /// `excess` is what the tasks hold beyond the agent's total.
+    /// `excess` is what the tasks hold beyond the agent's total. What ends pays that off first.
     pub(super) fn new(
-        free: Resources,
-        endings: impl Iterator<Item = Ending>,
+        mut free: Resources,
+        endings: &mut [Ending<'_>],
         excess: Option<&Resources>,
-        claims: &[Claim],
     ) -> Self {
-        let mut events = Vec::from_iter(
-            endings.map(|ending| (When::At(ending.time), Event::TasksEnd, ending.resources)),
-        );
+        endings.sort_unstable_by_key(|ending| ending.time);
         let mut owed = excess.cloned().unwrap_or_default();
-        for Claim {
-            resources,
-            start,
-            end,
-            ..
-        } in claims
-        {
-            if *start == When::Never {
-                owed.add(resources);
-            }
-            events.push((*start, Event::BookingStarts, resources.clone()));
-            events.push((*end, Event::BookingEnds, resources.clone()));
-        }
-        events.retain(|(when, ..)| *when != When::Never);
-        events.sort_unstable_by(|a, b| (a.0, &a.1).cmp(&(b.0, &b.1)));
-
-        let mut timeline = Self {
-            steps: Vec::with_capacity(events.len() + 3),
-            falls: SmallVec::new(),
+        let step = |from, free: &Resources| Step {
+            from,
+            free: free.clone(),
+            falls: false,
         };
-        timeline.steps.push((When::Now, free.clone()));
-        let (mut unused, mut booked) = (free, Resources::new());
-        for events in events.chunk_by(|a, b| a.0 == b.0) {
-            for (_, event, resources) in events {
-                match event {
-                    Event::TasksEnd if owed.is_empty() => unused.add(resources),
-                    Event::TasksEnd => {
-                        unused.add(&resources.saturating_sub(&owed));
-                        owed.subtract(resources);
-                    }
-                    Event::BookingEnds => booked.subtract(resources),
-                    Event::BookingStarts => {
-                        booked.add(resources);
-                        timeline.falls.push(timeline.steps.len());
-                    }
+        let mut steps = Vec::with_capacity(endings.len().min(16) + 3);
+        steps.push(step(When::Now, &free));
+        for together in endings.chunk_by(|a, b| a.time == b.time) {
+            for Ending { resources, .. } in together {
+                if owed.is_empty() {
+                    free.add(resources);
+                } else {
+                    free.add(&resources.saturating_sub(&owed));
+                    owed.subtract(resources);
                 }
             }
-            timeline
-                .steps
-                .push((events[0].0, unused.saturating_sub(&booked)));
+            steps.push(step(When::At(together[0].time), &free));
         }
-        timeline
+        Self(steps)
     }
 
-    /// Follows a booking, as if it had been among the claims.
-    pub(super) fn book(&mut self, booking: &Claim) {
-        let first = self.split_at(booking.start);
-        let last = match booking.end {
-            When::Never => self.steps.len(),
-            end => self.split_at(end),
-        };
-        for (_, free) in &mut self.steps[first..last] {
-            free.subtract(&booking.resources);
+    /// Takes `resources` away from `start` up to `end`.
+    pub(super) fn take(&mut self, resources: &Resources, start: When, end: When) {
+        let first = self.split_at(start);
+        let last = self.split_at(end);
+        self.0[first].falls = true;
+        for step in &mut self.0[first..last] {
+            step.free.subtract(resources);
         }
-        (self.falls).insert(self.falls.partition_point(|&at| at < first), first);
     }
 
     /// The step that begins at `moment`, which is added if there is none.
-    fn split_at(&mut self, moment: When) -> usize {
-        let at = self.steps.partition_point(|&(when, _)| when <= moment);
-        let (before, free) = &self.steps[at - 1];
-        if *before == moment {
-            return at - 1;
+    pub(super) fn split_at(&mut self, moment: When) -> usize {
+        let at = self.step_at(moment);
+        if self.0[at].from == moment {
+            return at;
         }
-        self.steps.insert(at, (moment, free.clone()));
-        self.falls
-            .iter_mut()
-            .for_each(|fall| *fall += usize::from(*fall >= at));
-        at
+        let step = Step {
+            from: moment,
+            free: self.0[at].free.clone(),
+            falls: false,
+        };
+        self.0.insert(at + 1, step);
+        at + 1
     }
 
-    /// The moments at which anything changes, in order.
-    pub(in crate::placement) fn moments(&self) -> impl Iterator<Item = When> {
-        self.steps.iter().map(|&(when, _)| when)
+    /// The moments after `moment` at which anything changes.
+    pub(crate) fn moments_after(&self, moment: When) -> impl Iterator<Item = When> {
+        self.0[self.step_at(moment) + 1..]
+            .iter()
+            .map(|step| step.from)
     }
 
-    /// The first moment at which what is free `is_enough`, for however short a time.
-    pub(in crate::placement) fn first_moment(
-        &self,
-        is_enough: impl Fn(&Resources) -> bool,
-    ) -> When {
-        let first = self.steps.iter().find(|(_, free)| is_enough(free));
-        first.map_or(When::Never, |&(when, _)| when)
+    /// The moments at which a booking starts, each with what is free from then.
+    pub(crate) fn falls(&self) -> impl Iterator<Item = (When, &Resources)> {
+        let later = self.0[1..].iter().filter(|step| step.falls);
+        later.map(|step| (step.from, &step.free))
+    }
+
+    /// What is free at `start`, and after each fall before `end`.
+    #[inline]
+    pub(crate) fn stretch(&self, start: When, end: When) -> impl Iterator<Item = &Resources> {
+        let at = self.step_at(start);
+        let later = self.0[at + 1..]
+            .iter()
+            .take_while(move |step| step.from < end);
+        let steps = std::iter::once(&self.0[at]).chain(later.filter(|step| step.falls));
+        steps.map(|step| &step.free)
     }
 
     /// What is free from `start` up to `end`.
-    pub(in crate::placement) fn free_throughout(
-        &self,
-        start: When,
-        end: When,
-    ) -> Cow<'_, Resources> {
-        let first = self.steps.partition_point(|&(when, _)| when <= start) - 1;
-        let mut free = Cow::Borrowed(&self.steps[first].1);
-        let falls = self
-            .falls
-            .iter()
-            .filter(|&&at| at > first)
-            .map(|&at| &self.steps[at]);
-        for (_, left) in falls.take_while(|&&(when, _)| when < end) {
-            if free.contains(left) {
-                free = Cow::Borrowed(left);
-            } else if !left.contains(&free) {
-                free = Cow::Owned(free.intersection(left));
-            }
-        }
-        free
+    pub(crate) fn free_throughout(&self, start: When, end: When) -> Cow<'_, Resources> {
+        let least = self
+            .stretch(start, end)
+            .map(Cow::Borrowed)
+            .reduce(|free, left| match free.contains(&left) {
+                true => left,
+                false => Cow::Owned(free.intersection(&left)),
+            });
+        least.unwrap_or_default()
+    }
+
+    #[inline]
+    fn step_at(&self, moment: When) -> usize {
+        self.0.partition_point(|step| step.from <= moment) - 1
     }
 }

@@ -80,11 +80,7 @@ impl<'a> Layout<'a> {
     }
 
     /// The domains that it may use, by value, each with its spots in their order.
-    pub(super) fn permitted<'s>(
-        &self,
-        attribute: &str,
-        spots: &[&'s Spot<'a>],
-    ) -> Vec<Vec<&'s Spot<'a>>> {
+    fn permitted<'s>(&self, attribute: &str, spots: &[&'s Spot<'a>]) -> Vec<Vec<&'s Spot<'a>>> {
         let home = self.home(attribute);
         let mut domains = BTreeMap::<_, Vec<_>>::new();
         for &spot in spots {

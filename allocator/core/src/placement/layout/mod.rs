@@ -4,7 +4,7 @@
 //! follows the agents that it is given.
 
 mod domains;
-mod hold;
+
 mod packing;
 mod soonest;
 mod spreading;
@@ -14,14 +14,12 @@ use std::borrow::Cow;
 use smallvec::SmallVec;
 
 use super::eligible::Unfit;
-use super::plan::Plan;
+use super::plan::{Place, Plan};
 use crate::index::{ClusterRef, Demand};
 use crate::spec::{RequestIx, Topology};
 use crate::value::{AgentIx, Resources, When};
 
 pub(super) use domains::first_plan;
-pub(crate) use soonest::Booking;
-pub(super) use soonest::Order;
 
 /// One request's next batch, ready to be laid out.
 pub(crate) struct Layout<'a> {
@@ -122,6 +120,23 @@ impl<'a> Layout<'a> {
     /// The largest part, by which domains are measured.
     pub(super) fn lead(&self) -> &Demand {
         &self.demands[0]
+    }
+
+    /// Whether some task could go on `agent` if that were idle.
+    pub(super) fn suits_any(&self, agent: AgentIx) -> bool {
+        self.suits(agent, self.cluster.state.agents[agent].total()) != 0
+    }
+
+    /// The same for the tasks of each of `places`.
+    pub(super) fn suits_all(&self, places: &[Place]) -> bool {
+        places.iter().all(|place| {
+            let suits = self.suits(place.agent, self.cluster.state.agents[place.agent].total());
+            let demand = self
+                .demands
+                .iter()
+                .position(|demand| demand.part == place.part);
+            demand.is_some_and(|at| suits >> at & 1 == 1)
+        })
     }
 
     /// Lays the batch out over what is `free` on `agents`, taken in their order.

@@ -6,31 +6,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use smallvec::SmallVec;
 
 use super::{Layout, Spot};
-use crate::index::Search;
 use crate::placement::forecast::Forecast;
-use crate::placement::plan::{Plan, by_name};
-use crate::store::SlotSet;
-use crate::value::{AgentIx, Resources, When};
+use crate::placement::openings::{Opening, Terms};
+use crate::placement::plan::by_name;
+use crate::value::{AgentIx, When};
 
 /// Past so many moments with places enough, only each twice as far on is tried.
 const MOMENTS_TRIED_IN_TURN: usize = 64;
-
-/// Where and when a batch can start.
-#[derive(Debug)]
-pub(crate) struct Booking {
-    pub(crate) start: When,
-    /// The agents of the plan, in the order that led to it.
-    pub(crate) agents: Vec<AgentIx>,
-    pub(crate) plan: Plan,
-}
-
-/// The order in which agents are taken.
-#[derive(Clone, Copy, PartialEq)]
-pub(in crate::placement) enum Order {
-    AsGiven,
-    /// Those with no place at once come first, and each kind by name.
-    BusyFirst,
-}
 
 /// A change in how many tasks of one demand a domain has places for.
 struct Step {
@@ -47,16 +29,15 @@ impl Layout<'_> {
     pub(in crate::placement) fn soonest(
         &self,
         forecast: &mut Forecast,
-        search: &Search,
-        agents: impl Iterator<Item = AgentIx>,
-        order: Order,
+        terms: &Terms,
+        agents: &[AgentIx],
         before: When,
-    ) -> Option<Booking> {
+    ) -> Option<Opening> {
         let within = self
             .topology
             .and_then(|topology| topology.within.as_deref());
         let (mut domains, mut suited, mut steps) = (BTreeMap::new(), Vec::new(), Vec::new());
-        for agent in agents {
+        for &agent in agents {
             let record = &self.cluster.state.agents[agent];
             let suits = self.suits(agent, record.total());
             if suits != 0 {
@@ -66,7 +47,7 @@ impl Layout<'_> {
                 );
                 let domain = *domains.entry(value).or_insert(next);
                 forecast.prepare(self.cluster, agent);
-                self.add_steps(forecast, search, (agent, suits, domain), before, &mut steps);
+                self.add_steps(forecast, terms, (agent, suits, domain), before, &mut steps);
                 suited.push((agent, domain));
             }
         }
@@ -91,15 +72,9 @@ impl Layout<'_> {
             if tries <= MOMENTS_TRIED_IN_TURN || tries.is_power_of_two() || moments.peek().is_none()
             {
                 let agents = suited.iter().filter(|(_, domain)| ready.contains(domain));
-                let booking = self.book(
-                    forecast,
-                    search,
-                    agents.map(|&(agent, _)| agent),
-                    order,
-                    steps[0].moment,
-                );
-                if booking.is_some() {
-                    return booking;
+                let agents = agents.map(|&(agent, _)| agent);
+                if let Some(opening) = self.opening_at(forecast, terms, agents, steps[0].moment) {
+                    return Some(opening);
                 }
             }
         }
@@ -111,36 +86,31 @@ impl Layout<'_> {
     fn add_steps(
         &self,
         forecast: &Forecast,
-        search: &Search,
+        terms: &Terms,
         (agent, suits, domain): (AgentIx, u64, usize),
         before: When,
         steps: &mut Vec<Step>,
     ) {
-        let window = self.cluster.state.maintenance.window(agent);
-        let later = forecast
-            .timeline(agent)
-            .moments()
-            .chain(window.map(|window| window.end()));
-        let mut moments =
-            SmallVec::<[_; 16]>::from_iter(later.filter(|&moment| moment > search.from));
-        moments.extend(
-            [search.from]
-                .into_iter()
-                .chain(search.at_once.then_some(When::Now)),
-        );
-        moments.retain(|moment| *moment < before);
-        moments.sort_unstable();
+        let timeline = forecast.timeline(agent);
+        let starts = terms.starts(self.cluster.index, forecast, agent, When::Now);
 
         let mut had = SmallVec::<[i64; 2]>::from_elem(0, self.demands.len());
-        for moment in moments {
-            let free = self.free_from(forecast, search, agent, moment);
+        for moment in starts.take_while(|&start| start < before) {
+            let end = terms.end_on(self.cluster, forecast, agent, moment);
             for (at, demand) in self
                 .demands
                 .iter()
                 .enumerate()
                 .filter(|(at, _)| suits >> at & 1 == 1)
             {
-                let places = free.capacity_for(&demand.shape).min(demand.count) as i64;
+                let stretch = end
+                    .into_iter()
+                    .flat_map(|end| timeline.stretch(moment, end));
+                let mut places = stretch.map(|free| free.capacity_for(&demand.shape));
+                let least = places.try_fold(demand.count, |least, places| {
+                    (places > 0).then(|| least.min(places))
+                });
+                let places = least.filter(|_| end.is_some()).unwrap_or(0) as i64;
                 let change = places - std::mem::replace(&mut had[at], places);
                 // With places as before, parts may now fit side by side, or a gap may have reopened.
                 if change != 0 || places > 0 {
@@ -155,50 +125,26 @@ impl Layout<'_> {
         }
     }
 
-    fn book(
+    /// It takes agents that are busy now first, which leaves what is free to others.
+    fn opening_at(
         &self,
         forecast: &Forecast,
-        search: &Search,
+        terms: &Terms,
         agents: impl Iterator<Item = AgentIx>,
-        order: Order,
         start: When,
-    ) -> Option<Booking> {
+    ) -> Option<Opening> {
         let state = self.cluster.state;
         let spot = |agent, start| {
-            let free = self.free_from(forecast, search, agent, start).into_owned();
+            let free = terms
+                .free_on(self.cluster, forecast, agent, start)
+                .into_owned();
             self.usable_spot(agent, Cow::Owned(free))
         };
         let mut spots = Vec::from_iter(agents.filter_map(|agent| spot(agent, start)));
-        if order == Order::BusyFirst {
-            spots.sort_by_cached_key(|&Spot { agent, .. }| {
-                (spot(agent, When::Now).is_some(), state.agents[agent].name())
-            });
-        }
+        spots.sort_by_cached_key(|&Spot { agent, .. }| {
+            (spot(agent, When::Now).is_some(), state.agents[agent].name())
+        });
         let plan = by_name(state, &self.in_domains(&spots).ok()?);
-        let used = SlotSet::from_iter(plan.iter().map(|place| place.agent));
-        let agents = spots
-            .iter()
-            .map(|spot| spot.agent)
-            .filter(|agent| used.contains(agent));
-        Some(Booking {
-            start,
-            agents: agents.collect(),
-            plan,
-        })
-    }
-
-    /// What tasks that start at `start` could have of `agent`.
-    fn free_from<'f>(
-        &self,
-        forecast: &'f Forecast,
-        search: &Search,
-        agent: AgentIx,
-        start: When,
-    ) -> Cow<'f, Resources> {
-        if !self.cluster.is_up(agent, start, search.duration) {
-            return Cow::default();
-        }
-        let end = start.plus(search.duration, self.cluster.index.now);
-        forecast.timeline(agent).free_throughout(start, end)
+        Some(Opening { start, plan })
     }
 }

@@ -31,6 +31,10 @@ pub(in crate::save) fn cluster(record: record::Cluster<'_>, values: &Values) -> 
     work::offers(&mut state, record.offers, values)?;
     work::filters(&mut state, record.filters, values)?;
     work::holds(&mut state, record.holds)?;
+    for agent in record.changed_agents {
+        let agent = agent_at(&state, agent)?;
+        state.holds.note_change(agent);
+    }
     for record in record.maintenance {
         maintenance(&mut state, record)?;
     }
@@ -57,6 +61,9 @@ fn config(record: record::Config<'_>) -> Result<Config> {
         region: record.region.map(Into::into),
         offer_timeout: record.offer_timeout,
         hold_timeout: record.hold_timeout,
+        hold_after: record.hold_after,
+        hold_grace: record.hold_grace,
+        ending_timeout: record.ending_timeout,
         avoid_unused: names(record.avoid_unused),
         max_holds: record.max_holds.map_or(usize::MAX, size),
         usage_half_life: record.usage_half_life.map(span).transpose()?,
@@ -71,7 +78,7 @@ fn course(state: &mut State, record: record::Course) -> Result<()> {
     state.last_cycle = Time::from_millis(record.last_cycle);
     state.next_review = record.next_review.map(Time::from_millis);
     state.past_use.next_refresh = record.next_refresh.map(Time::from_millis);
-    (state.unsettled, state.has_durations) = (record.unsettled, record.has_durations);
+    state.unsettled = record.unsettled;
     state.counters.cycles = count(record.cycles)?;
     state.counters.offers = count(record.offers)?;
     state.policy_edition = count(record.policy_edition)?;

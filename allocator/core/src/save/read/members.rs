@@ -5,7 +5,8 @@ use super::{framework_at, live, member_at, slots, table};
 use crate::save::{Required, record};
 use crate::spec::{Framework, Quota, Subscription};
 use crate::state::{
-    FrameworkRecord, Frameworks, History, Line, Member, RoleIx, RoleRecord, Roles, State, User,
+    FrameworkRecord, Frameworks, History, Line, Member, PastRuns, REMEMBERED_RUNS, RoleIx,
+    RoleRecord, Roles, State, User,
 };
 use crate::value::{Average, Name, Result, Role, Time, check_name};
 
@@ -55,7 +56,15 @@ pub(super) fn members(
         state.roles.retain(role_slot);
         let role = state.roles[role_slot].role.clone();
         let subscription = (record.terms).map(|terms| values.subscription(role.clone(), terms));
+        (record.runs.len() <= REMEMBERED_RUNS).or_flaw("a member has too many past runs")?;
         Ok(Member {
+            runs: PastRuns(
+                record
+                    .runs
+                    .into_iter()
+                    .map(super::values::span)
+                    .collect::<Result<_>>()?,
+            ),
             framework: state.frameworks.id(framework),
             role,
             role_slot,

@@ -53,6 +53,7 @@ impl Values {
                 request: key(origin.request)?,
                 part: origin.part.map(key).transpose()?,
                 priority: origin.priority,
+                preemptible: origin.preemptible,
                 duration: origin.duration.map(span).transpose()?,
                 shape: resources.get_some(origin.shape)?,
             }))

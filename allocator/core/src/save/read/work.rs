@@ -8,8 +8,8 @@ use super::{agent_at, count, live, member_at, subscription_at, table};
 use crate::save::{Required, record};
 use crate::spec::{Fill, Fills, Part, Request, RequestIx, Spread, Topology};
 use crate::state::{
-    Allocation, Filter, Hold, MemberIx, OfferDetails, Offers, Pin, RequestRecord, Requests, Site,
-    State, TaskDetails, Tasks,
+    Allocation, Bar, BookedPlace, Booking, Filter, Guesser, Hold, MemberIx, OfferDetails, Offers,
+    RequestRecord, Requests, State, TaskDetails, Tasks,
 };
 use crate::value::{AgentId, Result, TaskId, Time};
 
@@ -21,8 +21,10 @@ pub(super) fn requests(
     let requests = table(records, |record| {
         let member = subscription_at(state, record.member)?;
         let since = record.since.map(Time::from_millis);
+        let filled = record.filled.map(Time::from_millis);
         let mut record = RequestRecord::new(member, request(record, values)?);
         record.since = since;
+        record.filled = filled;
         Ok(record)
     })?;
     state.requests = Requests::restore(requests).or_flaw("requests clash")?;
@@ -43,7 +45,9 @@ pub(super) fn tasks(
             origin: record.origin.map(|at| values.origins.get(at)).transpose()?,
             priority: record.priority,
             preemptible: record.preemptible,
-            ending: record.ending,
+            ending_since: record.ending_since.map(Time::from_millis),
+            guess: record.guess.map(span).transpose()?,
+            shield: record.shield.map(span).transpose()?,
         };
         let (agent, member) = (
             agent_at(state, record.agent)?,
@@ -124,22 +128,33 @@ pub(super) fn holds(state: &mut State, records: Vec<record::Hold>) -> Result<()>
             "a request is missing",
         )?;
         (state.holds.get(request).is_none()).or_flaw("a request has two holds")?;
-        let pin = |record: record::Pin| {
-            Ok(Pin {
+        let place = |record: record::BookedPlace| {
+            Ok(BookedPlace {
                 agent: AgentId(record.agent.handle()?),
                 part: part_of(state, request, record.part)?,
                 count: record.count,
             })
         };
+        let bar = |(member, until): (Option<_>, u64)| {
+            let member = member.map(|slot| member_at(state, slot)).transpose()?;
+            Ok(Bar {
+                guesser: member.map_or(Guesser::Newcomers, Guesser::Member),
+                until: Time::from_millis(until),
+            })
+        };
+        let victims = |victims| all(victims, |task: record::Id| task.handle().map(TaskId));
         let mut hold = Hold {
             request,
-            pins: record.pins.map(|pins| all(pins, pin)).transpose()?,
-            victims: all(record.victims, |task| task.handle().map(TaskId))?,
+            victims: record.victims.map(victims).transpose()?,
             began: Time::from_millis(record.began),
-            site: Site {
-                agents: all(record.agents, |agent| agent.handle().map(AgentId))?,
-                start: record.booked_start.map(Time::from_millis),
-                reviews: record.reviews,
+            booking: Booking {
+                places: all(record.places, place)?,
+                start: record.start.map(Time::from_millis),
+                promise: Time::from_millis(record.promise),
+                reviewed: Time::from_millis(record.reviewed),
+                stays_until: Time::from_millis(record.stays_until),
+                absent_since: record.absent_since.map(Time::from_millis),
+                bars: all(record.bars, bar)?,
             },
             timeout: None,
         };
@@ -167,6 +182,7 @@ fn request(record: record::Request<'_>, values: &Values) -> Result<Request> {
         constraints: values.constraints.get(record.constraints)?,
         gang: record.gang,
         hold: record.hold,
+        preemptible: record.preemptible,
         priority: record.priority,
         min_count: record.min_count,
         tolerates: values.names.get(record.tolerates)?,
@@ -202,6 +218,7 @@ fn fill(state: &State, member: MemberIx, record: record::Fill, values: &Values) 
         count: record.count,
         in_gang: record.in_gang,
         gang_size: record.gang_size.and_then(NonZeroU64::new),
+        shield: record.shield.map(span).transpose()?,
     })
 }
 

@@ -27,6 +27,8 @@ pub(crate) struct Cluster<'a> {
     pub(crate) filters: Vec<Filter>,
     /// In the order that they are served.
     pub(crate) holds: Vec<Hold>,
+    /// The agents that holds have yet to look at, in order.
+    pub(crate) changed_agents: Vec<Slot>,
     /// By agent.
     pub(crate) maintenance: Vec<Maintenance>,
     /// Roles and then members, by slot.
@@ -62,6 +64,9 @@ pub(crate) struct Config<'a> {
     pub(crate) region: Option<&'a str>,
     pub(crate) offer_timeout: Option<Duration>,
     pub(crate) hold_timeout: Option<Duration>,
+    pub(crate) hold_after: Option<Duration>,
+    pub(crate) hold_grace: Duration,
+    pub(crate) ending_timeout: Option<Duration>,
     pub(crate) avoid_unused: Vec<&'a str>,
     /// `None` for no limit.
     pub(crate) max_holds: Option<u64>,
@@ -79,7 +84,7 @@ pub(crate) struct Course {
     pub(crate) next_review: Option<u64>,
     pub(crate) next_refresh: Option<u64>,
     pub(crate) unsettled: bool,
-    pub(crate) has_durations: bool,
+
     pub(crate) cycles: u64,
     pub(crate) offers: u64,
     pub(crate) policy_edition: u64,
@@ -131,6 +136,8 @@ pub(crate) struct Member<'a> {
     pub(crate) framework: Slot,
     pub(crate) role: Slot,
     pub(crate) grants: u64,
+    /// How long its last tasks ran, the oldest first.
+    pub(crate) runs: Vec<u64>,
     /// `None` if it only has tasks in the role.
     #[serde(borrow)]
     pub(crate) terms: Option<Terms<'a>>,
@@ -162,7 +169,8 @@ pub(crate) struct Request<'a> {
     pub(crate) parts: Vec<Part<'a>>,
     pub(crate) constraints: Ref,
     pub(crate) gang: bool,
-    pub(crate) hold: bool,
+    pub(crate) hold: Option<bool>,
+    pub(crate) preemptible: bool,
     pub(crate) priority: i32,
     pub(crate) min_count: Option<u64>,
     pub(crate) tolerates: Ref,
@@ -170,6 +178,7 @@ pub(crate) struct Request<'a> {
     pub(crate) duration: Option<u64>,
     /// `None` until a cycle has seen it.
     pub(crate) since: Option<u64>,
+    pub(crate) filled: Option<u64>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -203,7 +212,9 @@ pub(crate) struct Task<'a> {
     pub(crate) origin: Option<Ref>,
     pub(crate) priority: i32,
     pub(crate) preemptible: bool,
-    pub(crate) ending: bool,
+    pub(crate) ending_since: Option<u64>,
+    pub(crate) guess: Option<u64>,
+    pub(crate) shield: Option<u64>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -224,6 +235,7 @@ pub(crate) struct Fill {
     pub(crate) count: u64,
     pub(crate) in_gang: u32,
     pub(crate) gang_size: Option<u64>,
+    pub(crate) shield: Option<u64>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -245,16 +257,20 @@ pub(crate) struct Refusal {
 pub(crate) struct Hold {
     pub(crate) request: Slot,
     pub(crate) began: u64,
-    pub(crate) pins: Option<Vec<Pin>>,
-    pub(crate) victims: Vec<Id>,
-    /// Where it waited in the last cycle.
-    pub(crate) agents: Vec<Id>,
-    pub(crate) booked_start: Option<u64>,
-    pub(crate) reviews: u32,
+    /// `None` unless it is pinned.
+    pub(crate) victims: Option<Vec<Id>>,
+    pub(crate) places: Vec<BookedPlace>,
+    pub(crate) start: Option<u64>,
+    pub(crate) promise: u64,
+    pub(crate) reviewed: u64,
+    pub(crate) stays_until: u64,
+    pub(crate) absent_since: Option<u64>,
+    /// Each member, or `None` for all without past runs, with the end of its bar.
+    pub(crate) bars: Vec<(Option<Slot>, u64)>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Pin {
+pub(crate) struct BookedPlace {
     pub(crate) agent: Id,
     pub(crate) part: u8,
     pub(crate) count: u64,

@@ -5,23 +5,110 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::{
-    self as today, AgentOrder, BackfillOrder, Fairness, Id, Quantities, ReclaimReason, Ref, Slot,
-    Slots, Table,
+    self as today, AgentOrder, BackfillOrder, Fairness, Id, Key, Quantities, ReclaimReason, Ref,
+    Slot, Slots, Table,
 };
+
+/// Declares a record that has the fields of today's but for some, and its conversion. The fields after
+/// the `;` are those that today's has gained or changed.
+macro_rules! record {
+    ($name:ident $(<$a:lifetime>)? { $($(#[$meta:meta])? $field:ident: $type:ty,)+ }
+        |$old:ident| { $($same:ident),+; $($new:ident: $value:expr),* }) => {
+        #[derive(Deserialize)]
+        pub(crate) struct $name $(<$a>)? { $($(#[$meta])? $field: $type,)+ }
+
+        impl $(<$a>)? From<$name $(<$a>)?> for today::$name $(<$a>)? {
+            fn from($old: $name $(<$a>)?) -> Self {
+                Self { $($same: $old.$same,)+ $($new: $value,)* }
+            }
+        }
+    };
+}
+
+record! {
+    Origin<'a> {
+        #[serde(borrow)] request: Key<'a>, part: Option<Key<'a>>, priority: i32, duration: Option<u64>,
+        shape: Ref,
+    }
+    |old| { request, part, priority, duration, shape; preemptible: true }
+}
+
+record! {
+    Course {
+        now: u64, last_cycle: u64, next_review: Option<u64>, next_refresh: Option<u64>, unsettled: bool,
+        _has_durations: bool, cycles: u64, offers: u64, policy_edition: u64, filters_ended: [u64; 6],
+    }
+    |old| {
+        now, last_cycle, next_review, next_refresh, unsettled, cycles, offers, policy_edition,
+        filters_ended;
+    }
+}
+
+record! {
+    Member<'a> {
+        framework: Slot, role: Slot, grants: u64, #[serde(borrow)] terms: Option<today::Terms<'a>>,
+    }
+    |old| { framework, role, grants, terms; runs: Vec::new() }
+}
+
+record! {
+    Request<'a> {
+        member: Slot, #[serde(borrow)] key: Key<'a>, parts: Vec<today::Part<'a>>, constraints: Ref,
+        gang: bool, hold: bool, priority: i32, min_count: Option<u64>, tolerates: Ref,
+        topology: Option<today::Topology<'a>>, duration: Option<u64>, since: Option<u64>,
+    }
+    // `false` was also what a request had that did not say.
+    |old| {
+        member, key, parts, constraints, gang, priority, min_count, tolerates, topology, duration, since;
+        hold: old.hold.then_some(true), preemptible: true, filled: None
+    }
+}
+
+record! {
+    Task<'a> {
+        agent: Slot, member: Slot, resources: Ref, #[serde(borrow)] key: Key<'a>, started: u64,
+        duration: Option<u64>, group: Option<Ref>, origin: Option<Ref>, priority: i32,
+        preemptible: bool, ending: bool,
+    }
+    // The cluster's conversion puts its own time in place of the zero.
+    |old| {
+        agent, member, resources, key, started, duration, group, origin, priority, preemptible;
+        ending_since: old.ending.then_some(0), guess: None, shield: None
+    }
+}
+
+record! {
+    Fill { request: Id, part: u8, origin: Ref, count: u64, in_gang: u32, gang_size: Option<u64>, }
+    |old| { request, part, origin, count, in_gang, gang_size; shield: None }
+}
+
+pub(crate) type Shared<'a> = today::Shared<'a, Origin<'a>>;
+
+impl<'a> From<Shared<'a>> for today::Shared<'a> {
+    fn from(old: Shared<'a>) -> Self {
+        Self {
+            resources: old.resources,
+            constraints: old.constraints,
+            names: old.names,
+            groups: old.groups,
+            origins: old.origins.into_iter().map(Into::into).collect(),
+        }
+    }
+}
 
 #[derive(Deserialize)]
 pub(crate) struct Cluster<'a> {
     #[serde(borrow)]
     config: Config<'a>,
-    course: today::Course,
+    course: Course,
     recovery: Option<today::Recovery>,
     quota_names: Vec<&'a str>,
     roles: Slots<today::Role<'a>>,
     frameworks: Table<today::Framework<'a>>,
-    members: Slots<today::Member<'a>>,
+    members: Slots<Member<'a>>,
     agents: Table<today::Agent<'a>>,
-    requests: Table<today::Request<'a>>,
-    tasks: Table<today::Task<'a>>,
+    requests: Table<Request<'a>>,
+    tasks: Table<Task<'a>>,
     offers: Table<Offer>,
     filters: Vec<today::Filter>,
     holds: Vec<Hold>,
@@ -56,7 +143,7 @@ struct Offer {
     agent: Slot,
     member: Slot,
     resources: Ref,
-    fills: Vec<today::Fill>,
+    fills: Vec<Fill>,
     end: Option<u64>,
     polled: bool,
 }
@@ -66,11 +153,11 @@ struct Hold {
     request: Slot,
     began: u64,
     _end: u64,
-    pins: Option<Vec<today::Pin>>,
+    pins: Option<Vec<today::BookedPlace>>,
     victims: Vec<Id>,
     agents: Vec<Id>,
     booked_start: Option<u64>,
-    reviews: u32,
+    _reviews: u32,
 }
 
 #[cfg(feature = "json")]
@@ -95,22 +182,30 @@ impl<'a> From<Cluster<'a>> for today::Cluster<'a> {
             agent: old.agent,
             member: old.member,
             resources: old.resources,
-            fills: old.fills,
+            fills: old.fills.into_iter().map(Into::into).collect(),
             // Only its timeout tells how old it is.
             made: old.end.map_or(now, |end| end.saturating_sub(timeout)),
             polled: old.polled,
         };
+        let task = |old: Task<'a>| today::Task {
+            ending_since: old.ending.then_some(now),
+            ..old.into()
+        };
         Self {
             config: old.config.into(),
-            course: old.course,
+            course: old.course.into(),
+            changed_agents: Vec::new(),
             recovery: old.recovery,
             quota_names: old.quota_names,
             roles: old.roles,
             frameworks: old.frameworks,
-            members: old.members,
+            members: Slots {
+                vacant: old.members.vacant,
+                records: old.members.records.into_iter().map(Into::into).collect(),
+            },
             agents: old.agents,
-            requests: old.requests,
-            tasks: old.tasks,
+            requests: convert(old.requests, Into::into),
+            tasks: convert(old.tasks, task),
             offers: convert(old.offers, offer),
             filters: old.filters,
             holds: old.holds.into_iter().map(Into::into).collect(),
@@ -131,7 +226,11 @@ impl<'a> From<Config<'a>> for today::Config<'a> {
             old.reclaim_for = crate::ReclaimReason::ALL.map(Into::into).into();
             old.min_runtime = Duration::ZERO;
         }
+        let defaults = crate::Config::new();
         Self {
+            hold_after: defaults.hold_after,
+            hold_grace: defaults.hold_grace,
+            ending_timeout: defaults.ending_timeout,
             agent_order: old.agent_order,
             seed: old.seed,
             min_allocatable: old.min_allocatable,
@@ -153,14 +252,25 @@ impl<'a> From<Config<'a>> for today::Config<'a> {
 
 impl From<Hold> for today::Hold {
     fn from(old: Hold) -> Self {
+        // It does not say what waited where, so the first cycle books it anew.
+        let unknown = |agent| today::BookedPlace {
+            agent,
+            part: 0,
+            count: 0,
+        };
         Self {
             request: old.request,
             began: old.began,
-            pins: old.pins,
-            victims: old.victims,
-            agents: old.agents,
-            booked_start: old.booked_start,
-            reviews: old.reviews,
+            victims: old.pins.is_some().then_some(old.victims),
+            places: old
+                .pins
+                .unwrap_or_else(|| old.agents.into_iter().map(unknown).collect()),
+            start: old.booked_start,
+            promise: old.booked_start.unwrap_or(0),
+            reviewed: 0,
+            stays_until: 0,
+            absent_since: None,
+            bars: Vec::new(),
         }
     }
 }

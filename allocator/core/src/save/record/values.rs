@@ -11,7 +11,7 @@ pub(crate) type Quantities<'a> = Vec<(&'a str, u64)>;
 
 /// Each list has a value once, in the order in which the writer met them.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Shared<'a> {
+pub(crate) struct Shared<'a, O = Origin<'a>> {
     #[serde(borrow)]
     pub(crate) resources: Vec<Vec<Item<'a>>>,
     pub(crate) constraints: Vec<Vec<Vec<Constraint<'a>>>>,
@@ -19,7 +19,7 @@ pub(crate) struct Shared<'a> {
     pub(crate) names: Vec<Vec<&'a str>>,
     /// The keys of groups of tasks.
     pub(crate) groups: Vec<Key<'a>>,
-    pub(crate) origins: Vec<Origin<'a>>,
+    pub(crate) origins: Vec<O>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -75,6 +75,7 @@ pub(crate) struct Origin<'a> {
     pub(crate) part: Option<Key<'a>>,
     pub(crate) priority: i32,
     pub(crate) duration: Option<u64>,
+    pub(crate) preemptible: bool,
     pub(crate) shape: Ref,
 }
 

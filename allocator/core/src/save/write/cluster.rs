@@ -22,6 +22,12 @@ pub(in crate::save) fn cluster<'a>(state: &'a State, pools: &mut Pools<'a>) -> r
         offers: work::offers(state, pools),
         filters: work::filters(state, pools),
         holds: work::holds(state),
+        changed_agents: state
+            .holds
+            .changed()
+            .iter()
+            .map(|agent| agent.key())
+            .collect(),
         maintenance: maintenance(state),
         past_use: members::past_use(state),
         rescinds: state.rescinds.iter().map(rescind).collect(),
@@ -39,6 +45,9 @@ fn config(config: &Config) -> record::Config<'_> {
         region,
         offer_timeout,
         hold_timeout,
+        hold_after,
+        hold_grace,
+        ending_timeout,
         avoid_unused,
         max_holds,
         usage_half_life,
@@ -56,6 +65,9 @@ fn config(config: &Config) -> record::Config<'_> {
         region: region.as_deref(),
         offer_timeout: *offer_timeout,
         hold_timeout: *hold_timeout,
+        hold_after: *hold_after,
+        hold_grace: *hold_grace,
+        ending_timeout: *ending_timeout,
         avoid_unused: names(avoid_unused),
         max_holds: (*max_holds != usize::MAX).then_some(*max_holds as u64),
         backfill_order: (*backfill_order).into(),
@@ -80,7 +92,7 @@ fn course(state: &State) -> record::Course {
         next_review: state.next_review.map(Time::as_millis),
         next_refresh: state.past_use.next_refresh.map(Time::as_millis),
         unsettled: state.unsettled,
-        has_durations: state.has_durations,
+
         cycles,
         offers,
         policy_edition: state.policy_edition,

@@ -58,12 +58,14 @@ pub(super) fn members<'a>(
             role: _,
             role_slot,
             grants,
+            runs,
             terms,
         } = member;
         record::Member {
             framework: framework.0.slot.key(),
             role: role_slot.key(),
             grants: *grants,
+            runs: runs.0.iter().map(|run| run.as_millis()).collect(),
             terms: (terms.as_ref()).map(|terms| {
                 pools.terms(
                     terms.suppressed,

@@ -64,12 +64,14 @@ impl<'a> Pools<'a> {
                 part,
                 priority,
                 duration,
+                preemptible,
                 shape,
             } = origin;
             record::Origin {
                 request: request.into(),
                 part: part.as_ref().map(Into::into),
                 priority: *priority,
+                preemptible: *preemptible,
                 duration: duration.map(Span::as_millis),
                 shape: self.resources.add(shape),
             }

@@ -6,7 +6,9 @@ use super::table;
 use super::values::Pools;
 use crate::save::record;
 use crate::spec::{Fill, Part, Request, Topology};
-use crate::state::{Filter, Hold, Pin, RequestRecord, Site, State, TaskDetails};
+use crate::state::{
+    Bar, BookedPlace, Booking, Filter, Guesser, Hold, RequestRecord, State, TaskDetails,
+};
 use crate::value::{Slot, Span, Time};
 
 pub(super) fn requests<'a>(
@@ -33,7 +35,9 @@ pub(super) fn tasks<'a>(
             origin,
             priority,
             preemptible,
-            ending,
+            ending_since,
+            guess,
+            shield,
         } = &task.details;
         let record = record::Task {
             agent: task.agent.key(),
@@ -46,7 +50,9 @@ pub(super) fn tasks<'a>(
             origin: origin.as_deref().map(|origin| pools.origins.add(origin)),
             priority: *priority,
             preemptible: *preemptible,
-            ending: *ending,
+            ending_since: ending_since.map(Time::as_millis),
+            guess: guess.map(Span::as_millis),
+            shield: shield.map(Span::as_millis),
         };
         (state.tasks.handle(slot), record)
     });
@@ -87,34 +93,43 @@ pub(super) fn filters<'a>(state: &'a State, pools: &mut Pools<'a>) -> Vec<record
 }
 
 pub(super) fn holds(state: &State) -> Vec<record::Hold> {
-    let pin = |&Pin { agent, part, count }: &Pin| record::Pin {
+    let place = |&BookedPlace { agent, part, count }: &BookedPlace| record::BookedPlace {
         agent: agent.0.into(),
         part,
         count,
+    };
+    let bar = |&Bar { guesser, until }: &Bar| match guesser {
+        Guesser::Member(member) => (Some(member.key()), until.as_millis()),
+        Guesser::Newcomers => (None, until.as_millis()),
     };
     Vec::from_iter(state.holds.iter().map(|hold| {
         let Hold {
             request,
             timeout: _,
-            pins,
             victims,
             began,
-            site,
+            booking,
         } = hold;
-        let Site {
-            agents,
+        let Booking {
+            places,
             start,
-            reviews,
-        } = site;
+            promise,
+            reviewed,
+            stays_until,
+            absent_since,
+            bars,
+        } = booking;
         record::Hold {
             request: request.key(),
             began: began.as_millis(),
-
-            pins: pins.as_ref().map(|pins| pins.iter().map(pin).collect()),
-            victims: victims.iter().map(|task| task.0.into()).collect(),
-            agents: agents.iter().map(|agent| agent.0.into()).collect(),
-            booked_start: start.map(Time::as_millis),
-            reviews: *reviews,
+            victims: (victims.as_ref()).map(|all| all.iter().map(|task| task.0.into()).collect()),
+            places: places.iter().map(place).collect(),
+            start: start.map(Time::as_millis),
+            promise: promise.as_millis(),
+            reviewed: reviewed.as_millis(),
+            stays_until: stays_until.as_millis(),
+            absent_since: absent_since.map(Time::as_millis),
+            bars: bars.iter().map(bar).collect(),
         }
     }))
 }
@@ -126,6 +141,7 @@ fn request<'a>(record: &'a RequestRecord, pools: &mut Pools<'a>) -> record::Requ
         constraints,
         gang,
         hold,
+        preemptible,
         priority,
         min_count,
         tolerates,
@@ -140,6 +156,8 @@ fn request<'a>(record: &'a RequestRecord, pools: &mut Pools<'a>) -> record::Requ
         constraints: pools.constraints.add(constraints),
         gang: *gang,
         hold: *hold,
+        preemptible: *preemptible,
+        filled: record.filled.map(Time::as_millis),
         priority: *priority,
         min_count: *min_count,
         tolerates: pools.names.add(tolerates),
@@ -189,6 +207,7 @@ fn fill<'a>(fill: &'a Fill, pools: &mut Pools<'a>) -> record::Fill {
         count,
         in_gang,
         gang_size,
+        shield,
     } = *fill;
     record::Fill {
         request: handle.into(),
@@ -197,5 +216,6 @@ fn fill<'a>(fill: &'a Fill, pools: &mut Pools<'a>) -> record::Fill {
         count,
         in_gang,
         gang_size: gang_size.map(NonZeroU64::get),
+        shield: shield.map(Span::as_millis),
     }
 }

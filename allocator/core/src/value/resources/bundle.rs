@@ -315,25 +315,6 @@ impl Resources {
         fits.min().unwrap_or(0)
     }
 
-    /// How far these are from containing `count` tasks of `shape`, in tasks, by the item that
-    /// lacks most.
-    pub(crate) fn lack_for(&self, shape: &Self, count: u64) -> f64 {
-        let lacks = shape.beside(self).map(|(needed, own)| {
-            let size = needed.value.size();
-            let missing = match (divisible(needed), own) {
-                (Some(_), own) => size
-                    .saturating_mul(count)
-                    .saturating_sub(own.map_or(0, |own| own.value.size())),
-                (None, Some(own)) if !own.is_indivisible() || own.contains(needed) => {
-                    needed.without(own).as_ref().map_or(0, Value::size)
-                }
-                (None, _) => size,
-            };
-            missing as f64 / size as f64
-        });
-        lacks.fold(0.0, f64::max)
-    }
-
     #[inline]
     fn items(&self) -> &[Resource] {
         self.0.as_ref().map_or(&[], |bundle| &bundle.items)

@@ -1,0 +1,229 @@
+//! When a hold begins: at a turn in which its request finds no place, unless a rival is ahead.
+
+use std::cmp::{Ordering, Reverse};
+use std::ops::Range;
+use std::time::Duration;
+
+use super::state::Cycle;
+use crate::index::{Demand, Divisors, Lane, Pass, Rank};
+use crate::spec::{Fairness, RequestIx};
+use crate::state::{Hold, MemberIx};
+use crate::store::SlotSet;
+use crate::value::Time;
+
+/// No hold begins by itself while the young ones have booked this fraction of the agents, since
+/// more of them make the schedule worse. One that has stood for `hold_after` no longer counts.
+const YOUNG_HOLDS_BOOK_ONE_IN: usize = 8;
+
+/// How many kinds of request are looked at to tell whether a subscription is a rival.
+const KINDS_OF_A_RIVAL: usize = 16;
+
+/// A request that cannot hold stands in the way of others' holds for this long. It may never fit.
+const PATIENCE_OF_A_RIVAL: Duration = Duration::from_secs(24 * 3600);
+
+#[derive(Debug, Default)]
+pub(super) struct Seeking {
+    /// False if no request may hold yet.
+    pub(super) is_possible: bool,
+    /// Each request tries once a cycle.
+    tried: SlotSet<RequestIx>,
+    /// Whoever stopped one hold is likely to stop the next.
+    last_rival: Option<MemberIx>,
+}
+
+impl Cycle<'_> {
+    /// Lets one of the member's requests that its turn has `passed` over begin to hold. Returns true
+    /// if any tried, which voids what the turn has found.
+    #[inline(never)]
+    pub(super) fn seek_hold(&mut self, member: MemberIx, passed: Range<Rank>) -> bool {
+        let Some(mut request) = self.seeker(member, passed) else {
+            return false;
+        };
+        if self.has_rival(request) {
+            return false;
+        }
+        let state = self.state();
+        if state.requests[request].spec.hold.is_none() || state.config.max_holds < usize::MAX {
+            request = self.longest_waiting_of_level(request);
+        }
+        self.seeking_mut().tried.insert(request);
+        if self.serve(&Hold::new(request, self.index().now), true) {
+            self.judge_blocked(state.requests[request].member);
+        }
+        true
+    }
+
+    /// Whether an idle cluster would have the places and the quota.
+    pub(super) fn could_ever_start(&mut self, request: RequestIx) -> bool {
+        let member = self.state().requests[request].member;
+        let (planner, index) = self.searching();
+        let if_idle =
+            (index.ledger).allowance_if_idle(index.members[member].role, index.stocks.capacity());
+        let is_allowed = index
+            .reach(member, index.batch(request), &if_idle, Pass::First)
+            .is_some();
+        drop(if_idle);
+        is_allowed && planner.fits_idle_cluster(index, request)
+    }
+
+    /// Of the member's requests within `ranks` that may hold, the most urgent, and then the one that
+    /// has gone longest unfilled. So an endless request does not keep the hold from a younger one.
+    fn seeker(&mut self, member: MemberIx, mut ranks: Range<Rank>) -> Option<RequestIx> {
+        let state = self.state();
+        let holds = self.holds();
+        if holds.members.len() >= state.config.max_holds || holds.members.contains(&member) {
+            return None;
+        }
+        let is_time = holds.agents_of_young * YOUNG_HOLDS_BOOK_ONE_IN < state.agents.len();
+        let after = state.config.hold_after.filter(|_| is_time);
+        let mut seekers = Vec::new();
+        while let Some(rank) = self
+            .index()
+            .first_seeker(state, member, ranks.clone(), after)
+        {
+            self.count_subscription_visits(1);
+            ranks.start = rank.next();
+            let request = rank.request();
+            if !self.seeking().tried.contains(&request)
+                && !self.holds().requests.contains(&request)
+                && (self.pass() == Pass::Second || self.has_claim(request))
+                && self.could_ever_start(request)
+            {
+                seekers.push(request);
+                // All that follow are younger, or less urgent.
+                if state.requests[request].filled.is_none() {
+                    break;
+                }
+            }
+        }
+        let priority = |request: RequestIx| Reverse(state.requests[request].spec.priority);
+        (seekers.into_iter())
+            .min_by_key(|&request| (priority(request), self.unfilled_since(request)))
+    }
+
+    fn has_claim(&self, request: RequestIx) -> bool {
+        let allowance = self
+            .index()
+            .allowance(self.state().requests[request].member);
+        self.index().batch(request).has_claim(&allowance)
+    }
+
+    fn unfilled_since(&self, request: RequestIx) -> Time {
+        let record = &self.state().requests[request];
+        record.filled.or(record.since).unwrap_or(self.index().now)
+    }
+
+    /// Where holds are rationed. All who hold nothing are level, and by the turns alone a frequent
+    /// user would wait for a hold behind every rare one.
+    fn longest_waiting_of_level(&mut self, request: RequestIx) -> RequestIx {
+        let state = self.state();
+        let own = state.requests[request].member;
+        let totals = self.totals_for(request);
+        let wait = |cycle: &Self, request| {
+            (
+                cycle.unfilled_since(request),
+                state.requests.handle(request).stamp,
+            )
+        };
+        let mut longest = request;
+        for (member, _) in state.frameworks.all_members() {
+            if member != own
+                && self.index().waits(member, Lane::Requests)
+                && self.compare_shares(member, own, &totals).is_eq()
+                && let Some(other) = self.seeker(member, Rank::FIRST..Rank::LAST)
+                && wait(self, other) < wait(self, longest)
+                && !self.has_rival(other)
+            {
+                longest = other;
+            }
+        }
+        longest
+    }
+
+    /// Whether a subscription with a lower share, and no hold of its own, waits for the same resources.
+    /// If holds could begin ahead of it, an endless line of them would take all that comes free.
+    fn has_rival(&mut self, request: RequestIx) -> bool {
+        // A guarantee goes before shares.
+        if self.pass() == Pass::First {
+            return false;
+        }
+        let state = self.state();
+        let own = state.requests[request].member;
+        let totals = self.totals_for(request);
+        let everyone = state.frameworks.all_members().map(|(member, _)| member);
+        let rival = (self.seeking().last_rival.into_iter().chain(everyone)).find(|&member| {
+            member != own
+                && !self.holds().members.contains(&member)
+                && self.compare_shares(member, own, &totals).is_lt()
+                && self.wants_the_same(member, request)
+        });
+        (rival.inspect(|&rival| self.seeking_mut().last_rival = Some(rival))).is_some()
+    }
+
+    /// What inner roles are measured against. `hdrf` leaves out what has run out, but that is just what
+    /// a hold waits for.
+    fn totals_for(&self, request: RequestIx) -> Divisors {
+        let index = self.index();
+        let needed = index.tally_of(request).all;
+        index.catalog.divisors(|column| {
+            self.state().config.fairness == Fairness::Drf
+                || index.stocks.supply().all.get(column) + needed.get(column) > 0
+        })
+    }
+
+    fn compare_shares(&self, one: MemberIx, other: MemberIx, totals: &Divisors) -> Ordering {
+        let index = self.index();
+        let (one, other) =
+            (index.tree).branches(index.members[one].node, index.members[other].node);
+        let share = |node| (index.tree).blocked_share_with(node, index.tree.held(node), totals);
+        share(one).total_cmp(&share(other))
+    }
+
+    fn wants_the_same(&mut self, member: MemberIx, request: RequestIx) -> bool {
+        let state = self.state();
+        let index = self.index();
+        if index.waits(member, Lane::Offers) {
+            // The allocator cannot see a plain demand, so a refusal is its word that it has enough.
+            return !state.filters.member_has_any(member)
+                && !self.is_spent(&index.allowance(member).by_limits_alone(), Pass::Second)
+                && self.share_an_agent(&index.plain_demand(state, member), request);
+        }
+        let heads = (index.queues.heads(member)).filter(|_| index.waits(member, Lane::Requests));
+        let others = Vec::from_iter(heads.take(KINDS_OF_A_RIVAL).map(|(rank, _)| rank.request()));
+        (others.into_iter())
+            .any(|other| self.competes(other, request) && self.could_ever_start(other))
+    }
+
+    fn competes(&self, other: RequestIx, request: RequestIx) -> bool {
+        let state = self.state();
+        let index = self.index();
+        let role_of = |request: RequestIx| index.members[state.requests[request].member].role;
+        let may_hold =
+            (state.requests[other].spec.hold).unwrap_or(state.config.hold_after.is_some());
+        // A limit of its own keeps it waiting whatever the hold does.
+        let is_within_limits = index.tally_of(other).firm.iter().all(|(column, amount)| {
+            let limit = index
+                .ledger
+                .first_limit_short_of(role_of(other), column, amount);
+            limit.is_none_or(|limit| state.roles.path(role_of(request)).any(|role| role == limit))
+        });
+        let own = index.batch(request);
+        let shares_a_name = |demand: &&Demand| {
+            let mut items = own.tasks().flat_map(|(shape, _)| shape.iter());
+            items.any(|item| demand.shape.size_of(item.key()) > 0)
+        };
+        (may_hold || index.now < self.unfilled_since(other) + PATIENCE_OF_A_RIVAL)
+            && is_within_limits
+            && (index.batch(other).demands.iter().filter(shares_a_name))
+                .any(|demand| self.share_an_agent(demand, request))
+    }
+
+    fn share_an_agent(&self, demand: &Demand, request: RequestIx) -> bool {
+        let cluster = self.cluster();
+        let own = &cluster.index.batch(request).demands;
+        cluster.state.agents.iter().any(|(agent, _)| {
+            let suits = |demand| cluster.eligible(demand, None, agent).is_ok();
+            suits(demand) && own.iter().any(suits)
+        })
+    }
+}

@@ -1,0 +1,119 @@
+//! The one way in which a booking keeps things from others: what is free now and needed at its start
+//! is set aside, and quota is capped at what will be left then. Both end with the cycle.
+
+use super::state::Cycle;
+use crate::index::{Amounts, Change};
+use crate::placement::Plan;
+use crate::spec::RequestIx;
+use crate::state::Booking;
+use crate::store::SlotSet;
+use crate::value::{AgentIx, Resources, Time, When};
+
+/// The holds that stand at some point of a cycle, and what is set aside for them.
+#[derive(Debug, Default)]
+pub(crate) struct Keeping {
+    pub(crate) holders: SlotSet<RequestIx>,
+    pub(crate) kept: Vec<Kept>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Kept {
+    pub(crate) request: RequestIx,
+    pub(crate) agent: AgentIx,
+    pub(crate) resources: Resources,
+}
+
+impl Cycle<'_> {
+    /// For a hold that `began` then.
+    pub(super) fn withhold(
+        &mut self,
+        request: RequestIx,
+        plan: &Plan,
+        booking: &Booking,
+        began: Time,
+    ) {
+        let (planner, index) = self.searching();
+        let claimed = planner.claim(index, request, plan, booking, began);
+        let mut out_of_supply = Amounts::default();
+        for &(agent, _) in &claimed.needs {
+            let free = self.index().stocks[agent].free.clone();
+            let set_aside = self.set_aside(
+                agent,
+                &free,
+                When::At(claimed.from),
+                When::At(claimed.until),
+            );
+            if !set_aside.is_empty() && !self.index().stocks[agent].is_tainted {
+                out_of_supply += &self.index().catalog.tally(&set_aside).firm;
+            }
+        }
+        let (planner, index) = self.searching();
+        planner.keep_quota(index, claimed, &out_of_supply);
+        self.follow_booking();
+    }
+
+    /// Lets `offer` draw on what is set aside on `agent`. What is free for anyone never rises by that.
+    pub(super) fn with_set_aside(&mut self, agent: AgentIx, offer: impl FnOnce(&mut Self)) {
+        let free = self.index().stocks[agent].free.clone();
+        self.put_back(agent);
+        offer(self);
+        self.set_aside(agent, &free, When::Now, When::Never);
+    }
+
+    /// The oldest booking on an agent has all that it needs of what is set aside there.
+    pub(crate) fn keeping(&self) -> Keeping {
+        let mut kept = Vec::new();
+        for (agent, set_aside, claims) in self.forecast().all_set_aside() {
+            let mut left = set_aside.clone();
+            for claim in claims {
+                let resources = left.intersection(&claim.resources);
+                left.subtract(&resources);
+                let request = claim.request;
+                kept.extend((!resources.is_empty()).then_some(Kept {
+                    request,
+                    agent,
+                    resources,
+                }));
+            }
+        }
+        Keeping {
+            holders: self.holds().requests.clone(),
+            kept,
+        }
+    }
+
+    pub(super) fn put_all_back(&mut self) {
+        for agent in Vec::from_iter(self.forecast().all_set_aside().map(|(agent, ..)| agent)) {
+            self.put_back(agent);
+        }
+        self.ledger_mut().lift_caps();
+    }
+
+    /// Leaves free no more than `most`, and than stays free from `start` to `end`. Returns what it took.
+    fn set_aside(&mut self, agent: AgentIx, most: &Resources, start: When, end: When) -> Resources {
+        let free = &self.index().stocks[agent].free;
+        let stretch = self.forecast().timeline(agent).stretch(start, end);
+        let left = stretch.fold(free.intersection(most), |left, then| {
+            left.intersection(then)
+        });
+        if left.is_same(free) {
+            return Resources::new();
+        }
+        let resources = free.saturating_sub(&left);
+        if !resources.is_empty() {
+            let is_new_loan = self.searching().0.forecast.set_aside(agent, &resources);
+            self.tell(Change::SetAside {
+                agent,
+                resources: &resources,
+                is_new_loan,
+            });
+        }
+        resources
+    }
+
+    fn put_back(&mut self, agent: AgentIx) {
+        if let Some(resources) = &self.searching().0.forecast.take_set_aside(agent) {
+            self.tell(Change::PutBack { agent, resources });
+        }
+    }
+}

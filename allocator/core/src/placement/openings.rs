@@ -1,0 +1,423 @@
+//! Where and when a hold can start, and the claim that it then lays on agents and quota.
+
+use std::borrow::Cow;
+
+use super::forecast::{Claim, Claimed, Forecast};
+use super::layout::Layout;
+use super::plan::{Place, Plan, Planner};
+use crate::index::{Amounts, ClusterRef, Index, Pass, Reach};
+use crate::spec::RequestIx;
+use crate::state::{Booking, RunTime};
+use crate::store::SlotSet;
+use crate::value::limits::{MAX_HOLD_LOOKS, MAX_HOLD_SEARCH};
+use crate::value::{AgentIx, Resources, Span, Time, When};
+
+/// Where and when a batch can start. An agent's places are together.
+#[derive(Debug)]
+pub(crate) struct Opening {
+    pub(crate) start: When,
+    pub(crate) plan: Plan,
+}
+
+/// All that a start depends on, but for the agents.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Terms {
+    pub(super) request: RequestIx,
+    pub(super) run: RunTime,
+    duration: Option<Span>,
+    anywhere: Allowed,
+    /// No guarantee counts on tainted agents, so quota may allow those sooner.
+    by_limits: Allowed,
+}
+
+/// When quota allows a batch.
+#[derive(Clone, Copy, Debug)]
+struct Allowed {
+    at_once: bool,
+    /// The first later moment.
+    from: When,
+}
+
+/// How widely a hold looks beyond its own agents.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Sweep {
+    /// Only for a start at once.
+    Free,
+    /// For a sooner start on the agents that have changed.
+    Changed,
+    Cluster,
+}
+
+impl Terms {
+    pub(crate) fn waive_headroom(&mut self) {
+        self.anywhere = self.by_limits;
+    }
+
+    /// The moments from `first` on at which a start on a prepared agent is allowed and may become possible.
+    pub(super) fn starts<'f>(
+        &self,
+        index: &Index,
+        forecast: &'f Forecast,
+        agent: AgentIx,
+        first: When,
+    ) -> impl Iterator<Item = When> + use<'f> {
+        let allowed = if index.stocks[agent].is_tainted {
+            self.by_limits
+        } else {
+            self.anywhere
+        };
+        let at_once = (allowed.at_once && first == When::Now).then_some(When::Now);
+        let from = first.max(allowed.from);
+        let later = std::iter::once(from).chain(forecast.timeline(agent).moments_after(from));
+        at_once
+            .into_iter()
+            .chain(later.take_while(|&start| start != When::Never))
+    }
+
+    /// When tasks that start at `start` would have ended, unless maintenance keeps them off `agent`.
+    #[inline]
+    pub(super) fn end_on(
+        &self,
+        cluster: ClusterRef<'_>,
+        forecast: &Forecast,
+        agent: AgentIx,
+        start: When,
+    ) -> Option<When> {
+        let time = start.time().unwrap_or(cluster.index.now);
+        let is_up =
+            cluster.state.maintenance.is_unused() || cluster.is_up(agent, start, self.duration);
+        is_up.then(|| When::At(forecast.end_on(agent, self.run, time)))
+    }
+
+    /// What such tasks could have of a prepared agent.
+    pub(super) fn free_on<'f>(
+        &self,
+        cluster: ClusterRef<'_>,
+        forecast: &'f Forecast,
+        agent: AgentIx,
+        start: When,
+    ) -> Cow<'f, Resources> {
+        let is_allowed = self.starts(cluster.index, forecast, agent, start).next() == Some(start);
+        let end = self
+            .end_on(cluster, forecast, agent, start)
+            .filter(|_| is_allowed);
+        end.map(|end| forecast.timeline(agent).free_throughout(start, end))
+            .unwrap_or_default()
+    }
+}
+
+impl ClusterRef<'_> {
+    /// The places of a booking on the agents that are still there.
+    pub(crate) fn places_of(self, booking: &Booking) -> Plan {
+        let places = booking.places.iter().filter_map(|place| {
+            let agent = self.state.agents.slot(place.agent)?;
+            Some(Place {
+                agent,
+                part: place.part,
+                count: place.count,
+            })
+        });
+        places.collect()
+    }
+
+    /// Whether `places` are for just the tasks of the request's next batch.
+    pub(crate) fn is_batch(self, request: RequestIx, places: &[Place]) -> bool {
+        let batch = self.index.batch(request);
+        let sum = |part: Option<u8>| {
+            let own = places
+                .iter()
+                .filter(|place| part.is_none_or(|part| part == place.part));
+            own.fold(0, |sum, place| place.count.saturating_add(sum))
+        };
+        sum(None) == batch.len()
+            && places.iter().all(|place| place.count > 0)
+            && batch
+                .demands
+                .iter()
+                .all(|demand| sum(Some(demand.part)) == demand.count)
+    }
+
+    /// What some places on one agent need.
+    pub(super) fn needs(self, request: RequestIx, places: &[Place]) -> Resources {
+        let origins = &self.state.requests[request].origins;
+        let mut needed = Resources::new();
+        for place in places {
+            needed.add(&origins[usize::from(place.part)].shape.times(place.count));
+        }
+        needed
+    }
+
+    /// Whether `free` has room for some places on one agent.
+    fn has_room(self, request: RequestIx, places: &[Place], free: &Resources) -> bool {
+        let origins = &self.state.requests[request].origins;
+        let mut free = Cow::Borrowed(free);
+        places.iter().enumerate().all(|(at, place)| {
+            let shape = &origins[usize::from(place.part)].shape;
+            let fits = free.contains(shape)
+                && (place.count == 1 || free.capacity_for(shape) >= place.count);
+            if fits && at + 1 < places.len() {
+                free.to_mut().subtract(&shape.times(place.count));
+            }
+            fits
+        })
+    }
+}
+
+impl Planner<'_> {
+    pub(crate) fn terms(&mut self, index: &Index, request: RequestIx) -> Terms {
+        let record = &self.state.requests[request];
+        let run = self.state.run_time(record.member, record.spec.duration);
+        let cluster = self.cluster(index);
+        let batch = index.batch(request);
+        let allowance =
+            index.allowance_until(record.member, self.forecast.end_for_quota(run, index.now));
+        let may_ever = index.reach_without_borrowing(record.member, batch);
+        let mut allowed = |reach| {
+            if may_ever.is_none_or(|most| most == Reach::TaintedOnly && reach == Reach::Anywhere) {
+                return Allowed {
+                    at_once: false,
+                    from: When::Never,
+                };
+            }
+            Allowed {
+                at_once: allowance
+                    .within(reach)
+                    .covers_all(batch.tasks(), Pass::First),
+                from: self.forecast.first_allowed(cluster, request, reach),
+            }
+        };
+        Terms {
+            request,
+            run,
+            duration: record.spec.duration,
+            anywhere: allowed(Reach::Anywhere),
+            by_limits: allowed(Reach::TaintedOnly),
+        }
+    }
+
+    /// The first start on `places`, which are those of one batch, if they still suit it.
+    pub(crate) fn first_opening_at(
+        &mut self,
+        index: &Index,
+        terms: &Terms,
+        places: &Plan,
+    ) -> Option<Opening> {
+        let cluster = self.cluster(index);
+        self.agents_visited += places.len() as u64;
+        let layout = Layout::new(cluster, terms.request).ignoring_maintenance();
+        (layout.suits_all(places) && layout.permits(places)).then_some(())?;
+
+        // Each agent in turn may put the start off, until all in a row agree.
+        let on_agents = places.chunk_by(|a, b| a.agent == b.agent);
+        let all = on_agents.clone().count();
+        let mut start = When::Now;
+        let mut agreed = 0;
+        for here in on_agents.cycle() {
+            let has_room = |free: &Resources| cluster.has_room(terms.request, here, free);
+            let first =
+                self.first_start(cluster, terms, here[0].agent, start..When::Never, has_room)?;
+            agreed = if first == start { agreed + 1 } else { 1 };
+            start = first;
+            if agreed == all {
+                break;
+            }
+        }
+        Some(Opening {
+            start,
+            plan: places.clone(),
+        })
+    }
+
+    /// A start `before` some moment, on the agents of its `own` places and those that it sweeps.
+    pub(crate) fn sooner_opening(
+        &mut self,
+        index: &mut Index,
+        terms: &Terms,
+        own: &Plan,
+        sweep: Sweep,
+        mut before: When,
+    ) -> Option<Opening> {
+        let state = self.state;
+        let request = terms.request;
+        let own = own.iter().map(|place| place.agent);
+        let tasks = index.batch(request).len();
+        let mut agents = self.with_a_place(index, request, |_| true);
+        let cluster = self.cluster(index);
+        let changed = state.holds.changed();
+        let sample = MAX_HOLD_SEARCH + 4 * tasks as usize;
+        let is_sampled = state.agents.len() > sample && index.batch(request).topology().is_none();
+        let all = state.agents.iter().map(|(agent, _)| agent);
+        match sweep {
+            Sweep::Cluster if is_sampled => {
+                // Each cycle begins elsewhere, so that no hold keeps seeing the same services.
+                let first = (self.number as usize).wrapping_mul(sample) % state.agents.len();
+                let layout = Layout::new(cluster, request).ignoring_maintenance();
+                let round = all
+                    .skip(first)
+                    .chain(state.agents.iter().take(first).map(|(agent, _)| agent));
+                agents.extend(round.filter(|&agent| layout.suits_any(agent)).take(sample));
+            }
+            Sweep::Cluster => agents.extend(all),
+            Sweep::Changed if self.looks < MAX_HOLD_LOOKS => {
+                let has_place = |free: &Resources| {
+                    index
+                        .batch(request)
+                        .tasks()
+                        .any(|(shape, _)| free.contains(shape))
+                };
+                for &agent in changed.iter().take(MAX_HOLD_LOOKS - self.looks) {
+                    self.looks += 1;
+                    if has_place(state.agents[agent].total())
+                        && self
+                            .first_start(cluster, terms, agent, When::Now..before, has_place)
+                            .is_some()
+                    {
+                        agents.push(agent);
+                    }
+                }
+                self.looks += if agents.is_empty() {
+                    0
+                } else {
+                    4 * (agents.len() + own.len())
+                };
+            }
+            Sweep::Changed | Sweep::Free => before = before.min(When::At(index.now)),
+        }
+        // With more free on its own agents, a gang may fit fewer of them.
+        if agents.is_empty() && (tasks == 1 || !own.clone().any(|agent| changed.contains(&agent))) {
+            return None;
+        }
+        agents.extend(own);
+        agents.sort_unstable();
+        agents.dedup();
+        let opening = self.soonest(cluster, terms, &agents, before);
+        if opening.is_none() && before == When::Never && is_sampled {
+            let all = Vec::from_iter(state.agents.iter().map(|(agent, _)| agent));
+            return self.soonest(cluster, terms, &all, before);
+        }
+        opening
+    }
+
+    /// Whether the request could start now without the agents of `booking`.
+    pub(crate) fn fits_elsewhere(
+        &mut self,
+        index: &mut Index,
+        request: RequestIx,
+        booking: &Booking,
+    ) -> bool {
+        let booked = SlotSet::from_iter(
+            self.cluster(index)
+                .places_of(booking)
+                .iter()
+                .map(|place| place.agent),
+        );
+        let agents = self.with_a_place(index, request, |agent| !booked.contains(&agent));
+        let terms = self.terms(index, request);
+        (self.soonest(self.cluster(index), &terms, &agents, When::At(index.now))).is_some()
+    }
+
+    /// Whether the batch would fit if no task ran, filters and maintenance aside.
+    pub(crate) fn fits_idle_cluster(&mut self, index: &mut Index, request: RequestIx) -> bool {
+        let class = index.queues.class(request);
+        index.classes.fits_idle_cluster(class).unwrap_or_else(|| {
+            let agents = &self.state.agents;
+            let layout = Layout::new(self.cluster(index), request)
+                .ignoring_filters()
+                .ignoring_maintenance();
+            let fits = layout.fits(|agent| Some(Cow::Borrowed(agents[agent].total())));
+            drop(layout);
+            index.classes.note_fits_idle_cluster(class, fits);
+            fits
+        })
+    }
+
+    /// Takes what `plan` needs off the timelines, for a hold that `began` then.
+    ///
+    /// The claim runs from the promise, and not from a start that has slipped. Otherwise each task that
+    /// runs late would let in others that end later still.
+    pub(crate) fn claim(
+        &mut self,
+        index: &Index,
+        request: RequestIx,
+        plan: &Plan,
+        booking: &Booking,
+        began: Time,
+    ) -> Claimed {
+        let cluster = self.cluster(index);
+        let state = self.state;
+        let record = &state.requests[request];
+        let run = state.run_time(record.member, record.spec.duration);
+        let from = booking.promise;
+        let until = run.clear_by(booking.start.unwrap_or(from));
+        let barred = booking.bars.iter().map(|bar| bar.guesser);
+        let on_agent = |here: &[Place]| {
+            let agent = here[0].agent;
+            let needed = cluster.needs(request, here);
+            // Room that counts on a barred guess is no room to spare.
+            let mut resources = needed.clone();
+            for task in state.tasks.on_agent(agent).take_while(|_| barred.len() > 0) {
+                let task = &state.tasks[task];
+                if task.details.started >= began
+                    && state.expected_end(task, index.now) <= from
+                    && barred
+                        .clone()
+                        .any(|it| Some(it) == RunTime::of_task(task).guesser)
+                {
+                    resources.add(&task.resources.unshared());
+                }
+            }
+            let claim = Claim { request, resources };
+            (self.forecast).note_claim(cluster, agent, claim, (from, until), barred.clone());
+            (agent, needed)
+        };
+        let needs = plan
+            .chunk_by(|a, b| a.agent == b.agent)
+            .map(on_agent)
+            .collect();
+        self.gaps = None;
+        Claimed {
+            member: record.member,
+            needs,
+            from,
+            until,
+        }
+    }
+
+    /// Has a claim keep its quota. So many firm resources have just been `set_aside` for it.
+    pub(crate) fn keep_quota(&mut self, index: &mut Index, claimed: Claimed, set_aside: &Amounts) {
+        self.forecast
+            .keep_quota(self.state, index, claimed, set_aside);
+    }
+
+    fn soonest(
+        &mut self,
+        cluster: ClusterRef<'_>,
+        terms: &Terms,
+        agents: &[AgentIx],
+        before: When,
+    ) -> Option<Opening> {
+        self.agents_visited += agents.len() as u64;
+        let layout = Layout::new(cluster, terms.request).ignoring_maintenance();
+        layout.soonest(&mut self.forecast, terms, agents, before)
+    }
+
+    /// The first start within `moments` from which `agent` has room for as long as the tasks run.
+    fn first_start(
+        &mut self,
+        cluster: ClusterRef<'_>,
+        terms: &Terms,
+        agent: AgentIx,
+        moments: std::ops::Range<When>,
+        has_room: impl Fn(&Resources) -> bool,
+    ) -> Option<When> {
+        self.forecast.prepare(cluster, agent);
+        let timeline = self.forecast.timeline(agent);
+        let starts = terms.starts(cluster.index, &self.forecast, agent, moments.start);
+        starts
+            .take_while(|&start| start < moments.end)
+            .find(|&start| {
+                let end = terms.end_on(cluster, &self.forecast, agent, start);
+                end.is_some_and(|end| timeline.stretch(start, end).all(&has_room))
+            })
+    }
+}

@@ -39,6 +39,9 @@ impl Cycle<'_> {
         self.scale_for_pass();
         self.plan_shortest_first();
 
+        if pass == Pass::Second && self.seeking().is_possible {
+            self.take_turns_of_longest_waits();
+        }
         self.visit_agents();
         while self.turns_can_matter()
             && let Some(member) = self.next_turn()

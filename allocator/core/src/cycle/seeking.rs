@@ -36,16 +36,14 @@ impl Cycle<'_> {
     /// if any tried, which voids what the turn has found.
     #[inline(never)]
     pub(super) fn seek_hold(&mut self, member: MemberIx, passed: Range<Rank>) -> bool {
-        let Some(mut request) = self.seeker(member, passed) else {
+        let Some(request) = self.seeker(member, passed) else {
             return false;
         };
         if self.has_rival(request) {
             return false;
         }
         let state = self.state();
-        if state.requests[request].spec.hold.is_none() || state.config.max_holds < usize::MAX {
-            request = self.longest_waiting_of_level(request);
-        }
+
         self.seeking_mut().tried.insert(request);
         if self.serve(&Hold::new(request, self.index().now), true) {
             self.judge_blocked(state.requests[request].member);
@@ -113,31 +111,46 @@ impl Cycle<'_> {
         record.filled.or(record.since).unwrap_or(self.index().now)
     }
 
-    /// Where holds are rationed. All who hold nothing are level, and by the turns alone a frequent
-    /// user would wait for a hold behind every rare one.
-    fn longest_waiting_of_level(&mut self, request: RequestIx) -> RequestIx {
+    /// Where holds are rationed, the longest waits go first among those who are first in the order. All
+    /// who hold nothing are level, and by grants alone a frequent user would wait behind every rare one.
+    #[inline(never)]
+    pub(super) fn take_turns_of_longest_waits(&mut self) {
         let state = self.state();
-        let own = state.requests[request].member;
-        let totals = self.totals_for(request);
-        let wait = |cycle: &Self, request| {
-            (
-                cycle.unfilled_since(request),
-                state.requests.handle(request).stamp,
-            )
+
+        let is_rationed = |request: RequestIx| {
+            state.requests[request].spec.hold.is_none() || state.config.max_holds < usize::MAX
         };
-        let mut longest = request;
+        // Those who take plain offers have their place in the order only as agents are visited.
+        let is_ours = !self.index().tree.anyone_waits(Lane::Offers);
+        let Some(first) = is_ours.then(|| self.next_turn()).flatten() else {
+            return;
+        };
+        let mut level = Vec::new();
         for (member, _) in state.frameworks.all_members() {
-            if member != own
-                && self.index().waits(member, Lane::Requests)
-                && self.compare_shares(member, own, &totals).is_eq()
-                && let Some(other) = self.seeker(member, Rank::FIRST..Rank::LAST)
-                && wait(self, other) < wait(self, longest)
-                && !self.has_rival(other)
+            if self.index().waits(member, Lane::Requests)
+                && let Some(request) = self.seeker(member, Rank::FIRST..Rank::LAST)
+                && is_rationed(request)
+                && (member == first
+                    || self
+                        .compare_shares(member, first, &self.totals_for(request))
+                        .is_eq())
             {
-                longest = other;
+                level.push((
+                    self.unfilled_since(request),
+                    state.requests.handle(request).stamp,
+                    member,
+                ));
             }
         }
-        longest
+        level.sort_unstable();
+        for (.., member) in level {
+            // A turn that places a task raises shares, and the others may then no longer be level.
+            let tasks = self.tasks_placed();
+            self.take_turn(member);
+            if self.tasks_placed() > tasks {
+                break;
+            }
+        }
     }
 
     /// Whether a subscription with a lower share, and no hold of its own, waits for the same resources.

@@ -297,6 +297,10 @@ impl<'a> Cycle<'a> {
         self.stamp
     }
 
+    pub(super) fn tasks_placed(&self) -> u64 {
+        self.tasks_placed
+    }
+
     /// Whether it has placed as many tasks as one cycle may.
     #[inline]
     pub(super) fn is_full(&self) -> bool {

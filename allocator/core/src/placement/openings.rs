@@ -1,6 +1,7 @@
 //! Where and when a hold can start, and the claim that it then lays on agents and quota.
 
 use std::borrow::Cow;
+use std::time::Duration;
 
 use super::forecast::{Claim, Claimed, Forecast};
 use super::layout::Layout;
@@ -11,6 +12,9 @@ use crate::state::{Booking, RunTime};
 use crate::store::SlotSet;
 use crate::value::limits::{MAX_HOLD_LOOKS, MAX_HOLD_SEARCH};
 use crate::value::{AgentIx, Resources, Span, Time, When};
+
+/// How long a hold stands before it is old.
+const TRUSTS_FOR: Duration = Duration::from_secs(24 * 3600);
 
 /// Where and when a batch can start. An agent's places are together.
 #[derive(Debug)]
@@ -153,8 +157,7 @@ impl ClusterRef<'_> {
         let mut free = Cow::Borrowed(free);
         places.iter().enumerate().all(|(at, place)| {
             let shape = &origins[usize::from(place.part)].shape;
-            let fits = free.contains(shape)
-                && (place.count == 1 || free.capacity_for(shape) >= place.count);
+            let fits = free.capacity_up_to(shape, place.count) == place.count;
             if fits && at + 1 < places.len() {
                 free.to_mut().subtract(&shape.times(place.count));
             }
@@ -333,8 +336,8 @@ impl Planner<'_> {
 
     /// Takes what `plan` needs off the timelines, for a hold that `began` then.
     ///
-    /// The claim runs from the promise, and not from a start that has slipped. Otherwise each task that
-    /// runs late would let in others that end later still.
+    /// At first it trusts each start that it books, which keeps the cluster fullest. An old hold claims
+    /// from its promise, or each task that runs late could let in others that end later still.
     pub(crate) fn claim(
         &mut self,
         index: &Index,
@@ -347,15 +350,21 @@ impl Planner<'_> {
         let state = self.state;
         let record = &state.requests[request];
         let run = state.run_time(record.member, record.spec.duration);
-        let from = booking.promise;
-        let until = run.clear_by(booking.start.unwrap_or(from));
+        let is_old = began + TRUSTS_FOR <= index.now;
+        let start = booking.start.unwrap_or(booking.promise);
+        let from = if is_old { booking.promise } else { start };
+        let until = run.clear_by(start);
         let barred = booking.bars.iter().map(|bar| bar.guesser);
         let on_agent = |here: &[Place]| {
             let agent = here[0].agent;
             let needed = cluster.needs(request, here);
-            // Room that counts on a barred guess is no room to spare.
+            // Nor does it spare room that counts on a barred guess.
             let mut resources = needed.clone();
-            for task in state.tasks.on_agent(agent).take_while(|_| barred.len() > 0) {
+            for task in state
+                .tasks
+                .on_agent(agent)
+                .take_while(|_| is_old && barred.len() > 0)
+            {
                 let task = &state.tasks[task];
                 if task.details.started >= began
                     && state.expected_end(task, index.now) <= from

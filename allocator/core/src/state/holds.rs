@@ -76,7 +76,7 @@ pub(crate) struct Booking {
     pub(crate) places: Vec<BookedPlace>,
     /// `None` until a cycle has served it.
     pub(crate) start: Option<Time>,
-    /// The earliest start that it has booked since the last promise came due. Others must be gone by then.
+    /// The earliest start that it has booked since the last promise came due.
     pub(crate) promise: Time,
     /// When a promise last came due.
     pub(crate) reviewed: Time,

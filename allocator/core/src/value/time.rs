@@ -126,6 +126,15 @@ impl When {
         }
     }
 
+    /// The first moment that is later.
+    pub(crate) fn just_after(self, now: Time) -> Self {
+        match self {
+            Self::Now => Self::At(now),
+            Self::At(Time::MAX) | Self::Never => Self::Never,
+            Self::At(time) => Self::At(Time(time.0 + 1)),
+        }
+    }
+
     pub(crate) fn time(self) -> Option<Time> {
         match self {
             Self::At(time) => Some(time),

@@ -31,11 +31,13 @@ impl Layout<'_> {
         forecast: &mut Forecast,
         terms: &Terms,
         agents: &[AgentIx],
-        before: When,
+        mut before: When,
     ) -> Option<Opening> {
         let within = self
             .topology
             .and_then(|topology| topology.within.as_deref());
+        let is_one_task =
+            matches!(&self.demands[..], [only] if only.count == 1 && only.topology.is_none());
         let (mut domains, mut suited, mut steps) = (BTreeMap::new(), Vec::new(), Vec::new());
         for &agent in agents {
             let record = &self.cluster.state.agents[agent];
@@ -47,8 +49,15 @@ impl Layout<'_> {
                 );
                 let domain = *domains.entry(value).or_insert(next);
                 forecast.prepare(self.cluster, agent);
+                let known = steps.len();
                 self.add_steps(forecast, terms, (agent, suits, domain), before, &mut steps);
-                suited.push((agent, domain));
+                if let Some(first) = steps.get(known) {
+                    suited.push((agent, domain));
+                    // One task needs no later place than the first that is known.
+                    if is_one_task {
+                        before = before.min(first.moment.just_after(self.cluster.index.now));
+                    }
+                }
             }
         }
         steps.sort_unstable_by_key(|step| step.moment);
@@ -106,7 +115,8 @@ impl Layout<'_> {
                 let stretch = end
                     .into_iter()
                     .flat_map(|end| timeline.stretch(moment, end));
-                let mut places = stretch.map(|free| free.capacity_for(&demand.shape));
+                let mut places =
+                    stretch.map(|free| free.capacity_up_to(&demand.shape, demand.count));
                 let least = places.try_fold(demand.count, |least, places| {
                     (places > 0).then(|| least.min(places))
                 });

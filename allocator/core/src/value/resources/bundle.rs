@@ -315,6 +315,15 @@ impl Resources {
         fits.min().unwrap_or(0)
     }
 
+    /// The same, but no more than `most`. It is quick where there is room for none, or one is enough.
+    #[inline]
+    pub(crate) fn capacity_up_to(&self, shape: &Self, most: u64) -> u64 {
+        match self.contains(shape) {
+            true if most > 1 => self.capacity_for(shape).min(most),
+            fits => most.min(fits.into()),
+        }
+    }
+
     #[inline]
     fn items(&self) -> &[Resource] {
         self.0.as_ref().map_or(&[], |bundle| &bundle.items)

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use super::state::Cycle;
-use crate::index::{Demand, Divisors, Lane, Pass, Rank};
+use crate::index::{Demand, Divisors, Lane, NodeIx, Pass, Rank};
 use crate::spec::{Fairness, RequestIx};
 use crate::state::{Hold, MemberIx};
 use crate::store::SlotSet;
@@ -29,6 +29,8 @@ pub(super) struct Seeking {
     tried: SlotSet<RequestIx>,
     /// Whoever stopped one hold is likely to stop the next.
     last_rival: Option<MemberIx>,
+    /// The requests that a rival has stopped.
+    stopped: Vec<RequestIx>,
 }
 
 impl Cycle<'_> {
@@ -40,6 +42,7 @@ impl Cycle<'_> {
             return false;
         };
         if self.has_rival(request) {
+            self.seeking_mut().stopped.push(request);
             return false;
         }
         let state = self.state();
@@ -49,6 +52,34 @@ impl Cycle<'_> {
             self.judge_blocked(state.requests[request].member);
         }
         true
+    }
+
+    /// Under `hdrf` a rival may have its turn later, and begin a hold of its own. So those that were
+    /// stopped try once more, the lowest shares first.
+    #[inline(never)]
+    pub(super) fn seek_stopped_holds(&mut self) {
+        let mut stopped = std::mem::take(&mut self.seeking_mut().stopped);
+        stopped.retain(|&request| self.index().queues.is_queued(request));
+        if self.holds().changes.is_empty() {
+            return;
+        }
+        stopped.sort_by_cached_key(|&request| {
+            let index = self.index();
+            let totals = self.totals_for(request);
+            let path = index
+                .tree
+                .path(index.members[self.state().requests[request].member].node);
+            let mut shares =
+                Vec::from_iter(path.map(|node| self.share_of(node, &totals).to_bits()));
+            shares.reverse();
+            shares
+        });
+        for request in stopped {
+            if self.index().queues.is_queued(request) && !self.is_full() {
+                let rank = self.index().rank(self.state(), request);
+                self.seek_hold(self.state().requests[request].member, rank..rank.next());
+            }
+        }
     }
 
     /// Whether an idle cluster would have the places and the quota.
@@ -188,8 +219,12 @@ impl Cycle<'_> {
         let index = self.index();
         let (one, other) =
             (index.tree).branches(index.members[one].node, index.members[other].node);
-        let share = |node| (index.tree).blocked_share_with(node, index.tree.held(node), totals);
-        share(one).total_cmp(&share(other))
+        (self.share_of(one, totals)).total_cmp(&self.share_of(other, totals))
+    }
+
+    fn share_of(&self, node: NodeIx, totals: &Divisors) -> f64 {
+        let tree = &self.index().tree;
+        tree.blocked_share_with(node, tree.held(node), totals)
     }
 
     fn wants_the_same(&mut self, member: MemberIx, request: RequestIx) -> bool {

@@ -35,12 +35,15 @@ fn a_policy_can_change_every_setting_and_one_that_names_none_puts_each_back() {
         agent_order = 'pack'
         seed = 7
         min_allocatable = ['cpus:1;mem:1Gi']
-        fairness = 'hdrf'
+        fairness = 'drf'
         fairness_exclude = ['disk']
         filter_gpu_agents = true
         region = 'west'
         offer_timeout = 1.118
-        hold_timeout = false
+        hold_timeout = '2d'
+        hold_after = false
+        hold_grace = '1m'
+        ending_timeout = 90
         avoid_unused = ['gpus']
         max_holds = 3
         backfill_order = 'shortest'
@@ -50,8 +53,9 @@ fn a_policy_can_change_every_setting_and_one_that_names_none_puts_each_back() {
     // This is compared whole, so a new setting fails here until a policy can express it.
     let wanted = json!({
         "agent_order": "pack", "seed": 7, "min_allocatable": ["cpus:1;mem:1024"],
-        "fairness": "hdrf", "fairness_exclude": ["disk"], "filter_gpu_agents": true,
-        "region": "west", "offer_timeout": 1.118, "hold_timeout": false, "avoid_unused": ["gpus"],
+        "fairness": "drf", "fairness_exclude": ["disk"], "filter_gpu_agents": true,
+        "region": "west", "offer_timeout": 1.118, "hold_timeout": 172_800, "hold_after": false,
+        "hold_grace": 60, "ending_timeout": 90, "avoid_unused": ["gpus"],
         "max_holds": 3, "backfill_order": "shortest", "usage_half_life": 1.5,
         "reclaim_for": ["priority"], "min_runtime": 2.5,
     });
@@ -66,6 +70,8 @@ fn false_turns_a_setting_off_as_the_config_call_shows_it() {
     for key in [
         "offer_timeout",
         "hold_timeout",
+        "hold_after",
+        "ending_timeout",
         "max_holds",
         "usage_half_life",
     ] {
@@ -141,6 +147,7 @@ fn a_mistake_is_named_with_its_line() {
         ),
         ("hold_timeout = -1", "line 1: `-1` is negative"),
         ("reclaim_for = ['spite']", "is not a reason to reclaim"),
+        ("hold_grace = false", "line 1: expected seconds"),
         ("max_holds = -1", "line 1: max_holds is a whole number"),
         (
             "backfill_order = 'longest'",

@@ -23,14 +23,14 @@ pub(crate) enum StyleName {
 #[derive(Clone, Debug)]
 pub(crate) enum Hold {
     Never,
-    /// Jobs of at least this size.
+    /// Jobs of at least this size hold at once, and others when they have waited long.
     From(Quantities),
 }
 
 impl Method {
     /// Takes from `flags` what this one does not say, and does not rule out.
     pub(crate) fn or(self, flags: &Self) -> Self {
-        if self.style == Some(StyleName::Offers) {
+        if self.takes_plain_offers() {
             return self;
         }
         Self {
@@ -44,14 +44,18 @@ impl Method {
     }
 
     pub(crate) fn contradicts_itself(&self) -> bool {
-        self.style == Some(StyleName::Offers) && self.needs_requests()
+        self.takes_plain_offers() && self.needs_requests()
     }
 
     pub(crate) fn backfills(&self) -> bool {
         self.backfill == Some(true)
     }
 
-    pub(crate) fn needs_requests(&self) -> bool {
+    pub(crate) fn takes_plain_offers(&self) -> bool {
+        self.style == Some(StyleName::Offers)
+    }
+
+    fn needs_requests(&self) -> bool {
         matches!(self.hold, Some(Hold::From(_))) || self.backfills() || self.preempt == Some(true)
     }
 }

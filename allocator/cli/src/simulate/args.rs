@@ -47,19 +47,17 @@ pub(crate) struct Args {
     #[arg(long)]
     pub(super) burst: bool,
 
-    /// How frameworks get resources [default: offers, or requests with gangs, --hold,
-    /// --backfill or --preempt]
+    /// How frameworks get resources [default: requests]
     #[arg(long, value_enum)]
     style: Option<StyleName>,
 
-    /// Keep what comes free for a job that does not fit: for any job, or for those of at least
-    /// this size
+    /// Book a start at once for a job that does not fit, not after a day's wait: for any job, or
+    /// for those of at least this size
     #[arg(long, value_name = "SIZE", num_args = 0..=1, default_missing_value = "")]
     #[arg(value_parser = parse_quantities)]
     hold: Option<Quantities>,
 
-    /// Book a start for a job that does not fit, going by the jobs' time limits, and run others
-    /// in the meantime
+    /// Book starts at once, one at a time, going by the jobs' time limits and not by guesses
     #[arg(long)]
     backfill: bool,
 

@@ -25,7 +25,7 @@ fn notes(trace: &Trace) -> Vec<String> {
     let counts = [
         (
             unlimited,
-            "have no time limit; they are expected never to end, and no start is booked after them",
+            "have no time limit; their run times are guessed from their role's last jobs",
         ),
         (
             overdue,

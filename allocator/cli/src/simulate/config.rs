@@ -1,21 +1,19 @@
 //! The allocator's settings in a simulation.
 
-use std::time::Duration;
-
 use offerwheel::Config;
 
 use crate::policy::{Policy, Timeout};
 
-/// Settings that a simulation leaves out. Its frameworks take any node and any size, and answer at once.
+/// Settings that a simulation leaves out. Its frameworks take any node and any size, answer at once
+/// and are never away, and its victims end at once.
 pub(super) const SERVICE_KEYS: &[&str] = &[
+    "ending_timeout",
     "filter_gpu_agents",
+    "hold_grace",
     "min_allocatable",
     "offer_timeout",
     "region",
 ];
-
-/// No job hangs here, and a hold that gives up has kept nodes idle for nothing.
-const HOLD_TIMEOUT: Timeout = Timeout::After(Duration::from_secs(365 * 24 * 3600));
 
 /// One booking at a time is EASY backfilling, which most batch systems mean by the word.
 const BACKFILL_MAX_HOLDS: usize = 1;
@@ -23,9 +21,14 @@ const BACKFILL_MAX_HOLDS: usize = 1;
 pub(super) fn of(policy: &Policy) -> Config {
     let settings = policy.settings.clone();
     let usual_max_holds = policy.method.backfills().then_some(BACKFILL_MAX_HOLDS);
-    let mut config = match settings.hold_timeout.unwrap_or(HOLD_TIMEOUT) {
-        Timeout::Off => Config::default().without_hold_timeout(),
-        Timeout::After(timeout) => Config::default().hold_timeout(timeout),
+    let mut config = Config::default();
+    if let Some(Timeout::After(timeout)) = settings.hold_timeout {
+        config = config.hold_timeout(timeout);
+    }
+    config = match settings.hold_after {
+        None => config,
+        Some(Timeout::Off) => config.without_hold_after(),
+        Some(Timeout::After(wait)) => config.hold_after(wait),
     };
     config = set(config, settings.agent_order, Config::agent_order);
     config = set(config, settings.seed, Config::seed);

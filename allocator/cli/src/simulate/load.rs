@@ -63,6 +63,12 @@ impl Site {
         } else {
             backfill::turn_off(&mut trace);
         }
+        if policy.method.takes_plain_offers() && trace.kinds.iter().any(|kind| !kind.preemptible) {
+            trace
+                .notes
+                .push("the column preemptible has no effect on plain offers".into());
+            trace.revise_kinds(|kind| kind.preemptible = true);
+        }
         gangs::form(&mut trace, &cluster)?;
         Ok(Scenario {
             trace,

@@ -74,7 +74,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<ExitCode> {
 }
 
 fn simulate(scenario: &Scenario, warn: impl FnMut(&String)) -> anyhow::Result<(Outcome, Summary)> {
-    let style = Style::new(&scenario.policy.method, scenario.trace.has_gangs());
+    let style = Style::new(&scenario.policy.method);
     let mismatches = [
         scenario.cluster_notes(),
         scenario.policy_notes(),

@@ -47,7 +47,7 @@ pub(super) struct Job {
     pub(super) kind: usize,
     pub(super) submit: Time,
     pub(super) duration: Duration,
-    pub(super) preemptible: bool,
+
     /// How long it really waited.
     pub(super) logged_wait: Option<Duration>,
 }
@@ -62,6 +62,7 @@ pub(super) struct Kind {
     /// An index into [`Trace::constraints`].
     pub(super) constraints: usize,
     pub(super) terms: Terms,
+    pub(super) preemptible: bool,
     /// Empty for a job on one node, and until gangs are [formed](super::gangs::form).
     pub(super) gang: Vec<GangPart>,
 }

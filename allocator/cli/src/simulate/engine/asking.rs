@@ -29,19 +29,16 @@ pub(super) fn withdrawal(kind: &Kind, key: u64) -> Request {
     Request::new(key, kind.resources.clone(), 0)
 }
 
-fn with_terms(
-    mut request: Request,
-    trace: &Trace,
-    Kind {
-        terms, constraints, ..
-    }: &Kind,
-) -> Request {
-    request = request.priority(terms.priority);
+fn with_terms(mut request: Request, trace: &Trace, kind: &Kind) -> Request {
+    let terms = &kind.terms;
+    request = request
+        .priority(terms.priority)
+        .preemptible(kind.preemptible);
     if let Some(attribute) = &terms.within {
         request = request.within(attribute);
     }
     if let Some(limit) = terms.time_limit {
         request = request.duration(limit);
     }
-    request.constraints(trace.constraints[*constraints].clone())
+    request.constraints(trace.constraints[kind.constraints].clone())
 }

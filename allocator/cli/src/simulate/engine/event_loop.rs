@@ -102,7 +102,7 @@ impl<'a, S: Scheduler> EventLoop<'a, S> {
             .as_ref()
             .filter(|it| it.is_wanted)
             .map(|it| it.not_before);
-        // The end of a hold can let a job start. The end of a filter cannot: nothing fitted it.
+        // A hold's next look can let a job start. The end of a filter cannot: nothing fitted it.
         // Nor can the fading of past use, which goes on long after the last job.
         let hold = allocator
             .next_wake()

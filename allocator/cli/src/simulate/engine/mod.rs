@@ -18,7 +18,7 @@ pub(super) use outcome::{Outcome, Run};
 pub(super) use screening::{Refusal, Verdict};
 
 use super::model::Scenario;
-use crate::policy::{Hold, Method, StyleName};
+use crate::policy::{Hold, Method};
 use event_loop::EventLoop;
 use offers::OfferScheduler;
 use requests::RequestScheduler;
@@ -28,8 +28,8 @@ use requests::RequestScheduler;
 pub(super) enum Style {
     Offers,
     Requests {
-        /// Jobs of at least this size are asked for with `hold`.
-        hold_from: Option<Quantities>,
+        /// `None` leaves it to the allocator.
+        hold: Option<Hold>,
         /// Each job has a request of its own, with its time limit.
         backfill: bool,
         preempt: bool,
@@ -37,53 +37,48 @@ pub(super) enum Style {
 }
 
 impl Style {
-    pub(super) fn new(method: &Method, has_gangs: bool) -> Self {
-        match method.style {
-            Some(StyleName::Offers) => Self::Offers,
-            None if !has_gangs && !method.needs_requests() => Self::Offers,
-            _ => Self::Requests {
-                hold_from: match &method.hold {
-                    Some(Hold::From(size)) => Some(size.clone()),
-                    Some(Hold::Never) => None,
-                    None => method.backfills().then(Quantities::default),
-                },
-                backfill: method.backfills(),
-                preempt: method.preempt == Some(true),
-            },
+    pub(super) fn new(method: &Method) -> Self {
+        if method.takes_plain_offers() {
+            return Self::Offers;
+        }
+        let every_job = || Hold::From(Quantities::default());
+        Self::Requests {
+            hold: (method.hold.clone()).or_else(|| method.backfills().then(every_job)),
+            backfill: method.backfills(),
+            preempt: method.preempt == Some(true),
         }
     }
 
-    /// What the scenario has that this style does not act on.
-    pub(super) fn notes(&self, Scenario { trace, policy, .. }: &Scenario) -> Vec<String> {
-        let (requests, holds, backfill, preempt) = match self {
-            Self::Offers => (false, false, false, false),
-            Self::Requests {
-                hold_from,
-                backfill,
-                preempt,
-            } => (true, hold_from.is_some(), *backfill, *preempt),
-        };
+    /// What the policy has that this style does not act on.
+    pub(super) fn notes(&self, Scenario { policy, .. }: &Scenario) -> Vec<String> {
+        let settings = &policy.settings;
+        let is_plain = matches!(self, Self::Offers);
+        let never_holds = is_plain
+            || matches!(
+                self,
+                Self::Requests {
+                    hold: Some(Hold::Never),
+                    ..
+                }
+            );
+        let avoids = (settings.avoid_unused.as_ref()).is_some_and(|names| !names.is_empty());
+        let is_shortest_first = settings.backfill_order == Some(BackfillOrder::Shortest);
         let notes = [
             (
-                !requests
-                    && policy
-                        .settings
-                        .avoid_unused
-                        .as_ref()
-                        .is_some_and(|names| !names.is_empty()),
-                "avoid_unused has no effect on plain offers; add --style requests",
+                is_plain && avoids,
+                "avoid_unused has no effect on plain offers",
             ),
             (
-                !holds && policy.settings.max_holds.is_some(),
-                "max_holds has no effect without holds; add --backfill or --hold",
+                never_holds && settings.hold_after.is_some(),
+                "hold_after has no effect without holds",
             ),
             (
-                !backfill && policy.settings.backfill_order == Some(BackfillOrder::Shortest),
-                "backfill_order has no effect without --backfill",
+                never_holds && settings.max_holds.is_some(),
+                "max_holds has no effect without holds",
             ),
             (
-                preempt && trace.has_gangs(),
-                "--preempt may end gangs, but ends no job to make room for one",
+                never_holds && is_shortest_first,
+                "backfill_order has no effect without holds",
             ),
         ];
         (notes.into_iter())
@@ -105,11 +100,11 @@ pub(super) fn run(
             EventLoop::new(scenario, refusals, OfferScheduler::new(scenario), false)?.run(progress)
         }
         Style::Requests {
-            hold_from,
+            hold,
             backfill,
             preempt,
         } => {
-            let scheduler = RequestScheduler::new(scenario, hold_from.clone(), *backfill);
+            let scheduler = RequestScheduler::new(scenario, hold.clone(), *backfill);
             EventLoop::new(scenario, refusals, scheduler, *preempt)?.run(progress)
         }
     }

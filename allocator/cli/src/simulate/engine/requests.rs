@@ -13,11 +13,12 @@ use offerwheel::{Fill, Framework, Offer, Quantities, Request, Role, Task};
 use super::asking;
 use super::window::{Ticket, Window};
 use super::world::{Scheduler, World};
+use crate::policy::Hold;
 use crate::simulate::model::{Kind, Scenario};
 
 #[derive(Debug)]
 pub(super) struct RequestScheduler {
-    hold_from: Option<Quantities>,
+    hold: Option<Hold>,
     backfill: bool,
     /// By role.
     windows: Vec<Window>,
@@ -39,11 +40,11 @@ struct Starting {
 impl RequestScheduler {
     pub(super) fn new(
         Scenario { trace, .. }: &Scenario,
-        hold_from: Option<Quantities>,
+        hold: Option<Hold>,
         backfill: bool,
     ) -> Self {
         Self {
-            hold_from,
+            hold,
             backfill,
             windows: vec![Window::default(); trace.roles.len()],
             tickets: HashMap::new(),
@@ -81,10 +82,7 @@ impl RequestScheduler {
     fn request(&self, world: &mut World<'_>, ticket: Ticket) -> offerwheel::Result<()> {
         let trace = &world.scenario.trace;
         let kind = &trace.kinds[ticket.kind];
-        let holds = self.hold_from.as_ref().is_some_and(|size| {
-            size.iter()
-                .all(|(name, least)| kind.resources.amount(name) >= least)
-        });
+
         let request = if kind.is_gang() {
             asking::for_gang(trace, kind, ticket.key)
         } else if self.backfill {
@@ -93,7 +91,16 @@ impl RequestScheduler {
             let count = world.backlog.count_of_kind(ticket.kind) as u64;
             asking::for_jobs(trace, kind, ticket.key, count)
         };
-        send(world, kind.role, request.hold(holds))
+        let reaches = |size: &Quantities| {
+            size.iter()
+                .all(|(name, least)| kind.resources.amount(name) >= least)
+        };
+        let request = match &self.hold {
+            Some(Hold::Never) => request.hold(false),
+            Some(Hold::From(size)) if reaches(size) => request.hold(true),
+            _ => request,
+        };
+        send(world, kind.role, request)
     }
 
     fn ticket_of(&self, fill: &Fill) -> anyhow::Result<Ticket> {

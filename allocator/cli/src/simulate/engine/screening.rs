@@ -111,7 +111,9 @@ impl<'a> IdleCluster<'a> {
             frameworks,
         } = self;
         let (framework, role) = (frameworks[kind.role], &scenario.trace.roles[kind.role]);
-        let request = |count| Request::new("job", kind.resources.clone(), count);
+        let request = |count| {
+            Request::new("job", kind.resources.clone(), count).preemptible(kind.preemptible)
+        };
         allocator.request(framework, role, request(1))?;
         allocator.allocate(Time::ZERO);
         let refusal = if let Some(Event::Offer(offer)) = allocator.poll_event() {

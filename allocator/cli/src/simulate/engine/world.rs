@@ -92,7 +92,7 @@ impl<'a> World<'a> {
     /// Moves the clocks on and releases the jobs that end. Returns how many those are.
     pub(super) fn advance(&mut self, now: Time) -> anyhow::Result<usize> {
         self.clocks.advance(now, self.backlog.roles_waiting());
-        // Past use must count the jobs that end until now.
+        // Run times and past use must count the jobs that end until now.
         self.allocator.advance(now);
         let before = self.running.len();
         while let Some((&key, _)) = self
@@ -126,9 +126,7 @@ impl<'a> World<'a> {
         tasks: Vec<(usize, Task)>,
     ) -> anyhow::Result<()> {
         let (trace, now) = (&self.scenario.trace, self.now());
-        let (jobs, tasks): (Vec<_>, Vec<_>) = (tasks.into_iter())
-            .map(|(job, task)| (job, task.preemptible(trace.jobs[job].preemptible)))
-            .unzip();
+        let (jobs, tasks): (Vec<_>, Vec<_>) = tasks.into_iter().unzip();
         let accept = Accept::new().refuse_rest(Duration::ZERO).launch_all(tasks);
         let launched = self.allocator.accept(offer.id(), accept, now)?;
         for (job, &task) in jobs.into_iter().zip(launched.tasks()) {

@@ -182,6 +182,7 @@ impl TraceBuilder {
             resources: row.resources,
             constraints,
             terms: row.terms,
+            preemptible: row.preemptible,
             gang: Vec::new(),
         };
         trace.jobs.push(Job {
@@ -192,7 +193,7 @@ impl TraceBuilder {
             })?,
             submit: Time::ZERO + row.submit,
             duration: row.duration,
-            preemptible: row.preemptible,
+
             logged_wait: row.logged_wait,
         });
         Ok(())

@@ -12,6 +12,7 @@ use super::gangs::Gangs;
 use super::left_out::LeftOut;
 use super::tally::{Usage, Wait, Waits};
 use super::waiting::Stretches;
+use crate::policy::Hold;
 use crate::simulate::engine::{Outcome, Refusal, Run, Style, Verdict};
 use crate::simulate::model::{Job, Scenario, Trace};
 
@@ -365,17 +366,18 @@ fn not_started(Scenario { trace, .. }: &Scenario, refusals: &[Option<Refusal>]) 
 
 fn describe(style: &Style) -> String {
     let Style::Requests {
-        hold_from,
+        hold,
         backfill,
         preempt,
     } = style
     else {
         return "plain offers".into();
     };
-    let holds = match hold_from {
+    let holds = match hold {
         None => String::new(),
-        Some(size) if size.is_empty() => ", holds".into(),
-        Some(size) => format!(", holds from {size}"),
+        Some(Hold::Never) => ", no holds".into(),
+        Some(Hold::From(size)) if size.is_empty() => ", holds".into(),
+        Some(Hold::From(size)) => format!(", holds from {size}"),
     };
     let backfill = if *backfill { ", backfill" } else { "" };
     let preemption = if *preempt { ", preemption" } else { "" };

@@ -51,7 +51,7 @@ fn a_job_does_not_share_the_place_of_an_older_one_like_it() {
 
 #[test]
 fn a_job_that_outruns_its_limit_finishes_and_delays_the_booking() {
-    let jobs = format!("{HEADER}\nfirst,0,100,20,4\nlarge,1,50,60,8\nlate,30,10,10,2\n");
+    let jobs = format!("{HEADER}\nfirst,0,100,20,4\nlarge,1,50,60,8\nlate,30,10,200,2\n");
     let folder = Folder::with(&[("jobs", &jobs)]);
     assert_eq!(
         waits(&folder, "--cluster cpus:8", ["large", "late"]),
@@ -171,12 +171,23 @@ fn a_limit_that_is_missing_or_in_doubt_gets_a_warning_and_costs_no_job() {
 fn settings_that_cannot_work_are_refused_or_get_a_warning() {
     for (policy, flags, runs, message) in [
         ("", "--backfill --style offers", false, "work on requests"),
-        ("max_holds = 2", "", true, "max_holds has no effect"),
         (
-            "backfill_order = 'shortest'",
-            "--hold",
+            "hold = false\nhold_after = 1",
+            "",
             true,
-            "no effect without --backfill",
+            "hold_after has no effect",
+        ),
+        (
+            "max_holds = 2",
+            "--style offers",
+            true,
+            "max_holds has no effect",
+        ),
+        (
+            "hold = false\nbackfill_order = 'shortest'",
+            "",
+            true,
+            "backfill_order has no effect",
         ),
     ] {
         let folder = Folder::with(&[("policy", policy)]);

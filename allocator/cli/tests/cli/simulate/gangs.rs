@@ -121,3 +121,11 @@ fn a_preempted_gang_ends_and_starts_again_whole() {
     assert_eq!(result["span_seconds"], 115.0);
     assert_eq!(result["gangs"]["finished"], 1);
 }
+
+#[test]
+fn preemption_makes_room_for_a_gang() {
+    let jobs = table(HEADER, &[(4, "guest,0,100,8,,"), (1, "owner,10,5,4,2,")]);
+    let result = run(&jobs, "--nodes racks --policy lent --preempt");
+    assert_eq!(result["preemptions"], 2);
+    assert_eq!(result["gangs"]["max_wait_seconds"], 0.0);
+}

@@ -123,10 +123,27 @@ fn a_hold_lets_a_large_job_past_a_stream_of_small_ones() {
         )
     };
     assert_eq!(large_wait("--style requests"), 995.0);
-    assert_eq!(large_wait("--hold"), 15.0);
-    assert_eq!(large_wait("--hold cpus:4"), 15.0);
+    // One small job gets in, while the other that runs is still expected to take a day.
+    assert_eq!(large_wait("--hold"), 25.0);
+    assert_eq!(large_wait("--hold cpus:4"), 25.0);
     assert_eq!(large_wait("--hold cpus:5"), 995.0);
     assert_eq!(large_wait("--hold --policy brief"), 995.0);
+}
+
+#[test]
+fn by_default_a_large_job_holds_once_it_has_waited_a_day() {
+    let small = (0..300).map(|hour| format!("small,{hour}h,2h,1\n"));
+    let jobs = format!("{HEADER}\nlarge,90m,1h,4\n{}", small.collect::<String>());
+    for (policy, hours) in [
+        ("", 25.5),
+        ("hold_after = '5h'", 6.5),
+        ("hold_after = false", 299.5),
+        ("hold = false", 299.5),
+    ] {
+        let folder = Folder::with(&[("jobs", &jobs), ("policy", policy)]);
+        let result = folder.json("--jobs jobs --cluster cpus:4 --policy policy");
+        assert_eq!(mean_wait(&result, "large") / 3600.0, hours, "{policy}");
+    }
 }
 
 #[test]
@@ -153,7 +170,24 @@ fn preemption_gives_back_a_lent_guarantee_and_reports_the_work_lost() {
     assert_eq!(result["usage_seconds"], json!({"cpus": 4100.0}));
 
     assert_eq!(mean_wait(&run("--jobs jobs"), "owner"), 900.0);
-    assert_eq!(mean_wait(&run("--jobs firm --preempt"), "owner"), 900.0);
+    // What cannot be preempted does not borrow.
+    let firm = run("--jobs firm");
+    assert_eq!(mean_wait(&firm, "owner"), 0.0);
+    assert_eq!(mean_wait(&firm, "guest"), 500.0);
+    assert_eq!(
+        run("--jobs firm --style offers"),
+        run("--jobs jobs --style offers")
+    );
+}
+
+#[test]
+fn a_job_that_would_have_to_borrow_is_blocked_if_it_is_not_preemptible() {
+    let jobs = format!("{HEADER},preemptible\nguest,0,10,3,yes\nguest,0,10,3,no\n");
+    let policy = "[roles.owner]\nguarantees = 'cpus:2'\nlend = true";
+    let folder = Folder::with(&[("jobs", &jobs), ("policy", policy)]);
+    let result = folder.json("--jobs jobs --cluster cpus:4 --policy policy");
+    assert_eq!([&result["finished"], &result["blocked"]], [1, 1]);
+    assert_eq!(result["not_started"][0]["reason"], "headroom");
 }
 
 #[test]
@@ -164,7 +198,7 @@ fn hdrf_keeps_a_siblings_cpus_from_costing_a_role_its_gpus() {
         jobs += &format!("n1,0,{duration},0,1\nn2/b,0,{duration},0,1\n");
     }
     jobs += &"n2/a,0,9999,1,\n".repeat(10);
-    let folder = Folder::with(&[("jobs", &jobs), ("drf", ""), ("hdrf", "fairness = 'hdrf'")]);
+    let folder = Folder::with(&[("jobs", &jobs), ("drf", "fairness = 'drf'"), ("hdrf", "")]);
     let lag = |policy| {
         let result = folder.json(&format!(
             "--jobs jobs --cluster cpus:10;gpus:10 --style requests --policy {policy}"
@@ -189,16 +223,11 @@ fn a_queue_of_more_kinds_than_are_asked_for_at_once_drains() {
 #[test]
 fn the_example_does_the_same_work_however_it_is_run() {
     let folder = Folder::with(&[]);
-    let plain = folder.json("");
-    assert_eq!(plain, folder.json(""), "a run is repeatable");
+    assert_eq!(folder.json(""), folder.json(""), "a run is repeatable");
+    let plain = folder.json("--style offers");
     assert!(plain["filters"]["peak"].as_u64() > Some(0));
     assert_eq!(plain["filters"]["live"], 0);
-    for args in [
-        "--style requests",
-        "--hold",
-        "--preempt",
-        "--hold --preempt --burst",
-    ] {
+    for args in ["", "--hold", "--preempt", "--hold --preempt --burst"] {
         let result = folder.json(args);
         assert_eq!(result["finished"], plain["jobs"], "{args}");
         assert_eq!(result["usage_seconds"], plain["usage_seconds"], "{args}");
@@ -213,7 +242,8 @@ fn an_idle_cluster_is_not_offered_whole_for_each_job_and_no_job_waits_for_a_kept
         String::from_iter(trickle),
         "c,5000,5,2\n".repeat(300)
     );
-    let results = Folder::with(&[("jobs.csv", &jobs)]).json("--jobs jobs.csv --cluster 300*cpus:2");
+    let results = Folder::with(&[("jobs.csv", &jobs)])
+        .json("--jobs jobs.csv --cluster 300*cpus:2 --style offers");
     assert_eq!(results["finished"], 500);
     assert_eq!(results["max_wait_seconds"], 0.0);
     assert!(results["offers"].as_u64() < Some(3000));

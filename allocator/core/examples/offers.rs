@@ -63,6 +63,7 @@ fn main() -> offerwheel::Result<()> {
             .map_or(next_end, |wake| wake.min(next_end));
         if now == next_end {
             running.pop_first();
+            allocator.advance(now);
             allocator.release(task)?;
         }
     }

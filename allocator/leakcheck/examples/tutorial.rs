@@ -145,7 +145,10 @@ fn backfill() -> Result<()> {
     assert_eq!(why.reason(), Reason::NothingFree);
     assert_eq!(why.expected_start(), Some(Time::ZERO + 2 * HOUR));
 
+    // Tell the time before a release, so that the run is measured right.
+    scheduler.allocator.advance(Time::ZERO + HOUR);
     scheduler.finish("speech", "short")?;
+    scheduler.allocator.advance(Time::ZERO + 2 * HOUR);
     scheduler.finish("speech", "first")?;
     scheduler.tick(Time::ZERO + 2 * HOUR)?;
     assert_eq!(scheduler.nodes_of("large"), ["a-0", "a-1"]);

@@ -89,10 +89,10 @@ impl Page<'_> {
         let lines = html! {
             @for (index, values) in self.tracks.utilisation.iter().enumerate() { (chart::line(values, whole, &colour(index))) }
         };
-        let counts = [
-            ("Jobs waiting", &self.tracks.waiting),
-            ("Live filters", &self.tracks.filters),
-        ];
+        let mut counts = vec![("Jobs waiting", &self.tracks.waiting)];
+        if self.summary.filters.peak > 0 {
+            counts.push(("Live filters", &self.tracks.filters));
+        }
         html! {
             h2 { "Cluster" @if self.axis.is_logarithmic() { " " small { "time is on a logarithmic scale, as a few jobs outlast the rest" } } }
             .charts {

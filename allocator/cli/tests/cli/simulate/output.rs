@@ -113,6 +113,15 @@ fn a_run_that_takes_no_time_still_has_a_report() {
 }
 
 #[test]
+fn the_report_charts_filters_only_if_there_were_any() {
+    let folder = Folder::with(&[]);
+    for (style, has_chart) in [("offers", true), ("requests", false)] {
+        folder.text(&format!("--style {style} --report out.html"));
+        assert_eq!(folder.read("out.html").contains("Live filters"), has_chart);
+    }
+}
+
+#[test]
 fn a_policy_entry_that_matches_nothing_is_pointed_out() {
     let folder = Folder::with(&[(
         "policy",

@@ -395,7 +395,8 @@ impl Index {
         is_long_ago(self.queues.oldest)
     }
 
-    /// The member's first request within `ranks` that says to hold, or does not say and has waited `after`.
+    /// The member's first request within `ranks` that says to hold, or does not say and has gone
+    /// unfilled for `after`. An endless request that is served in its turn thus never holds out of turn.
     pub(crate) fn first_seeker(
         &self,
         state: &State,
@@ -416,7 +417,12 @@ impl Index {
                     stamp: u64::MAX,
                     ..rank
                 };
-            } else if record.spec.hold.is_none() {
+            } else if record.spec.hold.is_none()
+                && record
+                    .filled
+                    .is_none_or(|filled| filled + after <= self.now)
+                && self.queues.on_offer(rank.request()) == 0
+            {
                 return Some(rank);
             } else {
                 ranks.start = rank.next();

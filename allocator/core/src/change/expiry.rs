@@ -14,11 +14,12 @@ impl Cluster {
     pub(crate) fn expire(&mut self, now: Time) {
         self.pass_time(now);
         self.state.counters.cycles += 1;
-        if !self.state.holds.is_empty() {
-            self.state.unsettled |= self.state.has_time_moved_holds();
+        self.index.now = self.state.now;
+        if !self.state.unsettled && self.state.has_time_moved_holds() {
+            self.state.unsettled =
+                !self.state.holds.is_empty() || self.index.anyone_may_hold(&self.state);
         }
         self.state.last_cycle = self.state.now;
-        self.index.now = self.state.now;
         if self.state.requests.any_undated() {
             self.date_requests();
         }

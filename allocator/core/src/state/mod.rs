@@ -107,7 +107,7 @@ impl State {
         Some(due.into_iter().flatten().min()?.max(self.now))
     }
 
-    /// Whether time alone may have a cycle serve a hold otherwise than the last one did.
+    /// Whether time alone may have a cycle begin or serve a hold otherwise than the last one did.
     pub(crate) fn has_time_moved_holds(&self) -> bool {
         self.now > self.last_cycle || self.next_review.is_some_and(|review| review <= self.now)
     }

@@ -18,7 +18,7 @@ use crate::spec::{Fill, RequestIx};
 use crate::state::{MemberIx, State};
 use crate::store::SlotMap;
 use crate::value::limits::MAX_TASKS_PER_CYCLE;
-use crate::value::{AgentIx, Resources, Span};
+use crate::value::{AgentIx, Resources, Span, When};
 
 /// What a cycle knows beyond the cluster, for as long as it runs.
 ///
@@ -179,7 +179,7 @@ impl<'a> Cycle<'a> {
             resources: &resources,
         };
         if self.forecasts {
-            self.forecast_offer(what, fill.as_ref().and_then(|fill| fill.origin.duration));
+            self.forecast_offer(what, fill.as_ref());
         }
         let last = self.index.stocks.last_draft_mut(agent);
         let (draft, is_new_loan) = self.drafts.find_or_begin(agent, member, last);
@@ -194,7 +194,9 @@ impl<'a> Cycle<'a> {
     }
 
     #[inline(never)]
-    fn forecast_offer(&mut self, what: Allocation<'_>, duration: Option<Span>) {
+    fn forecast_offer(&mut self, what: Allocation<'_>, fill: Option<&Fill>) {
+        let timeout = || self.state.config.offer_timeout.map(Span::from);
+        let duration = fill.map_or_else(timeout, |fill| fill.origin.duration);
         let run = self.state.run_time(what.member, duration);
         let cluster = ClusterRef {
             state: self.state,
@@ -203,7 +205,10 @@ impl<'a> Cycle<'a> {
         self.planner.forecast.note_offer(cluster, what, run);
         if self.index.ledger.capped_until().is_some() {
             let firm = self.index.catalog.tally(what.resources).firm;
-            let end = self.planner.forecast.end_for_quota(run, self.index.now);
+            // Nothing says how long the tasks of a plain offer will run.
+            let end = fill.map_or(When::Never, |_| {
+                self.planner.forecast.end_for_quota(run, self.index.now)
+            });
             let is_supply = !self.index.stocks[what.agent].is_tainted;
             self.index.ledger.draw_on_caps(
                 self.index.members[what.member].role,

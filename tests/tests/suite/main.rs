@@ -13,5 +13,6 @@ mod released;
 mod resource_laws;
 mod ring;
 mod saving;
+mod starvation;
 
 use offerwheel_tests::seeded;

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use offerwheel::{
-    Accept, Agent, Answer, Config, Constraint, Event, Fairness, Framework, Operation, Quota,
-    Recovery, Request, Resources, Role, RunningTask, Stats, Subscription, Task, Window,
+    Accept, Agent, Answer, Config, Constraint, Event, Framework, Operation, Quota, Recovery,
+    Request, Resources, Role, RunningTask, Stats, Subscription, Task, Window,
 };
 
 use crate::heap::Meter;
@@ -139,7 +139,7 @@ pub(crate) fn maintenance_leaves_nothing() {
 }
 
 pub(crate) fn requests_gangs_holds_and_reclaim_leave_nothing() {
-    let mut stage = Stage::new(Config::default().fairness(Fairness::Hdrf));
+    let mut stage = Stage::new(Config::default());
     stage.add_agents(0..2);
     let (owner_role, guest_role): (Role, Role) = (parse("eng/ml"), parse("guests"));
     let [owner, guest] = [&owner_role, &guest_role].map(|role| {

@@ -6,6 +6,7 @@ mod churn;
 mod every_call;
 mod filters;
 mod heap;
+mod holds;
 mod session;
 mod stage;
 
@@ -37,6 +38,9 @@ fn main() {
         churn::maintenance_leaves_nothing,
         churn::requests_gangs_holds_and_reclaim_leave_nothing,
         churn::a_cluster_that_shrinks_gives_its_heap_back,
+        holds::run_times_and_bars_of_ever_new_subscriptions_leave_nothing,
+        holds::run_times_in_ever_new_roles_of_one_framework_leave_nothing,
+        holds::agents_that_come_and_go_beside_a_hold_leave_nothing,
         every_call::the_allocator_does_not_leak,
         every_call::a_session_does_not_leak,
         every_call::each_call_in_the_manual_succeeds_in_some_run,

@@ -94,7 +94,10 @@ pub struct Settings {
     pub filter_gpu_agents: bool,
     pub region: Option<String>,
     pub offer_timeout: Option<Duration>,
-    pub hold_timeout: Duration,
+    pub hold_timeout: Option<Duration>,
+    pub hold_after: Option<Duration>,
+    pub hold_grace: Duration,
+    pub ending_timeout: Option<Duration>,
     pub avoid_unused: Vec<String>,
     pub max_holds: Option<usize>,
     pub backfill_order: BackfillOrder,
@@ -177,7 +180,8 @@ pub struct RequestSpec {
     pub parts: Vec<PartSpec>,
     pub constraints: Option<ConstraintsSpec>,
     pub gang: bool,
-    pub hold: bool,
+    pub hold: Option<bool>,
+    pub protected: bool,
     pub priority: i32,
     pub within: Option<String>,
     pub near: Vec<String>,
@@ -221,7 +225,7 @@ pub struct AcceptSpec {
 pub struct TaskSpec {
     pub key: u64,
     pub resources: Resources,
-    pub protected: bool,
+    pub preemptible: Option<bool>,
     pub group: Option<u64>,
     pub request: Option<u64>,
     pub part: Option<u64>,
@@ -296,18 +300,27 @@ impl RequestSpec {
     }
 }
 
+impl TaskSpec {
+    pub(crate) fn is_protected(&self) -> bool {
+        self.preemptible == Some(false)
+    }
+}
+
 impl Default for Settings {
     fn default() -> Self {
         Self {
             agent_order: AgentOrder::Shuffled,
             seed: 0,
             min_allocatable: Vec::new(),
-            fairness: Fairness::Drf,
+            fairness: Fairness::Hdrf,
             fairness_exclude: Vec::new(),
             filter_gpu_agents: false,
             region: None,
             offer_timeout: None,
-            hold_timeout: Duration::from_secs(24 * 3600),
+            hold_timeout: None,
+            hold_after: Some(Duration::from_secs(24 * 3600)),
+            hold_grace: Duration::from_secs(300),
+            ending_timeout: Some(Duration::from_secs(3600)),
             avoid_unused: Vec::new(),
             max_holds: None,
             backfill_order: BackfillOrder::Fair,

@@ -57,6 +57,7 @@ pub(crate) enum Fact {
         resources: Resources,
         started: Time,
         ending: bool,
+        preemptible: bool,
         priority: i32,
         request: Option<u64>,
         part: Option<u64>,

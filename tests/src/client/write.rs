@@ -138,7 +138,8 @@ fn quota(QuotaSpec { guarantees, limits, lend }: &QuotaSpec) -> Value {
 #[rustfmt::skip]
 fn request(spec: &RequestSpec) -> Value {
     let RequestSpec {
-        key, parts, constraints, gang, hold, priority, within, near, spread, tolerates, duration,
+        key, parts, constraints, gang, hold, protected, priority, within, near, spread, tolerates,
+        duration,
     } = spec;
     let part = |PartSpec { name, shape, count, min_count, constraints }: &PartSpec| {
         let size = json!({"resources": shape.to_string(), "count": count, "min_count": min_count});
@@ -159,6 +160,7 @@ fn request(spec: &RequestSpec) -> Value {
         "constraints": groups(constraints),
         "gang": gang,
         "hold": hold,
+        "preemptible": !protected,
         "priority": priority,
         "within": within,
         "near": near,
@@ -217,11 +219,11 @@ fn running(RunningSpec { member: owner, task: spec, started }: &RunningSpec) -> 
 
 #[rustfmt::skip]
 fn task(spec: &TaskSpec) -> Value {
-    let TaskSpec { key, resources, protected, group, request, part, priority, duration } = spec;
+    let TaskSpec { key, resources, preemptible, group, request, part, priority, duration } = spec;
     json!({
         "task": key.to_string(),
         "resources": resources.to_string(),
-        "preemptible": !protected,
+        "preemptible": preemptible,
         "group": text(group),
         "request": text(request),
         "part": text(part),

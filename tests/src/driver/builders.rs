@@ -18,11 +18,16 @@ pub(crate) fn config(settings: &Settings) -> Config {
         .fairness(settings.fairness)
         .fairness_exclude(settings.fairness_exclude.clone())
         .filter_gpu_agents(settings.filter_gpu_agents)
-        .hold_timeout(settings.hold_timeout)
+        .without_hold_after()
+        .without_ending_timeout()
+        .hold_grace(settings.hold_grace)
         .avoid_unused(&settings.avoid_unused)
         .backfill_order(settings.backfill_order)
         .min_runtime(settings.min_runtime);
     let config = with(config, settings.reclaim_for.clone(), Config::reclaim_for);
+    let config = with(config, settings.hold_timeout, Config::hold_timeout);
+    let config = with(config, settings.hold_after, Config::hold_after);
+    let config = with(config, settings.ending_timeout, Config::ending_timeout);
     let config = with(config, settings.max_holds, Config::max_holds);
     let config = with(config, settings.usage_half_life, Config::usage_half_life);
     let config = with(config, settings.region.clone(), Config::region);
@@ -70,7 +75,7 @@ pub(super) fn request(spec: &RequestSpec) -> Request {
     };
     let request = request
         .gang(spec.gang)
-        .hold(spec.hold)
+        .preemptible(!spec.protected)
         .priority(spec.priority)
         .near(&spec.near)
         .tolerates(&spec.tolerates);
@@ -79,6 +84,7 @@ pub(super) fn request(spec: &RequestSpec) -> Request {
         built_constraints(&spec.constraints),
         Request::constraints,
     );
+    let request = with(request, spec.hold, Request::hold);
     let request = with(request, spec.duration, Request::duration);
     let request = with(request, spec.within.as_deref(), Request::within);
     with(request, spec.spread.as_ref().map(spread), Request::spread)
@@ -95,7 +101,8 @@ pub(super) fn accept(spec: &AcceptSpec) -> Accept {
 }
 
 pub(super) fn task(spec: &TaskSpec) -> Task {
-    let task = Task::new(spec.key, spec.resources.clone()).preemptible(!spec.protected);
+    let task = Task::new(spec.key, spec.resources.clone());
+    let task = with(task, spec.preemptible, Task::preemptible);
     let task = with(task, spec.group, Task::group);
     let task = with(task, spec.request, Task::request);
     let task = with(task, spec.part, Task::part);

@@ -58,7 +58,17 @@ impl Subject {
     pub(super) fn look_ahead(&self, model: &Model, now: Time) -> Verdict<Decision> {
         let mut copy = restored(&self.allocator)?;
         copy.advance(now);
-        for task in self.allocator.tasks().filter(|task| task.is_ending()) {
+        let model = &model.at(now);
+        let is_gone = |key| {
+            model
+                .task(key)
+                .is_some_and(|task| model.is_about_to_end(task))
+        };
+        for task in self
+            .allocator
+            .tasks()
+            .filter(|task| is_gone(number(task.key())))
+        {
             copy.release(task.id()).expect("it runs");
         }
         for offer in self

@@ -80,6 +80,7 @@ impl Subject {
             resources: task.resources().clone(),
             started: task.started(),
             ending: task.is_ending(),
+            preemptible: task.is_preemptible(),
             priority: task.priority(),
             request: task.request().map(number),
             part: task.part().map(number),

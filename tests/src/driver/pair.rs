@@ -219,12 +219,12 @@ impl Pair {
         let last_quiet = match self.core.allocator.next_wake() {
             Some(wake) if wake <= now => return Ok(()),
             // Bookings can slip with every moment that passes, and that wakes nobody.
-            _ if !self.model.holds.is_empty() && self.model.has_durations() => now,
+            _ if !self.model.holds.is_empty() => now,
             Some(wake) => Time::from_millis(wake.as_millis() - 1),
             None => now + FOREVER,
         };
         self.seen.insert("asleep");
-        let decision = if self.model.holds.is_empty() {
+        let decision = if self.model.requests.is_empty() {
             Decision::default()
         } else {
             self.core.rehearse(last_quiet)?
@@ -293,7 +293,7 @@ impl Pair {
             let answer = answer.map_err(|error| error.to_string())?;
             let booking = (self.core).booking(answer.expected_start(), answer.booked_agents());
             if !forecast.is_true_of_request(answer.reason(), member, key)
-                || booking != forecast.booking(member, key)
+                || !forecast.is_true_of_start(&booking, member, key)
             {
                 return Err(format!(
                     "a reason is not true: {answer:?}, for request {key} of {member:?}"
@@ -312,7 +312,8 @@ impl Pair {
             .collect();
         let next = self.core.look_ahead(&self.model, self.clock)?;
         self.model
-            .judge_advice(&specs, &next, self.clock)
+            .at(self.clock)
+            .judge_advice(&specs, &next)
             .map_err(|why| format!("{why}: {specs:?}"))?;
         self.seen.extend(specs.first().map(|_| "advice"));
         let placements = specs.iter().flat_map(|spec| &spec.placements);

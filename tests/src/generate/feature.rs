@@ -40,7 +40,7 @@ pub(super) enum Feature {
     AvoidUnused,
     /// `accept_all`, `set_policy` and overcommitted agents.
     Wholesale,
-    /// Durations, and with them bookings, backfill and `max_holds`.
+    /// Durations, and with them `backfill_order` and `max_holds`.
     Durations,
     /// Full agents with long tasks, and a clock that moves by minutes.
     Services,

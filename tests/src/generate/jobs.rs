@@ -13,7 +13,12 @@ impl Author<'_> {
             parts: self.parts(),
             constraints: self.constraints(),
             gang: self.uses(Gangs, 3),
-            hold: self.uses(Holds, 2),
+            hold: self.dice.pick(if self.has(Holds) {
+                &[None, None, Some(false), Some(true), Some(true), Some(true)]
+            } else {
+                &[None]
+            }),
+            protected: self.protects(6),
             priority: if self.has(Priorities) {
                 self.priority(&[0, 0, 1, -1])
             } else {

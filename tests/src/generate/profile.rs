@@ -101,7 +101,7 @@ impl Profile {
     pub const HOLDS: Self = Self::small(
         &[Requests, Holds],
         &[
-            Plain, Churn, Gangs, Tree, Quota, Lending, Placement, Timeouts,
+            Plain, Churn, Gangs, Tree, Quota, Lending, Placement, Timeouts, Priorities,
         ],
     );
     /// Hierarchical DRF.
@@ -208,7 +208,7 @@ impl Profile {
         )
     };
     /// Holds that wait for minutes beside tasks that do not end.
-    pub const REVIEWS: Self = Self::small(
+    pub const SERVICES: Self = Self::small(
         &[Requests, Holds, Services],
         &[Churn, Gangs, Parts, Domains],
     );
@@ -244,7 +244,7 @@ impl Profile {
         frameworks: 50,
         ..Self::small(&[Plain, Tree, Churn], &[Requests, Placement])
     };
-    /// A deep queue on so many agents that searches step over chunks, and shortlists run out.
+    /// A deep queue on so many agents that searches step over chunks.
     pub const LARGE: Self = Self {
         agents: 150,
         frameworks: 6,
@@ -280,7 +280,7 @@ impl Profile {
         Self::TAINTS,
         Self::BACKFILL,
         Self::KEPT_QUOTA,
-        Self::REVIEWS,
+        Self::SERVICES,
         Self::PAST_USE,
         Self::TIME,
         Self::FRAGMENTS,

@@ -81,11 +81,10 @@ impl Author<'_> {
             filter_gpu_agents: self.uses(Placement, 2),
             region: self.region(),
             offer_timeout: self.enables(Timeouts).then(|| timeout(&[3, 10, 1])),
-            hold_timeout: timeout(if self.has(Services) {
-                &[3600]
-            } else {
-                &[3600, 3600, 20, 4]
-            }),
+            hold_timeout: self.uses(Holds, 4).then(|| timeout(&[3600, 20, 4])),
+            hold_after: self.enables(Holds).then(|| timeout(&[86_400, 5, 0, 1, 60])),
+            hold_grace: timeout(&[300, 5, 0]),
+            ending_timeout: (!self.dice.one_in(4)).then(|| timeout(&[3600, 5, 1])),
             avoid_unused: self.avoided(),
             max_holds: self
                 .uses(Durations, 4)
@@ -318,7 +317,7 @@ impl Author<'_> {
         TaskSpec {
             key: self.task_key(index),
             resources,
-            protected: self.uses(Reclaim, 10),
+            preemptible: self.protects(8).then(|| self.dice.one_in(4)),
             group: self
                 .uses(Reclaim, 6)
                 .then(|| self.key(self.dice.below(2) as u64)),
@@ -327,6 +326,11 @@ impl Author<'_> {
             priority: self.uses(Priorities, 6).then(|| self.priority(&[0, 7])),
             duration: self.duration(),
         }
+    }
+
+    /// True one time in `odds`, in runs where it matters what is preemptible.
+    pub(super) fn protects(&self, odds: usize) -> bool {
+        (self.has(Reclaim) || self.has(Lending)) && self.dice.one_in(odds)
     }
 
     pub(super) fn task_key(&self, index: usize) -> u64 {

@@ -51,7 +51,7 @@ impl Model {
         let request = self.request(advice.id).ok_or(ErrorKind::StaleAdvice)?;
         let pins = advice.pins();
         let rivals = self.rivals_for_quota(request);
-        let is_running = |key| self.task(key).is_some_and(|task| !task.ending);
+        let is_running = |key| self.task(key).is_some_and(|task| !task.is_ending());
         let is_open = |pin: &Slot| {
             self.agents.contains_key(&pin.agent)
                 && self.suits_but_for_filters(request, pin.part, &pin.agent)
@@ -67,7 +67,9 @@ impl Model {
 
         self.now = self.now.max(now);
         for task in &mut self.tasks {
-            task.ending |= advice.victims().any(|key| key == task.spec.key);
+            if advice.victims().any(|key| key == task.spec.key) {
+                task.ending_since = Some(self.now);
+            }
         }
         self.rescind(|offer| {
             offer.fills.is_empty()
@@ -114,20 +116,21 @@ impl Model {
 
     pub(super) fn set_ending(&mut self, key: u64, ending: bool) -> Outcome {
         let task = self.tasks.iter_mut().find(|task| task.spec.key == key);
-        task.ok_or(ErrorKind::UnknownTask)?.ending = ending;
+        let since = &mut task.ok_or(ErrorKind::UnknownTask)?.ending_since;
+        *since = ending.then_some(since.unwrap_or(self.now));
         Ok(())
     }
 
     /// Checks all that one call of `reclaim` advised, given the `next` cycle of its look ahead.
-    pub(crate) fn judge_advice(&self, all: &[AdviceSpec], next: &Decision, now: Time) -> Verdict {
-        let ahead = self.look_ahead(next, now)?;
+    pub(crate) fn judge_advice(&self, all: &[AdviceSpec], next: &Decision) -> Verdict {
+        let ahead = self.look_ahead(next)?;
         let victims: Vec<u64> = all.iter().flat_map(AdviceSpec::victims).collect();
         let distinct = BTreeSet::from_iter(victims.iter().copied());
         ensure(distinct.len() == victims.len(), "a task is named twice")?;
         ahead.judge_victims(&victims)?;
         // The copy that gave `next` had its ending tasks released. That moves past use, as a look
         // ahead does not, so its order may have been another.
-        let has_ending = self.tasks.iter().any(|task| task.ending);
+        let has_ending = self.tasks.iter().any(|task| task.is_ending());
         if has_ending && self.half_life().is_some() && !next.offers.is_empty() {
             return Ok(());
         }
@@ -150,12 +153,12 @@ impl Model {
         Trial::new(self, &ahead, all).judge(&after)
     }
 
-    fn look_ahead(&self, next: &Decision, now: Time) -> Verdict<Model> {
+    fn look_ahead(&self, next: &Decision) -> Verdict<Model> {
         let mut ahead = self.clone();
-        ahead.tasks.retain(|task| !task.ending);
+        ahead.tasks.retain(|task| !self.is_about_to_end(task));
         ahead.rescind(|offer| offer.fills.is_empty());
         ahead.tidy();
-        ahead.begin_cycle(now.max(self.now));
+        ahead.begin_cycle(self.now);
         Ok(Cycle::new(ahead, next)?.adopted())
     }
 
@@ -164,7 +167,11 @@ impl Model {
             let victim = self
                 .task(key)
                 .ok_or("a victim is unknown or already ending")?;
-            ensure(!victim.spec.protected, "a victim is not preemptible")?;
+            ensure(!victim.spec.is_protected(), "a victim is not preemptible")?;
+            ensure(
+                !victim.is_ending(),
+                "a victim that was given up on is named again",
+            )?;
 
             let group = self.group(victim);
             let is_named = |task: &&Task| all.contains(&task.spec.key);
@@ -206,7 +213,7 @@ impl Model {
         self.tasks.iter().filter(together).collect()
     }
 
-    pub(super) fn task(&self, key: u64) -> Option<&Task> {
+    pub(crate) fn task(&self, key: u64) -> Option<&Task> {
         self.tasks.iter().find(|task| task.spec.key == key)
     }
 }

@@ -127,7 +127,9 @@ impl Model {
         self.tasks.retain(|task| task.agent != name);
         // A later agent of the same name is another agent.
         for hold in &mut self.holds {
-            hold.agents.retain(|agent| agent != name);
+            if hold.agents.remove(name) {
+                hold.lots.clear();
+            }
         }
         for pins in self.holds.iter_mut().filter_map(|hold| hold.pins.as_mut()) {
             pins.retain(|pin| pin.agent != name);
@@ -210,7 +212,9 @@ impl Model {
             member: running.member.clone(),
             spec: remembered(running.task.clone()),
             started: running.started.unwrap_or(self.now),
-            ending: false,
+            guess: self.guess(&running.member),
+            shield: Duration::ZERO,
+            ending_since: None,
         });
     }
 }

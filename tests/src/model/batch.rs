@@ -20,7 +20,7 @@ pub(super) struct Batch {
 }
 
 /// The tasks of one part in a batch.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Lot {
     pub(super) part: usize,
     pub(super) tasks: u64,
@@ -67,20 +67,30 @@ impl Batch {
             .any(|name| ledger.claim(&self.request.member.role, name) > 0)
     }
 
+    /// Whether it cannot be preempted, and would borrow a guarantee.
+    pub(super) fn borrows(&self, ledger: &Ledger<'_>, is_tainted: bool) -> bool {
+        self.request.spec.protected
+            && ledger.is_a_loan(&self.request.member.role, self.firm(), is_tainted)
+    }
+
     pub(super) fn is_within_room(&self, ledger: &Ledger<'_>) -> bool {
         self.is_within(|name| ledger.room(&self.request.member.role, name))
+            && !self.borrows(ledger, true)
     }
 
     /// Whether it lies within `claim + surplus`.
     pub(super) fn is_within_reach(&self, ledger: &Ledger<'_>) -> bool {
         self.is_within(|name| ledger.reach(&self.request.member.role, name))
+            && !self.borrows(ledger, false)
     }
 
     /// Whether it leaves the guarantees what this pass must leave them.
     pub(super) fn spares_guarantees(&self, ledger: &Ledger<'_>, pass: Pass) -> bool {
         match pass {
             Pass::First => self.is_within_reach(ledger),
-            Pass::Second => self.is_within(|name| ledger.surplus(name)),
+            Pass::Second => {
+                self.is_within(|name| ledger.surplus(name)) && !self.borrows(ledger, false)
+            }
         }
     }
 }
@@ -129,7 +139,7 @@ impl Model {
     pub(super) fn placed(&self, request: &Request, with_ending: bool) -> Vec<&str> {
         let counted = self
             .running(request)
-            .filter(|task| with_ending || !task.ending);
+            .filter(|task| with_ending || !task.is_ending());
         let mut agents: Vec<&str> = counted.map(|task| &*task.agent).collect();
         for offer in self.offers.iter().filter(|o| o.member == request.member) {
             let fills = offer

@@ -11,7 +11,7 @@ use crate::items::{amount, firm_amounts, scalars};
 use crate::measure::{Census, Tenant, Unit, Vector};
 
 impl Model {
-    /// The census of the tasks that are not ending, and the number of each task's unit by key.
+    /// The census of the tasks that are not about to end, and the number of each task's unit by key.
     pub(super) fn census(&self) -> (Census, BTreeMap<u64, u64>) {
         let mut totals = scalars(self.cluster_items());
         totals.retain(|name, _| !self.settings.fairness_exclude.contains(name));
@@ -32,7 +32,8 @@ impl Model {
                 ),
             )
         });
-        let mut by_age = Vec::from_iter(self.tasks.iter().filter(|task| !task.ending));
+        let mut by_age =
+            Vec::from_iter(self.tasks.iter().filter(|task| !self.is_about_to_end(task)));
         by_age.sort_by_key(|task| task.started);
         let number = |task: &Task| {
             by_age
@@ -47,7 +48,7 @@ impl Model {
                 let own = Unit {
                     number: number(task).expect("it is among them"),
                     priority: task.spec.priority.unwrap_or(0),
-                    protected: task.spec.protected,
+                    protected: task.stays(),
                     gang: self.gang_of(task).and_then(number),
                     ..self.unit([(&task.spec.resources, 1)])
                 };
@@ -95,9 +96,9 @@ impl Model {
     }
 
     pub(super) fn group_named(&self, member: &Member, name: u64) -> Option<&Task> {
-        self.tasks
-            .iter()
-            .find(|task| !task.ending && task.member == *member && task.spec.group == Some(name))
+        self.tasks.iter().find(|task| {
+            !self.is_about_to_end(task) && task.member == *member && task.spec.group == Some(name)
+        })
     }
 
     /// So many tasks of each shape, as one unit.
@@ -137,7 +138,7 @@ impl Model {
     fn units_wanted(&self, request: &Request) -> Vec<(Unit, u64)> {
         let mut unoffered = self.clone();
         unoffered.offers.clear();
-        unoffered.tasks.retain(|task| !task.ending);
+        unoffered.tasks.retain(|task| !self.is_about_to_end(task));
         let missing = |part| unoffered.missing(request, part);
         let gang = self.unit(
             request

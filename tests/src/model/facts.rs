@@ -101,7 +101,8 @@ impl Model {
             member: task.member.clone(),
             resources: task.spec.resources.clone(),
             started: task.started,
-            ending: task.ending,
+            ending: task.is_ending(),
+            preemptible: !task.spec.is_protected(),
             priority: task.spec.priority.unwrap_or(0),
             request: task.spec.request,
             part: task.spec.part,
@@ -137,7 +138,7 @@ impl Model {
         self.hold(request)
             .map_or_else(BookingFact::default, |hold| BookingFact {
                 start: hold.start,
-                agents: hold.agents.iter().cloned().collect(),
+                agents: hold.agents.clone(),
             })
     }
 
@@ -184,7 +185,7 @@ impl Model {
         let timers = self.filters.len()
             + self.inverse_filters.len()
             + offer_timers
-            + self.holds.len()
+            + self.settings.hold_timeout.map_or(0, |_| self.holds.len())
             + usize::from(self.recovery.is_some());
         [
             ("agents", self.agents.len()),

@@ -3,11 +3,14 @@
 //! The allocator shows whether a request holds, and what it has booked. It does not show when a
 //! hold ends and the same request begins another in one cycle, so some of this is only bounded.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
+use std::time::Duration;
 
 use offerwheel::Time;
 
 use super::advice::AdviceSpec;
+use super::batch::{Batch, Lot};
 use super::placing::Slot;
 use super::state::{Model, Request, RequestId};
 use crate::call::Member;
@@ -23,9 +26,12 @@ pub(crate) struct Hold {
     /// The places of committed advice. An empty list means that it may be pinned, to any places.
     pub(super) pins: Option<Vec<Slot>>,
     pub(super) victims: Vec<u64>,
-    /// The start that it booked in the last cycle, and on which agents.
-    pub(crate) start: Option<Time>,
-    pub(crate) agents: Vec<String>,
+    /// The start that it booked in the last cycle, on which agents, and for which tasks.
+    pub(super) start: Option<Time>,
+    pub(super) agents: BTreeSet<String>,
+    pub(super) lots: Vec<Lot>,
+    /// The first cycle that found its framework or one of its agents inactive.
+    pub(super) absent_since: Option<Time>,
 }
 
 impl Hold {
@@ -37,21 +43,53 @@ impl Hold {
             pins: None,
             victims: Vec::new(),
             start: None,
-            agents: Vec::new(),
+            agents: BTreeSet::new(),
+            lots: Vec::new(),
+            absent_since: None,
         }
     }
 }
 
 impl Request {
-    /// Whether it is sure to have the right to hold.
-    pub(super) fn seeks_hold(&self) -> bool {
-        self.spec.hold && !self.may_have_lapsed
+    pub(super) fn unfilled_since(&self) -> Option<Time> {
+        self.filled.or(self.since)
+    }
+
+    /// Whether `other` could have its hold, or the places that are pinned for it.
+    pub(super) fn yields_to(&self, other: &Self) -> bool {
+        other.member == self.member
+            && other.spec.priority > self.spec.priority
+            && other.spec.hold != Some(false)
     }
 }
 
 impl Model {
     pub(super) fn hold(&self, request: &Request) -> Option<&Hold> {
         self.holds.iter().find(|hold| hold.request == request.id)
+    }
+
+    /// The holds that the request has, or could take over.
+    pub(super) fn holds_open_to(&self, request: &Request) -> impl Iterator<Item = &Hold> {
+        self.holds.iter().filter(|hold| {
+            (self.request(hold.request))
+                .is_some_and(|it| it.id == request.id || it.yields_to(request))
+        })
+    }
+
+    /// Whether the request says that it holds, or has gone unfilled for long enough to.
+    pub(super) fn may_hold(&self, request: &Request) -> bool {
+        let wait = request.unfilled_since().zip(self.settings.hold_after);
+        let is_due = wait.is_some_and(|(since, wait)| since + wait <= self.now);
+        (request.spec.hold).unwrap_or(is_due && self.on_offer(request) == 0)
+    }
+
+    /// Ends the hold of a request that is being filled. Returns how long it is sure to have stood for `slots`.
+    pub(super) fn end_hold_with(&mut self, request: &Request, slots: &[Slot]) -> Duration {
+        let is_sure = self.wants(request) == slots.len() as u64
+            && !self.requests.iter().any(|it| request.yields_to(it));
+        let hold = self.holds.extract_if(.., |hold| hold.request == request.id);
+        (hold.last().filter(|_| is_sure))
+            .map_or(Duration::ZERO, |hold| self.now.duration_since(hold.latest))
     }
 
     pub(super) fn pin(&mut self, advice: &AdviceSpec) {
@@ -87,49 +125,103 @@ impl Model {
         })
     }
 
-    /// Whether the request's hold is pinned, and a victim has yet to end.
-    fn awaits_victims(&self, request: &Request) -> bool {
-        let is_ending = |key: &u64| self.task(*key).is_some_and(|task| task.ending);
-        self.open_pins(request).is_some()
-            && self
-                .hold(request)
-                .is_some_and(|hold| hold.victims.iter().any(is_ending))
+    /// Whether the request's hold is pinned, and the tasks that are ending will make room there.
+    fn awaits_victims(&self, request: &Request, hold: &Hold) -> bool {
+        let then = self.expected_at(self.now);
+        let is_awaited = |key: &u64| self.task(*key).is_some_and(|it| self.is_about_to_end(it));
+        let batch = self.batch(request);
+        hold.victims.iter().any(is_awaited)
+            && hold.victims.iter().all(|&key| then.task(key).is_none())
+            && self.holds.iter().filter(|it| it.pins.is_some()).count() == 1
+            && !self.requests.iter().any(|it| request.yields_to(it))
+            && batch.is_within_room(&then.ledger())
+            && !batch.borrows(&self.ledger(), false)
+            && (self.open_pins(request))
+                .is_some_and(|pins| request.fits(pins, |it| then.offerable(it)))
     }
 
-    /// Whether a hold that is not pinned is sure to find places and quota for the request on an idle
-    /// cluster. One for several parts picks its places with no going back, and so may find none.
+    /// Whether the request is sure to find places and quota once all tasks have ended.
     pub(super) fn has_a_future(&self, request: &Request) -> bool {
         let batch = self.batch(request);
-        batch.lots.len() == 1
-            && !self.is_bounded(&request.member.role)
-            && self.has_layout(&batch, &self.whole_space(), self.now)
+        let idle = self.expected_at(Time::MAX);
+        !batch.may_be_missed()
+            && self.allows_at(&batch, Time::MAX)
+            && self.has_layout(&batch, &idle.free_space(), Time::MAX)
     }
 
-    /// Whether the request's hold must outlast the cycle that starts here, unless it is filled.
-    pub(super) fn must_stand(&self, request: &Request, hold: &Hold) -> bool {
-        match hold.pins {
-            Some(_) => self.awaits_victims(request),
-            None => self.has_a_future(request),
+    /// Whether quota is sure to allow the batch anywhere by then, if no hold comes between. A booking
+    /// does not count on guarantees that exceed the cluster, nor on an overcommitted agent for headroom.
+    pub(super) fn allows_at(&self, batch: &Batch, time: Time) -> bool {
+        if self.quotas.is_empty() {
+            return true;
         }
+        let is_overcommitted = |agent: &String| {
+            let mut tasks = self.tasks_on(agent).map(|task| &task.spec.resources);
+            tasks
+                .try_fold(self.agents[agent].total.clone(), |left, it| {
+                    left.checked_sub(it)
+                })
+                .is_none()
+        };
+        let then = self.expected_at(time);
+        let ledger = then.ledger();
+        batch.is_within_room(&ledger)
+            && batch.is_within(|name| ledger.left_by_others(&batch.request.member.role, name))
+            && !batch.borrows(&self.ledger(), false)
+            && !(self.keeps_headroom() && self.agents.keys().any(is_overcommitted))
     }
 
-    /// The hold that a request has after the cycle that starts here.
+    /// Whether the hold's framework or one of its agents is inactive.
+    pub(super) fn misses_someone(&self, request: &Request, hold: &Hold) -> bool {
+        !self.frameworks[&request.member.framework].active
+            || hold.agents.iter().any(|agent| !self.agents[agent].active)
+    }
+
+    pub(super) fn is_in_grace(&self, request: &Request, hold: &Hold) -> bool {
+        self.misses_someone(request, hold)
+            && self.now < hold.absent_since.unwrap_or(self.now) + self.settings.hold_grace
+            && self
+                .subscription(&request.member)
+                .is_some_and(|it| !it.suppressed)
+    }
+
+    /// Whether the hold must outlast the cycle that starts here, unless it is filled.
+    pub(super) fn must_stand(&self, request: &Request, hold: &Hold) -> bool {
+        let has_prospects = || match hold.pins {
+            Some(_) => self.awaits_victims(request, hold),
+            None => self.has_a_future(request),
+        };
+        (self.is_in_grace(request, hold) && hold.lots == self.batch(request).lots)
+            || (self.is_served(&request.member) && has_prospects())
+    }
+
+    /// The hold that a request has after the cycle that starts here, and that leaves it `lots` to wait for.
     pub(super) fn next_hold(
         &self,
         request: &Request,
-        booking: &BookingFact,
+        (booking, lots): (&BookingFact, Vec<Lot>),
         was_filled: bool,
     ) -> Hold {
-        let mut hold = self
-            .hold(request)
-            .cloned()
-            .unwrap_or_else(|| Hold::new(request.id, self.now));
-        if was_filled || !self.must_stand(request, &hold) {
+        let mut handed_on = self
+            .holds_open_to(request)
+            .filter(|hold| hold.pins.is_none());
+        let mut hold = match self.hold(request) {
+            Some(own) if self.is_recovering() => return own.clone(),
+            Some(own) => own.clone(),
+            None => Hold::new(request.id, self.now),
+        };
+        hold.earliest =
+            (handed_on.next()).map_or(hold.earliest, |it| it.earliest.min(hold.earliest));
+        let may_pass = || self.requests.iter().any(|it| request.yields_to(it));
+        if was_filled || !self.must_stand(request, &hold) || may_pass() {
             hold.latest = self.now;
             hold.pins = hold.pins.map(|_| Vec::new());
         }
         hold.start = booking.start;
-        hold.agents = booking.agents.iter().cloned().collect();
+        hold.agents = booking.agents.clone();
+        hold.lots = lots;
+        let since = hold.absent_since.unwrap_or(self.now);
+        hold.absent_since = self.misses_someone(request, &hold).then_some(since);
         hold
     }
 
@@ -138,19 +230,21 @@ impl Model {
         let requests = &self.requests;
         self.holds.retain(|hold| {
             let stands = |it: &Request| {
-                it.id == hold.request && (it.spec.hold || is_holding(&it.member, it.spec.key))
+                it.id == hold.request
+                    && (it.spec.hold != Some(false) || is_holding(&it.member, it.spec.key))
             };
             !hold.pins.as_ref().is_some_and(Vec::is_empty) || requests.iter().any(stands)
         });
     }
 
     pub(super) fn time_out_holds(&mut self) {
-        let is_due = |began: Time| began + self.settings.hold_timeout <= self.now;
+        let timeout = self.settings.hold_timeout;
+        let is_due = |began: Time| timeout.is_some_and(|timeout| began + timeout <= self.now);
         for request in &mut self.requests {
             for hold in self.holds.iter().filter(|hold| hold.request == request.id) {
                 request.may_have_lapsed |= is_due(hold.earliest);
                 if is_due(hold.latest) {
-                    Rc::make_mut(&mut request.spec).hold = false;
+                    Rc::make_mut(&mut request.spec).hold = Some(false);
                 }
             }
         }

@@ -48,7 +48,13 @@ impl Model {
         self.suits_from(request, part, agent, self.now)
     }
 
-    fn suits_from(&self, request: &Request, part: usize, agent: &str, start: Time) -> bool {
+    pub(super) fn suits_from(
+        &self,
+        request: &Request,
+        part: usize,
+        agent: &str,
+        start: Time,
+    ) -> bool {
         self.suits_but_for_filters(request, part, agent)
             && !self.meets_window(request, agent, start)
             && !self.is_filtered(&request.member, agent, request.shape(part))
@@ -218,6 +224,10 @@ impl Model {
     /// Offers a task in each of `slots`.
     pub(super) fn fill(&mut self, batch: &Batch, slots: &[Slot]) {
         let request = &batch.request;
+        let shield = self.end_hold_with(request, slots);
+        for known in self.requests.iter_mut().filter(|it| it.id == request.id) {
+            known.filled = Some(self.now);
+        }
         let mut slots = slots.to_vec();
         slots.sort_by_key(|slot| self.is_tainted(&slot.agent));
         for Slot { part, agent } in &slots {
@@ -228,6 +238,8 @@ impl Model {
                 shape: request.shape(*part).clone(),
                 priority: request.spec.priority,
                 duration: request.spec.duration,
+                protected: request.spec.protected,
+                shield,
                 count: 0,
                 of_gang: 0,
                 gang_size: None,

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use offerwheel::{Amount, ErrorKind, Quantities, Resources, Role};
 
 use super::agents::ValueType;
+use super::loans::Lasting;
 use super::state::{Model, lineage};
 use super::{Outcome, require};
 use crate::call::QuotaSpec;
@@ -24,6 +25,8 @@ pub(super) struct Ledger<'a> {
     /// The free firm resources of the active agents without taints.
     free: Amounts,
     withheld: Amounts,
+    /// Only if some guarantee is lent.
+    lasting: Option<Lasting<'a>>,
 }
 
 impl Model {
@@ -142,7 +145,7 @@ impl Model {
         self.is_limited(role) || self.keeps_headroom()
     }
 
-    fn ledger_of<'a>(&self, quotas: &'a BTreeMap<Role, QuotaSpec>, free: Amounts) -> Ledger<'a> {
+    fn ledger_of<'a>(&'a self, quotas: &'a BTreeMap<Role, QuotaSpec>, free: Amounts) -> Ledger<'a> {
         let roles: BTreeSet<Role> = quotas.keys().flat_map(lineage).collect();
         let consumed = (roles.iter())
             .map(|role| (role.clone(), self.consumed(role)))
@@ -154,11 +157,24 @@ impl Model {
             parents: parents.collect(),
             free,
             withheld: self.withheld.clone(),
+            lasting: quotas
+                .values()
+                .any(|quota| quota.lend)
+                .then(|| self.lasting()),
         }
     }
 }
 
 impl Ledger<'_> {
+    /// Whether so much more that cannot be preempted would borrow a guarantee.
+    pub(super) fn is_a_loan(&self, role: &Role, more: Amounts, is_tainted: bool) -> bool {
+        (self.lasting.as_ref()).is_some_and(|now| {
+            now.clone()
+                .with(role, more, is_tainted)
+                .borrows_more_than(now)
+        })
+    }
+
     pub(super) fn claim(&self, role: &Role, name: &str) -> u64 {
         lineage(role)
             .map(|step| self.owed_to_itself(&step, name))
@@ -209,6 +225,14 @@ impl Ledger<'_> {
         let unlent = self.unlent_claim(role, name);
         self.claim(role, name)
             .max(unlent.saturating_add(self.surplus(name)))
+    }
+
+    /// What is free beyond all that is kept for others.
+    pub(super) fn left_by_others(&self, role: &Role, name: &str) -> u64 {
+        match self.set_aside(name) {
+            0 => UNBOUNDED,
+            kept => (amount(&self.free, name) + self.unlent_claim(role, name)).saturating_sub(kept),
+        }
     }
 
     pub(super) fn is_within_limits(&self, role: &Role, more: &Amounts) -> bool {

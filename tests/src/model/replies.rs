@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use offerwheel::{Answer, ErrorKind, FilterEnd, Resource, Resources, Time};
 
-use super::Outcome;
 use super::agents::{remembered, take};
 use super::state::{FillId, Filter, InverseFilter, Model, Offer, Task, Term};
+use super::{Outcome, require};
 use crate::call::{AcceptSpec, OfferName, TaskSpec};
-use crate::items::only;
+use crate::items::{firm_amounts, only};
 
 const LONGEST_REFUSAL: Duration = Duration::from_secs(365 * 24 * 3600);
 const MOST_OLDER_FILTERS: usize = 16;
@@ -26,15 +26,27 @@ impl Model {
     }
 
     pub(super) fn accept(&mut self, spec: &AcceptSpec, now: Time) -> Outcome {
-        self.take_offer(self.named_offer(&spec.offer)?.clone(), spec, now)
+        self.accept_all(std::slice::from_ref(spec), now)
     }
 
     pub(super) fn accept_all(&mut self, specs: &[AcceptSpec], now: Time) -> Outcome {
         let mut next = self.clone();
         next.now = now;
+        let mut lasting = self.lasting();
         for spec in specs {
             // Names count older offers, so they are those of the time before the call.
-            next.take_offer(self.named_offer(&spec.offer)?.clone(), spec, now)?;
+            let offer = self.named_offer(&spec.offer)?;
+            let before = next.clone();
+            next.take_offer(offer.clone(), spec)?;
+            for task in spec.tasks.iter().filter(|task| task.is_protected()) {
+                if fill_served(offer, task)?.is_none_or(|id| !offer.fills[&id].protected) {
+                    let firm = firm_amounts(&task.resources);
+                    lasting = lasting.with(&offer.member.role, firm, self.is_tainted(&offer.agent));
+                }
+            }
+            let exceeds =
+                lasting.borrows_more_than(&self.lasting()) || next.rose_above_a_limit(&before);
+            require(!exceeds, ErrorKind::QuotaExceeded)?;
         }
         *self = next;
         Ok(())
@@ -47,7 +59,7 @@ impl Model {
             .ok_or(ErrorKind::UnknownOffer)
     }
 
-    fn take_offer(&mut self, mut offer: Offer, spec: &AcceptSpec, now: Time) -> Outcome {
+    fn take_offer(&mut self, mut offer: Offer, spec: &AcceptSpec) -> Outcome {
         let AcceptSpec {
             operations,
             tasks,
@@ -69,9 +81,7 @@ impl Model {
             served.push(fill_served(&offer, task)?);
         }
 
-        // Only an operation can raise what a role consumes, and only then is a way back needed.
-        let before = (!operations.is_empty()).then(|| self.clone());
-        self.now = now;
+        let now = self.now;
         self.offers.remove(index);
         self.known_agent(&offer.agent)?.total = total;
         for (task, served) in tasks.iter().zip(served) {
@@ -84,7 +94,9 @@ impl Model {
                 member: offer.member.clone(),
                 spec: remembered(spec),
                 started: now,
-                ending: false,
+                guess: self.guess(&offer.member),
+                shield: served.map_or(Duration::ZERO, |id| offer.fills[&id].shield),
+                ending_since: None,
             });
         }
         if let Some(term) = term(*refuse, now) {
@@ -94,13 +106,7 @@ impl Model {
             });
             self.set_filter(&offer, untaken.intersection(&offer.resources), term);
         }
-        match before {
-            Some(before) if self.rose_above_a_limit(&before) => {
-                *self = before;
-                Err(ErrorKind::QuotaExceeded)
-            }
-            _ => Ok(()),
-        }
+        Ok(())
     }
 
     /// Takes a task off a fill and its request, and gives it what it inherits from them.
@@ -129,13 +135,15 @@ impl Model {
             group: task.group.or(group),
             priority: task.priority.or(Some(fill.priority)),
             duration: task.duration.or(fill.duration),
+            preemptible: task.preemptible.or(Some(!fill.protected)),
             ..task.clone()
         }
     }
 
     pub(super) fn release(&mut self, key: u64) -> Outcome {
         let index = self.tasks.iter().position(|task| task.spec.key == key);
-        self.tasks.remove(index.ok_or(ErrorKind::UnknownTask)?);
+        let task = self.tasks.remove(index.ok_or(ErrorKind::UnknownTask)?);
+        self.learn_from(&task);
         Ok(())
     }
 

@@ -30,8 +30,9 @@ impl Model {
             .retain(|request| !has_key(request) || request.spec.has_parts_like(spec));
         let rises = match self.requests.iter_mut().find(|request| has_key(request)) {
             Some(known) => {
-                self.holds
-                    .retain(|h| h.request != known.id || spec.hold || h.pins.is_some());
+                self.holds.retain(|h| {
+                    h.request != known.id || spec.hold != Some(false) || h.pins.is_some()
+                });
                 known.may_have_lapsed = false;
                 let before = std::mem::replace(&mut known.spec, spec.clone());
                 (spec.parts.iter().zip(&before.parts)).any(|(new, old)| new.count > old.count)
@@ -43,6 +44,7 @@ impl Model {
                     member: member.clone(),
                     spec: spec.clone(),
                     since: None,
+                    filled: None,
                     may_have_lapsed: false,
                 });
                 spec.count() > 0

@@ -37,6 +37,8 @@ pub struct Model {
     pub(crate) filters: Vec<Filter>,
     pub(crate) requests: Vec<Request>,
     pub(crate) holds: Vec<Hold>,
+    /// How long the last few tasks of each subscription ran.
+    pub(crate) runs: BTreeMap<Member, Vec<Duration>>,
     pub(crate) inverse_offers: Vec<InverseOffer>,
     pub(crate) inverse_filters: Vec<InverseFilter>,
     /// What offers on tainted agents keep out of `surplus`. It is empty between cycles.
@@ -88,6 +90,9 @@ pub(crate) struct Fill {
     pub(crate) shape: Resources,
     pub(crate) priority: i32,
     pub(crate) duration: Option<Duration>,
+    pub(crate) protected: bool,
+    /// How long the hold that it ended had stood, at least.
+    pub(crate) shield: Duration,
     pub(crate) count: u64,
     /// How many of its tasks a gang was missing.
     pub(crate) of_gang: u64,
@@ -100,7 +105,11 @@ pub(crate) struct Task {
     pub(crate) member: Member,
     pub(crate) spec: TaskSpec,
     pub(crate) started: Time,
-    pub(crate) ending: bool,
+    /// How long it was expected to run when it started, if it had no duration.
+    pub(crate) guess: Duration,
+    /// It is not named for fairness until it has run for so long.
+    pub(crate) shield: Duration,
+    pub(crate) ending_since: Option<Time>,
 }
 
 #[derive(Clone, Debug)]
@@ -128,8 +137,21 @@ pub(crate) struct Request {
     /// Shared, since each batch and each copy of the model has the request.
     pub(crate) spec: Rc<RequestSpec>,
     pub(crate) since: Option<Time>,
+    /// When any of its tasks was last offered.
+    pub(crate) filled: Option<Time>,
     /// Whether a hold of uncertain age may have timed out since the request was last set.
     pub(crate) may_have_lapsed: bool,
+}
+
+impl Task {
+    /// Whether reclaim may not name it. One that is ending has been named already.
+    pub(crate) fn stays(&self) -> bool {
+        self.spec.is_protected() || self.is_ending()
+    }
+
+    pub(crate) fn is_ending(&self) -> bool {
+        self.ending_since.is_some()
+    }
 }
 
 impl Request {
@@ -401,6 +423,7 @@ impl Model {
         });
         self.requests = requests;
         self.end_idle_holds();
+        self.runs.retain(|member, _| members.contains(member));
 
         let back = self.agents.len() as f64;
         self.recovery

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use offerwheel::{Agent, AgentId, AgentOrder, Config, Part, Request, Spread, Task};
 
-use crate::world::{NO_OFFERS, UNLIMITED, World, in_every_order, parse};
+use crate::world::{DAY, HOUR, NO_OFFERS, UNLIMITED, World, in_every_order, parse};
 
 /// Adds racks `r0`, `r1` and so on, two to a row, with agents such as `r0-0`.
 fn add_racks(world: &mut World, sizes: &[usize], resources: &str) {
@@ -110,16 +110,19 @@ fn spread_parts_that_gave_up_are_tried_again_with_less_to_choose_from() {
 fn a_hold_within_a_rack_keeps_room_in_one_rack_and_is_served() {
     in_every_order(&[], |world| {
         add_racks(world, &[2, 2], "gpus:8");
-        let [_, in_r0, last_in_r1, in_r1] = [
-            ("r0-0", "gpus:8"),
-            ("r0-1", "gpus:4"),
-            ("r1-0", "gpus:8"),
-            ("r1-1", "gpus:8"),
+        let [_, _, in_r0, last_in_r1, in_r1] = [
+            ("r0-0", "gpus:8", DAY),
+            ("r0-1", "gpus:4", DAY),
+            ("r0-1", "gpus:4", DAY),
+            ("r1-0", "gpus:8", HOUR),
+            ("r1-1", "gpus:8", HOUR),
         ]
-        .map(|(agent, size)| world.run("small", agent, Task::new(0, parse(size))));
-        world.run("small", "r0-1", Task::new(0, parse("gpus:4")));
+        .map(|(agent, size, duration)| {
+            world.run("small", agent, Task::new(0, parse(size)).duration(duration))
+        });
         world.ask("small", "gpus:4", UNLIMITED);
         world.submit("large", gang("job", 2).within("rack").hold(true));
+        world.wait(HOUR / 2);
 
         world.allocator.release(in_r1).unwrap();
         assert_eq!(world.offers(), NO_OFFERS);

@@ -1,14 +1,14 @@
-use std::time::Duration;
+use offerwheel::{Config, Request};
 
-use offerwheel::Request;
+use crate::world::{DAY, HOUR, NO_OFFERS, UNLIMITED, World};
 
-use crate::world::{NO_OFFERS, UNLIMITED, World};
-
-/// `b` fills the agents with 1-gpu tasks, and keeps asking for more.
+/// `b` has filled the agents with 1-gpu tasks, and keeps asking for more. They have run so long that
+/// no new one is expected to end before them.
 fn full_of_small_tasks(agents: &[&str]) -> World {
     let mut world = World::new(agents);
     world.ask("b", "gpus:1", UNLIMITED);
     world.launch_all();
+    world.wait(DAY - HOUR);
     world
 }
 
@@ -32,7 +32,7 @@ fn a_large_job_gets_the_agent_when_the_last_small_task_ends() {
 #[test]
 fn without_a_hold_the_small_tasks_take_every_piece() {
     let mut world = full_of_small_tasks(&["gpus:8"]);
-    world.ask("a", "gpus:8", 1);
+    world.ask_with("a", "gpus:8", 1, |request| request.hold(false));
     for _ in 0..40 {
         world.end_oldest();
         world.launch_all();
@@ -65,7 +65,13 @@ fn nothing_is_held_for_what_could_never_fit_or_is_over_quota() {
 fn a_hold_ends_when_it_is_withdrawn_or_times_out() {
     let ends: [fn(&mut World); 2] = [
         |world| world.ask_with("a", "gpus:8", 0, hold),
-        |world| world.now += Duration::from_secs(24 * 3600),
+        |world| {
+            world
+                .allocator
+                .configure(Config::new().hold_timeout(HOUR))
+                .unwrap();
+            world.wait(HOUR);
+        },
     ];
     for end in ends {
         let mut world = full_of_small_tasks(&["gpus:8"]);
@@ -95,6 +101,7 @@ fn the_first_in_line_holds_against_a_newcomer() {
     let mut world = World::new(&["gpus:2"]);
     world.ask("b", "gpus:1", 2);
     world.launch_all();
+    world.wait(DAY - HOUR);
     world.ask_with("large", "gpus:2", 1, hold);
     world.end_oldest();
     world.cycle();
@@ -113,4 +120,26 @@ fn an_endless_queue_of_holds_does_not_starve_those_ahead() {
         world.launch_all();
     }
     assert!(world.counts(["other"])[0] >= 1);
+}
+
+#[test]
+fn a_request_holds_by_itself_after_a_day_though_nothing_else_has_happened() {
+    let mut world = full_of_small_tasks(&["gpus:8"]);
+    world.ask_with("b", "gpus:1", UNLIMITED, |request| request.hold(false));
+    world.ask("a", "gpus:8", 1);
+    for (wait, holds) in [(HOUR, 0), (DAY - HOUR, 0), (HOUR, 1)] {
+        world.wait(wait);
+        world.cycle();
+        assert_eq!(world.allocator.stats().holds, holds);
+    }
+}
+
+#[test]
+fn a_plain_offer_of_the_same_cycle_is_expected_back_at_its_timeout() {
+    let mut world = World::with(Config::new().offer_timeout(HOUR), &["gpus:8"]);
+    world.plain("a");
+    world.ask_with("b", "gpus:8", 1, hold);
+    assert_eq!(world.offers(), ["a1 a gpus:8"]);
+    let request = world.allocator.requests().next().unwrap();
+    assert_eq!(request.expected_start(), Some(world.now + HOUR));
 }

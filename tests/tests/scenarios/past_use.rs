@@ -2,24 +2,18 @@ use std::time::Duration;
 
 use offerwheel::{Config, ErrorKind, Stats, Task, Time};
 
-use crate::world::{UNLIMITED, World, parse};
+use crate::world::{HOUR, UNLIMITED, World, parse};
 
-const HOUR: Duration = Duration::from_secs(3600);
 const WEEK: Duration = Duration::from_secs(7 * 86_400);
 
 fn world() -> World {
     World::with(Config::new().usage_half_life(WEEK), &["gpus:8"])
 }
 
-fn pass(world: &mut World, time: Duration) {
-    world.now += time;
-    world.allocator.advance(world.now);
-}
-
 /// `role` has the whole cluster for so long.
 fn use_all(world: &mut World, role: &str, time: Duration) {
     let task = world.run(role, "a1", Task::new("t", parse("gpus:8")));
-    pass(world, time);
+    world.wait(time);
     world.allocator.release(task).unwrap();
 }
 
@@ -28,7 +22,7 @@ fn a_team_that_had_the_cluster_to_itself_gives_way_until_that_has_faded() {
     for (idle, counts) in [(Duration::ZERO, [1, 7]), (WEEK * 30, [4, 4])] {
         let mut world = world();
         use_all(&mut world, "heavy", 2 * WEEK);
-        pass(&mut world, idle);
+        world.wait(idle);
         world.ask("heavy", "gpus:1", 8);
         world.ask("light", "gpus:1", 8);
         world.launch_all();
@@ -47,7 +41,7 @@ fn teams_whose_jobs_need_the_whole_cluster_share_it_by_weight() {
         world.launch_all();
         let counts = world.counts(["a", "b"]);
         (a, b) = (a + counts[0] as f64, b + counts[1] as f64);
-        pass(&mut world, 4 * HOUR);
+        world.wait(4 * HOUR);
         world.end_oldest();
     }
     println!("{a} jobs to {b}");
@@ -104,12 +98,13 @@ fn what_was_read_can_be_set_after_a_restart() {
 
 #[test]
 fn an_idle_cycle_visits_nobody() {
-    let mut world = world();
+    let config = Config::new().usage_half_life(WEEK).without_hold_after();
+    let mut world = World::with(config, &["gpus:8"]);
     world.ask("a", "gpus:8", UNLIMITED);
     world.launch_all();
     world.cycle();
     let before = world.allocator.counters();
-    pass(&mut world, WEEK);
+    world.wait(WEEK);
     world.cycle();
     let after = world.allocator.counters();
     assert_eq!(

@@ -3,11 +3,7 @@ use std::time::Duration;
 
 use offerwheel::{AgentOrder, BackfillOrder, Config, Reason, Request, Task, TaskId, Time, Window};
 
-use crate::world::{NO_OFFERS, UNLIMITED, World, parse};
-
-const MINUTE: Duration = Duration::from_secs(60);
-const HOUR: Duration = Duration::from_secs(3600);
-const DAY: Duration = Duration::from_secs(86_400);
+use crate::world::{DAY, HOUR, MINUTE, NO_OFFERS, UNLIMITED, World, parse};
 
 fn run_for(world: &mut World, role: &str, agent: &str, shape: &str, duration: Duration) -> TaskId {
     world.run(role, agent, Task::new("t", parse(shape)).duration(duration))
@@ -100,12 +96,12 @@ fn a_booking_is_where_it_starts_soonest_and_moves_when_that_changes() {
 }
 
 #[test]
-fn an_overdue_task_is_expected_to_end_at_any_moment() {
+fn an_overdue_task_is_expected_to_overrun_by_as_much_again() {
     let mut world = half_full(Config::new(), "cpus:8");
     world.now += 2 * HOUR;
-    world.submit("b", job("short", "cpus:1", 1, Duration::ZERO));
+    world.submit("b", job("long", "cpus:1", 1, HOUR + MINUTE));
     assert_eq!(world.fills(), NO_OFFERS);
-    assert_eq!(booking(&world, "a", "large"), at(2 * HOUR, &["a1"]));
+    assert_eq!(booking(&world, "a", "large"), at(3 * HOUR, &["a1"]));
 }
 
 #[test]
@@ -143,7 +139,7 @@ fn a_gang_leaves_the_free_agents_that_it_can_do_without() {
     world.submit("a", job("gang", "gpus:8", 3, HOUR).gang(true).hold(true));
     world.submit("b", job("long", "gpus:8", 2, DAY));
     assert_eq!(world.fills(), ["a2 long 1"]);
-    assert_eq!(booking(&world, "a", "gang"), at(HOUR, &["a3", "a4", "a1"]));
+    assert_eq!(booking(&world, "a", "gang"), at(HOUR, &["a1", "a3", "a4"]));
 }
 
 #[test]
@@ -166,8 +162,9 @@ fn a_hold_without_durations_keeps_room_under_a_limit() {
         world.set_quota("eng", "", "cpus:8");
         world.ask("eng/ci", "cpus:1", UNLIMITED);
         world.launch_all();
+        world.wait(DAY - HOUR);
         world.ask_with("eng/ml", shape, 1, |request| request.hold(true));
-        for _ in 0..2 {
+        for _ in 0..8 {
             world.end_oldest();
             world.launch_all();
         }
@@ -217,7 +214,7 @@ fn a_hold_is_served_though_all_agents_but_one_run_a_service() {
                 end < Time::from_secs(4 * batch_secs + 120),
                 "the hold starves"
             );
-            world.now = end;
+            world.wait(end.duration_since(world.now));
             world.allocator.release(task).unwrap();
             world.launch_all();
             ends.extend(

@@ -9,6 +9,9 @@ use offerwheel::{
     Quota, Reason, Request, Role, RunningTask, Task, TaskId, Time,
 };
 
+pub(crate) const MINUTE: Duration = Duration::from_secs(60);
+pub(crate) const HOUR: Duration = Duration::from_secs(3600);
+pub(crate) const DAY: Duration = Duration::from_secs(24 * 3600);
 pub(crate) const YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
 pub(crate) const UNLIMITED: u64 = u64::MAX;
 pub(crate) const NO_OFFERS: [&str; 0] = [];
@@ -202,6 +205,12 @@ impl World {
                 .unwrap();
             self.running.extend(launched.tasks());
         }
+    }
+
+    /// Lets time pass, and tells the allocator so.
+    pub(crate) fn wait(&mut self, time: Duration) {
+        self.now += time;
+        self.allocator.advance(self.now);
     }
 
     pub(crate) fn end_oldest(&mut self) {

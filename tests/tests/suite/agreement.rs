@@ -68,7 +68,14 @@ fn holds() {
         Profile::HOLDS,
         CASES,
         STEPS,
-        &["hold", "held", "places_kept"],
+        &[
+            "hold",
+            "held",
+            "start_kept",
+            "hold_by_itself",
+            "hold_passed",
+            "grace",
+        ],
     );
 }
 
@@ -150,7 +157,7 @@ fn quota_that_bookings_keep() {
 
 #[test]
 fn holds_beside_services() {
-    agree(Profile::REVIEWS, CASES, STEPS, &["hold"]);
+    agree(Profile::SERVICES, CASES, STEPS, &["hold"]);
 }
 
 #[test]

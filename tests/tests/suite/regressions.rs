@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use offerwheel::{
-    Accept, Agent, AgentUpdate, Allocator, Capability, Config, Constraint, Framework, FrameworkId,
-    Operation, Part, Quota, Reason, Request, Resources, Result, RunningTask, Subscription, Task,
-    Time,
+    Accept, Agent, AgentUpdate, Allocator, Capability, Config, Constraint, Fairness, Framework,
+    FrameworkId, Operation, Part, Quota, Reason, Request, Resources, Result, RunningTask,
+    Subscription, Task, Time,
 };
 
 #[test]
@@ -119,11 +119,11 @@ fn advice_pins_the_free_room_that_it_counts_on() -> Result<()> {
     let mut allocator = Allocator::default();
     run(&mut allocator, "cpus:4", "a", &["cpus:1"])?;
     run(&mut allocator, "cpus:4", "a/x", &["cpus:4"])?;
-    // The gang's hold keeps two free cpus, so no cycle gives them to the other request.
+    // The gang's hold sets the free cpus aside, so no cycle gives them to the other request.
     ask(
         &mut allocator,
         "b",
-        Request::new(0, "cpus:2".parse()?, 3).gang(true).hold(true),
+        Request::new(0, "cpus:2".parse()?, 4).gang(true).hold(true),
     )?;
     ask(&mut allocator, "c", Request::new(0, "cpus:2".parse()?, 2))?;
 
@@ -163,7 +163,7 @@ fn a_shared_volume_remade_under_its_id_counts_at_its_new_size() -> Result<()> {
 
 #[test]
 fn an_offer_that_moves_a_cut_to_another_disk_brings_on_a_cycle() -> Result<()> {
-    let mut allocator = Allocator::default();
+    let mut allocator = Allocator::new(Config::default().fairness(Fairness::Drf));
     allocator.add_agent(Agent::new("m", "disk:1;disk[path=/p]:1".parse()?))?;
     for role in ["a", "b"] {
         allocator.set_quota(&role.parse()?, Quota::new().limits("disk:1".parse()?))?;

@@ -54,7 +54,7 @@ fn states_saved_in_format_1_open_whole_and_carry_on() {
             assert_eq!(session.allocator().audit(), Ok(()), "state {index}: {call}");
             if line < LISTS {
                 let got: Value = reply.unwrap().to_string().parse().unwrap();
-                let wanted = &saved.replies[line];
+                let wanted = &upgraded(saved.replies[line].clone());
                 assert!(
                     covers(&got, wanted),
                     "state {index}: {call}\n   got {got}\nwanted {wanted}"
@@ -62,4 +62,17 @@ fn states_saved_in_format_1_open_whole_and_carry_on() {
             }
         }
     }
+}
+
+/// In format 1, `hold: false` was the default, and so it opens as unset.
+fn upgraded(mut reply: Value) -> Value {
+    let items = reply
+        .get_mut("list")
+        .and_then(Value::as_array_mut)
+        .into_iter()
+        .flatten();
+    for item in items.filter_map(Value::as_object_mut) {
+        item.retain(|name, value| name != "hold" || *value == true);
+    }
+    reply
 }

@@ -208,15 +208,25 @@ impl Forecast {
         }
     }
 
-    /// What the cycle leaves a request with. During a recovery there is no cycle to tell of.
-    pub(crate) fn booking(&self, member: &Member, key: u64) -> BookingFact {
-        let end = &self.cycle.end;
-        let request = end
-            .request_named(member, key)
-            .filter(|_| !end.is_recovering());
-        request
-            .map(|request| end.booking_fact(request))
-            .unwrap_or_default()
+    /// A request that is left waiting is told its booking, or else an estimate if it has a future.
+    pub(crate) fn is_true_of_start(&self, told: &BookingFact, member: &Member, key: u64) -> bool {
+        let Cycle { start, end, .. } = &self.cycle;
+        let request = start.request_named(member, key).filter(|it| {
+            start.obstacle_to_member(member).is_none()
+                && start.wants(it) > 0
+                && !self.cycle.is_filled(it)
+        });
+        match request {
+            None => *told == BookingFact::default(),
+            Some(request) if end.hold(request).is_some() => *told == end.booking_fact(request),
+            Some(request) => {
+                let is_sound = |time| time >= end.now;
+                told.agents.is_empty()
+                    && told
+                        .start
+                        .map_or_else(|| !end.has_a_future(request), is_sound)
+            }
+        }
     }
 
     fn is_true_of_quota(&self, reason: Reason, batch: &Batch) -> bool {
@@ -226,7 +236,8 @@ impl Forecast {
             served.is_limited(&batch.request.member.role)
                 && (may_be_kept || !batch.is_within_room(&served.ledger()))
         } else {
-            served.keeps_headroom() && (may_be_kept || !batch.is_within_reach(&served.ledger()))
+            let ledger = served.ledger();
+            (served.keeps_headroom() && may_be_kept) || !batch.is_within_reach(&ledger)
         }
     }
 

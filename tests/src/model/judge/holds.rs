@@ -1,124 +1,177 @@
 //! What a request can count on when it holds.
 
-use offerwheel::Resource;
+use std::time::Duration;
+
+use offerwheel::Time;
 
 use super::Cycle;
-use crate::items::{is_divisible, only, plus, resized};
+use crate::call::Member;
+use crate::items::{scalars, times};
+use crate::model::batch::Batch;
 use crate::model::holds::Hold;
-use crate::model::state::Request;
+use crate::model::placing::Space;
+use crate::model::state::{Model, Node, Request};
 use crate::model::{Verdict, ensure};
 
 impl Cycle {
     /// Returns labels for the promises that had something to check.
     pub(super) fn honours_holds(&self) -> Verdict<Vec<&'static str>> {
-        let mut used = Vec::new();
         self.holds_are_allowed()?;
-        for request in self
-            .start
-            .requests
-            .iter()
-            .filter(|it| self.start.is_served(&it.member) && !self.is_filled(it))
-        {
-            used.extend(self.hold_begins(request)?.then_some("overtaken"));
-            used.extend(self.booking_can_be_met(request)?.then_some("booking"));
-            if let Some(hold) = self
-                .start
-                .hold(request)
-                .filter(|_| !request.may_have_lapsed)
-            {
-                self.hold_stands(request, hold)?;
-                // The rest depends on how quota is shared out over time, unless quota has no say.
-                if !self.start.is_bounded(&request.member.role) {
+        let mut used = Vec::new();
+        let mut note = |is_used: bool, label| used.extend(is_used.then_some(label));
+        for request in &self.start.requests {
+            if let Some(hold) = self.end.hold(request) {
+                note(self.booking_can_be_met(request, hold)?, "booking");
+                note(self.end.misses_someone(request, hold), "grace");
+                note(
+                    request.spec.hold.is_none() && hold.pins.is_none(),
+                    "hold_by_itself",
+                );
+            }
+            if self.is_filled(request) || request.may_have_lapsed {
+                continue;
+            }
+            if let Some(hold) = self.start.hold(request) {
+                let has_passed = self.holders.iter().any(|it| request.yields_to(it));
+                note(has_passed, "hold_passed");
+                if !has_passed {
+                    self.hold_stands(request, hold)?;
                     self.hold_starts_when_it_can(request, hold)?;
-                    used.extend(
-                        self.start_does_not_slip(request, hold)?
-                            .then_some("start_kept"),
-                    );
-                    used.extend(
-                        self.keeps_what_is_free(request, hold)?
-                            .then_some("places_kept"),
-                    );
+                    note(self.start_does_not_slip(request, hold)?, "start_kept");
                 }
+            } else if self.start.is_served(&request.member) && self.start.wants(request) > 0 {
+                self.hold_begins_in_its_turn(request)?;
             }
         }
-        let is_backfill = |agent: &String| {
-            self.end
-                .holds
-                .iter()
-                .any(|hold| hold.agents.contains(agent))
-        };
-        let timed = self
-            .grants
-            .iter()
-            .filter(|it| it.request().is_some_and(|it| it.spec.duration.is_some()));
-        used.extend(
-            timed
-                .flat_map(|grant| &grant.slots)
-                .any(|slot| is_backfill(&slot.agent))
-                .then_some("backfill"),
-        );
+        let is_booked = |agent| self.end.holds.iter().any(|it| it.agents.contains(agent));
+        let mut slots = self.grants.iter().flat_map(|grant| &grant.slots);
+        note(slots.any(|slot| is_booked(&slot.agent)), "backfill");
         Ok(used)
     }
 
     fn holds_are_allowed(&self) -> Verdict {
+        let start = &self.start;
         let mut unpinned = Vec::new();
         let mut any_began = false;
         for request in &self.holders {
             let Some(hold) = self.end.hold(request) else {
                 continue;
             };
+            let is_present =
+                start.is_served(&request.member) && !start.misses_someone(request, hold);
             ensure(
-                self.start.is_served(&request.member),
-                "one who is not served holds",
+                is_present || start.is_in_grace(request, hold),
+                "a hold outlasts its grace",
             )?;
-            if hold.pins.is_none() {
-                ensure(request.spec.hold, "a request holds that may not")?;
-                ensure(
-                    !unpinned.contains(&&request.member),
-                    "a subscription has two holds",
-                )?;
-                unpinned.push(&request.member);
-                any_began |= self.start.hold(request).is_none();
+            if hold.pins.is_some() {
+                continue;
+            }
+            ensure(
+                !unpinned.contains(&&request.member),
+                "a subscription has two holds",
+            )?;
+            unpinned.push(&request.member);
+            if start.holds_open_to(request).next().is_none() {
+                any_began = true;
+                let is_seeker = |it: &Request| it.id == request.id || it.yields_to(request);
+                let may = start
+                    .requests
+                    .iter()
+                    .any(|it| is_seeker(it) && start.may_hold(it));
+                ensure(may, "a request holds that may not")?;
             }
         }
-        let most = self.start.settings.max_holds.filter(|_| any_began);
+        let most = start.settings.max_holds.filter(|_| any_began);
         ensure(
             most.is_none_or(|most| unpinned.len() <= most),
             "a hold begins beyond `max_holds`",
         )
     }
 
-    /// A request that may hold does so before a later one of its queue takes an agent that suits it.
-    fn hold_begins(&self, request: &Request) -> Verdict<bool> {
+    /// A request that may hold does so, at the earliest start there is, unless a rival is ahead of it.
+    fn hold_begins_in_its_turn(&self, request: &Request) -> Verdict {
         let start = &self.start;
-        let overtaking = self
-            .grants
-            .iter()
-            .filter(|grant| self.overtakes(grant, request));
-        let mut agents = overtaking
-            .flat_map(|grant| &grant.slots)
-            .map(|slot| &slot.agent);
+        let own = &request.member;
         let others = Vec::from_iter(self.holders.iter().filter(|it| it.id != request.id));
-        let is_due = request.seeks_hold()
-            && start.wants(request) > 0
-            && agents.any(|agent| start.suits(request, start.batch(request).lots[0].part, agent))
-            && others.iter().all(|it| it.member != request.member)
-            && start
-                .settings
-                .max_holds
-                .is_none_or(|most| others.len() < most)
-            && start.has_a_future(request);
+        if others.iter().any(|it| it.member == *own) {
+            return Ok(());
+        }
+        let Some(hold) = self.end.hold(request) else {
+            let may_be_ahead = |other: Member| {
+                Node::branches(own, &other).is_some_and(|(ours, theirs)| {
+                    start.is_served(&other)
+                        && (!start.is_on_request(&other) || start.wants_tasks(&other))
+                        && (start.is_scaled(&theirs)
+                            || share(start, &theirs) < share(&self.end, &ours))
+                })
+            };
+            let is_due = start.may_hold(request)
+                && start.recovery.is_none()
+                && (request.spec.hold.is_some() || others.is_empty())
+                && start
+                    .settings
+                    .max_holds
+                    .is_none_or(|most| others.len() < most)
+                && !start.subscriptions().any(may_be_ahead)
+                && start.has_a_future(request)
+                && self.end.has_a_future(request);
+            return ensure(!is_due, "a request that may hold does not");
+        };
+        let is_own = !start.requests.iter().any(|it| it.yields_to(request));
+        let is_ahead = |other: &Request| self.is_rival(other, request);
         ensure(
-            !is_due || self.end.hold(request).is_some(),
-            "a request that may hold is overtaken",
+            !is_own || start.is_guaranteed(&own.role) || !start.requests.iter().any(is_ahead),
+            "a hold begins ahead of a rival",
         )?;
-        Ok(is_due)
+
+        // A guess counts only if it is strictly in time, which may cost a millisecond.
+        let booked = hold.start.ok_or("a hold has no start")?;
+        let sooner = Time::from_millis(booked.as_millis().saturating_sub(2));
+        let batch = start.batch(request);
+        let space = self.apart_from(self.end.expected_at(sooner).free_space(), others);
+        let could_be_sooner = sooner > start.now
+            && start.quotas.is_empty()
+            && !batch.may_be_missed()
+            && self.end.has_layout(&batch, &space, sooner);
+        ensure(!could_be_sooner, "a new booking is later than it need be")
+    }
+
+    /// Whether `other` surely has a lower share and no hold, and waits for the same as `request`.
+    fn is_rival(&self, other: &Request, request: &Request) -> bool {
+        let start = &self.start;
+        let Some((ours, theirs)) = Node::branches(&request.member, &other.member) else {
+            return false;
+        };
+        let is_patient = start.may_hold(other) && !other.may_have_lapsed
+            || other
+                .unfilled_since()
+                .is_some_and(|since| start.now < since + Duration::from_secs(24 * 3600));
+        let competes = || {
+            let [one, two] = [request, other].map(|it| start.batch(it).lots[0].part);
+            let names = scalars(request.shape(one).iter());
+            scalars(other.shape(two).iter())
+                .keys()
+                .any(|name| names.contains_key(name))
+                && (start.agents.keys())
+                    .any(|it| start.suits(request, one, it) && start.suits(other, two, it))
+        };
+        start.is_served(&other.member)
+            && start.wants(other) > 0
+            && is_patient
+            && !self.is_filled(other)
+            && self.holders.iter().all(|it| it.member != other.member)
+            && !start.is_limited(&other.member.role)
+            && !start.is_scaled(&ours)
+            && share(&self.end, &theirs) < share(start, &ours)
+            && competes()
+            && self.end.has_a_future(other)
     }
 
     fn hold_stands(&self, request: &Request, hold: &Hold) -> Verdict {
-        let must_stand = self.start.must_stand(request, hold);
+        let may_end =
+            || !self.start.must_stand(request, hold) || !self.end.must_stand(request, hold);
         ensure(
-            !must_stand || self.end.hold(request).is_some(),
+            self.end.hold(request).is_some() || may_end(),
             "a hold ends for no reason",
         )
     }
@@ -128,52 +181,75 @@ impl Cycle {
         let start = &self.start;
         let space = self.beside(start.free_space(), self.elders(hold));
         let batch = start.batch(request);
-        let could_start = match hold.pins {
-            Some(_) => start
-                .open_pins(request)
-                .is_some_and(|pins| request.fits(pins, |agent| space[agent].clone())),
-            None => !batch.may_be_missed() && start.has_layout(&batch, &space, start.now),
+        let ledger = start.ledger();
+        let spares_guarantees = batch.is_within_reach(&ledger);
+        let has_places = match hold.pins {
+            Some(_) => start.open_pins(request).is_some_and(|pins| {
+                (spares_guarantees
+                    || start.has_seen_victims_end(request) && !request.spec.protected)
+                    && request.fits(pins, |agent| space[agent].clone())
+            }),
+            None => !batch.may_be_missed() && start.can_start(&batch, space, spares_guarantees),
         };
+        let could_start =
+            has_places && self.has_first_say(&batch, hold) && batch.is_within_room(&ledger);
         ensure(!could_start, "a hold that could start does not")
     }
 
     /// With all that the cycle has handed out, the booked agents have room by the booked start,
     /// and so have the limits.
-    fn booking_can_be_met(&self, request: &Request) -> Verdict<bool> {
-        let Some((hold, time)) = self
-            .end
-            .hold(request)
-            .and_then(|hold| Some((hold, hold.start?)))
-        else {
+    fn booking_can_be_met(&self, request: &Request, hold: &Hold) -> Verdict<bool> {
+        let end = &self.end;
+        let time = hold
+            .start
+            .filter(|time| *time >= end.now)
+            .ok_or("a hold has no start ahead")?;
+        if end.misses_someone(request, hold) {
             return Ok(false);
-        };
-        let batch = self.end.batch(request);
-        let then = self.end.expected_at(time);
+        }
+        let batch = end.batch(request);
+        let then = end.expected_at(time);
         let mut space = then.free_space();
         space.retain(|agent, _| hold.agents.contains(agent));
         ensure(
-            time >= self.end.now && self.end.has_layout(&batch, &space, time),
+            end.has_layout(&batch, &space, time),
             "a task is in the way of a booking",
         )?;
-        // Other tasks of its role count towards a guarantee, which frees the room that was kept for that.
-        let role = &request.member.role;
-        let may_lose_room = then.is_guaranteed(role) && then.keeps_headroom();
         ensure(
-            may_lose_room || then.ledger().is_within_limits(role, &batch.firm()),
+            then.ledger()
+                .is_within_limits(&request.member.role, &batch.firm()),
             "a limit leaves a booking no room",
         )?;
         Ok(true)
     }
 
-    /// A booked start moves back only if there is no room by then beside older holds.
+    /// A booked start moves back only if its places, or its quota, will not be there by then.
     fn start_does_not_slip(&self, request: &Request, hold: &Hold) -> Verdict<bool> {
         let start = &self.start;
-        let Some(told) = hold.start.map(|time| time.max(start.now)) else {
+        let batch = start.batch(request);
+        let Some(told) = hold
+            .start
+            .filter(|_| hold.pins.is_none() && hold.lots == batch.lots)
+        else {
             return Ok(false);
         };
-        let batch = start.batch(request);
-        let space = self.beside(start.expected_at(told).free_space(), self.elders(hold));
-        let is_owed = !batch.may_be_missed() && start.has_layout(&batch, &space, told);
+        let told = told.max(start.now);
+        let mut space = self.apart_from(start.expected_at(told).free_space(), self.elders(hold));
+        space.retain(|agent, _| hold.agents.contains(agent));
+        // It does not show how many tasks it has booked on each agent, so each must have the most.
+        let has_room_on_each = match batch.lots[..] {
+            _ if space.len() < hold.agents.len() => false,
+            _ if space.len() == 1 => true,
+            [lot] if !request.spec.has_domains() => space.iter().all(|(agent, free)| {
+                let most = times(request.shape(lot.part), lot.tasks + 1 - space.len() as u64);
+                free.contains(&most) && start.suits_from(request, lot.part, agent, told)
+            }),
+            _ => false,
+        };
+        let is_owed = has_room_on_each
+            && self.has_first_say(&batch, hold)
+            && start.allows_at(&batch, told)
+            && start.has_layout(&batch, &space, told);
         let booked = self.end.hold(request).and_then(|hold| hold.start);
         ensure(
             !is_owed || booked.is_some_and(|time| time <= told),
@@ -182,47 +258,42 @@ impl Cycle {
         Ok(is_owed)
     }
 
-    /// The first hold, if it has no booking, has places of which the cycle gave nothing away.
-    fn keeps_what_is_free(&self, request: &Request, hold: &Hold) -> Verdict<bool> {
-        let start = &self.start;
-        let waits = self
-            .end
-            .hold(request)
-            .is_some_and(|hold| hold.start.is_none());
-        let is_first = self.elders(hold).next().is_none();
-        if !waits || !is_first || self.grants.is_empty() || !start.must_stand(request, hold) {
-            return Ok(false);
+    /// Whether the hold is served, and no older one could take the quota that it needs.
+    fn has_first_say(&self, batch: &Batch, hold: &Hold) -> bool {
+        let Request { member, spec, .. } = &batch.request;
+        self.start.is_served(member)
+            && (self.elders(hold).next().is_none()
+                || !(self.start.is_bounded(&member.role) || spec.protected))
+    }
+
+    /// `space` without the agents of `holders`. A hold that distrusts a guess claims more than it needs.
+    fn apart_from<'a>(
+        &self,
+        mut space: Space,
+        holders: impl IntoIterator<Item = &'a Request>,
+    ) -> Space {
+        for agent in holders.into_iter().flat_map(|it| self.agents_of(it)) {
+            space.remove(agent);
         }
-        let mut space = start.whole_space();
-        for (agent, taken) in self.grants.iter().flat_map(|grant| &grant.takes) {
-            // Whoever needs more of a scalar than is left has lost some of it.
-            let is_taken = |item: &Resource| {
-                is_divisible(item)
-                    && taken
-                        .iter()
-                        .any(|it| is_divisible(it) && resized(it, 1) == resized(item, 1))
-            };
-            let others = only(&space[agent], |item| !is_taken(item)).saturating_sub(taken);
-            space.insert(
-                agent.clone(),
-                plus(&others, &only(&self.end.free(agent), is_taken)),
-            );
-        }
-        let has_places = match &hold.pins {
-            Some(pins) => request.fits(pins, |agent| space[agent].clone()),
-            None => start.has_layout(&start.batch(request), &space, start.now),
-        };
-        ensure(has_places, "what a hold keeps is given away")?;
-        Ok(true)
+        space
     }
 
     /// The holders that may be served before a standing hold.
     fn elders(&self, hold: &Hold) -> impl Iterator<Item = &Request> {
         self.holders.iter().filter(move |request| {
-            self.start.hold(request).is_some_and(|other| {
-                let is_older = other.earliest <= hold.latest && hold.pins.is_none();
-                other.request != hold.request && (other.pins.is_some() || is_older)
+            self.start.holds_open_to(request).any(|other| {
+                let may_be_unpinned = hold.pins.as_ref().is_none_or(Vec::is_empty);
+                let is_older = other.earliest <= hold.latest && may_be_unpinned;
+                request.id != hold.request && (other.pins.is_some() || is_older)
             })
         })
     }
+}
+
+fn share(model: &Model, node: &Node) -> f64 {
+    model.share_of(
+        node,
+        &model.counted_for(node),
+        &scalars(model.cluster_items()),
+    )
 }

@@ -117,6 +117,10 @@ impl Cycle {
             return Ok(());
         }
         ensure(!self.end.rose_above_a_limit(start), "a limit is passed")?;
+        ensure(
+            !self.end.lasting().borrows_more_than(&start.lasting()),
+            "what cannot be preempted borrows a guarantee",
+        )?;
         let ledger = start.ledger();
         for member in BTreeSet::from_iter(self.grants.iter().map(|grant| &grant.member)) {
             let is_owed = |grant: &Grant| {

@@ -2,7 +2,7 @@
 //!
 //! The allocator is free to choose where a request's tasks go, and where a hold waits. Every cycle
 //! must be [`legal`]. One in which no hold has a part must also have a [`replay`] under the exact
-//! rules. What a hold keeps cannot be read back, so other cycles are held to the promises of
+//! rules. A booking shows its agents but not its share of each, so other cycles are held to the promises of
 //! [`queue`] and [`holds`], which allow for the most that each hold could be keeping.
 
 mod explain;
@@ -46,15 +46,18 @@ impl Cycle {
                 .request_named(member, *key)
                 .ok_or("a hold has no request")?;
             ensure(end.wants(request) > 0, "a hold wants nothing")?;
+            let lots = end.batch(request).lots;
             end.holds
-                .push(start.next_hold(request, booking, is_filled(request)));
+                .push(start.next_hold(request, (booking, lots), is_filled(request)));
         }
-        // A hold can begin and be filled unseen, where it may do what a turn could not.
+        // A hold can pass on and be filled unseen. It can also begin so, where it may do what a turn could not.
         let may_hide = |request: &Request| {
-            request.spec.hold
-                && is_filled(request)
-                && (start.is_guaranteed(&request.member.role)
-                    || start.batch(request).may_be_missed())
+            let may_begin = || {
+                start.may_hold(request)
+                    && (start.is_guaranteed(&request.member.role)
+                        || start.batch(request).may_be_missed())
+            };
+            is_filled(request) && (may_begin() || start.holds_open_to(request).next().is_some())
         };
         let holds =
             |it: &&Request| start.hold(it).is_some() || end.hold(it).is_some() || may_hide(it);
@@ -110,9 +113,7 @@ impl Cycle {
     /// The agents on which a holder may have kept something.
     fn agents_of(&self, holder: &Request) -> BTreeSet<&String> {
         match self.end.hold(holder) {
-            Some(hold) if hold.start.is_some() && !self.is_filled(holder) => {
-                hold.agents.iter().collect()
-            }
+            Some(hold) if !self.is_filled(holder) => hold.agents.iter().collect(),
             _ => (self.start.agents.keys())
                 .filter(|agent| {
                     holder

@@ -77,13 +77,8 @@ impl Cycle {
             .iter()
             .filter_map(|grant| Node::branches(&waiting.member, &grant.member));
         for (ours, theirs) in BTreeSet::from_iter(branches) {
-            // What a hold keeps may count in its share, and a scaled share can be anything lower.
-            if self
-                .holders
-                .iter()
-                .any(|holder| ours.covers(&holder.member))
-                || start.is_scaled(&theirs)
-            {
+            // A scaled share can be anything lower.
+            if start.is_scaled(&theirs) {
                 continue;
             }
             let is_in_the_way = |grant: &&Grant| {
@@ -113,7 +108,7 @@ impl Cycle {
     }
 
     /// Whether the grant went, in its turn, to a request behind `waiting` in the same queue.
-    pub(super) fn overtakes(&self, grant: &Grant, waiting: &Request) -> bool {
+    fn overtakes(&self, grant: &Grant, waiting: &Request) -> bool {
         grant.member == waiting.member
             && self.is_in_order(grant)
             && self.end.wants(waiting) > 0
@@ -127,10 +122,10 @@ impl Cycle {
     fn is_in_order(&self, grant: &Grant) -> bool {
         let is_by_length = self.start.settings.backfill_order == BackfillOrder::Shortest
             && !self.holders.is_empty();
-        let may_jump = |request: &Request| {
-            self.is_holder(request) || (is_by_length && request.spec.duration.is_some())
-        };
-        !self.start.is_guaranteed(&grant.member.role) && !grant.request().is_some_and(may_jump)
+        let may_jump = grant
+            .request()
+            .is_some_and(|it| is_by_length || self.is_holder(it));
+        !self.start.is_guaranteed(&grant.member.role) && !may_jump
     }
 
     /// Whether the request's next batch is sure to have room, but for the grants that are `undone`.
@@ -164,10 +159,8 @@ impl Cycle {
         let spares_guarantees = batch.is_within(|name| match before.set_aside(name) {
             0 => u64::MAX,
             _ => after.spare(name),
-        });
-        // A hold may book a tainted agent for when the surplus allows, and so bar its own turn there.
-        (spares_guarantees || !self.is_holder(request))
-            && batch.is_within_room(&after)
+        }) && !batch.borrows(&after, false);
+        batch.is_within_room(&after)
             && end.can_start(&batch, self.beside(space, rivals), spares_guarantees)
     }
 }

@@ -92,7 +92,7 @@ impl<'a> Trial<'a> {
             with.iter().all(|key| self.victims.contains(key)),
             "an elastic gang is left below its minimum",
         )?;
-        ensure(!self.is_shielded(victim, request), "a victim is covered")?;
+        ensure(!self.is_covered(victim, request), "a victim is covered")?;
 
         let is_allowed = |wanted| wanted <= reason && self.now.settings.reclaims_for(wanted);
         let has_right = if victim.member == request.member {
@@ -100,7 +100,9 @@ impl<'a> Trial<'a> {
                 && victim.spec.priority.unwrap_or(0) < request.spec.priority
         } else {
             (is_allowed(ReclaimReason::Guarantee) && self.is_guaranteed_against(advice, victim))
-                || (is_allowed(ReclaimReason::Fairness) && self.is_fair(request, victim, after))
+                || (is_allowed(ReclaimReason::Fairness)
+                    && self.ahead.now.duration_since(victim.started) >= victim.shield
+                    && self.is_fair(request, victim, after))
         };
         ensure(has_right, "a victim is named for no reason")?;
 
@@ -229,13 +231,16 @@ impl<'a> Trial<'a> {
                 .now
                 .request(request.id)
                 .map_or(0, |before| self.now.on_offer(before));
-            self.now.running(request).any(|task| task.ending) || ahead.on_offer(request) != before
+            self.now.running(request).any(|task| task.is_ending())
+                || ahead.on_offer(request) != before
         };
+        let batch_borrows = || ahead.batch(request).borrows(&ahead.ledger(), false);
         let is_heuristic = request.spec.parts.len() > 1 && request.spec.spread.is_some();
         if ahead.recovery.is_some()
             || !ahead.is_served(&request.member)
             || ahead.wants(request) == 0
             || is_heuristic
+            || batch_borrows()
             || (!request.spec.is_plain() && is_unsteady())
         {
             return false;
@@ -257,10 +262,10 @@ impl<'a> Trial<'a> {
             return false;
         };
         let is_borrowed = |task: &Task| {
-            !task.spec.protected
+            !task.stays()
                 && self.is_old_enough(task)
                 && !role.contains(&task.member.role)
-                && !self.is_shielded(task, request)
+                && !self.is_covered(task, request)
         };
         let sets = ahead.tasks.iter().map(|task| self.ends_with(task));
         let sets = sets.filter(|set| {
@@ -310,11 +315,12 @@ impl<'a> Trial<'a> {
             };
             let is_safe = |gang: &Task| {
                 let group = self.now.group(gang);
-                let mut unit = (group.iter()).filter(|it| it.member == gang.member && !it.ending);
+                let mut unit = (group.iter())
+                    .filter(|it| it.member == gang.member && !self.now.is_about_to_end(it));
                 let goes_first =
                     (unit.clone()).any(|it| it.spec.priority.unwrap_or(0) >= request.spec.priority);
                 let covering = self.cover.get(&self.units[&gang.spec.key]);
-                unit.any(|task| task.spec.protected)
+                unit.any(|task| task.stays())
                     || covering.is_some_and(|own| role.contains(own) && (own != role || goes_first))
             };
             let names_its_gpus =
@@ -340,7 +346,7 @@ impl<'a> Trial<'a> {
         group.iter().copied().chain(grown).collect()
     }
 
-    fn is_shielded(&self, task: &Task, request: &Request) -> bool {
+    fn is_covered(&self, task: &Task, request: &Request) -> bool {
         self.cover
             .get(&self.units[&task.spec.key])
             .is_some_and(|role| !role.contains(&request.member.role))

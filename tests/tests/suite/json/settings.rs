@@ -20,11 +20,11 @@ fn config(driver: &mut Driver) -> Value {
 /// Every setting, and none at its default.
 fn unusual() -> Value {
     json!({
-        "agent_order": "pack", "seed": 7, "min_allocatable": ["cpus:1"], "fairness": "hdrf",
+        "agent_order": "pack", "seed": 7, "min_allocatable": ["cpus:1"], "fairness": "drf",
         "fairness_exclude": ["gpus"], "filter_gpu_agents": true, "region": "home",
         "offer_timeout": 10, "hold_timeout": 20, "avoid_unused": ["gpus"], "max_holds": 2,
         "backfill_order": "shortest", "usage_half_life": 30, "reclaim_for": ["guarantee"],
-        "min_runtime": 40,
+        "min_runtime": 40, "hold_after": 50, "hold_grace": 60, "ending_timeout": 70,
     })
 }
 
@@ -47,8 +47,14 @@ fn each_setting_changes_alone_and_null_gives_its_default() {
 
 #[test]
 fn what_config_replies_configures_another_session_alike() {
-    let off = json!({"offer_timeout": false, "hold_timeout": false});
-    for (first, second) in [(json!({}), unusual()), (unusual(), off)] {
+    let off = json!({
+        "offer_timeout": false, "hold_timeout": false, "hold_after": false, "ending_timeout": false,
+    });
+    for (first, second) in [
+        (json!({}), unusual()),
+        (unusual(), off.clone()),
+        (off, json!({})),
+    ] {
         let mut source = Driver::new();
         source.ok(configure(first));
         let mut copy = Driver::new();
@@ -129,14 +135,14 @@ fn a_minimum_size_may_count_the_ports_that_agents_already_have() {
 #[test]
 fn a_session_keeps_the_settings_and_the_metrics_that_it_was_given() {
     let mut driver = Driver(Session::with_config(
-        Config::default().fairness(Fairness::Hdrf),
+        Config::default().fairness(Fairness::Drf),
     ));
     let metrics = driver.0.metrics();
     driver.0.play(&Call::begin(7)).unwrap();
     driver.ok(configure(json!({"seed": 7})));
     driver.ok(json!({"call": "add_agent", "agent": "a1", "resources": "cpus:4"}));
     driver.allocate(0.0);
-    assert_eq!(config(&mut driver)["fairness"], "hdrf");
+    assert_eq!(config(&mut driver)["fairness"], "drf");
     assert_eq!(metrics.snapshot().stats.agents, 1);
 }
 

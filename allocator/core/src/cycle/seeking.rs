@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use super::state::Cycle;
-use crate::index::{Demand, Divisors, Lane, NodeIx, Pass, Rank};
+use crate::index::{Amounts, Demand, Divisors, Lane, NodeIx, Pass, Rank};
 use crate::spec::{Fairness, RequestIx};
 use crate::state::{Hold, MemberIx};
 use crate::store::SlotSet;
@@ -31,6 +31,15 @@ pub(super) struct Seeking {
     last_rival: Option<MemberIx>,
     /// The requests that a rival has stopped.
     stopped: Vec<RequestIx>,
+}
+
+/// How shares are compared for one hold.
+struct Measure {
+    /// For inner roles. `hdrf` leaves out what has run out, but that is just what a hold waits for.
+    totals: Divisors,
+    /// With past use, as much as the hold needs is left out of what each holds. Otherwise, of two teams
+    /// whose jobs each fill the cluster, the one that is not running would always be next.
+    may_end: Amounts,
 }
 
 impl Cycle<'_> {
@@ -65,12 +74,12 @@ impl Cycle<'_> {
         }
         stopped.sort_by_cached_key(|&request| {
             let index = self.index();
-            let totals = self.totals_for(request);
+            let measure = self.measure_for(request);
             let path = index
                 .tree
                 .path(index.members[self.state().requests[request].member].node);
             let mut shares =
-                Vec::from_iter(path.map(|node| self.share_of(node, &totals).to_bits()));
+                Vec::from_iter(path.map(|node| self.share_of(node, &measure).to_bits()));
             shares.reverse();
             shares
         });
@@ -163,7 +172,7 @@ impl Cycle<'_> {
                 && is_rationed(request)
                 && (member == first
                     || self
-                        .compare_shares(member, first, &self.totals_for(request))
+                        .compare_shares(member, first, &self.measure_for(request))
                         .is_eq())
             {
                 level.push((
@@ -184,7 +193,7 @@ impl Cycle<'_> {
         }
     }
 
-    /// Whether a subscription with a lower share, and no hold of its own, waits for the same resources.
+    /// Whether a subscription with a lower share waits for the same resources, beyond what it has booked.
     /// If holds could begin ahead of it, an endless line of them would take all that comes free.
     fn has_rival(&mut self, request: RequestIx) -> bool {
         // A guarantee goes before shares.
@@ -193,38 +202,50 @@ impl Cycle<'_> {
         }
         let state = self.state();
         let own = state.requests[request].member;
-        let totals = self.totals_for(request);
+        let measure = self.measure_for(request);
         let everyone = state.frameworks.all_members().map(|(member, _)| member);
         let rival = (self.seeking().last_rival.into_iter().chain(everyone)).find(|&member| {
             member != own
-                && !self.holds().members.contains(&member)
-                && self.compare_shares(member, own, &totals).is_lt()
+                && self.compare_shares(member, own, &measure).is_lt()
                 && self.wants_the_same(member, request)
         });
         (rival.inspect(|&rival| self.seeking_mut().last_rival = Some(rival))).is_some()
     }
 
-    /// What inner roles are measured against. `hdrf` leaves out what has run out, but that is just what
-    /// a hold waits for.
-    fn totals_for(&self, request: RequestIx) -> Divisors {
+    fn measure_for(&self, request: RequestIx) -> Measure {
         let index = self.index();
+        let config = &self.state().config;
         let needed = index.tally_of(request).all;
-        index.catalog.divisors(|column| {
-            self.state().config.fairness == Fairness::Drf
+        let counts = |column| {
+            config.fairness == Fairness::Drf
                 || index.stocks.supply().all.get(column) + needed.get(column) > 0
-        })
+        };
+        Measure {
+            totals: index.catalog.divisors(counts),
+            may_end: if config.usage_half_life.is_some() {
+                needed
+            } else {
+                Amounts::default()
+            },
+        }
     }
 
-    fn compare_shares(&self, one: MemberIx, other: MemberIx, totals: &Divisors) -> Ordering {
+    fn compare_shares(&self, one: MemberIx, other: MemberIx, measure: &Measure) -> Ordering {
         let index = self.index();
         let (one, other) =
             (index.tree).branches(index.members[one].node, index.members[other].node);
-        (self.share_of(one, totals)).total_cmp(&self.share_of(other, totals))
+        (self.share_of(one, measure)).total_cmp(&self.share_of(other, measure))
     }
 
-    fn share_of(&self, node: NodeIx, totals: &Divisors) -> f64 {
+    fn share_of(&self, node: NodeIx, measure: &Measure) -> f64 {
         let tree = &self.index().tree;
-        tree.blocked_share_with(node, tree.held(node), totals)
+        let mut held = tree.held(node).clone();
+        for (column, amount) in measure.may_end.iter() {
+            let mut gone = Amounts::default();
+            gone.add_at(column, amount.min(held.get(column)));
+            held -= &gone;
+        }
+        tree.blocked_share_with(node, &held, &measure.totals)
     }
 
     fn wants_the_same(&mut self, member: MemberIx, request: RequestIx) -> bool {
@@ -237,7 +258,19 @@ impl Cycle<'_> {
                 && self.share_an_agent(&index.plain_demand(state, member), request);
         }
         let heads = (index.queues.heads(member)).filter(|_| index.waits(member, Lane::Requests));
-        let others = Vec::from_iter(heads.take(KINDS_OF_A_RIVAL).map(|(rank, _)| rank.request()));
+        let is_unbooked = |&other: &RequestIx| {
+            let has_more =
+                !state.requests[other].spec.is_gang() && index.wanted(state, other, 0) > 1;
+            has_more || !self.holds().requests.contains(&other)
+        };
+        let first_of = |(_, class)| {
+            index
+                .queues
+                .of_class(member, class)
+                .map(Rank::request)
+                .find(is_unbooked)
+        };
+        let others = Vec::from_iter(heads.filter_map(first_of).take(KINDS_OF_A_RIVAL));
         (others.into_iter())
             .any(|other| self.competes(other, request) && self.could_ever_start(other))
     }

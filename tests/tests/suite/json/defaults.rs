@@ -1,5 +1,10 @@
 //! What a site gets with no setting touched.
 
+mod holds;
+mod victims;
+
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 
 use super::Driver;
@@ -8,6 +13,8 @@ use super::Driver;
 struct Site {
     driver: Driver,
     launched: usize,
+    /// What one task of each request needs.
+    shapes: BTreeMap<String, String>,
 }
 
 #[derive(Debug)]
@@ -26,6 +33,7 @@ impl Site {
         Self {
             driver,
             launched: 0,
+            shapes: BTreeMap::new(),
         }
     }
 
@@ -44,6 +52,7 @@ impl Site {
 
     #[track_caller]
     fn request(&mut self, role: &str, key: &str, resources: &str, mut more: Value) {
+        self.shapes.insert(key.into(), resources.into());
         more["framework"] = "f".into();
         more["role"] = role.into();
         more["request"] = key.into();
@@ -56,21 +65,12 @@ impl Site {
         let text = |value: &Value| value.as_str().unwrap().to_owned();
         let mut started = Vec::new();
         for offer in self.driver.allocate(at)["offers"].as_array().unwrap() {
-            let [fill] = &offer["fills"].as_array().unwrap()[..] else {
-                panic!("{offer} should fill one request");
-            };
-            let all: offerwheel::Resources = text(&offer["resources"]).parse().unwrap();
-            let count = fill["count"].as_u64().unwrap();
-            let each = |item: &offerwheel::Resource| {
-                format!(
-                    "{}:{}",
-                    item.name(),
-                    item.amount().as_thousandths() / count / 1000
-                )
-            };
-            let resources = Vec::from_iter(all.iter().map(each)).join(";");
+            let fills = offer["fills"].as_array().unwrap().iter();
             let mut tasks = Vec::new();
-            for _ in 0..count {
+            for fill in
+                fills.flat_map(|fill| (0..fill["count"].as_u64().unwrap()).map(move |_| fill))
+            {
+                let resources = &self.shapes[&text(&fill["request"])];
                 self.launched += 1;
                 let task = format!("t{}", self.launched);
                 tasks.push(
@@ -93,6 +93,29 @@ impl Site {
         let mut requests = Vec::from_iter(self.cycle(at).into_iter().map(|task| task.request));
         requests.sort();
         requests
+    }
+
+    #[track_caller]
+    fn explain(&mut self, role: &str, key: &str) -> Value {
+        self.call(
+            "explain",
+            json!({"framework": "f", "role": role, "request": key}),
+        )["explain"]
+            .take()
+    }
+
+    /// The tasks that reclaim names, and commits to.
+    #[track_caller]
+    fn victims(&mut self, at: f64) -> Vec<String> {
+        let advice = self.call("reclaim", json!({"commit": true, "at": at}));
+        let tasks = advice["reclaim"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .flat_map(|it| it["tasks"].as_array().unwrap());
+        tasks
+            .map(|task| task.as_str().unwrap().to_owned())
+            .collect()
     }
 }
 

@@ -199,6 +199,7 @@ impl Cluster {
                 let count = job.count - self.of_job(at, key).count() as u64;
                 let request = Request::new(key as u64, text(job.size).parse()?, count)
                     .hold(job.hold)
+                    .preemptible(!job.protected)
                     .priority(job.priority);
                 let request = match job.gang {
                     Some(least) if least < job.count => request.min_count(least),
@@ -225,9 +226,7 @@ impl Cluster {
             let job = self.tenants[tenant].2[key as usize];
             for _ in 0..fill.count() {
                 self.launched += 1;
-                let task = Task::new(self.launched, fill.resources().clone())
-                    .request(key)
-                    .preemptible(!job.protected);
+                let task = Task::new(self.launched, fill.resources().clone()).request(key);
                 accept = accept.launch(task);
                 launched.push(key as usize);
             }

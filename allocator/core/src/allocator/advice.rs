@@ -78,6 +78,12 @@ impl Allocator {
     /// the rules, and the proof that following them comes to rest.
     #[must_use = "this only gives advice"]
     pub fn reclaim(&self, now: Time) -> Vec<Advice> {
+        self.reclaim_counting_work(now).0
+    }
+
+    /// Also gives what counts towards `MAX_RECLAIM_WORK`, for the benchmarks to guard.
+    #[doc(hidden)]
+    pub fn reclaim_counting_work(&self, now: Time) -> (Vec<Advice>, u64) {
         advice::reclaim(self.cluster(), now)
     }
 

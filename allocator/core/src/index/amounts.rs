@@ -89,6 +89,19 @@ impl Amounts {
         self.tail.is_some()
     }
 
+    /// Keeps of each amount no more than `other` has.
+    #[inline]
+    pub(crate) fn lower_to(&mut self, other: &Self) {
+        self.head = std::array::from_fn(|column| self.head[column].min(other.head[column]));
+        if let Some(tail) = &mut self.tail {
+            tail.retain(|&column, own| {
+                *own = other.get(column).min(*own);
+                *own > 0
+            });
+        }
+        self.tail.take_if(|tail| tail.is_empty());
+    }
+
     /// Each amount `count` times, but no more than a cluster can have.
     pub(super) fn times(&self, count: u64) -> Self {
         let mut product = Self::default();
@@ -242,6 +255,12 @@ impl Outline {
     #[inline]
     pub(crate) fn covers(&self, other: &Self) -> bool {
         self.0.iter().zip(&other.0).all(|(own, other)| own >= other)
+    }
+
+    /// What it has more of than `other`.
+    #[inline]
+    pub(crate) fn beyond(&self, other: &Self) -> Amounts {
+        std::array::from_fn(|column| self.0[column].saturating_sub(other.0[column])).into()
     }
 
     /// The least outline that covers both.

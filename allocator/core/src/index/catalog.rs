@@ -145,7 +145,15 @@ impl Catalog {
 
     #[inline]
     pub(crate) fn outline(&self, resources: &Resources) -> Outline {
-        self.tally(resources).all.outline()
+        let amount = |column: Column| {
+            let name = self.columns.get(column).and_then(Option::as_ref);
+            let named = resources
+                .iter()
+                .filter(|item| Some(item.key()) == name && !item.is_shared());
+            named.filter_map(Resource::as_thousandths).sum()
+        };
+        let amounts = self.tally_usual(resources);
+        Amounts::from(amounts.unwrap_or_else(|| std::array::from_fn(amount))).outline()
     }
 
     /// The dominant share of `resources`, with no name excluded.

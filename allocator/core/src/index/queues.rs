@@ -195,8 +195,15 @@ impl Queues {
         heads.map(|(&rank, head)| (rank, head.class))
     }
 
-    pub(crate) fn first_head(&self, member: MemberIx, from: Rank) -> Option<Rank> {
-        Some(*self.queue(member)?.heads.range(from..).next()?.0)
+    /// The same as [`heads`](Self::heads), leaving out those before `from`.
+    pub(crate) fn heads_from(
+        &self,
+        member: MemberIx,
+        from: Rank,
+    ) -> impl Iterator<Item = (Rank, ClassIx)> {
+        let queue = self.queue(member).into_iter();
+        let heads = queue.flat_map(move |queue| queue.heads.range(from..));
+        heads.map(|(&rank, head)| (rank, head.class))
     }
 
     /// The member's requests of one class.

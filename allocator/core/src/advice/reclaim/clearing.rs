@@ -51,12 +51,12 @@ impl<'t> Site<'t> {
             .take_while(|_| can_be_freed)
         {
             trial.count_work(1);
-            let unit = trial
-                .units
-                .of_task(task)
-                .filter(|&unit| !trial.is_evicted(unit) && wanted(unit));
-            units
-                .extend(unit.map(|unit| (unit, Cow::Borrowed(&trial.state.tasks[task].resources))));
+            if let Some(unit) = trial.units.of_task(task)
+                && !trial.is_evicted(unit)
+                && wanted(unit)
+            {
+                units.push((unit, Cow::Borrowed(&trial.state.tasks[task].resources)));
+            }
         }
         units.sort_unstable_by(|&(one, _), &(other, _)| trial.compare(one, other));
         units.dedup_by(|(later, more), (first, sum)| {

@@ -45,6 +45,18 @@ struct Scale {
     running: Holdings,
 }
 
+/// What one subscription runs and wants.
+#[derive(Default)]
+struct Account {
+    running: Holdings,
+    /// Whole numbers, so that the sum is the same however it is split into running and wanted.
+    wanted: BTreeMap<Column, u128>,
+    /// `None` if it has no demand.
+    grain: Option<f64>,
+}
+
+type Accounts = SlotMap<MemberIx, Account>;
+
 /// Fractions of the cluster's totals.
 type Shares = BTreeMap<Column, f64>;
 
@@ -58,11 +70,12 @@ struct Claimant {
 impl Levels {
     pub(super) fn new(cluster: ClusterRef<'_>, units: &Units<'_>) -> Self {
         let totals = cluster.index.catalog.divisors(|_| true);
+        let mut accounts = accounts(cluster, units, &totals);
         let mut levels = Self {
             totals,
             scales: SlotMap::default(),
         };
-        if let Some(root) = levels.claimant(cluster, units, cluster.index.tree.root()) {
+        if let Some(root) = levels.claimant(cluster, &mut accounts, cluster.index.tree.root()) {
             levels.entitle(cluster, &root, 1.0);
         }
         levels
@@ -91,12 +104,16 @@ impl Levels {
     fn claimant(
         &mut self,
         cluster: ClusterRef<'_>,
-        units: &Units<'_>,
+        accounts: &mut Accounts,
         node: NodeIx,
     ) -> Option<Claimant> {
         let tree = &cluster.index.tree;
         if let Some(member) = tree.member(node) {
-            let demand = self.add_scale(cluster, units, member)?;
+            let demand = self.add_scale(
+                cluster,
+                member,
+                accounts.remove(&member).unwrap_or_default(),
+            )?;
             return Some(Claimant {
                 node,
                 demand,
@@ -105,7 +122,7 @@ impl Levels {
         }
         let children = tree
             .children(node)
-            .filter_map(|child| self.claimant(cluster, units, child));
+            .filter_map(|child| self.claimant(cluster, accounts, child));
         let (children, mut demand) = (Vec::from_iter(children), Shares::new());
         for (&column, share) in children.iter().flat_map(|child| &child.demand) {
             *demand.entry(column).or_default() += share;
@@ -121,43 +138,18 @@ impl Levels {
     fn add_scale(
         &mut self,
         cluster: ClusterRef<'_>,
-        units: &Units<'_>,
         member: MemberIx,
+        account: Account,
     ) -> Option<Shares> {
         let ClusterRef { state, index } = cluster;
-        let (mut running, mut grain) = (Holdings::default(), None::<f64>);
-        let mut note_grain = |amounts: &Amounts| {
-            let share = amounts.dominant_share(&self.totals);
-            grain = Some(grain.map_or(share, |grain| grain.min(share)));
-        };
-        for &unit in units.of_member(member) {
-            running.add(&units[unit]);
-            note_grain(&units[unit].tally.all);
-        }
-        // Whole numbers, so that the sum is the same however it is split into running and wanted.
-        let held = running.from(i32::MIN).amounts;
-        let mut sums =
-            BTreeMap::from_iter(held.iter().map(|(column, held)| (column, u128::from(held))));
-        for request in state.requests.of_member(member) {
-            let mut gang = None::<Amounts>;
-            for (at, part) in state.requests[request].spec.parts.iter().enumerate() {
-                let (one, missing) = (
-                    index.catalog.tally(&part.shape).all,
-                    index.not_launched(state, request, at),
-                );
-                for (column, amount) in one.iter() {
-                    let sum = sums.entry(column).or_default();
-                    *sum = sum.saturating_add(u128::from(amount) * u128::from(part.count));
-                }
-                if missing > 0 {
-                    *gang.get_or_insert_default() +=
-                        &index.catalog.tally_times(&part.shape, missing).all;
-                }
-                if part.count > missing {
-                    note_grain(&one);
-                }
-            }
-            gang.iter().for_each(&mut note_grain);
+        let Account {
+            running,
+            wanted: mut sums,
+            mut grain,
+        } = account;
+        for (column, held) in running.from(i32::MIN).amounts.iter() {
+            let sum = sums.entry(column).or_default();
+            *sum = sum.saturating_add(held.into());
         }
 
         let share = |(column, sum): (Column, u128)| (column, sum as f64 / self.totals.get(column));
@@ -244,11 +236,53 @@ impl Claimant {
     }
 }
 
+/// Goes over units and requests as they are stored, which is far quicker than member by member.
+fn accounts(cluster: ClusterRef<'_>, units: &Units<'_>, totals: &Divisors) -> Accounts {
+    let ClusterRef { state, index } = cluster;
+    let note_grain = |account: &mut Account, amounts: &Amounts| {
+        let share = amounts.dominant_share(totals);
+        account.grain = Some(account.grain.map_or(share, |grain| grain.min(share)));
+    };
+    let mut accounts = Accounts::default();
+    for unit in units.iter() {
+        let account = accounts.entry(unit.member).or_default();
+        account.running.add(unit);
+        note_grain(account, &unit.tally.all);
+    }
+    for (request, record) in state.requests.iter() {
+        let account = accounts.entry(record.member).or_default();
+        let mut gang = None::<Amounts>;
+        for (at, part) in record.spec.parts.iter().enumerate() {
+            let one = index.catalog.tally(&part.shape).all;
+            let missing = index.not_launched(state, request, at);
+            for (column, amount) in one.iter() {
+                let sum = account.wanted.entry(column).or_default();
+                *sum = sum.saturating_add(u128::from(amount) * u128::from(part.count));
+            }
+            if missing > 0 {
+                *gang.get_or_insert_default() +=
+                    &index.catalog.tally_times(&part.shape, missing).all;
+            }
+            if part.count > missing {
+                note_grain(account, &one);
+            }
+        }
+        gang.iter().for_each(|gang| note_grain(account, gang));
+    }
+    accounts
+}
+
 fn dominant(shares: &Shares) -> f64 {
     shares.values().copied().fold(0.0, f64::max)
 }
 
 impl Holding {
+    pub(super) fn and_task(mut self, amounts: &Amounts) -> Self {
+        self.amounts += amounts;
+        self.tasks += 1;
+        self
+    }
+
     pub(super) fn add(&mut self, unit: &Unit) {
         self.amounts += &unit.tally.all;
         self.tasks += unit.tasks.len() as u64;

@@ -6,8 +6,10 @@
 
 mod clearing;
 mod cover;
+mod free_tree;
 mod levels;
 mod plan;
+mod prospects;
 mod ranking;
 mod relief;
 mod rights;
@@ -27,20 +29,21 @@ use crate::value::Time;
 use trial::Trial;
 use units::Units;
 
-pub(crate) fn reclaim(cluster: &Cluster, now: Time) -> Vec<Advice> {
+/// The advice, and how many looks at agents and tasks it took.
+pub(crate) fn reclaim(cluster: &Cluster, now: Time) -> (Vec<Advice>, u64) {
     if cluster.state().config.reclaim_for.is_empty() || !suits_anyone(cluster.read()) {
-        return Vec::new();
+        return (Vec::new(), 0);
     }
     let mut ahead = Lookahead::new(cluster, now);
     if ahead.cluster().state.recovery.is_some() {
-        return Vec::new();
+        return (Vec::new(), 0);
     }
     let Some(mut unsteady) = ahead.settle(cluster, now) else {
-        return Vec::new();
+        return (Vec::new(), 0);
     };
     let (state, index) = ahead.parts();
     if !suits_anyone(ClusterRef { state, index }) {
-        return Vec::new();
+        return (Vec::new(), 0);
     }
     // The caller could not yet commit to advice that builds on where the look ahead has put these.
     unsteady.retain(|&request| !state.requests[request].spec.is_plain());
@@ -48,7 +51,8 @@ pub(crate) fn reclaim(cluster: &Cluster, now: Time) -> Vec<Advice> {
 
     let units = Units::new(state, index);
     let mut trial = Trial::new(state, index, &units);
-    turns::take_all(&mut trial, unsteady).into_advice(&mut trial)
+    let advice = turns::take_all(&mut trial, unsteady).into_advice(&mut trial);
+    (advice, trial.work())
 }
 
 /// Whether some agent suits some request that waits. If not, no task needs a look.

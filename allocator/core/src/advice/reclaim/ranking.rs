@@ -1,21 +1,29 @@
 //! The subscriptions that have tasks, from the last in the fair order to the first.
 
-use std::cmp::Ordering;
-use std::collections::BTreeSet;
+use std::cmp::{Ordering, Reverse};
 
 use smallvec::SmallVec;
 
 use crate::index::{Index, NodeIx, Standing};
 use crate::state::MemberIx;
-use crate::store::{SideTable, SlotMap};
+use crate::store::SideTable;
 
 /// The tree orders only those who wait, so victims have this order of their own.
 #[derive(Debug, Default)]
 pub(super) struct Ranking {
     standings: SideTable<NodeIx, Option<Standing>>,
-    children: SlotMap<NodeIx, BTreeSet<(Standing, NodeIx)>>,
+    /// Sorted, the last in the order first.
+    children: SideTable<NodeIx, Vec<Child>>,
+    root: Option<NodeIx>,
     /// From the root down.
     paths: SideTable<MemberIx, SmallVec<[NodeIx; 6]>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Child {
+    standing: Reverse<Standing>,
+    node: NodeIx,
+    member: Option<MemberIx>,
 }
 
 impl Ranking {
@@ -27,14 +35,19 @@ impl Ranking {
             path.reverse();
             for pair in path.windows(2) {
                 let standing = index.tree.standing(pair[1]);
-                *ranking.standings.entry(pair[1]) = Some(standing);
-                ranking
-                    .children
-                    .entry(pair[0])
-                    .or_default()
-                    .insert((standing, pair[1]));
+                if ranking.standings.entry(pair[1]).replace(standing).is_none() {
+                    ranking.children.entry(pair[0]).push(Child {
+                        standing: Reverse(standing),
+                        node: pair[1],
+                        member: index.tree.member(pair[1]),
+                    });
+                }
             }
+            ranking.root = Some(path[0]);
             *ranking.paths.entry(member) = path;
+        }
+        for parent in Vec::from_iter(ranking.children.iter().map(|(parent, _)| parent)) {
+            ranking.children.entry(parent).sort_unstable();
         }
         ranking
     }
@@ -44,31 +57,32 @@ impl Ranking {
         let path = index.tree.path(index.members[member].node);
         for (node, parent) in path.zip(index.tree.path(index.members[member].node).skip(1)) {
             if let Some(Some(standing)) = self.standings.get_mut(node)
-                && let Some(siblings) = self.children.get_mut(&parent)
+                && let Some(siblings) = self.children.get_mut(parent)
                 && siblings.len() > 1
             {
-                siblings.remove(&(*standing, node));
-                *standing = index.tree.standing(node);
-                siblings.insert((*standing, node));
+                let new = index.tree.standing(node);
+                let place =
+                    |standing| siblings.partition_point(|other| other.standing.0 > standing);
+                let from = place(std::mem::replace(standing, new));
+                let to = place(new);
+                assert_eq!(siblings[from].node, node, "no two siblings stand alike");
+                siblings[from].standing = Reverse(new);
+                match from < to {
+                    true => siblings[from..to].rotate_left(1),
+                    false => siblings[to..=from].rotate_right(1),
+                }
             }
         }
     }
 
-    pub(super) fn last_first<'a>(&'a self, index: &'a Index) -> impl Iterator<Item = MemberIx> {
-        let below = |node| {
-            self.children
-                .get(&node)
-                .map(|children| children.iter().rev())
-        };
-        let mut pending = SmallVec::<[_; 4]>::from_iter(below(index.tree.root()));
+    pub(super) fn last_first(&self) -> impl Iterator<Item = MemberIx> {
+        let mut pending = SmallVec::<[_; 4]>::from_iter(self.root.map(|root| self.below(root)));
         std::iter::from_fn(move || {
             loop {
                 match pending.last_mut()?.next() {
                     None => drop(pending.pop()),
-                    Some(&(_, node)) => match index.tree.member(node) {
-                        Some(member) => return Some(member),
-                        None => pending.extend(below(node)),
-                    },
+                    Some(child) if child.member.is_some() => return child.member,
+                    Some(child) => pending.push(self.below(child.node)),
                 }
             }
         })
@@ -76,8 +90,9 @@ impl Ranking {
 
     /// The child of `parent` with tasks that is last in the order, `own` aside.
     pub(super) fn last_sibling(&self, parent: NodeIx, own: NodeIx) -> Option<NodeIx> {
-        let children = self.children.get(&parent)?.iter().rev();
-        children.map(|&(_, node)| node).find(|&node| node != own)
+        self.below(parent)
+            .map(|child| child.node)
+            .find(|&node| node != own)
     }
 
     /// The nodes from the root down to a member that has tasks.
@@ -92,5 +107,12 @@ impl Ranking {
         branches.map_or(Ordering::Equal, |(&one, &other)| {
             self.standings.get(other).cmp(&self.standings.get(one))
         })
+    }
+
+    fn below(&self, node: NodeIx) -> std::slice::Iter<'_, Child> {
+        self.children
+            .get(node)
+            .map(|children| children.iter())
+            .unwrap_or_default()
     }
 }

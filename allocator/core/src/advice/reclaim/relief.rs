@@ -134,13 +134,10 @@ impl Shortfall {
             .into_iter()
             .skip(usize::from(!trial.units.any_revocable));
         let units = tiers.flat_map(move |revocable| {
-            let members = trial
-                .ranking
-                .last_first(trial.index)
-                .filter(move |&member| {
-                    self.role.is_none_or(|role| is_within(trial, member, role))
-                        && rights.may_take_from(trial, member)
-                });
+            let members = trial.ranking.last_first().filter(move |&member| {
+                self.role.is_none_or(|role| is_within(trial, member, role))
+                    && rights.may_take_from(trial, member)
+            });
             let units =
                 members.flat_map(|member| trial.units.of_member(member).iter().rev().copied());
             units.filter(move |&unit| {

@@ -123,12 +123,33 @@ impl<'a> Rights<'a> {
             }
     }
 
-    /// False if nothing may be taken from `member`, as shares stand.
+    /// False if nothing may be taken from `member`, as shares and levels stand.
     pub(super) fn may_take_from(&self, trial: &Trial<'_>, member: MemberIx) -> bool {
+        let mut units = trial.units.of_member(member).iter();
+        let has_any = units.any(|&unit| !trial.is_evicted(unit));
+        let Some(least) = trial.units.least(member).filter(|_| has_any) else {
+            return false;
+        };
+        self.may_take(trial, member, least)
+            && (self.reason_against(trial, member) != Some(ReclaimReason::Fairness)
+                || self.stays_above(
+                    trial,
+                    member,
+                    i32::MIN,
+                    &trial.lost(member, i32::MIN).and_task(least),
+                ))
+    }
+
+    /// False if shares forbid taking `amounts` of what `member` holds, or any more than that.
+    pub(super) fn may_take(&self, trial: &Trial<'_>, member: MemberIx, amounts: &Amounts) -> bool {
         match self.reason_against(trial, member) {
             Some(ReclaimReason::Fairness) => {
                 let (own, branch) = self.branches(trial, member);
-                own.is_behind(self.share(trial, branch, trial.index.tree.held(branch)))
+                let held = trial.index.tree.held(branch);
+                let mut left = held.clone();
+                left -= amounts;
+                own.share_reached <= self.share(trial, branch, &left)
+                    && own.share < self.share(trial, branch, held)
             }
             reason => reason.is_some(),
         }
@@ -264,13 +285,6 @@ impl<'a> Rights<'a> {
                 lost.add(unit);
             }
         }
-        // One that takes plain offers never reclaims, and so cannot be part of a loop.
-        let stays_above = || {
-            let (levels, asker) = (trial.levels(), self.standing);
-            !trial.state.frameworks.owner(member).on_request
-                || levels.at(member, priority, &lost)
-                    > levels.at(asker.member, asker.priority, &Holding::default())
-        };
         let (before, after) = (
             self.share(trial, branch, held),
             self.share(trial, branch, &left),
@@ -278,7 +292,24 @@ impl<'a> Rights<'a> {
         own.share < before
             && own.share_reached <= after
             && (after < before || !self.falls_on_the_poor(trial, member, &gone))
-            && stays_above()
+            && self.stays_above(trial, member, priority, &lost)
+    }
+
+    /// Whether the member's level at `priority`, without what it has `lost`, is above the requester's.
+    fn stays_above(
+        &self,
+        trial: &Trial<'_>,
+        member: MemberIx,
+        priority: i32,
+        lost: &Holding,
+    ) -> bool {
+        let asker = self.standing;
+        // One that takes plain offers never reclaims, and so cannot be part of a loop.
+        !trial.state.frameworks.owner(member).on_request
+            || trial.levels().at(member, priority, lost)
+                > trial
+                    .levels()
+                    .at(asker.member, asker.priority, &Holding::default())
     }
 
     /// Whether the loss of `gone` falls, within the member's branch, on a node that is behind a
@@ -354,7 +385,11 @@ pub(super) fn is_within(trial: &Trial<'_>, member: MemberIx, role: RoleIx) -> bo
     path.any(|above| above == role)
 }
 
-fn gang_grown_by(trial: &Trial<'_>, request: RequestIx, planned: &Planned) -> Option<Gang> {
+pub(super) fn gang_grown_by(
+    trial: &Trial<'_>,
+    request: RequestIx,
+    planned: &Planned,
+) -> Option<Gang> {
     let record = &trial.state.requests[request];
     let framework = trial.state.frameworks[record.member].framework;
     let is_starting = record.spec.is_gang() && trial.index.queues.on_offer(request) > 0;

@@ -1,21 +1,25 @@
 //! Which agent to clear for one more task.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap};
+use std::cell::LazyCell;
+use std::collections::BTreeMap;
 
 use smallvec::SmallVec;
 
 use super::clearing::{Clearing, Site};
+use super::prospects::{Cost, Prospects, Row, RowIx, Scope};
 use super::rights::Rights;
 use super::trial::Trial;
 use super::units::{Unit, UnitIx};
 use crate::index::Demand;
 use crate::state::MemberIx;
 use crate::store::SlotMap;
-use crate::value::{AgentIx, Name};
+use crate::value::AgentIx;
 
 /// How many tasks a search goes down the order of victims before it settles for the least loss.
 const MAX_TASKS_IN_ORDER: usize = 4096;
+
+/// About how many victims can have a look in the time that it takes to try one agent.
+const VICTIMS_PER_AGENT: usize = 64;
 
 /// Sums of shares that should be equal can differ in their last bits.
 const ROUNDING: f64 = 1.0 + 1e-9;
@@ -27,56 +31,43 @@ pub(super) fn is_tolerable(loss: f64, least: f64) -> bool {
 
 /// The search for places for one demand, which goes on from one task to the next.
 #[derive(Debug)]
-pub(super) struct Search {
-    demand: Demand,
-    /// Each scalar of the shape, with the cluster's total of it.
-    scalars: Vec<(Name, u64, f64)>,
-    /// The agents that suit it.
-    rows: SlotMap<AgentIx, Row>,
-    /// An agent is in here under no more than its true cost, so only those on top need a close look.
-    cheapest: BinaryHeap<Reverse<(Cost, AgentIx, u32)>>,
-    /// How many of the trial's touched agents it has followed.
-    followed: usize,
-
+pub(super) struct Search<'a> {
+    prospects: Prospects<'a>,
+    breadth: Breadth,
+    /// The last cheapest clearing, and the edition of its row then.
+    last: Option<(Clearing, u32)>,
     candidates: SlotMap<MemberIx, Candidates>,
-    /// How many times it has gone down the order.
+    /// How many times it has gone over victims.
     walks: u32,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
-struct Row {
-    /// The dominant share of what it lacks. No clearing loses less.
-    lack: f64,
-    /// Rises when it changes, which voids its earlier entries in the heap.
-    edition: u32,
-    /// The last walk that came to it, and the sizes of the victims that that has met here.
-    walk: u32,
-    met: f64,
+/// Which agents a search has queued.
+#[derive(Clone, Copy, Debug)]
+enum Breadth {
+    /// Those that it was given.
+    Given,
+    /// All of them, of which so many could not be cleared.
+    All { misses: usize },
+    /// Those with enough victims, when the trial had touched so many agents.
+    Narrowed { touched: usize },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Cost {
-    has_victims: bool,
-    /// How many tasks of a request with `spread` the agent's domain has.
-    crowd: u64,
-    /// The bits of a float that is not negative.
-    loss: u64,
-    is_avoided: bool,
-}
-
-/// The tasks that could be taken from one member on those agents. The next to be taken is the last.
-#[derive(Debug)]
+/// The tasks that could be taken from one member on suitable agents, listed as walks come to them.
+#[derive(Debug, Default)]
 struct Candidates {
-    /// Units that would not be tolerable beside this loss are left out.
-    least: f64,
+    /// In the order of victims. One that is evicted and comes back is left to `cheapest`.
     tasks: Vec<Candidate>,
+    /// How many of the member's units have had a look.
+    listed: usize,
+    /// The smallest of those that were left out for their size.
+    too_large: Option<f64>,
 }
 
 #[derive(Clone, Copy, Debug)]
 struct Candidate {
     size: f64,
     unit: UnitIx,
-    agent: AgentIx,
+    row: RowIx,
 }
 
 /// For a request with `spread`, how many of its tasks each domain has.
@@ -90,76 +81,68 @@ pub(super) struct Terms<'t> {
     pub(super) crowds: &'t Crowds<'t>,
 }
 
-impl Search {
+impl<'a> Search<'a> {
+    /// The agents of `scope` may be given, if they are known.
     pub(super) fn new(
         trial: &Trial<'_>,
         member: MemberIx,
         demand: &Demand,
-        agents: impl Iterator<Item = AgentIx>,
+        scope: &Scope<'a>,
+        agents: Option<&[AgentIx]>,
     ) -> Self {
-        let catalog = &trial.index.catalog;
-        let counted = demand.shape.filtered(|item| !item.is_revocable());
-        let scalars = counted.scalar_sums().filter_map(|(name, amount)| {
-            Some((
-                name.clone(),
-                amount,
-                catalog.totals().get(catalog.column(name)?) as f64,
-            ))
-        });
-        let mut search = Self {
-            demand: demand.clone(),
-            scalars: scalars.collect(),
-            rows: SlotMap::default(),
-            cheapest: BinaryHeap::new(),
-            followed: trial.touched.len(),
+        let mut prospects = Prospects::new(trial, member, demand, scope);
+        let breadth = match agents {
+            Some(agents) => {
+                trial.count_work(agents.len());
+                (agents.iter()).for_each(|&agent| prospects.push_new(trial, agent));
+                Breadth::Given
+            }
+            None => {
+                prospects.push_all(trial);
+                Breadth::All { misses: 0 }
+            }
+        };
+        Self {
+            prospects,
+            breadth,
+            last: None,
             candidates: SlotMap::default(),
             walks: 0,
-        };
-        for agent in agents.inspect(|_| trial.count_work(1)) {
-            if trial
-                .cluster()
-                .eligible(demand, Some(member), agent)
-                .is_ok()
-            {
-                search.reconsider(trial, agent);
-            }
         }
-        search
     }
 
     /// The clearing that loses least.
     pub(super) fn cheapest(&mut self, terms: Terms<'_>) -> Option<Clearing> {
         let trial = terms.trial;
-        let touched = &trial.touched[std::mem::replace(&mut self.followed, trial.touched.len())..];
-        trial.count_work(touched.len());
-        for run in touched.chunk_by(|a, b| a == b) {
-            if self.rows.contains_key(&run[0]) {
-                self.reconsider(trial, run[0]);
-            }
+        self.prospects.follow(trial);
+        if let Some(clearing) = self.still_cheapest(terms) {
+            return Some(clearing);
         }
         loop {
-            let Reverse((_, agent, edition)) = self.cheapest.pop()?;
-            if self.rows[&agent].edition != edition {
-                continue;
-            }
-            let Some(crowd) = self.crowd(terms, agent) else {
+            let (bound, row) = self.next_prospect(trial)?;
+            let agent = self.prospects[row].agent;
+            let Some(crowd) = terms.crowd(self.prospects.demand(), agent) else {
                 continue;
             };
-            let Some(clearing) = self.site(terms, agent, |_| true).clear_cheaply() else {
+            let shape = &self.prospects.demand().shape;
+            let site = Site::new(trial, terms.rights, agent, shape, |_| true);
+            let Some(clearing) = site.clear_cheaply() else {
+                // Free places come first, so from here on every place needs a victim.
+                if bound.has_victims {
+                    self.note_miss(terms);
+                }
                 continue;
             };
             let cost = Cost {
                 has_victims: !clearing.victims.is_empty(),
                 crowd,
                 loss: (clearing.loss / ROUNDING).to_bits(),
-                is_avoided: trial.cluster().is_avoided(&self.demand.shape, agent),
+                is_avoided: trial.cluster().is_avoided(shape, agent),
             };
-            let is_least = self
-                .cheapest
-                .peek()
-                .is_none_or(|Reverse((next, ..))| cost <= *next);
-            self.cheapest.push(Reverse((cost, agent, edition)));
+            let is_least = (self.prospects.peek(trial)).is_none_or(|(next, _)| cost <= next);
+            self.prospects.push(row, cost);
             if is_least {
+                self.last = Some((clearing.clone(), self.prospects[row].edition));
                 return Some(clearing);
             }
         }
@@ -171,11 +154,12 @@ impl Search {
         if cheapest.victims.is_empty() {
             return Some(cheapest);
         }
-        let crowd = self.crowd(terms, cheapest.agent);
-        let mut walk = |least, members: Option<&[MemberIx]>, wanted: &dyn Fn(&Unit) -> bool| {
-            self.first_in_order(terms, crowd, least, members, wanted)
-        };
-        let mut best = walk(cheapest.loss, None, &|_| true).unwrap_or(cheapest);
+        let crowd = terms.crowd(self.prospects.demand(), cheapest.agent);
+        let mut walk =
+            |least, members: Option<&[MemberIx]>, wanted: Option<&dyn Fn(&Unit) -> bool>| {
+                self.first_in_order(terms, crowd, least, members, wanted)
+            };
+        let mut best = walk(cheapest.loss, None, None).unwrap_or(cheapest);
 
         let lowest = |unit: &Unit| {
             units
@@ -192,12 +176,87 @@ impl Search {
                 highest.is_some()
                     && (Some(unit.priority) < highest || Some(unit.priority) == lowest(unit))
             };
-            best = walk(f64::INFINITY, Some(&members), &is_lower).unwrap_or(best);
+            best = walk(f64::INFINITY, Some(&members), Some(&is_lower)).unwrap_or(best);
         }
         if units.any_elastic && best.victims.iter().any(|&(unit, _)| units[unit].is_group) {
-            best = walk(f64::INFINITY, None, &|unit| unit.gang.is_some()).unwrap_or(best);
+            best = walk(f64::INFINITY, None, Some(&|unit| unit.gang.is_some())).unwrap_or(best);
         }
         Some(best)
+    }
+
+    /// The last clearing, if nothing has changed on its agent and its victims may still be taken.
+    fn still_cheapest(&mut self, terms: Terms<'_>) -> Option<Clearing> {
+        let Terms { trial, rights, .. } = terms;
+        let (last, edition) = self.last.as_ref()?;
+        let (cost, row) = self.prospects.peek(trial)?;
+        let row = &self.prospects[row];
+        let is_permitted = |(at, &(unit, reason))| {
+            rights.reaches(trial, unit)
+                && rights.reason(trial, unit, &last.victims[..at]) == Some(reason)
+        };
+        let stands = (row.agent, row.edition) == (last.agent, *edition)
+            && terms.crowd(self.prospects.demand(), row.agent) == Some(cost.crowd)
+            && last.victims.iter().enumerate().all(is_permitted);
+        stands.then(|| last.clone())
+    }
+
+    fn start_over(&mut self) {
+        self.prospects.clear();
+        self.last = None;
+    }
+
+    fn next_prospect(&mut self, trial: &Trial<'_>) -> Option<(Cost, RowIx)> {
+        trial.count_work(1);
+        let next = self.prospects.pop(trial);
+        match (next, self.breadth) {
+            // There may be victims by now on the agents that it has left out.
+            (None, Breadth::Narrowed { touched }) if touched != trial.touched.len() => {
+                self.breadth = Breadth::All { misses: 0 };
+                self.start_over();
+                self.prospects.push_all(trial);
+                return self.next_prospect(trial);
+            }
+            (None, Breadth::All { .. }) => trial.count_work(trial.state.agents.len()),
+            _ => {}
+        }
+        next
+    }
+
+    /// Once the agents tried in vain have cost as much as a look at every victim would, it takes that look.
+    fn note_miss(&mut self, terms: Terms<'_>) {
+        if let Breadth::All { misses } = &mut self.breadth {
+            *misses += 1;
+            if misses.is_power_of_two()
+                && let Some(members) = terms.givers(*misses * VICTIMS_PER_AGENT)
+            {
+                self.narrow(terms, &members);
+            }
+        }
+    }
+
+    /// Keeps to the agents on which `members` could give up as much as is lacking.
+    fn narrow(&mut self, Terms { trial, rights, .. }: Terms<'_>, members: &[MemberIx]) {
+        let touched = trial.touched.len();
+        self.breadth = Breadth::Narrowed { touched };
+        self.start_over();
+        self.walks += 1;
+        for &member in members {
+            trial.count_work(trial.units.of_member(member).len());
+            for &slot in trial.units.of_member(member) {
+                let unit = &trial.units[slot];
+                if trial.is_evicted(slot) || !rights.may_take(trial, member, &unit.tally.all) {
+                    continue;
+                }
+                for &task in &unit.tasks {
+                    let agent = trial.state.tasks[task].agent;
+                    if let Some(row) = self.prospects.row_of(trial, agent)
+                        && meet(&mut self.prospects[row], self.walks, unit.size)
+                    {
+                        self.prospects.push_new(trial, agent);
+                    }
+                }
+            }
+        }
     }
 
     /// Goes down the `wanted` victims of `members`, or of all, until those on one agent are enough
@@ -208,140 +267,164 @@ impl Search {
         crowd: Option<u64>,
         least: f64,
         members: Option<&[MemberIx]>,
-        wanted: &dyn Fn(&Unit) -> bool,
+        wanted: Option<&dyn Fn(&Unit) -> bool>,
     ) -> Option<Clearing> {
         let Terms { trial, rights, .. } = terms;
+        let units = trial.units;
+        let prospects = &mut self.prospects;
+        let is_wanted = |unit| wanted.is_none_or(|wanted| wanted(&units[unit]));
+        let is_choosy =
+            wanted.is_some() || units.any_revocable || prospects.demand().topology.is_some();
         self.walks += 1;
         let mut looks = MAX_TASKS_IN_ORDER;
         for revocable in [true, false]
             .into_iter()
-            .skip(usize::from(!trial.units.any_revocable))
+            .skip(usize::from(!units.any_revocable))
         {
-            for member in trial.ranking.last_first(trial.index) {
+            let counts = |task: &Candidate, prospects: &Prospects<'_>| {
+                units[task.unit].is_revocable == revocable
+                    && is_wanted(task.unit)
+                    && terms.crowd(prospects.demand(), prospects[task.row].agent) == crowd
+            };
+            for member in trial.ranking.last_first() {
                 looks = looks.checked_sub(1)?;
-                if members.is_some_and(|members| !members.contains(&member))
-                    || !rights.may_take_from(trial, member)
-                {
+                if members.is_some_and(|members| !members.contains(&member)) {
                     continue;
                 }
-                self.list_candidates(terms, member, least);
-                for &Candidate { size, unit, agent } in self.candidates[&member].tasks.iter().rev()
-                {
-                    if !is_tolerable(size, least) || trial.is_evicted(unit) {
+                let candidates = self.candidates.entry(member).or_default();
+                candidates.widen_to(least);
+                // Most members that a walk passes have nothing new, and need not be judged.
+                let is_giver = LazyCell::new(|| rights.may_take_from(trial, member));
+                let mut at = 0;
+                loop {
+                    let rest = &candidates.tasks[at..];
+                    let stop = match is_choosy {
+                        true => next_stop(rest, trial, prospects, self.walks, least, counts),
+                        false => next_stop(rest, trial, prospects, self.walks, least, |_, _| true),
+                    };
+                    let passed = stop.map_or(rest.len(), |stop| stop + 1);
+                    looks = looks.checked_sub(passed)?;
+                    trial.count_work(passed);
+                    at += passed;
+                    if stop.is_none() {
+                        if candidates.listed == units.of_member(member).len() || !*is_giver {
+                            break;
+                        }
+                        candidates.list_more(terms, member, least, prospects);
                         continue;
                     }
-                    looks = looks.checked_sub(1)?;
-                    trial.count_work(1);
-                    let is_other_tier =
-                        trial.units.any_revocable && trial.units[unit].is_revocable != revocable;
-                    if is_other_tier
-                        || !wanted(&trial.units[unit])
-                        || self.crowd(terms, agent) != crowd
-                    {
+                    let Candidate { unit, row, .. } = candidates.tasks[at - 1];
+                    if trial.is_evicted(unit) {
+                        at -= 1;
+                        candidates.tasks.remove(at);
                         continue;
                     }
-                    let row = self.rows.get_mut(&agent).expect("an agent that suits it");
-                    let is_first = std::mem::replace(&mut row.walk, self.walks) != self.walks;
-                    row.met = size + if is_first { 0.0 } else { row.met };
                     let is_met = |other: UnitIx| {
-                        let own = &trial.units[other];
-                        is_tolerable(own.size, least)
-                            && wanted(own)
+                        is_tolerable(units[other].size, least)
+                            && is_wanted(other)
                             && trial.compare(other, unit).is_le()
                     };
-                    if row.met * ROUNDING >= row.lack
-                        && let Some(clearing) = self.site(terms, agent, is_met).clear_in_order()
-                        && is_tolerable(clearing.loss, least)
-                    {
-                        return Some(clearing);
+                    let shape = &prospects.demand().shape;
+                    let site = Site::new(trial, rights, prospects[row].agent, shape, is_met);
+                    match site.clear_in_order() {
+                        Some(clearing) if is_tolerable(clearing.loss, least) => {
+                            return Some(clearing);
+                        }
+                        _ if !*is_giver => break,
+                        _ => {}
                     }
                 }
             }
         }
         None
     }
+}
 
-    fn list_candidates(
+/// Meets the `tasks` that count, up to one that has been evicted or may complete a clearing.
+fn next_stop(
+    tasks: &[Candidate],
+    trial: &Trial<'_>,
+    prospects: &mut Prospects<'_>,
+    walk: u32,
+    least: f64,
+    counts: impl Fn(&Candidate, &Prospects<'_>) -> bool,
+) -> Option<usize> {
+    tasks.iter().position(|task| {
+        trial.is_evicted(task.unit)
+            || (is_tolerable(task.size, least)
+                && counts(task, prospects)
+                && meet(&mut prospects[task.row], walk, task.size))
+    })
+}
+
+/// Counts a victim that `walk` has come to. Returns true if those on the agent may now be enough.
+fn meet(row: &mut Row, walk: u32, size: f64) -> bool {
+    let is_first = std::mem::replace(&mut row.walk, walk) != walk;
+    row.met = size + if is_first { 0.0 } else { row.met };
+    row.met * ROUNDING >= row.lack
+}
+
+impl Candidates {
+    /// Starts over if it has left out a unit that is tolerable beside `least`.
+    fn widen_to(&mut self, least: f64) {
+        if self.too_large.is_some_and(|size| is_tolerable(size, least)) {
+            *self = Self::default();
+        }
+    }
+
+    /// Lists the member's units until one more is a candidate.
+    fn list_more(
         &mut self,
         Terms { trial, rights, .. }: Terms<'_>,
         member: MemberIx,
         least: f64,
+        prospects: &mut Prospects<'_>,
     ) {
-        // The least loss tends to creep up, and the list should outlast that.
-        const MARGIN: f64 = 1.25;
-        if let Some(known) = self
-            .candidates
-            .get_mut(&member)
-            .filter(|known| least <= known.least)
-        {
-            // One that comes back after all is then left to `cheapest`.
-            while known
-                .tasks
-                .pop_if(|last| trial.is_evicted(last.unit))
-                .is_some()
-            {}
-            return;
-        }
-        let (least, mut tasks) = (least * MARGIN, Vec::new());
-        trial.count_work(trial.units.of_member(member).len());
-        for &unit in trial.units.of_member(member) {
+        let known = self.tasks.len();
+        for &unit in trial.units.of_member(member).iter().rev().skip(self.listed) {
+            self.listed += 1;
+            trial.count_work(1);
             let size = trial.units[unit].size;
-            if is_tolerable(size, least) && rights.reaches(trial, unit) {
-                let agents = trial.units[unit]
-                    .tasks
-                    .iter()
-                    .map(|&task| trial.state.tasks[task].agent);
-                let suited = agents.filter(|agent| self.rows.contains_key(agent));
-                tasks.extend(suited.map(|agent| Candidate { size, unit, agent }));
+            if !is_tolerable(size, least) {
+                self.too_large = Some(self.too_large.map_or(size, |known| known.min(size)));
+            } else if rights.reaches(trial, unit) {
+                for &task in trial.units[unit].tasks.iter().rev() {
+                    let row = prospects.row_of(trial, trial.state.tasks[task].agent);
+                    self.tasks
+                        .extend(row.map(|row| Candidate { size, unit, row }));
+                }
+            }
+            if self.tasks.len() > known {
+                break;
             }
         }
-        self.candidates.insert(member, Candidates { least, tasks });
     }
+}
 
-    fn site<'t>(
-        &self,
-        terms: Terms<'t>,
-        agent: AgentIx,
-        wanted: impl Fn(UnitIx) -> bool,
-    ) -> Site<'t> {
-        Site::new(terms.trial, terms.rights, agent, &self.demand.shape, wanted)
+impl Terms<'_> {
+    /// The members that something may be taken from, unless that and their units come to more than `looks`.
+    fn givers(self, mut looks: usize) -> Option<Vec<MemberIx>> {
+        let Self { trial, rights, .. } = self;
+        let mut givers = Vec::new();
+        for member in trial.ranking.last_first() {
+            trial.count_work(1);
+            looks = looks.checked_sub(1)?;
+            if rights.may_take_from(trial, member) {
+                looks = looks.checked_sub(trial.units.of_member(member).len())?;
+                givers.push(member);
+            }
+        }
+        Some(givers)
     }
 
     /// `None` if the agent's domain may take no more.
-    fn crowd(&self, terms: Terms<'_>, agent: AgentIx) -> Option<u64> {
-        let Some(spread) = self
-            .demand
-            .topology
-            .as_ref()
-            .and_then(|topology| topology.spread.as_ref())
-        else {
+    #[inline]
+    fn crowd(self, demand: &Demand, agent: AgentIx) -> Option<u64> {
+        let topology = demand.topology.as_ref();
+        let Some(spread) = topology.and_then(|topology| topology.spread.as_ref()) else {
             return Some(0);
         };
-        let value = terms.trial.state.agents[agent]
-            .attributes()
-            .get(&spread.attribute)?;
-        Some(terms.crowds.get(value).copied().unwrap_or(0)).filter(|&crowd| crowd < spread.at_most)
-    }
-
-    /// Enters the agent anew, by what it lacks.
-    fn reconsider(&mut self, trial: &Trial<'_>, agent: AgentIx) {
-        let free = trial.free(agent);
-        let mut own = free.scalar_sums().peekable();
-        let lacks = self.scalars.iter().map(|(name, amount, total)| {
-            while own.next_if(|(own, _)| *own < name).is_some() {}
-            let has = own
-                .next_if(|(own, _)| *own == name)
-                .map_or(0, |(_, has)| has);
-            amount.saturating_sub(has) as f64 / total
-        });
-        let row = self.rows.entry(agent).or_default();
-        (row.lack, row.edition) = (lacks.fold(0.0, f64::max), row.edition + 1);
-        let cost = Cost {
-            has_victims: row.lack > 0.0,
-            crowd: 0,
-            loss: row.lack.to_bits(),
-            is_avoided: trial.cluster().is_avoided(&self.demand.shape, agent),
-        };
-        self.cheapest.push(Reverse((cost, agent, row.edition)));
+        let value = (self.trial.state.agents[agent].attributes()).get(&spread.attribute)?;
+        Some(self.crowds.get(value).copied().unwrap_or(0)).filter(|&crowd| crowd < spread.at_most)
     }
 }

@@ -8,6 +8,7 @@ use hashbrown::HashMap;
 use smallvec::SmallVec;
 
 use super::clearing::{Clearing, Site, free_at_most};
+use super::prospects::Scope;
 use super::relief::{Room, is_allowed, relieve};
 use super::rights::{Rights, Standing, Victim};
 use super::search::{Crowds, Search, Terms, is_tolerable};
@@ -29,17 +30,11 @@ pub(super) struct Spot {
 /// Where a batch goes. The trial has its places taken and its victims evicted.
 pub(super) type Step = SmallVec<[Spot; 1]>;
 
-/// The agents that a batch is kept to.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-struct Scope<'a> {
-    is_tainted: bool,
-    /// Attributes with their values.
-    domains: SmallVec<[(&'a str, &'a str); 2]>,
-}
-
 /// The searches so far. A request with a topology shares none, since what it has placed has a say.
 #[derive(Default)]
-pub(super) struct Searches<'a>(HashMap<(Standing, Demand, Scope<'a>, Option<RequestIx>), Search>);
+pub(super) struct Searches<'a>(
+    HashMap<(Standing, Demand, Scope<'a>, Option<RequestIx>), Search<'a>>,
+);
 
 /// One try at a step.
 pub(super) struct Attempt<'s, 'a> {
@@ -57,7 +52,7 @@ struct Harm {
 }
 
 /// How to choose among the agents that could be cleared.
-type Choice = fn(&mut Search, Terms<'_>) -> Option<Clearing>;
+type Choice<'a> = fn(&mut Search<'a>, Terms<'_>) -> Option<Clearing>;
 
 impl<'s, 'a> Attempt<'s, 'a> {
     pub(super) fn new(
@@ -196,7 +191,7 @@ impl<'s, 'a> Attempt<'s, 'a> {
         &mut self,
         scope: &Scope<'a>,
         agents: Option<&[AgentIx]>,
-        choice: Choice,
+        choice: Choice<'a>,
     ) -> Option<Step> {
         let mut step = Step::new();
         if self
@@ -218,7 +213,7 @@ impl<'s, 'a> Attempt<'s, 'a> {
         &mut self,
         scope: &Scope<'a>,
         agents: Option<&[AgentIx]>,
-        choice: Choice,
+        choice: Choice<'a>,
         step: &mut Step,
     ) -> Option<()> {
         let (state, rights) = (self.trial.state, self.rights);
@@ -234,20 +229,15 @@ impl<'s, 'a> Attempt<'s, 'a> {
         });
 
         for demand in &self.batch.demands {
+            let new = || Search::new(self.trial, record.member, demand, scope, agents);
             let mut passing;
-            let search = match agents {
-                Some(agents) => {
-                    passing =
-                        Search::new(self.trial, record.member, demand, agents.iter().copied());
-                    &mut passing
-                }
-                None => {
-                    let owner = demand.topology.is_some().then_some(rights.request);
-                    let key = (rights.standing, demand.clone(), scope.clone(), owner);
-                    let new =
-                        || Search::new(self.trial, record.member, demand, scope.agents(self.trial));
-                    self.searches.0.entry(key).or_insert_with(new)
-                }
+            let search = if agents.is_some() {
+                passing = new();
+                &mut passing
+            } else {
+                let owner = demand.topology.is_some().then_some(rights.request);
+                let key = (rights.standing, demand.clone(), scope.clone(), owner);
+                self.searches.0.entry(key).or_insert_with(new)
             };
             let mut missing = demand.count;
             while missing > 0 {
@@ -346,24 +336,6 @@ pub(super) fn undo(trial: &mut Trial<'_>, step: Step) {
 impl Spot {
     pub(super) fn taken(&self) -> (AgentIx, &Resources) {
         (self.place.agent, &self.resources)
-    }
-}
-
-impl Scope<'_> {
-    fn agents(&self, trial: &Trial<'_>) -> impl Iterator<Item = AgentIx> {
-        trial
-            .state
-            .agents
-            .iter()
-            .filter_map(move |(agent, record)| {
-                trial.count_work(1);
-                let has = |&(attribute, value): &(&str, &str)| {
-                    record.attributes().get(attribute) == Some(value)
-                };
-                let is_in = (!self.is_tainted || trial.index.stocks[agent].is_tainted)
-                    && self.domains.iter().all(has);
-                is_in.then_some(agent)
-            })
     }
 }
 

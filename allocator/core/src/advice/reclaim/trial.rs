@@ -1,9 +1,10 @@
 //! A cluster in which tasks can be ended and brought back, to see what that allows.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, OnceCell, Ref, RefCell};
 use std::cmp::Ordering;
 
 use super::cover::Cover;
+use super::free_tree::FreeTree;
 use super::levels::{Holding, Holdings, Levels};
 use super::ranking::Ranking;
 use super::units::{UnitIx, Units};
@@ -29,6 +30,7 @@ pub(super) struct Trial<'a> {
     /// What the evicted units of each member held.
     lost: SlotMap<MemberIx, Holdings>,
     balances: SlotMap<AgentIx, Balance>,
+    free_tree: RefCell<FreeTree>,
     /// The free firm resources that guarantees count on. `None` if all of those are lent.
     supply: Option<Amounts>,
     /// These two go by the cluster as the trial found it.
@@ -55,6 +57,7 @@ impl<'a> Trial<'a> {
             evictions: vec![0; units.len()],
             lost: SlotMap::default(),
             balances: SlotMap::default(),
+            free_tree: RefCell::new(FreeTree::new(ClusterRef { state, index })),
             supply: (!index.ledger.unlent_columns().is_empty())
                 .then(|| index.stocks.supply().firm.clone()),
             levels: OnceCell::new(),
@@ -112,6 +115,13 @@ impl<'a> Trial<'a> {
         self.balances
             .get(&agent)
             .map_or(&self.index.stocks[agent].free, |balance| &balance.free)
+    }
+
+    /// It catches up only when asked for, since a search that is under way seldom needs it.
+    pub(super) fn free_tree(&self) -> Ref<'_, FreeTree> {
+        let outline = |agent| self.index.catalog.outline(self.free(agent));
+        self.free_tree.borrow_mut().follow(&self.touched, outline);
+        self.free_tree.borrow()
     }
 
     /// What the tasks of an agent that has shrunk must give up before anything comes free.
@@ -188,12 +198,18 @@ impl<'a> Trial<'a> {
             .all(|&task| {
                 let task = &self.state.tasks[task];
                 let balance = &self.balances[&task.agent];
-                balance.placed.is_empty() || {
+                if balance.placed.is_empty() {
+                    return true;
+                }
+                let resources = task.resources.unshared();
+                // This settles most cases, and copies nothing.
+                let has_shrunk = self.index.stocks.excess(task.agent).is_some();
+                (has_shrunk || balance.free.contains(&resources)) && {
                     let freed = still_freed
                         .entry(task.agent)
                         .or_insert_with(|| balance.freed.clone());
-                    freed.subtract(&task.resources.unshared());
-                    self.unplaced(task.agent, freed).contains(&balance.placed)
+                    freed.subtract(&resources);
+                    unplaced(self.index, task.agent, freed).contains(&balance.placed)
                 }
             })
     }
@@ -235,34 +251,37 @@ impl<'a> Trial<'a> {
     }
 
     fn change_balance(&mut self, agent: AgentIx, change: impl FnOnce(&mut Balance)) {
-        let stock = &self.index.stocks[agent];
-        let untouched = || Balance {
+        let Index {
+            stocks, catalog, ..
+        } = &*self.index;
+        let stock = &stocks[agent];
+        let balance = self.balances.entry(agent).or_insert_with(|| Balance {
             free: stock.free.clone(),
             ..Balance::default()
-        };
-        let mut balance = self.balances.remove(&agent).unwrap_or_else(untouched);
-        change(&mut balance);
-        let mut free = self.unplaced(agent, &balance.freed);
+        });
+        change(balance);
+        let mut free = unplaced(self.index, agent, &balance.freed);
         free.subtract(&balance.placed);
         if let Some(supply) = self
             .supply
             .as_mut()
             .filter(|_| stock.active && !stock.is_tainted)
         {
-            *supply += &self.index.catalog.tally(&free).firm;
-            *supply -= &self.index.catalog.tally(&balance.free).firm;
+            *supply += &catalog.tally(&free).firm;
+            *supply -= &catalog.tally(&balance.free).firm;
         }
-        self.balances.insert(agent, Balance { free, ..balance });
+
+        balance.free = free;
         self.touched.push(agent);
     }
+}
 
-    /// What the agent would have free with `freed`, if nothing were placed.
-    fn unplaced(&self, agent: AgentIx, freed: &Resources) -> Resources {
-        let mut free = self.index.stocks[agent].free.clone();
-        match self.index.stocks.excess(agent) {
-            None => free.add(freed),
-            Some(excess) => free.add(&freed.saturating_sub(excess)),
-        }
-        free
+/// What the agent would have free with `freed`, if nothing were placed.
+fn unplaced(index: &Index, agent: AgentIx, freed: &Resources) -> Resources {
+    let mut free = index.stocks[agent].free.clone();
+    match index.stocks.excess(agent) {
+        None => free.add(freed),
+        Some(excess) => free.add(&freed.saturating_sub(excess)),
     }
+    free
 }

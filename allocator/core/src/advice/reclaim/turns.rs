@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use smallvec::SmallVec;
 
 use super::plan::Plan;
-use super::rights::{Planned, Rights, Standing};
+use super::rights::{Planned, Rights, gang_grown_by};
 use super::step::{Attempt, Searches, Step};
 use super::trial::Trial;
-use crate::index::{Change, Demand, Index, Lane, NodeIx, Pass, Placed, Rank, Reach};
+use crate::index::{Change, ClassIx, Demand, Index, Lane, NodeIx, Pass, Placed, Rank, Reach};
 use crate::spec::{ReclaimReason, RequestIx};
 use crate::state::MemberIx;
 use crate::store::{SlotMap, SlotSet};
@@ -23,8 +23,6 @@ struct Turns<'a> {
     planned: Planned,
     /// For each request, how high its nodes may rise without passing those that it has taken from.
     ceilings: SlotMap<RequestIx, SmallVec<[(NodeIx, f64); 2]>>,
-    /// What each member has found no room for.
-    failures: SlotMap<MemberIx, Vec<(Standing, Demand)>>,
 }
 
 /// How many of a member's failures are remembered. The first ones rule out most of the rest.
@@ -36,6 +34,10 @@ struct Cursor {
     passed: Option<Rank>,
     /// Those behind a head that has failed for reasons of its own.
     followers: BTreeSet<Rank>,
+    /// The heads before this one are bound to fail.
+    skipped_to: Option<Rank>,
+    /// The easiest classes that the member has found no room for.
+    failures: Vec<ClassIx>,
 }
 
 impl Cursor {
@@ -45,23 +47,43 @@ impl Cursor {
         while self.followers.first().is_some_and(is_over) {
             self.followers.pop_first();
         }
-        let head = index
-            .queues
-            .first_head(member, self.passed.map_or(Rank::FIRST, Rank::next));
+        let from = self.passed.map(Rank::next).max(self.skipped_to);
+        let mut heads = index.queues.heads_from(member, from.unwrap_or(Rank::FIRST));
+        let head = heads.find(|&(_, class)| !self.is_bound_to_fail(index, class));
+        let head = head.map(|(rank, _)| rank);
+        self.skipped_to = Some(head.unwrap_or(Rank::LAST));
         head.into_iter()
             .chain(self.followers.first().copied())
             .min()
     }
 
-    fn pass(&mut self, index: &Index, member: MemberIx, rank: Rank, stands_apart: bool) {
+    fn pass(&mut self, trial: &Trial<'_>, rank: Rank, stands_apart: bool) {
+        let record = &trial.state.requests[rank.request()];
+        let index = &*trial.index;
+        let class = index.queues.class(rank.request());
         self.passed = Some(rank);
-        if stands_apart && !self.followers.contains(&rank) {
-            self.followers.extend(
-                index
-                    .queues
-                    .of_class(member, index.queues.class(rank.request())),
-            );
+        if stands_apart {
+            if !self.followers.contains(&rank) {
+                self.followers
+                    .extend(index.queues.of_class(record.member, class));
+            }
+        } else if record.spec.is_plain()
+// A filter can refuse a small shape, and not a larger one.
+&& !trial.state.filters.member_has_any(record.member)
+        {
+            self.failures
+                .retain(|&failed| !is_no_easier(index, failed, class));
+            if self.failures.len() < MAX_FAILURES {
+                self.failures.push(class);
+            }
         }
+    }
+
+    /// Whether an easier request has failed, though its priority was at least as high.
+    fn is_bound_to_fail(&self, index: &Index, class: ClassIx) -> bool {
+        // The latest are the least, and so rule out most.
+        let mut failures = self.failures.iter().rev();
+        failures.any(|&failed| is_no_easier(index, class, failed))
     }
 }
 
@@ -78,12 +100,7 @@ pub(super) fn take_all(trial: &mut Trial<'_>, unsteady: SlotSet<RequestIx>) -> P
             let cursor: &mut Cursor = next.entry(member).or_default();
             match cursor.next(trial.index, member) {
                 Some(rank) if turns.serve(trial, rank.request(), pass) => {}
-                Some(rank) => cursor.pass(
-                    trial.index,
-                    member,
-                    rank,
-                    turns.stands_apart(trial, rank.request()),
-                ),
+                Some(rank) => cursor.pass(trial, rank, turns.stands_apart(trial, rank.request())),
                 None => {
                     let node = trial.index.members[member].node;
                     trial.index.tree.retire(node, Lane::Requests, stamp);
@@ -114,10 +131,7 @@ impl<'a> Turns<'a> {
                     .jobs
                     .get(record.member, &record.spec.key)
                     .is_some())
-            || Rights::new(trial, request, &self.planned)
-                .standing
-                .grows
-                .is_some()
+            || gang_grown_by(trial, request, &self.planned).is_some()
     }
 
     /// Finds room for the request's next batch. Returns true if there was any.
@@ -140,18 +154,8 @@ impl<'a> Turns<'a> {
         };
         let step = reasons.iter().find_map(|&reason| {
             rights.standing.last_reason = reason;
-            let failures = self.failures.entry(rights.standing.member).or_default();
-            if !rights.could_use(trial, reason) || is_bound_to_fail(trial, &rights, failures) {
-                return None;
-            }
-            let step = Attempt::new(trial, &rights, &mut self.searches).make();
-            let demand = trial.index.batch(request).as_uniform().filter(|_| {
-                step.is_none()
-                    && failures.len() < MAX_FAILURES
-                    && trial.state.requests[request].spec.is_plain()
-            });
-            failures.extend(demand.map(|demand| (rights.standing, demand.clone())));
-            step
+            (rights.could_use(trial, reason))
+                .then(|| Attempt::new(trial, &rights, &mut self.searches).make())?
         });
         let Some(step) = step else { return false };
 
@@ -182,24 +186,23 @@ impl<'a> Turns<'a> {
     }
 }
 
-/// Whether the member has found no room for a batch that needs no more, and had the same rights.
-fn is_bound_to_fail(
-    trial: &Trial<'_>,
-    rights: &Rights<'_>,
-    failures: &[(Standing, Demand)],
-) -> bool {
-    let Some(own) = trial.index.batch(rights.request).as_uniform() else {
-        return false;
+/// Whether `own` needs all that `other` does, and so has no more rights. A further name could bring
+/// it within a guarantee, or change which shares count.
+#[inline]
+fn is_no_easier(index: &Index, own: ClassIx, other: ClassIx) -> bool {
+    let own = &index.classes[own];
+    let other = &index.classes[other];
+    let needs_all = |(own, other): (&Demand, &Demand)| {
+        own.count >= other.count
+            && own.selectors == other.selectors
+            && own.duration == other.duration
+            && own.tolerates == other.tolerates
+            && own.shape.iter().count() == other.shape.iter().count()
+            && own.shape.contains(&other.shape)
     };
-    // A filter can refuse a small shape, and not a larger one.
-    !trial.state.filters.member_has_any(rights.standing.member)
-        && failures.iter().any(|(standing, failed)| {
-            let terms = |demand: &'_ Demand| (demand.selectors, demand.duration);
-            *standing == rights.standing
-                && own.count >= failed.count
-                && own.shape.contains(&failed.shape)
-                && (terms(own), &own.tolerates) == (terms(failed), &failed.tolerates)
-        })
+    own.outline.covers(&other.outline)
+        && (other.batch.is_preemptible || !own.batch.is_preemptible)
+        && (own.batch.as_uniform().zip(other.batch.as_uniform())).is_some_and(needs_all)
 }
 
 fn lower(ceilings: &mut SmallVec<[(NodeIx, f64); 2]>, (node, share): (NodeIx, f64)) {

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 
 use smallvec::SmallVec;
 
-use crate::index::{ClusterRef, Index, Tally};
+use crate::index::{Amounts, ClusterRef, Divisors, Index, Tally};
 use crate::spec::RequestIx;
 use crate::state::{MemberIx, State, TaskRecord};
 use crate::store::{SideTable, SlotMap};
-use crate::value::{FrameworkId, Key, Resource, Slot, TaskId, TaskIx, Time, slot_type};
+use crate::value::{AgentIx, FrameworkId, Key, Resource, Slot, TaskId, TaskIx, Time, slot_type};
 
 slot_type!(UnitIx);
 
@@ -39,6 +39,11 @@ pub(super) struct Unit {
     pub(super) job: Option<RequestIx>,
 }
 
+type Seniority = (Reverse<i32>, (Time, TaskId));
+
+/// Each member's units, yet to be sorted.
+type Lines = SideTable<MemberIx, Vec<(Seniority, UnitIx)>>;
+
 /// All tasks but those that are about to end.
 #[derive(Debug, Default)]
 pub(super) struct Units<'a> {
@@ -46,6 +51,8 @@ pub(super) struct Units<'a> {
     units: Vec<Unit>,
     of_task: SideTable<TaskIx, Option<UnitIx>>,
     of_member: SideTable<MemberIx, Vec<UnitIx>>,
+    least: SideTable<MemberIx, Option<Amounts>>,
+    smallest: SideTable<AgentIx, Option<f64>>,
     /// The others that end with a unit: the rest of its group, and what its gang has grown by.
     companions: SlotMap<UnitIx, Vec<UnitIx>>,
     pub(super) any_revocable: bool,
@@ -56,6 +63,8 @@ impl<'a> Units<'a> {
     pub(super) fn new(state: &'a State, index: &Index) -> Self {
         let (cluster, mut all) = (ClusterRef { state, index }, Self::default());
         all.units.reserve(state.tasks.len());
+        let totals = index.catalog.divisors_of_all_names();
+        let mut lines = Lines::default();
         for (task, record) in state
             .tasks
             .iter()
@@ -71,10 +80,19 @@ impl<'a> Units<'a> {
                 all.groups.entry((framework, name)).or_default().push(unit);
             }
             all.add(cluster, unit, task, record);
+            // Most units are complete by now, and their task is still in the cache.
+            if name.is_none() {
+                all.count(cluster, unit);
+                all.weigh(cluster, &totals, unit, &mut lines);
+            }
         }
         all.link(state);
-        all.weigh(cluster);
-        all.line_up();
+        let groups = Vec::from_iter(all.groups.values().flatten().copied());
+        groups.iter().for_each(|&unit| all.count(cluster, unit));
+        for unit in groups {
+            all.weigh(cluster, &totals, unit, &mut lines);
+        }
+        all.line_up(lines);
         all
     }
 
@@ -93,6 +111,10 @@ impl<'a> Units<'a> {
         self.units.len()
     }
 
+    pub(super) fn iter(&self) -> impl Iterator<Item = &Unit> {
+        self.units.iter()
+    }
+
     /// `None` for a task that is ending.
     pub(super) fn of_task(&self, task: TaskIx) -> Option<UnitIx> {
         *self.of_task.get(task)?
@@ -103,11 +125,23 @@ impl<'a> Units<'a> {
         self.of_member.get(member).map_or(&[], Vec::as_slice)
     }
 
+    /// No more than any unit of the member has.
+    pub(super) fn least(&self, member: MemberIx) -> Option<&Amounts> {
+        self.least.get(member)?.as_ref()
+    }
+
+    /// The size of the smallest unit with a task on the agent.
+    pub(super) fn smallest_on(&self, agent: AgentIx) -> f64 {
+        let size = self.smallest.get(agent).copied().flatten();
+        size.unwrap_or(f64::INFINITY)
+    }
+
     pub(super) fn members(&self) -> impl Iterator<Item = MemberIx> {
         self.of_member.iter().map(|(member, _)| member)
     }
 
     /// The unit, and all that end with it.
+    #[inline]
     pub(super) fn with_companions(&self, unit: UnitIx) -> impl Iterator<Item = UnitIx> + Clone {
         let others = self[unit]
             .is_group
@@ -189,45 +223,47 @@ impl<'a> Units<'a> {
         }
     }
 
-    fn weigh(&mut self, cluster: ClusterRef<'_>) {
-        let catalog = &cluster.index.catalog;
-        let totals = catalog.divisors_of_all_names();
+    fn count(&mut self, cluster: ClusterRef<'_>, unit: UnitIx) {
+        let unit = &mut self.units[unit.key() as usize];
         let resources = |task: TaskIx| &cluster.state.tasks[task].resources;
-        for unit in &mut self.units {
-            // A group's tasks are mostly alike, so each run of equal ones is tallied once.
-            for run in unit.tasks.chunk_by(|&a, &b| resources(a) == resources(b)) {
-                unit.tally += &catalog.tally_times(resources(run[0]), run.len() as u64);
-            }
-        }
-        let lost = |unit: &Unit| {
-            let mut lost = unit.tally.all.clone();
-            let items = unit
-                .tasks
-                .iter()
-                .filter(|_| unit.is_revocable)
-                .flat_map(|&task| resources(task).iter());
-            items
-                .filter(|item| item.is_revocable() && !item.is_shared())
-                .for_each(|item| lost -= &catalog.amounts_of(item));
-            lost
-        };
-        for unit in &mut self.units {
-            unit.size = lost(unit).dominant_share(&totals);
-        }
-        for (&unit, others) in &self.companions {
-            let mut sum = lost(&self[unit]);
-            others.iter().for_each(|&other| sum += &lost(&self[other]));
-            self.units[unit.key() as usize].size = sum.dominant_share(&totals);
+        // A group's tasks are mostly alike, so each run of equal ones is tallied once.
+        for run in unit.tasks.chunk_by(|&a, &b| resources(a) == resources(b)) {
+            unit.tally += &(cluster.index.catalog).tally_times(resources(run[0]), run.len() as u64);
         }
     }
 
-    fn line_up(&mut self) {
-        let mut lines = SideTable::<MemberIx, Vec<_>>::default();
-        for (key, unit) in (0..).zip(&self.units) {
-            lines
-                .entry(unit.member)
-                .push((unit.seniority(), UnitIx::from_key(key)));
+    /// Sizes a unit that has been counted, as have its companions, and adds it to its member's line.
+    fn weigh(
+        &mut self,
+        cluster: ClusterRef<'_>,
+        totals: &Divisors,
+        slot: UnitIx,
+        lines: &mut Lines,
+    ) {
+        let ClusterRef { state, index } = cluster;
+        let mut lost = Amounts::default();
+        for unit in self.with_companions(slot).map(|unit| &self[unit]) {
+            lost += &unit.tally.all;
+            let tasks = unit.tasks.iter().filter(|_| unit.is_revocable);
+            (tasks.flat_map(|&task| state.tasks[task].resources.iter()))
+                .filter(|item| item.is_revocable() && !item.is_shared())
+                .for_each(|item| lost -= &index.catalog.amounts_of(item));
         }
+        let unit = &mut self.units[slot.key() as usize];
+        unit.size = lost.dominant_share(totals);
+
+        lines.entry(unit.member).push((unit.seniority(), slot));
+        let least = self.least.entry(unit.member);
+        least
+            .get_or_insert_with(|| unit.tally.all.clone())
+            .lower_to(&unit.tally.all);
+        for &task in &unit.tasks {
+            let smallest = self.smallest.entry(state.tasks[task].agent);
+            *smallest = Some(smallest.map_or(unit.size, |size| size.min(unit.size)));
+        }
+    }
+
+    fn line_up(&mut self, mut lines: Lines) {
         for member in Vec::from_iter(lines.iter().map(|(member, _)| member)) {
             let line = lines.entry(member);
             line.sort_unstable();
@@ -238,7 +274,7 @@ impl<'a> Units<'a> {
 
 impl Unit {
     /// Sorts a subscription's units, those that it would give up last coming first.
-    pub(super) fn seniority(&self) -> (Reverse<i32>, (Time, TaskId)) {
+    pub(super) fn seniority(&self) -> Seniority {
         (Reverse(self.priority), self.start)
     }
 }

@@ -1,9 +1,9 @@
 //! Each busy workload's name and usual size.
 
 use super::cycles::{self, Scale};
-use super::questions;
 use super::racks::{self, Reach};
 use super::site::Durations;
+use super::{gpu_site, questions};
 use crate::{Case, Stopwatch};
 
 const USUAL: Scale = Scale {
@@ -45,6 +45,10 @@ pub(in crate::allocator) fn cases() -> Vec<Case> {
             questions::reclaim_in_vain,
         ),
         pair("reclaim-gang", "call", 1_000, questions::reclaim_gang),
+        pair("site-backfill", "cycle", 1_000, |users, watch| {
+            gpu_site::backfill(500, users, watch)
+        }),
+        pair("site-reclaim", "call", 5_000, gpu_site::reclaim),
         rack_gang(),
         with_durations(),
     ];

@@ -67,14 +67,7 @@ pub(super) fn holds(agents: usize, durations: Durations, watch: &Stopwatch) -> W
     assert!(turn_over(&mut site, 15) > 0);
     assert_eq!(site.allocator.stats().holds, HOLDS);
     let booked = (site.allocator.requests()).filter(|request| request.expected_start().is_some());
-    assert_eq!(
-        booked.count(),
-        if durations == Durations::All {
-            HOLDS
-        } else {
-            0
-        }
-    );
+    assert_eq!(booked.count(), HOLDS);
     site.work
 }
 

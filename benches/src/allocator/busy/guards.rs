@@ -1,8 +1,8 @@
-//! The work of a cycle in a busy cluster, counted and not timed, follows what has changed.
+//! The work of a call in a busy cluster, counted and not timed, follows what has changed.
 
 use super::cycles::{self, Scale};
-use super::racks;
 use super::site::{Durations, Work};
+use super::{gpu_site, questions, racks};
 use crate::Stopwatch;
 
 /// A tenth of the usual scale, so that a debug build is quick.
@@ -95,4 +95,21 @@ fn an_hdrf_placement_does_not_pass_over_every_sibling() {
 #[test]
 fn an_hdrf_placement_does_not_pass_over_every_blocked_request() {
     assert_growth(200, 20.0, cycles::hdrf_queue);
+}
+
+#[test]
+fn holds_for_ten_times_the_users_cost_little_over_ten_times_as_much() {
+    assert_growth(20, 12.0, |users, watch| {
+        gpu_site::backfill(100, users, watch)
+    });
+}
+
+#[test]
+fn reclaim_does_not_try_every_agent_for_each_shape() {
+    assert_growth(50, 3.0, gpu_site::reclaim);
+}
+
+#[test]
+fn reclaim_does_not_try_every_agent_for_each_task() {
+    assert_growth(100, 20.0, questions::reclaim);
 }

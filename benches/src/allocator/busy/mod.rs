@@ -2,6 +2,7 @@
 
 mod catalogue;
 mod cycles;
+mod gpu_site;
 #[cfg(test)]
 mod guards;
 mod questions;

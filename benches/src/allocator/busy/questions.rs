@@ -4,7 +4,7 @@ use std::iter;
 
 use offerwheel::{Advice, Allocator, Config, Placement, Quota, Request, Resources};
 
-use super::site::{Site, Team, cpus_and_mem, in_pool, only_pool};
+use super::site::{Site, Team, Work, cpus_and_mem, in_pool, only_pool};
 use crate::Stopwatch;
 use crate::allocator::setup::parse;
 
@@ -27,11 +27,12 @@ pub(super) fn explain(agents: usize, watch: &Stopwatch) {
 }
 
 /// What to end for a new team that wants a task for each agent.
-pub(super) fn reclaim(agents: usize, watch: &Stopwatch) {
+pub(super) fn reclaim(agents: usize, watch: &Stopwatch) -> Work {
     let (mut site, new) = full_with_newcomer(agents, watch);
     site.request(&new, Request::new(0, cpus_and_mem(2, 4_096), agents as u64));
     assert_eq!(site.round(), 0);
-    assert!(room_made(&site.ask(Allocator::reclaim)) > agents * 4 / 5);
+    assert!(room_made(&site.timed_reclaim()) > agents * 4 / 5);
+    site.work
 }
 
 /// What to end for a hundred requests that no agent suits.

@@ -7,8 +7,9 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use offerwheel::{
-    Accept, Agent, AgentId, Allocator, Config, Constraint, Constraints, Counters, Event, Framework,
-    FrameworkId, Metrics, Offer, Request, Resources, Role, RunningTask, Task, TaskId, Time,
+    Accept, Advice, Agent, AgentId, Allocator, Config, Constraint, Constraints, Counters, Event,
+    Framework, FrameworkId, Metrics, Offer, Request, Resources, Role, RunningTask, Task, TaskId,
+    Time,
 };
 
 use crate::Stopwatch;
@@ -41,7 +42,7 @@ pub(super) struct Team {
     pub(super) role: Role,
 }
 
-/// How many times the timed cycles looked at something. It does not depend on the machine.
+/// How many times the timed calls looked at something. It does not depend on the machine.
 pub(super) type Work = u64;
 
 /// Drives an allocator through its public API, and panics if a call fails.
@@ -53,7 +54,7 @@ pub(super) struct Site<'a> {
     /// The tasks that came with their agents and still run, of those that may end.
     first_tasks: Vec<TaskId>,
     /// The tasks that the last round launched.
-    last_tasks: Vec<TaskId>,
+    pub(super) last_tasks: Vec<TaskId>,
     tasks_made: u64,
     rng: Rng,
     /// Draws durations, if there are any. It is apart so that they change nothing else.
@@ -188,6 +189,23 @@ impl<'a> Site<'a> {
     pub(super) fn ask<R>(&self, question: impl FnOnce(&Allocator, Time) -> R) -> R {
         let call = || question(&self.allocator, self.now);
         self.watch.time(1, || self.watch.call(call))
+    }
+
+    /// Times a call of `reclaim` as one operation.
+    pub(super) fn timed_reclaim(&mut self) -> Vec<Advice> {
+        let (advice, looks) = self.ask(Allocator::reclaim_counting_work);
+        self.work += looks;
+        advice
+    }
+
+    /// The same, with committing to all of the advice.
+    pub(super) fn timed_reclaim_and_commit(&mut self) -> Vec<Advice> {
+        let advice = self.timed_reclaim();
+        for piece in &advice {
+            let commit = || self.allocator.commit(piece, self.now).unwrap();
+            self.watch.time(0, || self.watch.call(commit));
+        }
+        advice
     }
 
     fn next_duration(&mut self) -> Option<Duration> {

@@ -87,8 +87,8 @@ pub use spec::{
     Stats, Subscription, Task, TaskRef, Window,
 };
 pub use value::{
-    AgentId, Amount, Attributes, Constraint, Constraints, Error, ErrorKind, FrameworkId, Key,
-    OfferId, Operation, Quantities, Reservation, Resource, Resources, Result, Role, TaskId, Time,
-    limits,
+    AgentId, Amount, Attributes, Constraint, Constraints, Device, DeviceChoice, DeviceIds, Error,
+    ErrorKind, FrameworkId, Key, OfferId, Operation, Quantities, Reservation, Resource, Resources,
+    Result, Role, TaskId, Time, limits,
 };
-pub use view::{AgentView, FilterView, FrameworkView, RequestView, RoleView, TaskView};
+pub use view::{AgentView, DeviceView, FilterView, FrameworkView, RequestView, RoleView, TaskView};

@@ -9,7 +9,7 @@ use crate::placement::{Layout, Unfit};
 use crate::spec::RequestIx;
 use crate::state::{MemberIx, RoleIx};
 use crate::store::{SlotMap, SlotSet};
-use crate::value::{AgentIx, Amount, Name, Resources, is_enough};
+use crate::value::{AgentIx, Amount, Lot, Name, Resources, is_enough};
 
 /// A cluster whose standing holds have been served, seen by one subscription.
 pub(super) struct Inquiry<'a> {
@@ -107,9 +107,9 @@ impl<'a> Inquiry<'a> {
     /// With several requests, that of the one which gets furthest. `None` if there is no obstacle.
     pub(super) fn obstacle(&self, agent: AgentIx) -> Option<Finding> {
         let with_kept = self.free_with_kept(agent, |_| true);
-        let closed = self.check_open(&with_kept).err();
+        let closed = self.check_open(&with_kept.resources).err();
         if !self.cluster.state.frameworks.owner(self.member).on_request {
-            return self.check_plain(agent, &with_kept, closed).err();
+            return self.check_plain(agent, &with_kept.resources, closed).err();
         }
         let mut furthest = (Reason::NoRequests, None);
         for probe in &self.requests {
@@ -143,7 +143,7 @@ impl<'a> Inquiry<'a> {
         let spoils = |before: &Resources, after: &Resources| {
             after.is_empty() || (is_enough(before) && !is_enough(after))
         };
-        let usable = cluster.usable(self.member, &cluster.index.stocks[agent].free);
+        let usable = cluster.usable(self.member, &cluster.index.stocks[agent].free.resources);
         if spoils(&before_holds, &usable) {
             return Err(self.held(agent, None));
         }
@@ -199,7 +199,7 @@ impl<'a> Inquiry<'a> {
         &self,
         probe: &Probe<'_>,
         agent: AgentIx,
-        with_kept: &Resources,
+        with_kept: &Lot,
         closed: Option<&Finding>,
     ) -> Option<Reason> {
         let demand = probe.demand;
@@ -217,10 +217,11 @@ impl<'a> Inquiry<'a> {
             Err(Unfit::Filtered) => true,
             Err(Unfit::TooSmall) | Ok(()) => false,
         };
-        let fits = self.free_for(probe.request, agent).contains(&demand.shape);
+        let fit = self.cluster.fit(demand, agent);
+        let fits = fit.fits(&self.free_for(probe.request, agent));
         let reasons = [
             closed.map(|closed| closed.reason),
-            (!fits && with_kept.contains(&demand.shape)).then_some(Reason::Held),
+            (!fits && fit.fits(with_kept)).then_some(Reason::Held),
             (probe.quota.as_ref().map(|quota| quota.reason)).filter(|&reason| {
                 reason == Reason::Limit || !self.cluster.index.stocks[agent].is_tainted
             }),
@@ -246,12 +247,15 @@ impl<'a> Inquiry<'a> {
             Reason::Limit | Reason::Headroom => probe.quota.clone(),
             Reason::Filtered => Some(self.filtered(agent, shape)),
             Reason::TooSmall => {
-                let missing =
-                    shape.saturating_sub(&shape.intersection(&self.free_for(probe.request, agent)));
+                let free = self.free_for(probe.request, agent);
+                let missing = shape.saturating_sub(&shape.intersection(&free.resources));
                 let needs = missing
                     .iter()
                     .map(|item| (item.key(), item.amount().as_thousandths()));
-                Some(too_small(needs, |_| 0))
+                let fit = self.cluster.fit(probe.demand, agent);
+                let on_no_device = (shape.scalar_sums())
+                    .filter(|&(name, _)| fit.count_on_devices(&free.devices, |it| it == name) == 0);
+                Some(too_small(needs.chain(on_no_device), |_| 0))
             }
             _ => None,
         };
@@ -417,16 +421,16 @@ impl<'a> Inquiry<'a> {
         &self,
         agent: AgentIx,
         counts: impl Fn(RequestIx) -> bool,
-    ) -> Cow<'a, Resources> {
+    ) -> Cow<'a, Lot> {
         let mut free = Cow::Borrowed(&self.cluster.index.stocks[agent].free);
         for kept in self.kept_on(agent).filter(|kept| counts(kept.request)) {
-            free.to_mut().add(&kept.resources);
+            free.to_mut().add(&kept.lot);
         }
         free
     }
 
     /// What its own hold keeps is as good as free to a request.
-    pub(super) fn free_for(&self, request: RequestIx, agent: AgentIx) -> Cow<'a, Resources> {
+    pub(super) fn free_for(&self, request: RequestIx, agent: AgentIx) -> Cow<'a, Lot> {
         self.free_with_kept(agent, |holder| holder == request)
     }
 

@@ -14,7 +14,7 @@ use crate::index::ClusterRef;
 use crate::placement::{Layout, Unfit};
 use crate::spec::RequestIx;
 use crate::state::MemberIx;
-use crate::value::{AgentIx, Key, Resource, Resources, Time};
+use crate::value::{AgentIx, Key, Lot, Resource, Resources, Time};
 
 pub(crate) fn explain_request(
     cluster: &Cluster,
@@ -80,7 +80,7 @@ impl Inquiry<'_> {
     fn hindrance(&self, request: RequestIx) -> Finding {
         let (state, index) = (self.cluster.state, self.cluster.index);
         let unfiltered = || Layout::new(self.cluster, request).ignoring_filters();
-        let total = |agent: AgentIx| state.agents[agent].total();
+        let total = |agent: AgentIx| state.agents[agent].idle();
         let idle = |agent| Some(Cow::Borrowed(total(agent)));
         let has_windows = !state.maintenance.is_unused();
         if !unfiltered().fits(idle) {
@@ -130,9 +130,12 @@ impl Inquiry<'_> {
             return Reason::Maintenance.into();
         }
         let usable = |agent| {
-            self.cluster
-                .usable(self.member, &self.free_for(request, agent))
-                .into_owned()
+            let free = self.free_for(request, agent);
+            free.with(
+                self.cluster
+                    .usable(self.member, &free.resources)
+                    .into_owned(),
+            )
         };
         (self.reserved_otherwise(request, usable)).unwrap_or_else(|| self.nothing_free(request))
     }
@@ -141,12 +144,13 @@ impl Inquiry<'_> {
     fn reserved_otherwise(
         &self,
         request: RequestIx,
-        available: impl Fn(AgentIx) -> Resources,
+        available: impl Fn(AgentIx) -> Lot,
     ) -> Option<Finding> {
         let layout = Layout::new(self.cluster, request)
             .ignoring_filters()
             .ignoring_reservations();
-        if !layout.fits(|agent| Some(Cow::Owned(available(agent).without_reservations()))) {
+        let unreserved = |lot: Lot| lot.with(lot.resources.without_reservations());
+        if !layout.fits(|agent| Some(Cow::Owned(unreserved(available(agent))))) {
             return None;
         }
         let shapes = || {
@@ -169,7 +173,7 @@ impl Inquiry<'_> {
             .state
             .agents
             .iter()
-            .filter_map(|(agent, _)| owner(&available(agent)));
+            .filter_map(|(agent, _)| owner(&available(agent).resources));
         Some(Finding {
             role: on_agents.min().or_else(|| shapes().find_map(owner)),
             ..Reason::Reserved.into()
@@ -199,7 +203,7 @@ impl Inquiry<'_> {
             .iter()
             .find_map(most_common);
         Finding {
-            shortfall: self.scarcest(request, |agent| Cow::Borrowed(agents[agent].total())),
+            shortfall: self.scarcest(request, |agent| Cow::Borrowed(agents[agent].idle())),
             cause: unsuited.or((agents.len() > 0).then_some(Reason::Gang)),
             ..Reason::NeverFits.into()
         }

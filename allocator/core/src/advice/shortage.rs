@@ -7,7 +7,7 @@ use super::obstacle::Inquiry;
 use crate::placement::{Layout, Unfit};
 use crate::spec::RequestIx;
 use crate::state::{MemberIx, OfferRecord};
-use crate::value::{AgentIx, Amount, Name, Resources};
+use crate::value::{AgentIx, Amount, Lot, Name};
 
 impl Inquiry<'_> {
     pub(super) fn nothing_free(&self, request: RequestIx) -> Finding {
@@ -52,7 +52,7 @@ impl Inquiry<'_> {
 
         let with_offers = |agent| {
             let mut free = self.free_for(request, agent);
-            offers_on(agent).for_each(|offer| free.to_mut().add(&offer.resources));
+            offers_on(agent).for_each(|offer| free.to_mut().add(&offer.lot()));
             Some(free)
         };
         let layout = Layout::new(self.cluster, request).ignoring_filters();
@@ -64,7 +64,7 @@ impl Inquiry<'_> {
     pub(super) fn scarcest<'r>(
         &self,
         request: RequestIx,
-        available: impl Fn(AgentIx) -> Cow<'r, Resources>,
+        available: impl Fn(AgentIx) -> Cow<'r, Lot>,
     ) -> Option<(Name, Amount)> {
         let cluster = self.cluster;
         let shortages = cluster
@@ -80,9 +80,22 @@ impl Inquiry<'_> {
                         .is_none_or(|unfit| unfit == Unfit::TooSmall)
                 };
                 let agents = cluster.state.agents.iter().map(|(agent, _)| agent);
-                let available = Vec::from_iter(agents.filter(suits_but_for_size).map(&available));
+                let available = Vec::from_iter(
+                    agents
+                        .filter(suits_but_for_size)
+                        .map(|agent| (cluster.fit(demand, agent), available(agent))),
+                );
                 demand.shape.scalar_sums().filter_map(move |(name, each)| {
-                    let amounts = available.iter().map(|resources| resources.size_of(name));
+                    let amounts = available.iter().map(|(fit, free)| {
+                        // What is spread over devices that cannot take a task is of no use.
+                        let tasks = fit.count_on_devices(&free.devices, |it| it == name);
+                        let amount = free.resources.size_of(name);
+                        if amount / each > tasks {
+                            tasks * each
+                        } else {
+                            amount
+                        }
+                    });
                     Some((name, each, missing(amounts, each, demand.count)?))
                 })
             });

@@ -1,7 +1,7 @@
 use super::facade::Allocator;
 use crate::change::Cluster;
 use crate::save::{self, Kind};
-use crate::state::State;
+
 use crate::value::Result;
 
 /// # Saving and restoring
@@ -41,7 +41,7 @@ impl Allocator {
         })
     }
 
-    pub(crate) fn with_state(state: State) -> Result<Self> {
+    pub(crate) fn with_state(state: save::Restored) -> Result<Self> {
         Cluster::restore(state).map(Self::around)
     }
 }

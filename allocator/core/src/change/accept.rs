@@ -11,7 +11,8 @@ use crate::state::{Birth, Filter, OfferRecord, RoleIx};
 use crate::store::SlotSet;
 use crate::value::limits::{MAX_ACCEPTS_PER_CALL, MAX_TASKS_PER_ACCEPT};
 use crate::value::{
-    AgentIx, OfferId, OfferIx, Resource, Resources, Result, Role, Time, bail, ensure_at_most,
+    AgentIx, DeviceAmounts, OfferId, OfferIx, Resource, Resources, Result, Role, Time, bail,
+    ensure_at_most,
 };
 
 /// What an accept that has passed every check will do.
@@ -22,6 +23,9 @@ struct Checked {
     total: Option<Resources>,
     /// Which of the offer's fills each task answers. Empty for a plain offer.
     answered: SmallVec<[usize; 2]>,
+    /// The devices of each task, if the agent has any, and what they leave of the offer's.
+    devices: Vec<DeviceAmounts>,
+    devices_left: DeviceAmounts,
 }
 
 /// What the accepts before this one in a call will have done.
@@ -71,14 +75,17 @@ impl Cluster {
             mut rest,
             total,
             answered,
+            mut devices,
+            devices_left,
         } = self.check_accept(&self.state.offers[offer], &accept, &mut Earlier::default())?;
         self.advance(now);
         let offer = self.close_offer(offer);
         let (agent, member, offered) = (offer.agent, offer.member, &offer.resources);
-        let of = |resources| Allocation {
+        let of = |resources, devices| Allocation {
             agent,
             member,
             resources,
+            devices,
         };
         let fills = offer.details.fills();
         let (mut launched, mut answers) = (
@@ -96,6 +103,7 @@ impl Cluster {
             });
             let birth = Birth {
                 started: self.state.now,
+                devices: devices.get_mut(at).map(std::mem::take).unwrap_or_default(),
                 origin: fill.map(|fill| fill.origin.clone()),
                 guess: self.state.frameworks[member].runs.longest(),
                 shield: fill.and_then(|fill| fill.shield),
@@ -107,7 +115,7 @@ impl Cluster {
 
         if total.is_none() && !(offered.has_tags() && offered.iter().any(Resource::is_shared)) {
             // Usually the tasks just take over their part of the offer, and only the rest moves.
-            self.tell(Change::Returned(of(&rest)));
+            self.tell(Change::Returned(of(&rest, &devices_left)));
         } else {
             for id in launched.tasks() {
                 let task = &self.state.tasks[id.0.slot];
@@ -115,7 +123,7 @@ impl Cluster {
                 rest.subtract(&task.resources.filtered(Resource::is_shared));
                 self.index.apply(&self.state, Change::Charged(task.into()));
             }
-            self.tell(Change::Refunded(of(offered)));
+            self.tell(Change::Refunded(of(offered, &offer.devices)));
             self.set_total(
                 agent,
                 total.unwrap_or_else(|| self.state.agents[agent].total().clone()),
@@ -203,10 +211,18 @@ impl Cluster {
         if let Some(operated) = &operated {
             self.check_limits(offer, operated, &accept.tasks, earlier)?;
         }
+        let has_devices = self.state.agents[offer.agent].devices().is_some()
+            || accept.tasks.iter().any(|task| task.devices.is_some());
+        let (devices, devices_left) = match has_devices {
+            true => self.lay_accepted(offer, &accept.tasks, &answered)?,
+            false => Default::default(),
+        };
         Ok(Checked {
             rest,
             total,
             answered,
+            devices,
+            devices_left,
         })
     }
 

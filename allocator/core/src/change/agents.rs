@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Cluster;
+use super::devices::lay_running;
 use crate::index::Change;
 use crate::spec::{Agent, AgentUpdate, TaskRef};
 use crate::value::limits::MAX_TASKS_PER_ACCEPT;
@@ -14,6 +15,18 @@ use crate::value::{
 impl Cluster {
     pub(crate) fn add_agent(&mut self, agent: Agent) -> Result<AgentId> {
         let enlarged = self.check_new_agent(&agent)?;
+        let table = self.plan_devices(&agent.devices, &agent.devices, &agent.resources)?;
+        let named = agent.tasks.iter().map(|running| {
+            Ok((
+                &running.task.resources,
+                self.named_devices(table.as_deref(), &running.task)?,
+            ))
+        });
+        let idle = table
+            .as_ref()
+            .map(|it| it.idle().clone())
+            .unwrap_or_default();
+        let laid = lay_running(table.as_deref(), idle, named.collect::<Result<_>>()?);
         let Agent {
             name,
             resources,
@@ -21,10 +34,13 @@ impl Cluster {
             region,
             tasks,
             taints,
+            mut devices,
             ..
         } = agent;
         let agent = self.state.agents.insert(name, attributes, region);
         self.tell(Change::AgentAdded(agent));
+        devices.retain(|_, list| !list.is_empty());
+        self.state.agents.set_devices(agent, devices, table);
         if !taints.is_empty() {
             self.state.agents.set_taints(agent, taints);
         }
@@ -36,9 +52,9 @@ impl Cluster {
         self.set_total(agent, first);
 
         let mut granted = BTreeSet::new();
-        for task in tasks {
+        for (task, devices) in tasks.into_iter().zip(laid) {
             let grants = u64::from(granted.insert((task.framework, task.role.clone())));
-            self.adopt_task(agent, task, grants);
+            self.adopt_task(agent, task, devices, grants);
         }
         if let Some(total) = last {
             self.set_total(agent, total);
@@ -57,12 +73,16 @@ impl Cluster {
         if let Some(taints) = &update.taints {
             taints.check("taint")?;
         }
-        if let Some(total) = update
-            .resources
-            .filter(|total| total != self.state.agents[agent].total())
-        {
+        let record = &self.state.agents[agent];
+        let total = update.resources.unwrap_or_else(|| record.total().clone());
+        let mut lists = record.device_lists().clone();
+        lists.extend(update.devices.clone());
+        lists.retain(|_, list| !list.is_empty());
+        let devices = self.plan_devices(&update.devices, &lists, &total)?;
+        if total != *record.total() || lists != *record.device_lists() {
             self.check_new_total(agent, &total)?;
             self.rescind_offers_on(agent);
+            self.replace_devices(agent, lists, devices);
             self.set_total(agent, total);
         }
         if let Some(attributes) = update
@@ -92,6 +112,9 @@ impl Cluster {
         self.end_filters_on(agent);
         let tasks = Vec::from_iter(self.state.tasks.on_agent(agent));
         let ended = tasks.into_iter().map(|task| self.release(task)).collect();
+        self.state
+            .agents
+            .set_devices(agent, Default::default(), None);
         self.set_total(agent, Resources::new());
 
         self.state.offers.forget_agent(agent);

@@ -35,18 +35,15 @@ impl Cluster {
         }
         let state = &mut self.state;
         for draft in decision.drafts {
-            debug_assert!(!draft.resources.is_empty(), "an offer has something in it");
+            debug_assert!(!draft.lot.is_empty(), "an offer has something in it");
             state.frameworks.grant(draft.member, draft.grants);
             for fill in draft.fills() {
                 state.requests.note_filled(fill.handle.slot, state.now);
             }
-            let offer = state.offers.insert(
-                draft.agent,
-                draft.member,
-                draft.resources,
-                draft.fills,
-                state.now,
-            );
+            let offer =
+                state
+                    .offers
+                    .insert(draft.agent, draft.member, draft.lot, draft.fills, state.now);
             state
                 .offers
                 .set_timeout(&mut state.timers, offer, state.config.offer_timeout);

@@ -7,6 +7,7 @@ mod agents;
 mod allocate;
 mod cluster;
 mod commit;
+mod devices;
 mod expiry;
 mod following;
 mod frameworks;

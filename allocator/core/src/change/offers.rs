@@ -113,7 +113,7 @@ impl Cluster {
         };
         let (agent, member) = (filter.agent, filter.member);
         let stock = &self.index.stocks[agent];
-        let covers_agent = stock.loans == 0 && filter.resources.contains(&stock.free);
+        let covers_agent = stock.loans == 0 && filter.resources.contains(&stock.free.resources);
         let replaced = self.state.filters.set(&mut self.state.timers, filter, end);
         self.tell(Change::FilterSet {
             member,

@@ -6,7 +6,7 @@ use crate::value::{AgentIx, ErrorKind, Operation, Resource, Resources, Result, e
 
 impl Cluster {
     pub(crate) fn operate(&mut self, agent: AgentIx, operations: &[Operation]) -> Result<()> {
-        let mut free = self.index.stocks[agent].free.clone();
+        let mut free = self.index.stocks[agent].free.resources.clone();
         let total = self.plan_operations(
             agent,
             self.state.agents[agent].total(),

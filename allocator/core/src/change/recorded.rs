@@ -5,7 +5,7 @@ use crate::cycle::{Decision, Draft};
 use crate::index::{Allocation, Change, Placed};
 use crate::spec::{Fill, RequestIx};
 use crate::store::SlotMap;
-use crate::value::{AgentIx, FrameworkIx, Resources, Result, Time, bail, quoted};
+use crate::value::{AgentIx, FrameworkIx, Lot, Result, Time, bail, quoted};
 
 /// All that a cycle with something to do has chosen.
 #[derive(Debug)]
@@ -17,7 +17,7 @@ pub(crate) struct RecordedCycle {
 /// How the cycle's rescinds and its offers so far have moved the books.
 #[derive(Default)]
 struct Balance {
-    free: SlotMap<AgentIx, Resources>,
+    free: SlotMap<AgentIx, Lot>,
     /// By request and part.
     on_offer: SlotMap<(RequestIx, u8), u64>,
 }
@@ -68,14 +68,15 @@ impl Cluster {
         let &Draft {
             agent,
             member,
-            ref resources,
+            ref lot,
             grants,
             ..
         } = draft;
         let what = Allocation {
             agent,
             member,
-            resources,
+            resources: &lot.resources,
+            devices: &lot.devices,
         };
         self.tell(Change::Offered { what, grants });
         for &Fill {
@@ -100,7 +101,7 @@ impl Cluster {
         let mut balance = Balance::default();
         for offer in self.left_to_rescind() {
             let offer = &self.state.offers[offer];
-            balance.free(self, offer.agent).add(&offer.resources);
+            balance.free(self, offer.agent).add(&offer.lot());
             let fills = offer.details.fills().iter();
             for fill in fills.filter(|fill| self.state.requests.slot(fill.handle).is_some()) {
                 *balance.on_offer(self, fill) -= fill.count;
@@ -126,13 +127,15 @@ impl Cluster {
     fn check_draft(&self, draft: &Draft, balance: &mut Balance) -> Result<()> {
         let agent = &self.state.agents[draft.agent];
         let name = || quoted(agent.name());
-        let offered = &draft.resources;
+        let offered = &draft.lot;
         let free = balance.free(self, draft.agent);
-        if !agent.is_active() || offered.is_empty() || !free.contains(offered) {
+        if !agent.is_active() || offered.resources.is_empty() || !free.contains(offered) {
             bail!(
                 InsufficientResources,
-                "agent {} cannot offer {offered:?}: it is inactive, or has only {free:?} free",
-                name()
+                "agent {} cannot offer {:?} on those devices: it is inactive, or has only {:?} free",
+                name(),
+                offered.resources,
+                free.resources
             );
         }
         free.subtract(offered);
@@ -144,8 +147,11 @@ impl Cluster {
             let wanted = spec.parts[usize::from(fill.part)]
                 .count
                 .saturating_sub(*on_offer);
-            let most = wanted.min(unfilled.capacity_for(&fill.origin.shape));
-            if !(1..=most).contains(&fill.count) {
+            let most = wanted.min(unfilled.resources.capacity_for(&fill.origin.shape));
+            let has_devices =
+                fill.devices.is_none() || fill.device_amounts().len() as u64 == fill.count;
+            if !(1..=most).contains(&fill.count) || !has_devices || !unfilled.contains(&fill.lot())
+            {
                 bail!(
                     InvalidArgument,
                     "the offer on agent {} fills {} tasks of request {:?}, and can fill {most}",
@@ -155,14 +161,14 @@ impl Cluster {
                 );
             }
             *on_offer += fill.count;
-            unfilled.subtract(&fill.origin.shape.times(fill.count));
+            unfilled.subtract(&fill.lot());
         }
         Ok(())
     }
 }
 
 impl Balance {
-    fn free(&mut self, cluster: &Cluster, agent: AgentIx) -> &mut Resources {
+    fn free(&mut self, cluster: &Cluster, agent: AgentIx) -> &mut Lot {
         let before = || cluster.index.stocks[agent].free.clone();
         self.free.entry(agent).or_insert_with(before)
     }

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Cluster;
 use super::policy::{check_promises, check_weight};
 use crate::index::Index;
-use crate::save::{MAX_COUNT, Required};
+use crate::save::{MAX_COUNT, Required, Restored};
 use crate::state::{State, User};
 use crate::store::SlotSet;
 use crate::value::limits::{MAX_AMOUNT, MAX_RESOURCE_NAMES};
@@ -21,7 +21,12 @@ use crate::value::{
 const MAX_HELD: u128 = 8 * MAX_AMOUNT.as_thousandths() as u128;
 
 impl Cluster {
-    pub(crate) fn restore(state: State) -> Result<Self> {
+    pub(crate) fn restore(
+        Restored {
+            state,
+            predates_devices,
+        }: Restored,
+    ) -> Result<Self> {
         check_sums(&state)?;
         check_roles(&state)?;
         check_holdings(&state)?;
@@ -34,6 +39,9 @@ impl Cluster {
         };
         cluster.check_requests()?;
         cluster.rescind_offers_of_used_disks();
+        if predates_devices {
+            cluster.lay_on_default_devices();
+        }
         Ok(cluster)
     }
 
@@ -41,7 +49,11 @@ impl Cluster {
     fn rescind_offers_of_used_disks(&mut self) {
         let state = &self.state;
         let misfits = state.offers.iter().filter(|(_, offer)| {
-            offer.resources.has_tags() && !state.unused_on(offer.agent).contains(&offer.resources)
+            offer.resources.has_tags()
+                && !state
+                    .unused_on(offer.agent)
+                    .resources
+                    .contains(&offer.resources)
         });
         let misfits = Vec::from_iter(misfits.map(|(offer, _)| offer));
         if !misfits.is_empty() {
@@ -197,12 +209,12 @@ fn check_holdings(state: &State) -> Result<()> {
         let mut left = None;
         let unused = || {
             record
-                .total()
+                .idle()
                 .saturating_sub(&state.tasks.used_on(agent, |_| true))
         };
         for offer in state.offers.on_agent(agent) {
             let left = left.get_or_insert_with(unused);
-            let offered = &state.offers[offer].resources;
+            let offered = &state.offers[offer].lot();
             left.contains(offered)
                 .or_flaw("an offer has more than its agent has left")?;
             left.subtract(offered);

@@ -24,15 +24,25 @@ impl Cluster {
         for hold in state.holds.iter_mut() {
             hold.set_timeout(&mut state.timers, config.hold_timeout);
         }
+        let has_other_devices = config.device_names != state.config.device_names;
         state.config = config;
         // Advice that was given under the old settings is stale.
         state.policy_edition += 1;
+        if has_other_devices {
+            self.follow_device_names();
+        }
         Ok(())
     }
 
     fn check_config(new: &Config) -> Result<()> {
         ensure_at_most(new.avoid_unused.len(), MAX_NAMES, "names in avoid_unused")?;
-        for name in new.avoid_unused.iter().chain(&new.fairness_exclude) {
+        ensure_at_most(new.device_names.len(), MAX_NAMES, "names in device_names")?;
+        ensure_at_most(new.topology.len(), MAX_NAMES, "attributes in topology")?;
+        (new.topology.iter()).try_for_each(|attribute| check_name(attribute, "attribute"))?;
+        for name in [&new.avoid_unused, &new.fairness_exclude, &new.device_names]
+            .into_iter()
+            .flatten()
+        {
             check_name(name.as_str(), "resource name")?;
         }
         new.region

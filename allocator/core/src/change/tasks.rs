@@ -3,27 +3,40 @@
 use std::sync::Arc;
 
 use super::Cluster;
+use super::devices::{any_of, lay_running};
 use crate::index::{Change, Placed};
 use crate::spec::{Origin, RunningTask, TaskRef};
 use crate::state::Birth;
-use crate::value::{AgentIx, Resources, Result, Span, TaskId, TaskIx, bail, quoted};
+use crate::value::{AgentIx, DeviceAmounts, Resources, Result, Span, TaskId, TaskIx, bail, quoted};
 
 impl Cluster {
     pub(crate) fn add_task(&mut self, agent: AgentIx, running: RunningTask) -> Result<TaskId> {
-        let (record, free) = (&self.state.agents[agent], &self.index.stocks[agent].free);
-        let fits_free = free.contains(&running.task.resources);
-        let left = if fits_free {
+        let record = &self.state.agents[agent];
+        let free = &self.index.stocks[agent].free;
+        let shape = &running.task.resources;
+        let left = if free.resources.contains(shape) {
             free.clone()
         } else {
             self.state.unused_on(agent)
         };
-        self.check_running_task(&running, record.name(), &left)?;
+        self.check_running_task(&running, record.name(), &left.resources)?;
+        let table = record.devices().cloned();
+        let named = self.named_devices(table.as_deref(), &running.task)?;
+        let has_devices = match (&named, &table) {
+            (Some(named), _) => free.devices.contains(named),
+            (None, Some(table)) => {
+                any_of(table, shape).count_on_devices(&free.devices, |_| true) > 0
+            }
+            (None, None) => true,
+        };
         // A running task is a fact and an offer only a promise, so the offer gives way.
-        if !free.contains(&running.task.resources.unshared()) {
+        if !has_devices || !free.resources.contains(&shape.unshared()) {
             self.rescind_offers_on(agent);
         }
+        let free = self.index.stocks[agent].free.devices.clone();
+        let devices = lay_running(table.as_deref(), free, vec![(shape, named)]).remove(0);
         self.state.maintenance.recheck(agent);
-        Ok(self.adopt_task(agent, running, 0))
+        Ok(self.adopt_task(agent, running, devices, 0))
     }
 
     /// Ends a task that has run its course, and learns from that. A victim tells nothing of run times.
@@ -101,11 +114,12 @@ impl Cluster {
         Ok(())
     }
 
-    /// Adds a task that has been checked, and fits what is free.
+    /// Adds a task that has been checked, and fits what the others leave of the total.
     pub(super) fn adopt_task(
         &mut self,
         agent: AgentIx,
         running: RunningTask,
+        devices: DeviceAmounts,
         grants: u64,
     ) -> TaskId {
         let member = self.join(running.framework.0.slot, &running.role);
@@ -121,6 +135,7 @@ impl Cluster {
         });
         let birth = Birth {
             started,
+            devices,
             origin: origin.map(Arc::new),
             guess: self.state.frameworks[member].runs.longest(),
             shield: None,

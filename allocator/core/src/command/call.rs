@@ -7,8 +7,8 @@ use super::listing::Query;
 use super::registration::Digest;
 
 use crate::{
-    Accept, Agent, AgentUpdate, Answer, Config, Framework, Key, Operation, Policy, Quantities,
-    Quota, Recovery, Request, Resources, Role, Task, Time, Window,
+    Accept, Agent, AgentUpdate, Answer, Config, DeviceIds, Framework, Key, Operation, Policy,
+    Quantities, Quota, Recovery, Request, Resources, Role, Task, Time, Window,
 };
 
 #[derive(Clone, Debug)]
@@ -203,12 +203,14 @@ pub(crate) struct NamedTask {
     pub(crate) part: Option<Key>,
     pub(crate) priority: Option<i32>,
     pub(crate) duration: Option<Duration>,
+    pub(crate) devices: DeviceIds,
 }
 
 impl NamedTask {
     pub(crate) fn to_task(&self) -> Task {
         let task = Task::new(self.name.clone(), self.resources.clone());
         let task = self.preemptible.into_iter().fold(task, Task::preemptible);
+        let task = task.devices(self.devices.clone());
         let task = self.group.iter().fold(task, Task::group);
         let task = self.request.iter().fold(task, Task::request);
         let task = self.part.iter().fold(task, Task::part);

@@ -3,7 +3,10 @@
 use super::call::ArrivingTask;
 use super::notice::NumberedOffer;
 use crate::view::listing::{Cursor, Kind};
-use crate::{Attributes, Framework, Quantities, Quota, Request, Resources, Role, Time, Window};
+use crate::{
+    Amount, Attributes, Device, Framework, Quantities, Quota, Request, Resources, Role, Time,
+    Window,
+};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Query {
@@ -44,6 +47,8 @@ pub(crate) struct ListedAgent {
     pub(crate) name: String,
     pub(crate) total: Resources,
     pub(crate) free: Resources,
+    /// Each with its name, and what is free of it.
+    pub(crate) devices: Vec<(String, Device, Amount)>,
     pub(crate) attributes: Attributes,
     pub(crate) region: Option<String>,
     pub(crate) taints: Vec<String>,

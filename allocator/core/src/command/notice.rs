@@ -1,6 +1,6 @@
 //! What a cycle has to tell one framework.
 
-use crate::{Key, Resources, Role, Window};
+use crate::{Amount, DeviceIds, Key, Resources, Role, Window};
 
 /// An offer, an inverse offer, or the end of one, for a server to pass on to its framework.
 ///
@@ -41,6 +41,8 @@ pub(crate) struct NumberedOffer {
     pub(crate) role: Role,
     pub(crate) resources: Resources,
     pub(crate) fills: Vec<Filled>,
+    /// What a plain offer has of each device, by name and id.
+    pub(crate) devices: Vec<(String, String, Amount)>,
 }
 
 #[derive(Clone, Debug)]
@@ -49,6 +51,7 @@ pub(crate) struct Filled {
     pub(crate) part: Option<Key>,
     pub(crate) count: u64,
     pub(crate) gang_size: Option<u64>,
+    pub(crate) devices: Vec<DeviceIds>,
 }
 
 #[derive(Clone, Debug)]

@@ -4,9 +4,11 @@
 //! a field that can be left out; one that a release does not know is refused, never skipped. Times
 //! and spans are in milliseconds.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
-use crate::{Config, Resources};
+use crate::{Config, DeviceIds, Resources};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -25,6 +27,9 @@ pub(crate) struct Outcome {
     pub(crate) advice: Vec<Victims>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) recovery: Option<Recovery>,
+    /// The devices of the tasks that the call brought in or may have moved, by the task's name.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) devices: BTreeMap<String, Ids>,
     /// All settings after a `begin` or a `configure`, in the fields of `configure`.
     #[serde(
         skip_serializing_if = "Option::is_none",
@@ -65,6 +70,9 @@ pub(crate) struct Offer {
     pub(crate) grants: u32,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) fills: Vec<Fill>,
+    /// What a plain offer has of each device: its name, its id, and the thousandths.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) devices: Vec<(String, String, u16)>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -82,6 +90,31 @@ pub(crate) struct Fill {
     /// How long the hold that started them had stood.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) shield_ms: Option<u64>,
+    /// Of each task.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) devices: Vec<Ids>,
+}
+
+/// The ids of one task's devices, by name.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Ids(BTreeMap<String, Vec<String>>);
+
+impl From<DeviceIds> for Ids {
+    fn from(ids: DeviceIds) -> Self {
+        Self(
+            ids.iter()
+                .map(|(name, ids)| (name.into(), ids.into()))
+                .collect(),
+        )
+    }
+}
+
+impl From<&Ids> for DeviceIds {
+    fn from(ids: &Ids) -> Self {
+        ids.0
+            .iter()
+            .fold(Self::new(), |all, (name, ids)| all.with(name, ids))
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

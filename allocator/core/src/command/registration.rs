@@ -7,7 +7,8 @@ use std::hash::Hasher;
 use siphasher::sip::SipHasher13;
 
 use super::call::{ArrivingTask, NamedTask};
-use crate::{AgentView, Attributes, Key, Resources, Time};
+use crate::value::DeviceLists;
+use crate::{AgentView, Attributes, Device, Key, Resources, Time};
 
 /// All that `add_agent` says of an agent, however it was spelled.
 pub(crate) struct Registration<'a> {
@@ -17,6 +18,7 @@ pub(crate) struct Registration<'a> {
     pub(crate) taints: BTreeSet<&'a str>,
     pub(crate) overcommitted: bool,
     pub(crate) tasks: &'a [ArrivingTask],
+    pub(crate) devices: &'a DeviceLists,
 }
 
 impl<'a> Registration<'a> {
@@ -29,6 +31,7 @@ impl<'a> Registration<'a> {
             taints: agent.taints().collect(),
             overcommitted: false,
             tasks: &[],
+            devices: agent.device_lists(),
         }
     }
 
@@ -42,6 +45,7 @@ impl<'a> Registration<'a> {
             ref taints,
             overcommitted,
             tasks,
+            devices,
         } = *self;
         let mut fields = Fields::default();
         fields.add("resources", [total]);
@@ -49,6 +53,17 @@ impl<'a> Registration<'a> {
         fields.add("region", region);
         fields.add("taint", taints);
         fields.add("overcommitted", [overcommitted]);
+        for (name, list) in devices {
+            for Device {
+                id,
+                size,
+                attributes,
+                down,
+            } in list
+            {
+                fields.add("device", [name as &dyn Display, id, size, attributes, down]);
+            }
+        }
         tasks.iter().for_each(|task| fields.add_task(task));
         Digest(fields.finish().to_le_bytes())
     }
@@ -96,6 +111,7 @@ impl Fields {
             part,
             priority,
             duration,
+            devices,
         } = task;
         self.add_key("task", Some(name));
         self.add("framework", [framework]);
@@ -107,6 +123,7 @@ impl Fields {
         self.add_key("request", request.as_ref());
         self.add_key("part", part.as_ref());
         self.add("priority", priority);
+        self.add("devices", Some(devices).filter(|it| !it.is_empty()));
         self.add("duration", duration.map(|duration| duration.as_nanos()));
     }
 }

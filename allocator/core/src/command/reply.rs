@@ -1,10 +1,12 @@
 //! What a call answers.
 
+use std::collections::BTreeMap;
+
 use super::listing::Item;
 use super::notice::Notice;
 use super::outcome::{Outcome, Victims};
 use crate::view::listing::Cursor;
-use crate::{Census, Config, Explanation, Quantities, Role, Stats, Window};
+use crate::{Census, Config, DeviceIds, Explanation, Quantities, Role, Stats, Window};
 
 /// The answer to a call that succeeded.
 ///
@@ -20,7 +22,7 @@ pub struct Reply {
 impl Reply {
     /// Whether it says no more than that the call succeeded.
     pub fn is_empty(&self) -> bool {
-        matches!(self.body, Body::Empty)
+        matches!(self.body, Body::Empty | Body::Launched(_))
     }
 
     /// Whether the call could have changed the allocator, and so belongs in a recording. Questions
@@ -83,6 +85,17 @@ impl Reply {
         }
     }
 
+    pub(super) fn launched(devices: BTreeMap<String, DeviceIds>) -> Self {
+        if devices.is_empty() {
+            return Self::DONE;
+        }
+        Self {
+            body: Body::Launched(devices),
+            changed: true,
+            outcome: None,
+        }
+    }
+
     pub(super) fn report(report: Report) -> Self {
         let body = Body::Report(Box::new(report));
         Self {
@@ -112,6 +125,8 @@ impl Reply {
 #[derive(Clone, Debug)]
 pub(crate) enum Body {
     Empty,
+    /// The devices of the tasks of an accept that have any.
+    Launched(BTreeMap<String, DeviceIds>),
     Cycle(Vec<Notice>),
     Report(Box<Report>),
     /// The items of a list, and where the next page begins.

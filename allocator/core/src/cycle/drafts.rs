@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 use crate::spec::{Fill, Fills};
 use crate::state::MemberIx;
 use crate::store::SlotMap;
-use crate::value::{AgentIx, Resources};
+use crate::value::{AgentIx, Lot};
 
 /// How many of an agent's drafts are linked.
 const MAX_LINKED: usize = 4;
@@ -22,7 +22,7 @@ pub(super) struct Drafts {
 pub(crate) struct Draft {
     pub(crate) agent: AgentIx,
     pub(crate) member: MemberIx,
-    pub(crate) resources: Resources,
+    pub(crate) lot: Lot,
     pub(crate) grants: u64,
     pub(crate) fills: Option<Box<Fills>>,
     /// The number of the agent's draft before this one.
@@ -34,7 +34,7 @@ impl Draft {
         Self {
             agent,
             member,
-            resources: Resources::new(),
+            lot: Lot::EMPTY,
             grants: 0,
             fills: None,
             previous: None,
@@ -96,13 +96,13 @@ impl Drafts {
     }
 
     #[inline]
-    pub(super) fn add(&mut self, number: NonZeroU32, resources: Resources, fill: Option<Fill>) {
+    pub(super) fn add(&mut self, number: NonZeroU32, lot: Lot, fill: Option<Fill>) {
         let draft = &mut self.drafts[index_of(number)];
         draft.grants += fill.as_ref().map_or(1, Fill::count);
-        if draft.resources.is_empty() {
-            draft.resources = resources;
+        if draft.lot.is_empty() {
+            draft.lot = lot;
         } else {
-            draft.resources.add(&resources);
+            draft.lot.add(&lot);
         }
         let Some(fill) = fill else { return };
         let fills = draft.fills.get_or_insert_default();
@@ -112,6 +112,9 @@ impl Drafts {
             Ok(at) => {
                 fills[at].count += fill.count;
                 fills[at].in_gang += fill.in_gang;
+                if let Some((known, more)) = fills[at].devices.as_mut().zip(fill.devices) {
+                    known.1.extend(more.1);
+                }
                 fills[at].shield = fills[at].shield.max(fill.shield);
             }
             Err(at) => fills.insert(at, fill),

@@ -13,12 +13,12 @@ use crate::index::{
     Allocation, Change, ClusterRef, Index, Lane, Ledger, Lineup, Pass, Placed, Rank, Reach, Scope,
     Tree,
 };
-use crate::placement::{Forecast, Place, Plan, Planner};
+use crate::placement::{Assignment, Forecast, Place, Plan, Planner};
 use crate::spec::{Fill, RequestIx};
 use crate::state::{MemberIx, State};
 use crate::store::SlotMap;
 use crate::value::limits::MAX_TASKS_PER_CYCLE;
-use crate::value::{AgentIx, Resources, Span, When};
+use crate::value::{AgentIx, DeviceAmounts, Lot, Span, When};
 
 /// What a cycle knows beyond the cluster, for as long as it runs.
 ///
@@ -158,15 +158,9 @@ impl<'a> Cycle<'a> {
 
     /// Offers free resources of `agent`: plainly, or as the tasks of `fill`.
     #[inline]
-    pub(super) fn offer(
-        &mut self,
-        agent: AgentIx,
-        member: MemberIx,
-        resources: Resources,
-        fill: Option<Fill>,
-    ) {
+    pub(super) fn offer(&mut self, agent: AgentIx, member: MemberIx, lot: Lot, fill: Option<Fill>) {
         debug_assert!(
-            self.index.stocks[agent].free.contains(&resources),
+            self.index.stocks[agent].free.contains(&lot),
             "only what is free is offered"
         );
         debug_assert!(
@@ -176,7 +170,8 @@ impl<'a> Cycle<'a> {
         let what = Allocation {
             agent,
             member,
-            resources: &resources,
+            resources: &lot.resources,
+            devices: &lot.devices,
         };
         if self.forecasts {
             self.forecast_offer(what, fill.as_ref());
@@ -189,7 +184,7 @@ impl<'a> Cycle<'a> {
             is_new_loan,
         };
         self.index.apply(self.state, lent);
-        self.drafts.add(draft, resources, fill);
+        self.drafts.add(draft, lot, fill);
         self.made_change = true;
     }
 
@@ -241,7 +236,19 @@ impl<'a> Cycle<'a> {
         if plan.len() > 1 && self.index.stocks.any_tainted() {
             (places.to_mut()).sort_by_key(|place| self.index.stocks[place.agent].is_tainted);
         }
-        for &Place { agent, part, count } in places.iter() {
+        let on_agents = places.chunk_by(|a, b| a.agent == b.agent);
+        let assigned =
+            SmallVec::<[_; 1]>::from_iter(on_agents.flat_map(|here| self.assign(request, here)));
+        for Assignment {
+            place,
+            lot,
+            devices,
+        } in assigned
+        {
+            let Place { agent, part, count } = place;
+            let table = state.agents[agent]
+                .devices()
+                .filter(|_| !devices.is_empty());
             let origin = &record.origins[usize::from(part)];
             let fill = Fill {
                 handle: state.requests.handle(request),
@@ -251,10 +258,9 @@ impl<'a> Cycle<'a> {
                 in_gang: if is_gang { count as u32 } else { 0 },
                 gang_size,
                 shield,
+                devices: table.map(|table| Box::new((table.clone(), devices))),
             };
-            let offer = |cycle: &mut Self| {
-                cycle.offer(agent, member, origin.shape.times(count), Some(fill))
-            };
+            let offer = |cycle: &mut Self| cycle.offer(agent, member, lot, Some(fill));
             match self.backfill.has_bookings && self.planner.forecast.is_booked(agent) {
                 true => self.with_set_aside(agent, offer),
                 false => offer(self),
@@ -276,6 +282,41 @@ impl<'a> Cycle<'a> {
         self.may_have_new_claim |= record.spec.parts.len() > 1
             && self.pass == Pass::Second
             && !self.index.ledger.is_unused();
+    }
+
+    /// For the places of a plan on one agent. It was made on what is free, or on what is free for as long
+    /// as its tasks run. The second comes first here, to leave the first to longer tasks.
+    #[inline]
+    fn assign(&self, request: RequestIx, places: &[Place]) -> SmallVec<[Assignment; 1]> {
+        let cluster = self.cluster();
+        let record = &self.state.requests[request];
+        let agent = places[0].agent;
+        if self.state.agents[agent].devices().is_none() {
+            let plain = |&place: &Place| Assignment {
+                place,
+                lot: Lot {
+                    resources: record.origins[usize::from(place.part)]
+                        .shape
+                        .times(place.count),
+                    devices: DeviceAmounts::NONE,
+                },
+                devices: Vec::new(),
+            };
+            return places.iter().map(plain).collect();
+        }
+        let free = &self.index.stocks[agent].free;
+        let run = self.state.run_time(record.member, record.spec.duration);
+        let for_run = self.planner.forecast.free_for(cluster, agent, run);
+        let none = DeviceAmounts::NONE;
+        let on = |free: &Lot, spare| cluster.assign(request, places, free, spare);
+        let spare = if self.planner.forecast.is_booked(agent) {
+            &free.devices
+        } else {
+            &none
+        };
+        (on(&for_run, spare).or_else(|| on(&for_run, &none)))
+            .or_else(|| on(free, &none))
+            .expect("a plan has room")
     }
 }
 

@@ -8,7 +8,7 @@ use super::state::Cycle;
 use crate::index::{Allowance, Bound, Change, Cursor, Lane, Pass, Scope, Step, Walk};
 use crate::spec::Fairness;
 use crate::state::MemberIx;
-use crate::value::{AgentIx, Name, Resource, Resources, is_enough};
+use crate::value::{AgentIx, DeviceAmounts, Lot, Name, Resource, Resources, is_enough};
 
 /// How many nodes a walk leaves in vain before it asks who is worth walking to.
 const LEFT_BEFORE_FOCUS: usize = 2;
@@ -107,7 +107,7 @@ impl Cycle<'_> {
         agent: AgentIx,
     ) -> Option<Resources> {
         let cluster = self.suits(member, agent).then(|| self.cluster())?;
-        let usable = cluster.usable(member, &cluster.index.stocks[agent].free);
+        let usable = cluster.usable(member, &cluster.index.stocks[agent].free.resources);
         is_enough(&usable, cluster.minimums(member)).then(|| usable.into_owned())
     }
 
@@ -175,7 +175,7 @@ impl Cycle<'_> {
                     if self.take_turns_ahead_of(member) {
                         return true;
                     }
-                    self.offer(agent, member, resources, None);
+                    self.offer(agent, member, self.plain_lot(agent, resources), None);
                     self.judge_blocked(member);
                     if !self.is_worth_a_visit(agent) {
                         return false;
@@ -185,6 +185,18 @@ impl Cycle<'_> {
                     }
                 }
             }
+        }
+    }
+
+    #[inline]
+    fn plain_lot(&self, agent: AgentIx, resources: Resources) -> Lot {
+        let free = &self.index().stocks[agent].free.devices;
+        let table = (!free.is_empty())
+            .then(|| self.state().agents[agent].devices())
+            .flatten();
+        Lot {
+            devices: table.map_or(DeviceAmounts::NONE, |table| table.cut(free, &resources)),
+            resources,
         }
     }
 
@@ -209,7 +221,7 @@ impl Cycle<'_> {
             return Verdict::Skip;
         }
         let (cluster, stock) = (self.cluster(), &self.index().stocks[agent]);
-        let mut candidate = cluster.usable(member, &stock.free);
+        let mut candidate = cluster.usable(member, &stock.free.resources);
         if !self.index().ledger.is_unused() {
             let allowance = self.index().allowance_on(member, agent);
             if self.is_spent(&allowance, self.pass()) {
@@ -222,7 +234,7 @@ impl Cycle<'_> {
             candidate = Cow::Owned(allowed);
         }
         // The visit has found all that is free to be enough, if everyone has the same minimums.
-        let is_whole = candidate.is_same(&stock.free);
+        let is_whole = candidate.is_same(&stock.free.resources);
         let is_known_enough = is_whole && self.index().members.share_minimums();
         if !is_known_enough && !is_enough(&candidate, cluster.minimums(member)) {
             return Verdict::Skip;
@@ -267,6 +279,6 @@ impl Cycle<'_> {
             true => &self.state().config.min_allocatable[..],
             false => &[],
         };
-        is_enough(&self.index().stocks[agent].free, minimums)
+        is_enough(&self.index().stocks[agent].free.resources, minimums)
     }
 }

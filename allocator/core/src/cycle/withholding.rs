@@ -7,7 +7,7 @@ use crate::placement::Plan;
 use crate::spec::RequestIx;
 use crate::state::Booking;
 use crate::store::SlotSet;
-use crate::value::{AgentIx, Resources, Time, When};
+use crate::value::{AgentIx, Lot, Time, When};
 
 /// The holds that stand at some point of a cycle, and what is set aside for them.
 #[derive(Debug, Default)]
@@ -20,7 +20,7 @@ pub(crate) struct Keeping {
 pub(crate) struct Kept {
     pub(crate) request: RequestIx,
     pub(crate) agent: AgentIx,
-    pub(crate) resources: Resources,
+    pub(crate) lot: Lot,
 }
 
 impl Cycle<'_> {
@@ -44,7 +44,7 @@ impl Cycle<'_> {
                 When::At(claimed.until),
             );
             if !set_aside.is_empty() && !self.index().stocks[agent].is_tainted {
-                out_of_supply += &self.index().catalog.tally(&set_aside).firm;
+                out_of_supply += &self.index().catalog.tally(&set_aside.resources).firm;
             }
         }
         let (planner, index) = self.searching();
@@ -66,13 +66,13 @@ impl Cycle<'_> {
         for (agent, set_aside, claims) in self.forecast().all_set_aside() {
             let mut left = set_aside.clone();
             for claim in claims {
-                let resources = left.intersection(&claim.resources);
-                left.subtract(&resources);
+                let lot = left.intersection(&claim.lot);
+                left.subtract(&lot);
                 let request = claim.request;
-                kept.extend((!resources.is_empty()).then_some(Kept {
+                kept.extend((!lot.is_empty()).then_some(Kept {
                     request,
                     agent,
-                    resources,
+                    lot,
                 }));
             }
         }
@@ -90,30 +90,30 @@ impl Cycle<'_> {
     }
 
     /// Leaves free no more than `most`, and than stays free from `start` to `end`. Returns what it took.
-    fn set_aside(&mut self, agent: AgentIx, most: &Resources, start: When, end: When) -> Resources {
+    fn set_aside(&mut self, agent: AgentIx, most: &Lot, start: When, end: When) -> Lot {
         let free = &self.index().stocks[agent].free;
         let stretch = self.forecast().timeline(agent).stretch(start, end);
         let left = stretch.fold(free.intersection(most), |left, then| {
             left.intersection(then)
         });
-        if left.is_same(free) {
-            return Resources::new();
+        if left.contains(free) {
+            return Lot::EMPTY;
         }
-        let resources = free.saturating_sub(&left);
-        if !resources.is_empty() {
-            let is_new_loan = self.searching().0.forecast.set_aside(agent, &resources);
+        let lot = free.saturating_sub(&left);
+        if !lot.is_empty() {
+            let is_new_loan = self.searching().0.forecast.set_aside(agent, &lot);
             self.tell(Change::SetAside {
                 agent,
-                resources: &resources,
+                lot: &lot,
                 is_new_loan,
             });
         }
-        resources
+        lot
     }
 
     fn put_back(&mut self, agent: AgentIx) {
-        if let Some(resources) = &self.searching().0.forecast.take_set_aside(agent) {
-            self.tell(Change::PutBack { agent, resources });
+        if let Some(lot) = &self.searching().0.forecast.take_set_aside(agent) {
+            self.tell(Change::PutBack { agent, lot });
         }
     }
 }

@@ -52,7 +52,7 @@ impl Index {
             );
             for member in self.filtered_by(agent).iter() {
                 let is_wrong = self.filtered_by(agent).get(member) == Pair::Flagged
-                    && !cluster.refuses(member, agent, &state.unused_on(agent));
+                    && !cluster.refuses(member, agent, &state.unused_on(agent).resources);
                 audit_eq!(is_wrong, false, "whether a flag on {name} is wrong");
             }
         }

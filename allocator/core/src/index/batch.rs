@@ -11,7 +11,7 @@ use super::quota::{Allowance, Pass};
 use super::selectors::SelectorIx;
 use crate::spec::{Capabilities, RequestIx, Topology};
 use crate::state::{MemberIx, State};
-use crate::value::{Constraints, Names, Resources, Span};
+use crate::value::{Constraints, DeviceChoices, Names, Resources, Span};
 
 /// The tasks that must be placed at once.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -29,6 +29,7 @@ pub(crate) struct Batch {
 pub(crate) struct Demand {
     /// What one task needs. Empty for a subscription that takes plain offers.
     pub(crate) shape: Resources,
+    pub(crate) devices: DeviceChoices,
     pub(crate) count: u64,
     /// Which of the request's parts they are.
     pub(crate) part: u8,
@@ -141,6 +142,7 @@ impl Index {
         let terms = state.frameworks.terms(member);
         Demand {
             shape: Resources::new(),
+            devices: DeviceChoices::ANY,
             count: 1,
             part: 0,
             selectors: [self.members[member].selector, None, None],
@@ -236,6 +238,7 @@ impl Index {
         let shared = self.plain_demand(state, member);
         let demand = |(part, count): (usize, u64)| Demand {
             shape: spec.parts[part].shape.clone(),
+            devices: spec.devices_of(&spec.parts[part]).clone(),
             count,
             part: part as u8,
             selectors: [

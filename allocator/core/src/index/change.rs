@@ -6,7 +6,7 @@ use super::jobs::Placed;
 use super::tree::Lane;
 use crate::spec::{Quota, RequestIx};
 use crate::state::{self, MemberIx, RoleIx, State, User};
-use crate::value::{AgentIx, Quantities, Resources};
+use crate::value::{AgentIx, DeviceAmounts, Lot, Quantities, Resources};
 
 /// Something that has happened to the facts, or that a cycle has decided.
 ///
@@ -94,12 +94,12 @@ pub(crate) enum Change<'a> {
     /// Free resources are set aside for a booking. They stay in the supply, and are nobody's.
     SetAside {
         agent: AgentIx,
-        resources: &'a Resources,
+        lot: &'a Lot,
         is_new_loan: bool,
     },
     PutBack {
         agent: AgentIx,
-        resources: &'a Resources,
+        lot: &'a Lot,
     },
     /// A task that was running already takes free resources.
     TaskAdded {
@@ -165,6 +165,7 @@ pub(crate) struct Allocation<'a> {
     pub(crate) agent: AgentIx,
     pub(crate) member: MemberIx,
     pub(crate) resources: &'a Resources,
+    pub(crate) devices: &'a DeviceAmounts,
 }
 
 impl<'a, S, T> From<&'a state::Allocation<S, T>> for Allocation<'a> {
@@ -174,6 +175,7 @@ impl<'a, S, T> From<&'a state::Allocation<S, T>> for Allocation<'a> {
             agent: record.agent,
             member: record.member,
             resources: &record.resources,
+            devices: &record.devices,
         }
     }
 }
@@ -295,7 +297,7 @@ impl Index {
                 is_new_loan,
             } => {
                 let tally = self.catalog.tally(what.resources);
-                let stock = self.stocks.take(what.agent, what.resources, &tally);
+                let stock = self.stocks.take(what, &tally);
                 stock.loans += u32::from(is_new_loan);
                 match stock.is_tainted {
                     true => self.charge_on_tainted(what, &tally, grants),
@@ -307,13 +309,16 @@ impl Index {
             #[cfg(feature = "json")]
             Change::Offered { what, grants } => {
                 let tally = self.catalog.tally(what.resources);
-                self.stocks.take(what.agent, what.resources, &tally).loans += 1;
+                self.stocks.take(what, &tally).loans += 1;
                 self.charge(what, &tally, grants);
                 self.lineup.wake(what.agent);
             }
             Change::Returned(what) => {
                 let tally = self.catalog.tally(what.resources);
-                self.stocks.put(what.agent, what.resources, &tally).loans -= 1;
+                self.stocks
+                    .put(what.agent, what.resources, what.devices, &tally)
+                    .loans -= 1;
+                self.follow_down_devices(state, what.agent);
                 if !what.resources.is_empty() {
                     self.refund(what, &tally);
                     self.lineup.wake(what.agent);
@@ -321,20 +326,19 @@ impl Index {
             }
             Change::SetAside {
                 agent,
-                resources,
+                lot,
                 is_new_loan,
             } => {
-                self.stocks.set_aside(agent, resources, is_new_loan);
+                self.stocks.set_aside(agent, lot, is_new_loan);
                 self.lineup.after_taking(agent, &state.agents, &self.stocks);
             }
-            Change::PutBack { agent, resources } => {
-                self.stocks.put_back(agent, resources);
+            Change::PutBack { agent, lot } => {
+                self.stocks.put_back(agent, lot);
                 self.lineup.wake(agent);
             }
             Change::TaskAdded { what, grants } => {
                 let tally = self.catalog.tally(what.resources);
-                self.stocks
-                    .take(what.agent, &what.resources.unshared(), &tally);
+                self.take_for_task(state, what, &tally);
                 self.charge(what, &tally, grants);
                 self.lineup.wake(what.agent);
             }

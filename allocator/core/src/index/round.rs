@@ -50,7 +50,12 @@ impl Index {
 
     fn awake(&self) -> impl Iterator<Item = (AgentIx, Outline)> {
         let agents = self.lineup.iter(Scope::Awake);
-        agents.map(|agent| (agent, self.catalog.outline(&self.stocks[agent].free)))
+        agents.map(|agent| {
+            (
+                agent,
+                self.catalog.outline(&self.stocks[agent].free.resources),
+            )
+        })
     }
 
     /// Parks the awake agents, and takes the figures that tell the next cycle if quota has loosened.

@@ -8,13 +8,15 @@ use super::{Allocation, Index};
 use crate::spec::{Capabilities, Capability};
 use crate::state::{AgentRecord, State};
 use crate::store::{SideTable, SlotMap, Trim};
-use crate::value::{AgentIx, Amount, Resource, Resources};
+use crate::value::{AgentIx, Amount, DeviceAmounts, Lot, Resource, Resources};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Stocks {
     rows: SideTable<AgentIx, Stock>,
-    /// What the tasks of an agent hold beyond its total, since that shrank.
-    excess: SlotMap<AgentIx, Resources>,
+    /// What the tasks of an agent hold beyond its total, since that shrank, or beyond what a device can give.
+    excess: SlotMap<AgentIx, Lot>,
+    /// For each agent with a device that is down, the plain amounts that are not free for that.
+    out_of_order: SlotMap<AgentIx, Resources>,
     /// What is free on the active agents. Its firm part leaves out the tainted ones.
     supply: Tally,
     /// The firm part of the totals of the active agents that are not tainted.
@@ -30,7 +32,7 @@ pub(crate) struct Stocks {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Stock {
     /// What could be offered now: a shared volume is here unless it is on offer.
-    pub(crate) free: Resources,
+    pub(crate) free: Lot,
     /// How many offers and holds have part of it.
     pub(crate) loans: u32,
     /// The number of the last offer that the cycle under way has drafted here.
@@ -98,7 +100,7 @@ impl Stocks {
 
     /// What the agent's tasks hold beyond its total, if anything.
     #[inline]
-    pub(crate) fn excess(&self, agent: AgentIx) -> Option<&Resources> {
+    pub(crate) fn excess(&self, agent: AgentIx) -> Option<&Lot> {
         self.excess.get(&agent)
     }
 
@@ -107,16 +109,12 @@ impl Stocks {
         &mut self.rows.entry(agent).last_draft
     }
 
-    /// Takes `resources`, whose tally this is, from what is free.
+    /// Takes an allocation, whose tally this is, from what is free.
     #[inline]
-    pub(super) fn take(
-        &mut self,
-        agent: AgentIx,
-        resources: &Resources,
-        tally: &Tally,
-    ) -> &mut Stock {
-        let stock = self.rows.entry(agent);
-        stock.free.subtract(resources);
+    pub(super) fn take(&mut self, what: Allocation<'_>, tally: &Tally) -> &mut Stock {
+        let stock = self.rows.entry(what.agent);
+        stock.free.resources.subtract(what.resources);
+        stock.free.devices.subtract(what.devices);
         stock.count_out(&mut self.supply, tally);
         stock
     }
@@ -127,23 +125,25 @@ impl Stocks {
         &mut self,
         agent: AgentIx,
         resources: &Resources,
+        devices: &DeviceAmounts,
         tally: &Tally,
     ) -> &mut Stock {
         let stock = self.rows.entry(agent);
-        stock.free.add(resources);
+        stock.free.resources.add(resources);
+        stock.free.devices.add(devices);
         stock.count_in(&mut self.supply, tally);
         stock
     }
 
-    pub(super) fn set_aside(&mut self, agent: AgentIx, resources: &Resources, is_new_loan: bool) {
+    pub(super) fn set_aside(&mut self, agent: AgentIx, lot: &Lot, is_new_loan: bool) {
         let stock = self.rows.entry(agent);
-        stock.free.subtract(resources);
+        stock.free.subtract(lot);
         stock.loans += u32::from(is_new_loan);
     }
 
-    pub(super) fn put_back(&mut self, agent: AgentIx, resources: &Resources) {
+    pub(super) fn put_back(&mut self, agent: AgentIx, lot: &Lot) {
         let stock = self.rows.entry(agent);
-        stock.free.add(resources);
+        stock.free.add(lot);
         stock.loans -= 1;
     }
 
@@ -154,6 +154,8 @@ impl Stocks {
     /// Removes an agent that has no resources left.
     pub(super) fn remove(&mut self, agent: AgentIx) {
         self.rows.take(agent);
+        self.out_of_order.remove(&agent);
+        self.out_of_order.trim();
     }
 
     /// Counts an agent with this total into the sums, or out of them.
@@ -162,8 +164,8 @@ impl Stocks {
         if std::mem::replace(&mut stock.active, active) == active {
             return;
         }
-        let free = catalog.tally(&stock.free);
-        let own_total = (!total.is_same(&stock.free)).then(|| catalog.tally(total));
+        let free = catalog.tally(&stock.free.resources);
+        let own_total = (!total.is_same(&stock.free.resources)).then(|| catalog.tally(total));
         let total = own_total.as_ref().unwrap_or(&free);
         match (active, stock.is_tainted) {
             (true, false) => {
@@ -199,7 +201,7 @@ impl std::ops::Index<AgentIx> for Stocks {
     #[inline]
     fn index(&self, agent: AgentIx) -> &Stock {
         static NOTHING: Stock = Stock {
-            free: Resources::new(),
+            free: Lot::EMPTY,
             loans: 0,
             last_draft: None,
             active: false,
@@ -232,6 +234,13 @@ impl Index {
             ..Stock::default()
         };
         self.stocks.set_active(agent, record, &self.catalog);
+        if record.devices().is_some_and(|devices| devices.any_down()) {
+            self.stocks.out_of_order.insert(agent, Resources::new());
+            self.follow_down_devices(state, agent);
+        } else if !self.stocks.out_of_order.is_empty() {
+            self.stocks.out_of_order.remove(&agent);
+            self.stocks.out_of_order.trim();
+        }
         if !excess.is_empty() || self.stocks.excess(agent).is_some() {
             self.set_excess(agent, excess);
         }
@@ -248,36 +257,79 @@ impl Index {
             self.free_task_on_shrunk_agent(state, task);
         } else if task.resources.has_tags() {
             self.stocks
-                .put(task.agent, &task.resources.unshared(), tally);
+                .put(task.agent, &task.resources.unshared(), task.devices, tally);
         } else {
-            self.stocks.put(task.agent, task.resources, tally);
+            self.stocks
+                .put(task.agent, task.resources, task.devices, tally);
         }
+        self.follow_down_devices(state, task.agent);
+    }
+
+    /// Takes what a task that was running already holds. The facts have it.
+    pub(super) fn take_for_task(&mut self, state: &State, task: Allocation<'_>, tally: &Tally) {
+        let resources = &task.resources.unshared();
+        let free = &self.stocks[task.agent].free;
+        match free.resources.contains(resources) && free.devices.contains(task.devices) {
+            true => _ = self.stocks.take(Allocation { resources, ..task }, tally),
+            false => self.set_total(state, task.agent, state.agents[task.agent].total()),
+        }
+    }
+
+    /// Keeps the plain amounts that are free down to what the working devices have.
+    #[inline]
+    pub(super) fn follow_down_devices(&mut self, state: &State, agent: AgentIx) {
+        if !self.stocks.out_of_order.is_empty() {
+            self.withhold_down_devices(state, agent);
+        }
+    }
+
+    #[cold]
+    fn withhold_down_devices(&mut self, state: &State, agent: AgentIx) {
+        let stocks = &mut self.stocks;
+        let (Some(withheld), Some(devices)) = (
+            stocks.out_of_order.get_mut(&agent),
+            state.agents[agent].devices(),
+        ) else {
+            return;
+        };
+        let stock = stocks.rows.entry(agent);
+        stock.free.resources.add(withheld);
+        stock.count_in(&mut stocks.supply, &self.catalog.tally(withheld));
+        *withheld = devices.without_devices(&stock.free.resources, &stock.free.devices);
+        stock.free.resources.subtract(withheld);
+        stock.count_out(&mut stocks.supply, &self.catalog.tally(withheld));
     }
 
     /// Pays off the excess first, and frees the rest.
     #[cold]
     fn free_task_on_shrunk_agent(&mut self, state: &State, task: Allocation<'_>) {
-        let (agent, held) = (task.agent, task.resources.unshared());
+        let agent = task.agent;
+        let held = Lot {
+            resources: task.resources.unshared(),
+            devices: task.devices.clone(),
+        };
         // The task may have blocked a mount disk of another size, which only a recount shows.
-        if held.iter().any(Resource::is_indivisible) {
+        if held.resources.iter().any(Resource::is_indivisible) {
             return self.set_total(state, agent, state.agents[agent].total());
         }
         let excess = &self.stocks.excess[&agent];
         let (freed, excess) = (held.saturating_sub(excess), excess.saturating_sub(&held));
-        self.stocks.put(agent, &freed, &self.catalog.tally(&freed));
+        let tally = self.catalog.tally(&freed.resources);
+        self.stocks
+            .put(agent, &freed.resources, &freed.devices, &tally);
         self.set_excess(agent, excess);
     }
 
     /// An excess keeps its names in the catalog, since no total may have them.
-    fn set_excess(&mut self, agent: AgentIx, excess: Resources) {
-        for item in excess.iter() {
+    fn set_excess(&mut self, agent: AgentIx, excess: Lot) {
+        for item in excess.resources.iter() {
             self.catalog.keep(item.key(), item.value_type());
         }
         let old = match excess.is_empty() {
             true => self.stocks.excess.remove(&agent),
             false => self.stocks.excess.insert(agent, excess),
         };
-        for item in old.iter().flat_map(Resources::iter) {
+        for item in old.iter().flat_map(|old| old.resources.iter()) {
             self.catalog.release(item.key());
         }
         self.stocks.excess.trim();
@@ -285,12 +337,12 @@ impl Index {
 }
 
 /// What the agent's offers and tasks leave free, and what the tasks hold beyond its total.
-fn free_and_excess(state: &State, agent: AgentIx) -> (Resources, Resources) {
-    let total = state.agents[agent].total();
+fn free_and_excess(state: &State, agent: AgentIx) -> (Lot, Lot) {
+    let total = state.agents[agent].idle();
     let used = state.tasks.used_on(agent, |_| true);
     let mut free = state.left_on(agent, &used);
     for offer in state.offers.on_agent(agent) {
-        free.subtract(&state.offers[offer].resources);
+        free.subtract(&state.offers[offer].lot());
     }
     if used.is_empty() {
         return (free, used);

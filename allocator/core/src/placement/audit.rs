@@ -23,7 +23,9 @@ pub(crate) fn audit(cluster: ClusterRef<'_>) -> Audit {
         if class.prospect == Prospect::Parked {
             let (leads, mut places) = (SlotSet::from_iter(&class.leads), 0u64);
             for (agent, record) in suited() {
-                let here = index.stocks[agent].free.capacity_for(&demand.shape);
+                let here = cluster
+                    .fit(demand, agent)
+                    .count(&index.stocks[agent].free, u64::MAX);
                 let is_missed = here > 0 && !leads.contains(&agent);
                 audit_eq!(
                     is_missed,

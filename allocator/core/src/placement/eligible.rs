@@ -16,7 +16,7 @@ pub(crate) enum Unfit {
     Constraint,
     Taint,
     Capability,
-    /// Its total does not contain the shape.
+    /// Even idle, it has no room for the shape.
     TooSmall,
     /// A task that started now would run into its maintenance window.
     Maintenance,
@@ -64,7 +64,10 @@ impl<'a> ClusterRef<'a> {
             !shape.has_tags() || shape.iter().all(|item| demand.capabilities.can_use(item)),
             Unfit::Capability,
         )?;
-        require(state.agents[agent].total().contains(shape), Unfit::TooSmall)?;
+        require(
+            state.agents[agent].could_hold(shape, &demand.devices),
+            Unfit::TooSmall,
+        )?;
         require(
             state.maintenance.is_unused() || self.is_up(agent, When::Now, demand.duration),
             Unfit::Maintenance,
@@ -90,6 +93,7 @@ impl<'a> ClusterRef<'a> {
         let [subscription, whole, _] = next.selectors;
         let demand = Demand {
             shape: own.shape.clone(),
+            devices: self.state.requests[request].spec.devices_of(own).clone(),
             selectors: [subscription, whole, None],
             ..next.clone()
         };

@@ -136,10 +136,14 @@ fn advance(
         } = &mut *index;
         let class = &classes[target.class];
         let (demand, needed) = (&class.batch.demands[target.demand], &class.outline);
-        let outline = |agent| catalog.outline(&stocks[agent].free);
+        let outline = |agent| catalog.outline(&stocks[agent].free.resources);
         let has_place = |agent| {
             *visited += 1;
-            stocks[agent].free.contains(&demand.shape)
+            let free = &stocks[agent].free;
+            free.resources.contains(&demand.shape)
+                && state.agents[agent]
+                    .fit(&demand.shape, &demand.devices)
+                    .fits(free)
         };
         let Some(agent) = lineup.find(list, cursor, &state.agents, needed, outline, has_place)
         else {

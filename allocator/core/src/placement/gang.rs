@@ -71,7 +71,9 @@ impl Planner<'_> {
     ) -> Gathered {
         let (index, demand) = (cluster.index, cluster.index.demand(request));
         self.agents_visited += agents.len() as u64;
-        agents.retain(|&agent| index.stocks[agent].free.contains(&demand.shape));
+        agents.retain(|&agent| {
+            index.stocks[agent].active && cluster.fit(demand, agent).fits(&index.stocks[agent].free)
+        });
         index.lineup.sort(&mut agents, &self.state.agents);
         agents.dedup();
         agents.sort_by_key(|&agent| cluster.is_avoided(&demand.shape, agent));
@@ -94,7 +96,7 @@ impl Gathered {
             cluster.index.demand(request),
         );
         let free = &cluster.index.stocks[agent].free;
-        let places = free.capacity_for(&demand.shape).min(demand.count);
+        let places = cluster.fit(demand, agent).count(free, demand.count);
         match cluster.eligible(demand, Some(member), agent) {
             Ok(()) => {
                 self.plan.push(Place::of(demand, agent, places));
@@ -128,6 +130,7 @@ pub(super) fn deal_by_load(
         let record = &cluster.state.agents[agent];
         let left = cluster.index.stocks[agent]
             .free
+            .resources
             .saturating_sub(&shape.times(taken));
         let load = record.total().load_with(&left).to_bits();
         Reverse((cluster.is_avoided(shape, agent), load, record.name(), at))

@@ -54,8 +54,8 @@ impl Planner<'_> {
         self.gaps.get_or_insert_with(|| {
             let mut gaps = Vec::new();
             for (agent, set_aside, _) in self.forecast.all_set_aside() {
-                let mut all = index.catalog.tally(set_aside).all;
-                all += &index.catalog.tally(&index.stocks[agent].free).all;
+                let mut all = index.catalog.tally(&set_aside.resources).all;
+                all += &index.catalog.tally(&index.stocks[agent].free.resources).all;
                 let mut free = all.outline();
                 for (until, left) in self.forecast.timeline(agent).falls() {
                     let until = until.time().expect("a booking has a start");
@@ -65,7 +65,7 @@ impl Planner<'_> {
                         free,
                         most: free,
                     });
-                    free = free.intersection(index.catalog.outline(left));
+                    free = free.intersection(index.catalog.outline(&left.resources));
                 }
             }
             gaps.sort_unstable_by_key(|gap| Reverse(gap.until));
@@ -128,7 +128,7 @@ impl Planner<'_> {
         agents.retain(|&agent| {
             let free = self.forecast.free_for(cluster, agent, run);
             let fits = |demand: &Demand| {
-                free.contains(&demand.shape)
+                cluster.fit(demand, agent).fits(&free)
                     && cluster.eligible(demand, Some(member), agent).is_ok()
             };
             reaches(index, reach, agent) && index.batch(request).demands.iter().any(fits)

@@ -4,6 +4,7 @@
 //! says why not. [`Planner::plan`] finds places for a request's next tasks, and
 //! [`Planner::sooner_opening`] a start for a hold.
 
+mod assigning;
 mod audit;
 mod eligible;
 mod first_fit;
@@ -16,6 +17,7 @@ mod pins;
 mod plan;
 mod shaped;
 
+pub(crate) use assigning::Assignment;
 pub(crate) use audit::audit;
 pub(crate) use eligible::Unfit;
 pub(crate) use forecast::Forecast;

@@ -11,7 +11,7 @@ use crate::spec::RequestIx;
 use crate::state::{Booking, RunTime};
 use crate::store::SlotSet;
 use crate::value::limits::{MAX_HOLD_LOOKS, MAX_HOLD_SEARCH};
-use crate::value::{AgentIx, Resources, Span, Time, When};
+use crate::value::{AgentIx, Lot, Span, Time, When};
 
 /// How long a hold stands before it is old.
 const TRUSTS_FOR: Duration = Duration::from_secs(24 * 3600);
@@ -100,7 +100,7 @@ impl Terms {
         forecast: &'f Forecast,
         agent: AgentIx,
         start: When,
-    ) -> Cow<'f, Resources> {
+    ) -> Cow<'f, Lot> {
         let is_allowed = self.starts(cluster.index, forecast, agent, start).next() == Some(start);
         let end = self
             .end_on(cluster, forecast, agent, start)
@@ -139,30 +139,6 @@ impl ClusterRef<'_> {
                 .demands
                 .iter()
                 .all(|demand| sum(Some(demand.part)) == demand.count)
-    }
-
-    /// What some places on one agent need.
-    pub(super) fn needs(self, request: RequestIx, places: &[Place]) -> Resources {
-        let origins = &self.state.requests[request].origins;
-        let mut needed = Resources::new();
-        for place in places {
-            needed.add(&origins[usize::from(place.part)].shape.times(place.count));
-        }
-        needed
-    }
-
-    /// Whether `free` has room for some places on one agent.
-    fn has_room(self, request: RequestIx, places: &[Place], free: &Resources) -> bool {
-        let origins = &self.state.requests[request].origins;
-        let mut free = Cow::Borrowed(free);
-        places.iter().enumerate().all(|(at, place)| {
-            let shape = &origins[usize::from(place.part)].shape;
-            let fits = free.capacity_up_to(shape, place.count) == place.count;
-            if fits && at + 1 < places.len() {
-                free.to_mut().subtract(&shape.times(place.count));
-            }
-            fits
-        })
     }
 }
 
@@ -216,7 +192,7 @@ impl Planner<'_> {
         let mut start = When::Now;
         let mut agreed = 0;
         for here in on_agents.cycle() {
-            let has_room = |free: &Resources| cluster.has_room(terms.request, here, free);
+            let has_room = |free: &Lot| cluster.has_room(terms.request, here, free);
             let first =
                 self.first_start(cluster, terms, here[0].agent, start..When::Never, has_room)?;
             agreed = if first == start { agreed + 1 } else { 1 };
@@ -262,15 +238,12 @@ impl Planner<'_> {
             }
             Sweep::Cluster => agents.extend(all),
             Sweep::Changed if self.looks < MAX_HOLD_LOOKS => {
-                let has_place = |free: &Resources| {
-                    index
-                        .batch(request)
-                        .tasks()
-                        .any(|(shape, _)| free.contains(shape))
-                };
                 for &agent in changed.iter().take(MAX_HOLD_LOOKS - self.looks) {
                     self.looks += 1;
-                    if has_place(state.agents[agent].total())
+                    let demands = &index.batch(request).demands;
+                    let has_place =
+                        |free: &Lot| demands.iter().any(|it| cluster.fit(it, agent).fits(free));
+                    if has_place(state.agents[agent].idle())
                         && self
                             .first_start(cluster, terms, agent, When::Now..before, has_place)
                             .is_some()
@@ -327,7 +300,7 @@ impl Planner<'_> {
             let layout = Layout::new(self.cluster(index), request)
                 .ignoring_filters()
                 .ignoring_maintenance();
-            let fits = layout.fits(|agent| Some(Cow::Borrowed(agents[agent].total())));
+            let fits = layout.fits(|agent| Some(Cow::Borrowed(agents[agent].idle())));
             drop(layout);
             index.classes.note_fits_idle_cluster(class, fits);
             fits
@@ -358,8 +331,23 @@ impl Planner<'_> {
         let on_agent = |here: &[Place]| {
             let agent = here[0].agent;
             let needed = cluster.needs(request, here);
+            let mut lot = Lot {
+                resources: needed.clone(),
+                ..Lot::EMPTY
+            };
+            if state.agents[agent].devices().is_some() {
+                self.forecast.prepare(cluster, agent);
+                let then = self
+                    .forecast
+                    .timeline(agent)
+                    .free_throughout(When::At(start), When::At(until));
+                // Devices that are busy until then come first, so that those free now can be spared.
+                let assigned =
+                    cluster.assign(request, here, &then, &index.stocks[agent].free.devices);
+                // While it waits for someone who is absent, its places may have lost their room.
+                (assigned.iter().flatten()).for_each(|it| lot.devices.add(&it.lot.devices));
+            }
             // Nor does it spare room that counts on a barred guess.
-            let mut resources = needed.clone();
             for task in state
                 .tasks
                 .on_agent(agent)
@@ -372,10 +360,10 @@ impl Planner<'_> {
                         .clone()
                         .any(|it| Some(it) == RunTime::of_task(task).guesser)
                 {
-                    resources.add(&task.resources.unshared());
+                    lot.add(&task.unshared());
                 }
             }
-            let claim = Claim { request, resources };
+            let claim = Claim { request, lot };
             (self.forecast).note_claim(cluster, agent, claim, (from, until), barred.clone());
             (agent, needed)
         };
@@ -417,7 +405,7 @@ impl Planner<'_> {
         terms: &Terms,
         agent: AgentIx,
         moments: std::ops::Range<When>,
-        has_room: impl Fn(&Resources) -> bool,
+        has_room: impl Fn(&Lot) -> bool,
     ) -> Option<When> {
         self.forecast.prepare(cluster, agent);
         let timeline = self.forecast.timeline(agent);
@@ -426,7 +414,12 @@ impl Planner<'_> {
             .take_while(|&start| start < moments.end)
             .find(|&start| {
                 let end = terms.end_on(cluster, &self.forecast, agent, start);
-                end.is_some_and(|end| timeline.stretch(start, end).all(&has_room))
+                // A task keeps its devices, so room at each step is not yet room throughout.
+                end.is_some_and(|end| match cluster.state.agents[agent].devices() {
+                    None => timeline.stretch(start, end).all(&has_room),
+                    Some(_) => (timeline.free_if(start, end, &has_room))
+                        .is_some_and(|free| has_room(&free)),
+                })
             })
     }
 }

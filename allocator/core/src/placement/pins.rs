@@ -11,7 +11,7 @@ use super::plan::{Place, Plan, Planner, by_name};
 use crate::index::{Demand, Index};
 use crate::spec::RequestIx;
 use crate::store::SlotMap;
-use crate::value::{AgentIx, Resources, When};
+use crate::value::{AgentIx, Lot, When};
 
 impl Planner<'_> {
     /// Those of `pins` that suit the request and have room at `start`, for no more tasks than it wants.
@@ -95,7 +95,7 @@ impl Planner<'_> {
             let free = terms.free_on(cluster, &self.forecast, agent, When::Now);
             match room.get(&agent) {
                 // The rest of a pinned agent may have been cleared for another hold.
-                Some(room) => Cow::Owned(free.intersection(room)),
+                Some(room) => Cow::Owned(free.with(free.resources.intersection(room))),
                 None => free,
             }
         });
@@ -114,9 +114,9 @@ impl Planner<'_> {
         let cluster = self.cluster(index);
         let record = &self.state.requests[terms.request];
         let at_first = wanted.clone();
-        let mut taken = SlotMap::<AgentIx, Resources>::default();
+        let mut taken = SlotMap::<AgentIx, Lot>::default();
         let mut plan = Plan::new();
-        for &pin in pins {
+        for pin in cluster.in_turn(terms.request, pins) {
             let part = usize::from(pin.part);
             let verdict =
                 || cluster.part_eligible(terms.request, part, Some(record.member), pin.agent);
@@ -129,13 +129,16 @@ impl Planner<'_> {
             if let Some(taken) = taken.get(&pin.agent) {
                 free.to_mut().subtract(taken);
             }
-            let shape = &record.origins[part].shape;
-            let count = free.capacity_for(shape).min(pin.count).min(wanted[part]);
+            let fit = cluster.part_fit(terms.request, pin.part, pin.agent);
+            let count = fit.count(&free, pin.count.min(wanted[part]));
             if count > 0 {
                 wanted[part] -= count;
                 plan.push(Place { count, ..pin });
                 if pins.len() > 1 {
-                    taken.entry(pin.agent).or_default().add(&shape.times(count));
+                    taken
+                        .entry(pin.agent)
+                        .or_default()
+                        .add(&fit.take(free.to_mut(), count));
                 }
             }
         }

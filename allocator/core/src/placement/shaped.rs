@@ -80,7 +80,9 @@ impl Planner<'_> {
             let domains =
                 index.places_by_domain(attribute, &lead, state.agents.len(), |index, agent| {
                     self.agents_visited += 1;
-                    let places = index.stocks[agent].free.capacity_for(&lead.shape);
+                    let places = state.agents[agent]
+                        .fit(&lead.shape, &lead.devices)
+                        .count(&index.stocks[agent].free, u64::MAX);
                     let suits = || {
                         ClusterRef { state, index }
                             .eligible(&lead, None, agent)
@@ -219,7 +221,7 @@ impl Planner<'_> {
         let has_place = |agent| {
             batch
                 .tasks()
-                .any(|(shape, _)| index.stocks[agent].free.contains(shape))
+                .any(|(shape, _)| index.stocks[agent].free.resources.contains(shape))
         };
         agents.retain(|&agent| reaches(index, reach, agent) && has_place(agent));
         index.lineup.sort(&mut agents, &self.state.agents);

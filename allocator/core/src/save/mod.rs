@@ -21,6 +21,13 @@ pub(crate) use read::{MAX_COUNT, Values};
 pub(crate) use set_back::set_back;
 pub(crate) use write::Pools;
 
+/// Facts from a save.
+pub(crate) struct Restored {
+    pub(crate) state: State,
+    /// Whether its tasks and offers have yet to be laid on devices.
+    pub(crate) predates_devices: bool,
+}
+
 /// Saves `state`, followed by what `extra` gives.
 pub(crate) fn save<'a, T: Serialize>(
     kind: Kind,
@@ -37,9 +44,10 @@ pub(crate) fn save<'a, T: Serialize>(
 pub(crate) fn restore<'a, T: Deserialize<'a>, Old: Deserialize<'a> + Into<T>, R>(
     kind: Kind,
     bytes: &'a [u8],
-    finish: impl FnOnce(State, T, &Values) -> Result<R>,
+    finish: impl FnOnce(Restored, T, &Values) -> Result<R>,
 ) -> Result<R> {
-    let (shared, cluster, extra) = match envelope::open(kind, bytes)? {
+    let opened = envelope::open(kind, bytes)?;
+    let (shared, cluster, extra) = match opened {
         (1, body) => {
             let (shared, cluster, extra): (
                 record::format_1::Shared<'_>,
@@ -50,8 +58,17 @@ pub(crate) fn restore<'a, T: Deserialize<'a>, Old: Deserialize<'a> + Into<T>, R>
         }
         (_, body) => envelope::records(body)?,
     };
-    let restored = Values::read(shared)
-        .and_then(|values| finish(read::cluster(cluster, &values)?, extra, &values));
+    let restored = Values::read(shared).and_then(|values| {
+        let state = read::cluster(cluster, &values)?;
+        finish(
+            Restored {
+                state,
+                predates_devices: opened.0 == 1,
+            },
+            extra,
+            &values,
+        )
+    });
     restored.map_err(|cause| {
         let message = format!("the saved state makes no sense: {cause}");
         Error::new(ErrorKind::InvalidSave, message)

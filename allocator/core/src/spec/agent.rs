@@ -1,5 +1,5 @@
 use super::task::RunningTask;
-use crate::value::{Attributes, Names, Resources};
+use crate::value::{Attributes, Device, DeviceLists, Name, Names, Resources};
 
 /// A machine to [add](crate::Allocator::add_agent) to the cluster.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -12,6 +12,7 @@ pub struct Agent {
     pub(crate) tasks: Vec<RunningTask>,
     pub(crate) taints: Names,
     pub(crate) overcommitted: bool,
+    pub(crate) devices: DeviceLists,
 }
 
 impl Agent {
@@ -25,6 +26,7 @@ impl Agent {
             tasks: Vec::new(),
             taints: Names::default(),
             overcommitted: false,
+            devices: DeviceLists::new(),
         }
     }
 
@@ -39,6 +41,21 @@ impl Agent {
             region: Some(region.into()),
             ..self
         }
+    }
+
+    /// Lists its devices of one of the [`device_names`](crate::Config::device_names). Their sizes must
+    /// add up to its amount. Without a list, `gpus:4` is the devices `0` to `3`.
+    ///
+    /// ```
+    /// # use offerwheel::{Agent, Device};
+    /// let linked = |id| Ok::<_, offerwheel::Error>(Device::new(id).attributes("island:a".parse()?));
+    /// let agent = Agent::new("a1", "gpus:2".parse()?).devices("gpus", [linked("0")?, linked("1")?]);
+    /// # Ok::<(), offerwheel::Error>(())
+    /// ```
+    pub fn devices(mut self, name: &str, devices: impl IntoIterator<Item = Device>) -> Self {
+        self.devices
+            .insert(Name::new(name), devices.into_iter().collect());
+        self
     }
 
     /// Adds a task that is already running on it, as after a restart of the scheduler.
@@ -71,6 +88,7 @@ pub struct AgentUpdate {
     pub(crate) resources: Option<Resources>,
     pub(crate) attributes: Option<Attributes>,
     pub(crate) taints: Option<Names>,
+    pub(crate) devices: DeviceLists,
 }
 
 impl AgentUpdate {
@@ -85,6 +103,14 @@ impl AgentUpdate {
             resources: Some(resources),
             ..self
         }
+    }
+
+    /// Replaces its list of [devices](Agent::devices) of one name, and rescinds its offers. An empty one
+    /// takes the list away. A task keeps its devices if all their ids stay, and is laid by a guess if not.
+    pub fn devices(mut self, name: &str, devices: impl IntoIterator<Item = Device>) -> Self {
+        self.devices
+            .insert(Name::new(name), devices.into_iter().collect());
+        self
     }
 
     /// Replaces all [taints](Agent::taints).

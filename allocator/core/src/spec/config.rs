@@ -23,6 +23,8 @@ pub struct Config {
     pub(crate) hold_grace: Duration,
     pub(crate) ending_timeout: Option<Duration>,
 
+    pub(crate) device_names: Vec<Name>,
+    pub(crate) topology: Vec<String>,
     pub(crate) avoid_unused: Vec<Name>,
     pub(crate) max_holds: usize,
     pub(crate) usage_half_life: Option<Span>,
@@ -47,6 +49,8 @@ impl Config {
             hold_after: Some(Duration::from_secs(24 * 3600)),
             hold_grace: Duration::from_secs(300),
             ending_timeout: Some(Duration::from_secs(3600)),
+            device_names: vec![Name::new("gpus")],
+            topology: Vec::new(),
             avoid_unused: Vec::new(),
             max_holds: usize::MAX,
             backfill_order: BackfillOrder::default(),
@@ -193,6 +197,25 @@ impl Config {
             .collect();
         Self {
             avoid_unused,
+            ..self
+        }
+    }
+
+    /// The resource names that are [single devices](crate::Agent::devices), by default `gpus`. A task's
+    /// whole units take idle ones, and its fraction lies on one. Other names are pooled amounts.
+    pub fn device_names(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        let names = BTreeSet::from_iter(names.into_iter().map(|name| Name::new(&name.into())));
+        Self {
+            device_names: names.into_iter().collect(),
+            ..self
+        }
+    }
+
+    /// Attributes of agents, the narrowest first, such as `rack`. [`AgentOrder::LeastWaste`] keeps their
+    /// domains whole for the gangs that need one.
+    pub fn topology(self, attributes: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self {
+            topology: attributes.into_iter().map(Into::into).collect(),
             ..self
         }
     }

@@ -6,7 +6,10 @@ use smallvec::SmallVec;
 use super::maintenance::Window;
 use super::request::{Origin, RequestIx};
 use super::task::Task;
-use crate::value::{AgentId, FrameworkId, Handle, Key, OfferId, Resources, Role};
+use crate::value::{
+    AgentId, Amount, DeviceAmounts, DeviceIds, Devices, FrameworkId, Handle, Key, Lot, OfferId,
+    Resources, Role, Span,
+};
 
 /// Something to tell a framework, from [`poll_event`](crate::Allocator::poll_event).
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -53,6 +56,8 @@ pub struct Offer {
     pub(crate) role: Role,
     pub(crate) resources: Resources,
     pub(crate) fills: Fills,
+    /// Only for a plain offer that has any.
+    pub(crate) devices: Option<Box<(Arc<Devices>, DeviceAmounts)>>,
 }
 
 impl Offer {
@@ -85,6 +90,15 @@ impl Offer {
     pub fn fills(&self) -> &[Fill] {
         &self.fills
     }
+
+    /// What a plain offer has of each device: its name, its id and the amount. The devices of requested
+    /// tasks are in their [`Fill`].
+    pub fn devices(&self) -> impl Iterator<Item = (&str, String, Amount)> {
+        self.devices
+            .as_deref()
+            .into_iter()
+            .flat_map(|(devices, amounts)| devices.each(amounts))
+    }
 }
 
 pub(crate) type Fills = SmallVec<[Fill; 1]>;
@@ -101,7 +115,9 @@ pub struct Fill {
     pub(crate) in_gang: u32,
     pub(crate) gang_size: Option<NonZeroU64>,
     /// How long the hold that started them had stood.
-    pub(crate) shield: Option<crate::value::Span>,
+    pub(crate) shield: Option<Span>,
+    /// What each task has of its agent's devices, if they use any.
+    pub(crate) devices: Option<Box<(Arc<Devices>, Vec<DeviceAmounts>)>>,
 }
 
 impl Fill {
@@ -125,6 +141,29 @@ impl Fill {
     /// Tasks by which an elastic gang grows have none.
     pub fn gang_size(&self) -> Option<u64> {
         self.gang_size.map(NonZeroU64::get)
+    }
+
+    /// The devices of each of its tasks, or nothing if they use none. Tasks that name no devices get
+    /// these, in the order that they are launched.
+    pub fn devices(&self) -> impl Iterator<Item = DeviceIds> {
+        let all = self.devices.as_deref().into_iter();
+        all.flat_map(|(devices, tasks)| tasks.iter().map(|amounts| devices.ids(amounts)))
+    }
+
+    pub(crate) fn device_amounts(&self) -> &[DeviceAmounts] {
+        self.devices.as_deref().map_or(&[], |(_, tasks)| tasks)
+    }
+
+    /// What all its tasks have.
+    pub(crate) fn lot(&self) -> Lot {
+        let mut devices = DeviceAmounts::NONE;
+        self.device_amounts()
+            .iter()
+            .for_each(|own| devices.add(own));
+        Lot {
+            resources: self.origin.shape.times(self.count),
+            devices,
+        }
     }
 
     /// What one of them needs.

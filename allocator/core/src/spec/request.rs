@@ -6,7 +6,8 @@ use smallvec::SmallVec;
 use super::topology::{Spread, Topology};
 use crate::value::limits::{MAX_GANG_SIZE, MAX_PARTS};
 use crate::value::{
-    Constraints, Key, Names, Resources, Result, Span, bail, ensure_at_most, slot_type,
+    Constraints, DeviceChoice, DeviceChoices, Key, Names, Resources, Result, Span, bail,
+    ensure_at_most, slot_type,
 };
 
 slot_type!(RequestIx);
@@ -19,6 +20,7 @@ pub struct Request {
     /// A request without parts has one that has no name.
     pub(crate) parts: SmallVec<[Part; 1]>,
     pub(crate) constraints: Constraints,
+    pub(crate) devices: DeviceChoices,
     pub(crate) gang: bool,
     pub(crate) hold: Option<bool>,
     pub(crate) preemptible: bool,
@@ -52,6 +54,7 @@ impl Request {
             key: key.into(),
             parts: parts.into_iter().take(MAX_PARTS + 1).collect(),
             constraints: Constraints::default(),
+            devices: DeviceChoices::ANY,
             gang: false,
             hold: None,
             preemptible: true,
@@ -141,6 +144,21 @@ impl Request {
         }
     }
 
+    /// Which [devices](crate::Agent::devices) of one name its tasks will take. By default any will do.
+    ///
+    /// ```
+    /// # use offerwheel::{DeviceChoice, Request};
+    /// let linked = DeviceChoice::new().same("island");
+    /// let job = Request::new("train", "gpus:4".parse()?, 1).devices("gpus", linked);
+    /// # Ok::<(), offerwheel::Error>(())
+    /// ```
+    pub fn devices(self, name: &str, choice: DeviceChoice) -> Self {
+        Self {
+            devices: self.devices.with(name, choice),
+            ..self
+        }
+    }
+
     /// Keeps all its tasks on agents with one value of `attribute`, such as one rack. Of the domains
     /// that fit, it takes the tightest.
     pub fn within(self, attribute: &str) -> Self {
@@ -188,6 +206,15 @@ impl Request {
     }
 
     #[inline]
+    pub(crate) fn devices_of<'a>(&'a self, part: &'a Part) -> &'a DeviceChoices {
+        if part.devices.is_empty() {
+            &self.devices
+        } else {
+            &part.devices
+        }
+    }
+
+    #[inline]
     pub(crate) fn is_gang(&self) -> bool {
         self.gang || self.has_parts() || self.min_count.is_some()
     }
@@ -220,6 +247,7 @@ impl Request {
         }
         for (at, part) in self.parts.iter().enumerate() {
             part.name.iter().try_for_each(Key::check)?;
+            part.devices.check(std::iter::once(&part.shape))?;
             if let Some(name) = &part.name
                 && self.parts[..at]
                     .iter()
@@ -251,6 +279,8 @@ impl Request {
             _ => {}
         }
         self.duration.into_iter().try_for_each(Span::check)?;
+        self.devices
+            .check(self.parts.iter().map(|part| &part.shape))?;
         self.tolerates.check("toleration")?;
         self.topology
             .iter()
@@ -278,6 +308,7 @@ pub struct Part {
     pub(crate) count: u64,
     pub(crate) min_count: Option<u64>,
     pub(crate) constraints: Constraints,
+    pub(crate) devices: DeviceChoices,
 }
 
 impl Part {
@@ -302,6 +333,14 @@ impl Part {
         }
     }
 
+    /// As [`Request::devices`], in place of all that the request says there.
+    pub fn devices(self, name: &str, choice: DeviceChoice) -> Self {
+        Self {
+            devices: self.devices.with(name, choice),
+            ..self
+        }
+    }
+
     fn with_name(name: Option<Key>, shape: Resources, count: u64) -> Self {
         Self {
             name,
@@ -309,6 +348,7 @@ impl Part {
             count,
             min_count: None,
             constraints: Constraints::default(),
+            devices: DeviceChoices::ANY,
         }
     }
 }

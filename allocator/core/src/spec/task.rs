@@ -4,7 +4,8 @@ use smallvec::SmallVec;
 
 use crate::value::limits::DEFAULT_REFUSAL;
 use crate::value::{
-    AgentId, FrameworkId, Key, Operation, Resources, Result, Role, Span, TaskId, Time, bail,
+    AgentId, DeviceIds, FrameworkId, Key, Operation, Resources, Result, Role, Span, TaskId, Time,
+    bail,
 };
 
 /// Work that holds resources until it is [released](crate::Allocator::release).
@@ -19,6 +20,8 @@ pub struct Task {
     pub(crate) part: Option<Key>,
     pub(crate) priority: Option<i32>,
     pub(crate) duration: Option<Span>,
+    /// Boxed, as most tasks name none.
+    pub(crate) devices: Option<Box<DeviceIds>>,
 }
 
 impl Task {
@@ -34,6 +37,7 @@ impl Task {
             part: None,
             priority: None,
             duration: None,
+            devices: None,
         }
     }
 
@@ -84,6 +88,15 @@ impl Task {
     pub fn duration(self, duration: Duration) -> Self {
         Self {
             duration: Some(duration.into()),
+            ..self
+        }
+    }
+
+    /// The devices that it uses. Left out, they are the next of its [`Fill`](crate::Fill), or the
+    /// allocator picks them. [`TaskView::devices`](crate::TaskView::devices) tells which.
+    pub fn devices(self, devices: DeviceIds) -> Self {
+        Self {
+            devices: (!devices.is_empty()).then(|| Box::new(devices)),
             ..self
         }
     }

@@ -1,4 +1,5 @@
 use std::ops::Index;
+use std::sync::Arc;
 
 use crate::audit::{Audit, audit_eq};
 #[cfg(feature = "json")]
@@ -6,9 +7,13 @@ use crate::store::Slots;
 use crate::store::{Arena, NameIndex};
 #[cfg(feature = "save")]
 use crate::store::{Contents, Vacancies};
-use crate::value::{AgentId, AgentIx, Attributes, Names, Resources, Result, bail};
+use crate::value::{
+    AgentId, AgentIx, Attributes, DeviceChoices, DeviceLists, Devices, Fit, Lot, Names, Resources,
+    Result, bail,
+};
 
 static NO_ATTRIBUTES: Attributes = Attributes::new();
+static NO_LISTS: DeviceLists = DeviceLists::new();
 static NO_TAINTS: Names = Names::NONE;
 
 /// The agents.
@@ -21,7 +26,8 @@ pub(crate) struct Agents {
 #[derive(Clone, Debug)]
 pub(crate) struct AgentRecord {
     name: Box<str>,
-    total: Resources,
+    /// With the devices that are not down.
+    total: Lot,
     active: bool,
     details: Option<Box<Details>>,
 }
@@ -31,6 +37,8 @@ struct Details {
     attributes: Attributes,
     region: Option<String>,
     taints: Names,
+    device_lists: DeviceLists,
+    devices: Option<Arc<Devices>>,
 }
 
 impl Agents {
@@ -97,13 +105,31 @@ impl Agents {
         self.records[agent].details.get_or_insert_default().taints = taints;
     }
 
+    pub(crate) fn set_devices(
+        &mut self,
+        agent: AgentIx,
+        lists: DeviceLists,
+        devices: Option<Arc<Devices>>,
+    ) {
+        let record = &mut self.records[agent];
+        record.total.devices = devices
+            .as_ref()
+            .map(|it| it.idle().clone())
+            .unwrap_or_default();
+        if record.details.is_some() || devices.is_some() || !lists.is_empty() {
+            let details = record.details.get_or_insert_default();
+            details.device_lists = lists;
+            details.devices = devices;
+        }
+    }
+
     pub(crate) fn set_active(&mut self, agent: AgentIx, active: bool) {
         self.records[agent].active = active;
     }
 
     /// Returns the old total.
     pub(crate) fn set_total(&mut self, agent: AgentIx, total: Resources) -> Resources {
-        std::mem::replace(&mut self.records[agent].total, total)
+        std::mem::replace(&mut self.records[agent].total.resources, total)
     }
 
     pub(crate) fn audit(&self) -> Audit {
@@ -144,7 +170,7 @@ impl AgentRecord {
         });
         Self {
             name: name.into(),
-            total: Resources::new(),
+            total: Lot::EMPTY,
             active: true,
             details,
         }
@@ -157,7 +183,41 @@ impl AgentRecord {
 
     #[inline]
     pub(crate) fn total(&self) -> &Resources {
+        &self.total.resources
+    }
+
+    /// What it would have free with no tasks.
+    #[inline]
+    pub(crate) fn idle(&self) -> &Lot {
         &self.total
+    }
+
+    #[inline]
+    pub(crate) fn devices(&self) -> Option<&Arc<Devices>> {
+        self.details.as_ref()?.devices.as_ref()
+    }
+
+    pub(crate) fn device_lists(&self) -> &DeviceLists {
+        (self.details.as_ref()).map_or(&NO_LISTS, |details| &details.device_lists)
+    }
+
+    #[inline]
+    pub(crate) fn fit<'a>(&'a self, shape: &'a Resources, choices: &'a DeviceChoices) -> Fit<'a> {
+        Fit {
+            shape,
+            choices,
+            devices: self.devices().map(Arc::as_ref),
+        }
+    }
+
+    /// Whether one task would fit it if it were idle.
+    #[inline]
+    pub(crate) fn could_hold(&self, shape: &Resources, choices: &DeviceChoices) -> bool {
+        // Devices that follow from the total can hold whatever that contains.
+        match choices.is_empty() && self.device_lists().is_empty() {
+            true => self.total().contains(shape),
+            false => self.fit(shape, choices).fits(&self.total),
+        }
     }
 
     #[inline]
@@ -203,10 +263,7 @@ impl AgentRecord {
         if !taints.is_empty() {
             self.details.get_or_insert_default().taints = taints;
         }
-        Self {
-            total,
-            active,
-            ..self
-        }
+        self.total.resources = total;
+        Self { active, ..self }
     }
 }

@@ -7,7 +7,7 @@ use crate::store::Slots;
 #[cfg(feature = "save")]
 use crate::store::{Contents, Vacancies};
 use crate::store::{Link, List, PagedArena, SideTable};
-use crate::value::{AgentIx, Handle, Resources, Slot};
+use crate::value::{AgentIx, DeviceAmounts, Handle, Lot, Resources, Slot};
 
 /// Offers or tasks, listed by agent and by member, so that removing either costs what it holds.
 #[derive(Clone, Debug)]
@@ -23,6 +23,7 @@ pub(crate) struct Allocation<S, T> {
     pub(crate) agent: AgentIx,
     pub(crate) member: MemberIx,
     pub(crate) resources: Resources,
+    pub(crate) devices: DeviceAmounts,
     pub(crate) details: T,
     on_agent: Link<S>,
     of_member: Link<S>,
@@ -30,14 +31,37 @@ pub(crate) struct Allocation<S, T> {
 
 impl<S, T> Allocation<S, T> {
     #[inline]
-    pub(crate) fn new(agent: AgentIx, member: MemberIx, resources: Resources, details: T) -> Self {
+    pub(crate) fn new(agent: AgentIx, member: MemberIx, lot: Lot, details: T) -> Self {
         Self {
             agent,
             member,
-            resources,
+            resources: lot.resources,
+            devices: lot.devices,
             details,
             on_agent: Link::default(),
             of_member: Link::default(),
+        }
+    }
+
+    /// What it keeps from others. A shared volume it does not.
+    #[inline]
+    pub(crate) fn unshared(&self) -> Lot {
+        let resources = if self.resources.has_tags() {
+            self.resources.unshared()
+        } else {
+            self.resources.clone()
+        };
+        Lot {
+            resources,
+            devices: self.devices.clone(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn lot(&self) -> Lot {
+        Lot {
+            resources: self.resources.clone(),
+            devices: self.devices.clone(),
         }
     }
 }
@@ -79,12 +103,12 @@ impl<S: Slot, T> Allocations<S, T> {
         &mut self,
         agent: AgentIx,
         member: MemberIx,
-        resources: Resources,
+        lot: Lot,
         details: T,
     ) -> Handle<S> {
         let handle = self
             .records
-            .insert(Allocation::new(agent, member, resources, details));
+            .insert(Allocation::new(agent, member, lot, details));
         self.list(handle.slot, agent, member);
         handle
     }

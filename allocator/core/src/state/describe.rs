@@ -60,6 +60,14 @@ impl State {
                 [only] => Fills::from_buf([only.clone()]),
                 several => several.into(),
             },
+            devices: (!record.devices.is_empty() && record.details.fills().is_empty())
+                .then(|| {
+                    Some(Box::new((
+                        self.agents[record.agent].devices()?.clone(),
+                        record.devices.clone(),
+                    )))
+                })
+                .flatten(),
         }
     }
 

@@ -24,7 +24,7 @@ use offerwheel_timer::TimerId;
 
 use crate::audit::{Audit, audit_eq};
 use crate::spec::{Config, Counters, Event, Recovery};
-use crate::value::{AgentIx, Name, Resources, Time};
+use crate::value::{AgentIx, Lot, Name, Time};
 
 pub(crate) use agents::{AgentRecord, Agents};
 pub(crate) use allocations::Allocation;
@@ -136,19 +136,24 @@ impl State {
     }
 
     /// What the tasks of `agent` leave, be it on offer or free.
-    pub(crate) fn unused_on(&self, agent: AgentIx) -> Resources {
+    pub(crate) fn unused_on(&self, agent: AgentIx) -> Lot {
         self.left_on(agent, &self.tasks.used_on(agent, |_| true))
     }
 
     /// The total of `agent` without `used`. A mount disk is in use even if the total has since
     /// given it another reservation or volume.
-    pub(crate) fn left_on(&self, agent: AgentIx, used: &Resources) -> Resources {
-        let left = self.agents[agent].total().saturating_sub(used);
-        if !used.has_tags() {
-            return left;
+    pub(crate) fn left_on(&self, agent: AgentIx, used: &Lot) -> Lot {
+        let mut left = self.agents[agent].idle().saturating_sub(used);
+        if used.resources.has_tags() {
+            let is_in_use = |root: &str| {
+                used.resources
+                    .iter()
+                    .any(|held| held.mount_root() == Some(root))
+            };
+            left.resources = (left.resources)
+                .filtered(|item| item.mount_root().is_none_or(|root| !is_in_use(root)));
         }
-        let is_in_use = |root: &str| used.iter().any(|held| held.mount_root() == Some(root));
-        left.filtered(|item| item.mount_root().is_none_or(|root| !is_in_use(root)))
+        left
     }
 
     /// Checks that each table finds its records, and that none is kept without a reason.

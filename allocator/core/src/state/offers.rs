@@ -8,10 +8,14 @@ use super::frameworks::MemberIx;
 use super::timers::{OtherTimer, Timers, reset_timer};
 use crate::audit::{Audit, audit_eq};
 use crate::spec::{Fill, Fills};
-#[cfg(feature = "save")]
-use crate::store::Contents;
 use crate::store::{Link, List};
-use crate::value::{AgentIx, OfferId, OfferIx, Resources, Result, Time, bail};
+use crate::value::{AgentIx, Lot, OfferId, OfferIx, Result, Time, bail};
+#[cfg(feature = "save")]
+use {
+    crate::store::Contents,
+    crate::value::{DeviceAmounts, Devices},
+    std::sync::Arc,
+};
 
 pub(crate) type OfferRecord = Allocation<OfferIx, OfferDetails>;
 
@@ -55,15 +59,12 @@ impl Offers {
         &mut self,
         agent: AgentIx,
         member: MemberIx,
-        resources: Resources,
+        lot: Lot,
         fills: Option<Box<Fills>>,
         now: Time,
     ) -> OfferIx {
         let details = OfferDetails::new(fills, now, false);
-        let offer = self
-            .allocations
-            .insert(agent, member, resources, details)
-            .slot;
+        let offer = self.allocations.insert(agent, member, lot, details).slot;
         self.enqueue(offer);
         offer
     }
@@ -174,6 +175,27 @@ impl Deref for Offers {
 
 #[cfg(feature = "save")]
 impl Offers {
+    /// Lays an offer on devices: all of it, and the tasks of each fill.
+    pub(crate) fn set_devices(
+        &mut self,
+        offer: OfferIx,
+        all: DeviceAmounts,
+        table: &Arc<Devices>,
+        tasks: Vec<Vec<DeviceAmounts>>,
+    ) {
+        let record = &mut self.allocations[offer];
+        record.devices = all;
+        for (fill, tasks) in record
+            .details
+            .fills
+            .iter_mut()
+            .flat_map(|fills| fills.iter_mut())
+            .zip(tasks)
+        {
+            fill.devices = (!tasks.is_empty()).then(|| Box::new((table.clone(), tasks)));
+        }
+    }
+
     /// `None` if a slot is used twice.
     pub(crate) fn restore(contents: Contents<OfferRecord>) -> Option<Self> {
         let mut offers = Self {

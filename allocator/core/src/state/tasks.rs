@@ -7,7 +7,7 @@ use crate::audit::{Audit, audit_eq};
 use crate::spec::{Origin, Task};
 #[cfg(feature = "save")]
 use crate::store::Contents;
-use crate::value::{AgentIx, Key, Resources, Result, Span, TaskId, TaskIx, Time, bail};
+use crate::value::{AgentIx, DeviceAmounts, Key, Lot, Result, Span, TaskId, TaskIx, Time, bail};
 
 pub(crate) type TaskRecord = Allocation<TaskIx, TaskDetails>;
 
@@ -46,6 +46,7 @@ impl TaskDetails {
 /// What a new task has from elsewhere than the caller's description of it.
 pub(crate) struct Birth {
     pub(crate) started: Time,
+    pub(crate) devices: DeviceAmounts,
     pub(crate) origin: Option<Arc<Origin>>,
     pub(crate) guess: Option<Span>,
     pub(crate) shield: Option<Span>,
@@ -70,10 +71,10 @@ impl Tasks {
     }
 
     /// What those of the agent's tasks that `counts` keep from others.
-    pub(crate) fn used_on(&self, agent: AgentIx, counts: impl Fn(TaskIx) -> bool) -> Resources {
-        let mut used = Resources::new();
+    pub(crate) fn used_on(&self, agent: AgentIx, counts: impl Fn(TaskIx) -> bool) -> Lot {
+        let mut used = Lot::EMPTY;
         for task in self.on_agent(agent).filter(|&task| counts(task)) {
-            used.add(&self[task].resources.unshared());
+            used.add(&self[task].unshared());
         }
         used
     }
@@ -86,6 +87,7 @@ impl Tasks {
         task: Task,
         Birth {
             started,
+            devices,
             origin,
             guess,
             shield,
@@ -115,7 +117,10 @@ impl Tasks {
             shield,
             ending_since: None,
         };
-        TaskId(self.allocations.insert(agent, member, resources, details))
+        TaskId(
+            self.allocations
+                .insert(agent, member, Lot { resources, devices }, details),
+        )
     }
 
     #[inline]
@@ -134,6 +139,10 @@ impl Tasks {
 
     pub(crate) fn set_duration(&mut self, task: TaskIx, duration: Option<Span>) {
         self.allocations[task].details.duration = duration;
+    }
+
+    pub(crate) fn set_devices(&mut self, task: TaskIx, devices: DeviceAmounts) {
+        self.allocations[task].devices = devices;
     }
 
     pub(crate) fn forget_agent(&mut self, agent: AgentIx) {

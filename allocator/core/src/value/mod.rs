@@ -3,6 +3,7 @@
 mod amount;
 mod attributes;
 mod constraints;
+mod devices;
 mod error;
 mod fade;
 mod id;
@@ -40,3 +41,6 @@ pub(crate) use names::Names;
 pub(crate) use quantities::is_enough;
 pub(crate) use resources::ValueType;
 pub(crate) use text::{check_length, check_name, quoted};
+
+pub use devices::{Device, DeviceChoice, DeviceIds};
+pub(crate) use devices::{DeviceAmounts, DeviceChoices, DeviceLists, Devices, Fit, Lot, WHOLE};

@@ -1,6 +1,7 @@
+use super::device::DeviceView;
 use super::task::TaskView;
 use crate::spec::{Answer, Window};
-use crate::value::{AgentId, AgentIx, Attributes, FrameworkId, Resource, Resources};
+use crate::value::{AgentId, AgentIx, Amount, Attributes, FrameworkId, Resource, Resources};
 
 view! {
     /// An agent, as the allocator sees it now.
@@ -25,11 +26,28 @@ impl<'a> AgentView<'a> {
 
     /// Its total less what is on offer or in tasks. A shared volume is always free.
     pub fn free(&self) -> Resources {
-        let mut free = self.cluster.index.stocks[self.slot].free.clone();
+        let mut free = self.cluster.index.stocks[self.slot].free.resources.clone();
         if self.total().has_tags() {
             free.add(&self.total().filtered(Resource::is_shared));
         }
         free
+    }
+
+    /// Its devices, by name.
+    pub fn devices(&self) -> impl Iterator<Item = DeviceView<'a>> + use<'a> {
+        let free = &self.cluster.index.stocks[self.slot].free.devices;
+        let all = self.cluster.state.agents[self.slot].devices().into_iter();
+        all.flat_map(|devices| devices.iter())
+            .map(|(number, name, device)| DeviceView {
+                name: name.as_str(),
+                device,
+                free: Amount::from_thousandths(free.get(number).into()),
+            })
+    }
+
+    #[cfg(feature = "json")]
+    pub(crate) fn device_lists(&self) -> &'a crate::value::DeviceLists {
+        self.cluster.state.agents[self.slot].device_lists()
     }
 
     /// Its attributes.

@@ -19,6 +19,7 @@ macro_rules! view {
 }
 
 mod agent;
+mod device;
 mod filter;
 mod framework;
 #[cfg(feature = "json")]
@@ -28,6 +29,7 @@ mod role;
 mod task;
 
 pub use agent::AgentView;
+pub use device::DeviceView;
 pub use filter::FilterView;
 pub use framework::FrameworkView;
 pub use request::RequestView;

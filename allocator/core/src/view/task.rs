@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use crate::state::TaskRecord;
-use crate::value::{AgentId, FrameworkId, Key, Resources, Role, TaskId, TaskIx, Time};
+use crate::value::{AgentId, DeviceIds, FrameworkId, Key, Resources, Role, TaskId, TaskIx, Time};
 
 view! {
     /// A running task.
@@ -37,6 +37,14 @@ impl<'a> TaskView<'a> {
     /// What it holds.
     pub fn resources(&self) -> &'a Resources {
         &self.record().resources
+    }
+
+    /// The devices that it is on.
+    pub fn devices(&self) -> DeviceIds {
+        let devices = self.cluster.state.agents[self.record().agent].devices();
+        devices
+            .map(|it| it.ids(&self.record().devices))
+            .unwrap_or_default()
     }
 
     /// When it started.

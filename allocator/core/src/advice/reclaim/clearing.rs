@@ -1,13 +1,12 @@
 //! Victims on one agent, to make a place there.
 
-use std::borrow::Cow;
-
 use smallvec::SmallVec;
 
 use super::rights::{Rights, Victim};
 use super::trial::Trial;
 use super::units::UnitIx;
-use crate::value::{AgentIx, Resource, Resources};
+use crate::index::Demand;
+use crate::value::{AgentIx, Fit, Lot, Resource, Resources};
 
 #[derive(Clone, Debug)]
 pub(super) struct Clearing {
@@ -23,10 +22,13 @@ pub(super) struct Site<'t> {
     trial: &'t Trial<'t>,
     rights: &'t Rights<'t>,
     agent: AgentIx,
+    fit: Fit<'t>,
+    count: u64,
+    /// Of the plain amounts.
     lacking: Resources,
-    excess: Resources,
+    excess: Lot,
     /// The units that could be taken, each with what it has of the agent.
-    units: SmallVec<[(UnitIx, Cow<'t, Resources>); 16]>,
+    units: SmallVec<[(UnitIx, Lot); 16]>,
 }
 
 impl<'t> Site<'t> {
@@ -35,15 +37,18 @@ impl<'t> Site<'t> {
         trial: &'t Trial<'t>,
         rights: &'t Rights<'t>,
         agent: AgentIx,
-        needed: &Resources,
+        (demand, count): (&'t Demand, u64),
         wanted: impl Fn(UnitIx) -> bool,
     ) -> Self {
-        let (lacking, mut units) = (
-            needed.saturating_sub(trial.free(agent)),
-            SmallVec::<[_; 16]>::new(),
-        );
+        let fit = trial.state.agents[agent].fit(&demand.shape, &demand.devices);
+        let lacking = demand
+            .shape
+            .times(count)
+            .saturating_sub(&trial.free(agent).resources);
+        let mut units = SmallVec::<[_; 16]>::new();
         // A shared volume that is lacking is on offer, and no task's end would free it.
-        let can_be_freed = !lacking.is_empty() && !lacking.iter().any(Resource::is_shared);
+        let can_be_freed = (!lacking.is_empty() || fit.count(trial.free(agent), count) < count)
+            && !lacking.iter().any(Resource::is_shared);
         for task in trial
             .state
             .tasks
@@ -55,17 +60,19 @@ impl<'t> Site<'t> {
                 && !trial.is_evicted(unit)
                 && wanted(unit)
             {
-                units.push((unit, Cow::Borrowed(&trial.state.tasks[task].resources)));
+                units.push((unit, trial.state.tasks[task].lot()));
             }
         }
         units.sort_unstable_by(|&(one, _), &(other, _)| trial.compare(one, other));
         units.dedup_by(|(later, more), (first, sum)| {
-            (later == first).then(|| sum.to_mut().add(more)).is_some()
+            (later == first).then(|| sum.add(more)).is_some()
         });
         Self {
             trial,
             rights,
             agent,
+            fit,
+            count,
             lacking,
             excess: trial.excess(agent),
             units,
@@ -95,20 +102,22 @@ impl<'t> Site<'t> {
             SmallVec::<[Victim; 2]>::new(),
             SmallVec::<[usize; 4]>::new(),
         );
-        let (mut freed, mut lacking) = (Resources::new(), self.lacking.clone());
-        while !lacking.is_empty() {
+        let mut freed = Lot::EMPTY;
+        let mut lacking = self.lacking.clone();
+        let mut lacks_devices = self.lacks_devices(&freed);
+        while !lacking.is_empty() || lacks_devices {
             let at = order.next()?;
-            let (unit, resources) = &self.units[at];
-            if resources.overlaps(&lacking)
+            let (unit, lot) = &self.units[at];
+            if (lot.resources.overlaps(&lacking)
+                || lacks_devices && self.fit.could_use(&lot.devices))
                 && rights.reaches(trial, *unit)
                 && let Some(reason) = rights.reason(trial, *unit, &victims)
             {
                 victims.push((*unit, reason));
                 taken.push(at);
-                freed.add(resources);
-                lacking = self
-                    .lacking
-                    .saturating_sub(&freed.saturating_sub(&self.excess));
+                freed.add(lot);
+                lacking = self.lacking_beyond(&freed);
+                lacks_devices = self.lacks_devices(&freed);
             }
         }
         // The last was needed, but it may have made earlier ones needless.
@@ -117,7 +126,10 @@ impl<'t> Site<'t> {
             let gang = trial.units[victims[at].0].gang;
             let ends_anyway =
                 gang.is_some_and(|gang| victims.iter().any(|&(unit, _)| unit == gang));
-            if !ends_anyway && without.saturating_sub(&self.excess).contains(&self.lacking) {
+            if !ends_anyway
+                && self.lacking_beyond(&without).is_empty()
+                && !self.lacks_devices(&without)
+            {
                 freed = without;
                 victims.remove(at);
             }
@@ -131,10 +143,24 @@ impl<'t> Site<'t> {
             loss,
         })
     }
+
+    fn lacking_beyond(&self, freed: &Lot) -> Resources {
+        (self.lacking).saturating_sub(&freed.resources.saturating_sub(&self.excess.resources))
+    }
+
+    fn lacks_devices(&self, freed: &Lot) -> bool {
+        if self.fit.devices.is_none() {
+            return false;
+        }
+        let mut free = freed.devices.clone();
+        free.subtract(&self.excess.devices);
+        free.add(&self.trial.free(self.agent).devices);
+        self.fit.count_on_devices(&free, |_| true) < self.count
+    }
 }
 
 /// What `agent` would have free if every unit were taken that may be by itself.
-pub(super) fn free_at_most(trial: &Trial<'_>, rights: &Rights<'_>, agent: AgentIx) -> Resources {
+pub(super) fn free_at_most(trial: &Trial<'_>, rights: &Rights<'_>, agent: AgentIx) -> Lot {
     let may_end = |unit| {
         !trial.is_evicted(unit)
             && rights.reaches(trial, unit)

@@ -25,7 +25,8 @@ impl FreeTree {
         let leaves = slots.unwrap_or(0).next_power_of_two();
         let mut nodes = vec![Outline::default(); 2 * leaves];
         for agent in agents() {
-            nodes[leaves + agent.key() as usize] = index.catalog.outline(&index.stocks[agent].free);
+            nodes[leaves + agent.key() as usize] =
+                index.catalog.outline(&index.stocks[agent].free.resources);
         }
         for node in (1..leaves).rev() {
             nodes[node] = nodes[2 * node].union(nodes[2 * node + 1]);

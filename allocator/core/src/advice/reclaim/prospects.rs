@@ -210,7 +210,7 @@ impl<'a> Prospects<'a> {
     }
 
     fn lack(&self, trial: &Trial<'_>, agent: AgentIx) -> f64 {
-        let free = trial.free(agent).unshared();
+        let free = trial.free(agent).resources.unshared();
         let mut own = free.scalar_sums().peekable();
         let lacks = self.scalars.iter().map(|(name, amount, total)| {
             while own.next_if(|(own, _)| *own < name).is_some() {}

@@ -124,8 +124,8 @@ impl<'a> Search<'a> {
             let Some(crowd) = terms.crowd(self.prospects.demand(), agent) else {
                 continue;
             };
-            let shape = &self.prospects.demand().shape;
-            let site = Site::new(trial, terms.rights, agent, shape, |_| true);
+            let demand = self.prospects.demand();
+            let site = Site::new(trial, terms.rights, agent, (demand, 1), |_| true);
             let Some(clearing) = site.clear_cheaply() else {
                 // Free places come first, so from here on every place needs a victim.
                 if bound.has_victims {
@@ -137,7 +137,7 @@ impl<'a> Search<'a> {
                 has_victims: !clearing.victims.is_empty(),
                 crowd,
                 loss: (clearing.loss / ROUNDING).to_bits(),
-                is_avoided: trial.cluster().is_avoided(shape, agent),
+                is_avoided: trial.cluster().is_avoided(&demand.shape, agent),
             };
             let is_least = (self.prospects.peek(trial)).is_none_or(|(next, _)| cost <= next);
             self.prospects.push(row, cost);
@@ -324,8 +324,8 @@ impl<'a> Search<'a> {
                             && is_wanted(other)
                             && trial.compare(other, unit).is_le()
                     };
-                    let shape = &prospects.demand().shape;
-                    let site = Site::new(trial, rights, prospects[row].agent, shape, is_met);
+                    let demand = prospects.demand();
+                    let site = Site::new(trial, rights, prospects[row].agent, (demand, 1), is_met);
                     match site.clear_in_order() {
                         Some(clearing) if is_tolerable(clearing.loss, least) => {
                             return Some(clearing);

@@ -17,13 +17,13 @@ use super::units::UnitIx;
 use crate::index::{Batch, Demand, Reach};
 use crate::placement::{Layout, Place};
 use crate::spec::RequestIx;
-use crate::value::{AgentIx, Resources};
+use crate::value::{AgentIx, Lot, Resources};
 
 /// Some tasks on one agent, with the victims that were named for them.
 #[derive(Debug)]
 pub(super) struct Spot {
     pub(super) place: Place,
-    pub(super) resources: Resources,
+    pub(super) lot: Lot,
     pub(super) victims: SmallVec<[Victim; 2]>,
 }
 
@@ -282,14 +282,8 @@ impl<'s, 'a> Attempt<'s, 'a> {
                 .demands
                 .iter()
                 .find(|demand| demand.part == part)?;
-            let clearing = Site::new(
-                self.trial,
-                rights,
-                agent,
-                &demand.shape.times(count),
-                |_| true,
-            )
-            .clear_cheaply()?;
+            let clearing =
+                Site::new(self.trial, rights, agent, (demand, count), |_| true).clear_cheaply()?;
             take(self.trial, clearing, demand, count..=count, step)?;
         }
         Some(())
@@ -306,19 +300,18 @@ fn take(
 ) -> Option<u64> {
     let Clearing { agent, victims, .. } = clearing;
     victims.iter().for_each(|&(unit, _)| trial.evict(unit));
-    let count = trial
-        .free(agent)
-        .capacity_for(&demand.shape)
-        .min(*counts.end());
-    let resources = demand.shape.times(count);
-    trial.place(agent, &resources);
+    let fit = trial.state.agents[agent].fit(&demand.shape, &demand.devices);
+    let mut free = trial.free(agent).clone();
+    let count = fit.count(&free, *counts.end());
+    let lot = fit.take(&mut free, count);
+    trial.place(agent, &lot);
     step.push(Spot {
         place: Place {
             agent,
             part: demand.part,
             count,
         },
-        resources,
+        lot,
         victims,
     });
     counts.contains(&count).then_some(count)
@@ -326,7 +319,7 @@ fn take(
 
 pub(super) fn undo(trial: &mut Trial<'_>, step: Step) {
     for spot in step.into_iter().rev() {
-        trial.unplace(spot.place.agent, &spot.resources);
+        trial.unplace(spot.place.agent, &spot.lot);
         spot.victims
             .into_iter()
             .for_each(|(unit, _)| trial.restore(unit));
@@ -335,7 +328,7 @@ pub(super) fn undo(trial: &mut Trial<'_>, step: Step) {
 
 impl Spot {
     pub(super) fn taken(&self) -> (AgentIx, &Resources) {
-        (self.place.agent, &self.resources)
+        (self.place.agent, &self.lot.resources)
     }
 }
 

@@ -11,7 +11,7 @@ use super::units::{UnitIx, Units};
 use crate::index::{Amounts, Change, ClusterRef, Index, Ledger, Tally};
 use crate::state::{MemberIx, State};
 use crate::store::SlotMap;
-use crate::value::{AgentIx, Resources, Slot};
+use crate::value::{AgentIx, Lot, Slot};
 
 /// It shares the facts, and writes to the look ahead's index and to a few rows of its own.
 pub(super) struct Trial<'a> {
@@ -40,9 +40,9 @@ pub(super) struct Trial<'a> {
 
 #[derive(Debug, Default)]
 struct Balance {
-    freed: Resources,
-    placed: Resources,
-    free: Resources,
+    freed: Lot,
+    placed: Lot,
+    free: Lot,
 }
 
 impl<'a> Trial<'a> {
@@ -111,7 +111,7 @@ impl<'a> Trial<'a> {
             .unwrap_or_default()
     }
 
-    pub(super) fn free(&self, agent: AgentIx) -> &Resources {
+    pub(super) fn free(&self, agent: AgentIx) -> &Lot {
         self.balances
             .get(&agent)
             .map_or(&self.index.stocks[agent].free, |balance| &balance.free)
@@ -119,13 +119,13 @@ impl<'a> Trial<'a> {
 
     /// It catches up only when asked for, since a search that is under way seldom needs it.
     pub(super) fn free_tree(&self) -> Ref<'_, FreeTree> {
-        let outline = |agent| self.index.catalog.outline(self.free(agent));
+        let outline = |agent| self.index.catalog.outline(&self.free(agent).resources);
         self.free_tree.borrow_mut().follow(&self.touched, outline);
         self.free_tree.borrow()
     }
 
     /// What the tasks of an agent that has shrunk must give up before anything comes free.
-    pub(super) fn excess(&self, agent: AgentIx) -> Resources {
+    pub(super) fn excess(&self, agent: AgentIx) -> Lot {
         let excess = self.index.stocks.excess(agent).cloned().unwrap_or_default();
         match self.balances.get(&agent).filter(|_| !excess.is_empty()) {
             Some(balance) => excess.saturating_sub(&balance.freed),
@@ -154,7 +154,7 @@ impl<'a> Trial<'a> {
                     .or_default()
                     .add(&self.units[unit]);
                 self.charge(self.units[unit].member, &self.units[unit].tally, false);
-                self.move_tasks(unit, Resources::add);
+                self.move_tasks(unit, Lot::add);
             }
         }
     }
@@ -169,7 +169,7 @@ impl<'a> Trial<'a> {
                     .or_default()
                     .remove(&self.units[unit]);
                 self.charge(self.units[unit].member, &self.units[unit].tally, true);
-                self.move_tasks(unit, Resources::subtract);
+                self.move_tasks(unit, Lot::subtract);
             }
         }
     }
@@ -192,7 +192,7 @@ impl<'a> Trial<'a> {
             .units
             .with_companions(unit)
             .filter(|unit| self.evictions[unit.key() as usize] == 1);
-        let mut still_freed = SlotMap::<AgentIx, Resources>::default();
+        let mut still_freed = SlotMap::<AgentIx, Lot>::default();
         returning
             .flat_map(|unit| &self.units[unit].tasks)
             .all(|&task| {
@@ -201,26 +201,26 @@ impl<'a> Trial<'a> {
                 if balance.placed.is_empty() {
                     return true;
                 }
-                let resources = task.resources.unshared();
+                let lot = task.unshared();
                 // This settles most cases, and copies nothing.
                 let has_shrunk = self.index.stocks.excess(task.agent).is_some();
-                (has_shrunk || balance.free.contains(&resources)) && {
+                (has_shrunk || balance.free.contains(&lot)) && {
                     let freed = still_freed
                         .entry(task.agent)
                         .or_insert_with(|| balance.freed.clone());
-                    freed.subtract(&resources);
+                    freed.subtract(&lot);
                     unplaced(self.index, task.agent, freed).contains(&balance.placed)
                 }
             })
     }
 
     /// Takes free resources, with no effect on shares or quota.
-    pub(super) fn place(&mut self, agent: AgentIx, resources: &Resources) {
-        self.change_balance(agent, |balance| balance.placed.add(resources));
+    pub(super) fn place(&mut self, agent: AgentIx, lot: &Lot) {
+        self.change_balance(agent, |balance| balance.placed.add(lot));
     }
 
-    pub(super) fn unplace(&mut self, agent: AgentIx, resources: &Resources) {
-        self.change_balance(agent, |balance| balance.placed.subtract(resources));
+    pub(super) fn unplace(&mut self, agent: AgentIx, lot: &Lot) {
+        self.change_balance(agent, |balance| balance.placed.subtract(lot));
     }
 
     /// Counts resources towards the member's share and quota, or takes them off again.
@@ -236,7 +236,7 @@ impl<'a> Trial<'a> {
         self.ranking.update(self.index, member);
     }
 
-    fn move_tasks(&mut self, unit: UnitIx, change: fn(&mut Resources, &Resources)) {
+    fn move_tasks(&mut self, unit: UnitIx, change: fn(&mut Lot, &Lot)) {
         let tasks = &self.state.tasks;
         for run in self.units[unit]
             .tasks
@@ -244,7 +244,7 @@ impl<'a> Trial<'a> {
         {
             self.change_balance(tasks[run[0]].agent, |balance| {
                 for &task in run {
-                    change(&mut balance.freed, &tasks[task].resources.unshared());
+                    change(&mut balance.freed, &tasks[task].unshared());
                 }
             });
         }
@@ -267,8 +267,8 @@ impl<'a> Trial<'a> {
             .as_mut()
             .filter(|_| stock.active && !stock.is_tainted)
         {
-            *supply += &catalog.tally(&free).firm;
-            *supply -= &catalog.tally(&balance.free).firm;
+            *supply += &catalog.tally(&free.resources).firm;
+            *supply -= &catalog.tally(&balance.free.resources).firm;
         }
 
         balance.free = free;
@@ -277,7 +277,7 @@ impl<'a> Trial<'a> {
 }
 
 /// What the agent would have free with `freed`, if nothing were placed.
-fn unplaced(index: &Index, agent: AgentIx, freed: &Resources) -> Resources {
+fn unplaced(index: &Index, agent: AgentIx, freed: &Lot) -> Lot {
     let mut free = index.stocks[agent].free.clone();
     match index.stocks.excess(agent) {
         None => free.add(freed),

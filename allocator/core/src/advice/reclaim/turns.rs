@@ -198,6 +198,7 @@ fn is_no_easier(index: &Index, own: ClassIx, other: ClassIx) -> bool {
             && own.duration == other.duration
             && own.tolerates == other.tolerates
             && own.shape.iter().count() == other.shape.iter().count()
+            && own.devices == other.devices
             && own.shape.contains(&other.shape)
     };
     own.outline.covers(&other.outline)

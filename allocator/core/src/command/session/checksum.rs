@@ -74,6 +74,7 @@ impl Session {
                     &it.resources,
                     &task.started.as_millis(),
                     &task.is_ending(),
+                    &format!("{:?}", it.devices.as_slice()),
                 ],
             );
         }

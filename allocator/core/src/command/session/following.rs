@@ -11,7 +11,7 @@ use crate::limits::DEFAULT_REFUSAL;
 use crate::spec::{Fill, Fills, RequestIx};
 use crate::state::{Bar, BookedPlace, Booking, Guesser, MemberIx};
 use crate::value::bail;
-use crate::{Key, Result, Role, Time};
+use crate::{Error, ErrorKind, Key, Result, Role, Time};
 
 impl Session {
     pub(super) fn follow(
@@ -25,6 +25,11 @@ impl Session {
             .iter()
             .map(|&number| self.offers.find(number));
         self.allocator.follow(Following {
+            devices: outcome
+                .devices
+                .iter()
+                .map(|(task, ids)| (task.clone(), ids.into()))
+                .collect(),
             rescinded: rescinded.collect::<Result<_>>()?,
             default_refusal: outcome
                 .refuse_ms
@@ -106,10 +111,30 @@ impl Session {
     fn draft(&self, offer: &outcome::Offer) -> Result<Draft> {
         let member = self.find_member(&offer.framework, &offer.role)?;
         let requests = &self.allocator.state().requests;
+        let agent = agents::find(&self.allocator, &offer.agent)?.0.slot;
+        let table = || {
+            let table = self.allocator.state().agents[agent].devices();
+            table.ok_or_else(|| {
+                Error::new(
+                    ErrorKind::InvalidArgument,
+                    "an offer has devices, but its agent has none",
+                )
+            })
+        };
         let fill = |fill: &outcome::Fill| {
             let request = self.find_request(member, &fill.request)?;
             let part = self.find_part(request, fill.part.as_deref())?;
+            let shape = &requests[request].origins[usize::from(part)].shape;
+            let devices = fill
+                .devices
+                .iter()
+                .map(|ids| table()?.amounts(shape, &ids.into(), false));
+            let devices = devices.collect::<Result<Vec<_>>>()?;
             Ok(Fill {
+                devices: match devices.is_empty() {
+                    true => None,
+                    false => Some(Box::new((table()?.clone(), devices))),
+                },
                 handle: requests.handle(request),
                 part,
                 origin: requests[request].origins[usize::from(part)].clone(),
@@ -122,8 +147,13 @@ impl Session {
             })
         };
         let fills = offer.fills.iter().map(fill).collect::<Result<Fills>>()?;
-        let mut draft = Draft::new(agents::find(&self.allocator, &offer.agent)?.0.slot, member);
-        draft.resources = offer.resources.clone();
+        let mut draft = Draft::new(agent, member);
+        draft.lot.resources = offer.resources.clone();
+        (fills.iter().flat_map(Fill::device_amounts)).for_each(|own| draft.lot.devices.add(own));
+        for (name, id, amount) in &offer.devices {
+            let before = std::iter::repeat_n(0, table()?.find(name, id)?);
+            draft.lot.devices.add(&before.chain([*amount]).collect());
+        }
         draft.grants = offer.grants.into();
         draft.fills = (!fills.is_empty()).then(|| Box::new(fills));
         Ok(draft)

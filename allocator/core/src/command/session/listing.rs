@@ -87,6 +87,10 @@ fn agent(view: &AgentView<'_>) -> ListedAgent {
         name: view.name().to_owned(),
         total: view.total().clone(),
         free: view.free(),
+        devices: view
+            .devices()
+            .map(|it| (it.name().into(), it.device.clone().into_owned(), it.free()))
+            .collect(),
         attributes: view.attributes().clone(),
         region: view.region().map(str::to_owned),
         taints: view.taints().map(str::to_owned).collect(),
@@ -117,5 +121,6 @@ fn task(view: &TaskView<'_>) -> NamedTask {
         part: view.part().cloned(),
         priority: Some(view.priority()),
         duration: view.duration(),
+        devices: view.devices(),
     }
 }

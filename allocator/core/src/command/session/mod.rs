@@ -4,6 +4,7 @@ mod accepts;
 mod advice;
 mod agents;
 mod checksum;
+mod devices;
 mod following;
 mod frameworks;
 mod listing;
@@ -207,8 +208,14 @@ impl Session {
                 self.offers
                     .answer(*offer, |id| allocator.decline(id, refuse, now))?;
             }
-            Command::Accept(acceptance) => self.accept(acceptance, now)?,
-            Command::AcceptAll(acceptances) => self.accept_all(acceptances, now)?,
+            Command::Accept(acceptance) => {
+                self.accept(acceptance, now)?;
+                return Ok(Reply::launched(self.devices_laid_by(command)));
+            }
+            Command::AcceptAll(acceptances) => {
+                self.accept_all(acceptances, now)?;
+                return Ok(Reply::launched(self.devices_laid_by(command)));
+            }
             Command::Release(name) => {
                 let ended = allocator.release(self.tasks.find(name)?)?;
                 self.forget(&[ended])?;

@@ -290,6 +290,7 @@ fn unnumbered(allocator: &Allocator, offer: &Offer) -> Option<(OfferId, Numbered
         part: fill.part().cloned(),
         count: fill.count(),
         gang_size: fill.gang_size(),
+        devices: fill.devices().collect(),
     });
     let named = NumberedOffer {
         offer: 0,
@@ -297,6 +298,10 @@ fn unnumbered(allocator: &Allocator, offer: &Offer) -> Option<(OfferId, Numbered
         framework: frameworks::name_of(allocator, offer.framework())?,
         role: offer.role().clone(),
         resources: offer.resources().clone(),
+        devices: offer
+            .devices()
+            .map(|(name, id, amount)| (name.into(), id, amount))
+            .collect(),
         fills: fills.collect(),
     };
     Some((offer.id(), named))

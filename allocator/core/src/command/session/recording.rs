@@ -13,6 +13,8 @@ impl Session {
     /// The reply has the outcome.
     pub(super) fn apply_and_record(&mut self, command: &Command, now: Time) -> Result<Reply> {
         let mut outcome = Outcome::default();
+        let device_names = matches!(command, Command::Configure(_))
+            .then(|| self.allocator.config().device_names.clone());
         let rescinded_before = self.offers.rescinded().len();
         let reply = match command {
             Command::Allocate => self.allocate_and_record(now, &mut outcome),
@@ -23,6 +25,17 @@ impl Session {
                 reply
             }
         };
+
+        let devices = match device_names {
+            Some(old) if old != self.allocator.config().device_names => {
+                self.devices_of(self.allocator.state().tasks.iter().map(|(task, _)| task))
+            }
+            _ => self.devices_laid_by(command),
+        };
+        outcome.devices = devices
+            .into_iter()
+            .map(|(task, ids)| (task, ids.into()))
+            .collect();
 
         let has_timed_out = matches!(command, Command::Allocate) && !outcome.rescinded.is_empty();
         if has_timed_out || command.uses_default_refusal() {
@@ -100,14 +113,24 @@ fn offer(state: &State, draft: &Draft) -> outcome::Offer {
         count: small(fill.count),
         in_gang: fill.in_gang,
         gang_size: fill.gang_size,
+        devices: fill.devices().map(Into::into).collect(),
         shield_ms: fill.shield.map(Span::as_millis),
     };
+    let table = state.agents[draft.agent]
+        .devices()
+        .filter(|_| draft.fills.is_none());
+    let devices = table
+        .into_iter()
+        .flat_map(|table| table.each(&draft.lot.devices));
     outcome::Offer {
         offer: 0,
+        devices: devices
+            .map(|(name, id, amount)| (name.into(), id, amount.as_thousandths() as u16))
+            .collect(),
         agent: state.agents[draft.agent].name().into(),
         framework: state.frameworks.owner(draft.member).name.to_string(),
         role: state.frameworks[draft.member].role.clone(),
-        resources: draft.resources.clone(),
+        resources: draft.lot.resources.clone(),
         grants: small(draft.grants),
         fills: draft.fills().iter().map(fill).collect(),
     }

@@ -55,7 +55,7 @@ impl Session {
             bytes,
             |state, record, values| {
                 // The numbers go by the offers as they were saved, and restoring may rescind some.
-                let mut offers = Offers::restore(&state, record.offers)?;
+                let mut offers = Offers::restore(&state.state, record.offers)?;
                 let mut allocator = Allocator::with_state(state)?;
                 offers.note_rescinds(&mut allocator, None);
                 Ok(Self {

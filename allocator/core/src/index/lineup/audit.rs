@@ -30,7 +30,8 @@ impl Lineup {
             );
             for (seats, most) in list.summaries() {
                 let is_hidden = |seat: &&Seat| {
-                    let free = catalog.map(|catalog| catalog.outline(&stocks[seat.agent].free));
+                    let free =
+                        catalog.map(|catalog| catalog.outline(&stocks[seat.agent].free.resources));
                     !self.is_woken(seat.agent) && free.is_some_and(|free| !most.covers(&free))
                 };
                 audit_eq!(

@@ -298,14 +298,14 @@ impl Lineup {
             true => &[],
             false => &state.config.min_allocatable[..],
         };
-        stock.active && is_enough(&stock.free, minimums)
+        stock.active && is_enough(&stock.free.resources, minimums)
     }
 
     /// Moves `agent` to where its load puts it.
     fn reposition(&mut self, agent: AgentIx, agents: &Agents, stocks: &Stocks) {
         let load = agents[agent]
             .total()
-            .load_with(&stocks[agent].free)
+            .load_with(&stocks[agent].free.resources)
             .to_bits();
         let position = if self.order == AgentOrder::Pack {
             !load

@@ -1,5 +1,6 @@
 //! The calls that say what an agent has, and what runs on it.
 
+use super::devices::lists;
 use super::flaw::Read;
 use super::json::{Json, Object};
 use super::resources::{attributes, resources};
@@ -18,6 +19,7 @@ pub(super) fn add_agent(call: Object<'_>) -> Read<Command> {
         tasks,
         taints,
         overcommitted,
+        devices,
     ] = call.fields([
         "agent",
         "resources",
@@ -26,6 +28,7 @@ pub(super) fn add_agent(call: Object<'_>) -> Read<Command> {
         "tasks",
         "taints",
         "overcommitted",
+        "devices",
     ])?;
     let region = region.optional(name)?;
     let name = agent.required(name)?;
@@ -37,7 +40,13 @@ pub(super) fn add_agent(call: Object<'_>) -> Read<Command> {
     let taints = taints.optional(names)?;
     let overcommitted = overcommitted.optional(Json::flag)?;
 
+    let lists = devices.optional(lists)?.into_iter().flatten();
+    let agent = lists.fold(Agent::new(&name, total.clone()), |agent, (name, list)| {
+        agent.devices(&name, list)
+    });
+
     let registration = Registration {
+        devices: &agent.devices,
         total: &total,
         attributes: &attributes,
         region: region.as_deref(),
@@ -47,7 +56,7 @@ pub(super) fn add_agent(call: Object<'_>) -> Read<Command> {
         tasks: &tasks,
     };
     let digest = registration.digest();
-    let agent = Agent::new(&name, total).attributes(attributes);
+    let agent = agent.attributes(attributes);
     let agent = region.into_iter().fold(agent, Agent::region);
     let agent = taints.into_iter().fold(agent, Agent::taints);
     let agent = overcommitted.into_iter().fold(agent, Agent::overcommitted);
@@ -67,11 +76,13 @@ pub(super) fn add_task(mut call: Object<'_>) -> Read<Command> {
 }
 
 pub(super) fn update_agent(call: Object<'_>) -> Read<Command> {
-    let [agent, total, described, taints] =
-        call.fields(["agent", "resources", "attributes", "taints"])?;
+    let [agent, total, described, taints, devices] =
+        call.fields(["agent", "resources", "attributes", "taints", "devices"])?;
     let update = total.apply(AgentUpdate::new(), resources, AgentUpdate::resources)?;
     let update = described.apply(update, attributes, AgentUpdate::attributes)?;
     let update = taints.apply(update, names, AgentUpdate::taints)?;
+    let lists = devices.optional(lists)?.into_iter().flatten();
+    let update = lists.fold(update, |update, (name, list)| update.devices(&name, list));
     Ok(Command::Agent(
         agent.required(name)?,
         AgentCommand::Update(update),

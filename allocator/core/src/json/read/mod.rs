@@ -3,6 +3,7 @@
 mod advice;
 mod agents;
 mod calls;
+mod devices;
 mod flaw;
 mod frameworks;
 mod json;

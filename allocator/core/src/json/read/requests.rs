@@ -1,5 +1,6 @@
 //! A request: what it asks for, and where its tasks may go.
 
+use super::devices::choices;
 use super::flaw::{Flaw, Read};
 use super::frameworks::ConstraintReader;
 use super::json::{Field, Json, Object};
@@ -14,7 +15,7 @@ pub(super) fn request(call: Object<'_>) -> Read<Command> {
     let [framework, in_role, named, shape, count, constraints, gang, hold, rest @ ..] =
         call.fields([
             "framework", "role", "request", "resources", "count", "constraints", "gang", "hold",
-            "parts", "min_count", "priority", "tolerates", "duration", "preemptible",
+            "parts", "min_count", "priority", "tolerates", "duration", "preemptible", "devices",
             "within", "near", "spread",
         ])?;
     let [
@@ -24,6 +25,7 @@ pub(super) fn request(call: Object<'_>) -> Read<Command> {
         tolerates,
         lasting,
         preemptible,
+        devices,
         domains @ ..,
     ] = rest;
     let named = named.required(key)?;
@@ -42,6 +44,13 @@ pub(super) fn request(call: Object<'_>) -> Read<Command> {
     let request = tolerates.apply(request, names, Request::tolerates)?;
     let request = lasting.apply(request, duration, Request::duration)?;
     let request = preemptible.apply(request, Json::flag, Request::preemptible)?;
+    let devices = devices
+        .optional(|json| choices(json, &mut reader))?
+        .into_iter()
+        .flatten();
+    let request = devices.fold(request, |request, (name, choice)| {
+        request.devices(&name, choice)
+    });
     let request = in_domains(request, domains)?;
 
     let command = FrameworkCommand::Request(in_role.required(role)?, request);
@@ -63,11 +72,22 @@ fn of_parts(
 }
 
 fn part(json: Json<'_>, reader: &mut ConstraintReader) -> Read<Part> {
-    let [named, shape, count, min_count, constraints] =
-        json.fields(["part", "resources", "count", "min_count", "constraints"])?;
+    let [named, shape, count, min_count, constraints, devices] = json.fields([
+        "part",
+        "resources",
+        "count",
+        "min_count",
+        "constraints",
+        "devices",
+    ])?;
     let (named, shape) = (named.required(key)?, shape.required(resources)?);
     let part = Part::new(named, shape, count.required(whole)?);
     let part = min_count.apply(part, whole, Part::min_count)?;
+    let devices = devices
+        .optional(|json| choices(json, reader))?
+        .into_iter()
+        .flatten();
+    let part = devices.fold(part, |part, (name, choice)| part.devices(&name, choice));
     constraints.apply(part, |json| reader.groups(json), Part::constraints)
 }
 

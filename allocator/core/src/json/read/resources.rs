@@ -74,3 +74,7 @@ where
 fn blame_resources(flaw: Flaw) -> Flaw {
     flaw.malformed_as(ErrorKind::InvalidResources)
 }
+
+pub(super) fn amount(json: Json<'_>) -> Read<crate::Amount> {
+    Ok(json.digits()?.parse()?)
+}

@@ -37,6 +37,8 @@ pub(super) fn settings(object: Object<'_>) -> Read<Settings> {
         hold_after: timeout => |config, hold_after| Config { hold_after, ..config },
         hold_grace: duration => Config::hold_grace,
         ending_timeout: timeout => |config, ending_timeout| Config { ending_timeout, ..config },
+        device_names: names => Config::device_names,
+        topology: names => Config::topology,
         avoid_unused: names => Config::avoid_unused,
         max_holds: |json| Ok(json.or_off(size)?.unwrap_or(usize::MAX)) => Config::max_holds,
         backfill_order: |json| json.one_of("order", BackfillOrder::WORDS) => Config::backfill_order,

@@ -14,6 +14,7 @@ pub(super) fn arriving(object: Object<'_>) -> Read<ArrivingTask> {
     let [framework, in_role, started, common @ ..] = object.fields([
         "framework", "role", "started",
         "task", "resources", "preemptible", "group", "request", "part", "priority", "duration",
+        "devices",
     ])?;
 
     let mut task = named(common)?;
@@ -32,6 +33,7 @@ pub(super) fn launched(json: Json<'_>) -> Read<(Key, Task)> {
     #[rustfmt::skip]
     let fields = json.fields([
         "task", "resources", "preemptible", "group", "request", "part", "priority", "duration",
+        "devices",
     ])?;
     let named = named(fields)?;
     let task = named.to_task();
@@ -65,7 +67,8 @@ fn named(
         part,
         urgency,
         lasting,
-    ]: [Field<'_>; 8],
+        devices,
+    ]: [Field<'_>; 9],
 ) -> Read<NamedTask> {
     Ok(NamedTask {
         name: task.required(key)?,
@@ -76,5 +79,6 @@ fn named(
         part: part.optional(key)?,
         priority: urgency.optional(priority)?,
         duration: lasting.optional(duration)?,
+        devices: devices.optional(super::devices::ids)?.unwrap_or_default(),
     })
 }

@@ -8,6 +8,7 @@ use std::time::Duration;
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
+use super::devices::{self, IdFields};
 use super::notice::OfferFields;
 use super::values::{AsText, Thousandths, WindowFields};
 use crate::command::{ArrivingTask, Item, ListedAgent, ListedRequest, ListedRole};
@@ -67,6 +68,7 @@ fn agent(agent: &ListedAgent) -> Value {
         "taints": some(&agent.taints),
         "active": agent.active,
         "free": AsText(&agent.free),
+        "devices": devices::of_agent(&agent.devices),
         "maintenance": agent.maintenance.map(WindowFields::from),
     })
 }
@@ -117,6 +119,7 @@ fn request(listed: &ListedRequest) -> Value {
         key,
         parts,
         constraints,
+        devices,
         gang,
         hold,
         preemptible,
@@ -140,6 +143,7 @@ fn request(listed: &ListedRequest) -> Value {
         "hold": hold,
         "preemptible": (!preemptible).then_some(false),
         "constraints": groups(constraints),
+        "devices": devices::choices(devices),
         "priority": priority,
         "within": topology.map(|it| &it.within),
         "near": topology.map(|it| some(&it.near)),
@@ -162,6 +166,7 @@ fn part(part: &Part) -> Value {
         "count": part.count,
         "min_count": part.min_count,
         "constraints": groups(&part.constraints),
+        "devices": devices::choices(&part.devices),
     }))
 }
 
@@ -185,11 +190,12 @@ fn task(agent: &str, running: &ArrivingTask, ending: bool) -> Value {
         "part": task.part.as_ref().map(AsText),
         "priority": task.priority,
         "duration": task.duration.map(Thousandths::from),
+        "devices": (!task.devices.is_empty()).then_some(IdFields(&task.devices)),
         "ending": ending,
     })
 }
 
-fn groups(constraints: &Constraints) -> Value {
+pub(super) fn groups(constraints: &Constraints) -> Value {
     let tests = |group: &Vec<Constraint>| Vec::from_iter(group.iter().map(test));
     json!(some(constraints.groups().iter().map(tests)))
 }
@@ -209,7 +215,7 @@ fn some<T>(items: impl IntoIterator<Item = T>) -> Option<Vec<T>> {
     Some(Vec::from_iter(items)).filter(|items| !items.is_empty())
 }
 
-fn without_blanks(mut fields: Value) -> Value {
+pub(super) fn without_blanks(mut fields: Value) -> Value {
     if let Value::Object(fields) = &mut fields {
         fields.retain(|_, field| !field.is_null());
     }

@@ -2,6 +2,7 @@
 //!
 //! Each `…Fields` type borrows from a typed value, and lists the keys that it is written with.
 
+mod devices;
 mod error;
 mod line;
 mod listing;

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
+use super::devices::{self, IdFields};
 use super::line::line;
 use super::values::{AsText, WindowFields};
 use crate::command::{Filled, Inverse, Notice, NoticeKind, NumberedOffer};
@@ -39,6 +40,8 @@ pub(super) struct OfferFields<'a> {
     resources: AsText<&'a Resources>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     fills: Vec<FillFields<'a>>,
+    #[serde(skip_serializing_if = "serde_json::Value::is_null")]
+    devices: serde_json::Value,
 }
 
 impl<'a> From<&'a NumberedOffer> for OfferFields<'a> {
@@ -50,6 +53,7 @@ impl<'a> From<&'a NumberedOffer> for OfferFields<'a> {
             role: AsText(&offer.role),
             resources: AsText(&offer.resources),
             fills: offer.fills.iter().map(Into::into).collect(),
+            devices: devices::of_offer(&offer.devices),
         }
     }
 }
@@ -62,6 +66,8 @@ struct FillFields<'a> {
     count: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     gang_size: Option<u64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    devices: Vec<IdFields<'a>>,
 }
 
 impl<'a> From<&'a Filled> for FillFields<'a> {
@@ -71,6 +77,7 @@ impl<'a> From<&'a Filled> for FillFields<'a> {
             part: fill.part.as_ref().map(AsText),
             count: fill.count,
             gang_size: fill.gang_size,
+            devices: fill.devices.iter().map(IdFields).collect(),
         }
     }
 }

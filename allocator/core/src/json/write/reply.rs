@@ -1,9 +1,11 @@
 //! The answer to a call that succeeded.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::Serialize;
 
+use super::devices::IdFields;
 use super::line::line;
 use super::listing;
 use super::notice::{InverseFields, OfferFields};
@@ -14,11 +16,27 @@ impl fmt::Display for Reply {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.body() {
             Body::Empty => f.write_str(r#"{"ok":true}"#),
+            Body::Launched(tasks) => line(
+                &LaunchedFields {
+                    ok: true,
+                    devices: tasks
+                        .iter()
+                        .map(|(task, ids)| (task, IdFields(ids)))
+                        .collect(),
+                },
+                f,
+            ),
             Body::Cycle(notices) => line(&CycleFields::new(notices), f),
             Body::Page(page) => line(&listing::page(&page.0, page.1.as_ref()), f),
             Body::Report(report) => line(&ReportFields::new(report), f),
         }
     }
+}
+
+#[derive(Serialize)]
+struct LaunchedFields<'a> {
+    ok: bool,
+    devices: BTreeMap<&'a String, IdFields<'a>>,
 }
 
 #[derive(Default, Serialize)]

@@ -15,13 +15,13 @@ use crate::index::{Allocation, ClusterRef, Column};
 use crate::spec::RequestIx;
 use crate::state::{Guesser, MemberIx, RunTime};
 use crate::store::SlotMap;
-use crate::value::{AgentIx, Resources, Time, When};
+use crate::value::{AgentIx, Lot, Resources, Time, When};
 
 /// For the length of one cycle.
 #[derive(Debug, Default)]
 pub(crate) struct Forecast {
     /// The cycle's own offers, which the facts do not have yet.
-    drafted: SlotMap<AgentIx, Vec<Ending<'static>>>,
+    drafted: SlotMap<AgentIx, Vec<Ending>>,
     /// These two are worked out when they are first needed, and then kept up to date.
     outlooks: SlotMap<AgentIx, Outlook>,
     quota: Option<Box<QuotaForecast>>,
@@ -38,22 +38,22 @@ struct Outlook {
     claims: Vec<Claim>,
     /// Whose guesses the booking that starts at each time does not trust.
     bars: Vec<(Guesser, Time)>,
-    set_aside: Resources,
+    set_aside: Lot,
 }
 
 /// Resources that are expected back.
 #[derive(Clone, Debug)]
-pub(crate) struct Ending<'a> {
+pub(crate) struct Ending {
     time: Time,
     member: MemberIx,
-    resources: Cow<'a, Resources>,
+    lot: Lot,
 }
 
 /// What a hold has booked of one agent.
 #[derive(Debug)]
 pub(crate) struct Claim {
     pub(crate) request: RequestIx,
-    pub(crate) resources: Resources,
+    pub(crate) lot: Lot,
 }
 
 /// All that one hold has booked.
@@ -74,10 +74,12 @@ impl Forecast {
         run: RunTime,
     ) {
         let time = self.end_on(what.agent, run, cluster.index.now);
+        let lot = Lot {
+            resources: what.resources.clone(),
+            devices: what.devices.clone(),
+        };
         if let Some(outlook) = self.outlooks.get_mut(&what.agent) {
-            outlook
-                .timeline
-                .take(what.resources, When::Now, When::At(time));
+            outlook.timeline.take(&lot, When::Now, When::At(time));
         }
         if let Some(quota) = &mut self.quota {
             quota.claim(cluster, what.member, what.agent, what.resources, time);
@@ -85,7 +87,7 @@ impl Forecast {
         self.drafted.entry(what.agent).or_default().push(Ending {
             time,
             member: what.member,
-            resources: Cow::Owned(what.resources.clone()),
+            lot,
         });
     }
 
@@ -101,7 +103,7 @@ impl Forecast {
         let outlook = self.outlooks.get_mut(&agent).expect("it was just prepared");
         outlook
             .timeline
-            .take(&claim.resources, When::At(from), When::At(until));
+            .take(&claim.lot, When::At(from), When::At(until));
         outlook.claims.push(claim);
         for guesser in barred {
             outlook.bars.push((guesser, from));
@@ -153,25 +155,25 @@ impl Forecast {
     }
 
     /// Adds to what is set aside on a booked agent. Returns true if nothing was.
-    pub(crate) fn set_aside(&mut self, agent: AgentIx, resources: &Resources) -> bool {
+    pub(crate) fn set_aside(&mut self, agent: AgentIx, lot: &Lot) -> bool {
         let set_aside = &mut self
             .outlooks
             .get_mut(&agent)
             .expect("a booked agent")
             .set_aside;
         let is_first = set_aside.is_empty();
-        set_aside.add(resources);
+        set_aside.add(lot);
         is_first
     }
 
     /// What has been set aside on `agent`, which the caller must put back.
-    pub(crate) fn take_set_aside(&mut self, agent: AgentIx) -> Option<Resources> {
-        let resources = std::mem::take(&mut self.outlooks.get_mut(&agent)?.set_aside);
-        (!resources.is_empty()).then_some(resources)
+    pub(crate) fn take_set_aside(&mut self, agent: AgentIx) -> Option<Lot> {
+        let lot = std::mem::take(&mut self.outlooks.get_mut(&agent)?.set_aside);
+        (!lot.is_empty()).then_some(lot)
     }
 
     /// The agents where something is set aside, with that and the bookings there.
-    pub(crate) fn all_set_aside(&self) -> impl Iterator<Item = (AgentIx, &Resources, &[Claim])> {
+    pub(crate) fn all_set_aside(&self) -> impl Iterator<Item = (AgentIx, &Lot, &[Claim])> {
         let some = self
             .outlooks
             .iter()
@@ -180,12 +182,12 @@ impl Forecast {
     }
 
     /// What tasks that start at once and run for so long could have of `agent`.
-    pub(super) fn free_for<'f>(
+    pub(crate) fn free_for<'f>(
         &'f self,
         cluster: ClusterRef<'f>,
         agent: AgentIx,
         run: RunTime,
-    ) -> Cow<'f, Resources> {
+    ) -> Cow<'f, Lot> {
         match self.outlooks.get(&agent) {
             Some(outlook) => {
                 let end = self.end_on(agent, run, cluster.index.now);
@@ -212,7 +214,7 @@ impl Forecast {
             &mut endings,
             stocks.excess(agent),
         );
-        drop(endings);
+
         // A start that maintenance has put off may come as that ends.
         let window = cluster.state.maintenance.window(agent);
         if let Some(end) = window.and_then(|window| window.end().time()) {
@@ -222,7 +224,7 @@ impl Forecast {
             timeline,
             claims: Vec::new(),
             bars: Vec::new(),
-            set_aside: Resources::new(),
+            set_aside: Lot::EMPTY,
         };
         self.outlooks.insert(agent, outlook);
     }
@@ -231,7 +233,7 @@ impl Forecast {
         &'f self,
         cluster: ClusterRef<'f>,
         agent: AgentIx,
-    ) -> impl Iterator<Item = Ending<'f>> {
+    ) -> impl Iterator<Item = Ending> {
         let state = cluster.state;
         let now = cluster.index.now;
         let running = state
@@ -243,10 +245,7 @@ impl Forecast {
             .map(move |task| Ending {
                 time: state.expected_end(task, now),
                 member: task.member,
-                resources: match task.resources.has_tags() {
-                    true => Cow::Owned(task.resources.unshared()),
-                    false => Cow::Borrowed(&task.resources),
-                },
+                lot: task.unshared(),
             });
         let offers = state
             .offers
@@ -264,7 +263,7 @@ impl Forecast {
                         .expected_end(offer.details.made, now),
                 },
                 member,
-                resources: Cow::Borrowed(&offer.resources),
+                lot: offer.lot(),
             });
             plain.into_iter().chain(fills.iter().map(move |fill| {
                 Ending {
@@ -273,7 +272,7 @@ impl Forecast {
                         .length
                         .after(now),
                     member,
-                    resources: Cow::Owned(fill.origin.shape.times(fill.count)),
+                    lot: fill.lot(),
                 }
             }))
         });

@@ -148,8 +148,12 @@ impl Forecast {
         };
         for (agent, _) in state.agents.iter() {
             for ending in self.endings(cluster, agent) {
-                let mut ended = Consumption::new(index, ending.member, agent, &ending.resources);
-                ended.is_supply &= index.stocks.excess(agent).is_none();
+                let mut ended =
+                    Consumption::new(index, ending.member, agent, &ending.lot.resources);
+                ended.is_supply &= index
+                    .stocks
+                    .excess(agent)
+                    .is_none_or(|it| it.resources.is_empty());
                 quota
                     .endings
                     .entry(When::At(ending.time))

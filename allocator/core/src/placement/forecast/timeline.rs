@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::Ending;
-use crate::value::{Resources, When};
+use crate::value::{Lot, When};
 
 /// In order of time. The first step is now.
 #[derive(Debug)]
@@ -12,21 +12,17 @@ pub(crate) struct Timeline(Vec<Step>);
 #[derive(Debug)]
 struct Step {
     from: When,
-    free: Resources,
+    free: Lot,
     /// Whether a booking starts here. At the other steps, nothing falls.
     falls: bool,
 }
 
 impl Timeline {
     /// `excess` is what the tasks hold beyond the agent's total. What ends pays that off first.
-    pub(super) fn new(
-        mut free: Resources,
-        endings: &mut [Ending<'_>],
-        excess: Option<&Resources>,
-    ) -> Self {
+    pub(super) fn new(mut free: Lot, endings: &mut [Ending], excess: Option<&Lot>) -> Self {
         endings.sort_unstable_by_key(|ending| ending.time);
         let mut owed = excess.cloned().unwrap_or_default();
-        let step = |from, free: &Resources| Step {
+        let step = |from, free: &Lot| Step {
             from,
             free: free.clone(),
             falls: false,
@@ -34,12 +30,12 @@ impl Timeline {
         let mut steps = Vec::with_capacity(endings.len().min(16) + 3);
         steps.push(step(When::Now, &free));
         for together in endings.chunk_by(|a, b| a.time == b.time) {
-            for Ending { resources, .. } in together {
+            for Ending { lot, .. } in together {
                 if owed.is_empty() {
-                    free.add(resources);
+                    free.add(lot);
                 } else {
-                    free.add(&resources.saturating_sub(&owed));
-                    owed.subtract(resources);
+                    free.add(&lot.saturating_sub(&owed));
+                    owed.subtract(lot);
                 }
             }
             steps.push(step(When::At(together[0].time), &free));
@@ -47,13 +43,13 @@ impl Timeline {
         Self(steps)
     }
 
-    /// Takes `resources` away from `start` up to `end`.
-    pub(super) fn take(&mut self, resources: &Resources, start: When, end: When) {
+    /// Takes `lot` away from `start` up to `end`.
+    pub(super) fn take(&mut self, lot: &Lot, start: When, end: When) {
         let first = self.split_at(start);
         let last = self.split_at(end);
         self.0[first].falls = true;
         for step in &mut self.0[first..last] {
-            step.free.subtract(resources);
+            step.free.subtract(lot);
         }
     }
 
@@ -80,14 +76,14 @@ impl Timeline {
     }
 
     /// The moments at which a booking starts, each with what is free from then.
-    pub(crate) fn falls(&self) -> impl Iterator<Item = (When, &Resources)> {
+    pub(crate) fn falls(&self) -> impl Iterator<Item = (When, &Lot)> {
         let later = self.0[1..].iter().filter(|step| step.falls);
         later.map(|step| (step.from, &step.free))
     }
 
     /// What is free at `start`, and after each fall before `end`.
     #[inline]
-    pub(crate) fn stretch(&self, start: When, end: When) -> impl Iterator<Item = &Resources> {
+    pub(crate) fn stretch(&self, start: When, end: When) -> impl Iterator<Item = &Lot> {
         let at = self.step_at(start);
         let later = self.0[at + 1..]
             .iter()
@@ -97,7 +93,7 @@ impl Timeline {
     }
 
     /// What is free from `start` up to `end`.
-    pub(crate) fn free_throughout(&self, start: When, end: When) -> Cow<'_, Resources> {
+    pub(crate) fn free_throughout(&self, start: When, end: When) -> Cow<'_, Lot> {
         let least = self
             .stretch(start, end)
             .map(Cow::Borrowed)
@@ -106,6 +102,17 @@ impl Timeline {
                 false => Cow::Owned(free.intersection(&left)),
             });
         least.unwrap_or_default()
+    }
+
+    /// The same, unless a step on the way is not `hopeful`, which is quicker to tell.
+    #[inline]
+    pub(crate) fn free_if(
+        &self,
+        start: When,
+        end: When,
+        hopeful: impl Fn(&Lot) -> bool,
+    ) -> Option<Cow<'_, Lot>> {
+        (self.stretch(start, end).all(hopeful)).then(|| self.free_throughout(start, end))
     }
 
     #[inline]

@@ -17,7 +17,7 @@ use super::eligible::Unfit;
 use super::plan::{Place, Plan};
 use crate::index::{ClusterRef, Demand};
 use crate::spec::{RequestIx, Topology};
-use crate::value::{AgentIx, Resources, When};
+use crate::value::{AgentIx, Fit, Lot, When};
 
 pub(super) use domains::first_plan;
 
@@ -36,7 +36,7 @@ pub(crate) struct Layout<'a> {
 /// An agent that suits some of the demands.
 struct Spot<'a> {
     agent: AgentIx,
-    free: Cow<'a, Resources>,
+    free: Cow<'a, Lot>,
     /// One bit for each of the demands.
     suits: u64,
 }
@@ -52,12 +52,10 @@ pub(crate) enum NoPlan {
 
 impl<'a> Layout<'a> {
     pub(crate) fn new(cluster: ClusterRef<'a>, request: RequestIx) -> Self {
-        let (batch, catalog) = (cluster.index.batch(request), &cluster.index.catalog);
+        let batch = cluster.index.batch(request);
         let mut demands = SmallVec::from_iter(batch.demands.iter().map(Cow::Borrowed));
         if demands.len() > 1 {
-            demands.sort_by_cached_key(|demand: &Cow<'_, Demand>| {
-                std::cmp::Reverse(catalog.largest_fraction(&demand.shape).to_bits())
-            });
+            demands.sort_by_cached_key(|demand: &Cow<'_, Demand>| cluster.turn_of(&demand.shape));
         }
         Self {
             cluster,
@@ -93,7 +91,7 @@ impl<'a> Layout<'a> {
     }
 
     /// Whether the batch could be placed on the agents for which `free` gives something.
-    pub(crate) fn fits(&self, free: impl Fn(AgentIx) -> Option<Cow<'a, Resources>>) -> bool {
+    pub(crate) fn fits(&self, free: impl Fn(AgentIx) -> Option<Cow<'a, Lot>>) -> bool {
         if let ([only], None) = (&self.demands[..], self.topology) {
             let mut missing = only.count;
             return self.all_spots(free).any(|spot| {
@@ -124,13 +122,13 @@ impl<'a> Layout<'a> {
 
     /// Whether some task could go on `agent` if that were idle.
     pub(super) fn suits_any(&self, agent: AgentIx) -> bool {
-        self.suits(agent, self.cluster.state.agents[agent].total()) != 0
+        self.suits(agent, self.cluster.state.agents[agent].idle()) != 0
     }
 
     /// The same for the tasks of each of `places`.
     pub(super) fn suits_all(&self, places: &[Place]) -> bool {
         places.iter().all(|place| {
-            let suits = self.suits(place.agent, self.cluster.state.agents[place.agent].total());
+            let suits = self.suits(place.agent, self.cluster.state.agents[place.agent].idle());
             let demand = self
                 .demands
                 .iter()
@@ -143,7 +141,7 @@ impl<'a> Layout<'a> {
     pub(crate) fn arrange(
         &self,
         agents: &[AgentIx],
-        free: impl Fn(AgentIx) -> Cow<'a, Resources>,
+        free: impl Fn(AgentIx) -> Cow<'a, Lot>,
     ) -> Result<Plan, NoPlan> {
         let spots = agents
             .iter()
@@ -153,7 +151,7 @@ impl<'a> Layout<'a> {
 
     fn arrange_by_name(
         &self,
-        free: impl Fn(AgentIx) -> Option<Cow<'a, Resources>>,
+        free: impl Fn(AgentIx) -> Option<Cow<'a, Lot>>,
     ) -> Result<Plan, NoPlan> {
         let mut spots = Vec::from_iter(self.all_spots(free));
         spots.sort_by_key(|spot| self.cluster.state.agents[spot.agent].name());
@@ -162,25 +160,25 @@ impl<'a> Layout<'a> {
 
     fn all_spots(
         &self,
-        free: impl Fn(AgentIx) -> Option<Cow<'a, Resources>>,
+        free: impl Fn(AgentIx) -> Option<Cow<'a, Lot>>,
     ) -> impl Iterator<Item = Spot<'a>> {
         let agents = self.cluster.state.agents.iter();
         agents.filter_map(move |(agent, _)| self.usable_spot(agent, free(agent)?))
     }
 
     /// The agent as a spot, if some task fits `free` there.
-    fn usable_spot(&self, agent: AgentIx, free: Cow<'a, Resources>) -> Option<Spot<'a>> {
+    fn usable_spot(&self, agent: AgentIx, free: Cow<'a, Lot>) -> Option<Spot<'a>> {
         let suits = self.suits(agent, &free);
         (suits != 0).then_some(Spot { agent, free, suits })
     }
 
     /// A bit for each demand that `agent` suits, and whose shape `available` contains.
-    fn suits(&self, agent: AgentIx, available: &Resources) -> u64 {
+    fn suits(&self, agent: AgentIx, available: &Lot) -> u64 {
         let member = self.cluster.state.requests[self.request].member;
         let member = self.heeds_filters.then_some(member);
         let suits = |demand: &Demand| {
             // What is available may be supposed, and so need not lie within the total.
-            available.contains(&demand.shape)
+            self.cluster.fit(demand, agent).fits(available)
                 && match self.cluster.eligible(demand, member, agent) {
                     Ok(()) => true,
                     Err(Unfit::TooSmall) => {
@@ -204,7 +202,12 @@ impl<'a> Layout<'a> {
     fn places(&self, demand: usize, spot: &Spot<'_>) -> u64 {
         match spot.suits >> demand & 1 {
             0 => 0,
-            _ => spot.free.capacity_for(&self.demands[demand].shape),
+            _ => self.fit(demand, spot.agent).count(&spot.free, u64::MAX),
         }
+    }
+
+    #[inline]
+    fn fit(&self, demand: usize, agent: AgentIx) -> Fit<'_> {
+        self.cluster.fit(&self.demands[demand], agent)
     }
 }

@@ -4,10 +4,10 @@ use super::domains::Ranked;
 use super::{Layout, NoPlan};
 use crate::placement::gang::deal_by_load;
 use crate::placement::plan::{Place, Plan};
+use crate::value::Lot;
 use crate::value::limits::MAX_PACKING_STEPS;
 
 /// So many tasks of one demand on one spot.
-#[derive(Clone, Copy)]
 struct Choice {
     demand: usize,
     /// The spot's place in the demand's order.
@@ -15,6 +15,8 @@ struct Choice {
     count: u64,
     /// How many of the demand's tasks were without a place before it.
     missing: u64,
+    /// What they have of the spot.
+    taken: Lot,
 }
 
 impl<'a> Layout<'a> {
@@ -68,16 +70,17 @@ impl<'a> Layout<'a> {
                 };
                 (at, missing, run) = (0, next.count, choices.len());
             }
-            let shape = &self.demands[demand].shape;
             if let Some(&spot) = orders[demand].get(at) {
-                let count = free[spot].capacity_for(shape).min(missing);
+                let fit = self.fit(demand, spots[spot].1.agent);
+                let count = fit.count(&free[spot], missing);
                 if count > 0 {
-                    free[spot].to_mut().subtract(&shape.times(count));
+                    let taken = fit.take(free[spot].to_mut(), count);
                     choices.push(Choice {
                         demand,
                         at,
                         count,
                         missing,
+                        taken,
                     });
                     steps += usize::from(steps > 0);
                 }
@@ -86,22 +89,21 @@ impl<'a> Layout<'a> {
             }
 
             // The demand has run out of spots. Taking less in this run would not help it.
-            let mut give_back = |choice: &Choice, count| {
-                let shape = &self.demands[choice.demand].shape;
-                free[orders[choice.demand][choice.at]]
-                    .to_mut()
-                    .add(&shape.times(count));
-            };
-            choices
-                .drain(run..)
-                .for_each(|choice| give_back(&choice, choice.count));
+            let spot_of = |choice: &Choice| orders[choice.demand][choice.at];
+            for choice in choices.drain(run..) {
+                free[spot_of(&choice)].to_mut().add(&choice.taken);
+            }
             let mut lowered = choices.pop().ok_or(NoPlan::Impossible)?;
             steps += 1;
             if steps > MAX_PACKING_STEPS {
                 return Err(NoPlan::GaveUp);
             }
-            give_back(&lowered, 1);
+            let spot = spot_of(&lowered);
+            free[spot].to_mut().add(&lowered.taken);
             lowered.count -= 1;
+            lowered.taken = self
+                .fit(lowered.demand, spots[spot].1.agent)
+                .take(free[spot].to_mut(), lowered.count);
             (demand, at, missing) = (
                 lowered.demand,
                 lowered.at + 1,

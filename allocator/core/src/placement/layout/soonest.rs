@@ -41,7 +41,7 @@ impl Layout<'_> {
         let (mut domains, mut suited, mut steps) = (BTreeMap::new(), Vec::new(), Vec::new());
         for &agent in agents {
             let record = &self.cluster.state.agents[agent];
-            let suits = self.suits(agent, record.total());
+            let suits = self.suits(agent, record.idle());
             if suits != 0 {
                 let (value, next) = (
                     within.and_then(|within| record.attributes().get(within)),
@@ -112,15 +112,11 @@ impl Layout<'_> {
                 .enumerate()
                 .filter(|(at, _)| suits >> at & 1 == 1)
             {
-                let stretch = end
-                    .into_iter()
-                    .flat_map(|end| timeline.stretch(moment, end));
-                let mut places =
-                    stretch.map(|free| free.capacity_up_to(&demand.shape, demand.count));
-                let least = places.try_fold(demand.count, |least, places| {
-                    (places > 0).then(|| least.min(places))
+                let fit = self.fit(at, agent);
+                let free = end.and_then(|end| {
+                    timeline.free_if(moment, end, |free| free.resources.contains(fit.shape))
                 });
-                let places = least.filter(|_| end.is_some()).unwrap_or(0) as i64;
+                let places = free.map_or(0, |free| fit.count(&free, demand.count)) as i64;
                 let change = places - std::mem::replace(&mut had[at], places);
                 // With places as before, parts may now fit side by side, or a gap may have reopened.
                 if change != 0 || places > 0 {

@@ -26,7 +26,7 @@ impl<'a> Layout<'a> {
             let mut domains = BTreeMap::<_, VecDeque<_>>::new();
             for (at, &spot) in order.iter().enumerate() {
                 if let Some(value) = self.value(spots[spot].1, &spread.attribute)
-                    && free[spot].contains(&demand.shape)
+                    && self.fit(number, spots[spot].1.agent).fits(&free[spot])
                 {
                     domains.entry(value).or_default().push_back(at);
                 }
@@ -53,8 +53,9 @@ impl<'a> Layout<'a> {
                 let Reverse((count, at, value)) = emptiest.pop().ok_or(why)?;
                 let (spot, domain) = (order[at], domains.entry(value).or_default());
                 plan.push(Place::of(demand, spots[spot].1.agent, 1));
-                free[spot].to_mut().subtract(&demand.shape);
-                if !free[spot].contains(&demand.shape) {
+                let fit = self.fit(number, spots[spot].1.agent);
+                fit.take(free[spot].to_mut(), 1);
+                if !fit.fits(&free[spot]) {
                     domain.pop_front();
                 }
                 counts.insert(value, count + 1);

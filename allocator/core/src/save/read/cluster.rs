@@ -6,8 +6,8 @@ use crate::save::{Required, record};
 use crate::spec::{Config, Event, InverseOffer, Recovery, Rescind};
 use crate::state::{AgentRecord, Agents, InverseFilter, OtherTimer, Progress, State, Tenant};
 use crate::value::{
-    AgentId, AgentIx, Attributes, FrameworkId, Name, OfferId, Resource, Result, Time, check_length,
-    check_name,
+    AgentId, AgentIx, Amount, Attributes, Device, DeviceLists, Devices, FrameworkId, Name, OfferId,
+    Resource, Result, Time, check_length, check_name,
 };
 
 pub(in crate::save) fn cluster(record: record::Cluster<'_>, values: &Values) -> Result<State> {
@@ -64,6 +64,8 @@ fn config(record: record::Config<'_>) -> Result<Config> {
         hold_after: record.hold_after,
         hold_grace: record.hold_grace,
         ending_timeout: record.ending_timeout,
+        device_names: names(record.device_names),
+        topology: record.topology.into_iter().map(Into::into).collect(),
         avoid_unused: names(record.avoid_unused),
         max_holds: record.max_holds.map_or(usize::MAX, size),
         usage_half_life: record.usage_half_life.map(span).transpose()?,
@@ -106,12 +108,24 @@ fn agents(
     records: record::Table<record::Agent<'_>>,
     values: &Values,
 ) -> Result<()> {
+    let mut all_lists = Vec::new();
     let agents = table(records, |record| {
         check_name(record.name, "agent's name")?;
         check_length(record.region.unwrap_or_default(), "region")?;
-        let attributes = (record.attributes.into_iter())
-            .try_fold(Attributes::new(), |all, (key, value)| all.with(key, value))?;
+
         let total = values.resources.get(record.total)?;
+        let mut lists = DeviceLists::new();
+        for it in record.devices {
+            let device = Device::new(it.id)
+                .size(Amount::from_thousandths(it.size))
+                .down(it.down);
+            lists
+                .entry(Name::new(it.name))
+                .or_default()
+                .push(device.attributes(attributes(it.attributes)?));
+        }
+        Devices::check(&lists, &total)?;
+        all_lists.push(lists);
         for owner in total.iter().filter_map(Resource::owner) {
             let role = state.roles.find(owner);
             state
@@ -120,13 +134,28 @@ fn agents(
         }
         let agent = AgentRecord::new(
             record.name.into(),
-            attributes,
+            attributes(record.attributes)?,
             record.region.map(Into::into),
         );
         Ok(agent.with(total, values.names.get(record.taints)?, record.active))
     })?;
     state.agents = Agents::restore(agents).or_flaw("agents clash")?;
+    let names = &state.config.device_names;
+    names
+        .is_sorted_by(|a, b| a < b)
+        .or_flaw("the device names are out of order")?;
+    let slots = Vec::from_iter(state.agents.iter().map(|(agent, _)| agent));
+    for (agent, lists) in slots.into_iter().zip(all_lists) {
+        let devices = Devices::new(names, state.agents[agent].total(), &lists);
+        state
+            .agents
+            .set_devices(agent, lists, devices.map(Into::into));
+    }
     Ok(())
+}
+
+fn attributes(pairs: Vec<(&str, &str)>) -> Result<Attributes> {
+    (pairs.into_iter()).try_fold(Attributes::new(), |all, (key, value)| all.with(key, value))
 }
 
 fn maintenance(state: &mut State, record: record::Maintenance) -> Result<()> {

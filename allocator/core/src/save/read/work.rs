@@ -11,7 +11,9 @@ use crate::state::{
     Allocation, Bar, BookedPlace, Booking, Filter, Guesser, Hold, MemberIx, OfferDetails, Offers,
     RequestRecord, Requests, State, TaskDetails, Tasks,
 };
-use crate::value::{AgentId, Result, TaskId, Time};
+use crate::value::{
+    AgentId, AgentIx, DeviceAmounts, DeviceChoice, DeviceChoices, Lot, Result, TaskId, Time, WHOLE,
+};
 
 pub(super) fn requests(
     state: &mut State,
@@ -56,7 +58,10 @@ pub(super) fn tasks(
         Ok(Allocation::new(
             agent,
             member,
-            values.resources.get_some(record.resources)?,
+            Lot {
+                resources: values.resources.get_some(record.resources)?,
+                devices: on_devices(state, agent, record.devices)?,
+            },
             details,
         ))
     })?;
@@ -77,7 +82,7 @@ pub(super) fn offers(
         let fills = record
             .fills
             .into_iter()
-            .map(|each| fill(state, member, each, values));
+            .map(|each| fill(state, (agent, member), each, values));
         let fills = Some(fills.collect::<Result<Fills>>()?).filter(|fills| !fills.is_empty());
         let details = OfferDetails::new(
             fills.map(Box::new),
@@ -87,7 +92,10 @@ pub(super) fn offers(
         Ok(Allocation::new(
             agent,
             member,
-            values.resources.get_some(record.resources)?,
+            Lot {
+                resources: values.resources.get_some(record.resources)?,
+                devices: on_devices(state, agent, record.devices)?,
+            },
             details,
         ))
     })?;
@@ -172,6 +180,7 @@ fn request(record: record::Request<'_>, values: &Values) -> Result<Request> {
             count: record.count,
             min_count: record.min_count,
             constraints: values.constraints.get(record.constraints)?,
+            devices: choices(record.devices, values)?,
         })
     };
     let has_names = record.parts.iter().all(|part| part.name.is_some());
@@ -180,6 +189,7 @@ fn request(record: record::Request<'_>, values: &Values) -> Result<Request> {
         key: key(record.key)?,
         parts: record.parts.into_iter().map(part).collect::<Result<_>>()?,
         constraints: values.constraints.get(record.constraints)?,
+        devices: choices(record.devices, values)?,
         gang: record.gang,
         hold: record.hold,
         preemptible: record.preemptible,
@@ -201,7 +211,12 @@ fn topology(record: record::Topology<'_>) -> Topology {
     }
 }
 
-fn fill(state: &State, member: MemberIx, record: record::Fill, values: &Values) -> Result<Fill> {
+fn fill(
+    state: &State,
+    (agent, member): (AgentIx, MemberIx),
+    record: record::Fill,
+    values: &Values,
+) -> Result<Fill> {
     let handle = record.request.handle()?;
     // An offer outlives a request that is replaced by one of another shape.
     if let Some(request) = state.requests.slot(handle) {
@@ -211,7 +226,12 @@ fn fill(state: &State, member: MemberIx, record: record::Fill, values: &Values) 
     (1..=u32::MAX.into())
         .contains(&record.count)
         .or_flaw("a fill has too few or too many tasks")?;
+    let devices = all(record.devices, |amounts| on_devices(state, agent, amounts))?;
+    let table = state.agents[agent]
+        .devices()
+        .filter(|_| !devices.is_empty());
     Ok(Fill {
+        devices: table.map(|table| Box::new((table.clone(), devices))),
         handle,
         part: record.part,
         origin: values.origins.get(record.origin)?,
@@ -228,4 +248,29 @@ fn part_of(state: &State, request: RequestIx, part: u8) -> Result<u8> {
         .get(usize::from(part))
         .map(|_| part)
         .or_flaw("a part is missing")
+}
+
+fn choices(records: Vec<record::DeviceChoice<'_>>, values: &Values) -> Result<DeviceChoices> {
+    records
+        .into_iter()
+        .try_fold(DeviceChoices::ANY, |all, (name, constraints, same)| {
+            let choice = DeviceChoice {
+                constraints: values.constraints.get(constraints)?,
+                same: same.map(Into::into),
+            };
+            Ok(all.with(name, choice))
+        })
+}
+
+fn on_devices(
+    state: &State,
+    agent: AgentIx,
+    amounts: record::DeviceAmounts,
+) -> Result<DeviceAmounts> {
+    let count = state.agents[agent]
+        .devices()
+        .map_or(0, |it| it.sizes().as_slice().len());
+    (amounts.len() <= count && amounts.iter().all(|&amount| amount <= WHOLE))
+        .or_flaw("a device is missing")?;
+    Ok(amounts.into_iter().collect())
 }

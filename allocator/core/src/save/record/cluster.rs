@@ -67,6 +67,8 @@ pub(crate) struct Config<'a> {
     pub(crate) hold_after: Option<Duration>,
     pub(crate) hold_grace: Duration,
     pub(crate) ending_timeout: Option<Duration>,
+    pub(crate) device_names: Vec<&'a str>,
+    pub(crate) topology: Vec<&'a str>,
     pub(crate) avoid_unused: Vec<&'a str>,
     /// `None` for no limit.
     pub(crate) max_holds: Option<u64>,
@@ -159,7 +161,24 @@ pub(crate) struct Agent<'a> {
     pub(crate) attributes: Vec<(&'a str, &'a str)>,
     pub(crate) region: Option<&'a str>,
     pub(crate) taints: Ref,
+    /// Those that it has listed, each name's together.
+    pub(crate) devices: Vec<Device<'a>>,
 }
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Device<'a> {
+    pub(crate) name: &'a str,
+    pub(crate) id: &'a str,
+    pub(crate) size: u64,
+    pub(crate) attributes: Vec<(&'a str, &'a str)>,
+    pub(crate) down: bool,
+}
+
+/// A name, constraints, and the attribute that one task's devices share.
+pub(crate) type DeviceChoice<'a> = (&'a str, Ref, Option<&'a str>);
+
+/// So much of each of an agent's devices: those of each of `device_names` in turn, in their own order.
+pub(crate) type DeviceAmounts = Vec<u16>;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Request<'a> {
@@ -168,6 +187,7 @@ pub(crate) struct Request<'a> {
     pub(crate) key: Key<'a>,
     pub(crate) parts: Vec<Part<'a>>,
     pub(crate) constraints: Ref,
+    pub(crate) devices: Vec<DeviceChoice<'a>>,
     pub(crate) gang: bool,
     pub(crate) hold: Option<bool>,
     pub(crate) preemptible: bool,
@@ -189,6 +209,7 @@ pub(crate) struct Part<'a> {
     pub(crate) count: u64,
     pub(crate) min_count: Option<u64>,
     pub(crate) constraints: Ref,
+    pub(crate) devices: Vec<DeviceChoice<'a>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -213,6 +234,7 @@ pub(crate) struct Task<'a> {
     pub(crate) priority: i32,
     pub(crate) preemptible: bool,
     pub(crate) ending_since: Option<u64>,
+    pub(crate) devices: DeviceAmounts,
     pub(crate) guess: Option<u64>,
     pub(crate) shield: Option<u64>,
 }
@@ -222,6 +244,7 @@ pub(crate) struct Offer {
     pub(crate) agent: Slot,
     pub(crate) member: Slot,
     pub(crate) resources: Ref,
+    pub(crate) devices: DeviceAmounts,
     pub(crate) fills: Vec<Fill>,
     pub(crate) made: u64,
     pub(crate) polled: bool,
@@ -235,6 +258,8 @@ pub(crate) struct Fill {
     pub(crate) count: u64,
     pub(crate) in_gang: u32,
     pub(crate) gang_size: Option<u64>,
+    /// Of each task, or empty.
+    pub(crate) devices: Vec<DeviceAmounts>,
     pub(crate) shield: Option<u64>,
 }
 

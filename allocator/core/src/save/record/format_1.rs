@@ -53,13 +53,14 @@ record! {
 
 record! {
     Request<'a> {
-        member: Slot, #[serde(borrow)] key: Key<'a>, parts: Vec<today::Part<'a>>, constraints: Ref,
+        member: Slot, #[serde(borrow)] key: Key<'a>, parts: Vec<Part<'a>>, constraints: Ref,
         gang: bool, hold: bool, priority: i32, min_count: Option<u64>, tolerates: Ref,
         topology: Option<today::Topology<'a>>, duration: Option<u64>, since: Option<u64>,
     }
     // `false` was also what a request had that did not say.
     |old| {
-        member, key, parts, constraints, gang, priority, min_count, tolerates, topology, duration, since;
+        member, key, constraints, gang, priority, min_count, tolerates, topology, duration, since;
+        parts: old.parts.into_iter().map(Into::into).collect(), devices: Vec::new(),
         hold: old.hold.then_some(true), preemptible: true, filled: None
     }
 }
@@ -73,13 +74,29 @@ record! {
     // The cluster's conversion puts its own time in place of the zero.
     |old| {
         agent, member, resources, key, started, duration, group, origin, priority, preemptible;
-        ending_since: old.ending.then_some(0), guess: None, shield: None
+        ending_since: old.ending.then_some(0), devices: Vec::new(), guess: None, shield: None
     }
 }
 
 record! {
     Fill { request: Id, part: u8, origin: Ref, count: u64, in_gang: u32, gang_size: Option<u64>, }
-    |old| { request, part, origin, count, in_gang, gang_size; shield: None }
+    |old| { request, part, origin, count, in_gang, gang_size; shield: None, devices: Vec::new() }
+}
+
+record! {
+    Part<'a> {
+        #[serde(borrow)] name: Option<Key<'a>>, shape: Ref, count: u64, min_count: Option<u64>,
+        constraints: Ref,
+    }
+    |old| { name, shape, count, min_count, constraints; devices: Vec::new() }
+}
+
+record! {
+    Agent<'a> {
+        name: &'a str, total: Ref, active: bool, attributes: Vec<(&'a str, &'a str)>,
+        region: Option<&'a str>, taints: Ref,
+    }
+    |old| { name, total, active, attributes, region, taints; devices: Vec::new() }
 }
 
 pub(crate) type Shared<'a> = today::Shared<'a, Origin<'a>>;
@@ -106,7 +123,7 @@ pub(crate) struct Cluster<'a> {
     roles: Slots<today::Role<'a>>,
     frameworks: Table<today::Framework<'a>>,
     members: Slots<Member<'a>>,
-    agents: Table<today::Agent<'a>>,
+    agents: Table<Agent<'a>>,
     requests: Table<Request<'a>>,
     tasks: Table<Task<'a>>,
     offers: Table<Offer>,
@@ -182,6 +199,7 @@ impl<'a> From<Cluster<'a>> for today::Cluster<'a> {
             agent: old.agent,
             member: old.member,
             resources: old.resources,
+            devices: Vec::new(),
             fills: old.fills.into_iter().map(Into::into).collect(),
             // Only its timeout tells how old it is.
             made: old.end.map_or(now, |end| end.saturating_sub(timeout)),
@@ -203,7 +221,7 @@ impl<'a> From<Cluster<'a>> for today::Cluster<'a> {
                 vacant: old.members.vacant,
                 records: old.members.records.into_iter().map(Into::into).collect(),
             },
-            agents: old.agents,
+            agents: convert(old.agents, Into::into),
             requests: convert(old.requests, Into::into),
             tasks: convert(old.tasks, task),
             offers: convert(old.offers, offer),
@@ -228,6 +246,9 @@ impl<'a> From<Config<'a>> for today::Config<'a> {
         }
         let defaults = crate::Config::new();
         Self {
+            // Its gpus are pooled until the restore has laid its tasks on them.
+            device_names: Vec::new(),
+            topology: Vec::new(),
             hold_after: defaults.hold_after,
             hold_grace: defaults.hold_grace,
             ending_timeout: defaults.ending_timeout,

@@ -5,7 +5,7 @@ use super::{end_of, members, table, work};
 use crate::save::record;
 use crate::spec::{Config, Counters, Event, Recovery};
 use crate::state::{OtherTimer, State, Tenant, Timer};
-use crate::value::{FrameworkIx, Slot, Span, Time};
+use crate::value::{Device, FrameworkIx, Slot, Span, Time};
 
 pub(in crate::save) fn cluster<'a>(state: &'a State, pools: &mut Pools<'a>) -> record::Cluster<'a> {
     record::Cluster {
@@ -48,6 +48,8 @@ fn config(config: &Config) -> record::Config<'_> {
         hold_after,
         hold_grace,
         ending_timeout,
+        device_names,
+        topology,
         avoid_unused,
         max_holds,
         usage_half_life,
@@ -68,6 +70,8 @@ fn config(config: &Config) -> record::Config<'_> {
         hold_after: *hold_after,
         hold_grace: *hold_grace,
         ending_timeout: *ending_timeout,
+        device_names: names(device_names),
+        topology: topology.iter().map(String::as_str).collect(),
         avoid_unused: names(avoid_unused),
         max_holds: (*max_holds != usize::MAX).then_some(*max_holds as u64),
         backfill_order: (*backfill_order).into(),
@@ -118,7 +122,24 @@ fn recovery(
 
 fn agents<'a>(state: &'a State, pools: &mut Pools<'a>) -> record::Table<record::Agent<'a>> {
     let agents = state.agents.iter().map(|(slot, agent)| {
+        let devices = agent.device_lists().iter().flat_map(|(name, list)| {
+            list.iter().map(
+                |Device {
+                     id,
+                     size,
+                     attributes,
+                     down,
+                 }| record::Device {
+                    name: name.as_str(),
+                    id,
+                    size: size.as_thousandths(),
+                    attributes: attributes.iter().collect(),
+                    down: *down,
+                },
+            )
+        });
         let record = record::Agent {
+            devices: devices.collect(),
             name: agent.name(),
             total: pools.resources.add(agent.total()),
             active: agent.is_active(),

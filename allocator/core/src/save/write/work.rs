@@ -9,7 +9,7 @@ use crate::spec::{Fill, Part, Request, Topology};
 use crate::state::{
     Bar, BookedPlace, Booking, Filter, Guesser, Hold, RequestRecord, State, TaskDetails,
 };
-use crate::value::{Slot, Span, Time};
+use crate::value::{DeviceChoices, Slot, Span, Time};
 
 pub(super) fn requests<'a>(
     state: &'a State,
@@ -43,6 +43,7 @@ pub(super) fn tasks<'a>(
             agent: task.agent.key(),
             member: task.member.key(),
             resources: pools.resources.add(&task.resources),
+            devices: task.devices.as_slice().into(),
             key: key.into(),
             started: started.as_millis(),
             duration: duration.map(Span::as_millis),
@@ -66,6 +67,7 @@ pub(super) fn offers<'a>(state: &'a State, pools: &mut Pools<'a>) -> record::Tab
             member: offer.member.key(),
             resources: pools.resources.add(&offer.resources),
             fills: Vec::from_iter(offer.details.fills().iter().map(|each| fill(each, pools))),
+            devices: offer.devices.as_slice().into(),
             made: offer.details.made.as_millis(),
             polled: offer.details.polled,
         };
@@ -139,6 +141,7 @@ fn request<'a>(record: &'a RequestRecord, pools: &mut Pools<'a>) -> record::Requ
         key,
         parts,
         constraints,
+        devices,
         gang,
         hold,
         preemptible,
@@ -154,6 +157,7 @@ fn request<'a>(record: &'a RequestRecord, pools: &mut Pools<'a>) -> record::Requ
         key: key.into(),
         parts: parts.iter().map(|each| part(each, pools)).collect(),
         constraints: pools.constraints.add(constraints),
+        devices: choices(devices, pools),
         gang: *gang,
         hold: *hold,
         preemptible: *preemptible,
@@ -173,6 +177,7 @@ fn part<'a>(part: &'a Part, pools: &mut Pools<'a>) -> record::Part<'a> {
         count,
         min_count,
         constraints,
+        devices,
     } = part;
     record::Part {
         name: name.as_ref().map(Into::into),
@@ -180,7 +185,19 @@ fn part<'a>(part: &'a Part, pools: &mut Pools<'a>) -> record::Part<'a> {
         count: *count,
         min_count: *min_count,
         constraints: pools.constraints.add(constraints),
+        devices: choices(devices, pools),
     }
+}
+
+fn choices<'a>(choices: &'a DeviceChoices, pools: &mut Pools<'a>) -> Vec<record::DeviceChoice<'a>> {
+    let each = choices.iter().map(|(name, it)| {
+        (
+            name.as_str(),
+            pools.constraints.add(&it.constraints),
+            it.same.as_deref(),
+        )
+    });
+    each.collect()
 }
 
 fn topology(
@@ -208,6 +225,7 @@ fn fill<'a>(fill: &'a Fill, pools: &mut Pools<'a>) -> record::Fill {
         in_gang,
         gang_size,
         shield,
+        devices: _,
     } = *fill;
     record::Fill {
         request: handle.into(),
@@ -215,6 +233,11 @@ fn fill<'a>(fill: &'a Fill, pools: &mut Pools<'a>) -> record::Fill {
         origin: pools.origins.add(origin),
         count,
         in_gang,
+        devices: fill
+            .device_amounts()
+            .iter()
+            .map(|it| it.as_slice().into())
+            .collect(),
         gang_size: gang_size.map(NonZeroU64::get),
         shield: shield.map(Span::as_millis),
     }

@@ -1,0 +1,100 @@
+//! What the places of a plan come to on their agent.
+
+use smallvec::SmallVec;
+
+use super::plan::Place;
+use crate::index::{ClusterRef, Demand};
+use crate::spec::RequestIx;
+use crate::value::{AgentIx, DeviceAmounts, Fit, Lot, Resources};
+
+/// The tasks of one place.
+#[derive(Debug)]
+pub(crate) struct Assignment {
+    pub(crate) place: Place,
+    pub(crate) lot: Lot,
+    /// Of each task, or empty if they use no devices.
+    pub(crate) devices: Vec<DeviceAmounts>,
+}
+
+impl<'a> ClusterRef<'a> {
+    /// The one test of room, for cycles, holds, reclaim and explanations alike.
+    #[inline]
+    pub(crate) fn fit(self, demand: &'a Demand, agent: AgentIx) -> Fit<'a> {
+        self.state.agents[agent].fit(&demand.shape, &demand.devices)
+    }
+
+    /// The same for any of a request's parts, even one that is not in its next batch.
+    #[inline]
+    pub(crate) fn part_fit(self, request: RequestIx, part: u8, agent: AgentIx) -> Fit<'a> {
+        let spec = &self.state.requests[request].spec;
+        let part = &spec.parts[usize::from(part)];
+        self.state.agents[agent].fit(&part.shape, spec.devices_of(part))
+    }
+
+    /// Parts take their room in this order, the largest first. On devices, another could come out otherwise.
+    pub(super) fn turn_of(self, shape: &Resources) -> impl Ord + use<> {
+        std::cmp::Reverse(self.index.catalog.largest_fraction(shape).to_bits())
+    }
+
+    pub(super) fn in_turn(self, request: RequestIx, places: &[Place]) -> SmallVec<[Place; 2]> {
+        let parts = &self.state.requests[request].spec.parts;
+        let mut places = SmallVec::from_slice(places);
+        if parts.len() > 1 {
+            places.sort_by_cached_key(|it: &Place| {
+                (self.turn_of(&parts[usize::from(it.part)].shape), it.part)
+            });
+        }
+        places
+    }
+
+    /// Whether `free` has room for some places on one agent.
+    #[inline]
+    pub(super) fn has_room(self, request: RequestIx, places: &[Place], free: &Lot) -> bool {
+        match *places {
+            [Place { agent, part, count }] => {
+                self.part_fit(request, part, agent).count(free, count) == count
+            }
+            _ => self
+                .assign(request, places, free, &DeviceAmounts::NONE)
+                .is_some(),
+        }
+    }
+
+    /// What they take of it, if so. Of idle devices they take those first that have least in `spare`.
+    pub(crate) fn assign(
+        self,
+        request: RequestIx,
+        places: &[Place],
+        free: &Lot,
+        spare: &DeviceAmounts,
+    ) -> Option<SmallVec<[Assignment; 1]>> {
+        let mut free = free.clone();
+        let assign = |place: Place| {
+            let fit = self.part_fit(request, place.part, place.agent);
+            (fit.count(&free, place.count) == place.count).then_some(())?;
+            let mut devices = Vec::new();
+            let lot = fit.take_each(&mut free, place.count, spare, |own| {
+                devices.push(own.clone())
+            });
+            Some(Assignment {
+                place,
+                lot,
+                devices,
+            })
+        };
+        self.in_turn(request, places)
+            .into_iter()
+            .map(assign)
+            .collect()
+    }
+
+    /// The plain amounts that some places on one agent need.
+    pub(super) fn needs(self, request: RequestIx, places: &[Place]) -> Resources {
+        let origins = &self.state.requests[request].origins;
+        let mut needed = Resources::new();
+        for place in places {
+            needed.add(&origins[usize::from(place.part)].shape.times(place.count));
+        }
+        needed
+    }
+}

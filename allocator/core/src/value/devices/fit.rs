@@ -1,0 +1,229 @@
+//! Whether tasks fit what an agent has free, and on which devices.
+
+use std::cmp::Reverse;
+
+use smallvec::SmallVec;
+
+use super::amounts::{DeviceAmounts, Lot, WHOLE};
+use super::spec::{DeviceChoice, DeviceChoices};
+use super::table::{Bank, Devices, amount_of};
+use crate::value::{Attributes, Name, Resources};
+
+/// Tasks of one shape, on one agent.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Fit<'a> {
+    pub(crate) shape: &'a Resources,
+    pub(crate) choices: &'a DeviceChoices,
+    pub(crate) devices: Option<&'a Devices>,
+}
+
+/// The numbers of some devices that one task may combine.
+type Scope = SmallVec<[usize; 8]>;
+
+/// What one task needs of the devices of one name.
+#[derive(Clone, Copy)]
+struct Need {
+    whole: u64,
+    fraction: u16,
+}
+
+impl<'a> Fit<'a> {
+    #[inline]
+    pub(crate) fn fits(self, free: &Lot) -> bool {
+        self.count(free, 1) == 1
+    }
+
+    /// How many fit, up to `most`.
+    #[inline]
+    pub(crate) fn count(self, free: &Lot, most: u64) -> u64 {
+        match free.resources.capacity_up_to(self.shape, most) {
+            0 => 0,
+            count if self.devices.is_none() && self.choices.is_empty() => count,
+            count => self.count_on_devices(&free.devices, |_| true).min(count),
+        }
+    }
+
+    /// How many the devices of the names that `counts` have room for.
+    pub(crate) fn count_on_devices(
+        self,
+        free: &DeviceAmounts,
+        counts: impl Fn(&Name) -> bool,
+    ) -> u64 {
+        // A choice cannot be met by a plain amount.
+        let is_plain = |name: &Name| {
+            counts(name)
+                && self.shape.size_of(name) > 0
+                && self.needs().all(|(bank, _)| bank.name != *name)
+        };
+        if self.choices.iter().any(|(name, _)| is_plain(name)) {
+            return 0;
+        }
+        let on_bank = |(bank, need): (&Bank, Need)| match self.choices.get(&bank.name) {
+            None => need.count(bank.devices.clone(), free),
+            Some(choice) => (bank.scopes(Some(choice)).into_iter())
+                .map(|scope| need.count(scope, free))
+                .sum(),
+        };
+        let banks = self.needs().filter(|(bank, _)| counts(&bank.name));
+        banks.map(on_bank).min().unwrap_or(u64::MAX)
+    }
+
+    /// Whether a task could lie on any of the devices that `amounts` have some of.
+    pub(crate) fn could_use(self, amounts: &DeviceAmounts) -> bool {
+        self.needs().any(|(bank, _)| {
+            let scopes = bank.scopes(self.choices.get(&bank.name));
+            scopes
+                .iter()
+                .flatten()
+                .any(|&device| amounts.get(device) > 0)
+        })
+    }
+
+    /// Takes `count` tasks that fit out of `free`, and returns what they have.
+    #[inline]
+    pub(crate) fn take(self, free: &mut Lot, count: u64) -> Lot {
+        self.take_each(free, count, &DeviceAmounts::NONE, |_| {})
+    }
+
+    /// The same, and tells each task's devices. Of idle ones it takes those first that have least in `spare`.
+    pub(crate) fn take_each(
+        self,
+        free: &mut Lot,
+        count: u64,
+        spare: &DeviceAmounts,
+        mut each: impl FnMut(&DeviceAmounts),
+    ) -> Lot {
+        let mut taken = Lot {
+            resources: self.shape.times(count),
+            devices: DeviceAmounts::NONE,
+        };
+        free.resources.subtract(&taken.resources);
+        if self.needs().next().is_some() {
+            for _ in 0..count {
+                let own = self
+                    .pick(&free.devices, spare)
+                    .expect("tasks that were counted fit");
+                free.devices.subtract(&own);
+                taken.devices.add(&own);
+                each(&own);
+            }
+        }
+        taken
+    }
+
+    /// Devices for one task, whatever the plain amounts are.
+    pub(crate) fn pick(self, free: &DeviceAmounts, spare: &DeviceAmounts) -> Option<DeviceAmounts> {
+        let mut amounts = SmallVec::<[u16; 8]>::from_elem(0, free.as_slice().len());
+        for (bank, need) in self.needs() {
+            let scopes = bank.scopes(self.choices.get(&bank.name)).into_iter();
+            let roomy = scopes.filter(|scope| need.count(scope.iter().copied(), free) > 0);
+            let scope = roomy
+                .min_by_key(|scope| scope.iter().map(|&it| u64::from(free.get(it))).sum::<u64>())?;
+            need.pick(bank, &scope, (free, spare), &mut amounts);
+        }
+        Some(amounts.into_iter().collect())
+    }
+
+    #[inline]
+    fn needs(self) -> impl Iterator<Item = (&'a Bank, Need)> {
+        let banks = self.devices.into_iter().flat_map(|devices| &devices.banks);
+        banks.filter_map(move |bank| {
+            let amount = amount_of(self.shape, &bank.name);
+            let need = Need {
+                whole: amount / u64::from(WHOLE),
+                fraction: (amount % u64::from(WHOLE)) as u16,
+            };
+            (amount > 0).then_some((bank, need))
+        })
+    }
+}
+
+impl Bank {
+    fn scopes(&self, choice: Option<&DeviceChoice>) -> SmallVec<[Scope; 1]> {
+        static NO_ATTRIBUTES: Attributes = Attributes::new();
+        let Some(DeviceChoice { constraints, same }) = choice else {
+            return SmallVec::from_buf([self.devices.clone().collect()]);
+        };
+        let mut scopes = SmallVec::<[(Option<&str>, Scope); 2]>::new();
+        for (at, device) in self.devices.clone().enumerate() {
+            let attributes = self
+                .listed
+                .get(at)
+                .map_or(&NO_ATTRIBUTES, |(it, _)| &it.attributes);
+            let value = same.as_ref().and_then(|same| attributes.get(same));
+            if value.is_some() == same.is_some() && constraints.admits(attributes) {
+                match scopes.iter_mut().find(|(known, _)| *known == value) {
+                    Some((_, scope)) => scope.push(device),
+                    None => scopes.push((value, Scope::from_slice(&[device]))),
+                }
+            }
+        }
+        scopes.into_iter().map(|(_, scope)| scope).collect()
+    }
+}
+
+impl Need {
+    #[inline]
+    fn count(self, scope: impl IntoIterator<Item = usize>, free: &DeviceAmounts) -> u64 {
+        let fractions_in = |amount: u16| u64::from(amount.checked_div(self.fraction).unwrap_or(0));
+        let mut idle = 0;
+        let mut fractions = 0;
+        for device in scope {
+            idle += u64::from(free.get(device) == WHOLE);
+            fractions += fractions_in(free.get(device));
+        }
+        // Each whole unit takes the room of so many fractions with it.
+        let by_fractions = (self.fraction > 0)
+            .then(|| fractions / (1 + self.whole.saturating_mul(fractions_in(WHOLE))));
+        idle.checked_div(self.whole)
+            .into_iter()
+            .chain(by_fractions)
+            .min()
+            .unwrap_or(0)
+    }
+
+    /// Whole units take as few groups as they can, and the fullest that will do. A fraction takes the
+    /// tightest device.
+    fn pick(
+        self,
+        bank: &Bank,
+        scope: &[usize],
+        (free, spare): (&DeviceAmounts, &DeviceAmounts),
+        amounts: &mut [u16],
+    ) {
+        let mut idle = Scope::from_iter(
+            scope
+                .iter()
+                .copied()
+                .filter(|&device| free.get(device) == WHOLE),
+        );
+        idle.sort_by_key(|&device| (bank.group(device), spare.get(device)));
+        let mut groups =
+            SmallVec::<[_; 2]>::from_iter(idle.chunk_by(|&a, &b| bank.group(a) == bank.group(b)));
+        let mut missing = self.whole as usize;
+        while missing > 0 {
+            let best = (0..groups.len())
+                .min_by_key(|&at| (Reverse(groups[at].len().min(missing)), groups[at].len()));
+            let group = &mut groups[best.expect("as many idle devices as were counted")];
+            let (taken, left) = group.split_at(group.len().min(missing));
+            taken.iter().for_each(|&device| amounts[device] = WHOLE);
+            missing -= taken.len();
+            *group = left;
+        }
+
+        if self.fraction > 0 {
+            let idle_beside = |device| {
+                groups
+                    .iter()
+                    .find(|it| it.contains(&device))
+                    .map(|it| it.len())
+            };
+            let roomy = scope
+                .iter()
+                .copied()
+                .filter(|&it| free.get(it) >= self.fraction && amounts[it] == 0);
+            let tightest = roomy.min_by_key(|&it| (free.get(it), spare.get(it), idle_beside(it)));
+            amounts[tightest.expect("room for the fraction that was counted")] = self.fraction;
+        }
+    }
+}

@@ -81,9 +81,9 @@ pub use allocator::Allocator;
 pub use audit::AuditError;
 pub use metrics::{Metrics, ResourceMetrics, RoleMetrics, RoleResourceMetrics, Snapshot};
 pub use spec::{
-    Accept, Advice, Agent, AgentOrder, AgentUpdate, Answer, BackfillOrder, Capability, Config,
-    Counters, Event, Fairness, Fill, FilterEnd, Framework, InverseOffer, Launched, Offer, Part,
-    Placement, Policy, Quota, ReclaimReason, Recovery, Request, Rescind, RunningTask, Spread,
+    Accept, Advice, Agent, AgentOrder, AgentUpdate, Alternative, Answer, BackfillOrder, Capability,
+    Config, Counters, Event, Fairness, Fill, FilterEnd, Framework, InverseOffer, Launched, Offer,
+    Part, Placement, Policy, Quota, ReclaimReason, Recovery, Request, Rescind, RunningTask, Spread,
     Stats, Subscription, Task, TaskRef, Window,
 };
 pub use value::{

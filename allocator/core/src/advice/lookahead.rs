@@ -77,7 +77,8 @@ impl<'a> Lookahead<'a> {
             index.apply(state, Change::TaskEnded(task.into()));
             if let Some(placed) = Placed::of_task(task) {
                 index.apply(state, Change::Unplaced(placed));
-                changed.extend(state.requests.find(task.member, &placed.origin.request));
+                let request = state.requests.find(task.member, &placed.origin.request);
+                changed.extend(request.into_iter().flat_map(|it| state.requests.family(it)));
             }
         }
         // No task should end for want of what is merely on offer to someone who may decline it.

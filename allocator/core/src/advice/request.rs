@@ -41,32 +41,35 @@ fn waiting(cluster: ClusterRef<'_>, member: MemberIx, key: &Key) -> Result<Reque
         .requests
         .find(member, key)
         .ok_or(Reason::NoRequests)?;
-    cluster
-        .index
-        .queues
-        .is_queued(request)
-        .then_some(request)
-        .ok_or(Reason::Eligible)
+    let mut family = cluster.state.requests.family(request).into_iter();
+    (family.find(|&it| cluster.index.queues.is_queued(it))).ok_or(Reason::Eligible)
 }
 
+/// With alternatives, it tells of the first that could ever fit.
 fn finding_of_cycle(mut cycle: Cycle<'_>, member: MemberIx, request: RequestIx) -> Finding {
+    let family = cycle.cluster().state.requests.family(request);
     let is_served = |cycle: &Cycle<'_>| {
-        let mut fills = cycle
-            .drafts()
-            .flat_map(|draft| draft.fills.iter().flat_map(|fills| fills.iter()));
-        fills.any(|fill| fill.handle.slot == request)
+        let mut fills = cycle.drafts().flat_map(|draft| draft.fills());
+        fills.any(|fill| family.contains(&fill.handle.slot))
     };
-    let hindrance = (!is_served(&cycle))
-        .then(|| Inquiry::new(cycle.cluster(), &cycle.keeping(), member).hindrance(request));
+    let hindrance = (!is_served(&cycle)).then(|| {
+        let keeping = cycle.keeping();
+        let inquiry = Inquiry::new(cycle.cluster(), &keeping, member);
+        let queued = family
+            .iter()
+            .filter(|&&it| cycle.cluster().index.queues.is_queued(it));
+        let findings = queued.map(|&request| (request, inquiry.hindrance(request)));
+        findings.min_by_key(|(_, finding)| finding.reason == Reason::NeverFits)
+    });
     cycle.prepare_to_estimate();
     cycle.run_passes();
-    let Some(finding) = hindrance.filter(|_| !is_served(&cycle)) else {
+    let Some((request, finding)) = hindrance.flatten().filter(|_| !is_served(&cycle)) else {
         return Reason::Eligible.into();
     };
-    let start = match cycle.booking(request) {
-        Some(booking) => booking
-            .start
-            .map(|start| Start::Booked(start, booking.agents().collect())),
+    let start = match family.iter().find_map(|&request| cycle.booking(request)) {
+        Some(booking) => {
+            (booking.start).map(|start| Start::Booked(start, booking.agents().collect()))
+        }
         None => cycle.estimate(request).map(Start::Estimated),
     };
     Finding {

@@ -345,7 +345,21 @@ fn answered_fill(task: &Task, fills: &[Fill]) -> Result<Option<usize>> {
             .is_none_or(|request| fills[at].request() == request)
             && (task.part.is_none() || fills[at].part() == task.part.as_ref())
     };
-    let mut named = (0..fills.len()).filter(is_named);
+    // Tasks of one request may be on offer under several of its alternatives. Their shapes tell which.
+    let is_other = |at: usize| {
+        let is_better = |other: usize| {
+            (fills[other].resources() != &task.resources, other)
+                < (fills[at].resources() != &task.resources, at)
+        };
+        let is_sibling = |other: usize| {
+            (fills[other].request(), fills[other].part()) == (fills[at].request(), fills[at].part())
+        };
+        fills[at].alternative().is_some()
+            && (0..fills.len()).any(|other| is_sibling(other) && is_better(other))
+    };
+    let mut named = (0..fills.len())
+        .filter(is_named)
+        .filter(|&at| !is_other(at));
     let key = &task.key;
     match (named.next(), named.next(), &task.request, &task.part) {
         (only @ Some(_), None, ..) | (only @ None, _, None, None) => Ok(only),

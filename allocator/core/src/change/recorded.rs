@@ -51,9 +51,7 @@ impl Cluster {
         }
         self.apply(decision);
         for request in changed {
-            if !self.index.queues.is_queued(request) {
-                self.end_hold(request);
-            }
+            self.follow_demand(request);
         }
 
         while self.state.maintenance.pop_pending().is_some() {}
@@ -174,7 +172,7 @@ impl Balance {
     }
 
     fn on_offer(&mut self, cluster: &Cluster, fill: &Fill) -> &mut u64 {
-        let request = fill.handle.slot;
+        let request = cluster.state.requests.family(fill.handle.slot)[0];
         let before = || cluster.index.queues.on_offer_of(request, fill.part.into());
         self.on_offer
             .entry((request, fill.part))

@@ -3,54 +3,73 @@
 use super::Cluster;
 use crate::index::Change;
 use crate::spec::{Fill, FilterEnd, Request, RequestIx};
-use crate::state::{Booking, Hold, MemberIx};
+use crate::state::{Booking, Hold, MemberIx, RequestRecord};
 use crate::value::{Key, Resource, Result, bail, quoted};
 
 impl Cluster {
-    pub(crate) fn request(&mut self, member: MemberIx, spec: Request) -> Result<()> {
-        self.check_request(member, &spec)?;
-
-        let mut known = self.state.requests.find(member, &spec.key);
-        if let Some(outdated) =
-            known.take_if(|known| !self.state.requests[*known].spec.has_shapes_of(&spec))
-        {
-            self.drop_request(outdated);
-        }
+    pub(crate) fn request(&mut self, member: MemberIx, asked: Request) -> Result<()> {
+        asked.check_alternatives()?;
+        let specs = RequestRecord::specs_of(asked);
+        (specs.iter()).try_for_each(|(spec, _)| self.check_request(member, spec))?;
+        let requests = &self.state.requests;
+        let (spec, choice) = &specs[0];
+        let mut known = requests
+            .find(member, &spec.key)
+            .map(|it| requests.family(it))
+            .unwrap_or_default();
+        let has_same_shapes = known.len() == specs.len()
+            && requests[known[0]].choice.is_some() == choice.is_some()
+            && known
+                .iter()
+                .zip(&specs)
+                .all(|(&old, (new, _))| requests[old].spec.has_shapes_of(new));
         let count_before = |part: usize| {
-            known.map_or(0, |known| self.state.requests[known].spec.parts[part].count)
-        };
-        if (0..)
-            .zip(&spec.parts)
-            .any(|(at, part)| part.count > count_before(at))
-        {
-            self.end_filters_of(member, FilterEnd::Revived);
-        }
-        let request = match known {
-            None => self.state.requests.insert(member, spec),
-            Some(known) => {
-                if spec.hold == Some(false)
-                    && self
-                        .state
-                        .holds
-                        .get(known)
-                        .is_some_and(|hold| hold.victims.is_none())
-                {
-                    self.end_hold(known);
-                }
-                self.state.requests.replace(known, spec);
-                known
+            if has_same_shapes {
+                requests[known[0]].spec.parts[part].count
+            } else {
+                0
             }
         };
-        self.tell(Change::RequestSet(request));
-        self.follow_demand(request);
+        let wants_more = (0..)
+            .zip(&spec.parts)
+            .any(|(at, part)| part.count > count_before(at));
+        if !has_same_shapes {
+            std::mem::take(&mut known)
+                .into_iter()
+                .for_each(|old| self.drop_record(old));
+        }
+        if wants_more {
+            self.end_filters_of(member, FilterEnd::Revived);
+        }
+
+        for (at, (spec, choice)) in specs.into_iter().enumerate() {
+            let Some(&old) = known.get(at).filter(|_| has_same_shapes) else {
+                known.push(self.state.requests.insert(member, spec, choice));
+                continue;
+            };
+            if spec.hold == Some(false)
+                && self
+                    .state
+                    .holds
+                    .get(old)
+                    .is_some_and(|hold| hold.victims.is_none())
+            {
+                self.end_hold(old);
+            }
+            self.state.requests.replace(old, spec, choice);
+        }
+        known
+            .iter()
+            .for_each(|&request| self.tell(Change::RequestSet(request)));
+        self.follow_demand(known[0]);
         Ok(())
     }
 
     pub(crate) fn withdraw(&mut self, member: MemberIx, key: &Key) {
         if let Some(request) = self.state.requests.find(member, key) {
-            let parts = &mut self.state.requests.spec_mut(request).parts;
-            parts.iter_mut().for_each(|part| part.count = 0);
-            self.tell(Change::RequestSet(request));
+            self.change_request(request, |spec| {
+                spec.parts.iter_mut().for_each(|part| part.count = 0)
+            });
             self.follow_demand(request);
         }
     }
@@ -61,8 +80,11 @@ impl Cluster {
         let Some(request) = self.state.requests.slot(fill.handle) else {
             return;
         };
-        let count = &mut self.state.requests.spec_mut(request).parts[usize::from(fill.part)].count;
-        *count = count.saturating_sub(launched.min(fill.count));
+        for record in self.state.requests.family(request) {
+            let count =
+                &mut self.state.requests.spec_mut(record).parts[usize::from(fill.part)].count;
+            *count = count.saturating_sub(launched.min(fill.count));
+        }
         self.tell(Change::FillEnded {
             request,
             part: fill.part,
@@ -74,7 +96,7 @@ impl Cluster {
     pub(super) fn drop_requests_of(&mut self, member: MemberIx) {
         Vec::from_iter(self.state.requests.of_member(member))
             .into_iter()
-            .for_each(|request| self.drop_request(request));
+            .for_each(|request| self.drop_record(request));
     }
 
     /// Adds the hold of a request that has none.
@@ -102,24 +124,31 @@ impl Cluster {
     /// Ends a hold that has timed out. Its request stays, and holds no more.
     pub(super) fn give_up_hold(&mut self, request: RequestIx) {
         self.end_hold(request);
-        self.state.requests.spec_mut(request).hold = Some(false);
-        self.tell(Change::RequestSet(request));
+        self.change_request(request, |spec| spec.hold = Some(false));
+    }
+
+    fn change_request(&mut self, request: RequestIx, change: impl Fn(&mut Request)) {
+        for record in self.state.requests.family(request) {
+            change(self.state.requests.spec_mut(record));
+            self.tell(Change::RequestSet(record));
+        }
     }
 
     /// Ends the hold of a request that wants nothing, and the request too if nothing is on offer.
     #[inline]
-    fn follow_demand(&mut self, request: RequestIx) {
-        if self.index.queues.is_queued(request) {
-            return;
-        }
-        if self.index.queues.on_offer(request) == 0 {
-            self.drop_request(request);
-        } else {
-            self.end_hold(request);
+    pub(super) fn follow_demand(&mut self, request: RequestIx) {
+        let is_over = self.state.requests[request].spec.count() == 0
+            && self.index.queues.on_offer(request) == 0;
+        for record in self.state.requests.family(request) {
+            if is_over {
+                self.drop_record(record);
+            } else if !self.index.queues.is_queued(record) {
+                self.end_hold(record);
+            }
         }
     }
 
-    fn drop_request(&mut self, request: RequestIx) {
+    fn drop_record(&mut self, request: RequestIx) {
         self.end_hold(request);
         self.tell(Change::RequestRemoved(request));
         self.state.requests.remove(request);

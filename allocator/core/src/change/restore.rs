@@ -27,6 +27,8 @@ impl Cluster {
             predates_devices,
         }: Restored,
     ) -> Result<Self> {
+        (state.requests.audit())
+            .map_err(|error| Error::new(ErrorKind::InvalidSave, error.to_string()))?;
         check_sums(&state)?;
         check_roles(&state)?;
         check_holdings(&state)?;
@@ -68,8 +70,9 @@ impl Cluster {
         let (state, queues) = (&self.state, &self.index.queues);
         state.requests.iter().try_for_each(|(request, record)| {
             self.check_request(record.member, &record.spec)?;
-            let is_awaited = queues.on_offer(request) > 0 && state.holds.get(request).is_none();
-            (queues.is_queued(request) || is_awaited).or_flaw("a request or its hold is over")
+            let is_awaited = queues.on_offer(request) > 0 || record.spec.count() > 0;
+            (queues.is_queued(request) || is_awaited && state.holds.get(request).is_none())
+                .or_flaw("a request or its hold is over")
         })
     }
 }

@@ -84,6 +84,23 @@ impl Cluster {
         self.state.holds.note_change(self.state.tasks[task].agent);
         if let Some(placed) = Placed::of_task(&self.state.tasks[task]) {
             self.index.apply(&self.state, Change::Placed(placed));
+            self.follow_tie(task);
+        }
+    }
+
+    /// A gang's task rules its other alternatives out, and so ends a hold for one of those.
+    #[inline]
+    fn follow_tie(&mut self, task: TaskIx) {
+        let task = &self.state.tasks[task];
+        let origin = task
+            .details
+            .origin
+            .as_ref()
+            .filter(|origin| origin.alternative.is_some());
+        if let Some(request) =
+            origin.and_then(|origin| self.state.requests.find(task.member, &origin.request))
+        {
+            self.follow_demand(request);
         }
     }
 
@@ -131,6 +148,7 @@ impl Cluster {
             priority: 0,
             duration: None,
             preemptible: true,
+            alternative: None,
             shape: task.resources.clone(),
         });
         let birth = Birth {

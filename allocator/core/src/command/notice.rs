@@ -49,6 +49,7 @@ pub(crate) struct NumberedOffer {
 pub(crate) struct Filled {
     pub(crate) request: Key,
     pub(crate) part: Option<Key>,
+    pub(crate) alternative: Option<usize>,
     pub(crate) count: u64,
     pub(crate) gang_size: Option<u64>,
     pub(crate) devices: Vec<DeviceIds>,

@@ -80,6 +80,8 @@ pub(crate) struct Offer {
 pub(crate) struct Fill {
     pub(crate) request: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) alternative: Option<u8>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) part: Option<String>,
     pub(crate) count: u32,
     /// How many of those tasks start together with others.
@@ -124,6 +126,8 @@ pub(crate) struct Hold {
     #[serde(with = "text")]
     pub(crate) role: crate::Role,
     pub(crate) request: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) alternative: Option<u8>,
     pub(crate) change: HoldChange,
 }
 
@@ -131,8 +135,8 @@ pub(crate) struct Hold {
 #[serde(deny_unknown_fields, rename_all = "snake_case")]
 pub(crate) enum HoldChange {
     Began,
-    /// From this request of the same subscription.
-    TookOver(String),
+    /// From this request of the same subscription, and this alternative of that.
+    TookOver(String, Option<u8>),
     Booked(Booking),
     Ended,
 }
@@ -187,6 +191,8 @@ pub(crate) struct Victims {
     #[serde(with = "text")]
     pub(crate) role: crate::Role,
     pub(crate) request: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) alternative: Option<u8>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) part: Option<String>,
     pub(crate) agent: String,

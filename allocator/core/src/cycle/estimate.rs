@@ -38,7 +38,7 @@ impl Cycle<'_> {
                 continue;
             };
             let request = rank.request();
-            if request == wanted {
+            if self.state().requests.family(request).contains(&wanted) {
                 break true;
             }
             if turns == MAX_ESTIMATE_BOOKINGS || self.searching().0.agents_visited >= last_visit {
@@ -46,7 +46,7 @@ impl Cycle<'_> {
             }
             turns += 1;
 
-            let has_hold = *booked == 0 && self.holds().requests.contains(&request);
+            let has_hold = *booked == 0 && self.is_holding(request);
             let is_booked = has_hold
                 || self.could_ever_start(request) && self.suppose_booked(request).is_some();
             if is_booked {
@@ -59,26 +59,44 @@ impl Cycle<'_> {
                 || state.requests[request].spec.is_gang()
                 || *booked == self.index().wanted(state, request, 0)
             {
-                cursors.insert(member, (rank.next(), 0));
+                // What is booked under one alternative needs no other.
+                let family = state
+                    .requests
+                    .family(request)
+                    .into_iter()
+                    .filter(|_| is_booked);
+                let last = family
+                    .map(|it| self.index().rank(state, it))
+                    .fold(rank, Rank::max);
+                cursors.insert(member, (last.next(), 0));
             }
         };
-        let start = self.suppose_booked(wanted)?;
+        let mut family = self.state().requests.family(wanted);
+        family.retain(|it| self.index().queues.is_queued(*it));
+        let start = (family.into_iter())
+            .filter_map(|it| Some(self.first_opening(it)?.0))
+            .min()?;
         Some(Estimate { start, is_whole })
     }
 
-    fn suppose_booked(&mut self, request: RequestIx) -> Option<Time> {
+    fn first_opening(&mut self, request: RequestIx) -> Option<(Time, Plan)> {
         let (planner, index) = self.searching();
         let terms = planner.terms(index, request);
         let opening =
             planner.sooner_opening(index, &terms, &Plan::new(), Sweep::Cluster, When::Never)?;
-        let start = opening.start.time().unwrap_or(index.now);
+        Some((opening.start.time().unwrap_or(index.now), opening.plan))
+    }
+
+    fn suppose_booked(&mut self, request: RequestIx) -> Option<()> {
+        let (start, plan) = self.first_opening(request)?;
         let booking = Booking {
             start: Some(start),
             promise: start,
             ..Booking::default()
         };
-        let claimed = planner.claim(index, request, &opening.plan, &booking, index.now);
+        let (planner, index) = self.searching();
+        let claimed = planner.claim(index, request, &plan, &booking, index.now);
         planner.keep_quota(index, claimed, &Amounts::default());
-        Some(start)
+        Some(())
     }
 }

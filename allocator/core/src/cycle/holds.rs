@@ -61,7 +61,7 @@ impl Cycle<'_> {
     /// it can do neither.
     pub(super) fn serve(&mut self, hold: &Hold, is_new: bool) -> bool {
         let mut requests = self.heir_of(hold).into_iter().chain([hold.request]);
-        let found = requests.find_map(|request| Some((request, self.rebook(request, hold)?)));
+        let found = requests.find_map(|request| self.rebook_soonest(request, hold));
         let Some((request, (opening, mut booking))) = found else {
             return false;
         };
@@ -138,6 +138,12 @@ impl Cycle<'_> {
         !self.holds().requests.is_empty() || !self.state().holds.is_empty()
     }
 
+    /// Whether the request has a hold, under any of its alternatives.
+    pub(super) fn is_holding(&self, request: RequestIx) -> bool {
+        let family = self.state().requests.family(request);
+        family.iter().any(|it| self.holds().requests.contains(it))
+    }
+
     /// The booking of the request's hold, as the cycle has left it so far.
     pub(crate) fn booking(&self, request: RequestIx) -> Option<&Booking> {
         let mut changes = self.holds().changes.iter();
@@ -157,7 +163,7 @@ impl Cycle<'_> {
         while let Some(rank) = self.index().queues.first_within(holder.member, from..end) {
             let request = rank.request();
             if state.requests[request].spec.hold != Some(false)
-                && state.holds.get(request).is_none()
+                && (state.requests.family(request).iter()).all(|&it| state.holds.get(it).is_none())
                 && self.could_ever_start(request)
             {
                 return Some(rank);
@@ -181,6 +187,44 @@ impl Cycle<'_> {
             from = rank.next();
         }
         None
+    }
+
+    /// Of the request's alternatives, the first of those that start soonest. A hold that has a booking
+    /// looks at the others only when that is lost, or its promise comes due.
+    fn rebook_soonest(
+        &mut self,
+        request: RequestIx,
+        hold: &Hold,
+    ) -> Option<(RequestIx, (Opening, Booking))> {
+        let state = self.state();
+        let own = self
+            .index()
+            .queues
+            .is_queued(request)
+            .then(|| self.rebook(request, hold))
+            .flatten();
+        let mut best = own.map(|own| (request, own));
+        let is_settled = request == hold.request && self.index().now < hold.booking.promise;
+        if state.requests[request].choice.is_none() || (is_settled && best.is_some()) {
+            return best;
+        }
+        let order = |request: RequestIx, opening: &Opening| {
+            (opening.start, state.requests[request].alternative())
+        };
+        for other in state.requests.family(request) {
+            if other != request
+                && self.index().queues.is_queued(other)
+                && state.holds.get(other).is_none()
+                && self.could_ever_start(other)
+                && let Some(found) = self.rebook(other, hold)
+                && best.as_ref().is_none_or(|(request, (opening, _))| {
+                    order(other, &found.0) < order(*request, opening)
+                })
+            {
+                best = Some((other, found));
+            }
+        }
+        best
     }
 
     /// Where and when `request` can start in place of the hold's last booking.

@@ -123,7 +123,7 @@ impl Cycle<'_> {
             ranks.start = rank.next();
             let request = rank.request();
             if !self.seeking().tried.contains(&request)
-                && !self.holds().requests.contains(&request)
+                && !self.is_holding(request)
                 && (self.pass() == Pass::Second || self.has_claim(request))
                 && self.could_ever_start(request)
             {
@@ -261,7 +261,7 @@ impl Cycle<'_> {
         let is_unbooked = |&other: &RequestIx| {
             let has_more =
                 !state.requests[other].spec.is_gang() && index.wanted(state, other, 0) > 1;
-            has_more || !self.holds().requests.contains(&other)
+            has_more || !self.is_holding(other)
         };
         let first_of = |(_, class)| {
             index

@@ -2,7 +2,7 @@
 
 use super::Index;
 use super::amounts::Tally;
-use super::jobs::Placed;
+use super::jobs::{Job, Placed};
 use super::tree::Lane;
 use crate::spec::{Quota, RequestIx};
 use crate::state::{self, MemberIx, RoleIx, State, User};
@@ -259,20 +259,24 @@ impl Index {
             }
             Change::RequestDated(request) => self.queues.touch(request),
             Change::Filled { request, counts } => {
-                self.queues.touch(request);
-                for &(part, count) in counts {
-                    *self.queues.on_offer_mut(request, part) += count;
+                for request in state.requests.family(request) {
+                    self.queues.touch(request);
+                    for &(part, count) in counts {
+                        *self.queues.on_offer_mut(request, part) += count;
+                    }
+                    self.requeue(state, request);
                 }
-                self.requeue(state, request);
             }
             Change::FillEnded {
                 request,
                 part,
                 count,
             } => {
-                self.queues.touch(request);
-                *self.queues.on_offer_mut(request, part) -= count;
-                self.requeue(state, request);
+                for request in state.requests.family(request) {
+                    self.queues.touch(request);
+                    *self.queues.on_offer_mut(request, part) -= count;
+                    self.requeue(state, request);
+                }
             }
             Change::RequestRemoved(request) => {
                 self.queues.touch(request);
@@ -504,6 +508,26 @@ impl Index {
     fn wants_tasks(&self, state: &State, request: RequestIx) -> bool {
         (0..state.requests[request].spec.parts.len())
             .any(|part| self.wanted(state, request, part) > 0)
+            && !self.is_ruled_out(state, request)
+    }
+
+    /// Whether it is an alternative of a gang that has tasks under another.
+    #[inline]
+    fn is_ruled_out(&self, state: &State, request: RequestIx) -> bool {
+        let record = &state.requests[request];
+        record
+            .choice
+            .as_ref()
+            .filter(|_| record.spec.is_gang())
+            .is_some_and(|choice| {
+                let in_use = self
+                    .jobs
+                    .get(record.member, &record.spec.key)
+                    .and_then(Job::alternative);
+                in_use.is_some_and(|number| {
+                    number != choice.number && usize::from(number) < choice.asked.alternatives.len()
+                })
+            })
     }
 
     /// Follows a change in what a request has placed, or in where that lies. It may now ask for
@@ -512,10 +536,15 @@ impl Index {
     fn follow_job(&mut self, state: &State, placed: Placed<'_>) {
         let request = state.requests.find(placed.member, &placed.origin.request);
         let is_affected = |&request: &RequestIx| {
-            let spec = &state.requests[request].spec;
-            !spec.is_plain() || (spec.gang && placed.are_running)
+            let record = &state.requests[request];
+            !record.spec.is_plain()
+                || (record.spec.gang && (placed.are_running || record.choice.is_some()))
         };
-        if let Some(request) = request.filter(is_affected) {
+        for request in request
+            .filter(is_affected)
+            .into_iter()
+            .flat_map(|it| state.requests.family(it))
+        {
             self.classify(state, request);
             if self.batch(request).owner.is_some() {
                 self.classes.reopen(self.queues.class(request));

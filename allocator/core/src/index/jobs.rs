@@ -20,6 +20,8 @@ pub(crate) struct Job {
     /// Those of them that are ending.
     ending_on: SlotMap<AgentIx, u64>,
     running_by_part: BTreeMap<Option<Key>, u64>,
+    /// Those that are not ending, if they were placed under an alternative.
+    by_alternative: BTreeMap<u8, u64>,
 }
 
 /// Some tasks of one part on one agent.
@@ -83,6 +85,11 @@ impl Jobs {
         if placed.are_running && change(job.running_by_part.entry(part.clone()).or_default()) == 0 {
             job.running_by_part.remove(part);
         }
+        if let Some(number) = placed.origin.alternative.filter(|_| !placed.are_ending)
+            && change(job.by_alternative.entry(number).or_default()) == 0
+        {
+            job.by_alternative.remove(&number);
+        }
         let ending_on = placed.are_ending.then_some(&mut job.ending_on);
         for counts in ending_on.into_iter().chain([&mut job.on_agent]) {
             if change(counts.entry(placed.agent).or_default()) == 0 {
@@ -97,6 +104,11 @@ impl Jobs {
 }
 
 impl Job {
+    /// The alternative that its tasks tie it to.
+    pub(super) fn alternative(&self) -> Option<u8> {
+        self.by_alternative.keys().next().copied()
+    }
+
     /// A request without parts counts all tasks of its key, whatever part they name.
     pub(crate) fn running(&self, part: &Option<Key>) -> u64 {
         match part {

@@ -143,10 +143,18 @@ impl Waiting {
 impl Entry {
     /// `None` unless there is a request in that slot, and it wants tasks.
     fn of(ClusterRef { state, index }: ClusterRef<'_>, request: RequestIx) -> Option<Self> {
-        let record = state.requests.get(request)?;
+        let record = state
+            .requests
+            .get(request)
+            .filter(|record| record.is_first())?;
         let parts = record.spec.parts.iter().enumerate();
         let wanted = parts.map(|(at, part)| (part.shape.clone(), index.wanted(state, request, at)));
-        index.queues.is_queued(request).then(|| Self {
+        (state
+            .requests
+            .family(request)
+            .iter()
+            .any(|&it| index.queues.is_queued(it)))
+        .then(|| Self {
             role: state.frameworks[record.member].role.clone(),
             stamp: state.requests.handle(request).stamp.get(),
             since: record.since,

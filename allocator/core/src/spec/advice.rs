@@ -11,6 +11,7 @@ pub struct Advice {
     pub(crate) framework: FrameworkId,
     pub(crate) role: Role,
     pub(crate) request: Key,
+    pub(crate) alternative: Option<u8>,
     pub(crate) policy: u64,
     pub(crate) placements: Vec<Placement>,
 }
@@ -29,6 +30,11 @@ impl Advice {
     /// The request's key.
     pub fn request(&self) -> &Key {
         &self.request
+    }
+
+    /// Which of the request's [alternatives](crate::Request::alternatives) it makes room for.
+    pub fn alternative(&self) -> Option<usize> {
+        self.alternative.map(Into::into)
     }
 
     /// Where its tasks would go, each agent once for each part.

@@ -131,6 +131,11 @@ impl Fill {
         self.origin.part.as_ref()
     }
 
+    /// Which of the request's [alternatives](crate::Request::alternatives) it serves, counting from 0.
+    pub fn alternative(&self) -> Option<usize> {
+        self.origin.alternative.map(Into::into)
+    }
+
     /// How many of its tasks the offer has room for.
     pub fn count(&self) -> u64 {
         self.count

@@ -2,6 +2,7 @@
 
 mod advice;
 mod agent;
+mod alternative;
 mod config;
 mod event;
 mod framework;
@@ -16,6 +17,7 @@ mod words;
 
 pub use advice::{Advice, Placement, ReclaimReason};
 pub use agent::{Agent, AgentUpdate};
+pub use alternative::Alternative;
 pub use config::{AgentOrder, BackfillOrder, Config, Fairness, Recovery};
 pub use event::{Event, Fill, InverseOffer, Offer, Rescind};
 pub use framework::{Capability, Framework, Subscription};

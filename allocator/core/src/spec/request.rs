@@ -3,8 +3,9 @@ use std::time::Duration;
 
 use smallvec::SmallVec;
 
+use super::alternative::Alternative;
 use super::topology::{Spread, Topology};
-use crate::value::limits::{MAX_GANG_SIZE, MAX_PARTS};
+use crate::value::limits::{MAX_ALTERNATIVES, MAX_GANG_SIZE, MAX_PARTS};
 use crate::value::{
     Constraints, DeviceChoice, DeviceChoices, Key, Names, Resources, Result, Span, bail,
     ensure_at_most, slot_type,
@@ -21,6 +22,7 @@ pub struct Request {
     pub(crate) parts: SmallVec<[Part; 1]>,
     pub(crate) constraints: Constraints,
     pub(crate) devices: DeviceChoices,
+    pub(crate) alternatives: Vec<Alternative>,
     pub(crate) gang: bool,
     pub(crate) hold: Option<bool>,
     pub(crate) preemptible: bool,
@@ -55,6 +57,7 @@ impl Request {
             parts: parts.into_iter().take(MAX_PARTS + 1).collect(),
             constraints: Constraints::default(),
             devices: DeviceChoices::ANY,
+            alternatives: Vec::new(),
             gang: false,
             hold: None,
             preemptible: true,
@@ -178,6 +181,27 @@ impl Request {
         self.with_topology(|topology| topology.spread = Some(spread))
     }
 
+    /// Ways to serve it, of which the first that can be served now is used. A gang uses one for all its
+    /// tasks, and a hold books the one that starts first. [`Fill::alternative`](crate::Fill::alternative)
+    /// tells which.
+    ///
+    /// ```
+    /// # use offerwheel::{Alternative, Constraint, Request};
+    /// let new = Alternative::new().constraints(Constraint::equals("model", "new").into());
+    /// let twice_as_many = Alternative::new().resources("gpus:8".parse()?);
+    /// let job = Request::new("train", "gpus:4".parse()?, 2).gang(true).alternatives([new, twice_as_many]);
+    /// # Ok::<(), offerwheel::Error>(())
+    /// ```
+    pub fn alternatives(self, alternatives: impl IntoIterator<Item = Alternative>) -> Self {
+        Self {
+            alternatives: alternatives
+                .into_iter()
+                .take(MAX_ALTERNATIVES + 1)
+                .collect(),
+            ..self
+        }
+    }
+
     fn with_topology(mut self, change: impl FnOnce(&mut Topology)) -> Self {
         change(Arc::make_mut(self.topology.get_or_insert_default()));
         self.topology
@@ -236,6 +260,42 @@ impl Request {
         let [own, other] =
             [self, other].map(|request| request.parts.iter().map(|part| (&part.name, &part.shape)));
         own.eq(other)
+    }
+
+    /// The request with one of its alternatives in force, and no others.
+    pub(crate) fn with_alternative(&self, alternative: &Alternative) -> Self {
+        let Alternative {
+            shape,
+            constraints,
+            devices,
+            duration,
+        } = alternative.clone();
+        let mut request = self.clone().alternatives([]);
+        request.constraints = constraints.unwrap_or(request.constraints);
+        request.devices = devices.unwrap_or(request.devices);
+        request.duration = duration.or(request.duration);
+        if let Some((part, shape)) = request.parts.first_mut().zip(shape) {
+            part.shape = shape;
+        }
+        request
+    }
+
+    /// What must hold before its alternatives are put in force.
+    pub(crate) fn check_alternatives(&self) -> Result<()> {
+        ensure_at_most(
+            self.alternatives.len(),
+            MAX_ALTERNATIVES,
+            "alternatives of a request",
+        )?;
+        let has_parts = self.parts.iter().any(|part| part.name.is_some());
+        if has_parts && self.alternatives.iter().any(|it| it.shape.is_some()) {
+            bail!(
+                InvalidArgument,
+                "request {:?} has parts, so an alternative cannot give resources",
+                self.key
+            );
+        }
+        Ok(())
     }
 
     pub(crate) fn check(&self) -> Result<()> {
@@ -361,5 +421,6 @@ pub(crate) struct Origin {
     pub(crate) priority: i32,
     pub(crate) duration: Option<Span>,
     pub(crate) preemptible: bool,
+    pub(crate) alternative: Option<u8>,
     pub(crate) shape: Resources,
 }

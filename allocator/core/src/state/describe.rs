@@ -89,6 +89,7 @@ impl State {
             framework: self.frameworks[record.member].framework,
             role: self.frameworks[record.member].role.clone(),
             request: record.spec.key.clone(),
+            alternative: record.alternative(),
             policy: self.policy_edition,
             placements,
         }

@@ -5,6 +5,7 @@
 
 mod agents;
 mod allocations;
+mod alternatives;
 mod describe;
 mod filters;
 mod frameworks;

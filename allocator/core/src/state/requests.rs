@@ -3,6 +3,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use super::alternatives::Choice;
 use super::frameworks::MemberIx;
 use crate::audit::{Audit, audit_eq};
 use crate::spec::{Origin, Part, Request, RequestIx};
@@ -17,6 +18,7 @@ use crate::value::{Handle, Key, Time};
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Requests {
     records: Arena<RequestIx, RequestRecord>,
+    /// Of each request, only the first record.
     keys: NameIndex<RequestIx>,
     by_member: SideTable<MemberIx, List<RequestIx>>,
     /// Those that have come since the last cycle.
@@ -29,6 +31,8 @@ pub(crate) struct RequestRecord {
     /// As it was last set, but that its count falls with each accepted task, and that a hold which
     /// times out sets `hold` to false.
     pub(crate) spec: Request,
+    /// Set if the request has alternatives. `spec` then has this one in force.
+    pub(crate) choice: Option<Choice>,
     /// One for each part.
     pub(crate) origins: SmallVec<[Arc<Origin>; 1]>,
     /// The time of the first cycle after it came. The call itself tells no time.
@@ -39,11 +43,12 @@ pub(crate) struct RequestRecord {
 }
 
 impl RequestRecord {
-    pub(crate) fn new(member: MemberIx, spec: Request) -> Self {
+    pub(crate) fn new(member: MemberIx, spec: Request, choice: Option<Choice>) -> Self {
         Self {
             member,
-            origins: origins_of(&spec),
+            origins: origins_of(&spec, choice.as_ref()),
             spec,
+            choice,
             since: None,
             filled: None,
             link: Link::default(),
@@ -52,9 +57,10 @@ impl RequestRecord {
 }
 
 impl Requests {
+    /// A request counts once, however many alternatives it has.
     #[inline]
     pub(crate) fn len(&self) -> usize {
-        self.records.len()
+        self.keys.len()
     }
 
     #[inline]
@@ -87,10 +93,24 @@ impl Requests {
         list.iter(&self.records, |record| record.link)
     }
 
-    pub(crate) fn insert(&mut self, member: MemberIx, spec: Request) -> RequestIx {
-        let request = self.records.insert(RequestRecord::new(member, spec)).slot;
-        self.keys
-            .insert((member, &self.records[request].spec.key), request);
+    pub(crate) fn next_of_member(&self, request: RequestIx) -> Option<RequestIx> {
+        self[request].link.next()
+    }
+
+    pub(crate) fn insert(
+        &mut self,
+        member: MemberIx,
+        spec: Request,
+        choice: Option<Choice>,
+    ) -> RequestIx {
+        let request = self
+            .records
+            .insert(RequestRecord::new(member, spec, choice))
+            .slot;
+        if self.records[request].is_first() {
+            self.keys
+                .insert((member, &self.records[request].spec.key), request);
+        }
         self.by_member
             .entry(member)
             .push(request, &mut self.records, |record| &mut record.link);
@@ -117,7 +137,9 @@ impl Requests {
             self.undated.remove(&request);
             self.undated.trim();
         }
-        self.keys.remove((record.member, &record.spec.key), request);
+        if record.is_first() {
+            self.keys.remove((record.member, &record.spec.key), request);
+        }
         self.by_member
             .entry(record.member)
             .unlink(record.link, &mut self.records, |record| &mut record.link);
@@ -129,7 +151,9 @@ impl Requests {
 
     #[inline]
     pub(crate) fn note_filled(&mut self, request: RequestIx, now: Time) {
-        self.records[request].filled = Some(now);
+        for request in self.family(request) {
+            self.records[request].filled = Some(now);
+        }
     }
 
     /// Only its counts and `hold` may be changed this way.
@@ -139,22 +163,30 @@ impl Requests {
     }
 
     /// Sets the request again, under the same key and with the same shapes.
-    pub(crate) fn replace(&mut self, request: RequestIx, spec: Request) {
+    pub(crate) fn replace(&mut self, request: RequestIx, spec: Request, choice: Option<Choice>) {
         let record = &mut self.records[request];
         let inherited = |spec: &Request| (spec.priority, spec.duration, spec.preemptible);
         if inherited(&record.spec) != inherited(&spec) {
-            record.origins = origins_of(&spec);
+            record.origins = origins_of(&spec, choice.as_ref());
         }
         record.spec = spec;
+        record.choice = choice;
     }
 
     pub(crate) fn audit(&self) -> Audit {
         for (request, record) in self.iter() {
             let key = &record.spec.key;
+            let family = self.family(request);
+            let number = usize::from(record.alternative().unwrap_or(0));
             audit_eq!(
-                self.find(record.member, key),
-                Some(request),
+                (self.find(record.member, key), family.get(number)),
+                (family.first().copied(), Some(&request)),
                 "the lookup of request {key}"
+            );
+            audit_eq!(
+                record.asked(),
+                self[family[0]].asked(),
+                "what the alternatives of {key} share"
             );
         }
         let undated = self.iter().filter(|(_, record)| record.since.is_none());
@@ -163,7 +195,10 @@ impl Requests {
         let listed = listed.flat_map(|(member, _)| self.of_member(member));
         audit_eq!(
             (self.keys.len(), listed.count()),
-            (self.len(), self.len()),
+            (
+                self.iter().filter(|(_, record)| record.is_first()).count(),
+                self.records.len()
+            ),
             "requests by key and by member"
         );
         Ok(())
@@ -174,10 +209,6 @@ impl Requests {
 impl Requests {
     pub(crate) fn slots(&self) -> &impl Slots<RequestIx> {
         &self.records
-    }
-
-    pub(crate) fn next_of_member(&self, request: RequestIx) -> Option<RequestIx> {
-        self[request].link.next()
     }
 }
 
@@ -190,13 +221,14 @@ impl Index<RequestIx> for Requests {
     }
 }
 
-fn origins_of(spec: &Request) -> SmallVec<[Arc<Origin>; 1]> {
+fn origins_of(spec: &Request, choice: Option<&Choice>) -> SmallVec<[Arc<Origin>; 1]> {
     let origin = |part: &Part| Origin {
         request: spec.key.clone(),
         part: part.name.clone(),
         priority: spec.priority,
         duration: spec.duration,
         preemptible: spec.preemptible,
+        alternative: choice.map(|choice| choice.number),
         shape: part.shape.clone(),
     };
     spec.parts.iter().map(origin).map(Arc::new).collect()
@@ -216,10 +248,15 @@ impl Requests {
             let list = by_member.entry(records[request].member);
             list.push(request, &mut records, |record| &mut record.link);
         }
-        let slots = records.iter().map(|(request, _)| request);
-        let keys = NameIndex::of(records.len(), slots, |request| {
-            (records[request].member, &records[request].spec.key)
-        })?;
+        let slots = records
+            .iter()
+            .filter(|(_, record)| record.is_first())
+            .map(|(request, _)| request);
+        let keys = NameIndex::of(
+            records.iter().filter(|(_, it)| it.is_first()).count(),
+            slots,
+            |request| (records[request].member, &records[request].spec.key),
+        )?;
         let undated = records.iter().filter(|(_, record)| record.since.is_none());
         Some(Self {
             undated: undated.map(|(request, _)| request).collect(),

@@ -83,6 +83,9 @@ pub const MAX_ESTIMATE_BOOKINGS: usize = 256;
 /// The same for its looks at agents.
 pub const MAX_ESTIMATE_AGENTS: u64 = 32_768;
 
+/// The most alternatives of one request.
+pub const MAX_ALTERNATIVES: usize = 16;
+
 /// The most devices that one agent lists. An amount that it does not list, and that would make more,
 /// stays a plain one.
 pub const MAX_DEVICES: usize = 256;

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use crate::spec::RequestIx;
-use crate::state::{Booking, RequestRecord};
+use crate::state::{Booking, Hold, RequestRecord};
 use crate::value::{AgentId, FrameworkId, Key, Resources, Role, Time};
 
 view! {
@@ -25,7 +25,7 @@ impl<'a> RequestView<'a> {
         &self.record().spec.key
     }
 
-    /// What one task needs. With parts, one of the first.
+    /// What one task needs. With parts, one of the first; with alternatives, under the first.
     pub fn resources(&self) -> &'a Resources {
         self.record().spec.shape()
     }
@@ -63,7 +63,7 @@ impl<'a> RequestView<'a> {
 
     /// Whether resources are being kept for it.
     pub fn is_holding(&self) -> bool {
-        self.cluster.state.holds.get(self.slot).is_some()
+        self.own_hold().is_some()
     }
 
     /// The longest that one of its tasks is expected to run.
@@ -91,19 +91,24 @@ impl<'a> RequestView<'a> {
 
     /// As it stands, with the counts that have yet to be accepted.
     #[cfg(feature = "json")]
-    pub(crate) fn spec(&self) -> &'a crate::Request {
-        &self.record().spec
+    pub(crate) fn spec(&self) -> crate::Request {
+        self.record().asked()
     }
 
     /// When its hold began, whether reclaim has pinned it, and where it waits.
     #[cfg(feature = "json")]
     pub(crate) fn hold(&self) -> Option<(Time, bool, Vec<AgentId>)> {
-        let hold = self.cluster.state.holds.get(self.slot)?;
+        let hold = self.own_hold()?;
         Some((hold.began, hold.victims.is_some(), hold.agents().collect()))
     }
 
+    fn own_hold(&self) -> Option<&'a Hold> {
+        let state = self.cluster.state;
+        (state.requests.family(self.slot).into_iter()).find_map(|it| state.holds.get(it))
+    }
+
     fn booking(&self) -> Option<&'a Booking> {
-        Some(&self.cluster.state.holds.get(self.slot)?.booking)
+        Some(&self.own_hold()?.booking)
     }
 
     fn record(&self) -> &'a RequestRecord {

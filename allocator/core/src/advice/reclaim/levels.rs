@@ -249,7 +249,7 @@ fn accounts(cluster: ClusterRef<'_>, units: &Units<'_>, totals: &Divisors) -> Ac
         account.running.add(unit);
         note_grain(account, &unit.tally.all);
     }
-    for (request, record) in state.requests.iter() {
+    for (request, record) in state.requests.iter().filter(|(_, it)| it.is_first()) {
         let account = accounts.entry(record.member).or_default();
         let mut gang = None::<Amounts>;
         for (at, part) in record.spec.parts.iter().enumerate() {

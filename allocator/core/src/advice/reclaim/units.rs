@@ -156,7 +156,14 @@ impl<'a> Units<'a> {
             .origin
             .as_ref()
             .filter(|_| cluster.index.jobs.follows(record.member));
-        let job = origin.and_then(|origin| state.requests.find(record.member, &origin.request));
+        let job = origin.and_then(|origin| {
+            let family = state
+                .requests
+                .family(state.requests.find(record.member, &origin.request)?);
+            family
+                .get(usize::from(origin.alternative.unwrap_or(0)))
+                .copied()
+        });
 
         self.units.push(Unit {
             member: record.member,

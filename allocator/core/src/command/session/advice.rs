@@ -28,15 +28,18 @@ impl Session {
         let mut advice = Vec::new();
         let mut seen = BTreeSet::new();
         for piece in items.chunk_by(|a, b| {
-            (&a.framework, &a.role, &a.request) == (&b.framework, &b.role, &b.request)
+            (&a.framework, &a.role, &a.request, a.alternative)
+                == (&b.framework, &b.role, &b.request, b.alternative)
         }) {
             let Victims {
                 framework,
                 role,
                 request: key,
+                alternative,
                 ..
             } = &piece[0];
-            let request = self.find_request(self.find_member(framework, role)?, key)?;
+            let request =
+                self.find_request(self.find_member(framework, role)?, key, *alternative)?;
             if !seen.insert(request) {
                 bail!(
                     InvalidCall,
@@ -101,6 +104,7 @@ fn victims(allocator: &Allocator, advice: &[Advice]) -> Vec<Victims> {
             framework: frameworks::name_of(allocator, piece.framework())?,
             role: piece.role().clone(),
             request: piece.request().to_string(),
+            alternative: piece.alternative,
             agent: agents::name_of(allocator, placement.agent())?,
             tasks: tasks.map(|task| task.key().to_string()).collect(),
             count: placement.count(),

@@ -122,7 +122,7 @@ impl Session {
             })
         };
         let fill = |fill: &outcome::Fill| {
-            let request = self.find_request(member, &fill.request)?;
+            let request = self.find_request(member, &fill.request, fill.alternative)?;
             let part = self.find_part(request, fill.part.as_deref())?;
             let shape = &requests[request].origins[usize::from(part)].shape;
             let devices = fill
@@ -161,11 +161,11 @@ impl Session {
 
     fn hold_change(&self, hold: &outcome::Hold) -> Result<(RequestIx, HoldChange)> {
         let member = self.find_member(&hold.framework, &hold.role)?;
-        let request = self.find_request(member, &hold.request)?;
+        let request = self.find_request(member, &hold.request, hold.alternative)?;
         let change = match &hold.change {
             outcome::HoldChange::Began => HoldChange::Began,
-            outcome::HoldChange::TookOver(from) => {
-                HoldChange::TookOver(self.find_request(member, from)?)
+            outcome::HoldChange::TookOver(from, alternative) => {
+                HoldChange::TookOver(self.find_request(member, from, *alternative)?)
             }
             outcome::HoldChange::Booked(booking) => {
                 HoldChange::Booked(self.booking(request, booking)?)
@@ -220,8 +220,18 @@ impl Session {
         self.allocator.state().subscription(framework.0.slot, role)
     }
 
-    pub(super) fn find_request(&self, member: MemberIx, key: &str) -> Result<RequestIx> {
-        match self.allocator.state().requests.find(member, &key.into()) {
+    pub(super) fn find_request(
+        &self,
+        member: MemberIx,
+        key: &str,
+        alternative: Option<u8>,
+    ) -> Result<RequestIx> {
+        let requests = &self.allocator.state().requests;
+        let mut family = requests
+            .find(member, &key.into())
+            .into_iter()
+            .flat_map(|it| requests.family(it));
+        match family.find(|&it| requests[it].alternative() == alternative) {
             Some(request) => Ok(request),
             None => bail!(InvalidArgument, "there is no request {key:?}"),
         }

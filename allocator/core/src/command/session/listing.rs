@@ -74,7 +74,7 @@ impl Session {
         Some(ListedRequest {
             framework: frameworks::name_of(&self.allocator, view.framework())?,
             role: view.role().clone(),
-            spec: view.spec().clone(),
+            spec: view.spec(),
             on_offer: view.on_offer(),
             since: view.waiting_since(),
             hold,

@@ -289,6 +289,7 @@ fn unnumbered(allocator: &Allocator, offer: &Offer) -> Option<(OfferId, Numbered
         request: fill.request().clone(),
         part: fill.part().cloned(),
         count: fill.count(),
+        alternative: fill.alternative(),
         gang_size: fill.gang_size(),
         devices: fill.devices().collect(),
     });

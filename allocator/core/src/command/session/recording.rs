@@ -109,6 +109,7 @@ fn offer(state: &State, draft: &Draft) -> outcome::Offer {
     };
     let fill = |fill: &Fill| outcome::Fill {
         request: fill.request().to_string(),
+        alternative: fill.origin.alternative,
         part: fill.part().map(Key::to_string),
         count: small(fill.count),
         in_gang: fill.in_gang,
@@ -157,11 +158,13 @@ fn hold(state: &State, request: RequestIx, change: &HoldChange) -> outcome::Hold
         framework: state.frameworks.owner(request.member).name.to_string(),
         role: state.frameworks[request.member].role.clone(),
         request: request.spec.key.to_string(),
+        alternative: request.alternative(),
         change: match change {
             HoldChange::Began => outcome::HoldChange::Began,
-            HoldChange::TookOver(from) => {
-                outcome::HoldChange::TookOver(state.requests[*from].spec.key.to_string())
-            }
+            HoldChange::TookOver(from) => outcome::HoldChange::TookOver(
+                state.requests[*from].spec.key.to_string(),
+                state.requests[*from].alternative(),
+            ),
             HoldChange::Booked(booking) => outcome::HoldChange::Booked(outcome::Booking {
                 places: booking.places.iter().map(place).collect(),
                 start_ms: booking.start.map(Time::as_millis),

@@ -7,8 +7,9 @@ use super::json::{Field, Json, Object};
 use super::resources::resources;
 use super::scalars::{duration, key, name, names, positive, priority, role, whole};
 use crate::command::{Command, FrameworkCommand};
-use crate::limits::MAX_PARTS;
-use crate::{Key, Part, Request, Spread};
+use crate::limits::{MAX_ALTERNATIVES, MAX_PARTS};
+use crate::value::DeviceChoices;
+use crate::{Alternative, Key, Part, Request, Spread};
 
 pub(super) fn request(call: Object<'_>) -> Read<Command> {
     #[rustfmt::skip]
@@ -16,7 +17,7 @@ pub(super) fn request(call: Object<'_>) -> Read<Command> {
         call.fields([
             "framework", "role", "request", "resources", "count", "constraints", "gang", "hold",
             "parts", "min_count", "priority", "tolerates", "duration", "preemptible", "devices",
-            "within", "near", "spread",
+            "alternatives", "within", "near", "spread",
         ])?;
     let [
         parts,
@@ -26,6 +27,7 @@ pub(super) fn request(call: Object<'_>) -> Read<Command> {
         lasting,
         preemptible,
         devices,
+        either,
         domains @ ..,
     ] = rest;
     let named = named.required(key)?;
@@ -51,6 +53,9 @@ pub(super) fn request(call: Object<'_>) -> Read<Command> {
     let request = devices.fold(request, |request, (name, choice)| {
         request.devices(&name, choice)
     });
+    let alternatives =
+        |json: Json<'_>| json.list_up_to(MAX_ALTERNATIVES, |json| alternative(json, &mut reader));
+    let request = either.apply(request, alternatives, Request::alternatives)?;
     let request = in_domains(request, domains)?;
 
     let command = FrameworkCommand::Request(in_role.required(role)?, request);
@@ -89,6 +94,19 @@ fn part(json: Json<'_>, reader: &mut ConstraintReader) -> Read<Part> {
         .flatten();
     let part = devices.fold(part, |part, (name, choice)| part.devices(&name, choice));
     constraints.apply(part, |json| reader.groups(json), Part::constraints)
+}
+
+fn alternative(json: Json<'_>, reader: &mut ConstraintReader) -> Read<Alternative> {
+    let [shape, constraints, devices, lasting] =
+        json.fields(["resources", "constraints", "devices", "duration"])?;
+    let mut it = shape.apply(Alternative::new(), resources, Alternative::resources)?;
+    it = constraints.apply(it, |json| reader.groups(json), Alternative::constraints)?;
+    // An empty object takes the request's choice away.
+    it.devices = (devices.optional(|json| choices(json, reader))?).map(|all| {
+        all.into_iter()
+            .fold(DeviceChoices::ANY, |all, (name, one)| all.with(&name, one))
+    });
+    lasting.apply(it, duration, Alternative::duration)
 }
 
 fn in_domains(request: Request, [within, near, over]: [Field<'_>; 3]) -> Read<Request> {

@@ -120,6 +120,7 @@ fn request(listed: &ListedRequest) -> Value {
         parts,
         constraints,
         devices,
+        alternatives,
         gang,
         hold,
         preemptible,
@@ -139,6 +140,7 @@ fn request(listed: &ListedRequest) -> Value {
         "count": only.map(|part| part.count),
         "parts": some(parts.iter().filter(|_| only.is_none()).map(part)),
         "min_count": min_count,
+        "alternatives": some(alternatives.iter().map(alternative)),
         "gang": gang,
         "hold": hold,
         "preemptible": (!preemptible).then_some(false),
@@ -167,6 +169,17 @@ fn part(part: &Part) -> Value {
         "min_count": part.min_count,
         "constraints": groups(&part.constraints),
         "devices": devices::choices(&part.devices),
+    }))
+}
+
+fn alternative(alternative: &crate::Alternative) -> Value {
+    // What is empty still takes the place of the request's own.
+    let or = |fields: Value, empty: Value| if fields.is_null() { empty } else { fields };
+    without_blanks(json!({
+        "resources": alternative.shape.as_ref().map(AsText),
+        "constraints": alternative.constraints.as_ref().map(|it| or(groups(it), json!([]))),
+        "devices": alternative.devices.as_ref().map(|it| or(devices::choices(it), json!({}))),
+        "duration": alternative.duration.map(|span| Thousandths::from(Duration::from(span))),
     }))
 }
 

@@ -63,6 +63,8 @@ struct FillFields<'a> {
     request: AsText<&'a Key>,
     #[serde(skip_serializing_if = "Option::is_none")]
     part: Option<AsText<&'a Key>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    alternative: Option<usize>,
     count: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     gang_size: Option<u64>,
@@ -75,6 +77,7 @@ impl<'a> From<&'a Filled> for FillFields<'a> {
         Self {
             request: AsText(&fill.request),
             part: fill.part.as_ref().map(AsText),
+            alternative: fill.alternative,
             count: fill.count,
             gang_size: fill.gang_size,
             devices: fill.devices.iter().map(IdFields).collect(),

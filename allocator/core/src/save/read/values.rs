@@ -54,6 +54,7 @@ impl Values {
                 part: origin.part.map(key).transpose()?,
                 priority: origin.priority,
                 preemptible: origin.preemptible,
+                alternative: origin.alternative,
                 duration: origin.duration.map(span).transpose()?,
                 shape: resources.get_some(origin.shape)?,
             }))

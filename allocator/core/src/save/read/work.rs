@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::values::{Values, all, key, span};
 use super::{agent_at, count, live, member_at, subscription_at, table};
 use crate::save::{Required, record};
-use crate::spec::{Fill, Fills, Part, Request, RequestIx, Spread, Topology};
+use crate::spec::{Alternative, Fill, Fills, Part, Request, RequestIx, Spread, Topology};
 use crate::state::{
     Allocation, Bar, BookedPlace, Booking, Filter, Guesser, Hold, MemberIx, OfferDetails, Offers,
     RequestRecord, Requests, State, TaskDetails, Tasks,
@@ -24,7 +24,13 @@ pub(super) fn requests(
         let member = subscription_at(state, record.member)?;
         let since = record.since.map(Time::from_millis);
         let filled = record.filled.map(Time::from_millis);
-        let mut record = RequestRecord::new(member, request(record, values)?);
+        let number = record.alternatives.as_ref().map(|&(number, _)| number);
+        let mut specs = RequestRecord::specs_of(request(record, values)?).into_iter();
+        let (spec, choice) = specs
+            .find(|(_, choice)| choice.as_ref().map(|it| it.number) == number)
+            .or_flaw("an alternative is missing")?;
+        spec.check()?;
+        let mut record = RequestRecord::new(member, spec, choice);
         record.since = since;
         record.filled = filled;
         Ok(record)
@@ -183,6 +189,20 @@ fn request(record: record::Request<'_>, values: &Values) -> Result<Request> {
             devices: choices(record.devices, values)?,
         })
     };
+    let alternative = |record: record::Alternative<'_>| {
+        Ok(Alternative {
+            shape: record
+                .shape
+                .map(|at| values.resources.get(at))
+                .transpose()?,
+            constraints: record
+                .constraints
+                .map(|at| values.constraints.get(at))
+                .transpose()?,
+            devices: record.devices.map(|it| choices(it, values)).transpose()?,
+            duration: record.duration.map(span).transpose()?,
+        })
+    };
     let has_names = record.parts.iter().all(|part| part.name.is_some());
     (has_names || record.parts.len() == 1).or_flaw("one of several parts has no name")?;
     let request = Request {
@@ -190,6 +210,7 @@ fn request(record: record::Request<'_>, values: &Values) -> Result<Request> {
         parts: record.parts.into_iter().map(part).collect::<Result<_>>()?,
         constraints: values.constraints.get(record.constraints)?,
         devices: choices(record.devices, values)?,
+        alternatives: all(record.alternatives.unwrap_or_default().1, alternative)?,
         gang: record.gang,
         hold: record.hold,
         preemptible: record.preemptible,
@@ -199,7 +220,7 @@ fn request(record: record::Request<'_>, values: &Values) -> Result<Request> {
         topology: record.topology.map(topology).map(Arc::new),
         duration: record.duration.map(span).transpose()?,
     };
-    request.check().map(|()| request)
+    request.check_alternatives().map(|()| request)
 }
 
 fn topology(record: record::Topology<'_>) -> Topology {

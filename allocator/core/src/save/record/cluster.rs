@@ -188,6 +188,9 @@ pub(crate) struct Request<'a> {
     pub(crate) parts: Vec<Part<'a>>,
     pub(crate) constraints: Ref,
     pub(crate) devices: Vec<DeviceChoice<'a>>,
+    /// A request with alternatives has a record for each, with its number and all of them. The other
+    /// fields are the request's own.
+    pub(crate) alternatives: Option<(u8, Vec<Alternative<'a>>)>,
     pub(crate) gang: bool,
     pub(crate) hold: Option<bool>,
     pub(crate) preemptible: bool,
@@ -210,6 +213,15 @@ pub(crate) struct Part<'a> {
     pub(crate) min_count: Option<u64>,
     pub(crate) constraints: Ref,
     pub(crate) devices: Vec<DeviceChoice<'a>>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Alternative<'a> {
+    pub(crate) shape: Option<Ref>,
+    pub(crate) constraints: Option<Ref>,
+    #[serde(borrow)]
+    pub(crate) devices: Option<Vec<DeviceChoice<'a>>>,
+    pub(crate) duration: Option<u64>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -30,7 +30,7 @@ record! {
         #[serde(borrow)] request: Key<'a>, part: Option<Key<'a>>, priority: i32, duration: Option<u64>,
         shape: Ref,
     }
-    |old| { request, part, priority, duration, shape; preemptible: true }
+    |old| { request, part, priority, duration, shape; preemptible: true, alternative: None }
 }
 
 record! {
@@ -61,7 +61,7 @@ record! {
     |old| {
         member, key, constraints, gang, priority, min_count, tolerates, topology, duration, since;
         parts: old.parts.into_iter().map(Into::into).collect(), devices: Vec::new(),
-        hold: old.hold.then_some(true), preemptible: true, filled: None
+        hold: old.hold.then_some(true), preemptible: true, filled: None, alternatives: None
     }
 }
 

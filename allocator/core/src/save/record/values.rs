@@ -76,6 +76,7 @@ pub(crate) struct Origin<'a> {
     pub(crate) priority: i32,
     pub(crate) duration: Option<u64>,
     pub(crate) preemptible: bool,
+    pub(crate) alternative: Option<u8>,
     pub(crate) shape: Ref,
 }
 

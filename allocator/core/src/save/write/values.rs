@@ -65,6 +65,7 @@ impl<'a> Pools<'a> {
                 priority,
                 duration,
                 preemptible,
+                alternative,
                 shape,
             } = origin;
             record::Origin {
@@ -72,6 +73,7 @@ impl<'a> Pools<'a> {
                 part: part.as_ref().map(Into::into),
                 priority: *priority,
                 preemptible: *preemptible,
+                alternative: *alternative,
                 duration: duration.map(Span::as_millis),
                 shape: self.resources.add(shape),
             }

@@ -5,7 +5,7 @@ use std::num::NonZeroU64;
 use super::table;
 use super::values::Pools;
 use crate::save::record;
-use crate::spec::{Fill, Part, Request, Topology};
+use crate::spec::{Alternative, Fill, Part, Request, Topology};
 use crate::state::{
     Bar, BookedPlace, Booking, Filter, Guesser, Hold, RequestRecord, State, TaskDetails,
 };
@@ -142,24 +142,36 @@ fn request<'a>(record: &'a RequestRecord, pools: &mut Pools<'a>) -> record::Requ
         parts,
         constraints,
         devices,
+        alternatives,
         gang,
-        hold,
+        hold: _,
         preemptible,
         priority,
         min_count,
         tolerates,
         topology: layout,
         duration,
-    } = &record.spec;
+    } = record
+        .choice
+        .as_ref()
+        .map_or(&record.spec, |choice| &choice.asked);
+    let all = Vec::from_iter(alternatives.iter().map(|each| alternative(each, pools)));
+    let counted = parts.iter().zip(&record.spec.parts);
     record::Request {
+        alternatives: record.alternative().map(|number| (number, all)),
         member: record.member.key(),
         since: record.since.map(|since| since.as_millis()),
         key: key.into(),
-        parts: parts.iter().map(|each| part(each, pools)).collect(),
+        parts: counted
+            .map(|(each, own)| record::Part {
+                count: own.count,
+                ..part(each, pools)
+            })
+            .collect(),
         constraints: pools.constraints.add(constraints),
         devices: choices(devices, pools),
         gang: *gang,
-        hold: *hold,
+        hold: record.spec.hold,
         preemptible: *preemptible,
         filled: record.filled.map(Time::as_millis),
         priority: *priority,
@@ -186,6 +198,21 @@ fn part<'a>(part: &'a Part, pools: &mut Pools<'a>) -> record::Part<'a> {
         min_count: *min_count,
         constraints: pools.constraints.add(constraints),
         devices: choices(devices, pools),
+    }
+}
+
+fn alternative<'a>(alternative: &'a Alternative, pools: &mut Pools<'a>) -> record::Alternative<'a> {
+    let Alternative {
+        shape,
+        constraints,
+        devices,
+        duration,
+    } = alternative;
+    record::Alternative {
+        shape: shape.as_ref().map(|shape| pools.resources.add(shape)),
+        constraints: constraints.as_ref().map(|it| pools.constraints.add(it)),
+        devices: devices.as_ref().map(|it| choices(it, pools)),
+        duration: duration.map(Span::as_millis),
     }
 }
 

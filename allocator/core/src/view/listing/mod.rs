@@ -106,12 +106,17 @@ impl<'a> Listing<'a, '_> {
         let requests = &self.cluster.state.requests;
         let walk = Walk::new(requests.slots(), self.place());
         let Some(members) = self.scope.members() else {
-            return self.fill(walk.by_slot(), entry);
+            return self.fill(
+                walk.by_slot().filter(|(_, it)| requests[*it].is_first()),
+                entry,
+            );
         };
         let lists = (members.iter()).map(|&it| (it.key(), requests.of_member(it).next()));
         let found = walk.by_list(lists, |request| requests.next_of_member(request));
         self.fill(
-            found.filter(|(_, it)| self.scope.has_member(requests[*it].member)),
+            found.filter(|(_, it)| {
+                requests[*it].is_first() && self.scope.has_member(requests[*it].member)
+            }),
             entry,
         )
     }

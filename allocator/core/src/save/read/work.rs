@@ -12,7 +12,7 @@ use crate::state::{
     RequestRecord, Requests, State, TaskDetails, Tasks,
 };
 use crate::value::{
-    AgentId, AgentIx, DeviceAmounts, DeviceChoice, DeviceChoices, Lot, Result, TaskId, Time, WHOLE,
+    AgentId, AgentIx, DeviceAmounts, DeviceChoice, DeviceChoices, Lot, Result, TaskId, Time,
 };
 
 pub(super) fn requests(
@@ -288,10 +288,8 @@ fn on_devices(
     agent: AgentIx,
     amounts: record::DeviceAmounts,
 ) -> Result<DeviceAmounts> {
-    let count = state.agents[agent]
-        .devices()
-        .map_or(0, |it| it.sizes().as_slice().len());
-    (amounts.len() <= count && amounts.iter().all(|&amount| amount <= WHOLE))
+    let devices = state.agents[agent].devices();
+    (amounts.is_empty() || devices.is_some_and(|it| it.could_be(&amounts)))
         .or_flaw("a device is missing")?;
     Ok(amounts.into_iter().collect())
 }

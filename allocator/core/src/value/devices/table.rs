@@ -151,8 +151,10 @@ impl Devices {
         &self.idle
     }
 
-    pub(crate) fn sizes(&self) -> &DeviceAmounts {
-        &self.sizes
+    /// Whether one task or offer could have `amounts`.
+    #[cfg(feature = "save")]
+    pub(crate) fn could_be(&self, amounts: &[u16]) -> bool {
+        amounts.len() <= self.sizes.as_slice().len() && amounts.iter().all(|&it| it <= WHOLE)
     }
 
     pub(crate) fn any_down(&self) -> bool {

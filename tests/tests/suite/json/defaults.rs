@@ -1,5 +1,7 @@
 //! What a site gets with no setting touched.
 
+mod alternatives;
+mod devices;
 mod holds;
 mod victims;
 
@@ -13,8 +15,8 @@ use super::Driver;
 struct Site {
     driver: Driver,
     launched: usize,
-    /// What one task of each request needs.
-    shapes: BTreeMap<String, String>,
+    /// Each request as it was last set.
+    requests: BTreeMap<String, Value>,
 }
 
 #[derive(Debug)]
@@ -22,6 +24,8 @@ struct Started {
     task: String,
     request: String,
     agent: String,
+    gpus: Vec<String>,
+    alternative: Option<u64>,
 }
 
 impl Site {
@@ -33,7 +37,7 @@ impl Site {
         Self {
             driver,
             launched: 0,
-            shapes: BTreeMap::new(),
+            requests: BTreeMap::new(),
         }
     }
 
@@ -41,6 +45,20 @@ impl Site {
     fn call(&mut self, name: &str, mut fields: Value) -> Value {
         fields["call"] = name.into();
         self.driver.ok(fields)
+    }
+
+    /// Checks that the call is refused and changes nothing, and gives the message.
+    #[track_caller]
+    fn refused(&mut self, name: &str, mut fields: Value) -> String {
+        fields["call"] = name.into();
+        let before = self.driver.0.save();
+        let error = self
+            .driver
+            .0
+            .play(&fields.to_string().parse().unwrap())
+            .unwrap_err();
+        assert!(self.driver.0.save() == before, "{error} changed something");
+        error.to_string()
     }
 
     /// The agent is a rack of its own.
@@ -52,11 +70,11 @@ impl Site {
 
     #[track_caller]
     fn request(&mut self, role: &str, key: &str, resources: &str, mut more: Value) {
-        self.shapes.insert(key.into(), resources.into());
         more["framework"] = "f".into();
         more["role"] = role.into();
         more["request"] = key.into();
         more["resources"] = resources.into();
+        self.requests.insert(key.into(), more.clone());
         self.call("request", more);
     }
 
@@ -67,10 +85,15 @@ impl Site {
         for offer in self.driver.allocate(at)["offers"].as_array().unwrap() {
             let fills = offer["fills"].as_array().unwrap().iter();
             let mut tasks = Vec::new();
-            for fill in
-                fills.flat_map(|fill| (0..fill["count"].as_u64().unwrap()).map(move |_| fill))
-            {
-                let resources = &self.shapes[&text(&fill["request"])];
+            for (fill, at) in fills.flat_map(|fill| {
+                (0..fill["count"].as_u64().unwrap()).map(move |at| (fill, at as usize))
+            }) {
+                let alternative = fill["alternative"].as_u64();
+                let request = &self.requests[&text(&fill["request"])];
+                let own = alternative
+                    .and_then(|at| request["alternatives"][at as usize].get("resources"));
+                let resources = own.unwrap_or(&request["resources"]);
+                let gpus = fill["devices"][at]["gpus"].as_array().into_iter().flatten();
                 self.launched += 1;
                 let task = format!("t{}", self.launched);
                 tasks.push(
@@ -80,6 +103,8 @@ impl Site {
                     task,
                     request: text(&fill["request"]),
                     agent: text(&offer["agent"]),
+                    gpus: gpus.map(text).collect(),
+                    alternative,
                 });
             }
             self.call("accept", json!({"offer": offer["offer"], "tasks": tasks}));

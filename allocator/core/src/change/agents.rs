@@ -122,6 +122,9 @@ impl Cluster {
         self.tell(Change::AgentRemoved(agent));
         self.state.holds.forget_agent(agent);
         self.state.agents.remove(agent);
+        if self.state.agents.len() == 0 {
+            self.state.mix = Default::default();
+        }
         ended
     }
 

@@ -13,6 +13,7 @@ mod following;
 mod frameworks;
 mod maintenance;
 mod membership;
+mod mix;
 mod offers;
 mod operations;
 mod past_use;

@@ -1,5 +1,7 @@
 //! Requests being set, answered and dropped, and the lives of their holds.
 
+use smallvec::SmallVec;
+
 use super::Cluster;
 use crate::index::Change;
 use crate::spec::{Fill, FilterEnd, Request, RequestIx};
@@ -30,9 +32,13 @@ impl Cluster {
                 0
             }
         };
-        let wants_more = (0..)
-            .zip(&spec.parts)
-            .any(|(at, part)| part.count > count_before(at));
+        let before = SmallVec::<[_; 4]>::from_iter((0..spec.parts.len()).map(count_before));
+        let wants_more = spec
+            .parts
+            .iter()
+            .zip(&before)
+            .any(|(part, &before)| part.count > before);
+        self.learn_mix(member, spec, &before);
         if !has_same_shapes {
             std::mem::take(&mut known)
                 .into_iter()

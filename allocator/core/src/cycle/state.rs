@@ -101,7 +101,7 @@ impl<'a> Cycle<'a> {
         let may_cut_disks =
             !self.index.ledger.is_unused() && self.index.catalog.has_separate_disks();
         // A layout of several parts that has given up may succeed with less to choose from.
-        let may_lay_out = self.index.classes.anyone_waits_for_parts();
+        let may_lay_out = self.planner.has_given_up;
         let may_go_on = may_cut_disks
             || may_lay_out
             || quota_loosens

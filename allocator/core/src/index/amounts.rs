@@ -59,8 +59,8 @@ impl Amounts {
     }
 
     #[inline]
-    pub(crate) fn outline(&self) -> Outline {
-        Outline(self.head)
+    pub(crate) fn outline(&self, outlined: Outlined) -> Outline {
+        Outline(outlined.0.map(|column| self.get(column)))
     }
 
     /// All columns from here on are zero.
@@ -246,10 +246,31 @@ impl SubAssign<&Tally> for Tally {
     }
 }
 
-/// The inline columns of some resources. Resources that contain others have an outline that covers
+/// The columns that outlines have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Outlined(pub(super) [Column; INLINE]);
+
+impl Outlined {
+    pub(super) const FIRST: Self = Self([0, 1, 2, 3]);
+}
+
+impl Default for Outlined {
+    fn default() -> Self {
+        Self::FIRST
+    }
+}
+
+/// The [`Outlined`] columns of some resources. Resources that contain others have an outline that covers
 /// theirs, so this rules most agents out in a few instructions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Outline([u64; INLINE]);
+
+impl From<[u64; INLINE]> for Outline {
+    #[inline]
+    fn from(amounts: [u64; INLINE]) -> Self {
+        Self(amounts)
+    }
+}
 
 impl Outline {
     #[inline]
@@ -259,8 +280,12 @@ impl Outline {
 
     /// What it has more of than `other`.
     #[inline]
-    pub(crate) fn beyond(&self, other: &Self) -> Amounts {
-        std::array::from_fn(|column| self.0[column].saturating_sub(other.0[column])).into()
+    pub(crate) fn beyond(&self, other: &Self, outlined: Outlined) -> Amounts {
+        let mut beyond = Amounts::default();
+        for (at, column) in outlined.0.into_iter().enumerate() {
+            beyond.add_at(column, self.0[at].saturating_sub(other.0[at]));
+        }
+        beyond
     }
 
     /// The least outline that covers both.

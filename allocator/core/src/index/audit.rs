@@ -193,8 +193,8 @@ impl Index {
         compare!(
             self,
             rebuilt,
-            |index| index.classes.anyone_waits_for_parts(),
-            "whether anyone waits for several parts"
+            |index| index.classes.asked().clone(),
+            "the names that demands ask for"
         );
 
         compare!(

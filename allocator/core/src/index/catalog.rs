@@ -1,4 +1,6 @@
-use super::amounts::{Amounts, Column, Divisors, INLINE, Outline, Tally};
+use std::collections::BTreeMap;
+
+use super::amounts::{Amounts, Column, Divisors, INLINE, Outline, Outlined, Tally};
 use crate::audit::{Audit, audit_eq};
 use crate::store::{NameIndex, Trim};
 use crate::value::limits::{MAX_AMOUNT, MAX_RESOURCE_NAMES};
@@ -20,6 +22,7 @@ pub(crate) struct Catalog {
     by_name: NameIndex<Column>,
     /// The first columns' names as words, or zero for a long name or none.
     first_columns: [u64; INLINE],
+    outlined: Outlined,
     totals: Amounts,
     /// How many items of agents' totals are separate disks.
     separate_disks: usize,
@@ -145,15 +148,49 @@ impl Catalog {
 
     #[inline]
     pub(crate) fn outline(&self, resources: &Resources) -> Outline {
-        let amount = |column: Column| {
+        if self.outlined == Outlined::FIRST
+            && let Some(amounts) = self.tally_usual(resources)
+        {
+            return Outline::from(amounts);
+        }
+        Outline::from(self.outlined.0.map(|column| {
             let name = self.columns.get(column).and_then(Option::as_ref);
             let named = resources
                 .iter()
                 .filter(|item| Some(item.key()) == name && !item.is_shared());
             named.filter_map(Resource::as_thousandths).sum()
+        }))
+    }
+
+    pub(crate) fn outlined(&self) -> Outlined {
+        self.outlined
+    }
+
+    /// Gives outlines the names that most demands ask for. Returns true if that changes them.
+    ///
+    /// A name takes the place of another only if it is asked for over twice as often, since all outlines
+    /// must then be drawn anew.
+    pub(super) fn outline_most_asked(&mut self, asked: &BTreeMap<Name, usize>) -> bool {
+        let before = self.outlined;
+        if self.width() <= INLINE && before == Outlined::FIRST {
+            return false;
+        }
+        let count = |column: Column| {
+            let name = self.columns.get(column).and_then(Option::as_ref);
+            name.and_then(|name| asked.get(name).copied()).unwrap_or(0)
         };
-        let amounts = self.tally_usual(resources);
-        Amounts::from(amounts.unwrap_or_else(|| std::array::from_fn(amount))).outline()
+        let mut counts = before.0.map(count);
+        for (name, &count) in asked {
+            let rarest = (0..INLINE).min_by_key(|&at| counts[at]).unwrap_or(0);
+            if count > 2 * counts[rarest]
+                && let Some(column) = self.column(name)
+                && !self.outlined.0.contains(&column)
+            {
+                self.outlined.0[rarest] = column;
+                counts[rarest] = count;
+            }
+        }
+        self.outlined != before
     }
 
     /// The dominant share of `resources`, with no name excluded.

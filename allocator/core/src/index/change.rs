@@ -308,7 +308,7 @@ impl Index {
                     false => self.charge(what, &tally, grants),
                 }
                 self.lineup
-                    .after_taking(what.agent, &state.agents, &self.stocks);
+                    .after_taking(what.agent, &state.agents, &self.stocks, &self.catalog);
             }
             #[cfg(feature = "json")]
             Change::Offered { what, grants } => {
@@ -334,7 +334,8 @@ impl Index {
                 is_new_loan,
             } => {
                 self.stocks.set_aside(agent, lot, is_new_loan);
-                self.lineup.after_taking(agent, &state.agents, &self.stocks);
+                self.lineup
+                    .after_taking(agent, &state.agents, &self.stocks, &self.catalog);
             }
             Change::PutBack { agent, lot } => {
                 self.stocks.put_back(agent, lot);

@@ -3,6 +3,8 @@
 //! Requests whose next batches are equal form a class. One that has found no place is *parked*, with
 //! all its requests, until an agent that could serve it wakes.
 
+use std::collections::BTreeMap;
+
 use smallvec::SmallVec;
 
 use super::Index;
@@ -12,7 +14,7 @@ use super::catalog::Catalog;
 use super::lineup::PoolIx;
 use crate::state::State;
 use crate::store::{Arena, NameIndex, SlotMap, Trim};
-use crate::value::{AgentIx, Handle, slot_type};
+use crate::value::{AgentIx, Handle, Name, slot_type};
 
 slot_type!(ClassIx);
 
@@ -20,13 +22,14 @@ slot_type!(ClassIx);
 pub(crate) struct Classes {
     records: Arena<ClassIx, Class>,
     by_batch: NameIndex<ClassIx>,
-    /// The classes that each pool can serve, and under `None` those that any agent can.
+    /// The classes that each pool can serve, and under `None` those that any agent can, each with the
+    /// outline that it wakes for.
     by_pool: SlotMap<Option<PoolIx>, SlotMap<ClassIx, Outline>>,
     /// Those that someone waits for, and that are not parked.
     open: Vec<ClassIx>,
     parked: usize,
-    /// How many times a member waits for a class of several parts.
-    waits_for_parts: usize,
+    /// How many demands of the classes ask for each scalar.
+    asked: BTreeMap<Name, usize>,
     /// Rises whenever an agent changes in more than what it has free.
     agents_edition: u64,
 }
@@ -36,6 +39,10 @@ pub(crate) struct Class {
     pub(crate) batch: Batch,
     /// No more than any of its tasks needs.
     pub(crate) outline: Outline,
+    /// What an agent must have free to be worth waking it for.
+    wakes_for: Outline,
+    /// One of its demands that had too few places by itself, when it was last parked.
+    short: Option<u8>,
     /// Every agent that passes its constraints is in one of these, unless there are none.
     pub(crate) pools: SmallVec<[PoolIx; 2]>,
     /// Pools that keep the attributes of its topology indexed.
@@ -97,8 +104,8 @@ impl Classes {
         }
     }
 
-    pub(crate) fn anyone_waits_for_parts(&self) -> bool {
-        self.waits_for_parts > 0
+    pub(super) fn asked(&self) -> &BTreeMap<Name, usize> {
+        &self.asked
     }
 
     pub(super) fn any_parked(&self) -> bool {
@@ -114,6 +121,23 @@ impl Classes {
         let record = &mut self.records[class];
         (record.leads, record.places_at_leads) = (leads, places);
         self.set_prospect(class, Prospect::Parked);
+    }
+
+    /// Parks a class with parts or a topology. If one demand is `short` of places by itself, room for the
+    /// others will not wake it.
+    pub(crate) fn park_shaped(&mut self, class: ClassIx, short: Option<usize>, catalog: &Catalog) {
+        let record = &mut self.records[class];
+        let short = short.map(|demand| demand as u8);
+        if std::mem::replace(&mut record.short, short) != short {
+            record.draw_outlines(catalog);
+            for home in record.homes() {
+                self.by_pool
+                    .entry(home)
+                    .or_default()
+                    .insert(class, record.wakes_for);
+            }
+        }
+        self.park(class, Vec::new(), 0);
     }
 
     pub(crate) fn take_leads(&mut self, class: ClassIx) -> Vec<AgentIx> {
@@ -138,28 +162,25 @@ impl Classes {
     pub(super) fn park_uncovered(&mut self, most: &Outline, round: u64) {
         for at in (0..self.open.len()).rev() {
             let (class, record) = (self.open[at], &self.records[self.open[at]]);
-            if record.prospect == Prospect::WokenIn(round) && !most.covers(&record.outline) {
+            if record.prospect == Prospect::WokenIn(round) && !most.covers(&record.wakes_for) {
                 self.set_prospect(class, Prospect::Parked);
             }
         }
     }
 
-    /// Follows a change in what the catalog's columns stand for.
+    /// Follows a change in what outlines stand for.
     pub(super) fn redraw_outlines(&mut self, catalog: &Catalog) {
         for (&class, outline) in self.by_pool.values_mut().flatten() {
             let record = &mut self.records[class];
-            record.outline = outline_of(&record.batch, catalog);
-            *outline = record.outline;
+            record.draw_outlines(catalog);
+            *outline = record.wakes_for;
         }
     }
 
     /// Counts a member that has begun, or ceased, to wait for `class`.
     pub(super) fn count_queue(&mut self, class: ClassIx, change: isize) {
-        let Class { queues, batch, .. } = &mut self.records[class];
+        let queues = &mut self.records[class].queues;
         *queues = queues.wrapping_add_signed(change);
-        if batch.demands.len() > 1 {
-            self.waits_for_parts = self.waits_for_parts.wrapping_add_signed(change);
-        }
         self.relist(class);
     }
 
@@ -208,6 +229,15 @@ impl Class {
         outline.covers(&self.outline)
     }
 
+    fn draw_outlines(&mut self, catalog: &Catalog) {
+        let outlines = self.batch.tasks().map(|(shape, _)| catalog.outline(shape));
+        let short = self
+            .short
+            .and_then(|demand| outlines.clone().nth(demand.into()));
+        self.outline = outlines.reduce(Outline::intersection).unwrap_or_default();
+        self.wakes_for = short.unwrap_or(self.outline);
+    }
+
     /// The keys of [`Classes::by_pool`] that it is under.
     fn homes(&self) -> impl Iterator<Item = Option<PoolIx>> {
         let anywhere = self.pools.is_empty().then_some(None);
@@ -240,6 +270,12 @@ impl Index {
         classes.set_prospect(class, Prospect::Anywhere);
         let gone = classes.records.remove(class);
         classes.by_batch.remove(&gone.batch, class);
+        for name in scalars_of(&gone.batch) {
+            match classes.asked.get_mut(name) {
+                Some(count @ 2..) => *count -= 1,
+                _ => drop(classes.asked.remove(name)),
+            }
+        }
 
         for home in gone.homes() {
             let served = classes.by_pool.entry(home).or_default();
@@ -268,8 +304,13 @@ impl Index {
         let topology = batch.topology().into_iter();
         let attributes = topology
             .flat_map(|topology| topology.narrowing().into_iter().chain(topology.required()));
-        let class = Class {
-            outline: outline_of(&batch, &self.catalog),
+        for name in scalars_of(&batch) {
+            *self.classes.asked.entry(name.clone()).or_default() += 1;
+        }
+        let mut class = Class {
+            outline: Outline::default(),
+            wakes_for: Outline::default(),
+            short: None,
             anchors: attributes
                 .map(|attribute| self.lineup.retain_attribute(attribute, &state.agents))
                 .collect(),
@@ -283,6 +324,7 @@ impl Index {
             queues: 0,
             open_at: None,
         };
+        class.draw_outlines(&self.catalog);
         let Classes {
             records,
             by_batch,
@@ -295,13 +337,15 @@ impl Index {
             by_pool
                 .entry(home)
                 .or_default()
-                .insert(slot, records[slot].outline);
+                .insert(slot, records[slot].wakes_for);
         }
         slot
     }
 }
 
-fn outline_of(batch: &Batch, catalog: &Catalog) -> Outline {
-    let outlines = batch.tasks().map(|(shape, _)| catalog.outline(shape));
-    outlines.reduce(Outline::intersection).unwrap_or_default()
+fn scalars_of(batch: &Batch) -> impl Iterator<Item = &Name> {
+    batch
+        .tasks()
+        .flat_map(|(shape, _)| shape.scalar_sums())
+        .map(|(name, _)| name)
 }

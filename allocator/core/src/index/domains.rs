@@ -31,6 +31,20 @@ impl Domains {
 }
 
 impl Index {
+    /// Whether [`places_by_domain`](Self::places_by_domain) would count only where something has changed.
+    pub(crate) fn remembers_places_for(&self, demand: &Demand) -> bool {
+        let demand = self.key_of(demand);
+        self.domains.0.iter().any(|counts| counts.demand == demand)
+    }
+
+    fn key_of(&self, demand: &Demand) -> DetachedDemand {
+        self.detach(&Demand {
+            count: 0,
+            part: 0,
+            ..demand.clone()
+        })
+    }
+
     /// Each domain of `attribute` with its places for `demand`, by value. `places_on` counts those of
     /// one agent, and is asked only where something has changed. There are so many `agents` in all.
     pub(crate) fn places_by_domain(
@@ -40,11 +54,7 @@ impl Index {
         agents: usize,
         mut places_on: impl FnMut(&Self, AgentIx) -> u64,
     ) -> Vec<(PoolIx, u64)> {
-        let demand = self.detach(&Demand {
-            count: 0,
-            part: 0,
-            ..demand.clone()
-        });
+        let demand = self.key_of(demand);
         let all = &mut self.domains.0;
         let mut counts = match all.iter().position(|counts| counts.demand == demand) {
             Some(at) => all.remove(at),

@@ -15,6 +15,8 @@ mod domains;
 mod jobs;
 mod lineup;
 mod members;
+mod packing;
+mod prices;
 mod queues;
 mod quota;
 mod rebuild;
@@ -38,7 +40,8 @@ pub(crate) use catalog::Version;
 pub(crate) use change::{Allocation, Change};
 pub(crate) use classes::{Class, ClassIx, Prospect};
 pub(crate) use jobs::{Job, Placed};
-pub(crate) use lineup::{Cursor, Lineup, List, PoolIx, Scope};
+pub(crate) use lineup::{Cursor, Floor, Lineup, List, PoolIx, Rung, Scope};
+pub(crate) use prices::{Needs, Prices};
 pub(crate) use queues::{Rank, Waiting};
 pub(crate) use quota::{Allowance, Bound, Ledger, Pass, QuotaBooking};
 pub(crate) use roles::RoleRows;
@@ -63,6 +66,7 @@ pub(crate) struct Index {
 
     pub(crate) stocks: stocks::Stocks,
     pub(crate) lineup: lineup::Lineup,
+    pub(crate) packing: packing::Packing,
     pub(crate) selectors: selectors::Selectors,
     /// The members that filter each agent. A flag means that one of the member's filters covers
     /// all that the agent's tasks leave, so a cycle can step over it without looking further.

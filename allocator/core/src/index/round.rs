@@ -12,12 +12,20 @@ impl Index {
     /// Lines up the agents that have woken.
     pub(crate) fn line_up(&mut self, state: &State) {
         let names = self.catalog.version().names;
-        if std::mem::replace(&mut self.outlined_in, names) != names {
+        let has_other_names = std::mem::replace(&mut self.outlined_in, names) != names;
+        if self.catalog.outline_most_asked(self.classes.asked()) || has_other_names {
             self.classes.redraw_outlines(&self.catalog);
-            self.lineup.forget_summaries();
+            self.lineup.forget_summaries(&state.agents);
         }
-        let sweeps = self.tree.anyone_waits(Lane::Requests) || !self.lineup.newcomers().is_empty();
-        self.lineup.begin_cycle(state, &self.stocks, sweeps);
+        let has_ladder = self.lineup.raise_ladder(state);
+        if has_ladder {
+            self.follow_prices(state);
+        }
+        let sweeps = has_ladder
+            || self.tree.anyone_waits(Lane::Requests)
+            || !self.lineup.newcomers().is_empty();
+        self.lineup
+            .begin_cycle(state, &self.stocks, &self.catalog, sweeps);
     }
 
     /// Wakes the classes that the awake agents may serve. Returns how many agents it looked at.

@@ -117,15 +117,6 @@ impl<'a> ClusterRef<'a> {
         })
     }
 
-    /// Whether a task of `shape` would waste something of `agent` that `avoid_unused` names.
-    #[inline]
-    pub(crate) fn is_avoided(self, shape: &Resources, agent: AgentIx) -> bool {
-        let mut names = self.state.config.avoid_unused.iter();
-        names.any(|name| {
-            shape.size_of(name) == 0 && self.state.agents[agent].total().size_of(name) > 0
-        })
-    }
-
     /// The part of `free` that the member may be offered, quota aside.
     #[inline]
     pub(crate) fn usable<'r>(self, member: MemberIx, free: &'r Resources) -> Cow<'r, Resources> {

@@ -1,16 +1,20 @@
-//! The first agent, in the order of the pass, that a task fits on.
+//! Going through the agents that a task fits on, in the order of the pass.
 
 use smallvec::SmallVec;
 
+use super::eligible::Unfit;
 use super::plan::Planner;
-use crate::index::{ClassIx, ClusterRef, Cursor, Index, List, Prospect, Scope};
+use super::ranking::Ranker;
+use crate::index::{
+    ClassIx, ClusterRef, Cursor, Demand, Floor, Index, List, Prospect, Rung, Scope,
+};
 use crate::spec::RequestIx;
 use crate::state::State;
 use crate::value::AgentIx;
 
 /// A way through the agents that suit one demand of a class and have its shape free, filters aside.
 /// It comes to those that the demand avoids last.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Search {
     target: Target,
     only_awake: bool,
@@ -25,7 +29,8 @@ struct Target {
     class: ClassIx,
     /// Its place in the class's batch.
     demand: usize,
-    avoided: bool,
+    /// Whether it wants the agents that the demand avoids, or the others. `None` for both.
+    avoided: Option<bool>,
 }
 
 impl Search {
@@ -36,7 +41,7 @@ impl Search {
             Target {
                 class,
                 demand: 0,
-                avoided: false,
+                avoided: Some(false),
             },
             only_awake,
         )
@@ -54,7 +59,7 @@ impl Search {
             Target {
                 class,
                 demand,
-                avoided: false,
+                avoided: Some(false),
             },
             only_awake,
         )
@@ -96,14 +101,30 @@ impl Search {
             let target = self.target;
             self.cursors
                 .retain(|(list, cursor)| advance(state, index, target, *list, cursor, visited));
-            if !self.cursors.is_empty() || target.avoided || state.config.avoid_unused.is_empty() {
+            if !self.cursors.is_empty()
+                || target.avoided != Some(false)
+                || state.config.avoid_unused.is_empty()
+            {
                 break;
             }
-            self.target.avoided = true;
+            self.target.avoided = Some(true);
             self.cursors = Self::starting(index, self.target, self.only_awake).cursors;
         }
         let cursors = self.cursors.iter().map(|(_, cursor)| cursor);
         cursors.min_by(|a, b| a.cmp_in(b, &state.agents))?.agent()
+    }
+
+    /// From here on it takes agents as they come, avoided or not.
+    pub(super) fn indifferent(mut self) -> Self {
+        self.target.avoided = None;
+        self
+    }
+
+    /// Steps over the agents below `rung`.
+    pub(super) fn skip_to(&mut self, rung: Rung) {
+        self.cursors
+            .iter_mut()
+            .for_each(|(_, cursor)| cursor.skip_to(rung));
     }
 
     /// Goes on after the agent that [`peek`](Self::peek) has returned.
@@ -135,7 +156,15 @@ fn advance(
             ..
         } = &mut *index;
         let class = &classes[target.class];
-        let (demand, needed) = (&class.batch.demands[target.demand], &class.outline);
+        let demand = &class.batch.demands[target.demand];
+        let needed = match class.batch.demands.len() {
+            1 => class.outline,
+            _ => catalog.outline(&demand.shape),
+        };
+        let floor = match lineup.has_ladder() {
+            true => Floor::new(&state.config, &demand.shape, demand.tolerates.is_empty()),
+            false => Floor::default(),
+        };
         let outline = |agent| catalog.outline(&stocks[agent].free.resources);
         let has_place = |agent| {
             *visited += 1;
@@ -145,26 +174,78 @@ fn advance(
                     .fit(&demand.shape, &demand.devices)
                     .fits(free)
         };
-        let Some(agent) = lineup.find(list, cursor, &state.agents, needed, outline, has_place)
-        else {
+        let Some(agent) = lineup.find(
+            list,
+            cursor,
+            &state.agents,
+            (&needed, floor),
+            outline,
+            has_place,
+        ) else {
             return false;
         };
         selectors.learn(demand.selectors, agent, &state.agents);
         let cluster = ClusterRef { state, index };
         let demand = &index.classes[target.class].batch.demands[target.demand];
-        if cluster.is_avoided(&demand.shape, agent) == target.avoided
-            && cluster.eligible(demand, None, agent).is_ok()
-        {
-            return true;
+        let is_wanted = |avoided| cluster.is_avoided(&demand.shape, agent) == avoided;
+        let verdict = target
+            .avoided
+            .is_none_or(is_wanted)
+            .then(|| cluster.eligible(demand, None, agent));
+        match verdict {
+            Some(Ok(())) => return true,
+            Some(Err(Unfit::Constraint)) if cluster.rejects_section(demand, agent) => {
+                cursor.skip_to(index.lineup.rung(agent).after_section());
+            }
+            _ => {}
         }
         cursor.pass();
     }
 }
 
+impl ClusterRef<'_> {
+    /// Whether the demand's constraints reject all of the agent's section of the ladder.
+    fn rejects_section(self, demand: &Demand, agent: AgentIx) -> bool {
+        let selectors = &self.index.selectors;
+        self.index.lineup.questions().is_some_and(|questions| {
+            demand.selectors.into_iter().flatten().any(|selector| {
+                !selectors.admits(selector, agent, &self.state.agents)
+                    && questions.settle(selectors.constraints(selector))
+            })
+        })
+    }
+}
+
 impl Planner<'_> {
-    /// For a request that is the head of its class. If there is no such agent, it parks the class.
+    /// The agent for the next task of a request that is the head of its class.
     #[inline]
-    pub(super) fn first_fit(&mut self, index: &mut Index, request: RequestIx) -> Option<AgentIx> {
+    pub(super) fn best_fit(&mut self, index: &mut Index, request: RequestIx) -> Option<AgentIx> {
+        let first = self.first_fit(index, request)?;
+        if !index.lineup.has_ladder() {
+            return Some(first);
+        }
+        let member = self.state.requests[request].member;
+        let filterer = self.state.filters.member_has_any(member).then_some(member);
+        let class = index.queues.class(request);
+        // The search for the first may have left out parked agents that are filtered, and those count here.
+        let mut search = match filterer {
+            Some(_) => Search::new(index, class, false),
+            None => self.searches[&(index.classes.handle(class), None)].clone(),
+        };
+        search.skip_to(index.lineup.rung(first));
+        let mut candidates = self.candidates(index, class, filterer, search.indifferent());
+        if !candidates.contains(&first) {
+            candidates.push(first);
+        }
+        match candidates[..] {
+            [only] => Some(only),
+            _ => Ranker::new(self.cluster(index), index.demand(request)).best(&candidates),
+        }
+    }
+
+    /// The first agent that the task fits on. If there is none, it parks the class.
+    #[inline]
+    fn first_fit(&mut self, index: &mut Index, request: RequestIx) -> Option<AgentIx> {
         let (state, round) = (self.state, index.round);
         let (member, class) = (state.requests[request].member, index.queues.class(request));
         let filterer = state.filters.member_has_any(member).then_some(member);

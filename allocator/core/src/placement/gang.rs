@@ -6,6 +6,7 @@ use std::collections::BinaryHeap;
 use super::eligible::Unfit;
 use super::first_fit::Search;
 use super::plan::{Place, Plan, Planner};
+use super::ranking::Ranker;
 use crate::index::{ClusterRef, Index, Prospect};
 use crate::spec::RequestIx;
 use crate::value::{AgentIx, Resources};
@@ -58,8 +59,36 @@ impl Planner<'_> {
             let shape = &index.classes[class].batch.demands[0].shape;
             return Some(deal_by_load(self.cluster(index), shape, found.plan, batch));
         }
+        if index.lineup.has_ladder() {
+            return Some(self.best_places(index, request, &found.plan));
+        }
         found.plan.last_mut()?.count -= surplus;
         Some(found.plan)
+    }
+
+    /// The places that rank best, of the candidates and the `first` ones, which are enough.
+    fn best_places(&mut self, index: &mut Index, request: RequestIx, first: &[Place]) -> Plan {
+        let member = self.state.requests[request].member;
+        let class = index.queues.class(request);
+        let search = Search::new(index, class, false).indifferent();
+        let mut agents = self.candidates(index, class, Some(member), search);
+        agents.extend(first.iter().map(|place| place.agent));
+        index.lineup.sort(&mut agents, &self.state.agents);
+        agents.dedup();
+
+        let cluster = self.cluster(index);
+        let demand = index.demand(request);
+        let ranker = Ranker::new(cluster, demand);
+        agents.sort_by_cached_key(|&agent| ranker.rank(agent, &index.stocks[agent].free));
+        let mut missing = demand.count;
+        let take = |agent| {
+            let count = cluster
+                .fit(demand, agent)
+                .count(&index.stocks[agent].free, missing);
+            missing -= count;
+            (count > 0).then(|| Place::of(demand, agent, count))
+        };
+        agents.into_iter().map_while(take).collect()
     }
 
     /// Counts anew on `agents`, some of which may have filled up or gone.

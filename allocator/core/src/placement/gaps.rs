@@ -56,7 +56,7 @@ impl Planner<'_> {
             for (agent, set_aside, _) in self.forecast.all_set_aside() {
                 let mut all = index.catalog.tally(&set_aside.resources).all;
                 all += &index.catalog.tally(&index.stocks[agent].free.resources).all;
-                let mut free = all.outline();
+                let mut free = all.outline(index.catalog.outlined());
                 for (until, left) in self.forecast.timeline(agent).falls() {
                     let until = until.time().expect("a booking has a start");
                     gaps.push(Gap {

@@ -6,6 +6,7 @@
 
 mod assigning;
 mod audit;
+mod candidates;
 mod eligible;
 mod first_fit;
 mod forecast;
@@ -15,6 +16,7 @@ mod layout;
 mod openings;
 mod pins;
 mod plan;
+mod ranking;
 mod shaped;
 
 pub(crate) use assigning::Assignment;

@@ -58,6 +58,8 @@ pub(crate) struct Planner<'a> {
     /// How much holds have looked for a sooner start.
     pub(super) looks: usize,
     pub(crate) agents_visited: u64,
+    /// Whether a layout has been given up, though one may exist.
+    pub(crate) has_given_up: bool,
     /// How many searches have failed since woken classes were last parked all at once.
     failures: usize,
 }
@@ -74,6 +76,7 @@ impl<'a> Planner<'a> {
             pinned_agents: None,
             looks: 0,
             agents_visited: 0,
+            has_given_up: false,
             failures: 0,
         }
     }
@@ -83,7 +86,7 @@ impl<'a> Planner<'a> {
         self.searches.clear();
     }
 
-    /// The first free places in the order of the pass, for the request's next task or its whole gang.
+    /// The best free places, for the request's next task or its whole gang.
     #[inline]
     pub(crate) fn plan(
         &mut self,
@@ -102,7 +105,7 @@ impl<'a> Planner<'a> {
         {
             _ if class.prospect == Prospect::Parked => return None,
             Some(Demand { count: 1, .. }) => {
-                let agent = self.first_fit(index, request);
+                let agent = self.best_fit(index, request);
                 agent.map(|agent| Plan::from_buf([Place::of(index.demand(request), agent, 1)]))
             }
             Some(_) => self.plan_gang(index, request),

@@ -3,12 +3,13 @@
 use std::borrow::Cow;
 use std::cell::Cell;
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BTreeSet, BinaryHeap};
 
 use super::first_fit::Search;
 use super::layout::{Layout, NoPlan, first_plan};
 use super::plan::{Plan, Planner, by_name};
-use crate::index::{ClusterRef, Index, PoolIx, Prospect, Reach, Scope};
+use super::ranking::CANDIDATES;
+use crate::index::{ClassIx, ClusterRef, Index, PoolIx, Prospect, Reach, Scope};
 use crate::spec::RequestIx;
 use crate::value::AgentIx;
 
@@ -22,6 +23,16 @@ impl Planner<'_> {
     ) -> Option<Plan> {
         let member = self.state.requests[request].member;
         let is_unhindered = reach == Reach::Anywhere && !self.state.filters.member_has_any(member);
+        let class = index.queues.class(request);
+        // A uniform batch comes here only for tainted agents. Parking it would take its leads.
+        if index.batch(request).as_uniform().is_none()
+            && let Some(short) = self.short_demand(index, class)
+        {
+            index
+                .classes
+                .park_shaped(class, Some(short), &index.catalog);
+            return None;
+        }
         let plan = match self.plan_in_one_domain(index, request, reach, is_unhindered) {
             Some(decided) => decided,
             None => {
@@ -30,11 +41,31 @@ impl Planner<'_> {
             }
         };
         if plan == Err(NoPlan::Impossible) && is_unhindered {
-            index
-                .classes
-                .park(index.queues.class(request), Vec::new(), 0);
+            index.classes.park_shaped(class, None, &index.catalog);
         }
+        self.has_given_up |= plan == Err(NoPlan::GaveUp);
         plan.ok().map(|plan| by_name(self.state, &plan))
+    }
+
+    /// A demand that has too few places in the whole cluster even by itself, filters and quota aside. In
+    /// a busy cluster most batches have one, and this spares them a layout.
+    fn short_demand(&mut self, index: &mut Index, class: ClassIx) -> Option<usize> {
+        let demands = index.classes[class].batch.demands.len();
+        // A launcher usually comes before its workers, and is seldom what is short.
+        (0..demands).rev().find(|&at| {
+            let mut search = Search::for_demand(index, class, at).indifferent();
+            let mut missing = index.classes[class].batch.demands[at].count;
+            while missing > 0
+                && let Some(agent) = search.peek(self.state, index, &mut self.agents_visited)
+            {
+                search.pass(agent);
+                let fit = self
+                    .cluster(index)
+                    .fit(&index.classes[class].batch.demands[at], agent);
+                missing -= fit.count(&index.stocks[agent].free, missing);
+            }
+            missing > 0
+        })
     }
 
     /// Tries the domains that could take the batch, without a look at the agents of the others.
@@ -57,10 +88,11 @@ impl Planner<'_> {
         );
         drop(layout);
 
-        let domain_of = |index: &Index, agent| {
-            index
-                .lineup
-                .domain(attribute, state.agents[agent].attributes().get(attribute)?)
+        let domains_of = |index: &Index, agents: Vec<AgentIx>| {
+            let values = agents
+                .into_iter()
+                .filter_map(|it| state.agents[it].attributes().get(attribute));
+            BTreeSet::from_iter(values.filter_map(|value| index.lineup.domain(attribute, value)))
         };
         let is_woken =
             index.classes[index.queues.class(request)].prospect == Prospect::WokenIn(index.round);
@@ -71,11 +103,13 @@ impl Planner<'_> {
             && index.lineup.len(Scope::Awake) < index.lineup.domain_count(attribute)
         {
             // It fitted no domain when it was parked.
-            let awake = index.lineup.iter(Scope::Awake);
-            let mut pools = Vec::from_iter(awake.filter_map(|agent| domain_of(index, agent)));
-            pools.sort_unstable();
-            pools.dedup();
-            self.arrange_in(index, request, pools, reach)
+            let awake = index.lineup.iter(Scope::Awake).collect();
+            self.arrange_in(index, request, domains_of(index, awake), reach)
+        } else if is_bound
+            && !index.remembers_places_for(&lead)
+            && let Some(agents) = self.few_with_a_place(index, request, lead.part, attribute)
+        {
+            self.arrange_in(index, request, domains_of(index, agents), reach)
         } else if is_unhindered {
             let domains =
                 index.places_by_domain(attribute, &lead, state.agents.len(), |index, agent| {
@@ -106,6 +140,32 @@ impl Planner<'_> {
             return None;
         };
         (is_bound || plan.is_ok()).then_some(plan)
+    }
+
+    /// All the agents on which a task of one part fits, unless there are so many that counting the places
+    /// of every domain of `attribute` costs less than laying the batch out in theirs.
+    fn few_with_a_place(
+        &mut self,
+        index: &mut Index,
+        request: RequestIx,
+        part: u8,
+        attribute: &str,
+    ) -> Option<Vec<AgentIx>> {
+        let most = index.lineup.domain_count(attribute) / 4;
+        let demand = index
+            .batch(request)
+            .demands
+            .iter()
+            .position(|it| it.part == part)?;
+        let mut search =
+            Search::for_demand(index, index.queues.class(request), demand).indifferent();
+        let mut agents = Vec::new();
+        while let Some(agent) = search.peek(self.state, index, &mut self.agents_visited) {
+            (agents.len() < most).then_some(())?;
+            search.pass(agent);
+            agents.push(agent);
+        }
+        Some(agents)
     }
 
     /// As [`gather`](Self::gather), each once, for a hold. Most find none, so that is remembered.
@@ -165,7 +225,11 @@ impl Planner<'_> {
                     value.and_then(|value| placed.get(value).copied()) == fewest
                 }
             });
-        let most = if topology.is_none() { tasks } else { u64::MAX };
+        let most = match topology {
+            None if index.lineup.has_ladder() => tasks + CANDIDATES as u64,
+            None => tasks,
+            Some(_) => u64::MAX,
+        };
 
         let mut agents = Vec::new();
         for demand in 0..index.batch(request).demands.len() {
@@ -232,6 +296,7 @@ impl Planner<'_> {
                 .is_none_or(|topology| topology.near.is_empty());
         Layout::new(self.cluster(index), request)
             .dealing_by_load(by_load)
+            .ranking()
             .arrange(&agents, |agent| Cow::Borrowed(&index.stocks[agent].free))
     }
 }

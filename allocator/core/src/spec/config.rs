@@ -60,7 +60,7 @@ impl Config {
         }
     }
 
-    /// The order in which a cycle goes through the agents. Shuffled by default.
+    /// How a cycle chooses among agents, [`AgentOrder::LeastWaste`] by default.
     pub fn agent_order(self, agent_order: AgentOrder) -> Self {
         Self {
             agent_order,
@@ -277,8 +277,11 @@ impl Default for Config {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum AgentOrder {
-    /// Round a seeded ring, from another point in each pass.
+    /// A requested task goes where it leaves most room for the kinds of task that have lately been
+    /// asked for. Plain offers go round as under [`Shuffled`](Self::Shuffled).
     #[default]
+    LeastWaste,
+    /// Round a seeded ring, from another point in each pass.
     Shuffled,
     /// By name, bytewise.
     Name,

@@ -35,7 +35,7 @@ macro_rules! words {
     };
 }
 
-words!(AgentOrder, "an order of agents": Shuffled = "shuffled", Name = "name", Pack = "pack", Spread = "spread");
+words!(AgentOrder, "an order of agents": LeastWaste = "least_waste", Shuffled = "shuffled", Name = "name", Pack = "pack", Spread = "spread");
 words!(BackfillOrder, "an order of backfill": Fair = "fair", Shortest = "shortest");
 words!(Fairness, "a kind of fairness": Drf = "drf", Hdrf = "hdrf");
 words!(ReclaimReason, "a reason to reclaim": Guarantee = "guarantee", Fairness = "fairness", Priority = "priority");

@@ -11,6 +11,7 @@ mod filters;
 mod frameworks;
 mod holds;
 mod maintenance;
+mod mix;
 mod offers;
 mod past_use;
 mod requests;
@@ -34,6 +35,7 @@ pub(crate) use allocations::Allocations;
 pub(crate) use frameworks::MemberIx;
 pub(crate) use holds::{Bar, BookedPlace, Booking, Hold};
 pub(crate) use maintenance::Notice;
+pub(crate) use mix::{Kind, Mix};
 pub(crate) use offers::OfferRecord;
 pub(crate) use past_use::{History, User};
 pub(crate) use requests::RequestRecord;
@@ -45,6 +47,7 @@ pub(crate) use timers::{Filter, InverseFilter, OtherTimer, Timer, refusal_end};
 pub(crate) use {
     frameworks::{FrameworkRecord, Frameworks, Member},
     maintenance::{Progress, Tenant},
+    mix::MAX_KINDS,
     offers::{OfferDetails, Offers},
     past_use::Line,
     requests::Requests,
@@ -81,6 +84,7 @@ pub(crate) struct State {
     pub(crate) maintenance: maintenance::Maintenance,
     pub(crate) timers: timers::Timers,
     pub(crate) past_use: past_use::PastUse,
+    pub(crate) mix: Mix,
 
     /// Rescinds of what was polled. They are polled first, so they cannot outnumber what was
     /// outstanding at one time.

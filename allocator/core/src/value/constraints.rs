@@ -70,7 +70,6 @@ impl Constraints {
     }
 }
 
-#[cfg(any(feature = "json", feature = "save"))]
 impl Constraints {
     pub(crate) fn groups(&self) -> &[Vec<Constraint>] {
         self.0.as_deref().unwrap_or_default()
@@ -122,14 +121,27 @@ impl Constraint {
     }
 
     fn admits(&self, attributes: &Attributes) -> bool {
-        let holds = attributes
+        self.holds(attributes) != self.negated
+    }
+
+    /// The verdict before any negation.
+    pub(crate) fn holds(&self, attributes: &Attributes) -> bool {
+        attributes
             .get(&self.attribute)
             .is_some_and(|value| match &self.test {
                 Test::Exists => true,
                 Test::Equals(wanted) => value == wanted,
                 Test::Matches(pattern) => pattern.is_match(value),
-            });
-        holds != self.negated
+            })
+    }
+
+    /// What it asks, negation aside, in a form that sorts.
+    pub(crate) fn question(&self) -> (u8, &str, &str) {
+        match &self.test {
+            Test::Exists => (0, "", &self.attribute),
+            Test::Equals(wanted) => (1, wanted, &self.attribute),
+            Test::Matches(pattern) => (2, pattern.as_given(), &self.attribute),
+        }
     }
 }
 

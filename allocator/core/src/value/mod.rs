@@ -43,4 +43,4 @@ pub(crate) use resources::ValueType;
 pub(crate) use text::{check_length, check_name, quoted};
 
 pub use devices::{Device, DeviceChoice, DeviceIds};
-pub(crate) use devices::{DeviceAmounts, DeviceChoices, DeviceLists, Devices, Fit, Lot};
+pub(crate) use devices::{DeviceAmounts, DeviceChoices, DeviceLists, Devices, Fit, Lot, WHOLE};

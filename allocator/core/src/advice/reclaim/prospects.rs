@@ -194,7 +194,9 @@ impl<'a> Prospects<'a> {
     }
 
     fn push_run(&mut self, trial: &Trial<'_>, run: Run) {
-        let lacking = self.outline.beyond(trial.free_tree().most(run));
+        let lacking = self
+            .outline
+            .beyond(trial.free_tree().most(run), trial.index.catalog.outlined());
         let cost = Cost::at_least(lacking.dominant_share(&self.totals), false);
         self.queue.push(Reverse((cost, run, None)));
     }

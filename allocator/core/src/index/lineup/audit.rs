@@ -46,8 +46,14 @@ impl Lineup {
             let expected = in_order(&|agent| self.is_in(agent, scope));
             audit_list(&self.lists[scope as usize], expected, &format!("{scope:?}"))?;
         }
+        let mut for_requests =
+            Vec::from_iter(self.iter(Scope::Open).map(|it| self.seat_for_requests(it)));
+        for_requests.sort_by(|a, b| compare(a, b, &state.agents));
+        if let Some(ladder) = &self.ladder {
+            audit_list(&ladder.open, for_requests.clone(), "the ladder")?;
+        }
         let mut pools = BTreeMap::<_, Vec<Seat>>::new();
-        for &seat in self.lists[Scope::Open as usize].iter() {
+        for seat in for_requests {
             for pair in state.agents[seat.agent].attributes().iter() {
                 pools.entry(pair).or_default().push(seat);
             }

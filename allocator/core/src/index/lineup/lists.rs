@@ -1,9 +1,11 @@
 use std::cmp::Ordering;
 use std::collections::BTreeSet;
 
+use super::ladder::Ladder;
 use super::pools::Pools;
 use super::shuffle::{pass_start, ring_position};
 use crate::index::amounts::Outline;
+use crate::index::catalog::Catalog;
 use crate::index::quota::Pass;
 use crate::index::stocks::{Stock, Stocks};
 use crate::spec::AgentOrder;
@@ -21,8 +23,9 @@ pub(super) type Seats = SortedList<Seat, Outline>;
 /// [`Scope`], for only as long as the cause lasts.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Lineup {
-    order: AgentOrder,
+    pub(super) order: AgentOrder,
     seed: u64,
+    pub(super) ladder: Option<Box<Ladder>>,
     pub(super) places: SideTable<AgentIx, Place>,
     /// The agents that have changed since the last cycle began.
     pub(super) woken: Vec<AgentIx>,
@@ -41,7 +44,7 @@ pub(crate) struct Lineup {
     includes_below_minimum: bool,
     /// Where the pass under way starts.
     pub(super) start: u64,
-    scratch: Vec<Seat>,
+    pub(super) scratch: Vec<Seat>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -132,7 +135,7 @@ impl Lineup {
     pub(crate) fn add(&mut self, agent: AgentIx, agents: &Agents) {
         let name = agents[agent].name();
         self.places.entry(agent).position = match self.order {
-            AgentOrder::Shuffled => ring_position(self.seed, name),
+            AgentOrder::LeastWaste | AgentOrder::Shuffled => ring_position(self.seed, name),
             AgentOrder::Name => Name::sort_prefix(name),
             AgentOrder::Pack | AgentOrder::Spread => 0,
         };
@@ -142,6 +145,7 @@ impl Lineup {
     /// Follows new attributes. The agent must be woken, to be listed again.
     pub(crate) fn regroup(&mut self, agent: AgentIx, agents: &Agents) {
         self.set_listed(agent, Scope::Open, false, agents);
+        self.review_domain_of(agent);
         self.pools.join(agent, agents[agent].attributes());
     }
 
@@ -149,6 +153,10 @@ impl Lineup {
         SCOPES
             .into_iter()
             .for_each(|scope| self.set_listed(agent, scope, false, agents));
+        self.review_domain_of(agent);
+        if let Some(ladder) = &mut self.ladder {
+            ladder.remove(agent, agents.len() - 1);
+        }
         self.pools.leave(agent);
         if let Some(at) = self.places.take(agent).woken_at {
             self.woken.swap_remove(at as usize);
@@ -192,9 +200,20 @@ impl Lineup {
 
     /// Follows a cycle's taking from `agent`, where that affects the order.
     #[inline]
-    pub(crate) fn after_taking(&mut self, agent: AgentIx, agents: &Agents, stocks: &Stocks) {
+    pub(crate) fn after_taking(
+        &mut self,
+        agent: AgentIx,
+        agents: &Agents,
+        stocks: &Stocks,
+        catalog: &Catalog,
+    ) {
         self.pools.touch(agent);
         match self.order {
+            AgentOrder::LeastWaste => {
+                if let Some(ladder) = &mut self.ladder {
+                    ladder.after_taking(agent, catalog.outline(&stocks[agent].free.resources));
+                }
+            }
             AgentOrder::Shuffled | AgentOrder::Name => {}
             AgentOrder::Pack => self.wake(agent),
             AgentOrder::Spread => self.reposition(agent, agents, stocks),
@@ -205,8 +224,15 @@ impl Lineup {
     ///
     /// Unless the cycle `sweeps` [`Scope::Open`], they join that only when it ends, by which time
     /// most are full again.
-    pub(crate) fn begin_cycle(&mut self, state: &State, stocks: &Stocks, sweeps: bool) {
+    pub(crate) fn begin_cycle(
+        &mut self,
+        state: &State,
+        stocks: &Stocks,
+        catalog: &Catalog,
+        sweeps: bool,
+    ) {
         let agents = &state.agents;
+        let domains = self.climb(state, stocks, catalog);
         for at in 0..self.woken.len() {
             let agent = self.woken[at];
             self.pools.touch(agent);
@@ -216,7 +242,8 @@ impl Lineup {
             } else if matches!(self.order, AgentOrder::Pack | AgentOrder::Spread) {
                 self.reposition(agent, agents, stocks);
             }
-            if self.is_summarized && is_open && self.is_in(agent, Scope::Open) {
+            if self.is_summarized && !self.has_ladder() && is_open && self.is_in(agent, Scope::Open)
+            {
                 self.forget_summaries_of(agent, agents);
             }
             if sweeps || !is_open {
@@ -235,11 +262,15 @@ impl Lineup {
         // Agents tend to wake in the order that they were offered, and this sort finds such runs.
         self.scratch.sort_by(|a, b| compare(a, b, agents));
         self.lists[Scope::Awake as usize].refill(&self.scratch);
+        if self.has_ladder() {
+            self.review_domains(domains, agents);
+            self.wake_on_ladder(agents);
+        }
         self.scratch.clear();
     }
 
     pub(crate) fn begin_pass(&mut self, cycle: u64, pass: Pass) {
-        if self.order == AgentOrder::Shuffled {
+        if matches!(self.order, AgentOrder::LeastWaste | AgentOrder::Shuffled) {
             self.start = pass_start(self.seed, cycle, pass as u64);
         }
     }
@@ -256,6 +287,9 @@ impl Lineup {
         }
         awake.clear();
         self.lists[Scope::Awake as usize] = awake;
+        if let Some(ladder) = &mut self.ladder {
+            ladder.awake.clear();
+        }
     }
 
     #[inline]
@@ -269,8 +303,10 @@ impl Lineup {
         !self.spreads() || std::mem::replace(&mut self.places.entry(agent).visited_in, pass) != pass
     }
 
-    /// Must be called when the catalog's columns have come to stand for other names.
-    pub(crate) fn forget_summaries(&mut self) {
+    /// Must be called when outlines have come to stand for other names.
+    pub(crate) fn forget_summaries(&mut self, agents: &Agents) {
+        // Each agent that climbs drops the summaries around it.
+        self.mark_all_stale(agents);
         if std::mem::take(&mut self.is_summarized) {
             self.lists.iter_mut().for_each(Seats::forget_summaries);
             self.pools.forget_summaries();
@@ -339,18 +375,23 @@ impl Lineup {
     }
 
     fn change_list(&mut self, seat: Seat, scope: Scope, listed: bool, agents: &Agents) {
-        let is_before = |other: &Seat| compare(other, &seat, agents).is_lt();
-        let change = |list: &mut Seats| {
+        let change = |list: &mut Seats, seat: Seat| {
+            let is_before = |other: &Seat| compare(other, &seat, agents).is_lt();
             if listed {
                 list.insert(seat, is_before);
             } else {
                 list.remove(is_before);
             }
         };
-        change(&mut self.lists[scope as usize]);
+        change(&mut self.lists[scope as usize], seat);
         if scope == Scope::Open {
+            let seat = self.seat_for_requests(seat.agent);
+            if let Some(ladder) = &mut self.ladder {
+                change(&mut ladder.open, seat);
+            }
             self.pools.touch(seat.agent);
-            self.pools.for_each_list(seat.agent, change);
+            self.pools
+                .for_each_list(seat.agent, |list| change(list, seat));
         }
     }
 }

@@ -38,7 +38,7 @@ pub(super) struct Pool {
     pub(super) agents: usize,
     /// Changes with any of its agents, and is never that of another pool.
     edition: u64,
-    /// Those of its agents that are in [`Scope::Open`].
+    /// Those of its agents that are in [`Scope::Open`], in the order that requests come to them.
     pub(super) open: Seats,
 }
 
@@ -57,6 +57,10 @@ impl Pools {
         }
         self.leave(agent);
         *self.of_agent.entry(agent) = new;
+    }
+
+    pub(super) fn of(&self, agent: AgentIx) -> impl Iterator<Item = PoolIx> {
+        self.of_agent.get(agent).into_iter().flatten().copied()
     }
 
     /// Notes a change to `agent`.
@@ -137,12 +141,7 @@ impl Pools {
 
 impl Lineup {
     pub(crate) fn pools_of(&self, agent: AgentIx) -> impl Iterator<Item = PoolIx> {
-        self.pools
-            .of_agent
-            .get(agent)
-            .into_iter()
-            .flatten()
-            .copied()
+        self.pools.of(agent)
     }
 
     /// Pools that between them have every agent that passes `all`, each until a matching
@@ -242,7 +241,8 @@ impl Lineup {
                 let Some(value) = record.attributes().get(attribute) else {
                     continue;
                 };
-                let (pool, seat) = (self.pools.admit(attribute, value), self.seat(agent));
+                let pool = self.pools.admit(attribute, value);
+                let seat = self.seat_for_requests(agent);
                 self.pools.of_agent.entry(agent).push(pool);
                 if self.is_in(agent, Scope::Open) {
                     let open = &mut self.pools.records[pool].open;

@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 
 use super::lists::{Lineup, Scope, Seat, Seats, compare};
 use super::pools::PoolIx;
+use super::rung::{Floor, Rung};
 use crate::index::amounts::Outline;
 use crate::state::Agents;
 use crate::store::Position;
@@ -24,6 +25,8 @@ pub(crate) struct Cursor {
     /// Whether the search goes on after `last`, and does not try it again.
     passed: bool,
     last: Option<Seat>,
+    /// The position that it goes on from, if it has no `last`.
+    from: u64,
     /// Where `last` was. If it still is, resuming needs no search.
     hint: Position,
 }
@@ -39,6 +42,17 @@ impl Cursor {
     #[inline]
     pub(crate) fn pass(&mut self) {
         self.passed = true;
+    }
+
+    /// Has a search of the ladder go on from `rung`, unless it is there already.
+    #[inline]
+    pub(crate) fn skip_to(&mut self, Rung(from): Rung) {
+        if self.last.map_or(self.from, |seat| seat.position) < from {
+            *self = Self {
+                from,
+                ..Self::default()
+            };
+        }
     }
 
     /// Orders two cursors that have found an agent by how far they have come.
@@ -58,7 +72,7 @@ impl Cursor {
             Ordering::Less
         };
         match &self.last {
-            None => list.seek(|seat| seat.position < start),
+            None => list.seek(|seat| seat.position < start.max(self.from)),
             Some(last) if list.get(self.hint) != Some(last) => {
                 list.seek(|seat| compare(seat, last, agents) <= skipped)
             }
@@ -84,6 +98,7 @@ impl Cursor {
                         wrapped,
                         passed: false,
                         last: Some(seat),
+                        from: 0,
                         hint: at.previous(),
                     };
                     return Some(seat.agent);
@@ -143,42 +158,75 @@ impl Lineup {
     }
 
     /// The first agent of `list` from `cursor` on that `has_place`. It steps over whole chunks in
-    /// which no agent's `outline` covers the one that is `needed`.
+    /// which no agent's `outline` covers the one that is `needed`, and over the rungs below the `floor`.
     #[inline]
     pub(crate) fn find(
         &mut self,
         list: List,
         cursor: &mut Cursor,
         agents: &Agents,
-        needed: &Outline,
+        (needed, floor): (&Outline, Floor),
         outline: impl Fn(AgentIx) -> Outline,
         mut has_place: impl FnMut(AgentIx) -> bool,
     ) -> Option<AgentIx> {
         self.is_summarized = true;
+        let rules_out = |most: &Outline| !most.covers(needed);
+        let Some(ladder) = &mut self.ladder else {
+            let list = match list {
+                List::Scope(scope) => &mut self.lists[scope as usize],
+                List::Pool(pool) => &mut self.pools.records[pool].open,
+            };
+            let at = cursor.resume(list, self.start, agents);
+            return cursor.go_round(at, self.start, |at, end| {
+                let stops = |seat: &Seat| {
+                    end.is_some_and(|end| seat.position >= end) || has_place(seat.agent)
+                };
+                list.find_by_summary(at, stops, rules_out, |seats| most_of(seats, &outline))
+            });
+        };
+
         let list = match list {
-            List::Scope(scope) => &mut self.lists[scope as usize],
+            List::Scope(Scope::Awake) => &mut ladder.awake,
+            List::Scope(_) => &mut ladder.open,
             List::Pool(pool) => &mut self.pools.records[pool].open,
         };
-        let summarize = |seats: &[Seat]| {
-            let outlines = seats.iter().map(|seat| outline(seat.agent));
-            outlines.fold(Outline::default(), Outline::union)
+        let outline = |agent| {
+            ladder
+                .rows
+                .get(agent)
+                .map_or_else(Outline::default, |row| row.outline)
         };
-        let at = cursor.resume(list, self.start, agents);
-        cursor.go_round(at, self.start, |at, end| {
-            let stops =
-                |seat: &Seat| end.is_some_and(|end| seat.position >= end) || has_place(seat.agent);
-            list.find_by_summary(at, stops, |most| !most.covers(needed), summarize)
+        let at = cursor.resume(list, 0, agents);
+        cursor.go_round(at, 0, |at, _| {
+            loop {
+                let stops = |seat: &Seat| {
+                    floor.above(Rung(seat.position)).is_some()
+                        || outline(seat.agent).covers(needed) && has_place(seat.agent)
+                };
+                let seat =
+                    list.find_by_summary(at, stops, rules_out, |seats| most_of(seats, outline))?;
+                match floor.above(Rung(seat.position)) {
+                    Some(Rung(from)) => *at = list.seek(|seat| seat.position < from),
+                    None => return Some(seat),
+                }
+            }
         })
     }
 
-    /// Sorts live agents as the pass under way comes to them.
+    /// Sorts live agents as requests come to them in the pass under way.
     pub(crate) fn sort(&self, some: &mut [AgentIx], agents: &Agents) {
+        let start = if self.has_ladder() { 0 } else { self.start };
         some.sort_by(|&a, &b| {
             let [a, b] = [a, b].map(|agent| {
-                let position = self.seat(agent).position.wrapping_sub(self.start);
+                let position = self.seat_for_requests(agent).position.wrapping_sub(start);
                 Seat { position, agent }
             });
             compare(&a, &b, agents)
         });
     }
+}
+
+fn most_of(seats: &[Seat], outline: impl Fn(AgentIx) -> Outline) -> Outline {
+    let outlines = seats.iter().map(|seat| outline(seat.agent));
+    outlines.fold(Outline::default(), Outline::union)
 }

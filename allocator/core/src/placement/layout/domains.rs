@@ -11,16 +11,15 @@ use crate::placement::plan::{Place, Plan};
 pub(super) type Ranked<'s, 'a> = (usize, &'s Spot<'a>);
 
 impl<'a> Layout<'a> {
-    pub(super) fn in_domains(&self, spots: &[Spot<'a>]) -> Result<Plan, NoPlan> {
-        let spots = Vec::from_iter(spots);
+    pub(super) fn in_domains(&self, spots: &[&Spot<'a>]) -> Result<Plan, NoPlan> {
         match self
             .topology
             .and_then(|topology| topology.within.as_deref())
         {
             Some(attribute) => {
-                first_plan(self.domains(attribute, &spots), |domain| self.near(&domain))
+                first_plan(self.domains(attribute, spots), |domain| self.near(&domain))
             }
-            None => self.near(&spots),
+            None => self.near(spots),
         }
     }
 
@@ -150,12 +149,16 @@ impl<'a> Layout<'a> {
         let mut order =
             Vec::from_iter((0..spots.len()).filter(|&at| spots[at].1.suits >> demand & 1 == 1));
         let shape = &self.demands[demand].shape;
+        // Spreading never goes back, so whether later parts fit depends on the order. No shuffle may decide that.
+        let by_name = self.demands.len() > 1 && self.topology.is_some_and(|it| it.spread.is_some());
         order.sort_by_cached_key(|&at| {
-            (
-                spots[at].0,
-                self.cluster.is_avoided(shape, spots[at].1.agent),
-            )
+            let (group, &Spot { agent, .. }) = spots[at];
+            let name = by_name.then(|| self.cluster.state.agents[agent].name());
+            (group, self.cluster.is_avoided(shape, agent), name)
         });
+        if self.ranks && !by_name {
+            self.rank_first(demand, &mut order, spots);
+        }
         order
     }
 }

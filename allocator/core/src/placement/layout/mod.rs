@@ -15,10 +15,12 @@ use smallvec::SmallVec;
 
 use super::eligible::Unfit;
 use super::plan::{Place, Plan};
+use super::ranking::{CANDIDATES, Ranker};
 use crate::index::{ClusterRef, Demand};
 use crate::spec::{RequestIx, Topology};
 use crate::value::{AgentIx, Fit, Lot, When};
 
+use domains::Ranked;
 pub(super) use domains::first_plan;
 
 /// One request's next batch, ready to be laid out.
@@ -31,6 +33,7 @@ pub(crate) struct Layout<'a> {
     heeds_filters: bool,
     heeds_maintenance: bool,
     deals_by_load: bool,
+    ranks: bool,
 }
 
 /// An agent that suits some of the demands.
@@ -65,6 +68,7 @@ impl<'a> Layout<'a> {
             heeds_filters: true,
             heeds_maintenance: true,
             deals_by_load: false,
+            ranks: false,
         }
     }
 
@@ -110,6 +114,14 @@ impl<'a> Layout<'a> {
         }
     }
 
+    /// Has each part take the agents that rank best, and not just the first that it is given.
+    pub(super) fn ranking(self) -> Self {
+        Self {
+            ranks: true,
+            ..self
+        }
+    }
+
     /// In the order in which they are placed.
     pub(crate) fn demands(&self) -> impl Iterator<Item = &Demand> {
         self.demands.iter().map(|demand| &**demand)
@@ -146,7 +158,8 @@ impl<'a> Layout<'a> {
         let spots = agents
             .iter()
             .filter_map(|&agent| self.usable_spot(agent, free(agent)));
-        self.in_domains(&Vec::from_iter(spots))
+        let spots = Vec::from_iter(spots);
+        self.in_domains(&Vec::from_iter(&spots))
     }
 
     fn arrange_by_name(
@@ -155,7 +168,7 @@ impl<'a> Layout<'a> {
     ) -> Result<Plan, NoPlan> {
         let mut spots = Vec::from_iter(self.all_spots(free));
         spots.sort_by_key(|spot| self.cluster.state.agents[spot.agent].name());
-        self.in_domains(&spots)
+        self.in_domains(&Vec::from_iter(&spots))
     }
 
     fn all_spots(
@@ -196,6 +209,19 @@ impl<'a> Layout<'a> {
         };
         let bits = (0..).zip(&self.demands);
         bits.fold(0, |all, (at, demand)| all | u64::from(suits(demand)) << at)
+    }
+
+    /// Sorts the first spots of `order` by group and rank: as many as one demand could use, and some more.
+    fn rank_first(&self, demand: usize, order: &mut [usize], spots: &[Ranked<'_, 'a>]) {
+        let demand = &*self.demands[demand];
+        if self.cluster.index.lineup.has_ladder() && order.len() > 1 {
+            let ranker = Ranker::new(self.cluster, demand);
+            let ranked = order.len().min(demand.count as usize + CANDIDATES);
+            order[..ranked].sort_by_cached_key(|&at| {
+                let (group, spot) = spots[at];
+                (group, ranker.rank(spot.agent, &spot.free))
+            });
+        }
     }
 
     /// How many tasks of one demand fit `spot`, with nothing else placed there.

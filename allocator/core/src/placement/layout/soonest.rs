@@ -146,10 +146,13 @@ impl Layout<'_> {
                 .into_owned();
             self.usable_spot(agent, Cow::Owned(free))
         };
-        let mut spots = Vec::from_iter(agents.filter_map(|agent| spot(agent, start)));
-        spots.sort_by_cached_key(|&Spot { agent, .. }| {
-            (spot(agent, When::Now).is_some(), state.agents[agent].name())
-        });
+        let spots = Vec::from_iter(agents.filter_map(|agent| spot(agent, start)));
+        let is_free_now = |it: &Spot<'_>| usize::from(spot(it.agent, When::Now).is_some());
+        let grouped = Vec::from_iter(spots.iter().map(|it| (is_free_now(it), it)));
+        let mut order = Vec::from_iter(0..spots.len());
+        order.sort_by_key(|&at| (grouped[at].0, state.agents[spots[at].agent].name()));
+        self.rank_first(0, &mut order, &grouped);
+        let spots = Vec::from_iter(order.into_iter().map(|at| &spots[at]));
         let plan = by_name(state, &self.in_domains(&spots).ok()?);
         Some(Opening { start, plan })
     }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap, VecDeque};
 
 use super::domains::Ranked;
-use super::{Layout, NoPlan, Spot};
+use super::{Layout, NoPlan};
 use crate::placement::plan::{Place, Plan};
 use crate::spec::Spread;
 
@@ -13,15 +13,7 @@ impl<'a> Layout<'a> {
         let mut free = Vec::from_iter(spots.iter().map(|(_, spot)| spot.free.clone()));
         let (mut counts, mut plan) = (self.placed_by(&spread.attribute), Plan::new());
         for (number, demand) in self.demands.iter().enumerate() {
-            let mut order = self.order_for(number, spots);
-            if self.demands.len() > 1 {
-                // Whether the later parts fit depends on the order, so no shuffle may decide it.
-                order.sort_by_cached_key(|&at| {
-                    let (group, &Spot { agent, .. }) = spots[at];
-                    let name = self.cluster.state.agents[agent].name();
-                    (group, self.cluster.is_avoided(&demand.shape, agent), name)
-                });
-            }
+            let order = self.order_for(number, spots);
             // For each domain, the places in `order` of its spots that a task still fits on.
             let mut domains = BTreeMap::<_, VecDeque<_>>::new();
             for (at, &spot) in order.iter().enumerate() {

@@ -4,7 +4,9 @@ use super::values::{Values, all, quantities, span};
 use super::{agent_at, count, framework_at, members, table, work};
 use crate::save::{Required, record};
 use crate::spec::{Config, Event, InverseOffer, Recovery, Rescind};
-use crate::state::{AgentRecord, Agents, InverseFilter, OtherTimer, Progress, State, Tenant};
+use crate::state::{
+    AgentRecord, Agents, InverseFilter, Kind, MAX_KINDS, Mix, OtherTimer, Progress, State, Tenant,
+};
 use crate::value::{
     AgentId, AgentIx, Amount, Attributes, Device, DeviceLists, Devices, FrameworkId, Name, OfferId,
     Resource, Result, Time, check_length, check_name,
@@ -14,6 +16,7 @@ pub(in crate::save) fn cluster(record: record::Cluster<'_>, values: &Values) -> 
     let mut state = State {
         config: config(record.config)?,
         quota_names: names(record.quota_names),
+        mix: mix(record.mix, values)?,
         rescinds: all(record.rescinds, rescind)?.into(),
         ..State::default()
     };
@@ -39,6 +42,27 @@ pub(in crate::save) fn cluster(record: record::Cluster<'_>, values: &Values) -> 
         maintenance(&mut state, record)?;
     }
     Ok(state)
+}
+
+fn mix(record: record::Mix<'_>, values: &Values) -> Result<Mix> {
+    (record.counts.len().max(record.prices.len()) <= MAX_KINDS)
+        .or_flaw("there are too many kinds of task")?;
+    let kind = |needs, constraints| -> Result<Kind> {
+        Ok(Kind {
+            needs: quantities(needs)?,
+            constraints: values.constraints.get(constraints)?,
+        })
+    };
+    Ok(Mix {
+        requests: count(record.requests)?,
+        counts: all(record.counts, |(needs, at, tasks)| {
+            Ok((kind(needs, at)?, count(tasks)?))
+        })?,
+        prices: all(record.prices, |(needs, at, price)| {
+            Ok((kind(needs, at)?, price))
+        })?
+        .into(),
+    })
 }
 
 fn names(names: Vec<&str>) -> Vec<Name> {

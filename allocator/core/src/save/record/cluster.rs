@@ -33,6 +33,7 @@ pub(crate) struct Cluster<'a> {
     pub(crate) maintenance: Vec<Maintenance>,
     /// Roles and then members, by slot.
     pub(crate) past_use: Vec<History<'a>>,
+    pub(crate) mix: Mix<'a>,
     /// Those not yet polled, in order.
     pub(crate) rescinds: Vec<Rescind>,
 }
@@ -91,6 +92,16 @@ pub(crate) struct Course {
     pub(crate) offers: u64,
     pub(crate) policy_edition: u64,
     pub(crate) filters_ended: [u64; 6],
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Mix<'a> {
+    pub(crate) requests: u64,
+    /// Each kind's needs and constraints, and its count.
+    #[serde(borrow)]
+    pub(crate) counts: Vec<(Quantities<'a>, Ref, u64)>,
+    /// The same with its price.
+    pub(crate) prices: Vec<(Quantities<'a>, Ref, u64)>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -30,7 +30,7 @@ macro_rules! mirror {
 }
 
 mirror! {
-    AgentOrder { Shuffled, Name, Pack, Spread }
+    AgentOrder { Shuffled, Name, Pack, Spread, LeastWaste }
     Answer { Accept, Decline }
     BackfillOrder { Fair, Shortest }
     Capability { Gpu, Revocable, Shared, Remote }

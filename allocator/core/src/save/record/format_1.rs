@@ -229,6 +229,7 @@ impl<'a> From<Cluster<'a>> for today::Cluster<'a> {
             holds: old.holds.into_iter().map(Into::into).collect(),
             maintenance: old.maintenance,
             past_use: old.past_use,
+            mix: today::Mix::default(),
             rescinds: old.rescinds,
         }
     }

@@ -4,7 +4,7 @@ use super::values::{Pools, names, quantities};
 use super::{end_of, members, table, work};
 use crate::save::record;
 use crate::spec::{Config, Counters, Event, Recovery};
-use crate::state::{OtherTimer, State, Tenant, Timer};
+use crate::state::{Kind, Mix, OtherTimer, State, Tenant, Timer};
 use crate::value::{Device, FrameworkIx, Slot, Span, Time};
 
 pub(in crate::save) fn cluster<'a>(state: &'a State, pools: &mut Pools<'a>) -> record::Cluster<'a> {
@@ -30,7 +30,28 @@ pub(in crate::save) fn cluster<'a>(state: &'a State, pools: &mut Pools<'a>) -> r
             .collect(),
         maintenance: maintenance(state),
         past_use: members::past_use(state),
+        mix: mix(&state.mix, pools),
         rescinds: state.rescinds.iter().map(rescind).collect(),
+    }
+}
+
+fn mix<'a>(mix: &'a Mix, pools: &mut Pools<'a>) -> record::Mix<'a> {
+    let Mix {
+        requests,
+        counts,
+        prices,
+    } = mix;
+    let mut kind = |(Kind { needs, constraints }, figure): &'a (Kind, u64)| {
+        (
+            quantities(needs),
+            pools.constraints.add(constraints),
+            *figure,
+        )
+    };
+    record::Mix {
+        requests: *requests,
+        counts: counts.iter().map(&mut kind).collect(),
+        prices: prices.iter().map(&mut kind).collect(),
     }
 }
 

@@ -10,7 +10,7 @@ mod table;
 
 pub use spec::{Device, DeviceChoice, DeviceIds};
 
-pub(crate) use amounts::{DeviceAmounts, Lot};
+pub(crate) use amounts::{DeviceAmounts, Lot, WHOLE};
 pub(crate) use fit::Fit;
 pub(crate) use spec::{DeviceChoices, DeviceLists};
 pub(crate) use table::Devices;

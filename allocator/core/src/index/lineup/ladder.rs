@@ -1,0 +1,228 @@
+//! The order in which requests come to the agents under `least_waste`.
+//!
+//! Each agent has a [`Rung`] that follows from what it had free when the cycle began. Agents that are
+//! alike lie side by side, so a search can look at one and step over the rest. Plain offers keep to the
+//! ring, and there is no ladder until the first request.
+
+use super::lists::{Lineup, Scope, Seat, Seats, compare};
+use super::pools::PoolIx;
+use super::questions::Questions;
+use super::rung::Rung;
+use crate::index::amounts::Outline;
+use crate::index::catalog::Catalog;
+use crate::index::stocks::Stocks;
+use crate::spec::AgentOrder;
+use crate::state::{Agents, State};
+use crate::store::SideTable;
+use crate::value::AgentIx;
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Ladder {
+    pub(super) rows: SideTable<AgentIx, Row>,
+    /// The agents of [`Scope::Open`] and of [`Scope::Awake`] again, by rung.
+    pub(super) open: Seats,
+    pub(super) awake: Seats,
+    questions: Questions,
+    /// The agents whose rungs are out of date, and some that have gone.
+    stale: Vec<AgentIx>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Row {
+    pub(super) position: u64,
+    /// Of what it has free. A search reads many of these for each agent that it looks at closely.
+    pub(super) outline: Outline,
+    is_stale: bool,
+}
+
+impl Ladder {
+    fn mark_stale(&mut self, agent: AgentIx) {
+        if !std::mem::replace(&mut self.rows.entry(agent).is_stale, true) {
+            self.stale.push(agent);
+        }
+    }
+
+    /// Gives back the memory of agents that have gone, of which so many are `left`.
+    pub(super) fn remove(&mut self, agent: AgentIx, left: usize) {
+        self.rows.take(agent);
+        if self.stale.capacity() > 4 * left {
+            let rows = &self.rows;
+            self.stale
+                .retain(|&agent| rows.get(agent).is_some_and(|row| row.is_stale));
+            self.stale.shrink_to_fit();
+            self.awake = Seats::default();
+        }
+    }
+
+    pub(super) fn after_taking(&mut self, agent: AgentIx, outline: Outline) {
+        self.rows.entry(agent).outline = outline;
+        self.mark_stale(agent);
+    }
+}
+
+impl Lineup {
+    #[inline]
+    pub(crate) fn has_ladder(&self) -> bool {
+        self.ladder.is_some()
+    }
+
+    /// Sets up the ladder if the order has one and there is a request for it. Returns true if it stands.
+    pub(crate) fn raise_ladder(&mut self, state: &State) -> bool {
+        if self.ladder.is_none() && self.order == AgentOrder::LeastWaste && state.requests.len() > 0
+        {
+            if let Some(narrowest) = state.config.topology.first() {
+                self.retain_attribute(narrowest, &state.agents);
+            }
+            // The pools are in the order of the ring so far, so that is where all agents start.
+            let mut ladder = Ladder {
+                open: self.lists[Scope::Open as usize].clone(),
+                ..Ladder::default()
+            };
+            for (agent, _) in state.agents.iter() {
+                ladder.rows.entry(agent).position = self.seat(agent).position;
+                ladder.mark_stale(agent);
+            }
+            self.lists.iter_mut().for_each(Seats::forget_summaries);
+            self.ladder = Some(Box::new(ladder));
+        }
+        self.has_ladder()
+    }
+
+    pub(crate) fn set_questions(&mut self, questions: &Questions, agents: &Agents) {
+        if let Some(ladder) = self.ladder.as_mut().filter(|it| it.questions != *questions) {
+            ladder.questions = questions.clone();
+            self.mark_all_stale(agents);
+        }
+    }
+
+    pub(crate) fn questions(&self) -> Option<&Questions> {
+        self.ladder.as_ref().map(|ladder| &ladder.questions)
+    }
+
+    /// Where requests find `agent`.
+    #[inline]
+    pub(crate) fn rung(&self, agent: AgentIx) -> Rung {
+        Rung(self.seat_for_requests(agent).position)
+    }
+
+    /// Whether the cycle under way has taken from `agent`, so that it is no longer like its neighbours.
+    pub(crate) fn has_left_its_likes(&self, agent: AgentIx) -> bool {
+        let row = self
+            .ladder
+            .as_ref()
+            .and_then(|ladder| ladder.rows.get(agent));
+        row.is_some_and(|row| row.is_stale)
+    }
+
+    #[inline]
+    pub(super) fn seat_for_requests(&self, agent: AgentIx) -> Seat {
+        let Some(ladder) = &self.ladder else {
+            return self.seat(agent);
+        };
+        let position = ladder.rows.get(agent).map_or(0, |row| row.position);
+        Seat { position, agent }
+    }
+
+    pub(super) fn mark_all_stale(&mut self, agents: &Agents) {
+        if let Some(ladder) = &mut self.ladder {
+            agents
+                .iter()
+                .for_each(|(agent, _)| ladder.mark_stale(agent));
+        }
+    }
+
+    /// For an agent that is no longer listed and is about to leave its domain, which may be whole without it.
+    pub(super) fn review_domain_of(&mut self, agent: AgentIx) {
+        if let Some(ladder) = &mut self.ladder {
+            for pool in self.pools.of(agent) {
+                let first = self.pools.records[pool].open.iter().next();
+                first.inspect(|seat| ladder.mark_stale(seat.agent));
+            }
+        }
+    }
+
+    /// Moves the agents that have changed to their rungs. Returns their narrowest domains.
+    pub(super) fn climb(
+        &mut self,
+        state: &State,
+        stocks: &Stocks,
+        catalog: &Catalog,
+    ) -> Vec<PoolIx> {
+        let mut domains = Vec::new();
+        if let Some(ladder) = &mut self.ladder {
+            self.woken
+                .iter()
+                .for_each(|&agent| ladder.mark_stale(agent));
+        }
+        while let Some(ladder) = &mut self.ladder
+            && let Some(agent) = ladder.stale.pop()
+        {
+            let Some(record) = state.agents.get(agent) else {
+                continue;
+            };
+            let row = ladder.rows.entry(agent);
+            row.outline = catalog.outline(&stocks[agent].free.resources);
+            row.is_stale = false;
+            let verdicts = ladder.questions.ask(record.attributes());
+            let rung = Rung::new(&state.config, record, &stocks[agent], verdicts);
+            self.set_rung(agent, rung, &state.agents);
+            if let Some(narrowest) = state.config.topology.first() {
+                let value = record.attributes().get(narrowest);
+                domains.extend(value.and_then(|value| self.domain(narrowest, value)));
+            }
+        }
+        domains
+    }
+
+    /// Marks the agents of those `domains` in which all are idle, and no others. The woken ones must be
+    /// listed by now.
+    pub(super) fn review_domains(&mut self, mut domains: Vec<PoolIx>, agents: &Agents) {
+        domains.sort_unstable();
+        domains.dedup();
+        for domain in domains {
+            let pool = &self.pools.records[domain];
+            let rungs = pool
+                .open
+                .iter()
+                .map(|seat| (seat.agent, Rung(seat.position)));
+            let mut rungs = Vec::from_iter(rungs);
+            let is_whole =
+                rungs.len() == pool.agents && rungs.iter().all(|(_, rung)| rung.is_idle());
+            rungs.retain(|(_, rung)| rung.is_in_whole_domain() != is_whole);
+            for (agent, rung) in rungs {
+                self.set_rung(agent, rung.in_whole_domain(is_whole), agents);
+            }
+        }
+    }
+
+    /// Also drops the summaries that cover the agent, since it may have more free than they know.
+    fn set_rung(&mut self, agent: AgentIx, Rung(position): Rung, agents: &Agents) {
+        let is_listed = self.is_in(agent, Scope::Open);
+        let Some(ladder) = &mut self.ladder else {
+            return;
+        };
+        let old = std::mem::replace(&mut ladder.rows.entry(agent).position, position);
+        if is_listed {
+            let [old, new] = [old, position].map(|position| Seat { position, agent });
+            let change = |list: &mut Seats| {
+                list.remove(|other| compare(other, &old, agents).is_lt());
+                list.insert(new, |other| compare(other, &new, agents).is_lt());
+            };
+            change(&mut ladder.open);
+            self.pools.for_each_list(agent, change);
+        }
+    }
+
+    /// Lists the awake agents, whose seats on the ring are in `scratch`.
+    pub(super) fn wake_on_ladder(&mut self, agents: &Agents) {
+        let seats = &mut self.scratch;
+        let Some(ladder) = &mut self.ladder else {
+            return;
+        };
+        for seat in seats.iter_mut() {
+            seat.position = ladder.rows.entry(seat.agent).position;
+        }
+        seats.sort_unstable_by(|a, b| compare(a, b, agents));
+        ladder.awake.refill(seats);
+    }
+}

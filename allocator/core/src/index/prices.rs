@@ -1,0 +1,267 @@
+//! What an agent's free resources are worth to the [mix](crate::state::Mix) of tasks.
+//!
+//! An agent's *places* for a kind are how many of its tasks would fit, in 256ths. Its worth is the sum
+//! of price times places. This is an estimate, which knows nothing of reservations or of devices'
+//! attributes. It never decides whether a task fits.
+
+use smallvec::SmallVec;
+
+use super::Index;
+use super::lineup::{Questions, Verdicts, mix};
+use crate::state::{AgentRecord, Agents, Kind};
+use crate::value::{Constraints, Lot, Name, Resources, Slot, WHOLE};
+
+/// How many resource names count.
+const NAMES: usize = 6;
+
+const ONE_PLACE: u64 = 256;
+
+/// No agent counts for more places, which keeps products within bounds.
+const MOST_PLACES: u64 = 1 << 24;
+
+/// The places of a larger cluster are estimated from about so many of its agents.
+const SAMPLED_AGENTS: usize = 1024;
+
+/// The priced kinds, in a form that is quick to work with.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Prices {
+    names: Vec<Name>,
+    kinds: Vec<Priced>,
+    pub(super) questions: Questions,
+}
+
+#[derive(Clone, Debug)]
+struct Priced {
+    needs: Needs,
+    /// The place among the names of the one that it needs devices of.
+    device: Option<usize>,
+    /// For each group of its constraints, the questions that must hold and those that must not.
+    groups: SmallVec<[(Verdicts, Verdicts); 2]>,
+    price: u64,
+}
+
+/// Thousandths of each of the names.
+pub(crate) type Needs = [u64; NAMES];
+
+/// What an agent has free, with the devices of one name.
+#[derive(Clone, Default)]
+struct Room {
+    amounts: Needs,
+    device: Option<usize>,
+    devices: u64,
+    idle: u64,
+    /// What is free on each device that is neither idle nor full.
+    fractions: SmallVec<[u16; 8]>,
+}
+
+impl Prices {
+    /// Agents are told apart by the constraints of the `kinds`, and by the `other` ones.
+    pub(crate) fn new<'a>(
+        kinds: &'a [(Kind, u64)],
+        other: impl IntoIterator<Item = &'a Constraints>,
+        device_names: &[Name],
+    ) -> Self {
+        let constraints = kinds.iter().map(|(kind, _)| &kind.constraints);
+        let mut prices = Self {
+            questions: Questions::new(other.into_iter().chain(constraints)),
+            ..Self::default()
+        };
+        let devices = kinds
+            .iter()
+            .filter_map(|(kind, _)| kind.device(device_names));
+        for (name, _) in devices.chain(kinds.iter().flat_map(|(kind, _)| kind.needs.entries())) {
+            if prices.names.len() < NAMES && !prices.names.contains(name) {
+                prices.names.push(name.clone());
+            }
+        }
+        // A kind that there is no way to tell the places of has none.
+        let priced = |(kind, price): &(Kind, u64)| {
+            let device = kind
+                .device(device_names)
+                .map(|(name, _)| prices.position(name));
+            let groups = prices.questions.groups_of(&kind.constraints);
+            Priced {
+                needs: prices.amounts(kind.needs.entries()),
+                device: device.flatten(),
+                groups: groups.filter(|_| device != Some(None)).unwrap_or_default(),
+                price: *price,
+            }
+        };
+        prices.kinds = kinds.iter().map(priced).collect();
+        prices
+    }
+
+    pub(crate) fn needs_of(&self, shape: &Resources) -> Needs {
+        self.amounts(shape.scalar_sums())
+    }
+
+    /// What `free` loses in worth for each of so many `tasks`. Once that is known to reach `limit`, it
+    /// stops counting.
+    pub(crate) fn loss(
+        &self,
+        (agent, verdicts): (&AgentRecord, Verdicts),
+        free: &Lot,
+        (needs, tasks): (&Needs, u64),
+        limit: u128,
+    ) -> u128 {
+        let limit = limit.saturating_mul(tasks.into());
+        let mut loss = 0;
+        self.for_each_room(agent, free, |before| {
+            let after = before.less(needs, tasks);
+            for kind in self
+                .kinds
+                .iter()
+                .filter(|kind| kind.suits(before, verdicts))
+            {
+                let lost = kind.places(before).saturating_sub(kind.places(&after));
+                loss += u128::from(kind.price) * u128::from(lost);
+                if loss >= limit {
+                    break;
+                }
+            }
+        });
+        loss / u128::from(tasks)
+    }
+
+    /// How many whole places the active agents have for each kind.
+    pub(crate) fn places_in_cluster(&self, agents: &Agents, index: &Index) -> Vec<u64> {
+        let one_in = (agents.len() / SAMPLED_AGENTS).max(1) as u64;
+        let mut sums = vec![0; self.kinds.len()];
+        for (agent, record) in agents.iter() {
+            if mix(agent.key().into()).is_multiple_of(one_in) && record.is_active() {
+                let verdicts = self.questions.ask(record.attributes());
+                self.for_each_room(record, &index.stocks[agent].free, |room| {
+                    for (kind, sum) in self.kinds.iter().zip(&mut sums) {
+                        *sum += if kind.suits(room, verdicts) {
+                            kind.places(room)
+                        } else {
+                            0
+                        };
+                    }
+                });
+            }
+        }
+        sums.into_iter()
+            .map(|sum| sum * one_in / ONE_PLACE)
+            .collect()
+    }
+
+    /// An agent with devices has a room for each of their names, and counts only for the kinds that
+    /// use them.
+    fn for_each_room(&self, agent: &AgentRecord, free: &Lot, mut each: impl FnMut(&Room)) {
+        let amounts = self.needs_of(&free.resources);
+        let Some(devices) = agent.devices() else {
+            return each(&Room {
+                amounts,
+                ..Room::default()
+            });
+        };
+        for (name, devices) in devices.names() {
+            if let Some(device) = self.position(name) {
+                let free = devices.clone().map(|device| free.devices.get(device));
+                each(&Room {
+                    amounts,
+                    device: Some(device),
+                    devices: devices.len() as u64,
+                    idle: free.clone().filter(|&free| free == WHOLE).count() as u64,
+                    fractions: free.filter(|free| (1..WHOLE).contains(free)).collect(),
+                });
+            }
+        }
+    }
+
+    fn amounts<'a>(&self, scalars: impl Iterator<Item = (&'a Name, u64)>) -> Needs {
+        let mut amounts = Needs::default();
+        for (name, amount) in scalars {
+            if let Some(at) = self.position(name) {
+                amounts[at] = amount;
+            }
+        }
+        amounts
+    }
+
+    fn position(&self, name: &Name) -> Option<usize> {
+        self.names.iter().position(|known| known == name)
+    }
+}
+
+impl Priced {
+    #[inline]
+    fn suits(&self, room: &Room, verdicts: Verdicts) -> bool {
+        let passes =
+            |&(hold, fail): &(Verdicts, Verdicts)| verdicts & hold == hold && verdicts & fail == 0;
+        self.device == room.device && self.groups.iter().any(passes)
+    }
+
+    /// The least by any name, and none if any falls short of one task.
+    #[inline]
+    fn places(&self, room: &Room) -> u64 {
+        let mut places = self
+            .device
+            .map_or(MOST_PLACES, |at| room.places_on_devices(self.needs[at]));
+        for (at, (&needed, &free)) in self.needs.iter().zip(&room.amounts).enumerate() {
+            if needed == 0 || Some(at) == self.device {
+                continue;
+            }
+            if places == 0 || free < needed {
+                return 0;
+            }
+            // Most names are not the scarcest, and need no division.
+            let free = free.saturating_mul(ONE_PLACE);
+            if free < places.saturating_mul(needed) {
+                places = free / needed;
+            }
+        }
+        places
+    }
+}
+
+impl Room {
+    /// A kind of several devices that lacks `j` for one more place, all of them busy, has 2^-j of it.
+    #[inline]
+    fn places_on_devices(&self, needed: u64) -> u64 {
+        if let Some(fraction) = u16::try_from(needed).ok().filter(|&it| it <= WHOLE) {
+            let on_busy = self.fractions.iter().map(|free| u64::from(free / fraction));
+            return ONE_PLACE * (self.idle * u64::from(WHOLE / fraction) + on_busy.sum::<u64>());
+        }
+        let each = needed.div_ceil(WHOLE.into());
+        let whole = self.idle / each;
+        let lacking = each - self.idle % each;
+        let is_begun = lacking < each && self.idle + lacking <= self.devices;
+        ONE_PLACE * whole
+            + if is_begun {
+                ONE_PLACE >> lacking.min(63)
+            } else {
+                0
+            }
+    }
+
+    /// What so many tasks would leave. A fraction takes the tightest device.
+    fn less(&self, needs: &Needs, tasks: u64) -> Self {
+        let mut left = self.clone();
+        for (free, needed) in left.amounts.iter_mut().zip(needs) {
+            *free = free.saturating_sub(needed.saturating_mul(tasks));
+        }
+        let needed = self.device.map_or(0, |at| needs[at]);
+        left.idle = left
+            .idle
+            .saturating_sub((needed / u64::from(WHOLE)).saturating_mul(tasks));
+        let fraction = (needed % u64::from(WHOLE)) as u16;
+        for _ in (0..tasks).take_while(|_| fraction > 0) {
+            match left
+                .fractions
+                .iter_mut()
+                .filter(|free| **free >= fraction)
+                .min()
+            {
+                Some(tightest) => *tightest -= fraction,
+                None if left.idle == 0 => break,
+                None => {
+                    left.idle -= 1;
+                    left.fractions.push(WHOLE - fraction);
+                }
+            }
+        }
+        left
+    }
+}

@@ -1,6 +1,6 @@
 use offerwheel::{Config, Request};
 
-use crate::world::{DAY, HOUR, NO_OFFERS, UNLIMITED, World};
+use crate::world::{DAY, HOUR, NO_OFFERS, UNLIMITED, World, parse};
 
 /// `b` has filled the agents with 1-gpu tasks, and keeps asking for more. They have run so long that
 /// no new one is expected to end before them.
@@ -142,4 +142,16 @@ fn a_plain_offer_of_the_same_cycle_is_expected_back_at_its_timeout() {
     assert_eq!(world.offers(), ["a1 a gpus:8"]);
     let request = world.allocator.requests().next().unwrap();
     assert_eq!(request.expected_start(), Some(world.now + HOUR));
+}
+
+#[test]
+fn a_request_that_is_about_to_take_over_a_hold_is_told_its_booking() {
+    let mut world = full_of_small_tasks(&["gpus:8"]);
+    let large = |key| Request::new(key, parse("gpus:8"), 1);
+    world.submit("a", large("first").hold(true));
+    world.cycle();
+    world.submit("a", large("urgent").priority(1));
+    let told =
+        (world.allocator).explain_request(world.framework("a"), &parse("a"), "urgent", world.now);
+    assert_eq!(told.unwrap().booked_agents(), [world.agent("a1")]);
 }

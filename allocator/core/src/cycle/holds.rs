@@ -121,7 +121,7 @@ impl Cycle<'_> {
             // Younger holds may now start sooner where this one was.
             self.note_change();
         }
-        if booking != hold.booking {
+        if booking != hold.booking || request != hold.request {
             self.change_hold(request, HoldChange::Booked(booking));
         }
     }

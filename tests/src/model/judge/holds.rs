@@ -101,7 +101,7 @@ impl Cycle {
                 Node::branches(own, &other).is_some_and(|(ours, theirs)| {
                     start.is_served(&other)
                         && (!start.is_on_request(&other) || start.wants_tasks(&other))
-                        && (start.is_scaled(&theirs)
+                        && (!has_plain_share(start, &theirs)
                             || share(start, &theirs) < share(&self.end, &ours))
                 })
             };
@@ -161,7 +161,7 @@ impl Cycle {
             && !self.is_filled(other)
             && self.holders.iter().all(|it| it.member != other.member)
             && !start.is_limited(&other.member.role)
-            && !start.is_scaled(&ours)
+            && has_plain_share(start, &ours)
             && share(&self.end, &theirs) < share(start, &ours)
             && competes()
             && self.end.has_a_future(other)
@@ -296,4 +296,9 @@ fn share(model: &Model, node: &Node) -> f64 {
         &model.counted_for(node),
         &scalars(model.cluster_items()),
     )
+}
+
+/// Whether rivals are told by the sum of what the node holds, with nothing left out.
+fn has_plain_share(model: &Model, node: &Node) -> bool {
+    !model.is_scaled(node) && model.half_life().is_none()
 }

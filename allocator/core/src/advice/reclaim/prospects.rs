@@ -178,7 +178,7 @@ impl<'a> Prospects<'a> {
             match (ticket, run.halves()) {
                 (Some(_), _) => {}
                 (None, Some(halves)) => {
-                    halves.into_iter().for_each(|run| self.push_run(trial, run))
+                    halves.into_iter().for_each(|run| self.push_run(trial, run));
                 }
                 (None, None) => (run.slots())
                     .filter(|&slot| trial.state.agents.get(slot).is_some())

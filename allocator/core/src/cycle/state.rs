@@ -253,7 +253,7 @@ impl<'a> Cycle<'a> {
                 shield,
             };
             let offer = |cycle: &mut Self| {
-                cycle.offer(agent, member, origin.shape.times(count), Some(fill))
+                cycle.offer(agent, member, origin.shape.times(count), Some(fill));
             };
             match self.backfill.has_bookings && self.planner.forecast.is_booked(agent) {
                 true => self.with_set_aside(agent, offer),

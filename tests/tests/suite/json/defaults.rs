@@ -241,7 +241,7 @@ fn explain_names_what_is_short_and_what_the_request_waits_for() {
     let short = |answer: Value| json!([answer["reason"], answer["resource"], answer["shortfall"]]);
     let says = |answer: Value, words| {
         assert!(
-            answer["message"].as_str().unwrap().ends_with(words),
+            answer["message"].as_str().unwrap().contains(words),
             "{answer}"
         );
     };

@@ -223,7 +223,6 @@ impl Cluster {
         let (mut accept, mut launched) = (Accept::new().refuse_rest(Duration::ZERO), Vec::new());
         for fill in offer.fills() {
             let key = fill.request().as_number().expect("a number");
-            let job = self.tenants[tenant].2[key as usize];
             for _ in 0..fill.count() {
                 self.launched += 1;
                 let task = Task::new(self.launched, fill.resources().clone()).request(key);

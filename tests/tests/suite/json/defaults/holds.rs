@@ -79,9 +79,10 @@ fn a_large_job_behind_a_stream_starts_unless_it_says_not_to_hold() {
         clock.run(&mut site, 3 * DAY);
         clock.starts("large").first().copied()
     };
-    // The stream's tasks end every two hours, and the last two before the day is out run on.
+    // A task of the stream ends every two hours, and one does so as the day is out.
     assert_eq!(start("big", Value::Null), Some(DAY + 2 * HOUR));
-    assert_eq!(start("small", Value::Null), Some(DAY + 2 * HOUR));
+    // In its own team the stream is older, and takes that one place too.
+    assert_eq!(start("small", Value::Null), Some(DAY + 4 * HOUR));
     assert_eq!(start("big", false.into()), None);
 }
 

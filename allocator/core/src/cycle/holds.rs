@@ -46,19 +46,29 @@ impl Holds {
 impl Cycle<'_> {
     /// Serves the holds that stand from earlier cycles.
     pub(super) fn serve_holds(&mut self) {
-        for hold in self.state().holds.iter() {
-            let is_served = match &hold.victims {
+        let state = self.state();
+        let pinned = state.holds.iter().take_while(|hold| hold.victims.is_some());
+        for agent in pinned.flat_map(|hold| hold.booking.agents()) {
+            let pinned = &mut self.searching().0.pinned;
+            (state.agents.slot(agent)).inspect(|&agent| *pinned.entry(agent).or_default() += 1);
+        }
+        for hold in state.holds.iter() {
+            let stands = match &hold.victims {
                 Some(victims) => self.serve_pinned(hold, victims),
-                None => self.serve(hold, false),
+                None => {
+                    self.searching().0.pinned.clear();
+                    self.serve(hold, false)
+                }
             };
-            if !is_served {
+            if !stands {
                 self.change_hold(hold.request, HoldChange::Ended);
             }
         }
+        self.searching().0.pinned.clear();
     }
 
-    /// Fills the hold or books its start, for its own request or a more urgent one. Returns false if
-    /// it can do neither.
+    /// Fills the hold or books its start, for its own request or a more urgent one. Returns true if it
+    /// has booked.
     pub(super) fn serve(&mut self, hold: &Hold, is_new: bool) -> bool {
         let mut requests = self.heir_of(hold).into_iter().chain([hold.request]);
         let found = requests.find_map(|request| Some((request, self.rebook(request, hold)?)));
@@ -67,7 +77,7 @@ impl Cycle<'_> {
         };
         let When::At(start) = opening.start else {
             self.fill(request, &opening.plan, hold);
-            return is_new;
+            return false;
         };
 
         if is_new {
@@ -89,7 +99,9 @@ impl Cycle<'_> {
         if state.config.hold_after.is_some_and(is_young) {
             holds.agents_of_young += opening.plan.chunk_by(|a, b| a.agent == b.agent).count();
         }
-        self.book(request, hold, (start, &opening.plan), booking);
+        booking.start = Some(start);
+        self.withhold(request, &opening.plan, &booking, hold.began);
+        self.record(request, hold, &opening.plan, booking);
         true
     }
 
@@ -103,19 +115,18 @@ impl Cycle<'_> {
         );
     }
 
-    /// Withholds what `plan` needs from the promise of `booking` on, and puts that on record.
-    pub(super) fn book(
+    /// Puts on record that the hold has booked `plan`.
+    pub(super) fn record(
         &mut self,
         request: RequestIx,
         hold: &Hold,
-        (start, plan): (Time, &Plan),
+        plan: &Plan,
         mut booking: Booking,
     ) {
         let state = self.state();
-        booking.start = Some(start);
         booking.places.clear();
         (booking.places).extend(plan.iter().map(|place| place.booked(state)));
-        self.withhold(request, plan, &booking, hold.began);
+
         self.holds_mut().requests.insert(request);
         if booking.places != hold.booking.places {
             // Younger holds may now start sooner where this one was.
@@ -174,8 +185,9 @@ impl Cycle<'_> {
         while self.state().frameworks.is_served(member)
             && let Some(rank) = self.next_more_urgent(hold, from)
         {
+            let places = self.cluster().places_of(&hold.booking);
             let (planner, index) = self.searching();
-            if !planner.fits_elsewhere(index, rank.request(), &hold.booking) {
+            if !planner.fits_elsewhere(index, rank.request(), &places) {
                 return Some(rank.request());
             }
             from = rank.next();

@@ -32,9 +32,6 @@ impl Cycle<'_> {
             self.run_pass(Pass::First);
         }
         self.run_pass(Pass::Second);
-        if self.seeking().is_possible {
-            self.seek_stopped_holds();
-        }
     }
 
     fn run_pass(&mut self, pass: Pass) {

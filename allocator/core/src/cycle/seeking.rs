@@ -29,8 +29,6 @@ pub(super) struct Seeking {
     tried: SlotSet<RequestIx>,
     /// Whoever stopped one hold is likely to stop the next.
     last_rival: Option<MemberIx>,
-    /// The requests that a rival has stopped.
-    stopped: Vec<RequestIx>,
 }
 
 /// How shares are compared for one hold.
@@ -51,44 +49,12 @@ impl Cycle<'_> {
             return false;
         };
         if self.has_rival(request) {
-            self.seeking_mut().stopped.push(request);
             return false;
         }
-        let state = self.state();
-
         self.seeking_mut().tried.insert(request);
-        if self.serve(&Hold::new(request, self.index().now), true) {
-            self.judge_blocked(state.requests[request].member);
-        }
+        self.serve(&Hold::new(request, self.index().now), true);
+        self.judge_blocked(member);
         true
-    }
-
-    /// Under `hdrf` a rival may have its turn later, and begin a hold of its own. So those that were
-    /// stopped try once more, the lowest shares first.
-    #[inline(never)]
-    pub(super) fn seek_stopped_holds(&mut self) {
-        let mut stopped = std::mem::take(&mut self.seeking_mut().stopped);
-        stopped.retain(|&request| self.index().queues.is_queued(request));
-        if self.holds().changes.is_empty() {
-            return;
-        }
-        stopped.sort_by_cached_key(|&request| {
-            let index = self.index();
-            let measure = self.measure_for(request);
-            let path = index
-                .tree
-                .path(index.members[self.state().requests[request].member].node);
-            let mut shares =
-                Vec::from_iter(path.map(|node| self.share_of(node, &measure).to_bits()));
-            shares.reverse();
-            shares
-        });
-        for request in stopped {
-            if self.index().queues.is_queued(request) && !self.is_full() {
-                let rank = self.index().rank(self.state(), request);
-                self.seek_hold(self.state().requests[request].member, rank..rank.next());
-            }
-        }
     }
 
     /// Whether an idle cluster would have the places and the quota.
@@ -239,12 +205,10 @@ impl Cycle<'_> {
 
     fn share_of(&self, node: NodeIx, measure: &Measure) -> f64 {
         let tree = &self.index().tree;
+        let mut gone = measure.may_end.clone();
+        gone.lower_to(tree.held(node));
         let mut held = tree.held(node).clone();
-        for (column, amount) in measure.may_end.iter() {
-            let mut gone = Amounts::default();
-            gone.add_at(column, amount.min(held.get(column)));
-            held -= &gone;
-        }
+        held -= &gone;
         tree.blocked_share_with(node, &held, &measure.totals)
     }
 

@@ -12,7 +12,7 @@ mod gang;
 mod gaps;
 mod layout;
 mod openings;
-mod pins;
+
 mod plan;
 mod shaped;
 

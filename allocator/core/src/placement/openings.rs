@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::time::Duration;
 
+use super::eligible::Unfit;
 use super::forecast::{Claim, Claimed, Forecast};
 use super::layout::Layout;
 use super::plan::{Place, Plan, Planner};
@@ -53,8 +54,10 @@ pub(crate) enum Sweep {
 }
 
 impl Terms {
-    pub(crate) fn waive_headroom(&mut self) {
-        self.anywhere = self.by_limits;
+    /// Has only limits count: later, and perhaps `at_once` too.
+    pub(crate) fn waive_headroom(&mut self, at_once: bool) {
+        self.anywhere.from = self.by_limits.from;
+        self.anywhere.at_once |= at_once && self.by_limits.at_once;
     }
 
     /// The moments from `first` on at which a start on a prepared agent is allowed and may become possible.
@@ -198,7 +201,7 @@ impl Planner<'_> {
         }
     }
 
-    /// The first start on `places`, which are those of one batch, if they still suit it.
+    /// The first start on `places`, if they still suit the request.
     pub(crate) fn first_opening_at(
         &mut self,
         index: &Index,
@@ -207,8 +210,14 @@ impl Planner<'_> {
     ) -> Option<Opening> {
         let cluster = self.cluster(index);
         self.agents_visited += places.len() as u64;
-        let layout = Layout::new(cluster, terms.request).ignoring_maintenance();
-        (layout.suits_all(places) && layout.permits(places)).then_some(())?;
+        let member = self.state.requests[terms.request].member;
+        let suits = |place: &Place| {
+            let verdict =
+                cluster.part_eligible(terms.request, place.part.into(), Some(member), place.agent);
+            matches!(verdict, Ok(()) | Err(Unfit::Maintenance))
+        };
+        (places.iter().all(suits) && Layout::new(cluster, terms.request).permits(places))
+            .then_some(())?;
 
         // Each agent in turn may put the start off, until all in a row agree.
         let on_agents = places.chunk_by(|a, b| a.agent == b.agent);
@@ -242,7 +251,7 @@ impl Planner<'_> {
     ) -> Option<Opening> {
         let state = self.state;
         let request = terms.request;
-        let own = own.iter().map(|place| place.agent);
+        let own = self.unshared(own);
         let tasks = index.batch(request).len();
         let mut agents = self.with_a_place(index, request, |_| true);
         let cluster = self.cluster(index);
@@ -287,7 +296,7 @@ impl Planner<'_> {
             Sweep::Changed | Sweep::Free => before = before.min(When::At(index.now)),
         }
         // With more free on its own agents, a gang may fit fewer of them.
-        if agents.is_empty() && (tasks == 1 || !own.clone().any(|agent| changed.contains(&agent))) {
+        if agents.is_empty() && (tasks == 1 || !own.iter().any(|agent| changed.contains(agent))) {
             return None;
         }
         agents.extend(own);
@@ -301,22 +310,46 @@ impl Planner<'_> {
         opening
     }
 
-    /// Whether the request could start now without the agents of `booking`.
+    /// Whether the request could start now without the agents of `places`.
     pub(crate) fn fits_elsewhere(
         &mut self,
         index: &mut Index,
         request: RequestIx,
-        booking: &Booking,
+        places: &Plan,
     ) -> bool {
-        let booked = SlotSet::from_iter(
-            self.cluster(index)
-                .places_of(booking)
-                .iter()
-                .map(|place| place.agent),
-        );
+        let booked = SlotSet::from_iter(places.iter().map(|place| place.agent));
         let agents = self.with_a_place(index, request, |agent| !booked.contains(&agent));
+        self.start_among(index, request, &agents).is_some()
+    }
+
+    /// Where the request could start now on just those agents.
+    pub(crate) fn start_on(
+        &mut self,
+        index: &Index,
+        request: RequestIx,
+        places: &Plan,
+    ) -> Option<Plan> {
+        self.start_among(index, request, &self.unshared(places))
+    }
+
+    fn start_among(
+        &mut self,
+        index: &Index,
+        request: RequestIx,
+        agents: &[AgentIx],
+    ) -> Option<Plan> {
         let terms = self.terms(index, request);
-        (self.soonest(self.cluster(index), &terms, &agents, When::At(index.now))).is_some()
+        let opening = self.soonest(self.cluster(index), &terms, agents, When::At(index.now));
+        Some(opening?.plan)
+    }
+
+    /// The agents of `places`, but for those where more than one hold has yet to take what was cleared for it.
+    fn unshared(&self, places: &Plan) -> Vec<AgentIx> {
+        let mut agents = Vec::from_iter(places.iter().map(|place| place.agent));
+        agents.retain(|agent| self.pinned.get(agent).is_none_or(|&holds| holds == 1));
+        agents.sort_unstable();
+        agents.dedup();
+        agents
     }
 
     /// Whether the batch would fit if no task ran, filters and maintenance aside.

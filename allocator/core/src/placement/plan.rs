@@ -52,9 +52,10 @@ pub(crate) struct Planner<'a> {
     /// The classes that have no place left for even one task.
     pub(super) placeless: SlotSet<Handle<ClassIx>>,
     pub(crate) forecast: Forecast,
-    /// These two are worked out when they are needed.
+    /// Worked out when it is needed.
     pub(super) gaps: Option<Gaps>,
-    pub(super) pinned_agents: Option<SlotSet<AgentIx>>,
+    /// While the pinned holds are served, how many of them have each agent. None may move to another's.
+    pub(crate) pinned: SlotMap<AgentIx, usize>,
     /// How much holds have looked for a sooner start.
     pub(super) looks: usize,
     pub(crate) agents_visited: u64,
@@ -71,7 +72,7 @@ impl<'a> Planner<'a> {
             placeless: SlotSet::default(),
             forecast: Forecast::default(),
             gaps: None,
-            pinned_agents: None,
+            pinned: SlotMap::default(),
             looks: 0,
             agents_visited: 0,
             failures: 0,

@@ -123,10 +123,12 @@ impl Planner<'_> {
                 .filters
                 .member_has_any(self.state.requests[request].member),
         );
+        let pinned = std::mem::take(&mut self.pinned);
         let mut agents = self.gather(index, request, Reach::Anywhere, |agent| {
             may_have_any.set(true);
-            admits(agent)
+            admits(agent) && !pinned.contains_key(&agent)
         });
+        self.pinned = pinned;
         if !may_have_any.get() {
             self.placeless.insert(handle);
         }

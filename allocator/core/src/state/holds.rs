@@ -3,12 +3,11 @@ use std::time::Duration;
 
 use offerwheel_timer::TimerId;
 
-use super::agents::Agents;
 use super::frameworks::MemberIx;
 use super::run_times::Guesser;
 use super::timers::{OtherTimer, Timers, reset_timer};
 use crate::spec::RequestIx;
-use crate::store::{SlotMap, SlotSet, Trim};
+use crate::store::{SlotMap, Trim};
 use crate::value::{AgentId, AgentIx, TaskId, Time};
 
 /// The requests that resources are kept for, in the order that they are served: the pinned ones
@@ -63,11 +62,6 @@ impl Hold {
             OtherTimer::HoldTimeout(self.request),
         );
     }
-
-    /// Those that it has booked. Some may have been removed since.
-    pub(crate) fn agents(&self) -> impl Iterator<Item = AgentId> + use<'_> {
-        self.booking.agents()
-    }
 }
 
 /// What the last cycle decided for a hold.
@@ -88,6 +82,7 @@ pub(crate) struct Booking {
 }
 
 impl Booking {
+    /// Some may have been removed since.
     pub(crate) fn agents(&self) -> impl Iterator<Item = AgentId> + use<'_> {
         self.places
             .chunk_by(|a, b| a.agent == b.agent)
@@ -165,14 +160,6 @@ impl Holds {
         let hold = self.in_order.get_mut(&turn)?;
         hold.request = to;
         Some(hold)
-    }
-
-    pub(crate) fn pinned_agents(&self, agents: &Agents) -> SlotSet<AgentIx> {
-        let pinned = self.iter().take_while(|hold| hold.victims.is_some());
-        pinned
-            .flat_map(Hold::agents)
-            .filter_map(|id| agents.slot(id))
-            .collect()
     }
 
     pub(crate) fn changed(&self) -> &BTreeSet<AgentIx> {

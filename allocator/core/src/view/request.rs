@@ -99,7 +99,11 @@ impl<'a> RequestView<'a> {
     #[cfg(feature = "json")]
     pub(crate) fn hold(&self) -> Option<(Time, bool, Vec<AgentId>)> {
         let hold = self.cluster.state.holds.get(self.slot)?;
-        Some((hold.began, hold.victims.is_some(), hold.agents().collect()))
+        Some((
+            hold.began,
+            hold.victims.is_some(),
+            hold.booking.agents().collect(),
+        ))
     }
 
     fn booking(&self) -> Option<&'a Booking> {

@@ -117,10 +117,13 @@ impl Ledger {
         drop(allowance);
         for (figure, column, left) in caps {
             if left != UNBOUNDED && booking.needed.get(column) > 0 {
-                self.caps
-                    .entry((figure, column))
-                    .or_default()
-                    .push((booking.start, left));
+                let caps = self.caps.entry((figure, column)).or_default();
+                // A pinned hold can have thousands of batches with one start.
+                let same = caps.pop_if(|(start, _)| *start == booking.start);
+                caps.push((
+                    booking.start,
+                    same.map_or(left, |(_, known)| known.min(left)),
+                ));
                 self.capped_until = self.capped_until.max(Some(booking.start));
             }
         }

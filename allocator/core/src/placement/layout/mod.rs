@@ -14,7 +14,7 @@ use std::borrow::Cow;
 use smallvec::SmallVec;
 
 use super::eligible::Unfit;
-use super::plan::{Place, Plan};
+use super::plan::Plan;
 use crate::index::{ClusterRef, Demand};
 use crate::spec::{RequestIx, Topology};
 use crate::value::{AgentIx, Resources, When};
@@ -125,18 +125,6 @@ impl<'a> Layout<'a> {
     /// Whether some task could go on `agent` if that were idle.
     pub(super) fn suits_any(&self, agent: AgentIx) -> bool {
         self.suits(agent, self.cluster.state.agents[agent].total()) != 0
-    }
-
-    /// The same for the tasks of each of `places`.
-    pub(super) fn suits_all(&self, places: &[Place]) -> bool {
-        places.iter().all(|place| {
-            let suits = self.suits(place.agent, self.cluster.state.agents[place.agent].total());
-            let demand = self
-                .demands
-                .iter()
-                .position(|demand| demand.part == place.part);
-            demand.is_some_and(|at| suits >> at & 1 == 1)
-        })
     }
 
     /// Lays the batch out over what is `free` on `agents`, taken in their order.

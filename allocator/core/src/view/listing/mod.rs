@@ -121,7 +121,7 @@ impl<'a> Listing<'a, '_> {
         let agent = self.scope.agent().map(|agent| state.agents.id(agent));
         let holds = state.holds.iter().filter(|hold| {
             self.scope.has_member(state.requests[hold.request].member)
-                && agent.is_none_or(|agent| hold.agents().any(|it| it == agent))
+                && agent.is_none_or(|agent| hold.booking.agents().any(|it| it == agent))
         });
         let walk = Walk::new(state.requests.slots(), self.place());
         self.fill(walk.among(holds.map(|hold| hold.request).collect()), entry)

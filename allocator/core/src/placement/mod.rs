@@ -14,7 +14,7 @@ mod gang;
 mod gaps;
 mod layout;
 mod openings;
-mod pins;
+
 mod plan;
 mod ranking;
 mod shaped;

@@ -43,7 +43,7 @@ pub(super) struct Job {
 }
 
 pub(super) fn worlds() -> impl Strategy<Value = World> {
-    prop_oneof![3 => any_world(), 1 => near_a_known_loop()]
+    prop_oneof![3 => any_world(), 3 => tight_world(), 1 => near_a_known_loop()]
 }
 
 fn any_world() -> impl Strategy<Value = World> {
@@ -88,6 +88,40 @@ fn any_world() -> impl Strategy<Value = World> {
             weights,
             quotas,
             tenants,
+        })
+}
+
+/// Agents of a task or two, some without memory, and quota that binds. Here advice often names one
+/// victim for room and another for quota, so that the order in which they end matters.
+fn tight_world() -> impl Strategy<Value = World> {
+    let roles = || select(&ROLES[..3]);
+    let size =
+        |most_mem: u64| (1..5_u64, 0..=most_mem).prop_map(|(cpus, mem)| [1000 * cpus, 1000 * mem]);
+    let bounds = (roles(), 0..4_u64, any::<bool>(), option::of(3..6_u64));
+    let bounds = bounds.prop_map(|(role, cpus, lends, limit)| Bounds {
+        role,
+        guarantee: [1000 * cpus, 0],
+        lends,
+        cpu_limit: limit.map(|cpus| 1000 * cpus),
+    });
+    let jobs = (size(1), 1..3_u64, 0..2).prop_map(|(size, count, priority)| Job {
+        size,
+        count,
+        priority,
+        ..Job::default()
+    });
+    (
+        any::<bool>(),
+        vec(size(2), 2..5),
+        vec(bounds, 1..4),
+        vec((roles(), vec(jobs, 1..3)), 2..6),
+    )
+        .prop_map(|(hdrf, agents, quotas, tenants)| World {
+            hdrf,
+            agents,
+            quotas,
+            tenants,
+            ..World::default()
         })
 }
 

@@ -43,10 +43,18 @@ impl Cycle<'_> {
         while is_served && let Some(rank) = self.next_more_urgent(hold, from) {
             let (planner, index) = self.searching();
             let plan = planner.start_on(index, rank.request(), &pins);
-            match plan.filter(|_| !planner.fits_elsewhere(index, rank.request(), &pins)) {
-                Some(plan) => self.fill(rank.request(), &plan, hold),
-                None => break,
+            let Some(plan) = plan.filter(|_| !planner.fits_elsewhere(index, rank.request(), &pins))
+            else {
+                break;
+            };
+            // The victims were named for the pinned tasks. Others have the same right to the room only
+            // if they need some of each resource and no more. Or else it could be reclaimed from them.
+            let owed = self.cluster().needs(request, &pins);
+            let needed = self.cluster().needs(rank.request(), &plan);
+            if owed.contains(&needed) && owed.iter().all(|it| needed.size_of(it.key()) > 0) {
+                self.fill(rank.request(), &plan, hold);
             }
+
             from = rank.next();
         }
 

@@ -145,7 +145,7 @@ impl ClusterRef<'_> {
     }
 
     /// What some places on one agent need.
-    pub(super) fn needs(self, request: RequestIx, places: &[Place]) -> Resources {
+    pub(crate) fn needs(self, request: RequestIx, places: &[Place]) -> Resources {
         let origins = &self.state.requests[request].origins;
         let mut needed = Resources::new();
         for place in places {

@@ -44,6 +44,24 @@ fn an_urgent_job_passes_its_teams_job_that_waits_for_victims() {
     assert_eq!(site.served(0.0), ["high"]);
 }
 
+/// It would borrow the room, which could be reclaimed from it, and then for the other job again.
+#[test]
+fn an_urgent_job_does_not_take_room_that_the_guarantee_would_not_cover_for_it() {
+    for shape in ["mem:1", "cpus:4;mem:1"] {
+        let mut site = lending("cpus:3");
+        site.agent(
+            "a",
+            "cpus:4;mem:1",
+            &[task("borrower", "b", "cpus:4;mem:1")],
+        );
+        site.request("a", "low", "cpus:3;mem:1", json!({"count": 1}));
+        assert_eq!(site.victims(0.0), ["borrower"]);
+        site.request("a", "high", shape, json!({"count": 1, "priority": 9}));
+        site.call("release", json!({"task": "borrower"}));
+        assert_eq!(site.served(0.0), ["low"], "{shape}");
+    }
+}
+
 #[test]
 fn a_gang_that_waits_for_a_stuck_victim_takes_an_agent_that_comes_free() {
     let mut site = lending("gpus:16");

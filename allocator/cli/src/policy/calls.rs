@@ -58,6 +58,8 @@ impl Settings {
             "hold_after": self.hold_after.map(timeout),
             "hold_grace": self.hold_grace.map(seconds),
             "ending_timeout": self.ending_timeout.map(timeout),
+            "device_names": self.device_names,
+            "topology": self.topology,
             "avoid_unused": self.avoid_unused,
             "max_holds": self.max_holds,
             "backfill_order": self.backfill_order.map(text),

@@ -10,8 +10,8 @@ use serde::de::IgnoredAny;
 use toml::Spanned;
 
 use super::values::{
-    Mistake, avoided_names, duration, half_life, max_holds, quantities, role_named, sizes, timeout,
-    weight, word, words,
+    Mistake, duration, half_life, max_holds, names, quantities, role_named, sizes, timeout, weight,
+    word, words,
 };
 use super::{Hold, Method, Policy, RolePolicy, Settings, StyleName};
 use crate::limits::MAX_POLICY_BYTES;
@@ -92,6 +92,8 @@ struct File {
     _rules: Option<IgnoredAny>,
     fairness: Option<Spanned<String>>,
     fairness_exclude: Option<Vec<String>>,
+    device_names: Option<Spanned<Vec<String>>>,
+    topology: Option<Spanned<Vec<String>>>,
     avoid_unused: Option<Spanned<Vec<String>>>,
     agent_order: Option<Spanned<String>>,
     seed: Option<u64>,
@@ -145,7 +147,9 @@ impl File {
             hold_after: self.hold_after.as_ref().map(timeout).transpose()?,
             hold_grace: self.hold_grace.as_ref().map(duration).transpose()?,
             ending_timeout: self.ending_timeout.as_ref().map(timeout).transpose()?,
-            avoid_unused: self.avoid_unused.as_ref().map(avoided_names).transpose()?,
+            device_names: self.device_names.as_ref().map(names).transpose()?,
+            topology: self.topology.as_ref().map(names).transpose()?,
+            avoid_unused: self.avoid_unused.as_ref().map(names).transpose()?,
             max_holds: self.max_holds.as_ref().map(max_holds).transpose()?,
             backfill_order: self.backfill_order.as_ref().map(word).transpose()?,
             usage_half_life: self.usage_half_life.as_ref().map(half_life).transpose()?,

@@ -42,6 +42,8 @@ pub(crate) struct Settings {
     pub(crate) hold_after: Option<Timeout>,
     pub(crate) hold_grace: Option<Duration>,
     pub(crate) ending_timeout: Option<Timeout>,
+    pub(crate) device_names: Option<Vec<String>>,
+    pub(crate) topology: Option<Vec<String>>,
     pub(crate) avoid_unused: Option<Vec<String>>,
     pub(crate) max_holds: Option<usize>,
     pub(crate) backfill_order: Option<BackfillOrder>,

@@ -44,6 +44,8 @@ fn a_policy_can_change_every_setting_and_one_that_names_none_puts_each_back() {
         hold_after = false
         hold_grace = '1m'
         ending_timeout = 90
+        device_names = ['fpgas']
+        topology = ['rack', 'row']
         avoid_unused = ['gpus']
         max_holds = 3
         backfill_order = 'shortest'
@@ -56,6 +58,7 @@ fn a_policy_can_change_every_setting_and_one_that_names_none_puts_each_back() {
         "fairness": "drf", "fairness_exclude": ["disk"], "filter_gpu_agents": true,
         "region": "west", "offer_timeout": 1.118, "hold_timeout": 172_800, "hold_after": false,
         "hold_grace": 60, "ending_timeout": 90, "avoid_unused": ["gpus"],
+        "device_names": ["fpgas"], "topology": ["rack", "row"],
         "max_holds": 3, "backfill_order": "shortest", "usage_half_life": 1.5,
         "reclaim_for": ["priority"], "min_runtime": 2.5,
     });

@@ -44,9 +44,9 @@ where
     texts.iter().map(word).collect()
 }
 
-pub(super) fn avoided_names(names: &Spanned<Vec<String>>) -> Result<Vec<String>, Mistake> {
+pub(super) fn names(names: &Spanned<Vec<String>>) -> Result<Vec<String>, Mistake> {
     if names.get_ref().len() > MAX_NAMES {
-        let cause = format!("avoid_unused is past the limit of {MAX_NAMES} names");
+        let cause = format!("the list is past the limit of {MAX_NAMES} names");
         return Err(Mistake::new(names.span(), cause));
     }
     Ok(names.get_ref().clone())

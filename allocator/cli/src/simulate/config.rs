@@ -34,6 +34,8 @@ pub(super) fn of(policy: &Policy) -> Config {
     config = set(config, settings.seed, Config::seed);
     config = set(config, settings.fairness, Config::fairness);
     config = set(config, settings.fairness_exclude, Config::fairness_exclude);
+    config = set(config, settings.device_names, Config::device_names);
+    config = set(config, settings.topology, Config::topology);
     config = set(config, settings.avoid_unused, Config::avoid_unused);
     config = set(
         config,

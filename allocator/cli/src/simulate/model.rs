@@ -18,6 +18,8 @@ use crate::policy::Policy;
 /// An attribute that tells nodes apart. Those from a file are in lower case, so none is called this.
 pub(super) const NODE_ATTRIBUTE: &str = "Node";
 
+pub(super) const GPUS: &str = "gpus";
+
 /// The usable jobs of a file, oldest first.
 #[derive(Clone, Debug, Default)]
 pub struct Trace {
@@ -299,9 +301,23 @@ impl Scenario {
                 }
             }
         }
-        for name in self.policy.settings.avoid_unused.iter().flatten() {
+        let settings = &self.policy.settings;
+        for name in settings.avoid_unused.iter().flatten() {
             if !self.cluster.names().any(|known| known == name) {
                 notes.push(format!("avoid_unused names {name}, which no node has"));
+            }
+        }
+        // To write out the default is no slip, even for a cluster without gpus.
+        for name in settings.device_names.iter().flatten() {
+            if name != GPUS && !self.cluster.names().any(|known| known == name) {
+                notes.push(format!("device_names names {name}, which no node has"));
+            }
+        }
+        for name in settings.topology.iter().flatten() {
+            if (self.cluster.nodes.iter()).all(|node| node.attributes.get(name).is_none()) {
+                notes.push(format!(
+                    "topology names {name}, which is no node's attribute"
+                ));
             }
         }
         notes

@@ -46,7 +46,7 @@ fn it_applies_and_the_keys_without_effect_are_named() {
     let log = folder.path().join("log");
     let mut command = serve_with(policy, folder.path());
     let served = Served::start_logging(&mut command, File::create(&log).unwrap());
-    assert_eq!(state(&served), json!([7, "shuffled", [["a", 2.0]]]));
+    assert_eq!(state(&served), json!([7, "least_waste", [["a", 2.0]]]));
     let log = fs::read_to_string(log).unwrap();
     for warning in [
         "rules is ignored",
@@ -64,7 +64,7 @@ fn a_restart_undoes_no_live_change_and_a_changed_file_applies() {
     let start = |policy| Served::start(serve_with(policy, folder.path()).args(["--data-dir", "d"]));
 
     let served = start("seed = 7\nroles.a.weight = 2");
-    assert_eq!(state(&served), json!([7, "shuffled", [["a", 2.0]]]));
+    assert_eq!(state(&served), json!([7, "least_waste", [["a", 2.0]]]));
     served.call(r#"{"call":"configure","seed":8,"agent_order":"pack"}"#);
     served.call(r#"{"call":"set_weight","role":"a","weight":3}"#);
     drop(served);
@@ -74,7 +74,7 @@ fn a_restart_undoes_no_live_change_and_a_changed_file_applies() {
     drop(served);
 
     let served = start("seed = 9\nroles.b.weight = 4");
-    assert_eq!(state(&served), json!([9, "shuffled", [["b", 4.0]]]));
+    assert_eq!(state(&served), json!([9, "least_waste", [["b", 4.0]]]));
 }
 
 #[test]

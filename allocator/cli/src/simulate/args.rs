@@ -72,6 +72,10 @@ pub(crate) struct Args {
     /// Also write the results, with charts, as one HTML file
     #[arg(long, value_name = "FILE.html")]
     pub(super) report: Option<PathBuf>,
+
+    /// Also write each task's node, devices and times, as lines of JSON
+    #[arg(long, value_name = "FILE.jsonl")]
+    pub(super) placements: Option<PathBuf>,
 }
 
 const EXAMPLES: &str = "\

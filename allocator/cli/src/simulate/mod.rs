@@ -34,21 +34,30 @@ use crate::terminal;
 
 pub(crate) fn run(args: &Args) -> anyhow::Result<ExitCode> {
     args.check().unwrap_or_else(|error| error.exit());
-    if let Some(report) = &args.report {
-        check_report_path(report, args)?;
+    for (what, path) in [("report", &args.report), ("placements", &args.placements)] {
+        if let Some(path) = path {
+            check_output_path(what, path, args)?;
+        }
     }
+    ensure!(
+        args.report.is_none() || args.report != args.placements,
+        "the report and the placements need a file each"
+    );
     let (own, others) = load::policies(args)?;
     let site = Site::read(args)?;
     let copy = (!others.is_empty()).then(|| site.clone());
     let mut warnings = Warnings::default();
     let scenario = site.under(own, args)?;
-    let (outcome, summary) = simulate(&scenario, |note| warnings.give("", note))?;
+    let keeps_placements = args.placements.is_some();
+    let (outcome, summary) = simulate(&scenario, keeps_placements, |note| warnings.give("", note))?;
 
     let mut compared = Vec::new();
     for ((path, policy), site) in args.compare.iter().zip(others).zip(copy.iter().cycle()) {
         let name = path.display().to_string();
         let other = site.clone().under(policy, args).context(name.clone())?;
-        let (_, theirs) = simulate(&other, |note| warnings.give(&format!("{name}: "), note))?;
+        let (_, theirs) = simulate(&other, false, |note| {
+            warnings.give(&format!("{name}: "), note)
+        })?;
         compared.push(Compared::new(name, &summary, theirs));
     }
     let policy = args
@@ -68,12 +77,20 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<ExitCode> {
         fs::write(path, output::report(&title, &scenario, &outcome, &results))
             .with_context(|| format!("cannot write {}", path.display()))
     });
+    let placed = args.placements.as_ref().map_or(Ok(()), |path| {
+        output::write_placements(path, &scenario, &outcome)
+            .with_context(|| format!("cannot write {}", path.display()))
+    });
     let printed = print(&results, args.json);
-    reported.and(printed)?;
+    reported.and(placed).and(printed)?;
     Ok(ExitCode::SUCCESS)
 }
 
-fn simulate(scenario: &Scenario, warn: impl FnMut(&String)) -> anyhow::Result<(Outcome, Summary)> {
+fn simulate(
+    scenario: &Scenario,
+    keeps_placements: bool,
+    warn: impl FnMut(&String),
+) -> anyhow::Result<(Outcome, Summary)> {
     let style = Style::new(&scenario.policy.method);
     let mismatches = [
         scenario.cluster_notes(),
@@ -87,7 +104,12 @@ fn simulate(scenario: &Scenario, warn: impl FnMut(&String)) -> anyhow::Result<(O
         .iter()
         .chain(&mismatches)
         .for_each(warn);
-    let outcome = engine::run(scenario, &style, progress_bar(scenario.trace.jobs.len()))?;
+    let outcome = engine::run(
+        scenario,
+        &style,
+        keeps_placements,
+        progress_bar(scenario.trace.jobs.len()),
+    )?;
     let summary = Summary::new(scenario, &style, &outcome);
     Ok((outcome, summary))
 }
@@ -105,16 +127,16 @@ impl Warnings {
 }
 
 /// Finds the usual slips before a long run, and not after it.
-fn check_report_path(report: &Path, args: &Args) -> anyhow::Result<()> {
-    let folder = report
+fn check_output_path(what: &str, path: &Path, args: &Args) -> anyhow::Result<()> {
+    let folder = path
         .parent()
         .filter(|folder| !folder.as_os_str().is_empty());
-    let name = report.display();
+    let name = path.display();
     ensure!(
         folder.is_none_or(Path::is_dir),
         "cannot write {name}: there is no such folder"
     );
-    if let Ok(existing) = report.canonicalize() {
+    if let Ok(existing) = path.canonicalize() {
         let inputs = [&args.jobs, &args.nodes, &args.policy]
             .into_iter()
             .flatten()
@@ -122,7 +144,7 @@ fn check_report_path(report: &Path, args: &Args) -> anyhow::Result<()> {
         let mut inputs = inputs.filter_map(|input| input.canonicalize().ok());
         ensure!(
             inputs.all(|input| input != existing),
-            "the report would overwrite the input {name}"
+            "the {what} would overwrite the input {name}"
         );
     }
     Ok(())

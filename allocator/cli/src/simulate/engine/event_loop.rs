@@ -50,7 +50,12 @@ impl<'a, S: Scheduler> EventLoop<'a, S> {
         })
     }
 
-    pub(super) fn run(mut self, mut progress: impl FnMut(usize)) -> anyhow::Result<Outcome> {
+    pub(super) fn run(
+        mut self,
+        keeps_placements: bool,
+        mut progress: impl FnMut(usize),
+    ) -> anyhow::Result<Outcome> {
+        self.world.placements = keeps_placements.then(Vec::new);
         let mut done = self.world.scenario.trace.jobs.len() - self.arrivals.len();
         let mut samples = Vec::new();
         while let Some(now) = self.next_instant() {
@@ -81,6 +86,7 @@ impl<'a, S: Scheduler> EventLoop<'a, S> {
         let counters = self.world.allocator.counters();
         Ok(Outcome {
             runs: self.world.runs,
+            placements: self.world.placements.unwrap_or_default(),
             refusals: self.refusals,
             samples,
             counters,
@@ -144,7 +150,7 @@ impl<'a, S: Scheduler> EventLoop<'a, S> {
                 }
             }
             if self.is_at_rest() {
-                self.scheduler.stop_hoarding(&mut self.world)?;
+                self.scheduler.at_rest(&mut self.world)?;
             }
             if self.is_at_rest() {
                 return Ok(());

@@ -7,6 +7,7 @@ mod fit_index;
 mod offers;
 mod outcome;
 mod requests;
+mod room;
 mod screening;
 mod spares;
 mod window;
@@ -92,20 +93,20 @@ impl Style {
 pub(super) fn run(
     scenario: &Scenario,
     style: &Style,
+    keeps_placements: bool,
     progress: impl FnMut(usize),
 ) -> anyhow::Result<Outcome> {
     let refusals = screening::screen(scenario, style)?;
     match style {
-        Style::Offers => {
-            EventLoop::new(scenario, refusals, OfferScheduler::new(scenario), false)?.run(progress)
-        }
+        Style::Offers => EventLoop::new(scenario, refusals, OfferScheduler::new(scenario), false)?
+            .run(keeps_placements, progress),
         Style::Requests {
             hold,
             backfill,
             preempt,
         } => {
             let scheduler = RequestScheduler::new(scenario, hold.clone(), *backfill);
-            EventLoop::new(scenario, refusals, scheduler, *preempt)?.run(progress)
+            EventLoop::new(scenario, refusals, scheduler, *preempt)?.run(keeps_placements, progress)
         }
     }
 }

@@ -2,12 +2,14 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::mem;
 
 use anyhow::Context;
 use offerwheel::limits::{MAX_REFUSAL, MAX_TASKS_PER_ACCEPT};
-use offerwheel::{Constraints, Framework, Offer, Role, Subscription, Task};
+use offerwheel::{AgentId, Constraints, Framework, Offer, Role, Subscription, Task};
 
 use super::fit_index::FitIndex;
+use super::room::Room;
 use super::spares::Spares;
 use super::world::{Scheduler, World};
 use crate::simulate::model::{Node, Scenario};
@@ -24,8 +26,8 @@ pub(super) struct OfferScheduler {
     by_rank: Vec<usize>,
     /// By job.
     ranks: Vec<usize>,
-    /// What is left of the offer in hand.
-    room: Vec<u64>,
+    /// The roles that have declined an agent while its free devices were in pieces.
+    declined_in_pieces: HashMap<AgentId, BTreeSet<usize>>,
     spares: Spares,
 }
 
@@ -62,7 +64,7 @@ impl OfferScheduler {
             classes,
             indexes,
             places,
-            room: Vec::new(),
+            declined_in_pieces: HashMap::new(),
             spares: Spares::new(scenario),
         }
     }
@@ -74,9 +76,7 @@ impl OfferScheduler {
         role: usize,
         offer: &Offer,
     ) -> anyhow::Result<bool> {
-        self.room.clear();
-        self.room
-            .extend(world.scenario.cluster.amounts(offer.resources()));
+        let mut room = Room::in_offer(&world.scenario.cluster, offer);
 
         // A role that filled each node it was offered would leave weights nothing to decide.
         let at_most = if world.backlog.roles_waiting() > 1 {
@@ -84,15 +84,8 @@ impl OfferScheduler {
         } else {
             MAX_TASKS_PER_ACCEPT
         };
-        let trace = &world.scenario.trace;
         let tasks: Vec<_> = (0..at_most)
-            .map_while(|_| self.take_first(world, role, offer))
-            .map(|job| {
-                (
-                    job,
-                    Task::new(job as u64, trace.kind_of(job).resources.clone()),
-                )
-            })
+            .map_while(|_| self.take_first(world, role, offer.agent(), &mut room))
             .collect();
         if tasks.is_empty() {
             return Ok(false);
@@ -101,27 +94,63 @@ impl OfferScheduler {
         Ok(true)
     }
 
-    /// Takes out of the backlog the first job of `role` that fits what is left of the offer.
-    fn take_first(&mut self, world: &mut World<'_>, role: usize, offer: &Offer) -> Option<usize> {
+    /// The first waiting job of `role` that fits `room` on `agent`.
+    fn first_within(
+        &self,
+        world: &World<'_>,
+        role: usize,
+        agent: AgentId,
+        room: &Room<'_>,
+    ) -> Option<usize> {
         let trace = &world.scenario.trace;
-        let agent = world.allocator.agent(offer.agent())?;
+        let agent = world.allocator.agent(agent)?;
+        let largest = room.largest_task();
         let admitted = self.indexes[role]
             .iter()
             .filter(|&(&constraints, _)| trace.constraints[constraints].admits(agent.attributes()));
-        let rank = admitted
-            .filter_map(|(_, index)| index.oldest_within(&self.room))
-            .min()?;
+        let ranks = admitted.filter_map(|(_, index)| index.oldest_within(&largest));
+        ranks.min().map(|rank| self.by_rank[rank])
+    }
 
-        let job = self.by_rank[rank];
+    /// Takes that job out of the backlog, and its task out of `room`.
+    fn take_first(
+        &mut self,
+        world: &mut World<'_>,
+        role: usize,
+        agent: AgentId,
+        room: &mut Room<'_>,
+    ) -> Option<(usize, Task)> {
+        let trace = &world.scenario.trace;
+        let job = self.first_within(world, role, agent, room)?;
         let kind = trace.jobs[job].kind;
         let index = self.indexes[role].get_mut(&self.classes[trace.kinds[kind].constraints])?;
         world.backlog.pop(kind);
         let next = world.backlog.oldest(kind);
         index.set_oldest(self.places[kind], next.map(|job| self.ranks[job]));
-        for (left, taken) in self.room.iter_mut().zip(index.shape(self.places[kind])) {
-            *left -= taken;
+        let task = Task::new(job as u64, trace.kinds[kind].resources.clone());
+        Some((job, task.devices(room.take(index.shape(self.places[kind])))))
+    }
+
+    /// A filter counts amounts, so one for two halves of a gpu also keeps a whole one away.
+    fn revive_for_freed_devices(&mut self, world: &mut World<'_>) -> anyhow::Result<()> {
+        for agent in mem::take(&mut world.freed) {
+            let Some(roles) = self.declined_in_pieces.remove(&agent) else {
+                continue;
+            };
+            let view = world.allocator.agent(agent).context("agents stay")?;
+            let room = Room::on_agent(&world.scenario.cluster, &view);
+            for role in roles {
+                if self.first_within(world, role, agent, &room).is_some() {
+                    world.allocator.revive(world.frameworks[role])?;
+                } else if world.backlog.is_waiting(role) {
+                    self.declined_in_pieces
+                        .entry(agent)
+                        .or_default()
+                        .insert(role);
+                }
+            }
         }
-        Some(job)
+        Ok(())
     }
 }
 
@@ -169,6 +198,12 @@ impl Scheduler for OfferScheduler {
         if !world.backlog.is_waiting(role) {
             self.spares.keep_or_decline(world, role, offer)?;
         } else if !self.launch_on(world, role, offer)? {
+            if Room::in_offer(&world.scenario.cluster, offer).is_fragmented() {
+                self.declined_in_pieces
+                    .entry(offer.agent())
+                    .or_default()
+                    .insert(role);
+            }
             world
                 .allocator
                 .decline(offer.id(), MAX_REFUSAL, world.now())?;
@@ -180,11 +215,11 @@ impl Scheduler for OfferScheduler {
         Ok(())
     }
 
-    fn stop_hoarding(&mut self, world: &mut World<'_>) -> anyhow::Result<()> {
+    fn at_rest(&mut self, world: &mut World<'_>) -> anyhow::Result<()> {
         if world.backlog.len() > 0 && !self.spares.is_empty() {
             self.spares.decline_all(world)?;
         }
-        Ok(())
+        self.revive_for_freed_devices(world)
     }
 }
 

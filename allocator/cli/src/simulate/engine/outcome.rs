@@ -1,6 +1,6 @@
 //! What a run leaves behind, from which every result is worked out.
 
-use offerwheel::{Counters, Time};
+use offerwheel::{Counters, DeviceIds, Resources, Time};
 
 use super::screening::Refusal;
 
@@ -8,6 +8,8 @@ use super::screening::Refusal;
 pub(in crate::simulate) struct Outcome {
     /// In the order in which they ended.
     pub(in crate::simulate) runs: Vec<Run>,
+    /// Empty unless they were asked for.
+    pub(in crate::simulate) placements: Vec<Placement>,
     /// For each kind of job, why it can never start, if so.
     pub(in crate::simulate) refusals: Vec<Option<Refusal>>,
     /// The state after each instant at which something happened.
@@ -24,6 +26,17 @@ pub(in crate::simulate) struct Run {
     pub(in crate::simulate) preempted: bool,
     /// Indexes into the cluster's nodes. Empty for a job on one node.
     pub(in crate::simulate) gang_nodes: Box<[usize]>,
+    /// The node and the thousandths of each task that has gpus.
+    pub(in crate::simulate) gpus_by_node: Box<[(usize, u64)]>,
+}
+
+/// Where one task of a run was.
+#[derive(Debug)]
+pub(in crate::simulate) struct Placement {
+    pub(in crate::simulate) run: usize,
+    pub(in crate::simulate) node: usize,
+    pub(in crate::simulate) resources: Resources,
+    pub(in crate::simulate) devices: DeviceIds,
 }
 
 #[derive(Debug)]

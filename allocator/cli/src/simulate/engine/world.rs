@@ -9,9 +9,9 @@ use offerwheel::{
 };
 
 use super::backlog::Backlog;
-use super::outcome::{Clocks, Run};
+use super::outcome::{Clocks, Placement, Run};
 use crate::simulate::config;
-use crate::simulate::model::{Kind, Scenario};
+use crate::simulate::model::{GPUS, Kind, Scenario};
 
 /// One way of getting resources for the jobs in the backlog.
 pub(super) trait Scheduler {
@@ -29,8 +29,8 @@ pub(super) trait Scheduler {
     /// Accepts or declines an offer to `role`.
     fn answer(&mut self, world: &mut World<'_>, role: usize, offer: &Offer) -> anyhow::Result<()>;
 
-    /// The allocator is at rest. Gives back what is kept from jobs that wait, if anything.
-    fn stop_hoarding(&mut self, _: &mut World<'_>) -> anyhow::Result<()> {
+    /// The allocator is at rest. Gives up the offers and filters that keep jobs waiting, if any.
+    fn at_rest(&mut self, _: &mut World<'_>) -> anyhow::Result<()> {
         Ok(())
     }
 }
@@ -43,6 +43,10 @@ pub(super) struct World<'a> {
     pub(super) frameworks: Vec<FrameworkId>,
     pub(super) backlog: Backlog<'a>,
     pub(super) runs: Vec<Run>,
+    /// `None` unless they are asked for, since they take much memory.
+    pub(super) placements: Option<Vec<Placement>>,
+    /// The agents on which a task has ended at this instant.
+    pub(super) freed: Vec<AgentId>,
     /// By the time of their end, then by job.
     running: BTreeMap<(Time, usize), Running>,
     /// Each agent's index among the nodes.
@@ -54,7 +58,6 @@ pub(super) struct World<'a> {
 struct Running {
     start: Clocks,
     tasks: Vec<TaskId>,
-    gang_nodes: Vec<usize>,
 }
 
 impl<'a> World<'a> {
@@ -75,6 +78,8 @@ impl<'a> World<'a> {
             allocator,
             backlog: Backlog::new(&scenario.trace),
             runs: Vec::new(),
+            placements: None,
+            freed: Vec::new(),
             running: BTreeMap::new(),
             nodes: agents.into_iter().zip(0..).collect(),
             clocks: Clocks::default(),
@@ -94,6 +99,7 @@ impl<'a> World<'a> {
         self.clocks.advance(now, self.backlog.roles_waiting());
         // Run times and past use must count the jobs that end until now.
         self.allocator.advance(now);
+        self.freed.clear();
         let before = self.running.len();
         while let Some((&key, _)) = self
             .running
@@ -134,12 +140,8 @@ impl<'a> World<'a> {
             let running = self.running.entry((end, job)).or_insert_with(|| Running {
                 start: self.clocks,
                 tasks: Vec::new(),
-                gang_nodes: Vec::new(),
             });
             running.tasks.push(task);
-            if trace.kind_of(job).is_gang() {
-                running.gang_nodes.push(self.nodes[&offer.agent()]);
-            }
         }
         Ok(())
     }
@@ -169,7 +171,24 @@ impl<'a> World<'a> {
             .running
             .remove(&key)
             .context("a job that is not running")?;
+        let is_gang = self.scenario.trace.kind_of(job).is_gang();
+        let mut gang_nodes = Vec::new();
+        let mut gpus_by_node = Vec::new();
         for task in running.tasks {
+            let view = self.allocator.task(task).context("a task that has ended")?;
+            let node = self.nodes[&view.agent()];
+            let gpus = view.resources().amount(GPUS).as_thousandths();
+            gang_nodes.extend(is_gang.then_some(node));
+            gpus_by_node.extend((gpus > 0).then_some((node, gpus)));
+            if let Some(placements) = &mut self.placements {
+                placements.push(Placement {
+                    run: self.runs.len(),
+                    node,
+                    resources: view.resources().clone(),
+                    devices: view.devices(),
+                });
+            }
+            self.freed.push(view.agent());
             self.allocator.release(task)?;
         }
         self.runs.push(Run {
@@ -177,7 +196,8 @@ impl<'a> World<'a> {
             start: running.start,
             end: self.clocks,
             preempted,
-            gang_nodes: running.gang_nodes.into(),
+            gang_nodes: gang_nodes.into(),
+            gpus_by_node: gpus_by_node.into(),
         });
         Ok(())
     }

@@ -152,6 +152,15 @@ pub(super) fn totals(summary: &Summary) -> Vec<(&'static str, String)> {
             by_resource(&summary.utilisation_while_waiting, percent),
         ));
     }
+    if let Some(stranded) = &summary.stranded {
+        let figures = format!(
+            "{:.1} ({}) on average while jobs waited for them, {:.1} gpu hours",
+            stranded.mean_gpus,
+            percent(stranded.fraction),
+            stranded.gpu_seconds / 3600.0
+        );
+        lines.push(("stranded gpus", figures));
+    }
     lines.extend(summary.gangs.iter().flat_map(gang_totals));
     if summary.preemptions > 0 {
         let lost = work(&summary.lost_seconds);

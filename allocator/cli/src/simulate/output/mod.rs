@@ -7,7 +7,9 @@ mod comparison_report;
 mod format;
 mod gangs;
 mod left_out;
+mod placements;
 mod report;
+mod stranded;
 mod summary;
 mod tally;
 mod text;
@@ -18,6 +20,7 @@ mod waiting;
 use std::io::Write;
 
 pub(super) use comparison::Compared;
+pub(super) use placements::write_placements;
 pub(super) use report::report;
 pub(super) use summary::Summary;
 pub(super) use text::write_text;

@@ -10,6 +10,7 @@ use serde::ser::{Serialize, SerializeMap, Serializer};
 use super::accounts::{Account, Accounts};
 use super::gangs::Gangs;
 use super::left_out::LeftOut;
+use super::stranded::Stranded;
 use super::tally::{Usage, Wait, Waits};
 use super::waiting::Stretches;
 use crate::policy::Hold;
@@ -36,6 +37,7 @@ pub(in crate::simulate) struct Summary {
     pub(super) utilisation: BTreeMap<String, f64>,
     /// Empty if no job ever waited.
     pub(super) utilisation_while_waiting: BTreeMap<String, f64>,
+    pub(super) stranded: Option<Stranded>,
     pub(super) cycles: u64,
     pub(super) offers: u64,
     pub(super) filters: Filters,
@@ -155,6 +157,7 @@ impl Summary {
                 0 => BTreeMap::new(),
                 millis => all.held_while_waiting.fractions(cluster, millis),
             },
+            stranded: Stranded::new(scenario, outcome, times_queued(trace, outcome)),
             cycles: outcome.counters.cycles,
             offers: outcome.counters.offers,
             filters: Filters::new(outcome),

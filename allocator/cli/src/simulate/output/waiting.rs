@@ -1,4 +1,4 @@
-//! When a role had jobs waiting. Its share of the cluster at those times is what a weight decides.
+//! When some set of jobs, such as a role's, had any waiting.
 
 use std::ops::Range;
 
@@ -23,6 +23,10 @@ impl Stretches {
             }
         }
         this
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = Range<u64>> {
+        self.merged.iter().map(|(stretch, _)| stretch.clone())
     }
 
     pub(super) fn total(&self) -> u64 {

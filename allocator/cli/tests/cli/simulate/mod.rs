@@ -1,6 +1,7 @@
 mod backfill;
 mod compare;
 mod gangs;
+mod gpus;
 mod manual;
 mod output;
 mod released;

@@ -1,0 +1,99 @@
+//! What is left of a plain offer, device by device.
+
+use offerwheel::{AgentView, Amount, DeviceIds, Offer, Resources};
+
+use crate::simulate::model::Cluster;
+
+const WHOLE: u64 = Amount::from_units(1).as_thousandths();
+
+#[derive(Debug)]
+pub(super) struct Room<'a> {
+    cluster: &'a Cluster,
+    /// Thousandths of each of the cluster's names.
+    amounts: Vec<u64>,
+    /// By name. Empty for one that is pooled.
+    devices: Vec<Vec<Device>>,
+}
+
+#[derive(Debug)]
+struct Device {
+    id: String,
+    free: u64,
+}
+
+impl<'a> Room<'a> {
+    pub(super) fn in_offer(cluster: &'a Cluster, offer: &Offer) -> Self {
+        Self::new(cluster, offer.resources(), offer.devices())
+    }
+
+    pub(super) fn on_agent(cluster: &'a Cluster, agent: &AgentView<'_>) -> Self {
+        let devices = (agent.devices()).map(|it| (it.name(), it.id().to_owned(), it.free()));
+        Self::new(cluster, &agent.free(), devices)
+    }
+
+    fn new<'b>(
+        cluster: &'a Cluster,
+        resources: &Resources,
+        each: impl Iterator<Item = (&'b str, String, Amount)>,
+    ) -> Self {
+        let mut devices = Vec::from_iter(cluster.names().map(|_| Vec::new()));
+        for (name, id, free) in each {
+            let axis = cluster.names().position(|known| known == name);
+            let free = free.as_thousandths();
+            devices[axis.expect("a device is of some node's resource")].push(Device { id, free });
+        }
+        Self {
+            cluster,
+            amounts: cluster.amounts(resources).collect(),
+            devices,
+        }
+    }
+
+    /// The most that one task can have of each name: on devices, all idle ones and the emptiest other.
+    pub(super) fn largest_task(&self) -> Vec<u64> {
+        let largest = |(&amount, devices): (&u64, &Vec<Device>)| {
+            if devices.is_empty() {
+                return amount;
+            }
+            let free = devices.iter().map(|device| device.free);
+            let idle: u64 = free.clone().filter(|&free| free == WHOLE).sum();
+            amount.min(idle + free.filter(|&free| free < WHOLE).max().unwrap_or(0))
+        };
+        self.amounts
+            .iter()
+            .zip(&self.devices)
+            .map(largest)
+            .collect()
+    }
+
+    /// Whether its amounts promise more than one task can have.
+    pub(super) fn is_fragmented(&self) -> bool {
+        self.largest_task() != self.amounts
+    }
+
+    /// Takes out a task that fits, and names its devices. Its fraction takes the tightest.
+    pub(super) fn take(&mut self, shape: &[u64]) -> DeviceIds {
+        let mut taken = DeviceIds::new();
+        for (axis, name) in self.cluster.names().enumerate() {
+            let mut needed = shape[axis];
+            self.amounts[axis] -= needed;
+            let devices = &mut self.devices[axis];
+            if needed == 0 || devices.is_empty() {
+                continue;
+            }
+            let mut ids = Vec::new();
+            while needed > 0 {
+                let piece = needed.min(WHOLE);
+                let roomy = devices.iter_mut().filter(|device| device.free >= piece);
+                let tightest = roomy
+                    .min_by_key(|device| device.free)
+                    .expect("the task fits");
+                tightest.free -= piece;
+                needed -= piece;
+                ids.push(tightest.id.clone());
+            }
+            taken = taken.with(name, ids);
+        }
+        taken
+    }
+}

@@ -41,8 +41,11 @@ CLUSTER: list[Json] = [
     {
         "call": "add_agent",
         "agent": MARKUP,
-        "resources": "gpus:8",
+        "resources": "gpus:9",
         "attributes": "rack:r1",
+        "devices": {
+            "gpus": [{"id": MARKUP, "down": True}, *({"id": n} for n in "01234567")]
+        },
         "tasks": [
             {
                 "task": "first",
@@ -110,7 +113,8 @@ class StatusPage(unittest.TestCase):
         page.get_by_role("link", name=MARKUP).click()
         expect(page.get_by_role("heading", level=1)).to_have_text(f"Agent {MARKUP}")
         running = page.get_by_role("row").filter(has_text="first")
-        expect(running).to_be_visible()
+        expect(running).to_contain_text("gpus 0, 1, 2, 3, 4, 5, 6, 7")
+        expect(page.get_by_role("main")).to_contain_text(f"{MARKUP}: down, 0: 0 free")
         expect(page.locator("img")).to_have_count(0)
 
         self.call([{"call": "release", "task": "first"}])

@@ -56,3 +56,19 @@ fn agents_are_summed_by_any_attribute() {
         11
     );
 }
+
+#[test]
+fn a_task_comes_with_its_devices() {
+    let server = Server::start(Service::new());
+    let devices = json!({"gpus": ["1"]});
+    let task = json!({
+        "task": "t", "framework": "f", "role": "ml", "resources": "gpus:0.5", "devices": devices,
+    });
+    server.calls(&[
+        json!({"call": "add_agent", "agent": "a", "resources": "gpus:2", "tasks": [task]}),
+    ]);
+    for view in ["show=tasks", "show=list&what=tasks&agent=a"] {
+        let page = server.json(&format!("/status/view?{view}"));
+        assert_eq!(page["list"][0]["devices"], devices, "{view}");
+    }
+}

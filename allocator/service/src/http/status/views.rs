@@ -1,6 +1,6 @@
 //! What the page reads from the state. Each view is one pass at most, and gives a few rows.
 
-use std::collections::BinaryHeap;
+use std::collections::{BTreeMap, BinaryHeap};
 
 use offerwheel::json::Session;
 use offerwheel::{Allocator, Key, RequestView, Result, Role, TaskView, Time};
@@ -133,12 +133,14 @@ fn requests<'a>(allocator: &Allocator, found: impl Iterator<Item = RequestView<'
 /// With the fields that `list` gives them.
 fn tasks<'a>(allocator: &Allocator, mut found: impl Iterator<Item = TaskView<'a>>) -> Value {
     let row = |task: TaskView<'_>| {
+        let devices = task.devices();
         Some(json!({
             "task": task.key().to_string(),
             "agent": allocator.agent(task.agent())?.name(),
             "framework": allocator.framework(task.framework())?.name(),
             "role": task.role().as_str(),
             "resources": task.resources().to_string(),
+            "devices": BTreeMap::from_iter(devices.iter()),
             "started": seconds(task.started()),
             "duration": task.duration().map(|it| it.as_secs_f64()),
             "ending": task.is_ending(),

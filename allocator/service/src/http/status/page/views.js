@@ -8,6 +8,8 @@ const NARROW = "Search, or open a role, to see others.";
 const moreThanShown = (page) => page.next != null && el("p.quiet", "There are more: /v1/state has them all.");
 const list = (what, scope) => ({ show: "list", what, ...scope });
 const owner = (row) => [roleLink(row.role), el("small", row.framework)];
+const byName = (devices, describe) =>
+  Object.entries(devices ?? {}).map(([name, each]) => el("small", `${name} ${each.map(describe).join(", ")}`));
 
 export function requests(scope) {
   const reasonOf = ({ framework, role, request }) => ({ show: "reason", framework, role, request });
@@ -81,7 +83,7 @@ export function tasks(scope) {
           Task: (row) => [row.task, row.ending && el("small", "ending")],
           Role: owner,
           Agent: (row) => agentLink(row.agent),
-          Resources: (row) => resources(row.resources),
+          Resources: (row) => [resources(row.resources), ...byName(row.devices, (id) => id)],
           "Running for": (row) => [span(now - row.started), ends(row, now)],
         },
         page.list,
@@ -138,6 +140,7 @@ export function agents(scope) {
 
 export function agent(name) {
   const maintenance = ({ maintenance }, now) => maintenance != null && el("small", `maintenance ${due(maintenance.start, now)}`);
+  const device = ({ id, down, free }) => `${id}: ${down ? "down" : `${free} free`}`;
   return {
     title: "Agent",
     query: list("agents", { agent: name }),
@@ -146,7 +149,7 @@ export function agent(name) {
         {
           State: (row) => [row.active ? "active" : "inactive", maintenance(row, now)],
           Has: (row) => resources(row.resources),
-          Free: (row) => resources(row.free) || "nothing",
+          Free: (row) => [resources(row.free) || "nothing", ...byName(row.devices, device)],
           Attributes: (row) => [resources(row.attributes), row.region != null && el("small", `region ${row.region}`)],
           Taints: (row) => row.taints?.join(", "),
         },

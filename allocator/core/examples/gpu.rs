@@ -3,8 +3,8 @@
 //! Run it with `cargo run -p offerwheel --example gpu`.
 
 use offerwheel::{
-    Accept, Agent, Allocator, Config, Constraint, Event, Framework, Part, Policy, Quota, Reason,
-    Request, Result, Role, RunningTask, Spread, Task, Time,
+    Accept, Agent, Allocator, Constraint, Event, Framework, Part, Policy, Quota, Reason, Request,
+    Result, Role, RunningTask, Spread, Task, Time,
 };
 
 const NOW: Time = Time::ZERO;
@@ -12,8 +12,7 @@ const GPU_NODE: &str = "cpus:64;gpus:8";
 const WORKER: &str = "cpus:32;gpus:8";
 
 fn main() -> Result<()> {
-    // Tasks that need no gpus keep off the nodes that have some.
-    let mut allocator = Allocator::new(Config::default().avoid_unused(["gpus"]));
+    let mut allocator = Allocator::default();
     for (rack, size) in [("r1", 3), ("r2", 2)] {
         for number in 1..=size {
             allocator.add_agent(node(rack, &number.to_string(), GPU_NODE)?)?;
@@ -113,13 +112,16 @@ fn launch(allocator: &mut Allocator) -> Result<Vec<String>> {
         for fill in offer.fills() {
             accept = accept.launch_all((0..fill.count()).map(|key| fill.task(key)));
             let what = fill.part().unwrap_or(fill.request());
-            placed.push(format!("{what} on {}", node.name()));
+            let place = format!("{what} on {}", node.name());
+            let devices = fill.devices().map(|devices| format!(", with {devices}"));
+            println!("{place}{}", String::from_iter(devices));
+            placed.push(place);
         }
         accepts.push((offer.id(), accept));
     }
     allocator.accept_all(accepts, NOW)?;
     placed.sort();
-    println!("launched {}", placed.join(", "));
+
     Ok(placed)
 }
 

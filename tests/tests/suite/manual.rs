@@ -4,6 +4,7 @@ use offerwheel::json::{Session, error_line, parse_resources};
 
 const CALLS: &str = include_str!("../../../docs/calls.md");
 const FAIRNESS: &str = include_str!("../../../docs/fairness.md");
+const GPUS: &str = include_str!("../../../docs/gpus.md");
 const JOBS: &str = include_str!("../../../docs/jobs.md");
 const RULES: &str = include_str!("../../../docs/rules.md");
 const RECLAIM: &str = include_str!("../../../docs/reclaim.md");
@@ -23,7 +24,7 @@ fn blocks<'a>(page: &'a str, language: &'a str) -> Vec<&'a str> {
 
 #[test]
 fn each_exchange_gets_the_replies_shown() {
-    for block in [CALLS, FAIRNESS, JOBS, RECLAIM, REQUESTS, RULES, TIME]
+    for block in [CALLS, FAIRNESS, GPUS, JOBS, RECLAIM, REQUESTS, RULES, TIME]
         .into_iter()
         .flat_map(|page| blocks(page, "jsonl\n"))
     {

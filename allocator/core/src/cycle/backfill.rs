@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::state::Cycle;
 use crate::index::{Lane, Pass, Rank, Reach, Waiting};
-use crate::placement::Plan;
+use crate::placement::{Plan, Purpose};
 use crate::spec::{BackfillOrder, RequestIx};
 use crate::state::{MemberIx, RunTime};
 
@@ -59,7 +59,7 @@ impl Cycle<'_> {
             let (planner, index) = self.searching();
             let mut plan = planner.plan_backfill(index, request, reach, run);
             if plan.is_none() && may_use_quota(&waiting) {
-                plan = self.plan(request, reach);
+                plan = self.plan(request, reach, Purpose::Offer);
             }
             if let Some(plan) = plan {
                 return Some((waiting.rank, plan));

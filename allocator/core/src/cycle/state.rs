@@ -13,7 +13,7 @@ use crate::index::{
     Allocation, Change, ClusterRef, Index, Lane, Ledger, Lineup, Pass, Placed, Rank, Reach, Scope,
     Tree,
 };
-use crate::placement::{Assignment, Forecast, Place, Plan, Planner};
+use crate::placement::{Assignment, Forecast, Place, Plan, Planner, Purpose};
 use crate::spec::{Fill, RequestIx};
 use crate::state::{MemberIx, State};
 use crate::store::SlotMap;
@@ -383,8 +383,13 @@ impl<'a> Cycle<'a> {
     }
 
     #[inline]
-    pub(super) fn plan(&mut self, request: RequestIx, reach: Reach) -> Option<Plan> {
-        self.planner.plan(self.index, request, reach)
+    pub(super) fn plan(
+        &mut self,
+        request: RequestIx,
+        reach: Reach,
+        purpose: Purpose,
+    ) -> Option<Plan> {
+        self.planner.plan(self.index, request, reach, purpose)
     }
 
     pub(super) fn quota_has_loosened(&mut self) -> bool {

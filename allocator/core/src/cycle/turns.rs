@@ -2,7 +2,7 @@
 
 use super::state::Cycle;
 use crate::index::{Batch, Index, Lane, Pass, Rank, Reach};
-use crate::placement::Plan;
+use crate::placement::{Plan, Purpose};
 use crate::state::MemberIx;
 
 /// What quota must allow of a request.
@@ -87,12 +87,16 @@ impl Cycle<'_> {
         mut from: Rank,
         quota: Quota,
     ) -> Option<(Rank, Plan)> {
+        let purpose = match quota {
+            Quota::OfPass(_) => Purpose::Offer,
+            Quota::OfEither => Purpose::Probe,
+        };
         loop {
             let mut work = 0;
             let allowed = first_allowed(self.searching().1, member, from, quota, &mut work);
             self.count_subscription_visits(work);
             let (rank, reach) = allowed?;
-            if let Some(plan) = self.plan(rank.request(), reach) {
+            if let Some(plan) = self.plan(rank.request(), reach, purpose) {
                 return Some((rank, plan));
             }
             self.count_subscription_visits(1);

@@ -32,9 +32,11 @@ pub(crate) struct Prices {
 
 #[derive(Clone, Debug)]
 struct Priced {
-    needs: Needs,
-    /// The place among the names of the one that it needs devices of.
+    /// The place among the names of the one that it needs devices of, and how much.
     device: Option<usize>,
+    on_devices: u64,
+    /// The same for each of its other names.
+    plain: SmallVec<[(usize, u64); 2]>,
     /// For each group of its constraints, the questions that must hold and those that must not.
     groups: SmallVec<[(Verdicts, Verdicts); 2]>,
     price: u64,
@@ -44,7 +46,7 @@ struct Priced {
 pub(crate) type Needs = [u64; NAMES];
 
 /// What an agent has free, with the devices of one name.
-#[derive(Clone, Default)]
+#[derive(Default)]
 struct Room {
     amounts: Needs,
     device: Option<usize>,
@@ -80,9 +82,13 @@ impl Prices {
                 .device(device_names)
                 .map(|(name, _)| prices.position(name));
             let groups = prices.questions.groups_of(&kind.constraints);
+            let needs = prices.amounts(kind.needs.entries());
+            let is_plain =
+                |&(at, needed): &(usize, u64)| needed > 0 && Some(at) != device.flatten();
             Priced {
-                needs: prices.amounts(kind.needs.entries()),
                 device: device.flatten(),
+                on_devices: device.flatten().map_or(0, |at| needs[at]),
+                plain: needs.into_iter().enumerate().filter(is_plain).collect(),
                 groups: groups.filter(|_| device != Some(None)).unwrap_or_default(),
                 price: *price,
             }
@@ -113,7 +119,11 @@ impl Prices {
                 .iter()
                 .filter(|kind| kind.suits(before, verdicts))
             {
-                let lost = kind.places(before).saturating_sub(kind.places(&after));
+                let had = kind.places(before);
+                if had == 0 {
+                    continue;
+                }
+                let lost = had.saturating_sub(kind.places(&after));
                 loss += u128::from(kind.price) * u128::from(lost);
                 if loss >= limit {
                     break;
@@ -194,20 +204,22 @@ impl Priced {
     }
 
     /// The least by any name, and none if any falls short of one task.
-    #[inline]
+    #[inline(always)]
     fn places(&self, room: &Room) -> u64 {
-        let mut places = self
-            .device
-            .map_or(MOST_PLACES, |at| room.places_on_devices(self.needs[at]));
-        for (at, (&needed, &free)) in self.needs.iter().zip(&room.amounts).enumerate() {
-            if needed == 0 || Some(at) == self.device {
-                continue;
-            }
-            if places == 0 || free < needed {
-                return 0;
-            }
+        if self
+            .plain
+            .iter()
+            .any(|&(at, needed)| room.amounts[at] < needed)
+        {
+            return 0;
+        }
+        let mut places = match self.device {
+            Some(_) => room.places_on_devices(self.on_devices),
+            None => MOST_PLACES,
+        };
+        for &(at, needed) in &self.plain {
             // Most names are not the scarcest, and need no division.
-            let free = free.saturating_mul(ONE_PLACE);
+            let free = room.amounts[at].saturating_mul(ONE_PLACE);
             if free < places.saturating_mul(needed) {
                 places = free / needed;
             }
@@ -221,8 +233,17 @@ impl Room {
     #[inline]
     fn places_on_devices(&self, needed: u64) -> u64 {
         if let Some(fraction) = u16::try_from(needed).ok().filter(|&it| it <= WHOLE) {
-            let on_busy = self.fractions.iter().map(|free| u64::from(free / fraction));
-            return ONE_PLACE * (self.idle * u64::from(WHOLE / fraction) + on_busy.sum::<u64>());
+            let roomy = self.fractions.iter().filter(|&&free| free >= fraction);
+            let on_busy: u64 = roomy.map(|free| u64::from(free / fraction)).sum();
+            let on_idle = if self.idle > 0 {
+                self.idle * u64::from(WHOLE / fraction)
+            } else {
+                0
+            };
+            return ONE_PLACE * (on_idle + on_busy);
+        }
+        if self.idle == 0 {
+            return 0;
         }
         let each = needed.div_ceil(WHOLE.into());
         let whole = self.idle / each;
@@ -238,7 +259,10 @@ impl Room {
 
     /// What so many tasks would leave. A fraction takes the tightest device.
     fn less(&self, needs: &Needs, tasks: u64) -> Self {
-        let mut left = self.clone();
+        let mut left = Self {
+            fractions: SmallVec::from_slice(&self.fractions),
+            ..*self
+        };
         for (free, needed) in left.amounts.iter_mut().zip(needs) {
             *free = free.saturating_sub(needed.saturating_mul(tasks));
         }

@@ -10,10 +10,10 @@ use crate::state::MemberIx;
 use crate::value::AgentIx;
 
 /// Where constraints divide the agents into many sections, each has fewer candidates.
-const CANDIDATES_AMONG_SECTIONS: usize = 8;
+const CANDIDATES_AMONG_SECTIONS: usize = 10;
 
 /// A search ends at so many candidates, or so many agents that the subscription has filtered.
-const MOST_CANDIDATES: usize = 64;
+const MOST_CANDIDATES: usize = 96;
 
 impl Planner<'_> {
     /// The first candidates of each section that `search` comes to, for a class of equal tasks. Agents
@@ -24,7 +24,7 @@ impl Planner<'_> {
         class: ClassIx,
         filterer: Option<MemberIx>,
         mut search: Search,
-    ) -> SmallVec<[AgentIx; CANDIDATES]> {
+    ) -> SmallVec<[AgentIx; 16]> {
         let per_section = match index.lineup.questions().is_some_and(|it| it.is_empty()) {
             true => CANDIDATES,
             false => CANDIDATES_AMONG_SECTIONS,

@@ -217,13 +217,13 @@ impl ClusterRef<'_> {
 }
 
 impl Planner<'_> {
-    /// The agent for the next task of a request that is the head of its class.
-    #[inline]
-    pub(super) fn best_fit(&mut self, index: &mut Index, request: RequestIx) -> Option<AgentIx> {
-        let first = self.first_fit(index, request)?;
-        if !index.lineup.has_ladder() {
-            return Some(first);
-        }
+    /// The candidate that ranks best for a task, of which [`first_fit`](Self::first_fit) found the `first`.
+    pub(super) fn best_fit(
+        &mut self,
+        index: &mut Index,
+        request: RequestIx,
+        first: AgentIx,
+    ) -> AgentIx {
         let member = self.state.requests[request].member;
         let filterer = self.state.filters.member_has_any(member).then_some(member);
         let class = index.queues.class(request);
@@ -232,20 +232,27 @@ impl Planner<'_> {
             Some(_) => Search::new(index, class, false),
             None => self.searches[&(index.classes.handle(class), None)].clone(),
         };
+        if search
+            .cursors
+            .iter()
+            .map(|&(list, _)| index.lineup.len_of(list))
+            .sum::<usize>()
+            == 1
+        {
+            return first;
+        }
         search.skip_to(index.lineup.rung(first));
         let mut candidates = self.candidates(index, class, filterer, search.indifferent());
         if !candidates.contains(&first) {
             candidates.push(first);
         }
-        match candidates[..] {
-            [only] => Some(only),
-            _ => Ranker::new(self.cluster(index), index.demand(request)).best(&candidates),
-        }
+        let ranker = Ranker::new(self.cluster(index), index.demand(request));
+        ranker.best(&candidates).unwrap_or(first)
     }
 
-    /// The first agent that the task fits on. If there is none, it parks the class.
+    /// For a request that is the head of its class. If its task fits on no agent, it parks the class.
     #[inline]
-    fn first_fit(&mut self, index: &mut Index, request: RequestIx) -> Option<AgentIx> {
+    pub(super) fn first_fit(&mut self, index: &mut Index, request: RequestIx) -> Option<AgentIx> {
         let (state, round) = (self.state, index.round);
         let (member, class) = (state.requests[request].member, index.queues.class(request));
         let filterer = state.filters.member_has_any(member).then_some(member);

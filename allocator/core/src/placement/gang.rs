@@ -59,15 +59,18 @@ impl Planner<'_> {
             let shape = &index.classes[class].batch.demands[0].shape;
             return Some(deal_by_load(self.cluster(index), shape, found.plan, batch));
         }
-        if index.lineup.has_ladder() {
-            return Some(self.best_places(index, request, &found.plan));
-        }
+
         found.plan.last_mut()?.count -= surplus;
         Some(found.plan)
     }
 
     /// The places that rank best, of the candidates and the `first` ones, which are enough.
-    fn best_places(&mut self, index: &mut Index, request: RequestIx, first: &[Place]) -> Plan {
+    pub(super) fn best_places(
+        &mut self,
+        index: &mut Index,
+        request: RequestIx,
+        first: &[Place],
+    ) -> Plan {
         let member = self.state.requests[request].member;
         let class = index.queues.class(request);
         let search = Search::new(index, class, false).indifferent();

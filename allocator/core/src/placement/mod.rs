@@ -25,4 +25,4 @@ pub(crate) use eligible::Unfit;
 pub(crate) use forecast::Forecast;
 pub(crate) use layout::Layout;
 pub(crate) use openings::{Opening, Sweep};
-pub(crate) use plan::{Place, Plan, Planner, by_name};
+pub(crate) use plan::{Place, Plan, Planner, Purpose, by_name};

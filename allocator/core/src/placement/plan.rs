@@ -40,6 +40,14 @@ impl Place {
     }
 }
 
+/// What a plan is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Offer,
+    /// Only to tell whether there is one, so no agents need be ranked.
+    Probe,
+}
+
 /// Plans for the length of one cycle, in which what is free only falls. So a search can go on from
 /// where the last one for its class stopped.
 #[derive(Debug)]
@@ -93,11 +101,13 @@ impl<'a> Planner<'a> {
         index: &mut Index,
         request: RequestIx,
         reach: Reach,
+        purpose: Purpose,
     ) -> Option<Plan> {
         // A failed search costs about as much as comparing this many outlines.
         const OUTLINES_PER_FAILURE: usize = 32;
         let class = &index.classes[index.queues.class(request)];
         let is_woken = class.prospect == Prospect::WokenIn(index.round);
+        let ranks = purpose == Purpose::Offer && index.lineup.has_ladder();
         let plan = match class
             .batch
             .as_uniform()
@@ -105,10 +115,16 @@ impl<'a> Planner<'a> {
         {
             _ if class.prospect == Prospect::Parked => return None,
             Some(Demand { count: 1, .. }) => {
-                let agent = self.best_fit(index, request);
+                let mut agent = self.first_fit(index, request);
+                if ranks {
+                    agent = agent.map(|first| self.best_fit(index, request, first));
+                }
                 agent.map(|agent| Plan::from_buf([Place::of(index.demand(request), agent, 1)]))
             }
-            Some(_) => self.plan_gang(index, request),
+            Some(_) => match self.plan_gang(index, request) {
+                Some(first) if ranks => Some(self.best_places(index, request, &first)),
+                plan => plan,
+            },
             None => self.plan_shaped(index, request, reach),
         };
         if plan.is_none() && is_woken {

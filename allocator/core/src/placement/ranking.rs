@@ -9,7 +9,7 @@ use crate::index::{ClusterRef, Demand, Needs};
 use crate::value::{AgentIx, Constraints, Lot, Resources};
 
 /// How many agents of one section, or of one layout beyond its tasks, have their loss worked out.
-pub(super) const CANDIDATES: usize = 16;
+pub(super) const CANDIDATES: usize = 14;
 
 /// What speaks against an agent, the weightiest first. Less is better.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -59,6 +59,9 @@ impl<'a> Ranker<'a> {
 
     /// The first of `agents` that ranks best by what it has free now.
     pub(super) fn best(&self, agents: &[AgentIx]) -> Option<AgentIx> {
+        if let [only] = agents {
+            return Some(*only);
+        }
         let mut best = None::<(Drawbacks, AgentIx)>;
         for &agent in agents {
             let rival = best.map(|(drawbacks, _)| drawbacks);
@@ -70,7 +73,7 @@ impl<'a> Ranker<'a> {
         best.map(|(_, agent)| agent)
     }
 
-    /// Of an agent that is worse than a `rival`, it may tell no more than that.
+    /// Of an agent that is no better than a `rival`, it may tell no more than that.
     fn rank_against(&self, agent: AgentIx, free: &Lot, rival: Option<Drawbacks>) -> Drawbacks {
         let ClusterRef { state, index } = self.cluster;
         let shape = &self.demand.shape;
@@ -95,7 +98,7 @@ impl<'a> Ranker<'a> {
             breaks_whole_domain: false,
         };
         let limit = match rival {
-            Some(rival) if own > rival => return own,
+            Some(rival) if own >= rival => return own,
             Some(rival)
                 if own
                     == (Drawbacks {
@@ -104,7 +107,7 @@ impl<'a> Ranker<'a> {
                         ..rival
                     }) =>
             {
-                rival.loss + 1
+                rival.loss + u128::from(rival.breaks_whole_domain)
             }
             _ => u128::MAX,
         };

@@ -59,7 +59,7 @@ impl Mix {
         self.requests.is_power_of_two() || self.requests.is_multiple_of(RENEWED_EVERY)
     }
 
-    /// Prices the kinds that matter most, and lets all counts lose an eighth. `places` tells how many
+    /// Prices the kinds that matter most, and lets all counts lose a sixteenth. `places` tells how many
     /// tasks of each kind the cluster has room for.
     pub(crate) fn renew(
         &mut self,
@@ -80,9 +80,11 @@ impl Mix {
         for (places, (_, count)) in places(&priced).into_iter().zip(&mut priced) {
             *count = price(*count, places);
         }
+        // With the dearest first, a poor candidate is soon ruled out.
+        priced.sort_by_key(|&(_, price)| Reverse(price));
         self.prices = priced.into();
         self.counts.retain_mut(|(_, count)| {
-            *count -= count.div_ceil(8);
+            *count -= count.div_ceil(16);
             *count > 0
         });
     }

@@ -79,7 +79,7 @@ impl<T: Copy, S> SortedList<T, S> {
     }
 
     /// As [`find`](Self::find), but steps over each chunk whose summary `rules_out` a match. A
-    /// chunk that is searched to its end is summarised for the next time.
+    /// chunk that is searched from end to end is summarised for the next time.
     #[inline]
     pub(crate) fn find_by_summary(
         &mut self,
@@ -96,7 +96,9 @@ impl<T: Copy, S> SortedList<T, S> {
                     at.index += skipped as u32 + 1;
                     return Some(rest[skipped]);
                 }
-                chunk.summary = Some(summarize(chunk));
+                if at.index == 0 {
+                    chunk.summary = Some(summarize(chunk));
+                }
             }
             *at = Position {
                 chunk: at.chunk + 1,

@@ -1,9 +1,11 @@
 //! Each busy workload's name and usual size.
 
+use offerwheel::AgentOrder;
+
 use super::cycles::{self, Scale};
 use super::racks::{self, Reach};
 use super::site::Durations;
-use super::{gpu_site, questions};
+use super::{gpu_site, packing, questions};
 use crate::{Case, Stopwatch};
 
 const USUAL: Scale = Scale {
@@ -49,6 +51,15 @@ pub(in crate::allocator) fn cases() -> Vec<Case> {
             gpu_site::backfill(500, users, watch)
         }),
         pair("site-reclaim", "call", 5_000, gpu_site::reclaim),
+        pair("site-parts", "cycle", 5_000, gpu_site::parts),
+        pair("site-racks", "cycle", 5_000, gpu_site::racks),
+        pair("fifth-name", "cycle", 20_000, packing::fifth_name),
+        pair("packing", "task", 12_000, |agents, watch| {
+            packing::fill(agents, AgentOrder::LeastWaste, watch)
+        }),
+        pair("packing-shuffled", "task", 12_000, |agents, watch| {
+            packing::fill(agents, AgentOrder::Shuffled, watch)
+        }),
         rack_gang(),
         with_durations(),
     ];

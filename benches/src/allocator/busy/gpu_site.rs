@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BinaryHeap, HashMap};
 use std::time::Duration;
 
 use fastrand::Rng;
-use offerwheel::{Advice, Agent, Config, Key, Request, Resources, Task, TaskId, Time};
+use offerwheel::{Advice, Agent, Config, Key, Part, Request, Resources, Task, TaskId, Time};
 
 use super::site::{Durations, Site, Team, Work, cpus_and_mem};
 use crate::Stopwatch;
@@ -29,6 +29,32 @@ pub(super) fn backfill(agents: usize, users: usize, watch: &Stopwatch) -> Work {
     gpus.steady();
     assert!(gpus.site.allocator.stats().holds > 0);
     gpus.site.work
+}
+
+/// Steady cycles, in which the gangs are a launcher with its workers.
+pub(super) fn parts(agents: usize, watch: &Stopwatch) -> Work {
+    let with_launcher = |key, worker, count| {
+        let launcher = Part::new("launcher", cpus_and_mem(4, 8_192), 1);
+        Request::of_parts(key, [launcher, Part::new("worker", worker, count)])
+    };
+    let jobs = Jobs {
+        gang: Some(with_launcher),
+        durations: Durations::None,
+    };
+    let mut gpus = GpuSite::new(agents, 100, jobs, watch);
+    gpus.steady();
+    gpus.site.work
+}
+
+/// The first cycle, as after a restart, in which each gang must lie within a rack.
+pub(super) fn racks(agents: usize, watch: &Stopwatch) -> Work {
+    let jobs = Jobs {
+        gang: Some(|key, worker, count| plain_gang(key, worker, count).within("rack")),
+        durations: Durations::None,
+    };
+    let mut site = GpuSite::new(agents, 100, jobs, watch).site;
+    assert_eq!(site.timed_round(), 0);
+    site.work
 }
 
 /// Calls of `reclaim` as a scheduler makes them, each committed to and followed by a cycle.

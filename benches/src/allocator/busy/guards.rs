@@ -1,8 +1,10 @@
 //! The work of a call in a busy cluster, counted and not timed, follows what has changed.
 
+use offerwheel::AgentOrder;
+
 use super::cycles::{self, Scale};
 use super::site::{Durations, Work};
-use super::{gpu_site, questions, racks};
+use super::{gpu_site, packing, questions, racks};
 use crate::Stopwatch;
 
 /// A tenth of the usual scale, so that a debug build is quick.
@@ -112,4 +114,36 @@ fn reclaim_does_not_try_every_agent_for_each_shape() {
 #[test]
 fn reclaim_does_not_try_every_agent_for_each_task() {
     assert_growth(100, 20.0, questions::reclaim);
+}
+
+#[test]
+fn room_for_a_launcher_does_not_wake_every_job_that_lacks_workers() {
+    assert_growth(50, 12.0, gpu_site::parts);
+}
+
+#[test]
+fn gangs_of_their_own_shapes_do_not_each_count_every_rack() {
+    assert_growth(50, 15.0, gpu_site::racks);
+}
+
+#[test]
+fn full_agents_are_stepped_over_whichever_name_they_lack() {
+    assert_growth(2_000, 15.0, packing::fifth_name);
+}
+
+#[test]
+fn a_task_has_no_more_candidates_in_a_larger_cluster() {
+    assert_growth(100, 1.5, |agents, watch| {
+        packing::fill(agents, AgentOrder::LeastWaste, watch).work_per_task
+    });
+}
+
+#[test]
+fn least_waste_leaves_at_most_half_as_many_gpus_unused_as_shuffled() {
+    let [least_waste, shuffled] = [AgentOrder::LeastWaste, AgentOrder::Shuffled]
+        .map(|order| 1.0 - packing::fill(200, order, &Stopwatch::default()).allocated);
+    assert!(
+        least_waste <= shuffled / 2.0,
+        "{least_waste} and {shuffled} are unused"
+    );
 }

@@ -5,6 +5,7 @@ mod cycles;
 mod gpu_site;
 #[cfg(test)]
 mod guards;
+mod packing;
 mod questions;
 mod racks;
 mod site;

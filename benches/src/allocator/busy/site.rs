@@ -151,6 +151,12 @@ impl<'a> Site<'a> {
         self.allocator.request(*framework, role, request).unwrap();
     }
 
+    /// A request whose time counts towards the next operation.
+    pub(super) fn timed_request(&mut self, team: &Team, request: Request) {
+        let watch = self.watch;
+        watch.time(0, || watch.call(|| self.request(team, request)));
+    }
+
     pub(super) fn pick<'i, T>(&mut self, items: &'i [T]) -> &'i T {
         &items[self.rng.usize(..items.len())]
     }

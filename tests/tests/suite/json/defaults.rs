@@ -3,6 +3,7 @@
 mod alternatives;
 mod devices;
 mod holds;
+mod packing;
 mod victims;
 
 use std::collections::BTreeMap;

@@ -32,7 +32,10 @@ impl Spares {
     ) -> Self {
         Self {
             are_kept: cluster.nodes.len() >= LARGE_CLUSTER
-                && matches!(policy.settings.agent_order.unwrap_or_default(), AgentOrder::LeastWaste | AgentOrder::Shuffled),
+                && matches!(
+                    policy.settings.agent_order.unwrap_or_default(),
+                    AgentOrder::LeastWaste | AgentOrder::Shuffled
+                ),
             by_role: BTreeMap::new(),
         }
     }

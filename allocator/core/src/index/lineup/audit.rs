@@ -97,6 +97,6 @@ impl Lineup {
             }
         }
         audit_eq!(self.woken.len(), woken, "woken agents");
-        Ok(())
+        self.audit_rungs(state, stocks, catalog)
     }
 }

@@ -8,6 +8,7 @@ use super::lists::{Lineup, Scope, Seat, Seats, compare};
 use super::pools::PoolIx;
 use super::questions::Questions;
 use super::rung::Rung;
+use crate::audit::{Audit, audit_eq};
 use crate::index::amounts::Outline;
 use crate::index::catalog::Catalog;
 use crate::index::stocks::Stocks;
@@ -181,15 +182,16 @@ impl Lineup {
         domains.dedup();
         for domain in domains {
             let pool = &self.pools.records[domain];
-            let rungs = pool
-                .open
-                .iter()
-                .map(|seat| (seat.agent, Rung(seat.position)));
-            let mut rungs = Vec::from_iter(rungs);
+            let rungs = || {
+                pool.open
+                    .iter()
+                    .map(|seat| (seat.agent, Rung(seat.position)))
+            };
             let is_whole =
-                rungs.len() == pool.agents && rungs.iter().all(|(_, rung)| rung.is_idle());
-            rungs.retain(|(_, rung)| rung.is_in_whole_domain() != is_whole);
-            for (agent, rung) in rungs {
+                pool.open.len() == pool.agents && rungs().all(|(_, rung)| rung.is_idle());
+            for (agent, rung) in
+                Vec::from_iter(rungs().filter(|(_, rung)| rung.is_in_whole_domain() != is_whole))
+            {
                 self.set_rung(agent, rung.in_whole_domain(is_whole), agents);
             }
         }
@@ -211,6 +213,45 @@ impl Lineup {
             change(&mut ladder.open);
             self.pools.for_each_list(agent, change);
         }
+    }
+
+    /// Checks the rows that the next cycle will not work out anew. `catalog` is given if their outlines hold.
+    pub(super) fn audit_rungs(
+        &self,
+        state: &State,
+        stocks: &Stocks,
+        catalog: Option<&Catalog>,
+    ) -> Audit {
+        let Some(ladder) = &self.ladder else {
+            return Ok(());
+        };
+        for (agent, record) in state
+            .agents
+            .iter()
+            .filter(|&(agent, _)| !self.is_woken(agent))
+        {
+            let Some(row) = ladder.rows.get(agent).filter(|row| !row.is_stale) else {
+                continue;
+            };
+            let name = record.name();
+            let mut rung = Rung::new(
+                &state.config,
+                record,
+                &stocks[agent],
+                ladder.questions.ask(record.attributes()),
+            );
+            if rung.is_idle() {
+                rung = rung.in_whole_domain(Rung(row.position).is_in_whole_domain());
+            }
+            audit_eq!(Rung(row.position), rung, "the rung of agent {name}");
+            let outline = catalog.map(|catalog| catalog.outline(&stocks[agent].free.resources));
+            audit_eq!(
+                outline.unwrap_or(row.outline),
+                row.outline,
+                "the outline of agent {name}"
+            );
+        }
+        Ok(())
     }
 
     /// Lists the awake agents, whose seats on the ring are in `scratch`.

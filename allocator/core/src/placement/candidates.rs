@@ -9,8 +9,9 @@ use crate::index::{ClassIx, Index, Rung};
 use crate::state::MemberIx;
 use crate::value::AgentIx;
 
-/// Where constraints divide the agents into many sections, each has fewer candidates.
-const CANDIDATES_AMONG_SECTIONS: usize = 10;
+/// A section has fewer candidates where constraints divide the agents into many. So it has for a task
+/// without devices, which would otherwise often open an idle agent for its cpus alone.
+const FEWER_CANDIDATES: usize = 11;
 
 /// A search ends at so many candidates, or so many agents that the subscription has filtered.
 const MOST_CANDIDATES: usize = 96;
@@ -25,9 +26,14 @@ impl Planner<'_> {
         filterer: Option<MemberIx>,
         mut search: Search,
     ) -> SmallVec<[AgentIx; 16]> {
-        let per_section = match index.lineup.questions().is_some_and(|it| it.is_empty()) {
-            true => CANDIDATES,
-            false => CANDIDATES_AMONG_SECTIONS,
+        let shape = &index.classes[class].batch.demands[0].shape;
+        let uses_devices =
+            (self.state.config.device_names.iter()).any(|name| shape.size_of(name) > 0);
+        let is_undivided = index.lineup.questions().is_some_and(|it| it.is_empty());
+        let per_section = if uses_devices && is_undivided {
+            CANDIDATES
+        } else {
+            FEWER_CANDIDATES
         };
         let mut agents = SmallVec::new();
         let mut looks = 0;

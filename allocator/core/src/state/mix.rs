@@ -90,11 +90,11 @@ impl Mix {
     }
 }
 
-/// A place is dearer the more its kind is asked for, and the fewer places there are. Below some two
-/// hundred, it rises with the square of their scarcity.
+/// A place is dearer the more its kind is asked for, and the fewer places there are. Below a hundred
+/// or so, it rises with the square of their scarcity.
 fn price(count: u64, places: u64) -> u64 {
     let places = u128::from(places.min(u32::MAX.into())) + 1;
-    let price = ((u128::from(count) * (places + 192)) << 24) / (places * places);
+    let price = ((u128::from(count) * (places + 128)) << 24) / (places * places);
     price.try_into().unwrap_or(u64::MAX)
 }
 

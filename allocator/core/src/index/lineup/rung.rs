@@ -11,7 +11,7 @@ use crate::value::{Resources, WHOLE};
 ///
 /// Below the likeness lies the agent's place in a fixed order: domain by domain, or else shuffled.
 const LIKENESS: u32 = 18;
-/// How much is left of its scarcest scalar, devices aside.
+/// How much is left of its scarcest scalar, devices aside. Idle agents go by their number of devices.
 const SLACK: u32 = LIKENESS + 12;
 /// The largest task that its devices could take, or one of the two marks of an idle agent.
 const SIZE: u32 = SLACK + 8;
@@ -64,6 +64,9 @@ impl Rung {
             0 => devices.iter().copied().max().unwrap_or(0).into(),
             idle => size_of(idle * u64::from(WHOLE)),
         };
+        if size == IDLE {
+            slack = devices.len().min(255) as u64;
+        }
         let section = u64::from(!stock.is_tainted) << UNTAINTED
             | u64::from(agent.devices().is_some()) << HAS_DEVICES
             | u64::from(verdicts) << VERDICTS;

@@ -9,11 +9,12 @@ use crate::index::{ClassIx, Index, Rung};
 use crate::state::MemberIx;
 use crate::value::AgentIx;
 
-/// Where constraints divide the agents into many sections, each has fewer candidates.
-const CANDIDATES_AMONG_SECTIONS: usize = 8;
+/// A section has fewer candidates where constraints divide the agents into many. So it has for a task
+/// without devices, which would otherwise often open an idle agent for its cpus alone.
+const FEWER_CANDIDATES: usize = 11;
 
 /// A search ends at so many candidates, or so many agents that the subscription has filtered.
-const MOST_CANDIDATES: usize = 64;
+const MOST_CANDIDATES: usize = 96;
 
 impl Planner<'_> {
     /// The first candidates of each section that `search` comes to, for a class of equal tasks. Agents
@@ -24,10 +25,15 @@ impl Planner<'_> {
         class: ClassIx,
         filterer: Option<MemberIx>,
         mut search: Search,
-    ) -> SmallVec<[AgentIx; CANDIDATES]> {
-        let per_section = match index.lineup.questions().is_some_and(|it| it.is_empty()) {
-            true => CANDIDATES,
-            false => CANDIDATES_AMONG_SECTIONS,
+    ) -> SmallVec<[AgentIx; 16]> {
+        let shape = &index.classes[class].batch.demands[0].shape;
+        let uses_devices =
+            (self.state.config.device_names.iter()).any(|name| shape.size_of(name) > 0);
+        let is_undivided = index.lineup.questions().is_some_and(|it| it.is_empty());
+        let per_section = if uses_devices && is_undivided {
+            CANDIDATES
+        } else {
+            FEWER_CANDIDATES
         };
         let mut agents = SmallVec::new();
         let mut looks = 0;

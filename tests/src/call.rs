@@ -18,6 +18,7 @@ pub enum Call {
         resources: Option<Resources>,
         attributes: Option<Attributes>,
         taints: Option<Vec<String>>,
+        devices: Option<Vec<DeviceSpec>>,
     },
     RemoveAgent(String),
     ActivateAgent(String),
@@ -104,6 +105,8 @@ pub struct Settings {
     pub usage_half_life: Option<Duration>,
     pub reclaim_for: Option<Vec<ReclaimReason>>,
     pub min_runtime: Duration,
+    /// Whether `device_names` is `gpus`, or else empty. No other name has devices here.
+    pub has_devices: bool,
 }
 
 impl Settings {
@@ -125,6 +128,25 @@ pub struct AgentSpec {
     pub tasks: Vec<RunningSpec>,
     pub taints: Vec<String>,
     pub overcommitted: bool,
+    pub devices: Option<Vec<DeviceSpec>>,
+}
+
+/// The fields of [`offerwheel::Device`], for a gpu. The size is in thousandths.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[expect(missing_docs, reason = "the builder documents these")]
+pub struct DeviceSpec {
+    pub id: String,
+    pub size: u64,
+    pub attributes: Attributes,
+    pub down: bool,
+}
+
+/// The fields of [`offerwheel::DeviceChoice`], for gpus. One at least is set.
+#[derive(Clone, Debug)]
+#[expect(missing_docs, reason = "the builder documents these")]
+pub struct ChoiceSpec {
+    pub constraints: Option<ConstraintsSpec>,
+    pub same: Option<String>,
 }
 
 /// The fields of [`offerwheel::Framework`].
@@ -188,6 +210,18 @@ pub struct RequestSpec {
     pub spread: Option<SpreadSpec>,
     pub tolerates: Vec<String>,
     pub duration: Option<Duration>,
+    pub devices: Option<ChoiceSpec>,
+    pub alternatives: Vec<AlternativeSpec>,
+}
+
+/// The fields of [`offerwheel::Alternative`].
+#[derive(Clone, Debug)]
+#[expect(missing_docs, reason = "the builder documents these")]
+pub struct AlternativeSpec {
+    pub shape: Option<Resources>,
+    pub constraints: Option<ConstraintsSpec>,
+    pub devices: Option<ChoiceSpec>,
+    pub duration: Option<Duration>,
 }
 
 /// The fields of [`offerwheel::Part`].
@@ -198,6 +232,7 @@ pub struct PartSpec {
     pub shape: Resources,
     pub count: u64,
     pub min_count: Option<u64>,
+    pub devices: Option<ChoiceSpec>,
     pub constraints: Option<ConstraintsSpec>,
 }
 
@@ -230,6 +265,8 @@ pub struct TaskSpec {
     pub request: Option<u64>,
     pub part: Option<u64>,
     pub priority: Option<i32>,
+    /// The ids of its gpus, if it names them.
+    pub devices: Vec<String>,
     pub duration: Option<Duration>,
 }
 
@@ -327,6 +364,7 @@ impl Default for Settings {
             usage_half_life: None,
             reclaim_for: None,
             min_runtime: Duration::ZERO,
+            has_devices: true,
         }
     }
 }

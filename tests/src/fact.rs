@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use offerwheel::{Answer, Attributes, FilterEnd, Resource, Resources, Role, Time, Window};
 
-use crate::call::Member;
+use crate::call::{DeviceSpec, Member};
 
 /// Thousandths by resource name. A name that is absent stands for zero.
 pub(crate) type Amounts = BTreeMap<String, u64>;
@@ -24,6 +24,11 @@ pub(crate) enum Fact {
         taints: BTreeSet<String>,
         active: bool,
         window: Option<Window>,
+    },
+    Device {
+        agent: String,
+        device: DeviceSpec,
+        free: u64,
     },
     Answer {
         agent: String,
@@ -62,6 +67,7 @@ pub(crate) enum Fact {
         request: Option<u64>,
         part: Option<u64>,
         group: Option<u64>,
+        devices: Amounts,
         duration: Option<Duration>,
     },
     Filter {
@@ -107,6 +113,8 @@ pub(crate) struct OfferFact {
     pub(crate) resources: Resources,
     /// The oldest request first, and then by part.
     pub(crate) fills: Vec<FillFact>,
+    /// What a plain offer has of each device.
+    pub(crate) devices: Amounts,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -115,6 +123,9 @@ pub(crate) struct FillFact {
     pub(crate) part: Option<u64>,
     pub(crate) count: u64,
     pub(crate) gang_size: Option<u64>,
+    pub(crate) alternative: Option<usize>,
+    /// Of each task, or empty if they have none.
+    pub(crate) devices: Vec<Amounts>,
 }
 
 /// The expected start of a request, and the agents that it has booked.
@@ -144,6 +155,10 @@ impl Fact {
             }
             Fact::Role { past_use, .. } if !past_use.is_empty() => "past_use",
             Fact::Task { ending: true, .. } => "ending_task",
+            Fact::Device { device, .. } if device.down => "device_down",
+            Fact::Device { device, free, .. } if (1..device.size).contains(free) => {
+                "device_in_part"
+            }
             _ => "state",
         }
     }

@@ -155,3 +155,18 @@ fn with_volume_of(like: &Resource, item: Resource) -> Resource {
         None => item,
     }
 }
+
+/// The one name that has devices in generated calls.
+pub(crate) const GPUS: &str = "gpus";
+/// A whole device, in thousandths.
+pub(crate) const WHOLE: u64 = 1000;
+
+pub(crate) fn gpus(resources: &Resources) -> u64 {
+    resources.amount(GPUS).as_thousandths()
+}
+
+/// What a task of `shape` has of each device that it names. Its fraction is on the last.
+pub(crate) fn shares(ids: &[String], shape: &Resources) -> Amounts {
+    let share = |at: u64| gpus(shape).saturating_sub(at * WHOLE).min(WHOLE);
+    ids.iter().cloned().zip((0..).map(share)).collect()
+}

@@ -34,8 +34,9 @@ mod replicas;
 pub mod seeded;
 
 pub use call::{
-    AcceptSpec, AgentSpec, Call, ConstraintsSpec, FrameworkSpec, Member, OfferName, PartSpec,
-    QuotaSpec, RequestSpec, RunningSpec, Settings, SpreadSpec, SubscriptionSpec, TaskSpec,
+    AcceptSpec, AgentSpec, AlternativeSpec, Call, ChoiceSpec, ConstraintsSpec, DeviceSpec,
+    FrameworkSpec, Member, OfferName, PartSpec, QuotaSpec, RequestSpec, RunningSpec, Settings,
+    SpreadSpec, SubscriptionSpec, TaskSpec,
 };
 pub use client::{Client, LISTS};
 pub use driver::{Failure, Script, Seen, Step};

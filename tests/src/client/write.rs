@@ -10,8 +10,9 @@ use offerwheel::{Answer, Operation, Role, Time};
 use serde_json::{Value, json};
 
 use crate::call::{
-    AcceptSpec, AgentSpec, Call, ConstraintsSpec, FrameworkSpec, Member, OfferName, PartSpec,
-    QuotaSpec, RequestSpec, RunningSpec, SpreadSpec, SubscriptionSpec, TaskSpec, TestSpec,
+    AcceptSpec, AgentSpec, AlternativeSpec, Call, ChoiceSpec, ConstraintsSpec, DeviceSpec,
+    FrameworkSpec, Member, OfferName, PartSpec, QuotaSpec, RequestSpec, RunningSpec, SpreadSpec,
+    SubscriptionSpec, TaskSpec, TestSpec,
 };
 use crate::driver::config;
 
@@ -20,11 +21,12 @@ pub(super) fn call(call: &Call, session: &Session) -> Value {
     let (name, fields) = match call {
         Call::Configure(settings) => ("configure", value(json::Call::configure(&config(settings)))),
         Call::AddAgent(spec) => ("add_agent", agent(spec)),
-        Call::UpdateAgent { agent, resources, attributes, taints } => ("update_agent", json!({
+        Call::UpdateAgent { agent, resources, attributes, taints, devices } => ("update_agent", json!({
             "agent": agent,
             "resources": text(resources),
             "attributes": text(attributes),
             "taints": taints,
+            "devices": device_list(devices),
         })),
         Call::RemoveAgent(name) => ("remove_agent", json!({"agent": name})),
         Call::ActivateAgent(name) => ("activate_agent", json!({"agent": name})),
@@ -83,7 +85,7 @@ pub(super) fn call(call: &Call, session: &Session) -> Value {
 
 #[rustfmt::skip]
 fn agent(spec: &AgentSpec) -> Value {
-    let AgentSpec { name, resources, attributes, region, tasks, taints, overcommitted } = spec;
+    let AgentSpec { name, resources, attributes, region, tasks, taints, overcommitted, devices } = spec;
     json!({
         "agent": name,
         "resources": resources.to_string(),
@@ -92,6 +94,33 @@ fn agent(spec: &AgentSpec) -> Value {
         "tasks": Value::from_iter(tasks.iter().map(running)),
         "taints": taints,
         "overcommitted": overcommitted,
+        "devices": device_list(devices),
+    })
+}
+
+#[rustfmt::skip]
+fn device_list(list: &Option<Vec<DeviceSpec>>) -> Option<Value> {
+    let device = |DeviceSpec { id, size, attributes, down }: &DeviceSpec| json!({
+        "id": id,
+        "size": *size as f64 / 1000.0,
+        "attributes": attributes.to_string(),
+        "down": down,
+    });
+    Some(json!({"gpus": Value::from_iter(list.as_ref()?.iter().map(device))}))
+}
+
+fn choice(spec: &Option<ChoiceSpec>) -> Option<Value> {
+    let ChoiceSpec { constraints, same } = spec.as_ref()?;
+    Some(json!({"gpus": {"constraints": groups(constraints), "same": same}}))
+}
+
+#[rustfmt::skip]
+fn alternative(AlternativeSpec { shape, constraints, devices, duration }: &AlternativeSpec) -> Value {
+    json!({
+        "resources": text(shape),
+        "constraints": groups(constraints),
+        "devices": choice(devices),
+        "duration": seconds(*duration),
     })
 }
 
@@ -139,12 +168,16 @@ fn quota(QuotaSpec { guarantees, limits, lend }: &QuotaSpec) -> Value {
 fn request(spec: &RequestSpec) -> Value {
     let RequestSpec {
         key, parts, constraints, gang, hold, protected, priority, within, near, spread, tolerates,
-        duration,
+        duration, devices, alternatives,
     } = spec;
-    let part = |PartSpec { name, shape, count, min_count, constraints }: &PartSpec| {
+    let part = |PartSpec { name, shape, count, min_count, constraints, devices }: &PartSpec| {
         let size = json!({"resources": shape.to_string(), "count": count, "min_count": min_count});
         match text(name) {
-            Some(name) => joined(size, json!({"part": name, "constraints": groups(constraints)})),
+            Some(name) => joined(size, json!({
+                "part": name,
+                "constraints": groups(constraints),
+                "devices": choice(devices),
+            })),
             None => size,
         }
     };
@@ -165,6 +198,8 @@ fn request(spec: &RequestSpec) -> Value {
         "within": within,
         "near": near,
         "spread": spread,
+        "devices": choice(devices),
+        "alternatives": Value::from_iter(alternatives.iter().map(alternative)),
         "tolerates": tolerates,
         "duration": seconds(*duration),
     }))
@@ -219,7 +254,7 @@ fn running(RunningSpec { member: owner, task: spec, started }: &RunningSpec) -> 
 
 #[rustfmt::skip]
 fn task(spec: &TaskSpec) -> Value {
-    let TaskSpec { key, resources, preemptible, group, request, part, priority, duration } = spec;
+    let TaskSpec { key, resources, preemptible, group, request, part, priority, duration, devices } = spec;
     json!({
         "task": key.to_string(),
         "resources": resources.to_string(),
@@ -227,6 +262,7 @@ fn task(spec: &TaskSpec) -> Value {
         "group": text(group),
         "request": text(request),
         "part": text(part),
+        "devices": (!devices.is_empty()).then(|| json!({"gpus": devices})),
         "priority": priority,
         "duration": seconds(*duration),
     })

@@ -1,14 +1,15 @@
 //! The allocator's inputs, built from plain data.
 
 use offerwheel::{
-    Accept, Config, Constraints, Framework, Part, Policy, Quota, Request, Role, Spread,
-    Subscription, Task,
+    Accept, Alternative, Amount, Config, Constraints, Device, DeviceChoice, DeviceIds, Framework,
+    Part, Policy, Quota, Request, Role, Spread, Subscription, Task,
 };
 
 use crate::call::{
-    AcceptSpec, ConstraintsSpec, FrameworkSpec, PartSpec, QuotaSpec, RequestSpec, Settings,
-    SpreadSpec, SubscriptionSpec, TaskSpec,
+    AcceptSpec, AlternativeSpec, ChoiceSpec, ConstraintsSpec, DeviceSpec, FrameworkSpec, PartSpec,
+    QuotaSpec, RequestSpec, Settings, SpreadSpec, SubscriptionSpec, TaskSpec,
 };
+use crate::items::GPUS;
 
 pub(crate) fn config(settings: &Settings) -> Config {
     let config = Config::default()
@@ -23,6 +24,7 @@ pub(crate) fn config(settings: &Settings) -> Config {
         .hold_grace(settings.hold_grace)
         .avoid_unused(&settings.avoid_unused)
         .backfill_order(settings.backfill_order)
+        .device_names(settings.has_devices.then_some(GPUS))
         .min_runtime(settings.min_runtime);
     let config = with(config, settings.reclaim_for.clone(), Config::reclaim_for);
     let config = with(config, settings.hold_timeout, Config::hold_timeout);
@@ -78,12 +80,14 @@ pub(super) fn request(spec: &RequestSpec) -> Request {
         .preemptible(!spec.protected)
         .priority(spec.priority)
         .near(&spec.near)
+        .alternatives(spec.alternatives.iter().map(alternative))
         .tolerates(&spec.tolerates);
     let request = with(
         request,
         built_constraints(&spec.constraints),
         Request::constraints,
     );
+    let request = choosing(request, &spec.devices, Request::devices);
     let request = with(request, spec.hold, Request::hold);
     let request = with(request, spec.duration, Request::duration);
     let request = with(request, spec.within.as_deref(), Request::within);
@@ -101,13 +105,22 @@ pub(super) fn accept(spec: &AcceptSpec) -> Accept {
 }
 
 pub(super) fn task(spec: &TaskSpec) -> Task {
+    let ids = (!spec.devices.is_empty()).then(|| DeviceIds::new().with(GPUS, &spec.devices));
     let task = Task::new(spec.key, spec.resources.clone());
+    let task = with(task, ids, Task::devices);
     let task = with(task, spec.preemptible, Task::preemptible);
     let task = with(task, spec.group, Task::group);
     let task = with(task, spec.request, Task::request);
     let task = with(task, spec.part, Task::part);
     let task = with(task, spec.duration, Task::duration);
     with(task, spec.priority, Task::priority)
+}
+
+pub(super) fn device(spec: &DeviceSpec) -> Device {
+    Device::new(&spec.id)
+        .size(Amount::from_thousandths(spec.size))
+        .attributes(spec.attributes.clone())
+        .down(spec.down)
 }
 
 /// Sets an option on a builder, if there is a value for it.
@@ -137,6 +150,7 @@ fn part(spec: &PartSpec) -> Part {
     let name = spec.name.expect("each of several parts has a name");
     let part = Part::new(name, spec.shape.clone(), spec.count);
     let part = with(part, spec.min_count, Part::min_count);
+    let part = choosing(part, &spec.devices, Part::devices);
     with(
         part,
         built_constraints(&spec.constraints),
@@ -146,4 +160,31 @@ fn part(spec: &PartSpec) -> Part {
 
 fn spread(spec: &SpreadSpec) -> Spread {
     with(Spread::over(&spec.attribute), spec.at_most, Spread::at_most)
+}
+
+fn alternative(spec: &AlternativeSpec) -> Alternative {
+    let built = with(
+        Alternative::new(),
+        spec.shape.clone(),
+        Alternative::resources,
+    );
+    let built = with(
+        built,
+        built_constraints(&spec.constraints),
+        Alternative::constraints,
+    );
+    let built = choosing(built, &spec.devices, Alternative::devices);
+    with(built, spec.duration, Alternative::duration)
+}
+
+fn choosing<B>(builder: B, spec: &Option<ChoiceSpec>, set: fn(B, &str, DeviceChoice) -> B) -> B {
+    with(builder, spec.as_ref(), |builder, spec| {
+        let choice = with(DeviceChoice::new(), spec.same.as_ref(), DeviceChoice::same);
+        let constraints = built_constraints(&spec.constraints);
+        set(
+            builder,
+            GPUS,
+            with(choice, constraints, DeviceChoice::constraints),
+        )
+    })
 }

@@ -8,6 +8,7 @@ use super::observe::number;
 use super::subject::Subject;
 use super::twins::restored;
 use crate::call::Member;
+use crate::items::GPUS;
 use crate::model::{Decision, Model, Verdict};
 
 impl Subject {
@@ -19,6 +20,11 @@ impl Subject {
         let mut holding = self.allocator.requests().filter(|it| it.is_holding());
         holding
             .any(|it| number(it.key()) == key && self.member(it.framework(), it.role()) == *member)
+    }
+
+    pub(super) fn devices_of(&self, key: u64) -> Vec<String> {
+        let task = self.allocator.tasks().find(|it| number(it.key()) == key);
+        task.expect("it runs").devices().get(GPUS).to_vec()
     }
 
     /// The offers after `last` and the holds, of this allocator or of a copy.
@@ -106,12 +112,9 @@ fn of_gang(allocator: &Allocator, offer: &Offer, fill: &Fill) -> Verdict<u64> {
     if request.on_offer() <= gang_size {
         return Ok(fill.count());
     }
-    let part = request
-        .parts()
-        .find(|(name, ..)| Some(*name) == fill.part());
-    let shape = part.map_or(request.resources(), |(_, shape, _)| shape);
+
     let task = |key: u64| {
-        let task = Task::new(key, shape.clone()).request(fill.request().clone());
+        let task = Task::new(key, fill.resources().clone()).request(fill.request().clone());
         super::builders::with(task, fill.part().cloned(), Task::part)
     };
     let mut copy = restored(allocator)?;

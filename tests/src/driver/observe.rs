@@ -9,9 +9,9 @@ use offerwheel::{
 };
 
 use super::subject::Subject;
-use crate::call::Member;
+use crate::call::{DeviceSpec, Member};
 use crate::fact::{Amounts, BookingFact, Fact, FillFact, OfferFact};
-use crate::items::{amount, scalars};
+use crate::items::{GPUS, amount, scalars, shares};
 use crate::model::{AdviceSpec, Model, PlacementSpec};
 
 impl Subject {
@@ -49,6 +49,16 @@ impl Subject {
                 active: agent.is_active(),
                 window: agent.maintenance(),
             });
+            facts.extend(agent.devices().map(|device| Fact::Device {
+                agent: agent.name().to_owned(),
+                device: DeviceSpec {
+                    id: device.id().to_owned(),
+                    size: device.size().as_thousandths(),
+                    attributes: device.attributes().clone(),
+                    down: device.is_down(),
+                },
+                free: device.free().as_thousandths(),
+            }));
             facts.extend(agent.answers().map(|(framework, answer)| Fact::Answer {
                 agent: agent.name().to_owned(),
                 framework: self.frameworks[&framework].clone(),
@@ -85,6 +95,7 @@ impl Subject {
             request: task.request().map(number),
             part: task.part().map(number),
             group: task.group().map(number),
+            devices: shares(task.devices().get(GPUS), task.resources()),
             duration: task.duration(),
         }));
 
@@ -198,7 +209,7 @@ impl Subject {
             self.member(advice.framework(), advice.role()),
             number(advice.request()),
         );
-        let request = model.request_named(&member, key);
+        let request = model.alternative_named(&member, key, advice.alternative());
         let request = request.expect("advice is for a request");
         let placements = advice.placements().iter().map(|placement| PlacementSpec {
             agent: self.agents[&placement.agent()].clone(),
@@ -360,7 +371,15 @@ impl Subject {
                     part: fill.part().map(number),
                     count: fill.count(),
                     gang_size: fill.gang_size(),
+                    alternative: fill.alternative(),
+                    devices: fill
+                        .devices()
+                        .map(|ids| shares(ids.get(GPUS), fill.resources()))
+                        .collect(),
                 })
+                .collect(),
+            devices: (offer.devices().filter(|_| offer.fills().is_empty()))
+                .map(|(_, id, free)| (id, free.as_thousandths()))
                 .collect(),
         }
     }

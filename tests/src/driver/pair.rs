@@ -92,6 +92,7 @@ impl Pair {
         }
         self.seen.extend(self.model.jobs_served());
         self.seen.extend(&self.model.rules_used);
+        self.model.offers_have_their_devices()?;
         let facts = self.model.facts();
         self.seen.extend(facts.iter().map(Fact::kind));
         compare(self.core.facts(), facts)?;
@@ -177,6 +178,7 @@ impl Pair {
             self.seen.extend(label(call));
         }
         self.agree(result, expected)?;
+        self.model.adopt_picks(|key| self.core.devices_of(key))?;
         match call {
             Call::Allocate => {
                 let decision = self.core.decision(&self.core.allocator, last_offer)?;
@@ -286,7 +288,11 @@ impl Pair {
 
     fn explain_requests(&mut self, forecast: &Forecast, member: &Member) -> Verdict {
         let id = (self.core.framework(&member.framework)).expect("it was added");
-        let own = self.model.requests.iter().filter(|r| r.member == *member);
+        let own = self
+            .model
+            .requests
+            .iter()
+            .filter(|r| r.member == *member && r.is_first());
         // The last key is that of no request.
         for key in own.map(|r| r.spec.key).chain([u64::MAX]) {
             let answer = (self.core.allocator).explain_request(id, &member.role, key, self.clock);

@@ -8,6 +8,7 @@ use offerwheel::{
 
 use super::builders::{self, with};
 use crate::call::{Call, OfferName, RunningSpec, Settings};
+use crate::items::GPUS;
 
 /// An allocator with every id that it ever gave out, so that a name which is gone stands for a
 /// stale id.
@@ -78,6 +79,9 @@ impl Subject {
                     .attributes(spec.attributes.clone())
                     .taints(&spec.taints)
                     .overcommitted(spec.overcommitted);
+                let agent = with(agent, spec.devices.as_ref(), |agent, list| {
+                    agent.devices(GPUS, list.iter().map(builders::device))
+                });
                 let mut agent = with(agent, spec.region.clone(), Agent::region);
                 for running in &spec.tasks {
                     agent = agent.task(self.running(running)?);
@@ -89,6 +93,7 @@ impl Subject {
                 resources,
                 attributes,
                 taints,
+                devices,
             } => {
                 let update = with(
                     AgentUpdate::new(),
@@ -97,6 +102,9 @@ impl Subject {
                 );
                 let update = with(update, attributes.clone(), AgentUpdate::attributes);
                 let update = with(update, taints.as_ref(), AgentUpdate::taints);
+                let update = with(update, devices.as_ref(), |update, list| {
+                    update.devices(GPUS, list.iter().map(builders::device))
+                });
                 self.allocator.update_agent(self.agent(agent)?, update)
             }
             Call::RemoveAgent(agent) => self.allocator.remove_agent(self.agent(agent)?).map(drop),

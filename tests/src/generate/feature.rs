@@ -45,6 +45,9 @@ pub(super) enum Feature {
     /// Full agents with long tasks, and a clock that moves by minutes.
     Services,
     PastUse,
+    /// Gpus as single devices: fractions, lists, slices, choices, and devices that go down.
+    Devices,
+    Alternatives,
     /// Settings that change while the cluster runs.
     Reconfiguring,
     /// Amounts, counts and times at the ends of their ranges, which the model's sums cannot take.

@@ -61,7 +61,12 @@ impl<'a> Generator<'a> {
         let (head, rest) = bytes.split_at(bytes.len().min(3));
         let dice = Dice::new(head);
         let profile = match dice.one_in(2) {
-            true => dice.pick(&[Profile::EVERYTHING, Profile::TIME, Profile::RECLAIM_JOBS]),
+            true => dice.pick(&[
+                Profile::EVERYTHING,
+                Profile::TIME,
+                Profile::RECLAIM_JOBS,
+                Profile::ALTERNATIVES,
+            ]),
             false => dice.pick(Profile::SMALL),
         };
         let extremes = dice.one_in(4).then_some(Feature::Extremes);
@@ -98,6 +103,7 @@ impl<'a> Generator<'a> {
                 resources: Some(author.total()),
                 attributes: Some(author.attributes()),
                 taints: None,
+                devices: None,
             });
         }
         let calls = calls.into_iter().map(Step::Call);
@@ -154,6 +160,11 @@ impl<'a> Generator<'a> {
                     .tasks()
                     .map(|task| Call::Release(number(task.key()))),
             );
+            // A list of devices can be taken away only while its name has devices.
+            calls.push(Call::Configure(Settings {
+                has_devices: true,
+                ..self.settings.clone()
+            }));
             calls.extend(blank_residents());
         }
         calls.push(Call::SetPolicy {
@@ -218,6 +229,7 @@ fn blank_residents() -> [Call; 6] {
             resources: Some(Default::default()),
             attributes: Some(Default::default()),
             taints: Some(Vec::new()),
+            devices: Some(Vec::new()),
         },
     ]
 }

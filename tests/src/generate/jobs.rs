@@ -8,7 +8,7 @@ use crate::call::{PartSpec, RequestSpec, SpreadSpec};
 
 impl Author<'_> {
     pub(super) fn request(&self) -> RequestSpec {
-        RequestSpec {
+        let mut spec = RequestSpec {
             key: self.request_key(),
             parts: self.parts(),
             constraints: self.constraints(),
@@ -32,7 +32,10 @@ impl Author<'_> {
             }),
             tolerates: self.taints(2),
             duration: self.duration(),
-        }
+            ..RequestSpec::default()
+        };
+        spec.alternatives = self.alternatives(spec.has_named_parts());
+        self.choosing(spec)
     }
 
     /// A request with the key, names and shapes of `known`, so that it keeps its place.
@@ -41,15 +44,16 @@ impl Author<'_> {
             shape: part.shape.clone(),
             ..self.part_named(part.name)
         });
-        RequestSpec {
+        self.choosing(RequestSpec {
             key: known.key,
+            alternatives: known.alternatives.clone(),
             parts: parts.collect(),
             ..if self.uses(Domains, 2) {
                 known.clone()
             } else {
                 self.request()
             }
-        }
+        })
     }
 
     pub(super) fn request_key(&self) -> u64 {
@@ -120,6 +124,7 @@ impl Author<'_> {
                 None => self.at_least_one(),
             }),
             constraints: name.and_then(|_| self.constraints()),
+            devices: None,
         }
     }
 

@@ -5,6 +5,7 @@
 //!
 //! A new call takes one move in `steps.rs`, and a new field one line where its spec is made.
 
+mod devices;
 mod dice;
 mod feature;
 mod generator;

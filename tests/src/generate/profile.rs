@@ -232,6 +232,38 @@ impl Profile {
         except: &[Requests, Holds, Reclaim],
         ..Self::small(&[Mistakes, Requests, Holds, Durations], MIXABLE)
     };
+    /// Single gpus, in plain offers and in fills.
+    pub const DEVICES: Self = Self {
+        agents: 3,
+        ..Self::small(
+            &[Devices, Requests, Churn],
+            &[
+                Plain, Mistakes, Gangs, Parts, Domains, Tree, Quota, Lending, Hdrf, Wholesale,
+                Timeouts,
+            ],
+        )
+    };
+    /// Holds and advice on single gpus.
+    pub const CONTESTED_DEVICES: Self = Self {
+        agents: 3,
+        ..Self::small(
+            &[Devices, Requests, Gangs, Holds, Reclaim],
+            &[
+                Plain, Churn, Parts, Tree, Quota, Lending, Priorities, Durations,
+            ],
+        )
+    };
+    /// Requests that can be served in several ways.
+    pub const ALTERNATIVES: Self = Self {
+        agents: 3,
+        ..Self::small(
+            &[Alternatives, Devices, Requests, Gangs],
+            &[
+                Plain, Churn, Mistakes, Parts, Placement, Quota, Holds, Reclaim, Priorities,
+                Durations,
+            ],
+        )
+    };
     /// One subscription that piles up filters on one agent.
     pub const FRAGMENTS: Self = Self {
         agents: 1,
@@ -283,6 +315,9 @@ impl Profile {
         Self::SERVICES,
         Self::PAST_USE,
         Self::TIME,
+        Self::DEVICES,
+        Self::CONTESTED_DEVICES,
+        Self::ALTERNATIVES,
         Self::FRAGMENTS,
         Self::ONE_AGENT,
     ];

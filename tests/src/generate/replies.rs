@@ -2,12 +2,12 @@
 
 use offerwheel::{Offer, Operation, Reservation, Resource, Resources, Role};
 
-use super::feature::Feature::{Durations, Fragments, Parts, Reservations};
+use super::feature::Feature::{Devices, Durations, Fragments, Parts, Reservations};
 use super::values::Author;
 use super::view::number;
 use crate::call::{AcceptSpec, OfferName, TaskSpec};
 use crate::items::{
-    collect, dressed, is_divisible, less, owner, resized, restacked, without_volume,
+    GPUS, collect, dressed, is_divisible, less, owner, resized, restacked, without_volume,
 };
 
 impl Author<'_> {
@@ -151,7 +151,12 @@ impl Author<'_> {
                 item.reservations(),
             )
         } else if is_divisible(item) {
-            let most = self.dice.pick(&[1000, 1000, 2000, 500, u64::MAX]);
+            let most = self
+                .dice
+                .pick(match self.has(Devices) && item.name() == GPUS {
+                    true => &[600, 600, 300, 1000, 1500, u64::MAX],
+                    false => &[1000, 1000, 2000, 500, u64::MAX],
+                });
             resized(item, most.min(item.amount().as_thousandths()))
         } else {
             item.clone()

@@ -124,6 +124,7 @@ impl Scene<'_, '_> {
                 s.accept_all()
             }),
             (with(Wholesale, 2), |s| s.set_policy()),
+            (with(Devices, 5), |s| s.change_devices()),
             (with(Taints, 2), |s| s.change_taints()),
             (with(Domains, 2), |s| s.change_attributes()),
             (with(Reclaim, 10), |_| Some(Step::Reclaim)),
@@ -178,6 +179,7 @@ impl Scene<'_, '_> {
         let tasks = self.running(&pool, count);
         call(Call::AddAgent(AgentSpec {
             name,
+            devices: author.device_list(&resources),
             resources,
             attributes,
             region,
@@ -198,12 +200,16 @@ impl Scene<'_, '_> {
             0 => Call::ActivateAgent(agent),
             1 => Call::DeactivateAgent(agent),
             2 => Call::RemoveAgent(agent),
-            _ => Call::UpdateAgent {
-                agent,
-                resources: (!author.dice.one_in(3)).then(|| author.total()),
-                attributes: author.dice.one_in(2).then(|| author.attributes()),
-                taints: author.uses(Taints, 3).then(|| author.taints(2)),
-            },
+            _ => {
+                let resources = (!author.dice.one_in(3)).then(|| author.total());
+                Call::UpdateAgent {
+                    agent,
+                    devices: resources.as_ref().and_then(|it| author.device_list(it)),
+                    resources,
+                    attributes: author.dice.one_in(2).then(|| author.attributes()),
+                    taints: author.uses(Taints, 3).then(|| author.taints(2)),
+                }
+            }
         })
     }
 
@@ -213,6 +219,18 @@ impl Scene<'_, '_> {
             resources: None,
             attributes: Some(self.author.attributes()),
             taints: None,
+            devices: None,
+        })
+    }
+
+    fn change_devices(&self) -> Option<Step> {
+        let agent = self.author.dice.any(self.view.agents())?;
+        call(Call::UpdateAgent {
+            agent: agent.name().to_owned(),
+            resources: None,
+            attributes: None,
+            taints: None,
+            devices: self.author.device_list(agent.total()),
         })
     }
 
@@ -227,6 +245,7 @@ impl Scene<'_, '_> {
             resources: None,
             attributes: None,
             taints: Some(taints),
+            devices: None,
         })
     }
 

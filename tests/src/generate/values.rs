@@ -104,6 +104,7 @@ impl Author<'_> {
                 all.into_iter().filter(|_| !self.dice.one_in(3)).collect()
             }),
             min_runtime: Duration::from_secs(if self.uses(Reclaim, 6) { 2 } else { 0 }),
+            has_devices: self.has(Devices) && !self.uses(Reconfiguring, 6),
         }
     }
 
@@ -132,6 +133,14 @@ impl Author<'_> {
             "cpus:1.5;mem:3",
             "gpus:4;mem:2",
         ])];
+        if self.has(Devices) && !self.dice.one_in(6) {
+            items = vec![self.dice.pick(&[
+                "cpus:4;gpus:2",
+                "cpus:4;gpus:4",
+                "cpus:6;gpus:3",
+                "cpus:3;gpus:1.5",
+            ])];
+        }
         let extras: [(Feature, usize, &[&str]); 8] = [
             (
                 Disks,
@@ -282,6 +291,17 @@ impl Author<'_> {
             "cpus:4",
         ];
         shapes.extend(["mem:2", "gpus:1", "cpus:0.5;mem:2"]);
+        if self.has(Devices) {
+            shapes = vec![
+                "gpus:1",
+                "gpus:0.6",
+                "cpus:1;gpus:0.3",
+                "gpus:0.5",
+                "cpus:1;gpus:2",
+                "gpus:1.5",
+                "cpus:2",
+            ];
+        }
         let extras: [(Feature, &[&str]); 4] = [
             (
                 Disks,
@@ -316,6 +336,7 @@ impl Author<'_> {
     pub(super) fn task(&self, index: usize, resources: Resources) -> TaskSpec {
         TaskSpec {
             key: self.task_key(index),
+            devices: self.device_ids(&resources),
             resources,
             preemptible: self.protects(8).then(|| self.dice.one_in(4)),
             group: self

@@ -188,7 +188,7 @@ impl Model {
             && self.keeps_to_domains(request, &pins)
             && self.batches(request, pins).iter().all(|(batch, slots)| {
                 let ledger = self.ledger();
-                let is_possible = request.fits(slots, |agent| self.offerable(agent))
+                let is_possible = request.fits(slots, |agent| self.room(agent))
                     && batch.is_within_room(&ledger)
                     && (self.are_all_tainted(slots) || batch.is_within_reach(&ledger));
                 if is_possible {

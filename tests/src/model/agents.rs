@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use offerwheel::{Attributes, ErrorKind, FilterEnd, Resource, Resources, Time, Window};
 
+use super::devices::named_need;
 use super::state::{Agent, Model, Recovery, Task};
 use super::time::{at_least_a_tick, check_duration};
 use super::{Outcome, require, require_names};
-use crate::call::{AgentSpec, RunningSpec, TaskSpec};
-use crate::items::{is_divisible, less, only, owner};
+use crate::call::{AgentSpec, DeviceSpec, RunningSpec, TaskSpec};
+use crate::items::{is_divisible, less, only, owner, shares};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum ValueType {
@@ -56,7 +57,14 @@ impl Model {
             };
         }
 
+        let listed = self.check_list(spec.devices.as_deref(), &[], &spec.resources)?;
+        let devices = self.devices_of(&spec.resources, &listed);
+        for running in &spec.tasks {
+            named_need(&running.task, &devices)?;
+        }
+
         let agent = Agent {
+            listed,
             total: spec.resources.clone(),
             attributes: spec.attributes.clone(),
             region: spec.region.clone(),
@@ -69,6 +77,7 @@ impl Model {
         for running in &spec.tasks {
             self.push_running(&spec.name, running);
         }
+        self.lay_running(&spec.name);
         for member in BTreeSet::from_iter(spec.tasks.iter().map(|running| &running.member)) {
             self.grant(member);
         }
@@ -83,10 +92,13 @@ impl Model {
             .fold(total, |left, t| less(&left, &t.spec.resources));
         take(&unused, &running.task)?;
 
-        if !self.free(agent).contains(&running.task.resources) {
+        let room = self.device_room(agent);
+        let need = named_need(&running.task, &room.devices)?;
+        if !self.free(agent).contains(&running.task.resources) || !room.can_lay(&[need]) {
             self.rescind(|offer| offer.agent == agent);
         }
         self.push_running(agent, running);
+        self.lay_running(agent);
         Ok(())
     }
 
@@ -96,15 +108,20 @@ impl Model {
         resources: Option<&Resources>,
         attributes: Option<&Attributes>,
         taints: Option<&[String]>,
+        devices: Option<&[DeviceSpec]>,
     ) -> Outcome {
         let old = self.known_agent(name)?.clone();
         require_names(taints.unwrap_or_default())?;
-        if let Some(total) = resources.filter(|total| **total != old.total) {
+        let total = resources.unwrap_or(&old.total);
+        let listed = self.check_list(devices, &old.listed, total)?;
+        if *total != old.total || listed != old.listed {
             self.check_types(total)?;
             (self.tasks_on(name))
                 .try_fold(total.clone(), |left, task| take_reserved(&left, &task.spec))?;
             self.known_agent(name)?.total = total.clone();
+            self.known_agent(name)?.listed = listed;
             self.rescind(|offer| offer.agent == name);
+            self.lay_running(name);
         }
         if let Some(attributes) = attributes.filter(|new| **new != old.attributes) {
             self.known_agent(name)?.attributes = attributes.clone();
@@ -215,6 +232,8 @@ impl Model {
             guess: self.guess(&running.member),
             shield: Duration::ZERO,
             ending_since: None,
+            devices: shares(&running.task.devices, &running.task.resources),
+            alternative: None,
         });
     }
 }

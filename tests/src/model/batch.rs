@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use super::alternatives::family;
 use super::offers::Pass;
 use super::placing::{Slot, count};
 use super::quota::Ledger;
@@ -42,7 +43,8 @@ impl Batch {
 
     /// Whether the allocator may miss a layout that exists, as the manual warns.
     pub(super) fn may_be_missed(&self) -> bool {
-        self.lots.len() > 1 && self.request.spec.spread.is_some()
+        self.lots.len() > 1
+            && (self.request.spec.spread.is_some() || self.request.has_rival_parts())
     }
 
     /// The firm resources of all its tasks.
@@ -117,6 +119,9 @@ impl Model {
     }
 
     pub(super) fn part_wants(&self, request: &Request, part: usize) -> u64 {
+        if self.is_ruled_out(request) {
+            return 0;
+        }
         let count = request.spec.parts[part].count;
         count.saturating_sub(self.part_on_offer(request, part))
     }
@@ -212,8 +217,11 @@ impl Model {
     }
 
     fn part_on_offer(&self, request: &Request, part: usize) -> u64 {
-        let fills = (self.offers.iter()).filter_map(|offer| offer.fills.get(&(request.id, part)));
-        fills.map(|fill| fill.count).sum()
+        let fills = self.offers.iter().flat_map(|offer| &offer.fills);
+        let own = fills.filter(|((id, of), fill)| {
+            (family(*id, fill.alternative), *of) == (request.family(), part)
+        });
+        own.map(|(_, fill)| fill.count).sum()
     }
 
     pub(super) fn running(&self, request: &Request) -> impl Iterator<Item = &Task> {

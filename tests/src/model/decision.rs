@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use offerwheel::Resources;
 
 use super::batch::Batch;
-use super::placing::{Slot, count};
+use super::placing::{Slot, Space, count};
 use super::state::{Model, Request};
 use super::{Verdict, ensure};
 use crate::call::Member;
-use crate::fact::{BookingFact, OfferFact};
+use crate::fact::{Amounts, BookingFact, OfferFact};
 
 /// A cycle, as it can be read back from the allocator.
 #[derive(Debug, Default)]
@@ -25,6 +25,8 @@ pub(super) struct Grant {
     pub(super) member: Member,
     /// What it takes from which agent.
     pub(super) takes: Vec<(String, Resources)>,
+    /// What a plain offer has of each device. A batch has that in its slots.
+    pub(super) devices: Amounts,
     pub(super) batch: Option<Batch>,
     pub(super) slots: Vec<Slot>,
 }
@@ -36,6 +38,14 @@ impl Grant {
 
     pub(super) fn is_for(&self, request: &Request) -> bool {
         self.request().is_some_and(|own| own.id == request.id)
+    }
+
+    pub(super) fn take_from(&self, space: &mut Space) {
+        for (at, (agent, taken)) in self.takes.iter().enumerate() {
+            let pick = self.slots.get(at).and_then(|slot| slot.pick.as_ref());
+            let room = space.get_mut(agent).expect("the space has every agent");
+            room.take(taken, pick.unwrap_or(&self.devices));
+        }
     }
 }
 
@@ -50,13 +60,14 @@ impl Model {
                 grants.push(Grant {
                     member: offer.member.clone(),
                     takes: vec![(offer.agent.clone(), offer.resources.clone())],
+                    devices: offer.devices.clone(),
                     batch: None,
                     slots: Vec::new(),
                 });
             }
             for (fill, &missing) in offer.fills.iter().zip(missing) {
                 let request = self
-                    .request_named(&offer.member, fill.request)
+                    .alternative_named(&offer.member, fill.request, fill.alternative)
                     .ok_or("a fill has no request")?;
                 let part = request
                     .spec
@@ -64,9 +75,13 @@ impl Model {
                     .iter()
                     .position(|part| part.name == fill.part);
                 let slot = Slot::new(part.ok_or("a fill has no part")?, &offer.agent);
+                let slot = |at: u64| Slot {
+                    pick: Some(fill.devices.get(at as usize).cloned().unwrap_or_default()),
+                    ..slot.clone()
+                };
                 let (gang, others) = filled.entry(request.id).or_default();
-                gang.extend((0..missing).map(|_| slot.clone()));
-                others.extend((missing..fill.count).map(|_| slot.clone()));
+                gang.extend((0..missing).map(slot));
+                others.extend((missing..fill.count).map(slot));
             }
         }
         for request in &self.requests {
@@ -80,6 +95,7 @@ impl Model {
                 grants.push(Grant {
                     member: request.member.clone(),
                     takes: slots.iter().map(take).collect(),
+                    devices: Amounts::new(),
                     batch: Some(batch),
                     slots,
                 });
@@ -99,7 +115,7 @@ impl Model {
                 model.fill(batch, &grant.slots);
             } else {
                 let (agent, resources) = &grant.takes[0];
-                model.give(&grant.member, agent, resources);
+                model.give(&grant.member, agent, resources, &grant.devices);
             }
         }
         model

@@ -62,6 +62,12 @@ impl Model {
                 active: agent.active,
                 window: agent.window,
             });
+            let room = self.device_room(name);
+            facts.extend(room.devices.into_iter().map(|device| Fact::Device {
+                agent: name.clone(),
+                free: room.free[&device.id],
+                device,
+            }));
             facts.extend(
                 agent
                     .answers
@@ -107,6 +113,7 @@ impl Model {
             request: task.spec.request,
             part: task.spec.part,
             group: task.spec.group,
+            devices: task.devices.clone(),
             duration: task.spec.duration,
         }));
         facts.extend(self.filters.iter().map(|filter| Fact::Filter {
@@ -115,27 +122,31 @@ impl Model {
             resources: filter.resources.clone(),
             ends: filter.term.ends,
         }));
-        facts.extend(self.requests.iter().map(|request| {
-            Fact::Request {
-                member: request.member.clone(),
-                key: request.spec.key,
-                count: request.spec.count(),
-                on_offer: self.on_offer(request),
-                holding: self.hold(request).is_some(),
-                since: request.since,
-                duration: request.spec.duration,
-                booking: self.booking_fact(request),
-                priority: request.spec.priority,
-                parts: (request.spec.parts.iter())
-                    .filter_map(|part| Some((part.name?, part.shape.clone(), part.count)))
-                    .collect(),
-            }
-        }));
+        facts.extend(
+            self.requests
+                .iter()
+                .filter(|it| it.is_first())
+                .map(|request| Fact::Request {
+                    member: request.member.clone(),
+                    key: request.spec.key,
+                    count: request.spec.count(),
+                    on_offer: self.on_offer(request),
+                    holding: self.family(request).any(|it| self.hold(it).is_some()),
+                    since: request.since,
+                    duration: request.spec.duration,
+                    booking: self.booking_fact(request),
+                    priority: request.spec.priority,
+                    parts: (request.spec.parts.iter())
+                        .filter_map(|part| Some((part.name?, part.shape.clone(), part.count)))
+                        .collect(),
+                }),
+        );
         facts
     }
 
     pub(super) fn booking_fact(&self, request: &Request) -> BookingFact {
-        self.hold(request)
+        self.family(request)
+            .find_map(|it| self.hold(it))
             .map_or_else(BookingFact::default, |hold| BookingFact {
                 start: hold.start,
                 agents: hold.agents.clone(),
@@ -169,6 +180,10 @@ impl Model {
                     "tolerated",
                 ),
                 (holds && spec.within.is_some(), "hold_in_a_domain"),
+                (
+                    holds && spec.alternatives.len() > 1,
+                    "hold_for_alternatives",
+                ),
                 (holds && spec.parts.len() > 1, "hold_for_parts"),
             ];
             labels.extend(
@@ -196,7 +211,10 @@ impl Model {
             ("tasks", self.tasks.len()),
             ("filters", self.filters.len()),
             ("timers", timers),
-            ("requests", self.requests.len()),
+            (
+                "requests",
+                self.requests.iter().filter(|it| it.is_first()).count(),
+            ),
             ("holds", self.holds.len()),
             ("inverse_offers", self.inverse_offers.len()),
             ("resource_names", self.value_types().len()),
@@ -245,7 +263,14 @@ fn offer_fact(offer: &Offer) -> OfferFact {
                 part: fill.part,
                 count: fill.count,
                 gang_size: fill.gang_size,
+                alternative: fill.alternative,
+                devices: fill.devices.clone(),
             })
             .collect(),
+        devices: if offer.fills.is_empty() {
+            offer.devices.clone()
+        } else {
+            Amounts::new()
+        },
     }
 }

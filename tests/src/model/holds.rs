@@ -72,7 +72,7 @@ impl Model {
     pub(super) fn holds_open_to(&self, request: &Request) -> impl Iterator<Item = &Hold> {
         self.holds.iter().filter(|hold| {
             (self.request(hold.request))
-                .is_some_and(|it| it.id == request.id || it.yields_to(request))
+                .is_some_and(|it| it.family() == request.family() || it.yields_to(request))
         })
     }
 
@@ -136,8 +136,7 @@ impl Model {
             && !self.requests.iter().any(|it| request.yields_to(it))
             && batch.is_within_room(&then.ledger())
             && !batch.borrows(&self.ledger(), false)
-            && (self.open_pins(request))
-                .is_some_and(|pins| request.fits(pins, |it| then.offerable(it)))
+            && (self.open_pins(request)).is_some_and(|pins| request.fits(pins, |it| then.room(it)))
     }
 
     /// Whether the request is sure to find places and quota once all tasks have ended.
@@ -241,7 +240,13 @@ impl Model {
         let timeout = self.settings.hold_timeout;
         let is_due = |began: Time| timeout.is_some_and(|timeout| began + timeout <= self.now);
         for request in &mut self.requests {
-            for hold in self.holds.iter().filter(|hold| hold.request == request.id) {
+            let family =
+                request.family()..request.family() + request.spec.alternatives.len().max(1) as u64;
+            for hold in self
+                .holds
+                .iter()
+                .filter(|hold| family.contains(&hold.request))
+            {
                 request.may_have_lapsed |= is_due(hold.earliest);
                 if is_due(hold.latest) {
                     Rc::make_mut(&mut request.spec).hold = Some(false);

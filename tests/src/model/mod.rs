@@ -3,10 +3,12 @@
 
 mod advice;
 mod agents;
+mod alternatives;
 mod batch;
 mod census;
 mod cycle;
 mod decision;
+mod devices;
 mod facts;
 mod fade;
 mod frameworks;
@@ -23,6 +25,7 @@ mod placing;
 mod quota;
 mod replies;
 mod requests;
+mod room;
 mod run_times;
 mod state;
 mod taints;
@@ -56,7 +59,10 @@ impl Model {
         match call {
             Call::Configure(settings) => {
                 self.set_half_life(settings.usage_half_life);
-                self.settings = settings.clone();
+                let old = std::mem::replace(&mut self.settings, settings.clone());
+                if old.has_devices != settings.has_devices {
+                    self.follow_device_names();
+                }
                 Ok(())
             }
             Call::AddAgent(spec) => self.add_agent(spec),
@@ -65,11 +71,13 @@ impl Model {
                 resources,
                 attributes,
                 taints,
+                devices,
             } => self.update_agent(
                 agent,
                 resources.as_ref(),
                 attributes.as_ref(),
                 taints.as_deref(),
+                devices.as_deref(),
             ),
             Call::RemoveAgent(agent) => self.remove_agent(agent),
             Call::ActivateAgent(agent) => self.set_agent_active(agent, true),

@@ -5,6 +5,7 @@ use offerwheel::{Capability, Quantities, Resource, Resources};
 use super::quota::Ledger;
 use super::state::{Model, Offer};
 use crate::call::Member;
+use crate::fact::Amounts;
 use crate::items::{amount, cut, firm_amounts, is_firm, is_usable_by, less, only, plus};
 
 /// The two passes of a cycle.
@@ -104,7 +105,13 @@ impl Model {
     }
 
     /// Adds to this cycle's one offer of `agent` to `member`, and counts a grant.
-    pub(super) fn give(&mut self, member: &Member, agent: &str, more: &Resources) -> &mut Offer {
+    pub(super) fn give(
+        &mut self,
+        member: &Member,
+        agent: &str,
+        more: &Resources,
+        devices: &Amounts,
+    ) -> &mut Offer {
         self.grant(member);
         let found = (self.offers.iter())
             .position(|o| o.cycle == self.cycles && o.agent == agent && o.member == *member);
@@ -114,6 +121,8 @@ impl Model {
                 member: member.clone(),
                 resources: Resources::default(),
                 fills: Default::default(),
+                devices: Amounts::new(),
+                promised: Vec::new(),
                 cycle: self.cycles,
                 made: self.now,
                 delivered: false,
@@ -123,6 +132,9 @@ impl Model {
         self.hand_out(agent, |model| {
             let offer = &mut model.offers[index];
             offer.resources = plus(&offer.resources, more);
+            for (id, share) in devices {
+                *offer.devices.entry(id.clone()).or_default() += share;
+            }
         });
         &mut self.offers[index]
     }

@@ -1,28 +1,36 @@
 //! Where a requested task may go, and what offering it does.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use offerwheel::{Resources, Time};
+use offerwheel::Time;
 
 use super::batch::Batch;
+use super::room::{Need, Room};
 use super::state::{Fill, Model, Request};
 use crate::call::SpreadSpec;
+use crate::fact::Amounts;
 
 /// What each agent has to give. One that is left out has nothing.
-pub(super) type Space = BTreeMap<String, Resources>;
+pub(super) type Space = BTreeMap<String, Room>;
 
 /// The place of one task.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Slot {
     pub(super) part: usize,
     pub(super) agent: String,
+    /// Its devices, where the allocator has told them.
+    pub(super) pick: Option<Amounts>,
 }
 
 impl Slot {
     pub(super) fn new(part: usize, agent: &str) -> Self {
         let agent = agent.to_owned();
-        Self { part, agent }
+        Self {
+            part,
+            agent,
+            pick: None,
+        }
     }
 }
 
@@ -31,15 +39,22 @@ pub(super) fn count(slots: &[Slot], part: usize) -> u64 {
 }
 
 impl Request {
-    /// Whether each agent's `pool` contains all its slots.
-    pub(super) fn fits(&self, slots: &[Slot], pool: impl Fn(&str) -> Resources) -> bool {
-        slots.iter().all(|slot| {
-            let mut here = slots.iter().filter(|other| other.agent == slot.agent);
-            here.try_fold(pool(&slot.agent), |left, it| {
-                left.checked_sub(self.shape(it.part))
+    /// Whether each agent's `room` holds all its slots.
+    pub(super) fn fits(&self, slots: &[Slot], room: impl Fn(&str) -> Room) -> bool {
+        let need = |slot: &Slot| Need {
+            pick: slot.pick.clone(),
+            ..self.need(slot.part)
+        };
+        BTreeSet::from_iter(slots.iter().map(|slot| &slot.agent))
+            .into_iter()
+            .all(|agent| {
+                let room = room(agent);
+                let here = || slots.iter().filter(|slot| slot.agent == *agent);
+                let left = here().try_fold(room.resources.clone(), |left, it| {
+                    left.checked_sub(self.shape(it.part))
+                });
+                left.is_some() && room.can_lay(&Vec::from_iter(here().map(need)))
             })
-            .is_some()
-        })
     }
 }
 
@@ -142,14 +157,14 @@ impl Model {
     pub(super) fn free_space(&self) -> Space {
         self.agents
             .keys()
-            .map(|agent| (agent.clone(), self.offerable(agent)))
+            .map(|agent| (agent.clone(), self.room(agent)))
             .collect()
     }
 
     pub(super) fn whole_space(&self) -> Space {
         self.agents
-            .iter()
-            .map(|(name, agent)| (name.clone(), agent.total.clone()))
+            .keys()
+            .map(|agent| (agent.clone(), self.idle_room(agent)))
             .collect()
     }
 
@@ -158,18 +173,11 @@ impl Model {
         // Each lot's places, an agent once for each task that fits there.
         let mut places = Vec::new();
         for lot in &batch.lots {
-            let shape = batch.request.shape(lot.part);
             let mut own = Vec::new();
-            for (agent, free) in space {
-                if free.contains(shape) && self.suits_from(&batch.request, lot.part, agent, start) {
-                    let rests = std::iter::successors(free.checked_sub(shape), |left| {
-                        left.checked_sub(shape)
-                    });
-                    own.extend(
-                        rests
-                            .take(lot.tasks as usize)
-                            .map(|_| Slot::new(lot.part, agent)),
-                    );
+            for (agent, room) in space {
+                let tasks = room.count(&batch.request, lot.part, lot.tasks);
+                if tasks > 0 && self.suits_from(&batch.request, lot.part, agent, start) {
+                    own.extend((0..tasks).map(|_| Slot::new(lot.part, agent)));
                 }
             }
             if (own.len() as u64) < lot.tasks {
@@ -225,13 +233,26 @@ impl Model {
     pub(super) fn fill(&mut self, batch: &Batch, slots: &[Slot]) {
         let request = &batch.request;
         let shield = self.end_hold_with(request, slots);
-        for known in self.requests.iter_mut().filter(|it| it.id == request.id) {
+        for known in self
+            .requests
+            .iter_mut()
+            .filter(|it| it.family() == request.family())
+        {
             known.filled = Some(self.now);
         }
         let mut slots = slots.to_vec();
         slots.sort_by_key(|slot| self.is_tainted(&slot.agent));
-        for Slot { part, agent } in &slots {
-            let offer = self.give(&request.member, agent, request.shape(*part));
+        for Slot { part, agent, pick } in &slots {
+            self.note(request.alternative > Some(0), "later_alternative");
+            let devices = pick.clone().unwrap_or_default();
+            self.note(
+                !devices.is_empty() && request.need(*part).choice.is_some(),
+                "devices_chosen",
+            );
+            let offer = self.give(&request.member, agent, request.shape(*part), &devices);
+            offer
+                .promised
+                .extend(pick.is_none().then(|| request.need(*part)));
             let fill = offer.fills.entry((request.id, *part)).or_insert(Fill {
                 key: request.spec.key,
                 part: batch.part(*part).name,
@@ -243,7 +264,11 @@ impl Model {
                 count: 0,
                 of_gang: 0,
                 gang_size: None,
+                alternative: request.alternative,
+                devices: Vec::new(),
             });
+            fill.devices
+                .extend((!devices.is_empty()).then_some(devices));
             fill.count += 1;
             if batch.gang_size.is_some() {
                 fill.of_gang += 1;

@@ -6,9 +6,11 @@ use std::time::Duration;
 use offerwheel::{Answer, ErrorKind, FilterEnd, Resource, Resources, Time};
 
 use super::agents::{remembered, take};
+use super::alternatives::family;
 use super::state::{FillId, Filter, InverseFilter, Model, Offer, Task, Term};
 use super::{Outcome, require};
 use crate::call::{AcceptSpec, OfferName, TaskSpec};
+use crate::fact::Amounts;
 use crate::items::{firm_amounts, only};
 
 const LONGEST_REFUSAL: Duration = Duration::from_secs(365 * 24 * 3600);
@@ -38,8 +40,9 @@ impl Model {
             let offer = self.named_offer(&spec.offer)?;
             let before = next.clone();
             next.take_offer(offer.clone(), spec)?;
-            for task in spec.tasks.iter().filter(|task| task.is_protected()) {
-                if fill_served(offer, task)?.is_none_or(|id| !offer.fills[&id].protected) {
+            let served = fills_served(offer, &spec.tasks);
+            for (task, served) in spec.tasks.iter().zip(served) {
+                if task.is_protected() && served?.is_none_or(|id| !offer.fills[&id].protected) {
                     let firm = firm_amounts(&task.resources);
                     lasting = lasting.with(&offer.member.role, firm, self.is_tainted(&offer.agent));
                 }
@@ -47,6 +50,7 @@ impl Model {
             let exceeds =
                 lasting.borrows_more_than(&self.lasting()) || next.rose_above_a_limit(&before);
             require(!exceeds, ErrorKind::QuotaExceeded)?;
+            next.lay_accepted(offer, &spec.tasks)?;
         }
         *self = next;
         Ok(())
@@ -76,9 +80,9 @@ impl Model {
             self.convert(&offer.agent, offer.resources.clone(), operations, role)?;
         // The first task with a fault decides the error.
         let (mut rest, mut served) = (pool, Vec::new());
-        for task in tasks {
+        for (task, fill) in tasks.iter().zip(fills_served(&offer, tasks)) {
             rest = take(&rest, task)?;
-            served.push(fill_served(&offer, task)?);
+            served.push(fill?);
         }
 
         let now = self.now;
@@ -97,6 +101,8 @@ impl Model {
                 guess: self.guess(&offer.member),
                 shield: served.map_or(Duration::ZERO, |id| offer.fills[&id].shield),
                 ending_since: None,
+                devices: Amounts::new(),
+                alternative: served.and_then(|id| offer.fills[&id].alternative),
             });
         }
         if let Some(term) = term(*refuse, now) {
@@ -124,7 +130,8 @@ impl Model {
         fill.of_gang = fill.of_gang.saturating_sub(1);
         if fill.count > 0 {
             fill.count -= 1;
-            if let Some(request) = self.requests.iter_mut().find(|request| request.id == id) {
+            let family = family(id, fill.alternative);
+            for request in self.requests.iter_mut().filter(|it| it.family() == family) {
                 let count = &mut Rc::make_mut(&mut request.spec).parts[part].count;
                 *count = count.saturating_sub(1);
             }
@@ -211,15 +218,30 @@ fn term(refuse: Duration, now: Time) -> Option<Term> {
     })
 }
 
-/// The fill that a task counts against, if the offer has any.
-fn fill_served(offer: &Offer, task: &TaskSpec) -> Outcome<Option<FillId>> {
-    let named = offer.fills.iter().filter(|(_, fill)| {
-        task.request.is_none_or(|key| key == fill.key)
-            && task.part.is_none_or(|p| Some(p) == fill.part)
-    });
-    match named.map(|(id, _)| *id).collect::<Vec<_>>()[..] {
-        [only] => Ok(Some(only)),
-        [] if task.request.is_none() && task.part.is_none() => Ok(None),
-        _ => Err(ErrorKind::InvalidTask),
+/// The fill that each task counts against, if the offer has any. Among those of one request's
+/// alternatives, it is the first that has the task's shape and tasks left.
+pub(super) fn fills_served(offer: &Offer, tasks: &[TaskSpec]) -> Vec<Outcome<Option<FillId>>> {
+    let mut served = Vec::new();
+    for task in tasks {
+        let mut named = Vec::from_iter(offer.fills.iter().filter(|(_, fill)| {
+            task.request.is_none_or(|key| key == fill.key)
+                && task.part.is_none_or(|p| Some(p) == fill.part)
+        }));
+        named.sort_by_key(|(id, fill)| {
+            let taken = served.iter().filter(|it| **it == Ok(Some(**id))).count();
+            (
+                fill.key,
+                fill.part,
+                fill.shape != task.resources,
+                taken as u64 >= fill.count,
+            )
+        });
+        named.dedup_by_key(|(_, fill)| (fill.key, fill.part));
+        served.push(match named[..] {
+            [(only, _)] => Ok(Some(*only)),
+            [] if task.request.is_none() && task.part.is_none() => Ok(None),
+            _ => Err(ErrorKind::InvalidTask),
+        });
     }
+    served
 }

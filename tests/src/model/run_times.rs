@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use offerwheel::Time;
 
+use super::room::without;
 use super::state::{Model, Offer, Task};
 use super::time::at_least_a_tick;
 use crate::call::Member;
@@ -49,10 +50,14 @@ impl Model {
         then.offers
             .retain(|it| !it.fills.is_empty() || self.end_of_plain_offer(it) > time);
         for offer in &mut then.offers {
-            for fill in offer.fills.values() {
+            for fill in offer.fills.values_mut() {
                 if self.now + fill.duration.unwrap_or(self.guess(&offer.member)) <= time {
                     offer.resources =
                         (offer.resources).saturating_sub(&times(&fill.shape, fill.count));
+                    for pick in fill.devices.drain(..) {
+                        offer.devices = without(&offer.devices, &pick)
+                            .expect("an offer has its fills' devices");
+                    }
                 }
             }
         }

@@ -7,10 +7,13 @@ use std::time::Duration;
 
 use offerwheel::{Answer, Attributes, FilterEnd, Resource, Resources, Role, Time, Window};
 
+use super::devices::Unlaid;
 use super::holds::Hold;
 use super::past_use::PastUse;
+use super::room::Need;
 use crate::call::{
-    FrameworkSpec, Member, OfferName, QuotaSpec, RequestSpec, Settings, SubscriptionSpec, TaskSpec,
+    DeviceSpec, FrameworkSpec, Member, OfferName, QuotaSpec, RequestSpec, Settings,
+    SubscriptionSpec, TaskSpec,
 };
 use crate::fact::{Amounts, Fact};
 use crate::items::{less, only, scalars};
@@ -48,6 +51,7 @@ pub struct Model {
     pub(crate) ended_filters: BTreeMap<&'static str, u64>,
     pub(crate) requests_made: u64,
     pub(crate) past_use: PastUse,
+    pub(crate) unlaid: Vec<Unlaid>,
     /// Labels for the rules that have come into play, where no fact shows it.
     pub(crate) rules_used: BTreeSet<&'static str>,
 }
@@ -55,6 +59,7 @@ pub struct Model {
 #[derive(Clone, Debug)]
 pub(crate) struct Agent {
     pub(crate) total: Resources,
+    pub(crate) listed: Vec<DeviceSpec>,
     pub(crate) attributes: Attributes,
     pub(crate) region: Option<String>,
     pub(crate) taints: BTreeSet<String>,
@@ -75,6 +80,10 @@ pub(crate) struct Offer {
     pub(crate) member: Member,
     pub(crate) resources: Resources,
     pub(crate) fills: BTreeMap<FillId, Fill>,
+    /// What it has of each device, its fills included.
+    pub(crate) devices: Amounts,
+    /// Tasks that advice has placed, on unknown devices.
+    pub(crate) promised: Vec<Need>,
     pub(crate) cycle: u64,
     pub(crate) made: Time,
     pub(crate) delivered: bool,
@@ -97,6 +106,9 @@ pub(crate) struct Fill {
     /// How many of its tasks a gang was missing.
     pub(crate) of_gang: u64,
     pub(crate) gang_size: Option<u64>,
+    pub(crate) alternative: Option<usize>,
+    /// Of each task, if they have any.
+    pub(crate) devices: Vec<Amounts>,
 }
 
 #[derive(Clone, Debug)]
@@ -110,6 +122,8 @@ pub(crate) struct Task {
     /// It is not named for fairness until it has run for so long.
     pub(crate) shield: Duration,
     pub(crate) ending_since: Option<Time>,
+    pub(crate) devices: Amounts,
+    pub(crate) alternative: Option<usize>,
 }
 
 #[derive(Clone, Debug)]
@@ -133,6 +147,7 @@ pub(crate) type RequestId = u64;
 #[derive(Clone, Debug)]
 pub(crate) struct Request {
     pub(crate) id: RequestId,
+    pub(crate) alternative: Option<usize>,
     pub(crate) member: Member,
     /// Shared, since each batch and each copy of the model has the request.
     pub(crate) spec: Rc<RequestSpec>,
@@ -286,10 +301,11 @@ impl Model {
     }
 
     pub(crate) fn free(&self, agent: &str) -> Resources {
-        (self.holdings().filter(|(on, ..)| *on == agent))
+        let unheld = (self.holdings().filter(|(on, ..)| *on == agent))
             .fold(self.agents[agent].total.clone(), |free, (.., held)| {
                 less(&free, held)
-            })
+            });
+        self.in_working_order(agent, unheld)
     }
 
     /// What is free, less the shared volumes that are on offer.

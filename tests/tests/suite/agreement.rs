@@ -176,6 +176,36 @@ fn time_with_every_other_feature() {
 }
 
 #[test]
+fn single_devices() {
+    let goals = [
+        "device_down",
+        "device_in_part",
+        "device_overfull",
+        "devices_chosen",
+        "devices_named",
+    ];
+    agree(Profile::DEVICES, CASES, STEPS, &goals);
+}
+
+#[test]
+fn devices_under_holds_and_reclaim() {
+    let goals = [
+        "device_in_part",
+        "booking",
+        "backfill",
+        "advice",
+        "ending_task",
+    ];
+    agree(Profile::CONTESTED_DEVICES, CASES, STEPS, &goals);
+}
+
+#[test]
+fn alternatives() {
+    let goals = ["later_alternative", "hold_for_alternatives", "advice"];
+    agree(Profile::ALTERNATIVES, CASES, STEPS, &goals);
+}
+
+#[test]
 fn filters_that_pile_up() {
     agree(Profile::FRAGMENTS, CASES / 10, STEPS, &["evicted"]);
 }

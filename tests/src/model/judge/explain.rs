@@ -123,10 +123,10 @@ impl Forecast {
         }
         let shape = request.shape(part);
         let batch = start.batch(request);
-        let is_free = || start.offerable(agent).contains(shape);
+        let is_free = || start.room(agent).fits(request, part);
         match reason {
             Reason::Limit | Reason::Headroom => self.is_true_of_quota(reason, &batch),
-            Reason::TooSmall => !self.unheld[agent].contains(shape),
+            Reason::TooSmall => !self.unheld[agent].fits(request, part),
             Reason::Gang => {
                 let has_moved_on = self.served.on_offer(request) > start.on_offer(request);
                 is_free() && (has_moved_on || !self.surely_fits(&batch))
@@ -155,24 +155,34 @@ impl Forecast {
         }
     }
 
+    /// It must be true of one of the request's alternatives.
     pub(crate) fn is_true_of_request(&self, reason: Reason, member: &Member, key: u64) -> bool {
+        let start = &self.cycle.start;
+        match (
+            start.obstacle_to_member(member),
+            start.request_named(member, key),
+        ) {
+            (Some(unserved), _) => reason == unserved,
+            (None, None) => reason == Reason::NoRequests,
+            (None, Some(request)) if !self.is_left_waiting(request) => reason == Reason::Eligible,
+            (None, Some(request)) => (start.family(request))
+                .any(|it| start.wants(it) > 0 && self.is_true_of_waiting(reason, it)),
+        }
+    }
+
+    fn is_left_waiting(&self, request: &Request) -> bool {
+        let start = &self.cycle.start;
+        start.family(request).any(|it| start.wants(it) > 0) && !self.cycle.is_family_filled(request)
+    }
+
+    fn is_true_of_waiting(&self, reason: Reason, request: &Request) -> bool {
         let Cycle {
             start,
             grants,
             holders,
             ..
         } = &self.cycle;
-        let request = match (
-            start.obstacle_to_member(member),
-            start.request_named(member, key),
-        ) {
-            (Some(unserved), _) => return reason == unserved,
-            (None, None) => return reason == Reason::NoRequests,
-            (None, Some(it)) if start.wants(it) == 0 || self.cycle.is_filled(it) => {
-                return reason == Reason::Eligible;
-            }
-            (None, Some(request)) => request,
-        };
+        let member = &request.member;
         let batch = start.batch(request);
         let fits = |model: &Model| model.has_layout(&batch, &start.free_space(), start.now);
         let fits_if_idle =
@@ -211,20 +221,21 @@ impl Forecast {
     /// A request that is left waiting is told its booking, or else an estimate if it has a future.
     pub(crate) fn is_true_of_start(&self, told: &BookingFact, member: &Member, key: u64) -> bool {
         let Cycle { start, end, .. } = &self.cycle;
-        let request = start.request_named(member, key).filter(|it| {
-            start.obstacle_to_member(member).is_none()
-                && start.wants(it) > 0
-                && !self.cycle.is_filled(it)
-        });
+        let request = start
+            .request_named(member, key)
+            .filter(|it| start.obstacle_to_member(member).is_none() && self.is_left_waiting(it));
         match request {
             None => *told == BookingFact::default(),
-            Some(request) if end.hold(request).is_some() => *told == end.booking_fact(request),
+            Some(request) if end.family(request).any(|it| end.hold(it).is_some()) => {
+                *told == end.booking_fact(request)
+            }
             Some(request) => {
                 let is_sound = |time| time >= end.now;
+                let has_a_future = |it| end.wants(it) > 0 && end.has_a_future(it);
                 told.agents.is_empty()
                     && told
                         .start
-                        .map_or_else(|| !end.has_a_future(request), is_sound)
+                        .map_or_else(|| !end.family(request).any(has_a_future), is_sound)
             }
         }
     }

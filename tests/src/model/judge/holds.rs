@@ -6,7 +6,7 @@ use offerwheel::Time;
 
 use super::Cycle;
 use crate::call::Member;
-use crate::items::{scalars, times};
+use crate::items::scalars;
 use crate::model::batch::Batch;
 use crate::model::holds::Hold;
 use crate::model::placing::Space;
@@ -28,7 +28,8 @@ impl Cycle {
                     "hold_by_itself",
                 );
             }
-            if self.is_filled(request) || request.may_have_lapsed {
+            // It does not show which alternative holds, and another may take over.
+            if self.is_filled(request) || request.may_have_lapsed || request.alternative.is_some() {
                 continue;
             }
             if let Some(hold) = self.start.hold(request) {
@@ -241,8 +242,9 @@ impl Cycle {
             _ if space.len() < hold.agents.len() => false,
             _ if space.len() == 1 => true,
             [lot] if !request.spec.has_domains() => space.iter().all(|(agent, free)| {
-                let most = times(request.shape(lot.part), lot.tasks + 1 - space.len() as u64);
-                free.contains(&most) && start.suits_from(request, lot.part, agent, told)
+                let most = lot.tasks + 1 - space.len() as u64;
+                free.count(request, lot.part, most) == most
+                    && start.suits_from(request, lot.part, agent, told)
             }),
             _ => false,
         };

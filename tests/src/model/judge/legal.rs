@@ -2,12 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use offerwheel::Resources;
-
 use super::Cycle;
-use crate::items::{firm_amounts, sum_by_name};
+use crate::items::{firm_amounts, gpus, sum_by_name};
 use crate::model::decision::Grant;
 use crate::model::placing::Slot;
+use crate::model::room::{Room, without};
 use crate::model::state::{Model, Request};
 use crate::model::{Verdict, ensure};
 
@@ -19,6 +18,28 @@ pub(super) fn everything_fits(start: &Model, grants: &[Grant]) -> Verdict {
             left.checked_sub(taken)
         });
         ensure(left.is_some(), "more is offered than is free")?;
+    }
+    let mut space = start.free_space();
+    for grant in grants {
+        let is_legal = match grant.request() {
+            Some(request) => request.fits(&grant.slots, |agent| space[agent].clone()),
+            None => {
+                let (agent, resources) = &grant.takes[0];
+                let Room { devices, free, .. } = &space[agent];
+                let needed = if devices.is_empty() {
+                    0
+                } else {
+                    gpus(resources)
+                };
+                grant.devices.values().sum::<u64>() == needed
+                    && without(free, &grant.devices).is_some()
+            }
+        };
+        ensure(
+            is_legal,
+            "an offer has devices that are not free, or not what its tasks need",
+        )?;
+        grant.take_from(&mut space);
     }
     Ok(())
 }
@@ -44,6 +65,7 @@ impl Cycle {
             let slots = Vec::from_iter(own.flat_map(|grant| grant.slots.iter().cloned()));
             self.placement_suits(request, &slots)?;
             self.spread_is_even(request, &slots)?;
+            self.alternatives_are_one_request(request)?;
         }
         self.keeps_to_quota()
     }
@@ -75,6 +97,22 @@ impl Cycle {
         )
     }
 
+    fn alternatives_are_one_request(&self, request: &Request) -> Verdict {
+        let start = &self.start;
+        let used = start
+            .family(request)
+            .filter(|it| self.is_filled(it))
+            .count();
+        ensure(
+            used == 1 || !request.spec.is_gang(),
+            "a gang uses two alternatives",
+        )?;
+        ensure(
+            self.end.on_offer(request) <= start.on_offer(request) + start.wants(request),
+            "alternatives get more than their request wants",
+        )
+    }
+
     /// No task goes to a domain while one with fewer has room. Holds, quota and the request's other
     /// wishes may overrule that.
     fn spread_is_even(&self, request: &Request, slots: &[Slot]) -> Verdict {
@@ -101,10 +139,8 @@ impl Cycle {
             .map(|slot| tasks(&slot.agent))
             .max()
             .unwrap_or(0);
-        let is_better = |(agent, free): (&String, &Resources)| {
-            end.suits(request, 0, agent)
-                && free.contains(request.shape(0))
-                && tasks(agent) + 1 < most
+        let is_better = |(agent, free): (&String, &Room)| {
+            end.suits(request, 0, agent) && free.fits(request, 0) && tasks(agent) + 1 < most
         };
         let space = self.beside(end.free_space(), &self.holders);
         ensure(!space.iter().any(is_better), "`spread` is uneven")

@@ -45,6 +45,7 @@ impl Cycle {
             let request = start
                 .request_named(member, *key)
                 .ok_or("a hold has no request")?;
+            let request = end.alternative_booked(&start, request, booking);
             ensure(end.wants(request) > 0, "a hold wants nothing")?;
             let lots = end.batch(request).lots;
             end.holds
@@ -61,7 +62,8 @@ impl Cycle {
         };
         let holds =
             |it: &&Request| start.hold(it).is_some() || end.hold(it).is_some() || may_hide(it);
-        let holders = start.requests.iter().filter(holds).cloned().collect();
+        let may_hold = |request: &&Request| start.family(request).any(|it| holds(&it));
+        let holders = start.requests.iter().filter(may_hold).cloned().collect();
         Ok(Self {
             start,
             end,
@@ -100,6 +102,10 @@ impl Cycle {
         self.grants.iter().any(|grant| grant.is_for(request))
     }
 
+    fn is_family_filled(&self, request: &Request) -> bool {
+        self.start.family(request).any(|it| self.is_filled(it))
+    }
+
     fn is_holder(&self, request: &Request) -> bool {
         self.holders.iter().any(|holder| holder.id == request.id)
     }
@@ -113,7 +119,7 @@ impl Cycle {
     /// The agents on which a holder may have kept something.
     fn agents_of(&self, holder: &Request) -> BTreeSet<&String> {
         match self.end.hold(holder) {
-            Some(hold) if !self.is_filled(holder) => hold.agents.iter().collect(),
+            Some(hold) if !self.is_family_filled(holder) => hold.agents.iter().collect(),
             _ => (self.start.agents.keys())
                 .filter(|agent| {
                     holder
@@ -126,7 +132,7 @@ impl Cycle {
 
     /// The most tasks of a part that a holder may have kept places for.
     fn most_kept(&self, holder: &Request, part: usize) -> u64 {
-        if self.is_pinned(holder) || self.is_filled(holder) {
+        if self.is_pinned(holder) || self.is_family_filled(holder) {
             return self.start.part_wants(holder, part);
         }
         let lots = self.start.batch(holder).lots;
@@ -147,7 +153,7 @@ impl Cycle {
             for (_, left) in space.iter_mut().filter(|(agent, _)| agents.contains(agent)) {
                 for part in holder.parts() {
                     for _ in 0..self.most_kept(holder, part) {
-                        *left = left.saturating_sub(holder.shape(part));
+                        left.keep(holder.shape(part));
                     }
                 }
             }

@@ -53,7 +53,7 @@ impl Cycle {
         let mut candidates = space.iter().filter(|(agent, _)| end.agents[*agent].active);
         ensure(
             candidates.all(|(agent, free)| {
-                end.candidate(member, agent, free, Pass::Second, &ledger)
+                end.candidate(member, agent, &free.resources, Pass::Second, &ledger)
                     .is_none()
             }),
             "what a plain subscription could have is left free",
@@ -146,13 +146,8 @@ impl Cycle {
             return false;
         }
         let mut space = self.start.free_space();
-        for (agent, taken) in self
-            .grants
-            .iter()
-            .filter(|it| !undone(it))
-            .flat_map(|it| &it.takes)
-        {
-            space.insert(agent.clone(), space[agent].saturating_sub(taken));
+        for grant in self.grants.iter().filter(|it| !undone(it)) {
+            grant.take_from(&mut space);
         }
         let before = self.start.ledger();
         let after = end.ledger();

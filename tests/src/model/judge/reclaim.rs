@@ -235,7 +235,8 @@ impl<'a> Trial<'a> {
                 || ahead.on_offer(request) != before
         };
         let batch_borrows = || ahead.batch(request).borrows(&ahead.ledger(), false);
-        let is_heuristic = request.spec.parts.len() > 1 && request.spec.spread.is_some();
+        let is_heuristic = request.spec.parts.len() > 1 && request.spec.spread.is_some()
+            || request.has_rival_parts();
         if ahead.recovery.is_some()
             || !ahead.is_served(&request.member)
             || ahead.wants(request) == 0

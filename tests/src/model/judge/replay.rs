@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use offerwheel::{AgentOrder, Fairness, Resources};
 
 use crate::call::Member;
-use crate::items::{amount, scalars};
+use crate::items::{amount, gpus, scalars};
 use crate::model::batch::Batch;
 use crate::model::decision::Grant;
 use crate::model::hash::{agent_position, pass_start};
@@ -121,7 +121,10 @@ impl<'a> Replay<'a> {
                 .iter()
                 .filter(|offer| offer.cycle == self.model.cycles);
             let is_due = offers.any(|it| {
-                it.member == grant.member && it.agent == *agent && it.resources == *resources
+                it.member == grant.member
+                    && it.agent == *agent
+                    && it.resources == *resources
+                    && it.devices == grant.devices
             });
             ensure(is_due, "a plain offer is more than the rules give")?;
         }
@@ -179,7 +182,11 @@ impl<'a> Replay<'a> {
                 while self.take_next_turn(Some(member))? {}
                 return Ok(false);
             }
-            let offer = &self.model.give(member, agent, &candidate).resources;
+            let devices = self.model.device_room(agent).emptiest(gpus(&candidate));
+            let offer = &self
+                .model
+                .give(member, agent, &candidate, &devices)
+                .resources;
             let has_it = |grant: &Grant| {
                 let (on, resources) = &grant.takes[0];
                 grant.member == *member && on == agent && resources.contains(offer)
@@ -280,9 +287,7 @@ impl<'a> Replay<'a> {
                     .as_ref()
                     .is_some_and(|own| own.gang_size == batch.gang_size)
                 && slots.iter().any(|slot| slot.part == batch.lots[0].part)
-                && batch
-                    .request
-                    .fits(slots, |agent| self.model.offerable(agent))
+                && batch.request.fits(slots, |agent| self.model.room(agent))
                 && (spares_guarantees || self.model.are_all_tainted(slots))
         };
         let mut options = Vec::from_iter(self.left.iter().copied().filter(is_it));

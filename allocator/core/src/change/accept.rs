@@ -184,6 +184,7 @@ impl Cluster {
 
         let fills = offer.details.fills();
         let mut answered = SmallVec::new();
+        let mut answers = SmallVec::<[u64; 2]>::from_elem(0, fills.len());
         for task in &accept.tasks {
             task.check()?;
             if !rest.contains(&task.resources) {
@@ -198,7 +199,10 @@ impl Cluster {
             } else {
                 rest.subtract(&task.resources);
             }
-            answered.extend(answered_fill(task, fills)?);
+            if let Some(fill) = answered_fill(task, fills, &answers)? {
+                answers[fill] += 1;
+                answered.push(fill);
+            }
         }
         if accept
             .tasks
@@ -336,26 +340,30 @@ fn is_reserved_within(item: &Resource, role: &Role) -> bool {
     item.owner().is_some_and(|owner| role.contains(owner))
 }
 
-/// Which of an offer's fills `task` answers. A plain offer has none.
+/// Which of an offer's fills `task` answers, after each has had so many `answers`. A plain offer has none.
 #[inline]
-fn answered_fill(task: &Task, fills: &[Fill]) -> Result<Option<usize>> {
+fn answered_fill(task: &Task, fills: &[Fill], answers: &[u64]) -> Result<Option<usize>> {
     let is_named = |&at: &usize| {
         task.request
             .as_ref()
             .is_none_or(|request| fills[at].request() == request)
             && (task.part.is_none() || fills[at].part() == task.part.as_ref())
     };
-    // Tasks of one request may be on offer under several of its alternatives. Their shapes tell which.
+    // Tasks of one request may be on offer under several of its alternatives. Their shapes tell which,
+    // and fills of one shape are answered in turn.
+    let rank = |at: usize| {
+        (
+            fills[at].resources() != &task.resources,
+            answers[at] >= fills[at].count,
+            at,
+        )
+    };
     let is_other = |at: usize| {
-        let is_better = |other: usize| {
-            (fills[other].resources() != &task.resources, other)
-                < (fills[at].resources() != &task.resources, at)
-        };
         let is_sibling = |other: usize| {
             (fills[other].request(), fills[other].part()) == (fills[at].request(), fills[at].part())
         };
         fills[at].alternative().is_some()
-            && (0..fills.len()).any(|other| is_sibling(other) && is_better(other))
+            && (0..fills.len()).any(|other| is_sibling(other) && rank(other) < rank(at))
     };
     let mut named = (0..fills.len())
         .filter(is_named)

@@ -298,3 +298,25 @@ fn what_one_accept_gives_back_is_room_for_the_operations_of_the_next() {
     );
     driver.ok(json!({"call": "accept_all", "accepts": [leave, refine]}));
 }
+
+#[test]
+fn tasks_under_alternatives_of_one_shape_all_count_against_their_request() {
+    let mut driver = cluster();
+    let gpus =
+        json!([{"id": "0", "attributes": "model:old"}, {"id": "1", "attributes": "model:new"}]);
+    driver.ok(json!({"call": "add_agent", "agent": "g", "resources": "gpus:2", "devices": {"gpus": gpus}}));
+    let new = json!([[{"attribute": "model", "op": "equals", "value": "new"}]]);
+    driver.ok(json!({
+        "call": "request", "framework": "web", "role": "eng", "request": "job",
+        "resources": "gpus:1", "count": 2,
+        "alternatives": [{"devices": {"gpus": {"constraints": new}}}, {}],
+    }));
+    driver.allocate(0.0);
+    let tasks = ["t1", "t2"].map(|task| json!({"task": task, "resources": "gpus:1"}));
+    let reply = driver.ok(json!({"call": "accept", "offer": 1, "tasks": tasks}));
+    assert_eq!(
+        reply["devices"],
+        json!({"t1": {"gpus": ["1"]}, "t2": {"gpus": ["0"]}})
+    );
+    assert_eq!(driver.count("requests"), 0);
+}

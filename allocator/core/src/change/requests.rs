@@ -6,13 +6,16 @@ use super::Cluster;
 use crate::index::Change;
 use crate::spec::{Fill, FilterEnd, Request, RequestIx};
 use crate::state::{Booking, Hold, MemberIx, RequestRecord};
-use crate::value::{Key, Resource, Result, bail, quoted};
+use crate::value::{Key, Resource, Result, Span, bail, quoted};
 
 impl Cluster {
     pub(crate) fn request(&mut self, member: MemberIx, asked: Request) -> Result<()> {
         asked.check_alternatives()?;
+        let own_duration = asked.duration;
         let specs = RequestRecord::specs_of(asked);
         (specs.iter()).try_for_each(|(spec, _)| self.check_request(member, spec))?;
+        // It is saved even if every alternative has another.
+        own_duration.into_iter().try_for_each(Span::check)?;
         let requests = &self.state.requests;
         let (spec, choice) = &specs[0];
         let mut known = requests

@@ -320,3 +320,13 @@ fn tasks_under_alternatives_of_one_shape_all_count_against_their_request() {
     );
     assert_eq!(driver.count("requests"), 0);
 }
+
+#[test]
+fn a_duration_is_checked_even_if_every_alternative_has_another() {
+    let mut driver = cluster();
+    let request = json!({
+        "call": "request", "framework": "web", "role": "eng", "request": "job",
+        "resources": "cpus:1", "count": 1, "duration": 4e9, "alternatives": [{"duration": 60}],
+    });
+    driver.refused(request, LimitExceeded);
+}

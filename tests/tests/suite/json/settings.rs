@@ -25,6 +25,7 @@ fn unusual() -> Value {
         "offer_timeout": 10, "hold_timeout": 20, "avoid_unused": ["gpus"], "max_holds": 2,
         "backfill_order": "shortest", "usage_half_life": 30, "reclaim_for": ["guarantee"],
         "min_runtime": 40, "hold_after": 50, "hold_grace": 60, "ending_timeout": 70,
+        "device_names": ["fpgas"], "topology": ["rack"],
     })
 }
 

@@ -346,7 +346,7 @@ impl TaskSpec {
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            agent_order: AgentOrder::Shuffled,
+            agent_order: AgentOrder::LeastWaste,
             seed: 0,
             min_allocatable: Vec::new(),
             fairness: Fairness::Hdrf,

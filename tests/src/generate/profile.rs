@@ -259,9 +259,16 @@ impl Profile {
         ..Self::small(
             &[Alternatives, Devices, Requests, Gangs],
             &[
-                Plain, Churn, Mistakes, Parts, Placement, Quota, Holds, Reclaim, Priorities,
-                Durations,
+                Plain, Churn, Mistakes, Parts, Placement, Quota, Holds, Priorities, Durations,
             ],
+        )
+    };
+    /// Advice for such requests. The model cannot follow a pinned hold beside another alternative's.
+    pub const RECLAIM_ALTERNATIVES: Self = Self {
+        agents: 3,
+        ..Self::small(
+            &[Alternatives, Devices, Requests, Gangs, Reclaim],
+            &[Plain, Churn, Parts, Tree, Quota, Lending, Priorities],
         )
     };
     /// One subscription that piles up filters on one agent.
@@ -318,6 +325,7 @@ impl Profile {
         Self::DEVICES,
         Self::CONTESTED_DEVICES,
         Self::ALTERNATIVES,
+        Self::RECLAIM_ALTERNATIVES,
         Self::FRAGMENTS,
         Self::ONE_AGENT,
     ];

@@ -59,7 +59,7 @@ impl Author<'_> {
     }
 
     pub(super) fn settings(&self) -> Settings {
-        use AgentOrder::{Name, Pack, Shuffled, Spread};
+        use AgentOrder::{LeastWaste, Name, Pack, Shuffled, Spread};
         let seconds = |choices: &[u64]| Duration::from_secs(self.dice.pick(choices));
         let timeout = |choices: &[u64]| {
             self.extreme(&EXTREME_WAITS)
@@ -69,7 +69,9 @@ impl Author<'_> {
             .uses(Weights, 4)
             .then(|| self.name(self.dice.pick(&["mem", "cpus"])));
         Settings {
-            agent_order: self.dice.pick(&[Name, Shuffled, Pack, Spread]),
+            agent_order: self
+                .dice
+                .pick(&[Name, Shuffled, Pack, Spread, LeastWaste, LeastWaste]),
             seed: self.dice.below(256) as u64,
             min_allocatable: self.minimum_sizes().unwrap_or_default(),
             fairness: if self.enables(Hdrf) {

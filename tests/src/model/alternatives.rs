@@ -92,14 +92,17 @@ impl Model {
         let Some(time) = booking.start.filter(|_| request.alternative.is_some()) else {
             return request;
         };
-        let mut space = self.expected_at(time).free_space();
+        let then = self.expected_at(time);
+        let mut space = then.free_space();
         space.retain(|agent, _| booking.agents.contains(agent));
         let wanting = before.family(request).filter(|it| self.wants(it) > 0);
         let rank = |it: &&Request| {
-            (
-                !self.has_layout(&self.batch(it), &space, time),
-                before.hold(it).is_none(),
-            )
+            let batch = self.batch(it);
+            let has_room = self.has_layout(&batch, &space, time)
+                && then
+                    .ledger()
+                    .is_within_limits(&it.member.role, &batch.firm());
+            (!has_room, before.hold(it).is_none())
         };
         wanting.min_by_key(rank).unwrap_or(request)
     }

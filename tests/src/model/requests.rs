@@ -22,6 +22,7 @@ impl Model {
         let ways = ways_to_serve(spec)?;
         require(self.is_on_request(member), ErrorKind::NotOnRequest)?;
         ways.iter().try_for_each(|(_, way)| check(member, way))?;
+        check_duration(spec.duration)?;
 
         let has_key = |request: &Request| request.member == *member && request.spec.key == spec.key;
         let known = Vec::from_iter(self.requests.iter().filter(|it| has_key(it)));

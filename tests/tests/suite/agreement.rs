@@ -201,8 +201,14 @@ fn devices_under_holds_and_reclaim() {
 
 #[test]
 fn alternatives() {
-    let goals = ["later_alternative", "hold_for_alternatives", "advice"];
+    let goals = ["later_alternative", "hold_for_alternatives"];
     agree(Profile::ALTERNATIVES, CASES, STEPS, &goals);
+}
+
+#[test]
+fn reclaim_for_alternatives() {
+    let goals = ["later_alternative", "advice", "ending_task"];
+    agree(Profile::RECLAIM_ALTERNATIVES, CASES, STEPS, &goals);
 }
 
 #[test]

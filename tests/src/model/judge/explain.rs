@@ -231,11 +231,12 @@ impl Forecast {
             }
             Some(request) => {
                 let is_sound = |time| time >= end.now;
-                let has_a_future = |it| end.wants(it) > 0 && end.has_a_future(it);
+                // The estimate is for one alternative, which may be one that has no future.
+                let has_a_future = |it| end.is_ruled_out(it) || end.has_a_future(it);
                 told.agents.is_empty()
                     && told
                         .start
-                        .map_or_else(|| !end.family(request).any(has_a_future), is_sound)
+                        .map_or_else(|| !end.family(request).all(has_a_future), is_sound)
             }
         }
     }

@@ -62,7 +62,9 @@ impl Cycle {
         };
         let holds =
             |it: &&Request| start.hold(it).is_some() || end.hold(it).is_some() || may_hide(it);
-        let may_hold = |request: &&Request| start.family(request).any(|it| holds(&it));
+        let may_hold = |request: &&Request| {
+            !start.is_ruled_out(request) && start.family(request).any(|it| holds(&it))
+        };
         let holders = start.requests.iter().filter(may_hold).cloned().collect();
         Ok(Self {
             start,

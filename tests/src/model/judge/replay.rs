@@ -156,7 +156,7 @@ impl<'a> Replay<'a> {
             AgentOrder::Name => agents,
             AgentOrder::Pack => self.packed.clone(),
             AgentOrder::Spread => by_load(model, 1.0),
-            AgentOrder::Shuffled => {
+            AgentOrder::Shuffled | AgentOrder::LeastWaste => {
                 let seed = model.settings.seed;
                 let start = pass_start(seed, model.cycles, self.pass as u64);
                 agents.sort_by_cached_key(|agent| agent_position(seed, agent).wrapping_sub(start));

@@ -51,8 +51,13 @@ impl Index {
                 "who filters {name}"
             );
             for member in self.filtered_by(agent).iter() {
+                let mut unused = state.unused_on(agent);
+                if let Some(devices) = record.devices() {
+                    let down = devices.without_devices(&unused.resources, &unused.devices);
+                    unused.resources.subtract(&down);
+                }
                 let is_wrong = self.filtered_by(agent).get(member) == Pair::Flagged
-                    && !cluster.refuses(member, agent, &state.unused_on(agent).resources);
+                    && !cluster.refuses(member, agent, &unused.resources);
                 audit_eq!(is_wrong, false, "whether a flag on {name} is wrong");
             }
         }
@@ -190,10 +195,9 @@ impl Index {
             |index| index.queues.anyone_seeks_hold(),
             "whether anyone seeks a hold"
         );
-        compare!(
-            self,
-            rebuilt,
-            |index| index.classes.asked().clone(),
+        audit_eq!(
+            *self.classes.asked(),
+            self.classes.count_asked(),
             "the names that demands ask for"
         );
 

@@ -108,6 +108,15 @@ impl Classes {
         &self.asked
     }
 
+    /// What [`asked`](Self::asked) must be. A rebuilt index may have other classes, so it cannot tell.
+    pub(super) fn count_asked(&self) -> BTreeMap<Name, usize> {
+        let mut asked = BTreeMap::new();
+        for name in self.iter().flat_map(|(_, class)| scalars_of(&class.batch)) {
+            *asked.entry(name.clone()).or_default() += 1;
+        }
+        asked
+    }
+
     pub(super) fn any_parked(&self) -> bool {
         self.parked > 0
     }

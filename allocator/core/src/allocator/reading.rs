@@ -205,6 +205,7 @@ impl Allocator {
             .state
             .requests
             .iter()
+            .filter(|(_, record)| record.is_first())
             .map(move |(slot, _)| RequestView { cluster, slot })
     }
 

@@ -93,9 +93,14 @@ impl Cycle<'_> {
     fn set_aside(&mut self, agent: AgentIx, most: &Lot, start: When, end: When) -> Lot {
         let free = &self.index().stocks[agent].free;
         let stretch = self.forecast().timeline(agent).stretch(start, end);
-        let left = stretch.fold(free.intersection(most), |left, then| {
+        let mut left = stretch.fold(free.intersection(most), |left, then| {
             left.intersection(then)
         });
+        // A device that is kept whole takes more with it than the plain amounts show.
+        if let Some(devices) = self.state().agents[agent].devices() {
+            let beyond = devices.without_devices(&left.resources, &left.devices);
+            left.resources.subtract(&beyond);
+        }
         if left.contains(free) {
             return Lot::EMPTY;
         }

@@ -232,6 +232,45 @@ impl Profile {
         except: &[Requests, Holds, Reclaim],
         ..Self::small(&[Mistakes, Requests, Holds, Durations], MIXABLE)
     };
+    /// Single gpus, in plain offers and in fills.
+    pub const DEVICES: Self = Self {
+        agents: 3,
+        ..Self::small(
+            &[Devices, Requests, Churn],
+            &[
+                Plain, Mistakes, Gangs, Parts, Domains, Tree, Quota, Lending, Hdrf, Wholesale,
+                Timeouts,
+            ],
+        )
+    };
+    /// Holds and advice on single gpus.
+    pub const CONTESTED_DEVICES: Self = Self {
+        agents: 3,
+        ..Self::small(
+            &[Devices, Requests, Gangs, Holds, Reclaim],
+            &[
+                Plain, Churn, Parts, Tree, Quota, Lending, Priorities, Durations,
+            ],
+        )
+    };
+    /// Requests that can be served in several ways.
+    pub const ALTERNATIVES: Self = Self {
+        agents: 3,
+        ..Self::small(
+            &[Alternatives, Devices, Requests, Gangs],
+            &[
+                Plain, Churn, Mistakes, Parts, Placement, Quota, Holds, Priorities, Durations,
+            ],
+        )
+    };
+    /// Advice for such requests. The model cannot follow a pinned hold beside another alternative's.
+    pub const RECLAIM_ALTERNATIVES: Self = Self {
+        agents: 3,
+        ..Self::small(
+            &[Alternatives, Devices, Requests, Gangs, Reclaim],
+            &[Plain, Churn, Parts, Tree, Quota, Lending, Priorities],
+        )
+    };
     /// One subscription that piles up filters on one agent.
     pub const FRAGMENTS: Self = Self {
         agents: 1,
@@ -283,6 +322,10 @@ impl Profile {
         Self::SERVICES,
         Self::PAST_USE,
         Self::TIME,
+        Self::DEVICES,
+        Self::CONTESTED_DEVICES,
+        Self::ALTERNATIVES,
+        Self::RECLAIM_ALTERNATIVES,
         Self::FRAGMENTS,
         Self::ONE_AGENT,
     ];

@@ -58,6 +58,12 @@ impl Cluster {
 
         // Earlier pins of a request with a topology may lie in another domain.
         let earlier = self.end_hold(request);
+        for alternative in self.state.requests.family(request) {
+            if (self.state.holds.get(alternative)).is_some_and(|hold| hold.victims.is_none()) {
+                self.end_hold(alternative);
+            }
+        }
+
         let mut hold = Hold::new(request, self.state.now);
         let mut awaited = Vec::from_iter(victims.into_iter().map(|task| self.state.tasks.id(task)));
         hold.booking

@@ -20,7 +20,10 @@ impl Cycle<'_> {
     /// Books batch after batch in fair order until it comes to `wanted`. That spoils the index, so only
     /// a look ahead may ask, once the passes are over.
     pub(crate) fn estimate(mut self, wanted: RequestIx) -> Option<Estimate> {
-        self.could_ever_start(wanted).then_some(())?;
+        let mut family = self.state().requests.family(wanted);
+        family.retain(|it| self.index().queues.is_queued(*it) && self.could_ever_start(*it));
+        family.first()?;
+
         let (planner, index) = self.searching();
         let last_visit = planner.agents_visited + MAX_ESTIMATE_AGENTS;
         let stamp = Pass::First.stamp(index.round + 1);
@@ -71,8 +74,6 @@ impl Cycle<'_> {
                 cursors.insert(member, (last.next(), 0));
             }
         };
-        let mut family = self.state().requests.family(wanted);
-        family.retain(|it| self.index().queues.is_queued(*it));
         let start = (family.into_iter())
             .filter_map(|it| Some(self.first_opening(it)?.0))
             .min()?;

@@ -56,7 +56,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<ExitCode> {
         let name = path.display().to_string();
         let other = site.clone().under(policy, args).context(name.clone())?;
         let (_, theirs) = simulate(&other, false, |note| {
-            warnings.give(&format!("{name}: "), note)
+            warnings.give(&format!("{name}: "), note);
         })?;
         compared.push(Compared::new(name, &summary, theirs));
     }

@@ -24,7 +24,7 @@ pub(super) struct Spares {
 }
 
 impl Spares {
-    /// Only under the shuffled order is one free node as good a choice as another.
+    /// Only where plain offers are shuffled is one free node as good a choice as another.
     pub(super) fn new(
         Scenario {
             cluster, policy, ..

@@ -106,3 +106,34 @@ fn reclaim_clears_room_for_the_first_that_it_can() {
         assert_eq!(site.alternatives(0.0), [(agent.into(), alternative)]);
     }
 }
+
+#[test]
+fn a_pinned_hold_replaces_the_hold_of_another_alternative() {
+    let mut site = Site::new(&["a", "z"]);
+    for (agent, duration) in [("new", 500), ("old", 100)] {
+        let mut running = task(agent, "z", "gpus:8");
+        running["duration"] = duration.into();
+        site.agent(agent, "gpus:8", &[running]);
+    }
+    let more = either(json!({"count": 1, "hold": true}));
+    site.request("a", "job", "gpus:4", more);
+    site.cycle(0.0);
+    assert_eq!(site.explain("a", "job")["expected_start"], 100);
+    let quota = json!({"role": "a", "guarantees": "gpus:8", "lend": true});
+    site.call("set_quota", quota);
+    assert_eq!(site.victims(0.0), ["new"]);
+    site.cycle(0.0);
+    assert_eq!(site.driver.0.allocator().stats().holds, 1);
+}
+
+#[test]
+fn the_expected_start_is_that_of_an_alternative_that_quota_will_allow() {
+    let mut site = Site::new(&["a", "z"]);
+    let mut running = task("running", "z", "cpus:2");
+    running["duration"] = 100.into();
+    site.agent("m", "cpus:8", &[running]);
+    site.call("set_quota", json!({"role": "kept", "guarantees": "cpus:7"}));
+    let more = json!({"count": 1, "alternatives": [{}, {"resources": "cpus:1"}]});
+    site.request("a", "job", "cpus:2", more);
+    assert_eq!(site.explain("a", "job")["expected_start"], 100);
+}

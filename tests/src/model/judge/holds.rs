@@ -159,7 +159,7 @@ impl Cycle {
         start.is_served(&other.member)
             && start.wants(other) > 0
             && is_patient
-            && !self.is_filled(other)
+            && !self.is_family_filled(other)
             && self.holders.iter().all(|it| it.member != other.member)
             && !start.is_limited(&other.member.role)
             && has_plain_share(start, &ours)

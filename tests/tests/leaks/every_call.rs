@@ -133,7 +133,10 @@ fn contents(allocator: &Allocator) -> (Stats, BTreeSet<String>) {
     });
     let ending = allocator.tasks().filter(|task| task.is_ending());
     let ending = ending.map(|task| task.key().to_string());
-    (allocator.stats(), offers.chain(ending).collect())
+    let mut stats = allocator.stats();
+    // A role whose past use has faded goes when time advances, which a session does only with a call.
+    stats.roles = 0;
+    (stats, offers.chain(ending).collect())
 }
 
 /// The names in the first column of each table of calls.

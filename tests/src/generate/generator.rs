@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::slice::Chunks;
 use std::time::Duration;
 
-use offerwheel::{Advice, Allocator, Role, Time};
+use offerwheel::{Advice, AgentOrder, Allocator, Role, Time};
 
 use super::dice::Dice;
 use super::feature::Feature;
@@ -163,6 +163,8 @@ impl<'a> Generator<'a> {
             // A list of devices can be taken away only while its name has devices.
             calls.push(Call::Configure(Settings {
                 has_devices: true,
+                // This forgets the mix of tasks, whose bound has a leak check of its own.
+                agent_order: AgentOrder::Name,
                 ..self.settings.clone()
             }));
             calls.extend(blank_residents());

@@ -263,12 +263,12 @@ impl Profile {
             ],
         )
     };
-    /// Advice for such requests. The model cannot follow a pinned hold beside another alternative's.
+    /// Advice for such requests.
     pub const RECLAIM_ALTERNATIVES: Self = Self {
         agents: 3,
         ..Self::small(
             &[Alternatives, Devices, Requests, Gangs, Reclaim],
-            &[Plain, Churn, Parts, Tree, Quota, Lending, Priorities],
+            &[Plain, Churn, Parts, Tree, Quota, Lending, Holds, Priorities],
         )
     };
     /// One subscription that piles up filters on one agent.

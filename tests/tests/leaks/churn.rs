@@ -267,3 +267,21 @@ pub(crate) fn a_cluster_that_shrinks_gives_its_heap_back() {
     // The root of the role tree keeps a first and a spare page of two tables alive.
     assert!(kept <= peak / 100);
 }
+
+pub(crate) fn the_mix_of_ever_new_kinds_of_task_is_bounded() {
+    let mut stage = Stage::new(Config::default());
+    stage.add_agents(0..2);
+    let role: Role = parse("eng");
+    let framework = Framework::new("f").role(role.clone()).on_request(true);
+    let framework = stage.allocator.add_framework(framework).unwrap();
+    Meter::Counter.assert_flat(12_000, |round| {
+        // Names of one length, so that each kind is as large as the one that it replaces.
+        let constraint = Constraint::exists(&format!("pool-{round:08}"));
+        for count in [2, 0] {
+            let request = Request::new("job", parse("cpus:1"), count);
+            let request = request.constraints(constraint.clone().into());
+            stage.allocator.request(framework, &role, request).unwrap();
+            assert!(stage.offers().is_empty());
+        }
+    });
+}

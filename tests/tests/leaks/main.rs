@@ -38,6 +38,7 @@ fn main() {
         churn::maintenance_leaves_nothing,
         churn::requests_gangs_holds_and_reclaim_leave_nothing,
         churn::a_cluster_that_shrinks_gives_its_heap_back,
+        churn::the_mix_of_ever_new_kinds_of_task_is_bounded,
         holds::run_times_and_bars_of_ever_new_subscriptions_leave_nothing,
         holds::run_times_in_ever_new_roles_of_one_framework_leave_nothing,
         holds::agents_that_come_and_go_beside_a_hold_leave_nothing,

@@ -1,8 +1,8 @@
 //! Changing the settings of a running cluster.
 
 use super::Cluster;
-use crate::spec::Config;
-use crate::state::History;
+use crate::spec::{AgentOrder, Config};
+use crate::state::{History, Mix};
 use crate::value::limits::MAX_NAMES;
 use crate::value::{Result, Span, check_name, ensure_at_most};
 
@@ -23,6 +23,10 @@ impl Cluster {
         }
         for hold in state.holds.iter_mut() {
             hold.set_timeout(&mut state.timers, config.hold_timeout);
+        }
+        // No other order keeps the mix up to date.
+        if config.agent_order != AgentOrder::LeastWaste {
+            state.mix = Mix::default();
         }
         let has_other_devices = config.device_names != state.config.device_names;
         state.config = config;

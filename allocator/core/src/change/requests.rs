@@ -77,7 +77,8 @@ impl Cluster {
     pub(crate) fn withdraw(&mut self, member: MemberIx, key: &Key) {
         if let Some(request) = self.state.requests.find(member, key) {
             self.change_request(request, |spec| {
-                spec.parts.iter_mut().for_each(|part| part.count = 0)
+                spec.parts.iter_mut().for_each(|part| part.count = 0);
+
             });
             self.follow_demand(request);
         }

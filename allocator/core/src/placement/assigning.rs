@@ -74,7 +74,8 @@ impl<'a> ClusterRef<'a> {
             (fit.count(&free, place.count) == place.count).then_some(())?;
             let mut devices = Vec::new();
             let lot = fit.take_each(&mut free, place.count, spare, |own| {
-                devices.push(own.clone())
+                devices.push(own.clone());
+
             });
             Some(Assignment {
                 place,

@@ -69,7 +69,7 @@ impl DeviceChoice {
         }
     }
 
-    /// One task's devices all have one value of `attribute`, such as one NVLink island.
+    /// One task's devices all have one value of `attribute`, such as one island of linked gpus.
     pub fn same(self, attribute: impl Into<String>) -> Self {
         Self {
             same: Some(attribute.into()),

@@ -78,7 +78,6 @@ impl Cluster {
         if let Some(request) = self.state.requests.find(member, key) {
             self.change_request(request, |spec| {
                 spec.parts.iter_mut().for_each(|part| part.count = 0);
-
             });
             self.follow_demand(request);
         }

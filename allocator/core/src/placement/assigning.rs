@@ -75,7 +75,6 @@ impl<'a> ClusterRef<'a> {
             let mut devices = Vec::new();
             let lot = fit.take_each(&mut free, place.count, spare, |own| {
                 devices.push(own.clone());
-
             });
             Some(Assignment {
                 place,

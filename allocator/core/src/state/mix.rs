@@ -16,6 +16,9 @@ const PRICED_WITHOUT: usize = 32;
 /// Prices are renewed at the 1st, 2nd, 4th, … request, and then once in so many.
 const RENEWED_EVERY: u64 = 512;
 
+/// Many kinds with constraints want the same few agents, so their places are scarcer than they look.
+const WEIGHT_WITH_CONSTRAINTS: u64 = 4;
+
 /// What one task adds to the count of its kind.
 const ONE_TASK: u64 = 256;
 
@@ -77,8 +80,12 @@ impl Mix {
         let without = common.filter(|(kind, _)| devices(kind).is_none());
         let priced = (with.take(PRICED_WITH_DEVICES)).chain(without.take(PRICED_WITHOUT));
         let mut priced = Vec::from_iter(priced.cloned());
-        for (places, (_, count)) in places(&priced).into_iter().zip(&mut priced) {
-            *count = price(*count, places);
+        for (places, (kind, count)) in places(&priced).into_iter().zip(&mut priced) {
+            let weight = match kind.constraints.is_empty() {
+                true => 1,
+                false => WEIGHT_WITH_CONSTRAINTS,
+            };
+            *count = price(count.saturating_mul(weight), places);
         }
         // With the dearest first, a poor candidate is soon ruled out.
         priced.sort_by_key(|&(_, price)| Reverse(price));

@@ -11,6 +11,7 @@ const GPU_AGENTS: [(usize, usize); 4] = [(32, 2), (64, 4), (96, 8), (128, 8)];
 const GPUS_OF_TASKS: [f64; 12] = [0.1, 0.25, 0.3, 0.5, 0.5, 0.8, 1.0, 1.0, 1.0, 2.0, 4.0, 8.0];
 
 /// What filling a cluster came to.
+#[cfg_attr(not(test), expect(dead_code, reason = "only the guards read it"))]
 pub(super) struct Filled {
     pub(super) work_per_task: Work,
     /// The part of all gpus that tasks have.

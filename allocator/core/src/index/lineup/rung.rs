@@ -143,7 +143,7 @@ impl Floor {
             return Some(Rung(1 << UNTAINTED));
         }
         let is_too_small = rung.0 >> HAS_DEVICES & 1 == 1 && rung.size() < self.size;
-        is_too_small.then(|| Rung(rung.0 >> VERDICTS << VERDICTS | self.size << SIZE))
+        is_too_small.then_some(Rung(rung.0 >> VERDICTS << VERDICTS | self.size << SIZE))
     }
 }
 

@@ -107,7 +107,7 @@ impl Leading {
             let to = self.node.clocks.agreed();
             (session, begin) = joined(spawn_blocking(move || set_back(&session, to)).await)??;
         }
-                let begins = begin.is_some();
+        let begins = begin.is_some();
         if let Some(begin) = begin {
             let Ok(()) = leadership.append(encode(&[begin])).await else {
                 return Ok(());
@@ -119,7 +119,7 @@ impl Leading {
         let (this, kept) = (Arc::clone(self), journal.clone());
         let session = spawn_blocking(move || {
             this.node.replica.set_leading(true);
-                        let (mut answers, closing) = (this.node.replica.answers(), this.closing.clone());
+            let (mut answers, closing) = (this.node.replica.answers(), this.closing.clone());
             // The replica does the same, but may not have come to that entry yet.
             if begins {
                 answers.set_back(session.now());

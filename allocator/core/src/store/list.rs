@@ -69,7 +69,6 @@ impl<S: Slot> List<S> {
     }
 }
 
-#[cfg(feature = "json")]
 impl<S> Link<S> {
     pub(crate) fn next(self) -> Option<S> {
         self.next

@@ -1,4 +1,4 @@
-//! The measure of the proof in `docs/reclaim.md`, worked out from plain data.
+//! The measure of the proof in `docs/reclaim-proof.md`, worked out from plain data.
 
 mod scales;
 
@@ -16,12 +16,14 @@ pub type Vector = Vec<u64>;
 /// All that the measure depends on.
 #[derive(Clone, Debug, Default)]
 pub struct Census {
-    /// The cluster's totals, with zero for a name that does not count in shares.
+    /// The totals of the agents and the pool, with zero for a name that does not count in shares.
     pub totals: Vector,
     /// Where `gpus` are in each vector.
     pub gpus: Option<usize>,
     /// Those that are not 1.
     pub weights: BTreeMap<Role, f64>,
+    /// Those that are not 0.
+    pub tiers: BTreeMap<Role, i32>,
     /// For each role that has one, its guarantee and what is reserved to it or below.
     pub guarantees: BTreeMap<Role, (Vector, Vector)>,
     /// In any order.

@@ -1,13 +1,14 @@
 //! Entitlements, and the levels that are measured by them.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Census, Tenant, Unit};
 use crate::call::Member;
 use crate::model::Node;
 
-/// The bits of a share over an entitlement, and a number of tasks.
-pub(super) type Level = (u64, u64);
+/// The bits of a floor plus a ratio, those of the ratio alone, and a number of tasks.
+pub(super) type Level = (u64, u64, u64);
 
 /// How each tenant of a census is measured.
 #[derive(Clone, Debug, PartialEq)]
@@ -20,8 +21,16 @@ pub struct Scales {
 struct Scale {
     number: usize,
     entitlement: f64,
+    floor: f64,
     smallest: f64,
     priorities: BTreeSet<i32>,
+}
+
+impl Scale {
+    fn ratio(&self, share: f64) -> f64 {
+        let head_start = (self.number as f64 * 0.618_033_988_749_895).fract() * self.smallest;
+        (share + head_start) / self.entitlement
+    }
 }
 
 /// A tenant that has any demand.
@@ -52,7 +61,12 @@ impl Scales {
             demand: scales.demand(tenant),
         }));
         leaves.sort_by(|a, b| a.path.cmp(&b.path));
+        for (number, leaf) in (1..).zip(&leaves) {
+            let scale = scales.scale(number, &census.tenants[leaf.tenant]);
+            scales.scales.insert(leaf.tenant, scale);
+        }
         scales.entitle(census, &leaves, 0, 1.0);
+        scales.set_floors(census, &leaves);
         scales
     }
 
@@ -74,9 +88,10 @@ impl Scales {
     ) -> Level {
         let scale = &self.scales[&tenant];
         let share = self.dominant(|name| units.clone().map(|unit| unit.all[name]).sum());
-        let head_start = (scale.number as f64 * 0.618_033_988_749_895).fract() * scale.smallest;
+        let ratio = scale.ratio(share);
         (
-            ((share + head_start) / scale.entitlement).to_bits(),
+            (scale.floor + ratio).to_bits(),
+            ratio.to_bits(),
             units.map(|unit| unit.tasks).sum(),
         )
     }
@@ -96,54 +111,111 @@ impl Scales {
         self.shares(|name| amount(name).into()).fold(0.0, f64::max)
     }
 
-    fn demand(&self, tenant: &Tenant) -> Vec<f64> {
-        let shares = Vec::from_iter(self.shares(|name| {
+    /// The shares of all that it runs and wants.
+    fn whole_demand(&self, tenant: &Tenant) -> Vec<f64> {
+        Vec::from_iter(self.shares(|name| {
             match tenant.on_request {
                 true => units(tenant)
                     .map(|(unit, count)| u128::from(unit.all[name]) * u128::from(count))
                     .sum(),
                 false => self.totals[name].into(),
             }
-        }));
+        }))
+    }
+
+    /// The same, cut to the size of the cluster.
+    fn demand(&self, tenant: &Tenant) -> Vec<f64> {
+        let shares = self.whole_demand(tenant);
         let excess = largest(&shares).max(1.0);
         shares.iter().map(|share| share / excess).collect()
     }
 
-    /// Shares `entitlement` among `leaves`, whose paths agree above `depth`.
+    /// Its entitlement and floor are set later.
+    fn scale(&self, number: usize, tenant: &Tenant) -> Scale {
+        let sizes = units(tenant).map(|(unit, _)| self.dominant(|name| unit.all[name]));
+        Scale {
+            number,
+            entitlement: 1.0,
+            floor: 0.0,
+            smallest: sizes
+                .reduce(f64::min)
+                .filter(|_| tenant.on_request)
+                .unwrap_or(0.0),
+            priorities: units(tenant).map(|(unit, _)| unit.priority).collect(),
+        }
+    }
+
+    fn scale_mut(&mut self, leaf: &Leaf) -> &mut Scale {
+        self.scales
+            .get_mut(&leaf.tenant)
+            .expect("each leaf has one")
+    }
+
+    /// Shares `entitlement` among `leaves`, whose paths agree above `depth`. Each tier shares all of it.
     fn entitle(&mut self, census: &Census, leaves: &[Leaf], depth: usize, entitlement: f64) {
         if let [leaf] = leaves {
-            let tenant = &census.tenants[leaf.tenant];
-            let sizes = units(tenant).map(|(unit, _)| self.dominant(|name| unit.all[name]));
-            let scale = Scale {
-                number: self.scales.len() + 1,
-                entitlement,
-                smallest: sizes
-                    .reduce(f64::min)
-                    .filter(|_| tenant.on_request)
-                    .unwrap_or(0.0),
-                priorities: units(tenant).map(|(unit, _)| unit.priority).collect(),
-            };
-            self.scales.insert(leaf.tenant, scale);
+            self.scale_mut(leaf).entitlement = entitlement;
             return;
         }
         let weight = |child: &[Leaf]| match &child[0].path[depth] {
             Node::Role(role) => census.weights.get(role).copied().unwrap_or(1.0),
             _ => 1.0,
         };
-        let children = Vec::from_iter(leaves.chunk_by(|a, b| a.path[depth] == b.path[depth]));
-        if let [only] = children[..] {
-            return self.entitle(census, only, depth + 1, entitlement);
+        let mut tiers = BTreeMap::<i32, Vec<&[Leaf]>>::new();
+        for child in leaves.chunk_by(|a, b| a.path[depth] == b.path[depth]) {
+            let tier = tier(census, &child[0].path[depth]);
+            tiers.entry(tier).or_default().push(child);
         }
-        let demands = Vec::from_iter(
-            children
-                .iter()
-                .map(|child| (demand_of(child, depth + 1), weight(child))),
-        );
-        let level = water_level(&demands, entitlement);
-        for child in children {
-            self.entitle(census, child, depth + 1, level * weight(child));
+        for children in tiers.into_values() {
+            if let [only] = children[..] {
+                self.entitle(census, only, depth + 1, entitlement);
+                continue;
+            }
+            let demands = Vec::from_iter(
+                children
+                    .iter()
+                    .map(|child| (demand_of(child, depth + 1), weight(child))),
+            );
+            let level = water_level(&demands, entitlement);
+            for child in children {
+                self.entitle(census, child, depth + 1, level * weight(child));
+            }
         }
     }
+
+    /// Lifts each leaf above all that those on request who outrank it could reach.
+    fn set_floors(&mut self, census: &Census, leaves: &[Leaf]) {
+        // In this order, each comes after all who outrank it.
+        let mut leaves = Vec::from_iter(leaves);
+        leaves.sort_by_cached_key(|&leaf| {
+            Vec::from_iter((leaf.path.iter()).map(|node| (Reverse(tier(census, node)), node)))
+        });
+        for &leaf in &leaves {
+            let above = leaves.iter().filter(|other| {
+                census.tenants[other.tenant].on_request && outranks(census, other, leaf)
+            });
+            let ceilings = above.map(|other| {
+                let scale = &self.scales[&other.tenant];
+                let demand = self.whole_demand(&census.tenants[other.tenant]);
+                scale.floor + scale.ratio(largest(&demand))
+            });
+            let floor = ceilings.reduce(f64::max).map_or(0.0, f64::next_up);
+            self.scale_mut(leaf).floor = floor;
+        }
+    }
+}
+
+fn tier(census: &Census, node: &Node) -> i32 {
+    match node {
+        Node::Role(role) => census.tiers.get(role).copied().unwrap_or(0),
+        _ => 0,
+    }
+}
+
+/// Whether `one` has the higher tier where the two paths part.
+fn outranks(census: &Census, one: &Leaf, other: &Leaf) -> bool {
+    let parting = one.path.iter().zip(&other.path).find(|(a, b)| a != b);
+    parting.is_some_and(|(a, b)| tier(census, a) > tier(census, b))
 }
 
 fn units(tenant: &Tenant) -> impl Iterator<Item = (&Unit, u64)> {

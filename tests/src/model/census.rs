@@ -75,6 +75,7 @@ impl Model {
             totals: self.vector(&totals),
             gpus: self.value_types().keys().position(|name| *name == "gpus"),
             weights: self.weights.clone(),
+            tiers: BTreeMap::new(),
             guarantees: guarantees.collect(),
             tenants: tenants.collect(),
         };

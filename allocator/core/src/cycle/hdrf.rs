@@ -89,7 +89,7 @@ impl Cycle<'_> {
 
     /// Whether any agent has a plain offer for a member that has no filters.
     fn could_be_offered(&mut self, member: MemberIx, hdrf: &mut Hdrf) -> bool {
-        if self.is_spent(&self.index().allowance(member).pooled(), Pass::Second) {
+        if self.is_spent(&self.index().allowance(member).with_claim(), Pass::Second) {
             return false;
         }
         let round = self.index().round;

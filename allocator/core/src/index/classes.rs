@@ -11,7 +11,7 @@ use super::Index;
 use super::amounts::Outline;
 use super::batch::Batch;
 use super::catalog::Catalog;
-use super::lineup::PoolIx;
+use super::lineup::CohortIx;
 use crate::state::State;
 use crate::store::{Arena, NameIndex, SlotMap, Trim};
 use crate::value::{AgentIx, Handle, Name, slot_type};
@@ -22,9 +22,9 @@ slot_type!(ClassIx);
 pub(crate) struct Classes {
     records: Arena<ClassIx, Class>,
     by_batch: NameIndex<ClassIx>,
-    /// The classes that each pool can serve, and under `None` those that any agent can, each with the
+    /// The classes that each cohort can serve, and under `None` those that any agent can, each with the
     /// outline that it wakes for.
-    by_pool: SlotMap<Option<PoolIx>, SlotMap<ClassIx, Outline>>,
+    by_cohort: SlotMap<Option<CohortIx>, SlotMap<ClassIx, Outline>>,
     /// Those that someone waits for, and that are not parked.
     open: Vec<ClassIx>,
     parked: usize,
@@ -44,9 +44,9 @@ pub(crate) struct Class {
     /// One of its demands that had too few places by itself, when it was last parked.
     short: Option<u8>,
     /// Every agent that passes its constraints is in one of these, unless there are none.
-    pub(crate) pools: SmallVec<[PoolIx; 2]>,
-    /// Pools that keep the attributes of its topology indexed.
-    anchors: SmallVec<[PoolIx; 2]>,
+    pub(crate) cohorts: SmallVec<[CohortIx; 2]>,
+    /// Cohorts that keep the attributes of its topology indexed.
+    anchors: SmallVec<[CohortIx; 2]>,
     pub(crate) prospect: Prospect,
     /// The agents that had a place for one of its tasks when it was parked, which for a gang were
     /// too few, and at least as many places as those have now.
@@ -140,7 +140,7 @@ impl Classes {
         if std::mem::replace(&mut record.short, short) != short {
             record.draw_outlines(catalog);
             for home in record.homes() {
-                self.by_pool
+                self.by_cohort
                     .entry(home)
                     .or_default()
                     .insert(class, record.wakes_for);
@@ -154,9 +154,9 @@ impl Classes {
         std::mem::take(&mut self.records[class].leads)
     }
 
-    /// Wakes the classes that the awake agents of `pool` may serve. `most` covers what they have free.
-    pub(super) fn wake(&mut self, pool: Option<PoolIx>, most: &Outline, round: u64) {
-        let Some(served) = self.by_pool.get_mut(&pool).map(std::mem::take) else {
+    /// Wakes the classes that the awake agents of `cohort` may serve. `most` covers what they have free.
+    pub(super) fn wake(&mut self, cohort: Option<CohortIx>, most: &Outline, round: u64) {
+        let Some(served) = self.by_cohort.get_mut(&cohort).map(std::mem::take) else {
             return;
         };
         for (&class, _) in served.iter().filter(|(_, outline)| most.covers(outline)) {
@@ -164,7 +164,7 @@ impl Classes {
                 self.set_prospect(class, Prospect::WokenIn(round));
             }
         }
-        self.by_pool.insert(pool, served);
+        self.by_cohort.insert(cohort, served);
     }
 
     /// Parks again the classes woken in `round` that need more than the `most` any awake agent has.
@@ -179,7 +179,7 @@ impl Classes {
 
     /// Follows a change in what outlines stand for.
     pub(super) fn redraw_outlines(&mut self, catalog: &Catalog) {
-        for (&class, outline) in self.by_pool.values_mut().flatten() {
+        for (&class, outline) in self.by_cohort.values_mut().flatten() {
             let record = &mut self.records[class];
             record.draw_outlines(catalog);
             *outline = record.wakes_for;
@@ -247,10 +247,10 @@ impl Class {
         self.wakes_for = short.unwrap_or(self.outline);
     }
 
-    /// The keys of [`Classes::by_pool`] that it is under.
-    fn homes(&self) -> impl Iterator<Item = Option<PoolIx>> {
-        let anywhere = self.pools.is_empty().then_some(None);
-        self.pools.iter().copied().map(Some).chain(anywhere)
+    /// The keys of [`Classes::by_cohort`] that it is under.
+    fn homes(&self) -> impl Iterator<Item = Option<CohortIx>> {
+        let anywhere = self.cohorts.is_empty().then_some(None);
+        self.cohorts.iter().copied().map(Some).chain(anywhere)
     }
 }
 
@@ -287,22 +287,22 @@ impl Index {
         }
 
         for home in gone.homes() {
-            let served = classes.by_pool.entry(home).or_default();
+            let served = classes.by_cohort.entry(home).or_default();
             served.remove(&class);
             served.trim();
             if served.is_empty() {
-                classes.by_pool.remove(&home);
+                classes.by_cohort.remove(&home);
             }
         }
-        classes.by_pool.trim();
+        classes.by_cohort.trim();
 
         if classes.open.capacity() > 4 * classes.records.len() {
             classes.open.trim();
         }
-        gone.pools
+        gone.cohorts
             .iter()
             .chain(&gone.anchors)
-            .for_each(|&pool| self.lineup.release_pool(pool));
+            .for_each(|&cohort| self.lineup.release_cohort(cohort));
     }
 
     fn add_class(&mut self, state: &State, batch: Batch) -> ClassIx {
@@ -323,7 +323,7 @@ impl Index {
             anchors: attributes
                 .map(|attribute| self.lineup.retain_attribute(attribute, &state.agents))
                 .collect(),
-            pools: self.lineup.retain_pools(constraints, &state.agents),
+            cohorts: self.lineup.retain_cohorts(constraints, &state.agents),
             batch,
             prospect: Prospect::Anywhere,
             leads: Vec::new(),
@@ -337,13 +337,13 @@ impl Index {
         let Classes {
             records,
             by_batch,
-            by_pool,
+            by_cohort,
             ..
         } = &mut self.classes;
         let slot = records.insert(class).slot;
         by_batch.insert(&records[slot].batch, slot);
         for home in records[slot].homes() {
-            by_pool
+            by_cohort
                 .entry(home)
                 .or_default()
                 .insert(slot, records[slot].wakes_for);

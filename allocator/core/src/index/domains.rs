@@ -5,7 +5,7 @@
 
 use super::Index;
 use super::batch::{Demand, DetachedDemand};
-use super::lineup::PoolIx;
+use super::lineup::CohortIx;
 use crate::store::SideTable;
 use crate::value::AgentIx;
 
@@ -18,8 +18,8 @@ pub(super) struct Domains(Vec<Counts>);
 #[derive(Clone, Debug)]
 struct Counts {
     demand: DetachedDemand,
-    /// For each pool: its edition when it was counted, and its places.
-    by_pool: SideTable<PoolIx, (u64, u64)>,
+    /// For each cohort: its edition when it was counted, and its places.
+    by_cohort: SideTable<CohortIx, (u64, u64)>,
     agents: usize,
 }
 
@@ -53,27 +53,27 @@ impl Index {
         demand: &Demand,
         agents: usize,
         mut places_on: impl FnMut(&Self, AgentIx) -> u64,
-    ) -> Vec<(PoolIx, u64)> {
+    ) -> Vec<(CohortIx, u64)> {
         let demand = self.key_of(demand);
         let all = &mut self.domains.0;
         let mut counts = match all.iter().position(|counts| counts.demand == demand) {
             Some(at) => all.remove(at),
             None => Counts {
                 demand,
-                by_pool: SideTable::default(),
+                by_cohort: SideTable::default(),
                 agents,
             },
         };
-        let count = |(pool, edition)| {
-            let known = counts.by_pool.entry(pool);
+        let count = |(cohort, edition)| {
+            let known = counts.by_cohort.entry(cohort);
             if known.0 != edition {
                 let places = self
                     .lineup
-                    .open_in(pool)
+                    .open_in(cohort)
                     .map(|agent| places_on(self, agent));
                 *known = (edition, places.fold(0, u64::saturating_add));
             }
-            (pool, known.1)
+            (cohort, known.1)
         };
         let domains = self.lineup.domains(attribute).map(count).collect();
         counts.agents = counts.agents.max(agents);

@@ -40,7 +40,7 @@ pub(crate) use catalog::Version;
 pub(crate) use change::{Allocation, Change};
 pub(crate) use classes::{Class, ClassIx, Prospect};
 pub(crate) use jobs::{Job, Placed};
-pub(crate) use lineup::{Cursor, Floor, Lineup, List, PoolIx, Rung, Scope};
+pub(crate) use lineup::{CohortIx, Cursor, Floor, Lineup, List, Rung, Scope};
 pub(crate) use prices::{Needs, Prices};
 pub(crate) use queues::{Rank, Waiting};
 pub(crate) use quota::{Allowance, Bound, Ledger, Pass, QuotaBooking};

@@ -36,13 +36,13 @@ impl Index {
 
         let mut most = SlotMap::<_, Outline>::default();
         for (agent, free) in self.awake() {
-            for pool in self.lineup.pools_of(agent).map(Some).chain([None]) {
-                let most = most.entry(pool).or_default();
+            for cohort in self.lineup.cohorts_of(agent).map(Some).chain([None]) {
+                let most = most.entry(cohort).or_default();
                 *most = most.union(free);
             }
         }
-        for (pool, most) in most {
-            self.classes.wake(pool, &most, self.round);
+        for (cohort, most) in most {
+            self.classes.wake(cohort, &most, self.round);
         }
         self.lineup.len(Scope::Awake) as u64
     }

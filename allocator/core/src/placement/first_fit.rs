@@ -71,18 +71,21 @@ impl Search {
         } else {
             Scope::Open
         });
-        let pools = index.classes[target.class]
-            .pools
+        let cohorts = index.classes[target.class]
+            .cohorts
             .iter()
             .copied()
-            .map(List::Pool);
-        let pooled: usize = pools.clone().map(|pool| index.lineup.len_of(pool)).sum();
+            .map(List::Cohort);
+        let in_cohorts: usize = cohorts
+            .clone()
+            .map(|cohort| index.lineup.len_of(cohort))
+            .sum();
         let start = |list| (list, Cursor::default());
         Self {
             target,
             only_awake,
-            cursors: match pools.len() > 0 && pooled < index.lineup.len_of(everyone) {
-                true => pools.map(start).collect(),
+            cursors: match cohorts.len() > 0 && in_cohorts < index.lineup.len_of(everyone) {
+                true => cohorts.map(start).collect(),
                 false => SmallVec::from_buf([start(everyone)]),
             },
             met_filter: false,

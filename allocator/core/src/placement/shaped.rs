@@ -9,7 +9,7 @@ use super::first_fit::Search;
 use super::layout::{Layout, NoPlan, first_plan};
 use super::plan::{Plan, Planner, by_name};
 use super::ranking::CANDIDATES;
-use crate::index::{ClassIx, ClusterRef, Index, PoolIx, Prospect, Reach, Scope};
+use crate::index::{ClassIx, ClusterRef, CohortIx, Index, Prospect, Reach, Scope};
 use crate::spec::RequestIx;
 use crate::value::AgentIx;
 
@@ -128,13 +128,14 @@ impl Planner<'_> {
                 .iter()
                 .enumerate()
                 .filter(|(_, (_, places))| *places >= lead.count);
-            let keyed = large_enough
-                .map(|(by_value, &(pool, places))| Reverse((tightness(places), by_value, pool)));
+            let keyed = large_enough.map(|(by_value, &(cohort, places))| {
+                Reverse((tightness(places), by_value, cohort))
+            });
             // The first nearly always serves, so sorting them all would be in vain.
             let mut tightest = BinaryHeap::from_iter(keyed);
             first_plan(
                 std::iter::from_fn(|| tightest.pop()),
-                |Reverse((.., pool))| self.arrange_in(index, request, [pool], reach),
+                |Reverse((.., cohort))| self.arrange_in(index, request, [cohort], reach),
             )
         } else {
             return None;
@@ -264,13 +265,13 @@ impl Planner<'_> {
         &mut self,
         index: &Index,
         request: RequestIx,
-        pools: impl IntoIterator<Item = PoolIx>,
+        cohorts: impl IntoIterator<Item = CohortIx>,
         reach: Reach,
     ) -> Result<Plan, NoPlan> {
         let agents = Vec::from_iter(
-            pools
+            cohorts
                 .into_iter()
-                .flat_map(|pool| index.lineup.open_in(pool)),
+                .flat_map(|cohort| index.lineup.open_in(cohort)),
         );
         self.agents_visited += agents.len() as u64;
         self.arrange(index, request, agents, reach)

@@ -19,7 +19,7 @@ pub(crate) use envelope::Kind;
 pub(crate) use read::{MAX_COUNT, Values};
 #[cfg(feature = "json")]
 pub(crate) use set_back::set_back;
-pub(crate) use write::Pools;
+pub(crate) use write::Interners;
 
 /// Facts from a save.
 pub(crate) struct Restored {
@@ -32,11 +32,11 @@ pub(crate) struct Restored {
 pub(crate) fn save<'a, T: Serialize>(
     kind: Kind,
     state: &'a State,
-    extra: impl FnOnce(&mut Pools<'a>) -> T,
+    extra: impl FnOnce(&mut Interners<'a>) -> T,
 ) -> Vec<u8> {
-    let mut pools = Pools::default();
-    let (cluster, extra) = (write::cluster(state, &mut pools), extra(&mut pools));
-    envelope::seal(kind, &(pools.into_record(), cluster, extra))
+    let mut interners = Interners::default();
+    let (cluster, extra) = (write::cluster(state, &mut interners), extra(&mut interners));
+    envelope::seal(kind, &(interners.into_record(), cluster, extra))
 }
 
 /// Reads what [`save`] wrote, and has `finish` make something of it. Each record of the state is

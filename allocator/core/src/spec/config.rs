@@ -202,7 +202,7 @@ impl Config {
     }
 
     /// The resource names that are [single devices](crate::Agent::devices), by default `gpus`. A task's
-    /// whole units take idle ones, and its fraction lies on one. Other names are pooled amounts.
+    /// whole units take idle ones, and its fraction lies on one. Other names are plain amounts.
     pub fn device_names(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         let names = BTreeSet::from_iter(names.into_iter().map(|name| Name::new(&name.into())));
         Self {

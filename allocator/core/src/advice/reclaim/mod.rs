@@ -74,11 +74,11 @@ fn suits_anyone(cluster: ClusterRef<'_>) -> bool {
         .filter(|&(_, class)| seen.insert(class))
         .map(|(_, class)| &index.classes[class])
         .filter(|class| {
-            class.pools.is_empty()
+            class.cohorts.is_empty()
                 || class
-                    .pools
+                    .cohorts
                     .iter()
-                    .any(|&pool| index.lineup.has_agents(pool))
+                    .any(|&cohort| index.lineup.has_agents(cohort))
         })
         .any(|class| class.batch.demands.iter().all(is_suited))
 }

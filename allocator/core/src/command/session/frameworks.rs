@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 #[cfg(feature = "save")]
-use crate::save::{Pools, Required, Values, record};
+use crate::save::{Interners, Required, Values, record};
 use crate::{Allocator, Error, ErrorKind, Framework, FrameworkId, Result, TaskRef};
 
 #[derive(Clone, Debug, Default)]
@@ -118,10 +118,16 @@ impl Frameworks {
 
 #[cfg(feature = "save")]
 impl Frameworks {
-    pub(super) fn save<'a>(&'a self, pools: &mut Pools<'a>) -> Vec<Option<record::Registered<'a>>> {
+    pub(super) fn save<'a>(
+        &'a self,
+        interners: &mut Interners<'a>,
+    ) -> Vec<Option<record::Registered<'a>>> {
         let added = self.added.iter().map(|(id, spec)| (id, Some(spec)));
         let all = BTreeMap::from_iter(added.chain(self.placeholders.keys().map(|id| (id, None))));
-        Vec::from_iter(all.into_values().map(|spec| Some(pools.registered(spec?))))
+        Vec::from_iter(
+            all.into_values()
+                .map(|spec| Some(interners.registered(spec?))),
+        )
     }
 
     pub(super) fn restore(

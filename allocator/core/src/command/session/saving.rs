@@ -21,12 +21,14 @@ impl Session {
             offers,
             tasks: _,
         } = self;
-        save::save(Kind::Session, allocator.state(), |pools| record::Session {
-            now: now.as_millis(),
-            has_begun: *has_begun,
-            digests: agents.save(),
-            frameworks: frameworks.save(pools),
-            offers: offers.save(),
+        save::save(Kind::Session, allocator.state(), |interners| {
+            record::Session {
+                now: now.as_millis(),
+                has_begun: *has_begun,
+                digests: agents.save(),
+                frameworks: frameworks.save(interners),
+                offers: offers.save(),
+            }
         })
     }
 

@@ -52,10 +52,10 @@ impl Lineup {
         if let Some(ladder) = &self.ladder {
             audit_list(&ladder.open, for_requests.clone(), "the ladder")?;
         }
-        let mut pools = BTreeMap::<_, Vec<Seat>>::new();
+        let mut cohorts = BTreeMap::<_, Vec<Seat>>::new();
         for seat in for_requests {
             for pair in state.agents[seat.agent].attributes().iter() {
-                pools.entry(pair).or_default().push(seat);
+                cohorts.entry(pair).or_default().push(seat);
             }
         }
         let mut sizes = BTreeMap::<_, usize>::new();
@@ -66,16 +66,16 @@ impl Lineup {
         {
             *sizes.entry(pair).or_default() += 1;
         }
-        for (_, pool) in self.pools.records.iter() {
-            let size = sizes.get(&(&*pool.attribute, &*pool.value)).copied();
+        for (_, cohort) in self.cohorts.records.iter() {
+            let size = sizes.get(&(&*cohort.attribute, &*cohort.value)).copied();
             audit_eq!(
-                pool.agents,
+                cohort.agents,
                 size.unwrap_or(0),
-                "the size of pool {}",
-                pool.value
+                "the size of cohort {}",
+                cohort.value
             );
-            let expected = pools.remove(&(&*pool.attribute, &*pool.value));
-            audit_list(&pool.open, expected.unwrap_or_default(), &pool.value)?;
+            let expected = cohorts.remove(&(&*cohort.attribute, &*cohort.value));
+            audit_list(&cohort.open, expected.unwrap_or_default(), &cohort.value)?;
         }
 
         let mut woken = 0;

@@ -4,8 +4,8 @@
 //! alike lie side by side, so a search can look at one and step over the rest. Plain offers keep to the
 //! ring, and there is no ladder until the first request.
 
+use super::cohorts::CohortIx;
 use super::lists::{Lineup, Scope, Seat, Seats, compare};
-use super::pools::PoolIx;
 use super::questions::Questions;
 use super::rung::Rung;
 use crate::audit::{Audit, audit_eq};
@@ -74,7 +74,7 @@ impl Lineup {
             if let Some(narrowest) = state.config.topology.first() {
                 self.retain_attribute(narrowest, &state.agents);
             }
-            // The pools are in the order of the ring so far, so that is where all agents start.
+            // The cohorts are in the order of the ring so far, so that is where all agents start.
             let mut ladder = Ladder {
                 open: self.lists[Scope::Open as usize].clone(),
                 ..Ladder::default()
@@ -135,8 +135,8 @@ impl Lineup {
     /// For an agent that is no longer listed and is about to leave its domain, which may be whole without it.
     pub(super) fn review_domain_of(&mut self, agent: AgentIx) {
         if let Some(ladder) = &mut self.ladder {
-            for pool in self.pools.of(agent) {
-                let first = self.pools.records[pool].open.iter().next();
+            for cohort in self.cohorts.of(agent) {
+                let first = self.cohorts.records[cohort].open.iter().next();
                 first.inspect(|seat| ladder.mark_stale(seat.agent));
             }
         }
@@ -148,7 +148,7 @@ impl Lineup {
         state: &State,
         stocks: &Stocks,
         catalog: &Catalog,
-    ) -> Vec<PoolIx> {
+    ) -> Vec<CohortIx> {
         let mut domains = Vec::new();
         if let Some(ladder) = &mut self.ladder {
             self.woken
@@ -177,18 +177,19 @@ impl Lineup {
 
     /// Marks the agents of those `domains` in which all are idle, and no others. The woken ones must be
     /// listed by now.
-    pub(super) fn review_domains(&mut self, mut domains: Vec<PoolIx>, agents: &Agents) {
+    pub(super) fn review_domains(&mut self, mut domains: Vec<CohortIx>, agents: &Agents) {
         domains.sort_unstable();
         domains.dedup();
         for domain in domains {
-            let pool = &self.pools.records[domain];
+            let cohort = &self.cohorts.records[domain];
             let rungs = || {
-                pool.open
+                cohort
+                    .open
                     .iter()
                     .map(|seat| (seat.agent, Rung(seat.position)))
             };
             let is_whole =
-                pool.open.len() == pool.agents && rungs().all(|(_, rung)| rung.is_idle());
+                cohort.open.len() == cohort.agents && rungs().all(|(_, rung)| rung.is_idle());
             for (agent, rung) in
                 Vec::from_iter(rungs().filter(|(_, rung)| rung.is_in_whole_domain() != is_whole))
             {
@@ -211,7 +212,7 @@ impl Lineup {
                 list.insert(new, |other| compare(other, &new, agents).is_lt());
             };
             change(&mut ladder.open);
-            self.pools.for_each_list(agent, change);
+            self.cohorts.for_each_list(agent, change);
         }
     }
 

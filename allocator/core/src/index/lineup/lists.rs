@@ -1,8 +1,8 @@
 use std::cmp::Ordering;
 use std::collections::BTreeSet;
 
+use super::cohorts::Cohorts;
 use super::ladder::Ladder;
-use super::pools::Pools;
 use super::shuffle::{pass_start, ring_position};
 use crate::index::amounts::Outline;
 use crate::index::catalog::Catalog;
@@ -32,7 +32,7 @@ pub(crate) struct Lineup {
     /// The lists of each [`Scope`].
     pub(super) lists: [Seats; 3],
     /// The agents of [`Scope::Open`] again, by the values of attributes.
-    pub(super) pools: Pools,
+    pub(super) cohorts: Cohorts,
     /// Whether any list may have a summary. Plain offers make none, and so have none to drop.
     pub(super) is_summarized: bool,
     /// The members that wait for plain offers.
@@ -139,14 +139,14 @@ impl Lineup {
             AgentOrder::Name => Name::sort_prefix(name),
             AgentOrder::Pack | AgentOrder::Spread => 0,
         };
-        self.pools.join(agent, agents[agent].attributes());
+        self.cohorts.join(agent, agents[agent].attributes());
     }
 
     /// Follows new attributes. The agent must be woken, to be listed again.
     pub(crate) fn regroup(&mut self, agent: AgentIx, agents: &Agents) {
         self.set_listed(agent, Scope::Open, false, agents);
         self.review_domain_of(agent);
-        self.pools.join(agent, agents[agent].attributes());
+        self.cohorts.join(agent, agents[agent].attributes());
     }
 
     pub(crate) fn remove(&mut self, agent: AgentIx, agents: &Agents) {
@@ -157,7 +157,7 @@ impl Lineup {
         if let Some(ladder) = &mut self.ladder {
             ladder.remove(agent, agents.len() - 1);
         }
-        self.pools.leave(agent);
+        self.cohorts.leave(agent);
         if let Some(at) = self.places.take(agent).woken_at {
             self.woken.swap_remove(at as usize);
             if let Some(&moved) = self.woken.get(at as usize) {
@@ -207,7 +207,7 @@ impl Lineup {
         stocks: &Stocks,
         catalog: &Catalog,
     ) {
-        self.pools.touch(agent);
+        self.cohorts.touch(agent);
         match self.order {
             AgentOrder::LeastWaste => {
                 if let Some(ladder) = &mut self.ladder {
@@ -235,7 +235,7 @@ impl Lineup {
         let domains = self.climb(state, stocks, catalog);
         for at in 0..self.woken.len() {
             let agent = self.woken[at];
-            self.pools.touch(agent);
+            self.cohorts.touch(agent);
             let is_open = self.is_open(state, &stocks[agent]);
             if !is_open {
                 self.set_listed(agent, Scope::QuotaCut, false, agents);
@@ -309,7 +309,7 @@ impl Lineup {
         self.mark_all_stale(agents);
         if std::mem::take(&mut self.is_summarized) {
             self.lists.iter_mut().for_each(Seats::forget_summaries);
-            self.pools.forget_summaries();
+            self.cohorts.forget_summaries();
         }
     }
 
@@ -317,7 +317,7 @@ impl Lineup {
         let seat = self.seat(agent);
         let is_before = |other: &Seat| compare(other, &seat, agents).is_lt();
         self.lists[Scope::Open as usize].forget_summary(is_before);
-        self.pools
+        self.cohorts
             .for_each_list(agent, |list| list.forget_summary(is_before));
     }
 
@@ -389,8 +389,8 @@ impl Lineup {
             if let Some(ladder) = &mut self.ladder {
                 change(&mut ladder.open, seat);
             }
-            self.pools.touch(seat.agent);
-            self.pools
+            self.cohorts.touch(seat.agent);
+            self.cohorts
                 .for_each_list(seat.agent, |list| change(list, seat));
         }
     }

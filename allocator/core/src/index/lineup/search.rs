@@ -2,8 +2,8 @@
 
 use std::cmp::Ordering;
 
+use super::cohorts::CohortIx;
 use super::lists::{Lineup, Scope, Seat, Seats, compare};
-use super::pools::PoolIx;
 use super::rung::{Floor, Rung};
 use crate::index::amounts::Outline;
 use crate::state::Agents;
@@ -14,7 +14,7 @@ use crate::value::AgentIx;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum List {
     Scope(Scope),
-    Pool(PoolIx),
+    Cohort(CohortIx),
 }
 
 /// How far a search has come in this pass's order. It survives changes to the lists.
@@ -114,7 +114,7 @@ impl Lineup {
     pub(crate) fn len_of(&self, list: List) -> usize {
         match list {
             List::Scope(scope) => self.len(scope),
-            List::Pool(pool) => self.pools.records[pool].open.len(),
+            List::Cohort(cohort) => self.cohorts.records[cohort].open.len(),
         }
     }
 
@@ -174,7 +174,7 @@ impl Lineup {
         let Some(ladder) = &mut self.ladder else {
             let list = match list {
                 List::Scope(scope) => &mut self.lists[scope as usize],
-                List::Pool(pool) => &mut self.pools.records[pool].open,
+                List::Cohort(cohort) => &mut self.cohorts.records[cohort].open,
             };
             let at = cursor.resume(list, self.start, agents);
             return cursor.go_round(at, self.start, |at, end| {
@@ -188,7 +188,7 @@ impl Lineup {
         let list = match list {
             List::Scope(Scope::Awake) => &mut ladder.awake,
             List::Scope(_) => &mut ladder.open,
-            List::Pool(pool) => &mut self.pools.records[pool].open,
+            List::Cohort(cohort) => &mut self.cohorts.records[cohort].open,
         };
         let outline = |agent| {
             ladder

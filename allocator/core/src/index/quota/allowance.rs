@@ -137,7 +137,7 @@ impl<'a> Allowance<'a> {
     }
 
     /// The same, with `claim + surplus` in place of the surplus.
-    pub(crate) fn pooled(&self) -> Self {
+    pub(crate) fn with_claim(&self) -> Self {
         let as_surplus = |bound: &Bound<'a>| Bound {
             surplus: bound.available(Pass::First),
             ..*bound
@@ -147,7 +147,7 @@ impl<'a> Allowance<'a> {
 
     /// The part of `resources` that lies within `room` and `claim + surplus`.
     pub(crate) fn cut_to_most(&self, resources: &Resources) -> Resources {
-        self.pooled()
+        self.with_claim()
             .cut(resources, Pass::Second)
             .unwrap_or_default()
     }

@@ -247,7 +247,7 @@ impl<'a> From<Config<'a>> for today::Config<'a> {
         }
         let defaults = crate::Config::new();
         Self {
-            // Its gpus are pooled until the restore has laid its tasks on them.
+            // Its gpus are a plain amount until the restore has laid its tasks on them.
             device_names: Vec::new(),
             topology: Vec::new(),
             hold_after: defaults.hold_after,

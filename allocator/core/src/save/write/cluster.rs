@@ -1,26 +1,29 @@
 //! Records of the cluster as a whole: its settings, its agents, and their maintenance.
 
-use super::values::{Pools, names, quantities};
+use super::values::{Interners, names, quantities};
 use super::{end_of, members, table, work};
 use crate::save::record;
 use crate::spec::{Config, Counters, Event, Recovery};
 use crate::state::{Kind, Mix, OtherTimer, State, Tenant, Timer};
 use crate::value::{Device, FrameworkIx, Slot, Span, Time};
 
-pub(in crate::save) fn cluster<'a>(state: &'a State, pools: &mut Pools<'a>) -> record::Cluster<'a> {
+pub(in crate::save) fn cluster<'a>(
+    state: &'a State,
+    interners: &mut Interners<'a>,
+) -> record::Cluster<'a> {
     record::Cluster {
         config: config(&state.config),
         course: course(state),
         recovery: (state.recovery).map(|(terms, timer)| recovery(terms, end_of(state, timer))),
         quota_names: names(&state.quota_names),
         roles: members::roles(state),
-        frameworks: members::frameworks(state, pools),
-        members: members::members(state, pools),
-        agents: agents(state, pools),
-        requests: work::requests(state, pools),
-        tasks: work::tasks(state, pools),
-        offers: work::offers(state, pools),
-        filters: work::filters(state, pools),
+        frameworks: members::frameworks(state, interners),
+        members: members::members(state, interners),
+        agents: agents(state, interners),
+        requests: work::requests(state, interners),
+        tasks: work::tasks(state, interners),
+        offers: work::offers(state, interners),
+        filters: work::filters(state, interners),
         holds: work::holds(state),
         changed_agents: state
             .holds
@@ -30,12 +33,12 @@ pub(in crate::save) fn cluster<'a>(state: &'a State, pools: &mut Pools<'a>) -> r
             .collect(),
         maintenance: maintenance(state),
         past_use: members::past_use(state),
-        mix: mix(&state.mix, pools),
+        mix: mix(&state.mix, interners),
         rescinds: state.rescinds.iter().map(rescind).collect(),
     }
 }
 
-fn mix<'a>(mix: &'a Mix, pools: &mut Pools<'a>) -> record::Mix<'a> {
+fn mix<'a>(mix: &'a Mix, interners: &mut Interners<'a>) -> record::Mix<'a> {
     let Mix {
         requests,
         counts,
@@ -44,7 +47,7 @@ fn mix<'a>(mix: &'a Mix, pools: &mut Pools<'a>) -> record::Mix<'a> {
     let mut kind = |(Kind { needs, constraints }, figure): &'a (Kind, u64)| {
         (
             quantities(needs),
-            pools.constraints.add(constraints),
+            interners.constraints.add(constraints),
             *figure,
         )
     };
@@ -141,7 +144,7 @@ fn recovery(
     }
 }
 
-fn agents<'a>(state: &'a State, pools: &mut Pools<'a>) -> record::Table<record::Agent<'a>> {
+fn agents<'a>(state: &'a State, interners: &mut Interners<'a>) -> record::Table<record::Agent<'a>> {
     let agents = state.agents.iter().map(|(slot, agent)| {
         let devices = agent.device_lists().iter().flat_map(|(name, list)| {
             list.iter().map(
@@ -162,11 +165,11 @@ fn agents<'a>(state: &'a State, pools: &mut Pools<'a>) -> record::Table<record::
         let record = record::Agent {
             devices: devices.collect(),
             name: agent.name(),
-            total: pools.resources.add(agent.total()),
+            total: interners.resources.add(agent.total()),
             active: agent.is_active(),
             attributes: agent.attributes().iter().collect(),
             region: agent.region(),
-            taints: pools.names.add(agent.taints()),
+            taints: interners.names.add(agent.taints()),
         };
         (state.agents.id(slot).0, record)
     });

@@ -1,6 +1,6 @@
 //! Records of who shares the cluster: roles, frameworks, their members, and past use.
 
-use super::values::{Pools, quantities};
+use super::values::{Interners, quantities};
 use super::{slots, table};
 use crate::save::record;
 use crate::spec::{Capabilities, Quota};
@@ -30,14 +30,14 @@ pub(super) fn roles(state: &State) -> record::Slots<record::Role<'_>> {
 
 pub(super) fn frameworks<'a>(
     state: &'a State,
-    pools: &mut Pools<'a>,
+    interners: &mut Interners<'a>,
 ) -> record::Table<record::Framework<'a>> {
     let frameworks = state.frameworks.iter().map(|slot| {
         let framework = &state.frameworks[slot];
         let record = record::Framework {
             name: &framework.name,
             active: framework.active,
-            style: pools.style(
+            style: interners.style(
                 framework.capabilities,
                 framework.on_request,
                 &framework.tolerates,
@@ -50,7 +50,7 @@ pub(super) fn frameworks<'a>(
 
 pub(super) fn members<'a>(
     state: &'a State,
-    pools: &mut Pools<'a>,
+    interners: &mut Interners<'a>,
 ) -> record::Slots<record::Member<'a>> {
     let members = state.frameworks.all_members().map(|(_, member)| {
         let Member {
@@ -67,7 +67,7 @@ pub(super) fn members<'a>(
             grants: *grants,
             runs: runs.0.iter().map(|run| run.as_millis()).collect(),
             terms: (terms.as_ref()).map(|terms| {
-                pools.terms(
+                interners.terms(
                     terms.suppressed,
                     terms.minimums.as_deref(),
                     &terms.constraints,
@@ -105,7 +105,7 @@ pub(super) fn past_use(state: &State) -> Vec<record::History<'_>> {
     }))
 }
 
-impl<'a> Pools<'a> {
+impl<'a> Interners<'a> {
     /// All that a framework was registered with, but its name.
     #[cfg(feature = "json")]
     pub(crate) fn registered(&mut self, framework: &'a crate::Framework) -> record::Registered<'a> {

@@ -9,7 +9,7 @@ mod values;
 mod work;
 
 pub(super) use cluster::cluster;
-pub(crate) use values::Pools;
+pub(crate) use values::Interners;
 
 use offerwheel_timer::TimerId;
 

@@ -13,22 +13,22 @@ use crate::value::{
 
 /// Numbers the values that records share.
 #[derive(Default)]
-pub(crate) struct Pools<'a> {
-    pub(super) resources: Pool<'a, Resources>,
-    pub(super) constraints: Pool<'a, Constraints>,
-    pub(super) names: Pool<'a, Names>,
-    pub(super) groups: Pool<'a, Key>,
-    pub(super) origins: Pool<'a, Origin>,
+pub(crate) struct Interners<'a> {
+    pub(super) resources: Interner<'a, Resources>,
+    pub(super) constraints: Interner<'a, Constraints>,
+    pub(super) names: Interner<'a, Names>,
+    pub(super) groups: Interner<'a, Key>,
+    pub(super) origins: Interner<'a, Origin>,
 }
 
 /// Distinct values, in the order that they were met.
-pub(super) struct Pool<'a, T> {
+pub(super) struct Interner<'a, T> {
     values: Vec<&'a T>,
     positions: HashMap<&'a T, Ref>,
     last: Ref,
 }
 
-impl<'a, T: Eq + Hash> Pool<'a, T> {
+impl<'a, T: Eq + Hash> Interner<'a, T> {
     pub(super) fn add(&mut self, value: &'a T) -> Ref {
         // Neighbours tend to be equal, and comparing is much quicker than hashing.
         if self.values.get(self.last as usize) != Some(&value) {
@@ -45,7 +45,7 @@ impl<'a, T: Eq + Hash> Pool<'a, T> {
     }
 }
 
-impl<T> Default for Pool<'_, T> {
+impl<T> Default for Interner<'_, T> {
     fn default() -> Self {
         Self {
             values: Vec::new(),
@@ -55,7 +55,7 @@ impl<T> Default for Pool<'_, T> {
     }
 }
 
-impl<'a> Pools<'a> {
+impl<'a> Interners<'a> {
     pub(in crate::save) fn into_record(mut self) -> record::Shared<'a> {
         // Origins come first, since they add to the resources.
         let origins = self.origins.into_records(|origin| {

@@ -3,7 +3,7 @@
 use std::num::NonZeroU64;
 
 use super::table;
-use super::values::Pools;
+use super::values::Interners;
 use crate::save::record;
 use crate::spec::{Alternative, Fill, Part, Request, Topology};
 use crate::state::{
@@ -13,18 +13,18 @@ use crate::value::{DeviceChoices, Slot, Span, Time};
 
 pub(super) fn requests<'a>(
     state: &'a State,
-    pools: &mut Pools<'a>,
+    interners: &mut Interners<'a>,
 ) -> record::Table<record::Request<'a>> {
     let requests = state
         .requests
         .iter()
-        .map(|(slot, record)| (state.requests.handle(slot), request(record, pools)));
+        .map(|(slot, record)| (state.requests.handle(slot), request(record, interners)));
     table(state.requests.vacancies(), requests)
 }
 
 pub(super) fn tasks<'a>(
     state: &'a State,
-    pools: &mut Pools<'a>,
+    interners: &mut Interners<'a>,
 ) -> record::Table<record::Task<'a>> {
     let tasks = state.tasks.iter().map(|(slot, task)| {
         let TaskDetails {
@@ -42,13 +42,15 @@ pub(super) fn tasks<'a>(
         let record = record::Task {
             agent: task.agent.key(),
             member: task.member.key(),
-            resources: pools.resources.add(&task.resources),
+            resources: interners.resources.add(&task.resources),
             devices: task.devices.as_slice().into(),
             key: key.into(),
             started: started.as_millis(),
             duration: duration.map(Span::as_millis),
-            group: group.as_deref().map(|group| pools.groups.add(group)),
-            origin: origin.as_deref().map(|origin| pools.origins.add(origin)),
+            group: group.as_deref().map(|group| interners.groups.add(group)),
+            origin: origin
+                .as_deref()
+                .map(|origin| interners.origins.add(origin)),
             priority: *priority,
             preemptible: *preemptible,
             ending_since: ending_since.map(Time::as_millis),
@@ -60,13 +62,22 @@ pub(super) fn tasks<'a>(
     table(state.tasks.vacancies(), tasks)
 }
 
-pub(super) fn offers<'a>(state: &'a State, pools: &mut Pools<'a>) -> record::Table<record::Offer> {
+pub(super) fn offers<'a>(
+    state: &'a State,
+    interners: &mut Interners<'a>,
+) -> record::Table<record::Offer> {
     let offers = state.offers.iter().map(|(slot, offer)| {
         let record = record::Offer {
             agent: offer.agent.key(),
             member: offer.member.key(),
-            resources: pools.resources.add(&offer.resources),
-            fills: Vec::from_iter(offer.details.fills().iter().map(|each| fill(each, pools))),
+            resources: interners.resources.add(&offer.resources),
+            fills: Vec::from_iter(
+                offer
+                    .details
+                    .fills()
+                    .iter()
+                    .map(|each| fill(each, interners)),
+            ),
             devices: offer.devices.as_slice().into(),
             made: offer.details.made.as_millis(),
             polled: offer.details.polled,
@@ -76,7 +87,7 @@ pub(super) fn offers<'a>(state: &'a State, pools: &mut Pools<'a>) -> record::Tab
     table(state.offers.vacancies(), offers)
 }
 
-pub(super) fn filters<'a>(state: &'a State, pools: &mut Pools<'a>) -> Vec<record::Filter> {
+pub(super) fn filters<'a>(state: &'a State, interners: &mut Interners<'a>) -> Vec<record::Filter> {
     let filters = state.filters.in_order(&state.timers);
     Vec::from_iter(filters.map(|(filter, end)| {
         let Filter {
@@ -88,7 +99,7 @@ pub(super) fn filters<'a>(state: &'a State, pools: &mut Pools<'a>) -> Vec<record
         record::Filter {
             member: member.key(),
             agent: agent.key(),
-            resources: pools.resources.add(resources),
+            resources: interners.resources.add(resources),
             refusal: record::Refusal { set_after, end },
         }
     }))
@@ -136,7 +147,7 @@ pub(super) fn holds(state: &State) -> Vec<record::Hold> {
     }))
 }
 
-fn request<'a>(record: &'a RequestRecord, pools: &mut Pools<'a>) -> record::Request<'a> {
+fn request<'a>(record: &'a RequestRecord, interners: &mut Interners<'a>) -> record::Request<'a> {
     let Request {
         key,
         parts,
@@ -155,7 +166,7 @@ fn request<'a>(record: &'a RequestRecord, pools: &mut Pools<'a>) -> record::Requ
         .choice
         .as_ref()
         .map_or(&record.spec, |choice| &choice.asked);
-    let all = Vec::from_iter(alternatives.iter().map(|each| alternative(each, pools)));
+    let all = Vec::from_iter(alternatives.iter().map(|each| alternative(each, interners)));
     let counted = parts.iter().zip(&record.spec.parts);
     record::Request {
         alternatives: record.alternative().map(|number| (number, all)),
@@ -165,24 +176,24 @@ fn request<'a>(record: &'a RequestRecord, pools: &mut Pools<'a>) -> record::Requ
         parts: counted
             .map(|(each, own)| record::Part {
                 count: own.count,
-                ..part(each, pools)
+                ..part(each, interners)
             })
             .collect(),
-        constraints: pools.constraints.add(constraints),
-        devices: choices(devices, pools),
+        constraints: interners.constraints.add(constraints),
+        devices: choices(devices, interners),
         gang: *gang,
         hold: record.spec.hold,
         preemptible: *preemptible,
         filled: record.filled.map(Time::as_millis),
         priority: *priority,
         min_count: *min_count,
-        tolerates: pools.names.add(tolerates),
+        tolerates: interners.names.add(tolerates),
         topology: layout.as_deref().map(topology),
         duration: duration.map(Span::as_millis),
     }
 }
 
-fn part<'a>(part: &'a Part, pools: &mut Pools<'a>) -> record::Part<'a> {
+fn part<'a>(part: &'a Part, interners: &mut Interners<'a>) -> record::Part<'a> {
     let Part {
         name,
         shape,
@@ -193,15 +204,18 @@ fn part<'a>(part: &'a Part, pools: &mut Pools<'a>) -> record::Part<'a> {
     } = part;
     record::Part {
         name: name.as_ref().map(Into::into),
-        shape: pools.resources.add(shape),
+        shape: interners.resources.add(shape),
         count: *count,
         min_count: *min_count,
-        constraints: pools.constraints.add(constraints),
-        devices: choices(devices, pools),
+        constraints: interners.constraints.add(constraints),
+        devices: choices(devices, interners),
     }
 }
 
-fn alternative<'a>(alternative: &'a Alternative, pools: &mut Pools<'a>) -> record::Alternative<'a> {
+fn alternative<'a>(
+    alternative: &'a Alternative,
+    interners: &mut Interners<'a>,
+) -> record::Alternative<'a> {
     let Alternative {
         shape,
         constraints,
@@ -209,18 +223,21 @@ fn alternative<'a>(alternative: &'a Alternative, pools: &mut Pools<'a>) -> recor
         duration,
     } = alternative;
     record::Alternative {
-        shape: shape.as_ref().map(|shape| pools.resources.add(shape)),
-        constraints: constraints.as_ref().map(|it| pools.constraints.add(it)),
-        devices: devices.as_ref().map(|it| choices(it, pools)),
+        shape: shape.as_ref().map(|shape| interners.resources.add(shape)),
+        constraints: constraints.as_ref().map(|it| interners.constraints.add(it)),
+        devices: devices.as_ref().map(|it| choices(it, interners)),
         duration: duration.map(Span::as_millis),
     }
 }
 
-fn choices<'a>(choices: &'a DeviceChoices, pools: &mut Pools<'a>) -> Vec<record::DeviceChoice<'a>> {
+fn choices<'a>(
+    choices: &'a DeviceChoices,
+    interners: &mut Interners<'a>,
+) -> Vec<record::DeviceChoice<'a>> {
     let each = choices.iter().map(|(name, it)| {
         (
             name.as_str(),
-            pools.constraints.add(&it.constraints),
+            interners.constraints.add(&it.constraints),
             it.same.as_deref(),
         )
     });
@@ -243,7 +260,7 @@ fn topology(
     }
 }
 
-fn fill<'a>(fill: &'a Fill, pools: &mut Pools<'a>) -> record::Fill {
+fn fill<'a>(fill: &'a Fill, interners: &mut Interners<'a>) -> record::Fill {
     let Fill {
         handle,
         part,
@@ -257,7 +274,7 @@ fn fill<'a>(fill: &'a Fill, pools: &mut Pools<'a>) -> record::Fill {
     record::Fill {
         request: handle.into(),
         part,
-        origin: pools.origins.add(origin),
+        origin: interners.origins.add(origin),
         count,
         in_gang,
         devices: fill

@@ -15,35 +15,35 @@ use crate::value::{AgentIx, Attributes, Constraints, slot_type};
 
 slot_type! {
     /// The agents with one value of one attribute.
-    PoolIx
+    CohortIx
 }
 
 /// A value that no attribute can have.
 const NO_VALUE: &str = ";";
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Pools {
-    pub(super) records: Arena<PoolIx, Pool>,
-    by_value: BTreeMap<Arc<str>, BTreeMap<Arc<str>, PoolIx>>,
-    of_agent: SideTable<AgentIx, SmallVec<[PoolIx; 4]>>,
+pub(super) struct Cohorts {
+    pub(super) records: Arena<CohortIx, Cohort>,
+    by_value: BTreeMap<Arc<str>, BTreeMap<Arc<str>, CohortIx>>,
+    of_agent: SideTable<AgentIx, SmallVec<[CohortIx; 4]>>,
     editions: u64,
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Pool {
+pub(super) struct Cohort {
     pub(super) attribute: Arc<str>,
     pub(super) value: Arc<str>,
     /// One for each of its agents and classes.
     uses: usize,
     pub(super) agents: usize,
-    /// Changes with any of its agents, and is never that of another pool.
+    /// Changes with any of its agents, and is never that of another cohort.
     edition: u64,
     /// Those of its agents that are in [`Scope::Open`], in the order that requests come to them.
     pub(super) open: Seats,
 }
 
-impl Pools {
-    /// Puts an agent that is not listed in the pools of `attributes`, and in no others.
+impl Cohorts {
+    /// Puts an agent that is not listed in the cohorts of `attributes`, and in no others.
     pub(super) fn join(&mut self, agent: AgentIx, attributes: &Attributes) {
         if self.by_value.is_empty() {
             return;
@@ -59,55 +59,55 @@ impl Pools {
         *self.of_agent.entry(agent) = new;
     }
 
-    pub(super) fn of(&self, agent: AgentIx) -> impl Iterator<Item = PoolIx> {
+    pub(super) fn of(&self, agent: AgentIx) -> impl Iterator<Item = CohortIx> {
         self.of_agent.get(agent).into_iter().flatten().copied()
     }
 
     /// Notes a change to `agent`.
     #[inline]
     pub(super) fn touch(&mut self, agent: AgentIx) {
-        for &pool in self.of_agent.get(agent).into_iter().flatten() {
+        for &cohort in self.of_agent.get(agent).into_iter().flatten() {
             self.editions += 1;
-            self.records[pool].edition = self.editions;
+            self.records[cohort].edition = self.editions;
         }
     }
 
     pub(super) fn leave(&mut self, agent: AgentIx) {
         self.touch(agent);
-        for pool in self.of_agent.take(agent) {
-            self.records[pool].agents -= 1;
-            self.release(pool);
+        for cohort in self.of_agent.take(agent) {
+            self.records[cohort].agents -= 1;
+            self.release(cohort);
         }
     }
 
     #[inline]
     pub(super) fn for_each_list(&mut self, agent: AgentIx, mut change: impl FnMut(&mut Seats)) {
-        for &pool in self.of_agent.get(agent).into_iter().flatten() {
-            change(&mut self.records[pool].open);
+        for &cohort in self.of_agent.get(agent).into_iter().flatten() {
+            change(&mut self.records[cohort].open);
         }
     }
 
     pub(super) fn forget_summaries(&mut self) {
-        for &pool in self.by_value.values().flat_map(BTreeMap::values) {
-            self.records[pool].open.forget_summaries();
+        for &cohort in self.by_value.values().flat_map(BTreeMap::values) {
+            self.records[cohort].open.forget_summaries();
         }
     }
 
-    /// Retains a pool for one more agent.
-    fn admit(&mut self, attribute: &str, value: &str) -> PoolIx {
-        let pool = self.retain(attribute, value);
-        self.records[pool].agents += 1;
-        pool
+    /// Retains a cohort for one more agent.
+    fn admit(&mut self, attribute: &str, value: &str) -> CohortIx {
+        let cohort = self.retain(attribute, value);
+        self.records[cohort].agents += 1;
+        cohort
     }
 
-    fn retain(&mut self, attribute: &str, value: &str) -> PoolIx {
+    fn retain(&mut self, attribute: &str, value: &str) -> CohortIx {
         let known = self.by_value.get_key_value(attribute);
-        let pool = known.and_then(|(_, values)| values.get(value).copied());
+        let cohort = known.and_then(|(_, values)| values.get(value).copied());
         let attribute = known.map_or_else(|| attribute.into(), |(known, _)| known.clone());
-        let pool = pool.unwrap_or_else(|| {
+        let cohort = cohort.unwrap_or_else(|| {
             let value = Arc::<str>::from(value);
             self.editions += 1;
-            let new = self.records.insert(Pool {
+            let new = self.records.insert(Cohort {
                 attribute: attribute.clone(),
                 value: value.clone(),
                 uses: 0,
@@ -121,16 +121,16 @@ impl Pools {
                 .insert(value, new.slot);
             new.slot
         });
-        self.records[pool].uses += 1;
-        pool
+        self.records[cohort].uses += 1;
+        cohort
     }
 
-    fn release(&mut self, pool: PoolIx) {
-        self.records[pool].uses -= 1;
-        if self.records[pool].uses > 0 {
+    fn release(&mut self, cohort: CohortIx) {
+        self.records[cohort].uses -= 1;
+        if self.records[cohort].uses > 0 {
             return;
         }
-        let gone = self.records.remove(pool);
+        let gone = self.records.remove(cohort);
         let values = self.by_value.entry(gone.attribute.clone()).or_default();
         values.remove(&gone.value);
         if values.is_empty() {
@@ -140,17 +140,17 @@ impl Pools {
 }
 
 impl Lineup {
-    pub(crate) fn pools_of(&self, agent: AgentIx) -> impl Iterator<Item = PoolIx> {
-        self.pools.of(agent)
+    pub(crate) fn cohorts_of(&self, agent: AgentIx) -> impl Iterator<Item = CohortIx> {
+        self.cohorts.of(agent)
     }
 
-    /// Pools that between them have every agent that passes `all`, each until a matching
-    /// [`release_pool`](Self::release_pool). None if the tests do not narrow the agents down.
-    pub(crate) fn retain_pools<'a>(
+    /// Cohorts that between them have every agent that passes `all`, each until a matching
+    /// [`release_cohort`](Self::release_cohort). None if the tests do not narrow the agents down.
+    pub(crate) fn retain_cohorts<'a>(
         &mut self,
         all: impl Iterator<Item = &'a Constraints>,
         agents: &Agents,
-    ) -> SmallVec<[PoolIx; 2]> {
+    ) -> SmallVec<[CohortIx; 2]> {
         let mut retained = Vec::new();
         let mut choices = Vec::new();
         for constraints in all {
@@ -161,95 +161,98 @@ impl Lineup {
             {
                 continue;
             }
-            let mut choice = SmallVec::<[PoolIx; 2]>::new();
+            let mut choice = SmallVec::<[CohortIx; 2]>::new();
             for group in constraints.required_values() {
                 let first = retained.len();
                 retained.extend(
-                    group.map(|(attribute, value)| self.retain_pool(attribute, value, agents)),
+                    group.map(|(attribute, value)| self.retain_cohort(attribute, value, agents)),
                 );
                 choice.extend(
                     retained[first..]
                         .iter()
                         .copied()
-                        .min_by_key(|&pool| self.pools.records[pool].uses),
+                        .min_by_key(|&cohort| self.cohorts.records[cohort].uses),
                 );
             }
             choice.sort_unstable();
             choice.dedup();
             choices.push(choice);
         }
-        let size = |pools: &SmallVec<_>| -> usize {
-            pools
+        let size = |cohorts: &SmallVec<_>| -> usize {
+            cohorts
                 .iter()
-                .map(|&pool: &PoolIx| self.pools.records[pool].uses)
+                .map(|&cohort: &CohortIx| self.cohorts.records[cohort].uses)
                 .sum()
         };
         let smallest = choices.into_iter().min_by_key(size).unwrap_or_default();
         smallest
             .iter()
-            .for_each(|&pool| self.pools.records[pool].uses += 1);
+            .for_each(|&cohort| self.cohorts.records[cohort].uses += 1);
         retained
             .into_iter()
-            .for_each(|pool| self.pools.release(pool));
+            .for_each(|cohort| self.cohorts.release(cohort));
         smallest
     }
 
-    pub(crate) fn release_pool(&mut self, pool: PoolIx) {
-        self.pools.release(pool);
+    pub(crate) fn release_cohort(&mut self, cohort: CohortIx) {
+        self.cohorts.release(cohort);
     }
 
-    /// An empty pool that keeps `attribute` indexed until it is released.
-    pub(crate) fn retain_attribute(&mut self, attribute: &str, agents: &Agents) -> PoolIx {
-        self.retain_pool(attribute, NO_VALUE, agents)
+    /// An empty cohort that keeps `attribute` indexed until it is released.
+    pub(crate) fn retain_attribute(&mut self, attribute: &str, agents: &Agents) -> CohortIx {
+        self.retain_cohort(attribute, NO_VALUE, agents)
     }
 
-    /// The pools of an indexed attribute, by value, each with its edition.
-    pub(crate) fn domains(&self, attribute: &str) -> impl Iterator<Item = (PoolIx, u64)> {
-        let pools = self
-            .pools
+    /// The cohorts of an indexed attribute, by value, each with its edition.
+    pub(crate) fn domains(&self, attribute: &str) -> impl Iterator<Item = (CohortIx, u64)> {
+        let cohorts = self
+            .cohorts
             .by_value
             .get(attribute)
             .into_iter()
             .flat_map(BTreeMap::values);
-        pools.map(|&pool| (pool, self.pools.records[pool].edition))
+        cohorts.map(|&cohort| (cohort, self.cohorts.records[cohort].edition))
     }
 
     /// At least as many as the values of an attribute that has been retained.
     pub(crate) fn domain_count(&self, attribute: &str) -> usize {
-        self.pools
+        self.cohorts
             .by_value
             .get(attribute)
             .map_or(0, |values| values.len() - 1)
     }
 
-    pub(crate) fn domain(&self, attribute: &str, value: &str) -> Option<PoolIx> {
-        self.pools.by_value.get(attribute)?.get(value).copied()
+    pub(crate) fn domain(&self, attribute: &str, value: &str) -> Option<CohortIx> {
+        self.cohorts.by_value.get(attribute)?.get(value).copied()
     }
 
-    pub(crate) fn has_agents(&self, pool: PoolIx) -> bool {
-        self.pools.records[pool].agents > 0
+    pub(crate) fn has_agents(&self, cohort: CohortIx) -> bool {
+        self.cohorts.records[cohort].agents > 0
     }
 
-    /// The agents of `pool` that may have something free.
-    pub(crate) fn open_in(&self, pool: PoolIx) -> impl Iterator<Item = AgentIx> {
-        self.pools.records[pool].open.iter().map(|seat| seat.agent)
+    /// The agents of `cohort` that may have something free.
+    pub(crate) fn open_in(&self, cohort: CohortIx) -> impl Iterator<Item = AgentIx> {
+        self.cohorts.records[cohort]
+            .open
+            .iter()
+            .map(|seat| seat.agent)
     }
 
-    fn retain_pool(&mut self, attribute: &str, value: &str, agents: &Agents) -> PoolIx {
-        if !self.pools.by_value.contains_key(attribute) {
+    fn retain_cohort(&mut self, attribute: &str, value: &str, agents: &Agents) -> CohortIx {
+        if !self.cohorts.by_value.contains_key(attribute) {
             for (agent, record) in agents.iter() {
                 let Some(value) = record.attributes().get(attribute) else {
                     continue;
                 };
-                let pool = self.pools.admit(attribute, value);
+                let cohort = self.cohorts.admit(attribute, value);
                 let seat = self.seat_for_requests(agent);
-                self.pools.of_agent.entry(agent).push(pool);
+                self.cohorts.of_agent.entry(agent).push(cohort);
                 if self.is_in(agent, Scope::Open) {
-                    let open = &mut self.pools.records[pool].open;
+                    let open = &mut self.cohorts.records[cohort].open;
                     open.insert(seat, |other| compare(other, &seat, agents).is_lt());
                 }
             }
         }
-        self.pools.retain(attribute, value)
+        self.cohorts.retain(attribute, value)
     }
 }

@@ -1,7 +1,7 @@
 //! Findings in words.
 
 use super::explanation::{Awaited, Finding, Reason, Start};
-use crate::index::ClusterRef;
+use crate::index::{ClusterRef, Lane};
 use crate::state::MemberIx;
 use crate::value::{AgentIx, Amount, Key, Time};
 
@@ -119,6 +119,10 @@ pub(super) fn sentence(
             format!("nothing keeps {who} from {agent}: the next cycle serves it")
         }
     };
+    let why = match higher_tier(cluster, member, finding.reason) {
+        Some(ahead) => format!("{why}; {ahead} is of a higher tier, and goes first"),
+        None => why,
+    };
     match finding.start.as_deref() {
         Some(&Start::Booked(start, _)) if finding.awaited != Some(Awaited::Victims) => {
             format!("{why}; it has booked a start in {} s", seconds_to(start))
@@ -136,6 +140,20 @@ pub(super) fn sentence(
         }
         _ => why,
     }
+}
+
+/// A role that waits and outranks the member by its tier, if the order has a say in `reason`.
+fn higher_tier(cluster: ClusterRef<'_>, member: MemberIx, reason: Reason) -> Option<&str> {
+    let tree = &cluster.index.tree;
+    let node = cluster.index.members[member].node;
+    let mut lanes = [Lane::Requests, Lane::Offers].into_iter();
+    let ahead = lanes.find_map(|lane| tree.higher_tier_waiting(node, lane))?;
+    // A role's own members have no name but the role's.
+    let name = tree
+        .path(ahead)
+        .map(|node| tree.name(node))
+        .find(|name| !name.is_empty());
+    name.filter(|_| matches!(reason, Reason::Outranked | Reason::NothingFree))
 }
 
 fn why_never(cause: Option<Reason>) -> &'static str {

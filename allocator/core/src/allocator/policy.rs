@@ -23,7 +23,7 @@ impl Allocator {
         self.change(|cluster| cluster.set_quota(role, quota))
     }
 
-    /// Replaces all weights and all quota at once, so that no order of changes has to be found in
+    /// Replaces all weights, tiers and quota at once, so that no order of changes has to be found in
     /// which each is valid. Offers are rescinded under each role that is now over a limit.
     ///
     /// # Errors

@@ -193,7 +193,7 @@ fn check_still_sound(
         return Err("its framework is suppressed or inactive".into());
     }
     if advice.policy != state.policy_edition {
-        return Err("a weight, a quota or a setting has changed".into());
+        return Err("the policy or a setting has changed".into());
     }
     for place in &named.places {
         // Filters are left out: the advice may count on one that is due at the next cycle.

@@ -1,4 +1,4 @@
-//! The operator's settings: weights, quota, and the wait after a restart.
+//! The operator's settings: weights, tiers, quota, and the wait after a restart.
 
 use std::collections::BTreeMap;
 
@@ -35,9 +35,13 @@ impl Cluster {
     }
 
     pub(crate) fn set_policy(&mut self, policy: Policy) -> Result<()> {
-        let Policy { weights, quotas } = policy;
+        let Policy {
+            weights,
+            tiers,
+            quotas,
+        } = policy;
         ensure_at_most(
-            weights.len().max(quotas.len()),
+            weights.len().max(tiers.len()).max(quotas.len()),
             MAX_POLICY_ROLES,
             "roles in a policy",
         )?;
@@ -60,7 +64,13 @@ impl Cluster {
             if record.weight != 1.0 {
                 self.put_weight(&record.role, 1.0);
             }
+            if record.tier != 0 {
+                self.put_tier(&record.role, 0);
+            }
         }
+        tiers
+            .iter()
+            .for_each(|(role, &tier)| self.put_tier(role, tier));
         weights
             .iter()
             .for_each(|(role, &weight)| self.put_weight(role, weight));
@@ -81,6 +91,13 @@ impl Cluster {
         let had_weight = std::mem::replace(&mut self.state.roles[slot].weight, weight) != 1.0;
         self.tell(Change::WeightSet(slot));
         self.finish_setting(slot, had_weight, weight != 1.0);
+    }
+
+    fn put_tier(&mut self, role: &Role, tier: i32) {
+        let slot = self.retain_role(role);
+        let had_tier = std::mem::replace(&mut self.state.roles[slot].tier, tier) != 0;
+        self.tell(Change::TierSet(slot));
+        self.finish_setting(slot, had_tier, tier != 0);
     }
 
     /// Returns the role's slot, which is live if it now has a quota.

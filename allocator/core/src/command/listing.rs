@@ -60,6 +60,7 @@ pub(crate) struct ListedAgent {
 pub(crate) struct ListedRole {
     pub(crate) role: Role,
     pub(crate) weight: f64,
+    pub(crate) tier: i32,
     pub(crate) quota: Quota,
     pub(crate) share: f64,
     pub(crate) held: Quantities,

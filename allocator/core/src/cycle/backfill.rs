@@ -67,7 +67,7 @@ impl Cycle<'_> {
         }
     }
 
-    /// Lets requests use what is set aside, the shortest first.
+    /// Lets requests use what is set aside, the shortest first. Lower tiers wait for their turns.
     #[inline(never)]
     pub(super) fn backfill_shortest_first(&mut self) {
         self.backfill_mut().is_shortest_due = false;
@@ -76,7 +76,13 @@ impl Cycle<'_> {
         let gaps = planner.gaps(index);
         let mut queue = Vec::new();
         for (member, _) in state.frameworks.all_members() {
-            if gaps.is_of_use() && index.waits(member, Lane::Requests) {
+            if gaps.is_of_use()
+                && index.waits(member, Lane::Requests)
+                && index
+                    .tree
+                    .higher_tier_waiting(index.members[member].node, Lane::Requests)
+                    .is_none()
+            {
                 for it in index.queues.within(member, Rank::FIRST..Rank::LAST) {
                     let run = state.run_time(member, it.duration);
                     let may_fit = gaps.may_take(&index.classes[it.class], run.clear_by(index.now));

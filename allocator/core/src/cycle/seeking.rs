@@ -138,7 +138,7 @@ impl Cycle<'_> {
                 && is_rationed(request)
                 && (member == first
                     || self
-                        .compare_shares(member, first, &self.measure_for(request))
+                        .compare_branches(member, first, &self.measure_for(request))
                         .is_eq())
             {
                 level.push((
@@ -159,7 +159,7 @@ impl Cycle<'_> {
         }
     }
 
-    /// Whether a subscription with a lower share waits for the same resources, beyond what it has booked.
+    /// Whether a subscription that is ahead waits for the same resources, beyond what it has booked.
     /// If holds could begin ahead of it, an endless line of them would take all that comes free.
     fn has_rival(&mut self, request: RequestIx) -> bool {
         // A guarantee goes before shares.
@@ -172,7 +172,7 @@ impl Cycle<'_> {
         let everyone = state.frameworks.all_members().map(|(member, _)| member);
         let rival = (self.seeking().last_rival.into_iter().chain(everyone)).find(|&member| {
             member != own
-                && self.compare_shares(member, own, &measure).is_lt()
+                && self.compare_branches(member, own, &measure).is_lt()
                 && self.wants_the_same(member, request)
         });
         (rival.inspect(|&rival| self.seeking_mut().last_rival = Some(rival))).is_some()
@@ -196,11 +196,19 @@ impl Cycle<'_> {
         }
     }
 
-    fn compare_shares(&self, one: MemberIx, other: MemberIx, measure: &Measure) -> Ordering {
+    fn compare_branches(&self, one: MemberIx, other: MemberIx, measure: &Measure) -> Ordering {
         let index = self.index();
         let (one, other) =
             (index.tree).branches(index.members[one].node, index.members[other].node);
-        (self.share_of(one, measure)).total_cmp(&self.share_of(other, measure))
+        let by_share = || {
+            self.share_of(one, measure)
+                .total_cmp(&self.share_of(other, measure))
+        };
+        index
+            .tree
+            .tier(other)
+            .cmp(&index.tree.tier(one))
+            .then_with(by_share)
     }
 
     fn share_of(&self, node: NodeIx, measure: &Measure) -> f64 {

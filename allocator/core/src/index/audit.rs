@@ -236,6 +236,7 @@ impl Index {
             past_use,
             self.tree.grants(node),
             self.tree.weight(node),
+            self.tree.tier(node),
             lanes,
         )
     }

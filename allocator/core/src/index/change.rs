@@ -38,6 +38,7 @@ pub(crate) enum Change<'a> {
 
     RoleAdded(RoleIx),
     WeightSet(RoleIx),
+    TierSet(RoleIx),
     QuotaSet {
         role: RoleIx,
         old: Option<&'a Quota>,
@@ -239,6 +240,9 @@ impl Index {
                     .set_weight(self.roles[role].node, state.roles[role].weight);
                 self.roles.touch(role);
             }
+            Change::TierSet(role) => self
+                .tree
+                .set_tier(self.roles[role].node, state.roles[role].tier),
             Change::QuotaSet { role, old } => self.set_quota(state, role, old),
             Change::RoleRemoved(role) => self.remove_role(role),
             Change::PastUseSet { user, old } => self.set_past_use(state, user, old),

@@ -20,6 +20,7 @@ impl Index {
         for &(role, _) in &roles {
             apply(Change::RoleAdded(role));
             apply(Change::WeightSet(role));
+            apply(Change::TierSet(role));
             apply(Change::QuotaSet { role, old: None });
         }
         for (member, _) in state.frameworks.all_members() {

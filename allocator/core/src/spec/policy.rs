@@ -3,17 +3,18 @@ use std::collections::BTreeMap;
 use super::quota::Quota;
 use crate::value::Role;
 
-/// All weights and quota, to [set](crate::Allocator::set_policy) at once. A role that it leaves out
-/// has a weight of 1 and no quota.
+/// All weights, tiers and quota, to [set](crate::Allocator::set_policy) at once. A role that it leaves
+/// out has a weight of 1, the tier 0 and no quota.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[must_use]
 pub struct Policy {
     pub(crate) weights: BTreeMap<Role, f64>,
+    pub(crate) tiers: BTreeMap<Role, i32>,
     pub(crate) quotas: BTreeMap<Role, Quota>,
 }
 
 impl Policy {
-    /// No weights and no quota.
+    /// No weights, tiers or quota.
     pub fn new() -> Self {
         Self::default()
     }
@@ -21,6 +22,20 @@ impl Policy {
     /// As [`set_weight`](crate::Allocator::set_weight).
     pub fn weight(mut self, role: Role, weight: f64) -> Self {
         self.weights.insert(role, weight);
+        self
+    }
+
+    /// Among siblings, a higher tier goes first whatever the shares, and may
+    /// [reclaim](crate::Allocator::reclaim) what no guarantee covers in a lower one.
+    ///
+    /// ```
+    /// # use offerwheel::{Allocator, Policy};
+    /// let policy = Policy::new().tier("production".parse()?, 1).tier("scavenger".parse()?, -1);
+    /// Allocator::default().set_policy(policy)?;
+    /// # Ok::<(), offerwheel::Error>(())
+    /// ```
+    pub fn tier(mut self, role: Role, tier: i32) -> Self {
+        self.tiers.insert(role, tier);
         self
     }
 

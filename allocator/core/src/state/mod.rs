@@ -67,7 +67,7 @@ pub(crate) struct State {
     /// When a promise, a grace or a victim is next due.
     pub(crate) next_review: Option<Time>,
 
-    /// How many times a weight, a quota or a setting has been set.
+    /// How many times the policy or a setting has been set.
     pub(crate) policy_edition: u64,
     /// The names that quotas use, by first mention. Explanations name the first that falls short.
     pub(crate) quota_names: Vec<Name>,

@@ -22,14 +22,15 @@ pub(crate) struct RoleRecord {
     pub(crate) role: Role,
     pub(crate) parent: Option<RoleIx>,
     pub(crate) weight: f64,
+    pub(crate) tier: i32,
     pub(crate) quota: Option<Box<Quota>>,
     /// The grants of members that have gone, which count until no member is left: those in the
     /// role and below it, and those in the role itself.
     pub(crate) departed_grants: u64,
     pub(crate) own_departed_grants: u64,
-    /// Changes when its weight or quota is set, and is never that of another role.
+    /// Changes when its weight, tier or quota is set, and is never that of another role.
     pub(crate) edition: u64,
-    /// One for each child role, member and reserved item, and for a weight, a quota and past use.
+    /// One for each child role, member and reserved item, and for a weight, a tier, a quota and past use.
     uses: usize,
 }
 
@@ -39,12 +40,20 @@ impl RoleRecord {
             role,
             parent,
             weight: 1.0,
+            tier: 0,
             quota: None,
             departed_grants: 0,
             own_departed_grants: 0,
             edition: 0,
             uses: 0,
         }
+    }
+
+    /// How many of its settings are not the default. Each keeps the role alive.
+    fn settings(&self) -> usize {
+        usize::from(self.weight != 1.0)
+            + usize::from(self.tier != 0)
+            + usize::from(self.quota.is_some())
     }
 }
 
@@ -102,9 +111,7 @@ impl Roles {
     pub(crate) fn audit(&self, uses: impl Iterator<Item = RoleIx>) -> Audit {
         let mut found = SlotMap::<RoleIx, usize>::default();
         let own_uses = self.iter().flat_map(|(role, record)| {
-            let settings = [record.weight != 1.0, record.quota.is_some()];
-            let settings = settings.map(|is_set| is_set.then_some(role));
-            settings.into_iter().chain([record.parent]).flatten()
+            std::iter::repeat_n(role, record.settings()).chain(record.parent)
         });
         for role in uses.chain(own_uses) {
             *found.entry(role).or_default() += 1;
@@ -173,7 +180,7 @@ impl Roles {
                 roles.retain(parent);
             }
             let record = &mut roles[role];
-            record.uses += usize::from(record.weight != 1.0) + usize::from(record.quota.is_some());
+            record.uses += record.settings();
             roles.note_setting(role);
         }
         Some(roles)

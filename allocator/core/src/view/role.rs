@@ -19,6 +19,11 @@ impl<'a> RoleView<'a> {
         self.cluster.state.roles[self.slot].weight
     }
 
+    /// Its [tier](crate::Policy::tier).
+    pub fn tier(&self) -> i32 {
+        self.cluster.state.roles[self.slot].tier
+    }
+
     /// The dominant share of what it holds, over its weight. This is the plain sum's, under
     /// [`Hdrf`](crate::Fairness::Hdrf) too.
     pub fn share(&self) -> f64 {

@@ -111,9 +111,9 @@ impl<'t> Site<'t> {
             if (lot.resources.overlaps(&lacking)
                 || lacks_devices && self.fit.could_use(&lot.devices))
                 && rights.reaches(trial, *unit)
-                && let Some(reason) = rights.reason(trial, *unit, &victims)
+                && let Some(ground) = rights.ground(trial, *unit, &victims)
             {
-                victims.push((*unit, reason));
+                victims.push((*unit, ground));
                 taken.push(at);
                 freed.add(lot);
                 lacking = self.lacking_beyond(&freed);
@@ -164,7 +164,7 @@ pub(super) fn free_at_most(trial: &Trial<'_>, rights: &Rights<'_>, agent: AgentI
     let may_end = |unit| {
         !trial.is_evicted(unit)
             && rights.reaches(trial, unit)
-            && rights.reason(trial, unit, &[]).is_some()
+            && rights.ground(trial, unit, &[]).is_some()
     };
     let mut free = trial
         .state

@@ -3,6 +3,7 @@
 //! The proof needs only that much, and that every task raises a level. The entitlements are there so
 //! that the scale mostly agrees with the fair order, and so seldom stands in its way.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::units::{Unit, Units};
@@ -13,9 +14,10 @@ use crate::store::SlotMap;
 /// Its multiples lie evenly between 0 and 1, however many in a row are taken.
 const GOLDEN_RATIO: f64 = 0.618_033_988_749_895;
 
-/// A share over an entitlement, as its bits, and then a number of tasks.
+/// A floor plus a share over an entitlement, that ratio alone, and a number of tasks. The first two
+/// are the bits of floats. The second decides where a high floor has rounded the difference away.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Level(u64, u64);
+pub(super) struct Level(u64, u64, u64);
 
 /// What some tasks have between them.
 #[derive(Clone, Debug, Default)]
@@ -40,6 +42,10 @@ struct Scale {
     /// Counting from 1, in the order of names.
     number: u32,
     entitlement: f64,
+    /// Above any level that a higher tier can reach. So what that takes never breaks the proof.
+    floor: f64,
+    /// The dominant share of all that it runs and wants. `None` if it takes plain offers.
+    demand: Option<f64>,
     /// The dominant share of its smallest unit or batch.
     grain: f64,
     running: Holdings,
@@ -64,6 +70,7 @@ type Shares = BTreeMap<Column, f64>;
 struct Claimant {
     node: NodeIx,
     demand: Shares,
+    /// The highest tier first.
     children: Vec<Claimant>,
 }
 
@@ -76,7 +83,7 @@ impl Levels {
             scales: SlotMap::default(),
         };
         if let Some(root) = levels.claimant(cluster, &mut accounts, cluster.index.tree.root()) {
-            levels.entitle(cluster, &root, 1.0);
+            levels.entitle(cluster, &root, 1.0, 0.0);
         }
         levels
     }
@@ -95,10 +102,12 @@ impl Levels {
 
     pub(super) fn of(&self, member: MemberIx, holding: &Holding) -> Level {
         let scale = &self.scales[&member];
-        // Were all who hold nothing level, nobody's only task could ever be taken for fairness.
-        let head_start = (f64::from(scale.number) * GOLDEN_RATIO).fract() * scale.grain;
-        let share = holding.amounts.dominant_share(&self.totals) + head_start;
-        Level((share / scale.entitlement).to_bits(), holding.tasks)
+        let ratio = scale.ratio(holding.amounts.dominant_share(&self.totals));
+        Level(
+            (scale.floor + ratio).to_bits(),
+            ratio.to_bits(),
+            holding.tasks,
+        )
     }
 
     fn claimant(
@@ -123,10 +132,9 @@ impl Levels {
         let children = tree
             .children(node)
             .filter_map(|child| self.claimant(cluster, accounts, child));
-        let (children, mut demand) = (Vec::from_iter(children), Shares::new());
-        for (&column, share) in children.iter().flat_map(|child| &child.demand) {
-            *demand.entry(column).or_default() += share;
-        }
+        let mut children = Vec::from_iter(children);
+        let demand = demand_of(&children);
+        children.sort_by_key(|child| Reverse(tree.tier(child.node)));
         (!children.is_empty()).then_some(Claimant {
             node,
             demand,
@@ -154,7 +162,8 @@ impl Levels {
 
         let share = |(column, sum): (Column, u128)| (column, sum as f64 / self.totals.get(column));
         let mut demand = Shares::from_iter(sums.into_iter().map(share));
-        if !state.frameworks.owner(member).on_request {
+        let on_request = state.frameworks.owner(member).on_request;
+        if !on_request {
             // Its demand is unknown, and must not seem to change with what it runs.
             let counts = |&column: &Column| self.totals.get(column).is_finite();
             demand = (0..index.catalog.width())
@@ -163,7 +172,8 @@ impl Levels {
                 .collect();
             grain = Some(0.0);
         }
-        let excess = dominant(&demand).max(1.0);
+        let in_all = dominant(&demand);
+        let excess = in_all.max(1.0);
         demand.values_mut().for_each(|share| *share /= excess);
         let number = self.scales.len() as u32 + 1;
         self.scales.insert(
@@ -171,6 +181,8 @@ impl Levels {
             Scale {
                 number,
                 entitlement: 1.0,
+                floor: 0.0,
+                demand: on_request.then_some(in_all),
                 grain: grain?,
                 running,
             },
@@ -178,62 +190,89 @@ impl Levels {
         Some(demand)
     }
 
-    /// Shares out what `claimant` is entitled to. Each child is entitled to what it would get if it
-    /// wanted that much.
-    fn entitle(&mut self, cluster: ClusterRef<'_>, claimant: &Claimant, entitlement: f64) {
+    /// Shares out what `claimant` is entitled to, for each tier by itself. Each child is entitled to what
+    /// it would get if it wanted that much. Returns the floor for the tiers that `claimant` outranks.
+    fn entitle(
+        &mut self,
+        cluster: ClusterRef<'_>,
+        claimant: &Claimant,
+        entitlement: f64,
+        mut floor: f64,
+    ) -> f64 {
         let tree = &cluster.index.tree;
         if let Some(scale) = tree
             .member(claimant.node)
             .and_then(|member| self.scales.get_mut(&member))
         {
             scale.entitlement = entitlement;
-        } else if let [only] = &claimant.children[..] {
-            self.entitle(cluster, only, entitlement);
-        } else {
-            let weight = |child: &Claimant| tree.weight(child.node);
-            let per_weight = claimant.fill_up_to(entitlement, weight);
-            for child in &claimant.children {
-                self.entitle(
-                    cluster,
-                    child,
-                    (per_weight * weight(child)).max(f64::MIN_POSITIVE),
-                );
+            scale.floor = floor;
+            return scale
+                .demand
+                .map_or(floor, |demand| (floor + scale.ratio(demand)).next_up());
+        }
+        let weight = |child: &Claimant| tree.weight(child.node);
+        for tier in claimant
+            .children
+            .chunk_by(|a, b| tree.tier(a.node) == tree.tier(b.node))
+        {
+            let per_weight = (tier.len() > 1).then(|| fill_up_to(tier, entitlement, weight));
+            let own_floor = floor;
+            for child in tier {
+                let own = per_weight.map_or(entitlement, |it| {
+                    (it * weight(child)).max(f64::MIN_POSITIVE)
+                });
+                floor = floor.max(self.entitle(cluster, child, own, own_floor));
             }
         }
+        floor
     }
 }
 
-impl Claimant {
-    /// The weighted share at which its children, none with more than it wants, have `share` between them.
-    fn fill_up_to(&self, share: f64, weight: impl Fn(&Claimant) -> f64) -> f64 {
-        const HALVINGS: usize = 64;
-        let sated = self
-            .children
-            .iter()
-            .map(|child| (dominant(&child.demand) / weight(child), child));
-        let sated = Vec::from_iter(sated.filter(|&(level, _)| level > 0.0));
-        let Some(mut high) = sated.iter().map(|&(level, _)| level).reduce(f64::max) else {
-            return share;
-        };
-        if dominant(&self.demand) <= share {
-            return high * share / dominant(&self.demand);
-        }
-        let mut low = 0.0;
-        for _ in 0..HALVINGS {
-            let (middle, mut used) = ((low + high) / 2.0, Shares::new());
-            for &(level, child) in &sated {
-                for (&column, wanted) in &child.demand {
-                    *used.entry(column).or_default() += wanted * (middle / level).min(1.0);
-                }
-            }
-            (low, high) = if dominant(&used) < share {
-                (middle, high)
-            } else {
-                (low, middle)
-            };
-        }
-        high
+impl Scale {
+    fn ratio(&self, share: f64) -> f64 {
+        // Were all who hold nothing level, nobody's only task could ever be taken for fairness.
+        let head_start = (f64::from(self.number) * GOLDEN_RATIO).fract() * self.grain;
+        (share + head_start) / self.entitlement
     }
+}
+
+fn demand_of(claimants: &[Claimant]) -> Shares {
+    let mut demand = Shares::new();
+    for (&column, share) in claimants.iter().flat_map(|claimant| &claimant.demand) {
+        *demand.entry(column).or_default() += share;
+    }
+    demand
+}
+
+/// The weighted share at which `siblings`, none with more than it wants, have `share` between them.
+fn fill_up_to(siblings: &[Claimant], share: f64, weight: impl Fn(&Claimant) -> f64) -> f64 {
+    const HALVINGS: usize = 64;
+    let sated = siblings
+        .iter()
+        .map(|child| (dominant(&child.demand) / weight(child), child));
+    let sated = Vec::from_iter(sated.filter(|&(level, _)| level > 0.0));
+    let Some(mut high) = sated.iter().map(|&(level, _)| level).reduce(f64::max) else {
+        return share;
+    };
+    let demand = dominant(&demand_of(siblings));
+    if demand <= share {
+        return high * share / demand;
+    }
+    let mut low = 0.0;
+    for _ in 0..HALVINGS {
+        let (middle, mut used) = ((low + high) / 2.0, Shares::new());
+        for &(level, child) in &sated {
+            for (&column, wanted) in &child.demand {
+                *used.entry(column).or_default() += wanted * (middle / level).min(1.0);
+            }
+        }
+        (low, high) = if dominant(&used) < share {
+            (middle, high)
+        } else {
+            (low, middle)
+        };
+    }
+    high
 }
 
 /// Goes over units and requests as they are stored, which is far quicker than member by member.

@@ -153,8 +153,8 @@ impl Plan {
             });
             let placement = &mut placements[number];
             placement.count += place.count;
-            for &(unit, reason) in victims {
-                placement.reason = placement.reason.max(Some(reason));
+            for &(unit, ground) in victims {
+                placement.reason = placement.reason.max(Some(ground.into()));
                 let tasks = units
                     .with_companions(unit)
                     .flat_map(|unit| &units[unit].tasks);

@@ -4,7 +4,7 @@ use std::cmp::{Ordering, Reverse};
 
 use smallvec::SmallVec;
 
-use crate::index::{Index, NodeIx, Standing};
+use crate::index::{Index, NodeIx, Standing, Tree};
 use crate::state::MemberIx;
 use crate::store::SideTable;
 
@@ -88,11 +88,15 @@ impl Ranking {
         })
     }
 
-    /// The child of `parent` with tasks that is last in the order, `own` aside.
-    pub(super) fn last_sibling(&self, parent: NodeIx, own: NodeIx) -> Option<NodeIx> {
-        self.below(parent)
-            .map(|child| child.node)
-            .find(|&node| node != own)
+    /// The child of `parent` with tasks that is last in the order.
+    pub(super) fn last_child(&self, parent: NodeIx) -> Option<NodeIx> {
+        Some(self.below(parent).next()?.node)
+    }
+
+    /// The same among the others of the tier of `own`.
+    pub(super) fn last_peer(&self, tree: &Tree, parent: NodeIx, own: NodeIx) -> Option<NodeIx> {
+        let mut children = self.below(parent).map(|child| child.node);
+        children.find(|&node| node != own && tree.tier(node) == tree.tier(own))
     }
 
     /// The nodes from the root down to a member that has tasks.

@@ -147,7 +147,7 @@ impl Shortfall {
         units.filter_map(move |unit| {
             trial.count_work(1);
             let helps = self.given_by(trial, unit) > 0 && rights.reaches(trial, unit);
-            Some((unit, helps.then(|| rights.reason(trial, unit, &[]))??))
+            Some((unit, helps.then(|| rights.ground(trial, unit, &[]))??))
         })
     }
 

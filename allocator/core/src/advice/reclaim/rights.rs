@@ -1,4 +1,6 @@
-//! What a request may take, and for what reason.
+//! What a request may take, and on what ground.
+
+use std::cmp::Ordering;
 
 use smallvec::SmallVec;
 
@@ -10,6 +12,27 @@ use crate::index::{Amounts, Divisors, NodeIx, Tally};
 use crate::spec::{Fairness, ReclaimReason, RequestIx};
 use crate::state::{MemberIx, RoleIx};
 use crate::store::SlotMap;
+
+/// Why a unit may be taken. A request tries them in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum Ground {
+    Guarantee,
+    /// The unit is of a lower tier.
+    Tier,
+    Fairness,
+    /// The unit is the subscription's own, and less urgent.
+    Priority,
+}
+
+impl From<Ground> for ReclaimReason {
+    fn from(ground: Ground) -> Self {
+        match ground {
+            Ground::Guarantee => Self::Guarantee,
+            Ground::Fairness => Self::Fairness,
+            Ground::Tier | Ground::Priority => Self::Priority,
+        }
+    }
+}
 
 /// The rights of a request's next batch.
 #[derive(Debug)]
@@ -33,8 +56,8 @@ pub(super) struct Standing {
     /// The lowest role whose guarantee it lies within.
     pub(super) guarantor: Option<RoleIx>,
     pub(super) grows: Option<Gang>,
-    /// It uses the reasons up to this one.
-    pub(super) last_reason: ReclaimReason,
+    /// It uses the grounds up to this one.
+    pub(super) last_ground: Ground,
 }
 
 /// One node above the requester, for comparing with its siblings.
@@ -50,10 +73,10 @@ struct Side {
 pub(super) type Planned = SlotMap<RequestIx, Option<RoleIx>>;
 
 /// A unit that is to end, and why it may.
-pub(super) type Victim = (UnitIx, ReclaimReason);
+pub(super) type Victim = (UnitIx, Ground);
 
 impl<'a> Rights<'a> {
-    /// It begins with the first reason alone.
+    /// It begins with the first ground alone.
     pub(super) fn new(trial: &Trial<'_>, request: RequestIx, planned: &'a Planned) -> Self {
         let (index, record) = (&*trial.index, &trial.state.requests[request]);
         let mut need = Tally::default();
@@ -70,7 +93,7 @@ impl<'a> Rights<'a> {
                 priority: record.spec.priority,
                 guarantor: None,
                 grows: gang_grown_by(trial, request, planned),
-                last_reason: ReclaimReason::Guarantee,
+                last_ground: Ground::Guarantee,
             },
             sides: SmallVec::new(),
             unexhausted: is_hdrf.then(|| index.catalog.divisors(is_left)),
@@ -93,20 +116,28 @@ impl<'a> Rights<'a> {
         rights
     }
 
-    /// Whether `reason` might let it take anything.
-    pub(super) fn could_use(&self, trial: &Trial<'_>, reason: ReclaimReason) -> bool {
+    /// Whether `ground` might let it take anything.
+    pub(super) fn could_use(&self, trial: &Trial<'_>, ground: Ground) -> bool {
         let Standing {
             member,
             priority,
             guarantor,
             ..
         } = self.standing;
-        trial.state.config.reclaims_for(reason)
-            && match reason {
-                ReclaimReason::Guarantee => guarantor.is_some(),
-                ReclaimReason::Fairness => self.sides.windows(2).any(|pair| {
+        trial.state.config.reclaims_for(ground.into())
+            && match ground {
+                Ground::Guarantee => guarantor.is_some(),
+                Ground::Tier => self.sides.windows(2).any(|pair| {
+                    let tree = &trial.index.tree;
+                    let last = trial.ranking.last_child(pair[0].node);
+                    last.is_some_and(|last| tree.tier(last) < tree.tier(pair[1].node))
+                }),
+                Ground::Fairness => self.sides.windows(2).any(|pair| {
                     // A share under `hdrf` is no higher than by plain sums.
-                    let last = trial.ranking.last_sibling(pair[0].node, pair[1].node);
+                    let last =
+                        trial
+                            .ranking
+                            .last_peer(&trial.index.tree, pair[0].node, pair[1].node);
                     last.is_some_and(|last| {
                         pair[1].is_behind(
                             trial
@@ -116,7 +147,7 @@ impl<'a> Rights<'a> {
                         )
                     })
                 }),
-                ReclaimReason::Priority => {
+                Ground::Priority => {
                     let lowest = trial.units.of_member(member).last();
                     lowest.is_some_and(|&unit| trial.units[unit].priority < priority)
                 }
@@ -131,7 +162,7 @@ impl<'a> Rights<'a> {
             return false;
         };
         self.may_take(trial, member, least)
-            && (self.reason_against(trial, member) != Some(ReclaimReason::Fairness)
+            && (self.ground_against(trial, member) != Some(Ground::Fairness)
                 || self.stays_above(
                     trial,
                     member,
@@ -142,8 +173,8 @@ impl<'a> Rights<'a> {
 
     /// False if shares forbid taking `amounts` of what `member` holds, or any more than that.
     pub(super) fn may_take(&self, trial: &Trial<'_>, member: MemberIx, amounts: &Amounts) -> bool {
-        match self.reason_against(trial, member) {
-            Some(ReclaimReason::Fairness) => {
+        match self.ground_against(trial, member) {
+            Some(Ground::Fairness) => {
                 let (own, branch) = self.branches(trial, member);
                 let held = trial.index.tree.held(branch);
                 let mut left = held.clone();
@@ -151,7 +182,7 @@ impl<'a> Rights<'a> {
                 own.share_reached <= self.share(trial, branch, &left)
                     && own.share < self.share(trial, branch, held)
             }
-            reason => reason.is_some(),
+            ground => ground.is_some(),
         }
     }
 
@@ -164,26 +195,25 @@ impl<'a> Rights<'a> {
             unit.may_end
                 && !unit.job.is_some_and(is_planned)
                 && self
-                    .reason_against(trial, unit.member)
-                    .is_some_and(|reason| {
-                        (reason != ReclaimReason::Priority
-                            || unit.priority < self.standing.priority)
-                            && (reason != ReclaimReason::Fairness || !unit.is_shielded)
-                            && self.gets_past_cover(trial, slot, reason)
+                    .ground_against(trial, unit.member)
+                    .is_some_and(|ground| {
+                        (ground != Ground::Priority || unit.priority < self.standing.priority)
+                            && (ground != Ground::Fairness || !unit.is_shielded)
+                            && self.gets_past_cover(trial, slot, ground)
                     })
         })
     }
 
-    /// The reason for which a unit that it [reaches](Self::reaches) may end, on top of some `taken`
+    /// The ground on which a unit that it [reaches](Self::reaches) may end, on top of some `taken`
     /// that the trial does not have yet.
-    pub(super) fn reason(
+    pub(super) fn ground(
         &self,
         trial: &Trial<'_>,
         unit: UnitIx,
         taken: &[Victim],
-    ) -> Option<ReclaimReason> {
+    ) -> Option<Ground> {
         let units = trial.units;
-        let (mut weakest, mut judged) = (ReclaimReason::Guarantee, SmallVec::<[_; 2]>::new());
+        let (mut weakest, mut judged) = (Ground::Guarantee, SmallVec::<[_; 2]>::new());
         for part in units
             .with_companions(unit)
             .filter(|&part| !trial.is_evicted(part))
@@ -191,13 +221,12 @@ impl<'a> Rights<'a> {
             let (member, priority) = (units[part].member, units[part].priority);
             if !judged.contains(&(member, priority)) {
                 judged.push((member, priority));
-                let reason = self.reason_against(trial, member)?;
+                let ground = self.ground_against(trial, member)?;
                 let all = taken.iter().map(|&(taken, _)| taken).chain([unit]);
-                if reason == ReclaimReason::Fairness && !self.is_fair(trial, member, priority, all)
-                {
+                if ground == Ground::Fairness && !self.is_fair(trial, member, priority, all) {
                     return None;
                 }
-                weakest = weakest.max(reason);
+                weakest = weakest.max(ground);
             }
         }
         Some(weakest)
@@ -219,22 +248,31 @@ impl<'a> Rights<'a> {
             .any(|side| side.node == node && side.share_reached > share)
     }
 
-    /// The only reason for which a task of `member` could be taken.
-    pub(super) fn reason_against(
-        &self,
-        trial: &Trial<'_>,
-        member: MemberIx,
-    ) -> Option<ReclaimReason> {
-        let reason = match self.standing.guarantor {
-            _ if member == self.standing.member => ReclaimReason::Priority,
-            Some(role) if !is_within(trial, member, role) => ReclaimReason::Guarantee,
-            _ => ReclaimReason::Fairness,
+    /// The only ground on which a task of `member` could be taken.
+    pub(super) fn ground_against(&self, trial: &Trial<'_>, member: MemberIx) -> Option<Ground> {
+        let ground = match self.standing.guarantor {
+            _ if member == self.standing.member => Ground::Priority,
+            Some(role) if !is_within(trial, member, role) => Ground::Guarantee,
+            _ if !trial.index.tree.has_tiers() => Ground::Fairness,
+            _ => {
+                let (own, other) = self.branches(trial, member);
+                match trial
+                    .index
+                    .tree
+                    .tier(own.node)
+                    .cmp(&trial.index.tree.tier(other))
+                {
+                    Ordering::Greater => Ground::Tier,
+                    Ordering::Equal => Ground::Fairness,
+                    Ordering::Less => return None,
+                }
+            }
         };
-        (reason <= self.standing.last_reason && trial.state.config.reclaims_for(reason))
-            .then_some(reason)
+        (ground <= self.standing.last_ground && trial.state.config.reclaims_for(ground.into()))
+            .then_some(ground)
     }
 
-    fn gets_past_cover(&self, trial: &Trial<'_>, unit: UnitIx, reason: ReclaimReason) -> bool {
+    fn gets_past_cover(&self, trial: &Trial<'_>, unit: UnitIx, ground: Ground) -> bool {
         let Standing {
             member,
             priority,
@@ -249,7 +287,7 @@ impl<'a> Rights<'a> {
                 grows,
             };
             is_within(trial, member, role)
-                && (reason == ReclaimReason::Guarantee
+                && (ground == Ground::Guarantee
                     || (trial.cover()).prefers(
                         &entrant,
                         unit,
@@ -330,7 +368,7 @@ impl<'a> Rights<'a> {
             self.share(trial, node, &left) < own.share_reached
                 && trial
                     .ranking
-                    .last_sibling(pair[0], node)
+                    .last_peer(&trial.index.tree, pair[0], node)
                     .is_some_and(|sibling| share(sibling) > share(node))
         })
     }

@@ -190,9 +190,9 @@ impl<'a> Search<'a> {
         let (last, edition) = self.last.as_ref()?;
         let (cost, row) = self.prospects.peek(trial)?;
         let row = &self.prospects[row];
-        let is_permitted = |(at, &(unit, reason))| {
+        let is_permitted = |(at, &(unit, ground))| {
             rights.reaches(trial, unit)
-                && rights.reason(trial, unit, &last.victims[..at]) == Some(reason)
+                && rights.ground(trial, unit, &last.victims[..at]) == Some(ground)
         };
         let stands = (row.agent, row.edition) == (last.agent, *edition)
             && terms.crowd(self.prospects.demand(), row.agent) == Some(cost.crowd)

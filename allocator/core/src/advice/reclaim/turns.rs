@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use smallvec::SmallVec;
 
 use super::plan::Plan;
-use super::rights::{Planned, Rights, gang_grown_by};
+use super::rights::{Ground, Planned, Rights, gang_grown_by};
 use super::step::{Attempt, Searches, Step};
 use super::trial::Trial;
 use crate::index::{Change, ClassIx, Demand, Index, Lane, NodeIx, Pass, Placed, Rank, Reach};
-use crate::spec::{ReclaimReason, RequestIx};
+use crate::spec::RequestIx;
 use crate::state::MemberIx;
 use crate::store::{SlotMap, SlotSet};
 use crate::value::limits::{MAX_RECLAIM_WORK, MAX_TASKS_PER_RECLAIM};
@@ -148,13 +148,13 @@ impl<'a> Turns<'a> {
         {
             return false;
         }
-        let reasons = match pass {
-            Pass::First => &[ReclaimReason::Guarantee][..],
-            Pass::Second => &[ReclaimReason::Fairness, ReclaimReason::Priority],
+        let grounds = match pass {
+            Pass::First => &[Ground::Guarantee][..],
+            Pass::Second => &[Ground::Tier, Ground::Fairness, Ground::Priority],
         };
-        let step = reasons.iter().find_map(|&reason| {
-            rights.standing.last_reason = reason;
-            (rights.could_use(trial, reason))
+        let step = grounds.iter().find_map(|&ground| {
+            rights.standing.last_ground = ground;
+            (rights.could_use(trial, ground))
                 .then(|| Attempt::new(trial, &rights, &mut self.searches).make())?
         });
         let Some(step) = step else { return false };
@@ -166,7 +166,7 @@ impl<'a> Turns<'a> {
                 .map(|unit| &trial.units[unit])
             {
                 self.unsteady.extend(unit.job);
-                if rights.reason_against(trial, unit.member) == Some(ReclaimReason::Fairness) {
+                if rights.ground_against(trial, unit.member) == Some(Ground::Fairness) {
                     lower(
                         self.ceilings.entry(request).or_default(),
                         rights.rival(trial, unit.member),

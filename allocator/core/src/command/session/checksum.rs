@@ -29,7 +29,7 @@ impl Session {
             );
         }
         for (_, it) in state.roles.iter() {
-            add("role", None, &[&it.role, &it.weight.to_bits()]);
+            add("role", None, &[&it.role, &it.weight.to_bits(), &it.tier]);
             if let Some(quota) = &it.quota {
                 add(
                     "quota",

@@ -103,6 +103,7 @@ fn role(view: &RoleView<'_>) -> ListedRole {
     ListedRole {
         role: view.role().clone(),
         weight: view.weight(),
+        tier: view.tier(),
         quota: view.quota(),
         share: view.share(),
         held: view.held(),

@@ -1,3 +1,4 @@
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -43,6 +44,7 @@ pub(super) struct Node {
     /// For each lane, whether it is in its parent's order under its true key. Both are tested at once.
     pub(super) is_current: [bool; 2],
     pub(super) weight: f64,
+    pub(super) tier: i32,
     /// Sorts among its siblings as its name does.
     pub(super) rank: u64,
     pub(super) listings: [Listing; 2],
@@ -75,6 +77,7 @@ pub(super) struct Listing {
 /// What siblings are ordered by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Key {
+    pub(super) tier: Reverse<i32>,
     /// The bits of a float that is not negative, which sort as it does.
     pub(super) share: u64,
     pub(super) grants: u64,
@@ -85,6 +88,9 @@ impl Key {
     /// As `<`, which the derived form is slower at.
     #[inline]
     pub(super) fn precedes(&self, other: &Self) -> bool {
+        if self.tier != other.tier {
+            return self.tier < other.tier;
+        }
         let wide = |key: &Self| u128::from(key.share) << 64 | u128::from(key.grants);
         wide(self) < wide(other) || (wide(self) == wide(other) && self.rank < other.rank)
     }
@@ -100,6 +106,7 @@ impl Node {
             held: Amounts::default(),
             grants: 0,
             weight: 1.0,
+            tier: 0,
             rank: 0,
             listings: Default::default(),
             is_current: [false; 2],
@@ -126,6 +133,7 @@ impl Node {
     #[inline]
     pub(super) fn key_with(&self, share: f64) -> Key {
         Key {
+            tier: Reverse(self.tier),
             share: share.to_bits(),
             grants: self.grants,
             rank: self.rank,
@@ -137,6 +145,7 @@ impl Node {
     pub(super) fn listed_key(&self, lane: Lane) -> Key {
         let listing = &self.listings[lane as usize];
         Key {
+            tier: Reverse(self.tier),
             share: listing.share,
             grants: listing.grants,
             rank: self.rank,

@@ -1,4 +1,5 @@
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use super::node::{Key, NodeIx, Nodes};
 use super::sum::{Part, Sum};
@@ -18,6 +19,8 @@ pub(super) struct Scale {
     pub(super) children_summed: u64,
     /// Only for the nodes that have any.
     past_use: SlotMap<NodeIx, Amounts>,
+    /// How many roles have a tier other than 0.
+    tiers: usize,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -31,6 +34,10 @@ struct Scaled {
     /// The children that have changed since it was added up.
     stale: SlotSet<NodeIx>,
     sum: Sum,
+    /// While there are tiers, the children with a member that is not blocked, each after its tier.
+    unblocked: BTreeSet<(i32, NodeIx)>,
+    /// The highest of those tiers when it was added up. Children below that count as blocked.
+    top_tier: Option<i32>,
     /// `None` if a child has changed or gone since.
     vector: Option<Amounts>,
 }
@@ -51,6 +58,17 @@ impl Scale {
             self.scaled = SlotMap::default();
             self.epoch += 1;
         }
+    }
+
+    #[inline]
+    pub(super) fn has_tiers(&self) -> bool {
+        self.tiers > 0
+    }
+
+    pub(super) fn follow_tier(&mut self, old: i32, new: i32) {
+        self.tiers = self.tiers + usize::from(new != 0) - usize::from(old != 0);
+        self.scaled = SlotMap::default();
+        self.epoch += 1;
     }
 
     #[inline]
@@ -86,6 +104,7 @@ impl Scale {
             hdrf: self.hdrf.clone(),
             epoch: self.epoch,
             past_use: self.past_use.clone(),
+            tiers: self.tiers,
             ..Self::default()
         }
     }
@@ -104,6 +123,8 @@ impl Scale {
         self.scaled.trim();
         if let Some(scaled) = parent.and_then(|parent| self.scaled.get_mut(&parent)) {
             scaled.sum.set(node, None, &self.totals);
+            // A role that goes has no tier, or that would keep it.
+            scaled.unblocked.remove(&(0, node));
             scaled.stale.remove(&node);
             scaled.stale.trim();
             scaled.vector = None;
@@ -155,8 +176,11 @@ impl Scale {
                 ..Scaled::default()
             })
         });
+        if self.has_tiers() {
+            scaled.follow_top_tier(nodes, node);
+        }
         for &child in &scaled.stale {
-            let part = self.part(nodes, child);
+            let part = self.part(nodes, child, scaled.top_tier);
             scaled.sum.set(child, part, &self.totals);
         }
         let vector = scaled.sum.vector(&self.totals);
@@ -168,7 +192,7 @@ impl Scale {
     }
 
     /// What `child` brings to its parent's sum, which is nothing if it has no members and no past use.
-    fn part(&mut self, nodes: &Nodes, child: NodeIx) -> Option<Part> {
+    fn part(&mut self, nodes: &Nodes, child: NodeIx, top_tier: Option<i32>) -> Option<Part> {
         self.children_summed += 1;
         let record = Some(&nodes[child])
             .filter(|record| record.members > 0 || self.past_use.contains_key(&child))?;
@@ -179,7 +203,24 @@ impl Scale {
         };
         Some(Part {
             amounts,
-            share: (record.unblocked > 0).then_some(share),
+            share: (record.unblocked > 0 && Some(record.tier) >= top_tier).then_some(share),
         })
+    }
+}
+
+impl Scaled {
+    /// If another tier is now the first that can take anything, every child of `node` counts anew.
+    fn follow_top_tier(&mut self, nodes: &Nodes, node: NodeIx) {
+        for &child in &self.stale {
+            let entry = (nodes[child].tier, child);
+            match nodes[child].unblocked {
+                0 => self.unblocked.remove(&entry),
+                _ => self.unblocked.insert(entry),
+            };
+        }
+        let top_tier = self.unblocked.last().map(|&(tier, _)| tier);
+        if std::mem::replace(&mut self.top_tier, top_tier) != top_tier {
+            self.stale.extend(nodes[node].children.values());
+        }
     }
 }

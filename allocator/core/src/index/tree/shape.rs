@@ -49,6 +49,32 @@ impl Tree {
         self.nodes[node].weight
     }
 
+    pub(crate) fn tier(&self, node: NodeIx) -> i32 {
+        self.nodes[node].tier
+    }
+
+    #[inline]
+    pub(crate) fn has_tiers(&self) -> bool {
+        self.scale.has_tiers()
+    }
+
+    /// The first sibling of a higher tier, on the way up from `member`, under which anyone waits in `lane`.
+    pub(crate) fn higher_tier_waiting(&self, member: NodeIx, lane: Lane) -> Option<NodeIx> {
+        self.path(member).find_map(|node| {
+            let node = &self.nodes[node];
+            let first = self.orders[node.home?][lane as usize]
+                .entries
+                .iter()
+                .next()?;
+            (self.tier(first.node) > node.tier).then_some(first.node)
+        })
+    }
+
+    /// The path of a role. That of a role's own members is empty.
+    pub(crate) fn name(&self, node: NodeIx) -> &str {
+        &self.nodes[node].name
+    }
+
     pub(crate) fn grants(&self, node: NodeIx) -> u64 {
         self.nodes[node].grants
     }
@@ -213,6 +239,24 @@ impl Tree {
     pub(crate) fn set_weight(&mut self, role: NodeIx, weight: f64) {
         self.nodes[role].weight = weight;
         self.change_path(role, |_, _| {});
+    }
+
+    pub(crate) fn set_tier(&mut self, role: NodeIx, tier: i32) {
+        let old = self.tier(role);
+        if old == tier {
+            return;
+        }
+        // Unlike a share, a tier is never stale in an order.
+        let home = self.nodes[role].home.expect("the root is no role");
+        let lanes = Lane::BOTH.map(|lane| self.waits(role, lane).then_some(lane));
+        for lane in lanes.into_iter().flatten() {
+            self.orders[home][lane as usize].unlist(&mut self.nodes, role, lane);
+        }
+        self.nodes[role].tier = tier;
+        for lane in lanes.into_iter().flatten() {
+            self.orders[home][lane as usize].list(&mut self.nodes, role, lane);
+        }
+        self.scale.follow_tier(old, tier);
     }
 
     /// Adds to what the member, and all above it, hold and have been granted.

@@ -1,9 +1,9 @@
-//! Weights, quota and past use.
+//! Weights, tiers, quota, the pool and past use.
 
 use super::flaw::Read;
 use super::json::{Field, Json, Object};
 use super::resources::quantities;
-use super::scalars::role;
+use super::scalars::{role, signed};
 use crate::command::Command;
 use crate::{Policy, Quota, Role};
 
@@ -41,11 +41,15 @@ pub(super) fn set_past_use(call: Object<'_>) -> Read<Command> {
 }
 
 fn with_role(policy: Policy, role: Role, json: Json<'_>) -> Read<Policy> {
-    let [weight, terms @ ..] = json.fields(["weight", "guarantees", "limits", "lend"])?;
+    let [weight, tier, terms @ ..] =
+        json.fields(["weight", "tier", "guarantees", "limits", "lend"])?;
+    let policy = tier.apply(policy, signed, |policy, tier| {
+        policy.tier(role.clone(), tier)
+    })?;
     let policy = weight.apply(policy, Json::number, |policy, weight| {
         policy.weight(role.clone(), weight)
     })?;
-    // `*` may have a weight, but no quota.
+    // `*` may have a weight and a tier, but no quota.
     if terms.into_iter().any(Field::is_given) {
         return Ok(policy.quota(role, quota(terms)?));
     }

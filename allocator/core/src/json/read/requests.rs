@@ -5,7 +5,7 @@ use super::flaw::{Flaw, Read};
 use super::frameworks::ConstraintReader;
 use super::json::{Field, Json, Object};
 use super::resources::resources;
-use super::scalars::{duration, key, name, names, positive, priority, role, whole};
+use super::scalars::{duration, key, name, names, positive, role, signed, whole};
 use crate::command::{Command, FrameworkCommand};
 use crate::limits::{MAX_ALTERNATIVES, MAX_PARTS};
 use crate::value::DeviceChoices;
@@ -42,7 +42,7 @@ pub(super) fn request(call: Object<'_>) -> Read<Command> {
     let request = gang.apply(request, Json::flag, Request::gang)?;
     let request = hold.apply(request, Json::flag, Request::hold)?;
     let request = min_count.apply(request, positive, Request::min_count)?;
-    let request = urgency.apply(request, priority, Request::priority)?;
+    let request = urgency.apply(request, signed, Request::priority)?;
     let request = tolerates.apply(request, names, Request::tolerates)?;
     let request = lasting.apply(request, duration, Request::duration)?;
     let request = preemptible.apply(request, Json::flag, Request::preemptible)?;

@@ -63,14 +63,14 @@ pub(super) fn size(json: Json<'_>) -> Read<usize> {
     Ok(usize::try_from(whole(json)?).unwrap_or(usize::MAX))
 }
 
-pub(super) fn priority(json: Json<'_>) -> Read<i32> {
+pub(super) fn signed(json: Json<'_>) -> Read<i32> {
     let number = json.number()?;
-    // The cast drops a fraction and stops at the bounds, so only a priority comes back the same.
-    let priority = number as i32;
-    if f64::from(priority) != number {
+    // The cast drops a fraction and stops at the bounds, so only what fits comes back the same.
+    let whole = number as i32;
+    if f64::from(whole) != number {
         return out_of_range(json, "a whole number from -2^31 to 2^31 - 1");
     }
-    Ok(priority)
+    Ok(whole)
 }
 
 /// Seconds, rounded up to a millisecond. Too many to count are as long as can be.

@@ -3,7 +3,7 @@
 use super::flaw::Read;
 use super::json::{Field, Json, Object};
 use super::resources::resources;
-use super::scalars::{duration, key, name, priority, role, time};
+use super::scalars::{duration, key, name, role, signed, time};
 use crate::command::{ArrivingTask, NamedTask};
 use crate::limits::MAX_OPERATIONS;
 use crate::{Key, Operation, Resources, Task};
@@ -77,7 +77,7 @@ fn named(
         group: group.optional(key)?,
         request: request.optional(key)?,
         part: part.optional(key)?,
-        priority: urgency.optional(priority)?,
+        priority: urgency.optional(signed)?,
         duration: lasting.optional(duration)?,
         devices: devices.optional(super::devices::ids)?.unwrap_or_default(),
     })

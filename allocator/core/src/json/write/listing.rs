@@ -103,6 +103,7 @@ fn role(role: &ListedRole) -> Value {
     json!({
         "role": AsText(&role.role),
         "weight": role.weight,
+        "tier": (role.tier != 0).then_some(role.tier),
         "guarantees": AsText(&role.quota.guarantees),
         "limits": AsText(&role.quota.limits),
         "lend": role.quota.lend,

@@ -14,6 +14,7 @@ pub(super) fn roles(state: &mut State, records: record::Slots<record::Role<'_>>)
     let roles = slots(records, |record| {
         let mut role = RoleRecord::new(record.path.parse()?, None);
         role.weight = record.weight;
+        role.tier = record.tier;
         role.quota = record.quota.map(quota).transpose()?.map(Box::new);
         role.departed_grants = record.departed_grants;
         role.own_departed_grants = record.own_departed_grants;

@@ -116,6 +116,7 @@ pub(crate) struct Recovery {
 pub(crate) struct Role<'a> {
     pub(crate) path: &'a str,
     pub(crate) weight: f64,
+    pub(crate) tier: i32,
     pub(crate) quota: Option<Quota<'a>>,
     pub(crate) departed_grants: u64,
     pub(crate) own_departed_grants: u64,

@@ -45,6 +45,14 @@ record! {
 }
 
 record! {
+    Role<'a> {
+        path: &'a str, weight: f64, quota: Option<today::Quota<'a>>, departed_grants: u64,
+        own_departed_grants: u64,
+    }
+    |old| { path, weight, quota, departed_grants, own_departed_grants; tier: 0 }
+}
+
+record! {
     Member<'a> {
         framework: Slot, role: Slot, grants: u64, #[serde(borrow)] terms: Option<today::Terms<'a>>,
     }
@@ -120,7 +128,7 @@ pub(crate) struct Cluster<'a> {
     course: Course,
     recovery: Option<today::Recovery>,
     quota_names: Vec<&'a str>,
-    roles: Slots<today::Role<'a>>,
+    roles: Slots<Role<'a>>,
     frameworks: Table<today::Framework<'a>>,
     members: Slots<Member<'a>>,
     agents: Table<Agent<'a>>,
@@ -215,12 +223,9 @@ impl<'a> From<Cluster<'a>> for today::Cluster<'a> {
             changed_agents: Vec::new(),
             recovery: old.recovery,
             quota_names: old.quota_names,
-            roles: old.roles,
+            roles: convert_slots(old.roles),
             frameworks: old.frameworks,
-            members: Slots {
-                vacant: old.members.vacant,
-                records: old.members.records.into_iter().map(Into::into).collect(),
-            },
+            members: convert_slots(old.members),
             agents: convert(old.agents, Into::into),
             requests: convert(old.requests, Into::into),
             tasks: convert(old.tasks, task),
@@ -320,5 +325,12 @@ fn convert<A, B>(table: Table<A>, convert: impl Fn(A) -> B) -> Table<B> {
                 .map(|(stamp, record)| (stamp, convert(record)))
                 .collect(),
         },
+    }
+}
+
+fn convert_slots<A: Into<B>, B>(slots: Slots<A>) -> Slots<B> {
+    Slots {
+        vacant: slots.vacant,
+        records: slots.records.into_iter().map(Into::into).collect(),
     }
 }

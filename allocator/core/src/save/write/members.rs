@@ -11,6 +11,7 @@ pub(super) fn roles(state: &State) -> record::Slots<record::Role<'_>> {
     let roles = state.roles.iter().map(|(_, role)| record::Role {
         path: role.role.as_str(),
         weight: role.weight,
+        tier: role.tier,
         quota: role.quota.as_deref().map(
             |Quota {
                  guarantees,

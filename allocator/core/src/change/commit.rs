@@ -192,6 +192,9 @@ fn check_still_sound(
     if !state.frameworks.is_served(record.member) {
         return Err("its framework is suppressed or inactive".into());
     }
+    if !record.spec.may_preempt {
+        return Err("the request may no longer preempt".into());
+    }
     if advice.policy != state.policy_edition {
         return Err("the policy or a setting has changed".into());
     }

@@ -267,7 +267,7 @@ impl Index {
         let demands = Vec::from_iter(demands.map(|demand| self.detach(demand)));
         (
             demands,
-            batch.map(|batch| (batch.owner, batch.is_preemptible)),
+            batch.map(|batch| (batch.owner, batch.is_preemptible, batch.may_preempt)),
         )
     }
 }

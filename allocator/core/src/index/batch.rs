@@ -22,6 +22,7 @@ pub(crate) struct Batch {
     /// count, or its packing may be given up.
     pub(crate) owner: Option<RequestIx>,
     pub(crate) is_preemptible: bool,
+    pub(crate) may_preempt: bool,
 }
 
 /// All that decides where some equal tasks may go, but for their subscription's filters.
@@ -258,6 +259,7 @@ impl Index {
             demands,
             owner,
             is_preemptible: spec.preemptible,
+            may_preempt: spec.may_preempt,
         }
     }
 }

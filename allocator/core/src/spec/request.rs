@@ -26,6 +26,7 @@ pub struct Request {
     pub(crate) gang: bool,
     pub(crate) hold: Option<bool>,
     pub(crate) preemptible: bool,
+    pub(crate) may_preempt: bool,
     pub(crate) priority: i32,
     pub(crate) min_count: Option<u64>,
     pub(crate) tolerates: Names,
@@ -61,6 +62,7 @@ impl Request {
             gang: false,
             hold: None,
             preemptible: true,
+            may_preempt: true,
             priority: 0,
             min_count: None,
             tolerates: Names::default(),
@@ -100,6 +102,20 @@ impl Request {
     pub fn preemptible(self, preemptible: bool) -> Self {
         Self {
             preemptible,
+            ..self
+        }
+    }
+
+    /// Whether [`reclaim`](crate::Allocator::reclaim) may name victims for it, as it may by default.
+    ///
+    /// ```
+    /// # use offerwheel::Request;
+    /// let sweep = Request::new("sweep", "gpus:1".parse()?, 5000).may_preempt(false);
+    /// # Ok::<(), offerwheel::Error>(())
+    /// ```
+    pub fn may_preempt(self, may_preempt: bool) -> Self {
+        Self {
+            may_preempt,
             ..self
         }
     }

@@ -61,6 +61,11 @@ impl<'a> RequestView<'a> {
         self.record().spec.preemptible
     }
 
+    /// Whether reclaim may name victims for it.
+    pub fn may_preempt(&self) -> bool {
+        self.record().spec.may_preempt
+    }
+
     /// Whether resources are being kept for it.
     pub fn is_holding(&self) -> bool {
         self.own_hold().is_some()

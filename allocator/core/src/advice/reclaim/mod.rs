@@ -55,7 +55,7 @@ pub(crate) fn reclaim(cluster: &Cluster, now: Time) -> (Vec<Advice>, u64) {
     (advice, trial.work())
 }
 
-/// Whether some agent suits some request that waits. If not, no task needs a look.
+/// Whether some agent suits some request that waits and may preempt. If not, no task needs a look.
 fn suits_anyone(cluster: ClusterRef<'_>) -> bool {
     let ClusterRef { state, index } = cluster;
     let is_suited = |demand: &Demand| {
@@ -73,6 +73,7 @@ fn suits_anyone(cluster: ClusterRef<'_>) -> bool {
     (served.flat_map(|member| index.queues.heads(member)))
         .filter(|&(_, class)| seen.insert(class))
         .map(|(_, class)| &index.classes[class])
+        .filter(|class| class.batch.may_preempt)
         .filter(|class| {
             class.cohorts.is_empty()
                 || class

@@ -79,11 +79,12 @@ impl Cursor {
         }
     }
 
-    /// Whether an easier request has failed, though its priority was at least as high.
+    /// Whether it may end nothing, or an easier request has failed whose priority was at least as high.
     fn is_bound_to_fail(&self, index: &Index, class: ClassIx) -> bool {
         // The latest are the least, and so rule out most.
         let mut failures = self.failures.iter().rev();
-        failures.any(|&failed| is_no_easier(index, class, failed))
+        !index.classes[class].batch.may_preempt
+            || failures.any(|&failed| is_no_easier(index, class, failed))
     }
 }
 
@@ -143,6 +144,7 @@ impl<'a> Turns<'a> {
             .index
             .reach_without_borrowing(rights.standing.member, trial.index.batch(request));
         if self.unsteady.contains(&request)
+            || !trial.index.batch(request).may_preempt
             || reach != Some(Reach::Anywhere)
             || ceilings.any(|&(node, share)| rights.would_pass(node, share))
         {

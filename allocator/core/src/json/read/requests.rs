@@ -16,8 +16,8 @@ pub(super) fn request(call: Object<'_>) -> Read<Command> {
     let [framework, in_role, named, shape, count, constraints, gang, hold, rest @ ..] =
         call.fields([
             "framework", "role", "request", "resources", "count", "constraints", "gang", "hold",
-            "parts", "min_count", "priority", "tolerates", "duration", "preemptible", "devices",
-            "alternatives", "within", "near", "spread",
+            "parts", "min_count", "priority", "tolerates", "duration", "preemptible", "may_preempt",
+            "devices", "alternatives", "within", "near", "spread",
         ])?;
     let [
         parts,
@@ -26,6 +26,7 @@ pub(super) fn request(call: Object<'_>) -> Read<Command> {
         tolerates,
         lasting,
         preemptible,
+        may_preempt,
         devices,
         either,
         domains @ ..,
@@ -46,6 +47,7 @@ pub(super) fn request(call: Object<'_>) -> Read<Command> {
     let request = tolerates.apply(request, names, Request::tolerates)?;
     let request = lasting.apply(request, duration, Request::duration)?;
     let request = preemptible.apply(request, Json::flag, Request::preemptible)?;
+    let request = may_preempt.apply(request, Json::flag, Request::may_preempt)?;
     let devices = devices
         .optional(|json| choices(json, &mut reader))?
         .into_iter()

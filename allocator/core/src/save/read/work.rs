@@ -213,6 +213,7 @@ fn request(record: record::Request<'_>, values: &Values) -> Result<Request> {
         alternatives: all(record.alternatives.unwrap_or_default().1, alternative)?,
         gang: record.gang,
         hold: record.hold,
+        may_preempt: record.may_preempt,
         preemptible: record.preemptible,
         priority: record.priority,
         min_count: record.min_count,

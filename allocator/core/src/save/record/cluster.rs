@@ -206,6 +206,7 @@ pub(crate) struct Request<'a> {
     pub(crate) gang: bool,
     pub(crate) hold: Option<bool>,
     pub(crate) preemptible: bool,
+    pub(crate) may_preempt: bool,
     pub(crate) priority: i32,
     pub(crate) min_count: Option<u64>,
     pub(crate) tolerates: Ref,

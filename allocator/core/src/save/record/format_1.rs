@@ -69,7 +69,8 @@ record! {
     |old| {
         member, key, constraints, gang, priority, min_count, tolerates, topology, duration, since;
         parts: old.parts.into_iter().map(Into::into).collect(), devices: Vec::new(),
-        hold: old.hold.then_some(true), preemptible: true, filled: None, alternatives: None
+        hold: old.hold.then_some(true), preemptible: true, filled: None, alternatives: None,
+        may_preempt: true
     }
 }
 

@@ -74,7 +74,14 @@ fn not_served(
 ) -> Option<Vec<Finding>> {
     let is_content = cluster.state.frameworks.owner(member).on_request
         && !cluster.index.queues.wants_any(member);
-    let reason = why_not_served(cluster, member).or(is_content.then_some(Reason::NoRequests))?;
+    let idleness = || {
+        let mut requests = cluster.state.requests.of_member(member);
+        match requests.any(|request| cluster.index.queues.is_queued(request)) {
+            true => Reason::NotBefore,
+            false => Reason::NoRequests,
+        }
+    };
+    let reason = why_not_served(cluster, member).or_else(|| is_content.then(idleness))?;
     Some(vec![reason.into(); agents.len()])
 }
 

@@ -46,6 +46,8 @@ reasons! {
     Suppressed = 2 as "suppressed",
     /// The framework is served on request, and wants nothing.
     NoRequests = 3 as "no_requests",
+    /// The request is for a later time, or all of the subscription's are.
+    NotBefore = 20 as "not_before",
     /// The agent is deactivated.
     AgentInactive = 4 as "agent_inactive",
     /// Constraints reject the agent.
@@ -55,8 +57,8 @@ reasons! {
     /// The framework lacks a capability that the agent, or all that is free on it, calls for.
     Capability = 6 as "capability",
     /// The request's tasks would run into a maintenance window.
-Maintenance = 19 as "maintenance",
-/// The request would not fit even an idle cluster.
+    Maintenance = 19 as "maintenance",
+    /// The request would not fit even an idle cluster.
     NeverFits = 18 as "never_fits",
     /// Everything is on offer or in tasks.
     NothingFree = 7 as "nothing_free",
@@ -113,7 +115,7 @@ pub(super) struct Finding {
     pub(super) role: Option<Role>,
     pub(super) shortfall: Option<(Name, Amount)>,
     pub(super) until: Option<Time>,
-    /// For a request that never fits, what rules most agents out.
+    /// For a request that never fits, what rules most agents out. For one that is early, what makes it late.
     pub(super) cause: Option<Reason>,
     /// For a request, when it is expected to start.
     pub(super) start: Option<Box<Start>>,
@@ -171,7 +173,13 @@ impl Explanation {
             .map(|(name, amount)| (name.as_str(), *amount))
     }
 
-    /// When the filter in the way ends.
+    /// With [`Reason::NotBefore`], why the request cannot start when it is due. With
+    /// [`Reason::NeverFits`], what rules most agents out.
+    pub fn cause(&self) -> Option<Reason> {
+        self.finding.cause
+    }
+
+    /// When the filter in the way ends, or a request that is early comes due.
     pub fn until(&self) -> Option<Time> {
         self.finding.until
     }

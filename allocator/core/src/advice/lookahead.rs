@@ -13,6 +13,7 @@ use crate::value::Time;
 
 /// A cycle writes only to an index, so a look ahead copies that and shares the facts. Those are
 /// copied too only when a timer is due, since ending it changes them.
+#[derive(Clone)]
 pub(super) struct Lookahead<'a> {
     state: Cow<'a, State>,
     index: Index,
@@ -119,5 +120,9 @@ impl<'a> Lookahead<'a> {
 
     pub(super) fn open_cycle(&mut self) -> Cycle<'_> {
         Cycle::open(&self.state, &mut self.index, self.number)
+    }
+
+    pub(super) fn open_cycle_without_holds(&mut self) -> Cycle<'_> {
+        Cycle::without_holds(&self.state, &mut self.index, self.number)
     }
 }

@@ -1,5 +1,6 @@
 //! Answers that look ahead without changing anything.
 
+mod early;
 mod explain;
 mod explanation;
 mod lookahead;

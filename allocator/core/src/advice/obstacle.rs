@@ -69,7 +69,7 @@ impl<'a> Inquiry<'a> {
             .holders
             .iter()
             .copied()
-            .filter(|&holder| cluster.index.queues.is_queued(holder));
+            .filter(|&holder| cluster.index.queues.is_due(holder));
         let holders = SlotSet::from_iter(
             holders.filter(|&holder| cluster.state.requests[holder].member == member),
         );

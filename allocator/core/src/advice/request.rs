@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use super::early::finding_of_early;
 use super::explain::why_not_served;
 use super::explanation::{Explanation, Finding, Reason, Start};
 use super::lookahead::Lookahead;
@@ -23,9 +24,11 @@ pub(crate) fn explain_request(
     now: Time,
 ) -> Explanation {
     let mut ahead = Lookahead::new(cluster, now);
-    let finding = waiting(ahead.cluster(), member, key).map_or_else(Finding::from, |request| {
-        finding_of_cycle(ahead.open_cycle(), member, request)
-    });
+    let finding = match waiting(ahead.cluster(), member, key) {
+        Ok(request) if ahead.cluster().state.is_early(request) => finding_of_early(ahead, request),
+        Ok(request) => finding_of_cycle(ahead.open_cycle(), member, request),
+        Err(reason) => reason.into(),
+    };
     let now = now.max(cluster.state().now);
     Explanation {
         sentence: sentence(cluster.read(), member, Subject::Request(key), &finding, now),

@@ -54,6 +54,17 @@ pub(super) fn sentence(
                 "{request} is not preemptible, so it cannot borrow a guarantee that is lent{short}"
             )
         }
+        (Reason::NotBefore, Some(request)) => {
+            let due = format!(
+                "{request} is due in {} s",
+                seconds_to(finding.until.unwrap_or(now))
+            );
+            match finding.cause {
+                Some(cause) => format!("{due}, but that cannot be kept: {}", why_late(cause)),
+                None => due,
+            }
+        }
+        (Reason::NotBefore, None) => format!("the requests of {who} in {role} are all for later"),
         (Reason::NoRequests, Some(request)) => format!("{who} has no {request} in {role}"),
         (Reason::NothingFree, Some(request)) => {
             let awaited = match finding.awaited {
@@ -154,6 +165,18 @@ fn higher_tier(cluster: ClusterRef<'_>, member: MemberIx, reason: Reason) -> Opt
         .map(|node| tree.name(node))
         .find(|name| !name.is_empty());
     name.filter(|_| matches!(reason, Reason::Outranked | Reason::NothingFree))
+}
+
+fn why_late(cause: Reason) -> &'static str {
+    match cause {
+        Reason::NeverFits => "it would not fit even an idle cluster",
+        Reason::Limit => "a limit will leave too little",
+        Reason::Headroom => "too much is kept for the guarantees of other roles",
+        Reason::Filtered => "its framework has declined the agents that it needs",
+        Reason::Maintenance => "agents that it needs will be in maintenance",
+        Reason::Held => "other requests have booked what it needs",
+        _ => "running tasks are expected to end too late",
+    }
 }
 
 fn why_never(cause: Option<Reason>) -> &'static str {

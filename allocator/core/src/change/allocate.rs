@@ -3,7 +3,7 @@
 use super::Cluster;
 use crate::cycle::{Cycle, Decision, HoldChange};
 use crate::spec::RequestIx;
-use crate::state::{Hold, State};
+use crate::state::State;
 use crate::value::Time;
 
 impl Cluster {
@@ -62,7 +62,7 @@ impl Cluster {
         match change {
             HoldChange::Began => {
                 self.end_hold(request);
-                self.start_hold(Hold::new(request, self.state.now));
+                self.start_hold(self.state.new_hold(request, self.state.now));
             }
             HoldChange::TookOver(from) => {
                 self.end_hold(request);

@@ -131,6 +131,9 @@ fn resolve(cluster: ClusterRef<'_>, advice: &Advice) -> Result<Named, String> {
     if !index.queues.is_queued(request) {
         return Err("the request now wants no tasks".into());
     }
+    if state.is_early(request) {
+        return Err("the request is now for a later time".into());
+    }
     let place = |placement: &Placement| {
         let mut parts = state.requests[request].spec.parts.iter();
         let part = parts

@@ -19,7 +19,10 @@ impl Cluster {
             self.state.unsettled =
                 !self.state.holds.is_empty() || self.index.anyone_may_hold(&self.state);
         }
-        self.state.last_cycle = self.state.now;
+        let before = std::mem::replace(&mut self.state.last_cycle, self.state.now);
+        if self.state.requests.any_deferred() {
+            self.queue_requests_due_since(before);
+        }
         if self.state.requests.any_undated() {
             self.date_requests();
         }
@@ -36,6 +39,15 @@ impl Cluster {
     fn date_requests(&mut self) {
         for request in self.state.requests.date(self.state.now) {
             self.tell(Change::RequestDated(request));
+        }
+    }
+
+    #[inline(never)]
+    fn queue_requests_due_since(&mut self, last_cycle: Time) {
+        let later = self.state.requests.due_after(last_cycle);
+        for (_, request) in Vec::from_iter(later.take_while(|&(due, _)| due <= self.state.now)) {
+            self.tell(Change::RequestSet(request));
+            self.unsettle();
         }
     }
 

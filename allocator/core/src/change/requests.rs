@@ -56,12 +56,11 @@ impl Cluster {
                 known.push(self.state.requests.insert(member, spec, choice));
                 continue;
             };
-            if spec.hold == Some(false)
-                && self
-                    .state
-                    .holds
-                    .get(old)
-                    .is_some_and(|hold| hold.victims.is_none())
+            if self
+                .state
+                .holds
+                .get(old)
+                .is_some_and(|hold| !self.outlives(hold, &spec))
             {
                 self.end_hold(old);
             }
@@ -80,6 +79,16 @@ impl Cluster {
                 spec.parts.iter_mut().for_each(|part| part.count = 0);
             });
             self.follow_demand(request);
+        }
+    }
+
+    /// Whether the hold stands when its request is set again as `spec`.
+    fn outlives(&self, hold: &Hold, spec: &Request) -> bool {
+        match spec.not_before.filter(|&time| self.state.last_cycle < time) {
+            Some(time) => {
+                self.state.is_window(hold) && hold.began == time && spec.hold == Some(true)
+            }
+            None => hold.victims.is_some() || spec.hold != Some(false),
         }
     }
 

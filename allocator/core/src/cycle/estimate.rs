@@ -4,7 +4,7 @@ use super::state::Cycle;
 use crate::index::{Amounts, Lane, Pass, Rank};
 use crate::placement::{Plan, Sweep};
 use crate::spec::RequestIx;
-use crate::state::Booking;
+use crate::state::{Booking, Hold};
 use crate::store::SlotMap;
 use crate::value::limits::{MAX_ESTIMATE_AGENTS, MAX_ESTIMATE_BOOKINGS};
 use crate::value::{Time, When};
@@ -96,7 +96,13 @@ impl Cycle<'_> {
             ..Booking::default()
         };
         let (planner, index) = self.searching();
-        let claimed = planner.claim(index, request, &plan, &booking, index.now);
+        let claimed = planner.claim(
+            index,
+            request,
+            &plan,
+            &booking,
+            &Hold::new(request, index.now),
+        );
         planner.keep_quota(index, claimed, &Amounts::default());
         Some(())
     }

@@ -6,7 +6,7 @@ use super::state::Cycle;
 use crate::index::Rank;
 use crate::placement::{Opening, Plan, Sweep};
 use crate::spec::RequestIx;
-use crate::state::{Bar, Booking, Hold, MemberIx, RunTime};
+use crate::state::{Bar, Booking, Hold, MemberIx, RunTime, State};
 use crate::store::SlotSet;
 use crate::value::{Span, Time, When};
 
@@ -19,7 +19,7 @@ const LEAST_WAKE: Duration = Duration::from_secs(1);
 pub(super) struct Holds {
     pub(super) changes: HoldChanges,
     pub(super) requests: SlotSet<RequestIx>,
-    /// The subscriptions with a hold that is not pinned.
+    /// The subscriptions with a hold that is neither pinned nor a window.
     pub(super) members: SlotSet<MemberIx>,
     /// How many agents are booked by holds that began by themselves less than `hold_after` ago.
     pub(super) agents_of_young: usize,
@@ -52,7 +52,10 @@ impl Cycle<'_> {
             let pinned = &mut self.searching().0.pinned;
             (state.agents.slot(agent)).inspect(|&agent| *pinned.entry(agent).or_default() += 1);
         }
-        for hold in state.holds.iter() {
+        // A window that is on time comes next, so that no other hold can slip into it.
+        let is_first = |hold: &&Hold| hold.victims.is_some() || is_on_time(state, hold);
+        let others = state.holds.iter().filter(|hold| !is_first(hold));
+        for hold in state.holds.iter().filter(is_first).chain(others) {
             let stands = match &hold.victims {
                 Some(victims) => self.serve_pinned(hold, victims),
                 None => {
@@ -95,12 +98,14 @@ impl Cycle<'_> {
         let is_young = |after| record.spec.hold.is_none() && now < hold.began + after;
         let holds = self.holds_mut();
         holds.review_by(booking.promise.max(now + LEAST_WAKE));
-        holds.members.insert(record.member);
+        holds
+            .members
+            .extend((!state.is_window(hold)).then_some(record.member));
         if state.config.hold_after.is_some_and(is_young) {
             holds.agents_of_young += opening.plan.chunk_by(|a, b| a.agent == b.agent).count();
         }
         booking.start = Some(start);
-        self.withhold(request, &opening.plan, &booking, hold.began);
+        self.withhold(request, &opening.plan, &booking, hold);
         self.record(request, hold, &opening.plan, booking);
         true
     }
@@ -188,12 +193,14 @@ impl Cycle<'_> {
     fn heir_of(&mut self, hold: &Hold) -> Option<RequestIx> {
         let member = self.state().requests[hold.request].member;
         let mut from = Rank::FIRST;
+        let mut places = None;
         while self.state().frameworks.is_served(member)
+            && !self.state().is_window(hold)
             && let Some(rank) = self.next_more_urgent(hold, from)
         {
-            let places = self.cluster().places_of(&hold.booking);
+            let places = places.get_or_insert_with(|| self.cluster().places_of(&hold.booking));
             let (planner, index) = self.searching();
-            if !planner.fits_elsewhere(index, rank.request(), &places) {
+            if !planner.fits_elsewhere(index, rank.request(), places) {
                 return Some(rank.request());
             }
             from = rank.next();
@@ -265,6 +272,14 @@ impl Cycle<'_> {
         }
         let mut sweep = match staying {
             None => Sweep::Cluster,
+            // A window that its own agents would make late looks for others while there is time.
+            Some(ref own)
+                if own.start > When::At(hold.began)
+                    && now < hold.began
+                    && is_on_time(state, hold) =>
+            {
+                Sweep::Cluster
+            }
             Some(_) if now < booking.stays_until => Sweep::Free,
             Some(_) => Sweep::Changed,
         };
@@ -328,4 +343,8 @@ impl Cycle<'_> {
     fn change_hold(&mut self, request: RequestIx, change: HoldChange) {
         self.holds_mut().changes.push((request, change));
     }
+}
+
+fn is_on_time(state: &State, hold: &Hold) -> bool {
+    hold.booking.start == Some(hold.began) && state.is_window(hold)
 }

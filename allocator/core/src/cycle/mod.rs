@@ -17,6 +17,7 @@ mod state;
 mod turns;
 mod victims;
 mod visits;
+mod windows;
 mod withholding;
 
 #[cfg(feature = "json")]

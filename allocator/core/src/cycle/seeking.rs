@@ -58,16 +58,22 @@ impl Cycle<'_> {
     }
 
     /// Whether an idle cluster would have the places and the quota.
-    pub(super) fn could_ever_start(&mut self, request: RequestIx) -> bool {
+    pub(crate) fn could_ever_start(&mut self, request: RequestIx) -> bool {
         let member = self.state().requests[request].member;
-        let (planner, index) = self.searching();
+        let index = self.index();
         let if_idle =
             (index.ledger).allowance_if_idle(index.members[member].role, index.stocks.capacity());
         let is_allowed = index
             .reach(member, index.batch(request), &if_idle, Pass::First)
             .is_some();
         drop(if_idle);
-        is_allowed && planner.fits_idle_cluster(index, request)
+        is_allowed && self.fits_idle_cluster(request)
+    }
+
+    /// The same, quota aside.
+    pub(crate) fn fits_idle_cluster(&mut self, request: RequestIx) -> bool {
+        let (planner, index) = self.searching();
+        planner.fits_idle_cluster(index, request)
     }
 
     /// Of the member's requests within `ranks` that may hold, the most urgent, and then the one that
@@ -114,7 +120,10 @@ impl Cycle<'_> {
 
     fn unfilled_since(&self, request: RequestIx) -> Time {
         let record = &self.state().requests[request];
-        record.filled.or(record.since).unwrap_or(self.index().now)
+        record
+            .filled
+            .max(record.due_since())
+            .unwrap_or(self.index().now)
     }
 
     /// Where holds are rationed, the longest waits go first among those who are first in the order. All

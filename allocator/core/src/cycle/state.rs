@@ -60,10 +60,24 @@ pub(crate) struct Cycle<'a> {
 impl<'a> Cycle<'a> {
     /// Begins cycle `number`: lines up the agents, and serves the standing holds.
     pub(crate) fn open(state: &'a State, index: &'a mut Index, number: u64) -> Self {
+        let mut cycle = Self::without_holds(state, index, number);
+        let has_holds = !state.holds.is_empty() || cycle.index.queues.windows().len() > 0;
+        cycle.seeking.is_possible = cycle.index.anyone_may_hold(state);
+        cycle.forecasts = cycle.seeking.is_possible || has_holds;
+        if has_holds {
+            cycle.index.lineup.begin_pass(number, Pass::First);
+            cycle.serve_holds();
+            cycle.book_windows();
+        }
+        cycle.agents_visited += cycle.index.wake_classes();
+        cycle
+    }
+
+    /// The same up to the holds, for a look ahead at what a cluster without them would allow.
+    #[inline]
+    pub(crate) fn without_holds(state: &'a State, index: &'a mut Index, number: u64) -> Self {
         index.round += 1;
         let mut cycle = Self::new(state, index, number);
-        cycle.seeking.is_possible = cycle.index.anyone_may_hold(state);
-        cycle.forecasts = cycle.seeking.is_possible || !state.holds.is_empty();
         // Merging two lists costs more than visiting a few agents in vain.
         let lineup = &cycle.index.lineup;
         let are_few = (1..=lineup.woken().len() / 4).contains(&lineup.len(Scope::QuotaCut));
@@ -71,11 +85,6 @@ impl<'a> Cycle<'a> {
             cycle.index.lineup.wake_quota_cut();
         }
         cycle.index.line_up(state);
-        if !state.holds.is_empty() {
-            cycle.index.lineup.begin_pass(number, Pass::First);
-            cycle.serve_holds();
-        }
-        cycle.agents_visited += cycle.index.wake_classes();
         cycle
     }
 
@@ -223,8 +232,8 @@ impl<'a> Cycle<'a> {
             plan.iter().map(|place| place.count).sum::<u64>(),
         );
         debug_assert!(
-            self.index.queues.is_queued(request),
-            "only a request that wants tasks is filled"
+            self.index.queues.is_due(request),
+            "only a request that wants tasks now is filled"
         );
         let is_gang =
             record.spec.is_gang() && self.index.missing(state, request, plan[0].part.into()) > 0;

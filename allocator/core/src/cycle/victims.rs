@@ -79,7 +79,7 @@ impl Cycle<'_> {
             if let Some(opening) = at_once {
                 self.fill(request, &opening.plan, hold);
             } else if is_waiting || (start <= When::At(now) && state.tasks.any_ending()) {
-                self.withhold(request, &batch, &booking, hold.began);
+                self.withhold(request, &batch, &booking, hold);
                 booked.extend(batch);
             } else if is_gang_waiting && booked.is_empty() {
                 // The other pins are of no use without the gang.

@@ -5,9 +5,9 @@ use super::state::Cycle;
 use crate::index::{Amounts, Change};
 use crate::placement::Plan;
 use crate::spec::RequestIx;
-use crate::state::Booking;
+use crate::state::{Booking, Hold};
 use crate::store::SlotSet;
-use crate::value::{AgentIx, Lot, Time, When};
+use crate::value::{AgentIx, Lot, When};
 
 /// The holds that stand at some point of a cycle, and what is set aside for them.
 #[derive(Debug, Default)]
@@ -24,16 +24,16 @@ pub(crate) struct Kept {
 }
 
 impl Cycle<'_> {
-    /// For a hold that `began` then.
+    /// `request` may be an heir, or another alternative, of the one that has had the `hold`.
     pub(super) fn withhold(
         &mut self,
         request: RequestIx,
         plan: &Plan,
         booking: &Booking,
-        began: Time,
+        hold: &Hold,
     ) {
         let (planner, index) = self.searching();
-        let claimed = planner.claim(index, request, plan, booking, began);
+        let claimed = planner.claim(index, request, plan, booking, hold);
         let mut out_of_supply = Amounts::default();
         for &(agent, _) in &claimed.needs {
             let free = self.index().stocks[agent].free.clone();

@@ -192,8 +192,11 @@ impl Index {
         compare!(
             self,
             rebuilt,
-            |index| index.queues.anyone_seeks_hold(),
-            "whether anyone seeks a hold"
+            |index| (
+                index.queues.anyone_seeks_hold(),
+                Vec::from_iter(index.queues.windows())
+            ),
+            "who seeks a hold"
         );
         audit_eq!(
             *self.classes.asked(),

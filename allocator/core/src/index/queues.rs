@@ -24,6 +24,8 @@ pub(crate) struct Queues {
     by_member: SideTable<MemberIx, Option<Box<Queue>>>,
     /// How many queued requests ask for a hold.
     hold_seekers: usize,
+    /// The early requests that ask for one, by stamp. They are in no queue.
+    windows: BTreeMap<u64, RequestIx>,
     /// No request has waited since before this.
     oldest: Time,
     /// Requests that may want another number of tasks than the metrics show, while those are on.
@@ -71,6 +73,8 @@ struct Filing {
 struct Queued {
     rank: Rank,
     seeks_hold: bool,
+    /// It takes no turn until its `not_before`.
+    is_early: bool,
     duration: Option<Span>,
 }
 
@@ -169,10 +173,23 @@ impl Queues {
             .map_or(0, |filing| filing.on_offer[part])
     }
 
+    /// Whether it wants tasks, now or later.
     #[inline]
     pub(crate) fn is_queued(&self, request: RequestIx) -> bool {
         self.filing(request)
             .is_some_and(|filing| filing.queued.is_some())
+    }
+
+    /// Whether it wants tasks now.
+    pub(crate) fn is_due(&self, request: RequestIx) -> bool {
+        let queued = self.filing(request).and_then(|filing| filing.queued);
+        queued.is_some_and(|queued| !queued.is_early)
+    }
+
+    /// The requests that are to book their `not_before`, the oldest first.
+    #[inline]
+    pub(crate) fn windows(&self) -> impl ExactSizeIterator<Item = RequestIx> {
+        self.windows.values().copied()
     }
 
     #[inline]
@@ -321,6 +338,7 @@ impl Queues {
         let queued = stage.map(|stage| Queued {
             rank: Rank::of(state, request, stage),
             seeks_hold: record.spec.hold == Some(true),
+            is_early: state.is_early(request),
             duration: record.spec.duration,
         });
         let filing = self.requests.entry(request);
@@ -334,13 +352,23 @@ impl Queues {
         let before = old.and_then(|(class, queued)| Some((class, queued?)));
         let after = queued.map(|queued| (class, queued));
         if before != after {
-            if let Some((class, queued)) = before {
-                self.hold_seekers -= usize::from(queued.seeks_hold);
-                self.queue_mut(record.member).remove(class, queued, classes);
+            match before {
+                Some((class, queued)) if !queued.is_early => {
+                    self.hold_seekers -= usize::from(queued.seeks_hold);
+                    self.queue_mut(record.member).remove(class, queued, classes);
+                }
+                Some((_, early)) => _ = self.windows.remove(&early.rank.stamp),
+                None => {}
             }
-            if let Some((class, queued)) = after {
-                self.hold_seekers += usize::from(queued.seeks_hold);
-                self.queue_mut(record.member).insert(class, queued, classes);
+            match after {
+                Some((class, queued)) if !queued.is_early => {
+                    self.hold_seekers += usize::from(queued.seeks_hold);
+                    self.queue_mut(record.member).insert(class, queued, classes);
+                }
+                Some((_, early)) if early.seeks_hold => {
+                    _ = self.windows.insert(early.rank.stamp, request)
+                }
+                _ => {}
             }
         }
         old.map(|(class, _)| class)
@@ -427,7 +455,8 @@ impl Index {
             } else if record.spec.hold.is_none()
                 && record
                     .filled
-                    .is_none_or(|filled| filled + after <= self.now)
+                    .max(record.spec.not_before)
+                    .is_none_or(|time| time + after <= self.now)
                 && self.queues.on_offer(rank.request()) == 0
             {
                 return Some(rank);
@@ -453,6 +482,7 @@ impl Queue {
             rank,
             seeks_hold,
             duration,
+            ..
         }: Queued,
         classes: &mut Classes,
     ) {

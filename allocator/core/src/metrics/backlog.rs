@@ -2,7 +2,7 @@
 //!
 //! No rule needs these sums, so they are kept here and not in the index.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use smallvec::SmallVec;
@@ -11,7 +11,7 @@ use super::board::Board;
 use crate::index::ClusterRef;
 use crate::spec::RequestIx;
 use crate::store::{SideTable, SlotSet};
-use crate::value::{Name, Resources, Role, Time};
+use crate::value::{Name, Resources, Role, Time, When};
 
 #[derive(Debug, Default)]
 pub(super) struct Backlog {
@@ -27,8 +27,8 @@ pub(super) struct Queue(Mutex<Contents>);
 #[derive(Debug, Default)]
 struct Contents {
     demand: BTreeMap<Name, u128>,
-    /// By stamp, so the oldest comes first.
-    since: BTreeMap<u64, Option<Time>>,
+    /// Since when each has waited, and its stamp.
+    since: BTreeSet<(When, u64)>,
 }
 
 /// What a reader copies from a queue, or adds up from several.
@@ -44,7 +44,8 @@ pub(super) struct Waiting {
 struct Entry {
     role: Role,
     stamp: u64,
-    since: Option<Time>,
+    /// `Never` until a cycle has seen it.
+    since: When,
     /// For each part, what one task needs and how many are wanted.
     wanted: SmallVec<[(Resources, u64); 1]>,
 }
@@ -108,7 +109,7 @@ impl Queue {
 
 impl Contents {
     fn add(&mut self, entry: &Entry) -> &mut Self {
-        self.since.insert(entry.stamp, entry.since);
+        self.since.insert((entry.since, entry.stamp));
         for (name, amount) in entry.demand() {
             *self.demand.entry(name.clone()).or_default() += amount;
         }
@@ -116,7 +117,7 @@ impl Contents {
     }
 
     fn remove(&mut self, entry: &Entry) -> &mut Self {
-        self.since.remove(&entry.stamp);
+        self.since.remove(&(entry.since, entry.stamp));
         for (name, amount) in entry.demand() {
             let sum = self.demand.get_mut(name).expect("it was added");
             *sum -= amount;
@@ -131,7 +132,7 @@ impl Contents {
 impl Waiting {
     pub(super) fn add(&mut self, queue: &Queue) {
         let queue = queue.contents();
-        let oldest = queue.since.values().next().copied().flatten();
+        let oldest = queue.since.first().and_then(|(since, _)| since.time());
         self.requests += queue.since.len() as u64;
         self.since = self.since.into_iter().chain(oldest).min();
         for (name, amount) in &queue.demand {
@@ -141,7 +142,7 @@ impl Waiting {
 }
 
 impl Entry {
-    /// `None` unless there is a request in that slot, and it wants tasks.
+    /// `None` unless there is a request in that slot, and it wants tasks now.
     fn of(ClusterRef { state, index }: ClusterRef<'_>, request: RequestIx) -> Option<Self> {
         let record = state
             .requests
@@ -153,11 +154,11 @@ impl Entry {
             .requests
             .family(request)
             .iter()
-            .any(|&it| index.queues.is_queued(it)))
+            .any(|&it| index.queues.is_due(it)))
         .then(|| Self {
             role: state.frameworks[record.member].role.clone(),
             stamp: state.requests.handle(request).stamp.get(),
-            since: record.since,
+            since: record.due_since().map_or(When::Never, When::At),
             wanted: wanted.filter(|(_, count)| *count > 0).collect(),
         })
     }

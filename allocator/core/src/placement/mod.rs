@@ -7,6 +7,7 @@
 mod assigning;
 mod audit;
 mod candidates;
+mod delay;
 mod eligible;
 mod first_fit;
 mod forecast;
@@ -21,6 +22,7 @@ mod shaped;
 
 pub(crate) use assigning::Assignment;
 pub(crate) use audit::audit;
+pub(crate) use delay::Delay;
 pub(crate) use eligible::Unfit;
 pub(crate) use forecast::Forecast;
 pub(crate) use layout::Layout;

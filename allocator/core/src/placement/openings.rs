@@ -4,15 +4,15 @@ use std::borrow::Cow;
 use std::time::Duration;
 
 use super::eligible::Unfit;
-use super::forecast::{Claim, Claimed, Forecast};
+use super::forecast::{Claim, Claimed, Distrust, Forecast};
 use super::layout::Layout;
 use super::plan::{Place, Plan, Planner};
 use crate::index::{Amounts, ClusterRef, Index, Pass, Reach};
 use crate::spec::RequestIx;
-use crate::state::{Booking, RunTime};
+use crate::state::{Booking, Hold, RunTime};
 use crate::store::SlotSet;
 use crate::value::limits::{MAX_HOLD_LOOKS, MAX_HOLD_SEARCH};
-use crate::value::{AgentIx, Lot, Span, Time, When};
+use crate::value::{AgentIx, Lot, Span, When};
 
 /// How long a hold stands before it is old.
 const TRUSTS_FOR: Duration = Duration::from_secs(24 * 3600);
@@ -58,6 +58,14 @@ impl Terms {
     pub(crate) fn waive_headroom(&mut self, at_once: bool) {
         self.anywhere.from = self.by_limits.from;
         self.anywhere.at_once |= at_once && self.by_limits.at_once;
+    }
+
+    /// The first moment after the present one at which quota allows a start within `reach`.
+    pub(super) fn allowed_from(&self, reach: Reach) -> When {
+        match reach {
+            Reach::Anywhere => self.anywhere.from,
+            Reach::TaintedOnly => self.by_limits.from,
+        }
     }
 
     /// The moments from `first` on at which a start on a prepared agent is allowed and may become possible.
@@ -154,6 +162,11 @@ impl Planner<'_> {
         let allowance =
             index.allowance_until(record.member, self.forecast.end_for_quota(run, index.now));
         let may_ever = index.reach_without_borrowing(record.member, batch);
+        let is_early = self.state.is_early(request);
+        let earliest = record
+            .spec
+            .not_before
+            .map_or(index.now, |time| time.max(index.now));
         let mut allowed = |reach| {
             if may_ever.is_none_or(|most| most == Reach::TaintedOnly && reach == Reach::Anywhere) {
                 return Allowed {
@@ -162,10 +175,13 @@ impl Planner<'_> {
                 };
             }
             Allowed {
-                at_once: allowance
-                    .within(reach)
-                    .covers_all(batch.tasks(), Pass::First),
-                from: self.forecast.first_allowed(cluster, request, reach),
+                at_once: !is_early
+                    && allowance
+                        .within(reach)
+                        .covers_all(batch.tasks(), Pass::First),
+                from: self
+                    .forecast
+                    .first_allowed(cluster, request, reach, earliest, run),
             }
         };
         Terms {
@@ -340,7 +356,7 @@ impl Planner<'_> {
         })
     }
 
-    /// Takes what `plan` needs off the timelines, for a hold that `began` then.
+    /// Takes what `plan` needs off the timelines, for a hold.
     ///
     /// At first it trusts each start that it books, which keeps the cluster fullest. An old hold claims
     /// from its promise, or each task that runs late could let in others that end later still.
@@ -350,8 +366,10 @@ impl Planner<'_> {
         request: RequestIx,
         plan: &Plan,
         booking: &Booking,
-        began: Time,
+        hold: &Hold,
     ) -> Claimed {
+        let began = hold.began;
+        let is_window = self.state.is_window(hold);
         let cluster = self.cluster(index);
         let state = self.state;
         let record = &state.requests[request];
@@ -361,6 +379,10 @@ impl Planner<'_> {
         let from = if is_old { booking.promise } else { start };
         let until = run.clear_by(start);
         let barred = booking.bars.iter().map(|bar| bar.guesser);
+        let distrusted = barred
+            .clone()
+            .map(Distrust::Of)
+            .chain(is_window.then_some(Distrust::All));
         let on_agent = |here: &[Place]| {
             let agent = here[0].agent;
             let needed = cluster.needs(request, here);
@@ -397,7 +419,7 @@ impl Planner<'_> {
                 }
             }
             let claim = Claim { request, lot };
-            (self.forecast).note_claim(cluster, agent, claim, (from, until), barred.clone());
+            (self.forecast).note_claim(cluster, agent, claim, (from, until), distrusted.clone());
             (agent, needed)
         };
         let needs = plan
@@ -410,6 +432,7 @@ impl Planner<'_> {
             needs,
             from,
             until,
+            is_window,
         }
     }
 
@@ -419,7 +442,7 @@ impl Planner<'_> {
             .keep_quota(self.state, index, claimed, set_aside);
     }
 
-    fn soonest(
+    pub(super) fn soonest(
         &mut self,
         cluster: ClusterRef<'_>,
         terms: &Terms,

@@ -1,5 +1,7 @@
 //! Moving a saved session to an earlier time.
 
+use std::collections::BTreeSet;
+
 use super::{Kind, envelope, record};
 use crate::spec::Window;
 use crate::value::{Result, Time};
@@ -65,7 +67,19 @@ impl Step {
         for filter in &mut cluster.filters {
             self.future(&mut filter.refusal.end);
         }
-        for hold in &mut cluster.holds {
+        // A booked window is at the caller's time, and stays.
+        let requests = &cluster.requests.slots;
+        let vacant = BTreeSet::from_iter(&requests.vacant);
+        let slots = (0..).filter(|slot| !vacant.contains(slot));
+        let windows = slots
+            .zip(&requests.records)
+            .filter_map(|(slot, (_, it))| Some((slot, it.not_before?)));
+        let windows = BTreeSet::from_iter(windows);
+        for hold in cluster
+            .holds
+            .iter_mut()
+            .filter(|it| !windows.contains(&(it.request, it.began)))
+        {
             let past = [&mut hold.began, &mut hold.reviewed]
                 .into_iter()
                 .chain(&mut hold.absent_since);

@@ -7,7 +7,7 @@ use super::alternative::Alternative;
 use super::topology::{Spread, Topology};
 use crate::value::limits::{MAX_ALTERNATIVES, MAX_GANG_SIZE, MAX_PARTS};
 use crate::value::{
-    Constraints, DeviceChoice, DeviceChoices, Key, Names, Resources, Result, Span, bail,
+    Constraints, DeviceChoice, DeviceChoices, Key, Names, Resources, Result, Span, Time, bail,
     ensure_at_most, slot_type,
 };
 
@@ -32,6 +32,7 @@ pub struct Request {
     pub(crate) tolerates: Names,
     pub(crate) topology: Option<Arc<Topology>>,
     pub(crate) duration: Option<Span>,
+    pub(crate) not_before: Option<Time>,
 }
 
 impl Request {
@@ -68,6 +69,7 @@ impl Request {
             tolerates: Names::default(),
             topology: None,
             duration: None,
+            not_before: None,
         }
     }
 
@@ -135,6 +137,25 @@ impl Request {
     pub fn duration(self, duration: Duration) -> Self {
         Self {
             duration: Some(duration.into()),
+            ..self
+        }
+    }
+
+    /// It is not served before `time`. With [`hold`](Self::hold) it books that time at once, and until
+    /// then only tasks whose [`duration`](Self::duration) ends in time run on its places.
+    ///
+    /// A hold is for the tasks that start together, so make it a [`gang`](Self::gang) to book them all.
+    ///
+    /// ```
+    /// # use {offerwheel::{Request, Time}, std::time::Duration};
+    /// let day = Duration::from_secs(86_400);
+    /// let course = Request::new("course", "gpus:8".parse()?, 2).gang(true).duration(day);
+    /// let next_week = course.not_before(Time::ZERO + 7 * day).hold(true);
+    /// # Ok::<(), offerwheel::Error>(())
+    /// ```
+    pub fn not_before(self, time: Time) -> Self {
+        Self {
+            not_before: Some(time),
             ..self
         }
     }

@@ -25,7 +25,7 @@ use std::collections::{BTreeMap, VecDeque};
 use offerwheel_timer::TimerId;
 
 use crate::audit::{Audit, audit_eq};
-use crate::spec::{Config, Counters, Event, Recovery};
+use crate::spec::{Config, Counters, Event, Recovery, RequestIx};
 use crate::value::{AgentIx, Lot, Name, Time};
 
 pub(crate) use agents::{AgentRecord, Agents};
@@ -106,10 +106,45 @@ impl State {
                 .next_end()
                 .filter(|_| self.requests.len() > 0),
             self.past_use.next_refresh,
+            self.next_due_request(),
             self.next_review
                 .filter(|_| !self.holds.is_empty() && !self.is_recovering()),
         ];
         Some(due.into_iter().flatten().min()?.max(self.now))
+    }
+
+    #[inline]
+    fn next_due_request(&self) -> Option<Time> {
+        self.requests.any_deferred().then_some(())?;
+        self.requests
+            .due_after(self.last_cycle)
+            .next()
+            .map(|(due, _)| due)
+    }
+
+    /// Whether no cycle has come to the request's `not_before` yet.
+    #[inline]
+    pub(crate) fn is_early(&self, request: RequestIx) -> bool {
+        self.requests[request]
+            .spec
+            .not_before
+            .is_some_and(|time| self.last_cycle < time)
+    }
+
+    /// A hold for the request that has booked nothing yet. One that is early counts as beginning when it
+    /// is due, and so do its timeout and its tasks' shield.
+    pub(crate) fn new_hold(&self, request: RequestIx, now: Time) -> Hold {
+        let not_before = self.requests[request].spec.not_before;
+        Hold::new(
+            request,
+            not_before.filter(|_| self.is_early(request)).unwrap_or(now),
+        )
+    }
+
+    /// Whether the hold was booked ahead, for its request's `not_before`.
+    #[inline]
+    pub(crate) fn is_window(&self, hold: &Hold) -> bool {
+        hold.victims.is_none() && self.requests[hold.request].spec.not_before == Some(hold.began)
     }
 
     /// Whether time alone may have a cycle begin or serve a hold otherwise than the last one did.

@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+use std::ops::Bound::{Excluded, Unbounded};
 use std::ops::Index;
 use std::sync::Arc;
 
@@ -12,7 +14,7 @@ use crate::store::Slots;
 use crate::store::{Arena, Link, List, NameIndex, SideTable, SlotSet, Trim};
 #[cfg(feature = "save")]
 use crate::store::{Contents, Vacancies};
-use crate::value::{Handle, Key, Time};
+use crate::value::{Handle, Key, Slot, Time};
 
 /// What subscriptions have asked for.
 #[derive(Clone, Debug, Default)]
@@ -23,6 +25,8 @@ pub(crate) struct Requests {
     by_member: SideTable<MemberIx, List<RequestIx>>,
     /// Those that have come since the last cycle.
     undated: SlotSet<RequestIx>,
+    /// Those that have a `not_before`: that, and the key of the slot.
+    deferred: BTreeSet<(Time, u32)>,
 }
 
 #[derive(Clone, Debug)]
@@ -53,6 +57,17 @@ impl RequestRecord {
             filled: None,
             link: Link::default(),
         }
+    }
+
+    /// Since when it has waited to be served. `None` until a cycle has seen it.
+    pub(crate) fn due_since(&self) -> Option<Time> {
+        self.since
+            .map(|since| since.max(self.spec.not_before.unwrap_or(since)))
+    }
+
+    #[inline]
+    fn deferral(&self, slot: RequestIx) -> Option<(Time, u32)> {
+        Some((self.spec.not_before?, slot.key()))
     }
 }
 
@@ -115,12 +130,25 @@ impl Requests {
             .entry(member)
             .push(request, &mut self.records, |record| &mut record.link);
         self.undated.insert(request);
+        self.deferred
+            .extend(self.records[request].deferral(request));
         request
     }
 
     #[inline]
     pub(crate) fn any_undated(&self) -> bool {
         !self.undated.is_empty()
+    }
+
+    #[inline]
+    pub(crate) fn any_deferred(&self) -> bool {
+        !self.deferred.is_empty()
+    }
+
+    /// The requests whose `not_before` is after `time`, the first to come due first.
+    pub(crate) fn due_after(&self, time: Time) -> impl Iterator<Item = (Time, RequestIx)> {
+        let later = self.deferred.range((Excluded((time, u32::MAX)), Unbounded));
+        later.map(|&(due, key)| (due, RequestIx::from_key(key)))
     }
 
     /// Dates the requests that have come since the last cycle, and returns them.
@@ -133,6 +161,9 @@ impl Requests {
 
     pub(crate) fn remove(&mut self, request: RequestIx) {
         let record = self.records.remove(request);
+        record
+            .deferral(request)
+            .inspect(|old| _ = self.deferred.remove(old));
         if record.since.is_none() {
             self.undated.remove(&request);
             self.undated.trim();
@@ -169,7 +200,11 @@ impl Requests {
         if inherited(&record.spec) != inherited(&spec) {
             record.origins = origins_of(&spec, choice.as_ref());
         }
+        record
+            .deferral(request)
+            .inspect(|old| _ = self.deferred.remove(old));
         record.spec = spec;
+        self.deferred.extend(record.deferral(request));
         record.choice = choice;
     }
 
@@ -191,6 +226,14 @@ impl Requests {
         }
         let undated = self.iter().filter(|(_, record)| record.since.is_none());
         audit_eq!(self.undated.len(), undated.count(), "undated requests");
+        let deferred = self
+            .iter()
+            .filter_map(|(request, record)| record.deferral(request));
+        audit_eq!(
+            self.deferred,
+            BTreeSet::from_iter(deferred),
+            "requests with a not_before"
+        );
         let listed = self.by_member.iter();
         let listed = listed.flat_map(|(member, _)| self.of_member(member));
         audit_eq!(
@@ -259,6 +302,10 @@ impl Requests {
         )?;
         let undated = records.iter().filter(|(_, record)| record.since.is_none());
         Some(Self {
+            deferred: records
+                .iter()
+                .filter_map(|(request, it)| it.deferral(request))
+                .collect(),
             undated: undated.map(|(request, _)| request).collect(),
             records,
             keys,

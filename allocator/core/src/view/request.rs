@@ -76,6 +76,11 @@ impl<'a> RequestView<'a> {
         self.record().spec.duration.map(Into::into)
     }
 
+    /// The earliest that it may be served.
+    pub fn not_before(&self) -> Option<Time> {
+        self.record().spec.not_before
+    }
+
     /// The time of the first cycle after it was made. Setting it again does not move that.
     pub fn waiting_since(&self) -> Option<Time> {
         self.record().since

@@ -5,7 +5,7 @@ use super::flaw::{Flaw, Read};
 use super::frameworks::ConstraintReader;
 use super::json::{Field, Json, Object};
 use super::resources::resources;
-use super::scalars::{duration, key, name, names, positive, role, signed, whole};
+use super::scalars::{duration, key, name, names, positive, role, signed, time, whole};
 use crate::command::{Command, FrameworkCommand};
 use crate::limits::{MAX_ALTERNATIVES, MAX_PARTS};
 use crate::value::DeviceChoices;
@@ -17,7 +17,7 @@ pub(super) fn request(call: Object<'_>) -> Read<Command> {
         call.fields([
             "framework", "role", "request", "resources", "count", "constraints", "gang", "hold",
             "parts", "min_count", "priority", "tolerates", "duration", "preemptible", "may_preempt",
-            "devices", "alternatives", "within", "near", "spread",
+            "not_before", "devices", "alternatives", "within", "near", "spread",
         ])?;
     let [
         parts,
@@ -27,6 +27,7 @@ pub(super) fn request(call: Object<'_>) -> Read<Command> {
         lasting,
         preemptible,
         may_preempt,
+        not_before,
         devices,
         either,
         domains @ ..,
@@ -46,6 +47,7 @@ pub(super) fn request(call: Object<'_>) -> Read<Command> {
     let request = urgency.apply(request, signed, Request::priority)?;
     let request = tolerates.apply(request, names, Request::tolerates)?;
     let request = lasting.apply(request, duration, Request::duration)?;
+    let request = not_before.apply(request, time, Request::not_before)?;
     let request = preemptible.apply(request, Json::flag, Request::preemptible)?;
     let request = may_preempt.apply(request, Json::flag, Request::may_preempt)?;
     let devices = devices

@@ -131,6 +131,7 @@ fn request(listed: &ListedRequest) -> Value {
         tolerates,
         topology,
         duration,
+        not_before,
     } = &listed.spec;
     let only = parts.first().filter(|part| part.name.is_none());
     let (topology, held) = (topology.as_deref(), listed.hold.as_ref());
@@ -155,6 +156,7 @@ fn request(listed: &ListedRequest) -> Value {
         "spread": topology.map(|it| it.spread.as_ref().map(spread)),
         "tolerates": some(tolerates.iter()),
         "duration": duration.map(|span| Thousandths::from(Duration::from(span))),
+        "not_before": not_before.map(Thousandths::from),
         "on_offer": listed.on_offer,
         "waiting_since": listed.since.map(Thousandths::from),
         "holding_since": held.map(|it| Thousandths::from(it.began)),

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::settings::settings;
 use super::values::{AsText, Thousandths, WindowFields};
 use crate::command::{Answered, Maintained, Report, Victims};
-use crate::{Census, Explanation, Quantities, Role, Stats};
+use crate::{Census, Explanation, Quantities, Reason, Role, Stats};
 
 #[derive(Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -65,6 +65,8 @@ pub(super) struct ExplanationFields<'a> {
     reason: &'static str,
     message: AsText<&'a Explanation>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    cause: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     role: Option<AsText<&'a Role>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     resource: Option<&'a str>,
@@ -84,6 +86,7 @@ impl<'a> ExplanationFields<'a> {
         Self {
             reason: explanation.reason().code(),
             message: AsText(explanation),
+            cause: explanation.cause().map(Reason::code),
             role: explanation.role().map(AsText),
             resource,
             shortfall: shortfall.map(Into::into),

@@ -27,8 +27,23 @@ pub(crate) struct Forecast {
     quota: Option<Box<QuotaForecast>>,
     /// The columns in which a guarantee is not lent, once someone has asked.
     unlent: Option<BTreeSet<Column>>,
-    /// Those whose guesses some hold does not trust.
-    barred: Vec<Guesser>,
+    /// The guesses that some hold does not trust.
+    barred: Vec<Distrust>,
+}
+
+/// Whose guesses let no task into the gaps before a booking.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Distrust {
+    Of(Guesser),
+    All,
+}
+
+impl Distrust {
+    #[inline]
+    fn bars(self, run: RunTime) -> bool {
+        run.guesser
+            .is_some_and(|guesser| self == Self::All || self == Self::Of(guesser))
+    }
 }
 
 #[derive(Debug)]
@@ -37,7 +52,7 @@ struct Outlook {
     /// The oldest first.
     claims: Vec<Claim>,
     /// Whose guesses the booking that starts at each time does not trust.
-    bars: Vec<(Guesser, Time)>,
+    bars: Vec<(Distrust, Time)>,
     set_aside: Lot,
 }
 
@@ -63,6 +78,7 @@ pub(crate) struct Claimed {
     pub(crate) needs: SmallVec<[(AgentIx, Resources); 1]>,
     pub(crate) from: Time,
     pub(crate) until: Time,
+    pub(crate) is_window: bool,
 }
 
 impl Forecast {
@@ -97,7 +113,7 @@ impl Forecast {
         agent: AgentIx,
         claim: Claim,
         (from, until): (Time, Time),
-        barred: impl Iterator<Item = Guesser>,
+        barred: impl Iterator<Item = Distrust>,
     ) {
         self.prepare(cluster, agent);
         let outlook = self.outlooks.get_mut(&agent).expect("it was just prepared");
@@ -105,10 +121,10 @@ impl Forecast {
             .timeline
             .take(&claim.lot, When::At(from), When::At(until));
         outlook.claims.push(claim);
-        for guesser in barred {
-            outlook.bars.push((guesser, from));
-            if !self.barred.contains(&guesser) {
-                self.barred.push(guesser);
+        for distrust in barred {
+            outlook.bars.push((distrust, from));
+            if !self.barred.contains(&distrust) {
+                self.barred.push(distrust);
             }
         }
     }
@@ -126,7 +142,7 @@ impl Forecast {
             .get(&agent)
             .into_iter()
             .flat_map(|it| &it.bars);
-        let against = bars.filter(|(guesser, _)| Some(*guesser) == run.guesser);
+        let against = bars.filter(|(distrust, _)| distrust.bars(run));
         against
             .map(|&(_, from)| from + Duration::from_millis(1))
             .fold(end, Time::max)
@@ -143,8 +159,7 @@ impl Forecast {
     /// Whether any booking distrusts this guess.
     #[inline]
     pub(super) fn is_barred(&self, run: RunTime) -> bool {
-        run.guesser
-            .is_some_and(|guesser| self.barred.contains(&guesser))
+        self.barred.iter().any(|distrust| distrust.bars(run))
     }
 
     #[inline]

@@ -1,12 +1,14 @@
 //! What quota is expected to allow later.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::Bound::{Excluded, Included, Unbounded};
+use std::ops::Range;
 
 use super::{Claimed, Forecast};
 use crate::index::{Amounts, ClusterRef, Column, Index, Ledger, Pass, QuotaBooking, Reach};
 use crate::spec::RequestIx;
-use crate::state::{MemberIx, RoleIx, State};
+use crate::state::{MemberIx, RoleIx, RunTime, State};
 use crate::value::limits::MAX_AMOUNT;
 use crate::value::{AgentIx, Resources, Time, When};
 
@@ -18,6 +20,9 @@ pub(super) struct QuotaForecast {
     /// one to the next.
     first_allowed: Future,
     booked_start: Future,
+    /// The claims of booked windows again. A window may be weeks off, so it does not count against
+    /// tasks that will have ended by then.
+    windows: Vec<(Range<Time>, Consumption)>,
     claimed_in_all: Amounts,
     /// Set if holds want so much that sums could overflow. No further one gets a start.
     is_overbooked: bool,
@@ -43,25 +48,42 @@ struct Consumption {
 }
 
 impl Forecast {
-    /// The first moment after the present one at which quota allows the request's batch.
+    /// The first moment after the present one, and from `earliest` on, at which quota allows the request's
+    /// batch to `run`.
     pub(crate) fn first_allowed(
         &mut self,
         cluster: ClusterRef<'_>,
         request: RequestIx,
         reach: Reach,
+        earliest: Time,
+        run: RunTime,
     ) -> When {
         let index = cluster.index;
-        let now = When::At(index.now);
         let role = index.members[cluster.state.requests[request].member].role;
         if !self.can_be_delayed(&index.ledger, role, reach) {
-            return now;
+            return When::At(earliest);
         }
         let unlent = self.unlent.clone().unwrap_or_default();
         let allows = |future: &Future| {
             let allowance = future.ledger.allowance_later(role, &future.free(), &unlent);
             (allowance.within(reach)).covers_all(index.batch(request).tasks(), Pass::First)
         };
-        self.quota(cluster).first_moment(now, allows)
+        let quota = self.quota(cluster);
+        let mut start = earliest;
+        // A later start may run into more windows, which may put it off again.
+        loop {
+            // No guess counts against a window.
+            let end = Some(run.clear_by(start)).filter(|_| run.guesser.is_none());
+            let is_later =
+                |(window, _): &&(Range<Time>, _)| end.is_some_and(|end| end <= window.start);
+            let later = Vec::from_iter(quota.windows.iter().filter(is_later).cloned());
+            let first =
+                quota.first_moment(When::At(start), |future| allows(&future.without(&later)));
+            match first.time() {
+                Some(time) if time > start && !later.is_empty() => start = time,
+                _ => return first,
+            }
+        }
     }
 
     /// Caps quota for a booking, for which so many firm resources have just been `set_aside`.
@@ -103,6 +125,10 @@ impl Forecast {
 
         for (agent, resources) in &claimed.needs {
             quota.claim(cluster, claimed.member, *agent, resources, claimed.until);
+            if claimed.is_window && !quota.is_overbooked {
+                let claim = Consumption::new(index, claimed.member, *agent, resources);
+                quota.windows.push((claimed.from..claimed.until, claim));
+            }
         }
         let booking = QuotaBooking {
             role,
@@ -143,6 +169,7 @@ impl Forecast {
             endings: BTreeMap::new(),
             first_allowed: present.clone(),
             booked_start: present,
+            windows: Vec::new(),
             claimed_in_all: Amounts::default(),
             is_overbooked: false,
         };
@@ -174,7 +201,7 @@ impl QuotaForecast {
         future.go_to(future.moment.max(now), endings);
         while future.moment > now && allows(future) {
             let earlier = endings.range(..future.moment).next_back();
-            future.go_to(earlier.map_or(now, |(&moment, _)| moment), endings);
+            future.go_to(earlier.map_or(now, |(&moment, _)| moment.max(now)), endings);
         }
         while !allows(future) {
             let Some((&later, _)) = endings.range((Excluded(future.moment), Unbounded)).next()
@@ -215,6 +242,16 @@ impl QuotaForecast {
 }
 
 impl Future {
+    fn without(&self, windows: &[(Range<Time>, Consumption)]) -> Cow<'_, Self> {
+        let mut future = Cow::Borrowed(self);
+        for (window, claim) in windows {
+            if self.moment < When::At(window.end) {
+                future.to_mut().end(claim);
+            }
+        }
+        future
+    }
+
     fn free(&self) -> Amounts {
         let mut free = Amounts::default();
         for (column, amount) in self.supply.iter() {

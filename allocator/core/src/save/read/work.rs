@@ -213,6 +213,7 @@ fn request(record: record::Request<'_>, values: &Values) -> Result<Request> {
         alternatives: all(record.alternatives.unwrap_or_default().1, alternative)?,
         gang: record.gang,
         hold: record.hold,
+        not_before: record.not_before.map(Time::from_millis),
         may_preempt: record.may_preempt,
         preemptible: record.preemptible,
         priority: record.priority,

@@ -212,6 +212,7 @@ pub(crate) struct Request<'a> {
     pub(crate) tolerates: Ref,
     pub(crate) topology: Option<Topology<'a>>,
     pub(crate) duration: Option<u64>,
+    pub(crate) not_before: Option<u64>,
     /// `None` until a cycle has seen it.
     pub(crate) since: Option<u64>,
     pub(crate) filled: Option<u64>,

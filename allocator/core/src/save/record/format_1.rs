@@ -70,7 +70,7 @@ record! {
         member, key, constraints, gang, priority, min_count, tolerates, topology, duration, since;
         parts: old.parts.into_iter().map(Into::into).collect(), devices: Vec::new(),
         hold: old.hold.then_some(true), preemptible: true, filled: None, alternatives: None,
-        may_preempt: true
+        may_preempt: true, not_before: None
     }
 }
 

@@ -163,6 +163,7 @@ fn request<'a>(record: &'a RequestRecord, interners: &mut Interners<'a>) -> reco
         tolerates,
         topology: layout,
         duration,
+        not_before,
     } = record
         .choice
         .as_ref()
@@ -184,6 +185,7 @@ fn request<'a>(record: &'a RequestRecord, interners: &mut Interners<'a>) -> reco
         devices: choices(devices, interners),
         gang: *gang,
         hold: record.spec.hold,
+        not_before: not_before.map(Time::as_millis),
         may_preempt: *may_preempt,
         preemptible: *preemptible,
         filled: record.filled.map(Time::as_millis),

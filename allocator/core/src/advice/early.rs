@@ -48,6 +48,7 @@ fn cause_of_delay(cycle: &mut Cycle<'_>, request: RequestIx, is_window: bool) ->
     }
     Some(match cycle.delay_of(request) {
         Some(Delay::Limit) => Reason::Limit,
+        Some(Delay::Pool) => Reason::Pool,
         Some(Delay::Headroom) => Reason::Headroom,
         Some(Delay::Filters) => Reason::Filtered,
         Some(Delay::Maintenance) => Reason::Maintenance,

@@ -68,6 +68,8 @@ reasons! {
     Held = 9 as "held",
     /// A limit leaves too little.
     Limit = 10 as "limit",
+    /// The pool has too little left, beyond what is booked or kept for guarantees.
+    Pool = 21 as "pool",
     /// What is free is kept for the guarantees of other roles.
     Headroom = 11 as "headroom",
     /// What is free is below the minimum sizes, or the request's shape.

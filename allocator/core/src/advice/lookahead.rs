@@ -76,6 +76,7 @@ impl<'a> Lookahead<'a> {
                 );
             }
             index.apply(state, Change::TaskEnded(task.into()));
+            index.apply(state, Change::PoolHeld { task, added: false });
             if let Some(placed) = Placed::of_task(task) {
                 index.apply(state, Change::Unplaced(placed));
                 let request = state.requests.find(task.member, &placed.origin.request);

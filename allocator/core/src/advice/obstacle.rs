@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::explanation::{Awaited, Finding, Reason};
 use crate::cycle::{Keeping, Kept};
-use crate::index::{Allowance, Bound, ClusterRef, Demand, Ledger, Pass, Rank};
+use crate::index::{Allowance, Bound, ClusterRef, Demand, Ledger, Limiter, Pass, Rank};
 use crate::placement::{Layout, Unfit};
 use crate::spec::RequestIx;
 use crate::state::{MemberIx, RoleIx};
@@ -223,7 +223,7 @@ impl<'a> Inquiry<'a> {
             closed.map(|closed| closed.reason),
             (!fits && fit.fits(with_kept)).then_some(Reason::Held),
             (probe.quota.as_ref().map(|quota| quota.reason)).filter(|&reason| {
-                reason == Reason::Limit || !self.cluster.index.stocks[agent].is_tainted
+                reason != Reason::Headroom || !self.cluster.index.stocks[agent].is_tainted
             }),
             (!fits).then_some(Reason::TooSmall),
             (is_filtered && probe.gang != GangFit::TooFew).then_some(Reason::Filtered),
@@ -244,7 +244,7 @@ impl<'a> Inquiry<'a> {
         let finding = match reason {
             Reason::Reserved => closed,
             Reason::Held => Some(self.held(agent, Some(probe.request))),
-            Reason::Limit | Reason::Headroom => probe.quota.clone(),
+            Reason::Limit | Reason::Pool | Reason::Headroom => probe.quota.clone(),
             Reason::Filtered => Some(self.filtered(agent, shape)),
             Reason::TooSmall => {
                 let free = self.free_for(probe.request, agent);
@@ -265,7 +265,7 @@ impl<'a> Inquiry<'a> {
     /// Why quota denies the request's batch, but for what is kept for it. A limit comes first.
     pub(super) fn quota_against(&self, request: RequestIx) -> Option<Finding> {
         let needed =
-            |bound: &Bound<'_>| bound.firm_in_all(self.cluster.index.batch(request).tasks());
+            |bound: &Bound<'_>| bound.firm_in_all(self.cluster.index.batch(request).amounts());
         let allowance = self.allowance_for(request);
         let headroom = || self.headroom(&self.cluster.index.ledger, &allowance, needed);
         (self.limit(&allowance, needed))
@@ -274,7 +274,7 @@ impl<'a> Inquiry<'a> {
     }
 
     pub(super) fn is_within_quota(&self, request: RequestIx) -> bool {
-        let tasks = self.cluster.index.batch(request).tasks();
+        let tasks = self.cluster.index.batch(request).amounts();
         self.allowance_for(request).covers_all(tasks, Pass::First) && self.loan(request).is_none()
     }
 
@@ -296,10 +296,10 @@ impl<'a> Inquiry<'a> {
         (!index.batch(request).is_preemptible).then_some(())?;
         let firm = index.tally_of(request).firm;
         let loan = index.loan_to(index.members[self.member].role, &firm, &firm)?;
-        let reason = if loan.under.is_some() {
-            Reason::Limit
-        } else {
-            Reason::Headroom
+        let reason = match loan.under {
+            Some(_) => Reason::Limit,
+            None if self.cluster.state.pool.thousandths(&loan.name).is_some() => Reason::Pool,
+            None => Reason::Headroom,
         };
         Some(Finding {
             awaited: Some(Awaited::Lasting),
@@ -343,35 +343,36 @@ impl<'a> Inquiry<'a> {
         }
     }
 
-    /// Names the role whose limit is nearest, if `room` is below what is `needed` of some name.
+    /// Names the role whose limit is nearest, if `room` is below what is `needed` of some name. A role's limit
+    /// comes before the pool.
     fn limit(
         &self,
         allowance: &Allowance<'_>,
         needed: impl Fn(&Bound<'_>) -> u64,
     ) -> Option<Finding> {
-        let bound = allowance
+        let role = self.cluster.index.members[self.member].role;
+        let ledger = &self.cluster.index.ledger;
+        let short = allowance
             .bounds()
             .iter()
-            .find(|bound| needed(bound) > bound.room)?;
-        let path = self
-            .cluster
-            .state
-            .roles
-            .path(self.cluster.state.frameworks[self.member].role_slot);
-        let tightest = path
-            .filter_map(|role| {
-                Some((
-                    self.cluster.index.ledger.line(role, bound.column)?.spare(),
-                    role,
-                ))
-            })
-            .min();
-        Some(self.short_of(
-            Reason::Limit,
-            bound.name,
-            needed(bound) - bound.room,
-            tightest.map(|(_, role)| role),
-        ))
+            .filter(|bound| needed(bound) > bound.room);
+        let findings = short.map(|bound| {
+            let limits = ledger
+                .limits_over(role)
+                .filter(|(_, line)| line.column() == bound.column);
+            let first = ledger.first_limit_short_of(role, bound.column, needed(bound));
+            // If no limit is short by itself, a booking has the rest of one.
+            let is_to_blame = |limiter| {
+                first.is_none_or(|first| (first == Limiter::Pool) == (limiter == Limiter::Pool))
+            };
+            let spares = limits.map(|(limiter, line)| (line.spare(), limiter));
+            let (reason, role) = match spares.filter(|&(_, limiter)| is_to_blame(limiter)).min() {
+                Some((_, Limiter::Role(role))) => (Reason::Limit, Some(role)),
+                _ => (Reason::Pool, None),
+            };
+            self.short_of(reason, bound.name, needed(bound) - bound.room, role)
+        });
+        findings.min_by_key(|finding| finding.reason)
     }
 
     /// Names the other role that most is kept for, if that leaves less than is `needed` of some name.

@@ -15,7 +15,7 @@ use crate::index::ClusterRef;
 use crate::placement::{Layout, Unfit};
 use crate::spec::RequestIx;
 use crate::state::MemberIx;
-use crate::value::{AgentIx, Key, Lot, Resource, Resources, Time};
+use crate::value::{AgentIx, Amount, Key, Lot, Resource, Resources, Time};
 
 pub(crate) fn explain_request(
     cluster: &Cluster,
@@ -88,6 +88,13 @@ impl Inquiry<'_> {
         let unfiltered = || Layout::new(self.cluster, request).ignoring_filters();
         let total = |agent: AgentIx| state.agents[agent].idle();
         let idle = |agent| Some(Cow::Borrowed(total(agent)));
+        if let Some((name, missing)) = index.beyond_pool(request) {
+            return Finding {
+                shortfall: Some((name.clone(), Amount::from_thousandths(missing))),
+                cause: Some(Reason::Pool),
+                ..Reason::NeverFits.into()
+            };
+        }
         let has_windows = !state.maintenance.is_unused();
         if !unfiltered().fits(idle) {
             if has_windows && unfiltered().ignoring_maintenance().fits(idle) {
@@ -106,7 +113,7 @@ impl Inquiry<'_> {
         let fits_tainted =
             || layout.fits(|agent| free(agent).filter(|_| index.stocks[agent].is_tainted));
         match quota {
-            Some(limit) if limit.reason == Reason::Limit => return limit,
+            Some(limit) if limit.reason != Reason::Headroom => return limit,
             _ if !fits => {}
             _ if self.is_within_quota(request) || fits_tainted() => {
                 return Reason::Outranked.into();

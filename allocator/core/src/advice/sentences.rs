@@ -112,6 +112,7 @@ pub(super) fn sentence(
         ),
         (Reason::Held, _) => format!("what is free on {agent} is kept for a request in {other}"),
         (Reason::Limit, _) => format!("the limit of {other} leaves {who} too little{short}"),
+        (Reason::Pool, _) => format!("the pool leaves {who} too little{short}"),
         (Reason::Headroom, _) => {
             format!("what is kept for the guarantee of {other} leaves {who} too little{short}")
         }
@@ -164,13 +165,19 @@ fn higher_tier(cluster: ClusterRef<'_>, member: MemberIx, reason: Reason) -> Opt
         .path(ahead)
         .map(|node| tree.name(node))
         .find(|name| !name.is_empty());
-    name.filter(|_| matches!(reason, Reason::Outranked | Reason::NothingFree))
+    name.filter(|_| {
+        matches!(
+            reason,
+            Reason::Outranked | Reason::NothingFree | Reason::Pool
+        )
+    })
 }
 
 fn why_late(cause: Reason) -> &'static str {
     match cause {
         Reason::NeverFits => "it would not fit even an idle cluster",
         Reason::Limit => "a limit will leave too little",
+        Reason::Pool => "the pool will have too little left",
         Reason::Headroom => "too much is kept for the guarantees of other roles",
         Reason::Filtered => "its framework has declined the agents that it needs",
         Reason::Maintenance => "agents that it needs will be in maintenance",
@@ -188,6 +195,7 @@ fn why_never(cause: Option<Reason>) -> &'static str {
         Some(Reason::Taint) => "most agents have a taint that it does not tolerate",
         Some(Reason::Capability) => "its framework lacks a capability",
         Some(Reason::Maintenance) => "it would run into maintenance on most agents",
+        Some(Reason::Pool) => "the pool is too small",
         Some(Reason::TooSmall) => "most agents are too small for one of its tasks",
         Some(_) => {
             "the agents that suit it have too few places, or too few in the domains that it may use"

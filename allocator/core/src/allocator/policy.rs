@@ -1,6 +1,6 @@
 use super::facade::Allocator;
 use crate::spec::{Policy, Quota, Recovery};
-use crate::value::{Result, Role, Time};
+use crate::value::{Quantities, Result, Role, Time};
 
 /// # Policy
 impl Allocator {
@@ -33,10 +33,56 @@ impl Allocator {
         self.change(|cluster| cluster.set_policy(policy))
     }
 
+    /// Replaces the amounts that belong to no agent, such as licences.
+    ///
+    /// Tasks and requests name them among their resources. They count in shares and quota, holds book
+    /// them, and reclaim can free them. A pool that shrinks below its use ends no task, but the offers
+    /// that have some of it are rescinded.
+    ///
+    /// ```
+    /// # use offerwheel::*;
+    /// let mut allocator = Allocator::default();
+    /// allocator.set_pool("licence:4".parse()?)?;
+    /// allocator.add_agent(Agent::new("a1", "cpus:64".parse()?))?;
+    /// let cad: Role = "cad".parse()?;
+    /// let jobs = allocator.add_framework(Framework::new("jobs").role(cad.clone()).on_request(true))?;
+    /// allocator.request(jobs, &cad, Request::new("solve", "cpus:1;licence:1".parse()?, 9))?;
+    /// allocator.allocate(Time::ZERO);
+    /// assert_eq!(allocator.pool_used(), "licence:4".parse()?);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If an agent has one of the names, or one is not a scalar in this cluster.
+    pub fn set_pool(&mut self, pool: Quantities) -> Result<()> {
+        self.change(|cluster| cluster.set_pool(pool))
+    }
+
+    /// What [`set_pool`](Self::set_pool) has set.
+    pub fn pool(&self) -> &Quantities {
+        &self.cluster().state().pool
+    }
+
+    /// What tasks and offers hold of each name in the [pool](Self::set_pool).
+    pub fn pool_used(&self) -> Quantities {
+        let index = self.cluster().read().index;
+        let used = |name| {
+            index
+                .catalog
+                .column(name)
+                .map_or(0, |it| index.ledger.pool_used(it))
+        };
+        let all = self
+            .pool()
+            .entries()
+            .map(|(name, _)| (name.clone(), used(name)));
+        Quantities::from_sorted(all.filter(|&(_, used)| used > 0))
+    }
+
     /// After a restart, holds offers back until enough agents have been added again.
     ///
     /// An offer decided on a partial view of who runs what cannot be taken back once it is accepted.
-    /// Requests always wait. Plain offers wait only while there is a guarantee, a limit or a hold.
+    /// Requests always wait. Plain offers wait only while there is a guarantee, a limit, a pool or a hold.
     ///
     /// # Errors
     /// If the fraction is not between 0 and 1.

@@ -5,13 +5,14 @@ use std::collections::BTreeMap;
 use smallvec::SmallVec;
 
 use super::Cluster;
+use super::growth::Growth;
 use crate::index::{Allocation, Amounts, Change, Column};
 use crate::spec::{Accept, Fill, Launched, Task};
 use crate::state::{Birth, Filter, OfferRecord, RoleIx};
 use crate::store::SlotSet;
 use crate::value::limits::{MAX_ACCEPTS_PER_CALL, MAX_TASKS_PER_ACCEPT};
 use crate::value::{
-    AgentIx, DeviceAmounts, OfferId, OfferIx, Resource, Resources, Result, Role, Time, bail,
+    AgentIx, DeviceAmounts, Lot, OfferId, OfferIx, Resource, Resources, Result, Role, Time, bail,
     ensure_at_most,
 };
 
@@ -62,23 +63,41 @@ impl Cluster {
         for (at, (id, accept)) in accepts.iter().enumerate() {
             check(*id, accept).map_err(|error| error.in_accept(at))?;
         }
+        if !self.state.pool.is_empty() {
+            let offers = accepts
+                .iter()
+                .map(|(id, accept)| (&self.state.offers[id.0.slot], accept));
+            self.check_draws(offers, now)?;
+        }
         self.advance(now);
         let launch = |(id, accept): (OfferId, _)| {
-            self.accept(id.0.slot, accept, now)
-                .expect("each has passed its checks")
+            let offer = id.0.slot;
+            let checked =
+                self.check_accept(&self.state.offers[offer], &accept, &mut Earlier::default());
+            self.launch(offer, accept, checked.expect("each has passed its checks"))
         };
         Ok(accepts.into_iter().map(launch).collect())
     }
 
     pub(crate) fn accept(&mut self, offer: OfferIx, accept: Accept, now: Time) -> Result<Launched> {
+        let record = &self.state.offers[offer];
+        let checked = self.check_accept(record, &accept, &mut Earlier::default())?;
+        if !self.state.pool.is_empty() {
+            self.check_draws([(record, &accept)].into_iter(), now)?;
+        }
+        self.advance(now);
+        Ok(self.launch(offer, accept, checked))
+    }
+
+    #[inline]
+    fn launch(&mut self, offer: OfferIx, accept: Accept, checked: Checked) -> Launched {
         let Checked {
             mut rest,
             total,
             answered,
             mut devices,
             devices_left,
-        } = self.check_accept(&self.state.offers[offer], &accept, &mut Earlier::default())?;
-        self.advance(now);
+        } = checked;
         let offer = self.close_offer(offer);
         let (agent, member, offered) = (offer.agent, offer.member, &offer.resources);
         let of = |resources, devices| Allocation {
@@ -102,6 +121,7 @@ impl Cluster {
                 fill
             });
             let birth = Birth {
+                split: self.state.split(&task.resources),
                 started: self.state.now,
                 devices: devices.get_mut(at).map(std::mem::take).unwrap_or_default(),
                 origin: fill.map(|fill| fill.origin.clone()),
@@ -144,7 +164,34 @@ impl Cluster {
             },
             accept.refuse_rest,
         );
-        Ok(launched)
+        launched
+    }
+
+    /// Checks what tasks need of the pool beyond what their offers have of it.
+    #[cold]
+    fn check_draws<'a>(
+        &self,
+        accepts: impl Iterator<Item = (&'a OfferRecord, &'a Accept)>,
+        now: Time,
+    ) -> Result<()> {
+        let mut growths = Vec::new();
+        for (offer, accept) in accepts {
+            let mut offered = self.state.split(&offer.whole()).pooled;
+            for task in &accept.tasks {
+                let pooled = self.state.split(&task.resources).pooled;
+                let beyond = pooled.saturating_sub(&offered);
+                offered.subtract(&pooled);
+                growths.extend((!beyond.is_empty()).then(|| Growth {
+                    task: &task.key,
+                    member: offer.member,
+                    agent: offer.agent,
+                    local: Lot::EMPTY,
+                    pooled: beyond,
+                    run: self.state.run_time(offer.member, task.duration),
+                }));
+            }
+        }
+        self.check_growth(&growths, now.max(self.state.now))
     }
 
     #[inline]
@@ -187,17 +234,20 @@ impl Cluster {
         let mut answers = SmallVec::<[u64; 2]>::from_elem(0, fills.len());
         for task in &accept.tasks {
             task.check()?;
-            if !rest.contains(&task.resources) {
-                let (key, needs) = (&task.key, &task.resources);
+            let split = self.state.split(&task.resources);
+            split.check("task", &task.key)?;
+            let needs = &split.local;
+            if !rest.contains(needs) {
+                let key = &task.key;
                 bail!(
                     InsufficientResources,
                     "task {key:?} needs {needs:?}, but only {rest:?} of the offer is left"
                 );
             }
-            if task.resources.has_tags() {
-                rest.subtract(&task.resources.unshared());
+            if needs.has_tags() {
+                rest.subtract(&needs.unshared());
             } else {
-                rest.subtract(&task.resources);
+                rest.subtract(needs);
             }
             if let Some(fill) = answered_fill(task, fills, &answers)? {
                 answers[fill] += 1;
@@ -300,7 +350,8 @@ impl Cluster {
             .path(self.state.frameworks[offer.member].role_slot)
         {
             let role = &self.state.roles[slot].role;
-            for line in self.index.ledger.lines(slot) {
+            let lines = self.index.ledger.lines(slot).iter();
+            for line in lines.filter(|line| self.state.pool.thousandths(line.name()).is_none()) {
                 let sum = |resources: &Resources, counts: &dyn Fn(&Resource) -> bool| {
                     let items = resources
                         .iter()

@@ -51,10 +51,14 @@ impl Cluster {
         };
         self.set_total(agent, first);
 
+        let has_tasks = !tasks.is_empty();
         let mut granted = BTreeSet::new();
         for (task, devices) in tasks.into_iter().zip(laid) {
             let grants = u64::from(granted.insert((task.framework, task.role.clone())));
             self.adopt_task(agent, task, devices, grants);
+        }
+        if has_tasks {
+            self.rescind_overdrawn();
         }
         if let Some(total) = last {
             self.set_total(agent, total);
@@ -182,10 +186,12 @@ impl Cluster {
             &agent.resources,
             self.index.tree.held_in_all(),
         )?;
+        self.check_none_pooled(&agent.name, &agent.resources)?;
         ensure_at_most(agent.tasks.len(), MAX_TASKS_PER_ACCEPT, "tasks in one call")?;
         if agent.tasks.is_empty() {
             return Ok(None);
         }
+        self.check_pooled_sums(&agent.tasks)?;
         let enlarged = agent
             .overcommitted
             .then(|| self.enlarge(agent))
@@ -208,7 +214,8 @@ impl Cluster {
         let mut used = Resources::new();
         for running in &agent.tasks {
             let is_new = |item: &Resource| item.owner().is_none() && !is_mounted(item, &used);
-            used = used.checked_add(&running.task.resources.filtered(is_new))?;
+            let local = self.state.split(&running.task.resources).local;
+            used = used.checked_add(&local.filtered(is_new))?;
         }
         let rest = agent.resources.filtered(|item| !is_mounted(item, &used));
         let enlarged = rest.checked_add(&used.saturating_sub(&used.intersection(&rest)))?;
@@ -225,6 +232,7 @@ impl Cluster {
         self.index
             .catalog
             .check_total(record.total(), total, self.index.tree.held_in_all())?;
+        self.check_none_pooled(record.name(), total)?;
         let mut reserved = Resources::new();
         for task in self.state.tasks.on_agent(agent) {
             reserved.add(

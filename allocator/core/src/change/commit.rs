@@ -110,7 +110,7 @@ impl Cluster {
             let mut limits = index.ledger.limits_over(index.members[record.member].role);
             unlent.iter().any(|&column| is_contested(column))
                 || limits.any(|(above, line)| {
-                    is_contested(line.column()) && state.roles.path(role).any(|own| own == above)
+                    is_contested(line.column()) && index.ledger.is_under(role, above)
                 })
         };
         let rivals = state

@@ -18,7 +18,8 @@ impl Cluster {
             let narrowest = [&part.constraints, &spec.constraints]
                 .into_iter()
                 .find(|it| !it.is_empty());
-            let kind = || Kind::new(&part.shape, narrowest.unwrap_or(subscription));
+            let local = state.split(&part.shape).local;
+            let kind = || Kind::new(&local, narrowest.unwrap_or(subscription));
             if part.count > before && state.mix.count(kind(), part.count - before, device_names) {
                 state.mix.renew(device_names, |kinds| {
                     Prices::new(kinds, [], device_names)

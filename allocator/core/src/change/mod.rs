@@ -11,6 +11,7 @@ mod devices;
 mod expiry;
 mod following;
 mod frameworks;
+mod growth;
 mod maintenance;
 mod membership;
 mod mix;
@@ -18,6 +19,7 @@ mod offers;
 mod operations;
 mod past_use;
 mod policy;
+mod pool;
 #[cfg(feature = "json")]
 mod recorded;
 mod requests;

@@ -90,12 +90,24 @@ impl Cluster {
             .for_each(|offer| self.rescind(offer));
     }
 
-    /// Ends the offer and its timer. Its resources still count as held.
+    /// Ends the offer and its timer. What it has of its agent still counts as held.
     #[inline]
     pub(super) fn close_offer(&mut self, offer: OfferIx) -> OfferRecord {
         let record = self.state.offers.remove(offer);
         for placed in Placed::of_offer(&record) {
             self.tell(Change::Unplaced(placed));
+        }
+        for fill in record
+            .details
+            .fills()
+            .iter()
+            .filter(|fill| !fill.origin.split.pooled.is_empty())
+        {
+            self.tell(Change::PoolLent {
+                member: record.member,
+                pooled: &fill.pooled(),
+                added: false,
+            });
         }
         if let Some(timeout) = record.details.timeout {
             self.state.timers.cancel(timeout);

@@ -2,7 +2,7 @@
 
 use super::Cluster;
 use crate::cycle::{Decision, Draft};
-use crate::index::{Allocation, Change, Placed};
+use crate::index::{Allocation, Change, Column, Placed};
 use crate::spec::{Fill, RequestIx};
 use crate::store::SlotMap;
 use crate::value::{AgentIx, FrameworkIx, Lot, Result, Time, bail, quoted};
@@ -20,6 +20,8 @@ struct Balance {
     free: SlotMap<AgentIx, Lot>,
     /// By request and part.
     on_offer: SlotMap<(RequestIx, u8), u64>,
+    /// How much more of the pool is in use, by column.
+    pooled: SlotMap<Column, i128>,
 }
 
 impl Cluster {
@@ -85,6 +87,11 @@ impl Cluster {
             ..
         } in draft.fills()
         {
+            self.tell(Change::PoolLent {
+                member,
+                pooled: &origin.split.pooled.times(count),
+                added: true,
+            });
             self.tell(Change::Placed(Placed::on_offer(
                 member, agent, origin, count,
             )));
@@ -100,6 +107,11 @@ impl Cluster {
         for offer in self.left_to_rescind() {
             let offer = &self.state.offers[offer];
             balance.free(self, offer.agent).add(&offer.lot());
+            offer
+                .details
+                .fills()
+                .iter()
+                .for_each(|fill| _ = balance.draw(self, fill, -1));
             let fills = offer.details.fills().iter();
             for fill in fills.filter(|fill| self.state.requests.slot(fill.handle).is_some()) {
                 *balance.on_offer(self, fill) -= fill.count;
@@ -145,7 +157,7 @@ impl Cluster {
             let wanted = spec.parts[usize::from(fill.part)]
                 .count
                 .saturating_sub(*on_offer);
-            let most = wanted.min(unfilled.resources.capacity_for(&fill.origin.shape));
+            let most = wanted.min(unfilled.resources.capacity_for(&fill.origin.split.local));
             let has_devices =
                 fill.devices.is_none() || fill.device_amounts().len() as u64 == fill.count;
             if !(1..=most).contains(&fill.count) || !has_devices || !unfilled.contains(&fill.lot())
@@ -159,6 +171,14 @@ impl Cluster {
                 );
             }
             *on_offer += fill.count;
+            if !balance.draw(self, fill, 1) {
+                bail!(
+                    InsufficientResources,
+                    "the offer on agent {} has more of the pool for request {:?} than is left",
+                    name(),
+                    spec.key
+                );
+            }
             unfilled.subtract(&fill.lot());
         }
         Ok(())
@@ -169,6 +189,18 @@ impl Balance {
     fn free(&mut self, cluster: &Cluster, agent: AgentIx) -> &mut Lot {
         let before = || cluster.index.stocks[agent].free.clone();
         self.free.entry(agent).or_insert_with(before)
+    }
+
+    /// Counts what the fill has of the pool so many `times`. Returns false if that overdraws it.
+    fn draw(&mut self, cluster: &Cluster, fill: &Fill, times: i128) -> bool {
+        let ledger = &cluster.index.ledger;
+        ledger.pool_lines().fold(true, |fits, line| {
+            let each = fill.origin.split.pooled.size_of(line.name());
+            let more = self.pooled.entry(line.column()).or_default();
+            *more += times * i128::from(each) * i128::from(fill.count);
+            fits && (each == 0
+                || i128::from(ledger.pool_used(line.column())) + *more <= line.limit().into())
+        })
     }
 
     fn on_offer(&mut self, cluster: &Cluster, fill: &Fill) -> &mut u64 {

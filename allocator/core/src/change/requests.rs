@@ -14,6 +14,15 @@ impl Cluster {
         let own_duration = asked.duration;
         let specs = RequestRecord::specs_of(asked);
         (specs.iter()).try_for_each(|(spec, _)| self.check_request(member, spec))?;
+        for part in specs
+            .iter()
+            .flat_map(|(spec, _)| &spec.parts)
+            .take_while(|_| !self.state.pool.is_empty())
+        {
+            self.state
+                .split(&part.shape)
+                .check("request", &specs[0].0.key)?;
+        }
         // It is saved even if every alternative has another.
         own_duration.into_iter().try_for_each(Span::check)?;
         let requests = &self.state.requests;
@@ -53,7 +62,8 @@ impl Cluster {
 
         for (at, (spec, choice)) in specs.into_iter().enumerate() {
             let Some(&old) = known.get(at).filter(|_| has_same_shapes) else {
-                known.push(self.state.requests.insert(member, spec, choice));
+                let record = RequestRecord::new(member, spec, choice, &self.state.pool);
+                known.push(self.state.requests.insert(record));
                 continue;
             };
             if self
@@ -64,7 +74,9 @@ impl Cluster {
             {
                 self.end_hold(old);
             }
-            self.state.requests.replace(old, spec, choice);
+            self.state
+                .requests
+                .replace(old, spec, choice, &self.state.pool);
         }
         known
             .iter()

@@ -142,7 +142,25 @@ fn check_sums(state: &State) -> Result<()> {
     let mut sums = Sums::default();
     let totals = state.agents.iter().map(|(_, agent)| agent.total());
     sums.count(totals, |sum, _, amount| sum.total += amount)?;
-    let in_tasks = state.tasks.iter().map(|(_, task)| &task.resources);
+    for (name, size) in state.pool.entries() {
+        let sum = sums.of(name, ValueType::Scalar)?;
+        (std::mem::replace(&mut sum.total, size.into()) == 0)
+            .or_flaw("an agent has a name of the pool")?;
+    }
+    for fill in state
+        .offers
+        .iter()
+        .flat_map(|(_, offer)| offer.details.fills())
+    {
+        for (name, each) in fill.origin.split.pooled.scalar_sums() {
+            state
+                .pool
+                .thousandths(name)
+                .or_flaw("an offer has a name that is not in the pool")?;
+            sums.of(name, ValueType::Scalar)?.held += u128::from(each) * u128::from(fill.count);
+        }
+    }
+    let in_tasks = state.tasks.iter().map(|(_, task)| task.whole());
     let on_offer = state.offers.iter().map(|(_, offer)| &offer.resources);
     sums.count(in_tasks.chain(on_offer), |sum, item, amount| {
         sum.held += if item.is_shared() { 0 } else { amount };
@@ -189,7 +207,8 @@ fn check_roles(state: &State) -> Result<()> {
 
     let mut listed = Vec::from_iter(&state.quota_names);
     listed.sort_unstable();
-    let named = BTreeSet::from_iter(quotas.values().flat_map(|quota| quota.names()));
+    let mut named = BTreeSet::from_iter(quotas.values().flat_map(|quota| quota.names()));
+    named.extend(state.pool.entries().map(|(name, _)| name));
     named
         .into_iter()
         .eq(listed)

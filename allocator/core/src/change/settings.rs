@@ -79,7 +79,7 @@ impl Cluster {
             (None, Some(_)) => {
                 let tasks = self.state.tasks.iter();
                 let held =
-                    Vec::from_iter(tasks.map(|(_, task)| (task.member, task.resources.clone())));
+                    Vec::from_iter(tasks.map(|(_, task)| (task.member, task.whole().clone())));
                 for (member, resources) in held {
                     self.count_use(member, &resources, true);
                 }

@@ -13,7 +13,8 @@ impl Cluster {
     pub(crate) fn add_task(&mut self, agent: AgentIx, running: RunningTask) -> Result<TaskId> {
         let record = &self.state.agents[agent];
         let free = &self.index.stocks[agent].free;
-        let shape = &running.task.resources;
+        let shape = &self.state.split(&running.task.resources).local;
+        self.check_pooled_sums(std::slice::from_ref(&running))?;
         let left = if free.resources.contains(shape) {
             free.clone()
         } else {
@@ -36,7 +37,11 @@ impl Cluster {
         let free = self.index.stocks[agent].free.devices.clone();
         let devices = lay_running(table.as_deref(), free, vec![(shape, named)]).remove(0);
         self.state.maintenance.recheck(agent);
-        Ok(self.adopt_task(agent, running, devices, 0))
+        let task = self.adopt_task(agent, running, devices, 0);
+        if self.state.tasks[task.0.slot].pooled().is_some() {
+            self.rescind_overdrawn();
+        }
+        Ok(task)
     }
 
     /// Ends a task that has run its course, and learns from that. A victim tells nothing of run times.
@@ -55,7 +60,11 @@ impl Cluster {
     pub(crate) fn release(&mut self, task: TaskIx) -> TaskRef {
         let id = self.state.tasks.id(task);
         let gone = self.state.tasks.remove(task);
-        self.count_use(gone.member, &gone.resources, false);
+        self.count_use(gone.member, gone.whole(), false);
+        self.tell(Change::PoolHeld {
+            task: &gone,
+            added: false,
+        });
         let what = (&gone).into();
         if !gone.details.preemptible {
             self.tell(Change::Lasting { what, added: false });
@@ -121,8 +130,12 @@ impl Cluster {
         let task = &running.task;
         self.state.frameworks.resolve(running.framework)?;
         task.check()?;
-        if !left.contains(&task.resources) {
-            let (key, needs, agent) = (&task.key, &task.resources, quoted(agent));
+        let split = self.state.split(&task.resources);
+        split.check("task", &task.key)?;
+        if !left.contains(&split.local) {
+            let key = &task.key;
+            let needs = &split.local;
+            let agent = quoted(agent);
             bail!(
                 InsufficientResources,
                 "task {key:?} needs {needs:?}, but agent {agent} has only {left:?} left"
@@ -142,6 +155,7 @@ impl Cluster {
         let member = self.join(running.framework.0.slot, &running.role);
         let started = running.started.unwrap_or(self.state.now);
         let task = running.task;
+        let split = self.state.split(&task.resources);
         let origin = task.request.clone().map(|request| Origin {
             request,
             part: task.part.clone(),
@@ -150,8 +164,10 @@ impl Cluster {
             preemptible: true,
             alternative: None,
             shape: task.resources.clone(),
+            split: split.clone(),
         });
         let birth = Birth {
+            split,
             started,
             devices,
             origin: origin.map(Arc::new),
@@ -174,13 +190,20 @@ impl Cluster {
         if let Some(placed) = Placed::of_task(record) {
             self.index.apply(&self.state, Change::Placed(placed));
         }
+        self.index.apply(
+            &self.state,
+            Change::PoolHeld {
+                task: record,
+                added: true,
+            },
+        );
         if !record.details.preemptible {
             let what = record.into();
             self.index
                 .apply(&self.state, Change::Lasting { what, added: true });
         }
         if self.state.config.usage_half_life.is_some() {
-            self.count_use(record.member, &record.resources.clone(), true);
+            self.count_use(record.member, &record.whole().clone(), true);
         }
     }
 }

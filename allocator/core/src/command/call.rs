@@ -34,6 +34,8 @@ pub(crate) enum Command {
     SetWeight(Role, f64),
     SetQuota(Role, Quota),
     SetPolicy(Policy),
+    SetPool(Quantities),
+    Pool,
     Recover(Recovery),
     Allocate,
     Decline {
@@ -67,6 +69,7 @@ impl Command {
                 | Self::Config
                 | Self::List(_)
                 | Self::PastUse
+                | Self::Pool
                 | Self::Maintenance { .. }
                 | Self::Reclaim { commit: false }
                 | Self::Framework(_, FrameworkCommand::Explain { .. })

@@ -140,6 +140,10 @@ pub(crate) enum Report {
     /// With the names of the agents that are booked.
     Explain(Explanation, Vec<String>),
     PastUse(Vec<(Role, Quantities)>),
+    Pool {
+        size: Quantities,
+        used: Quantities,
+    },
     Census(Census),
     Reclaim(Vec<Victims>),
     Maintenance(Vec<Maintained>),

@@ -36,8 +36,7 @@ impl Cycle<'_> {
     /// Under `hdrf`, follows a name that has run out since the order was last looked at.
     #[inline]
     pub(super) fn follow_exhaustion(&mut self) {
-        if (self.hdrf().as_ref())
-            .is_some_and(|hdrf| hdrf.unexhausted != self.index().stocks.supply().all.count())
+        if (self.hdrf().as_ref()).is_some_and(|hdrf| hdrf.unexhausted != self.index().names_left())
         {
             self.rescale();
         }
@@ -57,9 +56,8 @@ impl Cycle<'_> {
             self.hdrf_mut().take().unwrap_or_default(),
             self.searching().1,
         );
-        let free = &index.stocks.supply().all;
-        hdrf.unexhausted = free.count();
-        let unexhausted = index.catalog.divisors(|column| free.get(column) > 0);
+        hdrf.unexhausted = index.names_left();
+        let unexhausted = index.catalog.divisors(|column| index.has_any_left(column));
         (index.tree).scale_by_hdrf(index.catalog.divisors(|_| true), unexhausted);
         for (member, _) in self.state().frameworks.all_members() {
             self.judge(member, &mut hdrf);

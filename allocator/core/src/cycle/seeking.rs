@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use super::state::Cycle;
-use crate::index::{Amounts, Demand, Divisors, Lane, NodeIx, Pass, Rank};
+use crate::index::{Amounts, Demand, Divisors, Lane, Limiter, NodeIx, Pass, Rank};
 use crate::spec::{Fairness, RequestIx};
 use crate::state::{Hold, MemberIx};
 use crate::store::SlotSet;
@@ -192,8 +192,7 @@ impl Cycle<'_> {
         let config = &self.state().config;
         let needed = index.tally_of(request).all;
         let counts = |column| {
-            config.fairness == Fairness::Drf
-                || index.stocks.supply().all.get(column) + needed.get(column) > 0
+            config.fairness == Fairness::Drf || index.has_any_left(column) || needed.get(column) > 0
         };
         Measure {
             totals: index.catalog.divisors(counts),
@@ -267,17 +266,23 @@ impl Cycle<'_> {
             let limit = index
                 .ledger
                 .first_limit_short_of(role_of(other), column, amount);
-            limit.is_none_or(|limit| state.roles.path(role_of(request)).any(|role| role == limit))
+            limit.is_none_or(|limiter| match limiter {
+                Limiter::Pool => index.tally_of(request).firm.get(column) > 0,
+                Limiter::Role(_) => index.ledger.is_under(role_of(request), limiter),
+            })
         });
         let own = index.batch(request);
         let shares_a_name = |demand: &&Demand| {
             let mut items = own.tasks().flat_map(|(shape, _)| shape.iter());
             items.any(|item| demand.shape.size_of(item.key()) > 0)
         };
+        let shares_the_pool = (index.batch(other).pooled())
+            .any(|(pooled, _)| own.pooled().any(|(own, _)| own.overlaps(pooled)));
         (may_hold || index.now < self.unfilled_since(other) + PATIENCE_OF_A_RIVAL)
             && is_within_limits
-            && (index.batch(other).demands.iter().filter(shares_a_name))
-                .any(|demand| self.share_an_agent(demand, request))
+            && (shares_the_pool
+                || (index.batch(other).demands.iter().filter(shares_a_name))
+                    .any(|demand| self.share_an_agent(demand, request)))
     }
 
     fn share_an_agent(&self, demand: &Demand, request: RequestIx) -> bool {

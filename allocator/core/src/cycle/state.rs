@@ -193,6 +193,16 @@ impl<'a> Cycle<'a> {
             is_new_loan,
         };
         self.index.apply(self.state, lent);
+        if let Some(fill) = fill
+            .as_ref()
+            .filter(|fill| !fill.origin.split.pooled.is_empty())
+        {
+            self.tell(Change::PoolLent {
+                member,
+                pooled: &fill.pooled(),
+                added: true,
+            });
+        }
         self.drafts.add(draft, lot, fill);
         self.made_change = true;
     }
@@ -206,9 +216,13 @@ impl<'a> Cycle<'a> {
             state: self.state,
             index: self.index,
         };
-        self.planner.forecast.note_offer(cluster, what, run);
+        let pooled = fill.map(Fill::pooled).unwrap_or_default();
+        self.planner
+            .forecast
+            .note_offer(cluster, what, pooled.clone(), run);
         if self.index.ledger.capped_until().is_some() {
-            let firm = self.index.catalog.tally(what.resources).firm;
+            let mut firm = self.index.catalog.tally(what.resources).firm;
+            firm += &self.index.catalog.tally(&pooled).firm;
             // Nothing says how long the tasks of a plain offer will run.
             let end = fill.map_or(When::Never, |_| {
                 self.planner.forecast.end_for_quota(run, self.index.now)
@@ -305,7 +319,8 @@ impl<'a> Cycle<'a> {
                 place,
                 lot: Lot {
                     resources: record.origins[usize::from(place.part)]
-                        .shape
+                        .split
+                        .local
                         .times(place.count),
                     devices: DeviceAmounts::NONE,
                 },
@@ -387,7 +402,7 @@ impl<'a> Cycle<'a> {
         (&mut self.planner, self.index)
     }
 
-    pub(super) fn forecast(&self) -> &Forecast {
+    pub(crate) fn forecast(&self) -> &Forecast {
         &self.planner.forecast
     }
 

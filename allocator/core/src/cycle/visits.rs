@@ -260,8 +260,10 @@ impl Cycle<'_> {
             false => bound.most(Pass::Second),
         };
         let is_out_of_reach = |name: &Name, amount: u64| {
-            (bounds.iter()).any(|bound| bound.name == name && most(bound) < amount)
-                && catalog.is_all_firm(name)
+            // No plain offer has anything of the pool.
+            self.state().pool.thousandths(name).is_some()
+                || (bounds.iter()).any(|bound| bound.name == name && most(bound) < amount)
+                    && catalog.is_all_firm(name)
         };
         match &self.state().config.min_allocatable[..] {
             sizes @ [_, ..] if self.index().members.share_minimums() => sizes.iter().all(|size| {

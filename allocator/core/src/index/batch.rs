@@ -28,8 +28,10 @@ pub(crate) struct Batch {
 /// All that decides where some equal tasks may go, but for their subscription's filters.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Demand {
-    /// What one task needs. Empty for a subscription that takes plain offers.
+    /// What one task needs of its agent. Empty for a subscription that takes plain offers.
     pub(crate) shape: Resources,
+    /// What it needs of the pool, which is a matter of quota and not of place.
+    pub(crate) pooled: Resources,
     pub(crate) devices: DeviceChoices,
     pub(crate) count: u64,
     /// Which of the request's parts they are.
@@ -75,6 +77,21 @@ impl Batch {
             .map(|demand| (&demand.shape, demand.count))
     }
 
+    /// The same with what they need of the pool, which is all that shares and quota count.
+    #[inline]
+    pub(crate) fn amounts(&self) -> impl Iterator<Item = (&Resources, u64)> + Clone {
+        self.tasks().chain(self.pooled())
+    }
+
+    #[inline]
+    pub(crate) fn pooled(&self) -> impl Iterator<Item = (&Resources, u64)> + Clone {
+        let some = self
+            .demands
+            .iter()
+            .filter(|demand| !demand.pooled.is_empty());
+        some.map(|demand| (&demand.pooled, demand.count))
+    }
+
     #[inline]
     pub(crate) fn len(&self) -> u64 {
         self.tasks().map(|(_, count)| count).sum()
@@ -83,7 +100,7 @@ impl Batch {
     /// Whether a guarantee entitles its role to a name that it uses.
     #[inline]
     pub(crate) fn has_claim(&self, allowance: &Allowance<'_>) -> bool {
-        self.tasks()
+        self.amounts()
             .any(|(shape, _)| allowance.claims_part_of(shape))
     }
 }
@@ -99,11 +116,13 @@ impl Index {
         pass: Pass,
     ) -> Option<Reach> {
         let most = self.reach_without_borrowing(member, batch)?;
-        if most == Reach::Anywhere && allowance.covers_all(batch.tasks(), pass) {
+        if most == Reach::Anywhere && allowance.covers_all(batch.amounts(), pass) {
             return Some(Reach::Anywhere);
         }
         let may_go_on_tainted = !batch.demands[0].tolerates.is_empty()
-            && allowance.by_limits_alone().covers_all(batch.tasks(), pass);
+            && allowance
+                .by_limits_alone()
+                .covers_all(batch.amounts(), pass);
         may_go_on_tainted.then_some(Reach::TaintedOnly)
     }
 
@@ -131,7 +150,7 @@ impl Index {
 
     fn tally_of_batch(&self, batch: &Batch) -> Tally {
         let mut sum = Tally::default();
-        for (shape, count) in batch.tasks() {
+        for (shape, count) in batch.amounts() {
             sum += &self.catalog.tally_times(shape, count);
         }
         sum
@@ -143,6 +162,7 @@ impl Index {
         let terms = state.frameworks.terms(member);
         Demand {
             shape: Resources::new(),
+            pooled: Resources::new(),
             devices: DeviceChoices::ANY,
             count: 1,
             part: 0,
@@ -237,8 +257,10 @@ impl Index {
         }
 
         let shared = self.plain_demand(state, member);
+        let origins = &state.requests[request].origins;
         let demand = |(part, count): (usize, u64)| Demand {
-            shape: spec.parts[part].shape.clone(),
+            shape: origins[part].split.local.clone(),
+            pooled: origins[part].split.pooled.clone(),
             devices: spec.devices_of(&spec.parts[part]).clone(),
             count,
             part: part as u8,

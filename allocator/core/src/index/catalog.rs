@@ -340,6 +340,20 @@ impl Catalog {
         self.version.totals += 1;
     }
 
+    pub(super) fn add_pool(&mut self, pool: &Quantities) {
+        for (name, _) in pool.entries() {
+            self.keep(name, ValueType::Scalar);
+        }
+        self.totals += &self.amounts(pool);
+        self.version.totals += 1;
+    }
+
+    pub(super) fn remove_pool(&mut self, pool: &Quantities) {
+        self.totals -= &self.amounts(pool);
+        pool.entries().for_each(|(name, _)| self.release(name));
+        self.version.totals += 1;
+    }
+
     /// Keeps `name` in use until a matching [`release`](Self::release), and gives its column.
     pub(crate) fn keep(&mut self, name: &Name, value_type: ValueType) -> Option<Column> {
         self.retain(name, value_type).column

@@ -5,8 +5,8 @@ use super::amounts::Tally;
 use super::jobs::{Job, Placed};
 use super::tree::Lane;
 use crate::spec::{Quota, RequestIx};
-use crate::state::{self, MemberIx, RoleIx, State, User};
-use crate::value::{AgentIx, DeviceAmounts, Lot, Quantities, Resources};
+use crate::state::{self, MemberIx, RoleIx, State, TaskRecord, User};
+use crate::value::{AgentIx, DeviceAmounts, Lot, Quantities, Resources, Split};
 
 /// Something that has happened to the facts, or that a cycle has decided.
 ///
@@ -35,6 +35,10 @@ pub(crate) enum Change<'a> {
     DisksCut(AgentIx),
     /// Its total is empty by now, and its offers, tasks and filters are gone.
     AgentRemoved(AgentIx),
+
+    PoolSet {
+        old: &'a Quantities,
+    },
 
     RoleAdded(RoleIx),
     WeightSet(RoleIx),
@@ -108,6 +112,17 @@ pub(crate) enum Change<'a> {
         grants: u64,
     },
     TaskEnded(Allocation<'a>),
+    /// Amounts of the pool have gone into an offer, or come back from one.
+    PoolLent {
+        member: MemberIx,
+        pooled: &'a Resources,
+        added: bool,
+    },
+    /// A task has come or gone that may hold some of the pool.
+    PoolHeld {
+        task: &'a TaskRecord,
+        added: bool,
+    },
     /// A task that cannot be preempted has come, or gone.
     Lasting {
         what: Allocation<'a>,
@@ -234,6 +249,8 @@ impl Index {
                 self.domains.follow_shrinking(state.agents.len() - 1);
             }
 
+            Change::PoolSet { old } => self.set_pool(state, old),
+
             Change::RoleAdded(role) => self.add_role(state, role),
             Change::WeightSet(role) => {
                 self.tree
@@ -357,6 +374,20 @@ impl Index {
                 self.free_task(state, what, &tally);
                 self.wake_with_more(what.agent);
             }
+            Change::PoolLent {
+                member,
+                pooled,
+                added,
+            } => {
+                if !pooled.is_empty() {
+                    self.count_pooled(member, pooled, added);
+                }
+            }
+            Change::PoolHeld { task, added } => {
+                if let Some(pooled) = task.pooled() {
+                    self.count_pooled_task(task, pooled, added);
+                }
+            }
             Change::Lasting { what, added } => {
                 let firm = self.catalog.tally(what.resources).firm;
                 self.count_lasting(what.member, what.agent, &firm, added);
@@ -367,7 +398,7 @@ impl Index {
                 member,
                 tally,
                 is_held,
-            } => self.suppose_holding(member, tally, is_held),
+            } => self.count_holding(member, tally, is_held),
 
             Change::FilterSet {
                 member,
@@ -405,11 +436,12 @@ impl Index {
     #[inline]
     pub(super) fn count_lasting_fill(&mut self, placed: Placed<'_>, added: bool) {
         if !placed.origin.preemptible && !placed.are_running {
-            let firm = self
-                .catalog
-                .tally_times(&placed.origin.shape, placed.count)
-                .firm;
-            self.count_lasting(placed.member, placed.agent, &firm, added);
+            let Split { local, pooled } = &placed.origin.split;
+            let [local, pooled] =
+                [local, pooled].map(|part| self.catalog.tally_times(part, placed.count).firm);
+            self.count_lasting(placed.member, placed.agent, &local, added);
+            self.ledger
+                .count_lasting(self.members[placed.member].role, &pooled, added);
         }
     }
 

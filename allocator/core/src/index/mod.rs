@@ -43,7 +43,7 @@ pub(crate) use jobs::{Job, Placed};
 pub(crate) use lineup::{CohortIx, Cursor, Floor, Lineup, List, Rung, Scope};
 pub(crate) use prices::{Needs, Prices};
 pub(crate) use queues::{Rank, Waiting};
-pub(crate) use quota::{Allowance, Bound, Ledger, Pass, QuotaBooking};
+pub(crate) use quota::{Allowance, Bound, Ledger, Limiter, Pass, QuotaBooking};
 pub(crate) use roles::RoleRows;
 
 pub(crate) use tree::{Key as Standing, Lane, NodeIx, Step, Tree, Walk};

@@ -531,5 +531,9 @@ impl Queue {
 /// No more than the class needs at once.
 fn need_of(classes: &Classes, class: ClassIx) -> Resources {
     let first = &classes[class].batch.demands[0];
-    first.shape.times(first.count)
+    let mut need = first.shape.times(first.count);
+    if !first.pooled.is_empty() {
+        need.add(&first.pooled.times(first.count));
+    }
+    need
 }

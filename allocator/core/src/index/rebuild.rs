@@ -14,6 +14,9 @@ impl Index {
         };
         let mut apply = |change: Change<'_>| index.follow(state, change);
 
+        apply(Change::PoolSet {
+            old: &Quantities::new(),
+        });
         // A parent sorts before its children.
         let mut roles = Vec::from_iter(state.roles.iter());
         roles.sort_unstable_by_key(|(_, record)| record.role.as_str());
@@ -40,6 +43,7 @@ impl Index {
         for (_, task) in state.tasks.iter() {
             let what = Allocation::from(task);
             apply(Change::Charged(what));
+            apply(Change::PoolHeld { task, added: true });
             if !task.details.preemptible {
                 apply(Change::Lasting { what, added: true });
             }
@@ -47,6 +51,11 @@ impl Index {
         for (_, offer) in state.offers.iter() {
             apply(Change::Charged(Allocation::from(offer)));
             for fill in offer.details.fills() {
+                apply(Change::PoolLent {
+                    member: offer.member,
+                    pooled: &fill.pooled(),
+                    added: true,
+                });
                 if let Some(request) = state.requests.slot(fill.handle) {
                     apply(Change::Filled {
                         request,

@@ -39,7 +39,7 @@ impl Index {
     }
 
     /// A tally has no shared volumes, so those stay as they are.
-    pub(super) fn suppose_holding(&mut self, member: MemberIx, tally: &Tally, is_held: bool) {
+    pub(super) fn count_holding(&mut self, member: MemberIx, tally: &Tally, is_held: bool) {
         let member = &self.members[member];
         if is_held {
             self.tree.charge(member.node, &tally.all, 0);

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::plan::Place;
 use crate::index::{ClusterRef, Demand};
-use crate::spec::RequestIx;
+use crate::spec::{Origin, RequestIx};
 use crate::value::{AgentIx, DeviceAmounts, Fit, Lot, Resources};
 
 /// The tasks of one place.
@@ -26,9 +26,10 @@ impl<'a> ClusterRef<'a> {
     /// The same for any of a request's parts, even one that is not in its next batch.
     #[inline]
     pub(crate) fn part_fit(self, request: RequestIx, part: u8, agent: AgentIx) -> Fit<'a> {
-        let spec = &self.state.requests[request].spec;
-        let part = &spec.parts[usize::from(part)];
-        self.state.agents[agent].fit(&part.shape, spec.devices_of(part))
+        let record = &self.state.requests[request];
+        let part = usize::from(part);
+        let choices = record.spec.devices_of(&record.spec.parts[part]);
+        self.state.agents[agent].fit(&record.origins[part].split.local, choices)
     }
 
     /// Parts take their room in this order, the largest first. On devices, another could come out otherwise.
@@ -37,11 +38,14 @@ impl<'a> ClusterRef<'a> {
     }
 
     pub(super) fn in_turn(self, request: RequestIx, places: &[Place]) -> SmallVec<[Place; 2]> {
-        let parts = &self.state.requests[request].spec.parts;
+        let parts = &self.state.requests[request].origins;
         let mut places = SmallVec::from_slice(places);
         if parts.len() > 1 {
             places.sort_by_cached_key(|it: &Place| {
-                (self.turn_of(&parts[usize::from(it.part)].shape), it.part)
+                (
+                    self.turn_of(&parts[usize::from(it.part)].split.local),
+                    it.part,
+                )
             });
         }
         places
@@ -88,13 +92,27 @@ impl<'a> ClusterRef<'a> {
             .collect()
     }
 
-    /// The plain amounts that some places on one agent need.
+    /// The plain amounts that some places need, on their agents and of the pool.
     pub(crate) fn needs(self, request: RequestIx, places: &[Place]) -> Resources {
+        self.sum_over(request, places, |origin| &origin.shape)
+    }
+
+    /// The same without the pool.
+    pub(super) fn local_needs(self, request: RequestIx, places: &[Place]) -> Resources {
+        self.sum_over(request, places, |origin| &origin.split.local)
+    }
+
+    fn sum_over(
+        self,
+        request: RequestIx,
+        places: &[Place],
+        each: fn(&Origin) -> &Resources,
+    ) -> Resources {
         let origins = &self.state.requests[request].origins;
-        let mut needed = Resources::new();
+        let mut sum = Resources::new();
         for place in places {
-            needed.add(&origins[usize::from(place.part)].shape.times(place.count));
+            sum.add(&each(&origins[usize::from(place.part)]).times(place.count));
         }
-        needed
+        sum
     }
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::layout::Layout;
 use super::plan::Planner;
-use crate::index::{Index, Reach};
+use crate::index::{Index, Limiter, Reach};
 use crate::spec::RequestIx;
 use crate::value::When;
 
@@ -12,6 +12,7 @@ use crate::value::When;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Delay {
     Limit,
+    Pool,
     Headroom,
     Filters,
     Maintenance,
@@ -37,8 +38,19 @@ impl Planner<'_> {
         let layout = Layout::new(cluster, request).ignoring_maintenance();
         let idle = |agent| Some(Cow::Borrowed(state.agents[agent].idle()));
         let if_up = |agent| idle(agent).filter(|_| cluster.is_up(agent, due, spec.duration));
+        let is_limited = terms.allowed_from(Reach::TaintedOnly) > due;
+        let role = index.members[state.requests[request].member].role;
+        let needed = index.tally_of(request).firm;
+        let limits = index
+            .ledger
+            .limits_over(role)
+            .filter(|(_, line)| needed.get(line.column()) > 0);
+        // Of several limits, it blames the one that has least to spare for the batch now.
+        let tightest = limits.min_by_key(|(_, line)| line.spare() / needed.get(line.column()));
+        let is_pool = tightest.is_some_and(|(limiter, _)| limiter == Limiter::Pool);
         let delays = [
-            (terms.allowed_from(Reach::TaintedOnly) > due, Delay::Limit),
+            (is_limited && is_pool, Delay::Pool),
+            (is_limited, Delay::Limit),
             (terms.allowed_from(Reach::Anywhere) > due, Delay::Headroom),
             (!layout.fits(idle), Delay::Filters),
             (!layout.fits(if_up), Delay::Maintenance),

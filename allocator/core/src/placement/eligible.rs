@@ -92,7 +92,10 @@ impl<'a> ClusterRef<'a> {
         );
         let [subscription, whole, _] = next.selectors;
         let demand = Demand {
-            shape: own.shape.clone(),
+            shape: self.state.requests[request].origins[part]
+                .split
+                .local
+                .clone(),
             devices: self.state.requests[request].spec.devices_of(own).clone(),
             selectors: [subscription, whole, None],
             ..next.clone()

@@ -178,7 +178,7 @@ impl Planner<'_> {
                 at_once: !is_early
                     && allowance
                         .within(reach)
-                        .covers_all(batch.tasks(), Pass::First),
+                        .covers_all(batch.amounts(), Pass::First),
                 from: self
                     .forecast
                     .first_allowed(cluster, request, reach, earliest, run),
@@ -343,6 +343,9 @@ impl Planner<'_> {
 
     /// Whether the batch would fit if no task ran, filters and maintenance aside.
     pub(crate) fn fits_idle_cluster(&mut self, index: &mut Index, request: RequestIx) -> bool {
+        if index.beyond_pool(request).is_some() {
+            return false;
+        }
         let class = index.queues.class(request);
         index.classes.fits_idle_cluster(class).unwrap_or_else(|| {
             let agents = &self.state.agents;
@@ -387,7 +390,7 @@ impl Planner<'_> {
             let agent = here[0].agent;
             let needed = cluster.needs(request, here);
             let mut lot = Lot {
-                resources: needed.clone(),
+                resources: cluster.local_needs(request, here),
                 ..Lot::EMPTY
             };
             if state.agents[agent].devices().is_some() {
@@ -429,6 +432,7 @@ impl Planner<'_> {
         self.gaps = None;
         Claimed {
             member: record.member,
+            uses_pool: record.origins.iter().any(|it| !it.split.pooled.is_empty()),
             needs,
             from,
             until,

@@ -81,7 +81,7 @@ impl Offer {
         &self.role
     }
 
-    /// What is lent.
+    /// What is lent. With fills, that includes what their tasks need of the [pool](crate::Allocator::set_pool).
     pub fn resources(&self) -> &Resources {
         &self.resources
     }
@@ -159,14 +159,20 @@ impl Fill {
         self.devices.as_deref().map_or(&[], |(_, tasks)| tasks)
     }
 
-    /// What all its tasks have.
+    /// What all its tasks have of the pool.
+    #[inline]
+    pub(crate) fn pooled(&self) -> Resources {
+        self.origin.split.pooled.times(self.count)
+    }
+
+    /// What all its tasks have of their agent.
     pub(crate) fn lot(&self) -> Lot {
         let mut devices = DeviceAmounts::NONE;
         self.device_amounts()
             .iter()
             .for_each(|own| devices.add(own));
         Lot {
-            resources: self.origin.shape.times(self.count),
+            resources: self.origin.split.local.times(self.count),
             devices,
         }
     }

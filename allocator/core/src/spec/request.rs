@@ -7,8 +7,8 @@ use super::alternative::Alternative;
 use super::topology::{Spread, Topology};
 use crate::value::limits::{MAX_ALTERNATIVES, MAX_GANG_SIZE, MAX_PARTS};
 use crate::value::{
-    Constraints, DeviceChoice, DeviceChoices, Key, Names, Resources, Result, Span, Time, bail,
-    ensure_at_most, slot_type,
+    Constraints, DeviceChoice, DeviceChoices, Key, Names, Resources, Result, Span, Split, Time,
+    bail, ensure_at_most, slot_type,
 };
 
 slot_type!(RequestIx);
@@ -460,4 +460,6 @@ pub(crate) struct Origin {
     pub(crate) preemptible: bool,
     pub(crate) alternative: Option<u8>,
     pub(crate) shape: Resources,
+    /// The shape again, by where it comes from.
+    pub(crate) split: Split,
 }

@@ -54,7 +54,7 @@ impl State {
             agent: self.agents.id(record.agent),
             framework: member.framework,
             role: member.role.clone(),
-            resources: record.resources.clone(),
+            resources: record.whole(),
             fills: match record.details.fills() {
                 [] => Fills::new(),
                 [only] => Fills::from_buf([only.clone()]),

@@ -26,7 +26,7 @@ use offerwheel_timer::TimerId;
 
 use crate::audit::{Audit, audit_eq};
 use crate::spec::{Config, Counters, Event, Recovery, RequestIx};
-use crate::value::{AgentIx, Lot, Name, Time};
+use crate::value::{AgentIx, Lot, Name, Quantities, Resources, Split, Time};
 
 pub(crate) use agents::{AgentRecord, Agents};
 pub(crate) use allocations::Allocation;
@@ -53,7 +53,7 @@ pub(crate) use {
     requests::Requests,
     roles::{RoleRecord, Roles},
     run_times::{PastRuns, REMEMBERED_RUNS},
-    tasks::{TaskDetails, Tasks},
+    tasks::{Pooled, TaskDetails, Tasks},
 };
 
 #[derive(Clone, Debug, Default)]
@@ -69,7 +69,9 @@ pub(crate) struct State {
 
     /// How many times the policy or a setting has been set.
     pub(crate) policy_edition: u64,
-    /// The names that quotas use, by first mention. Explanations name the first that falls short.
+    /// The amounts that belong to no agent.
+    pub(crate) pool: Quantities,
+    /// The names that quotas and the pool use, by first mention. Explanations name the first that falls short.
     pub(crate) quota_names: Vec<Name>,
     pub(crate) recovery: Option<(Recovery, TimerId)>,
 
@@ -175,6 +177,12 @@ impl State {
         ]
     }
 
+    /// Which of a new task's `resources` are to come from the pool.
+    #[inline]
+    pub(crate) fn split(&self, resources: &Resources) -> Split {
+        requests::split(resources, &self.pool)
+    }
+
     /// What the tasks of `agent` leave, be it on offer or free.
     pub(crate) fn unused_on(&self, agent: AgentIx) -> Lot {
         self.left_on(agent, &self.tasks.used_on(agent, |_| true))
@@ -248,10 +256,7 @@ impl State {
             .filter(|_| self.config.usage_half_life.is_some())
         {
             for user in self.users_of(task.member) {
-                recounted
-                    .entry(user)
-                    .or_default()
-                    .count(&task.resources, true);
+                recounted.entry(user).or_default().count(task.whole(), true);
             }
         }
         let held = |histories: &BTreeMap<User, History>| {

@@ -9,7 +9,7 @@ use super::timers::{OtherTimer, Timers, reset_timer};
 use crate::audit::{Audit, audit_eq};
 use crate::spec::{Fill, Fills};
 use crate::store::{Link, List};
-use crate::value::{AgentIx, Lot, OfferId, OfferIx, Result, Time, bail};
+use crate::value::{AgentIx, Lot, OfferId, OfferIx, Resources, Result, Time, bail};
 #[cfg(feature = "save")]
 use {
     crate::store::Contents,
@@ -142,6 +142,23 @@ impl Offers {
             .unlink(link, &mut self.allocations.records, |record| {
                 &mut record.details.queue
             });
+    }
+}
+
+impl OfferRecord {
+    /// Its `resources`, which are on its agent, with what its fills have of the pool.
+    #[inline]
+    pub(crate) fn whole(&self) -> Resources {
+        let mut whole = self.resources.clone();
+        for fill in self
+            .details
+            .fills()
+            .iter()
+            .filter(|fill| !fill.origin.split.pooled.is_empty())
+        {
+            whole.add(&fill.pooled());
+        }
+        whole
     }
 }
 

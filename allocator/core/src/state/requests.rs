@@ -14,7 +14,7 @@ use crate::store::Slots;
 use crate::store::{Arena, Link, List, NameIndex, SideTable, SlotSet, Trim};
 #[cfg(feature = "save")]
 use crate::store::{Contents, Vacancies};
-use crate::value::{Handle, Key, Slot, Time};
+use crate::value::{Handle, Key, Quantities, Resources, Slot, Split, Time};
 
 /// What subscriptions have asked for.
 #[derive(Clone, Debug, Default)]
@@ -47,10 +47,15 @@ pub(crate) struct RequestRecord {
 }
 
 impl RequestRecord {
-    pub(crate) fn new(member: MemberIx, spec: Request, choice: Option<Choice>) -> Self {
+    pub(crate) fn new(
+        member: MemberIx,
+        spec: Request,
+        choice: Option<Choice>,
+        pool: &Quantities,
+    ) -> Self {
         Self {
             member,
-            origins: origins_of(&spec, choice.as_ref()),
+            origins: origins_of(&spec, choice.as_ref(), pool),
             spec,
             choice,
             since: None,
@@ -112,16 +117,9 @@ impl Requests {
         self[request].link.next()
     }
 
-    pub(crate) fn insert(
-        &mut self,
-        member: MemberIx,
-        spec: Request,
-        choice: Option<Choice>,
-    ) -> RequestIx {
-        let request = self
-            .records
-            .insert(RequestRecord::new(member, spec, choice))
-            .slot;
+    pub(crate) fn insert(&mut self, record: RequestRecord) -> RequestIx {
+        let member = record.member;
+        let request = self.records.insert(record).slot;
         if self.records[request].is_first() {
             self.keys
                 .insert((member, &self.records[request].spec.key), request);
@@ -194,11 +192,17 @@ impl Requests {
     }
 
     /// Sets the request again, under the same key and with the same shapes.
-    pub(crate) fn replace(&mut self, request: RequestIx, spec: Request, choice: Option<Choice>) {
+    pub(crate) fn replace(
+        &mut self,
+        request: RequestIx,
+        spec: Request,
+        choice: Option<Choice>,
+        pool: &Quantities,
+    ) {
         let record = &mut self.records[request];
         let inherited = |spec: &Request| (spec.priority, spec.duration, spec.preemptible);
         if inherited(&record.spec) != inherited(&spec) {
-            record.origins = origins_of(&spec, choice.as_ref());
+            record.origins = origins_of(&spec, choice.as_ref(), pool);
         }
         record
             .deferral(request)
@@ -206,6 +210,16 @@ impl Requests {
         record.spec = spec;
         self.deferred.extend(record.deferral(request));
         record.choice = choice;
+    }
+
+    /// Splits the request's shapes anew. Returns true if that changes any.
+    pub(crate) fn follow_pool(&mut self, request: RequestIx, pool: &Quantities) -> bool {
+        let record = &mut self.records[request];
+        let origins = origins_of(&record.spec, record.choice.as_ref(), pool);
+        origins != record.origins && {
+            record.origins = origins;
+            true
+        }
     }
 
     pub(crate) fn audit(&self) -> Audit {
@@ -264,7 +278,19 @@ impl Index<RequestIx> for Requests {
     }
 }
 
-fn origins_of(spec: &Request, choice: Option<&Choice>) -> SmallVec<[Arc<Origin>; 1]> {
+#[inline]
+pub(super) fn split(resources: &Resources, pool: &Quantities) -> Split {
+    match pool.is_empty() {
+        true => Split::all_local(resources.clone()),
+        false => Split::new(resources, |name| pool.thousandths(name).is_some()),
+    }
+}
+
+fn origins_of(
+    spec: &Request,
+    choice: Option<&Choice>,
+    pool: &Quantities,
+) -> SmallVec<[Arc<Origin>; 1]> {
     let origin = |part: &Part| Origin {
         request: spec.key.clone(),
         part: part.name.clone(),
@@ -273,6 +299,10 @@ fn origins_of(spec: &Request, choice: Option<&Choice>) -> SmallVec<[Arc<Origin>;
         preemptible: spec.preemptible,
         alternative: choice.map(|choice| choice.number),
         shape: part.shape.clone(),
+        // A later pool may leave a shape nothing to need of an agent. It then fits none.
+        split: Some(split(&part.shape, pool))
+            .filter(|split| !split.local.is_empty())
+            .unwrap_or_else(|| Split::all_local(part.shape.clone())),
     };
     spec.parts.iter().map(origin).map(Arc::new).collect()
 }

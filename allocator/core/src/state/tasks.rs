@@ -7,7 +7,9 @@ use crate::audit::{Audit, audit_eq};
 use crate::spec::{Origin, Task};
 #[cfg(feature = "save")]
 use crate::store::Contents;
-use crate::value::{AgentIx, DeviceAmounts, Key, Lot, Result, Span, TaskId, TaskIx, Time, bail};
+use crate::value::{
+    AgentIx, DeviceAmounts, Key, Lot, Resources, Result, Span, Split, TaskId, TaskIx, Time, bail,
+};
 
 pub(crate) type TaskRecord = Allocation<TaskIx, TaskDetails>;
 
@@ -30,10 +32,51 @@ pub(crate) struct TaskDetails {
     /// Boxed, as most tasks have none.
     pub(crate) group: Option<Box<Key>>,
     pub(crate) origin: Option<Arc<Origin>>,
+    /// `None` if all that it holds is on its agent.
+    pub(crate) pooled: Option<Box<Pooled>>,
     pub(crate) priority: i32,
     pub(crate) preemptible: bool,
     /// When the caller promised to end it.
     pub(crate) ending_since: Option<Time>,
+}
+
+/// What a task holds of the pool.
+#[derive(Clone, Debug)]
+pub(crate) struct Pooled {
+    part: Resources,
+    /// With what it holds of its agent.
+    whole: Resources,
+}
+
+impl Pooled {
+    #[inline]
+    pub(crate) fn of(split: &Split) -> Option<Box<Self>> {
+        (!split.pooled.is_empty()).then(|| {
+            let mut whole = split.local.clone();
+            whole.add(&split.pooled);
+            Box::new(Self {
+                part: split.pooled.clone(),
+                whole,
+            })
+        })
+    }
+}
+
+impl TaskRecord {
+    /// What it holds of the pool, if anything. Its `resources` are what it holds of its agent.
+    #[inline]
+    pub(crate) fn pooled(&self) -> Option<&Resources> {
+        self.details.pooled.as_ref().map(|pooled| &pooled.part)
+    }
+
+    /// Both together.
+    #[inline]
+    pub(crate) fn whole(&self) -> &Resources {
+        self.details
+            .pooled
+            .as_ref()
+            .map_or(&self.resources, |pooled| &pooled.whole)
+    }
 }
 
 impl TaskDetails {
@@ -45,6 +88,7 @@ impl TaskDetails {
 
 /// What a new task has from elsewhere than the caller's description of it.
 pub(crate) struct Birth {
+    pub(crate) split: Split,
     pub(crate) started: Time,
     pub(crate) devices: DeviceAmounts,
     pub(crate) origin: Option<Arc<Origin>>,
@@ -86,6 +130,7 @@ impl Tasks {
         member: MemberIx,
         task: Task,
         Birth {
+            split,
             started,
             devices,
             origin,
@@ -95,7 +140,6 @@ impl Tasks {
     ) -> TaskId {
         let Task {
             key,
-            resources,
             preemptible,
             group,
             priority,
@@ -113,14 +157,20 @@ impl Tasks {
             preemptible: preemptible
                 .unwrap_or(origin.as_ref().is_none_or(|origin| origin.preemptible)),
             origin,
+            pooled: Pooled::of(&split),
             guess,
             shield,
             ending_since: None,
         };
-        TaskId(
-            self.allocations
-                .insert(agent, member, Lot { resources, devices }, details),
-        )
+        TaskId(self.allocations.insert(
+            agent,
+            member,
+            Lot {
+                resources: split.local,
+                devices,
+            },
+            details,
+        ))
     }
 
     #[inline]

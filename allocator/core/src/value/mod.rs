@@ -15,6 +15,7 @@ mod pattern;
 mod quantities;
 mod resources;
 mod role;
+mod split;
 mod text;
 mod time;
 
@@ -44,3 +45,5 @@ pub(crate) use text::{check_length, check_name, quoted};
 
 pub use devices::{Device, DeviceChoice, DeviceIds};
 pub(crate) use devices::{DeviceAmounts, DeviceChoices, DeviceLists, Devices, Fit, Lot, WHOLE};
+
+pub(crate) use split::Split;

@@ -36,7 +36,7 @@ impl<'a> TaskView<'a> {
 
     /// What it holds.
     pub fn resources(&self) -> &'a Resources {
-        &self.record().resources
+        self.record().whole()
     }
 
     /// The devices that it is on.

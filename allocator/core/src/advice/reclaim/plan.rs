@@ -4,7 +4,7 @@ use super::relief::Room;
 use super::step::{Spot, Step, undo};
 use super::trial::Trial;
 use super::units::UnitIx;
-use crate::index::{Column, Pass, Tally};
+use crate::index::{Column, Limiter, Pass, Tally};
 use crate::spec::{Advice, Placement, ReclaimReason, RequestIx};
 use crate::state::RoleIx;
 use crate::store::{SlotMap, SlotSet};
@@ -182,13 +182,13 @@ impl Found {
 }
 
 /// The limits that the pieces draw on.
-fn limits_over(trial: &Trial<'_>, pieces: &[Piece]) -> SlotSet<(RoleIx, Column)> {
+fn limits_over(trial: &Trial<'_>, pieces: &[Piece]) -> SlotSet<(Limiter, Column)> {
     let limits = pieces.iter().flat_map(|piece| {
         let all = trial
             .index
             .ledger
             .limits_over(piece.role)
-            .map(|(role, line)| (role, line.column()));
+            .map(|(limiter, line)| (limiter, line.column()));
         all.filter(|&(_, column)| piece.need.firm.get(column) > 0)
     });
     limits.collect()
@@ -199,16 +199,15 @@ fn is_quota_kept(
     trial: &mut Trial<'_>,
     unit: UnitIx,
     pieces: &[Piece],
-    limits: &SlotSet<(RoleIx, Column)>,
+    limits: &SlotSet<(Limiter, Column)>,
 ) -> bool {
     let (ledger, role) = (
         &trial.index.ledger,
         trial.index.members[trial.units[unit].member].role,
     );
     // This settles most cases without a look at each piece.
-    let is_over_a_limit = ledger.limits_over(role).any(|(role, line)| {
-        limits.contains(&(role, line.column()))
-            && ledger.consumed_in(role, line.column()) > line.limit()
+    let is_over_a_limit = ledger.limits_over(role).any(|(limiter, line)| {
+        limits.contains(&(limiter, line.column())) && ledger.is_overdrawn(limiter, line)
     });
     ledger.is_unused()
         || (!is_over_a_limit

@@ -1,11 +1,11 @@
 //! Victims on any agent, so that quota allows a batch.
 
-use super::rights::{Rights, Victim, is_within};
+use super::rights::{Rights, Victim};
 use super::search::is_tolerable;
 use super::trial::Trial;
 use super::units::UnitIx;
-use crate::index::{Amounts, Column, Pass};
-use crate::state::RoleIx;
+use crate::index::{Amounts, Column, Limiter, Pass};
+
 use crate::value::{AgentIx, Resources};
 
 /// How many victims, in their order, are compared with one that seems too large.
@@ -17,7 +17,7 @@ struct Shortfall {
     column: Column,
     amount: u64,
     /// Whose limit it is. `None` for what is kept free for guarantees.
-    role: Option<RoleIx>,
+    limiter: Option<Limiter>,
 }
 
 /// What the places of a batch have taken from the agents that guarantees count on. A cycle checks
@@ -77,7 +77,7 @@ fn shortfall(trial: &Trial<'_>, rights: &Rights<'_>, room: &Room) -> Option<Shor
         .iter()
         .find_map(|bound| {
             let (column, amount) = (bound.column, needed.get(bound.column));
-            let (has, role) = match room.supply {
+            let (has, limiter) = match room.supply {
                 _ if bound.room < amount => (
                     bound.room,
                     trial
@@ -91,7 +91,7 @@ fn shortfall(trial: &Trial<'_>, rights: &Rights<'_>, room: &Room) -> Option<Shor
             (has < amount).then(|| Shortfall {
                 column,
                 amount: amount - has,
-                role,
+                limiter,
             })
         })
 }
@@ -130,12 +130,14 @@ impl Shortfall {
         trial: &'t Trial<'_>,
         rights: &'t Rights<'_>,
     ) -> impl Iterator<Item = Victim> + 't {
-        let tiers = [true, false]
+        let kinds = [true, false]
             .into_iter()
             .skip(usize::from(!trial.units.any_revocable));
-        let units = tiers.flat_map(move |revocable| {
+        let units = kinds.flat_map(move |revocable| {
             let members = trial.ranking.last_first().filter(move |&member| {
-                self.role.is_none_or(|role| is_within(trial, member, role))
+                let role = trial.index.members[member].role;
+                self.limiter
+                    .is_none_or(|limiter| trial.index.ledger.is_under(role, limiter))
                     && rights.may_take_from(trial, member)
             });
             let units =
@@ -158,7 +160,7 @@ impl Shortfall {
             let stock = &trial.index.stocks[trial.state.tasks[task].agent];
             stock.active && !stock.is_tainted
         };
-        match self.role.is_some() || unit.tasks.iter().any(counts) {
+        match self.limiter.is_some() || unit.tasks.iter().any(counts) {
             true => unit.tally.firm.get(self.column),
             false => 0,
         }

@@ -79,13 +79,9 @@ impl<'a> Rights<'a> {
     /// It begins with the first ground alone.
     pub(super) fn new(trial: &Trial<'_>, request: RequestIx, planned: &'a Planned) -> Self {
         let (index, record) = (&*trial.index, &trial.state.requests[request]);
-        let mut need = Tally::default();
-        for (shape, count) in index.batch(request).tasks() {
-            need += &index.catalog.tally_times(shape, count);
-        }
+        let need = index.tally_of(request);
         let is_hdrf = trial.state.config.fairness == Fairness::Hdrf && index.tree.is_nested();
-        let is_left =
-            |column| index.stocks.supply().all.get(column) > 0 || need.all.get(column) > 0;
+        let is_left = |column| index.has_any_left(column) || need.all.get(column) > 0;
         let mut rights = Self {
             request,
             standing: Standing {
@@ -418,7 +414,7 @@ impl Side {
     }
 }
 
-pub(super) fn is_within(trial: &Trial<'_>, member: MemberIx, role: RoleIx) -> bool {
+fn is_within(trial: &Trial<'_>, member: MemberIx, role: RoleIx) -> bool {
     let mut path = trial.state.roles.path(trial.index.members[member].role);
     path.any(|above| above == role)
 }

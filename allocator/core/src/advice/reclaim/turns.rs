@@ -202,6 +202,8 @@ fn is_no_easier(index: &Index, own: ClassIx, other: ClassIx) -> bool {
             && own.shape.iter().count() == other.shape.iter().count()
             && own.devices == other.devices
             && own.shape.contains(&other.shape)
+            && own.pooled.iter().count() == other.pooled.iter().count()
+            && own.pooled.contains(&other.pooled)
     };
     own.outline.covers(&other.outline)
         && (other.batch.is_preemptible || !own.batch.is_preemptible)

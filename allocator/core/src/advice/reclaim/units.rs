@@ -232,7 +232,7 @@ impl<'a> Units<'a> {
 
     fn count(&mut self, cluster: ClusterRef<'_>, unit: UnitIx) {
         let unit = &mut self.units[unit.key() as usize];
-        let resources = |task: TaskIx| &cluster.state.tasks[task].resources;
+        let resources = |task: TaskIx| cluster.state.tasks[task].whole();
         // A group's tasks are mostly alike, so each run of equal ones is tallied once.
         for run in unit.tasks.chunk_by(|&a, &b| resources(a) == resources(b)) {
             unit.tally += &(cluster.index.catalog).tally_times(resources(run[0]), run.len() as u64);

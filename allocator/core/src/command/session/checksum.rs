@@ -21,6 +21,7 @@ impl Session {
         let mut add = |kind, member: Option<MemberIx>, values: &[&dyn Display]| {
             sum = sum.wrapping_add(hash(state, kind, member, values));
         };
+        add("pool", None, &[&state.pool]);
         for (_, it) in state.agents.iter() {
             add(
                 "agent",
@@ -71,7 +72,7 @@ impl Session {
                 &[
                     &task.key,
                     &agent(it.agent),
-                    &it.resources,
+                    it.whole(),
                     &task.started.as_millis(),
                     &task.is_ending(),
                     &format!("{:?}", it.devices.as_slice()),

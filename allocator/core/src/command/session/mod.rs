@@ -197,6 +197,13 @@ impl Session {
             Command::SetWeight(role, weight) => allocator.set_weight(role, *weight)?,
             Command::SetQuota(role, quota) => allocator.set_quota(role, quota.clone())?,
             Command::SetPolicy(policy) => allocator.set_policy(policy.clone())?,
+            Command::SetPool(pool) => allocator.set_pool(pool.clone())?,
+            Command::Pool => {
+                return Ok(Reply::report(Report::Pool {
+                    size: allocator.pool().clone(),
+                    used: allocator.pool_used(),
+                }));
+            }
             Command::Allocate => {
                 allocator.allocate(now);
                 return Ok(Reply::cycle(

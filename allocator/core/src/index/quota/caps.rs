@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use smallvec::SmallVec;
 
 use super::allowance::Allowance;
-use super::ledger::Ledger;
+use super::ledger::{Ledger, Limiter};
 use super::line::{Line, UNBOUNDED};
 use crate::index::amounts::{Amounts, Column};
 use crate::state::RoleIx;
@@ -18,10 +18,10 @@ use crate::value::{Time, When};
 /// One of the figures that an allowance is made of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Figure {
-    /// What the role's limit leaves beyond all that is kept under it for guarantees.
-    Spare(RoleIx),
+    /// What a limit leaves beyond all that is kept under it for guarantees.
+    Spare(Limiter),
     /// What the role is owed beyond its children.
-    Claim(RoleIx),
+    Claim(Limiter),
     Surplus,
 }
 
@@ -41,13 +41,14 @@ pub(crate) struct QuotaBooking<'a> {
 }
 
 impl Ledger {
-    /// The columns in which a guarantee is not lent.
+    /// The columns in which a guarantee of what agents have is not lent.
     pub(crate) fn unlent_columns(&self) -> BTreeSet<Column> {
         let keeping = self.accounts.iter().filter(|(_, account)| !account.lends);
         let lines = keeping.flat_map(|(_, account)| &account.lines);
         lines
             .filter(|line| line.guarantee > 0)
             .map(Line::column)
+            .filter(|&column| self.pool_left(column).is_none())
             .collect()
     }
 
@@ -66,10 +67,9 @@ impl Ledger {
         allowance
     }
 
-    /// The columns in which `role` or one above it has a limit, each with that role.
-    pub(crate) fn limits_over(&self, role: RoleIx) -> impl Iterator<Item = (RoleIx, &Line)> {
-        self.lines_over(role)
-            .filter(|(_, line)| line.limit != UNBOUNDED)
+    /// The limits on `role`: its own, those of the roles above it, and the pool.
+    pub(crate) fn limits_over(&self, role: RoleIx) -> impl Iterator<Item = (Limiter, &Line)> {
+        self.lines_over(role).filter(|(_, line)| line.has_limit())
     }
 
     /// The most that `role` could be given once all tasks have ended, if the active agents have
@@ -81,7 +81,10 @@ impl Ledger {
                 .limits_over(role)
                 .filter(|(_, line)| line.column == bound.column);
             let rooms = limits.map(|(above, line)| {
-                let reserved = self.reserved(above).get(line.column);
+                let reserved = match above {
+                    Limiter::Role(role) => self.reserved(role).get(line.column),
+                    Limiter::Pool => 0,
+                };
                 let for_others = line.dues.unlent.saturating_sub(bound.unlent);
                 line.limit.saturating_sub(reserved + for_others)
             });
@@ -99,9 +102,9 @@ impl Ledger {
     pub(crate) fn cap_for(&mut self, booking: &QuotaBooking<'_>, free: &Amounts) {
         let (then, free_then) = booking.then;
         let mut caps = SmallVec::<[_; 8]>::new();
-        for (role, line) in then.lines_over(booking.role) {
-            caps.push((Figure::Claim(role), line.column, line.own_claim()));
-            caps.push((Figure::Spare(role), line.column, line.spare()));
+        for (limiter, line) in then.lines_over(booking.role) {
+            caps.push((Figure::Claim(limiter), line.column, line.own_claim()));
+            caps.push((Figure::Spare(limiter), line.column, line.spare()));
         }
         let allowance = self.allowance(booking.role, free);
         let needs_surplus =
@@ -143,25 +146,21 @@ impl Ledger {
             let mut unclaimed = amount;
             // What is drawn on a guarantee that is not lent was kept already.
             let mut unkept = amount;
-            for (role, line) in self
+            for (limiter, line) in self
                 .lines_over(role)
                 .filter(|(_, line)| line.column == column)
             {
                 let claim = line
                     .own_claim()
-                    .min(self.cap(Figure::Claim(role), column, end));
+                    .min(self.cap(Figure::Claim(limiter), column, end));
                 let claimed = claim.min(unclaimed);
                 unclaimed -= claimed;
-                if self
-                    .accounts
-                    .get(role)
-                    .is_some_and(|account| !account.lends)
-                {
+                if self.keeps(limiter) {
                     unkept -= claimed;
                 }
                 draws.extend([
-                    (Figure::Claim(role), claimed),
-                    (Figure::Spare(role), unkept),
+                    (Figure::Claim(limiter), claimed),
+                    (Figure::Spare(limiter), unkept),
                 ]);
             }
             draws.extend(is_supply.then_some((Figure::Surplus, unkept)));
@@ -186,10 +185,5 @@ impl Ledger {
         let caps = self.caps.get(&(figure, column)).into_iter().flatten();
         let outlasted = caps.filter(|(start, _)| When::At(*start) < end);
         outlasted.map(|&(_, left)| left).min().unwrap_or(UNBOUNDED)
-    }
-
-    fn lines_over(&self, role: RoleIx) -> impl Iterator<Item = (RoleIx, &Line)> {
-        self.path(role)
-            .flat_map(|role| self.lines(role).iter().map(move |line| (role, line)))
     }
 }

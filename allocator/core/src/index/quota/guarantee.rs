@@ -1,7 +1,6 @@
 //! What reclaim asks of the quota figures.
 
-use super::ledger::Ledger;
-use super::line::UNBOUNDED;
+use super::ledger::{Ledger, Limiter};
 use crate::index::amounts::{Amounts, Column};
 use crate::state::RoleIx;
 
@@ -35,20 +34,25 @@ impl Ledger {
             })
     }
 
-    /// The lowest of `role` and those above it whose limit leaves it room for less than `amount`.
+    /// The lowest of the limits on `role` that leaves it room for less than `amount`.
     pub(crate) fn first_limit_short_of(
         &self,
         role: RoleIx,
         column: Column,
         amount: u64,
-    ) -> Option<RoleIx> {
+    ) -> Option<Limiter> {
         let mut unlent = 0;
-        self.path(role).find(|&role| {
-            self.line(role, column).is_some_and(|line| {
-                let lends = self.accounts.get(role).is_some_and(|account| account.lends);
-                unlent += if lends { 0 } else { line.own_claim() };
-                line.limit != UNBOUNDED && line.spare() + unlent.min(line.dues.unlent) < amount
-            })
-        })
+        let mut lines = self
+            .lines_over(role)
+            .filter(|(_, line)| line.column == column);
+        let short = lines.find(|&(limiter, line)| {
+            unlent += if self.keeps(limiter) {
+                line.own_claim()
+            } else {
+                0
+            };
+            line.has_limit() && line.spare() + unlent.min(line.dues.unlent) < amount
+        });
+        short.map(|(limiter, _)| limiter)
     }
 }

@@ -14,15 +14,25 @@ pub(crate) struct Ledger {
     pub(super) accounts: SideTable<RoleIx, Account>,
     /// The lines of the whole cluster. Their `baseline` begins with the surplus.
     pub(super) root: Vec<Line>,
+    /// While there is a pool, what all roles consume. Its sizes are the limits of the root lines.
+    pub(super) cluster: Option<Box<Account>>,
     /// Roles whose lines have moved since the last cycle ended.
     pub(super) moved: Vec<RoleIx>,
     /// Whether a quota has been set since then, or holds capped any.
     pub(super) rewritten: bool,
     /// What cannot be preempted at or below each role, reservations included.
     pub(super) lasting: SlotMap<RoleIx, Amounts>,
+    pub(super) lasting_in_all: Amounts,
     pub(super) caps: Caps,
     /// `None` while there are no caps.
     pub(super) capped_until: Option<Time>,
+}
+
+/// Whose limit: a role's on its subtree, or the pool's on the whole cluster.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Limiter {
+    Role(RoleIx),
+    Pool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -37,13 +47,13 @@ pub(super) struct Account {
 }
 
 impl Ledger {
-    /// Whether no guarantee or limit is set.
+    /// Whether there is no guarantee, limit or pool.
     #[inline]
     pub(crate) fn is_unused(&self) -> bool {
         self.root.is_empty()
     }
 
-    /// The names that quotas use, by first mention.
+    /// The names that quotas and the pool use, by first mention.
     pub(crate) fn names(&self) -> impl Iterator<Item = &Name> {
         self.root.iter().map(Line::name)
     }
@@ -87,7 +97,37 @@ impl Ledger {
         std::iter::successors(Some(role), |&role| self.accounts.get(role)?.parent)
     }
 
-    /// What is kept free for all guarantees together.
+    /// Whether what `role` consumes counts against the limits of `limiter`.
+    pub(crate) fn is_under(&self, role: RoleIx, limiter: Limiter) -> bool {
+        limiter == Limiter::Pool || self.path(role).any(|role| Limiter::Role(role) == limiter)
+    }
+
+    /// The lines of `role` and of all above it, upwards, and then those of the pool.
+    pub(super) fn lines_over(&self, role: RoleIx) -> impl Iterator<Item = (Limiter, &Line)> {
+        let of_role = |role| {
+            self.lines(role)
+                .iter()
+                .map(move |line| (Limiter::Role(role), line))
+        };
+        (self.path(role).flat_map(of_role))
+            .chain(self.pool_lines().map(|line| (Limiter::Pool, line)))
+    }
+
+    /// Whether `limiter` keeps its own guarantees free.
+    pub(super) fn keeps(&self, limiter: Limiter) -> bool {
+        matches!(limiter, Limiter::Role(role) if self.accounts.get(role).is_some_and(|it| !it.lends))
+    }
+
+    /// Whether more is consumed than the limit of one of its lines allows.
+    pub(crate) fn is_overdrawn(&self, limiter: Limiter, line: &Line) -> bool {
+        let consumed = match limiter {
+            Limiter::Role(role) => self.consumed_in(role, line.column),
+            Limiter::Pool => self.pool_used(line.column),
+        };
+        consumed > line.limit
+    }
+
+    /// What is kept free on the agents for all guarantees together.
     pub(crate) fn kept(&self, column: Column) -> u64 {
         let line = self.root.iter().find(|line| line.column == column);
         line.map_or(0, Line::kept_in_all)
@@ -167,15 +207,25 @@ impl Ledger {
         {
             for line in &account.lines {
                 let bound = &mut bounds[position(&self.root, line.column)];
-                let claim = line.own_claim().min(cap(Figure::Claim(role), line.column));
+                let claim = line
+                    .own_claim()
+                    .min(cap(Figure::Claim(Limiter::Role(role)), line.column));
                 bound.claim += claim;
                 bound.unlent += if account.lends { 0 } else { claim };
-                if line.limit != UNBOUNDED {
-                    let spare = line.spare().min(cap(Figure::Spare(role), line.column));
-                    bound.room = bound.room.min(spare + bound.unlent.min(line.dues.unlent));
+                if line.has_limit() {
+                    bound.limit_by(line, cap(Figure::Spare(Limiter::Role(role)), line.column));
                 }
             }
             next = account.parent;
+        }
+        if self.has_pool() {
+            for (bound, line) in bounds
+                .iter_mut()
+                .zip(&self.root)
+                .filter(|(_, line)| line.has_limit())
+            {
+                bound.limit_by(line, cap(Figure::Spare(Limiter::Pool), line.column));
+            }
         }
         Allowance(bounds)
     }
@@ -256,6 +306,10 @@ impl Ledger {
                 self.settle(role);
             }
         }
+        if let Some(cluster) = &mut self.cluster {
+            change(cluster);
+            self.settle_pool();
+        }
     }
 
     fn settle(&mut self, role: RoleIx) {
@@ -291,6 +345,16 @@ impl Ledger {
             Some(role) => &mut self.accounts.entry(role).lines,
             None => &mut self.root,
         }
+    }
+}
+
+impl Bound<'_> {
+    /// Lowers `room` to what the limit of `line` leaves, of which bookings leave `cap`.
+    #[inline]
+    fn limit_by(&mut self, line: &Line, cap: u64) {
+        self.room = self
+            .room
+            .min(line.spare().min(cap) + self.unlent.min(line.dues.unlent));
     }
 }
 

@@ -74,6 +74,12 @@ impl Line {
         self.limit
     }
 
+    /// A line of the whole cluster has one if its name is in the pool.
+    #[inline]
+    pub(super) fn has_limit(&self) -> bool {
+        self.limit != UNBOUNDED
+    }
+
     /// What the role is owed beyond what its children are, and any of them can draw on.
     #[inline]
     pub(crate) fn own_claim(&self) -> u64 {
@@ -94,10 +100,15 @@ impl Line {
         self.guarantee.max(self.promised_below)
     }
 
-    /// For a line of the whole cluster, what the surplus leaves out.
+    /// For a line of the whole cluster, what the surplus leaves out. The pool keeps its guarantees under
+    /// its limit, as a role does.
     #[inline]
     pub(super) fn kept_in_all(&self) -> u64 {
-        self.below.unlent + self.withheld
+        if self.has_limit() {
+            0
+        } else {
+            self.below.unlent + self.withheld
+        }
     }
 
     /// Recomputes its dues, and gives the old ones.

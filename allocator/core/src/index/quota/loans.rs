@@ -6,7 +6,7 @@
 use smallvec::SmallVec;
 
 use super::ledger::{Ledger, line_in};
-use super::line::UNBOUNDED;
+
 use crate::index::Index;
 use crate::index::amounts::{Amounts, Column};
 use crate::state::{MemberIx, RoleIx};
@@ -95,7 +95,7 @@ impl Ledger {
                         *met += own;
                         *added += amount;
                         let over = (lasting + amount + unmet).saturating_sub(line.limit);
-                        if line.limit != UNBOUNDED
+                        if line.has_limit()
                             && line.lent > 0
                             && let Some(loan) = loan(over.min(amount - own).min(unmet), Some(role))
                         {
@@ -103,11 +103,18 @@ impl Ledger {
                         }
                     }
                     met_in_all += own;
-                    added_in_all += in_supply.get(column);
+                    added_in_all += if root.has_limit() {
+                        amount
+                    } else {
+                        in_supply.get(column)
+                    };
                 }
                 let unmet = root.unmet_below.saturating_sub(met_in_all);
-                let over = (lasting.get(column) + added_in_all + unmet)
-                    .saturating_sub(capacity.get(column));
+                let (lasting, capacity) = match root.has_limit() {
+                    true => (self.lasting_in_all.get(column), root.limit),
+                    false => (lasting.get(column), capacity.get(column)),
+                };
+                let over = (lasting + added_in_all + unmet).saturating_sub(capacity);
                 loan(
                     over.min(added_in_all.saturating_sub(met_in_all)).min(unmet),
                     None,
@@ -125,6 +132,10 @@ impl Ledger {
             if sum.count() == 0 {
                 self.lasting.remove(&role);
             }
+        }
+        match added {
+            true => self.lasting_in_all += firm,
+            false => self.lasting_in_all -= firm,
         }
         self.lasting.trim();
         self.settle_lasting(role);

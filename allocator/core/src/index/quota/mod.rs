@@ -7,8 +7,9 @@ mod guarantee;
 mod ledger;
 mod line;
 mod loans;
+mod pool;
 mod setting;
 
 pub(crate) use allowance::{Allowance, Bound, Pass};
 pub(crate) use caps::QuotaBooking;
-pub(crate) use ledger::Ledger;
+pub(crate) use ledger::{Ledger, Limiter};

@@ -124,14 +124,14 @@ impl Ledger {
     }
 }
 
-fn mention(lines: &mut Vec<Line>, name: &Name, column: Column) {
+pub(super) fn mention(lines: &mut Vec<Line>, name: &Name, column: Column) {
     if lines.iter().all(|line| line.column != column) {
         lines.push(Line::new(name.clone(), column));
     }
     line_in(lines, column).mentions += 1;
 }
 
-fn unmention(lines: &mut Vec<Line>, column: Column) {
+pub(super) fn unmention(lines: &mut Vec<Line>, column: Column) {
     let at = position(lines, column);
     lines[at].mentions -= 1;
     if lines[at].mentions == 0 {

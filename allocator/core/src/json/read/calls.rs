@@ -71,6 +71,8 @@ const CALLS: &[(&str, Reader)] = &[
     ("set_weight", policy::set_weight),
     ("set_quota", policy::set_quota),
     ("set_policy", policy::set_policy),
+    ("set_pool", policy::set_pool),
+    ("pool", |call| call.fields([]).map(|[]| Command::Pool)),
     ("set_maintenance", set_maintenance),
     ("clear_maintenance", |call| on_agent(call, AgentCommand::ClearMaintenance)),
     ("answer_inverse_offer", answer_inverse_offer),

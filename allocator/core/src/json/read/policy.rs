@@ -32,6 +32,11 @@ pub(super) fn set_policy(call: Object<'_>) -> Read<Command> {
     Ok(Command::SetPolicy(policy))
 }
 
+pub(super) fn set_pool(call: Object<'_>) -> Read<Command> {
+    let [pool] = call.fields(["resources"])?;
+    pool.required(quantities).map(Command::SetPool)
+}
+
 pub(super) fn set_past_use(call: Object<'_>) -> Read<Command> {
     let [of, past_use] = call.fields(["role", "past_use"])?;
     Ok(Command::SetPastUse(

@@ -20,6 +20,10 @@ pub(super) enum ReportFields<'a> {
     Reclaim(&'a [Victims]),
     Maintenance(Vec<MaintenanceFields<'a>>),
     PastUse(BTreeMap<&'a str, AsText<&'a Quantities>>),
+    Pool {
+        resources: AsText<&'a Quantities>,
+        used: AsText<&'a Quantities>,
+    },
 }
 
 impl<'a> ReportFields<'a> {
@@ -36,6 +40,10 @@ impl<'a> ReportFields<'a> {
                     .map(|(role, past_use)| (role.as_str(), AsText(past_use)))
                     .collect(),
             ),
+            Report::Pool { size, used } => Self::Pool {
+                resources: AsText(size),
+                used: AsText(used),
+            },
             Report::Census(census) => Self::Census(census.into()),
             Report::Reclaim(items) => Self::Reclaim(items),
             Report::Maintenance(items) => Self::Maintenance(items.iter().map(Into::into).collect()),

@@ -62,6 +62,17 @@ pub(crate) struct Ending {
     time: Time,
     member: MemberIx,
     lot: Lot,
+    pooled: Resources,
+}
+
+impl Ending {
+    fn whole(&self) -> Cow<'_, Resources> {
+        let mut whole = Cow::Borrowed(&self.lot.resources);
+        if !self.pooled.is_empty() {
+            whole.to_mut().add(&self.pooled);
+        }
+        whole
+    }
 }
 
 /// What a hold has booked of one agent.
@@ -79,6 +90,7 @@ pub(crate) struct Claimed {
     pub(crate) from: Time,
     pub(crate) until: Time,
     pub(crate) is_window: bool,
+    pub(crate) uses_pool: bool,
 }
 
 impl Forecast {
@@ -87,6 +99,7 @@ impl Forecast {
         &mut self,
         cluster: ClusterRef<'_>,
         what: Allocation<'_>,
+        pooled: Resources,
         run: RunTime,
     ) {
         let time = self.end_on(what.agent, run, cluster.index.now);
@@ -97,14 +110,16 @@ impl Forecast {
         if let Some(outlook) = self.outlooks.get_mut(&what.agent) {
             outlook.timeline.take(&lot, When::Now, When::At(time));
         }
-        if let Some(quota) = &mut self.quota {
-            quota.claim(cluster, what.member, what.agent, what.resources, time);
-        }
-        self.drafted.entry(what.agent).or_default().push(Ending {
+        let ending = Ending {
             time,
             member: what.member,
             lot,
-        });
+            pooled,
+        };
+        if let Some(quota) = &mut self.quota {
+            quota.claim(cluster, what.member, what.agent, &ending.whole(), time);
+        }
+        self.drafted.entry(what.agent).or_default().push(ending);
     }
 
     pub(super) fn note_claim(
@@ -261,6 +276,7 @@ impl Forecast {
                 time: state.expected_end(task, now),
                 member: task.member,
                 lot: task.unshared(),
+                pooled: task.pooled().cloned().unwrap_or_default(),
             });
         let offers = state
             .offers
@@ -279,6 +295,7 @@ impl Forecast {
                 },
                 member,
                 lot: offer.lot(),
+                pooled: Resources::new(),
             });
             plain.into_iter().chain(fills.iter().map(move |fill| {
                 Ending {
@@ -288,6 +305,7 @@ impl Forecast {
                         .after(now),
                     member,
                     lot: fill.lot(),
+                    pooled: fill.pooled(),
                 }
             }))
         });

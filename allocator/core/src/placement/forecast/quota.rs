@@ -6,7 +6,9 @@ use std::ops::Bound::{Excluded, Included, Unbounded};
 use std::ops::Range;
 
 use super::{Claimed, Forecast};
-use crate::index::{Amounts, ClusterRef, Column, Index, Ledger, Pass, QuotaBooking, Reach};
+use crate::index::{
+    Amounts, ClusterRef, Column, Index, Ledger, Limiter, Pass, QuotaBooking, Reach,
+};
 use crate::spec::RequestIx;
 use crate::state::{MemberIx, RoleIx, RunTime, State};
 use crate::value::limits::MAX_AMOUNT;
@@ -60,13 +62,17 @@ impl Forecast {
     ) -> When {
         let index = cluster.index;
         let role = index.members[cluster.state.requests[request].member].role;
-        if !self.can_be_delayed(&index.ledger, role, reach) {
+        let uses_pool = index.batch(request).pooled().next().is_some();
+        if !uses_pool && !self.can_be_delayed(&index.ledger, role, reach) {
             return When::At(earliest);
         }
-        let unlent = self.unlent.clone().unwrap_or_default();
+        let unlent = self
+            .unlent
+            .get_or_insert_with(|| index.ledger.unlent_columns())
+            .clone();
         let allows = |future: &Future| {
             let allowance = future.ledger.allowance_later(role, &future.free(), &unlent);
-            (allowance.within(reach)).covers_all(index.batch(request).tasks(), Pass::First)
+            (allowance.within(reach)).covers_all(index.batch(request).amounts(), Pass::First)
         };
         let quota = self.quota(cluster);
         let mut start = earliest;
@@ -96,7 +102,7 @@ impl Forecast {
     ) {
         let cluster = ClusterRef { state, index };
         let role = index.members[claimed.member].role;
-        if !self.can_be_delayed(&index.ledger, role, Reach::Anywhere) {
+        if !claimed.uses_pool && !self.can_be_delayed(&index.ledger, role, Reach::Anywhere) {
             // It shares no limit with a hold that can be delayed, so it counts for none.
             return;
         }
@@ -141,10 +147,13 @@ impl Forecast {
         index.ledger.cap_for(&booking, &index.stocks.supply().firm);
     }
 
+    /// For a batch that needs nothing of the pool.
     fn can_be_delayed(&mut self, ledger: &Ledger, role: RoleIx, reach: Reach) -> bool {
         !ledger.is_unused() && {
             let unlent = self.unlent.get_or_insert_with(|| ledger.unlent_columns());
-            ledger.limits_over(role).next().is_some()
+            ledger
+                .limits_over(role)
+                .any(|(limiter, _)| limiter != Limiter::Pool)
                 || (reach == Reach::Anywhere && !unlent.is_empty())
         }
     }
@@ -175,8 +184,7 @@ impl Forecast {
         };
         for (agent, _) in state.agents.iter() {
             for ending in self.endings(cluster, agent) {
-                let mut ended =
-                    Consumption::new(index, ending.member, agent, &ending.lot.resources);
+                let mut ended = Consumption::new(index, ending.member, agent, &ending.whole());
                 ended.is_supply &= index
                     .stocks
                     .excess(agent)

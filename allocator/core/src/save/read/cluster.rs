@@ -15,6 +15,7 @@ use crate::value::{
 pub(in crate::save) fn cluster(record: record::Cluster<'_>, values: &Values) -> Result<State> {
     let mut state = State {
         config: config(record.config)?,
+        pool: quantities(record.pool)?,
         quota_names: names(record.quota_names),
         mix: mix(record.mix, values)?,
         rescinds: all(record.rescinds, rescind)?.into(),

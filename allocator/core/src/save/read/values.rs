@@ -8,7 +8,7 @@ use crate::save::record::{self, Ref};
 use crate::spec::{Origin, Window};
 use crate::value::{
     Amount, Constraint, Constraints, Handle, Key, Names, Quantities, Reservation, Resource,
-    Resources, Result, Slot, Span, Time,
+    Resources, Result, Slot, Span, Split, Time,
 };
 
 /// The values that records share. Each is made once, so its users share it in memory too.
@@ -49,6 +49,7 @@ impl Values {
             Resources::from_saved_items(all(items, item)?)
         })?;
         let origins = List::read(shared.origins, |origin| {
+            let shape = resources.get_some(origin.shape)?;
             Ok(Arc::new(Origin {
                 request: key(origin.request)?,
                 part: origin.part.map(key).transpose()?,
@@ -56,7 +57,8 @@ impl Values {
                 preemptible: origin.preemptible,
                 alternative: origin.alternative,
                 duration: origin.duration.map(span).transpose()?,
-                shape: resources.get_some(origin.shape)?,
+                split: split(&shape, &origin.pooled)?,
+                shape,
             }))
         })?;
         Ok(Self {
@@ -158,4 +160,13 @@ impl From<record::Window> for Window {
         let window = Self::new(Time::from_millis(record.start));
         record.duration.into_iter().fold(window, Self::lasting)
     }
+}
+
+pub(super) fn split(whole: &Resources, pooled: &[&str]) -> Result<Split> {
+    if pooled.is_empty() {
+        return Ok(Split::all_local(whole.clone()));
+    }
+    let split = Split::new(whole, |name| pooled.contains(&name.as_str()));
+    (!split.local.is_empty()).or_flaw("a task needs nothing of its agent")?;
+    Ok(split)
 }

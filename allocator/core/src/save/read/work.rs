@@ -3,13 +3,13 @@
 use std::num::NonZeroU64;
 use std::sync::Arc;
 
-use super::values::{Values, all, key, span};
+use super::values::{Values, all, key, span, split};
 use super::{agent_at, count, live, member_at, subscription_at, table};
 use crate::save::{Required, record};
 use crate::spec::{Alternative, Fill, Fills, Part, Request, RequestIx, Spread, Topology};
 use crate::state::{
     Allocation, Bar, BookedPlace, Booking, Filter, Guesser, Hold, MemberIx, OfferDetails, Offers,
-    RequestRecord, Requests, State, TaskDetails, Tasks,
+    Pooled, RequestRecord, Requests, State, TaskDetails, Tasks,
 };
 use crate::value::{
     AgentId, AgentIx, DeviceAmounts, DeviceChoice, DeviceChoices, Lot, Result, TaskId, Time,
@@ -30,7 +30,7 @@ pub(super) fn requests(
             .find(|(_, choice)| choice.as_ref().map(|it| it.number) == number)
             .or_flaw("an alternative is missing")?;
         spec.check()?;
-        let mut record = RequestRecord::new(member, spec, choice);
+        let mut record = RequestRecord::new(member, spec, choice, &state.pool);
         record.since = since;
         record.filled = filled;
         Ok(record)
@@ -45,7 +45,12 @@ pub(super) fn tasks(
     values: &Values,
 ) -> Result<()> {
     let tasks = table(records, |record| {
+        let split = split(
+            &values.resources.get_some(record.resources)?,
+            &record.pooled,
+        )?;
         let details = TaskDetails {
+            pooled: Pooled::of(&split),
             key: key(record.key)?,
             started: Time::from_millis(record.started),
             duration: record.duration.map(span).transpose()?,
@@ -65,7 +70,7 @@ pub(super) fn tasks(
             agent,
             member,
             Lot {
-                resources: values.resources.get_some(record.resources)?,
+                resources: split.local,
                 devices: on_devices(state, agent, record.devices)?,
             },
             details,

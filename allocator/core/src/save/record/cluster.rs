@@ -14,6 +14,7 @@ pub(crate) struct Cluster<'a> {
     pub(crate) config: Config<'a>,
     pub(crate) course: Course,
     pub(crate) recovery: Option<Recovery>,
+    pub(crate) pool: Quantities<'a>,
     /// By first mention.
     pub(crate) quota_names: Vec<&'a str>,
     pub(crate) roles: Slots<Role<'a>>,
@@ -251,6 +252,8 @@ pub(crate) struct Task<'a> {
     pub(crate) agent: Slot,
     pub(crate) member: Slot,
     pub(crate) resources: Ref,
+    /// The names of those that come from the pool.
+    pub(crate) pooled: Vec<&'a str>,
     #[serde(borrow)]
     pub(crate) key: Key<'a>,
     pub(crate) started: u64,

@@ -30,7 +30,7 @@ record! {
         #[serde(borrow)] request: Key<'a>, part: Option<Key<'a>>, priority: i32, duration: Option<u64>,
         shape: Ref,
     }
-    |old| { request, part, priority, duration, shape; preemptible: true, alternative: None }
+    |old| { request, part, priority, duration, shape; preemptible: true, alternative: None, pooled: Vec::new() }
 }
 
 record! {
@@ -83,7 +83,8 @@ record! {
     // The cluster's conversion puts its own time in place of the zero.
     |old| {
         agent, member, resources, key, started, duration, group, origin, priority, preemptible;
-        ending_since: old.ending.then_some(0), devices: Vec::new(), guess: None, shield: None
+        ending_since: old.ending.then_some(0), devices: Vec::new(), guess: None, shield: None,
+        pooled: Vec::new()
     }
 }
 
@@ -223,6 +224,7 @@ impl<'a> From<Cluster<'a>> for today::Cluster<'a> {
             course: old.course.into(),
             changed_agents: Vec::new(),
             recovery: old.recovery,
+            pool: Vec::new(),
             quota_names: old.quota_names,
             roles: convert_slots(old.roles),
             frameworks: old.frameworks,

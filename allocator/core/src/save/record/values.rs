@@ -78,6 +78,8 @@ pub(crate) struct Origin<'a> {
     pub(crate) preemptible: bool,
     pub(crate) alternative: Option<u8>,
     pub(crate) shape: Ref,
+    /// The names in that which come from the pool.
+    pub(crate) pooled: Vec<&'a str>,
 }
 
 /// Names a record that may have gone.

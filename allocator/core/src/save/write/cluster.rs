@@ -15,6 +15,7 @@ pub(in crate::save) fn cluster<'a>(
         config: config(&state.config),
         course: course(state),
         recovery: (state.recovery).map(|(terms, timer)| recovery(terms, end_of(state, timer))),
+        pool: quantities(&state.pool),
         quota_names: names(&state.quota_names),
         roles: members::roles(state),
         frameworks: members::frameworks(state, interners),

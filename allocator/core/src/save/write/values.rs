@@ -67,6 +67,7 @@ impl<'a> Interners<'a> {
                 preemptible,
                 alternative,
                 shape,
+                split,
             } = origin;
             record::Origin {
                 request: request.into(),
@@ -76,6 +77,7 @@ impl<'a> Interners<'a> {
                 alternative: *alternative,
                 duration: duration.map(Span::as_millis),
                 shape: self.resources.add(shape),
+                pooled: split.pooled.iter().map(Resource::name).collect(),
             }
         });
         record::Shared {

@@ -9,7 +9,7 @@ use crate::spec::{Alternative, Fill, Part, Request, Topology};
 use crate::state::{
     Bar, BookedPlace, Booking, Filter, Guesser, Hold, RequestRecord, State, TaskDetails,
 };
-use crate::value::{DeviceChoices, Slot, Span, Time};
+use crate::value::{DeviceChoices, Resource, Resources, Slot, Span, Time};
 
 pub(super) fn requests<'a>(
     state: &'a State,
@@ -33,6 +33,7 @@ pub(super) fn tasks<'a>(
             duration,
             group,
             origin,
+            pooled: _,
             priority,
             preemptible,
             ending_since,
@@ -42,7 +43,13 @@ pub(super) fn tasks<'a>(
         let record = record::Task {
             agent: task.agent.key(),
             member: task.member.key(),
-            resources: interners.resources.add(&task.resources),
+            resources: interners.resources.add(task.whole()),
+            pooled: task
+                .pooled()
+                .into_iter()
+                .flat_map(Resources::iter)
+                .map(Resource::name)
+                .collect(),
             devices: task.devices.as_slice().into(),
             key: key.into(),
             started: started.as_millis(),

@@ -173,6 +173,11 @@ impl Resource {
         }
     }
 
+    /// Whether it is a scalar with no tag of any kind.
+    pub(crate) fn is_plain_amount(&self) -> bool {
+        self.as_thousandths().is_some() && self.tags.is_none()
+    }
+
     /// Whether quota's cut of it can come out otherwise without loosening: a mount disk that no longer
     /// fits leaves its room to other disks, and once one disk is given away the cut moves on to the next.
     pub(crate) fn is_separate_disk(&self) -> bool {

@@ -3,7 +3,7 @@ use std::time::Duration;
 use super::facade::Allocator;
 use crate::spec::{Accept, Launched, TaskRef};
 use crate::value::limits::MAX_ACCEPTS_PER_CALL;
-use crate::value::{OfferId, Result, TaskId, Time};
+use crate::value::{OfferId, Resources, Result, TaskId, Time};
 
 /// # Answering offers
 impl Allocator {
@@ -44,6 +44,31 @@ impl Allocator {
     ) -> Result<Vec<Launched>> {
         let accepts = accepts.into_iter().take(MAX_ACCEPTS_PER_CALL + 1).collect();
         self.change(|cluster| cluster.accept_all(accepts, now))
+    }
+
+    /// Has a running task hold `resources` in place of what it holds, whole or not at all.
+    ///
+    /// It grows only by what a new task of its role could have: nothing that is on offer, beyond its quota,
+    /// or booked for a start before its expected end. It stays on its devices, and gets further ones only
+    /// like those. [`TaskView::devices`](crate::TaskView::devices) tells which.
+    ///
+    /// ```
+    /// # use offerwheel::*;
+    /// let mut allocator = Allocator::default();
+    /// let jobs = allocator.add_framework(Framework::new("jobs"))?;
+    /// let agent = allocator.add_agent(Agent::new("a1", "cpus:8;mem:64".parse()?))?;
+    /// let task = Task::new("serve", "cpus:2;mem:32".parse()?);
+    /// let task = allocator.add_task(agent, RunningTask::new(jobs, "web".parse()?, task))?;
+    ///
+    /// allocator.resize(task, "cpus:4;mem:16".parse()?)?;
+    /// assert!(allocator.resize(task, "cpus:16;mem:8".parse()?).is_err());
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the task has ended, cannot have what it grows by, or would gain or lose a shared volume.
+    pub fn resize(&mut self, task: TaskId, resources: Resources) -> Result<()> {
+        self.change(|cluster| cluster.resize(cluster.state().tasks.resolve(task)?, &resources))
     }
 
     /// Frees what a task holds, once it has ended.

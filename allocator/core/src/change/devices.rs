@@ -208,7 +208,7 @@ impl Cluster {
         Ok((laid.into_iter().flatten().collect(), rest))
     }
 
-    fn recorded_devices(
+    pub(super) fn recorded_devices(
         &self,
         devices: Option<&Devices>,
         key: &Key,

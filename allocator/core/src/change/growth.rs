@@ -22,6 +22,15 @@ pub(super) struct Growth<'a> {
     pub(super) run: RunTime,
 }
 
+impl Growth<'_> {
+    /// What quota counts of it.
+    pub(super) fn firm(&self, index: &Index) -> Amounts {
+        let mut firm = index.catalog.tally(&self.local.resources).firm;
+        firm += &index.catalog.tally(&self.pooled).firm;
+        firm
+    }
+}
+
 /// A name of which a task would have too much, and how much it may have.
 struct Refusal<'a> {
     task: &'a Key,
@@ -125,8 +134,7 @@ fn first_beyond_quota<'a>(
         let role = index.members[growth.member].role;
         let is_tainted = index.stocks[growth.agent].is_tainted;
         let end = end(growth.run);
-        let mut firm: Amounts = index.catalog.tally(&growth.local.resources).firm;
-        firm += &index.catalog.tally(&growth.pooled).firm;
+        let firm = growth.firm(index);
 
         let reach = if is_tainted {
             Reach::TaintedOnly

@@ -23,6 +23,7 @@ mod pool;
 #[cfg(feature = "json")]
 mod recorded;
 mod requests;
+mod resize;
 #[cfg(feature = "save")]
 mod restore;
 mod settings;

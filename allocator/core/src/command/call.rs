@@ -45,6 +45,7 @@ pub(crate) enum Command {
     Accept(Acceptance),
     AcceptAll(Vec<Acceptance>),
     Release(Key),
+    Resize(Key, Resources),
     SetEnding(Key, bool),
     SetDuration(Key, Option<Duration>),
     SetPastUse(Role, Quantities),

@@ -125,7 +125,7 @@ impl Reply {
 #[derive(Clone, Debug)]
 pub(crate) enum Body {
     Empty,
-    /// The devices of the tasks of an accept that have any.
+    /// The devices of the tasks of an accept or a resize that have any.
     Launched(BTreeMap<String, DeviceIds>),
     Cycle(Vec<Notice>),
     Report(Box<Report>),

@@ -366,7 +366,7 @@ impl Queues {
                     self.queue_mut(record.member).insert(class, queued, classes);
                 }
                 Some((_, early)) if early.seeks_hold => {
-                    _ = self.windows.insert(early.rank.stamp, request)
+                    self.windows.insert(early.rank.stamp, request);
                 }
                 _ => {}
             }

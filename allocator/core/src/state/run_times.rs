@@ -72,6 +72,19 @@ impl RunTime {
         self.length.after(start) + margin
     }
 
+    /// What is left of a task that is expected to end at `end`.
+    pub(crate) fn rest_of(task: &TaskRecord, now: Time, end: Time) -> Self {
+        let own = Self::of_task(task);
+        // Past its duration, its end is only a guess.
+        let has_overrun = own.length.after(task.details.started) <= now;
+        Self {
+            length: Span::between(now, end),
+            guesser: own
+                .guesser
+                .or(has_overrun.then_some(Guesser::Member(task.member))),
+        }
+    }
+
     /// A task that has outrun a guess is expected to run as long again, so a service looks ever
     /// longer. One that has outrun a duration is expected to overrun it by as much again.
     pub(crate) fn expected_end(self, started: Time, now: Time) -> Time {

@@ -195,6 +195,21 @@ impl Tasks {
         self.allocations[task].devices = devices;
     }
 
+    /// Returns the task as it was.
+    pub(crate) fn resize(
+        &mut self,
+        task: TaskIx,
+        split: Split,
+        devices: DeviceAmounts,
+    ) -> TaskRecord {
+        let record = &mut self.allocations[task];
+        let old = record.clone();
+        record.details.pooled = Pooled::of(&split);
+        record.resources = split.local;
+        record.devices = devices;
+        old
+    }
+
     pub(crate) fn forget_agent(&mut self, agent: AgentIx) {
         self.allocations.forget_agent(agent);
     }

@@ -20,6 +20,7 @@ impl Session {
             Command::AcceptAll(all) => {
                 self.devices_of(all.iter().flat_map(|it| &it.tasks).filter_map(named))
             }
+            Command::Resize(task, _) => self.devices_of(named(task).into_iter()),
             Command::AddTask { task, .. } => self.devices_of(named(&task.task.name).into_iter()),
             Command::AddAgent(new) => self.devices_of(on_agent(&new.name)),
             Command::Agent(name, AgentCommand::Update(_)) => self.devices_of(on_agent(name)),

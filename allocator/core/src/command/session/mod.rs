@@ -227,6 +227,10 @@ impl Session {
                 let ended = allocator.release(self.tasks.find(name)?)?;
                 self.forget(&[ended])?;
             }
+            Command::Resize(name, resources) => {
+                allocator.resize(self.tasks.find(name)?, resources.clone())?;
+                return Ok(Reply::launched(self.devices_laid_by(command)));
+            }
             Command::SetEnding(name, ending) => {
                 allocator.set_ending(self.tasks.find(name)?, *ending)?;
             }

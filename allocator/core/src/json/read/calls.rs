@@ -4,6 +4,7 @@ use super::flaw::{Flaw, Read};
 use super::frameworks::framework;
 use super::json::{Field, Json, Object};
 
+use super::resources::resources;
 use super::scalars::{at, duration, key, name, role, roles, time};
 use super::tasks::operations;
 use super::{advice, agents, listing, offers, policy, requests, settings, start};
@@ -53,6 +54,7 @@ const CALLS: &[(&str, Reader)] = &[
     ("accept", offers::accept),
     ("accept_all", offers::accept_all),
     ("release", release),
+    ("resize", resize),
     ("request", requests::request),
     ("add_agent", agents::add_agent),
     ("add_task", agents::add_task),
@@ -110,6 +112,14 @@ fn update_framework(call: Object<'_>) -> Read<Command> {
 fn release(call: Object<'_>) -> Read<Command> {
     let [task] = call.fields(["task"])?;
     task.required(key).map(Command::Release)
+}
+
+fn resize(call: Object<'_>) -> Read<Command> {
+    let [task, holds] = call.fields(["task", "resources"])?;
+    Ok(Command::Resize(
+        task.required(key)?,
+        holds.required(resources)?,
+    ))
 }
 
 fn set_maintenance(call: Object<'_>) -> Read<Command> {

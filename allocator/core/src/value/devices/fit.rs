@@ -18,13 +18,13 @@ pub(crate) struct Fit<'a> {
 }
 
 /// The numbers of some devices that one task may combine.
-type Scope = SmallVec<[usize; 8]>;
+pub(super) type Scope = SmallVec<[usize; 8]>;
 
 /// What one task needs of the devices of one name.
 #[derive(Clone, Copy)]
-struct Need {
-    whole: u64,
-    fraction: u16,
+pub(super) struct Need {
+    pub(super) whole: u64,
+    pub(super) fraction: u16,
 }
 
 impl<'a> Fit<'a> {
@@ -129,11 +129,7 @@ impl<'a> Fit<'a> {
         let banks = self.devices.into_iter().flat_map(|devices| &devices.banks);
         banks.filter_map(move |bank| {
             let amount = amount_of(self.shape, &bank.name);
-            let need = Need {
-                whole: amount / u64::from(WHOLE),
-                fraction: (amount % u64::from(WHOLE)) as u16,
-            };
-            (amount > 0).then_some((bank, need))
+            (amount > 0).then(|| (bank, Need::of(amount)))
         })
     }
 }
@@ -164,7 +160,15 @@ impl Bank {
 
 impl Need {
     #[inline]
-    fn count(self, scope: impl IntoIterator<Item = usize>, free: &DeviceAmounts) -> u64 {
+    pub(super) fn of(amount: u64) -> Self {
+        Self {
+            whole: amount / u64::from(WHOLE),
+            fraction: (amount % u64::from(WHOLE)) as u16,
+        }
+    }
+
+    #[inline]
+    pub(super) fn count(self, scope: impl IntoIterator<Item = usize>, free: &DeviceAmounts) -> u64 {
         let fractions_in = |amount: u16| u64::from(amount.checked_div(self.fraction).unwrap_or(0));
         let mut idle = 0;
         let mut fractions = 0;
@@ -184,7 +188,7 @@ impl Need {
 
     /// Whole units take as few groups as they can, and the fullest that will do. A fraction takes the
     /// tightest device.
-    fn pick(
+    pub(super) fn pick(
         self,
         bank: &Bank,
         scope: &[usize],

@@ -5,6 +5,7 @@
 
 mod amounts;
 mod fit;
+mod resize;
 mod spec;
 mod table;
 

@@ -4,7 +4,11 @@ mod alternatives;
 mod devices;
 mod holds;
 mod packing;
+mod pool;
+mod resize;
+mod tiers;
 mod victims;
+mod windows;
 
 use std::collections::BTreeMap;
 

@@ -9,8 +9,9 @@ use serde_json::{Map, Value, json};
 use super::{Policy, Settings, Timeout};
 
 impl Policy {
-    /// One `configure` and one `set_policy`, which a new session has taken. `file` is for messages.
-    pub(crate) fn calls(&self, file: &str) -> Result<[Call; 2]> {
+    /// A `configure`, a `set_policy` and perhaps a `set_pool`, which a new session has taken. `file`
+    /// is for messages.
+    pub(crate) fn calls(&self, file: &str) -> Result<Vec<Call>> {
         // A failed copy must not take every quota from a running cluster.
         ensure!(
             !self.lines.is_empty(),
@@ -25,17 +26,26 @@ impl Policy {
             }
         }
         configure["call"] = "configure".into();
-        let whole = |call| tried(&call).with_context(|| file.to_owned());
-        Ok([whole(configure)?, whole(self.set_policy())?])
+        let mut calls = vec![configure, self.set_policy()];
+        // A file without a pool leaves it to the clients, who may follow a licence server.
+        if let Some(pool) = &self.pool {
+            calls.push(json!({"call": "set_pool", "resources": pool.to_string()}));
+        }
+        let calls = calls.iter().map(tried).collect::<Result<_, _>>();
+        calls.with_context(|| file.to_owned())
     }
 
-    /// The call that replaces all weights and quota.
+    /// The call that replaces all weights, tiers and quota.
     pub(crate) fn set_policy(&self) -> Value {
         let roles = self.roles.iter().map(|(role, policy)| {
-            let terms = json!({
+            let mut terms = json!({
                 "weight": policy.weight, "lend": policy.lend,
                 "guarantees": policy.guarantees.to_string(), "limits": policy.limits.to_string(),
             });
+            // A data directory tells by the calls' text whether an older file has changed.
+            if policy.tier != 0 {
+                terms["tier"] = policy.tier.into();
+            }
             (role.to_string(), terms)
         });
         json!({"call": "set_policy", "roles": Map::from_iter(roles)})

@@ -1,4 +1,4 @@
-//! The policy file: weights, quota and the allocator's settings, in TOML.
+//! The policy file: weights, tiers, quota, the pool and the allocator's settings, in TOML.
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
@@ -10,8 +10,8 @@ use serde::de::IgnoredAny;
 use toml::Spanned;
 
 use super::values::{
-    Mistake, duration, half_life, max_holds, names, quantities, role_named, sizes, timeout, weight,
-    word, words,
+    Mistake, duration, half_life, max_holds, names, quantities, role_named, sizes, tier, timeout,
+    weight, word, words,
 };
 use super::{Hold, Method, Policy, RolePolicy, Settings, StyleName};
 use crate::limits::MAX_POLICY_BYTES;
@@ -64,6 +64,13 @@ fn parse(text: &str) -> Result<Policy, Mistake> {
         policy.reclaim_interval = duration(interval)?;
     }
     let mut trial = Allocator::new(Config::default());
+    if let Some(value) = &file.pool {
+        let pool = quantities(value)?;
+        trial
+            .set_pool(pool.clone())
+            .map_err(|error| Mistake::new(value.span(), format!("pool: {error}")))?;
+        policy.pool = Some(pool);
+    }
     for (name, entry) in &file.roles {
         let here = |cause: &dyn Display| Mistake::new(name.span(), format!("role {name}: {cause}"));
         let role = role_named(name.get_ref()).map_err(|error| here(&error))?;
@@ -115,6 +122,7 @@ struct File {
     hold: Option<Spanned<toml::Value>>,
     backfill: Option<bool>,
     preempt: Option<bool>,
+    pool: Option<Spanned<toml::Value>>,
     #[serde(default)]
     roles: BTreeMap<Spanned<String>, RoleEntry>,
 }
@@ -122,10 +130,11 @@ struct File {
 #[derive(Deserialize)]
 #[serde(
     deny_unknown_fields,
-    expecting = "a table with weight, guarantees, limits or lend"
+    expecting = "a table with weight, tier, guarantees, limits or lend"
 )]
 struct RoleEntry {
     weight: Option<Spanned<toml::Value>>,
+    tier: Option<Spanned<toml::Value>>,
     guarantees: Option<Spanned<toml::Value>>,
     limits: Option<Spanned<toml::Value>>,
     #[serde(default)]
@@ -196,6 +205,7 @@ impl RoleEntry {
         let read = |value: &Option<_>| value.as_ref().map_or(Ok(Quantities::default()), quantities);
         Ok(RolePolicy {
             weight: self.weight.as_ref().map_or(Ok(1.0), weight)?,
+            tier: self.tier.as_ref().map_or(Ok(0), tier)?,
             guarantees: read(&self.guarantees)?,
             limits: read(&self.limits)?,
             lend: self.lend,

@@ -1,4 +1,4 @@
-//! A policy: weights, quota and the allocator's settings, as `simulate` and `serve` read them.
+//! A policy: the roles' terms, the pool and the settings, as `simulate` and `serve` read them.
 
 mod calls;
 mod file;
@@ -20,6 +20,7 @@ pub(crate) use method::{Hold, Method, StyleName};
 pub struct Policy {
     pub(crate) settings: Settings,
     pub(crate) roles: BTreeMap<Role, RolePolicy>,
+    pub(crate) pool: Option<Quantities>,
     pub(crate) method: Method,
     /// The least virtual time between two of the simulator's calls of `reclaim`.
     pub(crate) reclaim_interval: Duration,
@@ -61,6 +62,7 @@ pub(crate) enum Timeout {
 #[derive(Debug)]
 pub(crate) struct RolePolicy {
     pub(crate) weight: f64,
+    pub(crate) tier: i32,
     pub(crate) guarantees: Quantities,
     pub(crate) limits: Quantities,
     pub(crate) lend: bool,
@@ -71,6 +73,7 @@ impl Default for Policy {
         Self {
             settings: Settings::default(),
             roles: BTreeMap::new(),
+            pool: None,
             method: Method::default(),
             reclaim_interval: Duration::from_secs(60),
             lines: BTreeMap::new(),
@@ -79,8 +82,14 @@ impl Default for Policy {
 }
 
 impl Policy {
-    /// Sets the weights and quota.
+    /// Sets the pool, tiers, weights and quota of a new allocator.
     pub(crate) fn apply(&self, allocator: &mut Allocator) -> offerwheel::Result<()> {
+        allocator.set_pool(self.pool.clone().unwrap_or_default())?;
+        let mut tiers = offerwheel::Policy::new();
+        for (role, policy) in self.roles.iter().filter(|(_, policy)| policy.tier != 0) {
+            tiers = tiers.tier(role.clone(), policy.tier);
+        }
+        allocator.set_policy(tiers)?;
         self.roles
             .iter()
             .try_for_each(|(role, policy)| policy.apply(role, allocator))

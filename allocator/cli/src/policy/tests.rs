@@ -148,6 +148,13 @@ fn a_mistake_is_named_with_its_line() {
             "fairness = 'fifo'",
             r#"line 1: "fifo" is not a kind of fairness"#,
         ),
+        ("[roles.a]\ntier = 1.5", "line 2: a tier is a whole number"),
+        (
+            "[roles.a]\ntier = 2147483648",
+            "line 2: a tier is a whole number",
+        ),
+        ("\npool = 4", "line 2: expected text"),
+        ("\npool = 'licence(eng):4'", "line 2:"),
         ("hold_timeout = -1", "line 1: `-1` is negative"),
         ("reclaim_for = ['spite']", "is not a reason to reclaim"),
         ("hold_grace = false", "line 1: expected seconds"),

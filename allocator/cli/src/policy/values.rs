@@ -37,6 +37,15 @@ pub(super) fn weight(value: &Spanned<toml::Value>) -> Result<f64, Mistake> {
     weight.ok_or_else(|| Mistake::new(value.span(), "a weight is a number, such as 2.5"))
 }
 
+pub(super) fn tier(value: &Spanned<toml::Value>) -> Result<i32, Mistake> {
+    let tier = match value.get_ref() {
+        toml::Value::String(text) => text.trim().parse().ok(),
+        other => other.as_integer().and_then(|tier| tier.try_into().ok()),
+    };
+    let cause = "a tier is a whole number of 32 bits, such as 1 or -1";
+    tier.ok_or_else(|| Mistake::new(value.span(), cause))
+}
+
 pub(super) fn words<T>(texts: &[Spanned<String>]) -> Result<Vec<T>, Mistake>
 where
     T: FromStr<Err = offerwheel::Error>,

@@ -48,7 +48,7 @@ pub(crate) struct Args {
     /// Write the calls for `offerwheel replay`. An earlier recording moves to FILE.1, FILE.2, ...
     #[arg(long, value_name = "FILE")]
     record: Option<PathBuf>,
-    /// Weights, quota and settings, as `simulate` reads them. A restart applies them only if they changed
+    /// Weights, tiers, quota, the pool and settings, as `simulate` reads them. A restart applies them only if they changed
     #[arg(long, value_name = "FILE", conflicts_with = "demo")]
     policy: Option<PathBuf>,
     /// The least time between cycles, in milliseconds
@@ -145,7 +145,7 @@ fn parse_address(text: &str) -> Result<SocketAddr, &'static str> {
     address.map_err(|_| "expected an IP address and a port, such as 127.0.0.1:7070 or [::1]:7070")
 }
 
-fn policy_calls(path: &Path) -> Result<[Call; 2]> {
+fn policy_calls(path: &Path) -> Result<Vec<Call>> {
     let name = name_of(path);
     let policy = read_policy(Source::open(path)?)?;
     for note in policy.notes_on_ignored(SIMULATOR_KEYS, "the simulator") {

@@ -78,6 +78,36 @@ fn a_restart_undoes_no_live_change_and_a_changed_file_applies() {
 }
 
 #[test]
+#[cfg(feature = "raft")]
+fn tiers_and_the_pool_apply_whole_and_a_file_without_a_pool_leaves_it() {
+    let folder = TempDir::new().unwrap();
+    let start = |policy| Served::start(serve_with(policy, folder.path()).args(["--data-dir", "d"]));
+    let tier_and_pool = |served: &Served| {
+        let roles = ask(served, json!({"call": "list", "what": "roles"}));
+        let pool = ask(served, json!({"call": "pool"}));
+        json!([roles["list"][0]["tier"], pool["pool"]["resources"]])
+    };
+
+    let served = start("pool = 'licence:4'\nroles.a.tier = 2");
+    assert_eq!(tier_and_pool(&served), json!([2, "licence:4"]));
+    served.call(r#"{"call":"set_pool","resources":"licence:5"}"#);
+    served.call(r#"{"call":"add_agent","agent":"a1","resources":"cpus:4"}"#);
+    drop(served);
+
+    for (policy, expected) in [
+        (
+            "pool = 'licence:4'\nroles.a.tier = 2",
+            json!([2, "licence:5"]),
+        ),
+        ("pool = 'cpus:1'\nroles.a.tier = 3", json!([2, "licence:5"])),
+        ("roles.a.weight = 2", json!([null, "licence:5"])),
+        ("pool = ''\nroles.a.tier = -1", json!([-1, ""])),
+    ] {
+        assert_eq!(tier_and_pool(&start(policy)), expected, "{policy}");
+    }
+}
+
+#[test]
 fn a_bad_file_stops_the_start_before_anything_is_written() {
     for (policy, cause) in [
         (

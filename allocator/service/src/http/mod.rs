@@ -114,8 +114,8 @@ impl Service {
         self
     }
 
-    /// Makes these calls, all or none, before any client's. They are meant to be a `configure` and
-    /// a `set_policy`.
+    /// Makes these calls, all or none, before any client's. They are meant to be a `configure`, a
+    /// `set_policy` and a `set_pool`.
     ///
     /// A data directory remembers their text. They are made again only when a leader takes over
     /// with another text, so a restart or a failover undoes nothing that clients have changed

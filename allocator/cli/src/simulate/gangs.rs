@@ -8,7 +8,7 @@ use anyhow::Context;
 use offerwheel::limits::MAX_PARTS;
 use offerwheel::{Amount, Constraints, Resource, Resources};
 
-use super::model::{Cluster, GangPart, Kind, Node, Trace};
+use super::model::{Cluster, GangPart, Kind, Node, Terms, Trace};
 
 /// The most unknown attributes that get a warning each.
 const MAX_NAMED: usize = 10;
@@ -21,7 +21,7 @@ pub(super) fn form(trace: &mut Trace, cluster: &Cluster) -> anyhow::Result<()> {
     drop_unknown_domains(trace, &nodes);
     for (id, kind) in trace.kinds.iter_mut().enumerate() {
         let constraints = &trace.constraints[kind.constraints];
-        form_one(kind, constraints, &nodes).with_context(|| {
+        form_one(kind, constraints, cluster, &nodes).with_context(|| {
             let jobs = trace.jobs.iter().filter(|job| job.kind == id);
             let line = jobs.map(|job| job.line).min().unwrap_or_default();
             format!("the sum of the gang on line {line}")
@@ -54,6 +54,7 @@ fn drop_unknown_domains(trace: &mut Trace, nodes: &[(&Node, usize)]) {
 fn form_one(
     kind: &mut Kind,
     constraints: &Constraints,
+    cluster: &Cluster,
     nodes: &[(&Node, usize)],
 ) -> offerwheel::Result<()> {
     match (kind.terms.gang_size, kind.terms.total_of) {
@@ -65,10 +66,15 @@ fn form_one(
         (None, Some(name)) => {
             let admitted = (nodes.iter()).filter(|(node, _)| constraints.admits(&node.attributes));
             let mut candidates = admitted.clone();
-            if let Some(parts) = as_logged(kind, admitted.clone())? {
+            let job = cluster.on_nodes(&kind.resources);
+            if let Some(parts) = as_logged(&job, &kind.terms, admitted.clone())? {
                 kind.gang = parts;
-            } else if !candidates.any(|(node, _)| node.resources.contains(&kind.resources)) {
-                kind.gang = span(kind, name, admitted)?;
+            } else if !candidates.any(|(node, _)| node.resources.contains(&job)) {
+                kind.gang = span(&job, &kind.terms, name, admitted)?;
+            }
+            add_to_first_task(&mut kind.gang, &kind.resources.saturating_sub(&job))?;
+            if kind.gang.len() > MAX_PARTS {
+                kind.gang.clear();
             }
         }
         _ => {}
@@ -76,21 +82,31 @@ fn form_one(
     Ok(())
 }
 
+/// A job has its licences once, however many nodes it takes.
+fn add_to_first_task(parts: &mut Vec<GangPart>, pooled: &Resources) -> offerwheel::Result<()> {
+    let Some(first) = parts.first_mut().filter(|_| !pooled.is_empty()) else {
+        return Ok(());
+    };
+    let task = Resources::from_items(first.task.iter().chain(pooled.iter()).cloned())?;
+    first.count -= 1;
+    parts.retain(|part| part.count > 0);
+    parts.insert(0, GangPart { task, count: 1 });
+    Ok(())
+}
+
 /// Divides a job evenly over as many nodes as it really had, if the cluster has that many for it.
 fn as_logged<'a>(
-    kind: &Kind,
+    job: &Resources,
+    terms: &Terms,
     nodes: impl Iterator<Item = &'a (&'a Node, usize)>,
 ) -> offerwheel::Result<Option<Vec<GangPart>>> {
-    let Some(count) = kind.terms.nodes else {
+    let Some(count) = terms.nodes else {
         return Ok(None);
     };
     // Nobody is given half a gpu, so the first tasks get one more of what does not divide.
     let grain = |amount: u64| if amount.is_multiple_of(UNIT) { UNIT } else { 1 };
     let spare = |amount: u64| amount / grain(amount) % count;
-    let amounts = kind
-        .resources
-        .iter()
-        .map(|item| item.amount().as_thousandths());
+    let amounts = job.iter().map(|item| item.amount().as_thousandths());
     let ends = BTreeSet::from_iter(amounts.map(spare).filter(|&end| end > 0).chain([count]));
     let (mut parts, mut first) = (Vec::new(), 0);
     for end in ends {
@@ -98,7 +114,7 @@ fn as_logged<'a>(
             (amount / grain(amount) / count + u64::from(first < spare(amount))) * grain(amount)
         };
         parts.push(GangPart {
-            task: scaled(&kind.resources, share)?,
+            task: scaled(job, share)?,
             count: end - first,
         });
         first = end;
@@ -110,29 +126,26 @@ fn as_logged<'a>(
 
 /// Divides a job's total of `name` over the fewest nodes of one domain. Empty if none has enough.
 fn span<'a>(
-    kind: &Kind,
+    job: &Resources,
+    terms: &Terms,
     name: &str,
     nodes: impl Iterator<Item = &'a (&'a Node, usize)>,
 ) -> offerwheel::Result<Vec<GangPart>> {
     let mut domains = BTreeMap::<_, Vec<_>>::new();
     for &(node, count) in nodes {
-        let domain = match &kind.terms.within {
+        let domain = match &terms.within {
             Some(attribute) => node.attributes.get(attribute),
             None => Some(""),
         };
         if let Some(domain) = domain {
-            let width = width(node, &kind.resources, name);
+            let width = width(node, job, name);
             domains.entry(domain).or_default().push((width, count));
         }
     }
-    let total = kind.resources.amount(name).as_thousandths();
+    let total = job.amount(name).as_thousandths();
     let choices = (domains.into_values()).filter_map(|nodes| widest_first(nodes, total));
     let widths = choices.min_by_key(Vec::len).unwrap_or_default();
-    let mut parts = divide(&kind.resources, total, &widths)?;
-    if parts.len() > MAX_PARTS {
-        parts.clear();
-    }
-    Ok(parts)
+    divide(job, total, &widths)
 }
 
 /// The thousandths of `name`, in whole units, that `node` can take with their share of the rest.

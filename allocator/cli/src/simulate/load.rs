@@ -11,7 +11,7 @@ use super::input::{
     Source, parse_cluster, read_jobs, read_nodes, read_nodes_with_notes, read_policy,
 };
 use super::model::{Cluster, Node, Scenario, Trace};
-use super::{backfill, gangs, labels};
+use super::{backfill, gangs, labels, licences};
 use crate::policy::Policy;
 
 const EXAMPLE_JOBS: &[u8] = include_bytes!("../../example/jobs.csv");
@@ -57,6 +57,8 @@ impl Site {
 
     pub(super) fn under(self, mut policy: Policy, args: &Args) -> anyhow::Result<Scenario> {
         let Self { mut trace, cluster } = self;
+        let cluster = cluster.with_pool(policy.pool.clone().unwrap_or_default())?;
+        licences::match_up(&mut trace, &cluster.pool)?;
         policy.method = policy.method.or(&args.method());
         if policy.method.backfills() {
             backfill::turn_on(&mut trace);

@@ -9,6 +9,7 @@ mod engine;
 mod gangs;
 pub mod input;
 mod labels;
+mod licences;
 mod load;
 mod model;
 mod output;

@@ -7,7 +7,8 @@ use std::{iter, mem};
 use anyhow::{Context, ensure};
 use offerwheel::limits::MAX_AMOUNT;
 use offerwheel::{
-    Agent, AgentId, Allocator, Amount, Attributes, Constraints, Resources, Role, Time,
+    Agent, AgentId, Allocator, Amount, Attributes, Constraints, Quantities, Resource, Resources,
+    Role, Time,
 };
 
 use super::config;
@@ -59,7 +60,7 @@ pub(super) struct Job {
 pub(super) struct Kind {
     /// An index into [`Trace::roles`].
     pub(super) role: usize,
-    /// Plain scalars only. For a gang, the sum of its tasks.
+    /// Plain scalars only, those of the pool among them. For a gang, the sum of its tasks.
     pub(super) resources: Resources,
     /// An index into [`Trace::constraints`].
     pub(super) constraints: usize,
@@ -83,6 +84,8 @@ pub(super) struct Terms {
     pub(super) total_of: Option<&'static str>,
     /// Over how many nodes that total was spread.
     pub(super) nodes: Option<u64>,
+    /// Slurm's licences for the whole job, until the pool is [known](super::licences::match_up).
+    pub(super) licences: BTreeMap<String, Amount>,
 }
 
 /// The tasks of a gang that have one shape. Each runs on a node of its own.
@@ -166,7 +169,9 @@ pub struct Node {
 #[derive(Clone, Debug)]
 pub(super) struct Cluster {
     pub(super) nodes: Vec<Node>,
-    /// Each scalar name, in order, with the sum over all nodes.
+    /// What belongs to no node.
+    pub(super) pool: Quantities,
+    /// Each scalar name, in order, with the sum over all nodes or its amount in the pool.
     pub(super) totals: Vec<(String, Amount)>,
 }
 
@@ -209,7 +214,43 @@ impl Cluster {
                 .with_context(|| format!("node {}", node.name))?;
         }
         let totals = totals.0.into_iter().collect();
-        Ok(Self { nodes, totals })
+        Ok(Self {
+            nodes,
+            pool: Quantities::default(),
+            totals,
+        })
+    }
+
+    pub(super) fn with_pool(self, pool: Quantities) -> anyhow::Result<Self> {
+        let mut totals = Totals(self.totals.into_iter().collect());
+        for (name, amount) in pool.iter() {
+            ensure!(
+                name != GPUS && !totals.0.contains_key(name),
+                "the policy's pool cannot have {name}, which is a resource of nodes"
+            );
+            totals.add(&Resources::from_items([Resource::scalar(name, amount)])?)?;
+        }
+        let totals = totals.0.into_iter().collect();
+        Ok(Self {
+            pool,
+            totals,
+            ..self
+        })
+    }
+
+    /// Whether some node has this scalar, or the pool names it.
+    fn knows(&self, name: &str) -> bool {
+        self.pool.get(name).is_some() || self.names().any(|known| known == name)
+    }
+
+    pub(super) fn needs_pool(&self, resources: &Resources) -> bool {
+        (self.pool.iter()).any(|(name, _)| resources.amount(name) > Amount::ZERO)
+    }
+
+    /// The part of `resources` that is not from the pool.
+    pub(super) fn on_nodes(&self, resources: &Resources) -> Resources {
+        let items = (resources.iter()).filter(|item| self.pool.get(item.name()).is_none());
+        Resources::from_items(items.cloned()).expect("a part of valid resources is valid")
     }
 
     pub(super) fn names(&self) -> impl Iterator<Item = &str> {
@@ -275,7 +316,7 @@ impl Scenario {
         let needed: BTreeSet<_> = items.map(|item| item.name()).collect();
         needed
             .into_iter()
-            .filter(|&name| !self.cluster.names().any(|known| known == name))
+            .filter(|&name| !self.cluster.knows(name))
             .take(MAX_RESOURCE_NAMES)
             .map(|name| format!("some jobs need {name}, which no node has"))
             .collect()
@@ -294,22 +335,27 @@ impl Scenario {
                 ));
             }
             for (name, _) in policy.guarantees.iter().chain(policy.limits.iter()) {
-                if !self.cluster.names().any(|known| known == name) {
+                if !self.cluster.knows(name) {
                     notes.push(format!(
                         "the quota of {role} names {name}, which no node has"
                     ));
                 }
             }
         }
+        for (name, _) in self.cluster.pool.iter() {
+            if (self.trace.kinds.iter()).all(|kind| kind.resources.amount(name) == Amount::ZERO) {
+                notes.push(format!("the pool has {name}, which no job needs"));
+            }
+        }
         let settings = &self.policy.settings;
         for name in settings.avoid_unused.iter().flatten() {
-            if !self.cluster.names().any(|known| known == name) {
+            if !self.cluster.knows(name) {
                 notes.push(format!("avoid_unused names {name}, which no node has"));
             }
         }
         // To write out the default is no slip, even for a cluster without gpus.
         for name in settings.device_names.iter().flatten() {
-            if name != GPUS && !self.cluster.names().any(|known| known == name) {
+            if name != GPUS && !self.cluster.knows(name) {
                 notes.push(format!("device_names names {name}, which no node has"));
             }
         }

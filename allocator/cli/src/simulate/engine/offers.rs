@@ -6,7 +6,7 @@ use std::mem;
 
 use anyhow::Context;
 use offerwheel::limits::{MAX_REFUSAL, MAX_TASKS_PER_ACCEPT};
-use offerwheel::{AgentId, Constraints, Framework, Offer, Role, Subscription, Task};
+use offerwheel::{AgentId, Constraints, ErrorKind, Framework, Offer, Role, Subscription, Task};
 
 use super::fit_index::FitIndex;
 use super::room::Room;
@@ -28,6 +28,8 @@ pub(super) struct OfferScheduler {
     ranks: Vec<usize>,
     /// The roles that have declined an agent while its free devices were in pieces.
     declined_in_pieces: HashMap<AgentId, BTreeSet<usize>>,
+    /// The kinds that the pool has refused. They are out of their indexes until it gets some back.
+    short_of_pool: BTreeSet<usize>,
     spares: Spares,
 }
 
@@ -37,7 +39,9 @@ impl OfferScheduler {
         let classes = classes(&trace.constraints, &cluster.nodes);
         let mut shapes = BTreeMap::<_, Vec<_>>::new();
         for (id, kind) in trace.kinds.iter().enumerate() {
-            let shape = cluster.amounts(&kind.resources).collect();
+            let shape = cluster
+                .amounts(&cluster.on_nodes(&kind.resources))
+                .collect();
             shapes
                 .entry((kind.role, classes[kind.constraints]))
                 .or_default()
@@ -65,6 +69,7 @@ impl OfferScheduler {
             indexes,
             places,
             declined_in_pieces: HashMap::new(),
+            short_of_pool: BTreeSet::new(),
             spares: Spares::new(scenario),
         }
     }
@@ -76,6 +81,37 @@ impl OfferScheduler {
         role: usize,
         offer: &Offer,
     ) -> anyhow::Result<bool> {
+        loop {
+            let tasks = self.take_fitting(world, role, offer);
+            let Some(&(first, _)) = tasks.first() else {
+                return Ok(false);
+            };
+            let Err(error) = world.launch(offer, tasks) else {
+                return Ok(true);
+            };
+            // No plain offer shows the pool, so only the accept can tell what the role may have.
+            let is_shortage = matches!(
+                error.kind(),
+                ErrorKind::InsufficientResources | ErrorKind::QuotaExceeded
+            );
+            if !(is_shortage && world.needs_pool(first)) {
+                return Err(error.into());
+            }
+            let kind = world.scenario.trace.jobs[first].kind;
+            world.backlog.push(first);
+            let place = self.places[kind];
+            self.index_of(world, kind).set_oldest(place, None);
+            self.short_of_pool.insert(kind);
+        }
+    }
+
+    /// Takes the jobs for one accept out of the backlog. One that needs the pool goes alone.
+    fn take_fitting(
+        &mut self,
+        world: &mut World<'_>,
+        role: usize,
+        offer: &Offer,
+    ) -> Vec<(usize, Task)> {
         let mut room = Room::in_offer(&world.scenario.cluster, offer);
 
         // A role that filled each node it was offered would leave weights nothing to decide.
@@ -84,14 +120,19 @@ impl OfferScheduler {
         } else {
             MAX_TASKS_PER_ACCEPT
         };
-        let tasks: Vec<_> = (0..at_most)
-            .map_while(|_| self.take_first(world, role, offer.agent(), &mut room))
-            .collect();
-        if tasks.is_empty() {
-            return Ok(false);
+        let mut tasks = Vec::new();
+        while tasks.len() < at_most
+            && let Some(job) = self.first_within(world, role, offer.agent(), &room)
+        {
+            let goes_alone = world.needs_pool(job);
+            if tasks.is_empty() || !goes_alone {
+                tasks.push((job, self.take(world, job, &mut room)));
+            }
+            if goes_alone {
+                break;
+            }
         }
-        world.launch(offer, tasks)?;
-        Ok(true)
+        tasks
     }
 
     /// The first waiting job of `role` that fits `room` on `agent`.
@@ -112,23 +153,23 @@ impl OfferScheduler {
         ranks.min().map(|rank| self.by_rank[rank])
     }
 
-    /// Takes that job out of the backlog, and its task out of `room`.
-    fn take_first(
-        &mut self,
-        world: &mut World<'_>,
-        role: usize,
-        agent: AgentId,
-        room: &mut Room<'_>,
-    ) -> Option<(usize, Task)> {
+    /// Takes the oldest job of a kind out of the backlog, and its task out of `room`.
+    fn take(&mut self, world: &mut World<'_>, job: usize, room: &mut Room<'_>) -> Task {
         let trace = &world.scenario.trace;
-        let job = self.first_within(world, role, agent, room)?;
         let kind = trace.jobs[job].kind;
-        let index = self.indexes[role].get_mut(&self.classes[trace.kinds[kind].constraints])?;
         world.backlog.pop(kind);
-        let next = world.backlog.oldest(kind);
-        index.set_oldest(self.places[kind], next.map(|job| self.ranks[job]));
+        let next = world.backlog.oldest(kind).map(|job| self.ranks[job]);
+        let place = self.places[kind];
+        let index = self.index_of(world, kind);
+        index.set_oldest(place, next);
         let task = Task::new(job as u64, trace.kinds[kind].resources.clone());
-        Some((job, task.devices(room.take(index.shape(self.places[kind])))))
+        task.devices(room.take(index.shape(place)))
+    }
+
+    fn index_of(&mut self, world: &World<'_>, kind: usize) -> &mut FitIndex {
+        let kind = &world.scenario.trace.kinds[kind];
+        let index = self.indexes[kind.role].get_mut(&self.classes[kind.constraints]);
+        index.expect("every kind is in an index")
     }
 
     /// A filter counts amounts, so one for two halves of a gpu also keeps a whole one away.
@@ -161,17 +202,20 @@ impl Scheduler for OfferScheduler {
 
     fn queued(&mut self, world: &mut World<'_>, kinds: &[usize]) -> anyhow::Result<()> {
         let mut to_revive = BTreeSet::new();
-        for &id in kinds {
-            let kind = &world.scenario.trace.kinds[id];
-            let index = self.indexes[kind.role]
-                .get_mut(&self.classes[kind.constraints])
-                .context("an unknown kind")?;
+        let retried = if world.pool_was_freed {
+            mem::take(&mut self.short_of_pool)
+        } else {
+            BTreeSet::new()
+        };
+        for &kind in kinds.iter().chain(&retried) {
+            let oldest = world.backlog.oldest(kind).map(|job| self.ranks[job]);
+            let place = self.places[kind];
+            let index = self.index_of(world, kind);
             // What was declined while a job of this kind waited is of no use to another one.
-            if !index.has_job(self.places[id]) {
-                to_revive.insert(kind.role);
+            if !index.has_job(place) {
+                to_revive.insert(world.scenario.trace.kinds[kind].role);
             }
-            let oldest = world.backlog.oldest(id);
-            index.set_oldest(self.places[id], oldest.map(|job| self.ranks[job]));
+            index.set_oldest(place, oldest);
         }
         // Between two roles, the allocator must be the one to choose.
         if world.backlog.roles_waiting() > 1 {

@@ -11,7 +11,7 @@ pub(super) struct Room<'a> {
     cluster: &'a Cluster,
     /// Thousandths of each of the cluster's names.
     amounts: Vec<u64>,
-    /// By name. Empty for one that is pooled.
+    /// By name. Empty for a plain amount.
     devices: Vec<Vec<Device>>,
 }
 

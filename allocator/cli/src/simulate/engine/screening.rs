@@ -23,7 +23,7 @@ pub(in crate::simulate) struct Refusal {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub(in crate::simulate) enum Verdict {
-    /// It fits no node, or no set of nodes.
+    /// It fits no node, no set of nodes, or not the pool.
     Unplaceable,
     /// Quota keeps it out.
     Blocked,
@@ -38,6 +38,16 @@ pub(super) fn screen(scenario: &Scenario, style: &Style) -> anyhow::Result<Vec<O
         .then(|| IdleCluster::new(scenario))
         .transpose()?;
     let screen_kind = |kind: &Kind| {
+        let mut pool = scenario.cluster.pool.iter();
+        if let Some((name, size)) = pool.find(|&(name, size)| kind.resources.amount(name) > size) {
+            let message = format!("the pool has only {name}:{size}");
+            return Ok(Some(unplaceable(Reason::NeverFits.code(), &message)));
+        }
+        let on_nodes = scenario.cluster.on_nodes(&kind.resources);
+        if on_nodes.is_empty() {
+            let message = "it needs nothing that a node has, so it has nowhere to run";
+            return Ok(Some(unplaceable(Reason::NeverFits.code(), message)));
+        }
         if kind.is_gang() {
             let Some(idle) = idle.as_mut().filter(|_| tries_gangs) else {
                 let message = "plain offers cannot start a gang; use --style requests";
@@ -46,7 +56,7 @@ pub(super) fn screen(scenario: &Scenario, style: &Style) -> anyhow::Result<Vec<O
             return idle.try_gang(kind);
         }
         let constraints = &scenario.trace.constraints[kind.constraints];
-        let is_large_enough = |node: &&Node| node.resources.contains(&kind.resources);
+        let is_large_enough = |node: &&Node| node.resources.contains(&on_nodes);
         let mut large_enough = nodes
             .iter()
             .map(|&(node, _)| node)

@@ -24,6 +24,7 @@ pub(super) trait Scheduler {
     }
 
     /// Jobs of these kinds have just joined the backlog. One that queues singly is listed for each.
+    /// It is called at every instant before the cycles, even with none.
     fn queued(&mut self, world: &mut World<'_>, kinds: &[usize]) -> anyhow::Result<()>;
 
     /// Accepts or declines an offer to `role`.
@@ -47,6 +48,8 @@ pub(super) struct World<'a> {
     pub(super) placements: Option<Vec<Placement>>,
     /// The agents on which a task has ended at this instant.
     pub(super) freed: Vec<AgentId>,
+    /// Whether something has gone back to the pool at this instant.
+    pub(super) pool_was_freed: bool,
     /// By the time of their end, then by job.
     running: BTreeMap<(Time, usize), Running>,
     /// Each agent's index among the nodes.
@@ -80,6 +83,7 @@ impl<'a> World<'a> {
             runs: Vec::new(),
             placements: None,
             freed: Vec::new(),
+            pool_was_freed: false,
             running: BTreeMap::new(),
             nodes: agents.into_iter().zip(0..).collect(),
             clocks: Clocks::default(),
@@ -100,6 +104,7 @@ impl<'a> World<'a> {
         // Run times and past use must count the jobs that end until now.
         self.allocator.advance(now);
         self.freed.clear();
+        self.pool_was_freed = false;
         let before = self.running.len();
         while let Some((&key, _)) = self
             .running
@@ -120,6 +125,11 @@ impl<'a> World<'a> {
             .context("an offer to no framework")
     }
 
+    pub(super) fn needs_pool(&self, job: usize) -> bool {
+        let Scenario { trace, cluster, .. } = self.scenario;
+        cluster.needs_pool(&trace.kind_of(job).resources)
+    }
+
     /// The key of one of a job's tasks. That of the first is the job's own index.
     pub(super) fn task_key(&self, job: usize, task: u64) -> u64 {
         task * self.scenario.trace.jobs.len() as u64 + job as u64
@@ -130,7 +140,7 @@ impl<'a> World<'a> {
         &mut self,
         offer: &Offer,
         tasks: Vec<(usize, Task)>,
-    ) -> anyhow::Result<()> {
+    ) -> offerwheel::Result<()> {
         let (trace, now) = (&self.scenario.trace, self.now());
         let (jobs, tasks): (Vec<_>, Vec<_>) = tasks.into_iter().unzip();
         let accept = Accept::new().refuse_rest(Duration::ZERO).launch_all(tasks);
@@ -172,6 +182,7 @@ impl<'a> World<'a> {
             .remove(&key)
             .context("a job that is not running")?;
         let is_gang = self.scenario.trace.kind_of(job).is_gang();
+        self.pool_was_freed |= self.needs_pool(job);
         let mut gang_nodes = Vec::new();
         let mut gpus_by_node = Vec::new();
         for task in running.tasks {

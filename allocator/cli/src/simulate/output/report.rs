@@ -207,6 +207,7 @@ impl Page<'_> {
 fn terms(role: &RoleTracks<'_>, share: &Share<'_>) -> Markup {
     html! {
         @if let Some(policy) = role.policy {
+            @if policy.tier != 0 { span { "tier " (policy.tier) } }
             @if policy.weight != 1.0 { span { "weight " (policy.weight) } }
             @if let Some(bound) = share.guarantee {
                 span.key.guarantee { "guarantee " (bound.amount) @if policy.lend { ", lent" } }

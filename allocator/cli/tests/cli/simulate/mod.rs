@@ -6,6 +6,7 @@ mod manual;
 mod output;
 mod released;
 mod scheduling;
+mod sharing;
 mod slurm;
 mod terms;
 

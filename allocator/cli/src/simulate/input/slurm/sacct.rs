@@ -300,6 +300,7 @@ impl<'a> Reader<'a> {
                 } else {
                     "cpus"
                 }),
+                licences: tres.licences.clone(),
                 ..Terms::default()
             },
             constraints: Wanted::Labels(self.labels(cells, &tres)),
@@ -363,12 +364,18 @@ impl<'a> Reader<'a> {
             .or(asked.gpus)
             .or(given_gres.gpus)
             .or(on_each_node);
+        let licences = if given.licences.is_empty() {
+            asked.licences
+        } else {
+            given.licences
+        };
         Ok(Tres {
             cpus,
             mem,
             gpus,
             nodes,
             gpu_types,
+            licences,
             others: BTreeSet::new(),
         })
     }

@@ -1,6 +1,6 @@
 //! Slurm's amounts: counts, memory, and lists of trackable and generic resources.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use offerwheel::{Amount, Resource, Resources};
 
@@ -20,12 +20,14 @@ pub(super) struct Tres {
     pub(super) gpus: Option<f64>,
     pub(super) nodes: Option<f64>,
     pub(super) gpu_types: BTreeSet<String>,
-    /// The names of what is not simulated, such as licences.
+    /// By name, which for a remote one is `name@server`.
+    pub(super) licences: BTreeMap<String, Amount>,
+    /// The names of what is not simulated.
     pub(super) others: BTreeSet<String>,
 }
 
 impl Tres {
-    /// Reads `cpu=8,mem=62.50G,gres/gpu=2,gres/gpu:a100=2,node=1`.
+    /// Reads `cpu=8,mem=62.50G,gres/gpu=2,gres/gpu:a100=2,node=1,license/matlab=1`.
     pub(super) fn parse(text: &str, numbers: &mut Numbers) -> Result<Self, Fault> {
         let (mut tres, mut typed) = (Self::default(), None);
         for item in text
@@ -42,13 +44,17 @@ impl Tres {
                 "gres/gpu" => tres.gpus = Some(count(value, numbers)?),
                 // These are costs and measurements.
                 "billing" | "energy" | "gres/gpumem" | "gres/gpuutil" => {}
-                name => match name.strip_prefix("gres/gpu:") {
-                    Some(kind) => {
+                name => {
+                    if let Some(kind) = name.strip_prefix("gres/gpu:") {
                         *typed.get_or_insert(0.0) += count(value, numbers)?;
                         tres.gpu_types.insert(kind.to_owned());
+                    } else if let Some(licence) = name.strip_prefix("license/") {
+                        let amount = Amount::try_from(count(value, numbers)?)?;
+                        tres.licences.insert(licence.to_owned(), amount);
+                    } else {
+                        tres.others.insert(name.to_owned());
                     }
-                    None => drop(tres.others.insert(name.to_owned())),
-                },
+                }
             }
         }
         // Where both are given, the plain count includes the typed ones.

@@ -141,13 +141,11 @@ fn a_job_arrives_once_it_is_eligible_and_may_still_run() {
     assert_eq!(trace.kinds[0].terms.time_limit.unwrap().as_secs(), 5400);
     assert_eq!(trace.jobs[1].logged_wait.unwrap().as_secs(), 20);
 
-    let trace = read(
-        "JobID|Submit|End|Elapsed|State|AllocTRES\n1|0|Unknown|05:00|RUNNING|cpu=1,license/x=1\n",
-    );
+    let trace =
+        read("JobID|Submit|End|Elapsed|State|AllocTRES\n1|0|Unknown|05:00|RUNNING|cpu=1,bb/x=1\n");
     assert_eq!(jobs(&trace), ["1 * 0+300 cpus:1"]);
     assert!(
-        trace.notes[0].contains("1 jobs were still running")
-            && trace.notes[1].ends_with("license/x")
+        trace.notes[0].contains("1 jobs were still running") && trace.notes[1].ends_with("bb/x")
     );
 }
 

@@ -11,6 +11,7 @@ const RECLAIM: &str = include_str!("../../../docs/reclaim.md");
 const REQUESTS: &str = include_str!("../../../docs/requests.md");
 const TIME: &str = include_str!("../../../docs/time.md");
 const RESOURCES: &str = include_str!("../../../docs/resources.md");
+const SHARING: &str = include_str!("../../../docs/sharing.md");
 
 /// The fenced blocks of one language.
 fn blocks<'a>(page: &'a str, language: &'a str) -> Vec<&'a str> {
@@ -22,24 +23,32 @@ fn blocks<'a>(page: &'a str, language: &'a str) -> Vec<&'a str> {
     blocks
 }
 
+/// Plays the calls among these lines in a new session. The other lines are its replies.
+fn check_exchange(lines: &str) {
+    let (calls, shown): (Vec<_>, Vec<_>) = lines
+        .lines()
+        .partition(|line| line.starts_with(r#"{"call""#));
+    let mut session = Session::new();
+    let replies = (1..).zip(calls).filter_map(|(line, call)| {
+        match call.parse().and_then(|call| session.play(&call)) {
+            Ok(reply) => (!reply.is_empty()).then(|| reply.to_string()),
+            Err(error) => Some(error_line(line, &error)),
+        }
+    });
+    assert_eq!(replies.collect::<Vec<_>>(), shown);
+}
+
 #[test]
 fn each_exchange_gets_the_replies_shown() {
-    for block in [CALLS, FAIRNESS, GPUS, JOBS, RECLAIM, REQUESTS, RULES, TIME]
+    [CALLS, FAIRNESS, GPUS, JOBS, RECLAIM, REQUESTS, RULES, TIME]
         .into_iter()
         .flat_map(|page| blocks(page, "jsonl\n"))
-    {
-        let (calls, shown): (Vec<_>, Vec<_>) = block
-            .lines()
-            .partition(|line| line.starts_with(r#"{"call""#));
-        let mut session = Session::new();
-        let replies = (1..).zip(calls).filter_map(|(line, call)| {
-            match call.parse().and_then(|call| session.play(&call)) {
-                Ok(reply) => (!reply.is_empty()).then(|| reply.to_string()),
-                Err(error) => Some(error_line(line, &error)),
-            }
-        });
-        assert_eq!(replies.collect::<Vec<_>>(), shown);
-    }
+        .for_each(check_exchange);
+}
+
+#[test]
+fn the_shared_site_runs_from_start_to_end_as_shown() {
+    check_exchange(&blocks(SHARING, "jsonl\n").concat());
 }
 
 #[test]

@@ -1,10 +1,11 @@
 //! Following reclaim's advice comes to rest, even when every victim asks to run again.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use offerwheel::{
-    Accept, Advice, Agent, Allocator, Config, Event, Fairness, Framework, FrameworkId, Quota,
-    Request, Result, Role, Task, Time,
+    Accept, Advice, Agent, Allocator, Config, Event, Fairness, Framework, FrameworkId, Policy,
+    Quota, Request, Result, Role, Task, Time,
 };
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -37,6 +38,7 @@ fn a_newcomer_gets_half_and_then_nothing_more_is_advised() -> Result<()> {
         count: 8,
         gang: false,
         hold: false,
+        may_preempt: true,
     };
     let mut cluster = Cluster::new(&World {
         agents: vec!["cpus:8"],
@@ -100,6 +102,7 @@ fn assert_rest_after_each_joins(
             count,
             gang: false,
             hold: false,
+            may_preempt: true,
         })?;
         assert!(cluster.follow_advice()? < PATIENCE);
     }
@@ -111,6 +114,7 @@ struct World {
     hdrf: bool,
     agents: Vec<&'static str>,
     weights: Vec<(&'static str, f64)>,
+    tiers: BTreeMap<&'static str, i32>,
     guarantees: Vec<(&'static str, &'static str, bool)>,
     tenants: Vec<Tenant>,
 }
@@ -122,11 +126,12 @@ struct Tenant {
     count: u64,
     gang: bool,
     hold: bool,
+    may_preempt: bool,
 }
 
 fn world() -> impl Strategy<Value = World> {
     use prop::bool::weighted;
-    use prop::collection::vec;
+    use prop::collection::{btree_map, vec};
 
     let shapes = &[
         "cpus:1",
@@ -135,6 +140,8 @@ fn world() -> impl Strategy<Value = World> {
         "cpus:3;mem:1",
         "mem:2",
         "cpus:4",
+        "cpus:1;licence:1",
+        "mem:1;licence:2",
     ][..];
     let tenant = (
         select(ROLES),
@@ -142,35 +149,42 @@ fn world() -> impl Strategy<Value = World> {
         1..10u64,
         weighted(0.2),
         weighted(0.2),
+        weighted(0.85),
     )
-        .prop_map(|(role, shape, count, gang, hold)| Tenant {
+        .prop_map(|(role, shape, count, gang, hold, may_preempt)| Tenant {
             role,
             shape,
             count,
             gang,
             hold,
+            may_preempt,
         });
     let agents = vec(
         select(&["cpus:4;mem:4", "cpus:8;mem:8", "cpus:3;mem:9"][..]),
         1..5,
     );
     let weights = vec((select(ROLES), select(&[0.5, 2.0, 3.0][..])), 0..3);
-    let amounts = select(&["cpus:2", "cpus:5", "mem:4", "cpus:3;mem:3"][..]);
+    let tiers = btree_map(select(ROLES), -1..3, 0..4);
+    let amounts = select(&["cpus:2", "cpus:5", "mem:4", "cpus:3;mem:3", "licence:2"][..]);
     let guarantees = vec((select(ROLES), amounts, any::<bool>()), 0..4);
     (
         weighted(0.3),
         agents,
         weights,
+        tiers,
         guarantees,
         vec(tenant, 2..6),
     )
-        .prop_map(|(hdrf, agents, weights, guarantees, tenants)| World {
-            hdrf,
-            agents,
-            weights,
-            guarantees,
-            tenants,
-        })
+        .prop_map(
+            |(hdrf, agents, weights, tiers, guarantees, tenants)| World {
+                hdrf,
+                agents,
+                weights,
+                tiers,
+                guarantees,
+                tenants,
+            },
+        )
 }
 
 /// An allocator with a scheduler that launches whatever it is offered.
@@ -191,6 +205,12 @@ impl Cluster {
         for (index, resources) in world.agents.iter().enumerate() {
             allocator.add_agent(Agent::new(format!("m{index}"), resources.parse()?))?;
         }
+        allocator.set_pool("licence:5".parse()?)?;
+        let mut policy = Policy::new();
+        for (role, &tier) in &world.tiers {
+            policy = policy.tier(role.parse()?, tier);
+        }
+        allocator.set_policy(policy)?;
         for (role, weight) in &world.weights {
             allocator.set_weight(&role.parse()?, *weight)?;
         }
@@ -244,7 +264,8 @@ impl Cluster {
                 .tasks()
                 .filter(|task| task.framework() == *id)
                 .count();
-            let request = Request::new("job", tenant.shape.parse()?, tenant.count - running as u64);
+            let request = Request::new("job", tenant.shape.parse()?, tenant.count - running as u64)
+                .may_preempt(tenant.may_preempt);
             let role: Role = tenant.role.parse()?;
             self.allocator
                 .request(*id, &role, request.gang(tenant.gang).hold(tenant.hold))?;

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use offerwheel::{
-    Accept, Agent, AgentOrder, Allocator, Config, Event, Fairness, Framework, FrameworkId, Offer,
-    Quota, Request, Result, Role, Task, TaskId, Time,
+    Accept, Advice, Agent, AgentOrder, Allocator, Config, Event, Fairness, Framework, FrameworkId,
+    Offer, Policy, Quota, Request, Result, Role, Task, TaskId, Time,
 };
 use offerwheel_tests::measure::{Census, Tenant, Unit};
 
@@ -33,34 +33,39 @@ impl Cluster {
             .agent_order(AgentOrder::Name);
         let (mut allocator, mut policy) = (Allocator::new(config), Census::default());
         for (at, &size) in world.agents.iter().enumerate() {
-            let agent = Agent::new(format!("m{at}"), text(size).parse()?);
+            let agent = Agent::new(format!("m{at}"), text(&size).parse()?);
             allocator.add_agent(agent.attributes(format!("rack:{}", at % 2).parse()?))?;
         }
-        policy.totals = (0..2)
-            .map(|name| world.agents.iter().map(|size| size[name]).sum())
-            .collect();
+        allocator.set_pool(text(&amounts([0, 0], world.licences)).parse()?)?;
+        let on_agents = [0, 1].map(|name| world.agents.iter().map(|size| size[name]).sum());
+        policy.totals = amounts(on_agents, world.licences).into();
+        let mut tiers = Policy::new();
+        for &(role, tier) in &world.tiers {
+            tiers = tiers.tier(role.parse()?, tier);
+            policy.tiers.insert(role.parse()?, tier);
+        }
+        allocator.set_policy(tiers)?;
         for &(role, weight) in &world.weights {
             allocator.set_weight(&role.parse()?, weight)?;
             policy.weights.insert(role.parse()?, weight);
         }
         for bounds in &world.quotas {
-            let (role, limits) = (
-                bounds.role.parse()?,
-                text([bounds.cpu_limit.unwrap_or(0), 0]).parse()?,
-            );
+            let role = bounds.role.parse()?;
+            let limits = text(&[bounds.cpu_limit.unwrap_or(0)]).parse()?;
+            let guarantee = amounts(bounds.guarantee, bounds.licences);
             let quota = Quota::new()
-                .guarantees(text(bounds.guarantee).parse()?)
+                .guarantees(text(&guarantee).parse()?)
                 .limits(limits);
             // A limit below the guarantees under it is refused, and the world goes without.
             if allocator.set_quota(&role, quota.lend(bounds.lends)).is_ok() {
                 policy
                     .guarantees
-                    .insert(role, (bounds.guarantee.into(), vec![0, 0]));
+                    .insert(role, (guarantee.into(), vec![0; 3]));
             }
         }
         policy
             .guarantees
-            .retain(|_, (guarantee, _)| *guarantee != [0, 0]);
+            .retain(|_, (guarantee, _)| *guarantee != [0; 3]);
         Ok(Self {
             allocator,
             policy,
@@ -81,9 +86,7 @@ impl Cluster {
 
     /// Commits to all the advice and ends its victims. Returns for how many tasks it made room.
     pub(super) fn follow_advice(&mut self) -> Result<u64> {
-        let all = self.allocator.reclaim(Time::ZERO);
-        all.iter()
-            .try_for_each(|advice| self.allocator.commit(advice, Time::ZERO))?;
+        let all = self.committed_advice()?;
         for victim in all.iter().flat_map(|advice| advice.victims()) {
             self.allocator.release(victim.id())?;
             self.running.remove(&victim.id());
@@ -100,9 +103,7 @@ impl Cluster {
 
     /// Commits to all the advice, and returns its victims.
     pub(super) fn commit(&mut self) -> Result<Vec<TaskId>> {
-        let all = self.allocator.reclaim(Time::ZERO);
-        all.iter()
-            .try_for_each(|advice| self.allocator.commit(advice, Time::ZERO))?;
+        let all = self.committed_advice()?;
         let victims = all.iter().flat_map(|advice| advice.victims());
         Ok(victims.map(|victim| victim.id()).collect())
     }
@@ -142,7 +143,8 @@ impl Cluster {
                 let (mut running, mut wanted) = (Vec::new(), Vec::new());
                 for (key, job) in jobs.iter().enumerate() {
                     let unit = |number, tasks: u64, gang| {
-                        let all = Vec::from(job.size.map(|each| each * tasks));
+                        let all =
+                            Vec::from(amounts(job.size, job.licences).map(|each| each * tasks));
                         Unit {
                             number,
                             tasks,
@@ -183,6 +185,22 @@ impl Cluster {
         }
     }
 
+    fn committed_advice(&mut self) -> Result<Vec<Advice>> {
+        let all = self.allocator.reclaim(Time::ZERO);
+        for advice in &all {
+            let (.., jobs) = &self.tenants[self.tenant(advice.framework())];
+            let job = jobs[advice.request().as_number().expect("a number") as usize];
+            assert!(!job.never_preempts && !job.is_early, "advice for {job:?}");
+            self.allocator.commit(advice, Time::ZERO)?;
+        }
+        Ok(all)
+    }
+
+    fn tenant(&self, framework: FrameworkId) -> usize {
+        let mut ids = self.tenants.iter().map(|&(id, ..)| id);
+        ids.position(|id| id == framework).expect("one of them")
+    }
+
     /// The number of each task, and whether it is in the group.
     fn of_job(&self, tenant: usize, job: usize) -> impl Iterator<Item = (u64, bool)> {
         let own = self
@@ -197,7 +215,9 @@ impl Cluster {
         for (at, (framework, role, jobs)) in self.tenants.iter().enumerate() {
             for (key, job) in jobs.iter().enumerate() {
                 let count = job.count - self.of_job(at, key).count() as u64;
-                let request = Request::new(key as u64, text(job.size).parse()?, count)
+                let shape = text(&amounts(job.size, job.licences)).parse()?;
+                let request = Request::new(key as u64, shape, count)
+                    .may_preempt(!job.never_preempts)
                     .hold(job.hold)
                     .preemptible(!job.protected)
                     .priority(job.priority);
@@ -210,6 +230,11 @@ impl Cluster {
                 } else {
                     request
                 };
+                let request = if job.is_early {
+                    request.not_before(Time::ZERO + Duration::from_secs(600))
+                } else {
+                    request
+                };
                 self.allocator.request(*framework, role, request)?;
             }
         }
@@ -217,9 +242,7 @@ impl Cluster {
     }
 
     fn launch(&mut self, offer: &Offer) -> Result<()> {
-        let tenant = (self.tenants.iter())
-            .position(|(id, ..)| *id == offer.framework())
-            .expect("one of them");
+        let tenant = self.tenant(offer.framework());
         let (mut accept, mut launched) = (Accept::new().refuse_rest(Duration::ZERO), Vec::new());
         for fill in offer.fills() {
             let key = fill.request().as_number().expect("a number");
@@ -247,10 +270,15 @@ impl Cluster {
     }
 }
 
-fn text(size: Size) -> String {
-    let named = ["cpus", "mem"]
+/// Thousandths of each name.
+fn amounts([cpus, mem]: Size, licences: u64) -> [u64; 3] {
+    [cpus, mem, 1000 * licences]
+}
+
+fn text(amounts: &[u64]) -> String {
+    let named = ["cpus", "mem", "licence"]
         .into_iter()
-        .zip(size)
+        .zip(amounts.iter().copied())
         .filter(|&(_, amount)| amount > 0);
     Vec::from_iter(named.map(|(name, amount)| format!("{name}:{}", amount as f64 / 1000.0)))
         .join(";")

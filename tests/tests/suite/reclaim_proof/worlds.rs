@@ -16,16 +16,21 @@ pub(super) struct World {
     pub(super) hdrf: bool,
     /// Every other one is in the same rack.
     pub(super) agents: Vec<Size>,
+    /// How many there are in the pool.
+    pub(super) licences: u64,
     pub(super) weights: Vec<(&'static str, f64)>,
+    pub(super) tiers: Vec<(&'static str, i32)>,
     pub(super) quotas: Vec<Bounds>,
     /// They join one after another.
     pub(super) tenants: Vec<(&'static str, Vec<Job>)>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Bounds {
     pub(super) role: &'static str,
     pub(super) guarantee: Size,
+    /// How many it is guaranteed.
+    pub(super) licences: u64,
     pub(super) lends: bool,
     pub(super) cpu_limit: Option<u64>,
 }
@@ -33,6 +38,8 @@ pub(super) struct Bounds {
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Job {
     pub(super) size: Size,
+    /// For each task.
+    pub(super) licences: u64,
     pub(super) count: u64,
     /// How many of its tasks must start together, if any must.
     pub(super) gang: Option<u64>,
@@ -40,10 +47,59 @@ pub(super) struct Job {
     pub(super) priority: i32,
     pub(super) within_rack: bool,
     pub(super) protected: bool,
+    pub(super) never_preempts: bool,
+    /// Its `not_before` never comes. With `hold`, it books a window.
+    pub(super) is_early: bool,
+}
+
+impl World {
+    fn jobs_mut(&mut self) -> impl Iterator<Item = &mut Job> {
+        self.tenants.iter_mut().flat_map(|(_, jobs)| jobs)
+    }
 }
 
 pub(super) fn worlds() -> impl Strategy<Value = World> {
-    prop_oneof![3 => any_world(), 3 => tight_world(), 1 => near_a_known_loop()]
+    let plain = || prop_oneof![3 => any_world(), 3 => tight_world(), 1 => near_a_known_loop()];
+    prop_oneof![
+        2 => plain(),
+        2 => with_tiers(with_restraint(plain())),
+        1 => with_a_pool(with_restraint(plain())),
+        2 => with_tiers(with_a_pool(with_restraint(plain()))),
+    ]
+}
+
+fn with_tiers(worlds: impl Strategy<Value = World>) -> impl Strategy<Value = World> {
+    let tiers = vec(select(&[0, 0, 0, 1, 1, 2, -1][..]), ROLES.len());
+    (worlds, tiers).prop_map(|(world, tiers)| World {
+        tiers: ROLES.iter().copied().zip(tiers).collect(),
+        ..world
+    })
+}
+
+/// Some jobs need licences, and some roles are guaranteed them.
+fn with_a_pool(worlds: impl Strategy<Value = World>) -> impl Strategy<Value = World> {
+    let amounts = || vec(select(&[0, 0, 1, 1, 2][..]), 8);
+    (worlds, 1..7_u64, amounts(), amounts()).prop_map(|(mut world, size, needed, guaranteed)| {
+        world.licences = size;
+        for (job, licences) in world.jobs_mut().zip(needed) {
+            job.licences = licences;
+        }
+        for (bounds, licences) in world.quotas.iter_mut().zip(guaranteed) {
+            bounds.licences = licences;
+        }
+        world
+    })
+}
+
+/// Some jobs may not preempt, and a few are not ready yet.
+fn with_restraint(worlds: impl Strategy<Value = World>) -> impl Strategy<Value = World> {
+    (worlds, vec((weighted(0.15), weighted(0.05)), 8)).prop_map(|(mut world, choices)| {
+        for (job, (never_preempts, is_early)) in world.jobs_mut().zip(choices) {
+            job.never_preempts = never_preempts;
+            job.is_early = is_early;
+        }
+        world
+    })
 }
 
 fn any_world() -> impl Strategy<Value = World> {
@@ -73,6 +129,7 @@ fn any_world() -> impl Strategy<Value = World> {
         guarantee,
         lends,
         cpu_limit: cpus.map(|cpus| 1000 * cpus),
+        ..Bounds::default()
     });
     let jobs = prop_oneof![2 => vec(jobs(), 1), 1 => vec(jobs(), 2..4)];
     (
@@ -88,6 +145,7 @@ fn any_world() -> impl Strategy<Value = World> {
             weights,
             quotas,
             tenants,
+            ..World::default()
         })
 }
 
@@ -103,6 +161,7 @@ fn tight_world() -> impl Strategy<Value = World> {
         guarantee: [1000 * cpus, 0],
         lends,
         cpu_limit: limit.map(|cpus| 1000 * cpus),
+        ..Bounds::default()
     });
     let jobs = (size(1), 1..3_u64, 0..2).prop_map(|(size, count, priority)| Job {
         size,
@@ -156,6 +215,7 @@ fn jobs() -> impl Strategy<Value = Job> {
                 priority,
                 within_rack,
                 protected,
+                ..Job::default()
             },
         )
 }

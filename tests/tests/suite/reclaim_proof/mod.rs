@@ -1,6 +1,7 @@
-//! The proof in `docs/reclaim.md`, step by step: its measure rises until there is no more advice.
+//! The proof in `docs/reclaim-proof.md`, step by step: its measure rises until there is no more advice.
 
 mod cluster;
+mod restraint;
 mod worlds;
 
 use offerwheel::Result;

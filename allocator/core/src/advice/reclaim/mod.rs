@@ -47,6 +47,10 @@ pub(crate) fn reclaim(cluster: &Cluster, now: Time) -> (Vec<Advice>, u64) {
     }
     // The caller could not yet commit to advice that builds on where the look ahead has put these.
     unsteady.retain(|&request| !state.requests[request].spec.is_plain());
+    // Nor to advice for those that only the look ahead's cycle has made due.
+    let early = state.requests.due_after(cluster.state().last_cycle);
+    let due = early.take_while(|&(due, _)| due <= state.last_cycle);
+    unsteady.extend(due.map(|(_, request)| request));
     index.tree.scale_by_sums(index.catalog.divisors(|_| true));
 
     let units = Units::new(state, index);

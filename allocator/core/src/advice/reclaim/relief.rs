@@ -5,7 +5,6 @@ use super::search::is_tolerable;
 use super::trial::Trial;
 use super::units::UnitIx;
 use crate::index::{Amounts, Column, Limiter, Pass};
-
 use crate::value::{AgentIx, Resources};
 
 /// How many victims, in their order, are compared with one that seems too large.

@@ -18,7 +18,8 @@ use crate::value::limits::{MAX_RECLAIM_WORK, MAX_TASKS_PER_RECLAIM};
 struct Turns<'a> {
     plan: Plan,
     searches: Searches<'a>,
-    /// Requests with a topology or a minimum that have lost a task, and get no advice until that is over.
+    /// Requests that get no advice yet: those with a topology or a minimum that have lost a task, and
+    /// those that no cycle has made due.
     unsteady: SlotSet<RequestIx>,
     planned: Planned,
     /// For each request, how high its nodes may rise without passing those that it has taken from.

@@ -72,3 +72,24 @@ fn a_task_comes_with_its_devices() {
         assert_eq!(page["list"][0]["devices"], devices, "{view}");
     }
 }
+
+#[test]
+fn a_request_for_later_has_not_waited_and_comes_last() {
+    let server = Server::start(Service::new());
+    let request = |name: &str, not_before: u64| {
+        json!({
+            "call": "request", "framework": "f", "role": "ml", "request": name,
+            "resources": "cpus:1", "count": 1, "not_before": not_before,
+        })
+    };
+    server.calls(&[
+        json!({"call": "add_framework", "framework": "f", "roles": ["ml"], "on_request": true}),
+        request("later", 9_000_000_000),
+        request("due", 1),
+    ]);
+    let rows = || server.json("/status/view?show=requests")["list"].take();
+    eventually(|| rows()[0]["waiting_since"].is_number());
+    let later = &rows()[1];
+    assert_eq!(later["request"], "later");
+    assert!(later["waiting_since"].is_null());
+}

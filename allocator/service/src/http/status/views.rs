@@ -62,7 +62,7 @@ impl View {
                 let found = allocator
                     .requests()
                     .filter(|it| is_wanted(it.role(), it.key()));
-                return Ok(requests(allocator, found).to_string());
+                return Ok(requests(allocator, found, now).to_string());
             }
             Show::Tasks => {
                 let found = allocator
@@ -87,12 +87,22 @@ impl View {
     }
 }
 
+/// A request does not wait before the time that it has asked for.
+fn due_since(request: &RequestView<'_>, now: Time) -> Option<Time> {
+    let not_before = request.not_before().unwrap_or(Time::ZERO);
+    (not_before <= now).then_some(request.waiting_since()?.max(not_before))
+}
+
 /// Those that have waited longest.
-fn requests<'a>(allocator: &Allocator, found: impl Iterator<Item = RequestView<'a>>) -> Value {
+fn requests<'a>(
+    allocator: &Allocator,
+    found: impl Iterator<Item = RequestView<'a>>,
+    now: Time,
+) -> Value {
     let (mut oldest, mut total) = (BinaryHeap::new(), 0);
     for request in found.filter(|it| it.count() > it.on_offer()) {
         total += 1;
-        let since = request.waiting_since();
+        let since = due_since(&request, now);
         let entry = (
             since.is_none(),
             since,
@@ -122,7 +132,7 @@ fn requests<'a>(allocator: &Allocator, found: impl Iterator<Item = RequestView<'
             "wants": if parts.is_empty() { whole() } else { parts },
             "gang": request.is_gang(),
             "priority": request.priority(),
-            "waiting_since": request.waiting_since().map(seconds),
+            "waiting_since": due_since(&request, now).map(seconds),
             "expected_start": request.expected_start().map(seconds),
         }))
     };

@@ -59,7 +59,7 @@ export function holds(scope) {
         {
           Request: (row) => [row.request, row.pinned && el("small", "pinned by reclaim")],
           Role: owner,
-          "Held for": (row) => span(now - row.holding_since),
+          "Held for": (row) => (row.holding_since > now ? "booked ahead" : span(now - row.holding_since)),
           Agents: agents,
           "Expected start": (row) => row.expected_start != null && due(row.expected_start, now),
         },

@@ -48,10 +48,14 @@ impl Cycle<'_> {
                 break;
             };
             // The victims were named for the pinned tasks. Others have the same right to the room only
-            // if they need some of each resource and no more. Or else it could be reclaimed from them.
+            // if they may preempt, and need some of each resource and no more. Or else it could be
+            // reclaimed from them.
             let owed = self.cluster().needs(request, &pins);
             let needed = self.cluster().needs(rank.request(), &plan);
-            if owed.contains(&needed) && owed.iter().all(|it| needed.size_of(it.key()) > 0) {
+            if state.requests[rank.request()].spec.may_preempt
+                && owed.contains(&needed)
+                && owed.iter().all(|it| needed.size_of(it.key()) > 0)
+            {
                 self.fill(rank.request(), &plan, hold);
             }
 

@@ -46,3 +46,23 @@ fn advice_waits_for_the_cycle_that_makes_a_request_due() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_request_that_may_not_preempt_does_not_take_the_room_of_victims() -> Result<()> {
+    let (mut allocator, framework, prod) = full_cluster()?;
+    let sweep = Request::new("sweep", "cpus:1".parse()?, 5000).may_preempt(false);
+    allocator.request(framework, &prod, sweep.priority(1))?;
+    allocator.request(framework, &prod, Request::new("job", "cpus:1".parse()?, 1))?;
+
+    for advice in allocator.reclaim(Time::ZERO) {
+        allocator.commit(&advice, Time::ZERO)?;
+        (advice.victims()).try_for_each(|victim| allocator.release(victim.id()).map(drop))?;
+    }
+    allocator.allocate(Time::ZERO);
+    let Some(Event::Offer(offer)) = allocator.poll_event() else {
+        panic!("a victim has ended");
+    };
+    let filled = Vec::from_iter(offer.fills().iter().map(|fill| fill.request().to_string()));
+    assert_eq!(filled, ["job"]);
+    Ok(())
+}

@@ -57,6 +57,18 @@ impl Cluster {
         );
     }
 
+    #[inline(never)]
+    fn close_fills(&mut self, offer: &OfferRecord) {
+        for (placed, fill) in Placed::of_offer(offer).zip(offer.details.fills()) {
+            self.tell(Change::Unplaced(placed));
+            self.tell(Change::PoolLent {
+                member: offer.member,
+                pooled: &fill.pooled(),
+                added: false,
+            });
+        }
+    }
+
     /// Tells the caller that the offer is about to end, unless the caller never saw it.
     pub(super) fn announce_rescind(&mut self, offer: OfferIx) {
         let record = &self.state.offers[offer];
@@ -94,20 +106,8 @@ impl Cluster {
     #[inline]
     pub(super) fn close_offer(&mut self, offer: OfferIx) -> OfferRecord {
         let record = self.state.offers.remove(offer);
-        for placed in Placed::of_offer(&record) {
-            self.tell(Change::Unplaced(placed));
-        }
-        for fill in record
-            .details
-            .fills()
-            .iter()
-            .filter(|fill| !fill.origin.split.pooled.is_empty())
-        {
-            self.tell(Change::PoolLent {
-                member: record.member,
-                pooled: &fill.pooled(),
-                added: false,
-            });
+        if !record.details.fills().is_empty() {
+            self.close_fills(&record);
         }
         if let Some(timeout) = record.details.timeout {
             self.state.timers.cancel(timeout);

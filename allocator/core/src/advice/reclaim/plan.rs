@@ -21,7 +21,8 @@ struct Found {
     request: RequestIx,
     step: Step,
     need: Tally,
-    is_guaranteed: bool,
+    /// Why it is advice even if it ends nothing. It then takes what holds keep.
+    without_victims: Option<ReclaimReason>,
 }
 
 /// All the steps of one request.
@@ -39,12 +40,18 @@ impl Plan {
         self.steps.len()
     }
 
-    pub(super) fn add(&mut self, request: RequestIx, step: Step, need: Tally, pass: Pass) {
+    pub(super) fn add(
+        &mut self,
+        request: RequestIx,
+        step: Step,
+        need: Tally,
+        without_victims: Option<ReclaimReason>,
+    ) {
         self.steps.push(Found {
             request,
             step,
             need,
-            is_guaranteed: pass == Pass::First,
+            without_victims,
         });
     }
 
@@ -71,7 +78,8 @@ impl Plan {
                 });
             }
             let is_advice = |found: &Found| {
-                found.is_guaranteed || found.step.iter().any(|spot| !spot.victims.is_empty())
+                found.without_victims.is_some()
+                    || found.step.iter().any(|spot| !spot.victims.is_empty())
             };
             let kept = SlotSet::from_iter(
                 self.steps
@@ -165,10 +173,15 @@ impl Plan {
             }
         }
         let weakest = placements.iter().filter_map(Placement::reason).max();
+        let weakest = weakest.or_else(|| {
+            piece
+                .steps
+                .iter()
+                .filter_map(|&at| self.steps[at].without_victims)
+                .max()
+        });
         for placement in &mut placements {
-            placement
-                .reason
-                .get_or_insert(weakest.unwrap_or(ReclaimReason::Guarantee));
+            placement.reason = placement.reason.or(weakest);
         }
         state.describe_advice(piece.request, placements)
     }

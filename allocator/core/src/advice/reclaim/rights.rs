@@ -10,8 +10,9 @@ use super::trial::Trial;
 use super::units::UnitIx;
 use crate::index::{Amounts, Divisors, NodeIx, Tally};
 use crate::spec::{Fairness, ReclaimReason, RequestIx};
-use crate::state::{MemberIx, RoleIx};
-use crate::store::SlotMap;
+use crate::state::{Hold, MemberIx, RoleIx};
+use crate::store::{SlotMap, SlotSet};
+use crate::value::AgentIx;
 
 /// Why a unit may be taken. A request tries them in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -123,11 +124,18 @@ impl<'a> Rights<'a> {
         trial.state.config.reclaims_for(ground.into())
             && match ground {
                 Ground::Guarantee => guarantor.is_some(),
-                Ground::Tier => self.sides.windows(2).any(|pair| {
-                    let tree = &trial.index.tree;
-                    let last = trial.ranking.last_child(pair[0].node);
-                    last.is_some_and(|last| tree.tier(last) < tree.tier(pair[1].node))
-                }),
+                Ground::Tier => {
+                    self.sides.windows(2).any(|pair| {
+                        let tree = &trial.index.tree;
+                        let last = trial.ranking.last_child(pair[0].node);
+                        last.is_some_and(|last| tree.tier(last) < tree.tier(pair[1].node))
+                    }) || trial.index.tree.has_tiers()
+                        && trial
+                            .state
+                            .holds
+                            .iter()
+                            .any(|hold| self.outranks(trial, hold))
+                }
                 Ground::Fairness => self.sides.windows(2).any(|pair| {
                     // A share under `hdrf` is no higher than by plain sums.
                     let last =
@@ -148,6 +156,34 @@ impl<'a> Rights<'a> {
                     lowest.is_some_and(|&unit| trial.units[unit].priority < priority)
                 }
             }
+    }
+
+    /// Whether the agents of `places` are booked, and only by holds of lower tiers.
+    pub(super) fn displaces_lower_holds(
+        &self,
+        trial: &Trial<'_>,
+        places: impl Iterator<Item = AgentIx>,
+    ) -> bool {
+        let agents = SlotSet::from_iter(places.map(|agent| trial.state.agents.id(agent)));
+        let holds = trial.state.holds.iter();
+        let mut there = holds
+            .filter(|hold| hold.booking.agents().any(|it| agents.contains(&it)))
+            .peekable();
+        there.peek().is_some() && there.all(|hold| self.outranks(trial, hold))
+    }
+
+    /// A pinned hold is never displaced, since tasks have ended for it.
+    fn outranks(&self, trial: &Trial<'_>, hold: &Hold) -> bool {
+        let index = &*trial.index;
+        let members = [
+            self.standing.member,
+            trial.state.requests[hold.request].member,
+        ];
+        hold.victims.is_none() && members[0] != members[1] && {
+            let [own, other] = members.map(|member| index.members[member].node);
+            let (own, other) = index.tree.branches(own, other);
+            index.tree.tier(own) > index.tree.tier(other)
+        }
     }
 
     /// False if nothing may be taken from `member`, as shares and levels stand.

@@ -9,7 +9,7 @@ use super::rights::{Ground, Planned, Rights, gang_grown_by};
 use super::step::{Attempt, Searches, Step};
 use super::trial::Trial;
 use crate::index::{Change, ClassIx, Demand, Index, Lane, NodeIx, Pass, Placed, Rank, Reach};
-use crate::spec::RequestIx;
+use crate::spec::{ReclaimReason, RequestIx};
 use crate::state::MemberIx;
 use crate::store::{SlotMap, SlotSet};
 use crate::value::limits::{MAX_RECLAIM_WORK, MAX_TASKS_PER_RECLAIM};
@@ -177,6 +177,14 @@ impl<'a> Turns<'a> {
                 }
             }
         }
+        let places = step.iter().map(|spot| spot.place.agent);
+        let without_victims = match rights.standing.last_ground {
+            Ground::Guarantee => Some(ReclaimReason::Guarantee),
+            Ground::Tier if rights.displaces_lower_holds(trial, places) => {
+                Some(ReclaimReason::Priority)
+            }
+            _ => None,
+        };
         let Rights { standing, need, .. } = rights;
         trial.charge(standing.member, &need, true);
         trial
@@ -184,7 +192,7 @@ impl<'a> Turns<'a> {
             .consume(trial.index.members[standing.member].role, &need.firm);
         put_on_offer(trial, request, &step);
         self.planned.entry(request).or_insert(standing.guarantor);
-        self.plan.add(request, step, need, pass);
+        self.plan.add(request, step, need, without_victims);
         true
     }
 }

@@ -43,7 +43,8 @@ fn cause_of_delay(cycle: &mut Cycle<'_>, request: RequestIx, is_window: bool) ->
     if !cycle.fits_idle_cluster(request) {
         return Some(Reason::NeverFits);
     }
-    if !is_window && cycle.could_ever_start(request) {
+    let could_ever_start = cycle.could_ever_start(request);
+    if !is_window && could_ever_start {
         return None;
     }
     Some(match cycle.delay_of(request) {
@@ -53,6 +54,8 @@ fn cause_of_delay(cycle: &mut Cycle<'_>, request: RequestIx, is_window: bool) ->
         Some(Delay::Filters) => Reason::Filtered,
         Some(Delay::Maintenance) => Reason::Maintenance,
         Some(Delay::Tasks) => Reason::NothingFree,
-        None => Reason::Held,
+        None if could_ever_start => Reason::Held,
+        // Guarantees that exceed the cluster leave nothing that a hold could count on.
+        None => Reason::Headroom,
     })
 }

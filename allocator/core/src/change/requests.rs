@@ -100,6 +100,8 @@ impl Cluster {
             Some(time) => {
                 self.state.is_window(hold) && hold.began == time && spec.hold == Some(true)
             }
+            // As a plain hold it would begin in the future, and be its subscription's second.
+            None if self.state.is_window(hold) && spec.not_before != Some(hold.began) => false,
             None => hold.victims.is_some() || spec.hold != Some(false),
         }
     }

@@ -98,9 +98,9 @@ impl Cycle<'_> {
         let is_young = |after| record.spec.hold.is_none() && now < hold.began + after;
         let holds = self.holds_mut();
         holds.review_by(booking.promise.max(now + LEAST_WAKE));
-        holds
-            .members
-            .extend((!state.is_window(hold)).then_some(record.member));
+        // An heir may make a window of the hold, and the next cycle must find what this one did.
+        let is_window = record.spec.not_before == Some(hold.began);
+        holds.members.extend((!is_window).then_some(record.member));
         if state.config.hold_after.is_some_and(is_young) {
             holds.agents_of_young += opening.plan.chunk_by(|a, b| a.agent == b.agent).count();
         }
@@ -200,7 +200,9 @@ impl Cycle<'_> {
         {
             let places = places.get_or_insert_with(|| self.cluster().places_of(&hold.booking));
             let (planner, index) = self.searching();
-            if !planner.fits_elsewhere(index, rank.request(), places) {
+            if !planner.fits_elsewhere(index, rank.request(), places)
+                && !self.is_holding(rank.request())
+            {
                 return Some(rank.request());
             }
             from = rank.next();

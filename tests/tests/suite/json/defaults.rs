@@ -6,6 +6,7 @@ mod holds;
 mod packing;
 mod pool;
 mod resize;
+mod sharing_faults;
 mod tiers;
 mod victims;
 mod windows;

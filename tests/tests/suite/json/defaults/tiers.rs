@@ -150,7 +150,12 @@ fn reclaim_takes_what_a_lower_tier_has_booked_and_not_what_a_peer_has() {
     for (holder, served) in [("spare", &["urgent"][..]), ("lab", &[])] {
         let mut site = site_with(&["prod", "lab", "spare"], json!({"spare": {"tier": -1}}));
         site.agent("n", "gpus:8", &[]);
-        site.request(holder, "later", "gpus:8", json!({"count": 1, "hold": true, "not_before": 1e6}));
+        site.request(
+            holder,
+            "later",
+            "gpus:8",
+            json!({"count": 1, "hold": true, "not_before": 1e6}),
+        );
         site.cycle(0.0);
         site.request("prod", "urgent", "gpus:1", json!({"count": 1}));
         assert!(site.served(1.0).is_empty());

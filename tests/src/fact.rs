@@ -3,9 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use offerwheel::{Answer, Attributes, FilterEnd, Resource, Resources, Role, Time, Window};
+use offerwheel::{
+    Answer, Attributes, FilterEnd, Quantities, Resource, Resources, Role, Time, Window,
+};
 
 use crate::call::{DeviceSpec, Member};
+use crate::items::amount;
 
 /// Thousandths by resource name. A name that is absent stands for zero.
 pub(crate) type Amounts = BTreeMap<String, u64>;
@@ -16,6 +19,10 @@ pub(crate) enum Fact {
     Now(Time),
     Count(&'static str, u64),
     FiltersEnded(FilterEnd, u64),
+    Pool {
+        size: Quantities,
+        used: Amounts,
+    },
     Agent {
         name: String,
         total: Resources,
@@ -46,6 +53,7 @@ pub(crate) enum Fact {
     Role {
         role: Role,
         weight: f64,
+        tier: i32,
         share: f64,
         held: Amounts,
         consumed: Amounts,
@@ -83,6 +91,8 @@ pub(crate) enum Fact {
         on_offer: u64,
         holding: bool,
         since: Option<Time>,
+        not_before: Option<Time>,
+        may_preempt: bool,
         priority: i32,
         /// The name, shape and count of each.
         parts: Vec<(u64, Resources, u64)>,
@@ -149,6 +159,14 @@ impl Fact {
             Fact::InverseOffered { .. } => "inverse_offer",
             Fact::InverseRescinded { .. } => "inverse_rescind",
             Fact::FiltersEnded(cause, 1..) => cause.code(),
+            Fact::Pool { size, used }
+                if size
+                    .iter()
+                    .any(|(name, size)| amount(used, name) > size.as_thousandths()) =>
+            {
+                "pool_overdrawn"
+            }
+            Fact::Pool { used, .. } if !used.is_empty() => "pool_in_use",
             Fact::Request { holding: true, .. } => "hold",
             Fact::Role { past_use, held, .. } if !past_use.is_empty() && held.is_empty() => {
                 "past_use_alone"

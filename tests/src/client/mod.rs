@@ -110,7 +110,7 @@ fn explanations(session: &Session) -> Vec<Value> {
 
 fn readings() -> Vec<Value> {
     let lists = LISTS.map(|what| json!({"call": "list", "what": what, "limit": 2}));
-    let others = ["config", "maintenance", "stats"].map(|call| json!({"call": call}));
+    let others = ["config", "maintenance", "pool", "stats"].map(|call| json!({"call": call}));
     lists.into_iter().chain(others).collect()
 }
 

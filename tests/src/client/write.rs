@@ -42,7 +42,8 @@ pub(super) fn call(call: &Call, session: &Session) -> Value {
         Call::Revive(name, roles) => ("revive", json!({"framework": name, "roles": texts(roles)})),
         Call::SetWeight(role, weight) => ("set_weight", json!({"role": role.as_str(), "weight": weight})),
         Call::SetQuota(role, spec) => ("set_quota", joined(json!({"role": role.as_str()}), quota(spec))),
-        Call::SetPolicy { weights, quotas } => ("set_policy", policy(weights, quotas)),
+        Call::SetPolicy { weights, quotas, tiers } => ("set_policy", policy(weights, quotas, tiers)),
+        Call::SetPool(amounts) => ("set_pool", json!({"resources": amounts.to_string()})),
         Call::Request(owner, spec) => ("request", joined(member(owner), request(spec))),
         Call::Allocate => ("allocate", json!({})),
         Call::Decline(name, refuse) => ("decline", answer(name, *refuse, session)),
@@ -51,6 +52,10 @@ pub(super) fn call(call: &Call, session: &Session) -> Value {
             "accepts": Value::from_iter(specs.iter().map(|spec| accept(spec, session))),
         })),
         Call::Release(key) => ("release", json!({"task": key.to_string()})),
+        Call::Resize(key, resources) => ("resize", json!({
+            "task": key.to_string(),
+            "resources": resources.to_string(),
+        })),
         Call::SetEnding(key, ending) => ("set_ending", json!({"task": key.to_string(), "ending": ending})),
         Call::SetDuration(key, duration) => ("set_duration", json!({
             "task": key.to_string(),
@@ -147,7 +152,7 @@ fn framework(spec: &FrameworkSpec) -> Value {
     })
 }
 
-fn policy(weights: &[(Role, f64)], quotas: &[(Role, QuotaSpec)]) -> Value {
+fn policy(weights: &[(Role, f64)], quotas: &[(Role, QuotaSpec)], tiers: &[(Role, i32)]) -> Value {
     let mut roles = Value::from_iter(
         quotas
             .iter()
@@ -155,6 +160,9 @@ fn policy(weights: &[(Role, f64)], quotas: &[(Role, QuotaSpec)]) -> Value {
     );
     for (role, weight) in weights {
         roles[role.as_str()]["weight"] = json!(weight);
+    }
+    for (role, tier) in tiers {
+        roles[role.as_str()]["tier"] = json!(tier);
     }
     json!({"roles": roles})
 }
@@ -168,7 +176,7 @@ fn quota(QuotaSpec { guarantees, limits, lend }: &QuotaSpec) -> Value {
 fn request(spec: &RequestSpec) -> Value {
     let RequestSpec {
         key, parts, constraints, gang, hold, protected, priority, within, near, spread, tolerates,
-        duration, devices, alternatives,
+        duration, devices, alternatives, never_preempts, not_before,
     } = spec;
     let part = |PartSpec { name, shape, count, min_count, constraints, devices }: &PartSpec| {
         let size = json!({"resources": shape.to_string(), "count": count, "min_count": min_count});
@@ -194,6 +202,8 @@ fn request(spec: &RequestSpec) -> Value {
         "gang": gang,
         "hold": hold,
         "preemptible": !protected,
+        "may_preempt": !never_preempts,
+        "not_before": not_before.map(Time::as_secs_f64),
         "priority": priority,
         "within": within,
         "near": near,

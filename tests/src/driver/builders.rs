@@ -58,8 +58,15 @@ pub(super) fn quota(spec: &QuotaSpec) -> Quota {
         .lend(spec.lend)
 }
 
-pub(super) fn policy(weights: &[(Role, f64)], quotas: &[(Role, QuotaSpec)]) -> Policy {
-    let policy = (weights.iter()).fold(Policy::new(), |policy, (role, weight)| {
+pub(super) fn policy(
+    weights: &[(Role, f64)],
+    quotas: &[(Role, QuotaSpec)],
+    tiers: &[(Role, i32)],
+) -> Policy {
+    let policy = (tiers.iter()).fold(Policy::new(), |policy, (role, tier)| {
+        policy.tier(role.clone(), *tier)
+    });
+    let policy = (weights.iter()).fold(policy, |policy, (role, weight)| {
         policy.weight(role.clone(), *weight)
     });
     (quotas.iter()).fold(policy, |policy, (role, spec)| {
@@ -78,6 +85,7 @@ pub(super) fn request(spec: &RequestSpec) -> Request {
     let request = request
         .gang(spec.gang)
         .preemptible(!spec.protected)
+        .may_preempt(!spec.never_preempts)
         .priority(spec.priority)
         .near(&spec.near)
         .alternatives(spec.alternatives.iter().map(alternative))
@@ -89,6 +97,7 @@ pub(super) fn request(spec: &RequestSpec) -> Request {
     );
     let request = choosing(request, &spec.devices, Request::devices);
     let request = with(request, spec.hold, Request::hold);
+    let request = with(request, spec.not_before, Request::not_before);
     let request = with(request, spec.duration, Request::duration);
     let request = with(request, spec.within.as_deref(), Request::within);
     with(request, spec.spread.as_ref().map(spread), Request::spread)

@@ -30,6 +30,10 @@ impl Subject {
         let mut facts = vec![
             Fact::Now(allocator.now()),
             Fact::Count("cycles", counters.cycles),
+            Fact::Pool {
+                size: allocator.pool().clone(),
+                used: amounts(&allocator.pool_used()),
+            },
         ];
         facts.extend(counts(allocator.stats()).map(|(name, n)| Fact::Count(name, n as u64)));
         facts.extend(
@@ -103,6 +107,7 @@ impl Subject {
         facts.extend(allocator.roles().map(|role| Fact::Role {
             role: role.role().clone(),
             weight: role.weight(),
+            tier: role.tier(),
             share: role.share(),
             held: amounts(&role.held()),
             consumed: amounts(&role.consumed()),
@@ -123,6 +128,8 @@ impl Subject {
                 on_offer: request.on_offer(),
                 holding: request.is_holding(),
                 since: request.waiting_since(),
+                not_before: request.not_before(),
+                may_preempt: request.may_preempt(),
                 priority: request.priority(),
                 parts: request
                     .parts()
@@ -139,7 +146,8 @@ impl Subject {
     pub(super) fn check_metrics(&self, snapshot: &Snapshot) -> Result<(), String> {
         let allocator = &self.allocator;
         let agents: Vec<_> = allocator.agents().collect();
-        let totals = scalars(agents.iter().flat_map(|agent| agent.total().iter()));
+        let mut totals = scalars(agents.iter().flat_map(|agent| agent.total().iter()));
+        totals.extend(amounts(allocator.pool()));
         let tops = allocator
             .roles()
             .filter(|role| role.role().parent().is_none());
@@ -290,10 +298,14 @@ impl Subject {
 
     fn queue_metrics_agree(&self, metrics: &RoleMetrics) -> bool {
         let (mut demand, mut dates) = (Amounts::new(), Vec::new());
-        let requests = self.allocator.requests();
+        let requests =
+            (self.allocator.requests()).filter(|it| it.not_before() <= Some(self.last_cycle));
         for request in requests.filter(|request| metrics.role.contains(request.role())) {
             let wanted = self.wanted_by(&request);
-            dates.extend((!wanted.is_empty()).then_some(request.waiting_since()));
+            let since = request
+                .waiting_since()
+                .and(request.waiting_since().max(request.not_before()));
+            dates.extend((!wanted.is_empty()).then_some(since));
             for (shape, count) in wanted {
                 for (name, each) in scalars(shape.iter()) {
                     let sum = demand.entry(name).or_default();

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use offerwheel::{Advice, Allocator, ErrorKind, Metrics, Reason, Stats, Time};
+use offerwheel::{Advice, Allocator, ErrorKind, Metrics, Quantities, Reason, Stats, Time};
 
 use super::subject::Subject;
 use super::twins::restored;
@@ -43,7 +43,7 @@ pub(crate) struct Pair {
     pub(crate) clock: Time,
     pub(crate) advice: Vec<(Advice, AdviceSpec)>,
     pub(crate) seen: Seen,
-    /// Whether a setting, a weight or a quota has been set since the advice was given.
+    /// Whether a setting, the policy or the pool has been set since the advice was given.
     policy_changed: bool,
     core: Subject,
     metrics: Option<Metrics>,
@@ -131,6 +131,12 @@ impl Pair {
                 .keys()
                 .map(|r| Call::SetQuota(r.clone(), QuotaSpec::default())),
         );
+        calls.push(Call::SetPolicy {
+            weights: Vec::new(),
+            quotas: Vec::new(),
+            tiers: Vec::new(),
+        });
+        calls.push(Call::SetPool(Quantities::default()));
         calls.push(Call::Recover {
             expected: 0,
             fraction: 1.0,
@@ -159,11 +165,21 @@ impl Pair {
         let before = unseen(&self.core);
         let last_offer = self.core.last_offer();
         let foretold = matches!(call, Call::Allocate).then(|| self.core.eligible(self.clock));
+        let contested = self.cycle_contested_by(call)?;
         let Some(result) = self.core.apply(call, self.clock) else {
             return Ok(());
         };
         if result.is_err() && unseen(&self.core) != before {
             return Err("a failed call changed the counters or the next wake-up".to_owned());
+        }
+        // The model does not know how much of each agent a hold has booked.
+        if contested.is_some()
+            && result
+                .as_ref()
+                .is_err_and(|error| error.kind() == ErrorKind::InsufficientResources)
+        {
+            self.seen.insert("refused_beside_a_hold");
+            return Ok(());
         }
         let expected = self.model.apply(call, self.clock);
         self.policy_changed |= expected.is_ok()
@@ -173,12 +189,18 @@ impl Pair {
                     | Call::SetWeight(..)
                     | Call::SetQuota(..)
                     | Call::SetPolicy { .. }
+                    | Call::SetPool(_)
             );
         if expected.is_ok() {
             self.seen.extend(label(call));
         }
         self.agree(result, expected)?;
         self.model.adopt_picks(|key| self.core.devices_of(key))?;
+        if let Some(cycle) = contested {
+            cycle.bookings_survive(call, &self.model)?;
+            self.seen
+                .extend(expected.is_ok().then_some("grown_beside_a_hold"));
+        }
         match call {
             Call::Allocate => {
                 let decision = self.core.decision(&self.core.allocator, last_offer)?;
@@ -213,6 +235,18 @@ impl Pair {
             (Err(error), Err(kind)) if error.kind() == *kind => Ok(()),
             _ => Err(format!("core:  {core:?}\nmodel: {model:?}")),
         }
+    }
+
+    /// The next cycle, if the call would take what a standing hold may have booked.
+    fn cycle_contested_by(&self, call: &Call) -> Verdict<Option<Cycle>> {
+        if self.model.holds.is_empty() || !self.model.takes_unoffered(call) {
+            return Ok(None);
+        }
+        let now = match call {
+            Call::Resize(..) => self.model.now,
+            _ => self.clock,
+        };
+        self.next_cycle(now, &self.core.rehearse(now)?).map(Some)
     }
 
     /// A cycle at the last instant before `next_wake` must have nothing to do.
@@ -250,12 +284,12 @@ impl Pair {
     }
 
     fn explain(&mut self) -> Verdict {
-        let forecast = self
-            .next_cycle(self.clock, &self.core.rehearse(self.clock)?)?
-            .forecast();
+        let decision = self.core.rehearse(self.clock)?;
+        let forecast = self.next_cycle(self.clock, &decision)?.forecast();
         for member in Vec::from_iter(self.model.subscriptions()) {
             self.explain_agents(&forecast, &member)?;
-            self.explain_requests(&forecast, &member)?;
+            self.explain_requests(&forecast, &member)
+                .map_err(|why| format!("{why}\nin {decision:?}"))?;
         }
         Ok(())
     }
@@ -298,14 +332,19 @@ impl Pair {
             let answer = (self.core.allocator).explain_request(id, &member.role, key, self.clock);
             let answer = answer.map_err(|error| error.to_string())?;
             let booking = (self.core).booking(answer.expected_start(), answer.booked_agents());
+            let cause = answer
+                .cause()
+                .filter(|_| answer.reason() != Reason::NeverFits);
             if !forecast.is_true_of_request(answer.reason(), member, key)
                 || !forecast.is_true_of_start(&booking, member, key)
+                || !forecast.is_true_of_cause(cause, member, key)
             {
                 return Err(format!(
                     "a reason is not true: {answer:?}, for request {key} of {member:?}"
                 ));
             }
             self.seen.insert(answer.reason().code());
+            self.seen.extend(cause.map(|_| "time_not_kept"));
         }
         Ok(())
     }
@@ -322,6 +361,11 @@ impl Pair {
             .judge_advice(&specs, &next)
             .map_err(|why| format!("{why}: {specs:?}"))?;
         self.seen.extend(specs.first().map(|_| "advice"));
+        let is_by_tier = specs
+            .iter()
+            .any(|spec| self.model.takes_from_a_lower_tier(spec));
+        self.seen
+            .extend(is_by_tier.then_some("victim_in_a_lower_tier"));
         let placements = specs.iter().flat_map(|spec| &spec.placements);
         self.seen
             .extend(placements.filter_map(|placement| Some(placement.reason?.code())));

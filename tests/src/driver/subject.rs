@@ -18,6 +18,7 @@ pub(crate) struct Subject {
     pub(super) frameworks: BTreeMap<FrameworkId, String>,
     pub(super) offers: BTreeMap<OfferId, Offer>,
     pub(super) tasks: BTreeMap<TaskId, u64>,
+    pub(super) last_cycle: Time,
 }
 
 impl Subject {
@@ -28,6 +29,7 @@ impl Subject {
             frameworks: BTreeMap::new(),
             offers: BTreeMap::new(),
             tasks: BTreeMap::new(),
+            last_cycle: Time::ZERO,
         }
     }
 
@@ -144,9 +146,14 @@ impl Subject {
             }
             Call::SetWeight(role, weight) => self.allocator.set_weight(role, *weight),
             Call::SetQuota(role, spec) => self.allocator.set_quota(role, builders::quota(spec)),
-            Call::SetPolicy { weights, quotas } => {
-                self.allocator.set_policy(builders::policy(weights, quotas))
-            }
+            Call::SetPolicy {
+                weights,
+                quotas,
+                tiers,
+            } => self
+                .allocator
+                .set_policy(builders::policy(weights, quotas, tiers)),
+            Call::SetPool(amounts) => self.allocator.set_pool(amounts.clone()),
             Call::Request(member, spec) => {
                 let id = self.framework(&member.framework)?;
                 self.allocator
@@ -154,6 +161,7 @@ impl Subject {
             }
             Call::Allocate => {
                 self.allocator.allocate(now);
+                self.last_cycle = self.allocator.now();
                 Ok(())
             }
             Call::Decline(offer, refuse) => {
@@ -173,6 +181,10 @@ impl Subject {
                 .allocator
                 .release(newest(&self.tasks, |known| known == key)?)
                 .map(drop),
+            Call::Resize(key, resources) => {
+                let task = newest(&self.tasks, |known| known == key)?;
+                self.allocator.resize(task, resources.clone())
+            }
             Call::SetEnding(key, ending) => {
                 let task = newest(&self.tasks, |known| known == key)?;
                 self.allocator.set_ending(task, *ending)

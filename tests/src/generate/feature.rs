@@ -48,6 +48,14 @@ pub(super) enum Feature {
     /// Gpus as single devices: fractions, lists, slices, choices, and devices that go down.
     Devices,
     Alternatives,
+    Tiers,
+    /// Requests with `may_preempt: false`.
+    Sweeps,
+    /// Requests with `not_before`, which book windows if there are holds.
+    LaterStarts,
+    /// Licences that belong to no agent.
+    Pool,
+    Resizing,
     /// Settings that change while the cluster runs.
     Reconfiguring,
     /// Amounts, counts and times at the ends of their ranges, which the model's sums cannot take.

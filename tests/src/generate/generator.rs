@@ -66,6 +66,7 @@ impl<'a> Generator<'a> {
                 Profile::TIME,
                 Profile::RECLAIM_JOBS,
                 Profile::ALTERNATIVES,
+                Profile::SHARING,
             ]),
             false => dice.pick(Profile::SMALL),
         };
@@ -172,7 +173,9 @@ impl<'a> Generator<'a> {
         calls.push(Call::SetPolicy {
             weights: Vec::new(),
             quotas: Vec::new(),
+            tiers: Vec::new(),
         });
+        calls.push(Call::SetPool(Default::default()));
         calls.push(Call::Recover {
             expected: 0,
             fraction: 1.0,

@@ -9,6 +9,7 @@ use crate::call::{PartSpec, RequestSpec, SpreadSpec};
 impl Author<'_> {
     pub(super) fn request(&self) -> RequestSpec {
         let mut spec = RequestSpec {
+            never_preempts: self.uses(Sweeps, 5),
             key: self.request_key(),
             parts: self.parts(),
             constraints: self.constraints(),

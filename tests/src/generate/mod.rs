@@ -13,6 +13,7 @@ mod jobs;
 mod names;
 mod profile;
 mod replies;
+mod sharing;
 mod steps;
 mod time;
 mod values;

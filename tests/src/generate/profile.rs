@@ -35,6 +35,11 @@ const MIXABLE: &[Feature] = &[
     Wholesale,
     Services,
     PastUse,
+    Tiers,
+    Sweeps,
+    LaterStarts,
+    Pool,
+    Resizing,
 ];
 
 /// A kind of world to test in.
@@ -271,6 +276,28 @@ impl Profile {
             &[Plain, Churn, Parts, Tree, Quota, Lending, Holds, Priorities],
         )
     };
+    /// Tiers, sweeps, windows, a pool and resizing, all at once.
+    pub const SHARING: Self = Self {
+        agents: 3,
+        ..Self::small(
+            &[
+                Requests,
+                Gangs,
+                Holds,
+                Durations,
+                Tiers,
+                Sweeps,
+                LaterStarts,
+                Pool,
+                Resizing,
+            ],
+            &[
+                Plain, Churn, Mistakes, Tree, Weights, Quota, Lending, Hdrf, Reclaim, Devices,
+                Priorities, Parts, Taints, Wholesale, PastUse,
+            ],
+        )
+    };
+
     /// One subscription that piles up filters on one agent.
     pub const FRAGMENTS: Self = Self {
         agents: 1,
@@ -326,6 +353,7 @@ impl Profile {
         Self::CONTESTED_DEVICES,
         Self::ALTERNATIVES,
         Self::RECLAIM_ALTERNATIVES,
+        Self::SHARING,
         Self::FRAGMENTS,
         Self::ONE_AGENT,
     ];

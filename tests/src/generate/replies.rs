@@ -133,7 +133,7 @@ impl Author<'_> {
         )
     }
 
-    fn part(&self, pool: &Resources) -> Resources {
+    pub(super) fn part(&self, pool: &Resources) -> Resources {
         let chosen = pool
             .iter()
             .filter(|_| self.has(Fragments) || !self.dice.one_in(3));

@@ -66,6 +66,7 @@ impl Scene<'_, '_> {
             .next_wake()
             .is_none_or(|wake| wake > memory.clock.max(view.0.now()));
         let has_booking = view.0.requests().any(|it| it.expected_start().is_some());
+        let has_tiers = view.0.roles().any(|role| role.tier() != 0);
         let with = |feature: Feature, weight: usize| if author.has(feature) { weight } else { 0 };
         // The world fills up early, and stays nearly full.
         let growth = |count: usize, most: usize| match most - count {
@@ -124,6 +125,15 @@ impl Scene<'_, '_> {
                 s.accept_all()
             }),
             (with(Wholesale, 2), |s| s.set_policy()),
+            (with(Tiers, if has_tiers { 2 } else { 30 }), |s| {
+                s.set_policy()
+            }),
+            (
+                with(Pool, if view.0.pool().is_empty() { 60 } else { 3 }),
+                |s| call(Call::SetPool(s.author.pool())),
+            ),
+            (with(Resizing, 3 * stats.tasks.min(4)), |s| s.resize()),
+            (with(LaterStarts, 4), |s| s.move_clock_to_a_start()),
             (with(Devices, 5), |s| s.change_devices()),
             (with(Taints, 2), |s| s.change_taints()),
             (with(Domains, 2), |s| s.change_attributes()),
@@ -319,11 +329,21 @@ impl Scene<'_, '_> {
 
     fn set_policy(&self) -> Option<Step> {
         let author = self.author;
-        let roles =
-            || BTreeSet::from_iter((0..author.dice.below(4)).map(|_| self.role())).into_iter();
+        let roles = |is_used: bool| {
+            let count = if is_used { author.dice.below(4) } else { 0 };
+            BTreeSet::from_iter((0..count).map(|_| self.role())).into_iter()
+        };
+        let sets = |feature| author.has(feature) || author.has(Wholesale);
         call(Call::SetPolicy {
-            weights: roles().map(|role| (role, author.weight())).collect(),
-            quotas: roles().map(|role| (role, author.quota())).collect(),
+            tiers: roles(author.has(Tiers))
+                .map(|role| (role, author.priority(&[1, -1, 2, 1, 0])))
+                .collect(),
+            weights: roles(sets(Weights))
+                .map(|role| (role, author.weight()))
+                .collect(),
+            quotas: roles(sets(Quota))
+                .map(|role| (role, author.quota()))
+                .collect(),
         })
     }
 
@@ -333,13 +353,21 @@ impl Scene<'_, '_> {
 
     fn request(&self) -> Option<Step> {
         let author = self.author;
-        if author.dice.one_in(3)
+        let mut not_before = author.not_before(self.memory.clock);
+        let (member, spec) = if author.dice.one_in(3)
             && let Some(((member, _), known)) = author.dice.any(&self.memory.requests)
         {
-            return call(Call::Request(member.clone(), author.request_like(known)));
-        }
-        let member = self.member(|member| self.view.is_on_request(member))?;
-        call(Call::Request(member, author.request()))
+            if author.uses(LaterStarts, 2) {
+                not_before = known.not_before;
+            }
+            (member.clone(), author.request_like(known))
+        } else {
+            (
+                self.member(|member| self.view.is_on_request(member))?,
+                author.request(),
+            )
+        };
+        call(Call::Request(member, RequestSpec { not_before, ..spec }))
     }
 
     /// One that is small and short enough to pass most bookings.
@@ -432,10 +460,28 @@ impl Scene<'_, '_> {
         )))
     }
 
+    fn resize(&self) -> Option<Step> {
+        let author = self.author;
+        if author.errs() {
+            let key = author.dice.any(self.memory.tasks.iter().copied())?;
+            return call(Call::Resize(key, author.shape()));
+        }
+        let task = author.dice.any(self.view.tasks())?;
+        let size = author.new_size(task.resources(), &self.view.0.agent(task.agent())?)?;
+        call(Call::Resize(number(task.key()), size))
+    }
+
     fn move_clock(&self) -> Option<Step> {
         let millis = self.author.tick();
         let time = self.memory.clock.as_millis().saturating_add_signed(millis);
         Some(Step::Clock(Time::from_millis(time)))
+    }
+
+    fn move_clock_to_a_start(&self) -> Option<Step> {
+        let clock = self.memory.clock;
+        let starts = self.view.0.requests().filter_map(|it| it.not_before());
+        let near = starts.filter(|&time| clock < time && time < clock + Duration::from_secs(60));
+        Some(Step::Clock(near.min()?))
     }
 
     fn set_window(&self) -> Option<Step> {

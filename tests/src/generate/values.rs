@@ -190,6 +190,7 @@ impl Author<'_> {
                 items.push(self.dice.pick(choices));
             }
         }
+        items.extend((self.has(Pool) && self.errs()).then_some("seat:2"));
         items.extend(self.extreme(&EXTREME_ITEMS));
         self.parse(&items.join(";"))
     }
@@ -271,6 +272,10 @@ impl Author<'_> {
             guarantees.extend(["disk:2", "disk:3", "disk:4;cpus:1", "disk:6", "disk:9"]);
             limits.extend(["disk:3", "disk:4", "disk:6"]);
         }
+        if self.has(Pool) {
+            guarantees.extend(["lic:1", "lic:2;cpus:2", "lic:3"]);
+            limits.extend(["lic:1", "lic:3"]);
+        }
         guarantees.extend(self.extreme(&["bytes:6e14"]));
         limits.extend(self.extreme(&["bytes:6e14"]));
         if self.errs() {
@@ -328,10 +333,10 @@ impl Author<'_> {
         if self.errs() {
             shapes = vec!["", "cpus(b/x):1", "odd:1", "odd:[1-1]"];
         }
-        self.parse(
-            self.extreme(&EXTREME_ITEMS)
-                .unwrap_or_else(|| self.dice.pick(&shapes)),
-        )
+        let shape = self
+            .extreme(&EXTREME_ITEMS)
+            .unwrap_or_else(|| self.dice.pick(&shapes));
+        self.licensed(self.parse(shape), 3)
     }
 
     /// The `index`th task of this step.
@@ -339,7 +344,7 @@ impl Author<'_> {
         TaskSpec {
             key: self.task_key(index),
             devices: self.device_ids(&resources),
-            resources,
+            resources: self.licensed(resources, 8),
             preemptible: self.protects(8).then(|| self.dice.one_in(4)),
             group: self
                 .uses(Reclaim, 6)

@@ -55,10 +55,13 @@ impl Model {
         let is_open = |pin: &Slot| {
             self.agents.contains_key(&pin.agent)
                 && self.suits_but_for_filters(request, pin.part, &pin.agent)
+                && self.idle_room(&pin.agent).fits(request, pin.part)
         };
         require(
             self.wants_just(request, &pins)
                 && self.is_served(&request.member)
+                && !request.spec.never_preempts
+                && !request.is_early
                 && advice.victims().all(is_running)
                 && pins.iter().all(is_open)
                 && self.keeps_to_domains(request, &pins),
@@ -143,6 +146,14 @@ impl Model {
                 ahead.is_served(&request.member),
                 "the requester is not served",
             )?;
+            ensure(
+                !self.is_early(request),
+                "a request gets advice before its time",
+            )?;
+            ensure(
+                !request.spec.never_preempts,
+                "a request that may not preempt gets advice",
+            )?;
             let pins = advice.pins();
             ensure(
                 !pins.is_empty() && ahead.wants_just(request, &pins),
@@ -215,5 +226,10 @@ impl Model {
 
     pub(crate) fn task(&self, key: u64) -> Option<&Task> {
         self.tasks.iter().find(|task| task.spec.key == key)
+    }
+
+    pub(crate) fn takes_from_a_lower_tier(&self, advice: &AdviceSpec) -> bool {
+        (advice.victims().filter_map(|key| self.task(key)))
+            .any(|victim| self.compare_tiers(&advice.member, &victim.member).is_gt())
     }
 }

@@ -25,7 +25,7 @@ impl Model {
             !self.agents.contains_key(&spec.name),
             ErrorKind::DuplicateAgent,
         )?;
-        self.check_types(&spec.resources)?;
+        self.check_total(&spec.resources)?;
         require_names(&spec.taints)?;
         if spec.overcommitted {
             (spec.tasks.iter())
@@ -51,9 +51,9 @@ impl Model {
                     spec.tasks[..index].iter().all(is_apart),
                     ErrorKind::InsufficientResources,
                 )?;
-                take_reserved(&left, &running.task)?
+                take_reserved(&left, &self.on_its_agent(&running.task))?
             } else {
-                take(&left, &running.task)?
+                take(&left, &self.on_its_agent(&running.task))?
             };
         }
 
@@ -78,6 +78,7 @@ impl Model {
             self.push_running(&spec.name, running);
         }
         self.lay_running(&spec.name);
+        self.rescind_overdrawn();
         for member in BTreeSet::from_iter(spec.tasks.iter().map(|running| &running.member)) {
             self.grant(member);
         }
@@ -90,15 +91,17 @@ impl Model {
         let unused = self
             .tasks_on(agent)
             .fold(total, |left, t| less(&left, &t.spec.resources));
-        take(&unused, &running.task)?;
+        let local = self.on_its_agent(&running.task);
+        take(&unused, &local)?;
 
         let room = self.device_room(agent);
         let need = named_need(&running.task, &room.devices)?;
-        if !self.free(agent).contains(&running.task.resources) || !room.can_lay(&[need]) {
+        if !self.free(agent).contains(&local.resources) || !room.can_lay(&[need]) {
             self.rescind(|offer| offer.agent == agent);
         }
         self.push_running(agent, running);
         self.lay_running(agent);
+        self.rescind_overdrawn();
         Ok(())
     }
 
@@ -115,7 +118,7 @@ impl Model {
         let total = resources.unwrap_or(&old.total);
         let listed = self.check_list(devices, &old.listed, total)?;
         if *total != old.total || listed != old.listed {
-            self.check_types(total)?;
+            self.check_total(total)?;
             (self.tasks_on(name))
                 .try_fold(total.clone(), |left, task| take_reserved(&left, &task.spec))?;
             self.known_agent(name)?.total = total.clone();
@@ -196,15 +199,16 @@ impl Model {
         self.tasks.iter().filter(move |task| task.agent == agent)
     }
 
-    /// The type of each resource name that an agent, a task, a quota or past use has.
+    /// The type of each resource name that an agent, a task, a quota, the pool or past use has.
     pub(super) fn value_types(&self) -> BTreeMap<&str, ValueType> {
         let in_tasks = self
             .tasks
             .iter()
-            .flat_map(|task| task.spec.resources.iter());
+            .flat_map(|task| task.spec.resources.iter().chain(task.pooled.iter()));
         let items = self.cluster_items().chain(in_tasks);
         let in_quotas = (self.quotas.values())
             .flat_map(|quota| quota.guarantees.iter().chain(quota.limits.iter()))
+            .chain(self.pool.iter())
             .map(|(name, _)| (name, ValueType::Scalar));
         items
             .map(|item| (item.name(), value_type(item)))
@@ -223,11 +227,20 @@ impl Model {
         require(resources.iter().all(agrees), ErrorKind::TypeMismatch)
     }
 
+    fn check_total(&self, total: &Resources) -> Outcome {
+        self.check_types(total)?;
+        require(
+            total.iter().all(|item| !self.is_pooled(item.name())),
+            ErrorKind::InvalidResources,
+        )
+    }
+
     fn push_running(&mut self, agent: &str, running: &RunningSpec) {
         self.tasks.push(Task {
             agent: agent.to_owned(),
             member: running.member.clone(),
-            spec: remembered(running.task.clone()),
+            spec: remembered(self.on_its_agent(&running.task)),
+            pooled: self.split(&running.task.resources).pooled,
             started: running.started.unwrap_or(self.now),
             guess: self.guess(&running.member),
             shield: Duration::ZERO,

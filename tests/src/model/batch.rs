@@ -51,12 +51,24 @@ impl Batch {
     pub(super) fn firm(&self) -> Amounts {
         sum_by_name(self.lots.iter().flat_map(|lot| {
             let items = self
-                .part(lot.part)
-                .shape
+                .request
+                .whole_shape(lot.part)
                 .iter()
                 .filter(|item| is_firm(item));
             items.map(|item| (item.name(), item.amount().as_thousandths() * lot.tasks))
         }))
+    }
+
+    /// The part of that which comes from the pool.
+    pub(super) fn pooled(&self) -> Amounts {
+        sum_by_name(self.lots.iter().flat_map(|lot| {
+            let items = self.request.shapes[lot.part].pooled.iter();
+            items.map(|item| (item.name(), item.amount().as_thousandths() * lot.tasks))
+        }))
+    }
+
+    pub(super) fn needs_the_pool(&self) -> bool {
+        !self.pooled().is_empty()
     }
 
     pub(super) fn is_within(&self, bound: impl Fn(&str) -> u64) -> bool {
@@ -127,13 +139,17 @@ impl Model {
     }
 
     pub(super) fn wants_tasks(&self, member: &Member) -> bool {
-        (self.requests.iter()).any(|request| request.member == *member && self.wants(request) > 0)
+        (self.requests.iter()).any(|request| {
+            request.member == *member && !request.is_early && self.wants(request) > 0
+        })
     }
 
-    /// The member's requests that want tasks, in the order of its queue.
+    /// The member's requests that want tasks now, in the order of its queue.
     pub(super) fn wanting(&self, member: &Member) -> impl Iterator<Item = &Request> {
         let mut queue: Vec<&Request> = (self.requests.iter())
-            .filter(|request| request.member == *member && self.wants(request) > 0)
+            .filter(|request| {
+                request.member == *member && !request.is_early && self.wants(request) > 0
+            })
             .collect();
         queue.sort_by_cached_key(|request| self.rank(&self.batch(request)));
         queue.into_iter()

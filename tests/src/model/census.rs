@@ -13,7 +13,7 @@ use crate::measure::{Census, Tenant, Unit, Vector};
 impl Model {
     /// The census of the tasks that are not about to end, and the number of each task's unit by key.
     pub(super) fn census(&self) -> (Census, BTreeMap<u64, u64>) {
-        let mut totals = scalars(self.cluster_items());
+        let mut totals = self.totals();
         totals.retain(|name, _| !self.settings.fairness_exclude.contains(name));
         let guaranteed = self
             .quotas
@@ -50,7 +50,7 @@ impl Model {
                     priority: task.spec.priority.unwrap_or(0),
                     protected: task.stays(),
                     gang: self.gang_of(task).and_then(number),
-                    ..self.unit([(&task.spec.resources, 1)])
+                    ..self.unit([(&task.whole(), 1)])
                 };
                 units
                     .entry(own.number)
@@ -75,7 +75,7 @@ impl Model {
             totals: self.vector(&totals),
             gpus: self.value_types().keys().position(|name| *name == "gpus"),
             weights: self.weights.clone(),
-            tiers: BTreeMap::new(),
+            tiers: self.tiers.clone(),
             guarantees: guarantees.collect(),
             tenants: tenants.collect(),
         };
@@ -144,11 +144,11 @@ impl Model {
         let gang = self.unit(
             request
                 .parts()
-                .map(|part| (request.shape(part), missing(part))),
+                .map(|part| (request.whole_shape(part), missing(part))),
         );
         let singles = request.parts().map(|part| {
             (
-                self.unit([(request.shape(part), 1)]),
+                self.unit([(request.whole_shape(part), 1)]),
                 request.spec.parts[part].count - missing(part),
             )
         });

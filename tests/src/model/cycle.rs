@@ -15,8 +15,10 @@ impl Model {
     pub(super) fn begin_cycle(&mut self, now: Time) {
         self.now = now;
         self.cycles += 1;
+        self.last_cycle = now;
         for request in &mut self.requests {
             request.since.get_or_insert(now);
+            request.is_early = request.spec.not_before > Some(now);
         }
         self.refresh_past_use();
         let is_due = |term: Term| term.saw_cycle && term.ends <= now;
@@ -43,7 +45,8 @@ impl Model {
     }
 
     pub(super) fn is_recovering(&self) -> bool {
-        self.recovery.is_some() && !(self.quotas.is_empty() && self.holds.is_empty())
+        self.recovery.is_some()
+            && !(self.quotas.is_empty() && self.pool.is_empty() && self.holds.is_empty())
     }
 
     /// Requests wait during any recovery.

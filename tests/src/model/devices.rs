@@ -150,7 +150,7 @@ impl Model {
             while need.pick.is_none() && !fill.devices.is_empty() {
                 let next = fill.devices.remove(0);
                 if let Some(left) =
-                    without(&room.free, &next).filter(|_| gpus(&fill.shape) == need.gpus)
+                    without(&room.free, &next).filter(|_| gpus(&fill.shape.local) == need.gpus)
                 {
                     room.free = left;
                     need.pick = Some(next);
@@ -178,6 +178,7 @@ impl Model {
 
     /// Takes over the devices that the allocator has picked in the last call, if they are legal.
     pub(crate) fn adopt_picks(&mut self, ids_of: impl Fn(u64) -> Vec<String>) -> Verdict {
+        self.adopt_resized(&ids_of)?;
         for Unlaid {
             keys,
             room,

@@ -8,7 +8,6 @@ use offerwheel::{FilterEnd, Role};
 use super::state::{InverseOffer, Model, Node, Offer, Request, lineage};
 use crate::fact::{Amounts, BookingFact, Fact, FillFact, OfferFact};
 use crate::items::owner;
-use crate::items::scalars;
 
 impl Model {
     /// The events that have not been delivered yet.
@@ -41,7 +40,12 @@ impl Model {
 
     pub(crate) fn facts(&self) -> Vec<Fact> {
         let mut facts = vec![Fact::Now(self.now), Fact::Count("cycles", self.cycles)];
-        let (roles, totals) = (self.roles(), scalars(self.cluster_items()));
+        facts.push(Fact::Pool {
+            size: self.pool.clone(),
+            used: self.pool_used(),
+        });
+        let roles = self.roles();
+        let totals = self.totals();
         facts.extend(
             self.counts(&roles)
                 .map(|(name, count)| Fact::Count(name, count as u64)),
@@ -105,7 +109,7 @@ impl Model {
             key: task.spec.key,
             agent: task.agent.clone(),
             member: task.member.clone(),
-            resources: task.spec.resources.clone(),
+            resources: task.whole(),
             started: task.started,
             ending: task.is_ending(),
             preemptible: !task.spec.is_protected(),
@@ -133,6 +137,8 @@ impl Model {
                     on_offer: self.on_offer(request),
                     holding: self.family(request).any(|it| self.hold(it).is_some()),
                     since: request.since,
+                    not_before: request.spec.not_before,
+                    may_preempt: !request.spec.never_preempts,
                     duration: request.spec.duration,
                     booking: self.booking_fact(request),
                     priority: request.spec.priority,
@@ -221,11 +227,12 @@ impl Model {
         ]
     }
 
-    /// The roles that have a member, a weight, a quota, past use or a reservation, and those above them.
+    /// The roles that have a member, a weight, a tier, a quota, past use or a reservation, and those above them.
     fn roles(&self) -> BTreeSet<Role> {
         let members = self.members();
         let used = (members.iter().map(|member| &member.role))
             .chain(self.weights.keys())
+            .chain(self.tiers.keys())
             .chain(self.quotas.keys())
             .chain(self.roles_with_past_use())
             .chain(self.cluster_items().filter_map(owner));
@@ -240,6 +247,7 @@ impl Model {
         let held = self.held(|member| node.covers(member));
         Fact::Role {
             weight: self.weight(&node),
+            tier: self.tier(&node),
             share: self.share_of(&node, &held, totals),
             held,
             consumed: self.consumed(&role),
@@ -254,7 +262,7 @@ fn offer_fact(offer: &Offer) -> OfferFact {
     OfferFact {
         agent: offer.agent.clone(),
         member: offer.member.clone(),
-        resources: offer.resources.clone(),
+        resources: offer.whole(),
         fills: offer
             .fills
             .values()

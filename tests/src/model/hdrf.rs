@@ -30,8 +30,11 @@ impl Model {
     pub(super) fn available(&self) -> BTreeSet<String> {
         let free: Vec<Resources> = self.active_agents().map(|agent| self.free(agent)).collect();
         let items = free.iter().flat_map(Resources::iter);
+        let pooled = self.pool_left().into_iter().filter(|(_, left)| *left > 0);
         scalars(items.filter(|item| !item.is_shared()))
-            .into_keys()
+            .into_iter()
+            .chain(pooled)
+            .map(|(name, _)| name)
             .collect()
     }
 

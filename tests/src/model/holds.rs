@@ -13,7 +13,7 @@ use super::advice::AdviceSpec;
 use super::batch::{Batch, Lot};
 use super::placing::Slot;
 use super::state::{Model, Request, RequestId};
-use crate::call::Member;
+use crate::call::{Member, RequestSpec};
 use crate::fact::BookingFact;
 
 #[derive(Clone, Debug)]
@@ -32,6 +32,8 @@ pub(crate) struct Hold {
     pub(super) lots: Vec<Lot>,
     /// The first cycle that found its framework or one of its agents inactive.
     pub(super) absent_since: Option<Time>,
+    /// Whether the last call has ended it depends on what is only bounded here.
+    is_in_doubt: bool,
 }
 
 impl Hold {
@@ -46,18 +48,25 @@ impl Hold {
             agents: BTreeSet::new(),
             lots: Vec::new(),
             absent_since: None,
+            is_in_doubt: false,
         }
     }
 }
 
 impl Request {
     pub(super) fn unfilled_since(&self) -> Option<Time> {
-        self.filled.or(self.since)
+        Some(
+            self.filled
+                .or(self.since)?
+                .max(self.spec.not_before.unwrap_or(Time::ZERO)),
+        )
     }
 
     /// Whether `other` could have its hold, or the places that are pinned for it.
     pub(super) fn yields_to(&self, other: &Self) -> bool {
         other.member == self.member
+            && !other.is_early
+            && !self.is_early
             && other.spec.priority > self.spec.priority
             && other.spec.hold != Some(false)
     }
@@ -71,8 +80,9 @@ impl Model {
     /// The holds that the request has, or could take over.
     pub(super) fn holds_open_to(&self, request: &Request) -> impl Iterator<Item = &Hold> {
         self.holds.iter().filter(|hold| {
-            (self.request(hold.request))
-                .is_some_and(|it| it.family() == request.family() || it.yields_to(request))
+            (self.request(hold.request)).is_some_and(|it| {
+                it.family() == request.family() || (it.yields_to(request) && !self.is_window(hold))
+            })
         })
     }
 
@@ -151,7 +161,7 @@ impl Model {
     /// Whether quota is sure to allow the batch anywhere by then, if no hold comes between. A booking
     /// does not count on guarantees that exceed the cluster, nor on an overcommitted agent for headroom.
     pub(super) fn allows_at(&self, batch: &Batch, time: Time) -> bool {
-        if self.quotas.is_empty() {
+        if self.quotas.is_empty() && !batch.needs_the_pool() {
             return true;
         }
         let is_overcommitted = |agent: &String| {
@@ -201,7 +211,7 @@ impl Model {
         (booking, lots): (&BookingFact, Vec<Lot>),
         was_filled: bool,
     ) -> Hold {
-        let mut handed_on = self
+        let handed_on = self
             .holds_open_to(request)
             .filter(|hold| hold.pins.is_none());
         let mut hold = match self.hold(request) {
@@ -209,10 +219,13 @@ impl Model {
             Some(own) => own.clone(),
             None => Hold::new(request.id, self.now),
         };
-        hold.earliest =
-            (handed_on.next()).map_or(hold.earliest, |it| it.earliest.min(hold.earliest));
-        let may_pass = || self.requests.iter().any(|it| request.yields_to(it));
-        if was_filled || !self.must_stand(request, &hold) || may_pass() {
+        hold.earliest = handed_on.fold(hold.earliest, |earliest, it| earliest.min(it.earliest));
+        let may_pass =
+            || !self.has_window(request) && self.requests.iter().any(|it| request.yields_to(it));
+        if let Some(time) = request.spec.not_before.filter(|_| request.is_early) {
+            hold.earliest = time;
+            hold.latest = time;
+        } else if was_filled || !self.must_stand(request, &hold) || may_pass() {
             hold.latest = self.now;
             hold.pins = hold.pins.map(|_| Vec::new());
         }
@@ -224,15 +237,36 @@ impl Model {
         hold
     }
 
-    /// Follows a `request` call, which may end a hold unless that is pinned.
+    /// Ends the holds that do not outlive a `request` call.
+    pub(super) fn end_holds_outdated_by(&mut self, member: &Member, spec: &RequestSpec) {
+        let mut holds = std::mem::take(&mut self.holds);
+        holds.retain_mut(|hold| {
+            let old = self
+                .request(hold.request)
+                .filter(|it| it.member == *member && it.spec.key == spec.key);
+            let Some(old) = old else {
+                return true;
+            };
+            let is_moved = spec.not_before != old.spec.not_before;
+            if spec.not_before > Some(self.last_cycle) {
+                return self.is_window(hold) && !is_moved && spec.hold == Some(true);
+            }
+            let is_refused = spec.hold == Some(false);
+            hold.is_in_doubt = (is_refused && hold.pins.as_ref().is_some_and(Vec::is_empty))
+                || (is_moved && self.may_be_window(hold));
+            hold.pins.is_some() || !(is_refused || (is_moved && self.is_window(hold)))
+        });
+        self.holds = holds;
+    }
+
+    /// Takes from the allocator whether that call has ended a hold that is in doubt.
     pub(crate) fn settle_unknown_holds(&mut self, is_holding: impl Fn(&Member, u64) -> bool) {
         let requests = &self.requests;
-        self.holds.retain(|hold| {
-            let stands = |it: &Request| {
-                it.id == hold.request
-                    && (it.spec.hold != Some(false) || is_holding(&it.member, it.spec.key))
-            };
-            !hold.pins.as_ref().is_some_and(Vec::is_empty) || requests.iter().any(stands)
+        self.holds.retain_mut(|hold| {
+            let is_in_doubt = std::mem::take(&mut hold.is_in_doubt);
+            let stands =
+                |it: &Request| it.id == hold.request && is_holding(&it.member, it.spec.key);
+            !is_in_doubt || requests.iter().any(stands)
         });
     }
 

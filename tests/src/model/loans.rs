@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use offerwheel::Role;
+use offerwheel::{Quantities, Role};
 
 use super::state::Model;
 use crate::call::QuotaSpec;
@@ -13,6 +13,7 @@ use crate::items::{amount, firm_amounts, is_firm, owner, quantity, scalars, time
 #[derive(Clone)]
 pub(super) struct Lasting<'a> {
     quotas: &'a BTreeMap<Role, QuotaSpec>,
+    pool: &'a Quantities,
     /// Who has how much, and whether that is part of `capacity`.
     uses: Vec<(Role, Amounts, bool)>,
     /// The firm resources of the active agents without taints.
@@ -29,17 +30,18 @@ impl Model {
             uses.extend(owner(item).map(|role| (role.clone(), scalars([item]), false)));
         }
         for task in self.tasks.iter().filter(|task| task.spec.is_protected()) {
-            let firm = firm_amounts(&task.spec.resources);
+            let firm = firm_amounts(&task.whole());
             uses.push((task.member.role.clone(), firm, counts(&task.agent)));
         }
         for offer in &self.offers {
             for fill in offer.fills.values().filter(|fill| fill.protected) {
-                let firm = firm_amounts(&times(&fill.shape, fill.count));
+                let firm = firm_amounts(&times(&fill.shape.whole(), fill.count));
                 uses.push((offer.member.role.clone(), firm, counts(&offer.agent)));
             }
         }
         Lasting {
             quotas: &self.quotas,
+            pool: &self.pool,
             uses,
             capacity: scalars(items.filter(|item| is_firm(item))),
         }
@@ -68,7 +70,7 @@ impl Lasting<'_> {
     fn shortfall(&self, under: Option<&Role>, name: &str) -> u64 {
         let room = match under {
             Some(role) => quantity(&self.quotas[role].limits, name).unwrap_or(u64::MAX),
-            None => amount(&self.capacity, name),
+            None => quantity(self.pool, name).unwrap_or(amount(&self.capacity, name)),
         };
         match self.unmet(under, name) {
             0 => 0,
@@ -90,8 +92,11 @@ impl Lasting<'_> {
     }
 
     fn used(&self, under: Option<&Role>, name: &str) -> u64 {
-        let uses = (self.uses.iter())
-            .filter(|(role, _, counts)| under.map_or(*counts, |top| top.contains(role)));
+        let uses = (self.uses.iter()).filter(|(role, _, counts)| {
+            under.map_or(*counts || self.pool.get(name).is_some(), |top| {
+                top.contains(role)
+            })
+        });
         uses.map(|(_, amounts, _)| amount(amounts, name)).sum()
     }
 }

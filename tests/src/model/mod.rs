@@ -22,14 +22,17 @@ mod operations;
 mod order;
 mod past_use;
 mod placing;
+mod pool;
 mod quota;
 mod replies;
 mod requests;
+mod resize;
 mod room;
 mod run_times;
 mod state;
 mod taints;
 mod time;
+mod windows;
 
 use offerwheel::{ErrorKind, Time};
 
@@ -93,7 +96,12 @@ impl Model {
             Call::Revive(name, roles) => self.revive(name, roles.as_deref()),
             Call::SetWeight(role, weight) => self.set_weight(role, *weight),
             Call::SetQuota(role, quota) => self.set_quota(role, quota),
-            Call::SetPolicy { weights, quotas } => self.set_policy(weights, quotas),
+            Call::SetPolicy {
+                weights,
+                quotas,
+                tiers,
+            } => self.set_policy(weights, quotas, tiers),
+            Call::SetPool(amounts) => self.set_pool(amounts),
             Call::Request(member, spec) => self.set_request(member, spec),
             Call::Allocate => {
                 self.begin_cycle(now);
@@ -103,6 +111,7 @@ impl Model {
             Call::Accept(spec) => self.accept(spec, now),
             Call::AcceptAll(specs) => self.accept_all(specs, now),
             Call::Release(key) => self.release(*key),
+            Call::Resize(key, resources) => self.resize(*key, resources),
             Call::SetEnding(key, ending) => self.set_ending(*key, *ending),
             Call::SetDuration(key, duration) => self.set_duration(*key, *duration),
             Call::Advance => {

@@ -120,6 +120,7 @@ impl Model {
                 agent: agent.to_owned(),
                 member: member.clone(),
                 resources: Resources::default(),
+                pooled: Resources::default(),
                 fills: Default::default(),
                 devices: Amounts::new(),
                 promised: Vec::new(),

@@ -1,5 +1,6 @@
 //! The fair order of subscriptions, under `drf` and `hdrf`.
 
+use std::cmp::{Ordering, Reverse};
 use std::collections::BTreeSet;
 
 use offerwheel::{ErrorKind, Fairness, Role};
@@ -9,7 +10,7 @@ use super::state::{Model, Node};
 use super::{Outcome, require};
 use crate::call::Member;
 use crate::fact::Amounts;
-use crate::items::{amount, scalars};
+use crate::items::amount;
 
 /// The role tree at one instant.
 struct Tree<'a> {
@@ -64,7 +65,7 @@ impl Model {
             model: self,
             members,
             paths,
-            totals: scalars(self.cluster_items()),
+            totals: self.totals(),
             hdrf,
         }
     }
@@ -94,6 +95,20 @@ impl Model {
         }
     }
 
+    pub(super) fn tier(&self, node: &Node) -> i32 {
+        match node {
+            Node::Role(role) => self.tiers.get(role).copied().unwrap_or(0),
+            Node::Own(_) | Node::Member(_) => 0,
+        }
+    }
+
+    /// Compares the tiers where the paths to two members part.
+    pub(super) fn compare_tiers(&self, one: &Member, other: &Member) -> Ordering {
+        Node::branches(one, other).map_or(Ordering::Equal, |(ours, theirs)| {
+            self.tier(&ours).cmp(&self.tier(&theirs))
+        })
+    }
+
     pub(super) fn share_of(&self, node: &Node, held: &Amounts, totals: &Amounts) -> f64 {
         let fractions = (totals.iter())
             .filter(|(name, _)| !self.settings.fairness_exclude.contains(name))
@@ -118,9 +133,16 @@ impl Tree<'_> {
                 0.0
             }
         };
-        let mut ranked: Vec<(f64, u64, &Node)> = children
+        let mut ranked: Vec<(Reverse<i32>, f64, u64, &Node)> = children
             .iter()
-            .map(|&child| (share(child), grants(child), child))
+            .map(|&child| {
+                (
+                    Reverse(self.model.tier(child)),
+                    share(child),
+                    grants(child),
+                    child,
+                )
+            })
             .collect();
         ranked.sort_by(|a, b| a.partial_cmp(b).expect("shares are numbers"));
         ranked
@@ -158,16 +180,23 @@ impl Tree<'_> {
     }
 
     fn scaled_sum(&self, node: &Node, hdrf: &Hdrf) -> Amounts {
+        let nodes = self.children(Some(node));
+        let can_take = |node: &Node| hdrf.unblocked.iter().any(|member| node.covers(member));
+        let first_tier = nodes
+            .iter()
+            .filter(|it| can_take(it))
+            .map(|it| self.model.tier(it))
+            .max();
         let child = |node: &Node| {
             let (share, vector) = self.standing(node);
-            let blocked = !hdrf.unblocked.iter().any(|member| node.covers(member));
+            let blocked = !can_take(node) || Some(self.model.tier(node)) < first_tier;
             Child {
                 blocked,
                 share,
                 vector,
             }
         };
-        let children: Vec<Child> = self.children(Some(node)).into_iter().map(child).collect();
+        let children: Vec<Child> = nodes.into_iter().map(child).collect();
         let unblocked = children.iter().filter(|child| !child.blocked);
         let lowest = unblocked
             .map(|child| child.share)

@@ -177,8 +177,8 @@ impl Model {
             })
     }
 
-    fn count_use(&mut self, task: &Task, has_started: bool) {
-        let amounts = scalars(task.spec.resources.iter().filter(|item| !item.is_shared()));
+    pub(super) fn count_use(&mut self, task: &Task, has_started: bool) {
+        let amounts = scalars(task.whole().iter().filter(|item| !item.is_shared()));
         for node in [
             Node::Member(task.member.clone()),
             Node::Own(task.member.role.clone()),

@@ -10,6 +10,7 @@ use super::room::{Need, Room};
 use super::state::{Fill, Model, Request};
 use crate::call::SpreadSpec;
 use crate::fact::Amounts;
+use crate::items::plus;
 
 /// What each agent has to give. One that is left out has nothing.
 pub(super) type Space = BTreeMap<String, Room>;
@@ -84,6 +85,7 @@ impl Model {
         let (member, shape) = (&request.member, request.shape(part));
         let record = &self.agents[agent];
         record.active
+            && !shape.is_empty()
             && self.passes_constraints(member, agent)
             && self.passes_own_constraints(request, part, agent)
             && self.tolerates(member, &request.spec.tolerates, agent)
@@ -253,10 +255,11 @@ impl Model {
             offer
                 .promised
                 .extend(pick.is_none().then(|| request.need(*part)));
+            offer.pooled = plus(&offer.pooled, &request.shapes[*part].pooled);
             let fill = offer.fills.entry((request.id, *part)).or_insert(Fill {
                 key: request.spec.key,
                 part: batch.part(*part).name,
-                shape: request.shape(*part).clone(),
+                shape: request.shapes[*part].clone(),
                 priority: request.spec.priority,
                 duration: request.spec.duration,
                 protected: request.spec.protected,

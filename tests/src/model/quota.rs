@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use offerwheel::{Amount, ErrorKind, Quantities, Resources, Role};
 
 use super::agents::ValueType;
+use super::batch::Batch;
 use super::loans::Lasting;
 use super::state::{Model, lineage};
 use super::{Outcome, require};
@@ -25,6 +26,8 @@ pub(super) struct Ledger<'a> {
     /// The free firm resources of the active agents without taints.
     free: Amounts,
     withheld: Amounts,
+    /// What is left of each name in the pool.
+    pool: Amounts,
     /// Only if some guarantee is lent.
     lasting: Option<Lasting<'a>>,
 }
@@ -42,8 +45,14 @@ impl Model {
         &mut self,
         weights: &[(Role, f64)],
         quotas: &[(Role, QuotaSpec)],
+        tiers: &[(Role, i32)],
     ) -> Outcome {
         let mut next = self.clone();
+        next.tiers = tiers
+            .iter()
+            .filter(|(_, tier)| *tier != 0)
+            .cloned()
+            .collect();
         next.weights.clear();
         for (role, weight) in weights {
             next.set_weight(role, *weight)?;
@@ -102,16 +111,22 @@ impl Model {
             .filter(|(_, member, _)| role.contains(&member.role)))
         .flat_map(|(.., resources)| resources.iter())
         .filter(|item| is_firm(item));
-        scalars(reserved.chain(held))
+        scalars(
+            reserved
+                .chain(held)
+                .chain(self.pooled_items(|member| role.contains(&member.role))),
+        )
     }
 
     pub(super) fn reserved_to(&self, role: &Role) -> Amounts {
         scalars((self.cluster_items()).filter(|item| owner(item).is_some_and(|o| role.contains(o))))
     }
 
-    pub(super) fn rose_above_a_limit(&self, before: &Model) -> bool {
+    pub(super) fn rose_above_a_limit(&self, before: &Model, counts: impl Fn(&str) -> bool) -> bool {
         limits(&self.quotas).any(|(role, name, limit)| {
-            amount(&self.consumed(role), name) > limit.max(amount(&before.consumed(role), name))
+            counts(name)
+                && amount(&self.consumed(role), name)
+                    > limit.max(amount(&before.consumed(role), name))
         })
     }
 
@@ -145,6 +160,11 @@ impl Model {
         self.is_limited(role) || self.keeps_headroom()
     }
 
+    /// Whether quota or the pool could ever deny the batch.
+    pub(super) fn may_deny(&self, batch: &Batch) -> bool {
+        self.is_bounded(&batch.request.member.role) || batch.needs_the_pool()
+    }
+
     fn ledger_of<'a>(&'a self, quotas: &'a BTreeMap<Role, QuotaSpec>, free: Amounts) -> Ledger<'a> {
         let roles: BTreeSet<Role> = quotas.keys().flat_map(lineage).collect();
         let consumed = (roles.iter())
@@ -157,6 +177,7 @@ impl Model {
             parents: parents.collect(),
             free,
             withheld: self.withheld.clone(),
+            pool: self.pool_left(),
             lasting: quotas
                 .values()
                 .any(|quota| quota.lend)
@@ -187,6 +208,14 @@ impl Ledger<'_> {
     }
 
     pub(super) fn room(&self, role: &Role, name: &str) -> u64 {
+        let room = self.room_under_limits(role, name);
+        self.pool.get(name).map_or(room, |&left| {
+            let kept = self.kept_in_all(name).min(left);
+            room.min(left - kept + self.unlent_claim(role, name).min(kept))
+        })
+    }
+
+    pub(super) fn room_under_limits(&self, role: &Role, name: &str) -> u64 {
         let mut room = UNBOUNDED;
         let mut own = 0;
         for above in lineage(role) {
@@ -211,8 +240,11 @@ impl Ledger<'_> {
         amount(&self.free, name).saturating_sub(self.set_aside(name))
     }
 
-    /// All that stays out of `surplus`.
+    /// All that stays out of `surplus`, which does not bound a pooled name.
     pub(super) fn set_aside(&self, name: &str) -> u64 {
+        if self.pool.contains_key(name) {
+            return 0;
+        }
         self.kept_in_all(name) + amount(&self.withheld, name)
     }
 
@@ -235,11 +267,15 @@ impl Ledger<'_> {
         }
     }
 
+    /// The pool is a limit on the whole cluster.
     pub(super) fn is_within_limits(&self, role: &Role, more: &Amounts) -> bool {
-        limits(self.quotas).all(|(above, name, limit)| {
-            let more = amount(more, name);
-            !above.contains(role) || more == 0 || self.consumed(above, name) + more <= limit
-        })
+        self.pool
+            .iter()
+            .all(|(name, left)| amount(more, name) <= *left)
+            && limits(self.quotas).all(|(above, name, limit)| {
+                let more = amount(more, name);
+                !above.contains(role) || more == 0 || self.consumed(above, name) + more <= limit
+            })
     }
 
     pub(super) fn owed_to_itself(&self, role: &Role, name: &str) -> u64 {

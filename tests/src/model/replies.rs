@@ -47,16 +47,21 @@ impl Model {
                     lasting = lasting.with(&offer.member.role, firm, self.is_tainted(&offer.agent));
                 }
             }
-            let exceeds =
-                lasting.borrows_more_than(&self.lasting()) || next.rose_above_a_limit(&before);
+            let exceeds = lasting.borrows_more_than(&self.lasting())
+                || next.rose_above_a_limit(&before, |name| !self.is_pooled(name));
             require(!exceeds, ErrorKind::QuotaExceeded)?;
             next.lay_accepted(offer, &spec.tasks)?;
         }
+        self.check_drawn(specs)?;
+        next.note(
+            specs.iter().any(|spec| !self.drawn_by(spec).is_empty()),
+            "drawn_from_the_pool",
+        );
         *self = next;
         Ok(())
     }
 
-    fn named_offer(&self, name: &OfferName) -> Outcome<&Offer> {
+    pub(super) fn named_offer(&self, name: &OfferName) -> Outcome<&Offer> {
         (self.offers.iter())
             .filter(|offer| offer.agent == name.agent && offer.member == name.member)
             .nth(name.older)
@@ -81,7 +86,7 @@ impl Model {
         // The first task with a fault decides the error.
         let (mut rest, mut served) = (pool, Vec::new());
         for (task, fill) in tasks.iter().zip(fills_served(&offer, tasks)) {
-            rest = take(&rest, task)?;
+            rest = take(&rest, &self.on_its_agent(task))?;
             served.push(fill?);
         }
 
@@ -96,7 +101,8 @@ impl Model {
             self.tasks.push(Task {
                 agent: offer.agent.clone(),
                 member: offer.member.clone(),
-                spec: remembered(spec),
+                spec: remembered(self.on_its_agent(&spec)),
+                pooled: self.split(&spec.resources).pooled,
                 started: now,
                 guess: self.guess(&offer.member),
                 shield: served.map_or(Duration::ZERO, |id| offer.fills[&id].shield),
@@ -232,7 +238,7 @@ pub(super) fn fills_served(offer: &Offer, tasks: &[TaskSpec]) -> Vec<Outcome<Opt
             (
                 fill.key,
                 fill.part,
-                fill.shape != task.resources,
+                fill.shape.whole() != task.resources,
                 taken as u64 >= fill.count,
             )
         });

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use offerwheel::{ErrorKind, FilterEnd};
 
 use super::alternatives::ways_to_serve;
+
 use super::state::{Model, Request};
 use super::time::{at_least_a_tick, check_duration};
 use super::{Outcome, require, require_names};
@@ -22,6 +23,11 @@ impl Model {
         let ways = ways_to_serve(spec)?;
         require(self.is_on_request(member), ErrorKind::NotOnRequest)?;
         ways.iter().try_for_each(|(_, way)| check(member, way))?;
+        let mut shapes = ways.iter().flat_map(|(_, way)| self.split_shapes(way));
+        require(
+            shapes.all(|shape| !shape.local.is_empty()),
+            ErrorKind::InvalidResources,
+        )?;
         check_duration(spec.duration)?;
 
         let has_key = |request: &Request| request.member == *member && request.spec.key == spec.key;
@@ -32,21 +38,22 @@ impl Model {
             });
         self.requests
             .retain(|request| !has_key(request) || is_alike);
+        self.end_holds_outdated_by(member, spec);
+        let is_early = spec.not_before > Some(self.last_cycle);
         let mut rises = false;
         for (alternative, way) in ways {
             let spec = Rc::new(RequestSpec {
                 duration: way.duration.map(at_least_a_tick),
                 ..way
             });
+            let shapes = self.split_shapes(&spec).into();
             rises |= match self
                 .requests
                 .iter_mut()
                 .find(|it| has_key(it) && it.alternative == alternative)
             {
                 Some(known) => {
-                    self.holds.retain(|h| {
-                        h.request != known.id || spec.hold != Some(false) || h.pins.is_some()
-                    });
+                    known.is_early = is_early;
                     known.may_have_lapsed = false;
                     let before = std::mem::replace(&mut known.spec, spec.clone());
                     (spec.parts.iter().zip(&before.parts)).any(|(new, old)| new.count > old.count)
@@ -58,6 +65,8 @@ impl Model {
                         alternative,
                         member: member.clone(),
                         spec: spec.clone(),
+                        shapes,
+                        is_early,
                         since: None,
                         filled: None,
                         may_have_lapsed: false,

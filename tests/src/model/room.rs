@@ -138,7 +138,7 @@ impl Room {
     }
 
     /// Each way to give a task a device for each whole unit, and another for its fraction.
-    fn picks(&self, need: &Need) -> BTreeSet<Amounts> {
+    pub(super) fn picks(&self, need: &Need) -> BTreeSet<Amounts> {
         let mut picks = BTreeSet::from([Amounts::new()]);
         for unit in 0..need.gpus.div_ceil(WHOLE) {
             let share = (need.gpus - unit * WHOLE).min(WHOLE);

@@ -53,7 +53,10 @@ impl Model {
             for fill in offer.fills.values_mut() {
                 if self.now + fill.duration.unwrap_or(self.guess(&offer.member)) <= time {
                     offer.resources =
-                        (offer.resources).saturating_sub(&times(&fill.shape, fill.count));
+                        (offer.resources).saturating_sub(&times(&fill.shape.local, fill.count));
+                    offer.pooled = offer
+                        .pooled
+                        .saturating_sub(&times(&fill.shape.pooled, fill.count));
                     for pick in fill.devices.drain(..) {
                         offer.devices = without(&offer.devices, &pick)
                             .expect("an offer has its fills' devices");

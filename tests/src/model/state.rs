@@ -5,18 +5,22 @@ use std::ops::Range;
 use std::rc::Rc;
 use std::time::Duration;
 
-use offerwheel::{Answer, Attributes, FilterEnd, Resource, Resources, Role, Time, Window};
+use offerwheel::{
+    Answer, Attributes, FilterEnd, Quantities, Resource, Resources, Role, Time, Window,
+};
 
 use super::devices::Unlaid;
 use super::holds::Hold;
 use super::past_use::PastUse;
+use super::pool::Split;
+use super::resize::Relaid;
 use super::room::Need;
 use crate::call::{
     DeviceSpec, FrameworkSpec, Member, OfferName, QuotaSpec, RequestSpec, Settings,
     SubscriptionSpec, TaskSpec,
 };
 use crate::fact::{Amounts, Fact};
-use crate::items::{less, only, scalars};
+use crate::items::{less, only, plus, scalars};
 
 /// The rules of the manual, carried out as plainly as possible.
 ///
@@ -27,9 +31,12 @@ pub struct Model {
     pub(crate) settings: Settings,
     pub(crate) now: Time,
     pub(crate) cycles: u64,
+    pub(crate) last_cycle: Time,
     pub(crate) agents: BTreeMap<String, Agent>,
     pub(crate) frameworks: BTreeMap<String, Framework>,
     pub(crate) weights: BTreeMap<Role, f64>,
+    pub(crate) tiers: BTreeMap<Role, i32>,
+    pub(crate) pool: Quantities,
     pub(crate) quotas: BTreeMap<Role, QuotaSpec>,
     pub(crate) grants: BTreeMap<Node, u64>,
     /// Whether a plain offer may have brought more grants than were counted.
@@ -52,6 +59,7 @@ pub struct Model {
     pub(crate) requests_made: u64,
     pub(crate) past_use: PastUse,
     pub(crate) unlaid: Vec<Unlaid>,
+    pub(crate) relaid: Option<Relaid>,
     /// Labels for the rules that have come into play, where no fact shows it.
     pub(crate) rules_used: BTreeSet<&'static str>,
 }
@@ -78,7 +86,9 @@ pub(crate) struct Framework {
 pub(crate) struct Offer {
     pub(crate) agent: String,
     pub(crate) member: Member,
+    /// What it has of its agent.
     pub(crate) resources: Resources,
+    pub(crate) pooled: Resources,
     pub(crate) fills: BTreeMap<FillId, Fill>,
     /// What it has of each device, its fills included.
     pub(crate) devices: Amounts,
@@ -96,7 +106,7 @@ pub(crate) type FillId = (RequestId, usize);
 pub(crate) struct Fill {
     pub(crate) key: u64,
     pub(crate) part: Option<u64>,
-    pub(crate) shape: Resources,
+    pub(crate) shape: Split,
     pub(crate) priority: i32,
     pub(crate) duration: Option<Duration>,
     pub(crate) protected: bool,
@@ -115,7 +125,9 @@ pub(crate) struct Fill {
 pub(crate) struct Task {
     pub(crate) agent: String,
     pub(crate) member: Member,
+    /// Its resources are those that it has of its agent.
     pub(crate) spec: TaskSpec,
+    pub(crate) pooled: Resources,
     pub(crate) started: Time,
     /// How long it was expected to run when it started, if it had no duration.
     pub(crate) guess: Duration,
@@ -151,6 +163,10 @@ pub(crate) struct Request {
     pub(crate) member: Member,
     /// Shared, since each batch and each copy of the model has the request.
     pub(crate) spec: Rc<RequestSpec>,
+    /// The shape of each part, under the pool as it is now.
+    pub(crate) shapes: Rc<[Split]>,
+    /// Whether no cycle has reached its `not_before`.
+    pub(crate) is_early: bool,
     pub(crate) since: Option<Time>,
     /// When any of its tasks was last offered.
     pub(crate) filled: Option<Time>,
@@ -167,6 +183,18 @@ impl Task {
     pub(crate) fn is_ending(&self) -> bool {
         self.ending_since.is_some()
     }
+
+    /// What it has of its agent and of the pool.
+    pub(crate) fn whole(&self) -> Resources {
+        plus(&self.spec.resources, &self.pooled)
+    }
+}
+
+impl Offer {
+    /// What it has of its agent and of the pool.
+    pub(crate) fn whole(&self) -> Resources {
+        plus(&self.resources, &self.pooled)
+    }
 }
 
 impl Request {
@@ -175,7 +203,13 @@ impl Request {
         0..self.spec.parts.len()
     }
 
+    /// What a task of the part needs of its agent.
     pub(crate) fn shape(&self, part: usize) -> &Resources {
+        &self.shapes[part].local
+    }
+
+    /// The same with what it needs of the pool.
+    pub(crate) fn whole_shape(&self, part: usize) -> &Resources {
         &self.spec.parts[part].shape
     }
 }
@@ -270,13 +304,13 @@ impl Model {
                     member,
                     older,
                 },
-                offer.resources.clone(),
+                offer.whole(),
             )
         });
         named.collect()
     }
 
-    /// Everything that is offered or in a task, with its agent and its holder.
+    /// Everything of an agent that is offered or in a task, with its agent and its holder.
     pub(crate) fn holdings(&self) -> impl Iterator<Item = (&str, &Member, &Resources)> {
         let offers = self
             .offers
@@ -297,7 +331,7 @@ impl Model {
             .filter(|(agent, item)| {
                 !item.is_shared() || volumes.insert((*agent, item.to_string()))
             });
-        scalars(items.map(|(_, item)| item))
+        scalars(items.map(|(_, item)| item).chain(self.pooled_items(&by)))
     }
 
     pub(crate) fn free(&self, agent: &str) -> Resources {

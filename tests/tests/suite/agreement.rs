@@ -212,6 +212,26 @@ fn reclaim_for_alternatives() {
 }
 
 #[test]
+fn sharing_a_cluster() {
+    let goals = [
+        "victim_in_a_lower_tier",
+        "not_before",
+        "window",
+        "window_filled",
+        "time_not_kept",
+        "pool",
+        "pool_overdrawn",
+        "drawn_from_the_pool",
+        "grown",
+        "shrunk",
+        "grown_onto_a_device",
+        "grown_beside_a_hold",
+        "refused_beside_a_hold",
+    ];
+    agree(Profile::SHARING, 2 * CASES, STEPS, &goals);
+}
+
+#[test]
 fn filters_that_pile_up() {
     agree(Profile::FRAGMENTS, CASES / 10, STEPS, &["evicted"]);
 }

@@ -8,7 +8,7 @@ use offerwheel::{Reason, Resources};
 use super::Cycle;
 use crate::call::Member;
 use crate::fact::BookingFact;
-use crate::items::{cut, is_firm, is_usable_by, only, owner, plus};
+use crate::items::{cut, is_firm, is_usable_by, only, owner, plus, quantity};
 use crate::model::batch::Batch;
 use crate::model::offers::{Pass, within_quota};
 use crate::model::placing::Space;
@@ -65,6 +65,7 @@ impl Forecast {
             .filter(|it| it.member == *member)
             .flat_map(|it| &it.takes);
         let settled = start.obstacle_to_member(member).or(first! {
+            is_content(start) && start.waits_for_its_time(member) => Reason::NotBefore,
             is_content(start) => Reason::NoRequests,
             taken.any(|(on, _)| on == agent) => Reason::Eligible,
         });
@@ -125,8 +126,10 @@ impl Forecast {
         let batch = start.batch(request);
         let is_free = || start.room(agent).fits(request, part);
         match reason {
-            Reason::Limit | Reason::Headroom => self.is_true_of_quota(reason, &batch),
-            Reason::TooSmall => !self.unheld[agent].fits(request, part),
+            Reason::Limit | Reason::Pool | Reason::Headroom => {
+                self.is_true_of_quota(reason, &batch)
+            }
+            Reason::TooSmall => shape.is_empty() || !self.unheld[agent].fits(request, part),
             Reason::Gang => {
                 let has_moved_on = self.served.on_offer(request) > start.on_offer(request);
                 is_free() && (has_moved_on || !self.surely_fits(&batch))
@@ -165,6 +168,7 @@ impl Forecast {
             (Some(unserved), _) => reason == unserved,
             (None, None) => reason == Reason::NoRequests,
             (None, Some(request)) if !self.is_left_waiting(request) => reason == Reason::Eligible,
+            (None, Some(request)) if request.is_early => reason == Reason::NotBefore,
             (None, Some(request)) => (start.family(request))
                 .any(|it| start.wants(it) > 0 && self.is_true_of_waiting(reason, it)),
         }
@@ -191,8 +195,10 @@ impl Forecast {
         open.filters.clear();
         let is_kept_out = !self.surely_fits(&batch);
         match reason {
-            Reason::NeverFits => batch.may_be_missed() || !fits_if_idle(&open),
-            Reason::Limit => self.is_true_of_quota(reason, &batch),
+            Reason::NeverFits => {
+                batch.may_be_missed() || !fits_if_idle(&open) || start.exceeds_the_pool(&batch)
+            }
+            Reason::Limit | Reason::Pool => self.is_true_of_quota(reason, &batch),
             Reason::Headroom => fits(start) && self.is_true_of_quota(reason, &batch),
             Reason::Outranked => fits(start) && !(grants.is_empty() && holders.is_empty()),
             Reason::Held => {
@@ -229,6 +235,12 @@ impl Forecast {
             Some(request) if end.family(request).any(|it| end.hold(it).is_some()) => {
                 *told == end.booking_fact(request)
             }
+            Some(request) if request.is_early => {
+                told.agents.is_empty()
+                    && told
+                        .start
+                        .is_none_or(|time| Some(time) >= request.spec.not_before)
+            }
             Some(request) => {
                 let is_sound = |time| time >= end.now;
                 // The estimate is for one alternative, which may be one that has no future.
@@ -241,15 +253,60 @@ impl Forecast {
         }
     }
 
+    /// A window that is on time has no cause to give, and one that is late or missing has.
+    pub(crate) fn is_true_of_cause(
+        &self,
+        cause: Option<Reason>,
+        member: &Member,
+        key: u64,
+    ) -> bool {
+        let Cycle { start, end, .. } = &self.cycle;
+        let early = start.request_named(member, key).filter(|it| {
+            it.is_early && start.obstacle_to_member(member).is_none() && self.is_left_waiting(it)
+        });
+        let Some(request) = early else {
+            return cause.is_none();
+        };
+        let is_on_time = end.booking_fact(request).start == request.spec.not_before;
+        let of_any = |test: &dyn Fn(&Request) -> bool| {
+            start
+                .family(request)
+                .any(|it| start.wants(it) > 0 && test(it))
+        };
+        match cause {
+            None => is_on_time || request.spec.hold != Some(true),
+            Some(_) if is_on_time => false,
+            Some(Reason::NeverFits) => of_any(&|it| self.is_true_of_waiting(Reason::NeverFits, it)),
+            Some(Reason::Limit) => start.is_limited(&member.role),
+            Some(Reason::Pool) => of_any(&|it| start.batch(it).needs_the_pool()),
+            Some(Reason::Headroom) => start.is_bounded(&member.role) || request.spec.protected,
+            Some(Reason::Held) => self
+                .cycle
+                .holders
+                .iter()
+                .any(|it| it.family() != request.family()),
+            Some(Reason::Maintenance) => start.agents.values().any(|agent| agent.window.is_some()),
+            Some(Reason::Filtered) => start.has_filters(member),
+            Some(other) => other == Reason::NothingFree,
+        }
+    }
+
     fn is_true_of_quota(&self, reason: Reason, batch: &Batch) -> bool {
         let served = &self.served;
+        let ledger = served.ledger();
+        let role = &batch.request.member.role;
         let may_be_kept = !self.cycle.holders.is_empty();
-        if reason == Reason::Limit {
-            served.is_limited(&batch.request.member.role)
-                && (may_be_kept || !batch.is_within_room(&served.ledger()))
-        } else {
-            let ledger = served.ledger();
-            (served.keeps_headroom() && may_be_kept) || !batch.is_within_reach(&ledger)
+        let is_within_limits = batch.is_within(|name| ledger.room_under_limits(role, name));
+        match reason {
+            Reason::Limit => {
+                served.is_limited(role)
+                    && (may_be_kept || !is_within_limits || batch.borrows(&ledger, true))
+            }
+            Reason::Pool => {
+                batch.needs_the_pool()
+                    && (may_be_kept || (is_within_limits && !batch.is_within_room(&ledger)))
+            }
+            _ => (served.keeps_headroom() && may_be_kept) || !batch.is_within_reach(&ledger),
         }
     }
 
@@ -266,6 +323,10 @@ impl Model {
             !self.frameworks[&member.framework].active => Reason::FrameworkInactive,
             !self.is_served(member) => Reason::Suppressed,
         }
+    }
+
+    fn exceeds_the_pool(&self, batch: &Batch) -> bool {
+        (batch.pooled().iter()).any(|(name, needed)| Some(*needed) > quantity(&self.pool, name))
     }
 
     /// What rules the agent out for a plain offer, or for one part of a request, whatever is free.

@@ -1,5 +1,7 @@
 //! What a request can count on when it holds.
 
+use std::cmp::Ordering;
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use offerwheel::Time;
@@ -22,18 +24,24 @@ impl Cycle {
         for request in &self.start.requests {
             if let Some(hold) = self.end.hold(request) {
                 note(self.booking_can_be_met(request, hold)?, "booking");
+                note(self.window_is_kept_clear(request, hold)?, "window");
                 note(self.end.misses_someone(request, hold), "grace");
                 note(
                     request.spec.hold.is_none() && hold.pins.is_none(),
                     "hold_by_itself",
                 );
             }
+            note(
+                self.is_filled(request) && self.start.has_window(request),
+                "window_filled",
+            );
             // It does not show which alternative holds, and another may take over.
             if self.is_filled(request) || request.may_have_lapsed || request.alternative.is_some() {
                 continue;
             }
             if let Some(hold) = self.start.hold(request) {
-                let has_passed = self.holders.iter().any(|it| request.yields_to(it));
+                let has_passed = !self.start.is_window(hold)
+                    && self.holders.iter().any(|it| request.yields_to(it));
                 note(has_passed, "hold_passed");
                 if !has_passed {
                     self.hold_stands(request, hold)?;
@@ -41,7 +49,11 @@ impl Cycle {
                     note(self.start_does_not_slip(request, hold)?, "start_kept");
                 }
             } else if self.start.is_served(&request.member) && self.start.wants(request) > 0 {
-                self.hold_begins_in_its_turn(request)?;
+                if request.is_early {
+                    self.window_is_booked(request)?;
+                } else {
+                    self.hold_begins_in_its_turn(request)?;
+                }
             }
         }
         let is_booked = |agent| self.end.holds.iter().any(|it| it.agents.contains(agent));
@@ -64,14 +76,22 @@ impl Cycle {
                 is_present || start.is_in_grace(request, hold),
                 "a hold outlasts its grace",
             )?;
-            if hold.pins.is_some() {
+            if request.is_early {
+                ensure(
+                    request.spec.hold == Some(true) && hold.start >= request.spec.not_before,
+                    "an early request holds that may not, or books too soon",
+                )?;
+            }
+            if hold.pins.is_some() || request.is_early {
                 continue;
             }
-            ensure(
-                !unpinned.contains(&&request.member),
-                "a subscription has two holds",
-            )?;
-            unpinned.push(&request.member);
+            if !self.end.may_be_window(hold) {
+                ensure(
+                    !unpinned.contains(&&request.member),
+                    "a subscription has two holds",
+                )?;
+                unpinned.push(&request.member);
+            }
             if start.holds_open_to(request).next().is_none() {
                 any_began = true;
                 let is_seeker = |it: &Request| it.id == request.id || it.yields_to(request);
@@ -94,7 +114,8 @@ impl Cycle {
         let start = &self.start;
         let own = &request.member;
         let others = Vec::from_iter(self.holders.iter().filter(|it| it.id != request.id));
-        if others.iter().any(|it| it.member == *own) {
+        let counted = Vec::from_iter(others.iter().filter(|it| !it.is_early));
+        if counted.iter().any(|it| it.member == *own) {
             return Ok(());
         }
         let Some(hold) = self.end.hold(request) else {
@@ -102,8 +123,13 @@ impl Cycle {
                 Node::branches(own, &other).is_some_and(|(ours, theirs)| {
                     start.is_served(&other)
                         && (!start.is_on_request(&other) || start.wants_tasks(&other))
-                        && (!has_plain_share(start, &theirs)
-                            || share(start, &theirs) < share(&self.end, &ours))
+                        && match start.tier(&theirs).cmp(&start.tier(&ours)) {
+                            Ordering::Equal => {
+                                !has_plain_share(start, &theirs)
+                                    || share(start, &theirs) < share(&self.end, &ours)
+                            }
+                            tiers => tiers.is_gt(),
+                        }
                 })
             };
             let is_due = start.may_hold(request)
@@ -112,7 +138,7 @@ impl Cycle {
                 && start
                     .settings
                     .max_holds
-                    .is_none_or(|most| others.len() < most)
+                    .is_none_or(|most| counted.len() < most)
                 && !start.subscriptions().any(may_be_ahead)
                 && start.has_a_future(request)
                 && self.end.has_a_future(request);
@@ -125,19 +151,27 @@ impl Cycle {
             "a hold begins ahead of a rival",
         )?;
 
+        self.booking_is_soonest(request, hold)
+    }
+
+    pub(super) fn booking_is_soonest(&self, request: &Request, hold: &Hold) -> Verdict {
+        let start = &self.start;
+        let others = self.holders.iter().filter(|it| it.id != request.id);
         // A guess counts only if it is strictly in time, which may cost a millisecond.
         let booked = hold.start.ok_or("a hold has no start")?;
         let sooner = Time::from_millis(booked.as_millis().saturating_sub(2));
         let batch = start.batch(request);
         let space = self.apart_from(self.end.expected_at(sooner).free_space(), others);
         let could_be_sooner = sooner > start.now
+            && Some(sooner) >= request.spec.not_before
             && start.quotas.is_empty()
+            && !batch.needs_the_pool()
             && !batch.may_be_missed()
             && self.end.has_layout(&batch, &space, sooner);
         ensure(!could_be_sooner, "a new booking is later than it need be")
     }
 
-    /// Whether `other` surely has a lower share and no hold, and waits for the same as `request`.
+    /// Whether `other` surely goes first and has no hold, and waits for the same as `request`.
     fn is_rival(&self, other: &Request, request: &Request) -> bool {
         let start = &self.start;
         let Some((ours, theirs)) = Node::branches(&request.member, &other.member) else {
@@ -158,12 +192,20 @@ impl Cycle {
         };
         start.is_served(&other.member)
             && start.wants(other) > 0
+            && !other.is_early
             && is_patient
             && !self.is_family_filled(other)
             && self.holders.iter().all(|it| it.member != other.member)
             && !start.is_limited(&other.member.role)
-            && has_plain_share(start, &ours)
-            && share(&self.end, &theirs) < share(start, &ours)
+            && start
+                .batch(other)
+                .is_within(|name| self.end.ledger().room(&other.member.role, name))
+            && match start.tier(&theirs).cmp(&start.tier(&ours)) {
+                Ordering::Equal => {
+                    has_plain_share(start, &ours) && share(&self.end, &theirs) < share(start, &ours)
+                }
+                tiers => tiers.is_gt(),
+            }
             && competes()
             && self.end.has_a_future(other)
     }
@@ -192,8 +234,10 @@ impl Cycle {
             }),
             None => !batch.may_be_missed() && start.can_start(&batch, space, spares_guarantees),
         };
-        let could_start =
-            has_places && self.has_first_say(&batch, hold) && batch.is_within_room(&ledger);
+        let could_start = has_places
+            && !request.is_early
+            && self.has_first_say(&batch, hold)
+            && batch.is_within_room(&ledger);
         ensure(!could_start, "a hold that could start does not")
     }
 
@@ -208,19 +252,7 @@ impl Cycle {
         if end.misses_someone(request, hold) {
             return Ok(false);
         }
-        let batch = end.batch(request);
-        let then = end.expected_at(time);
-        let mut space = then.free_space();
-        space.retain(|agent, _| hold.agents.contains(agent));
-        ensure(
-            end.has_layout(&batch, &space, time),
-            "a task is in the way of a booking",
-        )?;
-        ensure(
-            then.ledger()
-                .is_within_limits(&request.member.role, &batch.firm()),
-            "a limit leaves a booking no room",
-        )?;
+        end.has_room_for(&end.batch(request), &hold.agents, time)?;
         Ok(true)
     }
 
@@ -265,7 +297,7 @@ impl Cycle {
         let Request { member, spec, .. } = &batch.request;
         self.start.is_served(member)
             && (self.elders(hold).next().is_none()
-                || !(self.start.is_bounded(&member.role) || spec.protected))
+                || !(self.start.may_deny(batch) || spec.protected))
     }
 
     /// `space` without the agents of `holders`. A hold that distrusts a guess claims more than it needs.
@@ -282,22 +314,51 @@ impl Cycle {
 
     /// The holders that may be served before a standing hold.
     fn elders(&self, hold: &Hold) -> impl Iterator<Item = &Request> {
+        let start = &self.start;
         self.holders.iter().filter(move |request| {
-            self.start.holds_open_to(request).any(|other| {
+            start.holds_open_to(request).any(|other| {
                 let may_be_unpinned = hold.pins.as_ref().is_none_or(Vec::is_empty);
-                let is_older = other.earliest <= hold.latest && may_be_unpinned;
-                request.id != hold.request && (other.pins.is_some() || is_older)
+                let goes_first = if start.is_window(hold) && start.is_on_time(hold) {
+                    start.is_on_time(other)
+                } else {
+                    // A window's age is that of its booking, which its `began` does not tell.
+                    other.earliest <= hold.latest
+                        || start.may_be_window(hold)
+                        || start.may_be_window(other)
+                        || start.is_on_time(other)
+                };
+                request.id != hold.request
+                    && (other.pins.is_some() || (goes_first && may_be_unpinned))
             })
         })
     }
 }
 
+impl Model {
+    /// Whether the agents, the limits and the pool are expected to have room for the batch by then.
+    pub(super) fn has_room_for(
+        &self,
+        batch: &Batch,
+        agents: &BTreeSet<String>,
+        time: Time,
+    ) -> Verdict {
+        let then = self.expected_at(time);
+        let mut space = then.free_space();
+        space.retain(|agent, _| agents.contains(agent));
+        ensure(
+            self.has_layout(batch, &space, time),
+            "a task is in the way of a booking",
+        )?;
+        ensure(
+            then.ledger()
+                .is_within_limits(&batch.request.member.role, &batch.firm()),
+            "a limit or the pool leaves a booking no room",
+        )
+    }
+}
+
 fn share(model: &Model, node: &Node) -> f64 {
-    model.share_of(
-        node,
-        &model.counted_for(node),
-        &scalars(model.cluster_items()),
-    )
+    model.share_of(node, &model.counted_for(node), &model.totals())
 }
 
 /// Whether rivals are told by the sum of what the node holds, with nothing left out.

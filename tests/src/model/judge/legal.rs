@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Cycle;
-use crate::items::{firm_amounts, gpus, sum_by_name};
+use crate::items::{amount, firm_amounts, gpus, sum_by_name};
 use crate::model::decision::Grant;
 use crate::model::placing::Slot;
 use crate::model::room::{Room, without};
@@ -85,6 +85,7 @@ impl Cycle {
 
     fn placement_suits(&self, request: &Request, slots: &[Slot]) -> Verdict {
         let start = &self.start;
+        ensure(!request.is_early, "a request is served before its time")?;
         let suits = |slot: &Slot| start.suits(request, slot.part, &slot.agent);
         ensure(slots.iter().all(suits), "an agent does not suit its task")?;
         ensure(
@@ -149,10 +150,21 @@ impl Cycle {
     /// No role goes over a limit, and no subscription takes what guarantees keep for others.
     fn keeps_to_quota(&self) -> Verdict {
         let start = &self.start;
-        if self.grants.is_empty() || start.quotas.is_empty() {
+        if self.grants.is_empty() || (start.quotas.is_empty() && start.pool.is_empty()) {
             return Ok(());
         }
-        ensure(!self.end.rose_above_a_limit(start), "a limit is passed")?;
+        let drawn = self.end.pool_used();
+        let before = start.pool_used();
+        let is_covered =
+            |(name, left): (&String, &u64)| amount(&drawn, name) <= amount(&before, name) + left;
+        ensure(
+            start.pool_left().iter().all(is_covered),
+            "the pool is overdrawn",
+        )?;
+        ensure(
+            !self.end.rose_above_a_limit(start, |_| true),
+            "a limit is passed",
+        )?;
         ensure(
             !self.end.lasting().borrows_more_than(&start.lasting()),
             "what cannot be preempted borrows a guarantee",
@@ -168,10 +180,17 @@ impl Cycle {
                 .grants
                 .iter()
                 .filter(|grant| grant.member == *member && !is_owed(grant));
+            let pooled = own
+                .clone()
+                .filter_map(|grant| Some(grant.batch.as_ref()?.pooled()));
             let untainted = own
                 .flat_map(|grant| &grant.takes)
                 .filter(|(agent, _)| !start.is_tainted(agent));
-            let each = Vec::from_iter(untainted.map(|(_, taken)| firm_amounts(taken)));
+            let each = Vec::from_iter(
+                untainted
+                    .map(|(_, taken)| firm_amounts(taken))
+                    .chain(pooled),
+            );
             let sums = sum_by_name(
                 each.iter()
                     .flatten()

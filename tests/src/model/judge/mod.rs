@@ -11,6 +11,7 @@ mod legal;
 mod queue;
 mod reclaim;
 mod replay;
+mod windows;
 
 use std::collections::BTreeSet;
 
@@ -53,9 +54,12 @@ impl Cycle {
         }
         // A hold can pass on and be filled unseen. It can also begin so, where it may do what a turn could not.
         let may_hide = |request: &Request| {
+            // Where holds are rationed, the longest wait goes first among equal shares.
+            let is_rationed = request.spec.hold.is_none() || start.settings.max_holds.is_some();
             let may_begin = || {
                 start.may_hold(request)
-                    && (start.is_guaranteed(&request.member.role)
+                    && (is_rationed
+                        || start.is_guaranteed(&request.member.role)
                         || start.batch(request).may_be_missed())
             };
             is_filled(request) && (may_begin() || start.holds_open_to(request).next().is_some())

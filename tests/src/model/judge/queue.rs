@@ -68,25 +68,30 @@ impl Cycle {
     }
 
     /// Of the grants to one branch that each keep the request waiting, one was the last. Without
-    /// that one, the branch cannot have had a higher share than the request's own.
+    /// that one, the branch cannot have had a lower tier than the request's own, nor a higher share in the same.
     fn keeps_the_fair_order(&self, waiting: &Request) -> Verdict {
         let start = &self.start;
-        let totals = scalars(start.cluster_items());
+        let totals = start.totals();
         let branches = self
             .grants
             .iter()
             .filter_map(|grant| Node::branches(&waiting.member, &grant.member));
         for (ours, theirs) in BTreeSet::from_iter(branches) {
+            let tiers = start.tier(&ours).cmp(&start.tier(&theirs));
             // A scaled share can be anything lower.
-            if start.is_scaled(&theirs) {
+            if tiers.is_lt() || (tiers.is_eq() && start.is_scaled(&theirs)) {
                 continue;
             }
             let is_in_the_way = |grant: &&Grant| {
                 theirs.covers(&grant.member)
-                    && self.is_in_order(grant)
+                    && self.is_in_order(grant, waiting)
                     && self.could_start(waiting, |other| ptr::eq(other, *grant))
             };
             let in_the_way = Vec::from_iter(self.grants.iter().filter(is_in_the_way));
+            ensure(
+                tiers.is_eq() || in_the_way.is_empty(),
+                "a higher tier is passed over",
+            )?;
             let share_before = |last: &Grant| {
                 let earlier = in_the_way.iter().filter(|grant| !ptr::eq(**grant, last));
                 let items = earlier
@@ -110,7 +115,7 @@ impl Cycle {
     /// Whether the grant went, in its turn, to a request behind `waiting` in the same queue.
     fn overtakes(&self, grant: &Grant, waiting: &Request) -> bool {
         grant.member == waiting.member
-            && self.is_in_order(grant)
+            && self.is_in_order(grant, waiting)
             && self.end.wants(waiting) > 0
             && grant
                 .batch
@@ -119,9 +124,13 @@ impl Cycle {
     }
 
     /// Whether the grant had to wait for its turn. Guarantees, holds and the shortest backfill need not.
-    fn is_in_order(&self, grant: &Grant) -> bool {
+    fn is_in_order(&self, grant: &Grant, waiting: &Request) -> bool {
         let is_by_length = self.start.settings.backfill_order == BackfillOrder::Shortest
-            && !self.holders.is_empty();
+            && !self.holders.is_empty()
+            && self
+                .start
+                .compare_tiers(&grant.member, &waiting.member)
+                .is_ge();
         let may_jump = grant
             .request()
             .is_some_and(|it| is_by_length || self.is_holder(it));
@@ -141,7 +150,7 @@ impl Cycle {
         );
         if batch.may_be_missed()
             || (self.is_holder(request) && self.is_filled(request))
-            || (!rivals.is_empty() && end.is_bounded(&request.member.role))
+            || (!rivals.is_empty() && end.may_deny(&batch))
         {
             return false;
         }

@@ -1,5 +1,6 @@
 //! The conditions that advice must meet.
 
+use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
 
 use offerwheel::{Fairness, ReclaimReason, Role};
@@ -57,7 +58,7 @@ impl<'a> Trial<'a> {
             let is_owed = |request| !must_wait && self.could_be_met(request);
             return ensure(
                 !self.ahead.requests.iter().any(is_owed),
-                "a guarantee could have been met",
+                "a guarantee or a higher tier could have been served",
             );
         }
         for advice in self.all {
@@ -99,10 +100,21 @@ impl<'a> Trial<'a> {
             is_allowed(ReclaimReason::Priority)
                 && victim.spec.priority.unwrap_or(0) < request.spec.priority
         } else {
+            let by_order = || match self.now.compare_tiers(&request.member, &victim.member) {
+                // Lower tiers are tried before fairness, and a placement names the last reason that it needs.
+                Ordering::Greater => {
+                    reason > ReclaimReason::Guarantee
+                        && self.now.settings.reclaims_for(ReclaimReason::Priority)
+                }
+                Ordering::Less => false,
+                Ordering::Equal => {
+                    is_allowed(ReclaimReason::Fairness)
+                        && self.ahead.now.duration_since(victim.started) >= victim.shield
+                        && self.is_fair(request, victim, after)
+                }
+            };
             (is_allowed(ReclaimReason::Guarantee) && self.is_guaranteed_against(advice, victim))
-                || (is_allowed(ReclaimReason::Fairness)
-                    && self.ahead.now.duration_since(victim.started) >= victim.shield
-                    && self.is_fair(request, victim, after))
+                || by_order()
         };
         ensure(has_right, "a victim is named for no reason")?;
 
@@ -167,10 +179,13 @@ impl<'a> Trial<'a> {
     fn share(&self, model: &Model, node: &Node, request: &Request) -> f64 {
         let mut counted = model.counted_for(node);
         if self.now.is_scaled(node) {
-            let (free, needed) = (self.ahead.available(), scalars(request.shape(0).iter()));
+            let (free, needed) = (
+                self.ahead.available(),
+                scalars(request.whole_shape(0).iter()),
+            );
             counted.retain(|name, _| free.contains(name) || needed.contains_key(name));
         }
-        model.share_of(node, &counted, &scalars(model.cluster_items()))
+        model.share_of(node, &counted, &model.totals())
     }
 
     fn measure_rises(&self) -> bool {
@@ -205,7 +220,7 @@ impl<'a> Trial<'a> {
         let gang = self.now.unit(
             request
                 .parts()
-                .map(|part| (request.shape(part), missing(part))),
+                .map(|part| (request.whole_shape(part), missing(part))),
         );
         let mut units = Vec::from_iter((gang.tasks > 0).then(|| start(gang, None)));
         let running = self
@@ -218,12 +233,14 @@ impl<'a> Trial<'a> {
             .or(running.map(|task| self.units[&task.spec.key]));
         for part in request.parts() {
             let singles = missing(part)..count(&pins, part);
-            units.extend(singles.map(|_| start(self.now.unit([(request.shape(part), 1)]), gang)));
+            units.extend(
+                singles.map(|_| start(self.now.unit([(request.whole_shape(part), 1)]), gang)),
+            );
         }
         units
     }
 
-    /// Whether the request's batch lies within a guarantee, and ending some borrowed tasks would make room for it.
+    /// Whether the request's batch would have room if some tasks ended that its guarantee or its tier may take.
     fn could_be_met(&self, request: &Request) -> bool {
         let ahead = self.ahead;
         let is_unsteady = || {
@@ -240,6 +257,8 @@ impl<'a> Trial<'a> {
         if ahead.recovery.is_some()
             || !ahead.is_served(&request.member)
             || ahead.wants(request) == 0
+            || self.now.is_early(request)
+            || request.spec.never_preempts
             || is_heuristic
             || batch_borrows()
             || (!request.spec.is_plain() && is_unsteady())
@@ -256,16 +275,30 @@ impl<'a> Trial<'a> {
             return false;
         }
         let batch = ahead.batch(request);
-        let Some(role) = self
+        let guarantor = self
             .guarantor(&batch)
-            .filter(|_| ahead.settings.reclaims_for(ReclaimReason::Guarantee))
-        else {
-            return false;
+            .filter(|_| ahead.settings.reclaims_for(ReclaimReason::Guarantee));
+        let by_tier = ahead.settings.reclaims_for(ReclaimReason::Priority);
+        let is_owed = |task: &Task| {
+            guarantor
+                .as_ref()
+                .is_some_and(|role| !role.contains(&task.member.role))
+                || (by_tier && ahead.compare_tiers(&request.member, &task.member).is_gt())
         };
+        let has_room_without = |victims: &[u64]| {
+            let without = ahead.without(victims);
+            let ledger = without.ledger();
+            batch.is_within_room(&ledger)
+                && without.can_start(&batch, without.free_space(), batch.is_within_reach(&ledger))
+        };
+        // A tier alone does not displace a hold.
+        if guarantor.is_none() && (!ahead.tasks.iter().any(is_owed) || has_room_without(&[])) {
+            return false;
+        }
         let is_borrowed = |task: &Task| {
             !task.stays()
                 && self.is_old_enough(task)
-                && !role.contains(&task.member.role)
+                && is_owed(task)
                 && !self.is_covered(task, request)
         };
         let sets = ahead.tasks.iter().map(|task| self.ends_with(task));
@@ -285,12 +318,9 @@ impl<'a> Trial<'a> {
                 .iter()
                 .enumerate()
                 .filter(|(at, _)| sets.len() > MAX_CHOICES || choice >> at & 1 == 1);
-            let without = ahead.without(&Vec::from_iter(
+            has_room_without(&Vec::from_iter(
                 chosen.flat_map(|(_, set)| set.iter().copied()),
-            ));
-            let ledger = without.ledger();
-            batch.is_within_room(&ledger)
-                && without.can_start(&batch, without.free_space(), batch.is_within_reach(&ledger))
+            ))
         })
     }
 

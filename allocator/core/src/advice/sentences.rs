@@ -159,7 +159,7 @@ fn higher_tier(cluster: ClusterRef<'_>, member: MemberIx, reason: Reason) -> Opt
     let tree = &cluster.index.tree;
     let node = cluster.index.members[member].node;
     let mut lanes = [Lane::Requests, Lane::Offers].into_iter();
-    let ahead = lanes.find_map(|lane| tree.higher_tier_waiting(node, lane))?;
+    let ahead = lanes.find_map(|lane| tree.highest_tier_waiting(node, lane))?;
     // A role's own members have no name but the role's.
     let name = tree
         .path(ahead)

@@ -70,6 +70,19 @@ impl Tree {
         })
     }
 
+    /// Of such siblings, the highest tier's first by name. An order may be stale outside a walk, so its
+    /// first entry would depend on what happened before.
+    pub(crate) fn highest_tier_waiting(&self, member: NodeIx, lane: Lane) -> Option<NodeIx> {
+        self.path(member).find_map(|node| {
+            let node = &self.nodes[node];
+            let waiting = self.orders[node.home?][lane as usize].entries.iter();
+            let higher = waiting
+                .map(|entry| entry.node)
+                .filter(|&it| self.tier(it) > node.tier);
+            higher.min_by_key(|&it| (std::cmp::Reverse(self.tier(it)), self.name(it)))
+        })
+    }
+
     /// The path of a role. That of a role's own members is empty.
     pub(crate) fn name(&self, node: NodeIx) -> &str {
         &self.nodes[node].name

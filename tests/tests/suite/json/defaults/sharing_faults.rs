@@ -1,4 +1,4 @@
-//! Where windows meet the rest of the rules.
+//! Where windows and tiers meet the rest of the rules.
 
 use serde_json::json;
 
@@ -51,4 +51,20 @@ fn a_hold_that_passes_to_a_request_at_its_not_before_is_a_window_at_once() {
     );
     assert!(site.served(10.0).is_empty());
     assert_eq!(site.driver.0.allocator().stats().holds, 2);
+}
+
+#[test]
+fn explain_names_the_same_higher_tier_whatever_the_shares() {
+    let mut site = Site::new(&["a", "b", "low"]);
+    site.call(
+        "set_policy",
+        json!({"roles": {"a": {"tier": 1}, "b": {"tier": 1}}}),
+    );
+    site.agent("n", "gpus:1", &[task("old", "a", "gpus:1")]);
+    for role in ["a", "b", "low"] {
+        site.request(role, role, "gpus:1", json!({"count": 1}));
+    }
+    assert!(site.served(0.0).is_empty());
+    let message = site.explain("low", "low")["message"].to_string();
+    assert!(message.contains("a is of a higher tier"), "{message}");
 }

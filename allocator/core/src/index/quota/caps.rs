@@ -18,6 +18,8 @@ use crate::value::{Time, When};
 /// One of the figures that an allowance is made of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Figure {
+    /// All that a limit leaves. The guarantees under it can add up to more.
+    UnderLimit(Limiter),
     /// What a limit leaves beyond all that is kept under it for guarantees.
     Spare(Limiter),
     /// What the role is owed beyond its children.
@@ -105,6 +107,7 @@ impl Ledger {
         for (limiter, line) in then.lines_over(booking.role) {
             caps.push((Figure::Claim(limiter), line.column, line.own_claim()));
             caps.push((Figure::Spare(limiter), line.column, line.spare()));
+            caps.push((Figure::UnderLimit(limiter), line.column, line.under_limit));
         }
         let allowance = self.allowance(booking.role, free);
         let needs_surplus =
@@ -161,6 +164,7 @@ impl Ledger {
                 draws.extend([
                     (Figure::Claim(limiter), claimed),
                     (Figure::Spare(limiter), unkept),
+                    (Figure::UnderLimit(limiter), amount),
                 ]);
             }
             draws.extend(is_supply.then_some((Figure::Surplus, unkept)));

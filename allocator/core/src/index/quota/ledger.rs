@@ -213,7 +213,7 @@ impl Ledger {
                 bound.claim += claim;
                 bound.unlent += if account.lends { 0 } else { claim };
                 if line.has_limit() {
-                    bound.limit_by(line, cap(Figure::Spare(Limiter::Role(role)), line.column));
+                    bound.limit_by(Limiter::Role(role), line, &cap);
                 }
             }
             next = account.parent;
@@ -224,7 +224,7 @@ impl Ledger {
                 .zip(&self.root)
                 .filter(|(_, line)| line.has_limit())
             {
-                bound.limit_by(line, cap(Figure::Spare(Limiter::Pool), line.column));
+                bound.limit_by(Limiter::Pool, line, &cap);
             }
         }
         Allowance(bounds)
@@ -349,12 +349,13 @@ impl Ledger {
 }
 
 impl Bound<'_> {
-    /// Lowers `room` to what the limit of `line` leaves, of which bookings leave `cap`.
+    /// Lowers `room` to what the limit of `line` leaves, as far as bookings do not `cap` that.
     #[inline]
-    fn limit_by(&mut self, line: &Line, cap: u64) {
-        self.room = self
-            .room
-            .min(line.spare().min(cap) + self.unlent.min(line.dues.unlent));
+    fn limit_by(&mut self, limiter: Limiter, line: &Line, cap: impl Fn(Figure, Column) -> u64) {
+        let spare = line.spare().min(cap(Figure::Spare(limiter), line.column));
+        self.room = (self.room)
+            .min(spare + self.unlent.min(line.dues.unlent))
+            .min(cap(Figure::UnderLimit(limiter), line.column));
     }
 }
 

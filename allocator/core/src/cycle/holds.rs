@@ -14,6 +14,9 @@ use crate::value::{Span, Time, When};
 /// does not cause a burst of them.
 const LEAST_WAKE: Duration = Duration::from_secs(1);
 
+/// How many windows that are known to be late search the whole cluster in one cycle, the oldest first.
+const MAX_LATE_SEARCHES: usize = 8;
+
 /// The holds as they stand during a cycle.
 #[derive(Debug, Default)]
 pub(super) struct Holds {
@@ -23,6 +26,8 @@ pub(super) struct Holds {
     pub(super) members: SlotSet<MemberIx>,
     /// How many agents are booked by holds that began by themselves less than `hold_after` ago.
     pub(super) agents_of_young: usize,
+    /// How many windows that were late before have searched the cluster again.
+    late_searches: usize,
     pub(super) next_review: Option<Time>,
 }
 
@@ -278,7 +283,7 @@ impl Cycle<'_> {
             Some(ref own)
                 if own.start > When::At(hold.began)
                     && now < hold.began
-                    && is_on_time(state, hold) =>
+                    && self.may_look_around(hold) =>
             {
                 Sweep::Cluster
             }
@@ -298,6 +303,14 @@ impl Cycle<'_> {
         let (planner, index) = self.searching();
         let sooner = planner.sooner_opening(index, &terms, &places, sweep, before);
         Some((sooner.or(staying)?, booking))
+    }
+
+    /// Whether a late window may search the whole cluster. It always may when it first slips.
+    fn may_look_around(&mut self, window: &Hold) -> bool {
+        is_on_time(self.state(), window) || {
+            self.holds_mut().late_searches += 1;
+            self.holds().late_searches <= MAX_LATE_SEARCHES
+        }
     }
 
     /// Whether its framework or one of its agents is inactive, and still within `hold_grace`.

@@ -76,6 +76,7 @@ impl<'a> Lookahead<'a> {
                 );
             }
             index.apply(state, Change::TaskEnded(task.into()));
+            index.vacated.insert(task.agent);
             index.apply(state, Change::PoolHeld { task, added: false });
             if let Some(placed) = Placed::of_task(task) {
                 index.apply(state, Change::Unplaced(placed));

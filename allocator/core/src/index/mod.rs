@@ -28,6 +28,8 @@ mod stocks;
 mod tree;
 mod volumes;
 
+use std::collections::BTreeSet;
+
 use crate::spec::{Config, RequestIx, Stats};
 use crate::state::{MemberIx, State};
 use crate::store::{Pair, PairBits, SideTable};
@@ -58,6 +60,8 @@ pub(crate) struct Index {
     pub(crate) now: Time,
     /// Set by a look ahead that supposes the ending tasks gone, though the facts still have them.
     pub(crate) supposes_endings: bool,
+    /// The agents that those tasks would leave, where a hold may then start sooner.
+    pub(crate) vacated: BTreeSet<AgentIx>,
     pub(crate) catalog: catalog::Catalog,
     /// The catalog that the tree's shares are measured against, if they are plain sums.
     pub(crate) scaled_to: Option<Version>,

@@ -247,7 +247,7 @@ impl Planner<'_> {
         let tasks = index.batch(request).len();
         let mut agents = self.with_a_place(index, request, |_| true);
         let cluster = self.cluster(index);
-        let changed = state.holds.changed();
+
         let sample = MAX_HOLD_SEARCH + 4 * tasks as usize;
         let is_sampled = state.agents.len() > sample && index.batch(request).topology().is_none();
         let all = state.agents.iter().map(|(agent, _)| agent);
@@ -263,7 +263,8 @@ impl Planner<'_> {
             }
             Sweep::Cluster => agents.extend(all),
             Sweep::Changed if self.looks < MAX_HOLD_LOOKS => {
-                for &agent in changed.iter().take(MAX_HOLD_LOOKS - self.looks) {
+                let changed = state.holds.changed().union(&index.vacated);
+                for &agent in changed.take(MAX_HOLD_LOOKS - self.looks) {
                     self.looks += 1;
                     let demands = &index.batch(request).demands;
                     let has_place =
@@ -285,7 +286,9 @@ impl Planner<'_> {
             Sweep::Changed | Sweep::Free => before = before.min(When::At(index.now)),
         }
         // With more free on its own agents, a gang may fit fewer of them.
-        if agents.is_empty() && (tasks == 1 || !own.iter().any(|agent| changed.contains(agent))) {
+        let has_changed =
+            |agent| state.holds.changed().contains(agent) || index.vacated.contains(agent);
+        if agents.is_empty() && (tasks == 1 || !own.iter().any(has_changed)) {
             return None;
         }
         agents.extend(own);

@@ -176,7 +176,7 @@ impl<'a> Trial<'a> {
 
     /// Brings `unit` back, if nothing is placed in what it freed and quota `is_kept`. Returns true if so.
     pub(super) fn spare(&mut self, unit: UnitIx, is_kept: impl FnOnce(&mut Self) -> bool) -> bool {
-        if !self.can_restore(unit) {
+        if !self.can_restore(unit, Lot::contains) {
             return false;
         }
         self.restore(unit);
@@ -187,7 +187,12 @@ impl<'a> Trial<'a> {
         is_needless
     }
 
-    fn can_restore(&self, unit: UnitIx) -> bool {
+    /// Whether `unit` could come back if devices were plain amounts.
+    pub(super) fn has_amounts_for(&self, unit: UnitIx) -> bool {
+        self.can_restore(unit, |free, lot| free.resources.contains(&lot.resources))
+    }
+
+    fn can_restore(&self, unit: UnitIx, contains: impl Fn(&Lot, &Lot) -> bool) -> bool {
         let returning = self
             .units
             .with_companions(unit)
@@ -204,12 +209,12 @@ impl<'a> Trial<'a> {
                 let lot = task.unshared();
                 // This settles most cases, and copies nothing.
                 let has_shrunk = self.index.stocks.excess(task.agent).is_some();
-                (has_shrunk || balance.free.contains(&lot)) && {
+                (has_shrunk || contains(&balance.free, &lot)) && {
                     let freed = still_freed
                         .entry(task.agent)
                         .or_insert_with(|| balance.freed.clone());
                     freed.subtract(&lot);
-                    unplaced(self.index, task.agent, freed).contains(&balance.placed)
+                    contains(&unplaced(self.index, task.agent, freed), &balance.placed)
                 }
             })
     }

@@ -31,6 +31,12 @@ pub(super) struct Seeking {
     last_rival: Option<MemberIx>,
 }
 
+impl Seeking {
+    pub(super) fn has_met_a_rival(&self) -> bool {
+        self.last_rival.is_some()
+    }
+}
+
 /// How shares are compared for one hold.
 struct Measure {
     /// For inner roles. `hdrf` leaves out what has run out, but that is just what a hold waits for.

@@ -115,7 +115,9 @@ impl<'a> Cycle<'a> {
             || may_lay_out
             || quota_loosens
             || holds_in_play
-            || self.may_have_new_claim;
+            || self.may_have_new_claim
+// Its rival may have had all that it wanted since.
+|| self.seeking.has_met_a_rival();
         for draft in self.drafts.iter() {
             *self.index.stocks.last_draft_mut(draft.agent) = None;
         }

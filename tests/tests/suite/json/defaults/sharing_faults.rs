@@ -68,3 +68,82 @@ fn explain_names_the_same_higher_tier_whatever_the_shares() {
     let message = site.explain("low", "low")["message"].to_string();
     assert!(message.contains("a is of a higher tier"), "{message}");
 }
+
+#[test]
+fn a_guarantee_above_the_pool_does_not_open_what_a_window_has_booked() {
+    let mut site = Site::new(&["a"]);
+    site.call("set_pool", json!({"resources": "licence:2"}));
+    site.call("set_quota", json!({"role": "a", "guarantees": "licence:3"}));
+    site.agent("n", "cpus:8", &[task("old", "a", "cpus:1")]);
+    site.request(
+        "a",
+        "job",
+        "cpus:1;licence:2",
+        json!({"count": 1, "hold": true, "not_before": 60}),
+    );
+    site.request(
+        "a",
+        "long",
+        "cpus:1;licence:1",
+        json!({"count": 1, "duration": 61}),
+    );
+    site.request(
+        "a",
+        "short",
+        "cpus:1;licence:1",
+        json!({"count": 1, "duration": 59}),
+    );
+    assert_eq!(site.served(0.0), ["short"]);
+
+    let refusal = site.refused(
+        "resize",
+        json!({"task": "old", "resources": "cpus:1;licence:1"}),
+    );
+    assert!(refusal.contains("is booked"), "{refusal}");
+}
+
+#[test]
+fn a_late_window_moves_once_a_guarantee_no_longer_keeps_it_back() {
+    let mut site = Site::new(&["a"]);
+    let until = |name, seconds| {
+        let mut task = task(name, "a", "gpus:2");
+        task["duration"] = json!(seconds);
+        task
+    };
+    site.agent("early", "gpus:2", &[until("soon", 50)]);
+    site.agent("late", "gpus:2", &[until("long", 1000)]);
+    site.call("set_quota", json!({"role": "b", "guarantees": "gpus:2"}));
+    site.request(
+        "a",
+        "job",
+        "gpus:2",
+        json!({"count": 1, "hold": true, "not_before": 60}),
+    );
+    assert!(site.served(0.0).is_empty());
+    assert_eq!(site.explain("a", "job")["expected_start"], 1000);
+
+    site.call("set_policy", json!({"roles": {}}));
+    assert!(site.served(1.0).is_empty());
+    let why = site.explain("a", "job");
+    assert_eq!(why["expected_start"], 60);
+    assert_eq!(why["booked_agents"], json!(["early"]));
+}
+
+#[test]
+fn a_victim_is_spared_if_the_tasks_can_take_other_gpus() {
+    let mut site = Site::new(&["high", "low"]);
+    site.call("set_policy", json!({"roles": {"high": {"tier": 1}}}));
+    site.agent(
+        "n",
+        "gpus:3",
+        &[
+            task("large", "low", "gpus:1.5"),
+            task("small", "low", "gpus:0.3"),
+        ],
+    );
+    site.request("high", "job", "gpus:0.5", json!({"count": 4, "gang": true}));
+    assert_eq!(site.victims(3600.0), ["large"]);
+
+    site.call("release", json!({"task": "large"}));
+    assert_eq!(site.served(3600.0), ["job"; 4]);
+}

@@ -51,9 +51,9 @@ impl Model {
                     spec.tasks[..index].iter().all(is_apart),
                     ErrorKind::InsufficientResources,
                 )?;
-                take_reserved(&left, &self.on_its_agent(&running.task))?
+                take_reserved(&left, &self.checked_on_its_agent(&running.task)?)?
             } else {
-                take(&left, &self.on_its_agent(&running.task))?
+                take(&left, &self.checked_on_its_agent(&running.task)?)?
             };
         }
 
@@ -91,7 +91,7 @@ impl Model {
         let unused = self
             .tasks_on(agent)
             .fold(total, |left, t| less(&left, &t.spec.resources));
-        let local = self.on_its_agent(&running.task);
+        let local = self.checked_on_its_agent(&running.task)?;
         take(&unused, &local)?;
 
         let room = self.device_room(agent);
@@ -235,6 +235,14 @@ impl Model {
         )
     }
 
+    pub(super) fn checked_on_its_agent(&self, task: &TaskSpec) -> Outcome<TaskSpec> {
+        require(!task.resources.is_empty(), ErrorKind::InvalidResources)?;
+        check_duration(task.duration)?;
+        let local = self.on_its_agent(task);
+        require(!local.resources.is_empty(), ErrorKind::InvalidResources)?;
+        Ok(local)
+    }
+
     fn push_running(&mut self, agent: &str, running: &RunningSpec) {
         self.tasks.push(Task {
             agent: agent.to_owned(),
@@ -262,8 +270,6 @@ pub(super) fn remembered(task: TaskSpec) -> TaskSpec {
 
 /// What is left of `pool` once `task` runs in it.
 pub(super) fn take(pool: &Resources, task: &TaskSpec) -> Outcome<Resources> {
-    require(!task.resources.is_empty(), ErrorKind::InvalidResources)?;
-    check_duration(task.duration)?;
     require(
         pool.contains(&task.resources),
         ErrorKind::InsufficientResources,
@@ -273,8 +279,6 @@ pub(super) fn take(pool: &Resources, task: &TaskSpec) -> Outcome<Resources> {
 
 /// The same where tasks may exceed the total, which must still have what is reserved.
 fn take_reserved(pool: &Resources, task: &TaskSpec) -> Outcome<Resources> {
-    require(!task.resources.is_empty(), ErrorKind::InvalidResources)?;
-    check_duration(task.duration)?;
     let reserved = only(&task.resources, |item| owner(item).is_some());
     require(pool.contains(&reserved), ErrorKind::InsufficientResources)?;
     Ok(less(pool, &reserved))

@@ -131,7 +131,9 @@ impl Model {
     /// Whether the request's hold is pinned, and its victims have all ended. Only limits then bound it.
     pub(super) fn has_seen_victims_end(&self, request: &Request) -> bool {
         self.hold(request).is_some_and(|hold| {
-            hold.pins.is_some() && hold.victims.iter().all(|&key| self.task(key).is_none())
+            !hold.victims.is_empty()
+                && hold.victims.iter().all(|&key| self.task(key).is_none())
+                && hold.pins.is_some()
         })
     }
 

@@ -86,7 +86,7 @@ impl Model {
         // The first task with a fault decides the error.
         let (mut rest, mut served) = (pool, Vec::new());
         for (task, fill) in tasks.iter().zip(fills_served(&offer, tasks)) {
-            rest = take(&rest, &self.on_its_agent(task))?;
+            rest = take(&rest, &self.checked_on_its_agent(task)?)?;
             served.push(fill?);
         }
 

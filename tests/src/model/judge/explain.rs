@@ -127,7 +127,10 @@ impl Forecast {
         let is_free = || start.room(agent).fits(request, part);
         match reason {
             Reason::Limit | Reason::Pool | Reason::Headroom => {
+                // Its hold may be filled first, and the reason then speaks of the batch after that.
+                let next = Batch::single(request, part);
                 self.is_true_of_quota(reason, &batch)
+                    || (self.cycle.is_holder(request) && self.is_true_of_quota(reason, &next))
             }
             Reason::TooSmall => shape.is_empty() || !self.unheld[agent].fits(request, part),
             Reason::Gang => {

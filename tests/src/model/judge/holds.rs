@@ -184,11 +184,16 @@ impl Cycle {
         let competes = || {
             let [one, two] = [request, other].map(|it| start.batch(it).lots[0].part);
             let names = scalars(request.shape(one).iter());
+            let whole = start.whole_space();
             scalars(other.shape(two).iter())
                 .keys()
                 .any(|name| names.contains_key(name))
-                && (start.agents.keys())
-                    .any(|it| start.suits(request, one, it) && start.suits(other, two, it))
+                && (start.agents.keys()).any(|it| {
+                    start.suits(request, one, it)
+                        && start.suits(other, two, it)
+                        && whole[it].fits(other, two)
+                        && whole[it].fits(request, one)
+                })
         };
         start.is_served(&other.member)
             && start.wants(other) > 0

@@ -279,20 +279,30 @@ impl<'a> Trial<'a> {
             .guarantor(&batch)
             .filter(|_| ahead.settings.reclaims_for(ReclaimReason::Guarantee));
         let by_tier = ahead.settings.reclaims_for(ReclaimReason::Priority);
+        // Under a guarantee that is over both, the order of its line decides.
+        let is_uncovered = |task: &Task| !self.cover.contains_key(&self.units[&task.spec.key]);
         let is_owed = |task: &Task| {
             guarantor
                 .as_ref()
                 .is_some_and(|role| !role.contains(&task.member.role))
-                || (by_tier && ahead.compare_tiers(&request.member, &task.member).is_gt())
+                || (by_tier
+                    && is_uncovered(task)
+                    && ahead.compare_tiers(&request.member, &task.member).is_gt())
         };
-        let has_room_without = |victims: &[u64]| {
+        let has_room_without = |batch: &Batch, victims: &[u64]| {
             let without = ahead.without(victims);
             let ledger = without.ledger();
             batch.is_within_room(&ledger)
-                && without.can_start(&batch, without.free_space(), batch.is_within_reach(&ledger))
+                && without.can_start(batch, without.free_space(), batch.is_within_reach(&ledger))
         };
-        // A tier alone does not displace a hold.
-        if guarantor.is_none() && (!ahead.tasks.iter().any(is_owed) || has_room_without(&[])) {
+        // A tier alone does not displace every hold, and reclaim keeps the room of any request that
+        // has some, though a hold keeps it out.
+        let is_kept_out = |it: &Request| {
+            ahead.wants(it) > 0 && !it.is_early && has_room_without(&ahead.batch(it), &[])
+        };
+        if guarantor.is_none()
+            && (!ahead.tasks.iter().any(is_owed) || ahead.requests.iter().any(is_kept_out))
+        {
             return false;
         }
         let is_borrowed = |task: &Task| {
@@ -318,9 +328,10 @@ impl<'a> Trial<'a> {
                 .iter()
                 .enumerate()
                 .filter(|(at, _)| sets.len() > MAX_CHOICES || choice >> at & 1 == 1);
-            has_room_without(&Vec::from_iter(
-                chosen.flat_map(|(_, set)| set.iter().copied()),
-            ))
+            has_room_without(
+                &batch,
+                &Vec::from_iter(chosen.flat_map(|(_, set)| set.iter().copied())),
+            )
         })
     }
 

@@ -26,8 +26,10 @@ impl Cycle {
 
     /// A window has its room even if the tasks that the passes have let in without a duration never end.
     pub(super) fn window_is_kept_clear(&self, request: &Request, hold: &Hold) -> Verdict<bool> {
-        let is_window =
-            request.is_early || (self.start.has_window(request) && self.end.is_window(hold));
+        let is_window = request.is_early
+            || (self.start.has_window(request)
+                && self.end.is_window(hold)
+                && !self.is_filled(request));
         let Some(time) = hold
             .start
             .filter(|_| is_window && !self.end.misses_someone(request, hold))
@@ -82,6 +84,13 @@ impl Cycle {
                 continue;
             }
             if let Call::Resize(..) = call {
+                // It may have found other agents only because a filter is due to end.
+                if !start
+                    .hold(request)
+                    .is_some_and(|hold| agents.is_subset(&hold.agents))
+                {
+                    continue;
+                }
                 after
                     .has_room_for(&batch, agents, time)
                     .map_err(|why| format!("a task has grown into a booking: {why}"))?;

@@ -110,8 +110,8 @@ fn a_late_window_moves_once_a_guarantee_no_longer_keeps_it_back() {
         task["duration"] = json!(seconds);
         task
     };
-    site.agent("early", "gpus:2", &[until("soon", 50)]);
-    site.agent("late", "gpus:2", &[until("long", 1000)]);
+    site.agent("n2", "gpus:2", &[until("soon", 50)]);
+    site.agent("n1", "gpus:2", &[until("long", 1000)]);
     site.call("set_quota", json!({"role": "b", "guarantees": "gpus:2"}));
     site.request(
         "a",
@@ -126,7 +126,7 @@ fn a_late_window_moves_once_a_guarantee_no_longer_keeps_it_back() {
     assert!(site.served(1.0).is_empty());
     let why = site.explain("a", "job");
     assert_eq!(why["expected_start"], 60);
-    assert_eq!(why["booked_agents"], json!(["early"]));
+    assert_eq!(why["booked_agents"], json!(["n2"]));
 }
 
 #[test]

@@ -14,6 +14,7 @@ mod ranking;
 mod relief;
 mod rights;
 mod search;
+mod sparing;
 mod step;
 mod trial;
 mod turns;

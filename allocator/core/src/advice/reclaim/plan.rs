@@ -1,16 +1,17 @@
 //! The steps that have been found, and how they become advice.
 
 use super::relief::Room;
+use super::sparing::spare_needless;
 use super::step::{Spot, Step, undo};
 use super::trial::Trial;
 use super::units::UnitIx;
-use crate::index::{Allocation, Column, Limiter, Pass, Tally};
-use crate::placement::Place;
+use crate::index::{Column, Limiter, Pass, Tally};
+
 use crate::spec::{Advice, Placement, ReclaimReason, RequestIx};
 use crate::state::RoleIx;
 use crate::store::{SlotMap, SlotSet};
+use crate::value::TaskIx;
 use crate::value::limits::MAX_RECLAIM_WORK;
-use crate::value::{Lot, TaskIx};
 
 #[derive(Debug, Default)]
 pub(super) struct Plan {
@@ -18,9 +19,9 @@ pub(super) struct Plan {
 }
 
 #[derive(Debug)]
-struct Found {
-    request: RequestIx,
-    step: Step,
+pub(super) struct Found {
+    pub(super) request: RequestIx,
+    pub(super) step: Step,
     need: Tally,
     /// Why it is advice even if it ends nothing. It then takes what holds keep.
     without_victims: Option<ReclaimReason>,
@@ -67,7 +68,7 @@ impl Plan {
         }
         loop {
             let limits = limits_over(trial, &pieces);
-            self.spare_needless(trial, |trial, unit| {
+            spare_needless(&mut self.steps, trial, |trial, unit| {
                 is_quota_kept(trial, unit, &pieces, &limits)
             });
             let is_advice = |found: &Found| {
@@ -98,79 +99,6 @@ impl Plan {
             .iter()
             .map(|piece| self.describe(trial, piece, &mut named))
             .collect()
-    }
-
-    /// A large victim for a later step can make a small one for an earlier step needless.
-    fn spare_needless(
-        &mut self,
-        trial: &mut Trial<'_>,
-        is_kept: impl Fn(&mut Trial<'_>, UnitIx) -> bool,
-    ) {
-        for step in (0..self.steps.len()).rev() {
-            for spot in (0..self.steps[step].step.len()).rev() {
-                let mut victims = std::mem::take(&mut self.steps[step].step[spot].victims);
-                victims.retain(|&mut (unit, _)| {
-                    let is_kept = |trial: &mut Trial<'_>| is_kept(trial, unit);
-                    !trial.spare(unit, is_kept) && !self.spare_by_moving(trial, unit, is_kept)
-                });
-                self.steps[step].step[spot].victims = victims;
-            }
-        }
-    }
-
-    /// Brings `unit` back if the tasks that were to have its devices can take others on the same agents.
-    fn spare_by_moving(
-        &mut self,
-        trial: &mut Trial<'_>,
-        unit: UnitIx,
-        is_kept: impl FnOnce(&mut Trial<'_>) -> bool,
-    ) -> bool {
-        let (state, units) = (trial.state, trial.units);
-        let tasks = units
-            .with_companions(unit)
-            .flat_map(|unit| &units[unit].tasks)
-            .map(|&task| &state.tasks[task]);
-        let on_devices = tasks.filter(|task| !Allocation::from(*task).devices.is_empty());
-        if on_devices.clone().next().is_none()
-            || !trial.has_amounts_for(unit)
-            || trial.work() >= 2 * MAX_RECLAIM_WORK
-        {
-            return false;
-        }
-        trial.count_work(self.steps.len());
-        let agents = SlotSet::from_iter(on_devices.map(|task| task.agent));
-        let spots = self
-            .steps
-            .iter_mut()
-            .flat_map(|Found { request, step, .. }| step.iter_mut().map(|spot| (*request, spot)));
-        let spots = Vec::from_iter(spots.filter(|(_, spot)| agents.contains(&spot.place.agent)));
-
-        spots
-            .iter()
-            .for_each(|(_, spot)| trial.unplace(spot.place.agent, &spot.lot));
-        trial.restore(unit);
-        let lots = Vec::from_iter(
-            spots
-                .iter()
-                .map_while(|(request, spot)| lay(trial, *request, spot.place)),
-        );
-        let is_needless = lots.len() == spots.len() && is_kept(trial);
-        if is_needless {
-            spots
-                .into_iter()
-                .zip(lots)
-                .for_each(|((_, spot), lot)| spot.lot = lot);
-        } else {
-            spots
-                .iter()
-                .zip(&lots)
-                .for_each(|((_, spot), lot)| trial.unplace(spot.place.agent, lot));
-            trial.evict(unit);
-            spots
-                .iter()
-                .for_each(|(_, spot)| trial.place(spot.place.agent, &spot.lot));
-        }
-        is_needless
     }
 
     /// In the order of their first steps.
@@ -258,21 +186,6 @@ impl Found {
         trial.charge(trial.state.requests[self.request].member, &self.need, false);
         undo(trial, self.step);
     }
-}
-
-/// Takes what the tasks of `place` need, if all of it is free.
-fn lay(
-    trial: &mut Trial<'_>,
-    request: RequestIx,
-    Place { agent, part, count }: Place,
-) -> Option<Lot> {
-    let (record, part) = (&trial.state.requests[request], usize::from(part));
-    let devices = record.spec.devices_of(&record.spec.parts[part]);
-    let fit = trial.state.agents[agent].fit(&record.origins[part].split.local, devices);
-    let mut free = trial.free(agent).clone();
-    let lot = (fit.count(&free, count) == count).then(|| fit.take(&mut free, count))?;
-    trial.place(agent, &lot);
-    Some(lot)
 }
 
 /// The limits that the pieces draw on.

@@ -1,11 +1,13 @@
 //! What the places of a plan come to on their agent.
 
+use std::cmp::Reverse;
+
 use smallvec::SmallVec;
 
 use super::plan::Place;
 use crate::index::{ClusterRef, Demand};
 use crate::spec::{Origin, RequestIx};
-use crate::value::{AgentIx, DeviceAmounts, Fit, Lot, Resources};
+use crate::value::{AgentIx, DeviceAmounts, DeviceChoices, Fit, Lot, Resources, WHOLE};
 
 /// The tasks of one place.
 #[derive(Debug)]
@@ -32,19 +34,26 @@ impl<'a> ClusterRef<'a> {
         self.state.agents[agent].fit(&record.origins[part].split.local, choices)
     }
 
-    /// Parts take their room in this order, the largest first. On devices, another could come out otherwise.
-    pub(super) fn turn_of(self, shape: &Resources) -> impl Ord + use<> {
-        std::cmp::Reverse(self.index.catalog.largest_fraction(shape).to_bits())
+    /// Parts take their room in this order: the largest first. But devices are picked with no going back,
+    /// so a part that can use only some goes before the rest, and fractions go last, the largest first.
+    pub(super) fn turn_of(self, shape: &Resources, choices: &DeviceChoices) -> impl Ord + use<> {
+        let names = self.state.config.device_names.iter();
+        let fractions = names.map(|name| shape.size_of(name) % u64::from(WHOLE));
+        let fraction = fractions.max().filter(|&fraction| fraction > 0);
+        let size = self.index.catalog.largest_fraction(shape).to_bits();
+        (choices.is_empty(), fraction.map(Reverse), Reverse(size))
     }
 
-    pub(super) fn in_turn(self, request: RequestIx, places: &[Place]) -> SmallVec<[Place; 2]> {
-        let parts = &self.state.requests[request].origins;
+    fn in_turn(self, request: RequestIx, places: &[Place]) -> SmallVec<[Place; 2]> {
+        let record = &self.state.requests[request];
         let mut places = SmallVec::from_slice(places);
-        if parts.len() > 1 {
+        if record.origins.len() > 1 {
             places.sort_by_cached_key(|it: &Place| {
+                let part = usize::from(it.part);
+                let choices = record.spec.devices_of(&record.spec.parts[part]);
                 (
-                    self.turn_of(&parts[usize::from(it.part)].split.local),
-                    it.part,
+                    self.turn_of(&record.origins[part].split.local, choices),
+                    part,
                 )
             });
         }

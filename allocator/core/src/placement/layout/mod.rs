@@ -58,7 +58,9 @@ impl<'a> Layout<'a> {
         let batch = cluster.index.batch(request);
         let mut demands = SmallVec::from_iter(batch.demands.iter().map(Cow::Borrowed));
         if demands.len() > 1 {
-            demands.sort_by_cached_key(|demand: &Cow<'_, Demand>| cluster.turn_of(&demand.shape));
+            demands.sort_by_cached_key(|demand: &Cow<'_, Demand>| {
+                cluster.turn_of(&demand.shape, &demand.devices)
+            });
         }
         Self {
             cluster,

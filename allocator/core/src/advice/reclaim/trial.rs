@@ -214,7 +214,10 @@ impl<'a> Trial<'a> {
                         .entry(task.agent)
                         .or_insert_with(|| balance.freed.clone());
                     freed.subtract(&lot);
-                    contains(&unplaced(self.index, task.agent, freed), &balance.placed)
+                    contains(
+                        &unplaced(self.cluster(), task.agent, freed),
+                        &balance.placed,
+                    )
                 }
             })
     }
@@ -265,7 +268,11 @@ impl<'a> Trial<'a> {
             ..Balance::default()
         });
         change(balance);
-        let mut free = unplaced(self.index, agent, &balance.freed);
+        let cluster = ClusterRef {
+            state: self.state,
+            index: self.index,
+        };
+        let mut free = unplaced(cluster, agent, &balance.freed);
         free.subtract(&balance.placed);
         if let Some(supply) = self
             .supply
@@ -282,11 +289,18 @@ impl<'a> Trial<'a> {
 }
 
 /// What the agent would have free with `freed`, if nothing were placed.
-fn unplaced(index: &Index, agent: AgentIx, freed: &Lot) -> Lot {
+fn unplaced(ClusterRef { state, index }: ClusterRef<'_>, agent: AgentIx, freed: &Lot) -> Lot {
     let mut free = index.stocks[agent].free.clone();
     match index.stocks.excess(agent) {
         None => free.add(freed),
-        Some(excess) => free.add(&freed.saturating_sub(excess)),
+        Some(excess) => {
+            free.add(&freed.saturating_sub(excess));
+            // What a task had of a device that is down is of use to nobody.
+            if let Some(devices) = state.agents[agent].devices().filter(|it| it.any_down()) {
+                let lost = devices.without_devices(&free.resources, &free.devices);
+                free.resources.subtract(&lost);
+            }
+        }
     }
     free
 }

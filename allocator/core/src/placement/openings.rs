@@ -33,6 +33,8 @@ pub(crate) struct Terms {
     anywhere: Allowed,
     /// No guarantee counts on tainted agents, so quota may allow those sooner.
     by_limits: Allowed,
+    /// Whether it is not preemptible, and would keep a lent guarantee on any agent that is not tainted.
+    borrows: bool,
 }
 
 /// When quota allows a batch.
@@ -56,8 +58,10 @@ pub(crate) enum Sweep {
 impl Terms {
     /// Has only limits count: later, and perhaps `at_once` too.
     pub(crate) fn waive_headroom(&mut self, at_once: bool) {
-        self.anywhere.from = self.by_limits.from;
-        self.anywhere.at_once |= at_once && self.by_limits.at_once;
+        if !self.borrows {
+            self.anywhere.from = self.by_limits.from;
+            self.anywhere.at_once |= at_once && self.by_limits.at_once;
+        }
     }
 
     /// The first moment after the present one at which quota allows a start within `reach`.
@@ -190,6 +194,7 @@ impl Planner<'_> {
             duration: record.spec.duration,
             anywhere: allowed(Reach::Anywhere),
             by_limits: allowed(Reach::TaintedOnly),
+            borrows: may_ever != Some(Reach::Anywhere),
         }
     }
 
@@ -246,6 +251,11 @@ impl Planner<'_> {
         let own = self.unshared(own);
         let tasks = index.batch(request).len();
         let mut agents = self.with_a_place(index, request, |_| true);
+        if terms.by_limits.at_once && !terms.anywhere.at_once && index.stocks.any_tainted() {
+            // The first agents with a place are of no use yet, if they are kept for a guarantee.
+            let is_tainted = |agent| !state.agents[agent].taints().is_empty();
+            agents.extend(self.with_a_place(index, request, is_tainted));
+        }
         let cluster = self.cluster(index);
 
         let sample = MAX_HOLD_SEARCH + 4 * tasks as usize;

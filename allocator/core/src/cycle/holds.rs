@@ -70,6 +70,8 @@ impl Cycle<'_> {
             };
             if !stands {
                 self.change_hold(hold.request, HoldChange::Ended);
+                // Other holds may now start sooner where it was.
+                self.note_change();
             }
         }
         self.searching().0.pinned.clear();

@@ -177,7 +177,12 @@ impl Cluster {
         let mut growths = Vec::new();
         for (offer, accept) in accepts {
             let mut offered = self.state.split(&offer.whole()).pooled;
+            let fills = offer.details.fills();
+            let mut answers = vec![0; fills.len()];
             for task in &accept.tasks {
+                let fill =
+                    answered_fill(task, fills, &answers)?.inspect(|&fill| answers[fill] += 1);
+                let duration = task.duration.or_else(|| fills[fill?].origin.duration);
                 let pooled = self.state.split(&task.resources).pooled;
                 let beyond = pooled.saturating_sub(&offered);
                 offered.subtract(&pooled);
@@ -187,7 +192,7 @@ impl Cluster {
                     agent: offer.agent,
                     local: Lot::EMPTY,
                     pooled: beyond,
-                    run: self.state.run_time(offer.member, task.duration),
+                    run: self.state.run_time(offer.member, duration),
                 }));
             }
         }

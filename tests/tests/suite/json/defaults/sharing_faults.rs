@@ -147,3 +147,77 @@ fn a_victim_is_spared_if_the_tasks_can_take_other_gpus() {
     site.call("release", json!({"task": "large"}));
     assert_eq!(site.served(3600.0), ["job"; 4]);
 }
+
+#[test]
+fn an_accept_draws_on_the_pool_for_as_long_as_its_request_says() {
+    let mut site = Site::new(&["a"]);
+    site.call("set_pool", json!({"resources": "licence:1"}));
+    site.agent("n", "cpus:8", &[]);
+    site.request(
+        "a",
+        "job",
+        "cpus:1;licence:1",
+        json!({"count": 1, "hold": true, "not_before": 60}),
+    );
+    site.request("a", "short", "cpus:1", json!({"count": 1, "duration": 30}));
+    let offer = site.driver.allocate(0.0)["offers"][0]["offer"].take();
+
+    let long = json!({"task": "t", "resources": "cpus:1;licence:1", "duration": 61});
+    site.refused("accept", json!({"offer": offer, "tasks": [long]}));
+    let short = json!({"task": "t", "resources": "cpus:1;licence:1"});
+    site.call("accept", json!({"offer": offer, "tasks": [short]}));
+}
+
+#[test]
+fn a_window_of_unlike_fractions_stands_when_others_take_the_rest() {
+    let mut site = Site::new(&["a"]);
+    site.agent("n", "cpus:4;gpus:3", &[]);
+    let parts = json!([
+        {"part": "small", "resources": "cpus:4;gpus:0.3", "count": 1},
+        {"part": "large", "resources": "gpus:0.6", "count": 3},
+    ]);
+    let request = json!({"framework": "f", "role": "a", "request": "job", "parts": parts, "hold": true, "not_before": 60});
+    site.call("request", request);
+    site.request("a", "rest", "gpus:0.1", json!({"count": 30}));
+    assert_eq!(site.served(0.0).len(), 9);
+    assert!(site.served(1.0).is_empty());
+    assert_eq!(site.explain("a", "job")["expected_start"], 60);
+}
+
+#[test]
+fn a_victim_on_a_gpu_that_is_down_makes_no_headroom() {
+    let mut site = Site::new(&["high", "low"]);
+    let roles = json!({"high": {"tier": 1}, "idle": {"guarantees": "gpus:1"}});
+    site.call("set_policy", json!({"roles": roles}));
+    let mut stuck = task("stuck", "low", "gpus:1");
+    stuck["devices"] = json!({"gpus": ["0"]});
+    let devices = json!({"gpus": [{"id": "0", "down": true}, {"id": "1"}]});
+    site.call(
+        "add_agent",
+        json!({"agent": "n", "resources": "gpus:2", "devices": devices, "tasks": [stuck]}),
+    );
+    site.request("high", "job", "gpus:1", json!({"count": 1}));
+    assert!(site.served(0.0).is_empty());
+    assert!(site.victims(3600.0).is_empty());
+}
+
+#[test]
+fn a_pinned_hold_that_is_not_preemptible_borrows_no_guarantee() {
+    let mut site = Site::new(&["high", "low"]);
+    site.call("set_policy", json!({"roles": {"high": {"tier": 1}}}));
+    site.agent("n", "gpus:2", &[task("old", "low", "gpus:2")]);
+    site.request(
+        "high",
+        "job",
+        "gpus:2",
+        json!({"count": 1, "preemptible": false}),
+    );
+    assert_eq!(site.victims(3600.0), ["old"]);
+
+    site.call(
+        "set_quota",
+        json!({"role": "idle", "guarantees": "gpus:1", "lend": true}),
+    );
+    site.call("release", json!({"task": "old"}));
+    assert!(site.served(3600.0).is_empty());
+}

@@ -259,10 +259,12 @@ impl Ledger<'_> {
             .max(unlent.saturating_add(self.surplus(name)))
     }
 
-    /// What is free beyond all that is kept for others.
+    /// What is free beyond all that is kept for others, for a booking. That counts only on agents without
+    /// taints even while nothing is kept, if a guarantee of the name is not lent.
     pub(super) fn left_by_others(&self, role: &Role, name: &str) -> u64 {
+        let may_keep = |quota: &QuotaSpec| !quota.lend && quota.guarantees.get(name).is_some();
         match self.set_aside(name) {
-            0 => UNBOUNDED,
+            0 if self.pool.contains_key(name) || !self.quotas.values().any(may_keep) => UNBOUNDED,
             kept => (amount(&self.free, name) + self.unlent_claim(role, name)).saturating_sub(kept),
         }
     }

@@ -286,6 +286,7 @@ impl Cycle {
             _ => false,
         };
         let is_owed = has_room_on_each
+            && !batch.may_be_missed()
             && self.has_first_say(&batch, hold)
             && start.allows_at(&batch, told)
             && start.has_layout(&batch, &space, told);

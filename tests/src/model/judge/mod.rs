@@ -55,10 +55,9 @@ impl Cycle {
         // A hold can pass on and be filled unseen. It can also begin so, where it may do what a turn could not.
         let may_hide = |request: &Request| {
             // Where holds are rationed, the longest wait goes first among equal shares.
-            let is_rationed = request.spec.hold.is_none() || start.settings.max_holds.is_some();
             let may_begin = || {
                 start.may_hold(request)
-                    && (is_rationed
+                    && (is_rationed(&start, request)
                         || start.is_guaranteed(&request.member.role)
                         || start.batch(request).may_be_missed())
             };
@@ -85,8 +84,15 @@ impl Cycle {
             return ensure(is_idle, "the cycle does not wait for recovery");
         }
         self.is_legal()?;
-        if self.holders.is_empty() && !self.start.doubts_grants {
-            self.end.grants = replay::search(&self.start, &self.grants)?.grants;
+        let start = &self.start;
+        // Among equal shares, a request that seeks a rationed hold has its turn early, even if it gets none.
+        let may_jump =
+            |it: &Request| start.wants(it) > 0 && start.may_hold(it) && is_rationed(start, it);
+        let replayed = (self.holders.is_empty() && !start.doubts_grants)
+            .then(|| replay::search(start, &self.grants))
+            .filter(|found| found.is_ok() || !start.requests.iter().any(may_jump));
+        if let Some(replayed) = replayed {
+            self.end.grants = replayed?.grants;
         } else {
             self.serves_the_queue()?;
             // A plain offer brings two grants if both passes add to it.
@@ -166,4 +172,8 @@ impl Cycle {
         }
         space
     }
+}
+
+fn is_rationed(model: &Model, request: &Request) -> bool {
+    request.spec.hold.is_none() || model.settings.max_holds.is_some()
 }

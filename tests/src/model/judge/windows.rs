@@ -64,6 +64,13 @@ impl Cycle {
             if !start.hold(request).is_some_and(stands) || may_pass || start.is_recovering() {
                 continue;
             }
+            // An accept may have counted against the request.
+            if after
+                .request(request.id)
+                .is_none_or(|it| after.wants(it) < start.wants(request))
+            {
+                continue;
+            }
             let grants = self.grants.iter().filter(|grant| grant.is_for(request));
             let filled = BTreeSet::from_iter(
                 grants

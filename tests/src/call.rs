@@ -45,6 +45,7 @@ pub enum Call {
     Decline(OfferName, Duration),
     Accept(AcceptSpec),
     AcceptAll(Vec<AcceptSpec>),
+    Launch(Vec<OfferName>),
     Release(u64),
     Resize(u64, Resources),
     SetEnding(u64, bool),

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use offerwheel::{
-    Answer, Attributes, FilterEnd, Quantities, Resource, Resources, Role, Time, Window,
+    Answer, Attributes, EndReason, FilterEnd, Quantities, Resource, Resources, Role, Time, Window,
 };
 
 use crate::call::{DeviceSpec, Member};
@@ -114,6 +114,16 @@ pub(crate) enum Fact {
         framework: String,
         window: Window,
     },
+    TaskEnding(TaskEventFact),
+    TaskEnded(TaskEventFact),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct TaskEventFact {
+    pub(crate) key: u64,
+    pub(crate) agent: String,
+    pub(crate) framework: String,
+    pub(crate) reason: EndReason,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -158,6 +168,8 @@ impl Fact {
             Fact::Rescinded { .. } => "rescind",
             Fact::InverseOffered { .. } => "inverse_offer",
             Fact::InverseRescinded { .. } => "inverse_rescind",
+            Fact::TaskEnding(_) => "task_ending",
+            Fact::TaskEnded(event) => event.reason.code(),
             Fact::FiltersEnded(cause, 1..) => cause.code(),
             Fact::Pool { size, used }
                 if size

@@ -32,6 +32,7 @@ mod model;
 pub mod nonsense;
 mod replicas;
 pub mod seeded;
+mod task_keys;
 
 pub use call::{
     AcceptSpec, AgentSpec, AlternativeSpec, Call, ChoiceSpec, ConstraintsSpec, DeviceSpec,

@@ -82,9 +82,9 @@ pub use audit::AuditError;
 pub use metrics::{Metrics, ResourceMetrics, RoleMetrics, RoleResourceMetrics, Snapshot};
 pub use spec::{
     Accept, Advice, Agent, AgentOrder, AgentUpdate, Alternative, Answer, BackfillOrder, Capability,
-    Config, Counters, Event, Fairness, Fill, FilterEnd, Framework, InverseOffer, Launched, Offer,
-    Part, Placement, Policy, Quota, ReclaimReason, Recovery, Request, Rescind, RunningTask, Spread,
-    Stats, Subscription, Task, TaskRef, Window,
+    Config, Counters, EndReason, Event, Fairness, Fill, FilterEnd, Framework, InverseOffer,
+    Launched, LaunchedTask, Offer, Part, Placement, Policy, Quota, ReclaimReason, Recovery,
+    Request, Rescind, RunningTask, Spread, Stats, Subscription, Task, TaskEvent, TaskRef, Window,
 };
 pub use value::{
     AgentId, Amount, Attributes, Constraint, Constraints, Device, DeviceChoice, DeviceIds, Error,

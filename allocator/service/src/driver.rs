@@ -5,7 +5,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use offerwheel::{Allocator, ErrorKind, Event, FrameworkId, Time};
+use offerwheel::{Allocator, ErrorKind, Event, FrameworkId, FrameworkView, Time};
 
 use crate::engine::{Backend, Engine, Pace, Queue, Stream};
 use crate::error::Result;
@@ -30,7 +30,7 @@ pub struct Handle {
     queue: Queue<Allocator>,
 }
 
-/// One framework's offers, rescinds and inverse offers, in order.
+/// One framework's [events](Event), in order.
 ///
 /// When it ends or is dropped the framework is deactivated, so that its offers go to others.
 ///
@@ -109,6 +109,8 @@ impl Handle {
     /// Activates `framework` and opens its stream, which replaces any earlier one.
     ///
     /// Offers made since the framework was added wait for the stream, up to the client timeout.
+    /// Events about its tasks wait for as long as it has no stream. If an earlier stream had any, this
+    /// one begins with [`Event::TaskEventsLost`], since they may not have been read.
     ///
     /// # Errors
     /// If the framework is unknown, or the driver has shut down.
@@ -134,7 +136,8 @@ impl Events {
     /// Waits for the next event. Dropping the future loses none.
     ///
     /// # Errors
-    /// Why the stream has ended. Events that were unread by then are void, and are dropped.
+    /// Why the stream has ended. Events that were unread by then are dropped: offers are void, and
+    /// the [next stream](Handle::subscribe) makes up for those about tasks.
     pub async fn recv(&mut self) -> std::result::Result<Event, StreamEnd> {
         self.stream.recv().await
     }
@@ -174,6 +177,14 @@ impl Backend for Allocator {
 
     fn poll_event(&mut self) -> Option<(FrameworkId, Event)> {
         Allocator::poll_event(self).map(|event| (event.framework(), event))
+    }
+
+    fn is_about_tasks(event: &Event) -> bool {
+        event.is_about_tasks()
+    }
+
+    fn task_events_lost(framework: &FrameworkView<'_>) -> Event {
+        Event::TaskEventsLost(framework.id())
     }
 }
 

@@ -15,6 +15,7 @@ use crate::call::{
     SubscriptionSpec, TaskSpec, TestSpec,
 };
 use crate::driver::config;
+use crate::task_keys::task_number;
 
 #[rustfmt::skip]
 pub(super) fn call(call: &Call, session: &Session) -> Value {
@@ -51,14 +52,17 @@ pub(super) fn call(call: &Call, session: &Session) -> Value {
         Call::AcceptAll(specs) => ("accept_all", json!({
             "accepts": Value::from_iter(specs.iter().map(|spec| accept(spec, session))),
         })),
-        Call::Release(key) => ("release", json!({"task": key.to_string()})),
+        Call::Launch(names) => ("launch", json!({
+            "offers": Value::from_iter(names.iter().map(|name| offer_number(name, session))),
+        })),
+        Call::Release(key) => ("release", json!({"task": task_name(*key, session)})),
         Call::Resize(key, resources) => ("resize", json!({
-            "task": key.to_string(),
+            "task": task_name(*key, session),
             "resources": resources.to_string(),
         })),
-        Call::SetEnding(key, ending) => ("set_ending", json!({"task": key.to_string(), "ending": ending})),
+        Call::SetEnding(key, ending) => ("set_ending", json!({"task": task_name(*key, session), "ending": ending})),
         Call::SetDuration(key, duration) => ("set_duration", json!({
-            "task": key.to_string(),
+            "task": task_name(*key, session),
             "duration": seconds(*duration),
         })),
         // A session advances by itself, so this reads what advancing is for.
@@ -234,15 +238,24 @@ fn accept(spec: &AcceptSpec, session: &Session) -> Value {
 }
 
 /// Where no offer has that name, the number is a low one, whose offer has most likely ended.
+fn task_name(key: u64, session: &Session) -> String {
+    let mut tasks = session.allocator().tasks();
+    let task = tasks.find(|task| task_number(task) == key);
+    task.map_or_else(|| key.to_string(), |task| task.key().to_string())
+}
+
 fn answer(name: &OfferName, refuse: Duration, session: &Session) -> Value {
+    json!({"offer": offer_number(name, session), "refuse_seconds": refuse.as_secs_f64()})
+}
+
+fn offer_number(name: &OfferName, session: &Session) -> u64 {
     let framework = session.find_framework(&name.member.framework);
     let notices = framework.into_iter().flat_map(|id| session.outstanding(id));
     let alike = (notices.map(value))
         .filter(|it| it["agent"] == name.agent && it["role"] == name.member.role.as_str());
     let mut numbers = Vec::from_iter(alike.filter_map(|it| it["offer"].as_u64()));
     numbers.sort_unstable();
-    let number = numbers.get(name.older).unwrap_or(&1);
-    json!({"offer": number, "refuse_seconds": refuse.as_secs_f64()})
+    numbers.get(name.older).copied().unwrap_or(1)
 }
 
 fn operations(list: &[Operation]) -> Value {

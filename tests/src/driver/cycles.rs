@@ -10,6 +10,7 @@ use super::twins::restored;
 use crate::call::Member;
 use crate::items::GPUS;
 use crate::model::{Decision, Model, Verdict};
+use crate::task_keys::task_number;
 
 impl Subject {
     pub(super) fn last_offer(&self) -> Option<OfferId> {
@@ -23,7 +24,7 @@ impl Subject {
     }
 
     pub(super) fn devices_of(&self, key: u64) -> Vec<String> {
-        let task = self.allocator.tasks().find(|it| number(it.key()) == key);
+        let task = self.allocator.tasks().find(|it| task_number(it) == key);
         task.expect("it runs").devices().get(GPUS).to_vec()
     }
 
@@ -73,7 +74,7 @@ impl Subject {
         for task in self
             .allocator
             .tasks()
-            .filter(|task| is_gone(number(task.key())))
+            .filter(|task| is_gone(task_number(task)))
         {
             copy.release(task.id()).expect("it runs");
         }

@@ -5,21 +5,22 @@ use std::time::Duration;
 
 use offerwheel::{
     Advice, AgentId, Amount, Event, FilterEnd, FrameworkId, Key, Offer, OfferId, Quantities,
-    Reason, RequestView, Resources, Role, RoleMetrics, Snapshot, Stats, Time,
+    Reason, RequestView, Resources, Role, RoleMetrics, Snapshot, Stats, TaskEvent, Time,
 };
 
 use super::subject::Subject;
 use crate::call::{DeviceSpec, Member};
-use crate::fact::{Amounts, BookingFact, Fact, FillFact, OfferFact};
+use crate::fact::{Amounts, BookingFact, Fact, FillFact, OfferFact, TaskEventFact};
 use crate::items::{GPUS, amount, scalars, shares};
 use crate::model::{AdviceSpec, Model, PlacementSpec};
+use crate::task_keys::{number_of, task_number};
 
 impl Subject {
     pub(super) fn take_events(&mut self) -> Result<Vec<Fact>, String> {
         let events: Vec<Event> = std::iter::from_fn(|| self.allocator.poll_event()).collect();
         let is_new = |event: &Event| matches!(event, Event::Offer(_) | Event::InverseOffer(_));
-        if !events.is_sorted_by_key(is_new) {
-            return Err(format!("rescinds do not come first: {events:?}"));
+        if !events.is_sorted_by_key(|event| (event.is_about_tasks(), is_new(event))) {
+            return Err(format!("events come out of order: {events:?}"));
         }
         Ok(events.iter().map(|event| self.event_fact(event)).collect())
     }
@@ -88,7 +89,7 @@ impl Subject {
         facts.extend(offers.map(|offer| Fact::Offer(self.offer_fact(&offer))));
         let tasks = self.tasks.keys().filter_map(|id| allocator.task(*id));
         facts.extend(tasks.map(|task| Fact::Task {
-            key: number(task.key()),
+            key: task_number(&task),
             agent: self.agents[&task.agent()].clone(),
             member: self.member(task.framework(), task.role()),
             resources: task.resources().clone(),
@@ -229,7 +230,7 @@ impl Subject {
             victims: placement
                 .victims()
                 .iter()
-                .map(|task| number(task.key()))
+                .map(|task| number_of(task.id(), task.key()))
                 .collect(),
         });
         AdviceSpec {
@@ -351,8 +352,14 @@ impl Subject {
     }
 
     fn event_fact(&self, event: &Event) -> Fact {
-        let agent = self.agents[&event.agent()].clone();
+        let agent = self.agents[&event.agent().expect("no run reaches the cap")].clone();
         let framework = self.frameworks[&event.framework()].clone();
+        let of_task = |event: &TaskEvent| TaskEventFact {
+            key: number_of(event.task().id(), event.task().key()),
+            agent: agent.clone(),
+            framework: framework.clone(),
+            reason: event.reason(),
+        };
         match event {
             Event::Offer(offer) => Fact::Offered(self.offer_fact(offer)),
             Event::Rescind(_) => Fact::Rescinded { agent, framework },
@@ -366,6 +373,8 @@ impl Subject {
                 framework,
                 window: offer.window(),
             },
+            Event::TaskEnding(event) => Fact::TaskEnding(of_task(event)),
+            Event::TaskEnded(event) => Fact::TaskEnded(of_task(event)),
             unknown => panic!("the model lacks {unknown:?}"),
         }
     }

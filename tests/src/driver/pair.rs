@@ -181,6 +181,9 @@ impl Pair {
             self.seen.insert("refused_beside_a_hold");
             return Ok(());
         }
+        if let Call::Launch(_) = call {
+            self.model.launched_keys = self.core.launched_keys()?;
+        }
         let expected = self.model.apply(call, self.clock);
         self.policy_changed |= expected.is_ok()
             && matches!(
@@ -403,6 +406,7 @@ fn judged(start: Model, decision: &Decision) -> Verdict<Cycle> {
 fn label(call: &Call) -> Option<&'static str> {
     match call {
         Call::AcceptAll(specs) if specs.len() > 1 => Some("accept_all"),
+        Call::Launch(offers) if offers.len() > 1 => Some("launch"),
         Call::SetPolicy { .. } => Some("set_policy"),
         Call::AddAgent(spec) if spec.overcommitted && !spec.tasks.is_empty() => {
             Some("overcommitted")

@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 
 use offerwheel::{
-    Agent, AgentId, AgentUpdate, Allocator, FrameworkId, Offer, OfferId, RunningTask, TaskId, Time,
+    Agent, AgentId, AgentUpdate, Allocator, FrameworkId, LaunchedTask, Offer, OfferId, RunningTask,
+    TaskId, Time,
 };
 
 use super::builders::{self, with};
 use crate::call::{Call, OfferName, RunningSpec, Settings};
 use crate::items::GPUS;
+use crate::task_keys::{number_of, task_number};
 
 /// An allocator with every id that it ever gave out, so that a name which is gone stands for a
 /// stale id.
@@ -18,6 +20,8 @@ pub(crate) struct Subject {
     pub(super) frameworks: BTreeMap<FrameworkId, String>,
     pub(super) offers: BTreeMap<OfferId, Offer>,
     pub(super) tasks: BTreeMap<TaskId, u64>,
+    /// What the last launch gave.
+    pub(super) launched: Vec<LaunchedTask>,
     pub(super) last_cycle: Time,
 }
 
@@ -29,6 +33,7 @@ impl Subject {
             frameworks: BTreeMap::new(),
             offers: BTreeMap::new(),
             tasks: BTreeMap::new(),
+            launched: Vec::new(),
             last_cycle: Time::ZERO,
         }
     }
@@ -49,7 +54,7 @@ impl Subject {
         self.tasks.extend(
             allocator
                 .tasks()
-                .filter_map(|t| Some((t.id(), t.key().as_number()?))),
+                .map(|task| (task.id(), task_number(&task))),
         );
         Some(result)
     }
@@ -62,6 +67,29 @@ impl Subject {
             .retain(|id, _| allocator.framework(*id).is_some());
         self.offers.retain(|id, _| allocator.offer(*id).is_some());
         self.tasks.retain(|id, _| allocator.task(*id).is_some());
+        self.launched = Vec::new();
+    }
+
+    /// The numbers of the tasks of the last launch, once it has been checked that it told the truth
+    /// about each.
+    pub(super) fn launched_keys(&self) -> Result<Vec<u64>, String> {
+        let check = |told: &LaunchedTask| {
+            let mut named = self.allocator.tasks().filter(|it| it.key() == told.key());
+            let is_true = named.next().is_some_and(|task| {
+                (task.id(), task.agent(), task.resources())
+                    == (told.id(), told.agent(), told.resources())
+                    && (task.request(), task.part()) == (Some(told.request()), told.part())
+                    && task.devices() == *told.devices()
+                    && self.offers[&told.offer()].agent() == task.agent()
+            });
+            match is_true && named.next().is_none() {
+                true => Ok(number_of(told.id(), told.key())),
+                false => Err(format!(
+                    "a launch tells of {told:?}, but not just that runs"
+                )),
+            }
+        };
+        self.launched.iter().map(check).collect()
     }
 
     pub(super) fn agent(&self, name: &str) -> Option<AgentId> {
@@ -176,6 +204,12 @@ impl Subject {
                     .map(|spec| Some((self.offer(&spec.offer)?, builders::accept(spec))))
                     .collect();
                 self.allocator.accept_all(accepts?, now).map(drop)
+            }
+            Call::Launch(names) => {
+                let offers = Option::<Vec<_>>::from_iter(names.iter().map(|it| self.offer(it)));
+                let result = self.allocator.launch(offers?, now);
+                self.launched = result.clone().unwrap_or_default();
+                result.map(drop)
             }
             Call::Release(key) => self
                 .allocator

@@ -38,7 +38,7 @@ pub(super) enum Feature {
     Domains,
     Taints,
     AvoidUnused,
-    /// `accept_all`, `set_policy` and overcommitted agents.
+    /// `accept_all`, `launch`, `set_policy` and overcommitted agents.
     Wholesale,
     /// Durations, and with them `backfill_order` and `max_holds`.
     Durations,

@@ -12,11 +12,12 @@ use super::names::{RESIDENT_AGENT, RESIDENT_FRAMEWORK, RESIDENT_ROLE};
 use super::profile::Profile;
 use super::steps::next_step;
 use super::values::Author;
-use super::view::{View, number};
+use super::view::View;
 use crate::call::{
     AgentSpec, Call, FrameworkSpec, Member, RequestSpec, Settings, SubscriptionSpec,
 };
 use crate::driver::Step;
+use crate::task_keys::task_number;
 
 /// How many bytes decide one step. The features and settings take as many.
 pub const BYTES_PER_STEP: usize = 64;
@@ -120,7 +121,7 @@ impl<'a> Generator<'a> {
         let mut memory = std::mem::take(&mut self.memory);
         memory
             .tasks
-            .extend(allocator.tasks().map(|task| number(task.key())));
+            .extend(allocator.tasks().map(|task| task_number(&task)));
         memory
             .requests
             .retain(|(member, key), _| view.has_request(member, *key));
@@ -159,7 +160,7 @@ impl<'a> Generator<'a> {
             calls.extend(
                 allocator
                     .tasks()
-                    .map(|task| Call::Release(number(task.key()))),
+                    .map(|task| Call::Release(task_number(&task))),
             );
             // A list of devices can be taken away only while its name has devices.
             calls.push(Call::Configure(Settings {

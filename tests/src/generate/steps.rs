@@ -9,10 +9,11 @@ use super::feature::Feature::{self, *};
 use super::generator::Memory;
 use super::names::{RESIDENT_AGENT, RESIDENT_FRAMEWORK};
 use super::values::Author;
-use super::view::{View, number};
+use super::view::View;
 use crate::call::{AgentSpec, Call, Member, PartSpec, RequestSpec, RunningSpec, TaskSpec};
 use crate::driver::Step;
 use crate::items::is_usable_by;
+use crate::task_keys::task_number;
 
 /// How many requests a crowd grows to.
 const CROWD: usize = 40;
@@ -124,6 +125,7 @@ impl Scene<'_, '_> {
             (with(Wholesale, 1 + 5 * stats.offers.min(3)), |s| {
                 s.accept_all()
             }),
+            (with(Wholesale, 1 + 6 * stats.offers.min(3)), |s| s.launch()),
             (with(Wholesale, 2), |s| s.set_policy()),
             (with(Tiers, if has_tiers { 2 } else { 30 }), |s| {
                 s.set_policy()
@@ -399,7 +401,7 @@ impl Scene<'_, '_> {
                 .tasks()
                 .find(|task| task.started() < self.view.0.now())
             {
-                Some(task) => Call::Release(number(task.key())),
+                Some(task) => Call::Release(task_number(&task)),
                 None => Call::AddTask(
                     agent.name().to_owned(),
                     self.running(&agent.free(), 1).pop()?,
@@ -446,6 +448,19 @@ impl Scene<'_, '_> {
         call(Call::AcceptAll(specs))
     }
 
+    fn launch(&self) -> Option<Step> {
+        let author = self.author;
+        let takes_all = author.dice.one_in(2);
+        let offers = (self.view.offers().into_iter())
+            .filter(|(_, offer)| !offer.fills().is_empty() || author.errs())
+            .filter(|_| takes_all || author.dice.one_in(2));
+        let mut names = Vec::from_iter(offers.map(|(name, _)| name));
+        if author.errs() {
+            names.extend(names.first().cloned());
+        }
+        call(Call::Launch(names))
+    }
+
     fn release(&self) -> Option<Step> {
         let dice = &self.author.dice;
         let tasks = self.view.tasks();
@@ -455,8 +470,8 @@ impl Scene<'_, '_> {
         let ending = dice
             .any(tasks.iter().filter(|task| task.is_ending()))
             .filter(|_| !dice.one_in(3));
-        call(Call::Release(number(
-            ending.or_else(|| dice.any(&tasks))?.key(),
+        call(Call::Release(task_number(
+            ending.or_else(|| dice.any(&tasks))?,
         )))
     }
 
@@ -468,7 +483,7 @@ impl Scene<'_, '_> {
         }
         let task = author.dice.any(self.view.tasks())?;
         let size = author.new_size(task.resources(), &self.view.0.agent(task.agent())?)?;
-        call(Call::Resize(number(task.key()), size))
+        call(Call::Resize(task_number(&task), size))
     }
 
     fn move_clock(&self) -> Option<Step> {
@@ -552,7 +567,7 @@ impl Scene<'_, '_> {
         let key = if author.errs() {
             author.dice.any(self.memory.tasks.iter().copied())?
         } else {
-            number(author.dice.any(self.view.tasks())?.key())
+            task_number(&author.dice.any(self.view.tasks())?)
         };
         call(Call::SetDuration(key, author.duration()))
     }

@@ -7,6 +7,7 @@ use offerwheel::{
 };
 
 use crate::call::{Member, OfferName};
+use crate::task_keys::task_number;
 
 /// Its lists go by name or by age, so that a choice does not depend on which slots were reused.
 #[derive(Clone, Copy)]
@@ -65,7 +66,7 @@ impl<'a> View<'a> {
     }
 
     pub(super) fn tasks(self) -> Vec<TaskView<'a>> {
-        sorted(self.0.tasks(), |task| number(task.key()))
+        sorted(self.0.tasks(), task_number)
     }
 
     pub(super) fn offers(self) -> Vec<(OfferName, Offer)> {

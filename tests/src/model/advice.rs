@@ -4,7 +4,7 @@
 
 use std::collections::BTreeSet;
 
-use offerwheel::{ErrorKind, Quantities, ReclaimReason, Time};
+use offerwheel::{EndReason, ErrorKind, Quantities, ReclaimReason, Time};
 
 use super::decision::Decision;
 use super::judge::{Cycle, Trial};
@@ -12,6 +12,7 @@ use super::placing::{Slot, count};
 use super::state::{Model, Offer, Request, RequestId, Task};
 use super::{Outcome, Verdict, ensure, require};
 use crate::call::Member;
+use crate::fact::Fact;
 use crate::items::firm_amounts;
 
 /// A piece of advice, with names in place of ids.
@@ -70,8 +71,11 @@ impl Model {
 
         self.now = self.now.max(now);
         for task in &mut self.tasks {
-            if advice.victims().any(|key| key == task.spec.key) {
+            let mut placements = advice.placements.iter();
+            if let Some(placement) = placements.find(|it| it.victims.contains(&task.spec.key)) {
                 task.ending_since = Some(self.now);
+                let reason = EndReason::Reclaimed(placement.reason.expect("a victim has a reason"));
+                self.task_events.push(Fact::TaskEnding(task.event(reason)));
             }
         }
         self.rescind(|offer| {
@@ -119,8 +123,15 @@ impl Model {
 
     pub(super) fn set_ending(&mut self, key: u64, ending: bool) -> Outcome {
         let task = self.tasks.iter_mut().find(|task| task.spec.key == key);
-        let since = &mut task.ok_or(ErrorKind::UnknownTask)?.ending_since;
-        *since = ending.then_some(since.unwrap_or(self.now));
+        let task = task.ok_or(ErrorKind::UnknownTask)?;
+        if !ending {
+            (self.task_events)
+                .retain(|event| !matches!(event, Fact::TaskEnding(it) if it.key == key));
+        } else if !task.is_ending() {
+            let event = task.event(EndReason::SetEnding);
+            self.task_events.push(Fact::TaskEnding(event));
+        }
+        task.ending_since = ending.then_some(task.ending_since.unwrap_or(self.now));
         Ok(())
     }
 

@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use offerwheel::{Attributes, ErrorKind, FilterEnd, Resource, Resources, Time, Window};
+use offerwheel::{Attributes, EndReason, ErrorKind, FilterEnd, Resource, Resources, Time, Window};
 
 use super::devices::named_need;
 use super::state::{Agent, Model, Recovery, Task};
 use super::time::{at_least_a_tick, check_duration};
 use super::{Outcome, require, require_names};
 use crate::call::{AgentSpec, DeviceSpec, RunningSpec, TaskSpec};
+use crate::fact::Fact;
 use crate::items::{is_divisible, less, only, owner, shares};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -144,7 +145,10 @@ impl Model {
         self.rescind(|offer| offer.agent == name);
         self.end_filters(FilterEnd::AgentChanged, |filter| filter.agent == name);
         self.end_inverse_offers(|agent, _| agent == name);
-        self.tasks.retain(|task| task.agent != name);
+        for task in self.tasks.extract_if(.., |task| task.agent == name) {
+            let event = task.event(EndReason::AgentRemoved);
+            self.task_events.push(Fact::TaskEnded(event));
+        }
         // A later agent of the same name is another agent.
         for hold in &mut self.holds {
             if hold.agents.remove(name) {

@@ -35,6 +35,7 @@ impl Model {
                 window,
             });
         }
+        events.append(&mut self.task_events);
         events
     }
 

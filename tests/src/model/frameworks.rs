@@ -5,6 +5,7 @@ use offerwheel::{ErrorKind, FilterEnd, Role};
 use super::state::{Framework, Model};
 use super::{Outcome, require};
 use crate::call::{FrameworkSpec, Member};
+use crate::fact::Fact;
 
 impl Model {
     pub(super) fn add_framework(&mut self, spec: &FrameworkSpec) -> Outcome {
@@ -49,6 +50,9 @@ impl Model {
         self.set_framework_active(name, false)?;
         self.frameworks.remove(name);
         self.tasks.retain(|task| task.member.framework != name);
+        self.task_events.retain(|event| {
+            !matches!(event, Fact::TaskEnding(it) | Fact::TaskEnded(it) if it.framework == name)
+        });
         for agent in self.agents.values_mut() {
             agent.answers.remove(name);
         }

@@ -16,6 +16,7 @@ mod hash;
 mod hdrf;
 mod holds;
 mod judge;
+mod launch;
 mod loans;
 mod offers;
 mod operations;
@@ -110,6 +111,7 @@ impl Model {
             Call::Decline(offer, refuse) => self.decline(offer, *refuse, now),
             Call::Accept(spec) => self.accept(spec, now),
             Call::AcceptAll(specs) => self.accept_all(specs, now),
+            Call::Launch(offers) => self.launch(offers, now),
             Call::Release(key) => self.release(*key),
             Call::Resize(key, resources) => self.resize(*key, resources),
             Call::SetEnding(key, ending) => self.set_ending(*key, *ending),

@@ -3,14 +3,14 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use offerwheel::{Answer, ErrorKind, FilterEnd, Resource, Resources, Time};
+use offerwheel::{Answer, EndReason, ErrorKind, FilterEnd, Resource, Resources, Time};
 
 use super::agents::{remembered, take};
 use super::alternatives::family;
 use super::state::{FillId, Filter, InverseFilter, Model, Offer, Task, Term};
 use super::{Outcome, require};
 use crate::call::{AcceptSpec, OfferName, TaskSpec};
-use crate::fact::Amounts;
+use crate::fact::{Amounts, Fact};
 use crate::items::{firm_amounts, only};
 
 const LONGEST_REFUSAL: Duration = Duration::from_secs(365 * 24 * 3600);
@@ -157,6 +157,10 @@ impl Model {
         let index = self.tasks.iter().position(|task| task.spec.key == key);
         let task = self.tasks.remove(index.ok_or(ErrorKind::UnknownTask)?);
         self.learn_from(&task);
+        if task.is_ending() {
+            let event = task.event(EndReason::Released);
+            self.task_events.push(Fact::TaskEnded(event));
+        }
         Ok(())
     }
 

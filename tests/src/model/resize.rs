@@ -75,6 +75,7 @@ impl Model {
             }),
             Call::Accept(spec) => !self.drawn_by(spec).is_empty(),
             Call::AcceptAll(specs) => specs.iter().any(|spec| !self.drawn_by(spec).is_empty()),
+            Call::Launch(offers) => self.takes_unoffered(&Call::AcceptAll(self.as_filled(offers))),
             _ => false,
         }
     }

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use offerwheel::{
-    Answer, Attributes, FilterEnd, Quantities, Resource, Resources, Role, Time, Window,
+    Answer, Attributes, EndReason, FilterEnd, Quantities, Resource, Resources, Role, Time, Window,
 };
 
 use super::devices::Unlaid;
@@ -19,7 +19,7 @@ use crate::call::{
     DeviceSpec, FrameworkSpec, Member, OfferName, QuotaSpec, RequestSpec, Settings,
     SubscriptionSpec, TaskSpec,
 };
-use crate::fact::{Amounts, Fact};
+use crate::fact::{Amounts, Fact, TaskEventFact};
 use crate::items::{less, only, plus, scalars};
 
 /// The rules of the manual, carried out as plainly as possible.
@@ -55,6 +55,10 @@ pub struct Model {
     pub(crate) withheld: Amounts,
     pub(crate) recovery: Option<Recovery>,
     pub(crate) rescinds: Vec<Fact>,
+    /// Those that have not been polled. No run has enough of them to reach the cap.
+    pub(crate) task_events: Vec<Fact>,
+    /// The keys that the allocator has given to the tasks of its last launch.
+    pub(crate) launched_keys: Vec<u64>,
     pub(crate) ended_filters: BTreeMap<&'static str, u64>,
     pub(crate) requests_made: u64,
     pub(crate) past_use: PastUse,
@@ -182,6 +186,15 @@ impl Task {
 
     pub(crate) fn is_ending(&self) -> bool {
         self.ending_since.is_some()
+    }
+
+    pub(crate) fn event(&self, reason: EndReason) -> TaskEventFact {
+        TaskEventFact {
+            key: self.spec.key,
+            agent: self.agent.clone(),
+            framework: self.member.framework.clone(),
+            reason,
+        }
     }
 
     /// What it has of its agent and of the pool.

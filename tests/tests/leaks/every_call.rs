@@ -132,7 +132,8 @@ fn contents(allocator: &Allocator) -> (Stats, BTreeSet<String>) {
         format!("{} of {agent} to {}", offer.resources(), offer.role())
     });
     let ending = allocator.tasks().filter(|task| task.is_ending());
-    let ending = ending.map(|task| task.key().to_string());
+    // The two name the tasks of a launch each in its own way.
+    let ending = ending.map(|task| task.id().to_string());
     let mut stats = allocator.stats();
     // A role whose past use has faded goes when time advances, which a session does only with a call.
     stats.roles = 0;

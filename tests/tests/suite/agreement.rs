@@ -90,7 +90,7 @@ fn reclaim_and_pinned_holds() {
         Profile::RECLAIM,
         CASES,
         STEPS,
-        &["advice", "ending_task", "hold"],
+        &["advice", "ending_task", "hold", "task_ending", "released"],
     );
 }
 
@@ -127,6 +127,8 @@ fn parts_and_domains() {
         "hold_for_parts",
         "never_fits",
         "accept_all",
+        "launch",
+        "incomplete_gang",
         "set_policy",
         "overcommitted",
     ];

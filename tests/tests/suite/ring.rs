@@ -50,7 +50,7 @@ fn a_pass_starts_at_the_first_agent_at_or_after_its_place_on_the_ring() -> Resul
             allocator.allocate(Time::ZERO);
             let start = pass_start(seed, cycle, 2);
             free.sort_by_key(|name| agent_position(seed, name).wrapping_sub(start));
-            let offered = allocator.poll_event().map(|event| event.agent());
+            let offered = allocator.poll_event().and_then(|event| event.agent());
             assert_eq!(offered, allocator.find_agent(&free.remove(0)));
         }
     }

@@ -1,6 +1,6 @@
 use super::facade::Allocator;
 use crate::advice::{self, Census, Explanation};
-use crate::spec::Advice;
+use crate::spec::{Advice, EndReason};
 
 use crate::value::{AgentId, FrameworkId, Key, Result, Role, TaskId, Time};
 
@@ -88,7 +88,8 @@ impl Allocator {
     }
 
     /// Promises to follow `advice`. Its victims count as ending and are not named again, and what
-    /// they free is kept for the request. Plain offers on its agents are rescinded.
+    /// they free is kept for the request. Plain offers on its agents are rescinded. The owner of
+    /// each victim gets a [`TaskEnding`](crate::Event::TaskEnding).
     ///
     /// # Errors
     /// If the advice is stale: the request no longer wants those tasks or is not served, a victim
@@ -101,12 +102,15 @@ impl Allocator {
     /// Says that a task is being ended anyway, so that [`reclaim`](Self::reclaim) counts on its
     /// room and does not name it; or, with `false`, that a victim is spared after all.
     ///
+    /// The owner of a task that was not ending gets a [`TaskEnding`](crate::Event::TaskEnding), so this
+    /// is also how to ask for a task's end. Sparing takes that event back only if it has not been polled.
+    ///
     /// # Errors
     /// If the task has been released, or has gone with its agent or framework.
     pub fn set_ending(&mut self, task: TaskId, ending: bool) -> Result<()> {
         self.change(|cluster| {
             let task = cluster.state().tasks.resolve(task)?;
-            cluster.set_ending(task, ending);
+            cluster.set_ending(task, ending.then_some(EndReason::SetEnding));
             Ok(())
         })
     }

@@ -70,13 +70,15 @@ impl Allocator {
         self.publish();
     }
 
-    /// The next thing to tell a framework: rescinds first, then offers, then inverse offers.
+    /// The next thing to tell a framework: rescinds first, then offers, then inverse offers, then
+    /// what has become of tasks.
     ///
-    /// An offer that ends before it is polled is never delivered, and neither is its rescind. So
-    /// events cannot pile up, even if nobody polls.
+    /// An offer that ends before it is polled is never delivered, and neither is its rescind. Events
+    /// about tasks are [capped](crate::limits::MAX_UNREAD_TASK_EVENTS) for each framework, and go
+    /// with it. So events cannot pile up, even if nobody polls.
     #[must_use = "an offer stays outstanding until it is answered"]
     pub fn poll_event(&mut self) -> Option<Event> {
-        self.cluster.poll_event()
+        (self.cluster.poll_offer_event()).or_else(|| self.cluster.poll_task_event())
     }
 
     /// When to call [`allocate`](Self::allocate) next. `None` means that nothing can happen until

@@ -1,9 +1,9 @@
 use std::time::Duration;
 
 use super::facade::Allocator;
-use crate::spec::{Accept, Launched, TaskRef};
+use crate::spec::{Accept, Launched, LaunchedTask, TaskRef, task_names};
 use crate::value::limits::MAX_ACCEPTS_PER_CALL;
-use crate::value::{OfferId, Resources, Result, TaskId, Time};
+use crate::value::{Key, OfferId, Resources, Result, TaskId, Time};
 
 /// # Answering offers
 impl Allocator {
@@ -23,6 +23,54 @@ impl Allocator {
         })
     }
 
+    /// Accepts offers exactly as they are [filled](crate::Offer::fills), all or none, and names their
+    /// tasks. Those come back in the order of the offers and their fills, and have their requests'
+    /// duration, priority and other terms.
+    ///
+    /// ```
+    /// # use offerwheel::*;
+    /// let mut allocator = Allocator::default();
+    /// allocator.add_agent(Agent::new("a1", "gpus:8".parse()?))?;
+    /// allocator.add_agent(Agent::new("a2", "gpus:8".parse()?))?;
+    /// let ml: Role = "ml".parse()?;
+    /// let jobs = allocator.add_framework(Framework::new("jobs").role(ml.clone()).on_request(true))?;
+    /// allocator.request(jobs, &ml, Request::new("train", "gpus:8".parse()?, 2).gang(true))?;
+    /// allocator.allocate(Time::ZERO);
+    /// let offers = Vec::from_iter(allocator.offers().map(|offer| offer.id()));
+    ///
+    /// let half = allocator.launch([offers[0]], Time::ZERO);
+    /// assert_eq!(half.unwrap_err().kind(), ErrorKind::IncompleteGang);
+    /// assert_eq!(allocator.launch(offers, Time::ZERO)?.len(), 2);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`IncompleteGang`](crate::ErrorKind::IncompleteGang) if the offers would start only part of a
+    /// gang. Also if one is plain, is named twice, or has been answered or rescinded. The offers that
+    /// were outstanding then still are.
+    pub fn launch(
+        &mut self,
+        offers: impl IntoIterator<Item = OfferId>,
+        now: Time,
+    ) -> Result<Vec<LaunchedTask>> {
+        let offers = Vec::from_iter(offers.into_iter().take(MAX_ACCEPTS_PER_CALL + 1));
+        self.launch_named(&offers, |at| task_names(offers[at].0.stamp.get()), now)
+    }
+
+    /// `names` gives the keys for the tasks of the offer at each place in `offers`.
+    pub(crate) fn launch_named<N: Iterator<Item = Key>>(
+        &mut self,
+        offers: &[OfferId],
+        names: impl Fn(usize) -> N,
+        now: Time,
+    ) -> Result<Vec<LaunchedTask>> {
+        // A loop that launches whatever each cycle offered must not keep asking for another.
+        if offers.is_empty() {
+            return Ok(Vec::new());
+        }
+        self.change(|cluster| cluster.launch(offers, names, now))
+    }
+
     /// Turns parts of an offer into tasks, and declines the rest.
     ///
     /// # Errors
@@ -32,7 +80,8 @@ impl Allocator {
         self.change(|cluster| cluster.accept(cluster.state().offers.resolve(offer)?, accept, now))
     }
 
-    /// [Accepts](Self::accept) all of several offers or none, so that half a gang is never launched.
+    /// [Accepts](Self::accept) all of several offers or none. It takes the tasks that it is given, even
+    /// if they are only part of a gang, which [`launch`](Self::launch) never does.
     ///
     /// # Errors
     /// The first that one of the accepts would give, or if an offer is named twice. The offers that
@@ -43,7 +92,7 @@ impl Allocator {
         now: Time,
     ) -> Result<Vec<Launched>> {
         let accepts = accepts.into_iter().take(MAX_ACCEPTS_PER_CALL + 1).collect();
-        self.change(|cluster| cluster.accept_all(accepts, now))
+        self.change(|cluster| cluster.accept_all(accepts, "accepts", now))
     }
 
     /// Has a running task hold `resources` in place of what it holds, whole or not at all.
@@ -72,6 +121,9 @@ impl Allocator {
     }
 
     /// Frees what a task holds, once it has ended.
+    ///
+    /// This is taken to be its owner's own report, and makes no event. A task that was ending is the
+    /// exception, since anyone may have stopped it: its owner gets a [`TaskEnded`](crate::Event::TaskEnded).
     ///
     /// # Errors
     /// If it has been released, or has gone with its agent or framework.

@@ -5,13 +5,23 @@ use std::time::Duration;
 use super::facade::Allocator;
 use crate::change::{Cluster, Following, RecordedCycle};
 use crate::cycle::Decision;
-use crate::spec::{Advice, Config};
+use crate::spec::{Advice, Config, Event};
 use crate::state::State;
 use crate::value::{Result, Time};
 
 impl Allocator {
     pub(crate) fn set_clock(&mut self, now: Time) {
         self.cluster.set_clock(now);
+    }
+
+    /// A session numbers offers and notes rescinds after each call.
+    pub(crate) fn poll_offer_event(&mut self) -> Option<Event> {
+        self.cluster.poll_offer_event()
+    }
+
+    /// It leaves these where they are capped, until a cycle reports them.
+    pub(crate) fn poll_task_event(&mut self) -> Option<Event> {
+        self.cluster.poll_task_event()
     }
 
     /// Makes an allocator that no call has changed as if it had been made with `config`.

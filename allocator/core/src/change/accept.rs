@@ -40,9 +40,11 @@ struct Earlier {
 }
 
 impl Cluster {
+    /// An error names its place in the caller's `list`.
     pub(crate) fn accept_all(
         &mut self,
         accepts: Vec<(OfferId, Accept)>,
+        list: &str,
         now: Time,
     ) -> Result<Vec<Launched>> {
         ensure_at_most(accepts.len(), MAX_ACCEPTS_PER_CALL, "offers in one call")?;
@@ -61,7 +63,7 @@ impl Cluster {
             Ok(())
         };
         for (at, (id, accept)) in accepts.iter().enumerate() {
-            check(*id, accept).map_err(|error| error.in_accept(at))?;
+            check(*id, accept).map_err(|error| error.in_item(list, at))?;
         }
         if !self.state.pool.is_empty() {
             let offers = accepts
@@ -70,13 +72,13 @@ impl Cluster {
             self.check_draws(offers, now)?;
         }
         self.advance(now);
-        let launch = |(id, accept): (OfferId, _)| {
+        let start = |(id, accept): (OfferId, _)| {
             let offer = id.0.slot;
             let checked =
                 self.check_accept(&self.state.offers[offer], &accept, &mut Earlier::default());
-            self.launch(offer, accept, checked.expect("each has passed its checks"))
+            self.start_tasks(offer, accept, checked.expect("each has passed its checks"))
         };
-        Ok(accepts.into_iter().map(launch).collect())
+        Ok(accepts.into_iter().map(start).collect())
     }
 
     pub(crate) fn accept(&mut self, offer: OfferIx, accept: Accept, now: Time) -> Result<Launched> {
@@ -86,11 +88,11 @@ impl Cluster {
             self.check_draws([(record, &accept)].into_iter(), now)?;
         }
         self.advance(now);
-        Ok(self.launch(offer, accept, checked))
+        Ok(self.start_tasks(offer, accept, checked))
     }
 
     #[inline]
-    fn launch(&mut self, offer: OfferIx, accept: Accept, checked: Checked) -> Launched {
+    fn start_tasks(&mut self, offer: OfferIx, accept: Accept, checked: Checked) -> Launched {
         let Checked {
             mut rest,
             total,

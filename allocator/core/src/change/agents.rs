@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::Cluster;
 use super::devices::lay_running;
 use crate::index::Change;
-use crate::spec::{Agent, AgentUpdate, TaskRef};
+use crate::spec::{Agent, AgentUpdate, EndReason, TaskRef};
 use crate::value::limits::MAX_TASKS_PER_ACCEPT;
 use crate::value::{
     AgentId, AgentIx, Resource, Resources, Result, bail, check_length, check_name, ensure_at_most,
@@ -115,7 +115,8 @@ impl Cluster {
         self.set_window(agent, None);
         self.end_filters_on(agent);
         let tasks = Vec::from_iter(self.state.tasks.on_agent(agent));
-        let ended = tasks.into_iter().map(|task| self.release(task)).collect();
+        let end = |task| self.release_and_announce(task, EndReason::AgentRemoved);
+        let ended = tasks.into_iter().map(end).collect();
         self.state
             .agents
             .set_devices(agent, Default::default(), None);

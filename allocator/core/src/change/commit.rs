@@ -3,7 +3,7 @@
 use super::Cluster;
 use crate::index::ClusterRef;
 use crate::placement::{Layout, Place, Unfit};
-use crate::spec::{Advice, Placement, RequestIx, TaskRef};
+use crate::spec::{Advice, EndReason, Placement, RequestIx, TaskRef};
 use crate::state::{Hold, OfferRecord};
 use crate::value::{Error, ErrorKind, Result, TaskIx, Time, quoted};
 
@@ -11,7 +11,7 @@ use crate::value::{Error, ErrorKind, Result, TaskIx, Time, quoted};
 struct Named {
     request: RequestIx,
     places: Vec<Place>,
-    victims: Vec<TaskIx>,
+    victims: Vec<(TaskIx, EndReason)>,
 }
 
 impl Cluster {
@@ -44,7 +44,9 @@ impl Cluster {
             victims,
         }: Named,
     ) {
-        victims.iter().for_each(|&task| self.set_ending(task, true));
+        for &(task, reason) in &victims {
+            self.set_ending(task, Some(reason));
+        }
         // The advice counts on what plain offers have of these agents.
         for place in &places {
             let offers = self.state.offers.on_agent(place.agent);
@@ -65,7 +67,11 @@ impl Cluster {
         }
 
         let mut hold = Hold::new(request, self.state.now);
-        let mut awaited = Vec::from_iter(victims.into_iter().map(|task| self.state.tasks.id(task)));
+        let mut awaited = Vec::from_iter(
+            victims
+                .into_iter()
+                .map(|(task, _)| self.state.tasks.id(task)),
+        );
         hold.booking
             .places
             .extend(places.iter().map(|place| place.booked(&self.state)));
@@ -173,13 +179,17 @@ fn resolve(cluster: ClusterRef<'_>, advice: &Advice) -> Result<Named, String> {
             ));
         }
     }
+    let mut victims = Vec::new();
+    for placement in &advice.placements {
+        let reason = (placement.reason).map_or(EndReason::SetEnding, EndReason::Reclaimed);
+        for victim in &placement.victims {
+            victims.push((running_task(victim)?, reason));
+        }
+    }
     Ok(Named {
         request,
         places,
-        victims: advice
-            .victims()
-            .map(running_task)
-            .collect::<Result<_, _>>()?,
+        victims,
     })
 }
 

@@ -69,6 +69,8 @@ impl Cluster {
             self.prune(member);
             ended.extend(tasks.into_iter().map(|task| self.release(task)));
         }
+        let id = self.state.frameworks.id(framework);
+        self.state.task_events.forget_framework(id);
         self.state.frameworks.remove(framework);
         ended
     }

@@ -12,6 +12,7 @@ mod expiry;
 mod following;
 mod frameworks;
 mod growth;
+mod launch;
 mod maintenance;
 mod membership;
 mod mix;

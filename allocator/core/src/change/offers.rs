@@ -11,7 +11,13 @@ use crate::value::{AgentIx, OfferIx, Time};
 
 impl Cluster {
     #[inline]
-    pub(crate) fn poll_event(&mut self) -> Option<Event> {
+    pub(crate) fn poll_task_event(&mut self) -> Option<Event> {
+        self.state.task_events.poll()
+    }
+
+    /// The next offer or inverse offer, or the rescind of one.
+    #[inline]
+    pub(crate) fn poll_offer_event(&mut self) -> Option<Event> {
         if let Some(rescind) = self.state.rescinds.pop_front() {
             self.state.rescinds.trim();
             return Some(rescind);

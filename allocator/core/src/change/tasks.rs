@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Cluster;
 use super::devices::{any_of, lay_running};
 use crate::index::{Change, Placed};
-use crate::spec::{Origin, RunningTask, TaskRef};
+use crate::spec::{EndReason, Origin, RunningTask, TaskRef};
 use crate::state::Birth;
 use crate::value::{AgentIx, DeviceAmounts, Resources, Result, Span, TaskId, TaskIx, bail, quoted};
 
@@ -44,15 +44,23 @@ impl Cluster {
         Ok(task)
     }
 
-    /// Ends a task that has run its course, and learns from that. A victim tells nothing of run times.
+    /// Ends a task that has run its course, and learns from that. A victim tells nothing of run
+    /// times, and may have been stopped by someone else, so its owner is told.
     #[inline]
     pub(crate) fn finish(&mut self, task: TaskIx) -> TaskRef {
         let record = &self.state.tasks[task];
-        if !record.details.is_ending() {
-            let run = Span::between(record.details.started, self.state.now);
-            self.state.frameworks.learn_run(record.member, run);
+        if record.details.is_ending() {
+            return self.release_and_announce(task, EndReason::Released);
         }
+        let run = Span::between(record.details.started, self.state.now);
+        self.state.frameworks.learn_run(record.member, run);
         self.release(task)
+    }
+
+    pub(super) fn release_and_announce(&mut self, task: TaskIx, reason: EndReason) -> TaskRef {
+        let ended = self.release(task);
+        self.state.task_events.push(ended.clone(), reason);
+        ended
     }
 
     /// Ends a task, and frees what it held.
@@ -83,13 +91,20 @@ impl Cluster {
         }
     }
 
-    pub(crate) fn set_ending(&mut self, task: TaskIx, ending: bool) {
+    /// Has the task end for `reason`, and tells its owner once. `None` spares it.
+    pub(crate) fn set_ending(&mut self, task: TaskIx, reason: Option<EndReason>) {
+        let named = self.state.describe_task(task);
+        match (self.state.tasks[task].details.is_ending(), reason) {
+            (false, Some(reason)) => self.state.task_events.push(named, reason),
+            (true, None) => self.state.task_events.retract(named.framework, named.id),
+            _ => {}
+        }
         if let Some(placed) = Placed::of_task(&self.state.tasks[task]) {
             self.index.apply(&self.state, Change::Unplaced(placed));
         }
         self.state
             .tasks
-            .set_ending(task, ending.then_some(self.state.now));
+            .set_ending(task, reason.map(|_| self.state.now));
         self.state.holds.note_change(self.state.tasks[task].agent);
         if let Some(placed) = Placed::of_task(&self.state.tasks[task]) {
             self.index.apply(&self.state, Change::Placed(placed));

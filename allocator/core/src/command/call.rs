@@ -44,6 +44,8 @@ pub(crate) enum Command {
     },
     Accept(Acceptance),
     AcceptAll(Vec<Acceptance>),
+    /// The numbers of the offers.
+    Launch(Vec<u64>),
     Release(Key),
     Resize(Key, Resources),
     SetEnding(Key, bool),

@@ -17,9 +17,9 @@ pub(crate) use call::{
 };
 pub(crate) use listing::{Item, ListedAgent, ListedHold, ListedRequest, ListedRole, Query};
 pub use notice::Notice;
-pub(crate) use notice::{Filled, Inverse, NoticeKind, NumberedOffer};
+pub(crate) use notice::{Filled, Inverse, NoticeKind, NumberedOffer, TaskNotice};
 pub(crate) use outcome::{Outcome, Victims};
 pub(crate) use registration::{Digest, Registration};
 pub use reply::Reply;
-pub(crate) use reply::{Answered, Body, Maintained, Report};
+pub(crate) use reply::{Answered, Body, Maintained, Report, Started};
 pub use session::Session;

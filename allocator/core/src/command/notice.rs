@@ -1,11 +1,11 @@
 //! What a cycle has to tell one framework.
 
-use crate::{Amount, DeviceIds, Key, Resources, Role, Window};
+use crate::{Amount, DeviceIds, EndReason, Key, Resources, Role, Window};
 
-/// An offer, an inverse offer, or the end of one, for a server to pass on to its framework.
+/// An [`Event`](crate::Event) in the caller's names, for a server to pass on to its framework.
 ///
-/// It displays as one line of JSON, whose `event` is `offer`, `rescind`, `inverse_offer` or
-/// `inverse_rescind`.
+/// It displays as one line of JSON, whose `event` is `offer`, `rescind`, `inverse_offer`,
+/// `inverse_rescind`, `task_ending`, `task_ended` or `task_events_lost`.
 #[derive(Clone, Debug)]
 pub struct Notice(pub(crate) NoticeKind);
 
@@ -18,7 +18,26 @@ impl Notice {
             NoticeKind::InverseOffer(pair) | NoticeKind::InverseRescind(pair) => {
                 Some(&pair.framework)
             }
+            NoticeKind::TaskEnding(task) | NoticeKind::TaskEnded(task) => Some(&task.framework),
+            NoticeKind::TaskEventsLost { framework } => Some(framework),
         }
+    }
+
+    /// See [`Event::is_about_tasks`](crate::Event::is_about_tasks).
+    pub fn is_about_tasks(&self) -> bool {
+        matches!(
+            self.0,
+            NoticeKind::TaskEnding(_)
+                | NoticeKind::TaskEnded(_)
+                | NoticeKind::TaskEventsLost { .. }
+        )
+    }
+
+    /// A `task_events_lost`, for a server that cannot be sure that the framework has heard all
+    /// about its tasks.
+    pub fn task_events_lost(framework: impl Into<String>) -> Self {
+        let framework = framework.into();
+        Self(NoticeKind::TaskEventsLost { framework })
     }
 }
 
@@ -31,6 +50,18 @@ pub(crate) enum NoticeKind {
     },
     InverseOffer(Inverse),
     InverseRescind(Inverse),
+    TaskEnding(TaskNotice),
+    TaskEnded(TaskNotice),
+    TaskEventsLost {
+        framework: String,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct TaskNotice {
+    pub(crate) framework: String,
+    pub(crate) task: Key,
+    pub(crate) reason: EndReason,
 }
 
 #[derive(Clone, Debug)]

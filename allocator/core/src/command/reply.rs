@@ -6,7 +6,9 @@ use super::listing::Item;
 use super::notice::Notice;
 use super::outcome::{Outcome, Victims};
 use crate::view::listing::Cursor;
-use crate::{Census, Config, DeviceIds, Explanation, Quantities, Role, Stats, Window};
+use crate::{
+    Census, Config, DeviceIds, Explanation, LaunchedTask, Quantities, Role, Stats, Window,
+};
 
 /// The answer to a call that succeeded.
 ///
@@ -22,7 +24,7 @@ pub struct Reply {
 impl Reply {
     /// Whether it says no more than that the call succeeded.
     pub fn is_empty(&self) -> bool {
-        matches!(self.body, Body::Empty | Body::Launched(_))
+        matches!(self.body, Body::Empty | Body::Devices(_))
     }
 
     /// Whether the call could have changed the allocator, and so belongs in a recording. Questions
@@ -32,7 +34,7 @@ impl Reply {
     }
 
     /// For `allocate`, what frameworks are to be told: all that was rescinded since the last cycle,
-    /// then the offers, then the inverse offers. Other calls have none.
+    /// then what has become of tasks, then the offers, then the inverse offers. Other calls have none.
     pub fn notices(&self) -> &[Notice] {
         match &self.body {
             Body::Cycle(notices) => notices,
@@ -85,14 +87,21 @@ impl Reply {
         }
     }
 
-    pub(super) fn launched(devices: BTreeMap<String, DeviceIds>) -> Self {
+    pub(super) fn devices(devices: BTreeMap<String, DeviceIds>) -> Self {
         if devices.is_empty() {
             return Self::DONE;
         }
         Self {
-            body: Body::Launched(devices),
+            body: Body::Devices(devices),
             changed: true,
             outcome: None,
+        }
+    }
+
+    pub(super) fn launched(tasks: Vec<Started>) -> Self {
+        Self {
+            body: Body::Launched(tasks),
+            ..Self::DONE
         }
     }
 
@@ -126,11 +135,20 @@ impl Reply {
 pub(crate) enum Body {
     Empty,
     /// The devices of the tasks of an accept or a resize that have any.
-    Launched(BTreeMap<String, DeviceIds>),
+    Devices(BTreeMap<String, DeviceIds>),
+    Launched(Vec<Started>),
     Cycle(Vec<Notice>),
     Report(Box<Report>),
     /// The items of a list, and where the next page begins.
     Page(Box<(Vec<Item>, Option<Cursor>)>),
+}
+
+/// A task of a launch, with its agent's name and its offer's number.
+#[derive(Clone, Debug)]
+pub(crate) struct Started {
+    pub(crate) task: LaunchedTask,
+    pub(crate) agent: String,
+    pub(crate) offer: u64,
 }
 
 #[derive(Clone, Debug)]

@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 use super::maintenance::Window;
 use super::request::{Origin, RequestIx};
 use super::task::Task;
+use super::task_event::TaskEvent;
 use crate::value::{
     AgentId, Amount, DeviceAmounts, DeviceIds, Devices, FrameworkId, Handle, Key, Lot, OfferId,
     Resources, Role, Span,
@@ -23,6 +24,14 @@ pub enum Event {
     InverseOffer(InverseOffer),
     /// An inverse offer that was polled earlier can no longer be answered.
     InverseRescind(InverseOffer),
+    /// A task is a victim, or has been set ending. Stop it, and then
+    /// [release](crate::Allocator::release) it.
+    TaskEnding(TaskEvent),
+    /// A task has gone with its agent, or was ending and has been released. It holds nothing now.
+    TaskEnded(TaskEvent),
+    /// The framework may have missed events about its tasks, so it should look at
+    /// [those that it has](crate::FrameworkView::tasks): which are gone, and which are ending.
+    TaskEventsLost(FrameworkId),
 }
 
 impl Event {
@@ -32,16 +41,30 @@ impl Event {
             Self::Offer(offer) => offer.framework,
             Self::Rescind(rescind) => rescind.framework,
             Self::InverseOffer(inverse) | Self::InverseRescind(inverse) => inverse.framework,
+            Self::TaskEnding(event) | Self::TaskEnded(event) => event.task.framework,
+            Self::TaskEventsLost(framework) => *framework,
         }
     }
 
-    /// The agent concerned. For a rescind, it may have been removed already.
-    pub fn agent(&self) -> AgentId {
+    /// The agent concerned, which may have been removed already. Only
+    /// [`TaskEventsLost`](Self::TaskEventsLost) has none.
+    pub fn agent(&self) -> Option<AgentId> {
         match self {
-            Self::Offer(offer) => offer.agent,
-            Self::Rescind(rescind) => rescind.agent,
-            Self::InverseOffer(inverse) | Self::InverseRescind(inverse) => inverse.agent,
+            Self::Offer(offer) => Some(offer.agent),
+            Self::Rescind(rescind) => Some(rescind.agent),
+            Self::InverseOffer(inverse) | Self::InverseRescind(inverse) => Some(inverse.agent),
+            Self::TaskEnding(event) | Self::TaskEnded(event) => Some(event.task.agent),
+            Self::TaskEventsLost(_) => None,
         }
+    }
+
+    /// Whether it is about tasks. Unlike the others, such an event still matters after its
+    /// framework has been away.
+    pub fn is_about_tasks(&self) -> bool {
+        matches!(
+            self,
+            Self::TaskEnding(_) | Self::TaskEnded(_) | Self::TaskEventsLost(_)
+        )
     }
 }
 

@@ -85,7 +85,7 @@ impl Request {
     ///
     /// They come as one offer for each agent, and one of those can be rescinded like any other,
     /// so count them against [`Fill::gang_size`](crate::Fill::gang_size) and launch them with
-    /// [`accept_all`](crate::Allocator::accept_all).
+    /// [`launch`](crate::Allocator::launch).
     pub fn gang(self, gang: bool) -> Self {
         Self { gang, ..self }
     }

@@ -2,9 +2,10 @@
 
 use super::{MemberIx, Notice, State};
 use crate::spec::{
-    Advice, Fills, Framework, InverseOffer, Offer, Placement, RequestIx, Subscription, TaskRef,
+    Advice, Fills, Framework, InverseOffer, LaunchedTask, Offer, Placement, RequestIx,
+    Subscription, TaskRef,
 };
-use crate::value::{FrameworkIx, OfferIx, Result, Role, TaskIx, bail, quoted};
+use crate::value::{FrameworkIx, OfferId, OfferIx, Result, Role, TaskIx, bail, quoted};
 
 impl State {
     /// The member that subscribes to `role`.
@@ -92,6 +93,20 @@ impl State {
             alternative: record.alternative(),
             policy: self.policy_edition,
             placements,
+        }
+    }
+
+    /// For a task that has just been made from a fill of `offer`.
+    pub(crate) fn describe_launched(&self, task: TaskIx, offer: OfferId) -> LaunchedTask {
+        let record = &self.tasks[task];
+        let devices = self.agents[record.agent].devices();
+        LaunchedTask {
+            task: self.describe_task(task),
+            offer,
+            origin: (record.details.origin.clone()).expect("a fill gives its tasks an origin"),
+            devices: devices
+                .map(|it| it.ids(&record.devices))
+                .unwrap_or_default(),
         }
     }
 

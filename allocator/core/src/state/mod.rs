@@ -17,6 +17,7 @@ mod past_use;
 mod requests;
 mod roles;
 mod run_times;
+mod task_events;
 mod tasks;
 mod timers;
 
@@ -53,6 +54,7 @@ pub(crate) use {
     requests::Requests,
     roles::{RoleRecord, Roles},
     run_times::{PastRuns, REMEMBERED_RUNS},
+    task_events::{TaskEvents, Unread},
     tasks::{Pooled, TaskDetails, Tasks},
 };
 
@@ -91,6 +93,7 @@ pub(crate) struct State {
     /// Rescinds of what was polled. They are polled first, so they cannot outnumber what was
     /// outstanding at one time.
     pub(crate) rescinds: VecDeque<Event>,
+    pub(crate) task_events: task_events::TaskEvents,
 }
 
 impl State {
@@ -209,6 +212,7 @@ impl State {
         self.agents.audit()?;
         self.offers.audit()?;
         self.tasks.audit()?;
+        self.task_events.audit(&self.frameworks)?;
         self.requests.audit()?;
         self.filters.audit(&self.timers)?;
         self.maintenance.audit(&self.timers)?;

@@ -25,9 +25,9 @@ impl Error {
         }))
     }
 
-    /// The same, naming the item of an `accept_all` that caused it.
-    pub(crate) fn in_accept(self, index: usize) -> Self {
-        Self::new(self.kind(), format!("accepts[{index}]: {self}"))
+    /// The same, naming the item of a call's `list` that caused it.
+    pub(crate) fn in_item(self, list: &str, index: usize) -> Self {
+        Self::new(self.kind(), format!("{list}[{index}]: {self}"))
     }
 
     /// What went wrong, for programs.
@@ -131,6 +131,8 @@ error_kinds! {
     InvalidOperation = "invalid_operation",
     /// A task names a request or a part that its offer does not fill, or must name one and does not.
     InvalidTask = "invalid_task",
+    /// A launch names only some of a gang's offers, or the gang is not all on offer.
+    IncompleteGang = "incomplete_gang",
     /// Any other argument is out of range.
     InvalidArgument = "invalid_argument",
     /// One resource name is used with two value types.

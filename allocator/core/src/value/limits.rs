@@ -90,8 +90,17 @@ pub const MAX_ALTERNATIVES: usize = 16;
 /// stays a plain one.
 pub const MAX_DEVICES: usize = 256;
 
-/// The most offers that one call of [`accept_all`](crate::Allocator::accept_all) answers.
+/// The most offers that one call of [`accept_all`](crate::Allocator::accept_all) or
+/// [`launch`](crate::Allocator::launch) answers.
 pub const MAX_ACCEPTS_PER_CALL: usize = 131_072;
+
+/// The most tasks that one [`launch`](crate::Allocator::launch) makes, which is the largest gang.
+/// [`MAX_TASKS_PER_ACCEPT`] of them may come from one offer.
+pub const MAX_TASKS_PER_LAUNCH: usize = MAX_GANG_SIZE as usize;
+
+/// The most events about its tasks that wait for one framework. Nothing is refused: past it, one
+/// [`TaskEventsLost`](crate::Event::TaskEventsLost) takes their place.
+pub const MAX_UNREAD_TASK_EVENTS: usize = 8192;
 
 /// The most roles in one [`Policy`](crate::Policy).
 pub const MAX_POLICY_ROLES: usize = 131_072;

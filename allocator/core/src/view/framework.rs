@@ -52,6 +52,13 @@ impl<'a> FrameworkView<'a> {
             .map(move |slot| TaskView { cluster, slot })
     }
 
+    /// How many events [about its tasks](crate::Event::is_about_tasks) have been polled. Whoever passes
+    /// events on can tell from this whether some were polled before it took over.
+    pub fn task_events_polled(&self) -> u64 {
+        let polled = &self.cluster.state.task_events.polled;
+        polled.get(&self.id()).copied().unwrap_or(0)
+    }
+
     /// Its settings, to change and hand to [`update_framework`](crate::Allocator::update_framework).
     pub fn spec(&self) -> Framework {
         self.cluster.state.describe_framework(self.slot)

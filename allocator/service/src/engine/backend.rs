@@ -1,4 +1,4 @@
-use offerwheel::{Allocator, FrameworkId, Time};
+use offerwheel::{Allocator, FrameworkId, FrameworkView, Time};
 
 /// What the engine drives: an allocator, bare or inside a JSON session.
 pub(crate) trait Backend: Send + 'static {
@@ -31,6 +31,11 @@ pub(crate) trait Backend: Send + 'static {
 
     /// The next event, with the framework to tell.
     fn poll_event(&mut self) -> Option<(FrameworkId, Self::Event)>;
+
+    fn is_about_tasks(event: &Self::Event) -> bool;
+
+    /// The event that tells a framework to look at its tasks.
+    fn task_events_lost(framework: &FrameworkView<'_>) -> Self::Event;
 
     /// Whether the framework is active, or `None` if it does not exist.
     fn is_active(&self, framework: FrameworkId) -> Option<bool> {

@@ -81,10 +81,11 @@ impl<E> Mailbox<E> {
         }
     }
 
-    /// Gives a new mailbox its first events, however many they are.
-    pub(super) fn fill(&self, events: Vec<E>) {
+    /// Puts events before those of a mailbox that has no reader yet, however many they are.
+    pub(super) fn begin_with(&self, mut events: Vec<E>) {
         let mut shared = lock(&self.shared);
-        shared.allowance = events.len() + MAX_UNREAD_EVENTS;
+        shared.allowance = shared.allowance.max(MAX_UNREAD_EVENTS) + events.len();
+        events.extend(shared.unread.drain(..));
         shared.unread = events.into();
     }
 

@@ -3,6 +3,7 @@
 //! The typed driver and the HTTP service are this one engine over two [`Backend`]s.
 
 mod backend;
+mod backlog;
 mod clock;
 mod mailbox;
 mod queue;

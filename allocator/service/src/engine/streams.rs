@@ -10,6 +10,7 @@ use offerwheel::{FrameworkId, Time};
 use tokio::sync::mpsc;
 
 use super::backend::Backend;
+use super::backlog::Backlog;
 use super::clock::LONGEST_WAIT;
 use super::mailbox::{Hangup, Mailbox, Stream};
 use crate::limits::MAX_UNREAD_EVENTS;
@@ -21,6 +22,7 @@ const CHECK_INTERVAL: Duration = Duration::from_millis(250);
 
 pub(super) struct Streams<B: Backend> {
     mailboxes: HashMap<FrameworkId, Mailbox<B::Event>>,
+    backlog: Backlog<B>,
     /// Inherited frameworks, which stay active without a stream until the grace ends. They need no
     /// mailbox, since they are told all that is outstanding when they come.
     awaited: HashSet<FrameworkId>,
@@ -44,6 +46,7 @@ impl<B: Backend> Streams<B> {
         let mailboxes = HashMap::new();
         Self {
             mailboxes,
+            backlog: Backlog::new(),
             awaited: HashSet::from_iter(inherited),
             grace_ends: Instant::now() + client_timeout.min(LONGEST_WAIT),
             hangup_sender,
@@ -63,11 +66,7 @@ impl<B: Backend> Streams<B> {
         now: Time,
     ) -> Option<Stream<B::Event>> {
         // The new reader cannot know what the old one was offered, so the framework starts afresh.
-        if self
-            .mailboxes
-            .get(&framework)
-            .is_some_and(|mailbox| mailbox.reader().is_some())
-        {
+        if self.has_reader(framework) {
             self.end(backend, framework, StreamEnd::Replaced, now);
         }
         if !backend.is_active(framework)? {
@@ -79,10 +78,12 @@ impl<B: Backend> Streams<B> {
             framework,
             reader: self.opened,
         };
-        let mailbox = self.mailboxes.entry(framework).or_insert_with(Mailbox::new);
+        let mut first = self.backlog.take(backend, framework);
         if self.awaited.remove(&framework) {
-            mailbox.fill(backend.outstanding(framework));
+            first.extend(backend.outstanding(framework));
         }
+        let mailbox = self.mailboxes.entry(framework).or_insert_with(Mailbox::new);
+        mailbox.begin_with(first);
         Some(mailbox.attach(hangup, self.hangup_sender.clone()))
     }
 
@@ -91,6 +92,10 @@ impl<B: Backend> Streams<B> {
         let mut allowance = None;
         let mut readers = Vec::new();
         while let Some((framework, event)) = backend.poll_event() {
+            if B::is_about_tasks(&event) && !self.has_reader(framework) {
+                self.backlog.keep(framework, event);
+                continue;
+            }
             let allowance = *allowance.get_or_insert_with(|| {
                 let stats = backend.allocator().stats();
                 MAX_UNREAD_EVENTS + 4 * (stats.offers + stats.inverse_offers)
@@ -141,7 +146,7 @@ impl<B: Backend> Streams<B> {
     }
 
     pub(super) fn check_soon(&mut self) {
-        if self.check_due.is_none() && !self.mailboxes.is_empty() {
+        if self.check_due.is_none() && !(self.mailboxes.is_empty() && self.backlog.is_empty()) {
             self.check_due = Some(Instant::now() + CHECK_INTERVAL);
         }
     }
@@ -167,6 +172,7 @@ impl<B: Backend> Streams<B> {
         for (framework, end) in ended {
             self.end(backend, framework, end, now);
         }
+        self.backlog.forget_removed(backend);
         self.mailboxes.shrink_to(4 * self.mailboxes.len());
         self.check_due = any_unread.then(|| Instant::now() + CHECK_INTERVAL);
     }
@@ -175,6 +181,11 @@ impl<B: Backend> Streams<B> {
         for framework in Vec::from_iter(self.mailboxes.keys().copied()) {
             self.end(backend, framework, StreamEnd::Shutdown, now);
         }
+    }
+
+    fn has_reader(&self, framework: FrameworkId) -> bool {
+        let mailbox = self.mailboxes.get(&framework);
+        mailbox.and_then(Mailbox::reader).is_some()
     }
 
     fn end(&mut self, backend: &mut B, framework: FrameworkId, end: StreamEnd, now: Time) {

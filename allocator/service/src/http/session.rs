@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use offerwheel::json::{Call, Notice, Reply, Session, VERSION};
-use offerwheel::{Allocator, FrameworkId, Time};
+use offerwheel::{Allocator, FrameworkId, FrameworkView, Time};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
@@ -241,5 +241,13 @@ impl Backend for ServedSession {
         }
         self.undelivered.shrink_to_fit();
         None
+    }
+
+    fn is_about_tasks(notice: &Notice) -> bool {
+        notice.is_about_tasks()
+    }
+
+    fn task_events_lost(framework: &FrameworkView<'_>) -> Notice {
+        Notice::task_events_lost(framework.name())
     }
 }

@@ -13,6 +13,7 @@ mod recording;
 mod reports;
 #[cfg(feature = "save")]
 mod saving;
+mod task_events;
 mod tasks;
 
 use super::call::{AgentCommand, ArrivingTask, Command, FrameworkCommand, NewAgent};
@@ -29,7 +30,7 @@ use tasks::Tasks;
 /// An allocator that is driven by [`Call`](crate::json::Call)s.
 ///
 /// It keeps the caller's task names and offer numbers, each for as long as its object lives. What
-/// a call rescinds is remembered only until the next cycle has reported it.
+/// a call rescinds, and what it does to tasks, is remembered only until the next cycle has reported it.
 ///
 /// A call that fails changes nothing, not even the time. A question changes nothing either,
 /// except that time moves on to an `at` that it names.
@@ -73,7 +74,7 @@ impl Session {
     /// When a cycle next has something to do or to tell, or `None` if that takes another
     /// call. It may lie in the past.
     pub fn next_wake(&self) -> Option<Time> {
-        if self.offers.has_untold_rescinds() {
+        if self.offers.has_untold_rescinds() || self.allocator.state().task_events.any_unread() {
             Some(self.now)
         } else {
             self.allocator.next_wake()
@@ -217,19 +218,20 @@ impl Session {
             }
             Command::Accept(acceptance) => {
                 self.accept(acceptance, now)?;
-                return Ok(Reply::launched(self.devices_laid_by(command)));
+                return Ok(Reply::devices(self.devices_laid_by(command)));
             }
             Command::AcceptAll(acceptances) => {
                 self.accept_all(acceptances, now)?;
-                return Ok(Reply::launched(self.devices_laid_by(command)));
+                return Ok(Reply::devices(self.devices_laid_by(command)));
             }
+            Command::Launch(offers) => return self.launch(offers, now).map(Reply::launched),
             Command::Release(name) => {
                 let ended = allocator.release(self.tasks.find(name)?)?;
                 self.forget(&[ended])?;
             }
             Command::Resize(name, resources) => {
                 allocator.resize(self.tasks.find(name)?, resources.clone())?;
-                return Ok(Reply::launched(self.devices_laid_by(command)));
+                return Ok(Reply::devices(self.devices_laid_by(command)));
             }
             Command::SetEnding(name, ending) => {
                 allocator.set_ending(self.tasks.find(name)?, *ending)?;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::mem;
 
-use super::{agents, frameworks};
+use super::{agents, frameworks, task_events};
 use crate::command::{Filled, Inverse, Notice, NoticeKind, NumberedOffer};
 #[cfg(feature = "save")]
 use crate::save::{MAX_COUNT, Required, record};
@@ -83,7 +83,7 @@ impl Offers {
     /// Takes the events of a call that was not a cycle. The allocator can no longer name an agent
     /// that the call removed, so the caller does.
     pub(super) fn note_rescinds(&mut self, allocator: &mut Allocator, removed_agent: Option<&str>) {
-        while let Some(event) = allocator.poll_event() {
+        while let Some(event) = allocator.poll_offer_event() {
             self.note_rescind(allocator, &event, removed_agent);
         }
     }
@@ -118,7 +118,7 @@ impl Offers {
         let mut offers = Vec::new();
         let mut inverse_offers = Vec::new();
         let rescinded_before = self.rescinded.len();
-        while let Some(event) = allocator.poll_event() {
+        while let Some(event) = allocator.poll_offer_event() {
             match event {
                 Event::Offer(offer) => offers.extend(
                     unnumbered(allocator, &offer).map(|(id, offer)| (offers.len(), id, offer)),
@@ -135,6 +135,8 @@ impl Offers {
         let timed_out = self.rescinded().skip(rescinded_before).collect();
         let mut numbers = vec![0; offers.len()];
         let mut notices = self.take_rescinds(allocator);
+        // Before the offers, on which a framework may use the name of an ended task again.
+        notices.extend(task_events::take(allocator));
         for (at, id, offer) in offers {
             numbers[at] = self.next_number;
             notices.push(self.number(id, offer));
@@ -200,7 +202,7 @@ impl Offers {
                 self.inverse_rescinded
                     .extend(agent.map(|agent| (agent, framework)));
             }
-            Event::Offer(_) | Event::InverseOffer(_) => {}
+            _ => {}
         }
     }
 

@@ -17,6 +17,10 @@ impl Tasks {
         id.ok_or_else(|| about(name, ErrorKind::UnknownTask, "is not running"))
     }
 
+    pub(super) fn is_running(&self, name: &Key) -> bool {
+        self.by_name.contains_key(name)
+    }
+
     /// Checks the names of the tasks that one call would add.
     pub(super) fn check_unused<'a>(&self, names: impl IntoIterator<Item = &'a Key>) -> Result<()> {
         self.check_more(names, &mut BTreeSet::new())
@@ -29,7 +33,7 @@ impl Tasks {
         seen: &mut BTreeSet<&'a Key>,
     ) -> Result<()> {
         for name in names {
-            if self.by_name.contains_key(name) {
+            if self.is_running(name) {
                 return Err(about(name, ErrorKind::DuplicateTask, "is already running"));
             }
             if !seen.insert(name) {

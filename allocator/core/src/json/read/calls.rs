@@ -51,6 +51,7 @@ type Reader = fn(Object<'_>) -> Read<Command>;
 const CALLS: &[(&str, Reader)] = &[
     ("allocate", |call| call.fields([]).map(|[]| Command::Allocate)),
     ("decline", offers::decline),
+    ("launch", offers::launch),
     ("accept", offers::accept),
     ("accept_all", offers::accept_all),
     ("release", release),

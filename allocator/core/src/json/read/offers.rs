@@ -16,6 +16,12 @@ pub(super) fn decline(call: Object<'_>) -> Read<Command> {
     })
 }
 
+pub(super) fn launch(call: Object<'_>) -> Read<Command> {
+    let [offers] = call.fields(["offers"])?;
+    let offers = offers.required(|json| json.list_up_to(MAX_ACCEPTS_PER_CALL, whole))?;
+    Ok(Command::Launch(offers))
+}
+
 pub(super) fn accept(call: Object<'_>) -> Read<Command> {
     acceptance(call).map(Command::Accept)
 }

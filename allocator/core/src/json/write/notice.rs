@@ -1,4 +1,4 @@
-//! Offers, inverse offers and their rescinds.
+//! Offers, inverse offers, their rescinds, and what becomes of tasks.
 
 use std::fmt;
 
@@ -7,28 +7,56 @@ use serde::Serialize;
 use super::devices::{self, IdFields};
 use super::line::line;
 use super::values::{AsText, WindowFields};
-use crate::command::{Filled, Inverse, Notice, NoticeKind, NumberedOffer};
+use crate::command::{Filled, Inverse, Notice, NoticeKind, NumberedOffer, TaskNotice};
 use crate::{Key, Resources, Role};
 
 impl fmt::Display for Notice {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let fields = match &self.0 {
-            NoticeKind::Offer(offer) => EventFields::Offer(offer.into()),
-            NoticeKind::Rescind { offer, .. } => EventFields::Rescind { offer: *offer },
-            NoticeKind::InverseOffer(pair) => EventFields::InverseOffer(pair.into()),
-            NoticeKind::InverseRescind(pair) => EventFields::InverseRescind(pair.into()),
-        };
-        line(&fields, f)
+        line(&EventFields::from(&self.0), f)
     }
 }
 
 #[derive(Serialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
-enum EventFields<'a> {
+pub(super) enum EventFields<'a> {
     Offer(OfferFields<'a>),
     Rescind { offer: u64 },
     InverseOffer(InverseFields<'a>),
     InverseRescind(InverseFields<'a>),
+    TaskEnding(TaskFields<'a>),
+    TaskEnded(TaskFields<'a>),
+    TaskEventsLost { framework: &'a str },
+}
+
+impl<'a> From<&'a NoticeKind> for EventFields<'a> {
+    fn from(kind: &'a NoticeKind) -> Self {
+        match kind {
+            NoticeKind::Offer(offer) => Self::Offer(offer.into()),
+            NoticeKind::Rescind { offer, .. } => Self::Rescind { offer: *offer },
+            NoticeKind::InverseOffer(pair) => Self::InverseOffer(pair.into()),
+            NoticeKind::InverseRescind(pair) => Self::InverseRescind(pair.into()),
+            NoticeKind::TaskEnding(task) => Self::TaskEnding(task.into()),
+            NoticeKind::TaskEnded(task) => Self::TaskEnded(task.into()),
+            NoticeKind::TaskEventsLost { framework } => Self::TaskEventsLost { framework },
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub(super) struct TaskFields<'a> {
+    framework: &'a str,
+    task: AsText<&'a Key>,
+    reason: &'static str,
+}
+
+impl<'a> From<&'a TaskNotice> for TaskFields<'a> {
+    fn from(notice: &'a TaskNotice) -> Self {
+        Self {
+            framework: &notice.framework,
+            task: AsText(&notice.task),
+            reason: notice.reason.code(),
+        }
+    }
 }
 
 #[derive(Serialize)]

@@ -8,16 +8,25 @@ use serde::Serialize;
 use super::devices::IdFields;
 use super::line::line;
 use super::listing;
-use super::notice::{InverseFields, OfferFields};
+use super::notice::{EventFields, InverseFields, OfferFields};
 use super::report::ReportFields;
-use crate::command::{Body, Notice, NoticeKind, Reply};
+use super::values::AsText;
+use crate::command::{Body, Notice, NoticeKind, Reply, Started};
+use crate::{Key, Resources};
 
 impl fmt::Display for Reply {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.body() {
             Body::Empty => f.write_str(r#"{"ok":true}"#),
             Body::Launched(tasks) => line(
-                &LaunchedFields {
+                &LaunchFields {
+                    ok: true,
+                    tasks: tasks.iter().map(Into::into).collect(),
+                },
+                f,
+            ),
+            Body::Devices(tasks) => line(
+                &DevicesFields {
                     ok: true,
                     devices: tasks
                         .iter()
@@ -34,7 +43,43 @@ impl fmt::Display for Reply {
 }
 
 #[derive(Serialize)]
-struct LaunchedFields<'a> {
+struct LaunchFields<'a> {
+    ok: bool,
+    tasks: Vec<StartedFields<'a>>,
+}
+
+#[derive(Serialize)]
+struct StartedFields<'a> {
+    task: AsText<&'a Key>,
+    agent: &'a str,
+    offer: u64,
+    request: AsText<&'a Key>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    part: Option<AsText<&'a Key>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    alternative: Option<usize>,
+    resources: AsText<&'a Resources>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    devices: Option<IdFields<'a>>,
+}
+
+impl<'a> From<&'a Started> for StartedFields<'a> {
+    fn from(Started { task, agent, offer }: &'a Started) -> Self {
+        Self {
+            task: AsText(task.key()),
+            agent,
+            offer: *offer,
+            request: AsText(task.request()),
+            part: task.part().map(AsText),
+            alternative: task.alternative(),
+            resources: AsText(task.resources()),
+            devices: (!task.devices().is_empty()).then_some(IdFields(task.devices())),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct DevicesFields<'a> {
     ok: bool,
     devices: BTreeMap<&'a String, IdFields<'a>>,
 }
@@ -48,6 +93,8 @@ struct CycleFields<'a> {
     rescinded: Vec<u64>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     inverse_rescinded: Vec<InverseFields<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    task_events: Vec<EventFields<'a>>,
 }
 
 impl<'a> CycleFields<'a> {
@@ -59,6 +106,9 @@ impl<'a> CycleFields<'a> {
                 NoticeKind::Rescind { offer, .. } => cycle.rescinded.push(*offer),
                 NoticeKind::InverseOffer(pair) => cycle.inverse_offers.push(pair.into()),
                 NoticeKind::InverseRescind(pair) => cycle.inverse_rescinded.push(pair.into()),
+                NoticeKind::TaskEnding(_)
+                | NoticeKind::TaskEnded(_)
+                | NoticeKind::TaskEventsLost { .. } => cycle.task_events.push(kind.into()),
             }
         }
         cycle

@@ -1,5 +1,6 @@
 //! The cluster as a whole from its records: its settings, its agents, and their maintenance.
 
+use super::task_events::task_events;
 use super::values::{Values, all, quantities, span};
 use super::{agent_at, count, framework_at, members, table, work};
 use crate::save::{Required, record};
@@ -41,6 +42,9 @@ pub(in crate::save) fn cluster(record: record::Cluster<'_>, values: &Values) -> 
     }
     for record in record.maintenance {
         maintenance(&mut state, record)?;
+    }
+    for record in record.task_events {
+        task_events(&mut state, record)?;
     }
     Ok(state)
 }

@@ -5,6 +5,7 @@
 
 mod cluster;
 mod members;
+mod task_events;
 mod values;
 mod work;
 

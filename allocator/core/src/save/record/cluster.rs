@@ -37,6 +37,8 @@ pub(crate) struct Cluster<'a> {
     pub(crate) mix: Mix<'a>,
     /// Those not yet polled, in order.
     pub(crate) rescinds: Vec<Rescind>,
+    /// Of each framework that has had any, the oldest framework first.
+    pub(crate) task_events: Vec<TaskEvents<'a>>,
 }
 
 /// From 0 up, the records fill the slots that are not vacant.
@@ -392,4 +394,30 @@ pub(crate) struct Rescind {
 pub(crate) enum Rescinded {
     Offer(Id),
     InverseOffer(Window),
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct TaskEvents<'a> {
+    pub(crate) framework: Slot,
+    pub(crate) polled: u64,
+    /// In order. `None` if there were too many.
+    #[serde(borrow)]
+    pub(crate) unread: Option<Vec<TaskEvent<'a>>>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct TaskEvent<'a> {
+    pub(crate) task: Id,
+    #[serde(borrow)]
+    pub(crate) key: Key<'a>,
+    pub(crate) agent: Id,
+    pub(crate) reason: EndReason,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum EndReason {
+    Reclaimed(ReclaimReason),
+    SetEnding,
+    Released,
+    AgentRemoved,
 }

@@ -239,6 +239,7 @@ impl<'a> From<Cluster<'a>> for today::Cluster<'a> {
             past_use: old.past_use,
             mix: today::Mix::default(),
             rescinds: old.rescinds,
+            task_events: Vec::new(),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Records of the cluster as a whole: its settings, its agents, and their maintenance.
 
+use super::task_events::task_events;
 use super::values::{Interners, names, quantities};
 use super::{end_of, members, table, work};
 use crate::save::record;
@@ -36,6 +37,7 @@ pub(in crate::save) fn cluster<'a>(
         past_use: members::past_use(state),
         mix: mix(&state.mix, interners),
         rescinds: state.rescinds.iter().map(rescind).collect(),
+        task_events: task_events(&state.task_events),
     }
 }
 
@@ -219,15 +221,14 @@ fn tenant(
 }
 
 fn rescind(event: &Event) -> record::Rescind {
+    let (agent, of) = match event {
+        Event::Rescind(it) => (it.agent, record::Rescinded::Offer(it.offer.0.into())),
+        Event::InverseRescind(it) => (it.agent, record::Rescinded::InverseOffer(it.window.into())),
+        _ => unreachable!("only rescinds are queued"),
+    };
     record::Rescind {
-        agent: event.agent().0.into(),
+        agent: agent.0.into(),
         framework: event.framework().0.into(),
-        of: match event {
-            Event::Rescind(rescind) => record::Rescinded::Offer(rescind.offer.0.into()),
-            Event::InverseRescind(rescind) => {
-                record::Rescinded::InverseOffer(rescind.window.into())
-            }
-            Event::Offer(_) | Event::InverseOffer(_) => unreachable!("only rescinds are queued"),
-        },
+        of,
     }
 }

@@ -9,6 +9,7 @@ mod heap;
 mod holds;
 mod session;
 mod stage;
+mod task_events;
 
 use libtest_mimic::{Arguments, Trial};
 
@@ -42,6 +43,9 @@ fn main() {
         holds::run_times_and_bars_of_ever_new_subscriptions_leave_nothing,
         holds::run_times_in_ever_new_roles_of_one_framework_leave_nothing,
         holds::agents_that_come_and_go_beside_a_hold_leave_nothing,
+        task_events::a_scheduler_that_never_polls_leaves_nothing,
+        task_events::events_go_with_ever_new_frameworks,
+        task_events::a_session_that_never_runs_a_cycle_keeps_few_events,
         every_call::the_allocator_does_not_leak,
         every_call::a_session_does_not_leak,
         every_call::each_call_in_the_manual_succeeds_in_some_run,

@@ -2,7 +2,10 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use futures_util::StreamExt;
-use offerwheel::{Agent, Allocator, Config, Event, Framework, FrameworkId, Offer, Time};
+use offerwheel::{
+    Agent, Allocator, Config, EndReason, Event, Framework, FrameworkId, Offer, RunningTask, Task,
+    Time,
+};
 use offerwheel_service::limits::{MAX_UNREAD_EVENTS, QUEUE_CAPACITY};
 use offerwheel_service::{Driver, Error, Events, Handle, StreamEnd};
 use tokio::runtime::{Builder, Runtime};
@@ -292,4 +295,27 @@ fn the_allocator_knows_the_time_of_a_call_though_no_cycle_has_run() {
     eventually(|| running.call(|_, now| Ok(now > Time::ZERO)));
     let (known, now) = running.call(|allocator, now| Ok((allocator.now(), now)));
     assert_eq!(known, now);
+}
+
+#[test]
+fn a_task_s_end_waits_for_a_stream_and_the_next_stream_says_to_look() {
+    let driver = Running::start(|driver| driver);
+    let web = driver.add_framework("web");
+    let ended = driver.call(move |allocator, _| {
+        let task = RunningTask::new(web, "web".parse()?, Task::new("t1", "cpus:4".parse()?));
+        let agent = allocator.add_agent(agent("a1").task(task))?;
+        allocator.remove_agent(agent)
+    });
+    let mut events = driver.subscribe(web);
+    let Ok(Event::TaskEnded(event)) = driver.wait(events.recv()) else {
+        panic!("the task's end comes first");
+    };
+    assert_eq!(
+        (event.task(), event.reason()),
+        (&ended[0], EndReason::AgentRemoved)
+    );
+    assert_eq!(
+        driver.wait(driver.subscribe(web).recv()),
+        Ok(Event::TaskEventsLost(web))
+    );
 }

@@ -29,6 +29,7 @@ mod server;
 mod state;
 #[cfg(feature = "http")]
 mod status;
+mod task_events;
 
 use std::thread;
 use std::time::{Duration, Instant};

@@ -4,6 +4,7 @@ mod advice;
 mod defaults;
 mod errors;
 mod jobs;
+mod launch;
 mod listing;
 mod mesos_form;
 mod placeholders;
@@ -12,6 +13,7 @@ mod replies;
 mod serving;
 mod settings;
 mod syntax;
+mod task_events;
 
 use offerwheel::json::{Call, Session};
 use offerwheel::{Error, ErrorKind};

@@ -13,6 +13,7 @@ mod guard;
 mod host;
 mod idempotency;
 mod journal;
+mod openapi;
 mod policy;
 mod profiler;
 mod questions;

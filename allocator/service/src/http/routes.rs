@@ -14,7 +14,7 @@ use super::context::{Context, offload};
 use super::guard::{self, Guard};
 use super::host::Host;
 use super::refusal::{Json, Refusal};
-use super::{calls, events, profiler, state, status};
+use super::{calls, events, openapi, profiler, state, status};
 
 /// The routes that can be mounted among an embedder's own.
 pub(super) fn router(guard: &Guard) -> Router {
@@ -35,6 +35,7 @@ pub(super) fn router(guard: &Guard) -> Router {
         )
         .route("/v1/state/{what}", get(state::get))
         .route("/v1/backup", get(backup))
+        .route("/v1/openapi.json", get(openapi::get))
         .route("/metrics", get(prometheus))
         .route("/metrics/snapshot", get(mesos_snapshot))
         .route("/memory-profiler/statistics", get(profiler::statistics))

@@ -1,0 +1,69 @@
+//! Mesos's JSON form of resources.
+
+use offerwheel::limits::{MAX_RANGES_OR_SET_ITEMS, MAX_RESOURCE_ITEMS, MAX_ROLE_DEPTH};
+use serde_json::json;
+
+use super::schema::{Schema, anything, list, object, of_type, word};
+use super::values::{name, role, text, unsigned, up_to, whole};
+
+pub(super) fn resources() -> Schema {
+    let range = object! { "begin": or_quoted(whole()), "end": or_quoted(whole()) };
+    let reservation = object! {
+        "role": role(), "labels?": labels(), "type?": word("STATIC DYNAMIC"), "principal?": ignored(),
+    };
+    let resource = object! {
+        "name": text(),
+        "type": word("SCALAR RANGES SET") => "Which one of `scalar`, `ranges` and `set` it has.",
+        "scalar?": object! { "value": or_quoted(unsigned()) },
+        "ranges?": object! { "range?": up_to(MAX_RANGES_OR_SET_ITEMS, range) },
+        "set?": object! { "item?": up_to(MAX_RANGES_OR_SET_ITEMS, text()) },
+        "reservations?": up_to(MAX_ROLE_DEPTH, reservation),
+        "role?": role() => "The older form of the last of `reservations`.",
+        "reservation?": object! { "labels?": labels(), "principal?": ignored() },
+        "disk?": disk(),
+        "revocable?": object! {},
+        "shared?": object! {},
+        "allocation_info?": ignored(),
+        "provider_id?": unsupported(),
+    };
+    let examples = json!([
+        {"name": "disk", "type": "SCALAR", "scalar": {"value": 500}},
+        {"name": "disk", "type": "SCALAR", "scalar": {"value": 500}, "role": "eng", "disk": {"persistence": {"id": "v1"}}},
+        {"name": "ports", "type": "RANGES", "ranges": {"range": [{"begin": 80, "end": 90}]}},
+        {"name": "nics", "type": "SET", "set": {"item": ["eth0"]}},
+    ]);
+    let resource = (resource.with("examples", examples)).about("Mesos's `Resource` message.");
+    up_to(MAX_RESOURCE_ITEMS, resource.named("MesosResource"))
+}
+
+fn disk() -> Schema {
+    let source = object! {
+        "type": word("MOUNT PATH"),
+        "mount?": object! { "root?": text() },
+        "path?": object! { "root?": text() },
+        "id?": unsupported(), "vendor?": unsupported(), "metadata?": unsupported(), "profile?": unsupported(),
+    };
+    let example = json!({"type": "PATH", "path": {"root": "/data"}});
+    object! {
+        "source?": source.with("examples", [example]),
+        "persistence?": object! { "id": text(), "principal?": ignored() },
+        "volume?": ignored(),
+    }
+}
+
+fn labels() -> Schema {
+    object! { "labels?": list(object! { "key": name(), "value?": text() }) }
+}
+
+/// Protocol Buffers writes large numbers in strings.
+fn or_quoted(number: Schema) -> Schema {
+    number.or(text().with("examples", ["1"]))
+}
+
+fn ignored() -> Schema {
+    anything().about("Ignored.")
+}
+
+fn unsupported() -> Schema {
+    of_type("null").about("There are no resource providers.")
+}

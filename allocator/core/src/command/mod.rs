@@ -16,8 +16,8 @@ pub(crate) use call::{
     Settings, Subject,
 };
 pub(crate) use listing::{Item, ListedAgent, ListedHold, ListedRequest, ListedRole, Query};
-pub use notice::Notice;
 pub(crate) use notice::{Filled, Inverse, NoticeKind, NumberedOffer, TaskNotice};
+pub use notice::{Notice, PlainOffer};
 pub(crate) use outcome::{Outcome, Victims};
 pub(crate) use registration::{Digest, Registration};
 pub use reply::Reply;

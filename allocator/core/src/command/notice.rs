@@ -10,6 +10,15 @@ use crate::{Amount, DeviceIds, EndReason, Key, Resources, Role, Window};
 pub struct Notice(pub(crate) NoticeKind);
 
 impl Notice {
+    /// Its fields, if it is an offer that fills no request. Reading them costs far less than
+    /// writing and parsing the line.
+    pub fn plain_offer(&self) -> Option<PlainOffer<'_>> {
+        match &self.0 {
+            NoticeKind::Offer(offer) if offer.fills.is_empty() => Some(PlainOffer(offer)),
+            _ => None,
+        }
+    }
+
     /// The framework to tell, or `None` if it has been removed since.
     pub fn framework(&self) -> Option<&str> {
         match &self.0 {
@@ -38,6 +47,43 @@ impl Notice {
     pub fn task_events_lost(framework: impl Into<String>) -> Self {
         let framework = framework.into();
         Self(NoticeKind::TaskEventsLost { framework })
+    }
+}
+
+/// An offer that fills no request, from [`Notice::plain_offer`].
+#[derive(Clone, Copy, Debug)]
+pub struct PlainOffer<'a>(&'a NumberedOffer);
+
+impl<'a> PlainOffer<'a> {
+    /// The number by which calls name it.
+    pub fn number(self) -> u64 {
+        self.0.offer
+    }
+
+    /// The name of its agent.
+    pub fn agent(self) -> &'a str {
+        &self.0.agent
+    }
+
+    /// The name of the framework that it is for.
+    pub fn framework(self) -> &'a str {
+        &self.0.framework
+    }
+
+    /// The role that it counts against.
+    pub fn role(self) -> &'a Role {
+        &self.0.role
+    }
+
+    /// What is offered.
+    pub fn resources(self) -> &'a Resources {
+        &self.0.resources
+    }
+
+    /// For each device, the resource's name, the device's id, and how much of it is offered.
+    pub fn devices(self) -> impl ExactSizeIterator<Item = (&'a str, &'a str, Amount)> {
+        let devices = self.0.devices.iter();
+        devices.map(|(name, id, free)| (name.as_str(), id.as_str(), *free))
     }
 }
 

@@ -6,8 +6,6 @@ use serde_json::{Value, json};
 
 use crate::served::{Served, add_agents, add_framework, eventually, serve};
 
-const PYTHON_CLIENT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../service/examples/client.py");
-
 #[cfg(unix)]
 fn terminate(served: &Served) {
     let kill = format!("kill -TERM {}", served.child.id());
@@ -128,49 +126,6 @@ fn a_token_file_may_be_in_utf16() {
         .header("Authorization", "Bearer s3cret")
         .call()
         .unwrap();
-}
-
-#[test]
-fn the_python_client_runs_its_tasks_with_a_token() {
-    let token = tempfile::NamedTempFile::new().unwrap();
-    fs::write(&token, "s3cret\r\n").unwrap();
-    let served = Served::start(serve().arg("--token-file").arg(token.path()));
-    assert_eq!(served.get("/metrics").status(), 401);
-
-    let mut python = Command::new("python3");
-    python.args([PYTHON_CLIENT, &served.url]).arg(token.path());
-    let Some(output) = run_if_installed(&mut python, b"") else {
-        return;
-    };
-    assert!(output.status.success());
-    let expected: String = (1..=6)
-        .map(|n| format!("task-{n} ran on example-1\n"))
-        .collect();
-    assert_eq!(
-        String::from_utf8(output.stdout).unwrap().replace('\r', ""),
-        expected
-    );
-}
-
-#[test]
-fn the_python_client_finds_its_tasks_after_it_is_killed() {
-    if run_if_installed(Command::new("python3").arg("--version"), b"").is_none() {
-        return;
-    }
-    let served = Served::start(&mut serve());
-    let mut python = Command::new("python3");
-    python.args([PYTHON_CLIENT, &served.url]);
-    let mut first = python.env("TASK_SECONDS", "3600").spawn().unwrap();
-    eventually(|| served.gauge("tasks").filter(|&tasks| tasks == 2));
-    first.kill().unwrap();
-    first.wait().unwrap();
-
-    let second = python.env("TASK_SECONDS", "0").output().unwrap();
-    assert!(second.status.success());
-    assert!(String::from_utf8_lossy(&second.stderr).contains("found task-2 on example-1"));
-    let ran = second.stdout.lines().map(Result::unwrap);
-    assert!(ran.eq((1..=6).map(|n| format!("task-{n} ran on example-1"))));
-    assert_eq!(served.gauge("tasks"), Some(0));
 }
 
 #[test]

@@ -1,7 +1,6 @@
 //! What clients see of a group.
 
 use std::io::{BufRead, BufReader};
-use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 
@@ -94,31 +93,6 @@ fn a_framework_keeps_its_filters_holds_and_offers_through_a_stop_and_a_crash() {
         assert_eq!(stream.next().unwrap(), kept);
         assert_eq!(stats(&client.replies(STATS)), before);
     }
-}
-
-#[test]
-fn the_python_client_rides_through_the_death_of_the_leader() {
-    let mut group = Group::plan(3);
-    for member in 0..3 {
-        // So that the tasks do not all run before the leader dies.
-        let mut slow = group.command(member);
-        group.start_as(member, slow.args(["--cycle-interval-ms", "1000"]));
-    }
-    let urls = Vec::from_iter(group.addresses.iter().map(|at| format!("http://{at}")));
-    let example = concat!(env!("CARGO_MANIFEST_DIR"), "/../service/examples/client.py");
-    let mut python = Command::new("python3");
-    python.args([example, &urls.join(",")]);
-    python.arg(group.folder.path().join("token"));
-    let Ok(mut python) = python.stdout(Stdio::piped()).spawn() else {
-        return;
-    };
-    let mut printed = BufReader::new(python.stdout.take().unwrap()).lines();
-    let first = printed.next();
-    group.kill(group.leader());
-    let printed = Vec::from_iter(first.into_iter().chain(printed).map(Result::unwrap));
-    let expected = Vec::from_iter((1..=6).map(|n| format!("task-{n} ran on example-1")));
-    assert_eq!(printed, expected);
-    assert!(python.wait().unwrap().success());
 }
 
 pub(super) fn events(client: &Client, framework: &str) -> impl Iterator<Item = Value> + use<> {

@@ -139,12 +139,14 @@ impl Allocator {
         )
     }
 
-    /// Up to `limit` things of one kind, of those that have to do with all that are named.
+    /// Up to `limit` things of one kind, of those that have to do with all that are named, and with
+    /// none but the `visible` frameworks.
     #[cfg(feature = "json")]
     pub(crate) fn page(
         &self,
         kind: listing::Kind,
         (framework, role, agent): (Option<FrameworkId>, Option<&Role>, Option<AgentId>),
+        visible: Option<Vec<FrameworkId>>,
         after: Option<&listing::Cursor>,
         limit: usize,
     ) -> crate::Result<listing::Page<'_>> {
@@ -153,9 +155,13 @@ impl Allocator {
             .map(|id| state.frameworks.resolve(id))
             .transpose()?;
         let agent = agent.map(|id| state.agents.resolve(id)).transpose()?;
+        let mut selection = listing::Selection::new(state, framework, role, agent);
+        if let Some(visible) = visible {
+            selection = selection.among(visible.iter().map(|id| id.0.slot).collect());
+        }
         let listing = listing::Listing {
             cluster,
-            scope: listing::Scope::new(state, framework, role, agent),
+            selection,
             kind,
             after,
             limit,

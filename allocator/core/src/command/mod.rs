@@ -10,6 +10,7 @@ mod outcome;
 mod registration;
 mod reply;
 mod session;
+mod team;
 
 pub(crate) use call::{
     Acceptance, AgentCommand, ArrivingTask, Command, FrameworkCommand, NamedTask, NewAgent,
@@ -23,3 +24,4 @@ pub(crate) use registration::{Digest, Registration};
 pub use reply::Reply;
 pub(crate) use reply::{Answered, Body, Maintained, Report, Started};
 pub use session::Session;
+pub use team::Team;

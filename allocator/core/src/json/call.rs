@@ -87,6 +87,11 @@ impl Call {
         }
     }
 
+    /// The [`name`](Self::name) of every call that there is.
+    pub fn names() -> impl Iterator<Item = &'static str> {
+        read::call_names()
+    }
+
     /// Its `call` field, such as `add_agent`.
     pub fn name(&self) -> &'static str {
         self.parsed.name

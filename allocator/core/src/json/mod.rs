@@ -26,7 +26,7 @@ pub(crate) mod recorded_config;
 mod session;
 mod write;
 
-pub use crate::command::{Notice, PlainOffer, Reply, Session};
+pub use crate::command::{Notice, PlainOffer, Reply, Session, Team};
 pub use call::{Call, MAX_LINE_BYTES, MAX_RECORDED_LINE_BYTES, VERSION};
 pub use read::{
     MAX_LIST_ITEMS, MAX_PAGE_ITEMS, MAX_PATTERNS_PER_CALL, parse_quantities, parse_resources,

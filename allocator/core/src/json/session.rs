@@ -1,7 +1,7 @@
 //! Giving parsed lines to a session.
 
 use super::call::Call;
-use crate::command::{Reply, Session};
+use crate::command::{Reply, Session, Team};
 use crate::{Error, ErrorKind, Result, Time};
 
 impl Session {
@@ -27,14 +27,49 @@ impl Session {
     /// # Errors
     /// Those of [`play`](Self::play), and for a call that has `at` or `outcome`.
     pub fn serve(&mut self, call: &Call, now: Time) -> Result<Reply> {
-        if call.at().is_some() {
-            let message = "at: the service keeps its own time";
-            return Err(Error::new(ErrorKind::InvalidCall, message));
-        }
-        if call.outcome().is_some() {
-            let message = "outcome: only a recording has this";
-            return Err(Error::new(ErrorKind::InvalidCall, message));
-        }
+        check_unrecorded(call)?;
         self.serve_command(call.command(), now)
     }
+
+    /// Serves a call of `team`. It may name only the frameworks that the team owns, and their offers
+    /// and tasks. `list` and `maintenance` leave out all others.
+    ///
+    /// This looks only at who owns what a call names. It does not refuse calls that change agents
+    /// or policy, or that end others' tasks, so choose first which calls a team may make at all.
+    ///
+    /// ```
+    /// use offerwheel::json::{Call, Session, Team};
+    /// use offerwheel::{ErrorKind, Time};
+    ///
+    /// let mut session = Session::new();
+    /// let eng = Team::new(["eng".parse()?]);
+    /// let ops = Team::new(["ops".parse()?]);
+    ///
+    /// let add: Call = r#"{"call":"add_framework","framework":"web","roles":["eng/web"]}"#.parse()?;
+    /// session.serve_team(&eng, &add, Time::ZERO)?;
+    ///
+    /// let remove: Call = r#"{"call":"remove_framework","framework":"web"}"#.parse()?;
+    /// let refusal = session.serve_team(&ops, &remove, Time::ZERO).unwrap_err();
+    /// assert_eq!(refusal.kind(), ErrorKind::Forbidden);
+    /// # Ok::<(), offerwheel::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Those of [`serve`](Self::serve), and [`Forbidden`](ErrorKind::Forbidden).
+    pub fn serve_team(&mut self, team: &Team, call: &Call, now: Time) -> Result<Reply> {
+        check_unrecorded(call)?;
+        self.serve_team_command(team, call.command(), now)
+    }
+}
+
+fn check_unrecorded(call: &Call) -> Result<()> {
+    if call.at().is_some() {
+        let message = "at: the service keeps its own time";
+        return Err(Error::new(ErrorKind::InvalidCall, message));
+    }
+    if call.outcome().is_some() {
+        let message = "outcome: only a recording has this";
+        return Err(Error::new(ErrorKind::InvalidCall, message));
+    }
+    Ok(())
 }

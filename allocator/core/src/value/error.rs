@@ -145,6 +145,8 @@ error_kinds! {
     StaleAdvice = "stale_advice",
     /// Bytes that were to be restored are damaged, cut short, of another kind or from a later release.
     InvalidSave = "invalid_save",
+    /// A team's call is about another's framework, or a token's scope does not allow the call.
+    Forbidden = "forbidden",
 }
 
 impl ErrorKind {

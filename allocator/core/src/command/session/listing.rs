@@ -2,13 +2,14 @@
 
 use super::{Session, agents, frameworks};
 use crate::command::{
-    ArrivingTask, Item, ListedAgent, ListedHold, ListedRequest, ListedRole, NamedTask, Query, Reply,
+    ArrivingTask, Item, ListedAgent, ListedHold, ListedRequest, ListedRole, NamedTask, Query,
+    Reply, Team,
 };
-use crate::view::listing::Entry;
+use crate::view::listing::{Entry, Kind};
 use crate::{AgentView, RequestView, Result, RoleView, TaskView};
 
 impl Session {
-    pub(super) fn list(&self, query: &Query) -> Result<Reply> {
+    pub(super) fn list(&self, query: &Query, team: Option<&Team>) -> Result<Reply> {
         let allocator = &self.allocator;
         // A placeholder will do, so that a scheduler can find its tasks before it registers again.
         let find = |name| {
@@ -20,9 +21,18 @@ impl Session {
             .agent
             .as_ref()
             .map(|name| agents::find(allocator, name));
-        let scope = (framework, query.role.as_ref(), agent.transpose()?);
-        let (entries, next) =
-            allocator.page(query.kind, scope, query.after.as_ref(), query.limit)?;
+        let named = (framework, query.role.as_ref(), agent.transpose()?);
+        // Agents and roles are for all to see, but not which agents run a role's tasks.
+        let shows_work = match query.kind {
+            Kind::Agents => query.role.is_some(),
+            Kind::Roles => query.agent.is_some(),
+            _ => true,
+        };
+        let visible = team
+            .filter(|_| shows_work)
+            .map(|team| self.frameworks_of(team));
+        let after = query.after.as_ref();
+        let (entries, next) = allocator.page(query.kind, named, visible, after, query.limit)?;
         let items = entries.into_iter().filter_map(|entry| self.item(entry));
         Ok(Reply::page(items.collect(), next))
     }

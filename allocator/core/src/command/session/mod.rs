@@ -15,6 +15,7 @@ mod reports;
 mod saving;
 mod task_events;
 mod tasks;
+mod teams;
 
 use super::call::{AgentCommand, ArrivingTask, Command, FrameworkCommand, NewAgent};
 use super::notice::Notice;
@@ -248,9 +249,11 @@ impl Session {
 
             Command::Maintenance { agent } => {
                 let agent = agent.as_ref().map(|name| agents::find(allocator, name));
-                return Ok(reports::maintenance(allocator, agent.transpose()?));
+                return Ok(reports::maintenance(allocator, agent.transpose()?, |_| {
+                    true
+                }));
             }
-            Command::List(query) => return self.list(query),
+            Command::List(query) => return self.list(query, None),
             Command::Stats => return Ok(Reply::report(Report::Stats(allocator.stats()))),
         }
         Ok(Reply::DONE)

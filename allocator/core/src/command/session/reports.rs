@@ -38,9 +38,13 @@ pub(super) fn past_use(allocator: &Allocator, now: Time) -> Reply {
     ))
 }
 
-/// The windows of one agent or of all, with the answers so far.
-pub(super) fn maintenance(allocator: &Allocator, only: Option<AgentId>) -> Reply {
-    let report = |agent| maintained(allocator, &agent);
+/// The windows of one agent or of all, with the answers so far of the frameworks that are shown.
+pub(super) fn maintenance(
+    allocator: &Allocator,
+    only: Option<AgentId>,
+    is_shown: impl Fn(FrameworkId) -> bool,
+) -> Reply {
+    let report = |agent| maintained(allocator, &agent, &is_shown);
     let mut agents: Vec<_> = match only {
         Some(id) => allocator.agent(id).and_then(report).into_iter().collect(),
         None => allocator.agents().filter_map(report).collect(),
@@ -49,7 +53,11 @@ pub(super) fn maintenance(allocator: &Allocator, only: Option<AgentId>) -> Reply
     Reply::report(Report::Maintenance(agents))
 }
 
-fn maintained(allocator: &Allocator, agent: &AgentView<'_>) -> Option<Maintained> {
+fn maintained(
+    allocator: &Allocator,
+    agent: &AgentView<'_>,
+    is_shown: impl Fn(FrameworkId) -> bool,
+) -> Option<Maintained> {
     let window = agent.maintenance()?;
     let answered = |(framework, answer)| {
         Some(Answered {
@@ -57,7 +65,10 @@ fn maintained(allocator: &Allocator, agent: &AgentView<'_>) -> Option<Maintained
             accept: answer == Answer::Accept,
         })
     };
-    let mut answers: Vec<_> = agent.answers().filter_map(answered).collect();
+    let shown = agent
+        .answers()
+        .filter(|(framework, _)| is_shown(*framework));
+    let mut answers: Vec<_> = shown.filter_map(answered).collect();
     answers.sort_by(|a, b| a.framework.cmp(&b.framework));
     let agent = agent.name().to_owned();
     Some(Maintained {

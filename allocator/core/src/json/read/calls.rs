@@ -25,7 +25,7 @@ pub(in crate::json) fn call(line: &str) -> Result<Parsed> {
     let [named, time, outcome] = ["call", "at", "outcome"].map(|name| call.take(name));
     let named = named.required(Json::text)?;
     let Some(&(name, reader)) = CALLS.iter().find(|(name, _)| *name == named) else {
-        return Err(Flaw::unknown("call", &named, CALLS.iter().map(|call| call.0)).into());
+        return Err(Flaw::unknown("call", &named, call_names()).into());
     };
     // `null` will not do here: a recording could not put the real time beside it.
     let at = time.is_written().then(|| time.required(at)).transpose()?;
@@ -43,6 +43,10 @@ pub(in crate::json) fn call(line: &str) -> Result<Parsed> {
         command,
         outcome,
     })
+}
+
+pub(in crate::json) fn call_names() -> impl Iterator<Item = &'static str> {
+    CALLS.iter().map(|(name, _)| *name)
 }
 
 type Reader = fn(Object<'_>) -> Read<Command>;

@@ -18,7 +18,7 @@ mod settings;
 mod start;
 mod tasks;
 
-pub(super) use calls::{Parsed, call};
+pub(super) use calls::{Parsed, call, call_names};
 pub(super) use frameworks::CAPABILITIES;
 pub use frameworks::MAX_PATTERNS_PER_CALL;
 pub use json::MAX_LIST_ITEMS;

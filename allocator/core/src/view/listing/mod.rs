@@ -5,14 +5,14 @@
 
 mod cursor;
 mod order;
-mod scope;
+mod selection;
 
 use std::hash::Hasher;
 
 use siphasher::sip::SipHasher13;
 
 pub(crate) use cursor::{Cursor, Kind};
-pub(crate) use scope::Scope;
+pub(crate) use selection::Selection;
 
 use super::{AgentView, FilterView, FrameworkView, RequestView, RoleView, TaskView};
 use crate::index::ClusterRef;
@@ -35,7 +35,7 @@ pub(crate) enum Entry<'a> {
 /// One page that is being looked for.
 pub(crate) struct Listing<'a, 'q> {
     pub(crate) cluster: ClusterRef<'a>,
-    pub(crate) scope: Scope<'a>,
+    pub(crate) selection: Selection<'a>,
     pub(crate) kind: Kind,
     pub(crate) after: Option<&'q Cursor>,
     pub(crate) limit: usize,
@@ -52,7 +52,7 @@ impl<'a> Listing<'a, '_> {
             Kind::Agents => self.agents(),
             Kind::Frameworks => self.frameworks(),
             Kind::Roles => self.roles(),
-            Kind::Requests if self.scope.agent().is_none() => self.requests(request),
+            Kind::Requests if self.selection.agent().is_none() => self.requests(request),
             // Only through its hold does a request have to do with an agent.
             Kind::Requests | Kind::Holds => self.holds(request),
             Kind::Offers => self.allocations(&state.offers, |slot| {
@@ -66,11 +66,11 @@ impl<'a> Listing<'a, '_> {
     }
 
     fn agents(&self) -> Page<'a> {
-        let (cluster, scope) = (self.cluster, &self.scope);
+        let (cluster, selection) = (self.cluster, &self.selection);
         let walk = Walk::new(cluster.state.agents.slots(), self.place());
         let entry = |slot| Entry::Agent(AgentView { cluster, slot });
-        let is_wanted = |(_, agent): &(Place, AgentIx)| scope.has_to_do_with_agent(*agent);
-        match scope.agent() {
+        let is_wanted = |(_, agent): &(Place, AgentIx)| selection.has_to_do_with_agent(*agent);
+        match selection.agent() {
             Some(agent) => self.fill(walk.among(vec![agent]).filter(is_wanted), entry),
             None => self.fill(walk.by_slot().filter(is_wanted), entry),
         }
@@ -80,7 +80,7 @@ impl<'a> Listing<'a, '_> {
         let cluster = self.cluster;
         let walk = Walk::new(cluster.state.frameworks.slots(), self.place());
         let entry = |slot| Entry::Framework(FrameworkView { cluster, slot });
-        match self.scope.frameworks() {
+        match self.selection.frameworks() {
             Some(frameworks) => self.fill(walk.among(frameworks), entry),
             None => self.fill(walk.by_slot(), entry),
         }
@@ -90,8 +90,8 @@ impl<'a> Listing<'a, '_> {
     fn roles(&self) -> Page<'a> {
         let cluster = self.cluster;
         let after = self.after.and_then(Cursor::role);
-        let named =
-            (self.scope.roles().into_iter()).map(|slot| (&cluster.state.roles[slot].role, slot));
+        let named = (self.selection.roles().into_iter())
+            .map(|slot| (&cluster.state.roles[slot].role, slot));
         let later = named.filter(|(role, _)| Some(*role) > after);
         let mut roles = lowest(later.collect(), self.limit + 1);
         let has_more = roles.len() > self.limit;
@@ -105,7 +105,7 @@ impl<'a> Listing<'a, '_> {
     fn requests(&self, entry: impl Fn(RequestIx) -> Entry<'a>) -> Page<'a> {
         let requests = &self.cluster.state.requests;
         let walk = Walk::new(requests.slots(), self.place());
-        let Some(members) = self.scope.members() else {
+        let Some(members) = self.selection.members() else {
             return self.fill(
                 walk.by_slot().filter(|(_, it)| requests[*it].is_first()),
                 entry,
@@ -115,7 +115,7 @@ impl<'a> Listing<'a, '_> {
         let found = walk.by_list(lists, |request| requests.next_of_member(request));
         self.fill(
             found.filter(|(_, it)| {
-                requests[*it].is_first() && self.scope.has_member(requests[*it].member)
+                requests[*it].is_first() && self.selection.has_member(requests[*it].member)
             }),
             entry,
         )
@@ -123,9 +123,10 @@ impl<'a> Listing<'a, '_> {
 
     fn holds(&self, entry: impl Fn(RequestIx) -> Entry<'a>) -> Page<'a> {
         let state = self.cluster.state;
-        let agent = self.scope.agent().map(|agent| state.agents.id(agent));
+        let agent = self.selection.agent().map(|agent| state.agents.id(agent));
         let holds = state.holds.iter().filter(|hold| {
-            self.scope.has_member(state.requests[hold.request].member)
+            self.selection
+                .has_member(state.requests[hold.request].member)
                 && agent.is_none_or(|agent| hold.booking.agents().any(|it| it == agent))
         });
         let walk = Walk::new(state.requests.slots(), self.place());
@@ -139,14 +140,14 @@ impl<'a> Listing<'a, '_> {
     ) -> Page<'a> {
         let walk = Walk::new(table.slots(), self.place());
         let is_wanted = |(_, slot): &(Place, S)| {
-            self.scope.has_member(table[*slot].member)
-                && (self.scope.agent()).is_none_or(|agent| agent == table[*slot].agent)
+            self.selection.has_member(table[*slot].member)
+                && (self.selection.agent()).is_none_or(|agent| agent == table[*slot].agent)
         };
-        if let Some(agent) = self.scope.agent() {
+        if let Some(agent) = self.selection.agent() {
             let list = (agent.key(), table.on_agent(agent).next());
             let found = walk.by_list([list].into_iter(), |slot| table.next_on_agent(slot));
             self.fill(found.filter(is_wanted), entry)
-        } else if let Some(members) = self.scope.members() {
+        } else if let Some(members) = self.selection.members() {
             let lists = (members.iter()).map(|&it| (it.key(), table.of_member(it).next()));
             let found = walk.by_list(lists, |slot| table.next_of_member(slot));
             self.fill(found.filter(is_wanted), entry)
@@ -170,7 +171,7 @@ impl<'a> Listing<'a, '_> {
             placed
         };
         let of_member = |member| {
-            let agents = match self.scope.agent() {
+            let agents = match self.selection.agent() {
                 Some(agent) => vec![agent],
                 None => Vec::from_iter(state.filters.agents_of(member)),
             };
@@ -184,8 +185,8 @@ impl<'a> Listing<'a, '_> {
                 .flat_map(move |agent| on_agent(member, agent))
         };
         let members = state.frameworks.all_members().map(|(member, _)| member);
-        let members =
-            members.filter(|&it| u64::from(it.key()) >= first_pair[0] && self.scope.has_member(it));
+        let members = members
+            .filter(|&it| u64::from(it.key()) >= first_pair[0] && self.selection.has_member(it));
         self.fill(members.flat_map(of_member), |(filter, end)| {
             let slot = (filter, Time::from_millis(end));
             Entry::Filter(FilterView { cluster, slot })

@@ -4,15 +4,17 @@ use crate::state::{MemberIx, RoleIx, State};
 use crate::value::{AgentIx, FrameworkIx, Role};
 
 /// A framework has to do with its roles, and each of the two with the agents of its tasks.
-pub(crate) struct Scope<'a> {
+pub(crate) struct Selection<'a> {
     state: &'a State,
     framework: Option<FrameworkIx>,
     /// The inner `None` is for a role that nothing uses.
     role: Option<Option<RoleIx>>,
     agent: Option<AgentIx>,
+    /// The frameworks that may be shown, in order, or `None` for all.
+    visible: Option<Vec<FrameworkIx>>,
 }
 
-impl<'a> Scope<'a> {
+impl<'a> Selection<'a> {
     pub(crate) fn new(
         state: &'a State,
         framework: Option<FrameworkIx>,
@@ -24,6 +26,16 @@ impl<'a> Scope<'a> {
             framework,
             role: role.map(|role| state.roles.find(role)),
             agent,
+            visible: None,
+        }
+    }
+
+    /// Leaves out every framework but these, and whatever belongs to the others.
+    pub(crate) fn among(self, mut frameworks: Vec<FrameworkIx>) -> Self {
+        frameworks.sort_unstable();
+        Self {
+            visible: Some(frameworks),
+            ..self
         }
     }
 
@@ -35,6 +47,8 @@ impl<'a> Scope<'a> {
         let member = &self.state.frameworks[member];
         (self.framework).is_none_or(|framework| framework == member.framework.0.slot)
             && self.role.is_none_or(|role| role == Some(member.role_slot))
+            && (self.visible.as_ref())
+                .is_none_or(|visible| visible.binary_search(&member.framework.0.slot).is_ok())
     }
 
     pub(super) fn has_to_do_with_agent(&self, agent: AgentIx) -> bool {
@@ -57,7 +71,8 @@ impl<'a> Scope<'a> {
     /// In no order and with repeats, or `None` for all.
     pub(super) fn frameworks(&self) -> Option<Vec<FrameworkIx>> {
         if self.role.is_none() && self.agent.is_none() {
-            return self.framework.map(|framework| vec![framework]);
+            let named = self.framework.map(|framework| vec![framework]);
+            return named.or_else(|| self.visible.clone());
         }
         let owner = |member: MemberIx| self.state.frameworks[member].framework.0.slot;
         Some(self.involved().into_iter().map(owner).collect())
@@ -79,7 +94,7 @@ impl<'a> Scope<'a> {
     }
 
     fn narrows_members(&self) -> bool {
-        self.framework.is_some() || self.role.is_some()
+        self.framework.is_some() || self.role.is_some() || self.visible.is_some()
     }
 
     fn involved(&self) -> Vec<MemberIx> {

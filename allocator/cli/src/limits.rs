@@ -1,4 +1,4 @@
-//! How much `simulate` takes on, and how large a policy may be.
+//! How much `simulate` takes on, and how large the files of `serve` may be.
 
 /// The longest line, and the longest row of a table, in bytes.
 pub const MAX_LINE_BYTES: usize = 64 * 1024;
@@ -38,6 +38,9 @@ pub const MAX_COMPARED: usize = 16;
 
 /// The largest policy file, in bytes.
 pub const MAX_POLICY_BYTES: usize = 16 << 20;
+
+/// The largest file of tokens, in bytes.
+pub const MAX_TOKENS_FILE_BYTES: usize = 16 << 20;
 
 /// The most requests that one role has open at a time. The rest wait for a place.
 pub const MAX_OPEN_REQUESTS: usize = 256;

@@ -5,7 +5,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use offerwheel::{Allocator, ErrorKind, Event, FrameworkId, FrameworkView, Time};
+use offerwheel::{Allocator, Event, FrameworkId, FrameworkView, Time};
 
 use crate::engine::{Backend, Engine, Pace, Queue, Stream};
 use crate::error::Result;
@@ -115,14 +115,7 @@ impl Handle {
     /// # Errors
     /// If the framework is unknown, or the driver has shut down.
     pub async fn subscribe(&self, framework: FrameworkId) -> Result<Events> {
-        let stream = self
-            .queue
-            .subscribe(move |_| Some(framework))
-            .await?
-            .ok_or_else(|| {
-                let message = format!("framework {framework} is not known");
-                offerwheel::Error::new(ErrorKind::UnknownFramework, message)
-            })?;
+        let stream = self.queue.subscribe(move |_| Ok(framework)).await??;
         Ok(Events { stream })
     }
 

@@ -22,6 +22,9 @@ pub enum Error {
     /// A token could not be sent in an HTTP header.
     #[error("a token is 1 to {MAX_TOKEN_BYTES} printable ASCII characters, without spaces")]
     InvalidToken,
+    /// Named tokens were too many, or were not told apart by their names and secrets.
+    #[error("{0}")]
+    InvalidTokens(String),
     /// Recording stopped early. The service went on without it.
     #[error("the recording is incomplete")]
     Recording(#[source] io::Error),

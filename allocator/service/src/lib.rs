@@ -37,7 +37,7 @@
 //!
 //! | feature | adds |
 //! |---|---|
-//! | `http` (default) | `Service` and `Token` |
+//! | `http` (default) | `Service`, with `Token`, `Tokens` and `Scope` |
 //! | `axum-0-8` | `Service::into_router`, to mount the routes in a router of your own |
 //! | `raft` | `DataDir`, with which a `Service` survives a crash, and in a group the loss of a machine |
 //! | `upgrade` (default) | With `raft`, the opening of directories that offerwheel 0.1 wrote |
@@ -58,6 +58,6 @@ pub use error::{Error, Result};
 #[cfg(feature = "raft")]
 pub use http::DataDir;
 #[cfg(feature = "http")]
-pub use http::{Service, Token};
+pub use http::{Scope, Service, Token, Tokens};
 pub use metrics::Monitor;
 pub use stream_end::StreamEnd;

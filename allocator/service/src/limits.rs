@@ -19,7 +19,7 @@ pub const QUEUE_CAPACITY: usize = 256;
 /// inverse offer that is outstanding in the cluster.
 pub const MAX_UNREAD_EVENTS: usize = 16_384;
 
-/// The default for how many event streams and requests with calls are served at once.
+/// The default for how many event streams and requests with calls are served at once, for each token.
 pub const DEFAULT_MAX_CLIENTS: usize = 4096;
 
 /// How many connections are accepted beyond the clients' limit, so that monitoring gets through.
@@ -31,7 +31,7 @@ pub const MAX_HEAD_BYTES: usize = 64 << 10;
 /// The largest HTTP request body.
 pub const MAX_BODY_BYTES: usize = 32 << 20;
 
-/// The most that the bodies, parsed calls and replies of all HTTP requests in progress may come to.
+/// The most that the bodies, parsed calls and replies of one token's requests in progress may come to.
 pub const MAX_BUFFERED_BYTES: usize = 256 << 20;
 
 /// How long one request's questions may go on before cycles and other clients get a turn.
@@ -39,6 +39,12 @@ pub const QUESTION_SLICE: Duration = Duration::from_millis(10);
 
 /// The longest bearer token.
 pub const MAX_TOKEN_BYTES: usize = 4096;
+
+/// The most named tokens.
+pub const MAX_TOKENS: usize = 10_000;
+
+/// The longest name of a token.
+pub const MAX_TOKEN_NAME_BYTES: usize = 256;
 
 /// How long an HTTP event stream is silent before it carries a heartbeat.
 pub const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(15);
@@ -52,7 +58,7 @@ pub const MAX_IDEMPOTENCY_KEY_BYTES: usize = 256;
 /// How long the replies to a request with an `Idempotency-Key` are kept.
 pub const KEPT_REPLIES_TIME: Duration = Duration::from_secs(600);
 
-/// The most that all kept replies may come to. Beyond it the oldest go before their time.
+/// The most that all kept replies may come to. Beyond it, the token with most loses its oldest.
 pub const KEPT_REPLIES_BYTES: usize = 64 << 20;
 
 /// The longest reply to one call that is kept. A repeat gets an error in place of a longer one.

@@ -17,9 +17,13 @@ pub enum StreamEnd {
     /// The driver is shutting down, or the service is no longer the leader of its group.
     #[error("the allocator is shutting down")]
     Shutdown,
+    /// Over HTTP, the reader's token no longer allows it to read the framework's events.
+    #[error("the token no longer allows this stream")]
+    Forbidden,
 }
 
 impl StreamEnd {
+    /// Those that metrics count. To the allocator's thread, a forbidden stream is one that was closed.
     pub(crate) const ALL: [Self; 5] = [
         Self::Closed,
         Self::Lagged,
@@ -36,6 +40,7 @@ impl StreamEnd {
             Self::Replaced => "replaced",
             Self::Removed => "removed",
             Self::Shutdown => "shutdown",
+            Self::Forbidden => "forbidden",
         }
     }
 }

@@ -15,27 +15,15 @@ use super::values::{
 };
 use super::{Hold, Method, Policy, RolePolicy, Settings, StyleName};
 use crate::limits::MAX_POLICY_BYTES;
-use crate::text::source::Source;
+use crate::text::source::{Source, line_at};
 
 /// The only version of the format so far.
 const VERSION: u64 = 1;
 
 /// Reads a policy, and checks that the allocator takes it.
 pub fn read_policy(mut source: Source<'_>) -> anyhow::Result<Policy> {
-    let mut text = String::new();
-    while let Some((line, more)) = source.next_line()? {
-        text.extend([more, "\n"]);
-        if text.len() > MAX_POLICY_BYTES {
-            let cause = format!("the policy is past the limit of {MAX_POLICY_BYTES} bytes");
-            return Err(source.error_at(line, cause));
-        }
-    }
+    let text = source.read_all("policy", MAX_POLICY_BYTES)?;
     parse(&text).map_err(|Mistake { offset, cause }| source.error_at(line_at(&text, offset), cause))
-}
-
-fn line_at(text: &str, offset: usize) -> u64 {
-    let breaks = text.bytes().take(offset).filter(|&byte| byte == b'\n');
-    1 + breaks.count() as u64
 }
 
 fn parse(text: &str) -> Result<Policy, Mistake> {

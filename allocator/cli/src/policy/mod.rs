@@ -14,6 +14,7 @@ use offerwheel::{
 
 pub use file::read_policy;
 pub(crate) use method::{Hold, Method, StyleName};
+pub(crate) use values::role_named;
 
 /// What a policy file says.
 #[derive(Debug)]

@@ -16,7 +16,7 @@ use crate::text::role::role_of;
 use crate::text::time::read_duration;
 
 /// A role may be written as the results show it, or with its names as the trace has them.
-pub(super) fn role_named(name: &str) -> offerwheel::Result<Role> {
+pub(crate) fn role_named(name: &str) -> offerwheel::Result<Role> {
     name.parse().or_else(|_| role_of(name.split('/')))
 }
 

@@ -1,11 +1,13 @@
 //! `offerwheel serve`: the allocator over HTTP, until a signal ends it.
 
 mod demo;
+mod signals;
 #[cfg(feature = "raft")]
 mod storage;
+mod tokens;
 
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::net::{SocketAddr, TcpListener};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -15,16 +17,16 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use offerwheel::json::Call;
-use offerwheel_service::limits::{DEFAULT_CYCLE_INTERVAL, DEFAULT_MAX_CLIENTS, MAX_TOKEN_BYTES};
-use offerwheel_service::{Service, Token};
+use offerwheel_service::Service;
+use offerwheel_service::limits::{DEFAULT_CYCLE_INTERVAL, DEFAULT_MAX_CLIENTS};
 use tokio::runtime::{self, Runtime};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
 use crate::policy::read_policy;
 use crate::terminal;
+use crate::text::name_of;
 use crate::text::source::Source;
-use crate::text::{Lines, name_of};
 
 /// These threads only move bytes: the allocator has its own, and parsing has a pool.
 const MAX_NETWORK_THREADS: usize = 4;
@@ -39,12 +41,11 @@ pub(crate) struct Args {
     /// Keep an example cluster busy, to see the status page at work
     #[arg(long)]
     demo: bool,
-    /// Where to listen; port 0 picks one. Any address but loopback needs --token-file
+    /// Where to listen; port 0 picks one. Any address but loopback needs a token
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7070", value_parser = parse_address)]
     listen: SocketAddr,
-    /// A file with the bearer token that clients must then send
-    #[arg(long, value_name = "FILE")]
-    token_file: Option<PathBuf>,
+    #[command(flatten)]
+    tokens: tokens::Args,
     /// Write the calls for `offerwheel replay`. An earlier recording moves to FILE.1, FILE.2, ...
     #[arg(long, value_name = "FILE")]
     record: Option<PathBuf>,
@@ -54,7 +55,7 @@ pub(crate) struct Args {
     /// The least time between cycles, in milliseconds
     #[arg(long, value_name = "MS", default_value_t = DEFAULT_CYCLE_INTERVAL.as_millis() as u64)]
     cycle_interval_ms: u64,
-    /// How many event streams and requests with calls to serve at once
+    /// How many event streams and requests with calls to serve at once, for each token
     #[arg(long, value_name = "N", default_value_t = NonZeroUsize::new(DEFAULT_MAX_CLIENTS).unwrap())]
     max_clients: NonZeroUsize,
     #[cfg(feature = "raft")]
@@ -79,7 +80,7 @@ SIGTERM or Ctrl-C lets requests in progress finish, and exits 0."#;
 pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     let runtime = build_runtime()?;
     // Whoever reads the first line may send a signal at once.
-    let terminated = runtime.block_on(async { termination() });
+    let terminated = runtime.block_on(async { signals::termination() });
     let terminated = terminated.context("cannot listen for signals")?;
     let mut service = Service::new()
         .cycle_interval(Duration::from_millis(args.cycle_interval_ms))
@@ -87,15 +88,17 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     if let Some(path) = &args.policy {
         service = service.policy(policy_calls(path)?);
     }
-    let mut secret = None;
-    if let Some(path) = &args.token_file {
-        let no_token = || format!("no token in {}", path.display());
-        let text = secret.insert(read_token(path).with_context(no_token)?);
-        service = service.token(Token::new(text).with_context(no_token)?);
-    }
+    let access = args.tokens.read()?;
+    service = access.guard(service);
     service
         .check_address(args.listen)
-        .context("--token-file is missing")?;
+        .context("--token-file or --tokens is missing")?;
+    let secret = access.secret.clone();
+    // With nothing to read again, a hangup ends the process as it does any other.
+    if access.can_reload() {
+        let listening = runtime.block_on(async { signals::on_hangup(move || access.reload()) });
+        listening.context("cannot listen for signals")?;
+    }
     let listener = TcpListener::bind(args.listen)
         .with_context(|| format!("cannot listen on {}", args.listen))?;
     // Only now, so that a second copy that finds the port taken leaves the first one's file alone.
@@ -154,19 +157,6 @@ fn policy_calls(path: &Path) -> Result<Vec<Call>> {
     policy.calls(&name)
 }
 
-fn read_token(path: &Path) -> Result<String> {
-    // Room for the longest token in UTF-16, and for whitespace around it.
-    let most = 4 * MAX_TOKEN_BYTES;
-    let mut lines = Lines::new(File::open(path)?.take(most as u64), most)?;
-    let mut text = String::new();
-    while text.len() <= most
-        && let Some(line) = lines.next_line()?
-    {
-        text.extend([line, "\n"]);
-    }
-    Ok(text)
-}
-
 /// A recording holds one run, and that of the run before is often the one that is wanted.
 fn create_recording(path: &Path) -> io::Result<File> {
     if path
@@ -201,28 +191,4 @@ fn build_runtime() -> Result<Runtime> {
     builder
         .build()
         .context("cannot start the service's threads")
-}
-
-#[cfg(unix)]
-fn termination() -> io::Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-
-    // Unless this is caught, a write past `ulimit -f` ends the process instead of failing.
-    drop(signal(SignalKind::from_raw(libc::SIGXFSZ))?);
-    let mut terminate = signal(SignalKind::terminate())?;
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    Ok(async move {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
-    })
-}
-
-#[cfg(windows)]
-fn termination() -> io::Result<impl Future<Output = ()>> {
-    let mut interrupt = tokio::signal::windows::ctrl_c()?;
-    Ok(async move {
-        interrupt.recv().await;
-    })
 }

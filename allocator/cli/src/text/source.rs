@@ -70,9 +70,28 @@ impl<'a> Source<'a> {
         }
     }
 
+    /// The rest of the text. `what` is its name in the message if it has more than `most_bytes`.
+    pub(crate) fn read_all(&mut self, what: &str, most_bytes: usize) -> anyhow::Result<String> {
+        let mut text = String::new();
+        while let Some((line, more)) = self.next_line()? {
+            text.extend([more, "\n"]);
+            if text.len() > most_bytes {
+                let cause = format!("the {what} is past the limit of {most_bytes} bytes");
+                return Err(self.error_at(line, cause));
+            }
+        }
+        Ok(text)
+    }
+
     pub(crate) fn error_at(&self, line: u64, cause: impl Display) -> anyhow::Error {
         error_at(&self.name, line, cause)
     }
+}
+
+/// The number of the line on which a byte of `text` lies.
+pub(crate) fn line_at(text: &str, offset: usize) -> u64 {
+    let breaks = text.bytes().take(offset).filter(|&byte| byte == b'\n');
+    1 + breaks.count() as u64
 }
 
 fn error_at(name: &str, line: u64, cause: impl Display) -> anyhow::Error {

@@ -32,11 +32,11 @@ impl<B: Backend> Queue<B> {
         self.submit(calls, |worker| worker.call(work)).await
     }
 
-    /// Opens the stream of the framework that `find` names, if there is one.
+    /// Opens the stream of the framework that `find` names.
     pub(crate) async fn subscribe(
         &self,
-        find: impl FnOnce(&B) -> Option<FrameworkId> + Send + 'static,
-    ) -> Result<Option<Stream<B::Event>>> {
+        find: impl FnOnce(&mut B) -> offerwheel::Result<FrameworkId> + Send + 'static,
+    ) -> Result<offerwheel::Result<Stream<B::Event>>> {
         self.submit(1, |worker| worker.subscribe(find)).await
     }
 

@@ -95,11 +95,14 @@ impl<B: Backend> Worker<B> {
 
     pub(super) fn subscribe(
         &mut self,
-        find: impl FnOnce(&B) -> Option<FrameworkId>,
-    ) -> Option<Stream<B::Event>> {
-        let framework = find(&self.backend)?;
-        self.streams
-            .open(&mut self.backend, framework, self.clock.now())
+        find: impl FnOnce(&mut B) -> offerwheel::Result<FrameworkId>,
+    ) -> offerwheel::Result<Stream<B::Event>> {
+        let framework = find(&mut self.backend)?;
+        let stream = (self.streams).open(&mut self.backend, framework, self.clock.now());
+        stream.ok_or_else(|| {
+            let message = format!("framework {framework} is not known");
+            offerwheel::Error::new(offerwheel::ErrorKind::UnknownFramework, message)
+        })
     }
 
     fn do_what_is_due(&mut self) {

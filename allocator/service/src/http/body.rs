@@ -5,7 +5,7 @@ use axum::http::StatusCode;
 use futures_util::StreamExt;
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::budget::Charge;
+use super::budget::{Budget, Charge};
 use super::context::Context;
 use super::refusal::Refusal;
 use crate::limits::MAX_BODY_BYTES;
@@ -18,9 +18,10 @@ pub(super) struct Received {
 
 pub(super) async fn receive(
     body: &mut BodyDataStream,
+    budget: &Budget,
     context: &Context,
 ) -> Result<Received, Refusal> {
-    timeout(context.client_timeout, collect(body, context))
+    timeout(context.client_timeout, collect(body, budget))
         .await
         .unwrap_or_else(|_| {
             let message = format!(
@@ -46,13 +47,13 @@ pub(super) fn discard(mut body: BodyDataStream, began: Instant, context: &Contex
     tokio::spawn(timeout_at(began + context.client_timeout, to_the_end));
 }
 
-async fn collect(body: &mut BodyDataStream, context: &Context) -> Result<Received, Refusal> {
+async fn collect(body: &mut BodyDataStream, budget: &Budget) -> Result<Received, Refusal> {
     let announced = HttpBody::size_hint(body).lower();
     check_size(announced)?;
     let mut received = Received {
         // Its pages take memory only once they are written, and growing would copy them.
         bytes: Vec::with_capacity(announced as usize),
-        charge: context.budget.open(),
+        charge: budget.open(),
     };
     while let Some(chunk) = body.next().await {
         let chunk =

@@ -1,4 +1,4 @@
-//! The memory that requests in progress take: their bodies, parsed calls and replies.
+//! The memory that one caller's requests in progress take: their bodies, parsed calls and replies.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;

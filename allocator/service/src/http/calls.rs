@@ -7,15 +7,17 @@ use std::convert::Infallible;
 use std::mem;
 use std::sync::Arc;
 
+use axum::Extension;
 use axum::body::{Body, BodyDataStream, Bytes};
 use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
 use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::IntoResponse;
 use futures_util::{StreamExt, stream};
-use tokio::sync::{OwnedSemaphorePermit, mpsc};
+use tokio::sync::mpsc;
 use tokio::time::Instant;
 
+use super::access::{Caller, Seat};
 use super::body::{self, Received};
 use super::context::{Context, JSON_LINES, offload};
 use super::exchange::Exchange;
@@ -33,7 +35,8 @@ struct Admitted {
     serving: Serving,
     key: Option<Arc<str>>,
     body: Received,
-    seat: OwnedSemaphorePermit,
+    seat: Seat,
+    caller: Arc<Caller>,
 }
 
 struct Piece {
@@ -43,12 +46,13 @@ struct Piece {
 
 pub(super) async fn post(
     State(context): State<Arc<Context>>,
+    Extension(caller): Extension<Arc<Caller>>,
     uri: Uri,
     headers: HeaderMap,
     body: Body,
 ) -> Result<impl IntoResponse, Refusal> {
     let (mut body, began) = (body.into_data_stream(), Instant::now());
-    let admitted = admit(&context, &uri, &headers, &mut body).await;
+    let admitted = admit(&context, caller, &uri, &headers, &mut body).await;
     let admitted = admitted.inspect_err(|_| body::discard(body, began, &context))?;
 
     let (sender, mut pieces) = mpsc::channel(1);
@@ -80,6 +84,7 @@ pub(super) async fn post(
 
 async fn admit(
     context: &Context,
+    caller: Arc<Caller>,
     uri: &Uri,
     headers: &HeaderMap,
     body: &mut BodyDataStream,
@@ -99,9 +104,10 @@ async fn admit(
     }
     Ok(Admitted {
         key: idempotency::key(headers)?,
-        seat: context.take_seat()?,
+        seat: context.take_seat(&caller)?,
         serving: context.host.serving(uri).await?,
-        body: body::receive(body, context).await?,
+        body: body::receive(body, &caller.budget, context).await?,
+        caller,
     })
 }
 
@@ -111,14 +117,21 @@ async fn answer(
     context: &Context,
     pieces: &mpsc::Sender<Result<Piece, Refusal>>,
 ) -> Result<(), Refusal> {
-    let (serving, _seat) = (request.serving, request.seat);
-    let exchange = offload(|| Exchange::new(request.body, request.key).map(Exchange::parse));
+    let Admitted {
+        serving,
+        key,
+        body,
+        seat: _seat,
+        caller,
+    } = request;
+    let sender = Arc::clone(&caller);
+    let exchange = offload(|| Exchange::new(sender, body, key).map(Exchange::parse));
     let mut exchange = exchange.await??;
     let (mut ticket, mut ready) = (Ticket::default(), None);
     loop {
         let is_last = exchange.waiting() == 0;
         if is_last || exchange.output.len() >= PIECE_BYTES {
-            let replies = context.budget.track(mem::take(&mut exchange.output));
+            let replies = caller.budget.track(mem::take(&mut exchange.output));
             serving.journal.synced(ticket).await?;
             // The client may have left, which stops nothing.
             let _ = pieces.send(Ok(Piece { replies, is_last })).await;
@@ -126,7 +139,7 @@ async fn answer(
         if is_last {
             return Ok(());
         }
-        let mut asking = Asking::wait(context, exchange.calls(), ready.take()).await;
+        let mut asking = Asking::wait(context, &caller, exchange.calls(), ready.take()).await;
         let served = serving.call(exchange.waiting(), move |session, now| {
             let ticket = session.serve_batch(&mut exchange, &mut asking, now);
             (ticket, exchange, asking.finish())

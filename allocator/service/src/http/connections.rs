@@ -18,6 +18,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{Semaphore, watch};
 use tokio::time::timeout;
 use tokio_io_timeout::TimeoutWriter;
+use tokio_util::task::TaskTracker;
 
 use super::context::Context;
 use super::events;
@@ -32,24 +33,16 @@ const LINGER: Duration = Duration::from_secs(2);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(500);
 
 /// Runs until the shutdown begins.
-pub(super) async fn accept(
-    listener: TcpListener,
-    router: Router,
-    max_connections: usize,
-    context: Arc<Context>,
-) {
-    let slots = Arc::new(Semaphore::new(max_connections.min(Semaphore::MAX_PERMITS)));
+pub(super) async fn accept(listener: TcpListener, router: Router, context: Arc<Context>) {
+    let open = TaskTracker::new();
     let lingering = Arc::new(Semaphore::new(SPARE_CONNECTIONS));
     while let Some(accepted) = context.closing.run_until_cancelled(listener.accept()).await {
-        match (accepted, Arc::clone(&slots).try_acquire_owned()) {
-            (Ok((socket, _)), Ok(slot)) => {
+        match accepted {
+            Ok((socket, _)) if open.len() < context.max_connections() => {
                 let connection = serve(socket, router.clone(), Arc::clone(&context));
-                context.tasks.spawn(async move {
-                    connection.await;
-                    drop(slot);
-                });
+                context.tasks.spawn(open.track_future(connection));
             }
-            (Ok((socket, _)), Err(_)) => {
+            Ok((socket, _)) => {
                 // While too many linger, further clients wait in the kernel's queue.
                 let place = Arc::clone(&lingering).acquire_owned().await;
                 let refused = timeout(LINGER, turn_away(socket, context.host.run()));
@@ -58,7 +51,7 @@ pub(super) async fn accept(
                     drop(place);
                 });
             }
-            (Err(failure), _) => {
+            Err(failure) => {
                 tracing::warn!(%failure, "cannot accept a connection");
                 tokio::time::sleep(PAUSE_AFTER_FAILURE).await;
             }

@@ -1,18 +1,18 @@
 //! What all requests share.
 
 use std::panic;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 use std::time::Duration;
 
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::budget::Budget;
+use super::access::{Caller, Callers, Seat};
 use super::host::Host;
 use super::questions::Questions;
 use super::refusal::Refusal;
+use crate::limits::SPARE_CONNECTIONS;
 use crate::metrics::Monitor;
 
 pub(super) const JSON_LINES: &str = "application/x-ndjson";
@@ -25,9 +25,10 @@ pub(super) struct Context {
     pub(super) closing: CancellationToken,
     /// What the shutdown waits for.
     pub(super) tasks: TaskTracker,
-    pub(super) budget: Budget,
+    pub(super) callers: Callers,
     pub(super) questions: Questions,
-    seats: Arc<Semaphore>,
+    /// For each caller.
+    max_clients: usize,
     closed_at: OnceLock<Instant>,
 }
 
@@ -35,6 +36,7 @@ impl Context {
     pub(super) fn new(
         host: Host,
         monitor: Monitor,
+        callers: Callers,
         client_timeout: Duration,
         max_clients: usize,
         closing: CancellationToken,
@@ -45,8 +47,8 @@ impl Context {
             client_timeout,
             closing,
             tasks: TaskTracker::new(),
-            seats: Arc::new(Semaphore::new(max_clients.min(Semaphore::MAX_PERMITS))),
-            budget: Budget::default(),
+            callers,
+            max_clients,
             questions: Questions::new(),
             closed_at: OnceLock::new(),
         }
@@ -54,12 +56,18 @@ impl Context {
 
     /// Admits a request that will wait on the allocator. Others need no seat, so they get
     /// through when every seat is taken.
-    pub(super) fn take_seat(&self) -> Result<OwnedSemaphorePermit, Refusal> {
+    pub(super) fn take_seat(&self, caller: &Caller) -> Result<Seat, Refusal> {
         if self.closing.is_cancelled() {
             return Err(Refusal::stopping());
         }
-        let seat = Arc::clone(&self.seats).try_acquire_owned();
-        seat.map_err(|_| Refusal::busy("the service has as many clients as it allows"))
+        let seat = caller.take_seat(self.max_clients);
+        seat.ok_or_else(|| Refusal::busy("this token has as many clients as the service allows"))
+    }
+
+    /// Enough for every caller's seats, so that one who takes all of its own keeps nobody out.
+    pub(super) fn max_connections(&self) -> usize {
+        let seats = self.max_clients.saturating_mul(self.callers.count());
+        seats.saturating_add(SPARE_CONNECTIONS)
     }
 
     /// Waits for the shutdown, and says when it was first noticed.

@@ -4,20 +4,21 @@ use std::convert::Infallible;
 use std::iter;
 use std::sync::Arc;
 
+use axum::Extension;
 use axum::body::Body;
 use axum::extract::rejection::QueryRejection;
 use axum::extract::{Query, State};
+use axum::http::Uri;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
-use axum::http::{StatusCode, Uri};
 use axum::response::IntoResponse;
 use futures_util::{FutureExt, stream};
-use offerwheel::ErrorKind;
 use offerwheel::json::Notice;
 use serde::Deserialize;
 use serde_json::json;
-use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::sleep;
+use tokio_util::sync::{CancellationToken, DropGuard};
 
+use super::access::{Caller, Seat};
 use super::context::{Context, JSON_LINES};
 use super::journal::Journal;
 use super::refusal::Refusal;
@@ -38,30 +39,27 @@ pub(super) struct Parameters {
 
 pub(super) async fn get(
     State(context): State<Arc<Context>>,
+    Extension(caller): Extension<Arc<Caller>>,
     uri: Uri,
     parameters: Result<Query<Parameters>, QueryRejection>,
 ) -> Result<impl IntoResponse, Refusal> {
     let Query(Parameters { framework }) = parameters?;
-    let seat = context.take_seat()?;
-    let name = framework.clone();
+    let seat = context.take_seat(&caller)?;
     let serving = context.host.serving(&uri).await?;
-    let subscribed = (serving.queue).subscribe(move |session| session.find_framework(&name));
+    let lost = caller.revoked.child_token();
+    let ended = lost.clone().drop_guard();
+    let watched = lost.clone();
+    let subscribed =
+        (serving.queue).subscribe(move |session| session.find_stream(&caller, &framework, watched));
     let subscribed = subscribed.await.map_err(|_| serving.has_stopped())?;
     serving.confirm().await?;
-    let events = subscribed.ok_or_else(|| {
-        let message =
-            format!("framework {framework:?} is not registered; send add_framework first");
-        Refusal::new(
-            StatusCode::NOT_FOUND,
-            ErrorKind::UnknownFramework.code(),
-            message,
-        )
-    })?;
 
     let feed = Feed {
-        events,
+        events: subscribed?,
         journal: serving.journal,
         context,
+        lost,
+        _ended: ended,
         _seat: seat,
     };
     let chunks = stream::unfold(Some(feed), async |feed| {
@@ -86,7 +84,10 @@ struct Feed {
     events: Stream<Notice>,
     journal: Journal,
     context: Arc<Context>,
-    _seat: OwnedSemaphorePermit,
+    /// Cancelled when the caller may no longer read this framework's events.
+    lost: CancellationToken,
+    _ended: DropGuard,
+    _seat: Seat,
 }
 
 impl Feed {
@@ -94,6 +95,7 @@ impl Feed {
         let first = tokio::select! {
             biased;
             () = self.context.closing.cancelled() => return Err(StreamEnd::Shutdown),
+            () = self.lost.cancelled() => return Err(StreamEnd::Forbidden),
             event = self.events.recv() => event?,
             // Only a write finds out that a peer has vanished.
             () = sleep(HEARTBEAT_INTERVAL) => return Ok("{\"event\":\"heartbeat\"}\n".to_owned()),
@@ -101,6 +103,9 @@ impl Feed {
         let ready = iter::from_fn(|| self.events.recv().now_or_never()?.ok());
         let events = iter::once(first).chain(ready).take(CHUNK_EVENTS);
         let chunk = events.map(|event| format!("{event}\n")).collect();
+        if self.lost.is_cancelled() {
+            return Err(StreamEnd::Forbidden);
+        }
         let synced = self.journal.synced(self.journal.latest()).await;
         synced.map(|()| chunk).map_err(|_| StreamEnd::Shutdown)
     }

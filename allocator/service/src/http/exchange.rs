@@ -7,6 +7,7 @@ use std::sync::Arc;
 use offerwheel::json::{Call, MAX_LINE_BYTES, Reply, error_line};
 use offerwheel::{Error, ErrorKind, Time};
 
+use super::access::Caller;
 use super::body::Received;
 use super::idempotency::{Answer, Identity};
 use super::refusal::Refusal;
@@ -23,6 +24,7 @@ const PARSED_BYTES_PER_BYTE: usize = 8;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 pub(super) struct Exchange {
+    pub(super) caller: Arc<Caller>,
     pub(super) identity: Option<Identity>,
     /// The number of the last line that has its reply.
     pub(super) answered: u64,
@@ -50,14 +52,19 @@ pub(super) struct Answered {
 
 impl Exchange {
     /// Charges the request for its largest batch now, while it can still be refused whole.
-    pub(super) fn new(mut input: Received, key: Option<Arc<str>>) -> Result<Self, Refusal> {
+    pub(super) fn new(
+        caller: Arc<Caller>,
+        mut input: Received,
+        key: Option<Arc<str>>,
+    ) -> Result<Self, Refusal> {
         let lines = input.bytes.split(|byte| *byte == b'\n').map(<[u8]>::len);
         let longest = lines.filter(|length| *length <= MAX_LINE_BYTES).max();
         let batch = (BATCH_BYTES + longest.unwrap_or(0)).min(input.bytes.len());
         input.charge.grow(PARSED_BYTES_PER_BYTE * batch)?;
         let has_mark = input.bytes.starts_with(BYTE_ORDER_MARK);
         Ok(Self {
-            identity: key.map(|key| Identity::new(key, &input.bytes)),
+            identity: key.map(|key| Identity::new(Arc::clone(&caller.name), key, &input.bytes)),
+            caller,
             answered: 0,
             output: String::new(),
             input,
@@ -67,7 +74,7 @@ impl Exchange {
         })
     }
 
-    /// The calls of the batch that could be parsed.
+    /// The calls of the batch that could be parsed, and that the caller's scope has.
     pub(super) fn calls(&self) -> impl Iterator<Item = &Call> {
         self.batch.iter().filter_map(|line| line.call.as_ref().ok())
     }
@@ -96,6 +103,7 @@ impl Exchange {
             if !line.is_empty() && number > self.answered {
                 bytes += length;
                 let call = Call::from_bytes(line);
+                let call = call.and_then(|call| self.caller.check_call(&call).map(|()| call));
                 self.batch.push(Line { number, call });
             }
         }

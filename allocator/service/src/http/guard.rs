@@ -11,54 +11,28 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use tokio::time::Instant;
 
+use super::access::Caller;
+use super::access::table::{self, Need};
 use super::context::Context;
 use super::refusal::Refusal;
-use super::token::Token;
 use super::{body, events};
 
 pub(super) const RUN_HEADER: &str = "offerwheel-run";
 
-#[derive(Clone)]
-pub(super) struct Guard {
-    pub(super) context: Arc<Context>,
-    pub(super) token: Option<Token>,
-}
-
-/// Guards every route that shows or changes the state.
-pub(super) async fn protected(
-    State(guard): State<Guard>,
-    request: Request,
+/// Holds each request to its row in the table of scopes, and tells the handler who its caller is.
+pub(super) async fn admit(
+    State(context): State<Arc<Context>>,
+    mut request: Request,
     next: Next,
 ) -> Response {
-    let admitted = match &guard.token {
-        // A web page does not have the token, so where the request comes from no longer matters.
-        Some(token) => check_token(token, &request),
-        None => check_local(&request),
-    };
-    #[cfg(feature = "raft")]
-    if let (Err(_), super::host::Host::Durable(node)) = (&admitted, &guard.context.host) {
-        node.report_stranger(&request);
-    }
-    match admitted.and_then(|()| check_run(guard.context.host.run(), &request)) {
+    match check(&context, &mut request) {
         Ok(()) => next.run(request).await,
         Err(refusal) => {
             let body = request.into_body().into_data_stream();
-            body::discard(body, Instant::now(), &guard.context);
+            body::discard(body, Instant::now(), &context);
             refusal.into_response()
         }
     }
-}
-
-/// Guards `/health` and the status page's files, which need no token.
-pub(super) async fn public(
-    State(guard): State<Guard>,
-    request: Request,
-    next: Next,
-) -> Result<Response, Refusal> {
-    if guard.token.is_none() {
-        check_local(&request)?;
-    }
-    Ok(next.run(request).await)
 }
 
 /// Tells clients which run answered, and browsers that users' text is never a page.
@@ -72,16 +46,35 @@ pub(super) async fn stamp(State(context): State<Arc<Context>>, response: Respons
         .into_response()
 }
 
-fn check_token(token: &Token, request: &Request) -> Result<(), Refusal> {
-    if header(request, AUTHORIZATION.as_str()).is_some_and(|value| token.admits(value)) {
-        return Ok(());
+fn check(context: &Context, request: &mut Request) -> Result<(), Refusal> {
+    let path = request.uri().path();
+    let need = table::of_route(request.method(), path)
+        .ok_or_else(|| Refusal::wrong_method(table::methods_of(path)))?;
+    let caller = match context.callers.without_token() {
+        Some(caller) => check_local(request).map(|()| caller),
+        None if need == Need::Nothing => return Ok(()),
+        // A web page does not have a token, so where the request comes from no longer matters.
+        None => check_token(context, request),
+    };
+    let caller = caller.and_then(|caller| caller.check_route(need).map(|()| caller));
+    #[cfg(feature = "raft")]
+    if let (Err(_), super::host::Host::Durable(node)) = (&caller, &context.host) {
+        node.report_stranger(request);
     }
-    let message = "send the service's token as `Authorization: Bearer TOKEN`";
-    Err(Refusal::new(
-        StatusCode::UNAUTHORIZED,
-        "unauthorized",
-        message,
-    ))
+    request.extensions_mut().insert(caller?);
+    match need {
+        Need::Nothing => Ok(()),
+        _ => check_run(context.host.run(), request),
+    }
+}
+
+fn check_token(context: &Context, request: &Request) -> Result<Arc<Caller>, Refusal> {
+    let authorization = header(request, AUTHORIZATION.as_str());
+    let caller = authorization.and_then(|value| context.callers.find(value));
+    caller.ok_or_else(|| {
+        let message = "send one of the service's tokens as `Authorization: Bearer TOKEN`";
+        Refusal::new(StatusCode::UNAUTHORIZED, "unauthorized", message)
+    })
 }
 
 fn check_local(request: &Request) -> Result<(), Refusal> {

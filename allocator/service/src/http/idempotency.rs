@@ -3,7 +3,7 @@
 //! A body is served a batch at a time, and a crash can come between two. So each batch's replies
 //! are kept by themselves, and a repeat goes on from where the first try stopped.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::Arc;
 
 use axum::http::{HeaderMap, StatusCode};
@@ -18,6 +18,8 @@ const OVERHEAD_BYTES: usize = 192;
 /// A request's key, and enough of its body to tell it from another.
 #[derive(Clone, PartialEq, Eq)]
 pub(super) struct Identity {
+    /// The name of its token. Each token has keys of its own.
+    pub(super) token: Arc<str>,
     pub(super) key: Arc<str>,
     pub(super) body_bytes: u64,
     pub(super) body_checksum: u32,
@@ -35,8 +37,12 @@ pub(super) struct Answer {
     pub(super) text: Box<str>,
 }
 
+/// Only a token that has kept answers has an entry.
 #[derive(Clone, Default)]
-pub(super) struct Answers {
+pub(super) struct Answers(BTreeMap<Arc<str>, OfToken>);
+
+#[derive(Clone, Default)]
+struct OfToken {
     by_start: HashMap<(Arc<str>, u64), Arc<Answer>>,
     oldest_first: VecDeque<Arc<Answer>>,
     bytes: usize,
@@ -57,8 +63,9 @@ pub(super) fn key(headers: &HeaderMap) -> Result<Option<Arc<str>>, Refusal> {
 }
 
 impl Identity {
-    pub(super) fn new(key: Arc<str>, body: &[u8]) -> Self {
+    pub(super) fn new(token: Arc<str>, key: Arc<str>, body: &[u8]) -> Self {
         Self {
+            token,
             key,
             body_bytes: body.len() as u64,
             body_checksum: crc32fast::hash(body),
@@ -79,7 +86,9 @@ impl Answer {
 impl Answers {
     /// What the request was told about the lines after `after`, if it has come that far before.
     pub(super) fn find(&self, request: &Identity, after: u64) -> Result<Option<&Answer>, Refusal> {
-        match self.by_start.get(&(Arc::clone(&request.key), after)) {
+        let start = (Arc::clone(&request.key), after);
+        let kept = self.0.get(&request.token);
+        match kept.and_then(|kept| kept.by_start.get(&start)) {
             Some(answer) if answer.request != *request => Err(Refusal::new(
                 StatusCode::UNPROCESSABLE_ENTITY,
                 "key_reused",
@@ -91,22 +100,33 @@ impl Answers {
 
     pub(super) fn keep(&mut self, answer: Arc<Answer>) {
         self.expire(Time::from_millis(answer.at_millis));
-        self.bytes += answer.bytes();
-        self.by_start.insert(answer.start(), Arc::clone(&answer));
-        self.oldest_first.push_back(answer);
-        self.forget_while(|this, _| this.bytes > KEPT_REPLIES_BYTES);
+        let kept = self.0.entry(Arc::clone(&answer.request.token)).or_default();
+        kept.bytes += answer.bytes();
+        kept.by_start.insert(answer.start(), Arc::clone(&answer));
+        kept.oldest_first.push_back(answer);
+        // The token that keeps most makes room, so that none can void the retries of the others.
+        while self.0.values().map(|kept| kept.bytes).sum::<usize>() > KEPT_REPLIES_BYTES
+            && let Some(largest) = self.0.values_mut().max_by_key(|kept| kept.bytes)
+        {
+            largest.forget_oldest();
+        }
     }
 
     pub(super) fn expire(&mut self, now: Time) {
-        self.forget_while(|_, oldest| {
-            Time::from_millis(oldest.at_millis) + KEPT_REPLIES_TIME <= now
+        let is_due = |it: &Arc<Answer>| Time::from_millis(it.at_millis) + KEPT_REPLIES_TIME <= now;
+        self.0.retain(|_, kept| {
+            while kept.oldest_first.front().is_some_and(is_due) {
+                kept.forget_oldest();
+            }
+            !kept.oldest_first.is_empty()
         });
     }
 
     /// Has the answers from after `to` count as given then.
     #[cfg(feature = "raft")]
     pub(super) fn set_back(&mut self, to: Time) {
-        for mut answer in std::mem::take(self).oldest_first {
+        for answer in std::mem::take(self).iter() {
+            let mut answer = Arc::clone(answer);
             if answer.at_millis > to.as_millis() {
                 Arc::make_mut(&mut answer).at_millis = to.as_millis();
             }
@@ -114,18 +134,24 @@ impl Answers {
         }
     }
 
-    /// Oldest first.
-    pub(super) fn iter(&self) -> impl DoubleEndedIterator<Item = &Arc<Answer>> {
-        self.oldest_first.iter()
+    /// When the newest was given.
+    pub(super) fn latest(&self) -> Time {
+        let newest = self.0.values().filter_map(|kept| kept.oldest_first.back());
+        Time::from_millis(newest.map(|answer| answer.at_millis).max().unwrap_or(0))
     }
 
-    fn forget_while(&mut self, is_due: impl Fn(&Self, &Answer) -> bool) {
-        while let Some(oldest) = self.oldest_first.front()
-            && is_due(self, oldest)
-        {
+    /// Token by token, and for each the oldest first.
+    #[cfg(any(test, feature = "raft"))]
+    pub(super) fn iter(&self) -> impl Iterator<Item = &Arc<Answer>> {
+        self.0.values().flat_map(|kept| &kept.oldest_first)
+    }
+}
+
+impl OfToken {
+    fn forget_oldest(&mut self) {
+        if let Some(oldest) = self.oldest_first.pop_front() {
             self.bytes -= oldest.bytes();
             self.by_start.remove(&oldest.start());
-            self.oldest_first.pop_front();
         }
         let live = self.oldest_first.len();
         if self.oldest_first.capacity() > 4 * live {
@@ -140,7 +166,7 @@ mod tests {
     use super::*;
 
     fn request(number: usize) -> Identity {
-        Identity::new(number.to_string().into(), b"body")
+        Identity::new("".into(), number.to_string().into(), b"body")
     }
 
     fn answer(number: usize, bytes: usize) -> Arc<Answer> {
@@ -165,8 +191,7 @@ mod tests {
         assert!(has(&answers, 1));
         answers.expire(Time::ZERO + KEPT_REPLIES_TIME);
         assert!(!has(&answers, 1));
-        let capacity = answers.by_start.capacity() + answers.oldest_first.capacity();
-        assert_eq!((answers.bytes, capacity), (0, 0));
+        assert!(answers.0.is_empty());
     }
 
     #[test]
@@ -177,5 +202,18 @@ mod tests {
             [0, 1, 2, 3].map(|number| has(&answers, number)),
             [false, true, true, true]
         );
+    }
+
+    #[test]
+    fn a_token_that_keeps_much_pushes_out_only_its_own_answers() {
+        let mut answers = Answers::default();
+        answers.keep(answer(0, 10));
+        for number in 1..10 {
+            let mut greedy = answer(number, KEPT_REPLIES_BYTES / 4);
+            Arc::make_mut(&mut greedy).request.token = "greedy".into();
+            answers.keep(greedy);
+        }
+        assert!(has(&answers, 0));
+        assert_eq!(answers.iter().count(), 1 + 3);
     }
 }

@@ -1,5 +1,6 @@
 //! The allocator over HTTP.
 
+mod access;
 mod body;
 mod budget;
 mod calls;
@@ -23,7 +24,6 @@ mod routes;
 mod session;
 mod state;
 mod status;
-mod token;
 mod turns;
 
 use std::io::Write;
@@ -37,16 +37,16 @@ use offerwheel::json::{Call, Session};
 use offerwheel::{Config, Time};
 use tokio_util::sync::CancellationToken;
 
+pub use access::{Scope, Token, Tokens};
 #[cfg(feature = "raft")]
 pub use durable::DataDir;
-pub use token::Token;
 
 use crate::engine::{Engine, Pace};
 use crate::error::{Error, Result};
-use crate::limits::{DEFAULT_MAX_CLIENTS, DRAIN_TIMEOUT, SPARE_CONNECTIONS};
+use crate::limits::{DEFAULT_MAX_CLIENTS, DRAIN_TIMEOUT};
 use crate::metrics::Monitor;
+use access::Callers;
 use context::Context;
-use guard::Guard;
 use host::{Host, Serving};
 use journal::Journal;
 use policy::Policy;
@@ -87,6 +87,7 @@ pub struct Service {
     pace: Pace,
     max_clients: usize,
     token: Option<Token>,
+    tokens: Option<Tokens>,
     recording: Option<Box<dyn Write + Send>>,
     #[cfg(feature = "raft")]
     data_dir: Option<DataDir>,
@@ -101,6 +102,7 @@ impl Service {
             pace,
             max_clients: DEFAULT_MAX_CLIENTS,
             token: None,
+            tokens: None,
             recording: None,
             #[cfg(feature = "raft")]
             data_dir: None,
@@ -138,13 +140,21 @@ impl Service {
     }
 
     /// Requires `token` as a bearer token on every route but `/health` and the status page's
-    /// files, which hold nothing of the cluster.
+    /// files, which hold nothing of the cluster. It is an admin's, and is what the members of a group
+    /// present to one another.
     ///
-    /// Without one, only requests that name a loopback host and come from no other site's page are
+    /// Without any token, only requests that name a loopback host and come from no other site's page are
     /// served.
     #[must_use]
     pub fn token(mut self, token: Token) -> Self {
         self.token = Some(token);
+        self
+    }
+
+    /// Takes these tokens too, each within its scope.
+    #[must_use]
+    pub fn tokens(mut self, tokens: Tokens) -> Self {
+        self.tokens = Some(tokens);
         self
     }
 
@@ -183,7 +193,7 @@ impl Service {
         self
     }
 
-    /// Sets how many event streams and requests with calls are served at once.
+    /// Sets how many event streams and requests with calls are served at once, for each token.
     /// The default is [`DEFAULT_MAX_CLIENTS`].
     #[must_use]
     pub fn max_clients(mut self, clients: usize) -> Self {
@@ -196,7 +206,10 @@ impl Service {
     /// # Errors
     /// [`Error::TokenRequired`] if the address is not loopback and there is no token.
     pub fn check_address(&self, address: SocketAddr) -> Result<()> {
-        if self.token.is_none() && !address.ip().to_canonical().is_loopback() {
+        if self.token.is_none()
+            && self.tokens.is_none()
+            && !address.ip().to_canonical().is_loopback()
+        {
             return Err(Error::TokenRequired(address));
         }
         Ok(())
@@ -218,10 +231,9 @@ impl Service {
         self.check_address(listener.local_addr().map_err(Error::Start)?)?;
         listener.set_nonblocking(true).map_err(Error::Start)?;
         let listener = tokio::net::TcpListener::from_std(listener).map_err(Error::Start)?;
-        let max_connections = self.max_clients.saturating_add(SPARE_CONNECTIONS);
-        let (guard, running) = self.start(shutdown);
-        let (router, context) = (routes::standalone(&guard), guard.context);
-        let accepting = connections::accept(listener, router, max_connections, context.clone());
+        let (context, running) = self.start(shutdown);
+        let accepting =
+            connections::accept(listener, routes::standalone(&context), context.clone());
         context.tasks.spawn(accepting);
         running.await
     }
@@ -253,23 +265,28 @@ impl Service {
         self,
         shutdown: impl Future<Output = ()>,
     ) -> (axum::Router, impl Future<Output = Result<()>>) {
-        let (guard, running) = self.start(shutdown);
-        (routes::router(&guard), running)
+        let (context, running) = self.start(shutdown);
+        (routes::router(&context), running)
     }
 
     fn start(
         self,
         shutdown: impl Future<Output = ()>,
-    ) -> (Guard, impl Future<Output = Result<()>>) {
-        let (token, timeout, max_clients) = (
-            self.token.clone(),
-            self.pace.client_timeout,
-            self.max_clients,
-        );
+    ) -> (Arc<Context>, impl Future<Output = Result<()>>) {
+        let callers = Callers::new(self.token.clone(), self.tokens.clone());
+        let timeout = self.pace.client_timeout;
+        let max_clients = self.max_clients;
         let monitor = Monitor::new(Session::new().metrics());
         let (closing, stop) = (CancellationToken::new(), CancellationToken::new());
         let (host, running) = self.host(monitor.clone(), &closing, stop.clone());
-        let context = Context::new(host, monitor, timeout, max_clients, closing.clone());
+        let context = Context::new(
+            host,
+            monitor,
+            callers,
+            timeout,
+            max_clients,
+            closing.clone(),
+        );
         let context = Arc::new(context);
 
         let (tasks, close_on_drop) = (context.tasks.clone(), closing.drop_guard());
@@ -286,7 +303,7 @@ impl Service {
             stop.cancel();
             future::pending().await
         };
-        (Guard { context, token }, async move {
+        (context, async move {
             tokio::select! {
                 outcome = running => outcome,
                 outcome = drained => outcome,
@@ -349,6 +366,7 @@ impl fmt::Debug for Service {
             .field("pace", &self.pace)
             .field("max_clients", &self.max_clients)
             .field("token", &self.token)
+            .field("tokens", &self.tokens)
             .finish_non_exhaustive()
     }
 }

@@ -12,6 +12,7 @@ use offerwheel::{Error, ErrorKind, Result, Time};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 use tokio::time::sleep;
 
+use super::access::Caller;
 use super::context::Context;
 use super::turns::{Turn, Turns};
 use crate::limits::QUESTION_SLICE;
@@ -40,7 +41,7 @@ pub(super) struct Asking {
     set_aside: Option<SetAside>,
 }
 
-/// A question with the state that it is about.
+/// A question with the state that it is about. It is a `reclaim`, which no team may ask.
 pub(super) struct SetAside {
     session: Session,
     call: Call,
@@ -70,6 +71,7 @@ impl Asking {
     /// Waits until the questions among `calls` may be asked, or are to be refused.
     pub(super) async fn wait<'a>(
         context: &Context,
+        caller: &Caller,
         calls: impl Iterator<Item = &'a Call>,
         ready: Option<Result<Reply>>,
     ) -> Self {
@@ -88,7 +90,7 @@ impl Asking {
                 this.may_copy = Arc::clone(copy).acquire_owned().await.ok();
             }
             let turn = turns.take().await;
-            match context.budget.is_spent() {
+            match caller.budget.is_spent() {
                 true => Err(refusal("too many large replies are waiting to be read")),
                 false => Ok(turn),
             }
@@ -112,6 +114,7 @@ impl Asking {
     pub(super) fn ask(
         &mut self,
         session: &mut Session,
+        caller: &Caller,
         call: &Call,
         now: Time,
     ) -> Option<Result<Reply>> {
@@ -136,7 +139,7 @@ impl Asking {
             });
             return None;
         }
-        Some(turn.run(|| session.serve(call, now)))
+        Some(turn.run(|| caller.serve(session, call, now)))
     }
 
     /// Ends the turn, and gives the question before which the batch stopped, if it is for a copy.

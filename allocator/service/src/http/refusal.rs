@@ -1,8 +1,8 @@
 //! Errors of a whole request, in the same shape as those of one call.
 
 use axum::extract::rejection::QueryRejection;
-use axum::http::header::{CONTENT_TYPE, LOCATION, RETRY_AFTER, WWW_AUTHENTICATE};
-use axum::http::{HeaderValue, StatusCode};
+use axum::http::header::{ALLOW, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
+use axum::http::{HeaderName, HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use offerwheel::ErrorKind;
 use serde_json::{Value, json};
@@ -11,7 +11,8 @@ pub(super) struct Refusal {
     status: StatusCode,
     code: &'static str,
     message: String,
-    location: Option<String>,
+    /// Where else to go, or with which method.
+    advice: Option<(HeaderName, String)>,
 }
 
 /// A JSON body of one line.
@@ -23,12 +24,20 @@ impl Refusal {
             status,
             code,
             message: message.into(),
-            location: None,
+            advice: None,
         }
     }
 
     pub(super) fn bad_request(message: impl Into<String>) -> Self {
         Self::new(StatusCode::BAD_REQUEST, "bad_request", message)
+    }
+
+    pub(super) fn wrong_method(allowed: String) -> Self {
+        let message = format!("this route takes {allowed}");
+        Self {
+            advice: Some((ALLOW, allowed)),
+            ..Self::new(StatusCode::METHOD_NOT_ALLOWED, "wrong_method", message)
+        }
     }
 
     pub(super) fn busy(message: impl Into<String>) -> Self {
@@ -58,7 +67,7 @@ impl Refusal {
     pub(super) fn redirect(location: String) -> Self {
         let message = format!("this node is a follower; ask {location}");
         Self {
-            location: Some(location),
+            advice: Some((axum::http::header::LOCATION, location)),
             ..Self::new(StatusCode::TEMPORARY_REDIRECT, "not_leader", message)
         }
     }
@@ -81,6 +90,9 @@ impl From<offerwheel::Error> for Refusal {
             kind @ (ErrorKind::UnknownAgent | ErrorKind::UnknownFramework) => {
                 Self::new(StatusCode::NOT_FOUND, kind.code(), error.to_string())
             }
+            kind @ ErrorKind::Forbidden => {
+                Self::new(StatusCode::FORBIDDEN, kind.code(), error.to_string())
+            }
             _ => Self::bad_request(error.to_string()),
         }
     }
@@ -96,8 +108,7 @@ impl IntoResponse for Refusal {
             _ => None,
         };
         let body = Json(self.to_json());
-        let location = self.location.map(|location| [(LOCATION, location)]);
-        (self.status, hint, location, body).into_response()
+        (self.status, hint, self.advice.map(|it| [it]), body).into_response()
     }
 }
 

@@ -1,26 +1,43 @@
-//! The table of routes, and those that only read.
+//! The routes, and the handlers of those that only read. Each needs a row in `access::table`.
 
 use std::sync::Arc;
 
-use axum::Router;
 use axum::extract::State;
+use axum::handler::Handler;
 use axum::http::StatusCode;
-use axum::http::header::{ALLOW, CONTENT_TYPE};
+use axum::http::header::CONTENT_TYPE;
 use axum::middleware::{from_fn_with_state, map_response_with_state};
 use axum::response::IntoResponse;
 use axum::routing::{get, post};
+use axum::{Extension, Router};
 
+use super::access::Caller;
 use super::context::{Context, offload};
-use super::guard::{self, Guard};
 use super::host::Host;
 use super::refusal::{Json, Refusal};
-use super::{calls, events, openapi, profiler, state, status};
+use super::{calls, events, guard, openapi, profiler, state, status};
 
 /// The routes that can be mounted among an embedder's own.
-pub(super) fn router(guard: &Guard) -> Router {
-    let context = &guard.context;
-    let only_get = async || ([(ALLOW, "GET")], wrong_method().await);
-    let public = from_fn_with_state(guard.clone(), guard::public);
+#[cfg(feature = "axum-0-8")]
+pub(super) fn router(context: &Arc<Context>) -> Router {
+    guarded(api(context), context)
+}
+
+/// With the status page and an answer to every other path, for a service with a listener of its own.
+pub(super) fn standalone(context: &Arc<Context>) -> Router {
+    let page = status::files().merge(status::data(Arc::clone(context)));
+    let stamp = map_response_with_state(Arc::clone(context), guard::stamp);
+    guarded(api(context).merge(page), context).fallback(not_found.layer(stamp))
+}
+
+/// Only the routes that are there already get the guard, so this comes last.
+fn guarded(routes: Router, context: &Arc<Context>) -> Router {
+    routes
+        .route_layer(from_fn_with_state(Arc::clone(context), guard::admit))
+        .route_layer(map_response_with_state(Arc::clone(context), guard::stamp))
+}
+
+fn api(context: &Arc<Context>) -> Router {
     let members = match &context.host {
         Host::Memory { .. } => Router::new(),
         #[cfg(feature = "raft")]
@@ -28,11 +45,7 @@ pub(super) fn router(guard: &Guard) -> Router {
     };
     members
         .route("/v1/calls", post(calls::post))
-        // Opening a stream changes the framework, which `HEAD` must not do.
-        .route(
-            events::PATH,
-            get(events::get).head(only_get).fallback(only_get),
-        )
+        .route(events::PATH, get(events::get))
         .route("/v1/state/{what}", get(state::get))
         .route("/v1/backup", get(backup))
         .route("/v1/openapi.json", get(openapi::get))
@@ -47,26 +60,8 @@ pub(super) fn router(guard: &Guard) -> Router {
             "/memory-profiler/download/pprof",
             get(profiler::download_pprof),
         )
-        .method_not_allowed_fallback(wrong_method)
-        .route_layer(from_fn_with_state(guard.clone(), guard::protected))
-        .route("/health", get(health).fallback(wrong_method).layer(public))
-        .route_layer(map_response_with_state(Arc::clone(context), guard::stamp))
+        .route("/health", get(health))
         .with_state(Arc::clone(context))
-}
-
-/// The status page and the answer to every other path, for a service with a listener of its own.
-pub(super) fn standalone(guard: &Guard) -> Router {
-    let guarded = |routes: Router| routes.method_not_allowed_fallback(wrong_method);
-    let public = from_fn_with_state(guard.clone(), guard::public);
-    let protected = from_fn_with_state(guard.clone(), guard::protected);
-    (guarded(status::files()).route_layer(public))
-        .merge(guarded(status::data(Arc::clone(&guard.context))).route_layer(protected))
-        .fallback(not_found)
-        .layer(map_response_with_state(
-            Arc::clone(&guard.context),
-            guard::stamp,
-        ))
-        .merge(router(guard))
 }
 
 async fn not_found() -> Refusal {
@@ -76,11 +71,6 @@ async fn not_found() -> Refusal {
     Refusal::new(StatusCode::NOT_FOUND, "unknown_route", message)
 }
 
-async fn wrong_method() -> Refusal {
-    let message = "calls, and starting or stopping a profile, take POST; the rest take GET";
-    Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "wrong_method", message)
-}
-
 async fn health(State(context): State<Arc<Context>>) -> Result<Json, Refusal> {
     if context.closing.is_cancelled() {
         return Err(Refusal::stopping());
@@ -88,8 +78,11 @@ async fn health(State(context): State<Arc<Context>>) -> Result<Json, Refusal> {
     context.host.health().map(Json)
 }
 
-async fn backup(State(context): State<Arc<Context>>) -> Result<impl IntoResponse, Refusal> {
-    let _seat = context.take_seat()?;
+async fn backup(
+    State(context): State<Arc<Context>>,
+    Extension(caller): Extension<Arc<Caller>>,
+) -> Result<impl IntoResponse, Refusal> {
+    let _seat = context.take_seat(&caller)?;
     let backup = context.host.backup().await?;
     let age = if backup.is_current {
         "current"

@@ -7,10 +7,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use offerwheel::json::{Call, Notice, Reply, Session, VERSION};
-use offerwheel::{Allocator, FrameworkId, FrameworkView, Time};
+use offerwheel::{Allocator, ErrorKind, FrameworkId, FrameworkView, Time};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
+use super::access::{Caller, TeamStreams};
 use super::exchange::Exchange;
 use super::idempotency::Answers;
 use super::journal::{Entry, Journal, Ticket};
@@ -28,7 +29,7 @@ const CHECKSUM_INTERVAL: Duration = Duration::from_secs(1);
 /// It is also this many times as long as a checksum takes, since that visits the whole state.
 const CHECKSUM_REST: u32 = 100;
 
-/// Every change goes through [`Self::serve`], the service's own too, so that a recording is whole.
+/// Every change goes through [`Self::note`], the service's own too, so that a recording is whole.
 pub(super) struct ServedSession {
     session: Session,
     answers: Answers,
@@ -39,6 +40,7 @@ pub(super) struct ServedSession {
     checksum_due: Instant,
     monitor: Monitor,
     undelivered: VecDeque<Notice>,
+    team_streams: TeamStreams,
     /// Once it is cancelled, streams end because another process will take the frameworks over.
     handing_over: CancellationToken,
 }
@@ -76,6 +78,7 @@ impl ServedSession {
             checksum_due: Instant::now(),
             monitor,
             undelivered: VecDeque::new(),
+            team_streams: TeamStreams::default(),
             handing_over,
         }
     }
@@ -92,8 +95,25 @@ impl ServedSession {
         Ok(())
     }
 
-    pub(super) fn find_framework(&self, name: &str) -> Option<FrameworkId> {
-        self.session.find_framework(name)
+    /// The framework whose stream `caller` asks for. `lost` is cancelled if it ceases to own that.
+    pub(super) fn find_stream(
+        &mut self,
+        caller: &Caller,
+        name: &str,
+        lost: CancellationToken,
+    ) -> offerwheel::Result<FrameworkId> {
+        let framework = self.session.find_framework(name).ok_or_else(|| {
+            let message = format!("framework {name:?} is not registered; send add_framework first");
+            offerwheel::Error::new(ErrorKind::UnknownFramework, message)
+        })?;
+        if let Some(team) = caller.team() {
+            if !self.session.is_owned_by(framework, team) {
+                let message = format!("framework {name:?} is not within {team}");
+                return Err(offerwheel::Error::new(ErrorKind::Forbidden, message));
+            }
+            self.team_streams.watch(framework, team, lost);
+        }
+        Ok(framework)
     }
 
     pub(super) fn save(&self) -> Vec<u8> {
@@ -119,11 +139,13 @@ impl ServedSession {
             exchange.repeat(answer);
             return Ok(self.end_batch());
         }
+        let caller = Arc::clone(&exchange.caller);
         let answered = exchange.answer(|call| {
             if questions::takes_turns(call) {
-                return asking.ask(&mut self.session, call, now);
+                return asking.ask(&mut self.session, &caller, call, now);
             }
-            let reply = self.serve(call, now);
+            let reply = caller.serve(&mut self.session, call, now);
+            let reply = reply.inspect(|reply| self.note(call, reply, now));
             (self.undelivered).extend(reply.iter().flat_map(Reply::notices).cloned());
             Some(reply)
         });
@@ -151,12 +173,24 @@ impl ServedSession {
 
     fn serve(&mut self, call: &Call, now: Time) -> offerwheel::Result<Reply> {
         let reply = self.session.serve(call, now)?;
+        self.note(call, &reply, now);
+        Ok(reply)
+    }
+
+    /// Does what follows from a call that has succeeded.
+    fn note(&mut self, call: &Call, reply: &Reply, now: Time) {
+        if call.name() == "update_framework"
+            && let Some(framework) = call
+                .framework()
+                .and_then(|it| self.session.find_framework(it))
+        {
+            self.team_streams.recheck(&self.session, framework);
+        }
         if reply.changed() && (self.recorder.is_recording() || self.journal.is_kept()) {
-            let line = call.recorded_with(&reply, now);
+            let line = call.recorded_with(reply, now);
             self.recorder.write(&line);
             self.entries.push(Entry::Call(line));
         }
-        Ok(reply)
     }
 
     fn end_batch(&mut self) -> Ticket {
@@ -188,9 +222,7 @@ impl Backend for ServedSession {
     }
 
     fn now(&self) -> Time {
-        let answered = self.answers.iter().next_back();
-        let answered = answered.map_or(0, |answer| answer.at_millis);
-        self.session.now().max(Time::from_millis(answered))
+        self.session.now().max(self.answers.latest())
     }
 
     fn next_wake(&self) -> Option<Time> {
@@ -234,7 +266,7 @@ impl Backend for ServedSession {
         while let Some(notice) = self.undelivered.pop_front() {
             if let Some(framework) = notice
                 .framework()
-                .and_then(|name| self.find_framework(name))
+                .and_then(|name| self.session.find_framework(name))
             {
                 return Some((framework, notice));
             }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use axum::Extension;
 use axum::body::Body;
 use axum::extract::rejection::{PathRejection, QueryRejection};
 use axum::extract::{Path, Query, State};
@@ -12,6 +13,7 @@ use offerwheel::json::Call;
 use serde::Deserialize;
 use serde_json::json;
 
+use super::access::Caller;
 use super::context::{Context, offload};
 use super::questions::Asking;
 use super::refusal::Refusal;
@@ -28,6 +30,7 @@ pub(super) struct Parameters {
 
 pub(super) async fn get(
     State(context): State<Arc<Context>>,
+    Extension(caller): Extension<Arc<Caller>>,
     what: Result<Path<String>, PathRejection>,
     parameters: Result<Query<Parameters>, QueryRejection>,
     uri: Uri,
@@ -40,14 +43,15 @@ pub(super) async fn get(
     });
     let call: Call = call.to_string().parse()?;
 
-    let _seat = context.take_seat()?;
+    let _seat = context.take_seat(&caller)?;
     let serving = context.host.serving(&uri).await?;
-    let mut asking = Asking::wait(&context, [&call].into_iter(), None).await;
+    let mut asking = Asking::wait(&context, &caller, [&call].into_iter(), None).await;
     if let Some(why) = asking.refusal() {
         return Err(Refusal::busy(why.to_string()));
     }
+    let budget = caller.budget.clone();
     let asked = serving.call(1, move |session, now| {
-        asking.ask(session.for_questions(), &call, now)
+        asking.ask(session.for_questions(), &caller, &call, now)
     });
     let reply = asked.await?.expect("a turn has room for one list");
     serving.confirm().await?;
@@ -57,5 +61,5 @@ pub(super) async fn get(
         (CONTENT_TYPE, "application/json"),
         (CACHE_CONTROL, "no-store"),
     ];
-    Ok((headers, Body::from(context.budget.track(text))))
+    Ok((headers, Body::from(budget.track(text))))
 }

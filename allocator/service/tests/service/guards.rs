@@ -158,7 +158,7 @@ fn another_site_may_link_to_the_page_but_not_frame_or_read_it() {
         ("/", "document", 200),
         ("/", "iframe", 403),
         ("/status/gauges", "document", 403),
-        ("/status/main.js", "script", 403),
+        ("/status/page/main.js", "script", 403),
     ] {
         let purpose = format!("sec-fetch-dest: {purpose}");
         let headers = ["host: localhost", "sec-fetch-site: cross-site", &purpose];

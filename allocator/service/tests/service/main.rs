@@ -24,6 +24,8 @@ mod questions;
 #[cfg(feature = "http")]
 mod recording;
 #[cfg(feature = "http")]
+mod scopes;
+#[cfg(feature = "http")]
 mod server;
 #[cfg(feature = "http")]
 mod state;

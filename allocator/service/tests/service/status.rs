@@ -11,7 +11,7 @@ use crate::server::*;
 #[test]
 fn the_page_needs_no_token_and_may_load_nothing_from_elsewhere() {
     let server = Server::start(Service::new().token(Token::new("s3cret").unwrap()));
-    for path in ["/", "/status/main.js", "/status/page.css"] {
+    for path in ["/", "/status/page/main.js", "/status/page/page.css"] {
         let response = server.get(path);
         assert_eq!(response.status(), 200);
         let policy = response.headers()["content-security-policy"]

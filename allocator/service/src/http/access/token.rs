@@ -1,4 +1,5 @@
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use subtle::ConstantTimeEq;
@@ -24,25 +25,34 @@ impl Token {
         Ok(Self(secret.into()))
     }
 
-    /// Whether the value of an `Authorization` header holds this token.
-    pub(super) fn admits(&self, authorization: &str) -> bool {
-        authorization
-            .split_once(' ')
-            .is_some_and(|(scheme, secret)| {
-                scheme.eq_ignore_ascii_case("bearer")
-                    && secret
-                        .trim_start()
-                        .as_bytes()
-                        .ct_eq(self.0.as_bytes())
-                        .into()
-            })
+    /// The token in the value of an `Authorization` header.
+    pub(super) fn from_header(authorization: &str) -> Option<Self> {
+        let (scheme, secret) = authorization.split_once(' ')?;
+        Self::new(secret)
+            .ok()
+            .filter(|_| scheme.eq_ignore_ascii_case("bearer"))
     }
 
     /// The value of the `Authorization` header that presents this token.
     #[cfg(feature = "raft")]
-    pub(super) fn to_header(&self) -> axum::http::HeaderValue {
+    pub(in crate::http) fn to_header(&self) -> axum::http::HeaderValue {
         let value = format!("Bearer {}", self.0).try_into();
         value.expect("a token is printable")
+    }
+}
+
+/// The time that this takes does not tell how much of a guess was right.
+impl PartialEq for Token {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.as_bytes().ct_eq(other.0.as_bytes()).into()
+    }
+}
+
+impl Eq for Token {}
+
+impl Hash for Token {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.hash(state);
     }
 }
 

@@ -30,6 +30,9 @@ enum Head<'a> {
     Begin {},
     Call {},
     Answer {
+        /// A token's name, never its secret.
+        #[serde(default, skip_serializing_if = "str::is_empty")]
+        token: Cow<'a, str>,
         key: Cow<'a, str>,
         body_bytes: u64,
         body_checksum: u32,
@@ -102,6 +105,7 @@ fn split(entry: &Entry) -> (Head<'_>, &[u8]) {
         Entry::Call(line) => (Head::Call {}, line.as_bytes()),
         Entry::Answer(answer) => {
             let head = Head::Answer {
+                token: Cow::Borrowed(&answer.request.token),
                 key: Cow::Borrowed(&answer.request.key),
                 body_bytes: answer.request.body_bytes,
                 body_checksum: answer.request.body_checksum,
@@ -121,6 +125,7 @@ fn join(head: Head<'_>, body: &[u8]) -> Result<Entry, Fault> {
         Head::Begin {} => Entry::Begin(body.into()),
         Head::Call {} => Entry::Call(str::from_utf8(body)?.into()),
         Head::Answer {
+            token,
             key,
             body_bytes,
             body_checksum,
@@ -129,6 +134,7 @@ fn join(head: Head<'_>, body: &[u8]) -> Result<Entry, Fault> {
             at_millis,
         } => Entry::Answer(Arc::new(Answer {
             request: Identity {
+                token: token.into(),
                 key: key.into(),
                 body_bytes,
                 body_checksum,
@@ -152,7 +158,7 @@ mod tests {
         (r#"{"begin":{}}"#, "saved"),
         (r#"{"call":{}}"#, "a line"),
         (
-            r#"{"answer":{"key":"\"k","body_bytes":1,"body_checksum":2,"after":3,"through":4,"at_millis":5}}"#,
+            r#"{"answer":{"token":"web","key":"\"k","body_bytes":1,"body_checksum":2,"after":3,"through":4,"at_millis":5}}"#,
             "replies",
         ),
         (r#"{"policy":{}}"#, "calls"),

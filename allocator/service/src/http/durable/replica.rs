@@ -209,7 +209,7 @@ mod tests {
 
     #[test]
     fn an_upgrade_keeps_the_replies_and_takes_no_snapshot_before_it_is_logged() {
-        let request = Identity::new("key".into(), b"body");
+        let request = Identity::new("".into(), "key".into(), b"body");
         // Each begins with the number of its kind.
         let begin = (0_u8, OldSession::new().save());
         let call = (

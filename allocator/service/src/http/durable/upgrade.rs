@@ -57,6 +57,7 @@ pub(super) fn play(
             } => {
                 answers.keep(Arc::new(Answer {
                     request: Identity {
+                        token: "".into(),
                         key: key.into(),
                         body_bytes,
                         body_checksum,

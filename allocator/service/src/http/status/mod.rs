@@ -32,12 +32,12 @@ const SCRIPT: &str = "text/javascript; charset=utf-8";
 #[rustfmt::skip]
 const FILES: [(&str, &str, &str); 7] = [
     ("/", "text/html; charset=utf-8", include_str!("page/index.html")),
-    ("/status/page.css", "text/css; charset=utf-8", include_str!("page/page.css")),
-    ("/status/main.js", SCRIPT, include_str!("page/main.js")),
-    ("/status/dom.js", SCRIPT, include_str!("page/dom.js")),
-    ("/status/format.js", SCRIPT, include_str!("page/format.js")),
-    ("/status/gauges.js", SCRIPT, include_str!("page/gauges.js")),
-    ("/status/views.js", SCRIPT, include_str!("page/views.js")),
+    ("/status/page/page.css", "text/css; charset=utf-8", include_str!("page/page.css")),
+    ("/status/page/main.js", SCRIPT, include_str!("page/main.js")),
+    ("/status/page/dom.js", SCRIPT, include_str!("page/dom.js")),
+    ("/status/page/format.js", SCRIPT, include_str!("page/format.js")),
+    ("/status/page/gauges.js", SCRIPT, include_str!("page/gauges.js")),
+    ("/status/page/views.js", SCRIPT, include_str!("page/views.js")),
 ];
 
 /// Even if a name were ever taken for markup, it could run nothing and send nothing anywhere.

@@ -1,0 +1,147 @@
+//! The holder of one token, and what its requests may take.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use axum::http::StatusCode;
+use offerwheel::json::{Call, Reply, Session, Team};
+use offerwheel::{Error, ErrorKind, Time};
+use tokio_util::sync::CancellationToken;
+
+use super::table::{self, Need};
+use super::{Scope, Token, Tokens};
+use crate::http::budget::Budget;
+use crate::http::refusal::Refusal;
+
+/// The log shows so many characters of a call that changed policy.
+const LOGGED_CHARACTERS: usize = 1000;
+
+/// Everyone who may call a service.
+pub(in crate::http) struct Callers {
+    own_token: Option<Token>,
+    /// Whoever has the service's own token, or anyone local if there are no tokens at all.
+    operator: Arc<Caller>,
+    named: Option<Tokens>,
+}
+
+pub(in crate::http) struct Caller {
+    /// Empty for the operator, which no named token can be.
+    pub(in crate::http) name: Arc<str>,
+    pub(super) scope: Scope,
+    pub(in crate::http) budget: Budget,
+    /// Cancelled when its token is taken away or changed.
+    pub(in crate::http) revoked: CancellationToken,
+    seats_taken: Arc<AtomicUsize>,
+}
+
+/// One request that counts against its caller's limit until this is dropped.
+pub(in crate::http) struct Seat(Arc<AtomicUsize>);
+
+impl Callers {
+    pub(in crate::http) fn new(own_token: Option<Token>, named: Option<Tokens>) -> Self {
+        Self {
+            own_token,
+            operator: Arc::new(Caller::new("", Scope::Admin)),
+            named,
+        }
+    }
+
+    /// The caller of every request, if the service asks for no token.
+    pub(in crate::http) fn without_token(&self) -> Option<Arc<Caller>> {
+        (self.own_token.is_none() && self.named.is_none()).then(|| Arc::clone(&self.operator))
+    }
+
+    /// Whose token the value of an `Authorization` header holds.
+    pub(in crate::http) fn find(&self, authorization: &str) -> Option<Arc<Caller>> {
+        let token = Token::from_header(authorization)?;
+        // A named token goes first, so that one that repeats the service's own gains nothing by it.
+        let named = self.named.as_ref().and_then(|tokens| tokens.find(&token));
+        named.or_else(|| (self.own_token == Some(token)).then(|| Arc::clone(&self.operator)))
+    }
+
+    pub(in crate::http) fn count(&self) -> usize {
+        1 + self.named.as_ref().map_or(0, Tokens::len)
+    }
+}
+
+impl Caller {
+    pub(super) fn new(name: &str, scope: Scope) -> Self {
+        Self {
+            name: name.into(),
+            scope,
+            budget: Budget::default(),
+            revoked: CancellationToken::new(),
+            seats_taken: Arc::default(),
+        }
+    }
+
+    /// Revokes this one, and gives the next of its name. Requests in progress count against both.
+    pub(super) fn succeed(&self, scope: Scope) -> Self {
+        self.revoked.cancel();
+        Self {
+            budget: self.budget.clone(),
+            seats_taken: Arc::clone(&self.seats_taken),
+            ..Self::new(&self.name, scope)
+        }
+    }
+
+    pub(in crate::http) fn team(&self) -> Option<&Team> {
+        match &self.scope {
+            Scope::Team(team) => Some(team),
+            Scope::Admin | Scope::Read => None,
+        }
+    }
+
+    pub(in crate::http) fn check_route(&self, need: Need) -> Result<(), Refusal> {
+        if need.is_met_by(&self.scope) {
+            return Ok(());
+        }
+        let message = format!("this route needs a token whose scope is {}", need.scopes());
+        Err(Refusal::new(StatusCode::FORBIDDEN, "forbidden", message))
+    }
+
+    /// Whether its scope has this kind of call. Whom the call names is seen by [`Self::serve`].
+    pub(in crate::http) fn check_call(&self, call: &Call) -> offerwheel::Result<()> {
+        let name = call.name();
+        let message = match table::of_call(call) {
+            Some(need) if need.is_met_by(&self.scope) => return Ok(()),
+            Some(need) => format!("this {name} needs a token whose scope is {}", need.scopes()),
+            None => format!("no scope has {name}"),
+        };
+        Err(Error::new(ErrorKind::Forbidden, message))
+    }
+
+    /// Makes a call that has passed [`Self::check_call`].
+    pub(in crate::http) fn serve(
+        &self,
+        session: &mut Session,
+        call: &Call,
+        now: Time,
+    ) -> offerwheel::Result<Reply> {
+        let reply = match self.team() {
+            Some(team) => session.serve_team(team, call, now)?,
+            None => session.serve(call, now)?,
+        };
+        if table::of_call(call) == Some(Need::Policy) {
+            let text = String::from_iter(call.to_string().chars().take(LOGGED_CHARACTERS));
+            match &*self.name {
+                "" => tracing::info!(call = ?text, "the service's own admin changed policy"),
+                name => tracing::info!(token = ?name, call = ?text, "a token changed policy"),
+            }
+        }
+        Ok(reply)
+    }
+
+    pub(in crate::http) fn take_seat(&self, most: usize) -> Option<Seat> {
+        let one_more = |taken| (taken < most).then_some(taken + 1);
+        (self.seats_taken.fetch_update(Relaxed, Relaxed, one_more)).ok()?;
+        Some(Seat(Arc::clone(&self.seats_taken)))
+    }
+}
+
+impl Drop for Seat {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Relaxed);
+    }
+}

@@ -1,5 +1,6 @@
 use std::io;
 use std::net::SocketAddr;
+use std::path::PathBuf;
 
 use crate::limits::MAX_TOKEN_BYTES;
 
@@ -19,6 +20,21 @@ pub enum Error {
     /// A service without a token was to listen beyond loopback.
     #[error("{0} is not a loopback address, so serving on it needs a token")]
     TokenRequired(SocketAddr),
+    /// A service was to listen, or to reach a member, beyond loopback with neither TLS nor
+    /// `Service::plaintext`.
+    #[error("{0} is not a loopback address, so it needs TLS, or plaintext must be allowed")]
+    TlsRequired(String),
+    /// A file of certificates or of a key is of no use.
+    #[error("{}: {why}", path.display())]
+    TlsFile {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong with it.
+        why: String,
+    },
+    /// A member of a group lacks what it needs to speak with the others.
+    #[error("a member of a group needs {0}")]
+    MemberNeeds(&'static str),
     /// A token could not be sent in an HTTP header.
     #[error("a token is 1 to {MAX_TOKEN_BYTES} printable ASCII characters, without spaces")]
     InvalidToken,

@@ -38,6 +38,7 @@
 //! | feature | adds |
 //! |---|---|
 //! | `http` (default) | `Service`, with `Token`, `Tokens` and `Scope` |
+//! | `tls` (default) | `Tls`, with which a `Service` speaks HTTPS |
 //! | `axum-0-8` | `Service::into_router`, to mount the routes in a router of your own |
 //! | `raft` | `DataDir`, with which a `Service` survives a crash, and in a group the loss of a machine |
 //! | `upgrade` (default) | With `raft`, the opening of directories that offerwheel 0.1 wrote |
@@ -57,6 +58,8 @@ pub use driver::{Driver, Events, Handle};
 pub use error::{Error, Result};
 #[cfg(feature = "raft")]
 pub use http::DataDir;
+#[cfg(feature = "tls")]
+pub use http::Tls;
 #[cfg(feature = "http")]
 pub use http::{Scope, Service, Token, Tokens};
 pub use metrics::Monitor;

@@ -40,6 +40,9 @@ pub const QUESTION_SLICE: Duration = Duration::from_millis(10);
 /// The longest bearer token.
 pub const MAX_TOKEN_BYTES: usize = 4096;
 
+/// The largest file of certificates or of a key.
+pub const MAX_PEM_BYTES: usize = 4 << 20;
+
 /// The most named tokens.
 pub const MAX_TOKENS: usize = 10_000;
 

@@ -2,10 +2,11 @@
 
 use std::fmt::Write;
 use std::io::{BufRead, BufReader, Read};
+use std::process::Command;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread;
 
-use crate::served::{Served, add_agents, add_framework, serve};
+use crate::served::{Served, add_agents, add_framework};
 
 const AGENTS: usize = 2000;
 const FRAMEWORKS: usize = 8;
@@ -20,8 +21,8 @@ pub(crate) struct Tally {
 }
 
 /// A service with agents and frameworks, each in a role of its own.
-pub(crate) fn cluster() -> Served {
-    let served = Served::start(serve().args(["--cycle-interval-ms", "1"]));
+pub(crate) fn cluster(serve: &mut Command) -> Served {
+    let served = Served::start(serve.args(["--cycle-interval-ms", "1"]));
     served.call(&add_agents(0..AGENTS));
     for n in 0..FRAMEWORKS {
         served.call(&add_framework(&format!("f{n}"), &format!("team/r{n}")));

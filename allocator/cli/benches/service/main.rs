@@ -6,6 +6,8 @@
 //!
 //! With no name it runs them all. The soaks fail if memory or disk grows.
 
+#[path = "../../tests/cli/certificates.rs"]
+mod certificates;
 mod durable;
 #[expect(dead_code, reason = "the tests use the rest")]
 #[path = "../../tests/cli/durable/group.rs"]
@@ -34,6 +36,7 @@ fn main() {
         ("register", register),
         ("scrape", scrape),
         ("cost", cost),
+        ("tls", tls),
         ("soak", soak),
         ("pages", pages::cost),
         ("durable/rate", durable::rate),
@@ -68,7 +71,7 @@ fn register() {
 
 /// Scrapes of an idle service, then of one whose allocator always has calls waiting.
 fn scrape() {
-    let served = load::cluster();
+    let served = load::cluster(&mut serve());
     load::decline_and_revive(&served, |calls| calls >= MILLION / 10);
     print_latencies(&served, "idle");
 
@@ -108,7 +111,7 @@ fn print_latencies(served: &Served, label: &str) {
 
 /// What two million calls cost the service, to compare builds with different heaps.
 fn cost() {
-    let served = load::cluster();
+    let served = load::cluster(&mut serve());
     let started = Instant::now();
     let calls = load::decline_and_revive(&served, |calls| calls >= 2 * MILLION).calls as f64;
     print!(
@@ -125,9 +128,30 @@ fn cost() {
     println!();
 }
 
+/// The load of `cost`, in the clear and over TLS in turn.
+fn tls() {
+    let folder = tempfile::tempdir().unwrap();
+    certificates::TRUSTED.issue(certificates::loopback(), folder.path());
+    let rate = |served: Served| {
+        let started = Instant::now();
+        let calls = load::decline_and_revive(&served, |calls| calls >= MILLION / 2).calls;
+        calls as f64 / started.elapsed().as_secs_f64()
+    };
+    let mut ratios = [(); 5].map(|()| {
+        let plain = rate(load::cluster(&mut serve()));
+        rate(load::cluster(certificates::secure(
+            &mut serve(),
+            folder.path(),
+        ))) / plain
+    });
+    ratios.sort_unstable_by(f64::total_cmp);
+    let [least, _, median, _, most] = ratios;
+    println!("tls: {median:.2} of the rate in the clear ({least:.2} to {most:.2})");
+}
+
 /// A million calls to warm up and ten million more, with the heap read after each million.
 fn soak() {
-    let served = load::cluster();
+    let served = load::cluster(&mut serve());
     if served.gauge("heap_allocated_bytes").is_none() {
         return println!("soak: skipped, as it needs jemalloc");
     }

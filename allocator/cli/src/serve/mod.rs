@@ -4,6 +4,8 @@ mod demo;
 mod signals;
 #[cfg(feature = "raft")]
 mod storage;
+#[cfg(feature = "tls")]
+mod tls;
 mod tokens;
 
 use std::fs::{self, File};
@@ -17,8 +19,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use offerwheel::json::Call;
-use offerwheel_service::Service;
 use offerwheel_service::limits::{DEFAULT_CYCLE_INTERVAL, DEFAULT_MAX_CLIENTS};
+use offerwheel_service::{Error, Service};
 use tokio::runtime::{self, Runtime};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
@@ -41,11 +43,17 @@ pub(crate) struct Args {
     /// Keep an example cluster busy, to see the status page at work
     #[arg(long)]
     demo: bool,
-    /// Where to listen; port 0 picks one. Any address but loopback needs a token
+    /// Where to listen; port 0 picks one. Any address but loopback needs a token, and TLS or --plaintext
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7070", value_parser = parse_address)]
     listen: SocketAddr,
     #[command(flatten)]
     tokens: tokens::Args,
+    #[cfg(feature = "tls")]
+    #[command(flatten)]
+    tls: tls::Args,
+    /// Allow plain HTTP beyond loopback, where whoever sees the traffic can read the tokens
+    #[arg(long)]
+    plaintext: bool,
     /// Write the calls for `offerwheel replay`. An earlier recording moves to FILE.1, FILE.2, ...
     #[arg(long, value_name = "FILE")]
     record: Option<PathBuf>,
@@ -90,15 +98,13 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     }
     let access = args.tokens.read()?;
     service = access.guard(service);
-    service
-        .check_address(args.listen)
-        .context("--token-file or --tokens is missing")?;
     let secret = access.secret.clone();
     // With nothing to read again, a hangup ends the process as it does any other.
     if access.can_reload() {
-        let listening = runtime.block_on(async { signals::on_hangup(move || access.reload()) });
-        listening.context("cannot listen for signals")?;
+        signals::on_hangup(&runtime, move || access.reload())?;
     }
+    let (mut service, scheme) = secure(service, args, &runtime)?;
+    check_address(&service, args.listen)?;
     let listener = TcpListener::bind(args.listen)
         .with_context(|| format!("cannot listen on {}", args.listen))?;
     // Only now, so that a second copy that finds the port taken leaves the first one's file alone.
@@ -114,6 +120,8 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     };
     #[cfg(not(feature = "raft"))]
     let is_durable = false;
+    // Now that the group is known too.
+    check_address(&service, args.listen)?;
 
     // openraft logs each failed message. What an operator needs is said above it.
     let log = Targets::new()
@@ -127,7 +135,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
         .init();
     writeln!(
         io::stdout(),
-        "listening on http://{}",
+        "listening on {scheme}://{}",
         listener.local_addr()?
     )?;
     if args.demo {
@@ -137,6 +145,37 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     }
     runtime.block_on(service.serve(listener, terminated))?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// The service with TLS or plaintext, if the flags ask for either, and the scheme that it speaks.
+#[cfg_attr(not(feature = "tls"), expect(unused_variables))]
+fn secure(service: Service, args: &Args, runtime: &Runtime) -> Result<(Service, &'static str)> {
+    #[cfg(feature = "tls")]
+    if let Some(files) = args.tls.load()? {
+        let service = service.tls(files.clone());
+        signals::on_hangup(runtime, move || tls::reload(&files))?;
+        return Ok((service, "https"));
+    }
+    Ok((
+        if args.plaintext {
+            service.plaintext()
+        } else {
+            service
+        },
+        "http",
+    ))
+}
+
+fn check_address(service: &Service, address: SocketAddr) -> Result<()> {
+    match service.check_address(address) {
+        checked @ Err(Error::TokenRequired(_)) => {
+            checked.context("--token-file or --tokens is missing")
+        }
+        checked @ Err(Error::TlsRequired(_)) => {
+            checked.context("give --tls-cert and --tls-key, or --plaintext")
+        }
+        checked => Ok(checked?),
+    }
 }
 
 /// Names other than `localhost` are not looked up: what is listened on should not depend on DNS.

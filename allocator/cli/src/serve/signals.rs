@@ -2,6 +2,8 @@
 
 use std::io;
 
+use tokio::runtime::Runtime;
+
 #[cfg(unix)]
 pub(super) fn termination() -> io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
@@ -28,11 +30,11 @@ pub(super) fn termination() -> io::Result<impl Future<Output = ()>> {
 
 /// Runs `reload` at every SIGHUP, for as long as the runtime lasts.
 #[cfg(unix)]
-pub(super) fn on_hangup(reload: impl Fn() + Send + 'static) -> io::Result<()> {
+pub(super) fn on_hangup(runtime: &Runtime, reload: impl Fn() + Send + 'static) -> io::Result<()> {
     use tokio::signal::unix::{SignalKind, signal};
 
-    let mut hangup = signal(SignalKind::hangup())?;
-    tokio::spawn(async move {
+    let mut hangup = runtime.block_on(async { signal(SignalKind::hangup()) })?;
+    runtime.spawn(async move {
         while hangup.recv().await.is_some() {
             tokio::task::block_in_place(&reload);
         }
@@ -41,6 +43,6 @@ pub(super) fn on_hangup(reload: impl Fn() + Send + 'static) -> io::Result<()> {
 }
 
 #[cfg(windows)]
-pub(super) fn on_hangup(_reload: impl Fn()) -> io::Result<()> {
+pub(super) fn on_hangup(_runtime: &Runtime, _reload: impl Fn()) -> io::Result<()> {
     Ok(())
 }

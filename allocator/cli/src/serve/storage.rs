@@ -6,13 +6,11 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 use offerwheel_service::DataDir;
 use offerwheel_service::limits::DEFAULT_ELECTION_TIMEOUT;
 
-use super::parse_address;
-
-type Peers = BTreeMap<u64, SocketAddr>;
+type Peers = BTreeMap<u64, String>;
 
 #[derive(Debug, clap::Args)]
 #[group(skip)]
@@ -23,7 +21,7 @@ pub(super) struct Args {
     /// This member's number in its group [default: 1]
     #[arg(long, value_name = "ID", requires = "data_dir")]
     node: Option<u64>,
-    /// Every member of the group, this one included, by its --listen address
+    /// Every member of the group, this one included, by the host and port at which it is reached
     #[arg(long, value_name = "ID=ADDR,...", requires = "node", value_parser = parse_peers)]
     peers: Option<Peers>,
     /// Found a new group although some peer is silent. Only for an empty directory
@@ -48,7 +46,7 @@ impl Args {
             return Ok(None);
         };
         let peers = self.peers.clone().unwrap_or_default();
-        let directory = DataDir::open_member(path, self.node.unwrap_or(1), peers);
+        let directory = DataDir::open_member_by_name(path, self.node.unwrap_or(1), peers);
         let directory = directory.with_context(|| path.display().to_string())?;
         let timeout = Duration::from_millis(self.election_timeout_ms);
         let mut directory = directory
@@ -78,10 +76,14 @@ fn parse_peers(text: &str) -> Result<Peers> {
             .parse()
             .ok()
             .with_context(|| format!("{id:?} is not a whole number"))?;
-        let address = parse_address(address).map_err(|why| anyhow!("node {id}: {why}"))?;
-        if address.port() == 0 || address.ip().is_unspecified() {
-            bail!("node {id}: the others cannot reach it at {address}");
-        }
+        // Members compare addresses as text, so each has one spelling.
+        let address = match address.trim().parse::<SocketAddr>() {
+            Ok(address) if address.port() == 0 || address.ip().is_unspecified() => {
+                bail!("node {id}: the others cannot reach it at {address}")
+            }
+            Ok(address) => address.to_string(),
+            Err(_) => address.trim().to_lowercase(),
+        };
         if peers.values().any(|other| *other == address) || peers.insert(id, address).is_some() {
             bail!("{peer} repeats a number or an address");
         }

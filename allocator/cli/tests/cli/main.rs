@@ -1,5 +1,8 @@
 //! The `offerwheel` binary, run as a user would run it.
 
+#[cfg(all(unix, feature = "tls"))]
+mod access;
+mod certificates;
 #[cfg(all(unix, feature = "raft"))]
 mod durable;
 mod memory;

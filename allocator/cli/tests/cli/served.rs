@@ -102,6 +102,7 @@ impl Drop for Served {
 pub(crate) fn client() -> ureq::Agent {
     let config = ureq::Agent::config_builder()
         .proxy(None)
+        .tls_config(crate::certificates::TRUSTED.for_client())
         .http_status_as_error(false)
         .max_redirects(0)
         .max_idle_connections(64)

@@ -12,8 +12,7 @@ use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
-use tokio::io::{AsyncRead, AsyncWriteExt, ReadBuf};
-use tokio::net::tcp::ReadHalf;
+use tokio::io::{AsyncBufRead, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader, ReadBuf, ReadHalf};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{Semaphore, watch};
 use tokio::time::timeout;
@@ -24,6 +23,7 @@ use super::context::Context;
 use super::events;
 use super::guard::RUN_HEADER;
 use super::refusal::Refusal;
+use super::wire::Wire;
 use crate::limits::{MAX_HEAD_BYTES, SPARE_CONNECTIONS};
 
 /// How long a client that is turned away has to finish sending, and so to see why.
@@ -32,22 +32,37 @@ const LINGER: Duration = Duration::from_secs(2);
 /// A failure to accept is mostly a lack of descriptors, which trying again at once cannot cure.
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(500);
 
+/// A connection, with TLS or without.
+type Socket = Box<dyn Duplex>;
+
+trait Duplex: AsyncRead + AsyncWrite + Send + Unpin {}
+
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Duplex for T {}
+
 /// Runs until the shutdown begins.
-pub(super) async fn accept(listener: TcpListener, router: Router, context: Arc<Context>) {
+pub(super) async fn accept(
+    listener: TcpListener,
+    wire: Wire,
+    router: Router,
+    context: Arc<Context>,
+) {
     let open = TaskTracker::new();
     let lingering = Arc::new(Semaphore::new(SPARE_CONNECTIONS));
     while let Some(accepted) = context.closing.run_until_cancelled(listener.accept()).await {
         match accepted {
             Ok((socket, _)) if open.len() < context.max_connections() => {
-                let connection = serve(socket, router.clone(), Arc::clone(&context));
+                let connection = serve(socket, wire.clone(), router.clone(), Arc::clone(&context));
                 context.tasks.spawn(open.track_future(connection));
             }
             Ok((socket, _)) => {
                 // While too many linger, further clients wait in the kernel's queue.
                 let place = Arc::clone(&lingering).acquire_owned().await;
-                let refused = timeout(LINGER, turn_away(socket, context.host.run()));
+                let opening = handshake(socket, wire.clone());
+                let run = context.host.run();
                 tokio::spawn(async move {
-                    let _ = refused.await;
+                    let busy = Refusal::busy("the service has as many connections as it allows");
+                    let refused = async { turn_away(opening.await?, busy, run).await };
+                    let _ = timeout(LINGER, refused).await;
                     drop(place);
                 });
             }
@@ -59,11 +74,39 @@ pub(super) async fn accept(listener: TcpListener, router: Router, context: Arc<C
     }
 }
 
-async fn serve(mut socket: TcpStream, router: Router, context: Arc<Context>) {
+async fn handshake(socket: TcpStream, wire: Wire) -> io::Result<Socket> {
     // An offer should not wait for the acknowledgement of the one before.
     let _ = socket.set_nodelay(true);
-    let (reader, writer) = socket.split();
-    let (reader, mut writer) = (SharedReader(Mutex::new(reader)), TimeoutWriter::new(writer));
+    match wire {
+        Wire::Loopback | Wire::Plaintext => Ok(Box::new(socket)),
+        #[cfg(feature = "tls")]
+        Wire::Tls(tls) => {
+            let mut first = [0];
+            socket.peek(&mut first).await?;
+            // An HTTP method begins with a capital, and a TLS record never does.
+            if first[0].is_ascii_uppercase() {
+                let _ = timeout(
+                    LINGER,
+                    turn_away(Box::new(socket), Refusal::tls_required(), None),
+                )
+                .await;
+                return Err(io::Error::other("the client speaks plain HTTP"));
+            }
+            Ok(Box::new(tls.acceptor().accept(socket).await?))
+        }
+    }
+}
+
+async fn serve(socket: TcpStream, wire: Wire, router: Router, context: Arc<Context>) {
+    let opening = timeout(context.client_timeout, handshake(socket, wire));
+    let socket = match context.closing.run_until_cancelled(opening).await {
+        Some(Ok(Ok(socket))) => socket,
+        Some(Ok(Err(failure))) => return tracing::debug!(%failure, "a handshake failed"),
+        Some(Err(_)) | None => return,
+    };
+    let (reader, writer) = tokio::io::split(socket);
+    let reader = SharedReader::new(reader);
+    let mut writer = TimeoutWriter::new(writer);
     writer.set_timeout(Some(context.client_timeout));
 
     let (is_stream, router) = (watch::Sender::new(false), TowerToHyperService::new(router));
@@ -99,11 +142,12 @@ async fn serve(mut socket: TcpStream, router: Router, context: Arc<Context>) {
 }
 
 /// Reads on after the reply, since closing with a request unread resets the connection.
-async fn turn_away(mut socket: TcpStream, run: Option<u64>) -> io::Result<u64> {
-    let body = Refusal::busy("the service has as many connections as it allows").to_json();
+async fn turn_away(mut socket: Socket, refusal: Refusal, run: Option<u64>) -> io::Result<u64> {
+    let status = refusal.status;
+    let body = refusal.to_json();
     let run = run.map_or_else(String::new, |run| format!("{RUN_HEADER}: {run}\r\n"));
     let response = format!(
-        "HTTP/1.1 503 Service Unavailable\r\nconnection: close\r\nretry-after: 1\r\n{run}\
+        "HTTP/1.1 {status}\r\nconnection: close\r\nretry-after: 1\r\n{run}\
          content-type: application/json\r\n\r\n{body}\n"
     );
     socket.write_all(response.as_bytes()).await?;
@@ -113,15 +157,21 @@ async fn turn_away(mut socket: TcpStream, run: Option<u64>) -> io::Result<u64> {
 
 /// With a half-close allowed, hyper does not look at the socket while it answers. So a connection's
 /// task shares it with hyper, to see the client of an event stream leave.
-struct SharedReader<'a>(Mutex<ReadHalf<'a>>);
+struct SharedReader(Mutex<BufReader<ReadHalf<Socket>>>);
 
-impl<'a> SharedReader<'a> {
+impl SharedReader {
+    /// One byte is buffer enough to look ahead, and hyper's larger reads pass it by.
+    fn new(reader: ReadHalf<Socket>) -> Self {
+        Self(Mutex::new(BufReader::with_capacity(1, reader)))
+    }
+
     async fn hang_up_during(&self, mut is_stream: watch::Receiver<bool>) {
         loop {
             let has_left = async {
-                let mut byte = [0];
                 let peek = |task: &mut task::Context<'_>| {
-                    self.lock().poll_peek(task, &mut ReadBuf::new(&mut byte))
+                    Pin::new(&mut *self.lock())
+                        .poll_fill_buf(task)
+                        .map_ok(<[u8]>::len)
                 };
                 matches!(poll_fn(peek).await, Ok(0) | Err(_))
             };
@@ -134,12 +184,12 @@ impl<'a> SharedReader<'a> {
         }
     }
 
-    fn lock(&self) -> MutexGuard<'_, ReadHalf<'a>> {
+    fn lock(&self) -> MutexGuard<'_, BufReader<ReadHalf<Socket>>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl AsyncRead for &SharedReader<'_> {
+impl AsyncRead for &SharedReader {
     fn poll_read(
         self: Pin<&mut Self>,
         task: &mut task::Context<'_>,

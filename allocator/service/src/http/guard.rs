@@ -112,7 +112,7 @@ fn check_run(run: Option<u64>, request: &Request) -> Result<(), Refusal> {
     ))
 }
 
-fn names_loopback(host: &str) -> bool {
+pub(super) fn names_loopback(host: &str) -> bool {
     let Ok(authority) = host.parse::<Authority>() else {
         return false;
     };

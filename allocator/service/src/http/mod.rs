@@ -24,7 +24,10 @@ mod routes;
 mod session;
 mod state;
 mod status;
+#[cfg(feature = "tls")]
+mod tls;
 mod turns;
+mod wire;
 
 use std::io::Write;
 use std::net::{SocketAddr, TcpListener};
@@ -40,6 +43,8 @@ use tokio_util::sync::CancellationToken;
 pub use access::{Scope, Token, Tokens};
 #[cfg(feature = "raft")]
 pub use durable::DataDir;
+#[cfg(feature = "tls")]
+pub use tls::Tls;
 
 use crate::engine::{Engine, Pace};
 use crate::error::{Error, Result};
@@ -51,6 +56,7 @@ use host::{Host, Serving};
 use journal::Journal;
 use policy::Policy;
 use session::ServedSession;
+use wire::Wire;
 
 /// Timeouts are cut to this, which keeps every deadline in range.
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 60 * 60);
@@ -88,6 +94,7 @@ pub struct Service {
     max_clients: usize,
     token: Option<Token>,
     tokens: Option<Tokens>,
+    wire: Wire,
     recording: Option<Box<dyn Write + Send>>,
     #[cfg(feature = "raft")]
     data_dir: Option<DataDir>,
@@ -103,6 +110,7 @@ impl Service {
             max_clients: DEFAULT_MAX_CLIENTS,
             token: None,
             tokens: None,
+            wire: Wire::default(),
             recording: None,
             #[cfg(feature = "raft")]
             data_dir: None,
@@ -158,6 +166,22 @@ impl Service {
         self
     }
 
+    /// Speaks HTTPS, to clients and to the other members of its group.
+    #[cfg(feature = "tls")]
+    #[must_use]
+    pub fn tls(mut self, tls: Tls) -> Self {
+        self.wire = Wire::Tls(tls);
+        self
+    }
+
+    /// Speaks plain HTTP even beyond loopback, where whoever sees the traffic can read the tokens.
+    /// Of this and `tls`, the one that is called last holds.
+    #[must_use]
+    pub fn plaintext(mut self) -> Self {
+        self.wire = Wire::Plaintext;
+        self
+    }
+
     /// Writes every call that changes something, and every cycle, as lines that replay to the
     /// same offers. `output` is written and flushed on the allocator's thread, before the reply.
     #[must_use]
@@ -205,6 +229,9 @@ impl Service {
     ///
     /// # Errors
     /// [`Error::TokenRequired`] if the address is not loopback and there is no token.
+    /// [`Error::TlsRequired`] if it or a member's is not loopback, and there is neither TLS nor
+    /// [`plaintext`](Self::plaintext). [`Error::MemberNeeds`] or [`Error::TlsFile`] if this member
+    /// and the others could not trust one another.
     pub fn check_address(&self, address: SocketAddr) -> Result<()> {
         if self.token.is_none()
             && self.tokens.is_none()
@@ -212,7 +239,22 @@ impl Service {
         {
             return Err(Error::TokenRequired(address));
         }
+        self.wire.check_reach(&address.to_string())?;
+        #[cfg(feature = "raft")]
+        self.check_group()?;
         Ok(())
+    }
+
+    #[cfg(feature = "raft")]
+    fn check_group(&self) -> Result<()> {
+        let Some(directory) = self.data_dir.as_ref().filter(|it| !it.is_alone()) else {
+            return Ok(());
+        };
+        if self.tokens.is_some() && self.token.is_none() {
+            let what = "a token of its own to present to the others (`--token-file`)";
+            return Err(Error::MemberNeeds(what));
+        }
+        directory.check_wire(&self.wire)
     }
 
     /// Serves until `shutdown` completes. It then ends the event streams, and gives requests in
@@ -231,9 +273,10 @@ impl Service {
         self.check_address(listener.local_addr().map_err(Error::Start)?)?;
         listener.set_nonblocking(true).map_err(Error::Start)?;
         let listener = tokio::net::TcpListener::from_std(listener).map_err(Error::Start)?;
+        let wire = self.wire.clone();
         let (context, running) = self.start(shutdown);
-        let accepting =
-            connections::accept(listener, routes::standalone(&context), context.clone());
+        let router = routes::standalone(&context);
+        let accepting = connections::accept(listener, wire, router, context.clone());
         context.tasks.spawn(accepting);
         running.await
     }
@@ -242,7 +285,7 @@ impl Service {
     /// behind them until `shutdown` completes.
     ///
     /// The token, the checks on browsers and the limits on bodies and clients come with the
-    /// routes. The address, and limits on connections and headers, are up to your server, and the
+    /// routes. The address, TLS for clients, and limits on connections and headers, are up to your server, and the
     /// status page is left out. Unless the server allows a half-close, it can drop the calls of a
     /// client that closes right after sending them.
     ///
@@ -320,8 +363,13 @@ impl Service {
         stop: CancellationToken,
     ) -> (Host, BoxFuture<'static, Result<()>>) {
         #[cfg(feature = "raft")]
-        if let Some(directory) = self.data_dir {
-            let node = Arc::new(durable::Node::new(&directory, monitor.clone(), &stop));
+        if let (checked, Some(directory)) = (self.check_group(), self.data_dir) {
+            let node = Arc::new(durable::Node::new(
+                &directory,
+                self.wire,
+                monitor.clone(),
+                &stop,
+            ));
             let leading = durable::Leading {
                 node: Arc::clone(&node),
                 policy: self.policy,
@@ -330,9 +378,10 @@ impl Service {
                 monitor,
                 closing: closing.clone(),
             };
-            let running = match self.recording {
-                Some(_) => future::ready(Err(durable::cannot_record())).boxed(),
-                None => leading.run(directory, stop).boxed(),
+            let running = match (checked, self.recording) {
+                (Err(error), _) => future::ready(Err(error)).boxed(),
+                (_, Some(_)) => future::ready(Err(durable::cannot_record())).boxed(),
+                (Ok(()), None) => leading.run(directory, stop).boxed(),
             };
             return (Host::Durable(node), running);
         }
@@ -367,6 +416,7 @@ impl fmt::Debug for Service {
             .field("max_clients", &self.max_clients)
             .field("token", &self.token)
             .field("tokens", &self.tokens)
+            .field("wire", &self.wire)
             .finish_non_exhaustive()
     }
 }

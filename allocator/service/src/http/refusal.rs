@@ -8,7 +8,7 @@ use offerwheel::ErrorKind;
 use serde_json::{Value, json};
 
 pub(super) struct Refusal {
-    status: StatusCode,
+    pub(super) status: StatusCode,
     code: &'static str,
     message: String,
     /// Where else to go, or with which method.
@@ -42,6 +42,12 @@ impl Refusal {
 
     pub(super) fn busy(message: impl Into<String>) -> Self {
         Self::new(StatusCode::SERVICE_UNAVAILABLE, "busy", message)
+    }
+
+    #[cfg(feature = "tls")]
+    pub(super) fn tls_required() -> Self {
+        let message = "this service speaks TLS; use https://";
+        Self::new(StatusCode::UPGRADE_REQUIRED, "tls_required", message)
     }
 
     pub(super) fn stopping() -> Self {

@@ -75,13 +75,17 @@ fn with_a_token_everything_but_health_needs_it() {
 }
 
 #[test]
-fn an_address_beyond_loopback_needs_a_token() {
+fn an_address_beyond_loopback_needs_a_token_and_a_word_on_tls() {
     for address in ["0.0.0.0:1", "[::]:1", "192.0.2.1:1"].map(|text| text.parse().unwrap()) {
         assert!(matches!(
             Service::new().check_address(address),
             Err(Error::TokenRequired(_))
         ));
-        with_token().check_address(address).unwrap();
+        assert!(matches!(
+            with_token().check_address(address),
+            Err(Error::TlsRequired(_))
+        ));
+        with_token().plaintext().check_address(address).unwrap();
     }
     for address in ["127.0.0.1:1", "[::1]:1", "[::ffff:127.0.0.1]:1"] {
         Service::new()

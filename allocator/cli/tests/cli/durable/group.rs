@@ -12,9 +12,13 @@ use serde_json::Value;
 use tempfile::TempDir;
 use ureq::http::Response;
 
+use crate::certificates::{TRUSTED, loopback, secure};
 use crate::served::{Served, client, eventually};
 
 pub(crate) const TOKEN: &str = "s3cret";
+
+/// A secure group takes this too, from a team that has the role `teams`.
+pub(crate) const TEAM_TOKEN: &str = "a-team's-s3cret";
 
 /// Its members are counted from 0, so member `n` is `--node n+1`.
 pub(crate) struct Group {
@@ -23,13 +27,17 @@ pub(crate) struct Group {
     /// Where members look for one another. Relays can be put in between.
     pub(crate) peers: Vec<String>,
     pub(crate) folder: TempDir,
+    /// Whether members are started with TLS and named tokens.
+    pub(crate) is_secure: bool,
 }
 
 /// Sends each request to the members in turn until one serves it.
 #[derive(Clone)]
 pub(crate) struct Client {
     agent: ureq::Agent,
-    addresses: Vec<String>,
+    scheme: &'static str,
+    token: &'static str,
+    pub(crate) addresses: Vec<String>,
     pub(crate) member: usize,
 }
 
@@ -44,7 +52,16 @@ impl Group {
             peers: addresses.clone(),
             addresses,
             folder,
+            is_secure: false,
         }
+    }
+
+    /// Members that are started from now on speak TLS, and take [`TEAM_TOKEN`].
+    pub(crate) fn secure(&mut self) {
+        TRUSTED.issue(loopback(), self.folder.path());
+        let tokens = format!("[team]\ntoken = \"{TEAM_TOKEN}\"\nscope = 'team'\nroles = ['teams']");
+        fs::write(self.folder.path().join("tokens.toml"), tokens).unwrap();
+        self.is_secure = true;
     }
 
     pub(crate) fn of(size: usize) -> Self {
@@ -70,6 +87,10 @@ impl Group {
         );
         command.arg("--token-file");
         command.arg(self.folder.path().join("token"));
+        if self.is_secure {
+            secure(&mut command, self.folder.path()).arg("--tokens");
+            command.arg(self.folder.path().join("tokens.toml"));
+        }
         command
     }
 
@@ -127,6 +148,8 @@ impl Group {
     pub(crate) fn client(&self) -> Client {
         Client {
             agent: client(),
+            scheme: if self.is_secure { "https" } else { "http" },
+            token: TOKEN,
             addresses: self.addresses.clone(),
             member: 0,
         }
@@ -186,19 +209,36 @@ impl Drop for Group {
 }
 
 impl Client {
+    /// The same with the team's token, if the group takes that.
+    pub(crate) fn of_team(self) -> Self {
+        match self.scheme {
+            "https" => Self {
+                token: TEAM_TOKEN,
+                ..self
+            },
+            _ => self,
+        }
+    }
+
     pub(crate) fn get(&self, member: usize, path: &str) -> Option<Response<ureq::Body>> {
         let request = self.agent.get(self.url(member, path));
-        request.header("Authorization", bearer()).call().ok()
+        request.header("Authorization", self.bearer()).call().ok()
     }
 
     pub(crate) fn delete(&self, member: usize, path: &str) -> Response<ureq::Body> {
         let request = self.agent.delete(self.url(member, path));
-        request.header("Authorization", bearer()).call().unwrap()
+        request
+            .header("Authorization", self.bearer())
+            .call()
+            .unwrap()
     }
 
     pub(crate) fn put(&self, member: usize, path: &str) -> Option<Response<ureq::Body>> {
         let request = self.agent.put(self.url(member, path));
-        request.header("Authorization", bearer()).send_empty().ok()
+        request
+            .header("Authorization", self.bearer())
+            .send_empty()
+            .ok()
     }
 
     pub(crate) fn post(
@@ -208,7 +248,7 @@ impl Client {
         body: &str,
     ) -> Option<Response<ureq::Body>> {
         let request = self.agent.post(self.url(member, "/v1/calls"));
-        let request = request.header("Authorization", bearer());
+        let request = request.header("Authorization", self.bearer());
         let request = (key.iter()).fold(request, |it, key| it.header("Idempotency-Key", *key));
         request.content_type("application/x-ndjson").send(body).ok()
     }
@@ -257,7 +297,11 @@ impl Client {
     }
 
     fn url(&self, member: usize, path: &str) -> String {
-        format!("http://{}{path}", self.addresses[member])
+        format!("{}://{}{path}", self.scheme, self.addresses[member])
+    }
+
+    fn bearer(&self) -> String {
+        format!("Bearer {}", self.token)
     }
 }
 
@@ -269,10 +313,6 @@ pub(crate) fn body_of(mut response: Response<ureq::Body>) -> Option<Vec<u8>> {
         "{status}: {text}"
     );
     (status == 200).then_some(body)
-}
-
-fn bearer() -> String {
-    format!("Bearer {TOKEN}")
 }
 
 /// The port is below those that the system hands out, so it stays free while its member is down.

@@ -128,9 +128,10 @@ fn keep_books(shared: &Shared, mut client: Client, n: usize) {
 
 /// Accepts every offer. An offer that cannot be accepted came from a leader with no right to make
 /// it, was forgotten in a failover, or was sent again after its answer.
-fn schedule(shared: &Shared, mut client: Client, n: usize) {
+fn schedule(shared: &Shared, client: Client, n: usize) {
+    let mut client = client.of_team();
     let framework = format!("scheduler-{n}");
-    client.call(&add_framework(&framework, &framework));
+    client.call(&add_framework(&framework, &format!("teams/{n}")));
     let mut running = VecDeque::new();
     let end = |client: &mut Client, agent: String| {
         let task = shared.occupants.lock().unwrap().remove(&agent).unwrap();

@@ -44,16 +44,16 @@ const FAULTS: [Fault; 6] = [
 ];
 
 #[test]
-fn a_group_of_three_keeps_its_word() {
-    run(3, FAULTS.len());
+fn a_group_of_three_with_tls_and_scoped_tokens_keeps_its_word() {
+    run(3, FAULTS.len(), true);
 }
 
 #[test]
 fn a_group_of_five_keeps_its_word() {
-    run(5, 1);
+    run(5, 1, false);
 }
 
-fn run(size: usize, default_rounds: usize) {
+fn run(size: usize, default_rounds: usize, is_secure: bool) {
     let mut dice = Rng::with_seed(setting("OFFERWHEEL_SEED", 0));
     let mut rounds = setting("OFFERWHEEL_ROUNDS", default_rounds as u64) as usize;
     while rounds > 0 {
@@ -64,10 +64,11 @@ fn run(size: usize, default_rounds: usize) {
         faults.truncate(rounds);
         rounds -= faults.len();
 
-        let mut trial = Trial::begin(size, dice.fork());
+        let mut trial = Trial::begin(size, is_secure, dice.fork());
         trial.grow();
         faults.into_iter().for_each(|fault| trial.round(fault));
         trial.load.finish(&trial.group);
+        assert_eq!(trial.network.tap.has_read_token(), !is_secure);
     }
 }
 
@@ -80,8 +81,11 @@ struct Trial {
 }
 
 impl Trial {
-    fn begin(size: usize, mut dice: Rng) -> Self {
+    fn begin(size: usize, is_secure: bool, mut dice: Rng) -> Self {
         let mut group = Group::plan(size);
+        if is_secure {
+            group.secure();
+        }
         let network = Network::between(&mut group, dice.u64(..));
         group.start_as(0, &mut group.alone(0));
         let load = Load::start(&group);

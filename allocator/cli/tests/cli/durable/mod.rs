@@ -16,4 +16,6 @@ mod mixed;
 mod outcomes;
 mod relay;
 mod stored;
+mod tap;
+mod tls;
 mod upgrade;

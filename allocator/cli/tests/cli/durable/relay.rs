@@ -8,6 +8,7 @@ use std::thread;
 use std::time::Duration;
 
 use super::group::Group;
+use super::tap::{Link, Tap};
 
 /// What happens to messages from now on.
 #[derive(Clone, Debug, Default)]
@@ -22,7 +23,10 @@ pub(super) struct Weather {
 }
 
 #[derive(Clone)]
-pub(super) struct Network(Arc<Mutex<(Weather, fastrand::Rng)>>);
+pub(super) struct Network {
+    state: Arc<Mutex<(Weather, fastrand::Rng)>>,
+    pub(super) tap: Tap,
+}
 
 impl Weather {
     /// Cuts `side` off from the other members.
@@ -40,7 +44,10 @@ impl Network {
     /// Puts a relay in front of each member. The members must not have started.
     pub(super) fn between(group: &mut Group, seed: u64) -> Self {
         let state = (Weather::default(), fastrand::Rng::with_seed(seed));
-        let network = Self(Arc::new(Mutex::new(state)));
+        let network = Self {
+            state: Arc::new(Mutex::new(state)),
+            tap: Tap::of(group),
+        };
         for (to, address) in group.addresses.iter().cloned().enumerate() {
             let listener = TcpListener::bind("127.0.0.1:0").unwrap();
             group.peers[to] = listener.local_addr().unwrap().to_string();
@@ -56,16 +63,26 @@ impl Network {
     }
 
     pub(super) fn set(&self, weather: Weather) {
-        self.0.lock().unwrap().0 = weather;
+        self.state.lock().unwrap().0 = weather;
     }
 
     fn relay(&self, sender: TcpStream, to: usize, address: &str) -> io::Result<()> {
-        let (mut sender, mut receiver) = (BufReader::new(sender), connect(address)?);
+        let mut sender = BufReader::new(self.tap.accept(sender));
+        let mut receiver = connect(&self.tap, address)?;
         // A new connection costs a round trip.
         thread::sleep(2 * self.delay());
         loop {
             let (request, from) = read_message(&mut sender)?;
-            let from = from.expect("only members use a relay");
+            // A client comes here when it is redirected. Its replies have no stated length.
+            let Some(from) = from else {
+                let request = String::from_utf8_lossy(&request).replacen(
+                    "\r\n",
+                    "\r\nconnection: close\r\n",
+                    1,
+                );
+                receiver.get_mut().write_all(request.as_bytes())?;
+                return io::copy(&mut receiver, sender.get_mut()).map(drop);
+            };
             if self.loses(from, to) {
                 return fall_silent(sender);
             }
@@ -74,9 +91,10 @@ impl Network {
             let (response, _) = read_message(&mut receiver)?;
             if self.has_mishap() {
                 let address = address.to_owned();
+                let tap = self.tap.clone();
                 thread::spawn(move || {
                     thread::sleep(Duration::from_millis(300));
-                    let mut receiver = connect(&address)?;
+                    let mut receiver = connect(&tap, &address)?;
                     receiver.get_mut().write_all(&request)?;
                     read_message(&mut receiver)
                 });
@@ -90,22 +108,22 @@ impl Network {
     }
 
     fn delay(&self) -> Duration {
-        self.0.lock().unwrap().0.delay
+        self.state.lock().unwrap().0.delay
     }
 
     fn loses(&self, from: usize, to: usize) -> bool {
-        let is_cut = self.0.lock().unwrap().0.cut.contains(&(from, to));
+        let is_cut = self.state.lock().unwrap().0.cut.contains(&(from, to));
         is_cut || self.has_mishap()
     }
 
     fn has_mishap(&self) -> bool {
-        let (weather, dice) = &mut *self.0.lock().unwrap();
+        let (weather, dice) = &mut *self.state.lock().unwrap();
         dice.u32(..100) < weather.mishaps
     }
 }
 
-fn connect(address: &str) -> io::Result<BufReader<TcpStream>> {
-    TcpStream::connect(address).map(BufReader::new)
+fn connect(tap: &Tap, address: &str) -> io::Result<BufReader<Link>> {
+    Ok(BufReader::new(tap.connect(TcpStream::connect(address)?)))
 }
 
 /// The sender learns of a lost message only by waiting in vain.
@@ -121,7 +139,9 @@ pub(super) fn read_message(input: &mut impl BufRead) -> io::Result<(Vec<u8>, Opt
             return Err(io::ErrorKind::UnexpectedEof.into());
         }
     }
-    let number = |prefix| (head.lines()).find_map(|line| line.strip_prefix(prefix)?.parse().ok());
+    let lowercase = head.to_lowercase();
+    let number =
+        |prefix| (lowercase.lines()).find_map(|line| line.strip_prefix(prefix)?.parse().ok());
     let from = number("user-agent: offerwheel-node/").map(|node: usize| node - 1);
     let mut body = vec![0; number("content-length: ").unwrap_or(0)];
     input.read_exact(&mut body)?;

@@ -62,6 +62,7 @@ impl Leading {
         let halt = &self.node.halt;
         let transport = Http::new(
             self.node.id,
+            self.node.wire.clone(),
             self.token.as_ref(),
             Arc::clone(&self.node.clocks),
         );

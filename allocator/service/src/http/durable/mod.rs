@@ -19,17 +19,20 @@ mod upgrade;
 use std::collections::BTreeMap;
 use std::io;
 use std::net::SocketAddr;
+use std::num::NonZeroU16;
 use std::path::Path;
 use std::time::Duration;
 
 use offerwheel::json::Session;
 use offerwheel_raft::Store;
+use rustls::pki_types::{DnsName, ServerName};
 
 pub(super) use leading::Leading;
 pub(super) use node::Node;
 pub(super) use routes::routes;
 
 use crate::error::{Error, Result};
+use crate::http::wire::Wire;
 
 /// The directory in which a [`Service`](crate::Service) keeps its state. No other process can open
 /// it while this one has it.
@@ -49,7 +52,7 @@ use crate::error::{Error, Result};
 pub struct DataDir {
     store: Store,
     node: u64,
-    is_alone: bool,
+    peers: BTreeMap<u64, String>,
     backup: Option<Vec<u8>>,
 }
 
@@ -78,9 +81,24 @@ impl DataDir {
         node: u64,
         peers: BTreeMap<u64, SocketAddr>,
     ) -> Result<Self> {
-        let is_alone = peers.len() <= 1;
         let peers = peers.iter().map(|(id, address)| (*id, address.to_string()));
-        let store = Store::open(path.as_ref(), node, peers.collect()).map_err(Error::DataDir)?;
+        Self::open_member_by_name(path, node, peers.collect())
+    }
+
+    /// As [`open_member`](Self::open_member), with a host name or an IP address and a port for each
+    /// member, such as `alloc-1.example.org:7070`. Names are looked up at each connection.
+    ///
+    /// # Errors
+    /// As [`open_member`](Self::open_member), and if an address is no host with a port.
+    pub fn open_member_by_name(
+        path: impl AsRef<Path>,
+        node: u64,
+        peers: BTreeMap<u64, String>,
+    ) -> Result<Self> {
+        peers
+            .values()
+            .try_for_each(|address| host_of(address).map(drop))?;
+        let store = Store::open(path.as_ref(), node, peers.clone()).map_err(Error::DataDir)?;
         if cfg!(not(feature = "upgrade"))
             && store.earliest_format().map_err(Error::DataDir)? == Some(1)
         {
@@ -89,7 +107,7 @@ impl DataDir {
         Ok(Self {
             store,
             node,
-            is_alone,
+            peers,
             backup: None,
         })
     }
@@ -124,13 +142,46 @@ impl DataDir {
         if !self.store.is_empty() {
             return Err(refuse("a backup is restored only into a new directory"));
         }
-        if !self.is_alone {
+        if !self.is_alone() {
             return Err(refuse("a backup is restored without peers"));
         }
         Session::restore(&backup)?;
         self.backup = Some(backup);
         Ok(self)
     }
+
+    pub(super) fn is_alone(&self) -> bool {
+        self.peers.len() <= 1
+    }
+
+    /// Whether the members of its group can speak to one another over `wire`.
+    pub(super) fn check_wire(&self, wire: &Wire) -> Result<()> {
+        match wire {
+            Wire::Tls(tls) => tls.serve_group_at(host_of(&self.peers[&self.node])?),
+            _ => self
+                .peers
+                .values()
+                .try_for_each(|address| wire.check_reach(address)),
+        }
+    }
+}
+
+/// The name that the certificate of the member at `address` must have.
+fn host_of(address: &str) -> Result<ServerName<'static>> {
+    let host = address.rsplit_once(':').and_then(|(host, port)| {
+        port.parse::<NonZeroU16>().ok()?;
+        match address.parse::<SocketAddr>() {
+            Ok(address) => Some(address.ip().into()),
+            Err(_) => DnsName::try_from(host.to_owned())
+                .ok()
+                .map(ServerName::DnsName),
+        }
+    });
+    host.ok_or_else(|| {
+        refuse(&format!(
+            "{address:?} is not a host and a port, such as alloc-1:7070"
+        ))
+    })
 }
 
 pub(super) fn cannot_record() -> Error {

@@ -21,6 +21,7 @@ use crate::engine::unix_time;
 use crate::http::context::offload;
 use crate::http::host::Serving;
 use crate::http::refusal::Refusal;
+use crate::http::wire::Wire;
 use crate::metrics::{Monitor, role_name};
 
 /// How long a request waits for a node that is about to serve, before it is told to try again.
@@ -35,12 +36,14 @@ pub(in crate::http) struct Node {
     /// Cancelled when the service stops, or the replica has diverged.
     pub(super) halt: CancellationToken,
     pub(super) id: u64,
+    pub(super) wire: Wire,
     is_alone: bool,
 }
 
 impl Node {
     pub(in crate::http) fn new(
         directory: &DataDir,
+        wire: Wire,
         monitor: Monitor,
         stop: &CancellationToken,
     ) -> Self {
@@ -52,7 +55,8 @@ impl Node {
             clocks: Arc::default(),
             halt,
             id: directory.node,
-            is_alone: directory.is_alone,
+            wire,
+            is_alone: directory.is_alone(),
         }
     }
 
@@ -68,7 +72,7 @@ impl Node {
         Err(match follower.and_then(|status| status.leader) {
             Some((_, address)) => {
                 let path = uri.path_and_query().map_or("/", |path| path.as_str());
-                Refusal::redirect(format!("http://{address}{path}"))
+                Refusal::redirect(self.wire.url(&address, path))
             }
             None => Refusal::no_leader(),
         })

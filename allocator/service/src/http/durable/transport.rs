@@ -2,18 +2,24 @@
 
 use std::error::Error;
 use std::sync::Arc;
+use std::task::{self, Poll};
 use std::{io, iter};
 
 use axum::body::{Body, to_bytes};
 use axum::http::header::{AUTHORIZATION, CONTENT_TYPE, USER_AGENT};
-use axum::http::{HeaderValue, Request, StatusCode};
+use axum::http::{HeaderValue, Request, StatusCode, Uri};
+use futures_util::future::BoxFuture;
+use hyper_rustls::{HttpsConnector, MaybeHttpsStream};
 use hyper_util::client::legacy::Client;
 use hyper_util::client::legacy::connect::HttpConnector;
-use hyper_util::rt::TokioExecutor;
+use hyper_util::rt::{TokioExecutor, TokioIo};
 use offerwheel_raft::{Sending, Transport};
+use tokio::net::TcpStream;
+use tower_service::Service;
 
 use super::clocks::Clocks;
 use crate::http::Token;
+use crate::http::wire::Wire;
 
 pub(super) const PATH: &str = "/v1/raft";
 pub(super) const MEDIA_TYPE: &str = "application/octet-stream";
@@ -28,7 +34,8 @@ const AGENT_NAME: &str = "offerwheel-node/";
 const MAX_ANSWER_BYTES: usize = 64 << 10;
 
 pub(super) struct Http {
-    client: Client<HttpConnector, Body>,
+    client: Client<Connector, Body>,
+    wire: Wire,
     /// Tells whoever reads a proxy's log which member is speaking.
     user_agent: String,
     authorization: Option<HeaderValue>,
@@ -36,11 +43,10 @@ pub(super) struct Http {
 }
 
 impl Http {
-    pub(super) fn new(node: u64, token: Option<&Token>, clocks: Arc<Clocks>) -> Self {
-        let mut connector = HttpConnector::new();
-        connector.set_nodelay(true);
+    pub(super) fn new(node: u64, wire: Wire, token: Option<&Token>, clocks: Arc<Clocks>) -> Self {
         Self {
-            client: Client::builder(TokioExecutor::new()).build(connector),
+            client: Client::builder(TokioExecutor::new()).build(Connector(wire.clone())),
+            wire,
             user_agent: format!("{AGENT_NAME}{node}"),
             authorization: token.map(Token::to_header),
             clocks,
@@ -51,7 +57,7 @@ impl Http {
 impl Transport for Http {
     fn send(&self, address: &str, message: Vec<u8>) -> Sending {
         let mut request =
-            Request::post(format!("http://{address}{PATH}")).header(USER_AGENT, &self.user_agent);
+            Request::post(self.wire.url(address, PATH)).header(USER_AGENT, &self.user_agent);
         if let Some(authorization) = &self.authorization {
             request = request.header(AUTHORIZATION, authorization);
         }
@@ -71,6 +77,9 @@ impl Transport for Http {
                 let why = format!("it answers {}, so {TOKENS_DIFFER}", head.status);
                 return Err(io::Error::new(io::ErrorKind::PermissionDenied, why));
             }
+            if head.status == StatusCode::UPGRADE_REQUIRED {
+                return Err(io::Error::other("it speaks TLS, and this member does not"));
+            }
             if !head.status.is_success() {
                 return Err(io::Error::other(format!("it answers {}", head.status)));
             }
@@ -78,6 +87,30 @@ impl Transport for Http {
             let answer = to_bytes(Body::new(body), MAX_ANSWER_BYTES).await;
             answer.map(Vec::from).map_err(io::Error::other)
         })
+    }
+}
+
+/// Opens each connection with the authorities that were read last.
+#[derive(Clone)]
+struct Connector(Wire);
+
+impl Service<Uri> for Connector {
+    type Response = MaybeHttpsStream<TokioIo<TcpStream>>;
+    type Error = Box<dyn Error + Send + Sync>;
+    type Future = BoxFuture<'static, Result<Self::Response, Self::Error>>;
+
+    fn poll_ready(&mut self, _: &mut task::Context<'_>) -> Poll<Result<(), Self::Error>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, uri: Uri) -> Self::Future {
+        let mut tcp = HttpConnector::new();
+        tcp.set_nodelay(true);
+        tcp.enforce_http(false);
+        match &self.0 {
+            Wire::Tls(tls) => HttpsConnector::from((tcp, tls.client_config())).call(uri),
+            _ => Box::pin(async move { Ok(MaybeHttpsStream::Http(tcp.call(uri).await?)) }),
+        }
     }
 }
 

@@ -1,0 +1,31 @@
+//! How a service's bytes travel: to its clients, and between the members of its group.
+
+use crate::error::{Error, Result};
+
+#[derive(Clone, Debug, Default)]
+pub(super) enum Wire {
+    /// In the clear, and so only within this machine.
+    #[default]
+    Loopback,
+    Plaintext,
+    #[cfg(feature = "tls")]
+    Tls(super::Tls),
+}
+
+impl Wire {
+    /// Refuses to carry tokens in the clear to or from `address`, unless that was asked for.
+    pub(super) fn check_reach(&self, address: &str) -> Result<()> {
+        if matches!(self, Self::Loopback) && !super::guard::names_loopback(address) {
+            return Err(Error::TlsRequired(address.to_owned()));
+        }
+        Ok(())
+    }
+
+    #[cfg(feature = "raft")]
+    pub(super) fn url(&self, address: &str, path: &str) -> String {
+        match self {
+            Self::Loopback | Self::Plaintext => format!("http://{address}{path}"),
+            Self::Tls(_) => format!("https://{address}{path}"),
+        }
+    }
+}

@@ -7,7 +7,9 @@ use std::process::Command;
 use tempfile::TempDir;
 
 use crate::certificates::{Authority, TRUSTED, loopback, secure};
+use crate::samples::blocks;
 use crate::served::{Served, add_agents, add_framework, client, eventually, serve};
+use crate::shell::is_installed;
 
 const TOKENS: &str = r#"
 [ops]
@@ -291,4 +293,31 @@ fn a_mistake_in_the_tokens_is_placed_and_never_quoted() {
         );
         assert!(!message.contains("s3cret"), "{message}");
     }
+}
+
+#[test]
+fn the_manuals_site_lets_a_team_add_its_framework_and_not_raise_its_weight() {
+    let [certify, start] = blocks("access.md", "sh");
+    let [tokens] = blocks("access.md", "toml");
+    let site = Site(TempDir::new().unwrap());
+    let run = |script: &str| {
+        let mut shell = Command::new("sh");
+        let shell = shell.args(["-ec", script]).env("no_proxy", "*");
+        let output = shell.current_dir(&site.0).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        String::from_utf8(output.stdout).unwrap()
+    };
+    if !["openssl", "curl"].into_iter().all(is_installed) {
+        return;
+    }
+    run(&certify);
+    site.write("tokens.toml", tokens);
+    let (start, call) = start.split_once(" &\n").unwrap();
+    let mut command = serve();
+    command.args(start.split(' ').skip(2)).current_dir(&site.0);
+    let served = site.start(command);
+    let replies = run(&call.replace("https://127.0.0.1:7070", &served.url));
+    let (first, second) = replies.split_once('\n').unwrap();
+    assert_eq!(first, r#"{"ok":true}"#);
+    assert!(second.contains(r#""code":"forbidden""#), "{second}");
 }

@@ -22,7 +22,7 @@ fn page(name: &str) -> String {
 }
 
 /// The `N` blocks of a page that are in `language`, without the indent of their fences.
-fn blocks<const N: usize>(name: &str, language: &str) -> [String; N] {
+pub(crate) fn blocks<const N: usize>(name: &str, language: &str) -> [String; N] {
     let page = page(name);
     let mut lines = page.lines();
     let mut blocks = Vec::new();
@@ -144,7 +144,7 @@ fn the_other_examples_work() {
 
 #[test]
 fn the_page_on_the_service_states_each_limit() {
-    let page = page("service.md").replace(',', "");
+    let page = (page("service.md") + &page("access.md")).replace(',', "");
     let seconds = limits::DEFAULT_CLIENT_TIMEOUT.as_secs() as usize;
     for (name, value, unit) in [
         ("MAX_HEAD_BYTES", limits::MAX_HEAD_BYTES >> 10, " KiB"),
@@ -160,7 +160,14 @@ fn the_page_on_the_service_states_each_limit() {
         ("DEFAULT_CLIENT_TIMEOUT", seconds, " s"),
         ("MAX_UNREAD_EVENTS", limits::MAX_UNREAD_EVENTS, ""),
         ("QUEUE_CAPACITY", limits::QUEUE_CAPACITY, " batches"),
-        ("MAX_TOKEN_BYTES", limits::MAX_TOKEN_BYTES, " bytes"),
+        ("MAX_TOKEN_BYTES", limits::MAX_TOKEN_BYTES, " printable"),
+        (
+            "MAX_TOKEN_NAME_BYTES",
+            limits::MAX_TOKEN_NAME_BYTES,
+            " bytes",
+        ),
+        ("MAX_TOKENS", limits::MAX_TOKENS, ""),
+        ("MAX_PEM_BYTES", limits::MAX_PEM_BYTES >> 20, " MiB"),
     ] {
         let row = page
             .lines()

@@ -238,7 +238,7 @@ fn example(package: &str, name: &str) -> String {
     String::new()
 }
 
-fn is_installed(program: &str) -> bool {
+pub(crate) fn is_installed(program: &str) -> bool {
     let is_installed = Command::new(program).arg("--help").output().is_ok();
     if !is_installed {
         eprintln!("skipped: {program} is not installed");

@@ -44,9 +44,8 @@ fn every_code_and_reason_is_documented() {
         r#"(?m)^    \w+ = "(\w+)",$"#,
         "allocator/core/src/value/error.rs",
     );
-    // No call restores a save, and only the service knows of tokens.
+    // No call restores a save.
     codes.remove("invalid_save");
-    codes.insert("forbidden".to_owned());
     assert_eq!(words(&component("ErrorCode")["enum"]), codes);
 
     let reasons = source::find(r#"\d as "(\w+)","#, "allocator/core/src/advice");

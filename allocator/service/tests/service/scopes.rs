@@ -102,126 +102,47 @@ const ADMINS: &[&str] = &[ADMIN];
 
 /// A sample of every call, with who may make it.
 fn samples(offer: u64) -> Vec<(&'static [&'static str], Value)> {
-    let groups: [(&[&str], &[&str], Value); 28] = [
-        (
-            EVERYONE,
-            &["config", "maintenance", "past_use", "pool", "stats"],
-            json!({}),
-        ),
+    #[rustfmt::skip]
+    let groups: [(&[&str], &[&str], Value); 30] = [
+        (EVERYONE, &["config", "maintenance", "past_use", "pool", "stats"], json!({})),
         (EVERYONE, &["list"], json!({"what": "tasks"})),
-        (
-            OWNER_AND_READERS,
-            &["list"],
-            json!({"what": "tasks", "framework": "web"}),
-        ),
-        (
-            OWNER_AND_READERS,
-            &["explain"],
-            json!({"framework": "web", "role": "eng/web"}),
-        ),
+        (OWNER_AND_READERS, &["list"], json!({"what": "tasks", "framework": "web"})),
+        (OWNER_AND_READERS, &["explain"], json!({"framework": "web", "role": "eng/web"})),
         (READERS, &["reclaim"], json!({})),
         (OWNER, &["accept", "decline"], json!({"offer": offer})),
-        (
-            OWNER,
-            &["accept_all"],
-            json!({"accepts": [{"offer": 1}, {"offer": offer}]}),
-        ),
-        (
-            OWNER,
-            &[
-                "activate_framework",
-                "deactivate_framework",
-                "remove_framework",
-                "revive",
-                "suppress",
-            ],
-            json!({"framework": "web"}),
-        ),
-        (
-            OWNER,
-            &["add_framework", "update_framework"],
-            json!({"framework": "web", "roles": ["eng"]}),
-        ),
-        (
-            OWNER,
-            &["answer_inverse_offer"],
-            json!({"framework": "web", "agent": "a1", "accept": true}),
-        ),
-        (
-            OWNER,
-            &["request"],
-            json!({"framework": "web", "role": "eng/web", "request": "r", "resources": "cpus:1", "count": 2}),
-        ),
+        (OWNER, &["launch"], json!({"offers": [offer]})),
+        (OWNER, &["accept_all"], json!({"accepts": [{"offer": 1}, {"offer": offer}]})),
+        (OWNER, &["activate_framework", "deactivate_framework", "remove_framework", "revive", "suppress"], json!({"framework": "web"})),
+        (OWNER, &["add_framework", "update_framework"], json!({"framework": "web", "roles": ["eng"]})),
+        (OWNER, &["answer_inverse_offer"], json!({"framework": "web", "agent": "a1", "accept": true})),
+        (OWNER, &["request"], json!({"framework": "web", "role": "eng/web", "request": "r", "resources": "cpus:1", "count": 2})),
         (OWNER, &["release", "set_duration"], json!({"task": "t"})),
-        (
-            OWNER,
-            &["resize"],
-            json!({"task": "t", "resources": "cpus:2"}),
-        ),
+        (OWNER, &["resize"], json!({"task": "t", "resources": "cpus:2"})),
         (OWNER, &["set_ending"], json!({"task": "t", "ending": true})),
         (ADMINS, &["reclaim"], json!({"commit": true})),
-        (
-            ADMINS,
-            &["commit"],
-            json!({"framework": "web", "role": "eng/web", "request": "r"}),
-        ),
+        (ADMINS, &["commit"], json!({"framework": "web", "role": "eng/web", "request": "r"})),
         (ADMINS, &["allocate", "configure"], json!({})),
         (ADMINS, &["begin"], json!({"version": 3})),
         (ADMINS, &["recover"], json!({"expected_agents": 1})),
-        (
-            ADMINS,
-            &[
-                "activate_agent",
-                "clear_maintenance",
-                "deactivate_agent",
-                "remove_agent",
-            ],
-            json!({"agent": "a1"}),
-        ),
-        (
-            ADMINS,
-            &["add_agent", "update_agent"],
-            json!({"agent": "a1", "resources": "cpus:8"}),
-        ),
-        (
-            ADMINS,
-            &["add_task"],
-            json!({"agent": "a1", "task": "u", "framework": "web", "role": "eng/web", "resources": "cpus:1"}),
-        ),
-        (
-            ADMINS,
-            &["operate"],
-            json!({"agent": "a1", "operations": []}),
-        ),
-        (
-            ADMINS,
-            &["set_maintenance"],
-            json!({"agent": "a1", "start": 1}),
-        ),
-        (
-            ADMINS,
-            &["set_past_use"],
-            json!({"role": "eng", "past_use": "cpus:1"}),
-        ),
+        (ADMINS, &["activate_agent", "clear_maintenance", "deactivate_agent", "remove_agent"], json!({"agent": "a1"})),
+        (ADMINS, &["add_agent", "update_agent"], json!({"agent": "a1", "resources": "cpus:8"})),
+        (ADMINS, &["add_task"], json!({"agent": "a1", "task": "u", "framework": "web", "role": "eng/web", "resources": "cpus:1"})),
+        (ADMINS, &["operate"], json!({"agent": "a1", "operations": []})),
+        (ADMINS, &["set_maintenance"], json!({"agent": "a1", "start": 1})),
+        (ADMINS, &["set_past_use"], json!({"role": "eng", "past_use": "cpus:1"})),
         (ADMINS, &["set_policy"], json!({"roles": {}})),
         (ADMINS, &["set_pool"], json!({"resources": "licences:1"})),
         (ADMINS, &["set_quota"], json!({"role": "eng"})),
+        (ADMINS, &["set_weight"], json!({"role": "eng", "weight": 2})),
     ];
-    let more = [(
-        ADMINS,
-        &["set_weight"][..],
-        json!({"role": "eng", "weight": 2}),
-    )];
-    let each = groups
-        .into_iter()
-        .chain(more)
-        .flat_map(|(allowed, names, fields)| {
-            names.iter().map(move |name| {
-                let mut call = fields.clone();
-                call["call"] = (*name).into();
-                (allowed, call)
-            })
-        });
+
+    let each = groups.into_iter().flat_map(|(allowed, names, fields)| {
+        names.iter().map(move |name| {
+            let mut call = fields.clone();
+            call["call"] = (*name).into();
+            (allowed, call)
+        })
+    });
     each.collect()
 }
 
@@ -264,6 +185,7 @@ fn every_route_is_open_to_its_scopes_and_no_others() {
     let routes = [
         (EVERYONE, "POST /v1/calls"),
         (EVERYONE, "GET /v1/state/agents"),
+        (EVERYONE, "GET /v1/openapi.json"),
         (EVERYONE, "GET /metrics"),
         (EVERYONE, "GET /metrics/snapshot"),
         (OWNER_AND_READERS, "GET /v1/state/tasks?framework=web"),

@@ -34,6 +34,7 @@ struct Tapped {
 }
 
 impl Tap {
+    #[allow(deprecated, reason = "ring is the only provider that is built")]
     pub(super) fn of(group: &Group) -> Self {
         let tls = group.is_secure.then(|| {
             let file = |name| group.folder.path().join(name);

@@ -56,6 +56,7 @@ impl Session {
             Command::Decline { offer: number, .. } => offer(*number),
             Command::Accept(acceptance) => offer(acceptance.offer),
             Command::AcceptAll(all) => all.iter().try_for_each(|each| offer(each.offer)),
+            Command::Launch(offers) => offers.iter().copied().try_for_each(offer),
             Command::Release(task)
             | Command::Resize(task, _)
             | Command::SetEnding(task, _)

@@ -37,6 +37,7 @@ const CALLS: &[(&str, Need)] = &[
     ("answer_inverse_offer", Team),
     ("deactivate_framework", Team),
     ("decline", Team),
+    ("launch", Team),
     ("release", Team),
     ("remove_framework", Team),
     ("request", Team),
@@ -158,5 +159,22 @@ mod tests {
         calls.sort_unstable();
         rows.sort_unstable();
         assert_eq!(rows, calls);
+    }
+
+    /// Another test holds the document to the router.
+    #[test]
+    fn every_documented_route_has_a_row() {
+        let document = crate::http::openapi::document();
+        for (path, operations) in document["paths"].as_object().unwrap() {
+            for (method, operation) in operations.as_object().unwrap() {
+                let need = of_route(&method.to_uppercase().parse().unwrap(), path);
+                let is_public = operation.get("security").is_some();
+                assert_eq!(
+                    need.map(|it| it == Nothing),
+                    Some(is_public),
+                    "{method} {path}"
+                );
+            }
+        }
     }
 }

@@ -32,7 +32,7 @@ pub(super) async fn get() -> impl IntoResponse {
     ([(CONTENT_TYPE, "application/json")], TEXT.as_str())
 }
 
-fn document() -> Value {
+pub(super) fn document() -> Value {
     let mut schemas = Components::default();
     let mut paths = json!({});
     for route in routes::all() {

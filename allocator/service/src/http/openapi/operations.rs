@@ -36,7 +36,7 @@ impl Operation {
             body: None,
             answers: Vec::new(),
             answer_headers: object! { "Offerwheel-Run?": text() => "It changes when the service loses its state." },
-            refusals: vec![403, 405, HEAD_TOO_LARGE, 503],
+            refusals: vec![403, 405, 426, HEAD_TOO_LARGE, 503],
         }
     }
 

@@ -7,7 +7,7 @@ use super::values::text;
 
 /// Each status, with its codes and what they mean.
 #[rustfmt::skip]
-const REFUSALS: [(u16, &str, &str); 15] = [
+const REFUSALS: [(u16, &str, &str); 16] = [
     (307, "not_leader", "This member follows. `Location` names the leader."),
     (400, "bad_request", "A parameter is missing, unknown or malformed, or the body broke off."),
     (401, "unauthorized", "The token is missing or wrong."),
@@ -20,6 +20,7 @@ const REFUSALS: [(u16, &str, &str); 15] = [
     (413, "body_too_large", "Send the calls in parts."),
     (415, "wrong_content_type", "Send calls as `application/x-ndjson`."),
     (422, "key_reused", "The `Idempotency-Key` has come with another body."),
+    (426, "tls_required", "The request came in the clear, and the service speaks TLS."),
     (500, "profiler_failed", "The profiler could not do its work. The message says why."),
     (501, "unavailable", "This build has no jemalloc or no profiler."),
     (503, "busy stopping no_leader interrupted storage_failed diverged other_group", "Try again, or try another member. Some of the calls may have been made after `stopping` or `interrupted`."),

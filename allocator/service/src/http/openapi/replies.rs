@@ -33,7 +33,7 @@ pub(super) fn reply() -> Schema {
 }
 
 pub(super) fn event() -> Schema {
-    let ends = StreamEnd::ALL.map(StreamEnd::code).join(" ");
+    let ends = StreamEnd::ALL.map(StreamEnd::code).join(" ") + " " + StreamEnd::Forbidden.code();
     #[rustfmt::skip]
     let events = vec![
         ("offer", offer().about("Resources that the framework may accept or decline.")),

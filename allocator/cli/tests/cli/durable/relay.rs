@@ -73,16 +73,7 @@ impl Network {
         thread::sleep(2 * self.delay());
         loop {
             let (request, from) = read_message(&mut sender)?;
-            // A client comes here when it is redirected. Its replies have no stated length.
-            let Some(from) = from else {
-                let request = String::from_utf8_lossy(&request).replacen(
-                    "\r\n",
-                    "\r\nconnection: close\r\n",
-                    1,
-                );
-                receiver.get_mut().write_all(request.as_bytes())?;
-                return io::copy(&mut receiver, sender.get_mut()).map(drop);
-            };
+            let from = from.expect("only members use a relay");
             if self.loses(from, to) {
                 return fall_silent(sender);
             }
@@ -139,9 +130,7 @@ pub(super) fn read_message(input: &mut impl BufRead) -> io::Result<(Vec<u8>, Opt
             return Err(io::ErrorKind::UnexpectedEof.into());
         }
     }
-    let lowercase = head.to_lowercase();
-    let number =
-        |prefix| (lowercase.lines()).find_map(|line| line.strip_prefix(prefix)?.parse().ok());
+    let number = |prefix| (head.lines()).find_map(|line| line.strip_prefix(prefix)?.parse().ok());
     let from = number("user-agent: offerwheel-node/").map(|node: usize| node - 1);
     let mut body = vec![0; number("content-length: ").unwrap_or(0)];
     input.read_exact(&mut body)?;

@@ -41,11 +41,20 @@ impl Tap {
             let [certificate, authority] = ["cert.pem", "ca.pem"]
                 .map(|name| CertificateDer::from_pem_file(file(name)).unwrap());
             let key = PrivateKeyDer::from_pem_file(file("key.pem")).unwrap();
-            let server = ServerConfig::builder().with_no_client_auth();
+            let provider = Arc::new(rustls::crypto::ring::default_provider());
+            let server = ServerConfig::builder_with_provider(Arc::clone(&provider));
+            let server = server
+                .with_safe_default_protocol_versions()
+                .unwrap()
+                .with_no_client_auth();
             let server = server.with_single_cert(vec![certificate], key).unwrap();
             let mut roots = RootCertStore::empty();
             roots.add(authority).unwrap();
-            let client = ClientConfig::builder().with_root_certificates(roots);
+            let client = ClientConfig::builder_with_provider(provider);
+            let client = client
+                .with_safe_default_protocol_versions()
+                .unwrap()
+                .with_root_certificates(roots);
             (server.into(), client.with_no_client_auth().into())
         });
         Self {

@@ -1,7 +1,7 @@
 //! The document, and a reading of its schemas that is stricter than the standard's: an object that
 //! lists its keys has no others, though clients are told to expect more.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use serde_json::Value;
@@ -15,8 +15,16 @@ pub(crate) static DOCUMENT: LazyLock<Value> = LazyLock::new(|| {
     text.parse().unwrap()
 });
 
+/// What each `$ref` stands for.
+static COMPONENTS: LazyLock<BTreeMap<String, &Value>> = LazyLock::new(|| {
+    let kinds = entries(&DOCUMENT["components"]);
+    BTreeMap::from_iter(kinds.flat_map(|(kind, all)| {
+        entries(all).map(move |(name, it)| (format!("#/components/{kind}/{name}"), it))
+    }))
+});
+
 /// The schemas of the keys that a value has. They are told apart by their addresses.
-pub(crate) type Keys = BTreeSet<*const Value>;
+pub(crate) type Keys = Vec<*const Value>;
 
 pub(crate) fn component(name: &str) -> &'static Value {
     DOCUMENT["components"]["schemas"].get(name).expect(name)
@@ -25,7 +33,7 @@ pub(crate) fn component(name: &str) -> &'static Value {
 /// What `value` refers to, or itself.
 pub(crate) fn resolved(value: &'static Value) -> &'static Value {
     match value["$ref"].as_str() {
-        Some(path) => resolved(DOCUMENT.pointer(&path[1..]).expect(path)),
+        Some(path) => resolved(COMPONENTS[path]),
         None => value,
     }
 }
@@ -33,7 +41,7 @@ pub(crate) fn resolved(value: &'static Value) -> &'static Value {
 /// The schema of the call or event that has this name.
 pub(crate) fn choice(union: &str, name: &str) -> Option<&'static Value> {
     let path = component(union)["discriminator"]["mapping"][name].as_str()?;
-    DOCUMENT.pointer(&path[1..])
+    Some(COMPONENTS[path])
 }
 
 pub(crate) fn items(list: &Value) -> impl Iterator<Item = &Value> {
@@ -56,10 +64,10 @@ pub(crate) fn assert_fits(schema: &'static Value, value: &Value) -> Keys {
 
 pub(crate) fn check(schema: &'static Value, value: &Value) -> Result<Keys, String> {
     let schema = resolved(schema);
+    let length = value.as_str().map(|it| it.chars().count() as f64);
+    let count = value.as_array().map(|it| it.len() as f64);
     let mut keys = Keys::new();
     for (keyword, argument) in entries(schema) {
-        let length = value.as_str().map(|it| it.chars().count() as f64);
-        let count = value.as_array().map(|it| it.len() as f64);
         let holds = match keyword {
             "type" => has_type(value, argument.as_str().unwrap()),
             "const" => argument == value,
@@ -92,7 +100,7 @@ pub(crate) fn check(schema: &'static Value, value: &Value) -> Result<Keys, Strin
             let field = schema["properties"].get(key).or(others);
             let field = field.ok_or_else(|| format!("the key {key} is unknown"))?;
             keys.extend(check(field, value).map_err(|why| format!("{key}: {why}"))?);
-            keys.insert(field);
+            keys.push(field);
         }
     }
     Ok(keys)

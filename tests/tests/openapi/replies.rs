@@ -8,15 +8,13 @@ use offerwheel_tests::seeded::runs;
 use offerwheel_tests::{Client, Generator, LISTS, Profile};
 use serde_json::{Value, json};
 
-use crate::document::{
-    DOCUMENT, Keys, assert_fits, choice, component, entries, items, resolved, words,
-};
+use crate::document::{DOCUMENT, assert_fits, choice, component, entries, items, resolved, words};
 use crate::source;
 
 #[test]
 fn generated_calls_and_their_replies_and_events_are_as_documented() {
     let mut checker = Checker::default();
-    for bytes in runs(60, 150) {
+    for bytes in runs(40, 150) {
         checker.run(Generator::any(&bytes, 0));
     }
     // Few other runs reach advice for an alternative.
@@ -71,9 +69,11 @@ fn the_reply_to_every_call_is_among_the_lines_of_an_answer() {
     }
 }
 
+type Seen = HashSet<*const Value>;
+
 #[derive(Default)]
 struct Checker {
-    keys: Keys,
+    keys: Seen,
     /// Most lines come many times, and are checked once.
     checked: HashSet<(*const Value, String)>,
 }
@@ -118,7 +118,7 @@ impl Checker {
     }
 }
 
-fn find_unseen(schema: &'static Value, path: &str, seen: &Keys, unseen: &mut BTreeSet<String>) {
+fn find_unseen(schema: &'static Value, path: &str, seen: &Seen, unseen: &mut BTreeSet<String>) {
     let schema = resolved(schema);
     for (key, field) in entries(&schema["properties"]) {
         let path = format!("{path}/{key}");

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use offerwheel::Time;
 use offerwheel::json::{Call, Session, error_line};
+use offerwheel::limits::MAX_UNREAD_TASK_EVENTS;
 use offerwheel_tests::seeded::runs;
 use offerwheel_tests::{Client, Generator, LISTS, Profile};
 use serde_json::{Value, json};
@@ -21,6 +22,7 @@ fn generated_calls_and_their_replies_and_events_are_as_documented() {
     for bytes in runs(15, 150) {
         checker.run(Generator::new(&Profile::RECLAIM_ALTERNATIVES, &bytes));
     }
+    checker.lose_task_events();
     let seen = checker.keys;
 
     // A key that no run gives is either made up, or was not put to the test.
@@ -90,6 +92,21 @@ impl Checker {
                     self.serve(&mut session, &json!({"call": "list", "what": what}), now);
                 }
             }
+        }
+    }
+
+    /// No generated run has so many tasks.
+    fn lose_task_events(&mut self) {
+        let task = |n: usize| json!({"task": n.to_string(), "framework": "f", "role": "eng", "resources": "cpus:1"});
+        let tasks = Vec::from_iter((0..=MAX_UNREAD_TASK_EVENTS).map(task));
+        let mut session = Session::new();
+        for call in [
+            json!({"call": "add_framework", "framework": "f", "roles": ["eng"]}),
+            json!({"call": "add_agent", "agent": "a", "resources": "cpus:1000000", "tasks": tasks}),
+            json!({"call": "remove_agent", "agent": "a"}),
+            json!({"call": "allocate"}),
+        ] {
+            self.serve(&mut session, &call, Time::ZERO);
         }
     }
 

@@ -68,6 +68,7 @@ fn table() -> Vec<(&'static str, Schema, Schema, &'static str)> {
         ("allocate", nothing(), replies::cycle(), "Runs a cycle now. The service also runs them by itself."),
         ("accept", accept(), accepted(), "Launches tasks on an offer, and declines the rest of it."),
         ("accept_all", object! { "accepts": up_to(MAX_ACCEPTS_PER_CALL, accept().named("Accept")) }, accepted(), "Accepts all of these offers, or none."),
+        ("launch", object! { "offers": up_to(MAX_ACCEPTS_PER_CALL, whole()) }, replies::launched(), "Accepts offers exactly as they are filled, all or none, and names the tasks."),
         ("decline", object! { "offer": whole() }.and(refusal()), ok(), "Gives an offer back."),
 
         ("add_task", an_agent().and(running_task()), ok(), "Reports a task that already runs."),

@@ -14,7 +14,7 @@ const ERROR_CODES: &str = "\
     unknown_inverse_offer unknown_task not_subscribed not_on_request insufficient_resources \
     invalid_call invalid_name invalid_role invalid_resources invalid_attributes invalid_constraint \
     invalid_weight invalid_quota invalid_operation invalid_task invalid_argument type_mismatch \
-    quota_exceeded stale_advice limit_exceeded forbidden";
+    quota_exceeded incomplete_gang stale_advice limit_exceeded forbidden";
 
 const REASONS: &str = "\
     recovering framework_inactive suppressed no_requests not_before agent_inactive constraint taint \
@@ -26,8 +26,8 @@ pub(super) fn reply() -> Schema {
     let cut_short = refusal(503).about("The last line, if the service stopped part of the way.");
     #[rustfmt::skip]
     let replies = [
-        ok(), accepted(), cycle(), advice(), explanation(), page(), config(), maintenance(),
-        past_use(), pool(), stats(), failure(), cut_short,
+        ok(), accepted(), launched(), cycle(), advice(), explanation(), page(), config(),
+        maintenance(), past_use(), pool(), stats(), failure(), cut_short,
     ];
     any_of(replies).named("Reply")
 }
@@ -43,7 +43,17 @@ pub(super) fn event() -> Schema {
         ("heartbeat", object! {}.about("Comes after 15 seconds of silence.")),
         ("end", object! { "reason": word(&ends) }.about("The last event of the stream.")),
     ];
-    tagged("event", events).named("Event")
+    tagged("event", [events, task_events()].concat()).named("Event")
+}
+
+#[rustfmt::skip]
+fn task_events() -> Vec<(&'static str, Schema)> {
+    let because = |reasons| object! { "framework": name(), "task": name(), "reason": word(reasons) };
+    vec![
+        ("task_ending", because("guarantee fairness priority set_ending").about("The task is a victim, and is to be stopped.")),
+        ("task_ended", because("released agent_removed").about("The task has ended, and its resources are free.")),
+        ("task_events_lost", object! { "framework": name() }.about("Events may have been missed: `list` the framework's tasks.")),
+    ]
 }
 
 fn failure() -> Schema {
@@ -64,12 +74,27 @@ pub(super) fn accepted() -> Schema {
     reply.named("Accepted")
 }
 
+pub(super) fn launched() -> Schema {
+    let task = object! {
+        "task": name() => "No name is given twice.",
+        "agent": name(),
+        "offer": whole(),
+        "request": name(),
+        "part?": name(),
+        "alternative?": whole() => "Its index in the request.",
+        "resources": resources(),
+        "devices?": device_ids(),
+    };
+    object! { "ok": exactly(true), "tasks": list(task.named("LaunchedTask")) }.named("Launched")
+}
+
 pub(super) fn cycle() -> Schema {
     let cycle = object! {
         "offers": list(offer().named("Offer")),
         "inverse_offers?": list(pair().and(window())),
         "rescinded?": list(whole()) => "The offers that were rescinded since the last cycle.",
         "inverse_rescinded?": list(pair()),
+        "task_events?": list(tagged("event", task_events())),
     };
     cycle.named("Cycle")
 }

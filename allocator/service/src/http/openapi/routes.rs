@@ -80,7 +80,7 @@ fn of_groups() -> Vec<Operation> {
         Operation::new("put /v1/clock", "set_clock", "With a data directory: sets the service's time to the clocks'. Clients see that as a failover.")
             .gives(JSON, replies::ok())
             .refuses(&[307, 404]),
-        Operation::new("post /v1/raft", "raft", "With a data directory: takes a message from another member. It is not for clients.")
+        Operation::new("post /v1/raft", "raft", "With a data directory: takes a message from another member. It is not for clients, and tells of a bad message in its own format.")
             .takes(BYTES, anything())
             .gives(BYTES, anything())
             .refuses(&[400, 404]),

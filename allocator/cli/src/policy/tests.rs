@@ -174,3 +174,16 @@ fn a_mistake_is_named_with_its_line() {
         assert_refused(read_policy(source(text)), cause);
     }
 }
+
+#[test]
+fn amounts_may_be_a_table_or_an_object() {
+    let with = |limits: &str| read_policy(source(&format!("[roles.a]\nlimits = {limits}")));
+    let expected = with("'gpus:8;cpus:0.5;mem:1024'").unwrap().set_policy();
+    for limits in [
+        "{ gpus = 8, cpus = 0.5, mem = '1Gi' }",
+        r#"'{"gpus":8,"cpus":0.5,"mem":1024}'"#,
+    ] {
+        assert_eq!(with(limits).unwrap().set_policy(), expected);
+    }
+    assert_refused(with("{ gpus = [8] }"), "line 2: expected text");
+}

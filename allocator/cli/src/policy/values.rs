@@ -82,10 +82,28 @@ pub(super) fn timeout(value: &Spanned<toml::Value>) -> Result<Timeout, Mistake> 
 }
 
 pub(super) fn quantities(value: &Spanned<toml::Value>) -> Result<Quantities, Mistake> {
-    let text = value.get_ref().as_str();
-    let text = text
-        .ok_or_else(|| Mistake::new(value.span(), r#"expected text, as in "cpus:8;mem:32Gi""#))?;
-    parse_quantities(text).map_err(|fault| Mistake::new(value.span(), fault))
+    let text = match value.get_ref() {
+        toml::Value::String(text) => Some(text.clone()),
+        toml::Value::Table(table) => table_as_text(table),
+        _ => None,
+    };
+    let expected = r#"expected text, as in "cpus:8;mem:32Gi", or a table, as in { gpus = 8 }"#;
+    let text = text.ok_or_else(|| Mistake::new(value.span(), expected))?;
+    parse_quantities(&text).map_err(|fault| Mistake::new(value.span(), fault))
+}
+
+/// `None` unless each entry is one name with one amount.
+fn table_as_text(table: &toml::Table) -> Option<String> {
+    let items = table.iter().map(|(name, amount)| {
+        let item = match amount {
+            toml::Value::String(amount) => format!("{name}:{amount}"),
+            toml::Value::Integer(amount) => format!("{name}:{amount}"),
+            toml::Value::Float(amount) => format!("{name}:{amount}"),
+            _ => return None,
+        };
+        (!item.contains(';')).then_some(item)
+    });
+    Some(items.collect::<Option<Vec<_>>>()?.join(";"))
 }
 
 pub(super) fn duration(value: &Spanned<toml::Value>) -> Result<Duration, Mistake> {

@@ -38,7 +38,7 @@ pub(crate) fn read_amount(name: &str, text: &str, numbers: &mut Numbers) -> Resu
     Ok(value * scale)
 }
 
-/// Reads the text form, with units as in `mem:16Gi`, or Mesos's JSON. All must be free for any job.
+/// Reads the text form, with units as in `mem:16Gi`, or either JSON form. All must be free for any job.
 pub(crate) fn parse_resources(text: &str) -> Result<Resources, Fault> {
     let resources = json::parse_resources(&without_units(text)?)?;
     let is_special = |item: &&Resource| {
@@ -60,7 +60,7 @@ pub(crate) fn parse_quantities(text: &str) -> Result<Quantities, Fault> {
 }
 
 fn without_units(text: &str) -> Result<String, Fault> {
-    if text.trim_start().starts_with('[') {
+    if text.trim_start().starts_with(['[', '{']) {
         return Ok(text.to_owned());
     }
     let items = text.split(';').map(|item| match item.split_once(':') {

@@ -7,6 +7,7 @@ mod jobs;
 mod launch;
 mod listing;
 mod mesos_form;
+mod object_form;
 mod placeholders;
 mod questions;
 mod replies;

@@ -31,6 +31,10 @@ impl<'a> Json<'a> {
         self.0.starts_with('[')
     }
 
+    pub(super) fn is_object(self) -> bool {
+        self.0.starts_with('{')
+    }
+
     pub(super) fn text(self) -> Read<Cow<'a, str>> {
         self.expect("a string", self.0.starts_with('"'))?;
         // The position that serde would report lies within this value, not the line.

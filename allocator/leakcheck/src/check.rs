@@ -3,10 +3,10 @@
 use std::fmt::Debug;
 
 use proptest::strategy::Strategy;
-use proptest::test_runner::{Config, RngSeed, TestRunner};
+use proptest::test_runner::{Config, RngSeed};
 
 use crate::failure::Failure;
-use crate::fault::{self, Fault};
+use crate::fault;
 use crate::heap::{growth, is_dhat_global, rounds_to_fail};
 use crate::play::{Scheduler, check_books};
 use crate::script::Script;
@@ -36,6 +36,9 @@ pub fn assert_no_leaks<S: Scheduler>(new: impl Fn() -> S) {
 ///
 /// The environment variables `PROPTEST_CASES` and `PROPTEST_RNG_SEED` go before the number of cases
 /// and the seed, for a longer or another run.
+///
+/// A fault goes to standard error as soon as it is found. The search for a shorter script then stops
+/// after 400 tries or 30 seconds, or as `PROPTEST_MAX_SHRINK_ITERS` and `PROPTEST_MAX_SHRINK_TIME` say.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct LeakCheck {
@@ -89,15 +92,18 @@ impl LeakCheck {
         scripts: impl Strategy<Value = Script<T>>,
         new: impl Fn() -> S,
     ) -> Result<(), Failure> {
-        isolation::run_alone(|| {
+        isolation::run_alone(|progress| {
             if !is_dhat_global() {
                 return Err(Failure(NOT_DHAT.into()));
             }
-            let books = self.search(&scripts, |script| check_books(script, new()))?;
+            let books = |script: &Script<T>| check_books(script, new());
+            let books = fault::search(self.config(), &scripts, books, progress)?;
             // Only a heap that grows shows where a leak is, so it gets a search of its own.
-            let heap = self.search(&scripts, |script| self.check_heap(script, &new))?;
+            let heap = |script: &Script<T>| self.check_heap(script, &new);
+            let heap = fault::search(self.config(), &scripts, heap, progress)?;
             let report = match (heap, books) {
                 (Some(heap), books) if heap.why.starts_with(GROWS) => {
+                    progress.tell("finding where the bytes were allocated");
                     let sites = self.sites(&heap.script, new());
                     let also = books.map(|books| format!("\nAlso, {books}"));
                     format!("{heap}{sites}{}", also.unwrap_or_default())
@@ -109,21 +115,14 @@ impl LeakCheck {
         })
     }
 
-    fn search<T: Clone + Debug>(
-        &self,
-        scripts: impl Strategy<Value = Script<T>>,
-        test: impl Fn(&Script<T>) -> Result<(), String>,
-    ) -> Result<Option<Fault<T>>, Failure> {
-        fault::search(TestRunner::new(self.config()), scripts, test)
-    }
-
     fn config(&self) -> Config {
         proptest::test_runner::contextualize_config(Config {
             cases: self.cases,
             rng_seed: RngSeed::Fixed(self.seed),
             failure_persistence: None,
             // Each failing try plays hundreds of rounds, and a short script takes few of them.
-            max_shrink_iters: 256,
+            max_shrink_iters: 400,
+            max_shrink_time: 30_000,
             ..Config::default()
         })
     }

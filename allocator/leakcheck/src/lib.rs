@@ -47,6 +47,7 @@ mod fault;
 mod heap;
 mod isolation;
 mod play;
+mod progress;
 mod script;
 mod sites;
 mod step;

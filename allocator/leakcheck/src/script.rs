@@ -130,6 +130,10 @@ impl<T: Clone> Script<T> {
             shorter
         })
     }
+
+    pub(crate) fn steps(&self) -> usize {
+        self.moves.len()
+    }
 }
 
 /// Prints the script's own steps in the first round, one to a line.

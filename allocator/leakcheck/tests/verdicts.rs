@@ -152,3 +152,23 @@ fn a_panic_is_reported_with_its_script() {
         "{report}"
     );
 }
+
+#[test]
+fn a_leak_is_told_before_shrinking_and_that_keeps_to_its_bound() {
+    for tries in ["0", "2"] {
+        // With so few tries the other test does not get the short script that it expects.
+        let output = std::process::Command::new(std::env::current_exe().unwrap())
+            .args(["one_byte_for_each_job_that_ends_is_a_leak", "--exact"])
+            .env("PROPTEST_MAX_SHRINK_ITERS", tries)
+            .env("PROPTEST_MAX_SHRINK_TIME", "0")
+            .output()
+            .unwrap();
+        let news = String::from_utf8_lossy(&output.stderr);
+        let (first, later) = news.split_once("Looking for a shorter").expect(&news);
+        assert!(first.contains("the live heap keeps growing"), "{news}");
+        assert!(
+            later.contains(&format!("stopped after {tries} tries")),
+            "{news}"
+        );
+    }
+}

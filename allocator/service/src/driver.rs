@@ -9,6 +9,7 @@ use offerwheel::{Allocator, Event, FrameworkId, FrameworkView, Time};
 
 use crate::engine::{Backend, Engine, Pace, Queue, Stream};
 use crate::error::Result;
+use crate::limits::DEFAULT_OFFER_TIMEOUT;
 use crate::metrics::Monitor;
 use crate::stream_end::StreamEnd;
 
@@ -42,7 +43,15 @@ pub struct Events {
 
 impl Driver {
     /// Takes over `allocator`. Nothing happens until [`run`](Self::run) is polled.
+    ///
+    /// Offers time out after [`DEFAULT_OFFER_TIMEOUT`](crate::limits), unless the allocator was
+    /// restored, or its [`Config`](offerwheel::Config) sets another timeout or turns it off.
     pub fn new(mut allocator: Allocator) -> Self {
+        let config = allocator.config().clone();
+        // Only a bad name is refused, and the allocator then goes on with the settings that it has.
+        if let Err(error) = allocator.configure(config.or_offer_timeout(DEFAULT_OFFER_TIMEOUT)) {
+            tracing::warn!(%error, "offers will not time out, since the settings are not valid");
+        }
         let monitor = Monitor::new(allocator.metrics());
         Self {
             engine: Engine::new(allocator, monitor),

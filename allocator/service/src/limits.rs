@@ -9,6 +9,9 @@ pub const DEFAULT_CYCLE_INTERVAL: Duration = Duration::from_millis(10);
 /// The default for how long a client may leave events unread, or take over an HTTP request.
 pub const DEFAULT_CLIENT_TIMEOUT: Duration = Duration::from_secs(30);
 
+/// The default for how long an offer may go unanswered before it is rescinded.
+pub const DEFAULT_OFFER_TIMEOUT: Duration = Duration::from_secs(60);
+
 /// How many calls, or batches of calls over HTTP, the allocator's queue holds.
 /// Further callers wait for room.
 pub const QUEUE_CAPACITY: usize = 256;

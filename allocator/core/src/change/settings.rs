@@ -38,6 +38,11 @@ impl Cluster {
         Ok(())
     }
 
+    /// Notes what the caller has chosen, of settings whose values are those in force.
+    pub(crate) fn note_choices(&mut self, config: &Config) {
+        self.state.config.offer_timeout_chosen = config.offer_timeout_chosen;
+    }
+
     fn check_config(new: &Config) -> Result<()> {
         ensure_at_most(new.avoid_unused.len(), MAX_NAMES, "names in avoid_unused")?;
         ensure_at_most(new.device_names.len(), MAX_NAMES, "names in device_names")?;

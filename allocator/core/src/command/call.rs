@@ -99,6 +99,8 @@ pub(crate) struct Settings {
     pub(crate) values: Config,
     /// For each of them, what copies it from the second argument to the first.
     pub(crate) named: Vec<fn(&mut Config, &Config)>,
+    /// The same for those that go back to their defaults.
+    pub(crate) reset: Vec<fn(&mut Config, &Config)>,
 }
 
 impl Settings {
@@ -106,10 +108,14 @@ impl Settings {
         Self {
             values,
             named: vec![Config::clone_from],
+            reset: Vec::new(),
         }
     }
 
-    pub(crate) fn over(&self, mut config: Config) -> Config {
+    pub(crate) fn over(&self, mut config: Config, defaults: &Config) -> Config {
+        self.reset
+            .iter()
+            .for_each(|copy| copy(&mut config, defaults));
         self.named
             .iter()
             .for_each(|copy| copy(&mut config, &self.values));

@@ -18,6 +18,7 @@ pub struct Config {
     pub(crate) filter_gpu_agents: bool,
     pub(crate) region: Option<String>,
     pub(crate) offer_timeout: Option<Duration>,
+    pub(crate) offer_timeout_chosen: Chosen,
     pub(crate) hold_timeout: Option<Duration>,
     pub(crate) hold_after: Option<Duration>,
     pub(crate) hold_grace: Duration,
@@ -33,6 +34,16 @@ pub struct Config {
     pub(crate) min_runtime: Duration,
 }
 
+/// Whether the caller has set a setting. Configs with the same values are equal either way.
+#[derive(Clone, Copy, Debug, Eq)]
+pub(crate) struct Chosen(pub(crate) bool);
+
+impl PartialEq for Chosen {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
 impl Config {
     /// The defaults.
     pub fn new() -> Self {
@@ -45,6 +56,7 @@ impl Config {
             filter_gpu_agents: false,
             region: None,
             offer_timeout: None,
+            offer_timeout_chosen: Chosen(false),
             hold_timeout: None,
             hold_after: Some(Duration::from_secs(24 * 3600)),
             hold_grace: Duration::from_secs(300),
@@ -116,10 +128,12 @@ impl Config {
         }
     }
 
-    /// Rescinds an offer that has gone unanswered for this long. By default offers never time out.
+    /// Rescinds an offer that has gone unanswered for this long. By default offers never time out,
+    /// but the service and its driver give them a minute.
     pub fn offer_timeout(self, timeout: Duration) -> Self {
         Self {
             offer_timeout: Some(timeout),
+            offer_timeout_chosen: Chosen(true),
             ..self
         }
     }
@@ -128,7 +142,26 @@ impl Config {
     pub fn without_offer_timeout(self) -> Self {
         Self {
             offer_timeout: None,
+            offer_timeout_chosen: Chosen(true),
             ..self
+        }
+    }
+
+    /// Sets the [`offer_timeout`](Self::offer_timeout), unless one has been set or turned off. It is for
+    /// a server with a default of its own. The settings of a restored allocator count as set.
+    ///
+    /// ```
+    /// # use {offerwheel::Config, std::time::Duration};
+    /// let minute = Duration::from_secs(60);
+    /// assert_eq!(Config::new().or_offer_timeout(minute), Config::new().offer_timeout(minute));
+    /// let off = Config::new().without_offer_timeout();
+    /// assert_eq!(off.clone().or_offer_timeout(minute), off);
+    /// ```
+    pub fn or_offer_timeout(self, timeout: Duration) -> Self {
+        if self.offer_timeout_chosen.0 {
+            self
+        } else {
+            self.offer_timeout(timeout)
         }
     }
 

@@ -38,3 +38,6 @@ pub(crate) use framework::Capabilities;
 pub(crate) use launched::task_names;
 pub(crate) use request::{Origin, RequestIx};
 pub(crate) use topology::Topology;
+
+#[cfg(feature = "save")]
+pub(crate) use config::Chosen;

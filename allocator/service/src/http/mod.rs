@@ -118,10 +118,11 @@ impl Service {
     }
 
     /// Starts with these settings. It is the same as a [`policy`](Self::policy) that begins with
-    /// [`Call::configure`], and clients can change the settings later.
+    /// [`Call::configure`], and clients can change the settings later. Offers time out after
+    /// [`DEFAULT_OFFER_TIMEOUT`](crate::limits), unless `config` sets another timeout or turns it off.
     #[must_use]
     pub fn config(mut self, config: Config) -> Self {
-        self.policy.set_config(&config);
+        self.policy.set_config(config);
         self
     }
 

@@ -3,6 +3,13 @@
 use offerwheel::json::{Call, Session};
 use offerwheel::{Config, Time};
 
+use crate::limits::DEFAULT_OFFER_TIMEOUT;
+
+/// The allocator's defaults, but that offers time out: a client may hang and leave its stream open.
+pub(super) fn default_config() -> Config {
+    Config::new().offer_timeout(DEFAULT_OFFER_TIMEOUT)
+}
+
 /// What [`Service::config`](crate::Service::config) and [`Service::policy`](crate::Service::policy)
 /// were given. They are applied as one, since the first sets all that the second may override.
 #[derive(Default)]
@@ -12,8 +19,9 @@ pub(super) struct Policy {
 }
 
 impl Policy {
-    pub(super) fn set_config(&mut self, config: &Config) {
-        self.configure = Some(Call::configure(config));
+    pub(super) fn set_config(&mut self, config: Config) {
+        let config = config.or_offer_timeout(DEFAULT_OFFER_TIMEOUT);
+        self.configure = Some(Call::configure(&config));
     }
 
     pub(super) fn set_calls(&mut self, calls: impl IntoIterator<Item = Call>) {

@@ -15,7 +15,7 @@ use super::access::{Caller, TeamStreams};
 use super::exchange::Exchange;
 use super::idempotency::Answers;
 use super::journal::{Entry, Journal, Ticket};
-use super::policy::Policy;
+use super::policy::{Policy, default_config};
 use super::questions::{self, Asking};
 use super::recorder::Recorder;
 use super::refusal::Refusal;
@@ -54,7 +54,8 @@ impl ServedSession {
         monitor: Monitor,
     ) -> Self {
         let (answers, journal, never) = Default::default();
-        let mut this = Self::resume(Session::new(), answers, journal, monitor.clone(), never);
+        let session = Session::with_config(default_config());
+        let mut this = Self::resume(session, answers, journal, monitor.clone(), never);
         this.recorder = Recorder::new(recording, monitor);
         this.serve_own(&Call::begin(run), Time::ZERO);
         this
@@ -68,6 +69,7 @@ impl ServedSession {
         monitor: Monitor,
         handing_over: CancellationToken,
     ) -> Self {
+        session.set_defaults(default_config());
         monitor.follow(session.metrics());
         Self {
             session,

@@ -32,6 +32,8 @@ mod state;
 #[cfg(feature = "http")]
 mod status;
 mod task_events;
+#[cfg(feature = "http")]
+mod timeouts;
 
 use std::thread;
 use std::time::{Duration, Instant};

@@ -114,7 +114,11 @@ fn both_formats_give_shares_quota_and_filters_as_of_the_last_call() {
         );
     }
 
-    server.calls(&[json!({"call": "revive", "framework": "eng/web"})]);
+    server.calls(&[
+        // The offer that follows would have a timer of its own.
+        json!({"call": "configure", "offer_timeout": false}),
+        json!({"call": "revive", "framework": "eng/web"}),
+    ]);
     assert_eq!(
         server.metric(r#"filters_ended_total{cause="revived"}"#),
         1.0

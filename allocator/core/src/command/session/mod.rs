@@ -38,6 +38,8 @@ use tasks::Tasks;
 #[derive(Clone, Debug)]
 pub struct Session {
     allocator: Allocator,
+    /// What `null` stands for in `configure`. It belongs to the program, so it is not saved.
+    defaults: Config,
     now: Time,
     /// Whether any call has changed it. `begin` has its place before that.
     has_begun: bool,
@@ -57,6 +59,7 @@ impl Session {
     pub fn with_config(config: Config) -> Self {
         Self {
             allocator: Allocator::new(config),
+            defaults: Config::default(),
             now: Time::ZERO,
             has_begun: false,
             agents: Agents::default(),
@@ -64,6 +67,12 @@ impl Session {
             offers: Offers::default(),
             tasks: Tasks::default(),
         }
+    }
+
+    /// Says what a setting becomes when `configure` gives it `null`, for a server with defaults of its
+    /// own. It changes no setting, and is not saved. A recording holds the values that came of it.
+    pub fn set_defaults(&mut self, defaults: Config) {
+        self.defaults = defaults;
     }
 
     /// The latest time of any call that succeeded, apart from retries and questions that were
@@ -185,7 +194,7 @@ impl Session {
                 "this recording is from offerwheel 0.1, and holds no outcomes; play it with `offerwheel replay`, built with the feature `upgrade`"
             ),
             Command::Configure(settings) => {
-                allocator.configure(settings.over(allocator.config().clone()))?;
+                allocator.configure(settings.over(allocator.config().clone(), &self.defaults))?;
             }
             Command::Config => {
                 return Ok(Reply::report(Report::Config(allocator.config().clone())));

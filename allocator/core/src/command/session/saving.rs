@@ -2,7 +2,7 @@
 
 use super::{Agents, Frameworks, Offers, Session, Tasks};
 use crate::save::{self, Kind, record};
-use crate::{Allocator, Result, Time};
+use crate::{Allocator, Config, Result, Time};
 
 impl Session {
     /// The whole state as bytes, with names and offer numbers: see [`Allocator::save`].
@@ -14,6 +14,7 @@ impl Session {
         // The names of tasks are the allocator's too.
         let Self {
             allocator,
+            defaults: _,
             now,
             has_begun,
             agents,
@@ -61,6 +62,7 @@ impl Session {
                 let mut allocator = Allocator::with_state(state)?;
                 offers.note_rescinds(&mut allocator, None);
                 Ok(Self {
+                    defaults: Config::default(),
                     now: Time::from_millis(record.now),
                     has_begun: record.has_begun,
                     agents: Agents::restore(&allocator, record.digests)?,

@@ -10,14 +10,15 @@ use super::scalars::{duration, name, names, size, whole};
 use crate::command::Settings;
 use crate::{AgentOrder, BackfillOrder, Config, Fairness};
 
-/// Reads each field that is written. One that is `null` keeps the default that `values` began with.
+/// Reads each field that is written. One that is `null` is left for the session to give its default.
 macro_rules! read_settings {
     ($object:ident; $($field:ident: $read:expr => $set:expr,)+) => {{
         let [$($field),+] = $object.fields([$(stringify!($field)),+])?;
         let mut settings = Settings::default();
         $(if $field.is_written() {
             settings.values = $field.apply(settings.values, $read, $set)?;
-            settings.named.push(|to, from| to.$field.clone_from(&from.$field));
+            let list = if $field.is_given() { &mut settings.named } else { &mut settings.reset };
+            list.push(|to, from| to.$field.clone_from(&from.$field));
         })+
         Ok(settings)
     }};

@@ -21,6 +21,7 @@ pub(in crate::json) fn settings(config: &Config) -> Value {
         filter_gpu_agents,
         region,
         offer_timeout,
+        offer_timeout_chosen: _,
         hold_timeout,
         hold_after,
         hold_grace,

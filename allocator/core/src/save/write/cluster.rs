@@ -71,6 +71,7 @@ fn config(config: &Config) -> record::Config<'_> {
         filter_gpu_agents,
         region,
         offer_timeout,
+        offer_timeout_chosen: _,
         hold_timeout,
         hold_after,
         hold_grace,

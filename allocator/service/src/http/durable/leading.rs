@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::{io, panic};
 
+use offerwheel::Time;
 use offerwheel::json::{Call, Session};
-use offerwheel::{Config, Time};
 use offerwheel_raft::{Deposed, Leadership, Member};
 use tokio::task::{JoinError, spawn_blocking};
 use tokio_util::sync::CancellationToken;
@@ -18,7 +18,7 @@ use crate::error::{Error, Result};
 use crate::http::Token;
 use crate::http::host::Serving;
 use crate::http::journal::{Entry, Journal, Outlet};
-use crate::http::policy::Policy;
+use crate::http::policy::{Policy, default_config};
 use crate::http::session::ServedSession;
 use crate::metrics::Monitor;
 
@@ -181,7 +181,7 @@ impl Leading {
                     .node
                     .run()
                     .expect("a leader has applied the first entry");
-                let mut session = Session::new();
+                let mut session = Session::with_config(default_config());
                 session.play(&Call::begin(run))?;
                 session
             }
@@ -214,7 +214,7 @@ fn set_back(session: &Session, to: Time) -> Result<(Session, Option<Entry>)> {
 
 /// A save cannot tell a choice from a default of its day, so only the operator can take today's.
 fn mention_defaults(session: &Session) {
-    let defaults = Config::default();
+    let defaults = default_config();
     if *session.allocator().config() != defaults {
         let line = Call::configure(&defaults);
         tracing::info!("the stored settings are kept; this call gives today's defaults: {line}");

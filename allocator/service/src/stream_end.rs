@@ -17,6 +17,9 @@ pub enum StreamEnd {
     /// The driver is shutting down, or the service is no longer the leader of its group.
     #[error("the allocator is shutting down")]
     Shutdown,
+    /// The framework let its offers time out twice over, and answered none in between.
+    #[error("the framework's offers were not answered")]
+    Unanswered,
     /// Over HTTP, the reader's token no longer allows it to read the framework's events.
     #[error("the token no longer allows this stream")]
     Forbidden,
@@ -24,12 +27,13 @@ pub enum StreamEnd {
 
 impl StreamEnd {
     /// Those that metrics count. To the allocator's thread, a forbidden stream is one that was closed.
-    pub(crate) const ALL: [Self; 5] = [
+    pub(crate) const ALL: [Self; 6] = [
         Self::Closed,
         Self::Lagged,
         Self::Replaced,
         Self::Removed,
         Self::Shutdown,
+        Self::Unanswered,
     ];
 
     /// Its name in JSON and in metrics, such as `lagged`.
@@ -40,6 +44,7 @@ impl StreamEnd {
             Self::Replaced => "replaced",
             Self::Removed => "removed",
             Self::Shutdown => "shutdown",
+            Self::Unanswered => "unanswered",
             Self::Forbidden => "forbidden",
         }
     }

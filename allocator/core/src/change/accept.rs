@@ -100,6 +100,7 @@ impl Cluster {
             mut devices,
             devices_left,
         } = checked;
+        self.note_answer(offer);
         let offer = self.close_offer(offer);
         let (agent, member, offered) = (offer.agent, offer.member, &offer.resources);
         let of = |resources, devices| Allocation {

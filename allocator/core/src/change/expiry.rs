@@ -72,6 +72,7 @@ impl Cluster {
 
         timed_out.sort_unstable_by_key(|&offer| self.state.offers.id(offer));
         for offer in timed_out {
+            self.note_timeout(offer);
             self.announce_rescind(offer);
             self.take_back(offer, self.default_refusal(), cycle - 1);
         }

@@ -71,6 +71,7 @@ impl Cluster {
         }
         let id = self.state.frameworks.id(framework);
         self.state.task_events.forget_framework(id);
+        self.state.silences.end(framework);
         self.state.frameworks.remove(framework);
         ended
     }
@@ -78,6 +79,7 @@ impl Cluster {
     pub(crate) fn set_framework_active(&mut self, framework: FrameworkIx, active: bool) {
         self.state.frameworks.set_active(framework, active);
         if !active {
+            self.state.silences.end(framework);
             self.end_inverse_offers_of(framework, true);
         }
         for member in self.state.frameworks.members_of(framework) {

@@ -35,7 +35,24 @@ impl Cluster {
     #[inline]
     pub(crate) fn decline(&mut self, offer: OfferIx, refuse: Duration, now: Time) {
         self.advance(now);
+        self.note_answer(offer);
         self.take_back(offer, refuse, self.state.counters.cycles);
+    }
+
+    #[inline]
+    pub(super) fn note_answer(&mut self, offer: OfferIx) {
+        let state = &mut self.state;
+        if !state.silences.0.is_empty() {
+            let framework = state.frameworks[state.offers[offer].member].framework;
+            state.silences.end(framework.0.slot);
+        }
+    }
+
+    pub(super) fn note_timeout(&mut self, offer: OfferIx) {
+        let state = &mut self.state;
+        let offer = &state.offers[offer];
+        let framework = state.frameworks[offer.member].framework.0.slot;
+        (state.silences).note_timeout(framework, offer.details.made, state.now);
     }
 
     /// Ends the offer, and filters it for `refuse`, as if after cycle `set_after`.

@@ -91,6 +91,9 @@ impl Step {
                 .chain(bars);
             future.for_each(|time| self.future(time));
         }
+        for silence in &mut cluster.silences {
+            self.past(&mut silence.first_timeout);
+        }
         for history in &mut cluster.past_use {
             self.past(&mut history.as_of);
             (history.lines.iter_mut()).for_each(|line| self.past(&mut line.last_used));

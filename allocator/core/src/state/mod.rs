@@ -17,6 +17,7 @@ mod past_use;
 mod requests;
 mod roles;
 mod run_times;
+mod silence;
 mod task_events;
 mod tasks;
 mod timers;
@@ -27,7 +28,7 @@ use offerwheel_timer::TimerId;
 
 use crate::audit::{Audit, audit_eq};
 use crate::spec::{Config, Counters, Event, Recovery, RequestIx};
-use crate::value::{AgentIx, Lot, Name, Quantities, Resources, Split, Time};
+use crate::value::{AgentIx, FrameworkIx, Lot, Name, Quantities, Resources, Split, Time};
 
 pub(crate) use agents::{AgentRecord, Agents};
 pub(crate) use allocations::Allocation;
@@ -54,6 +55,7 @@ pub(crate) use {
     requests::Requests,
     roles::{RoleRecord, Roles},
     run_times::{PastRuns, REMEMBERED_RUNS},
+    silence::Silence,
     task_events::{TaskEvents, Unread},
     tasks::{Pooled, TaskDetails, Tasks},
 };
@@ -89,6 +91,7 @@ pub(crate) struct State {
     pub(crate) timers: timers::Timers,
     pub(crate) past_use: past_use::PastUse,
     pub(crate) mix: Mix,
+    pub(crate) silences: silence::Silences,
 
     /// Rescinds of what was polled. They are polled first, so they cannot outnumber what was
     /// outstanding at one time.
@@ -217,6 +220,9 @@ impl State {
         self.filters.audit(&self.timers)?;
         self.maintenance.audit(&self.timers)?;
         self.audit_uses()?;
+        let mut silent = self.silences.0.keys();
+        let is_gone = |&&framework: &&FrameworkIx| self.frameworks.get(framework).is_none();
+        audit_eq!(silent.find(is_gone), None, "the silence of no framework");
         let mut changed = self.holds.changed().iter();
         let is_stray =
             |&&agent: &&AgentIx| self.holds.is_empty() || self.agents.get(agent).is_none();

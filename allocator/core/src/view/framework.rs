@@ -23,6 +23,15 @@ impl<'a> FrameworkView<'a> {
         self.cluster.state.frameworks[self.slot].active
     }
 
+    /// Whether it seems to have hung: an offer [timed out](crate::Config::offer_timeout), then so did one
+    /// that was made after that, and it has answered none since the first.
+    ///
+    /// It is still offered what is free, again and again. To stop that, deactivate it.
+    pub fn is_unresponsive(&self) -> bool {
+        let silence = self.cluster.state.silences.0.get(&self.slot);
+        silence.is_some_and(|silence| silence.is_repeated)
+    }
+
     /// The roles that it subscribes to, in order.
     pub fn roles(&self) -> impl Iterator<Item = &'a Role> + use<'a> {
         let frameworks = &self.cluster.state.frameworks;

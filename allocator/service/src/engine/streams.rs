@@ -151,7 +151,7 @@ impl<B: Backend> Streams<B> {
         }
     }
 
-    /// Ends the streams of removed frameworks and of stalled readers, and the grace if it is over.
+    /// Ends the streams of removed or hung frameworks and of stalled readers, and the grace if it is over.
     pub(super) fn check(&mut self, backend: &mut B, now: Time) {
         if self.grace_ends <= Instant::now() {
             for framework in mem::take(&mut self.awaited) {
@@ -161,10 +161,17 @@ impl<B: Backend> Streams<B> {
         let mut ended = Vec::new();
         let mut any_unread = false;
         for (&framework, mailbox) in &self.mailboxes {
-            match (backend.is_active(framework), mailbox.unread_for()) {
+            match (
+                backend.allocator().framework(framework),
+                mailbox.unread_for(),
+            ) {
                 (None, _) => ended.push((framework, StreamEnd::Removed)),
                 (_, Some(wait)) if wait >= self.client_timeout => {
                     ended.push((framework, StreamEnd::Lagged));
+                }
+                // Its offers would come back one by one, and go to it again before a gang had them all.
+                (Some(view), _) if view.is_unresponsive() => {
+                    ended.push((framework, StreamEnd::Unanswered));
                 }
                 (_, wait) => any_unread |= wait.is_some(),
             }
@@ -204,6 +211,8 @@ fn deactivate<B: Backend>(backend: &mut B, framework: FrameworkId, end: StreamEn
     if let Some(view) = view.filter(|view| view.is_active()) {
         if end == StreamEnd::Lagged {
             tracing::warn!(framework = ?view.name(), "deactivated: its events were not read");
+        } else if end == StreamEnd::Unanswered {
+            tracing::warn!(framework = ?view.name(), "deactivated: it answers no offers");
         }
         backend.set_active(framework, false, now);
     }

@@ -91,3 +91,24 @@ async fn a_driver_has_the_default_too() {
         assert_eq!(allocator.config(), &expected);
     }
 }
+
+#[test]
+fn a_client_that_never_answers_loses_its_stream_and_is_offered_no_more() {
+    let server = Server::start(Service::new());
+    server.calls(&[set_timeout(0.05), add_agent("a1"), add_framework("hung")]);
+    let mut events = server.events("hung");
+    events.find(|event| event["event"] == "rescind").unwrap();
+    // This is offered at once, where the first agent is filtered for some seconds.
+    server.calls(&[add_agent("a2")]);
+    assert_eq!(
+        events.last().unwrap(),
+        json!({"event": "end", "reason": "unanswered"})
+    );
+    assert_eq!(
+        server.json("/v1/state/frameworks")["list"][0]["active"],
+        false
+    );
+
+    server.calls(&[set_timeout(false)]);
+    next_offer(&mut server.events("hung"));
+}

@@ -15,6 +15,7 @@ mod serving;
 mod settings;
 mod syntax;
 mod task_events;
+mod unanswered;
 
 use offerwheel::json::{Call, Session};
 use offerwheel::{Error, ErrorKind};

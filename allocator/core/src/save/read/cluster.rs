@@ -29,6 +29,7 @@ pub(in crate::save) fn cluster(record: record::Cluster<'_>, values: &Values) -> 
     members::roles(&mut state, record.roles)?;
     members::frameworks(&mut state, record.frameworks, values)?;
     members::members(&mut state, record.members, values)?;
+    members::silences(&mut state, record.silences)?;
     members::past_use(&mut state, record.past_use)?;
     agents(&mut state, record.agents, values)?;
     work::requests(&mut state, record.requests, values)?;

@@ -6,7 +6,7 @@ use crate::save::{Required, record};
 use crate::spec::{Framework, Quota, Subscription};
 use crate::state::{
     FrameworkRecord, Frameworks, History, Line, Member, PastRuns, REMEMBERED_RUNS, RoleIx,
-    RoleRecord, Roles, State, User,
+    RoleRecord, Roles, Silence, State, User,
 };
 use crate::value::{Average, Name, Result, Role, Time, check_name};
 
@@ -78,6 +78,18 @@ pub(super) fn members(
         .frameworks
         .restore_members(members)
         .or_flaw("members clash")
+}
+
+pub(super) fn silences(state: &mut State, records: Vec<record::Silence>) -> Result<()> {
+    records.into_iter().try_for_each(|record| {
+        let framework = framework_at(state, record.framework)?;
+        let silence = Silence {
+            first_timeout: Time::from_millis(record.first_timeout),
+            is_repeated: record.is_repeated,
+        };
+        let is_new = state.silences.0.insert(framework, silence).is_none();
+        is_new.or_flaw("a silence is given twice")
+    })
 }
 
 pub(super) fn past_use(state: &mut State, records: Vec<record::History<'_>>) -> Result<()> {

@@ -39,6 +39,15 @@ pub(crate) struct Cluster<'a> {
     pub(crate) rescinds: Vec<Rescind>,
     /// Of each framework that has had any, the oldest framework first.
     pub(crate) task_events: Vec<TaskEvents<'a>>,
+    /// By framework.
+    pub(crate) silences: Vec<Silence>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Silence {
+    pub(crate) framework: Slot,
+    pub(crate) first_timeout: u64,
+    pub(crate) is_repeated: bool,
 }
 
 /// From 0 up, the records fill the slots that are not vacant.

@@ -240,6 +240,7 @@ impl<'a> From<Cluster<'a>> for today::Cluster<'a> {
             mix: today::Mix::default(),
             rescinds: old.rescinds,
             task_events: Vec::new(),
+            silences: Vec::new(),
         }
     }
 }

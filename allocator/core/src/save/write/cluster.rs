@@ -38,6 +38,7 @@ pub(in crate::save) fn cluster<'a>(
         mix: mix(&state.mix, interners),
         rescinds: state.rescinds.iter().map(rescind).collect(),
         task_events: task_events(&state.task_events),
+        silences: members::silences(state),
     }
 }
 

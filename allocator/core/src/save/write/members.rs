@@ -79,6 +79,15 @@ pub(super) fn members<'a>(
     slots(state.frameworks.member_vacancies(), members)
 }
 
+pub(super) fn silences(state: &State) -> Vec<record::Silence> {
+    let silences = state.silences.0.iter();
+    Vec::from_iter(silences.map(|(framework, silence)| record::Silence {
+        framework: framework.key(),
+        first_timeout: silence.first_timeout.as_millis(),
+        is_repeated: silence.is_repeated,
+    }))
+}
+
 pub(super) fn past_use(state: &State) -> Vec<record::History<'_>> {
     let histories = state.past_use.histories.iter();
     Vec::from_iter(histories.map(|(user, history)| {

@@ -1,6 +1,8 @@
 //! "Why is this framework getting nothing?"
 
-use super::explanation::{Census, Explanation, Finding, Reason};
+use std::collections::BTreeMap;
+
+use super::explanation::{Awaited, Census, Explanation, Finding, Reason};
 use super::lookahead::Lookahead;
 use super::obstacle::Inquiry;
 use super::sentences::{self, Subject};
@@ -33,9 +35,16 @@ pub(crate) fn explain(
 pub(crate) fn census(cluster: &Cluster, member: MemberIx, now: Time) -> Census {
     let agents = Vec::from_iter(cluster.state().agents.iter().map(|(agent, _)| agent));
     let mut census = Census::default();
+    let mut on_offer = BTreeMap::<&str, usize>::new();
     for finding in findings(cluster, member, &agents, now) {
-        *census.0.entry(finding.reason).or_default() += 1;
+        *census.counts.entry(finding.reason).or_default() += 1;
+        if let Some(Awaited::Answer(slow)) = finding.awaited {
+            let name = &cluster.state().frameworks.owner(slow).name;
+            *on_offer.entry(name).or_default() += 1;
+        }
     }
+    let most = on_offer.into_iter().max_by_key(|&(_, agents)| agents);
+    census.awaited = most.map(|(name, agents)| (name.to_owned(), agents));
     census
 }
 

@@ -121,7 +121,7 @@ pub(super) struct Finding {
     pub(super) cause: Option<Reason>,
     /// For a request, when it is expected to start.
     pub(super) start: Option<Box<Start>>,
-    /// For a request, what it waits for, if that is more than the end of some tasks.
+    /// What it waits for, if that is more than the end of some tasks.
     pub(super) awaited: Option<Awaited>,
 }
 
@@ -210,19 +210,24 @@ impl fmt::Display for Explanation {
 }
 
 /// The answer of [`explain_all`](crate::Allocator::explain_all): how many agents each reason
-/// applies to. It prints as `of 3 agents: 2 nothing_free, 1 filtered`.
+/// applies to. It prints as `of 3 agents: 2 nothing_free, 1 filtered`, and names the
+/// framework whose unanswered offers are most in the way.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Census(pub(super) BTreeMap<Reason, usize>);
+pub struct Census {
+    pub(super) counts: BTreeMap<Reason, usize>,
+    /// The other framework whose offers are in the way on most agents, and on how many.
+    pub(super) awaited: Option<(String, usize)>,
+}
 
 impl Census {
     /// How many agents have this reason.
     pub fn count(&self, reason: Reason) -> usize {
-        self.0.get(&reason).copied().unwrap_or(0)
+        self.counts.get(&reason).copied().unwrap_or(0)
     }
 
     /// The reasons that apply to any agent, in order.
     pub fn iter(&self) -> impl Iterator<Item = (Reason, usize)> {
-        self.0.iter().map(|(&reason, &count)| (reason, count))
+        self.counts.iter().map(|(&reason, &count)| (reason, count))
     }
 }
 
@@ -232,10 +237,14 @@ impl fmt::Display for Census {
             .iter()
             .map(|(reason, count)| format!("{count} {reason}"))
             .collect();
-        match self.0.values().sum::<usize>() {
+        match self.counts.values().sum::<usize>() {
             0 => f.write_str("the cluster has no agents"),
             1 => write!(f, "of 1 agent: {}", counts.join(", ")),
             agents => write!(f, "of {agents} agents: {}", counts.join(", ")),
-        }
+        }?;
+        self.awaited.iter().try_for_each(|(name, agents)| {
+            let name = name.escape_debug();
+            write!(f, "; {name} has yet to answer offers of {agents}")
+        })
     }
 }

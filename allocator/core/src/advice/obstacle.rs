@@ -106,6 +106,11 @@ impl<'a> Inquiry<'a> {
 
     /// With several requests, that of the one which gets furthest. `None` if there is no obstacle.
     pub(super) fn obstacle(&self, agent: AgentIx) -> Option<Finding> {
+        let finding = self.first_obstacle(agent)?;
+        Some(self.blame_offers(finding, agent))
+    }
+
+    fn first_obstacle(&self, agent: AgentIx) -> Option<Finding> {
         let with_kept = self.free_with_kept(agent, |_| true);
         let closed = self.check_open(&with_kept.resources).err();
         if !self.cluster.state.frameworks.owner(self.member).on_request {

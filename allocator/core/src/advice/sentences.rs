@@ -131,6 +131,13 @@ pub(super) fn sentence(
             format!("nothing keeps {who} from {agent}: the next cycle serves it")
         }
     };
+    let why = match (subject, &finding.awaited) {
+        (Subject::Agent(_), &Some(Awaited::Answer(slow))) => {
+            let name = cluster.state.frameworks.owner(slow).name.escape_debug();
+            format!("{why}; {name} has yet to answer an offer of it")
+        }
+        _ => why,
+    };
     let why = match higher_tier(cluster, member, finding.reason) {
         Some(ahead) => format!("{why}; {ahead} is of a higher tier, and goes first"),
         None => why,

@@ -23,7 +23,13 @@ impl Inquiry<'_> {
         let awaited = if awaits_victims {
             Some(Awaited::Victims)
         } else {
-            self.slowest_to_answer(request).map(Awaited::Answer)
+            // Requested tasks are likely to start, so plain offers are blamed first.
+            let is_plain = |offer: &OfferRecord| offer.details.fills().is_empty();
+            let is_plain_or_foreign =
+                |offer: &OfferRecord| is_plain(offer) || self.is_foreign(offer);
+            self.slowest_to_answer(request, is_plain)
+                .or_else(|| self.slowest_to_answer(request, is_plain_or_foreign))
+                .map(Awaited::Answer)
         };
         Finding {
             shortfall: self.scarcest(request, |agent| self.free_for(request, agent)),
@@ -32,23 +38,52 @@ impl Inquiry<'_> {
         }
     }
 
-    /// The subscription with the oldest offer in the request's way, if it would fit with all offers back.
-    fn slowest_to_answer(&self, request: RequestIx) -> Option<MemberIx> {
+    /// If too little is free on `agent`, adds who else has had an offer of it for longest.
+    pub(super) fn blame_offers(&self, finding: Finding, agent: AgentIx) -> Finding {
+        if !matches!(finding.reason, Reason::NothingFree | Reason::TooSmall) {
+            return finding;
+        }
         let state = self.cluster.state;
-        // Requested tasks are about to start, so only plain offers may come back.
+        let offers = state.offers.on_agent(agent).map(|it| &state.offers[it]);
+        let oldest = self.oldest(offers.filter(|offer| self.is_foreign(offer)));
+        Finding {
+            awaited: oldest.map(Awaited::Answer),
+            ..finding
+        }
+    }
+
+    /// Whether the offer is to another framework than the one that asks.
+    fn is_foreign(&self, offer: &OfferRecord) -> bool {
+        let frameworks = &self.cluster.state.frameworks;
+        frameworks[offer.member].framework != frameworks[self.member].framework
+    }
+
+    /// The subscription that has the oldest of `offers`.
+    fn oldest<'o>(&self, offers: impl Iterator<Item = &'o OfferRecord>) -> Option<MemberIx> {
+        let name = |member| &self.cluster.state.frameworks.owner(member).name;
+        let oldest = offers.min_by_key(|offer| (offer.details.made, name(offer.member)));
+        oldest.map(|offer| offer.member)
+    }
+
+    /// The subscription with the oldest offer in the request's way, if it would fit with all those back
+    /// that `may_return`.
+    fn slowest_to_answer(
+        &self,
+        request: RequestIx,
+        may_return: impl Fn(&OfferRecord) -> bool,
+    ) -> Option<MemberIx> {
+        let state = self.cluster.state;
         let offers_on = |agent| {
             let offers = state
                 .offers
                 .on_agent(agent)
                 .map(|offer| &state.offers[offer]);
-            offers.filter(|offer| offer.details.fills().is_empty())
+            offers.filter(|offer| may_return(offer))
         };
-        let name = |member: MemberIx| &state.frameworks.owner(member).name;
         let in_the_way = self.suited(request).flat_map(|(agent, shape)| {
             offers_on(agent).filter(|offer| offer.resources.overlaps(shape))
         });
-        let oldest = in_the_way
-            .min_by_key(|offer: &&OfferRecord| (offer.details.made, name(offer.member)))?;
+        let oldest = self.oldest(in_the_way)?;
 
         let with_offers = |agent| {
             let mut free = self.free_for(request, agent);
@@ -56,7 +91,7 @@ impl Inquiry<'_> {
             Some(free)
         };
         let layout = Layout::new(self.cluster, request).ignoring_filters();
-        layout.fits(with_offers).then_some(oldest.member)
+        layout.fits(with_offers).then_some(oldest)
     }
 
     /// The resource that alone leaves the batch most tasks short of places, if any does, and how much

@@ -1,6 +1,6 @@
 //! The fading averages of what tasks have held.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use offerwheel::{ErrorKind, Quantities, Role, Time};
@@ -127,7 +127,41 @@ impl Model {
                 self.update_past_use(&node, |_| {});
             }
             self.note(self.roles_with_past_use().count() < roles, "faded");
+            self.forget_negligible_past_use();
         }
+    }
+
+    /// No run has enough roles to reach `MAX_PAST_ROLES`, which the scenarios test.
+    fn forget_negligible_past_use(&mut self) {
+        let grace = (Time::ZERO + self.half_life().unwrap_or_default()).as_millis() / 16;
+        let totals = self.totals();
+        let mut roles = BTreeSet::from_iter(self.roles_with_past_use().cloned());
+        for member in self.members() {
+            roles.remove(&member.role);
+        }
+        for ((node, name), line) in &self.past_use.lines {
+            let matters = rounded(line.average) > totals.get(name).unwrap_or(&0) / 1_000_000
+                || self.now.as_millis() - line.last_used.as_millis() <= grace;
+            if let (Node::Own(role), true) = (node, matters) {
+                roles.remove(role);
+            }
+        }
+        for role in roles {
+            let node = Node::Own(role.clone());
+            let (gone, kept): (BTreeMap<_, _>, _) = std::mem::take(&mut self.past_use.lines)
+                .into_iter()
+                .partition(|((of, _), _)| *of == node);
+            self.past_use.lines = kept;
+            if let Some(parent) = role.parent().map(Node::Own) {
+                self.update_past_use(&parent, |model| {
+                    for ((_, name), line) in gone {
+                        model.used_line(&parent, &name).average += line.average;
+                    }
+                });
+            }
+        }
+        let PastUse { lines, refresh } = &mut self.past_use;
+        refresh.take_if(|_| lines.is_empty());
     }
 
     /// A node's past use, as the order has it.

@@ -1,5 +1,6 @@
 use std::time::Duration;
 
+use offerwheel::limits::MAX_PAST_ROLES;
 use offerwheel::{Config, ErrorKind, Stats, Task, Time};
 
 use crate::world::{HOUR, UNLIMITED, World, parse};
@@ -110,5 +111,73 @@ fn an_idle_cycle_visits_nobody() {
     assert_eq!(
         (after.agents_visited, after.subscriptions_visited),
         (before.agents_visited, before.subscriptions_visited)
+    );
+}
+
+/// A framework that comes, has the whole cluster for so long, and goes.
+fn visit(world: &mut World, role: &str, time: Duration) {
+    let task = world.run(role, "a1", Task::new("t", parse("gpus:8")));
+    world.now = world.now + time;
+    world.allocator.advance(world.now);
+    world.allocator.release(task).unwrap();
+    world
+        .allocator
+        .remove_framework(world.framework(role))
+        .unwrap();
+}
+
+#[test]
+fn a_role_that_used_next_to_nothing_goes_within_a_day() {
+    let mut world = world();
+    visit(&mut world, "real", HOUR);
+    visit(&mut world, "tiny", Duration::from_secs(1));
+    for (hours, roles) in [(1, 2), (23, 1)] {
+        world.wait(hours * HOUR);
+        world.cycle();
+        assert_eq!(world.allocator.stats().roles, roles);
+    }
+    assert!(world.allocator.role(&parse("real")).is_some());
+}
+
+#[test]
+fn short_lived_roles_are_bounded_and_no_heavy_user_is_forgotten() {
+    const JOBS: u32 = 3 * MAX_PAST_ROLES as u32;
+    let second = Duration::from_secs(1);
+    let mut world = world();
+    visit(&mut world, "heavy", WEEK);
+    let mut in_one_role = World::with(world.allocator.config().clone(), &["gpus:8"]);
+    for job in 0..JOBS {
+        visit(&mut world, &format!("team/{job}"), 20 * second);
+        assert!(world.allocator.stats().roles <= MAX_PAST_ROLES + 8);
+    }
+    visit(&mut in_one_role, "team", JOBS * 20 * second);
+    // A burst with no time for a refresh, of roles whose parents go with them.
+    for job in 0..JOBS / 2 {
+        visit(&mut world, &format!("user-{job}/job"), Duration::ZERO);
+        assert!(world.allocator.stats().roles <= 2 * MAX_PAST_ROLES + 8);
+    }
+    world.cycle();
+
+    let gpus = |world: &World, is_counted: fn(&str) -> bool| -> f64 {
+        let roles = world
+            .allocator
+            .roles()
+            .filter(|it| is_counted(it.role().as_str()));
+        let used = roles.map(|it| world.allocator.past_use(it.role(), world.now));
+        used.filter_map(|used| Some(used.get("gpus")?.as_f64()))
+            .sum()
+    };
+    let faded = (-f64::from(JOBS) * 20.0 / WEEK.as_secs_f64()).exp2();
+    assert!((gpus(&world, |role| role == "heavy") - 4.0 * faded).abs() < 0.002);
+
+    // Each job rounds to nothing, and the team has their sum once they are forgotten.
+    for world in [&mut world, &mut in_one_role] {
+        world.wait(WEEK);
+        world.cycle();
+    }
+    let [split, whole] = [&world, &in_one_role].map(|it| gpus(it, |role| role == "team"));
+    assert!(
+        whole > 0.9 && (split - whole).abs() < 0.002,
+        "{split} for {whole}"
     );
 }

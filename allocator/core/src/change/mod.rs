@@ -10,6 +10,7 @@ mod commit;
 mod devices;
 mod expiry;
 mod following;
+mod forgetting;
 mod frameworks;
 mod growth;
 mod launch;

@@ -43,13 +43,8 @@ impl Cluster {
     pub(crate) fn pass_time(&mut self, now: Time) {
         self.advance(now);
         let now = self.state.now;
-        if self
-            .state
-            .past_use
-            .next_refresh
-            .take_if(|due| *due <= now)
-            .is_some()
-        {
+        let due = self.state.past_use.next_refresh.take_if(|due| *due <= now);
+        if due.is_some() || self.has_too_many_past_roles() {
             self.refresh_past_use();
         }
     }
@@ -64,6 +59,7 @@ impl Cluster {
         for user in Vec::from_iter(self.state.past_use.histories.keys().copied()) {
             self.change_history(user, half_life, |_| {});
         }
+        self.forget_small_past_use(half_life);
         // Nothing more fits in another order, but someone else may be first in line.
         if self.index.queues.anyone_seeks_hold() {
             self.unsettle();

@@ -124,6 +124,14 @@ impl History {
         }
     }
 
+    /// Takes on the averages of `other`, which is as of the same time.
+    pub(crate) fn inherit(&mut self, other: &Self) {
+        for (name, inherited) in &other.by_name {
+            let line = self.line(name);
+            line.average = line.average.plus(inherited.average);
+        }
+    }
+
     fn line(&mut self, name: &Name) -> &mut Line {
         let line = self.by_name.entry(name.clone()).or_default();
         line.last_used = self.as_of;

@@ -38,6 +38,15 @@ impl Average {
         ((self.0 + (1 << (PLACES - 1))) >> PLACES) as u64
     }
 
+    /// In thousandths, not rounded.
+    pub(crate) fn as_f64(self) -> f64 {
+        self.0 as f64 / (1_u64 << PLACES) as f64
+    }
+
+    pub(crate) fn plus(self, other: Self) -> Self {
+        Self(self.0 + other.0)
+    }
+
     /// The average once `held` thousandths have been held for the time of `fade`.
     pub(crate) fn after(self, held: u64, fade: Fade) -> Self {
         let target = Self::of(held).0;

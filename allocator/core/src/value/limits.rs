@@ -105,6 +105,10 @@ pub const MAX_UNREAD_TASK_EVENTS: usize = 8192;
 /// The most roles in one [`Policy`](crate::Policy).
 pub const MAX_POLICY_ROLES: usize = 131_072;
 
+/// How many roles without members of their own keep their past use. Beyond it the smallest pass theirs
+/// to their parents, until three quarters are left.
+pub const MAX_PAST_ROLES: usize = 4096;
+
 /// The most filters that one subscription keeps on one agent. When another is set past
 /// it, the filter that ends first makes way.
 pub const MAX_FILTERS_PER_AGENT: usize = 16;

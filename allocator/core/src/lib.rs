@@ -88,7 +88,7 @@ pub use spec::{
 };
 pub use value::{
     AgentId, Amount, Attributes, Constraint, Constraints, Device, DeviceChoice, DeviceIds, Error,
-    ErrorKind, FrameworkId, Key, OfferId, Operation, Quantities, Reservation, Resource, Resources,
-    Result, Role, TaskId, Time, limits,
+    ErrorKind, FrameworkId, Key, OfferId, Operation, Quantities, Reservation, Resource,
+    ResourceSeconds, Resources, Result, Role, TaskId, Time, limits,
 };
 pub use view::{AgentView, DeviceView, FilterView, FrameworkView, RequestView, RoleView, TaskView};

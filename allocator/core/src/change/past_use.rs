@@ -18,9 +18,23 @@ impl Cluster {
         Ok(())
     }
 
-    /// Counts a task of `member` that has started now, or else ended.
+    /// Counts a task of `member` that has started now, or else ended, in resource-seconds and past use.
     #[inline]
     pub(super) fn count_use(&mut self, member: MemberIx, resources: &Resources, has_started: bool) {
+        let is_in_cluster = |name: &_| self.index.catalog.column(name).is_some();
+        self.state
+            .meter(member, resources, has_started, is_in_cluster);
+        self.tell(Change::Metered(self.state.frameworks[member].role_slot));
+        self.count_past_use(member, resources, has_started);
+    }
+
+    #[inline]
+    pub(super) fn count_past_use(
+        &mut self,
+        member: MemberIx,
+        resources: &Resources,
+        has_started: bool,
+    ) {
         if let Some(half_life) = self.state.config.usage_half_life {
             for user in self.state.users_of(member) {
                 self.change_history(user, half_life, |history| {

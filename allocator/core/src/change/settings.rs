@@ -86,7 +86,7 @@ impl Cluster {
                 let held =
                     Vec::from_iter(tasks.map(|(_, task)| (task.member, task.whole().clone())));
                 for (member, resources) in held {
-                    self.count_use(member, &resources, true);
+                    self.count_past_use(member, &resources, true);
                 }
             }
         }

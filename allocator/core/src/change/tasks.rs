@@ -198,7 +198,7 @@ impl Cluster {
         id
     }
 
-    /// Counts a task for its request, for quota and for past use.
+    /// Counts a task for its request, for quota and as use.
     #[inline]
     pub(super) fn follow_new_task(&mut self, task: TaskIx) {
         let record = &self.state.tasks[task];
@@ -217,8 +217,6 @@ impl Cluster {
             self.index
                 .apply(&self.state, Change::Lasting { what, added: true });
         }
-        if self.state.config.usage_half_life.is_some() {
-            self.count_use(record.member, &record.whole().clone(), true);
-        }
+        self.count_use(record.member, &record.whole().clone(), true);
     }
 }

@@ -66,6 +66,7 @@ pub(crate) struct ListedRole {
     pub(crate) held: Quantities,
     pub(crate) consumed: Quantities,
     pub(crate) past_use: Quantities,
+    pub(crate) resource_seconds: Vec<(String, f64)>,
 }
 
 #[derive(Clone, Debug)]

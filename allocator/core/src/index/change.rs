@@ -48,6 +48,8 @@ pub(crate) enum Change<'a> {
         old: Option<&'a Quota>,
     },
     RoleRemoved(RoleIx),
+    /// The resource-seconds of this role and those above it have changed.
+    Metered(RoleIx),
     PastUseSet {
         user: User,
         old: &'a Quantities,
@@ -262,6 +264,7 @@ impl Index {
                 .set_tier(self.roles[role].node, state.roles[role].tier),
             Change::QuotaSet { role, old } => self.set_quota(state, role, old),
             Change::RoleRemoved(role) => self.remove_role(role),
+            Change::Metered(role) => self.roles.touch(role),
             Change::PastUseSet { user, old } => self.set_past_use(state, user, old),
 
             Change::MemberAdded(member) => self.add_member(state, member),

@@ -8,7 +8,7 @@ use super::backlog::Queue;
 use crate::index::{Amounts, Column, INLINE};
 use crate::spec::{Counters, FilterEnd, Quota, Stats};
 use crate::store::SlotMap;
-use crate::value::{Name, Role};
+use crate::value::{Name, ResourceSeconds, Role};
 
 #[derive(Debug, Default)]
 pub(super) struct Board {
@@ -51,6 +51,14 @@ pub(super) struct RoleGauges {
     pub(super) held: Gauges,
     pub(super) consumed: Gauges,
     pub(super) past_use: Gauges,
+    pub(super) resource_seconds: Mutex<Vec<ResourceSeconds>>,
+}
+
+impl RoleGauges {
+    /// The parts of a count must be seen together, so they are locked, though only to be copied.
+    pub(super) fn resource_seconds(&self) -> MutexGuard<'_, Vec<ResourceSeconds>> {
+        (self.resource_seconds.lock()).unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
 /// One gauge for each inline column, and for the others that have been in use.

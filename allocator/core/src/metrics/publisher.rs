@@ -26,6 +26,8 @@ struct Published {
     gauges: Arc<RoleGauges>,
     /// The role's `edition` when its weight and quota were copied.
     edition: u64,
+    /// That of its meter, when the resource-seconds were copied.
+    meter_edition: u64,
 }
 
 impl PartialEq for Published {
@@ -107,17 +109,21 @@ impl Publisher {
 
     /// Returns true if the role's gauges could take its figures as they are.
     #[inline]
-    fn update_role(&self, cluster: ClusterRef<'_>, role: RoleIx) -> bool {
+    fn update_role(&mut self, cluster: ClusterRef<'_>, role: RoleIx) -> bool {
         let Some((record, published)) = cluster
             .state
             .roles
             .get(role)
-            .zip(self.roles.get(role).and_then(Option::as_ref))
+            .zip(self.roles.get_mut(role).and_then(Option::as_mut))
         else {
             return false;
         };
         let (gauges, changed) = (&published.gauges, cluster.index.roles.touched_columns());
         published.edition == record.edition && {
+            if published.meter_edition != record.meter.edition {
+                published.meter_edition = record.meter.edition;
+                gauges.resource_seconds().clone_from(&record.meter.counts);
+            }
             gauges
                 .filters
                 .store(cluster.index.roles[role].filters, Relaxed);
@@ -142,6 +148,7 @@ impl Publisher {
             let gauges = RoleGauges {
                 role: record.role.clone(),
                 weight: record.weight,
+                resource_seconds: record.meter.counts.clone().into(),
                 quota: record.quota.as_deref().cloned().unwrap_or_default(),
                 filters: AtomicU64::new(cluster.index.roles[role].filters),
                 held: Gauges::new(cluster.index.tree.held(cluster.index.roles[role].node), 0),
@@ -162,6 +169,7 @@ impl Publisher {
             Published {
                 gauges: Arc::new(gauges),
                 edition: record.edition,
+                meter_edition: record.meter.edition,
             }
         });
 

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::backlog::Waiting;
 use super::board::{Board, ClusterGauges, RoleGauges, Scalar};
 use crate::spec::{Counters, Stats};
-use crate::value::{Amount, Role, Time};
+use crate::value::{Amount, ResourceSeconds, Role, Time};
 
 /// Reads an allocator's gauges from any thread, however busy the allocator is.
 ///
@@ -108,6 +108,8 @@ pub struct RoleMetrics {
     /// The names that it waits for, and those of the cluster that it holds, consumes, has used or
     /// has a quota on, in order.
     pub resources: Vec<RoleResourceMetrics>,
+    /// What its tasks have held, multiplied by how long, in the order of the names.
+    pub resource_seconds: Vec<ResourceSeconds>,
 }
 
 /// One scalar name, for one role with its subtree.
@@ -196,6 +198,7 @@ impl RoleMetrics {
             waiting_requests: queue.requests,
             waiting_since: queue.since,
             resources,
+            resource_seconds: gauges.resource_seconds().clone(),
         }
     }
 }

@@ -91,6 +91,11 @@ impl Step {
                 .chain(bars);
             future.for_each(|time| self.future(time));
         }
+        let roles = cluster.roles.records.iter_mut();
+        for count in roles.flat_map(|role| &mut role.resource_seconds) {
+            self.past(&mut count.since);
+            self.past(&mut count.as_of);
+        }
         for silence in &mut cluster.silences {
             self.past(&mut silence.first_timeout);
         }

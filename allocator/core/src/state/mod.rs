@@ -11,6 +11,7 @@ mod filters;
 mod frameworks;
 mod holds;
 mod maintenance;
+mod meter;
 mod mix;
 mod offers;
 mod past_use;
@@ -220,6 +221,7 @@ impl State {
         self.filters.audit(&self.timers)?;
         self.maintenance.audit(&self.timers)?;
         self.audit_uses()?;
+        self.audit_meters()?;
         let mut silent = self.silences.0.keys();
         let is_gone = |&&framework: &&FrameworkIx| self.frameworks.get(framework).is_none();
         audit_eq!(silent.find(is_gone), None, "the silence of no framework");

@@ -1,5 +1,6 @@
 use std::ops::{Index, IndexMut};
 
+use super::meter::Meter;
 use crate::audit::{Audit, audit_eq};
 use crate::spec::Quota;
 use crate::store::{Arena, NameIndex, SlotMap};
@@ -28,6 +29,7 @@ pub(crate) struct RoleRecord {
     /// role and below it, and those in the role itself.
     pub(crate) departed_grants: u64,
     pub(crate) own_departed_grants: u64,
+    pub(crate) meter: Meter,
     /// Changes when its weight, tier or quota is set, and is never that of another role.
     pub(crate) edition: u64,
     /// One for each child role, member and reserved item, and for a weight, a tier, a quota and past use.
@@ -44,6 +46,7 @@ impl RoleRecord {
             quota: None,
             departed_grants: 0,
             own_departed_grants: 0,
+            meter: Meter::default(),
             edition: 0,
             uses: 0,
         }

@@ -1,7 +1,7 @@
 use crate::index::Amounts;
 use crate::spec::Quota;
 use crate::state::RoleIx;
-use crate::value::{Quantities, Role};
+use crate::value::{Quantities, ResourceSeconds, Role};
 
 view! {
     /// A role with its subtree, as the allocator sees it now.
@@ -43,6 +43,11 @@ impl<'a> RoleView<'a> {
         index
             .catalog
             .quantities(index.tree.past_use(index.roles[self.slot].node))
+    }
+
+    /// What the tasks of its subtree have held, multiplied by how long, in the order of the names.
+    pub fn resource_seconds(&self) -> &'a [ResourceSeconds] {
+        &self.cluster.state.roles[self.slot].meter.counts
     }
 
     /// What counts against its quota: all scalars reserved to it, and the firm resources held.

@@ -5,6 +5,7 @@ mod member;
 mod mesos;
 mod prometheus;
 mod reading;
+mod resource_seconds;
 mod timings;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -17,6 +18,7 @@ use crate::stream_end::StreamEnd;
 #[cfg(feature = "raft")]
 pub(crate) use member::role_name;
 use reading::{Activity, Reading};
+use resource_seconds::Counters;
 
 /// Renders a driver's metrics, with the memory of its process. Clones are cheap.
 ///
@@ -33,6 +35,8 @@ struct Shared {
     waiting_calls: AtomicUsize,
     /// Held only to update or copy it, never during a call or a cycle.
     activity: Mutex<Activity>,
+    /// Only scrapes take this, so the allocator never waits for it.
+    resource_seconds: Mutex<Counters>,
 }
 
 /// Counts calls as waiting until it is dropped.
@@ -44,7 +48,12 @@ pub(crate) struct Waiting {
 impl Monitor {
     /// The metrics in Prometheus's text format, version 0.0.4.
     pub fn prometheus(&self) -> String {
-        prometheus::Exposition(&self.read()).to_string()
+        // The reading is taken under the lock, so that no older one follows a newer.
+        let counters = self.shared.resource_seconds.lock();
+        let mut counters = counters.unwrap_or_else(PoisonError::into_inner);
+        let reading = self.read();
+        *counters = counters.next(&reading.allocator, reading.now);
+        prometheus::Exposition(&reading, &counters).to_string()
     }
 
     /// The metrics as one JSON object, under the names of Mesos's `/metrics/snapshot`.
@@ -58,6 +67,7 @@ impl Monitor {
             shared: Arc::new(Shared {
                 waiting_calls: AtomicUsize::new(0),
                 activity,
+                resource_seconds: Mutex::default(),
             }),
         }
     }

@@ -1,20 +1,22 @@
 //! Prometheus's text format.
 //!
-//! The client crates keep series of their own, which would outlive a role. Here they are written
-//! straight from a reading.
+//! Series are written straight from a reading, so that none outlives its role. `prometheus-client` could
+//! do that too, but it writes another format, whose `TYPE` lines lack `_total`, and it leaves
+//! escaping labels to its caller.
 
 use std::fmt::{self, Display, Formatter, Write};
 
 use offerwheel::{Amount, RoleMetrics, RoleResourceMetrics, Snapshot};
 
 use super::reading::Reading;
+use super::resource_seconds::Counters;
 use super::timings::Timings;
 
-pub(super) struct Exposition<'a>(pub(super) &'a Reading);
+pub(super) struct Exposition<'a>(pub(super) &'a Reading, pub(super) &'a Counters);
 
 impl Display for Exposition<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let Self(reading) = self;
+        let Self(reading, resource_seconds) = self;
         for (name, help, value) in reading.gauges() {
             Family::start(f, &name, "gauge", help)?.sample(&[], value)?;
         }
@@ -39,8 +41,21 @@ impl Display for Exposition<'_> {
         }
         resources(f, &reading.allocator)?;
         roles(f, reading)?;
-        role_resources(f, &reading.allocator.roles)
+        role_resources(f, &reading.allocator.roles)?;
+        role_resource_seconds(f, resource_seconds)
     }
+}
+
+fn role_resource_seconds(f: &mut Formatter<'_>, counters: &Counters) -> fmt::Result {
+    let help = "Amount that tasks in the role's subtree have held, multiplied by how long.";
+    let mut family = Family::start(f, "role_resource_seconds_total", "counter", help)?;
+    counters.iter().try_for_each(|(series, count)| {
+        let labels = [
+            ("role", series.role.as_str()),
+            ("resource", &series.resource),
+        ];
+        family.sample(&labels, count)
+    })
 }
 
 fn counters(f: &mut Formatter<'_>, reading: &Reading) -> fmt::Result {

@@ -11,6 +11,7 @@ mod object_form;
 mod placeholders;
 mod questions;
 mod replies;
+mod resource_seconds;
 mod serving;
 mod settings;
 mod syntax;

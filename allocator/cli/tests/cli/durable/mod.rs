@@ -15,6 +15,7 @@ mod members;
 mod mixed;
 mod outcomes;
 mod relay;
+mod resource_seconds;
 mod stored;
 mod tap;
 mod tls;

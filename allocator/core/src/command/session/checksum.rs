@@ -31,6 +31,13 @@ impl Session {
         }
         for (_, it) in state.roles.iter() {
             add("role", None, &[&it.role, &it.weight.to_bits(), &it.tier]);
+            for count in &it.meter.counts {
+                add(
+                    "resource-seconds",
+                    None,
+                    &[&it.role, &count.name, &count.millionths],
+                );
+            }
             if let Some(quota) = &it.quota {
                 add(
                     "quota",

@@ -6,10 +6,10 @@ use crate::command::{
     Reply, Team,
 };
 use crate::view::listing::{Entry, Kind};
-use crate::{AgentView, RequestView, Result, RoleView, TaskView};
+use crate::{AgentView, RequestView, Result, RoleView, TaskView, Time};
 
 impl Session {
-    pub(super) fn list(&self, query: &Query, team: Option<&Team>) -> Result<Reply> {
+    pub(super) fn list(&self, query: &Query, team: Option<&Team>, now: Time) -> Result<Reply> {
         let allocator = &self.allocator;
         // A placeholder will do, so that a scheduler can find its tasks before it registers again.
         let find = |name| {
@@ -33,11 +33,13 @@ impl Session {
             .map(|team| self.frameworks_of(team));
         let after = query.after.as_ref();
         let (entries, next) = allocator.page(query.kind, named, visible, after, query.limit)?;
-        let items = entries.into_iter().filter_map(|entry| self.item(entry));
+        let items = entries
+            .into_iter()
+            .filter_map(|entry| self.item(entry, now));
         Ok(Reply::page(items.collect(), next))
     }
 
-    fn item(&self, entry: Entry<'_>) -> Option<Item> {
+    fn item(&self, entry: Entry<'_>, now: Time) -> Option<Item> {
         let allocator = &self.allocator;
         Some(match entry {
             Entry::Agent(view) => Item::Agent(agent(&view)),
@@ -45,7 +47,7 @@ impl Session {
                 spec: view.spec(),
                 active: view.is_active(),
             },
-            Entry::Role(view) => Item::Role(role(&view)),
+            Entry::Role(view) => Item::Role(role(&view, now)),
             Entry::Request(view) => Item::Request(self.request(&view)?),
             Entry::Offer(offer) => Item::Offer(self.offers.numbered(allocator, &offer)?),
             Entry::Task(view) => Item::Task {
@@ -109,7 +111,8 @@ fn agent(view: &AgentView<'_>) -> ListedAgent {
     }
 }
 
-fn role(view: &RoleView<'_>) -> ListedRole {
+fn role(view: &RoleView<'_>, now: Time) -> ListedRole {
+    let counts = view.resource_seconds().iter();
     ListedRole {
         role: view.role().clone(),
         weight: view.weight(),
@@ -119,6 +122,9 @@ fn role(view: &RoleView<'_>) -> ListedRole {
         held: view.held(),
         consumed: view.consumed(),
         past_use: view.past_use(),
+        resource_seconds: counts
+            .map(|it| (it.name().to_owned(), it.at(now)))
+            .collect(),
     }
 }
 

@@ -262,7 +262,7 @@ impl Session {
                     true
                 }));
             }
-            Command::List(query) => return self.list(query, None),
+            Command::List(query) => return self.list(query, None, now),
             Command::Stats => return Ok(Reply::report(Report::Stats(allocator.stats()))),
         }
         Ok(Reply::DONE)

@@ -29,7 +29,7 @@ impl Session {
     ) -> Result<Reply> {
         self.check_owner(team, command)?;
         match command {
-            Command::List(query) => self.list(query, Some(team)),
+            Command::List(query) => self.list(query, Some(team), self.now.max(now)),
             Command::Maintenance { agent } => {
                 let allocator = &self.allocator;
                 let agent = agent.as_ref().map(|name| agents::find(allocator, name));

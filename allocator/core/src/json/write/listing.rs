@@ -100,6 +100,8 @@ fn framework(spec: &Framework, active: bool) -> Value {
 }
 
 fn role(role: &ListedRole) -> Value {
+    let counts = role.resource_seconds.iter();
+    let counts = Map::from_iter(counts.map(|(name, count)| (name.clone(), json!(count))));
     json!({
         "role": AsText(&role.role),
         "weight": role.weight,
@@ -111,6 +113,7 @@ fn role(role: &ListedRole) -> Value {
         "held": AsText(&role.held),
         "consumed": AsText(&role.consumed),
         "past_use": AsText(&role.past_use),
+        "resource_seconds": (!counts.is_empty()).then_some(counts),
     })
 }
 

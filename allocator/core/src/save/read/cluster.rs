@@ -34,6 +34,7 @@ pub(in crate::save) fn cluster(record: record::Cluster<'_>, values: &Values) -> 
     agents(&mut state, record.agents, values)?;
     work::requests(&mut state, record.requests, values)?;
     work::tasks(&mut state, record.tasks, values)?;
+    state.resume_meters();
     work::offers(&mut state, record.offers, values)?;
     work::filters(&mut state, record.filters, values)?;
     work::holds(&mut state, record.holds)?;

@@ -8,7 +8,7 @@ use crate::state::{
     FrameworkRecord, Frameworks, History, Line, Member, PastRuns, REMEMBERED_RUNS, RoleIx,
     RoleRecord, Roles, Silence, State, User,
 };
-use crate::value::{Average, Name, Result, Role, Time, check_name};
+use crate::value::{Average, Name, ResourceSeconds, Result, Role, Time, check_name};
 
 pub(super) fn roles(state: &mut State, records: record::Slots<record::Role<'_>>) -> Result<()> {
     let roles = slots(records, |record| {
@@ -18,6 +18,9 @@ pub(super) fn roles(state: &mut State, records: record::Slots<record::Role<'_>>)
         role.quota = record.quota.map(quota).transpose()?.map(Box::new);
         role.departed_grants = record.departed_grants;
         role.own_departed_grants = record.own_departed_grants;
+        role.meter.counts = all(record.resource_seconds, resource_seconds)?;
+        (role.meter.counts.is_sorted_by(|a, b| a.name < b.name))
+            .or_flaw("resource-seconds are out of order")?;
         Ok(role)
     })?;
     state.roles = Roles::restore(roles).or_flaw("the roles do not make a tree")?;
@@ -161,6 +164,15 @@ fn quota(record: record::Quota<'_>) -> Result<Quota> {
         lend: record.lend,
     };
     quota.effective().or_flaw("a quota is empty")
+}
+
+fn resource_seconds(record: record::ResourceSeconds<'_>) -> Result<ResourceSeconds> {
+    check_name(record.name, "resource name")?;
+    Ok(ResourceSeconds {
+        as_of: Time::from_millis(record.as_of),
+        millionths: record.millionths,
+        ..ResourceSeconds::new(Name::new(record.name), Time::from_millis(record.since))
+    })
 }
 
 fn line(record: record::Line<'_>) -> Result<(Name, Line)> {

@@ -132,6 +132,18 @@ pub(crate) struct Role<'a> {
     pub(crate) quota: Option<Quota<'a>>,
     pub(crate) departed_grants: u64,
     pub(crate) own_departed_grants: u64,
+    /// By name.
+    pub(crate) resource_seconds: Vec<ResourceSeconds<'a>>,
+}
+
+/// What has been held since `as_of` follows from the tasks.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct ResourceSeconds<'a> {
+    pub(crate) name: &'a str,
+    pub(crate) since: u64,
+    pub(crate) as_of: u64,
+    /// Thousandths times milliseconds.
+    pub(crate) millionths: u128,
 }
 
 #[derive(Serialize, Deserialize)]

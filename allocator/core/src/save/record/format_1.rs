@@ -49,7 +49,7 @@ record! {
         path: &'a str, weight: f64, quota: Option<today::Quota<'a>>, departed_grants: u64,
         own_departed_grants: u64,
     }
-    |old| { path, weight, quota, departed_grants, own_departed_grants; tier: 0 }
+    |old| { path, weight, quota, departed_grants, own_departed_grants; tier: 0, resource_seconds: Vec::new() }
 }
 
 record! {

@@ -5,7 +5,7 @@ use super::{slots, table};
 use crate::save::record;
 use crate::spec::{Capabilities, Quota};
 use crate::state::{Line, Member, State, User};
-use crate::value::{Constraints, Names, Quantities, Slot};
+use crate::value::{Constraints, Names, Quantities, ResourceSeconds, Slot};
 
 pub(super) fn roles(state: &State) -> record::Slots<record::Role<'_>> {
     let roles = state.roles.iter().map(|(_, role)| record::Role {
@@ -25,8 +25,18 @@ pub(super) fn roles(state: &State) -> record::Slots<record::Role<'_>> {
         ),
         departed_grants: role.departed_grants,
         own_departed_grants: role.own_departed_grants,
+        resource_seconds: role.meter.counts.iter().map(resource_seconds).collect(),
     });
     slots(state.roles.vacancies(), roles)
+}
+
+fn resource_seconds(count: &ResourceSeconds) -> record::ResourceSeconds<'_> {
+    record::ResourceSeconds {
+        name: count.name(),
+        since: count.since.as_millis(),
+        as_of: count.as_of.as_millis(),
+        millionths: count.millionths,
+    }
 }
 
 pub(super) fn frameworks<'a>(

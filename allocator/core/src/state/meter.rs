@@ -1,0 +1,103 @@
+//! The resource-seconds of each role.
+
+use std::collections::BTreeMap;
+
+use super::State;
+use super::frameworks::MemberIx;
+use super::roles::RoleIx;
+use crate::audit::{Audit, audit_eq};
+use crate::value::{Name, ResourceSeconds, Resources, Time};
+
+/// The counts of one role with its subtree.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Meter {
+    /// In the order of their names.
+    pub(crate) counts: Vec<ResourceSeconds>,
+    /// Goes up with each change, so that the metrics need not compare the counts.
+    pub(crate) edition: u64,
+}
+
+impl Meter {
+    /// The count for `name`, which begins `now` if there is none. A new name drops the idle counts of
+    /// those that the cluster no longer has, so names that come and go cannot pile up.
+    fn count(
+        &mut self,
+        name: &Name,
+        now: Time,
+        is_in_cluster: impl Fn(&Name) -> bool,
+    ) -> &mut ResourceSeconds {
+        self.edition += 1;
+        let find = |counts: &[ResourceSeconds]| counts.binary_search_by(|it| it.name.cmp(name));
+        let place = find(&self.counts).unwrap_or_else(|_| {
+            self.counts
+                .retain(|it| it.held > 0 || is_in_cluster(&it.name));
+            let place = self.counts.partition_point(|it| it.name < *name);
+            self.counts
+                .insert(place, ResourceSeconds::new(name.clone(), now));
+            self.counts.shrink_to_fit();
+            place
+        });
+        &mut self.counts[place]
+    }
+}
+
+impl State {
+    /// Counts a task of `member` that has started now, or else ended, in its role and those above.
+    pub(crate) fn meter(
+        &mut self,
+        member: MemberIx,
+        resources: &Resources,
+        has_started: bool,
+        is_in_cluster: impl Fn(&Name) -> bool,
+    ) {
+        for (name, amount) in resources.unshared().scalar_sums() {
+            let mut next = Some(self.frameworks[member].role_slot);
+            while let Some(role) = next {
+                let role = &mut self.roles[role];
+                let count = role.meter.count(name, self.now, &is_in_cluster);
+                count.advance(self.now);
+                count.held = if has_started {
+                    count.held + amount
+                } else {
+                    count.held - amount
+                };
+                next = role.parent;
+            }
+        }
+    }
+
+    /// Tells the meters what is held, which a save leaves out. One of format 1 has no counts, so they begin now.
+    #[cfg(feature = "save")]
+    pub(crate) fn resume_meters(&mut self) {
+        for ((role, name), held) in self.held_by_tasks() {
+            self.roles[role].meter.count(&name, self.now, |_| true).held = held;
+        }
+    }
+
+    pub(super) fn audit_meters(&self) -> Audit {
+        let metered = self.roles.iter().flat_map(|(role, record)| {
+            let held = record.meter.counts.iter().filter(|count| count.held > 0);
+            held.map(move |count| ((role, count.name.clone()), count.held))
+        });
+        audit_eq!(
+            BTreeMap::from_iter(metered),
+            self.held_by_tasks(),
+            "what resource-seconds count as held"
+        );
+        Ok(())
+    }
+
+    /// What the tasks of each role's subtree hold, in thousandths.
+    fn held_by_tasks(&self) -> BTreeMap<(RoleIx, Name), u64> {
+        let mut held = BTreeMap::<_, u64>::new();
+        for (_, task) in self.tasks.iter() {
+            for (name, amount) in task.whole().unshared().scalar_sums() {
+                for role in self.roles.path(self.frameworks[task.member].role_slot) {
+                    let sum = held.entry((role, name.clone())).or_default();
+                    *sum = sum.saturating_add(amount);
+                }
+            }
+        }
+        held
+    }
+}

@@ -131,3 +131,23 @@ fn a_bad_file_stops_the_start_before_anything_is_written() {
         assert!(!folder.path().join("calls").exists());
     }
 }
+
+#[test]
+fn a_limit_that_applies_to_nothing_is_logged() {
+    let folder = TempDir::new().unwrap();
+    let log = folder.path().join("log");
+    let mut command = serve_with("roles.ml.limits = 'gpu:8'", folder.path());
+    let served = Served::start_logging(&mut command, File::create(&log).unwrap());
+    served.call(r#"{"call":"add_agent","agent":"a","resources":"gpus:8"}"#);
+    for expected in [
+        r#"a limit on "gpu", which no agent has"#,
+        "no framework uses it",
+    ] {
+        eventually(|| {
+            fs::read_to_string(&log)
+                .unwrap()
+                .contains(expected)
+                .then_some(())
+        });
+    }
+}

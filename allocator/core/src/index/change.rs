@@ -267,11 +267,15 @@ impl Index {
             Change::Metered(role) => self.roles.touch(role),
             Change::PastUseSet { user, old } => self.set_past_use(state, user, old),
 
-            Change::MemberAdded(member) => self.add_member(state, member),
+            Change::MemberAdded(member) => {
+                self.roles.touch(state.frameworks[member].role_slot);
+                self.add_member(state, member);
+            }
             Change::TermsSet(member) => self.set_terms(state, member),
             Change::ServiceSet(member) => self.relist(state, member),
             Change::PauseSupposed(member) => self.set_lane(member, None),
             Change::MemberRemoved(member) => {
+                self.roles.touch(state.frameworks[member].role_slot);
                 self.queues.forget_member(member);
                 self.jobs.forget_member(member);
                 self.tree.remove_member(self.members.remove(member).node);

@@ -1,7 +1,7 @@
 //! The memory that the allocator writes and readers read.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::backlog::Queue;
@@ -48,6 +48,7 @@ pub(super) struct RoleGauges {
     pub(super) weight: f64,
     pub(super) quota: Quota,
     pub(super) filters: AtomicU64,
+    pub(super) has_members: AtomicBool,
     pub(super) held: Gauges,
     pub(super) consumed: Gauges,
     pub(super) past_use: Gauges,

@@ -124,6 +124,11 @@ impl Publisher {
                 published.meter_edition = record.meter.edition;
                 gauges.resource_seconds().clone_from(&record.meter.counts);
             }
+            let has_members = cluster
+                .index
+                .tree
+                .has_members(cluster.index.roles[role].node);
+            gauges.has_members.store(has_members, Relaxed);
             gauges
                 .filters
                 .store(cluster.index.roles[role].filters, Relaxed);
@@ -150,6 +155,11 @@ impl Publisher {
                 weight: record.weight,
                 resource_seconds: record.meter.counts.clone().into(),
                 quota: record.quota.as_deref().cloned().unwrap_or_default(),
+                has_members: cluster
+                    .index
+                    .tree
+                    .has_members(cluster.index.roles[role].node)
+                    .into(),
                 filters: AtomicU64::new(cluster.index.roles[role].filters),
                 held: Gauges::new(cluster.index.tree.held(cluster.index.roles[role].node), 0),
                 past_use: Gauges::new(

@@ -99,6 +99,8 @@ pub struct RoleMetrics {
     pub weight: f64,
     /// The dominant share of what it holds, over its weight.
     pub share: f64,
+    /// Whether any framework subscribes to a role of its subtree, or has tasks there.
+    pub has_members: bool,
     /// How many offer filters its own members have.
     pub filters: u64,
     /// How many requests want tasks that are not on offer.
@@ -194,6 +196,7 @@ impl RoleMetrics {
             role,
             weight,
             share: dominant / weight,
+            has_members: gauges.has_members.load(Relaxed),
             filters: gauges.filters.load(Relaxed),
             waiting_requests: queue.requests,
             waiting_since: queue.since,

@@ -13,6 +13,7 @@ mod exchange;
 mod guard;
 mod host;
 mod idempotency;
+mod idle_quota;
 mod journal;
 mod openapi;
 mod policy;
@@ -323,6 +324,7 @@ impl Service {
         let monitor = Monitor::new(Session::new().metrics());
         let (closing, stop) = (CancellationToken::new(), CancellationToken::new());
         let (host, running) = self.host(monitor.clone(), &closing, stop.clone());
+        let warning = idle_quota::log(monitor.clone());
         let context = Context::new(
             host,
             monitor,
@@ -351,6 +353,7 @@ impl Service {
             tokio::select! {
                 outcome = running => outcome,
                 outcome = drained => outcome,
+                never = warning => match never {},
             }
         })
     }

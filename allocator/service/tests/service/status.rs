@@ -93,3 +93,29 @@ fn a_request_for_later_has_not_waited_and_comes_last() {
     assert_eq!(later["request"], "later");
     assert!(later["waiting_since"].is_null());
 }
+
+#[test]
+fn quota_that_applies_to_nothing_is_pointed_out_until_it_applies() {
+    let server = Server::start(Service::new());
+    let roles = json!({
+        "eng": {"limits": "cpus:2;gpu:8;licences:1"}, "ops": {"guarantees": "cpus:1"}, "web": {"weight": 2},
+    });
+    server.calls(&[
+        json!({"call": "set_pool", "resources": "licences:4"}),
+        json!({"call": "set_policy", "roles": roles}),
+        add_agent("a"),
+        add_framework("eng/ml"),
+    ]);
+    let warnings = || server.json("/status/gauges")["warnings"].take();
+    let expected = json!([
+        {"role": "eng", "resource": "gpu", "message": r#"role "eng" has a limit on "gpu", which no agent has"#},
+        {"role": "ops", "resource": null, "message": r#"role "ops" has a guarantee, but no framework uses it or a role below it"#},
+    ]);
+    assert_eq!(warnings(), expected);
+
+    server.calls(&[
+        json!({"call": "add_agent", "agent": "b", "resources": "gpu:1"}),
+        add_requester("ops"),
+    ]);
+    eventually(|| warnings() == json!([]));
+}

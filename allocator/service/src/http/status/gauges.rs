@@ -7,11 +7,15 @@ use serde_json::{Value, json};
 
 use crate::engine::unix_time;
 use crate::http::context::Context;
+use crate::http::idle_quota::{self, MAX_SHOWN, Warning};
 
 #[derive(Serialize)]
 struct Gauges<'a> {
     cluster: Value,
     roles: Vec<Role<'a>>,
+    warnings: Vec<Warning>,
+    /// How many are left out of those.
+    more_warnings: usize,
 }
 
 /// Typed, since there can be thousands.
@@ -56,7 +60,16 @@ pub(super) fn read(context: &Context) -> String {
         "heap": heap::stats().ok().map(|heap| heap.allocated),
     });
     let roles = snapshot.roles.iter().map(role).collect();
-    serde_json::to_string(&Gauges { cluster, roles }).expect("every key is text")
+    let mut warnings = idle_quota::warnings(&snapshot);
+    let more_warnings = warnings.len().saturating_sub(MAX_SHOWN);
+    warnings.truncate(MAX_SHOWN);
+    let gauges = Gauges {
+        cluster,
+        roles,
+        warnings,
+        more_warnings,
+    };
+    serde_json::to_string(&gauges).expect("every key is text")
 }
 
 pub(super) fn seconds(time: Time) -> f64 {

@@ -15,7 +15,7 @@ const parentOf = (role) => role.slice(0, Math.max(0, role.lastIndexOf("/")));
 /** Of the cluster. The gauge is divided by the role's weight. */
 const shareOf = ({ share, weight }) => share * weight;
 
-export function cluster({ cluster, roles }) {
+export function cluster({ cluster, roles, warnings, more_warnings }) {
   const waiting = roles.reduce((sum, it) => sum + (parentOf(it.role) ? 0 : it.waiting), 0);
   const counts = {
     agents: count(cluster.agents),
@@ -31,6 +31,8 @@ export function cluster({ cluster, roles }) {
   return [
     cluster.agents ? meters(cluster.resources, "div.meters.large") : el("p.quiet", "No agent has been added."),
     el("div.counts", Object.entries(counts).map(([name, value]) => el("div", el("b", value), el("small", name)))),
+    ...warnings.map((it) => el("p.reason", it.message)),
+    ...(more_warnings ? [el("p.quiet", `and ${count(more_warnings)} more`)] : []),
   ];
 }
 

@@ -196,6 +196,7 @@ fn listed_role() -> Schema {
         "held": quantities() => "What the subtree has on offer or in tasks.",
         "consumed": quantities() => "What counts against its quota.",
         "past_use": quantities(),
+        "resource_seconds?": map(unsigned()) => "By name: what the subtree's tasks have held, multiplied by how long.",
     })
 }
 

@@ -80,7 +80,10 @@ pub(super) fn quantities() -> Schema {
 /// Replies always use the text form.
 fn in_any_form(text: Schema, name: &str) -> Schema {
     let text = text.named(&format!("{name}Text"));
-    let forms = any_of([text.clone(), mesos::resources()]);
+    let value = any_of([unsigned(), of_type("string").with("examples", ["8"])]);
+    let object = (map(value).with("examples", [json!({"gpus": 8})]))
+        .about("Each entry is one item of the text form.");
+    let forms = any_of([text.clone(), object, mesos::resources()]);
     by_side(forms.named(name), text)
 }
 

@@ -6,7 +6,7 @@ use offerwheel::Time;
 use offerwheel::json::{Call, Session, error_line};
 use offerwheel::limits::MAX_UNREAD_TASK_EVENTS;
 use offerwheel_tests::seeded::runs;
-use offerwheel_tests::{Client, Generator, LISTS, Profile};
+use offerwheel_tests::{Client, Generator, LISTS};
 use serde_json::{Value, json};
 
 use crate::document::{DOCUMENT, assert_fits, choice, component, entries, items, resolved, words};
@@ -15,12 +15,13 @@ use crate::source;
 #[test]
 fn generated_calls_and_their_replies_and_events_are_as_documented() {
     let mut checker = Checker::default();
-    for bytes in runs(40, 150) {
+    for bytes in runs(50, 150) {
         checker.run(Generator::any(&bytes, 0));
     }
-    // Few other runs reach advice for an alternative.
-    for bytes in runs(15, 150) {
-        checker.run(Generator::new(&Profile::RECLAIM_ALTERNATIVES, &bytes));
+    // These reach the keys that few runs do.
+    let mut session = Session::new();
+    for line in include_str!("rare.jsonl").lines() {
+        checker.serve_and_read(&mut session, &line.parse().unwrap(), Time::ZERO);
     }
     checker.lose_task_events();
     let seen = checker.keys;
@@ -35,7 +36,7 @@ fn generated_calls_and_their_replies_and_events_are_as_documented() {
             find_unseen(choice("Event", name).unwrap(), name, &seen, &mut unseen);
         }
     }
-    assert_eq!(unseen, BTreeSet::new());
+    assert!(unseen.is_empty(), "reach these in rare.jsonl: {unseen:?}");
 }
 
 #[test]
@@ -85,12 +86,17 @@ impl Checker {
         let mut session = Session::new();
         let mut client = Client::new(generator, &session);
         while let Some((call, now)) = client.next(&session) {
-            self.serve(&mut session, &call, now);
-            if call["call"] == "stats" {
-                self.serve(&mut session, &json!({"call": "past_use"}), now);
-                for what in LISTS {
-                    self.serve(&mut session, &json!({"call": "list", "what": what}), now);
-                }
+            self.serve_and_read(&mut session, &call, now);
+        }
+    }
+
+    /// Where a run asks for `stats`, this reads the whole state too.
+    fn serve_and_read(&mut self, session: &mut Session, call: &Value, now: Time) {
+        self.serve(session, call, now);
+        if call["call"] == "stats" {
+            self.serve(session, &json!({"call": "past_use"}), now);
+            for what in LISTS {
+                self.serve(session, &json!({"call": "list", "what": what}), now);
             }
         }
     }

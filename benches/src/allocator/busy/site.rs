@@ -227,7 +227,8 @@ impl<'a> Site<'a> {
             other => panic!("expected only offers, and got {other:?}"),
         };
         let events = iter::from_fn(|| self.allocator.poll_event());
-        events.map(offer).collect()
+        let others = events.filter(|event| !event.is_about_tasks());
+        others.map(offer).collect()
     }
 
     fn launch(&mut self, offers: &[Offer]) -> usize {

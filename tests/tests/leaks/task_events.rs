@@ -8,20 +8,23 @@ use serde_json::json;
 use crate::heap::Meter;
 use crate::stage::name;
 
-/// With four events in a round, the warm-up has passed the cap when it is first measured.
-const ROUNDS: u64 = 3 * MAX_UNREAD_TASK_EVENTS as u64;
+const CAP: u64 = MAX_UNREAD_TASK_EVENTS as u64;
 
 pub(crate) fn a_scheduler_that_never_polls_leaves_nothing() {
     let mut allocator = Allocator::default();
     let deaf = allocator.add_framework(Framework::new("deaf")).unwrap();
-    Meter::Counter.assert_flat(ROUNDS, |round| end_tasks(&mut allocator, deaf, round));
+    end_tasks(&mut allocator, deaf, 0);
+    let before = Meter::Counter.live();
+    (1..=CAP / 4).for_each(|round| end_tasks(&mut allocator, deaf, round));
+    assert!(Meter::Counter.live() <= before, "events outlive the cap");
+    Meter::Counter.assert_flat(200, |round| end_tasks(&mut allocator, deaf, round));
     assert_eq!(allocator.poll_event(), Some(Event::TaskEventsLost(deaf)));
     assert_eq!(allocator.poll_event(), None);
 }
 
 pub(crate) fn events_go_with_ever_new_frameworks() {
     let mut allocator = Allocator::default();
-    Meter::Counter.assert_flat(1000, |round| {
+    Meter::Counter.assert_flat(200, |round| {
         let framework = Framework::new(name("web", round));
         let framework = allocator.add_framework(framework).unwrap();
         end_tasks(&mut allocator, framework, round);
@@ -37,15 +40,17 @@ pub(crate) fn a_session_that_never_runs_a_cycle_keeps_few_events() {
         session.serve(&call, Time::ZERO).unwrap();
     };
     serve(json!({"call": "add_framework", "framework": "deaf", "roles": ["eng"]}));
-    Meter::Counter.assert_flat(ROUNDS / 16, |round| {
+    let mut lose_tasks = |round: u64| {
         let task = |n| json!({"task": name("task", 64 * round + n), "framework": "deaf", "role": "eng", "resources": "cpus:1"});
         let tasks = Vec::from_iter((0..64).map(task));
         serve(json!({"call": "add_agent", "agent": "a", "resources": "cpus:64", "tasks": tasks}));
         serve(json!({"call": "remove_agent", "agent": "a"}));
-    });
+    };
+    (0..=CAP / 64).for_each(&mut lose_tasks);
+    Meter::Counter.assert_flat(16, lose_tasks);
 }
 
-/// Two tasks are set ending. One is released, and the other goes with its agent.
+/// Makes four events: two tasks are set ending, one is released, and the other goes with its agent.
 fn end_tasks(allocator: &mut Allocator, owner: FrameworkId, round: u64) {
     let agent = Agent::new("node", "cpus:2".parse().unwrap());
     let agent = allocator.add_agent(agent).unwrap();

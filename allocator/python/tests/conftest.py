@@ -1,7 +1,19 @@
 import pytest
+from urllib3.util import connection
 
 from group import Group
 from offerwheel import Allocator
+from relay import CLIENT_HOST
+
+
+@pytest.fixture(autouse=True)
+def clients_have_their_own_address(monkeypatch):
+    connect = connection.create_connection
+
+    def connect_as_client(*arguments, **options):
+        return connect(*arguments, **options | {"source_address": (CLIENT_HOST, 0)})
+
+    monkeypatch.setattr(connection, "create_connection", connect_as_client)
 
 
 @pytest.fixture

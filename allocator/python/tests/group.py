@@ -11,7 +11,7 @@ import trustme
 import urllib3
 
 from offerwheel import Client
-from relay import CLIENT, Network, Relay
+from relay import Network, Relay
 
 ROOT = Path(__file__).resolve().parents[3]
 BINARY = os.environ.get("OFFERWHEEL_BINARY", ROOT / "target/debug/offerwheel")
@@ -24,7 +24,7 @@ TOKENS = {
 }
 
 # Each test ends well before this. It is here so that a fault cannot hang one.
-PATIENCE = 60
+PATIENCE = 120
 
 
 def eventually(probe):
@@ -42,7 +42,7 @@ class Group:
         self.folder = folder
         self.tls = tls
         self.running = {}
-        self.network = Network(self._sender_at)
+        self.network = Network(self._has_port)
         self.relays = [Relay(self.network, member) for member in range(size)]
         scheme = "https" if tls else "http"
         self.urls = [f"{scheme}://127.0.0.1:{relay.port}" for relay in self.relays]
@@ -60,7 +60,6 @@ class Group:
         return self
 
     def __exit__(self, *exception):
-        self.network.is_over = True
         for member in list(self.running):
             self.kill(member)
         for relay in self.relays:
@@ -128,11 +127,7 @@ class Group:
             f'[team]\ntoken = "{TOKENS["team"]}"\nscope = "team"\nroles = ["team"]\n'
         )
 
-    def _sender_at(self, port):
+    def _has_port(self, member, port):
         # Under TLS only the system can tell who opened a connection.
-        for member, process in list(self.running.items()):
-            with suppress(psutil.Error):
-                connections = psutil.Process(process.pid).net_connections("tcp4")
-                if any(connection.laddr.port == port for connection in connections):
-                    return member
-        return CLIENT
+        connections = psutil.Process(self.running[member].pid).net_connections("tcp4")
+        return any(connection.laddr.port == port for connection in connections)

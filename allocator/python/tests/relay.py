@@ -3,29 +3,44 @@
 import random
 import socket
 import threading
-import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from functools import cache, partial
 
-CLIENT = "client"
+# Clients connect from this loopback address, and members from the usual one.
+CLIENT_HOST = "127.0.0.2"
 
 
 class Network:
-    """`sender_at` tells from a connection's port which member opened it, or that a client did."""
+    """`has_port(member, port)` says whether that member opened the connection from that port."""
 
-    def __init__(self, sender_at):
-        self.sender_at = sender_at
+    def __init__(self, has_port):
+        self.has_port = has_port
         self.dice = random.Random(0)
-        # The member that no other member can reach, or be reached by.
-        self.isolated = None
         # The chance that a client's connection breaks in place of a reply.
         self.loss = 0.0
         self.lost_replies = 0
-        # For each direction of each connection, who opened it and what was sent.
-        self.traffic = []
-        self.is_over = False
+        # What was sent in each direction of each connection.
+        self.of_clients = []
+        self.of_members = []
+        self._partition = None
 
-    def bytes_from(self, is_wanted):
-        return b"\n".join(bytes(sent) for sender, sent in self.traffic if is_wanted(sender))
+    @contextmanager
+    def isolating(self, member):
+        """No other member can reach this one meanwhile, or be reached by it. Clients can."""
+        healed = threading.Event()
+        self._partition = (member, healed)
+        try:
+            yield
+        finally:
+            self._partition = None
+            healed.set()
+
+    def await_passage(self, receiver, is_sender):
+        """As on a real network, what a partition has held up is delivered once it heals."""
+        if partition := self._partition:
+            isolated, healed = partition
+            if isolated == receiver or is_sender(isolated):
+                healed.wait()
 
 
 class Relay:
@@ -50,37 +65,42 @@ class Relay:
                 _spawn(self._connect, *self.listener.accept())
 
     def _connect(self, near, address):
+        network = self.network
+        host, port = address
+        is_sender = cache(partial(network.has_port, port=port))
+
+        def passes(is_reply):
+            if host != CLIENT_HOST:
+                network.await_passage(self.member, is_sender)
+            elif is_reply and network.dice.random() < network.loss:
+                network.lost_replies += 1
+                return False
+            return True
+
+        traffic = network.of_clients if host == CLIENT_HOST else network.of_members
         with near, suppress(OSError):
             if (target := self.target) is None:
                 return
-            sender = self.network.sender_at(address[1])
             with socket.create_connection(("127.0.0.1", target)) as far:
                 for end in (near, far):
                     end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                replies = _spawn(self._pump, far, near, sender, sender == CLIENT)
-                self._pump(near, far, sender, False)
+                replies = _spawn(_pump, far, near, traffic, partial(passes, is_reply=True))
+                _pump(near, far, traffic, partial(passes, is_reply=False))
                 replies.join()
 
-    def _pump(self, source, sink, sender, may_lose):
-        network = self.network
-        sent = bytearray()
-        network.traffic.append((sender, sent))
-        with suppress(OSError):
-            while chunk := source.recv(1 << 16):
-                sent += chunk
-                # As on a real network, TCP delivers it all once the partition heals.
-                while self._is_cut_from(sender) and not network.is_over:
-                    time.sleep(0.02)
-                if may_lose and network.dice.random() < network.loss:
-                    network.lost_replies += 1
-                    break
-                sink.sendall(chunk)
-        for end in (source, sink):
-            with suppress(OSError):
-                end.shutdown(socket.SHUT_RDWR)
 
-    def _is_cut_from(self, sender):
-        return sender != CLIENT and self.network.isolated in (sender, self.member)
+def _pump(source, sink, traffic, passes):
+    sent = bytearray()
+    traffic.append(sent)
+    with suppress(OSError):
+        while chunk := source.recv(1 << 16):
+            sent += chunk
+            if not passes():
+                break
+            sink.sendall(chunk)
+    for end in (source, sink):
+        with suppress(OSError):
+            end.shutdown(socket.SHUT_RDWR)
 
 
 def _spawn(work, *arguments):

@@ -22,9 +22,11 @@ def methods():
 
 def test_every_call_of_the_service_is_a_method_with_all_its_fields(service):
     document = json.loads(service.get(0, "/v1/openapi.json"))
-    schemas = document["components"]["schemas"].values()
-    calls = [it["properties"] for it in schemas if "call" in it.get("properties", {})]
-    fields = {call["call"]["const"]: call.keys() - {"call"} for call in calls}
+    schemas = document["components"]["schemas"]
+    fields = {
+        name: schemas[path.rpartition("/")[2]]["properties"].keys() - {"call"}
+        for name, path in schemas["Call"]["discriminator"]["mapping"].items()
+    }
     assert fields.keys() == methods()
 
     # The package fills these in itself.

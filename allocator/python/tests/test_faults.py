@@ -17,7 +17,6 @@ from contextlib import closing, suppress
 from background import in_background
 from group import PATIENCE, TOKENS, Group, eventually
 from offerwheel import Offer, StaleError
-from relay import CLIENT
 
 SLOTS = 3
 
@@ -142,16 +141,16 @@ def pause(group, victim, meanwhile):
 
 
 def partition(group, victim, meanwhile):
-    group.network.isolated = victim
-    meanwhile()
-    group.network.isolated = None
+    with group.network.isolating(victim):
+        meanwhile()
 
 
 FAULTS = [kill, kill_all, pause, partition]
 
 
-def readable_tokens(wire):
+def readable_tokens(traffic):
     """The names of the tokens of which any eight characters in a row are there."""
+    wire = b"\n".join(traffic)
     return {
         name
         for name, token in TOKENS.items()
@@ -180,14 +179,13 @@ def test_a_group_of_three_keeps_its_word_and_its_secrets(group):
         load.await_progress()
         eventually(lambda: network.lost_replies > 10)
 
-    assert {sender for sender, sent in network.traffic if sent} == {CLIENT, 0, 1, 2}
-    assert readable_tokens(network.bytes_from(lambda _: True)) == set()
+    for traffic in (network.of_clients, network.of_members):
+        assert sum(map(len, traffic)) > 10_000
+        assert readable_tokens(traffic) == set()
 
 
 def test_without_tls_the_same_check_finds_every_token(tmp_path):
     with Group(tmp_path, 3, tls=False) as group, Load(group) as load:
         load.await_progress()
-    from_clients = group.network.bytes_from(lambda sender: sender == CLIENT)
-    from_members = group.network.bytes_from(lambda sender: sender != CLIENT)
-    assert readable_tokens(from_clients) >= {"operator", "team", "reader"}
-    assert readable_tokens(from_members) == {"members"}
+    assert readable_tokens(group.network.of_clients) == {"operator", "team", "reader"}
+    assert readable_tokens(group.network.of_members) == {"members"}

@@ -1,4 +1,4 @@
-//! The service's OpenAPI document says what the reader of calls takes and what the service writes,
+//! `/v1/openapi.json` says what the reader of calls takes and what the service writes,
 //! no more and no less. `tests/schemathesis` tries it from outside.
 
 mod calls;

@@ -1,4 +1,4 @@
-//! `GET /v1/openapi.json`: the routes, calls, replies and events, in OpenAPI 3.1.
+//! `GET /v1/openapi.json`: the routes, calls, replies and events.
 //!
 //! The tests in `tests/tests/openapi` hold the document to the reader of calls and to what the
 //! service writes, so a new call, field or key needs its row here.

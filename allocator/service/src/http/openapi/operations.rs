@@ -1,4 +1,4 @@
-//! One method on one path, as OpenAPI describes it.
+//! One method on one path, as the document describes it.
 
 use serde_json::{Value, json};
 

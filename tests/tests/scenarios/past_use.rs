@@ -117,7 +117,7 @@ fn an_idle_cycle_visits_nobody() {
 /// A framework that comes, has the whole cluster for so long, and goes.
 fn visit(world: &mut World, role: &str, time: Duration) {
     let task = world.run(role, "a1", Task::new("t", parse("gpus:8")));
-    world.now = world.now + time;
+    world.now += time;
     world.allocator.advance(world.now);
     world.allocator.release(task).unwrap();
     world

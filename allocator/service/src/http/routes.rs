@@ -66,7 +66,7 @@ fn api(context: &Arc<Context>) -> Router {
 
 async fn not_found() -> Refusal {
     let message = "the routes are /, /v1/calls, /v1/events, /v1/state/WHAT, /v1/backup, /health, \
-                   /metrics, /metrics/snapshot, and \
+                   /v1/openapi.json, /metrics, /metrics/snapshot, and \
                    /memory-profiler/{statistics,state,start,stop,download/raw,download/pprof}";
     Refusal::new(StatusCode::NOT_FOUND, "unknown_route", message)
 }

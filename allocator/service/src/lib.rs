@@ -46,6 +46,8 @@
 //! Heap statistics and profiles come with the features of [`offerwheel_memory`].
 
 mod driver;
+#[cfg(feature = "http")]
+mod duration;
 mod engine;
 mod error;
 #[cfg(feature = "http")]
@@ -55,6 +57,8 @@ mod metrics;
 mod stream_end;
 
 pub use driver::{Driver, Events, Handle};
+#[cfg(feature = "http")]
+pub use duration::parse_duration;
 pub use error::{Error, Result};
 #[cfg(feature = "raft")]
 pub use http::DataDir;

@@ -169,7 +169,7 @@ fn a_mistake_is_named_with_its_line() {
             "line 2: backfill, hold and preempt work on requests",
         ),
         ("usage_half_life = 0", "must be above zero"),
-        ("usage_half_life = '1w'", "is not a time"),
+        ("usage_half_life = '1y'", "is not a time"),
     ] {
         assert_refused(read_policy(source(text)), cause);
     }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use jiff::civil::{Date, DateTime};
 use jiff::tz::Offset;
+use offerwheel_service::parse_duration;
 
 use super::fault::{Fault, Quoted};
 use super::number::{Numbers, split_unit};
@@ -49,21 +50,23 @@ impl Moments {
     }
 }
 
-/// Reads `90`, `90s`, `1.5h`, `1:30:00` or `2-01:30:00`, to the nearest millisecond.
+/// Reads `90`, `90s`, `1.5h`, `1h 30m`, `1:30:00` or `2-01:30:00`, to the nearest millisecond.
 pub(crate) fn read_duration(text: &str, numbers: &mut Numbers) -> Result<Duration, Fault> {
+    let seconds_in = |duration: &str| {
+        let seconds = parse_duration(duration).map(|it| it.as_secs_f64());
+        seconds.ok_or_else(|| not_a_time(text))
+    };
+    let (number, unit) = split_unit(text);
     let seconds = if text.contains(':') {
-        clock_seconds(text)?
+        refuse_short_clock(text)?;
+        seconds_in(&text.replacen('-', "d ", 1))?
+    } else if unit.is_empty() {
+        numbers.read(number)?
+    } else if number.contains(|it: char| it.is_alphabetic() && !matches!(it, 'e' | 'E')) {
+        seconds_in(text)?
     } else {
-        let (number, unit) = split_unit(text);
-        let scale = match unit {
-            "ms" => 0.001,
-            "" | "s" => 1.0,
-            "m" | "min" => 60.0,
-            "h" => 3600.0,
-            "d" => 86_400.0,
-            _ => return Err(not_a_time(text)),
-        };
-        numbers.read(number)? * scale
+        // What a point or a comma in the number means is up to the rest of the file.
+        seconds_in(&format!("1{unit}"))? * numbers.read(number)?
     };
     if seconds > MAX_TIME_SECONDS as f64 {
         let cause = format!(
@@ -75,23 +78,16 @@ pub(crate) fn read_duration(text: &str, numbers: &mut Numbers) -> Result<Duratio
     Ok(Duration::from_millis((seconds * 1000.0).round() as u64))
 }
 
-fn clock_seconds(text: &str) -> Result<f64, Fault> {
-    let (days, clock) = text.split_once('-').unwrap_or(("0", text));
-    let parts = [days].into_iter().chain(clock.split(':')).map(|part| {
-        let is_plain = part
-            .bytes()
-            .all(|byte| byte.is_ascii_digit() || byte == b'.');
-        part.parse::<f64>().ok().filter(|_| is_plain)
-    });
-    match parts.collect::<Option<Vec<_>>>().as_deref() {
-        Some(&[days, hours, minutes, seconds]) if minutes < 60.0 && seconds < 60.0 => {
-            Ok(((days * 24.0 + hours) * 60.0 + minutes) * 60.0 + seconds)
+fn refuse_short_clock(text: &str) -> Result<(), Fault> {
+    let is_plain = |it: char| it.is_ascii_digit() || matches!(it, '.' | '-');
+    match text.split_once(':') {
+        Some((first, second)) if first.chars().chain(second.chars()).all(is_plain) => {
+            Err(Fault::Fatal(format!(
+                "{} could be hours and minutes, or minutes and seconds; write all three, as 1:30:00",
+                Quoted(text)
+            )))
         }
-        Some([_, _, _]) => Err(Fault::Fatal(format!(
-            "{} could be hours and minutes, or minutes and seconds; write all three, as 1:30:00",
-            Quoted(text)
-        ))),
-        _ => Err(not_a_time(text)),
+        _ => Ok(()),
     }
 }
 

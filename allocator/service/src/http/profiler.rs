@@ -1,7 +1,5 @@
 //! `/memory-profiler/...`.
 
-use std::time::Duration;
-
 use axum::extract::Query;
 use axum::extract::rejection::QueryRejection;
 use axum::http::StatusCode;
@@ -15,6 +13,7 @@ use tokio::sync::Mutex;
 
 use super::context::offload;
 use super::refusal::{Json, Refusal};
+use crate::parse_duration;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -111,20 +110,6 @@ fn attachment(profile: &Profile, extension: &str, bytes: Vec<u8>) -> Response {
     (headers, bytes).into_response()
 }
 
-/// Mesos's spellings of the units are read too.
-fn parse_duration(text: &str) -> Option<Duration> {
-    let number = text.trim_end_matches(char::is_alphabetic);
-    let seconds = match &text[number.len()..] {
-        "ms" => 0.001,
-        "" | "s" | "secs" => 1.0,
-        "m" | "mins" => 60.0,
-        "h" | "hrs" => 3600.0,
-        "days" => 86_400.0,
-        _ => return None,
-    };
-    Duration::try_from_secs_f64(number.parse::<f64>().ok()? * seconds).ok()
-}
-
 impl From<offerwheel_memory::Error> for Refusal {
     fn from(error: offerwheel_memory::Error) -> Self {
         let (status, code) = match error.kind() {
@@ -135,21 +120,5 @@ impl From<offerwheel_memory::Error> for Refusal {
             _ => (StatusCode::INTERNAL_SERVER_ERROR, "profiler_failed"),
         };
         Self::new(status, code, error.to_string())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_duration_is_seconds_or_has_a_unit() {
-        let millis = |text| parse_duration(text).map(|duration| duration.as_millis());
-        let read = ["90", "1.5s", "250ms", "5mins", "2h"].map(millis);
-        assert_eq!(read, [90_000, 1500, 250, 300_000, 7_200_000].map(Some));
-        assert_eq!(
-            ["", "s", "-1", "NaN", "1e99", "5 m", "5é"].map(millis),
-            [None; 7]
-        );
     }
 }

@@ -61,6 +61,8 @@ fn durations_are_read_with_units_or_as_a_clock() {
         "90 min",
         "90m",
         "1.5h",
+        "1h30m",
+        "1 hour 30 mins",
         "0.0625d",
         "1:30:00",
         "0-01:30:00",

@@ -31,7 +31,7 @@ pub const MAX_TITLE_LINES: usize = 100;
 pub const MAX_SETTING_LINES: u64 = 100_000;
 
 /// The most separators inside the cells of one row of `sacct`.
-pub const MAX_STRAY_SEPARATORS: usize = 8;
+pub const MAX_STRAY_SEPARATORS: usize = 64;
 
 /// The most policies that one run compares with its own.
 pub const MAX_COMPARED: usize = 16;

@@ -8,7 +8,7 @@ use anyhow::Context;
 use offerwheel::limits::MAX_PARTS;
 use offerwheel::{Amount, Constraints, Resource, Resources};
 
-use super::model::{Cluster, GangPart, Kind, Node, Terms, Trace};
+use super::model::{Cluster, GPUS, GangPart, Kind, Node, Terms, Trace};
 
 /// The most unknown attributes that get a warning each.
 const MAX_NAMED: usize = 10;
@@ -60,8 +60,8 @@ fn form_one(
     match (kind.terms.gang_size, kind.terms.total_of) {
         (Some(count @ 2..), _) => {
             let task = kind.resources.clone();
-            kind.resources = scaled(&task, |amount| amount.saturating_mul(count))?;
-            kind.gang = vec![GangPart { task, count }];
+            kind.resources = scaled(&task, |_, amount| amount.saturating_mul(count))?;
+            kind.gang = vec![GangPart::new(task, count)];
         }
         (None, Some(name)) => {
             let admitted = (nodes.iter()).filter(|(node, _)| constraints.admits(&node.attributes));
@@ -69,7 +69,7 @@ fn form_one(
             let job = cluster.on_nodes(&kind.resources);
             if let Some(parts) = as_logged(&job, &kind.terms, admitted.clone())? {
                 kind.gang = parts;
-            } else if !candidates.any(|(node, _)| node.resources.contains(&job)) {
+            } else if !candidates.any(|(node, _)| node.resources_for(&kind.terms).contains(&job)) {
                 kind.gang = span(&job, &kind.terms, name, admitted)?;
             }
             add_to_first_task(&mut kind.gang, &kind.resources.saturating_sub(&job))?;
@@ -90,7 +90,7 @@ fn add_to_first_task(parts: &mut Vec<GangPart>, pooled: &Resources) -> offerwhee
     let task = Resources::from_items(first.task.iter().chain(pooled.iter()).cloned())?;
     first.count -= 1;
     parts.retain(|part| part.count > 0);
-    parts.insert(0, GangPart { task, count: 1 });
+    parts.insert(0, GangPart::new(task, 1));
     Ok(())
 }
 
@@ -104,22 +104,27 @@ fn as_logged<'a>(
         return Ok(None);
     };
     // Nobody is given half a gpu, so the first tasks get one more of what does not divide.
-    let grain = |amount: u64| if amount.is_multiple_of(UNIT) { UNIT } else { 1 };
-    let spare = |amount: u64| amount / grain(amount) % count;
-    let amounts = job.iter().map(|item| item.amount().as_thousandths());
-    let ends = BTreeSet::from_iter(amounts.map(spare).filter(|&end| end > 0).chain([count]));
+    let grain = |name: &str, amount: u64| {
+        let is_shards = name == GPUS && terms.shards > 0;
+        if amount.is_multiple_of(UNIT) && !is_shards {
+            UNIT
+        } else {
+            1
+        }
+    };
+    let spare = |name: &str, amount: u64| amount / grain(name, amount) % count;
+    let spares = (job.iter()).map(|item| spare(item.name(), item.amount().as_thousandths()));
+    let ends = BTreeSet::from_iter(spares.filter(|&end| end > 0).chain([count]));
     let (mut parts, mut first) = (Vec::new(), 0);
     for end in ends {
-        let share = |amount| {
-            (amount / grain(amount) / count + u64::from(first < spare(amount))) * grain(amount)
+        let share = |name: &str, amount: u64| {
+            let grain = grain(name, amount);
+            (amount / grain / count + u64::from(first < spare(name, amount))) * grain
         };
-        parts.push(GangPart {
-            task: scaled(job, share)?,
-            count: end - first,
-        });
+        parts.push(GangPart::new(scaled(job, share)?, end - first));
         first = end;
     }
-    let suited = nodes.filter(|(node, _)| node.resources.contains(&parts[0].task));
+    let suited = nodes.filter(|(node, _)| node.resources_for(terms).contains(&parts[0].task));
     let fits = suited.map(|&(_, count)| count as u64).sum::<u64>() >= count;
     Ok((fits && parts.iter().all(|part| !part.task.is_empty())).then_some(parts))
 }
@@ -138,7 +143,7 @@ fn span<'a>(
             None => Some(""),
         };
         if let Some(domain) = domain {
-            let width = width(node, job, name);
+            let width = width(&node.resources_for(terms), job, name);
             domains.entry(domain).or_default().push((width, count));
         }
     }
@@ -149,10 +154,10 @@ fn span<'a>(
 }
 
 /// The thousandths of `name`, in whole units, that `node` can take with their share of the rest.
-fn width(node: &Node, job: &Resources, name: &str) -> u64 {
+fn width(node: &Resources, job: &Resources, name: &str) -> u64 {
     let total = u128::from(job.amount(name).as_thousandths());
     let bounds = job.iter().filter_map(|item| {
-        let there = node.resources.amount(item.name()).as_thousandths();
+        let there = node.amount(item.name()).as_thousandths();
         (total * u128::from(there)).checked_div(item.as_scalar()?.as_thousandths().into())
     });
     bounds.fold(total, u128::min) as u64 / UNIT * UNIT
@@ -179,21 +184,27 @@ fn divide(job: &Resources, total: u64, widths: &[u64]) -> offerwheel::Result<Vec
     let mut left = job.clone();
     for &width in widths {
         // Rounding up leaves the last task the least, and nothing over.
-        let share = |amount| (u128::from(amount) * u128::from(width)).div_ceil(total.into()) as u64;
+        let share = |_: &str, amount: u64| {
+            (u128::from(amount) * u128::from(width)).div_ceil(total.into()) as u64
+        };
         let task = scaled(job, share)?.intersection(&left);
         left = left.saturating_sub(&task);
         match parts.last_mut() {
             Some(last) if last.task == task => last.count += 1,
-            _ => parts.push(GangPart { task, count: 1 }),
+            _ => parts.push(GangPart::new(task, 1)),
         }
     }
     Ok(parts)
 }
 
-/// Applies `scale` to the thousandths of each scalar.
-fn scaled(resources: &Resources, scale: impl Fn(u64) -> u64) -> offerwheel::Result<Resources> {
+/// Applies `scale` to the name and the thousandths of each scalar.
+fn scaled(
+    resources: &Resources,
+    scale: impl Fn(&str, u64) -> u64,
+) -> offerwheel::Result<Resources> {
     Resources::from_items(resources.iter().filter_map(|item| {
-        let amount = Amount::from_thousandths(scale(item.as_scalar()?.as_thousandths()));
+        let amount =
+            Amount::from_thousandths(scale(item.name(), item.as_scalar()?.as_thousandths()));
         Some(Resource::scalar(item.name(), amount))
     }))
 }

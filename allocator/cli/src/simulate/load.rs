@@ -11,7 +11,7 @@ use super::input::{
     Source, parse_cluster, read_jobs, read_nodes, read_nodes_with_notes, read_policy,
 };
 use super::model::{Cluster, Node, Scenario, Trace};
-use super::{backfill, gangs, labels, licences};
+use super::{backfill, gangs, gpus, heterogeneous, labels, licences};
 use crate::policy::Policy;
 
 const EXAMPLE_JOBS: &[u8] = include_bytes!("../../example/jobs.csv");
@@ -51,6 +51,7 @@ impl Site {
         }
         let cluster = Cluster::new(nodes(args, &mut trace)?)?;
         labels::match_up(&mut trace, &cluster);
+        gpus::match_up(&mut trace, &cluster)?;
         trace.drop_unscheduled_memory(&cluster);
         Ok(Self { trace, cluster })
     }
@@ -60,9 +61,8 @@ impl Site {
         let cluster = cluster.with_pool(policy.pool.clone().unwrap_or_default())?;
         licences::match_up(&mut trace, &cluster.pool)?;
         policy.method = policy.method.or(&args.method());
-        if policy.method.backfills() {
-            backfill::turn_on(&mut trace);
-        } else {
+        gpus::apply_device_names(&mut trace, &policy);
+        if !policy.method.backfills() {
             backfill::turn_off(&mut trace);
         }
         if policy.method.takes_plain_offers() && trace.kinds.iter().any(|kind| !kind.preemptible) {
@@ -72,6 +72,10 @@ impl Site {
             trace.revise_kinds(|kind| kind.preemptible = true);
         }
         gangs::form(&mut trace, &cluster)?;
+        heterogeneous::join(&mut trace)?;
+        if policy.method.backfills() {
+            backfill::turn_on(&mut trace);
+        }
         Ok(Scenario {
             trace,
             cluster,
@@ -112,6 +116,7 @@ fn nodes(args: &Args, trace: &mut Trace) -> anyhow::Result<Vec<Node>> {
             name: "machine".into(),
             resources: machine.clone(),
             attributes: Attributes::default(),
+            gpus: Vec::new(),
         }]),
         (Some(path), None) => bail!(
             "{} does not say what it ran on; add --nodes FILE or --cluster '4*cpus:8;mem:32Gi'",

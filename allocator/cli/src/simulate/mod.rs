@@ -7,6 +7,8 @@ mod backfill;
 mod config;
 mod engine;
 mod gangs;
+mod gpus;
+mod heterogeneous;
 pub mod input;
 mod labels;
 mod licences;

@@ -1,5 +1,6 @@
 //! What is simulated: a trace of jobs, a cluster of nodes, and a policy.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::time::Duration;
 use std::{iter, mem};
@@ -12,6 +13,7 @@ use offerwheel::{
 };
 
 use super::config;
+use super::gpus::{self, GpuGroup};
 use super::labels::Labels;
 use crate::limits::MAX_RESOURCE_NAMES;
 use crate::policy::Policy;
@@ -34,8 +36,10 @@ pub struct Trace {
     pub(super) skipped: usize,
     /// How many rows were parts of a job that has a row of its own.
     pub(super) steps: usize,
-    /// Slurm logs memory even where it does not schedule by it.
-    pub(super) memory_is_optional: bool,
+    /// Slurm logs memory even where it does not schedule by it, and gpus only if it is told to.
+    pub(super) is_from_slurm: bool,
+    /// The lines of each heterogeneous job, until they are [joined](super::heterogeneous::join).
+    pub(super) components: Vec<Vec<u64>>,
     /// The size of the machine, where the file gives one.
     pub(super) machine: Option<Resources>,
     /// What the user should know about how the file was read.
@@ -86,13 +90,35 @@ pub(super) struct Terms {
     pub(super) nodes: Option<u64>,
     /// Slurm's licences for the whole job, until the pool is [known](super::licences::match_up).
     pub(super) licences: BTreeMap<String, Amount>,
+    /// The types of gpu that it accepts, until the cluster is [known](super::gpus::match_up).
+    pub(super) gpu_types: BTreeSet<String>,
+    /// Slurm's shards of a gpu, for the whole job.
+    pub(super) shards: u64,
+    /// The gpus that it accepts, if a node that it may use has others.
+    pub(super) gpu_choice: Option<Constraints>,
+    /// How many components a heterogeneous job has. They may share nodes.
+    pub(super) components: Option<u32>,
 }
 
-/// The tasks of a gang that have one shape. Each runs on a node of its own.
+/// The tasks of a gang that have one shape.
 #[derive(Clone, Debug, Eq, Hash, PartialEq)]
 pub(super) struct GangPart {
     pub(super) task: Resources,
     pub(super) count: u64,
+    /// This and the next are those of a heterogeneous job's component.
+    pub(super) constraints: Constraints,
+    pub(super) gpu_choice: Option<Constraints>,
+}
+
+impl GangPart {
+    pub(super) fn new(task: Resources, count: u64) -> Self {
+        Self {
+            task,
+            count,
+            constraints: Constraints::default(),
+            gpu_choice: None,
+        }
+    }
 }
 
 impl Kind {
@@ -100,7 +126,7 @@ impl Kind {
         !self.gang.is_empty()
     }
 
-    /// How many nodes one job runs on.
+    /// How many tasks one job has. Each has a node of its own, unless the job is heterogeneous.
     pub(super) fn nodes(&self) -> u64 {
         self.gang.iter().map(|part| part.count).sum::<u64>().max(1)
     }
@@ -113,6 +139,29 @@ impl Trace {
 
     pub(super) fn has_gangs(&self) -> bool {
         self.kinds.iter().any(Kind::is_gang)
+    }
+
+    pub(super) fn chooses_gpus(&self) -> bool {
+        self.kinds.iter().any(|kind| {
+            kind.terms.gpu_choice.is_some() || kind.gang.iter().any(|it| it.gpu_choice.is_some())
+        })
+    }
+
+    /// Leaves out the kinds that no job has any more.
+    pub(super) fn drop_unused_kinds(&mut self) {
+        let mut places = vec![None; self.kinds.len()];
+        for job in &self.jobs {
+            places[job.kind] = Some(0);
+        }
+        for (kind, place) in mem::take(&mut self.kinds).into_iter().zip(&mut places) {
+            if place.is_some() {
+                *place = Some(self.kinds.len());
+                self.kinds.push(kind);
+            }
+        }
+        for job in &mut self.jobs {
+            job.kind = places[job.kind].expect("its kind is used");
+        }
     }
 
     /// Changes each kind, and merges those that become equal into the first of them.
@@ -141,7 +190,7 @@ impl Trace {
     /// Leaves out memory that the jobs can do without, if no node has any.
     pub(super) fn drop_unscheduled_memory(&mut self, cluster: &Cluster) {
         let has_memory = |kind: &Kind| kind.resources.amount("mem") > Amount::ZERO;
-        if self.memory_is_optional
+        if self.is_from_slurm
             && cluster.names().all(|name| name != "mem")
             && self.kinds.iter().any(has_memory)
         {
@@ -164,6 +213,21 @@ pub struct Node {
     pub(super) name: String,
     pub(super) resources: Resources,
     pub(super) attributes: Attributes,
+    /// Empty unless Slurm has described them.
+    pub(super) gpus: Vec<GpuGroup>,
+}
+
+impl Node {
+    /// Its resources, without the gpus that a job does not accept.
+    pub(super) fn resources_for(&self, terms: &Terms) -> Cow<'_, Resources> {
+        match &terms.gpu_choice {
+            None => Cow::Borrowed(&self.resources),
+            Some(choice) => {
+                let refused = gpus::refused(&self.gpus, choice);
+                Cow::Owned(self.resources.saturating_sub(&refused))
+            }
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -268,7 +332,7 @@ impl Cluster {
         let mut places = HashMap::new();
         let mut distinct = Vec::new();
         for node in &self.nodes {
-            let place = places.entry((&node.resources, &node.attributes));
+            let place = places.entry((&node.resources, &node.attributes, &node.gpus));
             let place = *place.or_insert_with(|| {
                 distinct.push((node, 0));
                 distinct.len() - 1
@@ -292,13 +356,17 @@ impl Scenario {
     pub(super) fn set_up(&self, allocator: &mut Allocator) -> anyhow::Result<Vec<AgentId>> {
         self.policy.apply(allocator)?;
         let has_gangs = self.trace.has_gangs();
+        let lists_gpus = self.trace.chooses_gpus();
         let mut add = |index: usize, node: &Node| {
             let mut attributes = node.attributes.clone();
             if has_gangs {
                 attributes = attributes.with(NODE_ATTRIBUTE, &index.to_string())?;
             }
-            allocator
-                .add_agent(Agent::new(&node.name, node.resources.clone()).attributes(attributes))
+            let mut agent = Agent::new(&node.name, node.resources.clone()).attributes(attributes);
+            if lists_gpus && !node.gpus.is_empty() {
+                agent = agent.devices(GPUS, gpus::devices(&node.gpus));
+            }
+            allocator.add_agent(agent)
         };
         let nodes = self.cluster.nodes.iter().enumerate();
         nodes

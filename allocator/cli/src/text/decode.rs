@@ -12,7 +12,7 @@ pub(super) fn to_utf8<'a>(source: impl Read + 'a, max_unpacked: u64) -> io::Resu
     let mut source = BufReader::new(source);
     let bytes: Box<dyn Read> = match source.fill_buf()?.starts_with(GZIP) {
         true => Box::new(Unpacked {
-            gzip: MultiGzDecoder::new(source).take(max_unpacked + 1),
+            gzip: MultiGzDecoder::new(source).take(max_unpacked.saturating_add(1)),
             limit: max_unpacked,
         }),
         false => Box::new(source),

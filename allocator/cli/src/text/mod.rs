@@ -9,12 +9,13 @@ pub(crate) mod role;
 pub(crate) mod source;
 pub(crate) mod time;
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 use std::{fmt, mem};
 
-/// The most bytes that a gzipped input may unpack to.
+/// The most bytes that a gzipped file may unpack to, if all of it is kept in memory.
 pub const MAX_UNPACKED_BYTES: u64 = 1 << 30;
 
 /// What to call the input that [`Lines::open`] reads, in a message.
@@ -23,6 +24,14 @@ pub fn name_of(path: &Path) -> String {
         "standard input".into()
     } else {
         path.display().to_string()
+    }
+}
+
+fn open(path: &Path) -> io::Result<Box<dyn Read>> {
+    if path == Path::new("-") {
+        Ok(Box::new(io::stdin()))
+    } else {
+        Ok(Box::new(File::open(path)?))
     }
 }
 
@@ -45,7 +54,7 @@ pub enum LineError {
     /// The line is in some other encoding, or is not text.
     #[error("the line is not UTF-8, or UTF-16 with a byte-order mark; save the file as UTF-8")]
     NotText,
-    /// The input failed, is damaged, or unpacks to more than [`MAX_UNPACKED_BYTES`].
+    /// The input failed, is damaged, or unpacks to more than its limit.
     #[error(transparent)]
     Io(#[from] io::Error),
 }
@@ -53,16 +62,20 @@ pub enum LineError {
 impl<'a> Lines<'a> {
     /// Opens a file, or standard input for `-`.
     pub fn open(path: &Path, max_line_bytes: usize) -> io::Result<Self> {
-        if path == Path::new("-") {
-            Self::new(io::stdin(), max_line_bytes)
-        } else {
-            Self::new(File::open(path)?, max_line_bytes)
-        }
+        Self::new(open(path)?, max_line_bytes)
     }
 
-    /// Reads from `source`, whose first bytes tell its compression and encoding.
+    /// Reads from `source`, whose first bytes tell its compression and encoding. It may be of any length.
     pub fn new(source: impl Read + 'a, max_line_bytes: usize) -> io::Result<Self> {
-        let text = Box::new(decode::to_utf8(source, MAX_UNPACKED_BYTES)?);
+        Self::unpacking_to(u64::MAX, source, max_line_bytes)
+    }
+
+    fn unpacking_to(
+        most_bytes: u64,
+        source: impl Read + 'a,
+        max_line_bytes: usize,
+    ) -> io::Result<Self> {
+        let text = Box::new(decode::to_utf8(source, most_bytes)?);
         Ok(Self {
             reader: BufReader::with_capacity(64 * 1024, text),
             max_line_bytes,
@@ -100,6 +113,12 @@ impl<'a> Lines<'a> {
         let line = line.ok_or(LineError::NotText)?;
         // Files that were joined together have a mark on more than their first line.
         Ok(line.trim_start_matches('\u{feff}'))
+    }
+
+    /// As much as was read of the last line, with U+FFFD for each byte that is not UTF-8.
+    fn last_line_lossy(&self) -> Cow<'_, str> {
+        let line = self.line.strip_suffix(b"\n").unwrap_or(&self.line);
+        String::from_utf8_lossy(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line))
     }
 
     /// The number, from 1, of the line that [`next_line`](Self::next_line) last gave or refused.

@@ -21,17 +21,19 @@ pub(crate) fn role_of<'a>(names: impl IntoIterator<Item = &'a str>) -> offerwhee
     path.parse()
 }
 
-/// Pairs of roles that differ only in letter case, Unicode form, a final full stop, or a space
+/// Pairs of names that differ only in letter case, Unicode form, a final full stop, or a space
 /// that does not break.
-pub(crate) fn lookalikes(roles: &[Role]) -> impl Iterator<Item = (&Role, &Role)> {
+pub(crate) fn lookalikes<'a>(
+    names: impl IntoIterator<Item = &'a str>,
+) -> impl Iterator<Item = (&'a str, &'a str)> {
     let mut seen = HashMap::new();
-    roles.iter().filter_map(move |role| {
-        let look: String = role.as_str().trim_end_matches('.').nfkc().collect();
+    names.into_iter().filter_map(move |name| {
+        let look: String = name.trim_end_matches('.').nfkc().collect();
         let look = look
             .replace("./", "/")
             .replace("%C2%A0", "%20")
             .to_lowercase();
-        Some((seen.insert(look, role)?, role))
+        Some((seen.insert(look, name)?, name))
     })
 }
 

@@ -1,13 +1,14 @@
 //! A named stream of lines, whose errors say where they are.
 
+use std::borrow::Cow;
 use std::fmt::Display;
-use std::io::{self, Read};
+use std::io::Read;
 use std::mem;
 use std::path::Path;
 
 use anyhow::{Context, anyhow};
 
-use super::{Lines, name_of};
+use super::{LineError, Lines, MAX_UNPACKED_BYTES, name_of, open};
 use crate::limits::MAX_LINE_BYTES;
 
 /// A file to read.
@@ -19,17 +20,29 @@ pub struct Source<'a> {
     pub(crate) columns: Vec<String>,
     /// Whether the next line is the last one again.
     repeats: bool,
+    passes_stray_bytes: bool,
+    /// The last line that had any.
+    mended: String,
 }
 
 impl<'a> Source<'a> {
     /// Reads from `reader`, and calls it `name` in messages.
     pub fn new(name: &str, reader: impl Read + 'a) -> anyhow::Result<Self> {
-        Self::of(name.to_owned(), Lines::new(reader, MAX_LINE_BYTES))
+        let lines = Lines::unpacking_to(MAX_UNPACKED_BYTES, reader, MAX_LINE_BYTES);
+        Ok(Self {
+            name: name.to_owned(),
+            lines: lines.with_context(|| name.to_owned())?,
+            columns: Vec::new(),
+            repeats: false,
+            passes_stray_bytes: false,
+            mended: String::new(),
+        })
     }
 
     /// Opens a file, or standard input for `-`.
     pub fn open(path: &Path) -> anyhow::Result<Self> {
-        Self::of(name_of(path), Lines::open(path, MAX_LINE_BYTES))
+        let name = name_of(path);
+        Self::new(&name, open(path).with_context(|| name.clone())?)
     }
 
     /// Says what the columns of a table without a header are called.
@@ -38,13 +51,10 @@ impl<'a> Source<'a> {
         Self { columns, ..self }
     }
 
-    fn of(name: String, lines: io::Result<Lines<'a>>) -> anyhow::Result<Self> {
-        Ok(Self {
-            lines: lines.with_context(|| name.clone())?,
-            name,
-            columns: Vec::new(),
-            repeats: false,
-        })
+    /// Whether a byte that is not UTF-8 is read as U+FFFD. The reader must then refuse that in any
+    /// name, or two names could become one.
+    pub(crate) fn pass_stray_bytes(&mut self, passes: bool) {
+        self.passes_stray_bytes = passes;
     }
 
     /// Makes the last line come again.
@@ -58,16 +68,28 @@ impl<'a> Source<'a> {
 
     /// The next line, with its number.
     pub(crate) fn next_line(&mut self) -> anyhow::Result<Option<(u64, &str)>> {
-        let repeats = mem::take(&mut self.repeats);
-        let number = self.lines.number() + u64::from(!repeats);
-        let line = match repeats {
-            true => self.lines.last_line().map(Some),
-            false => self.lines.next_line(),
-        };
-        match line {
-            Ok(line) => Ok(line.map(|text| (number, text))),
+        if !mem::take(&mut self.repeats) {
+            match self.lines.next_line().map(|line| line.is_some()) {
+                Ok(false) => return Ok(None),
+                Ok(true) | Err(LineError::NotText) => {}
+                Err(error) => return Err(self.error_at(self.lines.number(), error)),
+            }
+        }
+        let number = self.lines.number();
+        match self.lines.last_line() {
+            Ok(text) => Ok(Some((number, text))),
+            // A zero byte is a sign of UTF-16, or of a file that is no text at all.
+            Err(_) if self.passes_stray_bytes && !self.lines.line.contains(&0) => {
+                self.mended = self.lines.last_line_lossy().into_owned();
+                Ok(Some((number, &self.mended)))
+            }
             Err(error) => Err(error_at(&self.name, number, error)),
         }
+    }
+
+    /// The number and the start of the line that has just been refused.
+    pub(crate) fn refused_line(&self) -> (u64, Cow<'_, str>) {
+        (self.lines.number(), self.lines.last_line_lossy())
     }
 
     /// The rest of the text. `what` is its name in the message if it has more than `most_bytes`.

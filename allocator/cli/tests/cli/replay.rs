@@ -4,7 +4,10 @@ use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, Command, Output, Stdio};
 use std::thread;
 
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use offerwheel::json::MAX_LINE_BYTES;
+use offerwheel_cli::text::MAX_UNPACKED_BYTES;
 use serde_json::Value;
 
 const CALLS: &str = r#"{"call":"add_agent","agent":"é","resources":"cpus:4"}
@@ -32,6 +35,20 @@ fn a_file_gives_the_same_replies_however_it_was_saved() {
         assert_eq!(String::from_utf8(output.stdout).unwrap(), OFFER);
         assert_eq!(output.stderr, b"");
     }
+}
+
+#[test]
+#[ignore = "unpacks more than a gibibyte"]
+fn a_gzipped_recording_may_be_of_any_length() {
+    let gzip = |text: &str| {
+        let mut encoder = GzEncoder::new(Vec::new(), Compression::best());
+        encoder.write_all(text.as_bytes()).unwrap();
+        encoder.finish().unwrap()
+    };
+    let blank = " ".repeat(1 << 20) + "\n";
+    let blanks = gzip(&blank).repeat(MAX_UNPACKED_BYTES as usize / blank.len() + 1);
+    let output = replay(&[], [blanks, gzip(CALLS)].concat());
+    assert_eq!(String::from_utf8(output.stdout).unwrap(), OFFER);
 }
 
 #[test]

@@ -1,8 +1,8 @@
 //! Putting a kind of job as a request.
 
-use offerwheel::{Part, Request, Spread};
+use offerwheel::{Constraints, DeviceChoice, Part, Request, Spread};
 
-use crate::simulate::model::{Kind, NODE_ATTRIBUTE, Trace};
+use crate::simulate::model::{GPUS, Kind, NODE_ATTRIBUTE, Trace};
 
 /// A request for `count` jobs of a kind that runs on one node.
 pub(super) fn for_jobs(trace: &Trace, kind: &Kind, key: u64, count: u64) -> Request {
@@ -16,12 +16,20 @@ pub(super) fn for_gang(trace: &Trace, kind: &Kind, key: u64) -> Request {
         [only] => Request::new(key, only.task.clone(), only.count).gang(true),
         parts => {
             let named = parts.iter().zip(0_u64..);
-            let parts = named.map(|(part, name)| Part::new(name, part.task.clone(), part.count));
+            let parts = named.map(|(part, name)| {
+                Part::new(name, part.task.clone(), part.count)
+                    .constraints(part.constraints.clone())
+                    .devices(GPUS, devices(&part.gpu_choice))
+            });
             Request::of_parts(key, parts)
         }
     };
-    let one_a_node = Spread::over(NODE_ATTRIBUTE).at_most(1);
-    with_terms(request.spread(one_a_node), trace, kind)
+    // The components of a heterogeneous job may share a node, but the tasks of each should not.
+    let request = match kind.terms.components.map(u64::from) {
+        Some(components) if components == kind.nodes() => request,
+        most => request.spread(Spread::over(NODE_ATTRIBUTE).at_most(most.unwrap_or(1))),
+    };
+    with_terms(request, trace, kind)
 }
 
 /// Takes back the request with this key, whatever it was for.
@@ -33,7 +41,8 @@ fn with_terms(mut request: Request, trace: &Trace, kind: &Kind) -> Request {
     let terms = &kind.terms;
     request = request
         .priority(terms.priority)
-        .preemptible(kind.preemptible);
+        .preemptible(kind.preemptible)
+        .devices(GPUS, devices(&terms.gpu_choice));
     if let Some(attribute) = &terms.within {
         request = request.within(attribute);
     }
@@ -41,4 +50,8 @@ fn with_terms(mut request: Request, trace: &Trace, kind: &Kind) -> Request {
         request = request.duration(limit);
     }
     request.constraints(trace.constraints[kind.constraints].clone())
+}
+
+fn devices(choice: &Option<Constraints>) -> DeviceChoice {
+    DeviceChoice::new().constraints(choice.clone().unwrap_or_default())
 }

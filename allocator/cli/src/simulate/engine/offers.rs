@@ -9,16 +9,16 @@ use offerwheel::limits::{MAX_REFUSAL, MAX_TASKS_PER_ACCEPT};
 use offerwheel::{AgentId, Constraints, ErrorKind, Framework, Offer, Role, Subscription, Task};
 
 use super::fit_index::FitIndex;
-use super::room::Room;
+use super::room::{Refused, Room};
 use super::spares::Spares;
 use super::world::{Scheduler, World};
-use crate::simulate::model::{Node, Scenario};
+use crate::simulate::model::{Kind, Node, Scenario};
 
 #[derive(Debug)]
 pub(super) struct OfferScheduler {
-    /// For each set of constraints, the first that admits the same nodes.
+    /// For each kind, the first that accepts the same nodes and gpus.
     classes: Vec<usize>,
-    /// For each role, an index for each class of constraints that its jobs have.
+    /// For each role, an index for each class of kinds that it has.
     indexes: Vec<BTreeMap<usize, FitIndex>>,
     /// Each kind's place in its index.
     places: Vec<usize>,
@@ -26,35 +26,45 @@ pub(super) struct OfferScheduler {
     by_rank: Vec<usize>,
     /// By job.
     ranks: Vec<usize>,
-    /// The roles that have declined an agent while its free devices were in pieces.
+    /// The roles that have declined an agent while its free devices were in pieces, or of several types.
     declined_in_pieces: HashMap<AgentId, BTreeSet<usize>>,
     /// The kinds that the pool has refused. They are out of their indexes until it gets some back.
     short_of_pool: BTreeSet<usize>,
+    chooses_gpus: bool,
     spares: Spares,
 }
 
 impl OfferScheduler {
     pub(super) fn new(scenario: &Scenario) -> Self {
         let Scenario { trace, cluster, .. } = scenario;
-        let classes = classes(&trace.constraints, &cluster.nodes);
+        let by_constraints = classes(&trace.constraints, &cluster.nodes);
+        let mut firsts = HashMap::new();
+        let class_of = |(id, kind): (usize, &Kind)| {
+            let accepted = (
+                by_constraints[kind.constraints],
+                kind.terms.gpu_choice.clone(),
+            );
+            *firsts.entry(accepted).or_insert(id)
+        };
+        let classes = Vec::from_iter(trace.kinds.iter().enumerate().map(class_of));
         let mut shapes = BTreeMap::<_, Vec<_>>::new();
         for (id, kind) in trace.kinds.iter().enumerate() {
             let shape = cluster
                 .amounts(&cluster.on_nodes(&kind.resources))
                 .collect();
             shapes
-                .entry((kind.role, classes[kind.constraints]))
+                .entry((kind.role, classes[id]))
                 .or_default()
                 .push((id, shape));
         }
         let mut indexes: Vec<_> = trace.roles.iter().map(|_| BTreeMap::new()).collect();
         let mut places = vec![0; trace.kinds.len()];
-        for ((role, constraints), shapes) in shapes {
+        for ((role, class), shapes) in shapes {
             let index = FitIndex::new(shapes);
             for (place, &kind) in index.ids().iter().enumerate() {
                 places[kind] = place;
             }
-            indexes[role].insert(constraints, index);
+            indexes[role].insert(class, index);
         }
         let mut by_rank = Vec::from_iter(0..trace.jobs.len());
         by_rank.sort_by_key(|&job| Reverse(trace.kind_of(job).terms.priority));
@@ -70,6 +80,7 @@ impl OfferScheduler {
             places,
             declined_in_pieces: HashMap::new(),
             short_of_pool: BTreeSet::new(),
+            chooses_gpus: trace.chooses_gpus(),
             spares: Spares::new(scenario),
         }
     }
@@ -126,7 +137,7 @@ impl OfferScheduler {
         {
             let goes_alone = world.needs_pool(job);
             if tasks.is_empty() || !goes_alone {
-                tasks.push((job, self.take(world, job, &mut room)));
+                tasks.push((job, self.take(world, job, offer.agent(), &mut room)));
             }
             if goes_alone {
                 break;
@@ -145,34 +156,48 @@ impl OfferScheduler {
     ) -> Option<usize> {
         let trace = &world.scenario.trace;
         let agent = world.allocator.agent(agent)?;
-        let largest = room.largest_task();
-        let admitted = self.indexes[role]
-            .iter()
-            .filter(|&(&constraints, _)| trace.constraints[constraints].admits(agent.attributes()));
-        let ranks = admitted.filter_map(|(_, index)| index.oldest_within(&largest));
+        let largest = room.largest_task(&Refused::default());
+        let ranks = self.indexes[role].iter().filter_map(|(&class, index)| {
+            let kind = &trace.kinds[class];
+            match kind.terms.gpu_choice.as_ref() {
+                _ if !trace.constraints[kind.constraints].admits(agent.attributes()) => None,
+                None => index.oldest_within(&largest),
+                choice => index.oldest_within(&room.largest_task(&Refused::on(&agent, choice))),
+            }
+        });
         ranks.min().map(|rank| self.by_rank[rank])
     }
 
     /// Takes the oldest job of a kind out of the backlog, and its task out of `room`.
-    fn take(&mut self, world: &mut World<'_>, job: usize, room: &mut Room<'_>) -> Task {
+    fn take(
+        &mut self,
+        world: &mut World<'_>,
+        job: usize,
+        agent: AgentId,
+        room: &mut Room<'_>,
+    ) -> Task {
         let trace = &world.scenario.trace;
         let kind = trace.jobs[job].kind;
         world.backlog.pop(kind);
         let next = world.backlog.oldest(kind).map(|job| self.ranks[job]);
         let place = self.places[kind];
+        let choice = trace.kinds[kind].terms.gpu_choice.as_ref();
+        let agent = world.allocator.agent(agent).expect("agents stay");
+        let refused = Refused::on(&agent, choice);
         let index = self.index_of(world, kind);
         index.set_oldest(place, next);
         let task = Task::new(job as u64, trace.kinds[kind].resources.clone());
-        task.devices(room.take(index.shape(place)))
+        task.devices(room.take(index.shape(place), &refused))
     }
 
     fn index_of(&mut self, world: &World<'_>, kind: usize) -> &mut FitIndex {
-        let kind = &world.scenario.trace.kinds[kind];
-        let index = self.indexes[kind.role].get_mut(&self.classes[kind.constraints]);
+        let role = world.scenario.trace.kinds[kind].role;
+        let index = self.indexes[role].get_mut(&self.classes[kind]);
         index.expect("every kind is in an index")
     }
 
-    /// A filter counts amounts, so one for two halves of a gpu also keeps a whole one away.
+    /// A filter counts amounts, so one for two halves of a gpu also keeps a whole one away,
+    /// and one for a gpu of the wrong type keeps the right one away.
     fn revive_for_freed_devices(&mut self, world: &mut World<'_>) -> anyhow::Result<()> {
         for agent in mem::take(&mut world.freed) {
             let Some(roles) = self.declined_in_pieces.remove(&agent) else {
@@ -242,7 +267,7 @@ impl Scheduler for OfferScheduler {
         if !world.backlog.is_waiting(role) {
             self.spares.keep_or_decline(world, role, offer)?;
         } else if !self.launch_on(world, role, offer)? {
-            if Room::in_offer(&world.scenario.cluster, offer).is_fragmented() {
+            if self.chooses_gpus || Room::in_offer(&world.scenario.cluster, offer).is_fragmented() {
                 self.declined_in_pieces
                     .entry(offer.agent())
                     .or_default()

@@ -176,7 +176,10 @@ impl Scheduler for RequestScheduler {
     fn answer(&mut self, world: &mut World<'_>, role: usize, offer: &Offer) -> anyhow::Result<()> {
         let mut tasks = Vec::new();
         for fill in offer.fills().iter().filter(|it| it.gang_size().is_some()) {
-            tasks.push(self.take_gang_task(world, self.ticket_of(fill)?, fill)?);
+            let ticket = self.ticket_of(fill)?;
+            for _ in 0..fill.count() {
+                tasks.push(self.take_gang_task(world, ticket, fill)?);
+            }
         }
         for fill in offer.fills().iter().filter(|it| it.gang_size().is_none()) {
             let ticket = self.ticket_of(fill)?;

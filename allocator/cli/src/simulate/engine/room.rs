@@ -1,8 +1,8 @@
 //! What is left of a plain offer, device by device.
 
-use offerwheel::{AgentView, Amount, DeviceIds, Offer, Resources};
+use offerwheel::{AgentView, Amount, Constraints, DeviceIds, Offer, Resources};
 
-use crate::simulate::model::Cluster;
+use crate::simulate::model::{Cluster, GPUS};
 
 const WHOLE: u64 = Amount::from_units(1).as_thousandths();
 
@@ -19,6 +19,25 @@ pub(super) struct Room<'a> {
 struct Device {
     id: String,
     free: u64,
+}
+
+/// The ids of an agent's gpus that a job does not accept.
+#[derive(Debug, Default)]
+pub(super) struct Refused(Vec<String>);
+
+impl Refused {
+    pub(super) fn on(agent: &AgentView<'_>, choice: Option<&Constraints>) -> Self {
+        let Some(choice) = choice else {
+            return Self::default();
+        };
+        let refused =
+            (agent.devices()).filter(|it| it.name() == GPUS && !choice.admits(it.attributes()));
+        Self(refused.map(|it| it.id().to_owned()).collect())
+    }
+
+    fn allows(&self, name: &str, device: &Device) -> bool {
+        name != GPUS || !self.0.contains(&device.id)
+    }
 }
 
 impl<'a> Room<'a> {
@@ -50,29 +69,31 @@ impl<'a> Room<'a> {
     }
 
     /// The most that one task can have of each name: on devices, all idle ones and the emptiest other.
-    pub(super) fn largest_task(&self) -> Vec<u64> {
-        let largest = |(&amount, devices): (&u64, &Vec<Device>)| {
+    pub(super) fn largest_task(&self, refused: &Refused) -> Vec<u64> {
+        let largest = |((&amount, devices), name): ((&u64, &Vec<Device>), &str)| {
             if devices.is_empty() {
                 return amount;
             }
-            let free = devices.iter().map(|device| device.free);
+            let allowed = devices.iter().filter(|device| refused.allows(name, device));
+            let free = allowed.map(|device| device.free);
             let idle: u64 = free.clone().filter(|&free| free == WHOLE).sum();
             amount.min(idle + free.filter(|&free| free < WHOLE).max().unwrap_or(0))
         };
         self.amounts
             .iter()
             .zip(&self.devices)
+            .zip(self.cluster.names())
             .map(largest)
             .collect()
     }
 
     /// Whether its amounts promise more than one task can have.
     pub(super) fn is_fragmented(&self) -> bool {
-        self.largest_task() != self.amounts
+        self.largest_task(&Refused::default()) != self.amounts
     }
 
     /// Takes out a task that fits, and names its devices. Its fraction takes the tightest.
-    pub(super) fn take(&mut self, shape: &[u64]) -> DeviceIds {
+    pub(super) fn take(&mut self, shape: &[u64], refused: &Refused) -> DeviceIds {
         let mut taken = DeviceIds::new();
         for (axis, name) in self.cluster.names().enumerate() {
             let mut needed = shape[axis];
@@ -84,7 +105,9 @@ impl<'a> Room<'a> {
             let mut ids = Vec::new();
             while needed > 0 {
                 let piece = needed.min(WHOLE);
-                let roomy = devices.iter_mut().filter(|device| device.free >= piece);
+                let roomy = devices
+                    .iter_mut()
+                    .filter(|device| device.free >= piece && refused.allows(name, device));
                 let tightest = roomy
                     .min_by_key(|device| device.free)
                     .expect("the task fits");

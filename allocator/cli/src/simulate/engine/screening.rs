@@ -56,7 +56,7 @@ pub(super) fn screen(scenario: &Scenario, style: &Style) -> anyhow::Result<Vec<O
             return idle.try_gang(kind);
         }
         let constraints = &scenario.trace.constraints[kind.constraints];
-        let is_large_enough = |node: &&Node| node.resources.contains(&on_nodes);
+        let is_large_enough = |node: &&Node| node.resources_for(&kind.terms).contains(&on_nodes);
         let mut large_enough = nodes
             .iter()
             .map(|&(node, _)| node)

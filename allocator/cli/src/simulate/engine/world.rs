@@ -202,6 +202,8 @@ impl<'a> World<'a> {
             self.freed.push(view.agent());
             self.allocator.release(task)?;
         }
+        gang_nodes.sort_unstable();
+        gang_nodes.dedup();
         self.runs.push(Run {
             job,
             start: running.start,

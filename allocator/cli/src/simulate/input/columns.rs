@@ -3,6 +3,7 @@
 use offerwheel::{Amount, Resource, Resources};
 
 use super::table::{Header, is_named};
+use crate::text::LineError;
 use crate::text::fault::{Fault, Quoted};
 use crate::text::number::Numbers;
 use crate::text::resources::{parse_resources, read_amount};
@@ -138,6 +139,15 @@ impl<'a> Columns<'a> {
 impl Column<'_> {
     pub(super) fn text(self, cells: &[String]) -> &str {
         &cells[self.index]
+    }
+
+    /// The text of a cell that is a name, in which no byte may have been lost.
+    pub(super) fn exact_text(self, cells: &[String]) -> Result<&str, Fault> {
+        let text = self.text(cells);
+        match text.contains(char::REPLACEMENT_CHARACTER) {
+            true => Err(Fault::Fatal(LineError::NotText.to_string()).in_column(self.title)),
+            false => Ok(text),
+        }
     }
 
     /// Parses this column's cell, and names the column in any fault.

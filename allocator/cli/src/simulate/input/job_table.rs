@@ -49,7 +49,8 @@ pub(super) fn read(
         .map_err(|fault| source.error_at(header.line, fault))?;
     let mut builder = TraceBuilder::default();
     let (dates, sizes) = (reader.dates(), reader.resources.sizes());
-    let mut rows = SettledRows::new(header, Rows::new(header, None), dates, sizes);
+    let mut rows = Rows::new(header);
+    let mut rows = SettledRows::new(header, &mut rows, dates, sizes);
     while let Some(row) = rows.next(&mut source)? {
         reader.numbers.line = row.line;
         builder.push(
@@ -187,6 +188,14 @@ impl<'a> Reader<'a> {
         }
         self.check_for_totals(&cells[0], &resources)?;
         let submit = self.moment(self.submit, cells)?;
+        for column in self
+            .role
+            .iter()
+            .chain(&self.constraints)
+            .chain(&self.gpu_models)
+        {
+            column.exact_text(cells)?;
+        }
         let constraints = match text(self.gpu_models) {
             "" => text(self.constraints).to_owned(),
             models => format!("model={models};{}", text(self.constraints)),

@@ -4,7 +4,7 @@ use anyhow::bail;
 
 use super::slurm::sacct;
 use super::table::{Header, HeaderSearch, title_limit};
-use super::{job_table, swf};
+use super::{foreign, job_table, swf};
 use crate::limits::MAX_TITLE_LINES;
 use crate::simulate::model::Trace;
 use crate::text::source::Source;
@@ -15,11 +15,13 @@ pub fn read_jobs(mut source: Source<'_>, role_by: Option<&str>) -> anyhow::Resul
     let is_header = |header: &Header| job_table::is_header(header) || sacct::is_header(header);
     let mut machine = swf::Machine::default();
     let mut search = HeaderSearch::default();
-    let mut unrecognised = Vec::new();
+    let mut unrecognised = Vec::<(u64, String)>::new();
+    source.pass_stray_bytes(true);
     while unrecognised.len() <= MAX_TITLE_LINES {
-        let Some((line, text)) = source.next_line()? else {
+        let Some((line, text)) = foreign::next_line(&mut source)? else {
             break;
         };
+        let text = text.as_str();
         if text.trim().is_empty() {
             continue;
         }
@@ -29,7 +31,8 @@ pub fn read_jobs(mut source: Source<'_>, role_by: Option<&str>) -> anyhow::Resul
             source.step_back();
             return read_table(source, &header, role_by);
         }
-        if let Some(header) = search.find(line, text, is_header) {
+        let header = Header::find_delimited(line, text, is_of_sacct);
+        if let Some(header) = header.or_else(|| search.find(line, text, is_header)) {
             return read_table(source, &header, role_by);
         }
         if machine.read_comment(text) {
@@ -45,7 +48,11 @@ pub fn read_jobs(mut source: Source<'_>, role_by: Option<&str>) -> anyhow::Resul
     let Some((line, text)) = unrecognised.first() else {
         bail!("{}: the file has no jobs", source.name());
     };
-    let cause = sacct::advice(text).map(str::to_owned).unwrap_or_else(|| {
+    let advice = foreign::advice(unrecognised.iter().map(|(_, text)| text.as_str()));
+    let lacks_header = (text.matches('|').count() >= 2).then_some(
+        "this is not a trace with a header; if it is from sacct, name its fields with --columns",
+    );
+    let cause = advice.or(lacks_header).map(str::to_owned).unwrap_or_else(|| {
         format!(
             "this is not a trace: expected a header with columns such as submit, duration and cpus, \
              that of sacct or of Alibaba's pod list, or the 18 numbers of a job in the Standard \
@@ -56,8 +63,12 @@ pub fn read_jobs(mut source: Source<'_>, role_by: Option<&str>) -> anyhow::Resul
     Err(source.error_at(*line, cause))
 }
 
+fn is_of_sacct(header: &Header) -> bool {
+    sacct::is_header(header) && !job_table::is_header(header)
+}
+
 fn read_table(source: Source<'_>, header: &Header, role_by: Option<&str>) -> anyhow::Result<Trace> {
-    if sacct::is_header(header) && !job_table::is_header(header) {
+    if is_of_sacct(header) || header.has_own_delimiter() {
         sacct::read(source, header, role_by)
     } else {
         job_table::read(source, header, role_by)

@@ -1,6 +1,6 @@
 //! The cluster, from a table of nodes or from the command line.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use anyhow::{Context, bail, ensure};
 use offerwheel::Attributes;
@@ -8,16 +8,21 @@ use offerwheel::limits::MAX_NAME_BYTES;
 
 use super::columns::{Column, Columns, ResourceColumns};
 use super::constraints::attribute_name;
-use super::job_table;
 use super::settle::SettledRows;
-use super::slurm::{self, records::Records};
+use super::slurm::{self, records::Records, sacct};
 use super::table::{Header, HeaderSearch, Rows, is_label_of_totals, row_of_totals, title_limit};
+use super::{foreign, job_table};
 use crate::limits::{MAX_NODES, MAX_SETTING_LINES, MAX_TITLE_LINES};
 use crate::simulate::model::{Node, Totals};
+use crate::text::LineError;
 use crate::text::fault::{Fault, Quoted};
 use crate::text::number::Numbers;
 use crate::text::resources::parse_resources;
+use crate::text::role::lookalikes;
 use crate::text::source::Source;
+
+/// The most pairs of values that get a warning for looking alike.
+const MAX_NAMED: usize = 10;
 
 const NAME: &[&str] = &["node", "sn", "name", "host", "node_name"];
 
@@ -32,14 +37,18 @@ pub(in crate::simulate) fn read_nodes_with_notes(
     mut source: Source<'_>,
     notes: &mut Vec<String>,
 ) -> anyhow::Result<Vec<Node>> {
+    source.pass_stray_bytes(true);
     let header = match find_format(&mut source)? {
         Format::Table(header) => header,
         Format::Slurm(records) => return slurm::nodes::read(source, records, notes),
     };
+    // Every column of a table is used.
+    source.pass_stray_bytes(false);
     let mut reader = Reader::new(&header).map_err(|fault| source.error_at(header.line, fault))?;
     let mut nodes = Vec::new();
     let sizes = reader.resources.sizes();
-    let mut rows = SettledRows::new(&header, Rows::new(&header, None), Vec::new(), sizes);
+    let mut rows = Rows::new(&header);
+    let mut rows = SettledRows::new(&header, &mut rows, Vec::new(), sizes);
     while let Some(row) = rows.next(&mut source)? {
         let node = row.cells.and_then(|cells| reader.read(row.line, &cells));
         nodes.push(node.map_err(|fault| source.error_at(row.line, fault))?);
@@ -52,7 +61,24 @@ pub(in crate::simulate) fn read_nodes_with_notes(
         "{}: the file has no nodes",
         source.name()
     );
+    let alike = alike_values(&nodes).into_iter();
+    notes.extend(alike.map(|note| format!("{}: {note}", source.name())));
     Ok(nodes)
+}
+
+/// `EAST` beside `east` makes two racks of what may be one.
+fn alike_values(nodes: &[Node]) -> Vec<String> {
+    let mut values = BTreeMap::<_, BTreeSet<_>>::new();
+    for (key, value) in nodes.iter().flat_map(|node| node.attributes.iter()) {
+        values.entry(key).or_default().insert(value);
+    }
+    let notes = values.into_iter().flat_map(|(key, values)| {
+        lookalikes(values).map(move |(one, other)| {
+            let [one, other] = [one, other].map(Quoted);
+            format!("the values {one} and {other} of {key} look alike, but are kept apart")
+        })
+    });
+    notes.take(MAX_NAMED).collect()
 }
 
 /// Makes the nodes for groups such as `4*cpus:8;mem:32Gi`.
@@ -85,6 +111,7 @@ fn add_group(group: &str, nodes: &mut Vec<Node>) -> anyhow::Result<()> {
         name: format!("node-{}", index + 1),
         resources: resources.clone(),
         attributes: Attributes::default(),
+        gpus: Vec::new(),
     }));
     Ok(())
 }
@@ -95,14 +122,19 @@ enum Format {
     Slurm(Records),
 }
 
+fn is_of_sacct(header: &Header) -> bool {
+    !header.has(NAME) && sacct::is_header(header)
+}
+
 fn find_format(source: &mut Source<'_>) -> anyhow::Result<Format> {
     let mut records = Records::default();
     let mut search = HeaderSearch::default();
     let mut titles = Vec::new();
     while titles.len() <= MAX_TITLE_LINES {
-        let Some((line, text)) = source.next_line()? else {
+        let Some((line, text)) = foreign::next_line(source)? else {
             break;
         };
+        let text = text.as_str();
         if text.trim().is_empty() {
             continue;
         }
@@ -111,20 +143,26 @@ fn find_format(source: &mut Source<'_>) -> anyhow::Result<Format> {
             return Ok(Format::Slurm(records));
         }
         let header = search.find(line, text, |header| {
-            header.has(NAME) && ResourceColumns::are_in(header)
+            (header.has(NAME) && ResourceColumns::are_in(header)) || is_of_sacct(header)
         });
         match header {
-            Some(header) if job_table::is_header(&header) => {
+            Some(header) if job_table::is_header(&header) || is_of_sacct(&header) => {
                 return Err(source.error_at(line, "this is a table of jobs, not of nodes"));
+            }
+            Some(_) if text.contains(char::REPLACEMENT_CHARACTER) => {
+                return Err(source.error_at(line, LineError::NotText));
             }
             Some(header) => return Ok(Format::Table(header)),
             None if is_setting && line < MAX_SETTING_LINES => {}
-            None => titles.push(line),
+            None => titles.push((line, text.to_owned())),
         }
     }
-    let Some(&line) = titles.first() else {
+    let Some(&(line, _)) = titles.first() else {
         bail!("{}: the file has no nodes", source.name());
     };
+    if let Some(cause) = foreign::advice(titles.iter().map(|(_, text)| text.as_str())) {
+        return Err(source.error_at(line, cause));
+    }
     Err(source.error_at(
         line,
         format!(
@@ -216,6 +254,7 @@ impl<'a> Reader<'a> {
             name,
             resources,
             attributes,
+            gpus: Vec::new(),
         })
     }
 }

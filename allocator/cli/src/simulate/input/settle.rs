@@ -7,13 +7,13 @@
 use std::collections::VecDeque;
 
 use super::columns::Column;
-use super::table::{Header, Row, Rows};
+use super::table::{Header, ReadRows, Row};
 use crate::limits::MAX_JOBS;
 use crate::text::number::{Numbers, could_be_grouped, split_unit};
 use crate::text::source::Source;
 
 pub(super) struct SettledRows<'a> {
-    rows: Rows<'a>,
+    rows: &'a mut dyn ReadRows,
     dates: Vec<Column<'a>>,
     sizes: Vec<Column<'a>>,
     /// The mark that is not taken for a decimal one without evidence.
@@ -34,7 +34,7 @@ impl<'a> SettledRows<'a> {
     /// `sizes` are the columns that count MiB.
     pub(super) fn new(
         header: &Header,
-        rows: Rows<'a>,
+        rows: &'a mut dyn ReadRows,
         dates: Vec<Column<'a>>,
         sizes: Vec<Column<'a>>,
     ) -> Self {

@@ -5,13 +5,17 @@ use crate::limits::{MAX_LINE_BYTES, MAX_TITLE_LINES};
 use crate::text::fault::{Fault, Quoted};
 use crate::text::source::Source;
 
-const SEPARATORS: [u8; 4] = *b",;\t|";
+const SEPARATORS: [&str; 4] = [",", ";", "\t", "|"];
+
+/// The longest `--delimiter` of `sacct` that is looked for.
+const MAX_DELIMITER_BYTES: usize = 8;
 
 /// The titles of a table's columns.
 #[derive(Debug)]
 pub(super) struct Header {
     pub(super) line: u64,
-    separator: u8,
+    /// One byte, unless `sacct` was given another delimiter.
+    separator: String,
     has_quotes: bool,
     pub(super) titles: Vec<String>,
 }
@@ -75,20 +79,58 @@ impl Header {
     fn candidates(line: u64, text: &str) -> impl Iterator<Item = Self> {
         SEPARATORS.into_iter().filter_map(move |separator| {
             // Slurm quotes nothing, so a quote in its output is part of some job's name.
-            let has_quotes = separator != b'|' || text.starts_with('"');
+            let has_quotes = separator != "|" || text.starts_with('"');
             Some(Self {
                 line,
-                separator,
+                separator: separator.into(),
                 has_quotes,
-                titles: Splitter::new(separator, has_quotes).split(text).ok()?,
+                titles: Splitter::new(separator.as_bytes()[0], has_quotes)
+                    .split(text)
+                    .ok()?,
             })
         })
     }
 
+    /// The ways in which `text` could be from `sacct --delimiter`, the longest delimiter first.
+    fn delimited(line: u64, text: &str) -> impl Iterator<Item = Self> {
+        let is_in_value =
+            |it: char| !it.is_ascii() || it.is_alphanumeric() || "_+.-\"".contains(it);
+        let rest = text.trim().trim_start_matches(is_in_value);
+        let marks = rest.find(is_in_value).unwrap_or(rest.len());
+        let delimiters = (1..=marks.min(MAX_DELIMITER_BYTES))
+            .rev()
+            .map(move |end| &rest[..end]);
+        // Spaces and the usual separators alone make an ordinary table, perhaps with an empty column.
+        let is_unusual = |it: &&str| {
+            it.contains(|mark| !" ,;\t|".contains(mark)) || ["||", "|||", ";;", ";;;"].contains(it)
+        };
+        delimiters.filter(is_unusual).map(move |separator| Self {
+            line,
+            separator: separator.into(),
+            has_quotes: false,
+            titles: Vec::from_iter(text.split(separator).map(|title| title.trim().into())),
+        })
+    }
+
+    /// The header of `sacct --delimiter`, if this is one that `is_wanted`.
+    pub(super) fn find_delimited(
+        line: u64,
+        text: &str,
+        is_wanted: impl Fn(&Self) -> bool,
+    ) -> Option<Self> {
+        let is_word = |title: &String| title.chars().all(char::is_alphanumeric);
+        Self::delimited(line, text).find(|it| it.titles.iter().all(is_word) && is_wanted(it))
+    }
+
     /// The header that the user has given for a table whose first row is `text`.
     pub(super) fn given(titles: &[String], line: u64, text: &str) -> Result<Self, Fault> {
-        let row = (Self::candidates(line, text))
-            .min_by_key(|row| row.titles.len().abs_diff(titles.len()));
+        let delimited = Self::delimited(line, text).find(|row| {
+            let rest = row.titles.get(titles.len()..);
+            rest.is_some_and(|rest| rest.len() <= 1 && rest.iter().all(String::is_empty))
+        });
+        let row = delimited.or_else(|| {
+            Self::candidates(line, text).min_by_key(|row| row.titles.len().abs_diff(titles.len()))
+        });
         let Some(row) = row.filter(|row| row.titles.len() >= titles.len()) else {
             let count = titles.len();
             return Err(Fault::Fatal(format!(
@@ -104,7 +146,38 @@ impl Header {
 
     /// Spreadsheets that have a decimal comma save with semicolons.
     pub(super) fn point_is_usual(&self) -> bool {
-        self.separator != b';'
+        self.separator != ";"
+    }
+
+    pub(super) fn separator(&self) -> &str {
+        &self.separator
+    }
+
+    /// Whether only `sacct` would separate its cells so.
+    pub(super) fn has_own_delimiter(&self) -> bool {
+        !SEPARATORS.contains(&self.separator())
+    }
+
+    /// How many columns there are, but for those at the end that have no title.
+    pub(super) fn named_columns(&self) -> usize {
+        let last = self.titles.iter().rposition(|title| !title.is_empty());
+        last.map_or(0, |last| last + 1)
+    }
+
+    /// Whether a row is this header again, as where two exports were joined.
+    pub(super) fn is_repeated_by(&self, cells: &[String]) -> bool {
+        let named = self.named_columns();
+        let is_same = |(title, cell): (&String, &String)| is_named(title, cell);
+        cells.len() >= named
+            && self.titles.iter().zip(cells).all(is_same)
+            && cells[named..].iter().all(String::is_empty)
+    }
+
+    pub(super) fn wrong_width(&self, fields: usize) -> Fault {
+        let named = self.named_columns();
+        Fault::Unusable(format!(
+            "the row has {fields} fields, but the header has {named}"
+        ))
     }
 
     /// Whether the table is as Slurm prints it, and has not been through a spreadsheet.
@@ -135,38 +208,77 @@ fn letters(title: &str) -> impl Iterator<Item = char> {
         .flat_map(char::to_lowercase)
 }
 
-/// The rows below a header.
+/// A way to tell the rows below a header.
+pub(super) trait ReadRows {
+    /// The next row that is neither blank nor the header again.
+    fn next(&mut self, source: &mut Source<'_>) -> anyhow::Result<Option<Row>>;
+}
+
+/// Rows as spreadsheets save them.
 #[derive(Debug)]
 pub(super) struct Rows<'a> {
     header: &'a Header,
     splitter: Splitter,
-    mend: Option<Mend>,
     /// Every row so far has ended in more separators than the header, as some exporters write them.
     padded: bool,
 }
 
-/// Puts right a row that has too many cells, if it can.
-pub(super) type Mend = fn(&Header, &[String]) -> Option<Vec<String>>;
-
 #[derive(Debug)]
 pub(super) struct Row {
     pub(super) line: u64,
-    /// One trimmed cell for each column.
+    /// One trimmed cell for each column that has a title.
     pub(super) cells: Result<Vec<String>, Fault>,
 }
 
 impl<'a> Rows<'a> {
-    pub(super) fn new(header: &'a Header, mend: Option<Mend>) -> Self {
+    pub(super) fn new(header: &'a Header) -> Self {
         Self {
             header,
-            splitter: Splitter::new(header.separator, header.has_quotes),
-            mend,
+            splitter: Splitter::new(header.separator.as_bytes()[0], header.has_quotes),
             padded: true,
         }
     }
 
-    /// The next row that is neither blank nor the header again.
-    pub(super) fn next(&mut self, source: &mut Source<'_>) -> anyhow::Result<Option<Row>> {
+    /// Reads the rest of a row with a line break inside its quotes.
+    fn split_over_lines(
+        &mut self,
+        line: u64,
+        mut bytes: usize,
+        source: &mut Source<'_>,
+    ) -> anyhow::Result<Vec<String>> {
+        while bytes <= MAX_LINE_BYTES
+            && let Some((_, more)) = source.next_line()?
+        {
+            bytes += 1 + more.len();
+            match self.splitter.split(more) {
+                Err(BadQuote::Unclosed) => {}
+                Ok(cells) if cells.len() >= self.header.named_columns() => return Ok(cells),
+                _ => break,
+            }
+        }
+        Err(source.error_at(line, "a quote opens here and is not closed"))
+    }
+
+    fn check(&mut self, mut cells: Vec<String>) -> Result<Vec<String>, Fault> {
+        let (named, width) = (self.header.named_columns(), self.header.titles.len());
+        self.padded &= cells.len() > width;
+        let has_surplus = cells.len() > width && !self.padded;
+        if cells.len() < named
+            || has_surplus
+            || cells.iter().skip(named).any(|cell| !cell.is_empty())
+        {
+            return Err(self.header.wrong_width(cells.len()));
+        }
+        if is_label_of_totals(&cells[0]) && cells[..named].iter().any(String::is_empty) {
+            return Err(row_of_totals(&cells[0]));
+        }
+        cells.resize(width, String::new());
+        Ok(cells)
+    }
+}
+
+impl ReadRows for Rows<'_> {
+    fn next(&mut self, source: &mut Source<'_>) -> anyhow::Result<Option<Row>> {
         while let Some((line, text)) = source.next_line()? {
             // A table copied from a web page may come with its code fence.
             if matches!(text.trim(), "" | "```") {
@@ -183,7 +295,9 @@ impl<'a> Rows<'a> {
                 Ok(cells) => Ok(cells),
             };
             match cells {
-                Ok(cells) if cells.iter().all(String::is_empty) || cells == self.header.titles => {}
+                Ok(cells)
+                    if cells.iter().all(String::is_empty) || self.header.is_repeated_by(&cells) => {
+                }
                 cells => {
                     return Ok(Some(Row {
                         line,
@@ -193,57 +307,5 @@ impl<'a> Rows<'a> {
             }
         }
         Ok(None)
-    }
-
-    /// Reads the rest of a row with a line break inside its quotes.
-    fn split_over_lines(
-        &mut self,
-        line: u64,
-        mut bytes: usize,
-        source: &mut Source<'_>,
-    ) -> anyhow::Result<Vec<String>> {
-        while bytes <= MAX_LINE_BYTES
-            && let Some((_, more)) = source.next_line()?
-        {
-            bytes += 1 + more.len();
-            match self.splitter.split(more) {
-                Err(BadQuote::Unclosed) => {}
-                Ok(cells) if cells.len() >= self.named_columns() => return Ok(cells),
-                _ => break,
-            }
-        }
-        Err(source.error_at(line, "a quote opens here and is not closed"))
-    }
-
-    fn check(&mut self, mut cells: Vec<String>) -> Result<Vec<String>, Fault> {
-        let (named, width) = (self.named_columns(), self.header.titles.len());
-        if let Some(mend) = self.mend.filter(|_| cells.len() > width) {
-            cells = mend(self.header, &cells).unwrap_or(cells);
-        }
-        self.padded &= cells.len() > width;
-        let has_surplus = cells.len() > width && !self.padded;
-        if cells.len() < named
-            || has_surplus
-            || cells.iter().skip(named).any(|cell| !cell.is_empty())
-        {
-            let cause = format!(
-                "the row has {} fields, but the header has {named}",
-                cells.len()
-            );
-            return Err(Fault::Unusable(cause));
-        }
-        if is_label_of_totals(&cells[0]) && cells[..named].iter().any(String::is_empty) {
-            return Err(row_of_totals(&cells[0]));
-        }
-        cells.resize(width, String::new());
-        Ok(cells)
-    }
-
-    fn named_columns(&self) -> usize {
-        self.header
-            .titles
-            .iter()
-            .rposition(|title| !title.is_empty())
-            .map_or(0, |last| last + 1)
     }
 }

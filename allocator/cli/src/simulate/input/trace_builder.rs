@@ -1,7 +1,7 @@
 //! Collecting rows into a trace, whatever format they came from.
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 use std::time::Duration;
 
@@ -91,6 +91,13 @@ impl TraceBuilder {
         Ok(())
     }
 
+    /// Takes back the jobs on `lines`, and the count of so many that never started.
+    pub(super) fn withdraw(&mut self, lines: &HashSet<u64>, never_started: usize) {
+        self.trace.skipped -= never_started;
+        self.never_started -= never_started;
+        self.trace.jobs.retain(|job| !lines.contains(&job.line));
+    }
+
     pub(super) fn names(&self) -> impl Iterator<Item = &str> {
         self.trace.jobs.iter().map(|job| &*job.name)
     }
@@ -109,6 +116,7 @@ impl TraceBuilder {
     pub(super) fn finish(self, source: &Source<'_>) -> anyhow::Result<Trace> {
         let (mut trace, file) = (self.trace, source.name());
         trace.jobs.sort_by_key(|job| job.submit);
+        trace.drop_unused_kinds();
         if self.never_started > 0 {
             let count = self.never_started;
             trace
@@ -138,7 +146,7 @@ impl TraceBuilder {
             ));
         }
         trace.notes.extend(
-            lookalikes(&trace.roles)
+            lookalikes(trace.roles.iter().map(Role::as_str))
                 .take(MAX_NAMED)
                 .map(|(one, other)| {
                     format!("{file}: the roles {one} and {other} look alike, but are kept apart")

@@ -44,6 +44,13 @@ fn its_commands_print_what_it_shows() {
 }
 
 #[test]
+fn its_sacct_command_asks_for_requeued_runs_and_unix_times() {
+    let page = page("slurm.md");
+    let command = page.split("```").nth(1).unwrap();
+    assert!(command.contains("SLURM_TIME_FORMAT=%s sacct") && command.contains("--duplicates"));
+}
+
+#[test]
 fn it_states_each_limit() {
     let page = page("simulator.md").replace(',', "");
     for (name, value) in [

@@ -1,9 +1,13 @@
 //! What Slurm prints and is configured with: `sacct`, `scontrol show nodes` and `slurm.conf`.
 
+mod fields;
+mod forms;
+mod hardware;
 mod hostlist;
-mod mend;
 pub(super) mod nodes;
 pub(super) mod records;
+mod rows;
+mod runs;
 pub(super) mod sacct;
 mod tres;
 

@@ -6,14 +6,14 @@ use std::mem;
 use anyhow::ensure;
 use offerwheel::Attributes;
 
+use super::hardware::{gpus_of, tres_of};
 use super::hostlist::expand;
 use super::records::{Record, Records, Subject};
-use super::tres::{self, Tres};
 use crate::limits::MAX_NODES;
 use crate::simulate::labels::Label;
 use crate::simulate::model::Node;
+use crate::text::LineError;
 use crate::text::fault::{Fault, Quoted};
-use crate::text::number::Numbers;
 use crate::text::source::Source;
 
 pub(in crate::simulate::input) fn read(
@@ -31,7 +31,10 @@ pub(in crate::simulate::input) fn read(
         return Err(source.error_at(line, "NodeName= must begin its line"));
     }
     // A partition may come before its nodes.
-    let mut site = Site::default();
+    let mut site = Site {
+        schedules_memory: records.without_memory.is_none(),
+        ..Site::default()
+    };
     for subject in [Subject::Node, Subject::NodeSet, Subject::Partition] {
         let mut defaults = None;
         for record in records.list.extract_if(.., |it| it.subject == subject) {
@@ -46,6 +49,14 @@ pub(in crate::simulate::input) fn read(
     }
     if let Some(line) = records.include {
         let cause = "included files are not read; if they have nodes, use the output of scontrol show nodes";
+        notes.push(source.error_at(line, cause).to_string());
+    }
+    if let Some(line) = records.without_memory {
+        let cause = "SelectTypeParameters does not schedule memory, so the nodes have none";
+        notes.push(source.error_at(line, cause).to_string());
+    }
+    if let Some(line) = site.oversubscribed {
+        let cause = "OverSubscribe is not simulated, so jobs that shared cpus wait for their own";
         notes.push(source.error_at(line, cause).to_string());
     }
     if site.planned > 0 {
@@ -69,6 +80,9 @@ struct Site {
     /// By the name of a node or of a set of them, their places in `nodes`.
     named: HashMap<String, Vec<usize>>,
     planned: usize,
+    schedules_memory: bool,
+    /// The line of the first partition whose jobs may share cpus.
+    oversubscribed: Option<u64>,
 }
 
 impl Site {
@@ -87,6 +101,9 @@ impl Site {
                 self.named.insert(record.name.clone(), members);
             }
             Subject::Partition => {
+                if shares_cpus(record) {
+                    self.oversubscribed.get_or_insert(record.line);
+                }
                 for member in self.members(record)? {
                     label(
                         &mut self.nodes[member].attributes,
@@ -104,8 +121,20 @@ impl Site {
         if record.name.is_empty() {
             return Err(Fault::Fatal("the node has no name".into()));
         }
-        let tres = tres_of(record)?;
+        if record.name.contains('=') {
+            let cause = format!(
+                "{} is no name of a node; quote each value by itself",
+                Quoted(&record.name)
+            );
+            return Err(Fault::Fatal(cause));
+        }
+        if record.name.contains(char::REPLACEMENT_CHARACTER) {
+            return Err(Fault::Fatal(LineError::NotText.to_string()));
+        }
+        let mut tres = tres_of(record)?;
+        tres.mem = tres.mem.filter(|_| self.schedules_memory);
         let resources = tres.resources()?;
+        let gpus = gpus_of(&tres)?;
         let mut attributes = Attributes::new();
         for (kind, key) in [
             (Label::Feature, "features"),
@@ -116,10 +145,10 @@ impl Site {
                 .into_iter()
                 .flat_map(|list| list.split(','))
             {
-                label(&mut attributes, kind, name)?;
+                label(&mut attributes, kind, name.trim())?;
             }
         }
-        for name in &tres.gpu_types {
+        for name in tres.gpus.by_type.keys() {
             label(&mut attributes, Label::Gpu, name)?;
         }
         let is_planned = record
@@ -143,6 +172,7 @@ impl Site {
                     name,
                     resources: resources.clone(),
                     attributes: attributes.clone(),
+                    gpus: gpus.clone(),
                 });
             }
         }
@@ -164,34 +194,14 @@ impl Site {
     }
 }
 
-/// What jobs can have of the node.
-fn tres_of(record: &Record) -> Result<Tres, Fault> {
-    let count = |keys: &[&str]| {
-        let read = |text| {
-            tres::count(text, &mut Numbers::default()).map_err(|fault| fault.in_column(keys[0]))
-        };
-        record.get(keys).map(read).transpose()
-    };
-    let factor = |key| count(&[key]).map(|it| it.unwrap_or(1.0));
-    let threads = factor("threadspercore")?;
-    let all_cpus = match count(&["cpus", "cputot"])? {
-        Some(cpus) => cpus,
-        None => factor("boards")? * factor("sockets")? * factor("corespersocket")? * threads,
-    };
-    let kept_cpus = count(&["corespeccount"])?.unwrap_or(0.0) * threads;
-    let kept_memory = count(&["memspeclimit"])?.unwrap_or(0.0);
-    let gres = Tres::parse_gres(
-        record.get(&["gres"]).unwrap_or_default(),
-        &mut Numbers::default(),
-    );
-    Ok(Tres {
-        cpus: count(&["cpuefctv"])?.or(Some(all_cpus - kept_cpus)),
-        // Slurm's default of 1 MiB means that nobody has said.
-        mem: count(&["realmemory"])?
-            .filter(|&it| it > 1.0)
-            .map(|it| it - kept_memory),
-        ..gres.map_err(|fault| fault.in_column("gres"))?
-    })
+/// `FORCE:1` lets a job share only with one that it has suspended.
+fn shares_cpus(partition: &Record) -> bool {
+    let value = partition.get(&["oversubscribe"]).unwrap_or_default();
+    let (mode, jobs) = value.split_once(':').unwrap_or((value, ""));
+    jobs != "1"
+        && ["force", "yes"]
+            .iter()
+            .any(|it| it.eq_ignore_ascii_case(mode))
 }
 
 fn label(attributes: &mut Attributes, kind: Label, name: &str) -> Result<(), Fault> {

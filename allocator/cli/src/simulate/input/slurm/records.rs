@@ -9,7 +9,7 @@ use std::mem;
 use crate::limits::MAX_LINE_BYTES;
 
 /// The keys that we read. Keeping only these bounds a record's size.
-const KEYS: [&str; 24] = [
+const KEYS: [&str; 27] = [
     "nodename",
     "partitionname",
     "nodeset",
@@ -24,6 +24,7 @@ const KEYS: [&str; 24] = [
     "corespersocket",
     "threadspercore",
     "corespeccount",
+    "cpuspeclist",
     "realmemory",
     "memspeclimit",
     "gres",
@@ -32,9 +33,14 @@ const KEYS: [&str; 24] = [
     "availablefeatures",
     "partitions",
     "state",
+    "oversubscribe",
+    "shared",
     "downnodes",
     "frontendname",
 ];
+
+/// `scontrol` prints these last, and without quotes.
+const FREE_TEXT: [&str; 3] = ["reason", "comment", "extra"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Subject {
@@ -59,6 +65,10 @@ pub(in crate::simulate::input) struct Records {
     pub(super) include: Option<u64>,
     /// The first line that names a node, but not at its start.
     pub(super) misplaced: Option<u64>,
+    /// The line that says that memory is not scheduled, if one does.
+    pub(super) without_memory: Option<u64>,
+    /// Whether the file has shown itself to be from `scontrol`.
+    is_printed: bool,
     /// The lines so far that have ended in a backslash.
     unfinished: String,
 }
@@ -68,6 +78,8 @@ impl Records {
     pub(in crate::simulate::input) fn take_line(&mut self, line: u64, text: &str) -> bool {
         // `scontrol` has no comments, but prints a kernel's version with its `#1`.
         let is_printed = text.to_ascii_lowercase().contains("cputot=");
+        let is_printed = is_printed && !text.trim_start().starts_with('#');
+        self.is_printed |= is_printed;
         let text = if is_printed {
             text
         } else {
@@ -84,43 +96,46 @@ impl Records {
             self.include.get_or_insert(line);
             return true;
         }
-        for (place, word) in text.split_whitespace().enumerate() {
-            let Some((key, value)) = word.split_once('=') else {
-                continue;
-            };
-            let names_node = key.to_ascii_lowercase().ends_with("nodename");
-            if names_node && (place > 0 || key.len() > "nodename".len()) {
+        let pairs = pairs(&text);
+        for &Pair { place, key, value } in &pairs {
+            let key = key.to_ascii_lowercase();
+            if self.is_printed && FREE_TEXT.contains(&key.as_str()) {
+                break;
+            }
+            if key.ends_with("nodename") && (place > 0 || key != "nodename") {
                 self.misplaced.get_or_insert(line);
             }
-            let Some(key) = KEYS
-                .into_iter()
-                .find(|known| known.eq_ignore_ascii_case(key))
-            else {
-                continue;
-            };
-            let value = value.trim_matches('"').to_owned();
-            let key = match key {
-                "feature" | "availablefeatures" => "features",
-                "procs" => "cpus",
-                "socketsperboard" => "sockets",
-                key => key,
-            };
-            match Subject::begun_by(key).filter(|_| place == 0) {
-                Some(subject) => self.list.push(Record {
-                    line,
-                    subject,
-                    name: value,
-                    values: BTreeMap::new(),
-                }),
-                // Free text, such as a reason, comes last and must not replace anything.
-                None => drop(
-                    self.list
-                        .last_mut()
-                        .map(|it| it.values.entry(key).or_insert(value)),
-                ),
+            if key == "selecttypeparameters" && place == 0 {
+                let has_memory = value.to_ascii_lowercase().contains("memory");
+                self.without_memory = (!has_memory).then_some(line);
+            }
+            if let Some(key) = KEYS.into_iter().find(|known| *known == key) {
+                self.take_pair(line, place, key, value.to_owned());
             }
         }
-        first.is_none_or(|word| word.contains('='))
+        first.is_none() || pairs.first().is_some_and(|pair| pair.place == 0)
+    }
+
+    fn take_pair(&mut self, line: u64, place: usize, key: &'static str, value: String) {
+        let key = match key {
+            "feature" | "availablefeatures" => "features",
+            "procs" => "cpus",
+            "shared" => "oversubscribe",
+            key => key,
+        };
+        if let Some(subject) = Subject::begun_by(key).filter(|_| place == 0) {
+            self.list.push(Record {
+                line,
+                subject,
+                name: value,
+                values: BTreeMap::new(),
+            });
+        } else if let Some(record) = self.list.last_mut() {
+            // In `slurm.conf` the later value counts. In a listing it can only be some reason's text.
+            if !(self.is_printed && record.values.contains_key(key)) {
+                record.values.insert(key, value);
+            }
+        }
     }
 
     pub(in crate::simulate::input) fn has_node(&self) -> bool {
@@ -128,6 +143,47 @@ impl Records {
             .last()
             .is_some_and(|record| record.subject == Subject::Node)
     }
+}
+
+struct Pair<'a> {
+    /// How many words and pairs stand before it in its line.
+    place: usize,
+    key: &'a str,
+    value: &'a str,
+}
+
+/// There may be spaces around a `=`, and inside a value that has quotes.
+fn pairs(text: &str) -> Vec<Pair<'_>> {
+    let mut pairs = Vec::new();
+    let mut rest = text.trim_start();
+    for place in 0.. {
+        let key_end = rest.find(|it: char| it == '=' || it.is_whitespace());
+        let Some((key, after)) = key_end.map(|end| rest.split_at(end)) else {
+            break;
+        };
+        rest = after.trim_start();
+        if let Some(after) = rest.strip_prefix('=') {
+            let (value, after) = split_value(after);
+            pairs.push(Pair { place, key, value });
+            rest = after.trim_start();
+        }
+    }
+    pairs
+}
+
+/// Splits what follows a `=` into its value and the rest.
+fn split_value(text: &str) -> (&str, &str) {
+    let start = text.trim_start();
+    if let Some(quoted) = start.strip_prefix('"').and_then(|it| it.split_once('"')) {
+        return quoted;
+    }
+    let (word, rest) = start.split_at(start.find(char::is_whitespace).unwrap_or(start.len()));
+    // `scontrol` prints an empty value as `AllocTRES= CurrentWatts=0`.
+    let is_next_key = word.contains('=') || rest.trim_start().starts_with('=');
+    if is_next_key && start.len() < text.len() {
+        return ("", start);
+    }
+    (word.trim_matches('"'), rest)
 }
 
 impl Subject {

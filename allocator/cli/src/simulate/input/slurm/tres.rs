@@ -17,19 +17,36 @@ pub(super) struct Tres {
     pub(super) cpus: Option<f64>,
     /// In MiB.
     pub(super) mem: Option<f64>,
-    pub(super) gpus: Option<f64>,
     pub(super) nodes: Option<f64>,
-    pub(super) gpu_types: BTreeSet<String>,
+    pub(super) gpus: Gres,
+    pub(super) shards: Gres,
     /// By name, which for a remote one is `name@server`.
     pub(super) licences: BTreeMap<String, Amount>,
     /// The names of what is not simulated.
     pub(super) others: BTreeSet<String>,
 }
 
+/// A generic resource that may have types.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Gres {
+    pub(super) total: Option<f64>,
+    pub(super) by_type: BTreeMap<String, f64>,
+}
+
+impl Gres {
+    pub(super) fn untyped(&self) -> f64 {
+        self.total.unwrap_or(0.0) - self.by_type.values().sum::<f64>()
+    }
+
+    fn add_of_type(&mut self, name: &str, count: f64) {
+        *self.by_type.entry(name.to_owned()).or_default() += count;
+    }
+}
+
 impl Tres {
     /// Reads `cpu=8,mem=62.50G,gres/gpu=2,gres/gpu:a100=2,node=1,license/matlab=1`.
     pub(super) fn parse(text: &str, numbers: &mut Numbers) -> Result<Self, Fault> {
-        let (mut tres, mut typed) = (Self::default(), None);
+        let mut tres = Self::default();
         for item in text
             .split(',')
             .map(str::trim)
@@ -37,17 +54,20 @@ impl Tres {
         {
             let (name, value) = (item.split_once('='))
                 .ok_or_else(|| Fault::Unusable(format!("{} is not name=amount", Quoted(item))))?;
-            match name.to_ascii_lowercase().as_str() {
+            let value = value.trim();
+            match name.trim().to_ascii_lowercase().as_str() {
                 "cpu" => tres.cpus = Some(count(value, numbers)?),
                 "mem" => tres.mem = Some(memory(value, numbers)?),
                 "node" => tres.nodes = Some(count(value, numbers)?),
-                "gres/gpu" => tres.gpus = Some(count(value, numbers)?),
+                "gres/gpu" => tres.gpus.total = Some(count(value, numbers)?),
+                "gres/shard" => tres.shards.total = Some(count(value, numbers)?),
                 // These are costs and measurements.
                 "billing" | "energy" | "gres/gpumem" | "gres/gpuutil" => {}
                 name => {
                     if let Some(kind) = name.strip_prefix("gres/gpu:") {
-                        *typed.get_or_insert(0.0) += count(value, numbers)?;
-                        tres.gpu_types.insert(kind.to_owned());
+                        tres.gpus.add_of_type(kind, count(value, numbers)?);
+                    } else if let Some(kind) = name.strip_prefix("gres/shard:") {
+                        tres.shards.add_of_type(kind, count(value, numbers)?);
                     } else if let Some(licence) = name.strip_prefix("license/") {
                         let amount = Amount::try_from(count(value, numbers)?)?;
                         tres.licences.insert(licence.to_owned(), amount);
@@ -58,11 +78,14 @@ impl Tres {
             }
         }
         // Where both are given, the plain count includes the typed ones.
-        tres.gpus = tres.gpus.or(typed);
+        for gres in [&mut tres.gpus, &mut tres.shards] {
+            let typed = gres.by_type.values().copied().reduce(|sum, it| sum + it);
+            gres.total = gres.total.or(typed);
+        }
         Ok(tres)
     }
 
-    /// Reads `gpu:a100:4(S:0-1),gpu:2,nic:1`.
+    /// Reads `gpu:a100:4(S:0-1),shard:a100:16,nic:1`.
     pub(super) fn parse_gres(text: &str, numbers: &mut Numbers) -> Result<Self, Fault> {
         let mut tres = Self::default();
         for item in split_outside(&text.to_ascii_lowercase(), '(', ')') {
@@ -74,10 +97,21 @@ impl Tres {
             let amount = parts.pop_if(is_count).unwrap_or("1");
             match parts[..] {
                 [] => {}
-                ["gpu", ref kind @ ..] => {
-                    *tres.gpus.get_or_insert(0.0) += count(amount, numbers)?;
-                    tres.gpu_types
-                        .extend(kind.iter().map(|&kind| kind.to_owned()));
+                [name @ ("gpu" | "shard"), ref kind @ ..] => {
+                    let gres = match name {
+                        "gpu" => &mut tres.gpus,
+                        _ => &mut tres.shards,
+                    };
+                    let count = count(amount, numbers)?;
+                    *gres.total.get_or_insert(0.0) += count;
+                    match kind {
+                        [] => {}
+                        [kind] => gres.add_of_type(kind, count),
+                        _ => {
+                            let cause = format!("{} is not name:type:count", Quoted(item));
+                            return Err(Fault::Unusable(cause));
+                        }
+                    }
                 }
                 [name, ..] => drop(tres.others.insert(format!("gres/{name}"))),
             }
@@ -86,7 +120,11 @@ impl Tres {
     }
 
     pub(super) fn resources(&self) -> Result<Resources, Fault> {
-        let amounts = [("cpus", self.cpus), ("mem", self.mem), ("gpus", self.gpus)];
+        let amounts = [
+            ("cpus", self.cpus),
+            ("mem", self.mem),
+            ("gpus", self.gpus.total),
+        ];
         let items = (amounts.into_iter()).map(|(name, amount)| {
             Ok(Resource::scalar(
                 name,

@@ -1,6 +1,8 @@
 mod cells;
+mod foreign;
 mod jobs;
 mod nodes;
+mod sacct_rows;
 mod slurm;
 
 use super::Source;

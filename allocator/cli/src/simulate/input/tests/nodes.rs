@@ -1,4 +1,4 @@
-use super::super::{parse_cluster, read_nodes};
+use super::super::{parse_cluster, read_nodes, read_nodes_with_notes};
 use super::{assert_refused, source};
 use crate::simulate::model::Node;
 
@@ -20,6 +20,17 @@ fn our_table_and_alibabas_give_the_same_nodes() {
 fn a_column_of_remarks_does_no_harm() {
     let nodes = read_nodes(source("node,cpus,Note: why\na,1,old; loud\n"));
     assert_eq!(described(nodes), ["a cpus:1 note__why:old%3B loud"]);
+}
+
+#[test]
+fn values_of_one_attribute_that_look_alike_are_pointed_out() {
+    let text = "node,cpus,rack,hall\na,1,EAST,West\nb,1,east,West\nc,1,west,West\n";
+    let mut notes = Vec::new();
+    read_nodes_with_notes(source(text), &mut notes).unwrap();
+    assert_eq!(
+        notes,
+        ["file: the values `EAST` and `east` of rack look alike, but are kept apart"]
+    );
 }
 
 #[test]

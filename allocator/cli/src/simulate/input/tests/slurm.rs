@@ -1,4 +1,4 @@
-use super::super::{read_jobs, read_nodes, read_nodes_with_notes};
+use super::super::{Source, read_jobs, read_nodes, read_nodes_with_notes};
 use super::jobs::jobs;
 use super::{assert_refused, source};
 use crate::simulate::model::Trace;
@@ -117,6 +117,11 @@ fn amounts_come_from_whichever_fields_there_are() {
         ("NCPUS|NNodes|ReqGRES", "8|2|gpu:k80:4", "cpus:8;gpus:8"),
         ("NCPUS|ReqTRES", "8|cpu=7,mem=1T", "cpus:8;mem:1048576"),
         (
+            "AllocTRES|ReqTRES|ReqMem",
+            "cpu=2|cpu=2,mem=1T|1T",
+            "cpus:2",
+        ),
+        (
             "AllocTRES|ReqTRES",
             "cpu=2|cpu=1,gres/gpu=1",
             "cpus:2;gpus:1",
@@ -147,6 +152,94 @@ fn a_job_arrives_once_it_is_eligible_and_may_still_run() {
     assert!(
         trace.notes[0].contains("1 jobs were still running") && trace.notes[1].ends_with("bb/x")
     );
+}
+
+#[test]
+fn time_in_suspension_is_taken_off_once() {
+    for (titles, cells) in [("Suspended", "00:40"), ("Suspended|Elapsed", "00:40|01:00")] {
+        let trace = read(&format!(
+            "Submit|Start|End|NCPUS|{titles}\n0|0|100|1|{cells}\n"
+        ));
+        assert_eq!(trace.jobs[0].duration.as_secs(), 60, "{titles}");
+    }
+}
+
+#[test]
+fn a_wait_across_a_change_of_the_clocks_needs_unix_times() {
+    let log = |times| {
+        read(&format!(
+            "JobID|Submit|Start|Elapsed|AllocTRES\n1|{times}|01:00|cpu=1\n"
+        ))
+    };
+    let unix = log("1792889400|1792890600");
+    assert_eq!(unix.jobs[0].logged_wait.unwrap().as_secs(), 1200);
+    assert!(unix.notes.is_empty());
+    let local = log("2026-10-25T02:50:00|2026-10-25T02:10:00");
+    assert!(local.notes[0].contains("SLURM_TIME_FORMAT=%s"));
+}
+
+#[test]
+fn a_node_has_the_cpus_that_slurm_leaves_for_jobs() {
+    let threaded = "Sockets=2 CoresPerSocket=16 ThreadsPerCore=2";
+    for (settings, cpus) in [
+        ("CPUs = 64".into(), 64),
+        ("CPUs= 64 Reason=\"was CPUs=2\" Weight =1".into(), 64),
+        ("CPUs=32 CpuSpecList=0-3".into(), 28),
+        (format!("{threaded} CpuSpecList=0,1,5"), 60),
+        (format!("{threaded} CoreSpecCount=4"), 56),
+        (format!("{threaded} CPUs=32 CoreSpecCount=4"), 28),
+        ("CPUs=32 ThreadsPerCore=2 CoreSpecCount=4".into(), 24),
+        ("Boards=2 SocketsPerBoard=2 CoresPerSocket=4".into(), 16),
+        ("Boards=2 Sockets=2 CoresPerSocket=4".into(), 8),
+        ("CPUTot=32 CoreSpecCount=2 CPUSpecList=0-1".into(), 30),
+        (
+            "CPUTot=32 AllocTRES= Reason=try CoreSpecCount=4 as NodeName=b".into(),
+            32,
+        ),
+    ] {
+        let nodes = nodes(&format!("NodeName = a {settings}\n"));
+        assert_eq!(nodes, [format!("a cpus:{cpus} ")], "{settings}");
+    }
+    assert_refused(
+        read_nodes(source("NodeName=a RealMemory=64,000\n")),
+        "write 64000",
+    );
+}
+
+#[test]
+fn a_remark_on_a_node_may_be_in_any_encoding() {
+    let text = b"# caf\xe9\nNodeName=a CPUs=2 Reason=\"caf\xe9\"\n";
+    let nodes = read_nodes(Source::new("file", &text[..]).unwrap()).unwrap();
+    assert_eq!(nodes[0].resources.to_string(), "cpus:2");
+}
+
+#[test]
+fn nodes_have_no_memory_where_slurm_does_not_schedule_it() {
+    for (parameters, node) in [
+        ("CR_Core", "a cpus:1 "),
+        ("CR_Core_Memory", "a cpus:1;mem:9 "),
+    ] {
+        let text = format!("SelectTypeParameters={parameters}\nNodeName=a RealMemory=9\n");
+        assert_eq!(nodes(&text), [node]);
+    }
+}
+
+#[test]
+fn a_partition_whose_jobs_share_cpus_is_pointed_out() {
+    for (setting, is_shared) in [
+        ("OverSubscribe=FORCE:4", true),
+        ("Shared=yes", true),
+        ("OverSubscribe=FORCE:1", false),
+        ("OverSubscribe=EXCLUSIVE", false),
+    ] {
+        let text = format!("NodeName=a\nPartitionName=p Nodes=a {setting}\n");
+        let mut notes = Vec::new();
+        read_nodes_with_notes(source(&text), &mut notes).unwrap();
+        let warns = notes
+            .concat()
+            .contains("line 2: OverSubscribe is not simulated");
+        assert_eq!(warns, is_shared, "{setting}");
+    }
 }
 
 #[test]
@@ -199,6 +292,11 @@ fn a_spoiled_node_is_not_dropped_in_silence() {
     for (line, cause) in [
         ("$ NodeName=b", "line 2: NodeName= must begin"),
         ("\x1b[0mNodeName=b", "line 2: NodeName= must begin"),
+        ("NodeName=\"b CPUs=2\"", "line 2: `b CPUs=2` is no name"),
+        (
+            "NodeName=b CpuSpecList=0-3",
+            "line 2: the node keeps 4 cpus",
+        ),
         ("NodeName= CPUs=2", "line 2: the node has no name"),
     ] {
         assert_refused(read_nodes(source(&format!("NodeName=a\n{line}\n"))), cause);

@@ -1,0 +1,176 @@
+//! Slurm's types of gpu, MIG slices and shards, as the allocator's devices.
+//!
+//! Slurm counts a MIG slice as one gpu of a type of its own, so here it is a whole device too.
+//! A shard is a fraction of one.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::{iter, mem};
+
+use offerwheel::limits::MAX_DEVICES;
+use offerwheel::{Amount, Attributes, Constraint, Constraints, Device, Resource, Resources};
+
+use super::model::{Cluster, GPUS, Kind, Trace};
+use crate::policy::Policy;
+
+const TYPE: &str = "type";
+const SHARDED: &str = "sharded";
+const WHOLE: u64 = Amount::from_units(1).as_thousandths();
+
+/// The gpus of one node that are alike.
+#[derive(Clone, Debug, Eq, Hash, PartialEq)]
+pub(super) struct GpuGroup {
+    attributes: Attributes,
+    count: u64,
+    /// Of each gpu.
+    shards: u64,
+}
+
+impl GpuGroup {
+    /// `gpu_type` is empty if they have none.
+    pub(super) fn new(gpu_type: &str, count: u64, shards: u64) -> offerwheel::Result<Self> {
+        let mut attributes = Attributes::new();
+        if !gpu_type.is_empty() {
+            attributes = attributes.with(TYPE, gpu_type)?;
+        }
+        if shards > 0 {
+            attributes = attributes.with(SHARDED, "yes")?;
+        }
+        Ok(Self {
+            attributes,
+            count,
+            shards,
+        })
+    }
+
+    fn gpu_type(&self) -> Option<&str> {
+        self.attributes.get(TYPE)
+    }
+}
+
+/// A node's list of devices. If it is too long, the allocator says so.
+pub(super) fn devices(groups: &[GpuGroup]) -> impl Iterator<Item = Device> {
+    let each = (groups.iter()).flat_map(|it| iter::repeat_n(&it.attributes, it.count as usize));
+    (each.take(MAX_DEVICES + 1).enumerate())
+        .map(|(id, attributes)| Device::new(id.to_string()).attributes(attributes.clone()))
+}
+
+/// The gpus among `groups` that do not pass `choice`.
+pub(super) fn refused(groups: &[GpuGroup], choice: &Constraints) -> Resources {
+    let refused = groups.iter().filter(|it| !choice.admits(&it.attributes));
+    let amount = Amount::from_units(refused.map(|it| it.count).sum());
+    Resources::from_items([Resource::scalar(GPUS, amount)]).expect("the node has no fewer")
+}
+
+/// Turns each job's shards into a fraction of a gpu, and its types into a choice of devices.
+pub(super) fn match_up(trace: &mut Trace, cluster: &Cluster) -> offerwheel::Result<()> {
+    if !trace.is_from_slurm {
+        return Ok(());
+    }
+    let nodes = cluster.distinct_nodes();
+    let groups = nodes.iter().flat_map(|(node, _)| &node.gpus);
+    let known: HashSet<_> = groups.filter_map(GpuGroup::gpu_type).collect();
+    let mut notes = BTreeSet::from_iter(not_logged(trace, cluster));
+    for kind in &mut trace.kinds {
+        let mut types = mem::take(&mut kind.terms.gpu_types);
+        types.retain(|name| known.contains(name.as_str()));
+        if types.is_empty() && kind.terms.shards == 0 {
+            continue;
+        }
+        let constraints = &trace.constraints[kind.constraints];
+        let admitted = (nodes.iter()).filter(|(node, _)| constraints.admits(&node.attributes));
+        let mut groups =
+            admitted.flat_map(|&(node, count)| node.gpus.iter().map(move |it| (it, count)));
+        if kind.terms.shards > 0 {
+            let sharded = choice(&types, true)?;
+            let usable = (groups.clone()).filter(|(it, _)| sharded.admits(&it.attributes));
+            notes.extend(take_shards(kind, usable)?);
+        }
+        // The job's constraints are enough, unless they admit a node with gpus that it cannot use.
+        let choice = choice(&types, kind.terms.shards > 0)?;
+        if has_gpus(kind) && groups.any(|(it, _)| !choice.admits(&it.attributes)) {
+            kind.terms.gpu_choice = Some(choice);
+        }
+    }
+    trace.revise_kinds(|_| {});
+    trace.notes.extend(notes.into_iter().map(String::from));
+    Ok(())
+}
+
+/// Gpus that the policy makes a plain amount cannot be told apart.
+pub(super) fn apply_device_names(trace: &mut Trace, policy: &Policy) {
+    let names = policy.settings.device_names.as_ref();
+    if names.is_some_and(|names| names.iter().all(|name| name != GPUS)) && trace.chooses_gpus() {
+        trace.revise_kinds(|kind| kind.terms.gpu_choice = None);
+        let note = "device_names lacks gpus, so a job takes any gpu of a node that has its type";
+        trace.notes.push(note.into());
+    }
+}
+
+fn has_gpus(kind: &Kind) -> bool {
+    kind.resources.amount(GPUS) > Amount::ZERO
+}
+
+fn choice(types: &BTreeSet<String>, needs_shards: bool) -> offerwheel::Result<Constraints> {
+    let sharded = needs_shards.then(|| Constraint::equals(SHARDED, "yes"));
+    if types.is_empty() {
+        return Constraints::any_of([sharded]);
+    }
+    let tests = |name| iter::once(Constraint::equals(TYPE, name)).chain(sharded.clone());
+    Constraints::any_of(types.iter().map(String::as_str).map(tests))
+}
+
+/// `usable` are the groups that have shards for the job, each with its number of nodes. Returns a
+/// warning if the fraction is not exact on all of them.
+fn take_shards<'a>(
+    kind: &mut Kind,
+    usable: impl Iterator<Item = (&'a GpuGroup, usize)>,
+) -> offerwheel::Result<Option<&'static str>> {
+    let mut gpus_by_shards = BTreeMap::<u64, u128>::new();
+    for (group, nodes) in usable {
+        *gpus_by_shards.entry(group.shards).or_default() += u128::from(group.count) * nodes as u128;
+    }
+    let Some((&in_a_gpu, _)) = gpus_by_shards.iter().max_by_key(|&(_, gpus)| gpus) else {
+        kind.terms.shards = 0;
+        return Ok(Some(
+            "some jobs go without their shards, since no node that they may use has any",
+        ));
+    };
+    // Rounding down lets all the shards of a gpu be in use at once.
+    let nodes = kind.terms.nodes.unwrap_or(1);
+    let on_each = (kind.terms.shards.saturating_mul(WHOLE) / in_a_gpu / nodes).max(1);
+    let gpus = Resource::scalar(GPUS, Amount::from_thousandths(on_each * nodes));
+    kind.resources = Resources::from_items(kind.resources.iter().cloned().chain([gpus]))?;
+    Ok((gpus_by_shards.len() > 1).then_some(
+        "gpus differ in their number of shards, so a job's shards are sized by the commonest that it may use",
+    ))
+}
+
+/// By default Slurm logs no gpus, and a run on such a log looks as if nobody used them.
+fn not_logged(trace: &Trace, cluster: &Cluster) -> Vec<&'static str> {
+    let jobs_have = |test: fn(&Kind) -> bool| trace.kinds.iter().any(test);
+    let mut gpus_by_node = cluster.nodes.iter().map(|node| &node.gpus);
+    let has_shards = gpus_by_node.clone().flatten().any(|it| it.shards > 0);
+    let logs_gpus = jobs_have(has_gpus);
+    let logs_shards = jobs_have(|kind| kind.terms.shards > 0);
+    let logs_types = jobs_have(|kind| !kind.terms.gpu_types.is_empty());
+    let notes = [
+        (
+            cluster.names().any(|name| name == GPUS) && !logs_gpus && !logs_shards,
+            "the nodes have gpus, but no job has any; sacct shows them in AllocTRES, if \
+             AccountingStorageTRES in slurm.conf has gres/gpu",
+        ),
+        (
+            logs_gpus && !logs_types && gpus_by_node.any(|groups| groups.len() > 1),
+            "some nodes have several types of gpu, but no job asks for one; sacct shows those that \
+             AccountingStorageTRES in slurm.conf has, as gres/gpu:TYPE",
+        ),
+        (
+            has_shards && !logs_shards,
+            "the nodes have shards, but no job has any; sacct shows them if AccountingStorageTRES \
+             in slurm.conf has gres/shard",
+        ),
+    ];
+    (notes.into_iter())
+        .filter_map(|(applies, note)| applies.then_some(note))
+        .collect()
+}

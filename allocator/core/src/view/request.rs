@@ -46,6 +46,25 @@ impl<'a> RequestView<'a> {
         parts.filter_map(|part| Some((part.name.as_ref()?, &part.shape, part.count)))
     }
 
+    /// Its [minimum](crate::Request::min_count), if it is an elastic gang without parts.
+    pub fn min_count(&self) -> Option<u64> {
+        self.record().spec.min_count
+    }
+
+    /// The [minimum](crate::Part::min_count) of the part with this name, if it has one.
+    pub fn min_count_of(&self, part: &Key) -> Option<u64> {
+        let mut parts = self.record().spec.parts.iter();
+        parts.find(|it| it.name.as_ref() == Some(part))?.min_count
+    }
+
+    /// What one task needs under each of its [alternatives](crate::Request::alternatives), if it has any.
+    pub fn alternatives(&self) -> impl Iterator<Item = &'a Resources> + use<'a> {
+        let requests = &self.cluster.state.requests;
+        let family = (self.record().choice.as_ref()).map(|_| requests.family(self.slot));
+        let records = family.into_iter().flatten();
+        records.map(move |slot| requests[slot].spec.shape())
+    }
+
     /// Its priority within its subscription.
     pub fn priority(&self) -> i32 {
         self.record().spec.priority
@@ -69,6 +88,16 @@ impl<'a> RequestView<'a> {
     /// Whether resources are being kept for it.
     pub fn is_holding(&self) -> bool {
         self.own_hold().is_some()
+    }
+
+    /// When its hold began.
+    pub fn holding_since(&self) -> Option<Time> {
+        Some(self.own_hold()?.began)
+    }
+
+    /// Whether reclaim has pinned its hold to the places that it is clearing.
+    pub fn is_pinned(&self) -> bool {
+        self.own_hold().is_some_and(|hold| hold.victims.is_some())
     }
 
     /// The longest that one of its tasks is expected to run.
@@ -108,12 +137,8 @@ impl<'a> RequestView<'a> {
     /// When its hold began, whether reclaim has pinned it, and where it waits.
     #[cfg(feature = "json")]
     pub(crate) fn hold(&self) -> Option<(Time, bool, Vec<AgentId>)> {
-        let hold = self.own_hold()?;
-        Some((
-            hold.began,
-            hold.victims.is_some(),
-            hold.booking.agents().collect(),
-        ))
+        let agents = self.booking()?.agents().collect();
+        Some((self.holding_since()?, self.is_pinned(), agents))
     }
 
     fn own_hold(&self) -> Option<&'a Hold> {

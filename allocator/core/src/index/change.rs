@@ -259,9 +259,11 @@ impl Index {
                     .set_weight(self.roles[role].node, state.roles[role].weight);
                 self.roles.touch(role);
             }
-            Change::TierSet(role) => self
-                .tree
-                .set_tier(self.roles[role].node, state.roles[role].tier),
+            Change::TierSet(role) => {
+                self.tree
+                    .set_tier(self.roles[role].node, state.roles[role].tier);
+                self.roles.touch(role);
+            }
             Change::QuotaSet { role, old } => self.set_quota(state, role, old),
             Change::RoleRemoved(role) => self.remove_role(role),
             Change::Metered(role) => self.roles.touch(role),

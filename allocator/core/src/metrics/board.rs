@@ -46,6 +46,7 @@ pub(super) struct Scalar {
 pub(super) struct RoleGauges {
     pub(super) role: Role,
     pub(super) weight: f64,
+    pub(super) tier: i32,
     pub(super) quota: Quota,
     pub(super) filters: AtomicU64,
     pub(super) has_members: AtomicBool,

@@ -24,7 +24,7 @@ pub(crate) struct Publisher {
 #[derive(Debug)]
 struct Published {
     gauges: Arc<RoleGauges>,
-    /// The role's `edition` when its weight and quota were copied.
+    /// The role's `edition` when its weight, tier and quota were copied.
     edition: u64,
     /// That of its meter, when the resource-seconds were copied.
     meter_edition: u64,
@@ -153,6 +153,7 @@ impl Publisher {
             let gauges = RoleGauges {
                 role: record.role.clone(),
                 weight: record.weight,
+                tier: record.tier,
                 resource_seconds: record.meter.counts.clone().into(),
                 quota: record.quota.as_deref().cloned().unwrap_or_default(),
                 has_members: cluster

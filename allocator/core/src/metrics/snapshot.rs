@@ -97,6 +97,8 @@ pub struct RoleMetrics {
     pub role: Role,
     /// Its weight.
     pub weight: f64,
+    /// Its [tier](crate::Policy::tier).
+    pub tier: i32,
     /// The dominant share of what it holds, over its weight.
     pub share: f64,
     /// Whether any framework subscribes to a role of its subtree, or has tasks there.
@@ -195,6 +197,7 @@ impl RoleMetrics {
         Self {
             role,
             weight,
+            tier: gauges.tier,
             share: dominant / weight,
             has_members: gauges.has_members.load(Relaxed),
             filters: gauges.filters.load(Relaxed),

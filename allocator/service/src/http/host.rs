@@ -79,6 +79,15 @@ impl Host {
         }
     }
 
+    /// This process's own view of its group, if it is in one. It waits for nothing.
+    pub(super) fn group(&self) -> Option<Value> {
+        match self {
+            Self::Memory { .. } => None,
+            #[cfg(feature = "raft")]
+            Self::Durable(node) => node.group(),
+        }
+    }
+
     pub(super) fn health(&self) -> Result<Value, Refusal> {
         let run = self.run().map(|run| run.to_string());
         let health = json!({"status": "ok", "run": run, "durable": false});

@@ -3,10 +3,17 @@
 use std::sync::{Arc, Mutex};
 
 use offerwheel_service::{Service, Token};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::eventually;
 use crate::server::*;
+
+/// One field of each row of a table.
+fn column(server: &Server, path: &str, field: &str) -> Value {
+    let page = server.json(&format!("/status/{path}"));
+    let rows = page["rows"].as_array().unwrap();
+    rows.iter().map(|row| row[field].clone()).collect()
+}
 
 #[test]
 fn the_page_needs_no_token_and_may_load_nothing_from_elsewhere() {
@@ -29,8 +36,8 @@ fn the_gauges_come_while_the_allocator_is_stuck() {
     let _hung = disk.lock().unwrap();
     let body = add_agent("b").to_string();
     let _clients = [(); 2].map(|()| server.start_post(&body, body.len()));
-    eventually(|| server.json("/status/gauges")["cluster"]["waiting_calls"] != 0);
-    assert_eq!(server.json("/status/gauges")["roles"][1]["role"], "eng/web");
+    eventually(|| server.json("/status/gauges")["waiting_calls"] != 0);
+    assert_eq!(server.json("/status/roles")["rows"][1]["role"], "eng/web");
 }
 
 #[test]
@@ -41,20 +48,89 @@ fn agents_are_summed_by_any_attribute() {
         json!({"call": "add_agent", "agent": name, "resources": "cpus:2", "attributes": attributes})
     });
     server.calls(&Vec::from_iter(agents));
-    let all = server.json("/status/view?show=agents&by=rack");
+    server.calls(&[add_agent("loose")]);
+    let groups = |field| column(&server, "view?show=groups&by=rack", field);
+    assert_eq!(groups("value"), json!(["r0", "r1", null]));
+    assert_eq!(groups("agents"), json!([30, 30, 1]));
+    assert_eq!(groups("resources")[1][0]["total"], 60.0);
+    let total = |query| server.json(&format!("/status/view?show=agents&{query}"))["total"].take();
+    assert_eq!(total("by=rack&value=r1"), 30);
+    assert_eq!(total("by=rack"), 1);
+}
+
+#[test]
+fn the_pages_of_a_table_have_every_row_once_and_in_order() {
+    let server = Server::start(Service::new());
+    let name = |n: usize| format!("a{n}");
+    server.calls(&Vec::from_iter(
+        (0..310).map(|n| add_agent(&name(n * 77 % 310))),
+    ));
+    let page = |order: &str, page: usize| {
+        let path = format!("view?show=agents&{order}&page={page}");
+        column(&server, &path, "agent").as_array().unwrap().clone()
+    };
+    let all = |order| Vec::from_iter((1..=13).flat_map(|number| page(order, number)));
+    let names = || (0..310).map(name);
+    assert_eq!(all("sort=name"), Vec::from_iter(names()));
+    assert_eq!(all("descending=true"), Vec::from_iter(names().rev()));
+    // All are equally full, so their names decide.
+    assert_eq!(all("sort=use&descending=true"), Vec::from_iter(names()));
+    assert_eq!(page("sort=name", usize::MAX), page("sort=name", 13));
+}
+
+#[test]
+fn a_search_gives_whole_names_first_in_any_case() {
+    let server = Server::start(Service::new());
+    let agents = [
+        ("a-r1", "rack:r10"),
+        ("b", "rack:R1"),
+        ("R1", "rack:r2"),
+        ("Ünï", "os:linux"),
+    ];
+    server.calls(&agents.map(|(name, attributes)| {
+        json!({"call": "add_agent", "agent": name, "resources": "cpus:1", "attributes": attributes})
+    }));
+    let found = |text| column(&server, &format!("view?show=agents&search={text}"), "agent");
+    assert_eq!(found("r1"), json!(["R1", "b", "a-r1"]));
+    assert_eq!(found("Rack:r1"), json!(["b", "a-r1"]));
+    assert_eq!(found("%C3%BCN"), json!(["Ünï"]));
+    assert_eq!(found("os:r1"), json!([]));
+}
+
+#[test]
+fn the_tree_of_roles_has_as_many_levels_as_fit_and_follows_their_tiers() {
+    let server = Server::start(Service::new());
+    let teams = (0..30).map(|n| format!("big/team{n}"));
+    let roles = Vec::from_iter(teams.chain(["small/a/b".into()]));
+    server.calls(&[json!({"call": "add_framework", "framework": "f", "roles": roles})]);
+    assert_eq!(column(&server, "roles", "hidden_children"), json!([30, 1]));
     assert_eq!(
-        (&all["total"], &all["group_count"]),
-        (&json!(60), &json!(2))
+        column(&server, "roles?role=small", "depth"),
+        json!([0, 1, 2])
     );
-    assert_eq!(all["groups"][1]["resources"][0]["total"], 60.0);
-    assert_eq!(
-        server.json("/status/view?show=agents&by=rack&value=r1")["total"],
-        30
-    );
-    assert_eq!(
-        server.json("/status/view?show=agents&search=a5")["total"],
-        11
-    );
+    assert_eq!(server.json("/status/roles?role=big")["total"], 31);
+
+    server.calls(&[json!({"call": "set_policy", "roles": {"small": {"tier": 2}}})]);
+    eventually(|| column(&server, "roles?sort=tier&descending=true", "tier") == json!([2, 0]));
+}
+
+#[test]
+fn a_request_comes_with_its_parts_minimums_and_alternatives() {
+    let server = Server::start(Service::new());
+    let mut elastic = request("ml", "elastic", "cpus:1", 100);
+    elastic["min_count"] = 4.into();
+    elastic["alternatives"] = json!([{}, {"resources": "cpus:2"}]);
+    let parts = json!([
+        {"part": "head", "resources": "cpus:1", "count": 1},
+        {"part": "workers", "resources": "cpus:2", "count": 8, "min_count": 2},
+    ]);
+    let of_parts = json!({"call": "request", "framework": "ml", "role": "ml", "request": "of-parts", "parts": parts});
+    server.calls(&[add_requester("ml"), elastic, of_parts]);
+    let field = |field| column(&server, "view?show=requests", field);
+    assert_eq!(field("alternatives"), json!([["cpus:1", "cpus:2"], []]));
+    let parts = field("parts");
+    let minimums = [&parts[0][0], &parts[1][0], &parts[1][1]].map(|it| it["min_count"].as_u64());
+    assert_eq!(minimums, [Some(4), None, Some(2)]);
 }
 
 #[test]
@@ -67,9 +143,9 @@ fn a_task_comes_with_its_devices() {
     server.calls(&[
         json!({"call": "add_agent", "agent": "a", "resources": "gpus:2", "tasks": [task]}),
     ]);
-    for view in ["show=tasks", "show=list&what=tasks&agent=a"] {
+    for view in ["show=tasks", "show=tasks&agent=a"] {
         let page = server.json(&format!("/status/view?{view}"));
-        assert_eq!(page["list"][0]["devices"], devices, "{view}");
+        assert_eq!(page["rows"][0]["devices"], devices, "{view}");
     }
 }
 
@@ -87,7 +163,7 @@ fn a_request_for_later_has_not_waited_and_comes_last() {
         request("later", 9_000_000_000),
         request("due", 1),
     ]);
-    let rows = || server.json("/status/view?show=requests")["list"].take();
+    let rows = || server.json("/status/view?show=requests&sort=waited")["rows"].take();
     eventually(|| rows()[0]["waiting_since"].is_number());
     let later = &rows()[1];
     assert_eq!(later["request"], "later");

@@ -34,10 +34,7 @@ fn a_follower_shows_the_status_page_from_its_own_state() {
     let follower = (group.leader() + 1) % 3;
     let read = |path| group.client().json(follower, path).unwrap();
     eventually(|| (read("/status/view?show=agents")["total"] == 2).then_some(()));
-    assert_eq!(
-        read("/status/gauges")["cluster"]["health"]["role"],
-        "follower"
-    );
+    assert_eq!(read("/status/gauges")["health"]["role"], "follower");
 }
 
 #[test]

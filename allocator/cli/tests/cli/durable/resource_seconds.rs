@@ -39,9 +39,7 @@ fn every_member_has_the_same_count_and_it_outlives_a_failover_and_a_restart() {
     client.call(&json!({"call": "add_agent", "agent": "b", "resources": "gpus:8"}).to_string());
     for member in 0..3 {
         // A scrape would count the task as running on a member that has yet to hear of its end.
-        eventually(|| {
-            (client.json(member, "/status/gauges")?["cluster"]["agents"] == 2).then_some(())
-        });
+        eventually(|| (client.json(member, "/status/gauges")?["agents"] == 2).then_some(()));
         assert_eq!(scraped(&client, member), Some(total));
     }
 }

@@ -83,7 +83,10 @@ const ROUTES: &[(&str, &str, Need)] = &[
     // Opening a stream activates the framework, which neither a reader nor `HEAD` may do.
     ("GET", "/v1/events", Team),
     ("GET,HEAD", "/status/gauges", Read),
+    ("GET,HEAD", "/status/roles", Read),
     ("GET,HEAD", "/status/view", Read),
+    ("GET,HEAD", "/status/refresh", Read),
+    ("GET,HEAD", "/status/reason", Read),
     ("GET,HEAD", "/v1/clock", Read),
     ("GET,HEAD", "/v1/members", Read),
     ("GET,HEAD", "/memory-profiler/state", Read),

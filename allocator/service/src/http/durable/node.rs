@@ -8,7 +8,7 @@ use axum::http::{StatusCode, Uri};
 use offerwheel::Time;
 use offerwheel::json::Session;
 use offerwheel_raft::{Member, Role, Status};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::sync::watch;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
@@ -16,6 +16,7 @@ use tokio_util::sync::CancellationToken;
 use super::DataDir;
 use super::clocks::Clocks;
 use super::replica::Replica;
+use super::routes::describe;
 use super::transport::{TOKENS_DIFFER, sender};
 use crate::engine::unix_time;
 use crate::http::context::offload;
@@ -98,6 +99,15 @@ impl Node {
         health["leader"] = leader.map(|(node, _)| node).into();
         health["node"] = self.id.into();
         Ok(health)
+    }
+
+    pub(in crate::http) fn group(&self) -> Option<Value> {
+        let status = self.member.get()?.status();
+        Some(json!({
+            "members": describe(status.members),
+            "others": describe(status.others),
+            "unapplied": status.unapplied,
+        }))
     }
 
     /// Logs a request that was not let in, if a member sent it.

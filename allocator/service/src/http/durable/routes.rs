@@ -50,7 +50,7 @@ async fn members(State(node): State<Arc<Node>>, uri: Uri) -> Result<Response, Re
     Ok((confirmed.into_response().into_parts().0, Json(body)).into_response())
 }
 
-fn describe(peers: BTreeMap<u64, Peer>) -> Value {
+pub(super) fn describe(peers: BTreeMap<u64, Peer>) -> Value {
     Value::from_iter(peers.into_iter().map(|(node, peer)| {
         let last_heard = peer.last_heard.map(|ago| ago.as_millis() as f64 / 1000.0);
         json!({

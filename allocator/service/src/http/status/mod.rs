@@ -1,11 +1,14 @@
 //! The status page: its files, and the routes that they read.
 //!
 //! Those routes are the page's own, and change with it. However many pages are open, each kind of
-//! answer takes a small share of the time, and is given to all who ask while it is fresh.
+//! work takes a small share of the time, and its answer is given to all who ask while it is fresh.
 
-mod agents;
 mod cache;
 mod gauges;
+mod paging;
+mod query;
+mod roles;
+mod search;
 mod views;
 
 use std::sync::Arc;
@@ -17,41 +20,63 @@ use axum::extract::rejection::QueryRejection;
 use axum::extract::{Query, State};
 use axum::http::Uri;
 use axum::http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE};
-use axum::response::IntoResponse;
+use axum::response::{IntoResponse, Response};
 use axum::routing::get;
+use offerwheel::{Allocator, Time};
+use serde_json::Value;
 
 use super::context::{Context, offload};
 use super::refusal::Refusal;
-use super::turns::Turn;
+use super::turns::{Turn, Turns};
 use cache::Cache;
-use views::{Show, View};
+use gauges::Gauges;
+use query::View;
+use views::Waiter;
 
 const SCRIPT: &str = "text/javascript; charset=utf-8";
 
 /// The path, type and text of each.
 #[rustfmt::skip]
-const FILES: [(&str, &str, &str); 7] = [
+const FILES: [(&str, &str, &str); 16] = [
     ("/", "text/html; charset=utf-8", include_str!("page/index.html")),
     ("/status/page/page.css", "text/css; charset=utf-8", include_str!("page/page.css")),
-    ("/status/page/main.js", SCRIPT, include_str!("page/main.js")),
+    ("/status/page/address.js", SCRIPT, include_str!("page/address.js")),
+    ("/status/page/agents.js", SCRIPT, include_str!("page/agents.js")),
+    ("/status/page/cluster.js", SCRIPT, include_str!("page/cluster.js")),
     ("/status/page/dom.js", SCRIPT, include_str!("page/dom.js")),
+    ("/status/page/feed.js", SCRIPT, include_str!("page/feed.js")),
     ("/status/page/format.js", SCRIPT, include_str!("page/format.js")),
-    ("/status/page/gauges.js", SCRIPT, include_str!("page/gauges.js")),
-    ("/status/page/views.js", SCRIPT, include_str!("page/views.js")),
+    ("/status/page/main.js", SCRIPT, include_str!("page/main.js")),
+    ("/status/page/patch.js", SCRIPT, include_str!("page/patch.js")),
+    ("/status/page/roles.js", SCRIPT, include_str!("page/roles.js")),
+    ("/status/page/screens.js", SCRIPT, include_str!("page/screens.js")),
+    ("/status/page/section.js", SCRIPT, include_str!("page/section.js")),
+    ("/status/page/table.js", SCRIPT, include_str!("page/table.js")),
+    ("/status/page/timeline.js", SCRIPT, include_str!("page/timeline.js")),
+    ("/status/page/work.js", SCRIPT, include_str!("page/work.js")),
 ];
 
 /// Even if a name were ever taken for markup, it could run nothing and send nothing anywhere.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; \
                       img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
+/// Each kind of work has a line of its own, so that none waits behind another's turns.
 struct Status {
     context: Arc<Context>,
-    /// Apart from the others, since it must not wait for the allocator as they do.
-    gauges: Cache,
-    views: Cache,
-    /// Apart from the views, so that slow reasons do not keep the rows from showing.
-    reasons: Cache,
+    gauges: Cache<Arc<Gauges>>,
+    answers: Cache<Bytes>,
+    /// Reading the gauges, which must not wait for the allocator as the others do.
+    readings: Turns,
+    /// Views that somebody has just asked for. They come seldom, so most find nobody in line.
+    openings: Turns,
+    /// Views that a page already shows.
+    refreshes: Turns,
+    /// The costliest, since each runs a cycle.
+    reasons: Turns,
 }
+
+type Shared = State<Arc<Status>>;
+type Asked<T> = Result<Query<T>, QueryRejection>;
 
 pub(super) fn files() -> Router {
     FILES
@@ -67,51 +92,91 @@ pub(super) fn files() -> Router {
 }
 
 pub(super) fn data(context: Arc<Context>) -> Router {
+    let fiftieth = || Turns::new(50, Duration::from_millis(200));
     let status = Status {
         context,
-        gauges: Cache::new(Duration::from_secs(1)),
-        views: Cache::new(Duration::from_secs(2)),
-        reasons: Cache::new(Duration::from_secs(2)),
+        gauges: Cache::new(),
+        answers: Cache::new(),
+        readings: fiftieth(),
+        // The burst is enough for dozens of searches of a large cluster.
+        openings: Turns::new(25, Duration::from_secs(1)),
+        refreshes: fiftieth(),
+        reasons: fiftieth(),
     };
     Router::new()
         .route("/status/gauges", get(gauges))
+        .route("/status/roles", get(roles))
         .route("/status/view", get(view))
+        .route("/status/refresh", get(refresh))
+        .route("/status/reason", get(reason))
         .with_state(Arc::new(status))
 }
 
-async fn gauges(State(status): State<Arc<Status>>) -> Result<impl IntoResponse, Refusal> {
-    let context = Arc::clone(&status.context);
-    let read =
-        async |mut turn: Turn| offload(move || (turn.run(|| gauges::read(&context)), turn)).await;
-    status.gauges.get("", read).await.map(json)
+async fn gauges(State(status): Shared) -> Result<Response, Refusal> {
+    let gauges = status.gauges().await?;
+    Ok(json(gauges.cluster(&status.context.host).to_string()))
 }
 
-async fn view(
-    State(status): State<Arc<Status>>,
-    uri: Uri,
-    view: Result<Query<View>, QueryRejection>,
-) -> Result<impl IntoResponse, Refusal> {
+async fn roles(State(status): Shared, view: Asked<View>) -> Result<Response, Refusal> {
     let Query(view) = view?;
-    let cache = match view.show {
-        Show::Reason => &status.reasons,
-        _ => &status.views,
-    };
-    let host = &status.context.host;
-    // The turn goes with the work, so that a stuck allocator is sent no more of it.
-    let read = async |mut turn: Turn| {
-        let seen = host.look(move |session, now| (turn.run(|| view.read(session, now)), turn));
-        let (text, turn) = seen.await?;
-        Ok((text?, turn))
-    };
-    let answer = cache.get(uri.query().unwrap_or_default(), read);
-    let answer = status.context.closing.run_until_cancelled(answer).await;
-    answer.ok_or_else(Refusal::stopping)?.map(json)
+    let gauges = status.gauges().await?;
+    let page = offload(move || roles::page(&gauges, &view)).await?;
+    Ok(json(page.to_string()))
 }
 
-fn json(body: Bytes) -> impl IntoResponse {
+async fn view(State(status): Shared, uri: Uri, view: Asked<View>) -> Result<Response, Refusal> {
+    let Query(view) = view?;
+    let read = move |allocator: &Allocator, now| views::read(allocator, &view, now);
+    status.look(&status.openings, &uri, read).await
+}
+
+async fn refresh(State(status): Shared, uri: Uri, view: Asked<View>) -> Result<Response, Refusal> {
+    let Query(view) = view?;
+    let read = move |allocator: &Allocator, now| views::read(allocator, &view, now);
+    status.look(&status.refreshes, &uri, read).await
+}
+
+async fn reason(State(status): Shared, uri: Uri, who: Asked<Waiter>) -> Result<Response, Refusal> {
+    let Query(who) = who?;
+    let read = move |allocator: &Allocator, now| who.reason(allocator, now);
+    status.look(&status.reasons, &uri, read).await
+}
+
+impl Status {
+    async fn gauges(&self) -> Result<Arc<Gauges>, Refusal> {
+        let monitor = self.context.monitor.clone();
+        let read = async |mut turn: Turn| {
+            offload(move || (turn.run(|| Arc::new(Gauges::read(&monitor))), turn)).await
+        };
+        self.gauges.get("", &self.readings, read).await
+    }
+
+    /// What `read` finds in the state, with the time of that as `now`.
+    async fn look(
+        &self,
+        turns: &Turns,
+        uri: &Uri,
+        read: impl FnOnce(&Allocator, Time) -> Value + Send + 'static,
+    ) -> Result<Response, Refusal> {
+        let host = &self.context.host;
+        // The turn goes with the work, so that a stuck allocator is sent no more of it.
+        let read = async |mut turn: Turn| {
+            let seen = host
+                .look(move |session, now| (turn.run(|| read(session.allocator(), now)), now, turn));
+            let (mut answer, now, turn) = seen.await?;
+            answer["now"] = now.as_secs_f64().into();
+            Ok((Bytes::from(answer.to_string()), turn))
+        };
+        let answer = (self.answers).get(uri.query().unwrap_or_default(), turns, read);
+        let answer = self.context.closing.run_until_cancelled(answer).await;
+        answer.ok_or_else(Refusal::stopping)?.map(json)
+    }
+}
+
+fn json(body: impl Into<Bytes>) -> Response {
     let headers = [
         (CONTENT_TYPE, "application/json"),
         (CACHE_CONTROL, "no-store"),
     ];
-    (headers, body)
+    (headers, body.into()).into_response()
 }

@@ -1,76 +1,62 @@
 // The pieces that the page is built from. Strings only ever become text nodes, never markup.
 
-import { amount, count, percent } from "./format.js";
+import { amount, clock, fromNow, percent } from "./format.js";
 
 /** An element from "tag.class.class", and its children. Those that are false or null are left out. */
 export function el(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
   const element = document.createElement(tag);
-  element.classList.add(...classes);
-  element.append(...children.flat().filter((child) => child !== false && child != null));
+  if (classes.length > 0) element.classList.add(...classes);
+  element.append(...children.flat(Infinity).filter((child) => child !== false && child != null));
   return element;
 }
 
-/** Leaves equal content alone, so that a refresh does not undo a selection or move the focus. */
-export function show(place, ...children) {
-  const content = el("div", ...children);
-  if (!content.isEqualNode(place.firstChild)) place.replaceChildren(content);
+export const set = (element, properties) => Object.assign(element, properties);
+
+/** Says which element of the page this one stands for when it is drawn again. */
+export function keyed(key, element) {
+  element.dataset.key = key;
+  return element;
 }
 
-export function link(text, place) {
-  return Object.assign(el("a", text), { href: `#${new URLSearchParams(place)}` });
-}
-
+export const link = (text, place) => set(el("a", text), { href: `#${new URLSearchParams(place)}` });
 export const roleLink = (role) => link(role, { role });
 export const agentLink = (agent) => link(agent, { agent });
 
-export function button(selector, text, onclick) {
-  return Object.assign(el(`button.${selector}`, text), { onclick });
-}
+export const button = (text, onclick) => keyed(text, set(el("button", text), { type: "button", onclick }));
 
-/** `columns` maps each heading to a function that makes its cell from a row. */
-export function table(columns, rows, none) {
-  if (rows.length === 0) return el("p.quiet", none);
-  const cell = (row, [column, make]) => {
-    const td = el("td", el("div", make(row)));
-    td.dataset.column = column;
-    return td;
-  };
-  return el(
-    "table",
-    el("thead", el("tr", Object.keys(columns).map((column) => el("th", column)))),
-    el("tbody", rows.map((row) => el("tr", Object.entries(columns).map((it) => cell(row, it))))),
-  );
-}
+/** A short mark. Its tone is "good", "warn", "bad" or "plain". */
+export const tag = (tone, text) => el(`span.tag.${tone}`, text);
 
-/** Says that a table is not all there is. */
-export function shownOf(shown, total, hint) {
-  return total > shown && el("p.quiet", `${count(shown)} of ${count(total)} shown. ${hint}`);
+export const joined = (items, between) => items.flatMap((item, place) => (place > 0 ? [between, item] : [item]));
+
+/** A time, both from now and by the clock. */
+export const moment = (time, now) => [fromNow(time, now), el("small", clock(time, now))];
+
+/** Sets a property to the share that `value` is of `total`. */
+export function scaled(element, property, value, total) {
+  element.style[property] = `${total > 0 ? Math.max(0, Math.min(100, (100 * value) / total)).toFixed(1) : 0}%`;
+  return element;
 }
 
 /** A bar of `held` out of `total`, with a mark for each of a guarantee and a limit. */
 export function bar(held, total, marks = {}) {
-  const place = (element, property, value) => {
-    element.style[property] = `${total > 0 ? Math.min(100, (100 * value) / total).toFixed(1) : 0}%`;
-    return element;
-  };
-  const set = Object.entries(marks).filter(([, value]) => value != null);
+  const given = Object.entries(marks).filter(([, value]) => value != null);
   return el(
     "div.bar",
-    place(el("div.fill"), "width", held),
-    set.map(([name, value]) => place(el(`div.mark.${name}`), "left", value)),
+    scaled(el("div.fill"), "width", held, total),
+    given.map(([name, value]) => scaled(el(`div.mark.${name}`), "left", value, total)),
   );
 }
 
-/** How full each of some resources is. */
-export function meters(resources, selector = "div.meters") {
-  const meter = ({ name, held, total }) =>
-    el(
-      "div.meter",
-      el("b", name),
-      ` ${percent(total > 0 ? held / total : 0)}`,
-      bar(held, total),
-      el("small", `${amount(name, held)} of ${amount(name, total)}`),
-    );
-  return el(selector, resources.map(meter));
+/** How full a resource is, from what is `held` of it, or else from what is `free`. */
+export function meter({ name, total, free, held = total - free }) {
+  const [all, part] = [total, free ?? held].map((it) => amount(name, it));
+  return keyed(name, el(
+    "div.meter",
+    el("b", name),
+    ` ${percent(held, total)}`,
+    bar(held, total),
+    el("small", free == null ? `${part} of ${all}` : `${part} free of ${all}`),
+  ));
 }

@@ -1,171 +1,127 @@
-// Lays the page out for the address after "#", and keeps it up to date.
+// Opens the screen that the address names, keeps it up to date, and says when it is not.
 //
-// Gauges, views and their details are each fetched in a loop of their own. So one that waits for
+// Gauges, roles, views and reasons are each fetched in a loop of their own. So one that waits for
 // the allocator does not hold up the others.
 
-import { el, show } from "./dom.js";
-import * as gauges from "./gauges.js";
-import * as views from "./views.js";
+import { address, restorePlace } from "./address.js";
+import { doubt, standing } from "./cluster.js";
+import { el, link, set } from "./dom.js";
+import { Feed, keepFresh, session, signIn } from "./feed.js";
+import { clock } from "./format.js";
+import { patch, whenStill } from "./patch.js";
+import { TABS, screenFor } from "./screens.js";
+import { Section } from "./section.js";
 
 const REFRESH_MS = 2000;
-const TOKEN = "offerwheel-token";
+const REASON_REFRESH_MS = 5000;
+
+/** How old the gauges may be, and any table, before the banner says so. In seconds. */
+const SILENCE = 6;
+const LATE = 30;
 
 const byId = (id) => document.getElementById(id);
-const queryOf = (query) => String(new URLSearchParams(query));
+const main = document.querySelector("main");
 
-/** The last gauges, and what is wrong with each loop. */
-let latest = null;
-const troubles = new Map();
+/** Each ends its loops when it is aborted: one at a refusal of the token, one on leaving a screen. */
+let visit = null;
+let screen = null;
 
-/** What is on the page now. Its loops end when it is aborted. */
-let page = null;
+let gauges = null;
+let sections = [];
 
-function sections({ role, agent, search, by, value }) {
-  const roles = (draw) => ({ title: "Roles", fromGauges: draw });
-  if (role != null) {
-    const tree = roles((it) => gauges.roleTree(it, role, redraw));
-    const parts = [views.requests, views.holds, views.tasks, views.filters];
-    return [`Role ${role}`, tree, ...parts.map((part) => part({ role }))];
-  }
-  if (agent != null) {
-    const parts = [views.tasks, views.holds, views.offers, views.filters];
-    return [`Agent ${agent}`, views.agent(agent), ...parts.map((part) => part({ agent }))];
-  }
-  if (search != null) {
-    const parts = [views.requests, views.tasks, views.agents];
-    return [`Names with “${search}”`, roles((it) => gauges.foundRoles(it, search)), ...parts.map((part) => part({ search }))];
-  }
-  if (by != null && value != null) return [`Agents with ${by}: ${value}`, views.agents({ by, value })];
-  return [
-    null,
-    { title: "Cluster", fromGauges: gauges.cluster },
-    roles((it) => gauges.roleTree(it, null, redraw)),
-    views.requests({}),
-    views.holds({}),
-    views.agents(by == null ? {} : { by }),
-  ];
-}
+/** When the gauges were first asked for, and when they last showed a service in good order. */
+let began = null;
+let lastUpdate = null;
 
-function open() {
-  const before = page;
-  before?.stop.abort();
-  const address = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
-  const [heading, ...parts] = sections(address);
-  // Answers stay while only the grouping changes, so that the page keeps its place.
-  const isSame = before?.heading === heading;
-  page = { heading, parts, stop: new AbortController(), answers: isSame ? before.answers : new Map() };
-  for (const part of parts) part.place = el("div", el("p.quiet", "…"));
-  const main = [heading && el("h1", heading), ...parts.map((it) => el("section", el("h2", it.title), it.place))];
-  document.querySelector("main").replaceChildren(...main.filter(Boolean));
-  document.title = heading ? `${heading} · offerwheel` : "offerwheel";
-  byId("search").search.value = address.search ?? "";
-  if (!isSame) scrollTo(0, 0);
-  draw();
-
-  const { answers, stop } = page;
-  const read = async (query) => {
-    answers.set(queryOf(query), await get(`status/view?${queryOf(query)}`, stop.signal));
-    draw();
-  };
-  const queries = parts.filter((it) => it.query).map((it) => it.query);
-  const details = () => parts.flatMap((it) => {
-    const answer = it.details && answers.get(queryOf(it.query));
-    return answer?.list ? it.details(answer) : [];
+function begin() {
+  visit = new AbortController();
+  began = Date.now();
+  lastUpdate = null;
+  gauges = new Feed("gauges", {}, visit.signal, () => {
+    if (!gauges.failure && !doubt(gauges.answer)) lastUpdate = gauges.answeredAt / 1000;
+    for (const section of sections) if (section.feed === gauges) section.redraw();
+    whenStill(showFreshness);
   });
-  const isNew = (query) => !answers.has(queryOf(query));
-  repeat("gauges", stop.signal, async () => {
-    latest = await get("status/gauges", stop.signal);
-    draw();
-  });
-  repeat("views", stop.signal, async () => {
-    for (const query of queries.toSorted((a, b) => isNew(b) - isNew(a))) await read(query);
-    const wanted = new Set([...queries, ...details()].map(queryOf));
-    for (const key of answers.keys()) if (!wanted.has(key)) answers.delete(key);
-  });
-  // New rows get their details at once, and the others in turn.
-  let stale = [];
-  repeat("details", stop.signal, async () => {
-    if (stale.length === 0) stale = details();
-    const query = details().find(isNew);
-    if (query ?? stale.length > 0) await read(query ?? stale.shift());
-    return details().some(isNew) ? 0 : 250;
-  });
+  const loaded = gauges.load();
+  keepFresh(() => [gauges], REFRESH_MS, visit.signal);
+  open(loaded);
 }
 
-function draw() {
-  if (!latest?.cluster) return;
-  const { now, health } = latest.cluster;
-  const answer = (query) => page.answers.get(queryOf(query));
-  for (const part of page.parts) {
-    const answered = part.query && answer(part.query);
-    if (part.fromGauges && part.drawn !== latest) show(part.place, part.fromGauges(latest));
-    else if (answered?.error) show(part.place, el("p.quiet", answered.error.message));
-    else if (answered) show(part.place, part.draw(answered, now, answer));
-    part.drawn = latest;
+/** Lays out the screen. Its place is restored when its own answers have come, and `awaited`. */
+function open(awaited) {
+  screen?.abort();
+  screen = new AbortController();
+  const signal = AbortSignal.any([visit.signal, screen.signal]);
+  const { tab, heading, sections: specs } = screenFor(address());
+  const h1 = set(el("h1", heading), { tabIndex: -1 });
+  const hadFocus = main.contains(document.activeElement);
+  sections = specs.map((spec) => new Section(spec, gauges, signal));
+  main.replaceChildren(h1, ...sections.map((it) => it.element));
+  if (hadFocus) h1.focus();
+  scrollTo(0, 0);
+
+  const tabs = Object.entries(TABS).map(([name, place]) => set(link(name, place), { ariaCurrent: name === tab ? "page" : null }));
+  patch(document.querySelector("nav"), tabs);
+  document.title = `${h1.textContent} · offerwheel`;
+  byId("search").search.value = address().search ?? "";
+
+  const own = sections.filter((it) => it.feed !== gauges);
+  const loaded = Promise.all([awaited, ...own.map((it) => it.feed.load())]);
+  restorePlace(loaded.then(() => new Promise(whenStill)), signal);
+  for (const route of ["roles", "view"]) {
+    const isKept = ({ spec, feed }) => feed.route === route && !(spec.isSteady && feed.answer);
+    keepFresh(() => own.filter(isKept).map((it) => it.feed), REFRESH_MS, signal);
   }
-  const follows = health.role === "follower" ? ` of node ${health.leader}` : "";
-  byId("member").textContent = health.error?.message ?? (health.durable ? `node ${health.node}, ${health.role}${follows}` : "state in memory");
+  keepFresh(() => own.flatMap((it) => it.reasons), REASON_REFRESH_MS, signal);
 }
 
-function redraw() {
-  for (const part of page.parts) part.drawn = null;
-  draw();
+/** Why the service cannot be asked, if it cannot. */
+function silence() {
+  const isLate = Date.now() - (gauges.answeredAt ?? began) > 1000 * SILENCE;
+  return gauges.failure?.message ?? (isLate ? "the service does not answer" : null);
 }
 
-/** Runs `step` again and again, while the page is seen. It may say how long to wait. */
-async function repeat(name, signal, step) {
-  while (!signal.aborted) {
-    let pause = REFRESH_MS;
-    try {
-      if (!document.hidden) pause = (await step()) ?? pause;
-      troubles.delete(name);
-    } catch (error) {
-      if (!signal.aborted) troubles.set(name, error.message);
-    }
-    const [trouble] = troubles.values();
-    Object.assign(byId("trouble"), { hidden: !trouble, textContent: trouble ?? "" });
-    await new Promise((wake) => setTimeout(wake, pause));
-  }
+/** The banner's words, if there is cause for it. */
+function trouble() {
+  const why = silence() ?? (gauges.answer && doubt(gauges.answer));
+  if (why) return `Not live: ${why}. ${lastUpdate ? `The last update was at ${clock(lastUpdate)}.` : "What is shown may be old."}`;
+  const oldest = Math.min(...sections.map((it) => it.time ?? Infinity));
+  return Date.now() / 1000 - oldest > LATE ? `Not all live: some tables are from ${clock(oldest)}, and wait for the allocator.` : null;
 }
 
-/** A refusal of this one question is an answer. One of the whole service is thrown. */
-async function get(path, signal) {
-  const token = sessionStorage.getItem(TOKEN);
-  const headers = token ? { Authorization: `Bearer ${token}` } : {};
-  const response = await fetch(path, { headers, signal }).catch(() => {
-    throw new Error("The service does not answer. This is what it last showed.");
-  });
-  if (response.status === 401) {
-    askForToken(token ? "That is not the service’s token." : "");
-    signal.throwIfAborted();
-  }
-  const answer = await response.json();
-  if (response.status >= 500 || response.status === 403) throw new Error(`Some of this is out of date: ${answer.error.message}.`);
-  return answer;
+function showFreshness() {
+  if (visit.signal.aborted) return;
+  const words = trouble();
+  patch(byId("trouble"), words ? [el("p", words)] : []);
+  const state = silence() ? "no answer" : gauges.answer && standing(gauges.answer);
+  const parts = [state, lastUpdate && `updated ${clock(lastUpdate)}`];
+  patch(byId("standing"), [new Text(parts.filter(Boolean).join(" · "))]);
+  main.classList.toggle("old", Boolean(silence() ?? (gauges.answer && doubt(gauges.answer))));
+  for (const section of sections) section.showAge();
 }
 
-function askForToken(trouble) {
-  page.stop.abort();
-  sessionStorage.removeItem(TOKEN);
-  troubles.clear();
-  if (trouble) troubles.set("gauges", trouble);
-  document.querySelector("main").replaceChildren();
+session.addEventListener("refused", ({ detail }) => {
+  if (visit.signal.aborted) return;
+  visit.abort();
+  for (const place of [main, byId("trouble"), byId("standing")]) place.replaceChildren();
+  byId("refusal").textContent = detail;
   byId("sign-in").hidden = false;
   byId("sign-in").token.focus();
-}
-
+});
 byId("sign-in").onsubmit = (event) => {
   event.preventDefault();
-  // A header can carry nothing else, and so neither can a token.
-  sessionStorage.setItem(TOKEN, event.target.token.value.trim().replace(/[^!-~]/g, "?"));
+  signIn(event.target.token.value);
   event.target.reset();
   event.target.hidden = true;
-  open();
+  begin();
 };
 byId("search").onsubmit = (event) => {
   event.preventDefault();
   const search = event.target.search.value.trim();
-  location.hash = search && queryOf({ search });
+  location.hash = search && new URLSearchParams({ search });
 };
-addEventListener("hashchange", open);
-open();
+addEventListener("hashchange", () => visit.signal.aborted || open());
+// A tab that comes back into view has old figures, and must say so before they are read.
+document.addEventListener("visibilitychange", showFreshness);
+setInterval(() => whenStill(showFreshness), 500);
+begin();

@@ -1,0 +1,64 @@
+//! What a table of the page asks for.
+
+use offerwheel::Role;
+use serde::{Deserialize, Deserializer, de};
+
+use super::search::Search;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct View {
+    /// The roles have a route of their own, which needs none.
+    #[serde(default)]
+    pub(super) show: Show,
+    #[serde(default)]
+    pub(super) search: Search,
+    /// Only what lies in this role's subtree.
+    #[serde(default, deserialize_with = "some_role")]
+    pub(super) role: Option<Role>,
+    /// Only what has to do with this agent.
+    pub(super) agent: Option<String>,
+    /// The attribute by which agents are grouped. Agents are narrowed to those with this `value` of
+    /// it, or if none is given, to those without it.
+    pub(super) by: Option<String>,
+    pub(super) value: Option<String>,
+    /// A column. A table that has no such column goes by name.
+    #[serde(default)]
+    pub(super) sort: String,
+    #[serde(default)]
+    pub(super) descending: bool,
+    /// Counted from 1. One beyond the last is the last.
+    #[serde(default)]
+    pub(super) page: usize,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Show {
+    #[default]
+    Agents,
+    Attributes,
+    Bookings,
+    Devices,
+    Filters,
+    Groups,
+    Maintenance,
+    Offers,
+    Requests,
+    Tasks,
+}
+
+impl View {
+    pub(super) fn has_role(&self, role: &Role) -> bool {
+        self.role.as_ref().is_none_or(|root| root.contains(role))
+    }
+}
+
+pub(super) fn role<'de, D: Deserializer<'de>>(text: D) -> Result<Role, D::Error> {
+    let role = String::deserialize(text)?.parse();
+    role.map_err(de::Error::custom)
+}
+
+fn some_role<'de, D: Deserializer<'de>>(text: D) -> Result<Option<Role>, D::Error> {
+    role(text).map(Some)
+}

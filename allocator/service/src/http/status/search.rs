@@ -1,0 +1,82 @@
+//! Finding a name by a part of it, in any case.
+
+use offerwheel::Attributes;
+use serde::Deserialize;
+
+/// The text that is looked for, in lower case. If it is empty, everything is found alike.
+#[derive(Default, Deserialize)]
+#[serde(from = "String")]
+pub(super) struct Search(String);
+
+/// How well something fits a search, the best first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Fit {
+    /// The text is its whole name.
+    Name,
+    /// The text is the whole of something else about it, such as its rack.
+    Detail,
+    Part,
+}
+
+impl From<String> for Search {
+    fn from(text: String) -> Self {
+        Self(text.trim().to_lowercase())
+    }
+}
+
+impl Search {
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The best fit of a name and of some details, which are looked at only if they can matter.
+    pub(super) fn fit(
+        &self,
+        name: &str,
+        details: impl FnOnce(&Self) -> Option<Fit>,
+    ) -> Option<Fit> {
+        if self.is_empty() {
+            return Some(Fit::Part);
+        }
+        match find(&self.0, name, Fit::Name) {
+            Some(Fit::Name) => Some(Fit::Name),
+            part => details(self).or(part),
+        }
+    }
+
+    pub(super) fn in_details<'a>(&self, details: impl IntoIterator<Item = &'a str>) -> Option<Fit> {
+        let fits = details.into_iter();
+        fits.filter_map(|it| find(&self.0, it, Fit::Detail)).min()
+    }
+
+    /// Finds a key, a value, or both as in `rack:r1`.
+    pub(super) fn in_attributes(&self, attributes: &Attributes) -> Option<Fit> {
+        let pair = self.0.split_once(':');
+        let fits = attributes.iter().filter_map(|(key, value)| match pair {
+            Some((its_key, its_value)) if find(its_key, key, Fit::Detail) == Some(Fit::Detail) => {
+                find(its_value.trim_start(), value, Fit::Detail)
+            }
+            _ => self.in_details([key, value]),
+        });
+        fits.min()
+    }
+}
+
+/// Gives `whole` if the two are the same but for case.
+fn find(lower: &str, text: &str, whole: Fit) -> Option<Fit> {
+    // Nearly every name is ASCII, and needs no copy.
+    let (is_found, length) = if text.is_ascii() {
+        let mut windows = text.as_bytes().windows(lower.len().max(1));
+        let is_found =
+            lower.is_empty() || windows.any(|it| it.eq_ignore_ascii_case(lower.as_bytes()));
+        (is_found, text.len())
+    } else {
+        let text = text.to_lowercase();
+        (text.contains(lower), text.len())
+    };
+    is_found.then_some(if length == lower.len() {
+        whole
+    } else {
+        Fit::Part
+    })
+}

@@ -1,13 +1,14 @@
-//! What open status pages cost a large cluster's callers.
+//! What open status pages cost a large cluster's callers, and how long a search takes among them.
 
 use std::fmt::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::served::{Served, serve};
+use crate::timed;
 
 const AGENTS: usize = 100_000;
 const ROLES: usize = 1000;
@@ -15,9 +16,15 @@ const PAGES: usize = 10;
 const ROUNDS: usize = 5;
 const ROUND: Duration = Duration::from_secs(8);
 
-/// The rate of calls without pages and with them, in turn. Each page looks at something else.
+/// The rests of the page's loops, as in its `main.js`.
+const REFRESH: Duration = Duration::from_secs(2);
+const REASON_REFRESH: Duration = Duration::from_secs(5);
+
+/// The rate of calls without pages and with them, in turn. Each page looks at something else, and
+/// somebody keeps searching.
 pub(crate) fn cost() {
     let served = full_cluster();
+    let mut searches = Vec::new();
     let mut ratios = Vec::from_iter((0..ROUNDS).map(|_| {
         let alone = rate_of_calls(&served);
         let closed = AtomicBool::new(false);
@@ -26,8 +33,15 @@ pub(crate) fn cost() {
                 let (served, closed) = (&served, &closed);
                 scope.spawn(move || look(served, page, closed));
             }
-            // Opening them has a burst of its own.
-            thread::sleep(Duration::from_secs(2));
+            // Opening them, and their first refresh, have bursts of their own.
+            thread::sleep(2 * REFRESH);
+            scope.spawn(|| {
+                while !closed.load(Ordering::Relaxed) {
+                    let tables = search_screen(&format!("A{}", searches.len() + 1));
+                    searches.push(timed(|| drop(open(&served, &tables))));
+                    thread::sleep(REFRESH);
+                }
+            });
             let rate = rate_of_calls(&served);
             closed.store(true, Ordering::Relaxed);
             rate
@@ -39,6 +53,13 @@ pub(crate) fn cost() {
     println!(
         "pages: the median round kept {:.1}% of the rate",
         100.0 * ratios[ROUNDS / 2]
+    );
+    searches.sort_unstable();
+    println!(
+        "pages: of {} searches, the median took {:.0?} and the slowest {:.0?}",
+        searches.len(),
+        searches[searches.len() / 2],
+        searches[searches.len() - 1],
     );
 }
 
@@ -67,7 +88,7 @@ fn full_cluster() -> Served {
     served
 }
 
-fn request(n: usize, name: &str, count: usize) -> serde_json::Value {
+fn request(n: usize, name: &str, count: usize) -> Value {
     json!({
         "call": "request", "framework": "f", "role": role(n), "request": name,
         "resources": "cpus:8", "count": count,
@@ -94,33 +115,85 @@ fn rate_of_calls(served: &Served) -> f64 {
     f64::from(made) / started.elapsed().as_secs_f64()
 }
 
-/// Asks what the page's three loops ask, as often as they do.
+/// The first request of each table on one screen, as in the page's `screens.js`.
+fn screen(page: usize) -> Vec<String> {
+    let work = [
+        "roles?sort=share&descending=true",
+        "view?show=requests&sort=waited&descending=true",
+        "view?show=bookings&sort=start",
+    ];
+    let tasks = [
+        "view?show=tasks&sort=name",
+        "view?show=offers&sort=agent",
+        "view?show=filters&sort=agent",
+    ];
+    match page % 5 {
+        0 => (work.into_iter())
+            .chain(["view?show=maintenance&sort=start"])
+            .map(String::from)
+            .collect(),
+        1 => (work.iter().chain(&tasks))
+            .map(|table| format!("{table}&role={}", role(page)))
+            .collect(),
+        2 => vec![format!("view?show=groups&by=rack&sort=name&page={page}")],
+        3 => vec![format!(
+            "view?show=agents&sort=use&descending=true&page={page}"
+        )],
+        _ => search_screen(&format!("{page}7")),
+    }
+}
+
+fn search_screen(text: &str) -> Vec<String> {
+    let tables = [
+        "roles?",
+        "view?show=requests&",
+        "view?show=tasks&",
+        "view?show=agents&",
+    ];
+    Vec::from(tables.map(|table| format!("{table}search={text}&sort=name")))
+}
+
+/// Asks for all of a screen's tables at once, and gives their answers.
+fn open(served: &Served, tables: &[String]) -> Vec<Value> {
+    let answers = thread::scope(|scope| {
+        let ask = |table| scope.spawn(move || served.json(&format!("/status/{table}")));
+        let asked = Vec::from_iter(tables.iter().map(ask));
+        Vec::from_iter(asked.into_iter().map(|it| it.join().unwrap()))
+    });
+    for answer in &answers {
+        assert!(answer["rows"].is_array(), "{answer}");
+    }
+    answers
+}
+
+/// Opens a screen, and then asks what the page's four loops ask, as often as they do.
 fn look(served: &Served, page: usize, closed: &AtomicBool) {
-    let role = role(page);
-    let views = match page % 3 {
-        0 => [
-            "requests".into(),
-            "list&what=holds".into(),
-            "agents&by=rack".into(),
-        ],
-        1 => ["requests", "list&what=holds", "tasks"].map(|it| format!("{it}&role={role}")),
-        _ => ["requests", "tasks", "agents"].map(|it| format!("{it}&search={page}7")),
-    };
-    let reason = format!("reason&framework=f&role={role}&request=waits");
-    let repeat = |paths: &[String], pause| {
-        while !closed.load(Ordering::Relaxed) {
-            for path in paths {
-                let mut response = served.get(path);
+    let tables = screen(page);
+    let answers = open(served, &tables);
+    let rows = answers.iter().flat_map(|it| it["rows"].as_array().unwrap());
+    let reasons = rows.filter_map(|row| {
+        let [role, request] = [row["role"].as_str()?, row["request"].as_str()?];
+        Some(format!("reason?framework=f&role={role}&request={request}"))
+    });
+    let reasons = Vec::from_iter(reasons);
+    let again = tables.iter().map(|it| it.replacen("view?", "refresh?", 1));
+    let (roles, views): (Vec<_>, Vec<_>) = again.partition(|it| it.starts_with("roles?"));
+
+    let is_open = || !closed.load(Ordering::Relaxed);
+    let repeat = |paths: &[String], rest| {
+        while is_open() {
+            for path in paths.iter().take_while(|_| is_open()) {
+                let mut response = served.get(&format!("/status/{path}"));
                 assert!([200, 503].contains(&response.status().as_u16()), "{path}");
                 response.body_mut().read_to_vec().unwrap();
             }
-            thread::sleep(Duration::from_millis(pause));
+            thread::sleep(rest);
         }
     };
-    let view = |query| format!("/status/view?show={query}");
     thread::scope(|scope| {
-        scope.spawn(|| repeat(&["/status/gauges".into()], 2000));
-        scope.spawn(|| repeat(&views.map(view), 2000));
-        repeat(&[view(reason)], 250);
+        scope.spawn(|| repeat(&["gauges".into()], REFRESH));
+        scope.spawn(|| repeat(&roles, REFRESH));
+        scope.spawn(|| repeat(&views, REFRESH));
+        repeat(&reasons, REASON_REFRESH);
     });
 }

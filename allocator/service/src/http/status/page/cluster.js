@@ -6,6 +6,7 @@ import { bytes, count, span } from "./format.js";
 /** A member with more of its log to play than this is showing the past. */
 const MAX_UNAPPLIED = 1000;
 
+/** The states of a member that answers. */
 const TONES = { ok: "good", behind: "warn" };
 
 export const cluster = {
@@ -54,7 +55,7 @@ export const members = {
     { title: "Role", width: 2, cell: (row) => roleOf(row, health) },
     { title: "Health", sort: "-state", width: 5, cell: (row) => [tag(TONES[row.state] ?? "bad", row.state), row.problem && el("small", row.problem)] },
     { title: "Last heard", width: 2, cell: (row) => (row.last_heard == null ? "not yet" : `${span(row.last_heard)} ago`) },
-    { title: "Entries behind", width: 2, cell: (row) => row.lag != null && count(row.lag) },
+    { title: "Entries behind", width: 2, cell: (row) => row.lag != null && row.state in TONES && count(row.lag) },
   ],
 };
 

@@ -129,3 +129,12 @@ fn preemption_makes_room_for_a_gang() {
     assert_eq!(result["preemptions"], 2);
     assert_eq!(result["gangs"]["max_wait_seconds"], 0.0);
 }
+
+#[test]
+fn preemption_with_gangs_gets_no_warning() {
+    let jobs = table(HEADER, &[(1, "a,0,10,8,3,")]);
+    let folder = Folder::with(&[("jobs", &jobs), ("racks", RACKS)]);
+    let output = folder.run("--jobs jobs --nodes racks --preempt");
+    assert!(output.status.success());
+    assert_eq!(String::from_utf8(output.stderr).unwrap(), "");
+}

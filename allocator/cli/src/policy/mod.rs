@@ -82,6 +82,18 @@ impl Default for Policy {
     }
 }
 
+impl Default for RolePolicy {
+    fn default() -> Self {
+        Self {
+            weight: 1.0,
+            tier: 0,
+            guarantees: Quantities::default(),
+            limits: Quantities::default(),
+            lend: false,
+        }
+    }
+}
+
 impl Policy {
     /// Sets the pool, tiers, weights and quota of a new allocator.
     pub(crate) fn apply(&self, allocator: &mut Allocator) -> offerwheel::Result<()> {

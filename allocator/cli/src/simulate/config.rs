@@ -20,7 +20,6 @@ const BACKFILL_MAX_HOLDS: usize = 1;
 
 pub(super) fn of(policy: &Policy) -> Config {
     let settings = policy.settings.clone();
-    let usual_max_holds = policy.method.backfills().then_some(BACKFILL_MAX_HOLDS);
     let mut config = Config::default();
     if let Some(Timeout::After(timeout)) = settings.hold_timeout {
         config = config.hold_timeout(timeout);
@@ -37,15 +36,16 @@ pub(super) fn of(policy: &Policy) -> Config {
     config = set(config, settings.device_names, Config::device_names);
     config = set(config, settings.topology, Config::topology);
     config = set(config, settings.avoid_unused, Config::avoid_unused);
-    config = set(
-        config,
-        settings.max_holds.or(usual_max_holds),
-        Config::max_holds,
-    );
+    config = set(config, max_holds(policy), Config::max_holds);
     config = set(config, settings.backfill_order, Config::backfill_order);
     config = set(config, settings.usage_half_life, Config::usage_half_life);
     config = set(config, settings.reclaim_for, Config::reclaim_for);
     set(config, settings.min_runtime, Config::min_runtime)
+}
+
+pub(super) fn max_holds(policy: &Policy) -> Option<usize> {
+    let usual = policy.method.backfills().then_some(BACKFILL_MAX_HOLDS);
+    policy.settings.max_holds.or(usual)
 }
 
 fn set<T>(config: Config, value: Option<T>, setter: fn(Config, T) -> Config) -> Config {

@@ -15,13 +15,14 @@ mod licences;
 mod load;
 mod model;
 mod output;
+mod settings;
 
 use std::collections::HashSet;
-use std::fs;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
+use std::{env, fs};
 
 use anyhow::{Context, ensure};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
@@ -31,7 +32,7 @@ use engine::{Outcome, Style};
 use load::Site;
 pub(crate) use load::example_calls;
 use model::Scenario;
-use output::{Compared, Results, Summary};
+use output::{About, Compared, Results, Summary};
 
 use crate::terminal;
 
@@ -75,9 +76,13 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<ExitCode> {
 
     // Neither a closed pipe nor a full disk should cost the other output.
     let reported = args.report.as_ref().map_or(Ok(()), |path| {
-        let title = args.jobs.as_deref().and_then(Path::file_name);
-        let title = title.map_or("Built-in example".into(), |name| name.to_string_lossy());
-        fs::write(path, output::report(&title, &scenario, &outcome, &results))
+        let arguments = env::args_os().skip(1);
+        let about = About {
+            title: title(args),
+            arguments: arguments.map(|it| it.to_string_lossy().into()).collect(),
+            warnings: warnings.given,
+        };
+        fs::write(path, output::report(&about, &scenario, &outcome, &results))
             .with_context(|| format!("cannot write {}", path.display()))
     });
     let placed = args.placements.as_ref().map_or(Ok(()), |path| {
@@ -87,6 +92,14 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<ExitCode> {
     let printed = print(&results, args.json);
     reported.and(placed).and(printed)?;
     Ok(ExitCode::SUCCESS)
+}
+
+fn title(args: &Args) -> String {
+    match args.jobs.as_deref().and_then(Path::file_name) {
+        None => "Built-in example".into(),
+        Some(name) if name == "-" => "Standard input".into(),
+        Some(name) => name.to_string_lossy().into(),
+    }
 }
 
 fn simulate(
@@ -119,12 +132,16 @@ fn simulate(
 
 /// Most are the same under every policy, and are given once.
 #[derive(Default)]
-struct Warnings(HashSet<String>);
+struct Warnings {
+    seen: HashSet<String>,
+    given: Vec<String>,
+}
 
 impl Warnings {
     fn give(&mut self, about: &str, note: &str) {
-        if self.0.insert(note.to_owned()) {
+        if self.seen.insert(note.to_owned()) {
             terminal::note(format_args!("warning: {about}{note}"));
+            self.given.push(format!("{about}{note}"));
         }
     }
 }

@@ -42,6 +42,8 @@ pub struct Trace {
     pub(super) components: Vec<Vec<u64>>,
     /// The size of the machine, where the file gives one.
     pub(super) machine: Option<Resources>,
+    /// The first arrival as a time since 1970, where the file has dates.
+    pub(super) origin: Option<Duration>,
     /// What the user should know about how the file was read.
     pub(super) notes: Vec<String>,
 }
@@ -182,6 +184,7 @@ impl Trace {
 
     /// Makes every job arrive at the start, in the order that they had.
     pub(super) fn burst(&mut self) {
+        self.origin = None;
         for job in &mut self.jobs {
             (job.submit, job.logged_wait) = (Time::ZERO, None);
         }

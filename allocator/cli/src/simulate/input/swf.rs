@@ -1,6 +1,7 @@
 //! The Standard Workload Format of the Parallel Workloads Archive.
 
 use std::collections::HashSet;
+use std::time::Duration;
 
 use anyhow::anyhow;
 use offerwheel::{Amount, Resource, Resources};
@@ -47,6 +48,8 @@ pub(super) fn is_job(text: &str) -> bool {
 pub(super) struct Machine {
     processors: Option<Resources>,
     nodes: Option<Resources>,
+    /// When its log began, as a time since 1970.
+    start: Option<Duration>,
 }
 
 impl Machine {
@@ -60,6 +63,10 @@ impl Machine {
             match key.trim().to_ascii_lowercase().as_str() {
                 "maxprocs" => self.processors = size(),
                 "maxnodes" => self.nodes = size(),
+                "unixstarttime" => {
+                    self.start =
+                        unambiguous(value.trim(), read_duration).filter(|it| !it.is_zero());
+                }
                 _ => {}
             }
         }
@@ -129,6 +136,7 @@ pub(super) fn read(
     if let Some((line, cause)) = numbers.doubt(true) {
         return Err(source.error_at(line, cause));
     }
+    builder.epoch = machine.start;
     Ok(Trace {
         machine: machine.processors.or(machine.nodes),
         ..builder.finish(&source)?

@@ -19,6 +19,9 @@ use crate::text::source::Source;
 /// The most warnings of one sort. Further unusable rows are only counted.
 const MAX_NAMED: usize = 100;
 
+/// A trace that begins after this, in 1980, counts its time from 1970 and not from its own start.
+const EARLIEST_DATE: Duration = Duration::from_secs(315_532_800);
+
 /// What one row says.
 #[derive(Debug)]
 pub(super) struct JobRow {
@@ -45,6 +48,8 @@ pub(super) struct TraceBuilder {
     trace: Trace,
     unusable: usize,
     never_started: usize,
+    /// The time since 1970 that the file counts from, if it says so.
+    pub(super) epoch: Option<Duration>,
     kinds: HashMap<Kind, usize>,
     roles: HashMap<Role, usize>,
     constraints: HashMap<Wanted, usize>,
@@ -152,6 +157,10 @@ impl TraceBuilder {
                     format!("{file}: the roles {one} and {other} look alike, but are kept apart")
                 }),
         );
+        let first = origin.duration_since(Time::ZERO);
+        trace.origin = Some(first)
+            .filter(|&first| first >= EARLIEST_DATE)
+            .or(self.epoch.map(|epoch| epoch + first));
         for job in &mut trace.jobs {
             job.submit = Time::ZERO + job.submit.duration_since(origin);
         }

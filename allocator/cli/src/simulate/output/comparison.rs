@@ -1,19 +1,23 @@
-//! Another policy beside the run's own: who gains and who pays.
+//! Another policy beside the run's own: what differs, who gains and who pays.
 
-use std::collections::HashMap;
-use std::iter;
+use std::cmp::Ordering;
+use std::collections::{HashMap, HashSet};
 
 use serde::Serialize;
 
+use super::cell::Cell;
 use super::summary::{RoleFigures, Summary};
 use super::tally::Waits;
 use super::{Results, format};
+use crate::simulate::model::lineage;
+use crate::simulate::settings::{self, Difference};
 
 /// A wait that moves by less than this fraction, or by less than a second, is about the same.
 const NOTABLE: f64 = 0.05;
 
-pub(super) const POLICY_TITLES: [&str; 8] = [
+pub(super) const POLICY_TITLES: [&str; 9] = [
     "policy",
+    "never ran",
     "finished",
     "mean wait",
     "95% wait",
@@ -22,9 +26,10 @@ pub(super) const POLICY_TITLES: [&str; 8] = [
     "work lost",
     "method",
 ];
-pub(super) const CHANGE_TITLES: [&str; 7] = [
+pub(super) const CHANGE_TITLES: [&str; 8] = [
+    "role",
     "jobs",
-    "change",
+    "total wait",
     "mean wait",
     "95% wait",
     "slowdown",
@@ -35,9 +40,10 @@ pub(super) const CHANGE_TITLES: [&str; 7] = [
 #[derive(Debug, Serialize)]
 pub(in crate::simulate) struct Compared {
     pub(super) policy: String,
+    pub(super) differences: Vec<Difference>,
     #[serde(flatten)]
     pub(super) summary: Summary,
-    /// The largest change of the mean wait comes first.
+    /// The largest [`Shift`] comes first.
     pub(super) changes: Vec<Change>,
 }
 
@@ -47,137 +53,222 @@ pub(super) struct Change {
     pub(super) role: String,
     #[serde(skip)]
     pub(super) is_subtree: bool,
+    /// Whether the policies differ in the settings of this role, or of one above it.
+    pub(super) settings_changed: bool,
     /// Negative for a role that gains. Absent unless it finished jobs under both policies.
-    pub(super) mean_wait_change_seconds: Option<f64>,
+    mean_wait_change_seconds: Option<f64>,
+    /// The same for all its jobs together. Absent unless it finished as many under both.
+    total_wait_change_seconds: Option<f64>,
     pub(super) before: RoleFigures,
     pub(super) after: RoleFigures,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Effect {
-    Gains,
-    Pays,
-    Same,
+/// What the second policy costs some jobs. It is negative if they gain.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub(super) enum Shift {
+    /// Seconds more that they wait, all together.
+    Waiting(f64),
+    /// How many more of them never run. That outweighs any wait, and the waits before and after
+    /// are then of different jobs.
+    NeverRun(i64),
 }
 
 impl Compared {
     pub(in crate::simulate) fn new(policy: String, own: &Summary, summary: Summary) -> Self {
+        let differences = settings::differences(&own.settings, &summary.settings);
+        let changed: HashSet<_> = differences.iter().flat_map(|it| &it.role).collect();
         let before: HashMap<_, _> = own.by_role.iter().collect();
         let changes = summary.by_role.iter().filter_map(|(account, after)| {
             let before = *before.get(account)?;
             Some(Change {
                 role: account.to_string(),
                 is_subtree: account.is_subtree,
-                mean_wait_change_seconds: wait_change(&before.waits, &after.waits),
+                settings_changed: lineage(&account.role).any(|role| changed.contains(&role)),
+                mean_wait_change_seconds: (before.waits.finished > 0 && after.waits.finished > 0)
+                    .then_some(after.waits.mean_wait_seconds - before.waits.mean_wait_seconds),
+                total_wait_change_seconds: Shift::between(&before.waits, &after.waits).seconds(),
                 before: before.clone(),
                 after: after.clone(),
             })
         });
         let mut changes = Vec::from_iter(changes);
-        changes.sort_by(|a, b| b.size().total_cmp(&a.size()));
+        let size = |change: &Change| change.shift().size();
+        changes.sort_by(|a, b| size(b).partial_cmp(&size(a)).unwrap_or(Ordering::Equal));
         Self {
             policy,
+            differences,
             summary,
             changes,
         }
     }
 
     /// The roles themselves, since a subtree would count them again.
-    pub(super) fn with_effect(&self, effect: Effect) -> impl Iterator<Item = &Change> {
-        (self.changes.iter()).filter(move |change| !change.is_subtree && change.effect() == effect)
+    pub(super) fn roles(&self) -> impl Iterator<Item = &Change> {
+        self.changes.iter().filter(|change| !change.is_subtree)
+    }
+
+    /// The cells of each setting that differs: its key, and its value under each policy.
+    pub(super) fn difference_rows(&self) -> impl Iterator<Item = Vec<Cell>> {
+        self.differences.iter().map(|it| {
+            let remark = if it.is_reset { " (default)" } else { "" };
+            vec![
+                Cell::text(&it.setting),
+                Cell::text(&it.before),
+                Cell::text(format!("{}{remark}", it.after)),
+            ]
+        })
+    }
+
+    /// What a reader could get wrong about the differences from the policy `own`.
+    pub(super) fn remark(&self, own: &str) -> Option<String> {
+        if self.differences.is_empty() {
+            return Some("No setting differs.".into());
+        }
+        self.differences.iter().any(|it| it.is_reset).then(|| {
+            format!(
+                "{} takes nothing from {own}, so the results also show the effect of each setting \
+                 that is back at its default.",
+                self.policy
+            )
+        })
+    }
+
+    /// Says so if the waits are not of the same jobs as those of `own`.
+    pub(super) fn caution(&self, own: &Summary) -> Option<String> {
+        let shift = Shift::between(&own.waits, &self.summary.waits);
+        shift.seconds().is_none().then(|| {
+            let cell = shift.cell();
+            format!("{}, so the waits are not of the same jobs.", cell.text)
+        })
     }
 
     pub(super) fn verdict(&self) -> String {
-        let jobs = |effect| self.with_effect(effect).map(|it| it.before.jobs);
-        let all: usize = [Effect::Gains, Effect::Pays, Effect::Same]
-            .into_iter()
-            .flat_map(jobs)
-            .sum();
-        let [gain, pay] = [Effect::Gains, Effect::Pays].map(|effect| {
-            let part = jobs(effect).sum::<usize>() as f64 / all as f64;
+        let jobs = |sign| {
+            let roles = self.roles().filter(move |it| it.notable_sign() == sign);
+            roles.map(|it| it.before.jobs)
+        };
+        let all: usize = self.roles().map(|it| it.before.jobs).sum();
+        let [gain, pay] = [Ordering::Less, Ordering::Greater].map(|sign| {
+            let part = jobs(sign).sum::<usize>() as f64 / all as f64;
             format!(
                 "{}, with {} of the jobs",
-                format::count(jobs(effect).count()),
+                format::count(jobs(sign).count()),
                 format::percent(part)
             )
         });
-        let same = format::count(jobs(Effect::Same).count());
-        format!("Roles that wait less: {gain}. Longer: {pay}. About the same: {same}.")
+        let same = format::count(jobs(Ordering::Equal).count());
+        let notable = NOTABLE * 100.0;
+        format!("Roles that gain: {gain}. That pay: {pay}. Within {notable:.0}%: {same}.")
     }
 }
 
 impl Change {
-    /// The cells under [`CHANGE_TITLES`].
-    pub(super) fn cells(&self) -> [String; 7] {
-        let both =
-            |show: fn(&RoleFigures) -> String| from_to(show(&self.before), show(&self.after));
+    pub(super) fn shift(&self) -> Shift {
+        Shift::between(&self.before.waits, &self.after.waits)
+    }
+
+    /// The cells under [`CHANGE_TITLES`], after the role's.
+    pub(super) fn cells(&self) -> [Cell; 7] {
+        let both = |show: fn(&RoleFigures) -> Cell| show(&self.before).then(show(&self.after));
         [
-            format::count(self.before.jobs),
-            self.headline(),
-            both(|it| format::wait_cells(&it.waits)[1].clone()),
+            Cell::count(self.before.jobs),
+            self.shift().cell(),
+            both(|it| format::mean_wait(&it.waits)),
             both(|it| format::wait_cells(&it.waits)[2].clone()),
             both(|it| slowdown(&it.waits)),
-            both(|it| it.share_while_waiting.map_or("-".into(), format::percent)),
-            both(|it| format::work(&it.lost_seconds)),
+            both(|it| Cell::of(it.share_while_waiting, format::percent)),
+            both(|it| Cell::text(format::work(&it.lost_seconds))),
         ]
     }
 
-    pub(super) fn headline(&self) -> String {
-        let (before, after) = (self.before.waits.finished, self.after.waits.finished);
-        match self.mean_wait_change_seconds {
-            Some(change) if before == after => signed(change),
-            _ => format!(
-                "{} finish",
-                from_to(format::count(before), format::count(after))
-            ),
+    fn notable_sign(&self) -> Ordering {
+        let waits = &self.before.waits;
+        let least = (NOTABLE * waits.mean_wait_seconds).max(1.0) * waits.finished as f64;
+        match self.shift() {
+            Shift::Waiting(seconds) if seconds.abs() < least => Ordering::Equal,
+            shift => shift.sign(),
+        }
+    }
+}
+
+/// The first `most` of `changes`, and up to as many of the rest whose settings changed, since
+/// those are the roles that the reader asked about.
+pub(super) fn foremost<'a>(
+    mut changes: impl Iterator<Item = &'a Change>,
+    most: usize,
+) -> Vec<&'a Change> {
+    let mut chosen = Vec::from_iter(changes.by_ref().take(most));
+    chosen.extend(changes.filter(|it| it.settings_changed).take(most));
+    chosen
+}
+
+impl Shift {
+    pub(super) fn between(before: &Waits, after: &Waits) -> Self {
+        match before.finished as i64 - after.finished as i64 {
+            0 => {
+                let mean = after.mean_wait_seconds - before.mean_wait_seconds;
+                Self::Waiting((mean * before.finished as f64 * 1000.0).round() / 1000.0)
+            }
+            jobs => Self::NeverRun(jobs),
         }
     }
 
-    /// Whether its jobs run at all matters more than any wait.
-    pub(super) fn size(&self) -> f64 {
-        match self.before.waits.finished == self.after.waits.finished {
-            true => self.mean_wait_change_seconds.unwrap_or(0.0).abs(),
-            false => f64::INFINITY,
+    pub(super) fn seconds(self) -> Option<f64> {
+        match self {
+            Self::Waiting(seconds) => Some(seconds),
+            Self::NeverRun(_) => None,
         }
     }
 
-    fn effect(&self) -> Effect {
-        let (before, after) = (&self.before.waits, &self.after.waits);
-        let rank = |it: &Waits| (it.finished, -it.mean_wait_seconds);
-        if self.size() < (NOTABLE * before.mean_wait_seconds).max(1.0) {
-            Effect::Same
-        } else if rank(after) > rank(before) {
-            Effect::Gains
-        } else {
-            Effect::Pays
+    /// `Less` for a gain, and `Greater` for a cost.
+    pub(super) fn sign(self) -> Ordering {
+        match self {
+            Self::Waiting(seconds) => seconds.partial_cmp(&0.0).unwrap_or(Ordering::Equal),
+            Self::NeverRun(jobs) => jobs.cmp(&0),
+        }
+    }
+
+    pub(super) fn cell(self) -> Cell {
+        /// More seconds than all the jobs of a trace can wait, so that these sort beyond any wait.
+        const JOB: f64 = 1e30;
+        match self {
+            Self::Waiting(seconds) => Cell::figure(signed(seconds), seconds),
+            Self::NeverRun(jobs) => {
+                let number = format::count(jobs.unsigned_abs() as usize);
+                let text = match jobs {
+                    1 => "1 job fewer runs".into(),
+                    -1 => "1 more job runs".into(),
+                    ..=0 => format!("{number} more jobs run"),
+                    _ => format!("{number} fewer jobs run"),
+                };
+                Cell::figure(text, jobs as f64 * JOB)
+            }
+        }
+    }
+
+    fn size(self) -> Self {
+        match self {
+            Self::Waiting(seconds) => Self::Waiting(seconds.abs()),
+            Self::NeverRun(jobs) => Self::NeverRun(jobs.abs()),
         }
     }
 }
 
 /// The cells under [`POLICY_TITLES`], for each policy.
-pub(super) fn policy_rows(results: &Results) -> impl Iterator<Item = Vec<String>> {
-    let others = results.compared.iter().map(|it| (&it.policy, &it.summary));
-    iter::once((&results.policy, &results.summary))
-        .chain(others)
-        .map(|(policy, summary)| {
-            let rest = [
-                slowdown(&summary.waits),
-                format::work(&summary.lost_seconds),
-                summary.method.clone(),
-            ];
-            iter::once(policy.clone())
-                .chain(format::wait_cells(&summary.waits))
-                .chain(rest)
-                .collect()
-        })
+pub(super) fn policy_rows(results: &Results) -> impl Iterator<Item = Vec<Cell>> {
+    results.policies().map(|(policy, summary)| {
+        let mut row = vec![Cell::text(policy), Cell::count(summary.never_ran())];
+        row.extend(format::wait_cells(&summary.waits));
+        row.extend([
+            slowdown(&summary.waits),
+            Cell::text(format::work(&summary.lost_seconds)),
+            Cell::text(&summary.method),
+        ]);
+        row
+    })
 }
 
-pub(super) fn wait_change(before: &Waits, after: &Waits) -> Option<f64> {
-    (before.finished > 0 && after.finished > 0)
-        .then_some(after.mean_wait_seconds - before.mean_wait_seconds)
-}
-
-pub(super) fn signed(seconds: f64) -> String {
+fn signed(seconds: f64) -> String {
     let sign = match seconds {
         0.0 => "",
         ..0.0 => "-",
@@ -186,17 +277,7 @@ pub(super) fn signed(seconds: f64) -> String {
     format!("{sign}{}", format::duration(seconds.abs()))
 }
 
-pub(super) fn from_to(before: String, after: String) -> String {
-    if before == after {
-        before
-    } else {
-        format!("{before} → {after}")
-    }
-}
-
-fn slowdown(waits: &Waits) -> String {
-    match waits.finished {
-        0 => "-".into(),
-        _ => format!("{:.1}", waits.mean_bounded_slowdown),
-    }
+fn slowdown(waits: &Waits) -> Cell {
+    let mean = (waits.finished > 0).then_some(waits.mean_bounded_slowdown);
+    Cell::of(mean, |mean| format!("{mean:.1}"))
 }

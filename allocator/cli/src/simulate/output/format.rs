@@ -3,15 +3,12 @@
 use std::collections::BTreeMap;
 use std::iter;
 
-use indicatif::HumanCount;
+use indicatif::{HumanCount, HumanFloatCount};
 
+use super::cell::Cell;
 use super::gangs::{Gangs, Spanned};
-use super::summary::{NotStarted, RoleFigures, SizeClass, Summary};
+use super::summary::{RoleFigures, SizeClass, Summary};
 use super::tally::Waits;
-use crate::simulate::engine::Verdict;
-
-/// How many kinds of job that never started are named. The JSON has them all.
-const NAMED_KINDS: usize = 20;
 
 /// For how many attributes the domains that gangs spanned are shown. The JSON has them all.
 const NAMED_ATTRIBUTES: usize = 8;
@@ -21,6 +18,33 @@ pub(super) const SHARE_TITLES: [&str; 2] = ["share", "contended"];
 
 pub(super) fn count(number: usize) -> String {
     HumanCount(number as u64).to_string()
+}
+
+pub(super) fn jobs(number: usize) -> String {
+    counted(number, "job")
+}
+
+pub(super) fn nodes(number: usize) -> String {
+    counted(number, "node")
+}
+
+fn counted(number: usize, noun: &str) -> String {
+    let ending = if number == 1 { "" } else { "s" };
+    format!("{} {noun}{ending}", count(number))
+}
+
+/// What a cluster has, with memory and disk in GiB once they come to that much.
+pub(super) fn capacity(amounts: &BTreeMap<String, f64>) -> String {
+    let items = amounts.iter().map(|(name, &amount)| {
+        let (amount, unit) = match name.as_str() {
+            "mem" | "disk" if amount >= 1024.0 => (amount / 1024.0, " GiB"),
+            "mem" | "disk" => (amount, " MiB"),
+            _ => (amount, ""),
+        };
+        let rounded = HumanFloatCount((amount * 1000.0).round() / 1000.0);
+        format!("{name} {rounded}{unit}")
+    });
+    Vec::from_iter(items).join(", ")
 }
 
 pub(super) fn percent(fraction: f64) -> String {
@@ -42,28 +66,26 @@ pub(super) fn duration(seconds: f64) -> String {
 }
 
 /// The cells under [`WAIT_TITLES`].
-pub(super) fn wait_cells(waits: &Waits) -> [String; 4] {
-    let wait = |seconds| {
-        if waits.finished == 0 {
-            "-".into()
-        } else {
-            duration(seconds)
-        }
-    };
+pub(super) fn wait_cells(waits: &Waits) -> [Cell; 4] {
     [
-        count(waits.finished),
-        wait(waits.mean_wait_seconds),
-        wait(waits.p95_wait_seconds),
-        wait(waits.max_wait_seconds),
+        Cell::count(waits.finished),
+        mean_wait(waits),
+        wait(waits, waits.p95_wait_seconds),
+        wait(waits, waits.max_wait_seconds),
     ]
 }
 
+pub(super) fn mean_wait(waits: &Waits) -> Cell {
+    wait(waits, waits.mean_wait_seconds)
+}
+
+fn wait(waits: &Waits, seconds: f64) -> Cell {
+    Cell::of((waits.finished > 0).then_some(seconds), duration)
+}
+
 /// The cells under [`SHARE_TITLES`].
-pub(super) fn share_cells(figures: &RoleFigures) -> [String; 2] {
-    [
-        percent(figures.share),
-        figures.contended_share.map_or("-".into(), percent),
-    ]
+pub(super) fn share_cells(figures: &RoleFigures) -> [Cell; 2] {
+    [Some(figures.share), figures.contended_share].map(|share| Cell::of(share, percent))
 }
 
 /// The mean wait that jobs really had, as a column for a trace that says.
@@ -71,12 +93,9 @@ pub(super) fn logged_title(summary: &Summary) -> Option<&'static str> {
     summary.logged.as_ref().map(|_| "logged wait")
 }
 
-pub(super) fn logged_cell(summary: &Summary, figures: &RoleFigures) -> Option<String> {
-    let mean = figures
-        .logged
-        .as_ref()
-        .map(|it| duration(it.mean_wait_seconds));
-    logged_title(summary).map(|_| mean.unwrap_or_else(|| "-".into()))
+pub(super) fn logged_cell(summary: &Summary, figures: &RoleFigures) -> Option<Cell> {
+    let mean = figures.logged.as_ref().map(|it| it.mean_wait_seconds);
+    logged_title(summary).map(|_| Cell::of(mean, duration))
 }
 
 /// Amount times hours.
@@ -89,21 +108,6 @@ pub(super) fn size(class: &SizeClass) -> String {
         0 => format!("up to {} {}", class.up_to, class.resource),
         above => format!("over {above}, to {} {}", class.up_to, class.resource),
     }
-}
-
-/// What the reader must know first, if much of the trace never ran.
-pub(super) fn left_out(Summary { left_out, .. }: &Summary) -> Option<String> {
-    left_out.is_much().then(|| {
-        let work = if left_out.work.is_empty() {
-            String::new()
-        } else {
-            format!(", and of the work {}", by_resource(&left_out.work, percent))
-        };
-        format!(
-            "This run leaves out {} of the jobs{work}.",
-            percent(left_out.jobs)
-        )
-    })
 }
 
 /// The totals of a run, each with its title.
@@ -128,10 +132,9 @@ pub(super) fn totals(summary: &Summary) -> Vec<(&'static str, String)> {
         (
             "run",
             format!(
-                "{} on {} {}; {}",
+                "{} on {}; {}",
                 duration(summary.span_seconds),
-                count(summary.nodes),
-                if summary.nodes == 1 { "node" } else { "nodes" },
+                nodes(summary.nodes),
                 summary.method
             ),
         ),
@@ -146,6 +149,9 @@ pub(super) fn totals(summary: &Summary) -> Vec<(&'static str, String)> {
             ),
         );
     }
+    let period = summary.calendar.period(summary.span_seconds);
+    lines.splice(..0, period.map(|period| ("dates", period)));
+    lines.insert(0, ("cluster", capacity(&summary.capacity)));
     if !summary.utilisation_while_waiting.is_empty() {
         lines.push((
             "while jobs wait",
@@ -173,7 +179,7 @@ pub(super) fn totals(summary: &Summary) -> Vec<(&'static str, String)> {
     }
     if let Some(logged) = &summary.logged {
         let waits_of = |waits: &Waits| {
-            let [jobs, mean, most, max] = wait_cells(waits);
+            let [jobs, mean, most, max] = wait_cells(waits).map(|cell| cell.text);
             format!("mean {mean}, 95% {most}, max {max}, of {jobs} jobs")
         };
         lines.push(("waits", waits_of(waits)));
@@ -204,51 +210,7 @@ fn gang_totals(gangs: &Gangs) -> impl Iterator<Item = (&'static str, String)> {
     iter::once(("gangs", overall)).chain(domains)
 }
 
-/// A sentence for each kind of job that could never start.
-pub(super) fn not_started(summary: &Summary) -> Vec<String> {
-    let mut lines: Vec<_> = summary
-        .not_started
-        .iter()
-        .take(NAMED_KINDS)
-        .map(sentence)
-        .collect();
-    let others: usize = summary
-        .not_started
-        .iter()
-        .skip(NAMED_KINDS)
-        .map(|kind| kind.count)
-        .sum();
-    if others > 0 {
-        lines.push(format!(
-            "and {} more jobs, which --json lists",
-            count(others)
-        ));
-    }
-    lines
-}
-
-fn sentence(kind: &NotStarted) -> String {
-    let NotStarted {
-        job,
-        line,
-        role,
-        resources,
-        message,
-        ..
-    } = kind;
-    let status = match kind.status {
-        Verdict::Unplaceable => "unplaceable",
-        Verdict::Blocked => "blocked",
-    };
-    let name = if job.is_empty() { "the job" } else { job };
-    let others = match kind.count - 1 {
-        0 => String::new(),
-        more => format!(" and {} like it", count(more)),
-    };
-    format!("{status}: {name} on line {line}{others} ({role}, {resources}): {message}")
-}
-
-fn by_resource(values: &BTreeMap<String, f64>, show: impl Fn(f64) -> String) -> String {
+pub(super) fn by_resource(values: &BTreeMap<String, f64>, show: impl Fn(f64) -> String) -> String {
     let items: Vec<_> = values
         .iter()
         .map(|(name, &value)| format!("{name} {}", show(value)))

@@ -7,9 +7,6 @@ use serde::Serialize;
 use crate::simulate::engine::Refusal;
 use crate::simulate::model::Trace;
 
-/// From this fraction on, the results no longer speak for the trace.
-const MUCH: f64 = 0.1;
-
 #[derive(Debug, Serialize)]
 pub(super) struct LeftOut {
     /// The fraction of the rows that were unplaceable, blocked or skipped.
@@ -40,9 +37,5 @@ impl LeftOut {
             jobs: rows as f64 / (trace.jobs.len() + trace.skipped) as f64,
             work: work.collect(),
         }
-    }
-
-    pub(super) fn is_much(&self) -> bool {
-        self.jobs >= MUCH || self.work.values().any(|&fraction| fraction >= MUCH)
     }
 }

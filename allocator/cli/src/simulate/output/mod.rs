@@ -1,27 +1,28 @@
 //! The results of a run, as text, as JSON and as a page of charts.
 
 mod accounts;
-mod chart;
+mod calendar;
+mod cell;
 mod comparison;
-mod comparison_report;
 mod format;
 mod gangs;
 mod left_out;
+mod longest;
+mod never_ran;
 mod placements;
 mod report;
 mod stranded;
 mod summary;
 mod tally;
 mod text;
-mod timeline;
-mod tracks;
 mod waiting;
 
 use std::io::Write;
+use std::iter;
 
 pub(super) use comparison::Compared;
 pub(super) use placements::write_placements;
-pub(super) use report::report;
+pub(super) use report::{About, report};
 pub(super) use summary::Summary;
 pub(super) use text::write_text;
 
@@ -37,6 +38,14 @@ pub(super) struct Results {
     pub(super) summary: Summary,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) compared: Vec<Compared>,
+}
+
+impl Results {
+    /// Each run with the name of its policy, beginning with the run's own.
+    fn policies(&self) -> impl Iterator<Item = (&str, &Summary)> {
+        let others = self.compared.iter().map(|it| (&*it.policy, &it.summary));
+        iter::once((&*self.policy, &self.summary)).chain(others)
+    }
 }
 
 pub(super) fn write_json(out: &mut impl Write, results: &Results) -> anyhow::Result<()> {

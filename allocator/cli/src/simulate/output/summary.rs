@@ -8,14 +8,17 @@ use offerwheel::{Amount, FilterEnd};
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
 use super::accounts::{Account, Accounts};
+use super::calendar::Calendar;
 use super::gangs::Gangs;
 use super::left_out::LeftOut;
+use super::longest::LongestWait;
 use super::stranded::Stranded;
 use super::tally::{Usage, Wait, Waits};
 use super::waiting::Stretches;
 use crate::policy::Hold;
 use crate::simulate::engine::{Outcome, Refusal, Run, Style, Verdict};
 use crate::simulate::model::{Job, Scenario, Trace};
+use crate::simulate::settings::{self, Setting};
 
 #[derive(Debug, serde::Serialize)]
 pub(in crate::simulate) struct Summary {
@@ -31,6 +34,9 @@ pub(in crate::simulate) struct Summary {
     pub(super) left_out: LeftOut,
     pub(super) preemptions: usize,
     pub(super) nodes: usize,
+    pub(super) capacity: BTreeMap<String, f64>,
+    #[serde(flatten)]
+    pub(super) calendar: Calendar,
     pub(super) span_seconds: f64,
     pub(super) usage_seconds: BTreeMap<String, f64>,
     pub(super) lost_seconds: BTreeMap<String, f64>,
@@ -49,6 +55,8 @@ pub(in crate::simulate) struct Summary {
     /// How the frameworks got resources, in words.
     #[serde(skip)]
     pub(super) method: String,
+    #[serde(skip)]
+    pub(super) settings: Vec<Setting>,
 }
 
 #[derive(Debug, serde::Serialize)]
@@ -70,6 +78,8 @@ pub(super) struct RoleFigures {
     pub(super) jobs: usize,
     #[serde(flatten)]
     pub(super) waits: Waits,
+    /// Absent if none of its finished jobs waited.
+    pub(super) longest_wait: Option<LongestWait>,
     pub(super) logged: Option<Waits>,
     pub(super) preemptions: usize,
     pub(super) share: f64,
@@ -92,7 +102,7 @@ pub(super) struct SizeClass {
 }
 
 /// The first of `count` jobs of one kind that can never start.
-#[derive(Debug, serde::Serialize)]
+#[derive(Debug, PartialEq, serde::Serialize)]
 pub(super) struct NotStarted {
     pub(super) job: String,
     pub(super) line: u64,
@@ -106,9 +116,11 @@ pub(super) struct NotStarted {
 
 /// What a set of runs adds up to.
 #[derive(Clone, Default)]
-struct Tally {
+struct Tally<'a> {
     jobs: usize,
     waits: Vec<Wait>,
+    /// The longest wait, with the run that finished its job.
+    longest: Option<(u64, &'a Run)>,
     logged: Vec<Wait>,
     preemptions: usize,
     finished: Usage,
@@ -149,6 +161,12 @@ impl Summary {
             left_out: LeftOut::new(trace, &outcome.refusals),
             preemptions: all.preemptions,
             nodes: cluster.nodes.len(),
+            capacity: (cluster.totals.iter())
+                .map(|(name, total)| (name.clone(), total.as_f64()))
+                .collect(),
+            calendar: Calendar {
+                origin_unix_seconds: trace.origin.map(|it| it.as_millis() as f64 / 1000.0),
+            },
             span_seconds: end.elapsed as f64 / 1000.0,
             usage_seconds: all.finished.seconds(cluster),
             lost_seconds: all.lost.seconds(cluster),
@@ -166,18 +184,26 @@ impl Summary {
             gangs: Gangs::new(cluster, outcome, &waits),
             not_started,
             method: describe(style),
+            settings: settings::of(&scenario.policy),
         }
+    }
+
+    pub(super) fn never_ran(&self) -> usize {
+        self.jobs - self.waits.finished
     }
 }
 
-impl Tally {
-    fn add(&mut self, run: &Run, job: &Job, amounts: &[u64], wait: Wait) {
+impl<'a> Tally<'a> {
+    fn add(&mut self, run: &'a Run, job: &Job, amounts: &[u64], wait: Wait) {
         let length = run.length();
         if run.preempted {
             self.preemptions += 1;
             self.lost.add(amounts, length.elapsed);
         } else {
             self.waits.push(wait);
+            if wait.queued > self.longest.map_or(0, |(queued, _)| queued) {
+                self.longest = Some((wait.queued, run));
+            }
             let logged = job.logged_wait.map(|logged| logged.as_millis() as u64);
             self.logged
                 .extend(logged.map(|queued| Wait { queued, ..wait }));
@@ -247,6 +273,7 @@ impl ByRole {
             .map(|(tally, queued)| RoleFigures {
                 jobs: tally.jobs,
                 waits: Waits::of(tally.waits),
+                longest_wait: tally.longest.map(|(_, run)| LongestWait::new(trace, run)),
                 logged: Waits::of_any(tally.logged),
                 preemptions: tally.preemptions,
                 share: tally.held.dominant_share(cluster, end.elapsed),

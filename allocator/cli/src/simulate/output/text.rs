@@ -1,113 +1,124 @@
-//! The results as tables for a terminal. The totals come last, where a long list cannot hide them.
+//! The results as tables for a terminal. The answers come first, and the totals last, where a long
+//! list cannot hide them.
 
 use std::io::{self, Write};
 use std::iter;
 
 use comfy_table::{CellAlignment, Table, presets};
 
-use super::Results;
-use super::comparison::{self, CHANGE_TITLES, POLICY_TITLES};
+use super::cell::Cell;
+use super::comparison::{self, CHANGE_TITLES, Compared, POLICY_TITLES};
 use super::format::{self, SHARE_TITLES, WAIT_TITLES};
 use super::summary::Summary;
+use super::{Results, longest, never_ran};
 use crate::terminal::safe;
 
 /// How many roles a comparison shows. The JSON and the report have more.
 const COMPARED_ROLES: usize = 30;
 
 pub(in crate::simulate) fn write_text(out: &mut impl Write, results: &Results) -> io::Result<()> {
-    write_summary(out, &results.summary)?;
-    if results.compared.is_empty() {
-        return Ok(());
+    for run in never_ran::of(results) {
+        write_lines(out, iter::once(run.headline).chain(run.details))?;
+        writeln!(out)?;
     }
-    writeln!(out)?;
     for compared in &results.compared {
-        writeln!(
-            out,
-            "{}, against {}",
-            safe(&compared.policy),
-            safe(&results.policy)
-        )?;
-        for sentence in format::left_out(&compared.summary)
-            .into_iter()
-            .chain([compared.verdict()])
-        {
-            writeln!(out, "{}", safe(&sentence))?;
-        }
-        let (shown, rest) = compared
-            .changes
-            .split_at(compared.changes.len().min(COMPARED_ROLES));
-        let rows = shown
-            .iter()
-            .map(|it| iter::once(it.role.clone()).chain(it.cells()).collect());
-        write_table(out, [&["role"][..], &CHANGE_TITLES].concat(), rows)?;
-        if !rest.is_empty() {
-            writeln!(
-                out,
-                "and {} more with smaller changes, which --json and --report list\n",
-                format::count(rest.len())
-            )?;
-        }
+        write_comparison(out, results, compared)?;
     }
-    write_table(out, POLICY_TITLES.into(), comparison::policy_rows(results))
+    let (titles, rows) = longest::table(results);
+    if !rows.is_empty() {
+        writeln!(out, "{}", longest::HEADING)?;
+        write_table(out, &titles, rows)?;
+    }
+    if results.compared.is_empty() {
+        return write_summary(out, &results.summary);
+    }
+    write_lines(out, [format!("{}, in detail", results.policy)])?;
+    write_summary(out, &results.summary)?;
+    writeln!(out)?;
+    write_table(out, &POLICY_TITLES, comparison::policy_rows(results))
+}
+
+fn write_comparison(
+    out: &mut impl Write,
+    results: &Results,
+    compared: &Compared,
+) -> io::Result<()> {
+    let own = results.policy.as_str();
+    write_lines(out, [format!("{}, against {own}", compared.policy)])?;
+    write_lines(out, compared.remark(own))?;
+    if !compared.differences.is_empty() {
+        let titles = ["setting", own, &compared.policy];
+        write_table(out, &titles, compared.difference_rows())?;
+    }
+    write_lines(out, compared.caution(&results.summary))?;
+    write_lines(out, [compared.verdict()])?;
+    let shown = comparison::foremost(compared.changes.iter(), COMPARED_ROLES);
+    let rows = shown.iter().map(|it| {
+        let mark = if it.settings_changed {
+            " (changed)"
+        } else {
+            ""
+        };
+        let role = Cell::text(format!("{}{mark}", it.role));
+        iter::once(role).chain(it.cells()).collect()
+    });
+    write_table(out, &CHANGE_TITLES, rows)?;
+    match compared.changes.len() - shown.len() {
+        0 => Ok(()),
+        rest => writeln!(
+            out,
+            "and {} more with smaller changes, which --json and --report list\n",
+            format::count(rest)
+        ),
+    }
 }
 
 fn write_summary(out: &mut impl Write, summary: &Summary) -> io::Result<()> {
-    if let Some(sentence) = format::left_out(summary) {
-        writeln!(out, "{}\n", safe(&sentence))?;
-    }
     let roles = summary.by_role.iter().map(|(account, figures)| {
-        ([account.to_string(), format::count(figures.jobs)].into_iter())
+        ([Cell::text(account.to_string()), Cell::count(figures.jobs)].into_iter())
             .chain(format::wait_cells(&figures.waits))
             .chain(format::share_cells(figures))
             .chain(format::logged_cell(summary, figures))
             .collect()
     });
     let logged = format::logged_title(summary);
-    write_table(
-        out,
-        [
-            &["role", "jobs"][..],
-            &WAIT_TITLES,
-            &SHARE_TITLES,
-            logged.as_slice(),
-        ]
-        .concat(),
-        roles,
-    )?;
+    let titles = [
+        &["role", "jobs"][..],
+        &WAIT_TITLES,
+        &SHARE_TITLES,
+        logged.as_slice(),
+    ];
+    write_table(out, &titles.concat(), roles)?;
 
     if summary.sizes.len() > 1 {
-        let sizes = summary.sizes.iter();
-        let sizes = sizes.map(|class| {
-            [
-                &[format::size(class)][..],
-                &format::wait_cells(&class.waits),
-            ]
-            .concat()
+        let sizes = summary.sizes.iter().map(|class| {
+            let size = Cell::text(format::size(class));
+            let waits = format::wait_cells(&class.waits);
+            iter::once(size).chain(waits).collect()
         });
-        write_table(out, [&["job size"][..], &WAIT_TITLES].concat(), sizes)?;
+        write_table(out, &[&["job size"][..], &WAIT_TITLES].concat(), sizes)?;
     }
-    if !summary.not_started.is_empty() {
-        for sentence in format::not_started(summary) {
-            writeln!(out, "{}", safe(&sentence))?;
-        }
-        writeln!(out)?;
-    }
-    for (title, figures) in format::totals(summary) {
-        writeln!(out, "{title:<17}{}", safe(&figures))?;
-    }
-    Ok(())
+    let totals = format::totals(summary).into_iter();
+    write_lines(out, totals.map(|(title, it)| format!("{title:<17}{it}")))
+}
+
+fn write_lines(out: &mut impl Write, lines: impl IntoIterator<Item = String>) -> io::Result<()> {
+    (lines.into_iter()).try_for_each(|line| writeln!(out, "{}", safe(&line)))
 }
 
 fn write_table(
     out: &mut impl Write,
-    titles: Vec<&str>,
-    rows: impl Iterator<Item = Vec<String>>,
+    titles: &[&str],
+    rows: impl IntoIterator<Item = Vec<Cell>>,
 ) -> io::Result<()> {
+    let texts = |row: Vec<Cell>| Vec::from_iter(row.iter().map(|it| safe(&it.text).into_owned()));
     let mut table = Table::new();
     table
         .load_style(presets::NOTHING)
-        .set_header(titles)
-        .add_rows(rows.map(|row| Vec::from_iter(row.iter().map(|cell| safe(cell).into_owned()))));
+        .set_header(Vec::from_iter(
+            titles.iter().map(|it| safe(it).into_owned()),
+        ))
+        .add_rows(rows.into_iter().map(texts));
     for (index, column) in table.column_iter_mut().enumerate() {
         let is_name = index == 0;
         column.set_padding((if is_name { 0 } else { 2 }, 0));

@@ -36,7 +36,7 @@ fn a_compared_policy_gives_what_it_gives_alone() {
         .enumerate()
     {
         let mut results = compared[place].as_object().unwrap().clone();
-        results.retain(|key, _| key != "policy" && key != "changes");
+        results.retain(|key, _| !["policy", "differences", "changes"].contains(&key.as_str()));
         assert_eq!(
             Some(&results),
             folder.json(&format!("{ARGS} {flags}")).as_object()
@@ -64,10 +64,11 @@ fn the_terminal_and_the_report_say_who_gains_and_names_stay_text() {
     let text = folder.text(&format!("{ARGS} --compare heavy.toml --report r.html"));
     let report = folder.read("r.html");
     for output in [&text, &report] {
-        assert!(output.contains("Roles that wait less: 1, with 33.2% of the jobs. Longer: 1"));
-        assert!(output.contains("-50.0 min") && output.contains("50.0% → 75.0%"));
+        assert!(output.contains("Roles that gain: 1, with 33.2% of the jobs. That pay: 1"));
+        assert!(output.contains("-4.2 d"));
     }
-    assert!(report.contains("<span>&lt;b&gt;<small>(120 jobs"));
+    assert!(text.contains("50.0% → 75.0%"));
+    assert!(report.contains("<span>&lt;b&gt; <mark>changed"));
 }
 
 #[test]

@@ -1,3 +1,4 @@
+mod answers;
 mod backfill;
 mod compare;
 mod gangs;

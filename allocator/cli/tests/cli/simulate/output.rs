@@ -88,7 +88,7 @@ fn the_report_shows_each_of_many_roles_against_its_quota_and_needs_no_other_file
     folder.text("--jobs jobs --policy policy --cluster cpus:50 --report out.html");
     let report = folder.read("out.html");
     for role in roles() {
-        let (_, rest) = report.split_once(&format!("<td>{role}</td>")).unwrap();
+        let (_, rest) = report.rsplit_once(&format!(">{role}</th>")).unwrap();
         assert!(
             rest.split_once("</tr>")
                 .unwrap()

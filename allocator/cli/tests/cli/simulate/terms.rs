@@ -60,18 +60,15 @@ fn a_column_that_is_not_used_changes_no_result_and_gets_a_warning() {
 }
 
 #[test]
-fn a_run_that_leaves_out_much_of_the_work_says_so_first() {
+fn a_run_that_leaves_out_any_work_says_so_first() {
     let jobs = |wide| table("submit,duration,cpus", &[(19, "0,10,1"), (1, wide)]);
     let folder = Folder::with(&[("much", &jobs("0,38,5")), ("little", &jobs("0,1,5"))]);
     let sentence = "This run leaves out 5.0% of the jobs, and of the work cpus 50.0%.";
     let text = folder.text("--jobs much --cluster cpus:4 --report out.html");
     assert!(text.starts_with(sentence), "{text}");
     assert!(folder.read("out.html").contains(sentence));
-    assert!(
-        folder
-            .text("--jobs little --cluster cpus:4")
-            .starts_with("role")
-    );
+    let text = folder.text("--jobs little --cluster cpus:4");
+    assert!(text.starts_with("This run leaves out 5.0%"), "{text}");
 }
 
 #[test]

@@ -2,9 +2,9 @@
 
 use maud::{Markup, html};
 
-use super::format;
 use super::timeline::{STEPS, TimeAxis};
 use super::tracks::Share;
+use crate::simulate::output::format;
 
 /// The height of the plotting area in its own units; its width is [`STEPS`].
 const HEIGHT: f64 = 1000.0;
@@ -58,10 +58,10 @@ fn round_up(value: f64) -> f64 {
 }
 
 /// `marks`, drawn between two labelled axes.
-pub(super) fn with_axes(axis: &TimeAxis, scale: Scale, marks: Markup) -> Markup {
+pub(super) fn with_axes(title: &str, axis: &TimeAxis, scale: Scale, marks: Markup) -> Markup {
     let along = |position: f64| format!("{:.1}%", position * 100.0);
     html! {
-        svg.chart role="img" {
+        svg.chart role="img" aria-label={ (title) " over time" } {
             @for part in [0.0, 0.5, 1.0] {
                 @let y = along(1.0 - part);
                 line.grid x2="100%" y1=(y) y2=(y) {}
@@ -75,13 +75,13 @@ pub(super) fn with_axes(axis: &TimeAxis, scale: Scale, marks: Markup) -> Markup 
     }
 }
 
-/// A small chart without axes, scaled to its own peak.
+/// A small chart without axes, on a scale of its own.
 pub(super) fn sparkline(share: &Share<'_>) -> Markup {
     let scale = Scale {
-        top: share.peak().max(f64::MIN_POSITIVE),
+        top: share.height().max(f64::MIN_POSITIVE),
         is_percent: true,
     };
-    html! { svg.spark role="img" { (plot(share_marks(share, scale))) } }
+    html! { svg.spark role="img" aria-label="Share over time" { (plot(share_marks(share, scale))) } }
 }
 
 pub(super) fn share_marks(share: &Share<'_>, scale: Scale) -> Markup {

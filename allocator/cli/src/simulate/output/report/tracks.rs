@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use offerwheel::Amount;
 
-use super::summary::ByRole;
+use super::peaks;
 use super::timeline::{STEPS, Series, TimeAxis};
 use crate::policy::RolePolicy;
 use crate::simulate::engine::{Outcome, Run};
 use crate::simulate::model::{Cluster, Scenario};
+use crate::simulate::output::summary::ByRole;
 
 /// The most roles and subtrees that a report lists.
 const MAX_LISTED: usize = 1000;
@@ -28,6 +29,8 @@ pub(super) struct RoleTracks<'a> {
     /// Its place among the accounts.
     pub(super) place: usize,
     pub(super) policy: Option<&'a RolePolicy>,
+    /// The largest fraction of any resource that it held at any instant.
+    pub(super) peak: f64,
     /// One for each resource that it has quota on, or else one for its dominant share.
     pub(super) shares: Vec<Share<'a>>,
 }
@@ -36,7 +39,10 @@ pub(super) struct RoleTracks<'a> {
 #[derive(Debug)]
 pub(super) struct Share<'a> {
     pub(super) of: &'a str,
+    /// The mean over each step.
     pub(super) values: Vec<f64>,
+    /// The most at any instant.
+    pub(super) peak: f64,
     pub(super) guarantee: Option<Bound>,
     pub(super) limit: Option<Bound>,
 }
@@ -90,10 +96,12 @@ impl<'a> Tracks<'a> {
             waiting.add(axis, start, end, sample.waiting as f64);
             filters.add(axis, start, end, sample.filters as f64);
         }
+        let peaks = peaks::of(scenario, outcome, accounts, &listed);
         let roles = listed.into_iter().map(|place| RoleTracks {
             place,
             policy: policy_of(place),
-            shares: shares(cluster, policy_of(place), &held[&place]),
+            peak: highest(&peaks[&place]),
+            shares: shares(cluster, policy_of(place), &held[&place], &peaks[&place]),
         });
         Self {
             utilisation: all.iter().map(Series::means).collect(),
@@ -106,7 +114,7 @@ impl<'a> Tracks<'a> {
 
 impl Share<'_> {
     /// The highest point that a chart of it must show.
-    pub(super) fn peak(&self) -> f64 {
+    pub(super) fn height(&self) -> f64 {
         let bounds = self
             .guarantee
             .iter()
@@ -118,6 +126,10 @@ impl Share<'_> {
             .chain(bounds)
             .fold(0.0, f64::max)
     }
+}
+
+fn highest(values: &[f64]) -> f64 {
+    values.iter().copied().fold(0.0, f64::max)
 }
 
 fn add_run(
@@ -137,10 +149,11 @@ fn shares<'a>(
     cluster: &'a Cluster,
     policy: Option<&RolePolicy>,
     held: &[Series],
+    peaks: &[f64],
 ) -> Vec<Share<'a>> {
     let mut dominant = vec![0.0_f64; STEPS];
     let mut with_quota = Vec::new();
-    for ((name, total), series) in cluster.totals.iter().zip(held) {
+    for (((name, total), series), &peak) in cluster.totals.iter().zip(held).zip(peaks) {
         let values = series.means();
         for (highest, &value) in dominant.iter_mut().zip(&values) {
             *highest = highest.max(value);
@@ -157,6 +170,7 @@ fn shares<'a>(
             with_quota.push(Share {
                 of: name,
                 values,
+                peak,
                 guarantee,
                 limit,
             });
@@ -166,6 +180,7 @@ fn shares<'a>(
         return vec![Share {
             of: "dominant share",
             values: dominant,
+            peak: highest(peaks),
             guarantee: None,
             limit: None,
         }];

@@ -1,6 +1,8 @@
 //! The report's time axis, and values averaged along it.
 
 use crate::simulate::engine::Outcome;
+use crate::simulate::output::calendar::Calendar;
+use crate::simulate::output::format;
 
 /// How many values a chart has.
 pub(super) const STEPS: usize = 160;
@@ -17,11 +19,12 @@ pub(super) struct TimeAxis {
     /// For a logarithmic axis, the time up to which it is nearly linear.
     knee: Option<f64>,
     edges: Vec<f64>,
+    calendar: Calendar,
 }
 
 impl TimeAxis {
     /// The axis is logarithmic if a few long jobs would push all the rest into a corner.
-    pub(super) fn new(outcome: &Outcome) -> Self {
+    pub(super) fn new(outcome: &Outcome, calendar: Calendar) -> Self {
         let span = outcome.end().elapsed.max(1) as f64;
         let ended_by = |tenths: usize| {
             let run = outcome.runs.get(outcome.runs.len() * tenths / 10);
@@ -38,15 +41,32 @@ impl TimeAxis {
             span,
             knee,
             edges: edges.collect(),
+            calendar,
         }
     }
 
-    pub(super) fn is_logarithmic(&self) -> bool {
+    /// What a reader must know to read a chart along it.
+    pub(super) fn describe(&self) -> String {
+        if self.is_logarithmic() {
+            return "each step is a mean; time since the first arrival is on a logarithmic scale, \
+                    as a few jobs outlast the rest"
+                .into();
+        }
+        let step = format::duration(self.span / STEPS as f64 / SECOND);
+        format!("each step is the mean over {step}")
+    }
+
+    fn is_logarithmic(&self) -> bool {
         self.knee.is_some()
     }
 
     /// Round times with their labels, each at its position from 0 to 1, and not too close together.
     pub(super) fn ticks(&self) -> Vec<(f64, String)> {
+        let dates = self.calendar.round_dates(self.span / SECOND);
+        if !dates.is_empty() && !self.is_logarithmic() {
+            let place = |(seconds, label): (f64, String)| (self.position(seconds * SECOND), label);
+            return dates.into_iter().map(place).collect();
+        }
         let multiples =
             |unit: f64, counts: &'static [f64]| counts.iter().map(move |count| count * unit);
         let days = (0..12).flat_map(|power| multiples(DAY * 10f64.powi(power), &[1.0, 2.0, 5.0]));
@@ -62,11 +82,12 @@ impl TimeAxis {
                 .unwrap_or(self.span);
             (1..6).map(|count| step * f64::from(count)).collect()
         };
-        let mut ticks = vec![(0.0, "0".to_owned())];
+        let date = |time: f64| self.calendar.label(time / SECOND);
+        let mut ticks = vec![(0.0, date(0.0).unwrap_or_else(|| "0".into()))];
         for time in times.into_iter().take_while(|&time| time <= self.span) {
             let position = self.position(time);
             if ticks.last().is_some_and(|(last, _)| position - last > 0.16) {
-                ticks.push((position, label(time)));
+                ticks.push((position, date(time).unwrap_or_else(|| label(time))));
             }
         }
         ticks
@@ -140,6 +161,7 @@ mod tests {
             span: step * STEPS as f64,
             knee: None,
             edges,
+            calendar: Calendar::default(),
         }
     }
 
@@ -153,6 +175,20 @@ mod tests {
         let means = series.means();
         assert_eq!(means[..4], [1.0, 2.5, 2.0, 0.0]);
         assert_eq!(means[STEPS - 1], 4.0);
+    }
+
+    #[test]
+    fn a_logarithmic_axis_has_dates_too() {
+        let axis = TimeAxis {
+            knee: Some(HOUR),
+            calendar: Calendar {
+                origin_unix_seconds: Some(1_706_736_600.0),
+            },
+            ..linear_axis(DAY)
+        };
+        let labels = Vec::from_iter(axis.ticks().into_iter().map(|(_, label)| label));
+        assert_eq!(labels[..2], ["21:30", "00:30"]);
+        assert_eq!(labels[2..4], ["1 Feb", "5 Feb"]);
     }
 
     #[test]

@@ -7,7 +7,9 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::{iter, mem};
 
 use offerwheel::limits::MAX_DEVICES;
-use offerwheel::{Amount, Attributes, Constraint, Constraints, Device, Resource, Resources};
+use offerwheel::{
+    Amount, Attributes, Constraint, Constraints, Device, DeviceChoice, Resource, Resources,
+};
 
 use super::model::{Cluster, GPUS, Kind, Trace};
 use crate::policy::Policy;
@@ -47,6 +49,37 @@ impl GpuGroup {
     }
 }
 
+/// The gpus that a job accepts.
+#[derive(Clone, Debug, Eq, Hash, PartialEq)]
+pub(super) struct GpuChoice {
+    /// Empty if any will do.
+    types: BTreeSet<String>,
+    needs_shards: bool,
+}
+
+impl GpuChoice {
+    /// Takes the attributes of a device.
+    pub(super) fn admits(&self, gpu: &Attributes) -> bool {
+        let is_of_type = gpu.get(TYPE).is_some_and(|it| self.types.contains(it));
+        (self.types.is_empty() || is_of_type) && (!self.needs_shards || gpu.get(SHARDED).is_some())
+    }
+
+    /// The same test, for the allocator.
+    pub(super) fn for_request(&self) -> DeviceChoice {
+        let constraints = self.constraints().expect("`match_up` has tried it");
+        DeviceChoice::new().constraints(constraints)
+    }
+
+    fn constraints(&self) -> offerwheel::Result<Constraints> {
+        let sharded = (self.needs_shards).then(|| Constraint::equals(SHARDED, "yes"));
+        if self.types.is_empty() {
+            return Constraints::any_of([sharded]);
+        }
+        let tests = |name| iter::once(Constraint::equals(TYPE, name)).chain(sharded.clone());
+        Constraints::any_of(self.types.iter().map(String::as_str).map(tests))
+    }
+}
+
 /// A node's list of devices. If it is too long, the allocator says so.
 pub(super) fn devices(groups: &[GpuGroup]) -> impl Iterator<Item = Device> {
     let each = (groups.iter()).flat_map(|it| iter::repeat_n(&it.attributes, it.count as usize));
@@ -55,7 +88,7 @@ pub(super) fn devices(groups: &[GpuGroup]) -> impl Iterator<Item = Device> {
 }
 
 /// The gpus among `groups` that do not pass `choice`.
-pub(super) fn refused(groups: &[GpuGroup], choice: &Constraints) -> Resources {
+pub(super) fn refused(groups: &[GpuGroup], choice: &GpuChoice) -> Resources {
     let refused = groups.iter().filter(|it| !choice.admits(&it.attributes));
     let amount = Amount::from_units(refused.map(|it| it.count).sum());
     Resources::from_items([Resource::scalar(GPUS, amount)]).expect("the node has no fewer")
@@ -80,14 +113,19 @@ pub(super) fn match_up(trace: &mut Trace, cluster: &Cluster) -> offerwheel::Resu
         let admitted = (nodes.iter()).filter(|(node, _)| constraints.admits(&node.attributes));
         let mut groups =
             admitted.flat_map(|&(node, count)| node.gpus.iter().map(move |it| (it, count)));
-        if kind.terms.shards > 0 {
-            let sharded = choice(&types, true)?;
-            let usable = (groups.clone()).filter(|(it, _)| sharded.admits(&it.attributes));
+        let mut choice = GpuChoice {
+            types,
+            needs_shards: kind.terms.shards > 0,
+        };
+        if choice.needs_shards {
+            let usable = (groups.clone()).filter(|(it, _)| choice.admits(&it.attributes));
             notes.extend(take_shards(kind, usable)?);
+            choice.needs_shards = kind.terms.shards > 0;
         }
         // The job's constraints are enough, unless they admit a node with gpus that it cannot use.
-        let choice = choice(&types, kind.terms.shards > 0)?;
         if has_gpus(kind) && groups.any(|(it, _)| !choice.admits(&it.attributes)) {
+            // It may have more types than a request can.
+            choice.constraints()?;
             kind.terms.gpu_choice = Some(choice);
         }
     }
@@ -108,15 +146,6 @@ pub(super) fn apply_device_names(trace: &mut Trace, policy: &Policy) {
 
 fn has_gpus(kind: &Kind) -> bool {
     kind.resources.amount(GPUS) > Amount::ZERO
-}
-
-fn choice(types: &BTreeSet<String>, needs_shards: bool) -> offerwheel::Result<Constraints> {
-    let sharded = needs_shards.then(|| Constraint::equals(SHARDED, "yes"));
-    if types.is_empty() {
-        return Constraints::any_of([sharded]);
-    }
-    let tests = |name| iter::once(Constraint::equals(TYPE, name)).chain(sharded.clone());
-    Constraints::any_of(types.iter().map(String::as_str).map(tests))
 }
 
 /// `usable` are the groups that have shards for the job, each with its number of nodes. Returns a

@@ -70,7 +70,7 @@ fn kind_of_all(trace: &Trace, members: &[usize], anywhere: usize) -> offerwheel:
         gang.extend(kind.gang.iter().cloned().chain(alone).map(|part| {
             let has_gpus = part.task.amount(GPUS) > Amount::ZERO;
             GangPart {
-                constraints: trace.constraints[kind.constraints].clone(),
+                constraints: Some(kind.constraints),
                 gpu_choice: kind.terms.gpu_choice.clone().filter(|_| has_gpus),
                 ..part
             }

@@ -13,7 +13,7 @@ use offerwheel::{
 };
 
 use super::config;
-use super::gpus::{self, GpuGroup};
+use super::gpus::{self, GpuChoice, GpuGroup};
 use super::labels::Labels;
 use crate::limits::MAX_RESOURCE_NAMES;
 use crate::policy::Policy;
@@ -97,7 +97,7 @@ pub(super) struct Terms {
     /// Slurm's shards of a gpu, for the whole job.
     pub(super) shards: u64,
     /// The gpus that it accepts, if a node that it may use has others.
-    pub(super) gpu_choice: Option<Constraints>,
+    pub(super) gpu_choice: Option<GpuChoice>,
     /// How many components a heterogeneous job has. They may share nodes.
     pub(super) components: Option<u32>,
 }
@@ -107,9 +107,10 @@ pub(super) struct Terms {
 pub(super) struct GangPart {
     pub(super) task: Resources,
     pub(super) count: u64,
-    /// This and the next are those of a heterogeneous job's component.
-    pub(super) constraints: Constraints,
-    pub(super) gpu_choice: Option<Constraints>,
+    /// For a heterogeneous job's component, an index into [`Trace::constraints`].
+    pub(super) constraints: Option<usize>,
+    /// Likewise that component's own.
+    pub(super) gpu_choice: Option<GpuChoice>,
 }
 
 impl GangPart {
@@ -117,7 +118,7 @@ impl GangPart {
         Self {
             task,
             count,
-            constraints: Constraints::default(),
+            constraints: None,
             gpu_choice: None,
         }
     }

@@ -1,7 +1,8 @@
 //! Putting a kind of job as a request.
 
-use offerwheel::{Constraints, DeviceChoice, Part, Request, Spread};
+use offerwheel::{DeviceChoice, Part, Request, Spread};
 
+use crate::simulate::gpus::GpuChoice;
 use crate::simulate::model::{GPUS, Kind, NODE_ATTRIBUTE, Trace};
 
 /// A request for `count` jobs of a kind that runs on one node.
@@ -17,8 +18,9 @@ pub(super) fn for_gang(trace: &Trace, kind: &Kind, key: u64) -> Request {
         parts => {
             let named = parts.iter().zip(0_u64..);
             let parts = named.map(|(part, name)| {
+                let constraints = part.constraints.map(|it| trace.constraints[it].clone());
                 Part::new(name, part.task.clone(), part.count)
-                    .constraints(part.constraints.clone())
+                    .constraints(constraints.unwrap_or_default())
                     .devices(GPUS, devices(&part.gpu_choice))
             });
             Request::of_parts(key, parts)
@@ -52,6 +54,9 @@ fn with_terms(mut request: Request, trace: &Trace, kind: &Kind) -> Request {
     request.constraints(trace.constraints[kind.constraints].clone())
 }
 
-fn devices(choice: &Option<Constraints>) -> DeviceChoice {
-    DeviceChoice::new().constraints(choice.clone().unwrap_or_default())
+fn devices(choice: &Option<GpuChoice>) -> DeviceChoice {
+    choice
+        .as_ref()
+        .map(GpuChoice::for_request)
+        .unwrap_or_default()
 }

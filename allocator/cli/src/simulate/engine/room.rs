@@ -1,7 +1,8 @@
 //! What is left of a plain offer, device by device.
 
-use offerwheel::{AgentView, Amount, Constraints, DeviceIds, Offer, Resources};
+use offerwheel::{AgentView, Amount, DeviceIds, Offer, Resources};
 
+use crate::simulate::gpus::GpuChoice;
 use crate::simulate::model::{Cluster, GPUS};
 
 const WHOLE: u64 = Amount::from_units(1).as_thousandths();
@@ -26,7 +27,7 @@ struct Device {
 pub(super) struct Refused(Vec<String>);
 
 impl Refused {
-    pub(super) fn on(agent: &AgentView<'_>, choice: Option<&Constraints>) -> Self {
+    pub(super) fn on(agent: &AgentView<'_>, choice: Option<&GpuChoice>) -> Self {
         let Some(choice) = choice else {
             return Self::default();
         };

@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use anyhow::bail;
 use offerwheel::Attributes;
-use serde_json::{Value, json};
 
 use super::args::Args;
 use super::input::{
@@ -82,17 +81,6 @@ impl Site {
             policy,
         })
     }
-}
-
-/// The calls that give a service the example's nodes and roles.
-pub(crate) fn example_calls() -> anyhow::Result<Vec<Value>> {
-    let agents = example_nodes()?.into_iter().map(|node| {
-        json!({
-            "call": "add_agent", "agent": node.name, "resources": node.resources.to_string(),
-            "attributes": node.attributes.to_string(),
-        })
-    });
-    Ok(agents.chain([example_policy()?.set_policy()]).collect())
 }
 
 fn example_nodes() -> anyhow::Result<Vec<Node>> {

@@ -30,7 +30,6 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 pub(crate) use args::Args;
 use engine::{Outcome, Style};
 use load::Site;
-pub(crate) use load::example_calls;
 use model::Scenario;
 use output::{About, Compared, Results, Summary};
 

@@ -133,7 +133,7 @@ fn the_demo_has_work_running_and_waiting() {
     let served = Served::start(serve().arg("--demo"));
     eventually(|| served.gauge("tasks").filter(|&tasks| tasks > 10));
     eventually(|| served.gauge("holds").filter(|&holds| holds > 0));
-    assert_eq!(served.gauge("agents"), Some(8));
+    assert_eq!(served.gauge("agents"), Some(14));
 }
 
 #[test]

@@ -3,9 +3,10 @@
 use std::fs;
 use std::path::Path;
 use std::process::Command;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+use rustls::crypto::{CryptoProvider, ring};
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
 /// The one that the tests' clients trust.
@@ -36,8 +37,16 @@ impl Authority {
     pub(crate) fn for_client(&self) -> TlsConfig {
         let roots = [Certificate::from_der(self.0.der()).to_owned()];
         let roots = RootCerts::new_with_certs(&roots);
-        TlsConfig::builder().root_certs(roots).build()
+        let config = TlsConfig::builder().root_certs(roots);
+        config
+            .unversioned_rustls_crypto_provider(provider())
+            .build()
     }
+}
+
+#[allow(deprecated, reason = "ring is the only provider that is built")]
+pub(crate) fn provider() -> Arc<CryptoProvider> {
+    Arc::new(ring::default_provider())
 }
 
 pub(crate) fn loopback() -> CertificateParams {

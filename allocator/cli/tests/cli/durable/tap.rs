@@ -13,6 +13,7 @@ use rustls::{
 };
 
 use super::group::{Group, TOKEN};
+use crate::certificates::provider;
 
 pub(super) type Link = Box<dyn Duplex>;
 
@@ -34,15 +35,13 @@ struct Tapped {
 }
 
 impl Tap {
-    #[allow(deprecated, reason = "ring is the only provider that is built")]
     pub(super) fn of(group: &Group) -> Self {
         let tls = group.is_secure.then(|| {
             let file = |name| group.folder.path().join(name);
             let [certificate, authority] = ["cert.pem", "ca.pem"]
                 .map(|name| CertificateDer::from_pem_file(file(name)).unwrap());
             let key = PrivateKeyDer::from_pem_file(file("key.pem")).unwrap();
-            let provider = Arc::new(rustls::crypto::ring::default_provider());
-            let server = ServerConfig::builder_with_provider(Arc::clone(&provider));
+            let server = ServerConfig::builder_with_provider(provider());
             let server = server
                 .with_safe_default_protocol_versions()
                 .unwrap()
@@ -50,7 +49,7 @@ impl Tap {
             let server = server.with_single_cert(vec![certificate], key).unwrap();
             let mut roots = RootCertStore::empty();
             roots.add(authority).unwrap();
-            let client = ClientConfig::builder_with_provider(provider);
+            let client = ClientConfig::builder_with_provider(provider());
             let client = client
                 .with_safe_default_protocol_versions()
                 .unwrap()

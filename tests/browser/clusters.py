@@ -39,7 +39,7 @@ def varied() -> list[Json]:
     """A little of everything. Each span has minutes to spare, and 523 of 525 cpus are held."""
     now = int(time.time())
     train = task("first", "ml/train", "gpus:7", started=now - 2 * DAY - 23 * HOUR)
-    half = task("half", "ml/serve", "gpus:0.5", started=now, devices={"gpus": ["7"]})
+    half = task("half", "ml/serve", "gpus:0.5", devices={"gpus": ["7"]}, request="chat")
     ends_in = 2 * HOUR + 56 * MINUTE + 59
     gpus = [{"id": MARKUP, "down": True}, *({"id": n} for n in "01234567")]
     parts = [

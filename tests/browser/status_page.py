@@ -125,7 +125,9 @@ class VariedCluster(PageTest):
         expect(heading).to_have_text(f"Agent {MARKUP}")
         expect(self.row("Tasks", "first")).to_contain_text("gpus 0, 1, 2, 3, 4, 5, 6")
         expect(self.row("Devices", "gpus 0")).to_contain_text("first in ml/train")
-        expect(self.row("Devices", "gpus 7")).to_contain_text("in ml/serve has 0.5")
+        expect(self.row("Devices", "gpus 7")).to_contain_text(
+            "half for chat in ml/serve has 0.5"
+        )
         expect(self.row("Devices", f"gpus {MARKUP}")).to_contain_text("down")
         expect(self.page.locator("img")).to_have_count(0)
 
@@ -157,7 +159,7 @@ class VariedCluster(PageTest):
         expect(booking.get_by_role("link", name="big")).to_be_visible()
         expect(booking.get_by_role("img", name=words("From .* to"))).to_be_visible()
         self.open(role="ml")
-        expect(self.names("Tasks")).to_have_text(["first", "half"])
+        expect(self.names("Tasks")).to_contain_text(["first", "half"])
         expect(self.names("Requests")).to_have_text(["second"])
         expect(self.names("Bookings")).to_have_count(0)
 

@@ -74,10 +74,10 @@ export const devices = (agent) => ({
   sort: "name",
   key: (row) => [row.name, row.id],
   columns: () => [
-    { title: "Device", sort: "name", width: 3, cell: (row) => `${row.name} ${row.id}` },
+    { title: "Device", sort: "name", width: 2.5, cell: (row) => `${row.name} ${row.id}` },
     { title: "Free", sort: "-free", width: 2, cell: (row) => [deviceBox(row), " ", row.down ? tag("bad", "down") : freeOf(row)] },
-    { title: "Used by", width: 6, cell: users },
-    { title: "Attributes", width: 4, cell: (row) => row.attributes.length > 0 && row.attributes.map((it) => it.join(":")).join(", ") },
+    { title: "Used by", width: 10, cell: users },
+    { title: "Attributes", width: 3, cell: (row) => row.attributes.length > 0 && row.attributes.map((it) => it.join(":")).join(", ") },
   ],
 });
 
@@ -151,7 +151,14 @@ function deviceSummary({ name, devices, roles }) {
 
 function users({ tasks, task_count, size, free, down }) {
   const onOffer = tasks.reduce((rest, it) => rest - it.amount, size - free);
-  const user = ({ task, role, amount }) => keyed(task, el("div", el("span", task), " in ", roleLink(role), amount < size && ` has ${count(amount)}`));
+  const user = ({ task, request, role, amount }) => keyed(task, el(
+    "div",
+    el("span", task),
+    request != null && ` for ${request}`,
+    " in ",
+    roleLink(role),
+    amount < size && ` has ${count(amount)}`,
+  ));
   if (task_count > tasks.length) return [tasks.map(user), el("small", `and ${plural(task_count - tasks.length, "more task")}`)];
   return [tasks.map(user), !down && onOffer > 0.0005 && el("span.quiet", `${count(onOffer)} on offer`)];
 }

@@ -1,6 +1,6 @@
 // The pieces that the page is built from. Strings only ever become text nodes, never markup.
 
-import { amount, clock, fromNow, percent } from "./format.js";
+import { amount, clock, fromNow, isBytes, percent } from "./format.js";
 
 /** An element from "tag.class.class", and its children. Those that are false or null are left out. */
 export function el(selector, ...children) {
@@ -20,8 +20,10 @@ export function keyed(key, element) {
 }
 
 export const link = (text, place) => set(el("a", text), { href: `#${new URLSearchParams(place)}` });
-export const roleLink = (role) => link(role, { role });
 export const agentLink = (agent) => link(agent, { agent });
+
+/** A long path wraps after a slash. */
+export const roleLink = (role) => link(role.split("/").map((name, place) => [place > 0 && ["/", el("wbr")], name]), { role });
 
 export const button = (text, onclick) => keyed(text, set(el("button", text), { type: "button", onclick }));
 
@@ -52,11 +54,13 @@ export function bar(held, total, marks = {}) {
 /** How full a resource is, from what is `held` of it, or else from what is `free`. */
 export function meter({ name, total, free, held = total - free }) {
   const [all, part] = [total, free ?? held].map((it) => amount(name, it));
+  // In a table there is no room for two sizes with their units.
+  const whatIsFree = isBytes(name) ? `${part} free` : `${part} of ${all} free`;
   return keyed(name, el(
     "div.meter",
     el("b", name),
     ` ${percent(held, total)}`,
     bar(held, total),
-    el("small", free == null ? `${part} of ${all}` : `${part} free of ${all}`),
+    el("small", free == null ? `${part} of ${all}` : whatIsFree),
   ));
 }

@@ -25,8 +25,10 @@ export function bytes(number) {
 }
 
 /** Memory and disk are counted in MiB. */
+export const isBytes = (name) => name === "mem" || name === "disk";
+
 export function amount(name, number, format = count) {
-  return name === "mem" || name === "disk" ? bytes(number * 2 ** 20) : format(number);
+  return isBytes(name) ? bytes(number * 2 ** 20) : format(number);
 }
 
 export const named = (name, number, format) => `${name}\u00a0${amount(name, number, format)}`;

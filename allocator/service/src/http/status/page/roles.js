@@ -12,11 +12,11 @@ export const roles = (scope) => ({
   none: scope.role != null ? "Nothing uses this role." : scope.search == null ? "No role is in use." : "None.",
   key: (row) => row.role,
   columns: ({ rows, now }) => [
-    { title: "Role", sort: "name", width: 3.5, cell: name },
-    { title: "Tier", sort: "-tier", width: 1, cell: (row) => count(row.tier) },
+    { title: "Role", sort: "name", width: 3.2, cell: name },
+    { title: "Tier", sort: "-tier", width: 1.1, cell: (row) => count(row.tier) },
     { title: "Dominant share", sort: "-share", width: 3, cell: share },
     { title: "Use and quota", width: 7, cell: (row) => meters(row.resources) },
-    ...(rows.some(pastUse) ? [{ title: "Past use", width: 2.5, cell: pastUse }] : []),
+    ...(rows.some(pastUse) ? [{ title: "Past use", width: 3.2, cell: pastUse }] : []),
     { title: "Queue", sort: "-queue", width: 3.5, cell: (row) => queue(row, now) },
   ],
 });

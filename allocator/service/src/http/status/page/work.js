@@ -7,7 +7,7 @@ import { timeline } from "./timeline.js";
 /** A reason that is older than this, in seconds, says how old it is. */
 const OLD_REASON = 15;
 
-const owner = { title: "Role", sort: "role", width: 3, cell: (row) => [roleLink(row.role), el("small", row.framework)] };
+const owner = { title: "Role", sort: "role", width: 3.3, cell: (row) => [roleLink(row.role), el("small", row.framework)] };
 const onAgent = { title: "Agent", sort: "agent", width: 3, cell: (row) => agentLink(row.agent) };
 const wanted = { title: "Wants", sort: "-wants", width: 4.5, cell: wants };
 const offered = { title: "Resources", width: 5, cell: (row) => resources(row.resources) };
@@ -57,7 +57,7 @@ export const tasks = (scope) => ({
   sort: "name",
   key: (row) => row.task,
   columns: ({ now }) => [
-    { title: "Task", sort: "name", width: 3, cell: (row) => [el("span", row.task), row.ending && el("div", tag("warn", "ending"))] },
+    { title: "Task", sort: "name", width: 5, cell: taskName },
     owner,
     onAgent,
     { ...offered, cell: (row) => [resources(row.resources), Object.entries(row.devices).map(([name, ids]) => el("small", `on ${name} ${ids.join(", ")}`))] },
@@ -86,6 +86,10 @@ export const filters = (scope) => ({
 
 const since = (time, now) => [span(now - time), el("small", `since ${clock(time, now)}`)];
 const due = (time, now) => (time > now ? moment(time, now) : ["due now", el("small", clock(time, now))]);
+
+function taskName({ task, request, ending }) {
+  return [el("span", task), request != null && el("small", `for ${request}`), ending && el("div", tag("warn", "ending"))];
+}
 
 function wants(row) {
   const part = (it) => el(

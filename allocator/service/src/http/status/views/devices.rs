@@ -36,6 +36,7 @@ pub(super) fn devices(scope: &Scope<'_>) -> Value {
         let named = on_it.iter().take(MAX_TASKS).map(|task| {
             json!({
                 "task": name_of(task.key()),
+                "request": task.request().map(name_of),
                 "role": task.role().as_str(),
                 "amount": task.resources().amount(device.name()).as_f64(),
             })

@@ -34,6 +34,7 @@ pub(super) fn tasks(scope: &Scope<'_>) -> Value {
         let devices = task.devices();
         Some(json!({
             "task": name_of(task.key()),
+            "request": task.request().map(name_of),
             "agent": scope.agent_name(task.agent()),
             "framework": scope.framework_name(task.framework()),
             "role": task.role().as_str(),

@@ -50,19 +50,26 @@ impl Meter {
     /// Runs rounds until a stretch of them adds less than a byte a round, and fails if none does.
     ///
     /// Each stretch ends three times as late as the last, so a list that leaks doubles in each. A
-    /// table that doubles once cannot raise the heap in all of them.
+    /// table that doubles once cannot raise the heap in all of them. A stretch is judged by its median:
+    /// where rounds differ, the highest reading rises with the number of readings, leak or none.
     pub(crate) fn assert_levels_off(&self, mut round: impl FnMut(u64)) {
+        const ENDS: [usize; 6] = [0, 6, 18, 54, 162, 486];
+        let middle = |stretch: usize| ENDS[stretch].midpoint(ENDS[stretch + 1]);
+        let mut readings = [0; ENDS[5]];
         let mut heights = [0; 5];
-        let mut start = 1;
-        for (stretch, end) in [6, 18, 54, 162, 486].into_iter().enumerate() {
-            for number in start..=end {
+        for stretch in 0..heights.len() {
+            let readings = &mut readings[ENDS[stretch]..ENDS[stretch + 1]];
+            for (number, reading) in (ENDS[stretch] as u64 + 1..).zip(&mut *readings) {
                 round(number);
-                heights[stretch] = heights[stretch].max(self.live());
+                *reading = self.live();
             }
-            if stretch > 0 && heights[stretch] <= heights[stretch - 1] + (end - start) as usize {
+            readings.sort_unstable();
+            heights[stretch] = readings[readings.len() / 2];
+            if let Some(last) = stretch.checked_sub(1)
+                && heights[stretch] < heights[last] + (middle(stretch) - middle(last))
+            {
                 return;
             }
-            start = end + 1;
         }
         panic!("the heap keeps growing: {heights:?}");
     }

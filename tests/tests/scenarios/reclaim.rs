@@ -137,7 +137,7 @@ fn no_task_ends_for_advice_that_has_gone_stale() {
         ("can no longer take", |it, advice| {
             it.deactivate_agent(advice.placements()[0].agent())
         }),
-        ("quota", |it, advice| {
+        ("the policy", |it, advice| {
             it.set_quota(advice.role(), Quota::new().limits(parse("cpus:0")))
         }),
         ("has ended", |it, advice| {

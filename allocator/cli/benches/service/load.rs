@@ -4,7 +4,9 @@ use std::fmt::Write;
 use std::io::{BufRead, BufReader, Read};
 use std::process::Command;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::mpsc;
 use std::thread;
+use std::time::Duration;
 
 use crate::served::{Served, add_agents, add_framework};
 
@@ -59,6 +61,39 @@ pub(crate) fn decline_and_revive(served: &Served, enough: impl Fn(u64) -> bool +
     }
 }
 
+/// Every framework reads its stream on one thread, and on another declines all that has come so far.
+/// Returns how many calls they made, which is a few more than `wanted`.
+///
+/// The clients of [`decline_and_revive`] answer after each read. Over TLS that gives one record of
+/// 16 KiB, so they would send smaller bodies than in the clear, and not the same load.
+pub(crate) fn decline_as_read(served: &Served, wanted: u64) -> u64 {
+    let calls = AtomicU64::new(0);
+    let schedule = |framework: String| {
+        let (sender, offers) = mpsc::channel();
+        let lines = served.events(&framework).lines().map_while(Result::ok);
+        // It ends with the service.
+        thread::spawn(move || {
+            let mut numbers = lines.filter_map(|line| offer_in(&line));
+            numbers.try_for_each(|number| sender.send(number))
+        });
+        let mut declined = 0;
+        while calls.load(Ordering::Relaxed) < wanted {
+            if let Ok(first) = offers.recv_timeout(Duration::from_millis(10)) {
+                let come = [first].into_iter().chain(offers.try_iter());
+                let body = declines(&framework, come, &mut declined);
+                served.call(&body);
+                calls.fetch_add(body.lines().count() as u64, Ordering::Relaxed);
+            }
+        }
+    };
+    thread::scope(|scope| {
+        for n in 0..FRAMEWORKS {
+            scope.spawn(move || schedule(format!("f{n}")));
+        }
+    });
+    calls.into_inner()
+}
+
 /// Keeps the allocator's thread busy with calls that each look at every agent.
 pub(crate) fn ask_costly_questions(served: &Served, is_done: impl Fn() -> bool) {
     let questions =
@@ -77,18 +112,7 @@ fn decline_on_one_stream(served: &Served, framework: &str, add_calls: impl Fn(u6
         if declined >= DECLINES_PER_STREAM {
             return;
         }
-        let mut body = String::new();
-        for offer in offers {
-            writeln!(
-                body,
-                r#"{{"call":"decline","offer":{offer},"refuse_seconds":31536000}}"#
-            )
-            .unwrap();
-            declined += 1;
-            if declined % DECLINES_PER_REVIVE == 0 {
-                writeln!(body, r#"{{"call":"revive","framework":"{framework}"}}"#).unwrap();
-            }
-        }
+        let body = declines(framework, offers, &mut declined);
         served.call(&body);
         if add_calls(body.lines().count() as u64) {
             return;
@@ -96,8 +120,34 @@ fn decline_on_one_stream(served: &Served, framework: &str, add_calls: impl Fn(u6
     }
 }
 
-/// Waits for an event, and returns the numbers of the offers among those that came with it.
+/// The calls that decline these offers for a year, with a revive now and then.
+fn declines(
+    framework: &str,
+    offers: impl IntoIterator<Item = u64>,
+    declined: &mut usize,
+) -> String {
+    let mut body = String::new();
+    for offer in offers {
+        writeln!(
+            body,
+            r#"{{"call":"decline","offer":{offer},"refuse_seconds":31536000}}"#
+        )
+        .unwrap();
+        *declined += 1;
+        if declined.is_multiple_of(DECLINES_PER_REVIVE) {
+            writeln!(body, r#"{{"call":"revive","framework":"{framework}"}}"#).unwrap();
+        }
+    }
+    body
+}
+
 /// It looks for the number without parsing JSON, to leave the processor to the service.
+fn offer_in(event: &str) -> Option<u64> {
+    let rest = event.strip_prefix(r#"{"event":"offer","offer":"#)?;
+    Some(rest.split(',').next().unwrap().parse().unwrap())
+}
+
+/// Waits for an event, and returns the numbers of the offers among those that came with it.
 fn read_offers(events: &mut BufReader<impl Read>) -> Vec<u64> {
     let (mut offers, mut line) = (Vec::new(), String::new());
     loop {
@@ -107,9 +157,7 @@ fn read_offers(events: &mut BufReader<impl Read>) -> Vec<u64> {
             0,
             "the service ended the stream"
         );
-        if let Some(rest) = line.strip_prefix(r#"{"event":"offer","offer":"#) {
-            offers.push(rest.split(',').next().unwrap().parse().unwrap());
-        }
+        offers.extend(offer_in(&line));
         if events.buffer().is_empty() {
             return offers;
         }

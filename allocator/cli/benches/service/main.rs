@@ -128,13 +128,13 @@ fn cost() {
     println!();
 }
 
-/// The load of `cost`, in the clear and over TLS in turn.
+/// Half a million declines, in the clear and over TLS in turn.
 fn tls() {
     let folder = tempfile::tempdir().unwrap();
     certificates::TRUSTED.issue(certificates::loopback(), folder.path());
     let rate = |served: Served| {
         let started = Instant::now();
-        let calls = load::decline_and_revive(&served, |calls| calls >= MILLION / 2).calls;
+        let calls = load::decline_as_read(&served, MILLION / 2);
         calls as f64 / started.elapsed().as_secs_f64()
     };
     let mut ratios = [(); 5].map(|()| {

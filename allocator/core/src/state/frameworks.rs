@@ -99,6 +99,10 @@ impl Frameworks {
         FrameworkId(self.records.handle(framework))
     }
 
+    pub(crate) fn get(&self, framework: FrameworkIx) -> Option<&FrameworkRecord> {
+        self.records.get(framework)
+    }
+
     pub(crate) fn slot(&self, id: FrameworkId) -> Option<FrameworkIx> {
         self.records.resolve(id.0)
     }
@@ -326,10 +330,6 @@ impl Frameworks {
                 .is_none()
                 .then_some(())
         })
-    }
-
-    pub(crate) fn get(&self, framework: FrameworkIx) -> Option<&FrameworkRecord> {
-        self.records.get(framework)
     }
 
     pub(crate) fn get_member(&self, member: MemberIx) -> Option<&Member> {

@@ -38,7 +38,6 @@ fn a_file_gives_the_same_replies_however_it_was_saved() {
 }
 
 #[test]
-#[ignore = "unpacks more than a gibibyte"]
 fn a_gzipped_recording_may_be_of_any_length() {
     let gzip = |text: &str| {
         let mut encoder = GzEncoder::new(Vec::new(), Compression::best());

@@ -8,6 +8,7 @@ use tempfile::TempDir;
 
 use crate::certificates::{Authority, TRUSTED, loopback, secure};
 use crate::samples::blocks;
+use crate::serve::failure;
 use crate::served::{Served, add_agents, add_framework, client, eventually, serve};
 use crate::shell::is_installed;
 
@@ -60,23 +61,15 @@ impl Site {
 
     /// Sends SIGHUP, and waits until the log has `text`.
     fn hang_up(&self, served: &Served, text: &str) {
-        let script = format!("kill -HUP {}", served.child.id());
-        assert!(
-            Command::new("sh")
-                .args(["-c", &script])
-                .status()
-                .unwrap()
-                .success()
-        );
+        served.signal("HUP");
         eventually(|| self.read("log").contains(text).then_some(()));
     }
 }
 
 fn refusal(command: &mut Command) -> String {
-    let output = command.output().unwrap();
-    assert_eq!(output.status.code(), Some(1));
-    assert!(output.stdout.is_empty());
-    String::from_utf8(output.stderr).unwrap()
+    let (status, message) = failure(command);
+    assert_eq!(status, Some(1));
+    message
 }
 
 /// The status, and the body.

@@ -6,19 +6,7 @@ use serde_json::{Value, json};
 
 use crate::served::{Served, add_agents, add_framework, eventually, serve};
 
-#[cfg(unix)]
-fn terminate(served: &Served) {
-    let kill = format!("kill -TERM {}", served.child.id());
-    assert!(
-        Command::new("sh")
-            .args(["-c", &kill])
-            .status()
-            .unwrap()
-            .success()
-    );
-}
-
-fn failure(command: &mut Command) -> (Option<i32>, String) {
+pub(crate) fn failure(command: &mut Command) -> (Option<i32>, String) {
     let output = command.output().unwrap();
     assert!(output.stdout.is_empty());
     (
@@ -54,7 +42,7 @@ fn sigterm_ends_the_streams_and_leaves_a_recording_that_replays() {
     let mut events = lines.map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
     let mut offer = events.next().unwrap();
 
-    terminate(&served);
+    served.signal("TERM");
     assert_eq!(
         events.last(),
         Some(json!({"event": "end", "reason": "shutdown"}))
@@ -165,7 +153,7 @@ fn a_recording_that_fails_costs_no_call_and_shows_in_the_exit_status() {
         served.call(&add_agents(0..100));
         served.call(&add_agents(100..101));
         assert_eq!(served.gauge("recording"), Some(0));
-        terminate(&served);
+        served.signal("TERM");
         assert_eq!(served.child.wait().unwrap().code(), Some(1));
     }
 }

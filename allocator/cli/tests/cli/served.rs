@@ -44,6 +44,14 @@ impl Served {
         }
     }
 
+    /// Sends the child a signal, such as `TERM`.
+    #[cfg(unix)]
+    pub(crate) fn signal(&self, signal: &str) {
+        let script = format!("kill -{signal} {}", self.child.id());
+        let sent = Command::new("sh").args(["-c", &script]).status();
+        assert!(sent.unwrap().success());
+    }
+
     pub(crate) fn get(&self, path: &str) -> Response<ureq::Body> {
         self.client
             .get(format!("{}{path}", self.url))

@@ -132,10 +132,7 @@ impl Group {
     }
 
     pub(crate) fn signal(&self, member: usize, signal: &str) {
-        let id = self.running[member].as_ref().unwrap().child.id();
-        let script = format!("kill -{signal} {id}");
-        let sent = Command::new("sh").args(["-c", &script]).status();
-        assert!(sent.unwrap().success());
+        self.running[member].as_ref().unwrap().signal(signal);
     }
 
     /// Ends a member with SIGTERM, and gives its exit status.

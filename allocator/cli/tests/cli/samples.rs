@@ -96,6 +96,14 @@ fn the_commands_for_finding_a_leak_download_a_profile() {
 }
 
 #[test]
+#[cfg_attr(not(all(unix, feature = "raft")), ignore = "needs a data directory")]
+fn the_commands_on_surviving_a_crash_find_the_agent_again() {
+    let [crash, _group] = blocks("durability.md", "sh");
+    let printed = Shell::new(Client::Ureq).run(&crash);
+    assert_eq!(json(printed.last().unwrap())["list"][0]["agent"], "a1");
+}
+
+#[test]
 fn the_commands_on_memory_give_figures() {
     let [measure, example] = blocks("memory.md", "sh");
     let mut shell = Shell::new(Client::Ureq);

@@ -14,6 +14,7 @@ use crate::served::{Served, serve};
 const DEFAULT_ADDRESS: &str = "127.0.0.1:7070";
 const SAMPLE_CGROUP: &str = "/sys/fs/cgroup/system.slice/job.service";
 const SAMPLE_PID: &str = "4242";
+const KILL_THE_SERVICE: &str = "kill -9 $!; wait";
 
 /// What carries out a `curl` line.
 #[derive(Clone, Copy, Debug)]
@@ -64,6 +65,10 @@ impl Shell {
                 Some(line) => (line, here_document(&mut lines)),
                 None => (line, String::new()),
             };
+            if line == KILL_THE_SERVICE {
+                drop(self.served.take().expect("the service is running"));
+                continue;
+            }
             printed.push(match &words(line)[..] {
                 [] => continue,
                 ["offerwheel", "serve", args @ ..] if args != ["--help"] => self.serve(args),

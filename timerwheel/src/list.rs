@@ -97,11 +97,14 @@ impl List {
         timers: &mut PagedSlab<Timer<T>>,
         mut visit: impl FnMut(&mut PagedSlab<Timer<T>>, u32, u64),
     ) {
-        let (mut front, mut back) = (self.head, self.tail);
+        let mut front = self.head;
+        let mut back = self.tail;
         let mut second_half = Vec::new();
         while front != NIL {
-            let (first, last) = (&timers[front], &timers[back]);
-            let (next, previous) = (first.links.next, last.links.previous);
+            let first = &timers[front];
+            let last = &timers[back];
+            let next = first.links.next;
+            let previous = last.links.previous;
             if front != back {
                 second_half.push((back, last.deadline));
             }

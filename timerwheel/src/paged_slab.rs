@@ -292,7 +292,8 @@ mod tests {
 
     #[test]
     fn a_slab_that_is_made_again_gives_the_same_keys() {
-        let (mut slab, mut keys) = (PagedSlab::new(), Vec::new());
+        let mut slab = PagedSlab::new();
+        let mut keys = Vec::new();
         for round in 1..60 {
             keys.extend((0..round * 37 % 700).map(|value| slab.insert(value)));
             for step in 0..(round * 53 % 900).min(keys.len()) {

@@ -96,7 +96,8 @@ impl<T> TimerWheel<T> {
         let Some(timer) = self.timer_mut(id) else {
             return false;
         };
-        let (old_deadline, links) = (timer.deadline, timer.links);
+        let old_deadline = timer.deadline;
+        let links = timer.links;
         timer.deadline = deadline;
         self.unlink(links, old_deadline);
         link(&mut self.levels, &mut self.timers, id.key, deadline);

@@ -102,7 +102,8 @@ fn limit(role: &Role, most: &str) -> Result<Policy> {
 /// Runs a cycle, launches all that it offers or nothing, and says what went where.
 fn launch(allocator: &mut Allocator) -> Result<Vec<String>> {
     allocator.allocate(NOW);
-    let (mut accepts, mut placed) = (Vec::new(), Vec::new());
+    let mut accepts = Vec::new();
+    let mut placed = Vec::new();
     while let Some(event) = allocator.poll_event() {
         let Event::Offer(offer) = event else { continue };
         let node = allocator

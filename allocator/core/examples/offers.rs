@@ -25,7 +25,8 @@ fn main() -> offerwheel::Result<()> {
     }
 
     // The allocator has no clock. Here time jumps from one event to the next.
-    let (mut now, mut running) = (Time::ZERO, BTreeSet::new());
+    let mut now = Time::ZERO;
+    let mut running = BTreeSet::new();
     loop {
         allocator.allocate(now);
         while let Some(event) = allocator.poll_event() {

@@ -30,7 +30,8 @@ proptest! {
     #[test]
     fn the_slab_behaves_like_a_map_and_fills_the_lowest_page(runs in prop::collection::vec(run(), 0..16)) {
         // The twin is never cloned, so its pages have other capacities. Keys must not show that.
-        let (mut slab, mut twin) = (PagedSlab::new(), PagedSlab::new());
+        let mut slab = PagedSlab::new();
+        let mut twin = PagedSlab::new();
         let mut model = BTreeMap::new();
         let mut page_lens = [0; 64];
         let mut value = 0;

@@ -75,7 +75,8 @@ impl Pair {
     fn apply(&mut self, call: Call) {
         match call {
             Call::Insert(when) => {
-                let (deadline, value) = (self.time(when), self.issued.len());
+                let deadline = self.time(when);
+                let value = self.issued.len();
                 let id = self.wheel.insert(deadline, value);
                 assert!(!self.issued.contains(&id));
                 self.issued.push(id);
@@ -125,7 +126,8 @@ impl Pair {
 
     /// Picks an id and takes its timer out of the model, returning the value if it was live.
     fn unset(&mut self, pick: Index) -> (TimerId, Option<usize>) {
-        let (picked, before) = (pick.index(self.issued.len()), self.model.len());
+        let picked = pick.index(self.issued.len());
+        let before = self.model.len();
         self.model.retain(|_, &mut value| value != picked);
         let was_live = self.model.len() < before;
         (self.issued[picked], was_live.then_some(picked))

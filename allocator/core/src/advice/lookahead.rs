@@ -60,7 +60,8 @@ impl<'a> Lookahead<'a> {
     /// the requests whose placed tasks that has changed; or `None` if tasks on tainted agents have met
     /// a guarantee, which would still count as unmet when pinned holds are served.
     pub(super) fn settle(&mut self, cluster: &Cluster, now: Time) -> Option<SlotSet<RequestIx>> {
-        let (state, index) = (&*self.state, &mut self.index);
+        let state = &*self.state;
+        let index = &mut self.index;
         let mut changed = SlotSet::default();
         index.supposes_endings = true;
         let tasks = state.tasks.iter().take_while(|_| state.tasks.any_ending());

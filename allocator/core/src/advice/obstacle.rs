@@ -89,7 +89,8 @@ impl<'a> Inquiry<'a> {
         );
         ranks.sort_unstable();
         let probes = ranks.into_iter().map(Rank::request).flat_map(|request| {
-            let (quota, gang) = (inquiry.quota_against(request), inquiry.gang_fit(request));
+            let quota = inquiry.quota_against(request);
+            let gang = inquiry.gang_fit(request);
             let demands = cluster.index.batch(request).demands.iter();
             demands.map(move |demand| Probe {
                 request,
@@ -135,7 +136,8 @@ impl<'a> Inquiry<'a> {
         with_kept: &Resources,
         closed: Option<Finding>,
     ) -> Passed {
-        let (cluster, minimums) = (self.cluster, self.cluster.minimums(self.member));
+        let cluster = self.cluster;
+        let minimums = self.cluster.minimums(self.member);
         let demand = cluster.index.plain_demand(cluster.state, self.member);
         cluster
             .eligible(&demand, None, agent)
@@ -441,10 +443,8 @@ impl<'a> Inquiry<'a> {
     }
 
     fn gang_fit(&self, request: RequestIx) -> GangFit {
-        let (layout, batch) = (
-            Layout::new(self.cluster, request),
-            self.cluster.index.batch(request),
-        );
+        let layout = Layout::new(self.cluster, request);
+        let batch = self.cluster.index.batch(request);
         let free = |agent| Some(self.free_for(request, agent));
         if batch.as_uniform().is_some_and(|demand| demand.count == 1) || layout.fits(free) {
             GangFit::Enough

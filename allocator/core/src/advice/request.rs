@@ -84,7 +84,8 @@ fn finding_of_cycle(mut cycle: Cycle<'_>, member: MemberIx, request: RequestIx) 
 impl Inquiry<'_> {
     /// What most stands in the way of a request that the cycle does not serve.
     fn hindrance(&self, request: RequestIx) -> Finding {
-        let (state, index) = (self.cluster.state, self.cluster.index);
+        let state = self.cluster.state;
+        let index = self.cluster.index;
         let unfiltered = || Layout::new(self.cluster, request).ignoring_filters();
         let total = |agent: AgentIx| state.agents[agent].idle();
         let idle = |agent| Some(Cow::Borrowed(total(agent)));
@@ -104,10 +105,8 @@ impl Inquiry<'_> {
                 .unwrap_or_else(|| self.never_fits(request));
         }
 
-        let (quota, layout) = (
-            self.quota_against(request),
-            Layout::new(self.cluster, request),
-        );
+        let quota = self.quota_against(request);
+        let layout = Layout::new(self.cluster, request);
         let free = |agent| Some(self.free_for(request, agent));
         let fits = layout.fits(free);
         let fits_tainted =

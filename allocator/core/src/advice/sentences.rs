@@ -19,10 +19,8 @@ pub(super) fn sentence(
     finding: &Finding,
     now: Time,
 ) -> String {
-    let (who, role) = (
-        cluster.state.frameworks.owner(member).name.escape_debug(),
-        &cluster.state.frameworks[member].role,
-    );
+    let who = cluster.state.frameworks.owner(member).name.escape_debug();
+    let role = &cluster.state.frameworks[member].role;
     let (agent, request) = match subject {
         Subject::Agent(agent) => (
             cluster.state.agents[agent]

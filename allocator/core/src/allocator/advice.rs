@@ -57,7 +57,8 @@ impl Allocator {
         request: impl Into<Key>,
         now: Time,
     ) -> Result<Explanation> {
-        let (cluster, state) = (self.cluster(), self.cluster().state());
+        let cluster = self.cluster();
+        let state = self.cluster().state();
         let member = state.subscription(state.frameworks.resolve(framework)?, role)?;
         Ok(advice::explain_request(
             cluster,

@@ -94,10 +94,8 @@ impl Allocator {
         now: Time,
     ) -> Result<()> {
         self.change(|cluster| {
-            let (agent, framework) = (
-                cluster.state().agents.resolve(agent)?,
-                cluster.state().frameworks.resolve(framework)?,
-            );
+            let agent = cluster.state().agents.resolve(agent)?;
+            let framework = cluster.state().frameworks.resolve(framework)?;
             cluster.answer_inverse_offer(agent, framework, answer, refuse, now)
         })
     }

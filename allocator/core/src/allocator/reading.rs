@@ -150,7 +150,8 @@ impl Allocator {
         after: Option<&listing::Cursor>,
         limit: usize,
     ) -> crate::Result<listing::Page<'_>> {
-        let (cluster, state) = (self.cluster().read(), self.cluster().state());
+        let cluster = self.cluster().read();
+        let state = self.cluster().state();
         let framework = framework
             .map(|id| state.frameworks.resolve(id))
             .transpose()?;

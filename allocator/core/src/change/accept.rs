@@ -48,7 +48,8 @@ impl Cluster {
         now: Time,
     ) -> Result<Vec<Launched>> {
         ensure_at_most(accepts.len(), MAX_ACCEPTS_PER_CALL, "offers in one call")?;
-        let (mut answered, mut earlier) = (SlotSet::default(), Earlier::default());
+        let mut answered = SlotSet::default();
+        let mut earlier = Earlier::default();
         let mut check = |id: OfferId, accept: &Accept| -> Result<()> {
             let offer = self.state.offers.resolve(id)?;
             if !answered.insert(offer) {
@@ -102,7 +103,9 @@ impl Cluster {
         } = checked;
         self.note_answer(offer);
         let offer = self.close_offer(offer);
-        let (agent, member, offered) = (offer.agent, offer.member, &offer.resources);
+        let agent = offer.agent;
+        let member = offer.member;
+        let offered = &offer.resources;
         let of = |resources, devices| Allocation {
             agent,
             member,
@@ -214,7 +217,8 @@ impl Cluster {
             MAX_TASKS_PER_ACCEPT,
             "tasks in one call",
         )?;
-        let (mut rest, mut total) = (offer.resources.clone(), None);
+        let mut rest = offer.resources.clone();
+        let mut total = None;
         if !accept.operations.is_empty() {
             let role = &self.state.frameworks[offer.member].role;
             accept
@@ -368,10 +372,8 @@ impl Cluster {
                         .filter_map(Resource::as_thousandths)
                         .fold(0, u64::saturating_add)
                 };
-                let (is_firm, is_reserved) = (
-                    |item: &Resource| item.firm().is_some(),
-                    |item: &Resource| is_reserved_within(item, role),
-                );
+                let is_firm = |item: &Resource| item.firm().is_some();
+                let is_reserved = |item: &Resource| is_reserved_within(item, role);
                 let before = sum(&offer.resources, &is_firm) + sum(&offer.resources, &is_reserved);
                 let launched = tasks
                     .iter()

@@ -98,7 +98,8 @@ impl Cluster {
     /// The advice also counts on the quota that plain offers take up, wherever they are.
     fn rescind_rivals_for_quota(&mut self, request: RequestIx) {
         let ClusterRef { state, index } = self.read();
-        let (record, unlent) = (&state.requests[request], index.ledger.unlent_columns());
+        let record = &state.requests[request];
+        let unlent = index.ledger.unlent_columns();
         let shapes = Vec::from_iter(
             record
                 .spec
@@ -107,10 +108,8 @@ impl Cluster {
                 .map(|part| index.catalog.tally(&part.shape).firm),
         );
         let is_rival = |offer: &OfferRecord| {
-            let (firm, role) = (
-                index.catalog.tally(&offer.resources).firm,
-                index.members[offer.member].role,
-            );
+            let firm = index.catalog.tally(&offer.resources).firm;
+            let role = index.members[offer.member].role;
             let is_contested =
                 |column| firm.get(column) > 0 && shapes.iter().any(|shape| shape.get(column) > 0);
             let mut limits = index.ledger.limits_over(index.members[record.member].role);

@@ -58,7 +58,8 @@ impl Cluster {
 
     fn end_due_timers(&mut self, first: Expired<Timer>) {
         let cycle = self.state.counters.cycles;
-        let (mut too_new, mut timed_out) = (Vec::new(), Vec::new());
+        let mut too_new = Vec::new();
+        let mut timed_out = Vec::new();
         let mut next = Some(first);
         while let Some(due) = next {
             if due.value.is_new_in(cycle) {
@@ -85,7 +86,8 @@ impl Cluster {
         match *timer {
             Timer::Filter(ref filter) => {
                 let were_last = self.state.filters.expire(id, filter);
-                let (member, agent) = (filter.member, filter.agent);
+                let member = filter.member;
+                let agent = filter.agent;
                 self.tell(Change::FiltersEnded {
                     member,
                     agents: &[agent],
@@ -107,7 +109,8 @@ impl Cluster {
     /// Puts filters back, still overdue. Were one to lapse between two slow cycles, whoever set it
     /// would be offered the agent for ever.
     fn keep_for_this_cycle(&mut self, too_new: Vec<Expired<Timer>>) {
-        let (state, mut filters) = (&mut self.state, Vec::new());
+        let state = &mut self.state;
+        let mut filters = Vec::new();
         for due in too_new {
             match due.value {
                 Timer::Filter(filter) => filters.push((due.id, due.deadline, filter)),

@@ -29,10 +29,8 @@ impl Cluster {
         now: Time,
     ) -> Result<()> {
         if !self.state.maintenance.is_asked(agent, framework) {
-            let (agent, framework) = (
-                quoted(self.state.agents[agent].name()),
-                quoted(&self.state.frameworks[framework].name),
-            );
+            let agent = quoted(self.state.agents[agent].name());
+            let framework = quoted(&self.state.frameworks[framework].name);
             bail!(
                 UnknownInverseOffer,
                 "framework {framework} has no inverse offer for agent {agent}"

@@ -54,7 +54,8 @@ impl Cluster {
     fn remove_member(&mut self, member: MemberIx) {
         self.forget_use_of(member);
         self.tell(Change::MemberRemoved(member));
-        let (state, index) = (&mut self.state, &self.index);
+        let state = &mut self.state;
+        let index = &self.index;
         state.offers.forget_member(member);
         state.tasks.forget_member(member);
         state.requests.forget_member(member);

@@ -96,10 +96,8 @@ impl Cluster {
     pub(super) fn announce_rescind(&mut self, offer: OfferIx) {
         let record = &self.state.offers[offer];
         if record.details.polled {
-            let (agent, framework) = (
-                self.state.agents.id(record.agent),
-                self.state.frameworks[record.member].framework,
-            );
+            let agent = self.state.agents.id(record.agent);
+            let framework = self.state.frameworks[record.member].framework;
             self.state.rescinds.push_back(Event::Rescind(Rescind {
                 offer: self.state.offers.id(offer),
                 agent,
@@ -146,7 +144,8 @@ impl Cluster {
         else {
             return;
         };
-        let (agent, member) = (filter.agent, filter.member);
+        let agent = filter.agent;
+        let member = filter.member;
         let stock = &self.index.stocks[agent];
         let covers_agent = stock.loans == 0 && filter.resources.contains(&stock.free.resources);
         let replaced = self.state.filters.set(&mut self.state.timers, filter, end);

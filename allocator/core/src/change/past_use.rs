@@ -87,9 +87,11 @@ impl Cluster {
         half_life: Span,
         change: impl FnOnce(&mut History),
     ) {
-        let (now, past_use) = (self.state.now, &mut self.state.past_use);
+        let now = self.state.now;
+        let past_use = &mut self.state.past_use;
         let history = past_use.histories.entry(user).or_default();
-        let (old, was_empty) = (history.rounded(), history.is_empty());
+        let old = history.rounded();
+        let was_empty = history.is_empty();
         history.advance(now, half_life);
         change(history);
         let is_empty = history.is_empty();
@@ -110,7 +112,8 @@ impl Cluster {
     }
 
     fn check_past_use(&self, role: &Role, past_use: &Quantities) -> Result<()> {
-        let (catalog, state) = (&self.index.catalog, &self.state);
+        let catalog = &self.index.catalog;
+        let state = &self.state;
         catalog.check_names(
             past_use
                 .entries()

@@ -102,7 +102,8 @@ impl Cluster {
 
     /// Returns the role's slot, which is live if it now has a quota.
     fn put_quota(&mut self, role: &Role, quota: Option<Quota>) -> RoleIx {
-        let (slot, has_quota) = (self.retain_role(role), quota.is_some());
+        let slot = self.retain_role(role);
+        let has_quota = quota.is_some();
         let old = std::mem::replace(&mut self.state.roles[slot].quota, quota.map(Box::new));
         self.tell(Change::QuotaSet {
             role: slot,

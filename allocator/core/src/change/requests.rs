@@ -187,11 +187,9 @@ impl Cluster {
     }
 
     pub(super) fn check_request(&self, member: MemberIx, spec: &Request) -> Result<()> {
-        let (owner, role, key) = (
-            self.state.frameworks.owner(member),
-            &self.state.frameworks[member].role,
-            &spec.key,
-        );
+        let owner = self.state.frameworks.owner(member);
+        let role = &self.state.frameworks[member].role;
+        let key = &spec.key;
         if !owner.on_request {
             bail!(
                 NotOnRequest,

@@ -67,7 +67,8 @@ impl Cluster {
     }
 
     fn check_requests(&self) -> Result<()> {
-        let (state, queues) = (&self.state, &self.index.queues);
+        let state = &self.state;
+        let queues = &self.index.queues;
         state.requests.iter().try_for_each(|(request, record)| {
             self.check_request(record.member, &record.spec)?;
             let is_awaited = queues.on_offer(request) > 0 || record.spec.count() > 0;

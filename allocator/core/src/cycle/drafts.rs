@@ -65,7 +65,8 @@ impl Drafts {
         member: MemberIx,
         last: &mut Option<NonZeroU32>,
     ) -> (NonZeroU32, bool) {
-        let (mut linked, mut next) = (0, *last);
+        let mut linked = 0;
+        let mut next = *last;
         while let Some(number) = next {
             let draft = &self.drafts[index_of(number)];
             if draft.member == member {

@@ -52,10 +52,8 @@ impl Cycle<'_> {
     }
 
     fn rescale(&mut self) {
-        let (mut hdrf, index) = (
-            self.hdrf_mut().take().unwrap_or_default(),
-            self.searching().1,
-        );
+        let mut hdrf = self.hdrf_mut().take().unwrap_or_default();
+        let index = self.searching().1;
         hdrf.unexhausted = index.names_left();
         let unexhausted = index.catalog.divisors(|column| index.has_any_left(column));
         (index.tree).scale_by_hdrf(index.catalog.divisors(|_| true), unexhausted);

@@ -242,11 +242,10 @@ impl<'a> Cycle<'a> {
     /// Offers the request's next batch where it fits. Fairness will not end its tasks within `shield`.
     #[inline]
     pub(super) fn offer_tasks(&mut self, request: RequestIx, plan: &[Place], shield: Option<Span>) {
-        let (state, record) = (self.state, &self.state.requests[request]);
-        let (member, tasks) = (
-            record.member,
-            plan.iter().map(|place| place.count).sum::<u64>(),
-        );
+        let state = self.state;
+        let record = &self.state.requests[request];
+        let member = record.member;
+        let tasks = plan.iter().map(|place| place.count).sum::<u64>();
         debug_assert!(
             self.index.queues.is_due(request),
             "only a request that wants tasks now is filled"

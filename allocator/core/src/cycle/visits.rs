@@ -69,7 +69,8 @@ impl Cycle<'_> {
     #[inline]
     fn next_agent(&mut self, cursor: &mut Cursor) -> Option<AgentIx> {
         let loosened = self.index().lineup.len(Scope::QuotaCut) > 0 && self.quota_has_loosened();
-        let (lineup, agents) = (&self.index().lineup, &self.state().agents);
+        let lineup = &self.index().lineup;
+        let agents = &self.state().agents;
         match (lineup.newcomers().is_empty(), loosened) {
             (true, false) => lineup.next(Scope::Awake, cursor, agents),
             (true, true) => lineup.next_awake_or_quota_cut(cursor, agents),
@@ -220,7 +221,8 @@ impl Cycle<'_> {
         if !self.suits(member, agent) {
             return Verdict::Skip;
         }
-        let (cluster, stock) = (self.cluster(), &self.index().stocks[agent]);
+        let cluster = self.cluster();
+        let stock = &self.index().stocks[agent];
         let mut candidate = cluster.usable(member, &stock.free.resources);
         if !self.index().ledger.is_unused() {
             let allowance = self.index().allowance_on(member, agent);
@@ -251,7 +253,8 @@ impl Cycle<'_> {
     /// Whether no member of a role with this allowance can get an offer in `pass`, on any agent.
     #[inline]
     pub(super) fn is_spent(&self, allowance: &Allowance<'_>, pass: Pass) -> bool {
-        let (bounds, catalog) = (allowance.bounds(), &self.index().catalog);
+        let bounds = allowance.bounds();
+        let catalog = &self.index().catalog;
         if pass == Pass::First {
             return bounds.iter().all(|bound| bound.claim.min(bound.room) == 0);
         }

@@ -62,7 +62,8 @@ impl Index {
             }
         }
         let sums = |index: &Self| {
-            let (supply, capacity) = (index.stocks.supply(), index.stocks.capacity());
+            let supply = index.stocks.supply();
+            let capacity = index.stocks.capacity();
             [&supply.all, &supply.firm, capacity].map(|sum| index.catalog.quantities(sum))
         };
         audit_eq!(sums(self), sums(rebuilt), "what the active agents have");

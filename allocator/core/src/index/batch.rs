@@ -204,7 +204,8 @@ impl Index {
     /// The same, with those that are on offer.
     #[inline]
     pub(crate) fn not_launched(&self, state: &State, request: RequestIx, part: usize) -> u64 {
-        let (record, spec) = (&state.requests[request], &state.requests[request].spec);
+        let record = &state.requests[request];
+        let spec = &state.requests[request].spec;
         let own = &spec.parts[part];
         match own.min_count.or(spec.min_count) {
             _ if !spec.is_gang() => 0,
@@ -238,10 +239,8 @@ impl Index {
 
     /// The request's next batch. It retains the selectors of the request and its parts.
     pub(super) fn next_batch(&mut self, state: &State, request: RequestIx) -> Batch {
-        let (member, spec) = (
-            state.requests[request].member,
-            &state.requests[request].spec,
-        );
+        let member = state.requests[request].member;
+        let spec = &state.requests[request].spec;
         let mut parts = 0..spec.parts.len();
         let missing = parts
             .clone()

@@ -301,7 +301,8 @@ impl Catalog {
         &self,
         names: impl Iterator<Item = (&'a Name, ValueType)>,
     ) -> Result<()> {
-        let (mut count, mut last_new) = (self.entries.len(), None);
+        let mut count = self.entries.len();
+        let mut last_new = None;
         for (name, given) in names {
             match self.find(name).map(|entry| entry.value_type) {
                 Some(known) if known != given => bail!(

@@ -506,10 +506,8 @@ impl Index {
         if record.spec.heeds_its_tasks() {
             self.jobs.follow(state, record.member);
         }
-        let (batch, wants_tasks) = (
-            self.next_batch(state, request),
-            self.wants_tasks(state, request),
-        );
+        let batch = self.next_batch(state, request);
+        let wants_tasks = self.wants_tasks(state, request);
         // The new class comes first, so that one that stays the same remembers what it has found.
         let class = self.retain_class(state, batch);
         let wanted_any = self.queues.wants_any(record.member);

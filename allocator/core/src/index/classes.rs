@@ -170,7 +170,8 @@ impl Classes {
     /// Parks again the classes woken in `round` that need more than the `most` any awake agent has.
     pub(super) fn park_uncovered(&mut self, most: &Outline, round: u64) {
         for at in (0..self.open.len()).rev() {
-            let (class, record) = (self.open[at], &self.records[self.open[at]]);
+            let class = self.open[at];
+            let record = &self.records[self.open[at]];
             if record.prospect == Prospect::WokenIn(round) && !most.covers(&record.wakes_for) {
                 self.set_prospect(class, Prospect::Parked);
             }

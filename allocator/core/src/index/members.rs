@@ -42,7 +42,8 @@ impl Members {
         has_minimums: bool,
     ) -> Option<SelectorIx> {
         let row = self.row_mut(member);
-        let (old, had_minimums) = (row.selector, row.has_minimums);
+        let old = row.selector;
+        let had_minimums = row.has_minimums;
         (row.selector, row.has_minimums, row.starved_in) = (selector, has_minimums, None);
         self.with_minimums += usize::from(has_minimums);
         self.with_minimums -= usize::from(had_minimums);

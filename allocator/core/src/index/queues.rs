@@ -266,7 +266,8 @@ impl Queues {
         mut allowed: impl FnMut(&Batch) -> bool,
     ) -> Option<Rank> {
         let queue = self.queue(member)?;
-        let (mut from, mut parked) = (from, 0);
+        let mut from = from;
+        let mut parked = 0;
         for (&rank, head) in queue.heads.range(from..) {
             // With few classes open, asking after each of those is shorter than walking on.
             if parked >= classes.open().len() {

@@ -72,7 +72,8 @@ impl Index {
         }
         for (_, _, timer) in state.timers.iter() {
             if let Timer::Filter(filter) = timer {
-                let (member, agent) = (filter.member, filter.agent);
+                let member = filter.member;
+                let agent = filter.agent;
                 apply(Change::FilterSet {
                     member,
                     agent,

@@ -118,10 +118,8 @@ impl std::ops::Index<RoleIx> for RoleRows {
 
 impl Index {
     pub(super) fn add_role(&mut self, state: &State, role: RoleIx) {
-        let (name, parent) = (
-            state.roles[role].role.to_shared_str(),
-            state.roles[role].parent,
-        );
+        let name = state.roles[role].role.to_shared_str();
+        let parent = state.roles[role].parent;
         let above = parent.map(|parent| self.roles[parent].node);
         let (node, group) = self.tree.add_role(above, name);
         *self.roles.rows.entry(role) = Some(RoleRow {

@@ -216,7 +216,8 @@ impl Index {
     /// Follows a total that has passed the catalog's check.
     pub(super) fn set_total(&mut self, state: &State, agent: AgentIx, old: &Resources) {
         let record = &state.agents[agent];
-        let (total, changed) = (record.total(), !record.total().is_same(old));
+        let total = record.total();
+        let changed = !record.total().is_same(old);
         // The new comes before the old goes, so that names in both keep their columns.
         if changed {
             self.catalog.add_total(total);
@@ -313,7 +314,8 @@ impl Index {
             return self.set_total(state, agent, state.agents[agent].total());
         }
         let excess = &self.stocks.excess[&agent];
-        let (freed, excess) = (held.saturating_sub(excess), excess.saturating_sub(&held));
+        let freed = held.saturating_sub(excess);
+        let excess = excess.saturating_sub(&held);
         let tally = self.catalog.tally(&freed.resources);
         self.stocks
             .put(agent, &freed.resources, &freed.devices, &tally);

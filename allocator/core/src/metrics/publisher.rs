@@ -95,10 +95,8 @@ impl Publisher {
         };
         let scalars: Vec<_> = catalog.scalars().map(scalar).collect();
         let width = catalog.width();
-        let (totals, held) = (
-            Gauges::new(catalog.totals(), width),
-            Gauges::new(cluster.index.tree.held_in_all(), width),
-        );
+        let totals = Gauges::new(catalog.totals(), width);
+        let held = Gauges::new(cluster.index.tree.held_in_all(), width);
         self.cluster = Arc::new(ClusterGauges {
             scalars,
             totals,
@@ -118,7 +116,8 @@ impl Publisher {
         else {
             return false;
         };
-        let (gauges, changed) = (&published.gauges, cluster.index.roles.touched_columns());
+        let gauges = &published.gauges;
+        let changed = cluster.index.roles.touched_columns();
         published.edition == record.edition && {
             if published.meter_edition != record.meter.edition {
                 published.meter_edition = record.meter.edition;

@@ -31,10 +31,8 @@ impl Metrics {
     /// The gauges as of the last finished call. It costs one read for each.
     pub fn snapshot(&self) -> Snapshot {
         let series = self.0.series();
-        let (cluster, roles) = (
-            series.cluster.clone(),
-            Vec::from_iter(series.roles.values().cloned()),
-        );
+        let cluster = series.cluster.clone();
+        let roles = Vec::from_iter(series.roles.values().cloned());
         let queues = series.queues.clone();
         drop(series);
 
@@ -152,18 +150,17 @@ impl RoleResourceMetrics {
 
 impl RoleMetrics {
     fn read(gauges: &RoleGauges, queue: &Waiting, cluster: &ClusterGauges) -> Self {
-        let (mut dominant, mut resources) = (0.0_f64, Vec::new());
+        let mut dominant = 0.0_f64;
+        let mut resources = Vec::new();
         for Scalar {
             name,
             column,
             counts_in_shares,
         } in &cluster.scalars
         {
-            let (held, consumed, total) = (
-                gauges.held.load(*column),
-                gauges.consumed.load(*column),
-                cluster.totals.load(*column),
-            );
+            let held = gauges.held.load(*column);
+            let consumed = gauges.consumed.load(*column);
+            let total = cluster.totals.load(*column);
             if *counts_in_shares && total > 0 {
                 dominant = dominant.max(held as f64 / total as f64);
             }
@@ -193,7 +190,8 @@ impl RoleMetrics {
             resources[place].waiting =
                 Amount::from_thousandths(demand.try_into().unwrap_or(u64::MAX));
         }
-        let (role, weight) = (gauges.role.clone(), gauges.weight);
+        let role = gauges.role.clone();
+        let weight = gauges.weight;
         Self {
             role,
             weight,

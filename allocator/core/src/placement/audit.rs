@@ -21,7 +21,8 @@ pub(crate) fn audit(cluster: ClusterRef<'_>) -> Audit {
             })
         };
         if class.prospect == Prospect::Parked {
-            let (leads, mut places) = (SlotSet::from_iter(&class.leads), 0u64);
+            let leads = SlotSet::from_iter(&class.leads);
+            let mut places = 0u64;
             for (agent, record) in suited() {
                 let here = cluster
                     .fit(demand, agent)

@@ -35,7 +35,8 @@ impl<'a> ClusterRef<'a> {
     ) -> Result<(), Unfit> {
         let Self { state, index } = self;
         let require = |holds: bool, otherwise: Unfit| if holds { Ok(()) } else { Err(otherwise) };
-        let (stock, shape) = (&index.stocks[agent], &demand.shape);
+        let stock = &index.stocks[agent];
+        let shape = &demand.shape;
         let admits = |selector| index.selectors.admits(selector, agent, &state.agents);
 
         require(stock.active, Unfit::Inactive)?;
@@ -86,10 +87,8 @@ impl<'a> ClusterRef<'a> {
         member: Option<MemberIx>,
         agent: AgentIx,
     ) -> Result<(), Unfit> {
-        let (own, next) = (
-            &self.state.requests[request].spec.parts[part],
-            self.index.demand(request),
-        );
+        let own = &self.state.requests[request].spec.parts[part];
+        let next = self.index.demand(request);
         let [subscription, whole, _] = next.selectors;
         let demand = Demand {
             shape: self.state.requests[request].origins[part]
@@ -113,7 +112,8 @@ impl<'a> ClusterRef<'a> {
     /// Whether tasks that start at `start` stay clear of the agent's maintenance window. Those
     /// without a duration only keep from starting in it.
     pub(crate) fn is_up(self, agent: AgentIx, start: When, duration: Option<Span>) -> bool {
-        let (now, window) = (self.index.now, self.state.maintenance.window(agent));
+        let now = self.index.now;
+        let window = self.state.maintenance.window(agent);
         window.is_none_or(|window| {
             let run = duration.unwrap_or_else(|| Duration::ZERO.into());
             !window.overlaps(start.time().unwrap_or(now), start.plus(Some(run), now))

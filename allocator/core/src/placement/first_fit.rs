@@ -256,8 +256,10 @@ impl Planner<'_> {
     /// For a request that is the head of its class. If its task fits on no agent, it parks the class.
     #[inline]
     pub(super) fn first_fit(&mut self, index: &mut Index, request: RequestIx) -> Option<AgentIx> {
-        let (state, round) = (self.state, index.round);
-        let (member, class) = (state.requests[request].member, index.queues.class(request));
+        let state = self.state;
+        let round = index.round;
+        let member = state.requests[request].member;
+        let class = index.queues.class(request);
         let filterer = state.filters.member_has_any(member).then_some(member);
         let filtered_in = filterer
             .and_then(|member| index.queues.filtered_in(member, index.rank(state, request)));
@@ -277,10 +279,8 @@ impl Planner<'_> {
             }
         });
         while let Some(agent) = search.peek(state, index, &mut self.agents_visited) {
-            let (cluster, demand) = (
-                ClusterRef { state, index },
-                &index.classes[class].batch.demands[0],
-            );
+            let cluster = ClusterRef { state, index };
+            let demand = &index.classes[class].batch.demands[0];
             if filterer.is_none() || cluster.eligible(demand, filterer, agent).is_ok() {
                 return Some(agent);
             }

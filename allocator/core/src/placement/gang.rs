@@ -29,7 +29,8 @@ impl Planner<'_> {
         let batch = index.classes[class].batch.demands[0].count;
         let is_woken = index.classes[class].prospect == Prospect::WokenIn(index.round);
 
-        let (mut found, mut search) = (Gathered::default(), Search::new(index, class, is_woken));
+        let mut found = Gathered::default();
+        let mut search = Search::new(index, class, is_woken);
         while !found.is_enough(index, batch)
             && let Some(agent) = search.peek(self.state, index, &mut self.agents_visited)
         {
@@ -101,7 +102,8 @@ impl Planner<'_> {
         request: RequestIx,
         mut agents: Vec<AgentIx>,
     ) -> Gathered {
-        let (index, demand) = (cluster.index, cluster.index.demand(request));
+        let index = cluster.index;
+        let demand = cluster.index.demand(request);
         self.agents_visited += agents.len() as u64;
         agents.retain(|&agent| {
             index.stocks[agent].active && cluster.fit(demand, agent).fits(&index.stocks[agent].free)
@@ -123,10 +125,8 @@ impl Planner<'_> {
 impl Gathered {
     /// Adds an agent that has the shape free.
     fn add(&mut self, cluster: ClusterRef<'_>, request: RequestIx, agent: AgentIx) {
-        let (member, demand) = (
-            cluster.state.requests[request].member,
-            cluster.index.demand(request),
-        );
+        let member = cluster.state.requests[request].member;
+        let demand = cluster.index.demand(request);
         let free = &cluster.index.stocks[agent].free;
         let places = cluster.fit(demand, agent).count(free, demand.count);
         match cluster.eligible(demand, Some(member), agent) {

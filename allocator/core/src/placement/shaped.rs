@@ -79,13 +79,12 @@ impl Planner<'_> {
     ) -> Option<Result<Plan, NoPlan>> {
         let state = self.state;
         let topology = state.requests[request].spec.topology.as_deref()?;
-        let (attribute, is_bound) = (topology.narrowing()?, topology.within.is_some());
+        let attribute = topology.narrowing()?;
+        let is_bound = topology.within.is_some();
         let layout = Layout::new(self.cluster(index), request);
-        let (home, lead, tightness) = (
-            layout.home(attribute),
-            layout.lead().clone(),
-            layout.tightness(),
-        );
+        let home = layout.home(attribute);
+        let lead = layout.lead().clone();
+        let tightness = layout.tightness();
         drop(layout);
 
         let domains_of = |index: &Index, agents: Vec<AgentIx>| {
@@ -209,8 +208,10 @@ impl Planner<'_> {
         reach: Reach,
         admits: impl Fn(AgentIx) -> bool,
     ) -> Vec<AgentIx> {
-        let (state, class) = (self.state, index.queues.class(request));
-        let (member, tasks) = (state.requests[request].member, index.batch(request).len());
+        let state = self.state;
+        let class = index.queues.class(request);
+        let member = state.requests[request].member;
+        let tasks = index.batch(request).len();
         let topology = state.requests[request].spec.topology.as_deref();
         // One spread task goes no further than the first agent of a domain that has the fewest of all.
         let lone_spread = topology.filter(|topology| tasks == 1 && topology.narrowing().is_none());
@@ -236,7 +237,8 @@ impl Planner<'_> {
 
         let mut agents = Vec::new();
         for demand in 0..index.batch(request).demands.len() {
-            let (mut search, mut found) = (Search::for_demand(index, class, demand), 0);
+            let mut search = Search::for_demand(index, class, demand);
+            let mut found = 0;
             while found < most
                 && let Some(agent) = search.peek(state, index, &mut self.agents_visited)
             {

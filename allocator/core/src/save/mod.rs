@@ -35,7 +35,8 @@ pub(crate) fn save<'a, T: Serialize>(
     extra: impl FnOnce(&mut Interners<'a>) -> T,
 ) -> Vec<u8> {
     let mut interners = Interners::default();
-    let (cluster, extra) = (write::cluster(state, &mut interners), extra(&mut interners));
+    let cluster = write::cluster(state, &mut interners);
+    let extra = extra(&mut interners);
     envelope::seal(kind, &(interners.into_record(), cluster, extra))
 }
 

@@ -79,7 +79,8 @@ impl Filters {
     /// Sets a filter, and returns how many older ones ended for it.
     #[inline]
     pub(crate) fn set(&mut self, timers: &mut Timers, filter: Filter, end: u64) -> u64 {
-        let (agent, member) = (filter.agent, filter.member);
+        let agent = filter.agent;
+        let member = filter.member;
         self.len += 1;
         if let Entry::Vacant(first) = self.of_member.entry(member).oldest.entry(agent) {
             first.insert(timers.insert(end, Timer::Filter(filter)).slot());
@@ -116,7 +117,8 @@ impl Filters {
                 .expect("it is still in the index")
         }));
         for ((_, end, filter), place) in filters.into_iter().zip(places) {
-            let (own, agent) = (self.of_member.entry(filter.member), filter.agent);
+            let own = self.of_member.entry(filter.member);
+            let agent = filter.agent;
             let mut stack = own.take(agent);
             stack[place] = timers.insert(end, Timer::Filter(filter)).slot();
             own.put(agent, &stack);
@@ -136,7 +138,8 @@ impl Filters {
         slots.extend(younger.into_values().flatten());
         // Each timer is a cache miss. Those overlap if a batch is looked up before any is cancelled,
         // and dropped after all are, since a drop is an atomic operation that waits for the rest.
-        let (mut ids, mut cancelled) = (Vec::new(), Vec::new());
+        let mut ids = Vec::new();
+        let mut cancelled = Vec::new();
         for batch in slots.chunks(256) {
             ids.extend(batch.iter().map(|&slot| id_in(timers, slot)));
             cancelled.extend(ids.drain(..).map(|id| timers.cancel(id)));
@@ -189,7 +192,8 @@ impl Filters {
 
     #[cold]
     fn set_among_others(&mut self, timers: &mut Timers, filter: Filter, end: u64) -> u64 {
-        let (agent, member) = (filter.agent, filter.member);
+        let agent = filter.agent;
+        let member = filter.member;
         let mut stack = self.of_member.entry(member).take(agent);
         let before = stack.len();
         stack.retain(|&mut slot| {

@@ -231,7 +231,8 @@ mod tests {
 
     #[test]
     fn it_agrees_with_a_sorted_set_across_chunks() {
-        let (mut list, mut set) = (SortedList::<u32>::default(), BTreeSet::new());
+        let mut list = SortedList::<u32>::default();
+        let mut set = BTreeSet::new();
         for step in 0..2000u32 {
             let item = step.wrapping_mul(2_654_435_761) % 61;
             if set.insert(item) {

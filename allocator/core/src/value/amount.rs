@@ -108,7 +108,8 @@ impl TryFrom<f64> for Amount {
 
 impl fmt::Display for Amount {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (units, thousandths) = (self.0 / 1000, self.0 % 1000);
+        let units = self.0 / 1000;
+        let thousandths = self.0 % 1000;
         if thousandths == 0 {
             return fmt::Display::fmt(&units, f);
         }

@@ -23,7 +23,8 @@ impl Attributes {
     /// # Errors
     /// If the key is empty, has a `:` or is there already, or if either has a `;`.
     pub fn with(mut self, key: &str, value: &str) -> Result<Self> {
-        let (key, value) = (key.trim(), value.trim());
+        let key = key.trim();
+        let value = value.trim();
         check_name(key, "attribute's key")?;
         check_length(value, "attribute's value")?;
         if key.contains([':', ';']) || value.contains(';') {

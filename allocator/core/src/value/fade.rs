@@ -97,7 +97,9 @@ impl Fade {
 
 /// `value * fraction / 2^64`, rounded down. The product itself may not fit.
 fn scale(value: u128, fraction: u64) -> u128 {
-    let (high, low, fraction) = (value >> 64, u128::from(value as u64), u128::from(fraction));
+    let high = value >> 64;
+    let low = u128::from(value as u64);
+    let fraction = u128::from(fraction);
     high * fraction + ((low * fraction) >> 64)
 }
 

@@ -44,7 +44,8 @@ pub(crate) struct Handle<S> {
 impl<S: Slot> Handle<S> {
     /// `None` if no table could have given these out.
     pub(crate) fn new(stamp: u64, key: u32) -> Option<Self> {
-        let (stamp, slot) = (NonZeroU64::new(stamp)?, S::from_key(key));
+        let stamp = NonZeroU64::new(stamp)?;
+        let slot = S::from_key(key);
         (key < u32::MAX).then_some(Self { stamp, slot })
     }
 }

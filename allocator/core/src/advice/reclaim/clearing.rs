@@ -97,7 +97,8 @@ impl<'t> Site<'t> {
     }
 
     fn clear(&self, mut order: impl Iterator<Item = usize>) -> Option<Clearing> {
-        let (trial, rights) = (self.trial, self.rights);
+        let trial = self.trial;
+        let rights = self.rights;
         let (mut victims, mut taken) = (
             SmallVec::<[Victim; 2]>::new(),
             SmallVec::<[usize; 4]>::new(),

@@ -92,7 +92,8 @@ impl Cover {
         let Some((role, place)) = self.place(unit) else {
             return true;
         };
-        let (line, member) = (&self.lines[&role], entrant.member);
+        let line = &self.lines[&role];
+        let member = entrant.member;
         let ahead = line.levels.get(&member).and_then(|steps| {
             steps
                 .iter()
@@ -170,7 +171,8 @@ impl Cover {
             |cover: &Self, unit: UnitIx| !units[unit].is_preemptible || cover.place(unit).is_some();
         let mut queues = Vec::new();
         for &member in members {
-            let (mut holding, mut waiting) = (Holding::default(), Vec::new());
+            let mut holding = Holding::default();
+            let mut waiting = Vec::new();
             for &unit in units.of_member(member).iter().rev() {
                 if is_safe(self, unit) {
                     holding.add(&units[unit]);

@@ -260,7 +260,8 @@ fn fill_up_to(siblings: &[Claimant], share: f64, weight: impl Fn(&Claimant) -> f
     }
     let mut low = 0.0;
     for _ in 0..HALVINGS {
-        let (middle, mut used) = ((low + high) / 2.0, Shares::new());
+        let middle = (low + high) / 2.0;
+        let mut used = Shares::new();
         for &(level, child) in &sated {
             for (&column, wanted) in &child.demand {
                 *used.entry(column).or_default() += wanted * (middle / level).min(1.0);

@@ -103,7 +103,8 @@ impl Plan {
 
     /// In the order of their first steps.
     fn pieces(&self, trial: &Trial<'_>) -> Vec<Piece> {
-        let (mut pieces, mut numbers) = (Vec::new(), SlotMap::default());
+        let mut pieces = Vec::new();
+        let mut numbers = SlotMap::default();
         for (
             at,
             &Found {
@@ -136,12 +137,11 @@ impl Plan {
 
     /// Leaves out the tasks that are `named` already, as companions can be.
     fn describe(&self, trial: &Trial<'_>, piece: &Piece, named: &mut SlotSet<TaskIx>) -> Advice {
-        let (state, units, record) = (
-            trial.state,
-            trial.units,
-            &trial.state.requests[piece.request],
-        );
-        let (mut placements, mut numbers) = (Vec::new(), SlotMap::default());
+        let state = trial.state;
+        let units = trial.units;
+        let record = &trial.state.requests[piece.request];
+        let mut placements = Vec::new();
+        let mut numbers = SlotMap::default();
         for Spot { place, victims, .. } in self.spots(piece) {
             let number = *numbers.entry((place.agent, place.part)).or_insert_with(|| {
                 placements.push(Placement {
@@ -208,10 +208,8 @@ fn is_quota_kept(
     pieces: &[Piece],
     limits: &SlotSet<(Limiter, Column)>,
 ) -> bool {
-    let (ledger, role) = (
-        &trial.index.ledger,
-        trial.index.members[trial.units[unit].member].role,
-    );
+    let ledger = &trial.index.ledger;
+    let role = trial.index.members[trial.units[unit].member].role;
     // This settles most cases without a look at each piece.
     let is_over_a_limit = ledger.limits_over(role).any(|(limiter, line)| {
         limits.contains(&(limiter, line.column())) && ledger.is_overdrawn(limiter, line)
@@ -235,7 +233,8 @@ fn are_within_quota(trial: &mut Trial<'_>, pieces: &[Piece]) -> bool {
     }
     let mut are_within = true;
     for piece in pieces {
-        let (role, needed) = (piece.role, &piece.need.firm);
+        let role = piece.role;
+        let needed = &piece.need.firm;
         let ledger = &mut trial.index.ledger;
         are_within &= ledger
             .allowance(role, &supply)

@@ -65,8 +65,10 @@ pub(super) fn is_allowed(trial: &Trial<'_>, rights: &Rights<'_>, room: &Room) ->
 }
 
 fn shortfall(trial: &Trial<'_>, rights: &Rights<'_>, room: &Room) -> Option<Shortfall> {
-    let (member, needed) = (rights.standing.member, &rights.need.firm);
-    let (role, mut supply) = (trial.index.members[member].role, trial.supply().clone());
+    let member = rights.standing.member;
+    let needed = &rights.need.firm;
+    let role = trial.index.members[member].role;
+    let mut supply = trial.supply().clone();
     room.supply.iter().for_each(|taken| supply += taken);
     trial
         .index
@@ -75,7 +77,8 @@ fn shortfall(trial: &Trial<'_>, rights: &Rights<'_>, room: &Room) -> Option<Shor
         .bounds()
         .iter()
         .find_map(|bound| {
-            let (column, amount) = (bound.column, needed.get(bound.column));
+            let column = bound.column;
+            let amount = needed.get(bound.column);
             let (has, limiter) = match room.supply {
                 _ if bound.room < amount => (
                     bound.room,
@@ -109,7 +112,9 @@ impl Shortfall {
         let in_order = Vec::from_iter([first].into_iter().chain(candidates.take(MAX_COMPARED)));
         let mut smallest = in_order.clone();
         smallest.sort_by(|a, b| size(a).total_cmp(&size(b)));
-        let (mut least, mut sum, mut lacking) = (f64::INFINITY, 0.0, self.amount);
+        let mut least = f64::INFINITY;
+        let mut sum = 0.0;
+        let mut lacking = self.amount;
         for victim in &smallest {
             let gives = self.given_by(trial, victim.0);
             if gives >= self.amount {

@@ -79,7 +79,8 @@ pub(super) type Victim = (UnitIx, Ground);
 impl<'a> Rights<'a> {
     /// It begins with the first ground alone.
     pub(super) fn new(trial: &Trial<'_>, request: RequestIx, planned: &'a Planned) -> Self {
-        let (index, record) = (&*trial.index, &trial.state.requests[request]);
+        let index = &*trial.index;
+        let record = &trial.state.requests[request];
         let need = index.tally_of(request);
         let is_hdrf = trial.state.config.fairness == Fairness::Hdrf && index.tree.is_nested();
         let is_left = |column| index.has_any_left(column) || need.all.get(column) > 0;
@@ -250,7 +251,8 @@ impl<'a> Rights<'a> {
             .with_companions(unit)
             .filter(|&part| !trial.is_evicted(part))
         {
-            let (member, priority) = (units[part].member, units[part].priority);
+            let member = units[part].member;
+            let priority = units[part].priority;
             if !judged.contains(&(member, priority)) {
                 judged.push((member, priority));
                 let ground = self.ground_against(trial, member)?;
@@ -338,14 +340,16 @@ impl<'a> Rights<'a> {
         priority: i32,
         all: impl Iterator<Item = UnitIx>,
     ) -> bool {
-        let (units, (own, branch)) = (trial.units, self.branches(trial, member));
+        let units = trial.units;
+        let (own, branch) = self.branches(trial, member);
         let mut gone =
             SmallVec::<[_; 8]>::from_iter(all.flat_map(|unit| units.with_companions(unit)));
         gone.sort_unstable();
         gone.dedup();
 
         let held = trial.index.tree.held(branch);
-        let (mut left, mut lost) = (held.clone(), trial.lost(member, priority));
+        let mut left = held.clone();
+        let mut lost = trial.lost(member, priority);
         gone.retain(|&mut unit| !trial.is_evicted(unit));
         for unit in gone.iter().map(|&unit| &units[unit]) {
             if trial.ranking.path(unit.member).contains(&branch) {
@@ -355,10 +359,8 @@ impl<'a> Rights<'a> {
                 lost.add(unit);
             }
         }
-        let (before, after) = (
-            self.share(trial, branch, held),
-            self.share(trial, branch, &left),
-        );
+        let before = self.share(trial, branch, held);
+        let after = self.share(trial, branch, &left);
         own.share < before
             && own.share_reached <= after
             && (after < before || !self.falls_on_the_poor(trial, member, &gone))
@@ -385,7 +387,8 @@ impl<'a> Rights<'a> {
     /// Whether the loss of `gone` falls, within the member's branch, on a node that is behind a
     /// sibling and would be behind the requester too. It is the sibling that the branch is rich by.
     fn falls_on_the_poor(&self, trial: &Trial<'_>, member: MemberIx, gone: &[UnitIx]) -> bool {
-        let (tree, (own, branch)) = (&trial.index.tree, self.branches(trial, member));
+        let tree = &trial.index.tree;
+        let (own, branch) = self.branches(trial, member);
         let share = |node| self.share(trial, node, tree.held(node));
         let mut below = trial
             .ranking
@@ -393,7 +396,8 @@ impl<'a> Rights<'a> {
             .windows(2)
             .skip_while(|pair| pair[0] != branch);
         below.any(|pair| {
-            let (node, mut left) = (pair[1], tree.held(pair[1]).clone());
+            let node = pair[1];
+            let mut left = tree.held(pair[1]).clone();
             let lost = gone.iter().map(|&unit| &trial.units[unit]);
             lost.filter(|unit| trial.ranking.path(unit.member).contains(&node))
                 .for_each(|unit| left -= &unit.tally.all);

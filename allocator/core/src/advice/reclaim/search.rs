@@ -150,7 +150,8 @@ impl<'a> Search<'a> {
 
     /// The clearing that the rules prefer, which may lose up to twice the least.
     pub(super) fn best(&mut self, terms: Terms<'_>) -> Option<Clearing> {
-        let (units, cheapest) = (terms.trial.units, self.cheapest(terms)?);
+        let units = terms.trial.units;
+        let cheapest = self.cheapest(terms)?;
         if cheapest.victims.is_empty() {
             return Some(cheapest);
         }

@@ -36,7 +36,8 @@ fn spare_by_moving(
     unit: UnitIx,
     is_kept: impl FnOnce(&mut Trial<'_>) -> bool,
 ) -> bool {
-    let (state, units) = (trial.state, trial.units);
+    let state = trial.state;
+    let units = trial.units;
     let tasks = (units.with_companions(unit)).flat_map(|unit| &units[unit].tasks);
     let on_devices = tasks
         .map(|&task| Allocation::from(&state.tasks[task]))
@@ -85,7 +86,8 @@ fn spare_by_moving(
 /// Takes what the tasks of `place` need, if all of it is free.
 fn lay(trial: &mut Trial<'_>, request: RequestIx, place: Place) -> Option<Lot> {
     let Place { agent, count, .. } = place;
-    let (record, part) = (&trial.state.requests[request], usize::from(place.part));
+    let record = &trial.state.requests[request];
+    let part = usize::from(place.part);
     let devices = record.spec.devices_of(&record.spec.parts[part]);
     let fit = trial.state.agents[agent].fit(&record.origins[part].split.local, devices);
     let mut free = trial.free(agent).clone();

@@ -138,10 +138,8 @@ impl<'s, 'a> Attempt<'s, 'a> {
 
     /// The domain within `scope` in which the batch does least harm, or the one that it is tied to.
     fn least_harmed(&mut self, scope: &Scope<'a>, attribute: &'a str) -> Option<(&'a str, Harm)> {
-        let (state, record) = (
-            self.trial.state,
-            &self.trial.state.requests[self.rights.request],
-        );
+        let state = self.trial.state;
+        let record = &self.trial.state.requests[self.rights.request];
         let narrowed = |value| {
             let mut scope = scope.clone();
             scope.domains.push((attribute, value));
@@ -216,7 +214,8 @@ impl<'s, 'a> Attempt<'s, 'a> {
         choice: Choice<'a>,
         step: &mut Step,
     ) -> Option<()> {
-        let (state, rights) = (self.trial.state, self.rights);
+        let state = self.trial.state;
+        let rights = self.rights;
         let record = &state.requests[rights.request];
         let spread = record
             .spec
@@ -270,7 +269,8 @@ impl<'s, 'a> Attempt<'s, 'a> {
         agents: Option<&[AgentIx]>,
         step: &mut Step,
     ) -> Option<()> {
-        let (trial, rights) = (&*self.trial, self.rights);
+        let trial = &*self.trial;
+        let rights = self.rights;
         let agents = agents.map_or_else(|| scope.agents(trial).collect(), <[_]>::to_vec);
         let at_most = |agent| Cow::Owned(free_at_most(trial, rights, agent));
         let plan = Layout::new(trial.cluster(), rights.request)

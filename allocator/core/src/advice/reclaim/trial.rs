@@ -93,7 +93,8 @@ impl<'a> Trial<'a> {
 
     /// The order of victims: revocable ones, then by subscription, then the least senior.
     pub(super) fn compare(&self, one: UnitIx, other: UnitIx) -> Ordering {
-        let (one, other) = (&self.units[one], &self.units[other]);
+        let one = &self.units[one];
+        let other = &self.units[other];
         (other.is_revocable.cmp(&one.is_revocable))
             .then_with(|| self.ranking.compare(one.member, other.member))
             .then_with(|| other.seniority().cmp(&one.seniority()))

@@ -95,7 +95,8 @@ pub(super) fn take_all(trial: &mut Trial<'_>, unsteady: SlotSet<RequestIx>) -> P
         ..Turns::default()
     };
     for pass in [Pass::First, Pass::Second] {
-        let (stamp, mut next) = (pass.stamp(trial.index.round + 1), SlotMap::default());
+        let stamp = pass.stamp(trial.index.round + 1);
+        let mut next = SlotMap::default();
         while turns.may_go_on(trial, pass)
             && let Some(member) = trial.index.tree.next_turn(stamp)
         {
@@ -228,7 +229,8 @@ fn lower(ceilings: &mut SmallVec<[(NodeIx, f64); 2]>, (node, share): (NodeIx, f6
 
 /// Has the index count the step's tasks, so that the request's next batch follows on from them.
 fn put_on_offer(trial: &mut Trial<'_>, request: RequestIx, step: &Step) {
-    let (state, record) = (trial.state, &trial.state.requests[request]);
+    let state = trial.state;
+    let record = &trial.state.requests[request];
     for place in step.iter().map(|spot| spot.place) {
         let placed = Placed {
             member: record.member,

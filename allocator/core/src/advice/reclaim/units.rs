@@ -61,7 +61,8 @@ pub(super) struct Units<'a> {
 
 impl<'a> Units<'a> {
     pub(super) fn new(state: &'a State, index: &Index) -> Self {
-        let (cluster, mut all) = (ClusterRef { state, index }, Self::default());
+        let cluster = ClusterRef { state, index };
+        let mut all = Self::default();
         all.units.reserve(state.tasks.len());
         let totals = index.catalog.divisors_of_all_names();
         let mut lines = Lines::default();
@@ -70,10 +71,8 @@ impl<'a> Units<'a> {
             .iter()
             .filter(|(_, task)| !state.is_about_to_end(task, index.now))
         {
-            let (framework, name) = (
-                state.frameworks[record.member].framework,
-                record.details.group.as_deref(),
-            );
+            let framework = state.frameworks[record.member].framework;
+            let name = record.details.group.as_deref();
             let known = name.and_then(|name| all.in_group(framework, record.member, name));
             let unit = known.unwrap_or_else(|| all.begin(cluster, task, record));
             if let (Some(name), None) = (name, known) {
@@ -151,7 +150,8 @@ impl<'a> Units<'a> {
     }
 
     fn begin(&mut self, cluster: ClusterRef<'_>, task: TaskIx, record: &TaskRecord) -> UnitIx {
-        let (state, details) = (cluster.state, &record.details);
+        let state = cluster.state;
+        let details = &record.details;
         let origin = details
             .origin
             .as_ref()
@@ -184,7 +184,8 @@ impl<'a> Units<'a> {
     }
 
     fn add(&mut self, cluster: ClusterRef<'_>, unit: UnitIx, task: TaskIx, record: &TaskRecord) {
-        let (details, resources) = (&record.details, &record.resources);
+        let details = &record.details;
+        let resources = &record.resources;
         let runtime = cluster.index.now.duration_since(details.started);
         *self.of_task.entry(task) = Some(unit);
         let unit = &mut self.units[unit.key() as usize];

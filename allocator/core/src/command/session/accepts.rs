@@ -72,7 +72,8 @@ impl Session {
 
     /// Finds the offers, and checks that the call names no offer or task twice.
     fn check_names<'a>(&self, acceptances: &'a [Acceptance]) -> Result<Vec<OfferId>> {
-        let (mut offers, mut tasks) = (BTreeSet::new(), BTreeSet::new());
+        let mut offers = BTreeSet::new();
+        let mut tasks = BTreeSet::new();
         let mut check = |acceptance: &'a Acceptance| {
             let id = self.find_once(acceptance.offer, &mut offers)?;
             self.tasks.check_more(&acceptance.tasks, &mut tasks)?;

@@ -135,7 +135,8 @@ impl Frameworks {
         records: Vec<Option<record::Registered<'_>>>,
         values: &Values,
     ) -> Result<Self> {
-        let (state, mut restored) = (allocator.state(), Self::default());
+        let state = allocator.state();
+        let mut restored = Self::default();
         let mut ids = Vec::from_iter(
             state
                 .frameworks

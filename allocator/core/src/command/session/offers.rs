@@ -233,7 +233,8 @@ impl Offers {
 #[cfg(feature = "save")]
 impl Offers {
     pub(super) fn save(&self) -> record::Numbers<'_> {
-        let (plain, inverse) = (self.rescinded.iter(), self.inverse_rescinded.iter());
+        let plain = self.rescinded.iter();
+        let inverse = self.inverse_rescinded.iter();
         record::Numbers {
             next: self.next_number,
             outstanding: self.numbers.values().copied().collect(),
@@ -250,10 +251,8 @@ impl Offers {
         let mut ids = Vec::from_iter(offers.iter().map(|(offer, _)| offers.id(offer)));
         ids.sort_unstable();
         let pairs = ids.iter().copied().zip(record.outstanding.iter().copied());
-        let (plain, inverse) = (
-            record.rescinded.into_iter(),
-            record.inverse_rescinded.into_iter(),
-        );
+        let plain = record.rescinded.into_iter();
+        let inverse = record.inverse_rescinded.into_iter();
         let restored = Self {
             next_number: record.next,
             ids: pairs.clone().map(|(id, number)| (number, id)).collect(),

@@ -321,7 +321,9 @@ impl Ledger {
             let account = self.accounts.entry(role);
             let line = &mut account.lines[at];
             let old = line.settle(account.consumed.get(line.column), account.lends);
-            let (new, column, parent) = (line.dues, line.column, account.parent);
+            let new = line.dues;
+            let column = line.column;
+            let parent = account.parent;
             if old != new {
                 line_in(self.list(parent), column).below.shift(old, new);
             }

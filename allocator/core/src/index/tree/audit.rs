@@ -32,9 +32,8 @@ impl Tree {
                 "grants without a member under {name:?}"
             );
             for lane in Lane::BOTH {
-                let (order, waiting) = (&self.orders[branch][lane as usize], |node: &Node| {
-                    node.listings[lane as usize].waiting
-                });
+                let order = &self.orders[branch][lane as usize];
+                let waiting = |node: &Node| node.listings[lane as usize].waiting;
                 audit_eq!(
                     waiting(node),
                     sum(&waiting),

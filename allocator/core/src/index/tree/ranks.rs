@@ -12,7 +12,8 @@ const MIDDLE: u64 = 1 << 63;
 /// Ranks `child`, which is already among the children of `parent`. Returns true if its siblings'
 /// ranks had to change.
 pub(super) fn rank_new_child(nodes: &mut Nodes, parent: NodeIx, child: NodeIx) -> bool {
-    let (siblings, name) = (&nodes[parent].children, &*nodes[child].name);
+    let siblings = &nodes[parent].children;
+    let name = &*nodes[child].name;
     let rank_of = |(_, &node): (_, &NodeIx)| nodes[node].rank;
     let below = siblings
         .range::<str, _>((Unbounded, Excluded(name)))

@@ -171,7 +171,8 @@ impl Tree {
     }
 
     pub(crate) fn members_under(&self, node: NodeIx) -> Vec<MemberIx> {
-        let (mut members, mut pending) = (Vec::new(), vec![node]);
+        let mut members = Vec::new();
+        let mut pending = vec![node];
         while let Some(node) = pending.pop() {
             members.extend(self.nodes[node].member);
             pending.extend(self.nodes[node].children.values().rev());
@@ -405,7 +406,8 @@ impl Tree {
 
 impl Default for Tree {
     fn default() -> Self {
-        let (mut nodes, mut orders) = (Nodes::default(), Arena::default());
+        let mut nodes = Nodes::default();
+        let mut orders = Arena::default();
         let branch = orders.insert(Default::default()).slot;
         let root = nodes.insert(Node::new(Arc::default(), Some(branch))).slot;
         Self {

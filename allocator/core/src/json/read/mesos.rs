@@ -27,7 +27,8 @@ pub(super) fn quantities(json: Json<'_>) -> Read<Quantities> {
     let mut quantities = Quantities::default();
     json.list_up_to(MAX_RESOURCE_ITEMS, |json| {
         let item = resource(json)?;
-        let (name, amount) = (item.name(), item.amount());
+        let name = item.name();
+        let amount = item.amount();
         if item != Resource::scalar(name, amount) {
             return Err(Flaw::malformed("a quantity must be a plain scalar"));
         }

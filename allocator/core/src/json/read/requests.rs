@@ -89,7 +89,8 @@ fn part(json: Json<'_>, reader: &mut ConstraintReader) -> Read<Part> {
         "constraints",
         "devices",
     ])?;
-    let (named, shape) = (named.required(key)?, shape.required(resources)?);
+    let named = named.required(key)?;
+    let shape = shape.required(resources)?;
     let part = Part::new(named, shape, count.required(whole)?);
     let part = min_count.apply(part, whole, Part::min_count)?;
     let devices = devices

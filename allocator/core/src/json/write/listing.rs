@@ -137,7 +137,8 @@ fn request(listed: &ListedRequest) -> Value {
         not_before,
     } = &listed.spec;
     let only = parts.first().filter(|part| part.name.is_none());
-    let (topology, held) = (topology.as_deref(), listed.hold.as_ref());
+    let topology = topology.as_deref();
+    let held = listed.hold.as_ref();
     json!({
         "framework": listed.framework,
         "role": AsText(&listed.role),

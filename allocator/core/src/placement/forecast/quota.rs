@@ -202,7 +202,8 @@ impl Forecast {
 
 impl QuotaForecast {
     fn first_moment(&mut self, now: When, allows: impl Fn(&Future) -> bool) -> When {
-        let (future, endings) = (&mut self.first_allowed, &self.endings);
+        let future = &mut self.first_allowed;
+        let endings = &self.endings;
         if self.is_overbooked {
             return When::Never;
         }

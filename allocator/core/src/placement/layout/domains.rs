@@ -26,7 +26,8 @@ impl<'a> Layout<'a> {
     /// Sorts domains with so many places: those for all that is wanted and then the others, each
     /// kind with those nearest to that number first.
     pub(in crate::placement) fn tightness(&self) -> impl Fn(u64) -> (bool, u64) + use<> {
-        let (state, index) = (self.cluster.state, self.cluster.index);
+        let state = self.cluster.state;
+        let index = self.cluster.index;
         let wanted = index.wanted(state, self.request, self.lead().part.into());
         move |places| (places < wanted, places.abs_diff(wanted))
     }
@@ -100,7 +101,8 @@ impl<'a> Layout<'a> {
 
     /// The same, the tightest first.
     fn domains<'s>(&self, attribute: &str, spots: &[&'s Spot<'a>]) -> Vec<Vec<&'s Spot<'a>>> {
-        let (mut domains, tightness) = (self.permitted(attribute, spots), self.tightness());
+        let mut domains = self.permitted(attribute, spots);
+        let tightness = self.tightness();
         domains.sort_by_cached_key(|domain| {
             let places = domain.iter().map(|spot| self.places(0, spot));
             tightness(places.fold(0, u64::saturating_add))
@@ -122,7 +124,8 @@ impl<'a> Layout<'a> {
     fn fill(&self, spots: &[&Spot<'a>], narrower: &[String]) -> Result<Plan, NoPlan> {
         let mut keyed = Vec::from_iter(spots.iter().map(|&spot| (Vec::new(), spot)));
         for attribute in narrower.iter().rev() {
-            let (placed, mut places) = (self.placed_by(attribute), BTreeMap::<_, u64>::new());
+            let placed = self.placed_by(attribute);
+            let mut places = BTreeMap::<_, u64>::new();
             for spot in spots {
                 let sum = places.entry(self.value(spot, attribute)).or_default();
                 *sum = sum.saturating_add(self.places(0, spot));

@@ -59,9 +59,12 @@ impl<'a> Layout<'a> {
     ) -> Result<Vec<Choice>, NoPlan> {
         let mut free = Vec::from_iter(spots.iter().map(|(_, spot)| spot.free.clone()));
         let mut choices = Vec::<Choice>::new();
-        let (mut demand, mut at, mut missing) = (0, 0, self.demands[0].count);
+        let mut demand = 0;
+        let mut at = 0;
+        let mut missing = self.demands[0].count;
         // The choices from `run` on are of one demand, and all but the first as high as can be.
-        let (mut run, mut steps) = (0, 0);
+        let mut run = 0;
+        let mut steps = 0;
         loop {
             if missing == 0 {
                 demand += 1;

@@ -38,15 +38,15 @@ impl Layout<'_> {
             .and_then(|topology| topology.within.as_deref());
         let is_one_task =
             matches!(&self.demands[..], [only] if only.count == 1 && only.topology.is_none());
-        let (mut domains, mut suited, mut steps) = (BTreeMap::new(), Vec::new(), Vec::new());
+        let mut domains = BTreeMap::new();
+        let mut suited = Vec::new();
+        let mut steps = Vec::new();
         for &agent in agents {
             let record = &self.cluster.state.agents[agent];
             let suits = self.suits(agent, record.idle());
             if suits != 0 {
-                let (value, next) = (
-                    within.and_then(|within| record.attributes().get(within)),
-                    domains.len(),
-                );
+                let value = within.and_then(|within| record.attributes().get(within));
+                let next = domains.len();
                 let domain = *domains.entry(value).or_insert(next);
                 forecast.prepare(self.cluster, agent);
                 let known = steps.len();
@@ -64,7 +64,8 @@ impl Layout<'_> {
 
         let needed = self.demands.iter().map(|demand| demand.count as i64);
         let mut missing = vec![SmallVec::<[i64; 2]>::from_iter(needed); domains.len()];
-        let (mut ready, mut tries) = (BTreeSet::new(), 0usize);
+        let mut ready = BTreeSet::new();
+        let mut tries = 0usize;
         let mut moments = steps.chunk_by(|a, b| a.moment == b.moment).peekable();
         while let Some(steps) = moments.next() {
             for step in steps {

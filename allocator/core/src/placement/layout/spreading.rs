@@ -11,7 +11,8 @@ use crate::spec::Spread;
 impl<'a> Layout<'a> {
     pub(super) fn spread(&self, spots: &[Ranked<'_, 'a>], spread: &Spread) -> Result<Plan, NoPlan> {
         let mut free = Vec::from_iter(spots.iter().map(|(_, spot)| spot.free.clone()));
-        let (mut counts, mut plan) = (self.placed_by(&spread.attribute), Plan::new());
+        let mut counts = self.placed_by(&spread.attribute);
+        let mut plan = Plan::new();
         for (number, demand) in self.demands.iter().enumerate() {
             let order = self.order_for(number, spots);
             // For each domain, the places in `order` of its spots that a task still fits on.
@@ -43,7 +44,8 @@ impl<'a> Layout<'a> {
                     NoPlan::GaveUp
                 };
                 let Reverse((count, at, value)) = emptiest.pop().ok_or(why)?;
-                let (spot, domain) = (order[at], domains.entry(value).or_default());
+                let spot = order[at];
+                let domain = domains.entry(value).or_default();
                 plan.push(Place::of(demand, spots[spot].1.agent, 1));
                 let fit = self.fit(number, spots[spot].1.agent);
                 fit.take(free[spot].to_mut(), 1);

@@ -228,10 +228,8 @@ fn tenant(state: &mut State, agent: AgentIx, record: record::Tenant) -> Result<(
 }
 
 fn rescind(record: record::Rescind) -> Result<Event> {
-    let (agent, framework) = (
-        AgentId(record.agent.handle()?),
-        FrameworkId(record.framework.handle()?),
-    );
+    let agent = AgentId(record.agent.handle()?);
+    let framework = FrameworkId(record.framework.handle()?);
     Ok(match record.of {
         record::Rescinded::Offer(offer) => Event::Rescind(Rescind {
             offer: OfferId(offer.handle()?),

@@ -34,10 +34,8 @@ pub(super) fn frameworks(
 ) -> Result<()> {
     let frameworks = table(records, |record| {
         check_name(record.name, "framework's name")?;
-        let (mut framework, spec) = (
-            FrameworkRecord::new(record.name),
-            values.framework(record.name, record.style)?,
-        );
+        let mut framework = FrameworkRecord::new(record.name);
+        let spec = values.framework(record.name, record.style)?;
         framework.active = record.active;
         (framework.capabilities, framework.on_request) = (spec.capabilities, spec.on_request);
         framework.tolerates = spec.tolerates;
@@ -53,10 +51,8 @@ pub(super) fn members(
     values: &Values,
 ) -> Result<()> {
     let members = slots(records, |record| {
-        let (framework, role_slot) = (
-            framework_at(state, record.framework)?,
-            role_at(state, record.role)?,
-        );
+        let framework = framework_at(state, record.framework)?;
+        let role_slot = role_at(state, record.role)?;
         state.roles.retain(role_slot);
         let role = state.roles[role_slot].role.clone();
         let subscription = (record.terms).map(|terms| values.subscription(role.clone(), terms));

@@ -62,10 +62,8 @@ pub(super) fn tasks(
             guess: record.guess.map(span).transpose()?,
             shield: record.shield.map(span).transpose()?,
         };
-        let (agent, member) = (
-            agent_at(state, record.agent)?,
-            member_at(state, record.member)?,
-        );
+        let agent = agent_at(state, record.agent)?;
+        let member = member_at(state, record.member)?;
         Ok(Allocation::new(
             agent,
             member,
@@ -86,10 +84,8 @@ pub(super) fn offers(
     values: &Values,
 ) -> Result<()> {
     let offers = table(records, |record| {
-        let (agent, member) = (
-            agent_at(state, record.agent)?,
-            subscription_at(state, record.member)?,
-        );
+        let agent = agent_at(state, record.agent)?;
+        let member = subscription_at(state, record.member)?;
         let fills = record
             .fills
             .into_iter()

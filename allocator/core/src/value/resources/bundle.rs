@@ -274,7 +274,8 @@ impl Resources {
 
     /// The largest fraction of any scalar name in this total that is in use with `free` left.
     pub(crate) fn load_with(&self, free: &Self) -> f64 {
-        let (total, free) = (self.unshared(), free.unshared());
+        let total = self.unshared();
+        let free = free.unshared();
         let loads = total
             .scalar_sums()
             .map(|(name, total)| (total - free.size_of(name)) as f64 / total as f64);

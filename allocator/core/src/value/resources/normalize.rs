@@ -30,7 +30,8 @@ pub(super) fn normalize(mut items: Items) -> Result<Items> {
 
 fn check_types(sorted: &[Resource]) -> Result<()> {
     for pair in sorted.windows(2) {
-        let (one, other) = (pair[0].value_type(), pair[1].value_type());
+        let one = pair[0].value_type();
+        let other = pair[1].value_type();
         if pair[0].name == pair[1].name && one != other {
             bail!(
                 TypeMismatch,

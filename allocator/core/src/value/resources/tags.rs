@@ -93,7 +93,8 @@ impl Tags {
                 .map_or(Ok(()), |label| check_word(label, "label"))?;
         }
         for pair in self.reservations.windows(2) {
-            let (outer, inner) = (&pair[0].role, &pair[1].role);
+            let outer = &pair[0].role;
+            let inner = &pair[1].role;
             if outer == inner || !outer.contains(inner) {
                 bail!(
                     InvalidResources,

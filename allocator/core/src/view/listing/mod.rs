@@ -46,7 +46,8 @@ pub(crate) type Page<'a> = (Vec<Entry<'a>>, Option<Cursor>);
 
 impl<'a> Listing<'a, '_> {
     pub(crate) fn page(&self) -> Page<'a> {
-        let (cluster, state) = (self.cluster, self.cluster.state);
+        let cluster = self.cluster;
+        let state = self.cluster.state;
         let request = |slot| Entry::Request(RequestView { cluster, slot });
         match self.kind {
             Kind::Agents => self.agents(),
@@ -66,7 +67,8 @@ impl<'a> Listing<'a, '_> {
     }
 
     fn agents(&self) -> Page<'a> {
-        let (cluster, selection) = (self.cluster, &self.selection);
+        let cluster = self.cluster;
+        let selection = &self.selection;
         let walk = Walk::new(cluster.state.agents.slots(), self.place());
         let entry = |slot| Entry::Agent(AgentView { cluster, slot });
         let is_wanted = |(_, agent): &(Place, AgentIx)| selection.has_to_do_with_agent(*agent);
@@ -158,7 +160,9 @@ impl<'a> Listing<'a, '_> {
 
     /// By member, agent, end and resources: a filter has no id, and moves about on the wheel.
     fn filters(&self) -> Page<'a> {
-        let (cluster, state, after) = (self.cluster, self.cluster.state, self.place());
+        let cluster = self.cluster;
+        let state = self.cluster.state;
+        let after = self.place();
         let pair = |member: MemberIx, agent: AgentIx| [member.key(), agent.key()].map(u64::from);
         let first_pair = after.map_or([0; 2], |[member, agent, ..]| [member, agent]);
         let on_agent = |member, agent| {
@@ -202,7 +206,8 @@ impl<'a> Listing<'a, '_> {
         mut found: impl Iterator<Item = (Place, T)>,
         entry: impl Fn(T) -> Entry<'a>,
     ) -> Page<'a> {
-        let (mut entries, mut last) = (Vec::new(), None);
+        let mut entries = Vec::new();
+        let mut last = None;
         for (place, item) in found.by_ref().take(self.limit) {
             entries.push(entry(item));
             last = Some(Cursor::Place(self.kind, place));

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::explanation::{Awaited, Census, Explanation, Finding, Reason};
 use super::lookahead::Lookahead;
 use super::obstacle::Inquiry;
-use super::sentences::{self, Subject};
+use super::sentences::{self, Topic};
 use crate::change::Cluster;
 use crate::cycle::{Cycle, Keeping};
 use crate::index::ClusterRef;
@@ -24,7 +24,7 @@ pub(crate) fn explain(
         sentence: sentences::sentence(
             cluster.read(),
             member,
-            Subject::Agent(agent),
+            Topic::Agent(agent),
             &finding,
             now.max(cluster.state().now),
         ),

@@ -21,9 +21,9 @@ macro_rules! reasons {
         impl Reason {
             /// Its place among the checks. Its number stays as it was released, so cannot serve.
             fn place(self) -> usize {
-                enum Place { $($reason,)+ }
+                enum Ordinal { $($reason,)+ }
                 match self {
-                    $(Self::$reason => Place::$reason as usize,)+
+                    $(Self::$reason => Ordinal::$reason as usize,)+
                 }
             }
 

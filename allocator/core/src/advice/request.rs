@@ -8,7 +8,7 @@ use super::explain::why_not_served;
 use super::explanation::{Explanation, Finding, Reason, Start};
 use super::lookahead::Lookahead;
 use super::obstacle::Inquiry;
-use super::sentences::{Subject, sentence};
+use super::sentences::{Topic, sentence};
 use crate::change::Cluster;
 use crate::cycle::Cycle;
 use crate::index::ClusterRef;
@@ -31,7 +31,7 @@ pub(crate) fn explain_request(
     };
     let now = now.max(cluster.state().now);
     Explanation {
-        sentence: sentence(cluster.read(), member, Subject::Request(key), &finding, now),
+        sentence: sentence(cluster.read(), member, Topic::Request(key), &finding, now),
         finding,
     }
 }

@@ -7,7 +7,7 @@ use crate::value::{AgentIx, Amount, Key, Time};
 
 /// What an explanation is about.
 #[derive(Clone, Copy)]
-pub(super) enum Subject<'a> {
+pub(super) enum Topic<'a> {
     Agent(AgentIx),
     Request(&'a Key),
 }
@@ -15,21 +15,21 @@ pub(super) enum Subject<'a> {
 pub(super) fn sentence(
     cluster: ClusterRef<'_>,
     member: MemberIx,
-    subject: Subject<'_>,
+    subject: Topic<'_>,
     finding: &Finding,
     now: Time,
 ) -> String {
     let who = cluster.state.frameworks.owner(member).name.escape_debug();
     let role = &cluster.state.frameworks[member].role;
     let (agent, request) = match subject {
-        Subject::Agent(agent) => (
+        Topic::Agent(agent) => (
             cluster.state.agents[agent]
                 .name()
                 .escape_debug()
                 .to_string(),
             None,
         ),
-        Subject::Request(key) => (
+        Topic::Request(key) => (
             "the agents that it could use".into(),
             Some(format!("request {key:?}")),
         ),
@@ -130,7 +130,7 @@ pub(super) fn sentence(
         }
     };
     let why = match (subject, &finding.awaited) {
-        (Subject::Agent(_), &Some(Awaited::Answer(slow))) => {
+        (Topic::Agent(_), &Some(Awaited::Answer(slow))) => {
             let name = cluster.state.frameworks.owner(slow).name.escape_debug();
             format!("{why}; {name} has yet to answer an offer of it")
         }

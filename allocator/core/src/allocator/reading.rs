@@ -144,10 +144,10 @@ impl Allocator {
     #[cfg(feature = "json")]
     pub(crate) fn page(
         &self,
-        kind: listing::Kind,
+        kind: listing::ListKind,
         (framework, role, agent): (Option<FrameworkId>, Option<&Role>, Option<AgentId>),
         visible: Option<Vec<FrameworkId>>,
-        after: Option<&listing::Cursor>,
+        after: Option<&listing::PageCursor>,
         limit: usize,
     ) -> crate::Result<listing::Page<'_>> {
         let cluster = self.cluster().read();
@@ -160,7 +160,7 @@ impl Allocator {
         if let Some(visible) = visible {
             selection = selection.among(visible.iter().map(|id| id.0.slot).collect());
         }
-        let listing = listing::Listing {
+        let listing = listing::PageSearch {
             cluster,
             selection,
             kind,

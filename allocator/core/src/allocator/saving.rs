@@ -1,6 +1,6 @@
 use super::facade::Allocator;
 use crate::change::Cluster;
-use crate::save::{self, Kind};
+use crate::save::{self, SaveKind};
 
 use crate::value::Result;
 
@@ -23,7 +23,7 @@ impl Allocator {
     /// ```
     #[must_use]
     pub fn save(&self) -> Vec<u8> {
-        save::save(Kind::Allocator, self.state(), |_| ())
+        save::save(SaveKind::Allocator, self.state(), |_| ())
     }
 
     /// An allocator that answers every call as the one that [saved](Self::save) these bytes would.
@@ -36,7 +36,7 @@ impl Allocator {
     /// [`InvalidSave`](crate::ErrorKind::InvalidSave) if the bytes are damaged, cut short, from a
     /// later release, or not those of an allocator.
     pub fn restore(bytes: &[u8]) -> Result<Self> {
-        save::restore::<(), (), _>(Kind::Allocator, bytes, |state, (), _| {
+        save::restore::<(), (), _>(SaveKind::Allocator, bytes, |state, (), _| {
             Self::with_state(state)
         })
     }

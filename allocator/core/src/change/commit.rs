@@ -8,7 +8,7 @@ use crate::state::{Hold, OfferRecord};
 use crate::value::{Error, ErrorKind, Result, TaskIx, Time, quoted};
 
 /// What a piece of advice names, all of it still as the advice found it.
-struct Named {
+struct CheckedAdvice {
     request: RequestIx,
     places: Vec<Place>,
     victims: Vec<(TaskIx, EndReason)>,
@@ -38,11 +38,11 @@ impl Cluster {
 
     fn pin(
         &mut self,
-        Named {
+        CheckedAdvice {
             request,
             places,
             victims,
-        }: Named,
+        }: CheckedAdvice,
     ) {
         for &(task, reason) in &victims {
             self.set_ending(task, Some(reason));
@@ -127,7 +127,7 @@ impl Cluster {
 }
 
 /// Finds what the advice names, and checks that it adds up. The error says what has changed.
-fn resolve(cluster: ClusterRef<'_>, advice: &Advice) -> Result<Named, String> {
+fn resolve(cluster: ClusterRef<'_>, advice: &Advice) -> Result<CheckedAdvice, String> {
     let ClusterRef { state, index } = cluster;
     let request = state
         .requests
@@ -185,7 +185,7 @@ fn resolve(cluster: ClusterRef<'_>, advice: &Advice) -> Result<Named, String> {
             victims.push((running_task(victim)?, reason));
         }
     }
-    Ok(Named {
+    Ok(CheckedAdvice {
         request,
         places,
         victims,
@@ -196,7 +196,7 @@ fn resolve(cluster: ClusterRef<'_>, advice: &Advice) -> Result<Named, String> {
 fn check_still_sound(
     cluster: ClusterRef<'_>,
     advice: &Advice,
-    named: &Named,
+    named: &CheckedAdvice,
 ) -> Result<(), String> {
     let state = cluster.state;
     let request = named.request;

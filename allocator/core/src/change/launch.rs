@@ -12,7 +12,7 @@ use crate::value::{
 };
 
 /// What the offers of one call have for one request.
-struct Named<'a> {
+struct Offered<'a> {
     member: MemberIx,
     key: &'a Key,
     /// How many tasks, by part.
@@ -82,7 +82,7 @@ impl Cluster {
         let mut requests = BTreeMap::new();
         for offer in offers.iter().map(|&offer| &self.state.offers[offer]) {
             for fill in offer.details.fills() {
-                let named = requests.entry(fill.handle).or_insert_with(|| Named {
+                let named = requests.entry(fill.handle).or_insert_with(|| Offered {
                     member: offer.member,
                     key: fill.request(),
                     tasks: BTreeMap::new(),
@@ -113,7 +113,7 @@ impl Cluster {
     fn left_out(
         &self,
         request: Handle<RequestIx>,
-        named: &Named<'_>,
+        named: &Offered<'_>,
         offers: &BTreeSet<OfferIx>,
     ) -> usize {
         // The usual calls need no look at the subscription's other offers.
@@ -133,7 +133,7 @@ impl Cluster {
 
     /// How many more tasks the gang needs to start. One that has been withdrawn or replaced since
     /// needs as many as were offered together.
-    fn shortfall(&self, request: Handle<RequestIx>, named: &Named<'_>) -> u64 {
+    fn shortfall(&self, request: Handle<RequestIx>, named: &Offered<'_>) -> u64 {
         let requests = &self.state.requests;
         let Some(request) = (requests.slot(request)).filter(|&it| requests[it].spec.count() > 0)
         else {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::Cluster;
 use crate::index::Change;
 use crate::spec::{Answer, Event, Window};
-use crate::state::{InverseFilter, Notice, refusal_end};
+use crate::state::{InverseFilter, InverseNotice, refusal_end};
 use crate::value::{AgentIx, FrameworkIx, Result, Time, bail, quoted};
 
 impl Cluster {
@@ -86,7 +86,7 @@ impl Cluster {
         self.announce_inverse_rescinds(rescinded);
     }
 
-    fn announce_inverse_rescinds(&mut self, rescinded: Vec<Notice>) {
+    fn announce_inverse_rescinds(&mut self, rescinded: Vec<InverseNotice>) {
         for notice in rescinded {
             let rescind = self.state.describe_inverse_offer(notice);
             self.state

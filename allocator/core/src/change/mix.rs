@@ -3,7 +3,7 @@
 use super::Cluster;
 use crate::index::Prices;
 use crate::spec::{AgentOrder, Request};
-use crate::state::{Kind, MemberIx};
+use crate::state::{MemberIx, TaskKind};
 
 impl Cluster {
     /// Counts the tasks that `spec` wants beyond the count that each part had `before`.
@@ -19,7 +19,7 @@ impl Cluster {
                 .into_iter()
                 .find(|it| !it.is_empty());
             let local = state.split(&part.shape).local;
-            let kind = || Kind::new(&local, narrowest.unwrap_or(subscription));
+            let kind = || TaskKind::new(&local, narrowest.unwrap_or(subscription));
             if part.count > before && state.mix.count(kind(), part.count - before, device_names) {
                 state.mix.renew(device_names, |kinds| {
                     Prices::new(kinds, [], device_names)

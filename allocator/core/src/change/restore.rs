@@ -80,9 +80,9 @@ impl Cluster {
 
 /// The resource names in use, with what the cluster has and holds of each.
 #[derive(Default)]
-struct Sums(BTreeMap<Name, Sum>);
+struct Sums(BTreeMap<Name, NameTotals>);
 
-struct Sum {
+struct NameTotals {
     value_type: ValueType,
     total: u128,
     held: u128,
@@ -91,13 +91,13 @@ struct Sum {
 }
 
 impl Sums {
-    fn of(&mut self, name: &Name, value_type: ValueType) -> Result<&mut Sum> {
+    fn of(&mut self, name: &Name, value_type: ValueType) -> Result<&mut NameTotals> {
         ensure_at_most(
             self.0.len(),
             MAX_RESOURCE_NAMES,
             "resource names in the cluster",
         )?;
-        let sum = self.0.entry(name.clone()).or_insert(Sum {
+        let sum = self.0.entry(name.clone()).or_insert(NameTotals {
             value_type,
             total: 0,
             held: 0,
@@ -118,7 +118,7 @@ impl Sums {
     fn count<'a>(
         &mut self,
         all: impl Iterator<Item = &'a Resources>,
-        add: impl Fn(&mut Sum, &Resource, u128),
+        add: impl Fn(&mut NameTotals, &Resource, u128),
     ) -> Result<()> {
         let mut all = all.peekable();
         while let Some(resources) = all.next() {

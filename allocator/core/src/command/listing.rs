@@ -2,7 +2,7 @@
 
 use super::call::ArrivingTask;
 use super::notice::NumberedOffer;
-use crate::view::listing::{Cursor, Kind};
+use crate::view::listing::{ListKind, PageCursor};
 use crate::{
     Amount, Attributes, Device, Framework, Quantities, Quota, Request, Resources, Role, Time,
     Window,
@@ -10,12 +10,12 @@ use crate::{
 
 #[derive(Clone, Debug)]
 pub(crate) struct Query {
-    pub(crate) kind: Kind,
+    pub(crate) kind: ListKind,
     pub(crate) framework: Option<String>,
     pub(crate) role: Option<Role>,
     pub(crate) agent: Option<String>,
     pub(crate) limit: usize,
-    pub(crate) after: Option<Cursor>,
+    pub(crate) after: Option<PageCursor>,
 }
 
 #[derive(Clone, Debug)]

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::listing::Item;
 use super::notice::Notice;
 use super::outcome::{Outcome, Victims};
-use crate::view::listing::Cursor;
+use crate::view::listing::PageCursor;
 use crate::{
     Census, Config, DeviceIds, Explanation, LaunchedTask, Quantities, Role, Stats, Window,
 };
@@ -114,7 +114,7 @@ impl Reply {
         }
     }
 
-    pub(super) fn page(items: Vec<Item>, next: Option<Cursor>) -> Self {
+    pub(super) fn page(items: Vec<Item>, next: Option<PageCursor>) -> Self {
         Self {
             body: Body::Page(Box::new((items, next))),
             changed: false,
@@ -140,7 +140,7 @@ pub(crate) enum Body {
     Cycle(Vec<Notice>),
     Report(Box<Report>),
     /// The items of a list, and where the next page begins.
-    Page(Box<(Vec<Item>, Option<Cursor>)>),
+    Page(Box<(Vec<Item>, Option<PageCursor>)>),
 }
 
 /// A task of a launch, with its agent's name and its offer's number.

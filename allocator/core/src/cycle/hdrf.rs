@@ -1,7 +1,7 @@
 //! Keeps the tree's measure of shares in step with the cluster, and judges who is blocked.
 
 use super::state::Cycle;
-use super::turns::Quota;
+use super::turns::QuotaTest;
 use crate::index::{Lane, Pass, Rank, Scope};
 use crate::spec::Fairness;
 use crate::state::MemberIx;
@@ -10,7 +10,7 @@ use crate::value::{AgentIx, is_enough};
 
 /// What a pass under `hdrf` remembers.
 #[derive(Debug, Default)]
-pub(super) struct Hdrf {
+pub(super) struct HdrfPass {
     /// How many scalar names had anything free when everyone was last judged.
     unexhausted: usize,
     /// Each subscription's first request that could still be placed.
@@ -26,7 +26,7 @@ impl Cycle<'_> {
         let (_, index) = self.searching();
         if is_hdrf && index.tree.is_nested() {
             index.scaled_to = None;
-            *self.hdrf_mut() = Some(Hdrf::default());
+            *self.hdrf_mut() = Some(HdrfPass::default());
             self.rescale();
         } else if index.scaled_to.replace(index.catalog.version()) != index.scaled_to {
             index.tree.scale_by_sums(index.catalog.divisors(|_| true));
@@ -63,7 +63,7 @@ impl Cycle<'_> {
         *self.hdrf_mut() = Some(hdrf);
     }
 
-    fn judge(&mut self, member: MemberIx, hdrf: &mut Hdrf) {
+    fn judge(&mut self, member: MemberIx, hdrf: &mut HdrfPass) {
         let node = self.index().members[member].node;
         let is_blocked = if self.index().waits(member, Lane::Requests) {
             !self.could_place(member, hdrf)
@@ -76,15 +76,15 @@ impl Cycle<'_> {
         self.tree_mut().set_blocked(node, is_blocked);
     }
 
-    fn could_place(&mut self, member: MemberIx, hdrf: &mut Hdrf) -> bool {
+    fn could_place(&mut self, member: MemberIx, hdrf: &mut HdrfPass) -> bool {
         let from = hdrf.placeable.entry(member).or_insert(Rank::FIRST);
-        let found = self.first_placeable(member, *from, Quota::OfEither);
+        let found = self.first_placeable(member, *from, QuotaTest::OfEither);
         *from = found.as_ref().map_or(Rank::LAST, |(rank, _)| *rank);
         found.is_some()
     }
 
     /// Whether any agent has a plain offer for a member that has no filters.
-    fn could_be_offered(&mut self, member: MemberIx, hdrf: &mut Hdrf) -> bool {
+    fn could_be_offered(&mut self, member: MemberIx, hdrf: &mut HdrfPass) -> bool {
         if self.is_spent(&self.index().allowance(member).with_claim(), Pass::Second) {
             return false;
         }

@@ -19,7 +19,7 @@ const MAX_LATE_SEARCHES: usize = 8;
 
 /// The holds as they stand during a cycle.
 #[derive(Debug, Default)]
-pub(super) struct Holds {
+pub(super) struct ServedHolds {
     pub(super) changes: HoldChanges,
     pub(super) requests: SlotSet<RequestIx>,
     /// The subscriptions with a hold that is neither pinned nor a window.
@@ -42,7 +42,7 @@ pub(crate) enum HoldChange {
 
 pub(crate) type HoldChanges = Vec<(RequestIx, HoldChange)>;
 
-impl Holds {
+impl ServedHolds {
     pub(super) fn review_by(&mut self, time: Time) {
         self.next_review = Some(self.next_review.map_or(time, |next| next.min(time)));
     }

@@ -5,8 +5,8 @@ use smallvec::SmallVec;
 
 use super::backfill::Backfill;
 use super::drafts::{Draft, Drafts};
-use super::hdrf::Hdrf;
-use super::holds::Holds;
+use super::hdrf::HdrfPass;
+use super::holds::ServedHolds;
 use super::passes::Decision;
 use super::seeking::Seeking;
 use crate::index::{
@@ -36,7 +36,7 @@ pub(crate) struct Cycle<'a> {
     stamp: u64,
     planner: Planner<'a>,
     drafts: Drafts,
-    holds: Holds,
+    holds: ServedHolds,
     backfill: Backfill,
     seeking: Seeking,
     /// Whether a hold may stand in this cycle, so that the forecast must hear of its offers.
@@ -44,7 +44,7 @@ pub(crate) struct Cycle<'a> {
     /// Where each subscription's next turn begins. Its requests before that are left out of the pass.
     turns: SlotMap<MemberIx, Rank>,
     /// Set if `hdrf` makes a difference to the pass.
-    hdrf: Option<Hdrf>,
+    hdrf: Option<HdrfPass>,
     /// How many of the roles whose quota figures moved are known to be no looser.
     known_tight: usize,
     tasks_placed: u64,
@@ -140,7 +140,7 @@ impl<'a> Cycle<'a> {
             pass: Pass::First,
             stamp: 0,
             drafts: Drafts::default(),
-            holds: Holds::default(),
+            holds: ServedHolds::default(),
             backfill: Backfill::default(),
             seeking: Seeking::default(),
             forecasts: false,
@@ -453,9 +453,9 @@ macro_rules! parts {
 }
 
 parts! {
-    holds, holds_mut: Holds;
+    holds, holds_mut: ServedHolds;
     backfill, backfill_mut: Backfill;
     seeking, seeking_mut: Seeking;
     turns, turns_mut: SlotMap<MemberIx, Rank>;
-    hdrf, hdrf_mut: Option<Hdrf>;
+    hdrf, hdrf_mut: Option<HdrfPass>;
 }

@@ -7,7 +7,7 @@ use crate::state::MemberIx;
 
 /// What quota must allow of a request.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Quota {
+pub(super) enum QuotaTest {
     /// What a turn in this pass needs.
     OfPass(Pass),
     /// `room` and `claim + surplus`, which is what either pass could give.
@@ -53,7 +53,7 @@ impl Cycle<'_> {
         }
         self.count_subscription_visits(1);
         let from = self.turns().get(&member).copied().unwrap_or(Rank::FIRST);
-        let mut first = self.first_placeable(member, from, Quota::OfPass(self.pass()));
+        let mut first = self.first_placeable(member, from, QuotaTest::OfPass(self.pass()));
         let passed = |first: &Option<(Rank, Plan)>| {
             from..first.as_ref().map_or(Rank::LAST, |(rank, _)| *rank)
         };
@@ -85,11 +85,11 @@ impl Cycle<'_> {
         &mut self,
         member: MemberIx,
         mut from: Rank,
-        quota: Quota,
+        quota: QuotaTest,
     ) -> Option<(Rank, Plan)> {
         let purpose = match quota {
-            Quota::OfPass(_) => Purpose::Offer,
-            Quota::OfEither => Purpose::Probe,
+            QuotaTest::OfPass(_) => Purpose::Offer,
+            QuotaTest::OfEither => Purpose::Probe,
         };
         loop {
             let mut work = 0;
@@ -111,7 +111,7 @@ fn first_allowed(
     index: &mut Index,
     member: MemberIx,
     from: Rank,
-    quota: Quota,
+    quota: QuotaTest,
     work: &mut u64,
 ) -> Option<(Rank, Reach)> {
     // Below this, working out the least that a queue needs costs more than it saves.
@@ -126,8 +126,8 @@ fn first_allowed(
 
     let allowance = index.allowance(member);
     let (pass, needs_claim) = match quota {
-        Quota::OfPass(pass) => (pass, pass == Pass::First),
-        Quota::OfEither => (Pass::First, false),
+        QuotaTest::OfPass(pass) => (pass, pass == Pass::First),
+        QuotaTest::OfEither => (Pass::First, false),
     };
     let denies_all = (needs_claim && allowance.bounds().iter().all(|bound| bound.claim == 0))
         || (index.queues.least(member)).is_some_and(|least| match index.stocks.any_tainted() {

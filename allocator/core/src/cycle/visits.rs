@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use smallvec::SmallVec;
 
 use super::state::Cycle;
-use crate::index::{Allowance, Bound, Change, Cursor, Lane, Pass, Scope, Step, Walk};
+use crate::index::{Allowance, Bound, Change, Cursor, Lane, Pass, Scope, Walk, WalkStep};
 use crate::spec::Fairness;
 use crate::state::MemberIx;
 use crate::value::{AgentIx, DeviceAmounts, Lot, Name, Resource, Resources, is_enough};
@@ -159,9 +159,9 @@ impl Cycle<'_> {
                 .1
                 .step_past_filters(&mut visit.walk, stamp, agent)
             {
-                Step::Member(member) => member,
-                Step::Done => return false,
-                Step::Left => {
+                WalkStep::Member(member) => member,
+                WalkStep::Done => return false,
+                WalkStep::Left => {
                     left += 1;
                     if left == LEFT_BEFORE_FOCUS {
                         self.focus(agent, &mut visit.walk);

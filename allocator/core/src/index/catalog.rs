@@ -15,7 +15,7 @@ const SCANNED: usize = 8;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Catalog {
     /// Sorted by name.
-    entries: Vec<Entry>,
+    entries: Vec<KnownName>,
     /// The name of each column. Never ends in `None`.
     columns: Vec<Option<Name>>,
     /// The columns again, for a cluster with more names than can be scanned.
@@ -38,7 +38,7 @@ pub(crate) struct Version {
 }
 
 #[derive(Clone, Debug)]
-struct Entry {
+struct KnownName {
     name: Name,
     value_type: ValueType,
     column: Option<Column>,
@@ -401,7 +401,7 @@ impl Catalog {
         Ok(())
     }
 
-    fn retain(&mut self, name: &Name, value_type: ValueType) -> &mut Entry {
+    fn retain(&mut self, name: &Name, value_type: ValueType) -> &mut KnownName {
         let scanned = match self.entries.len() {
             ..=SCANNED => self.entries.iter().position(|entry| entry.name == *name),
             _ => None,
@@ -412,7 +412,7 @@ impl Catalog {
                 let column = (value_type == ValueType::Scalar).then(|| self.open_column(name));
                 self.entries.insert(
                     at,
-                    Entry {
+                    KnownName {
                         name: name.clone(),
                         value_type,
                         column,
@@ -450,7 +450,7 @@ impl Catalog {
     }
 
     #[inline]
-    fn find(&self, name: &Name) -> Option<&Entry> {
+    fn find(&self, name: &Name) -> Option<&KnownName> {
         if self.entries.len() <= SCANNED {
             return self.entries.iter().find(|entry| entry.name == *name);
         }

@@ -186,9 +186,9 @@ pub(crate) struct Allocation<'a> {
     pub(crate) devices: &'a DeviceAmounts,
 }
 
-impl<'a, S, T> From<&'a state::Allocation<S, T>> for Allocation<'a> {
+impl<'a, S, T> From<&'a state::AllocationRecord<S, T>> for Allocation<'a> {
     #[inline]
-    fn from(record: &'a state::Allocation<S, T>) -> Self {
+    fn from(record: &'a state::AllocationRecord<S, T>) -> Self {
         Self {
             agent: record.agent,
             member: record.member,

@@ -42,13 +42,13 @@ pub(crate) use catalog::Version;
 pub(crate) use change::{Allocation, Change};
 pub(crate) use classes::{Class, ClassIx, Prospect};
 pub(crate) use jobs::{Job, Placed};
-pub(crate) use lineup::{CohortIx, Cursor, Floor, Lineup, List, Rung, Scope};
+pub(crate) use lineup::{AgentList, CohortIx, Cursor, Floor, Lineup, Rung, Scope};
 pub(crate) use prices::{Needs, Prices};
 pub(crate) use queues::{Rank, Waiting};
 pub(crate) use quota::{Allowance, Bound, Ledger, Limiter, Pass, QuotaBooking};
 pub(crate) use roles::RoleRows;
 
-pub(crate) use tree::{Key as Standing, Lane, NodeIx, Step, Tree, Walk};
+pub(crate) use tree::{Lane, NodeIx, SortKey, Tree, Walk, WalkStep};
 
 static NOBODY: PairBits<MemberIx> = PairBits::new();
 
@@ -105,7 +105,12 @@ impl Index {
 
     /// Takes a step of `walk`, past the members that filter all of `agent`.
     #[inline]
-    pub(crate) fn step_past_filters(&mut self, walk: &mut Walk, pass: u64, agent: AgentIx) -> Step {
+    pub(crate) fn step_past_filters(
+        &mut self,
+        walk: &mut Walk,
+        pass: u64,
+        agent: AgentIx,
+    ) -> WalkStep {
         let is_flagged = self.filtered_by.get(agent).unwrap_or(&NOBODY).flags();
         self.tree
             .step(walk, pass, move |member| !is_flagged(member))

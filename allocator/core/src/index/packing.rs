@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Index;
 use super::prices::Prices;
-use crate::state::{Kind, MemberIx, State};
+use crate::state::{MemberIx, State, TaskKind};
 use crate::value::Constraints;
 
 /// Of the subscriptions with constraints and headroom, so many have their agents spared.
@@ -14,7 +14,7 @@ const MOST_SPARED: usize = 8;
 pub(crate) struct Packing {
     pub(crate) prices: Prices,
     /// The facts that those were drawn from.
-    drawn_from: Arc<[(Kind, u64)]>,
+    drawn_from: Arc<[(TaskKind, u64)]>,
     /// The subscriptions whose guarantees are kept free, and are of use only on some agents.
     pub(crate) spared: Vec<(MemberIx, Constraints)>,
 }

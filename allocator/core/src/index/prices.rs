@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::Index;
 use super::lineup::{Questions, Verdicts, mix};
-use crate::state::{AgentRecord, Agents, Kind};
+use crate::state::{AgentRecord, Agents, TaskKind};
 use crate::value::{Constraints, Lot, Name, Resources, Slot, WHOLE};
 
 /// How many resource names count.
@@ -47,7 +47,7 @@ pub(crate) type Needs = [u64; NAMES];
 
 /// What an agent has free, with the devices of one name.
 #[derive(Default)]
-struct Room {
+struct Spare {
     amounts: Needs,
     device: Option<usize>,
     devices: u64,
@@ -59,7 +59,7 @@ struct Room {
 impl Prices {
     /// Agents are told apart by the constraints of the `kinds`, and by the `other` ones.
     pub(crate) fn new<'a>(
-        kinds: &'a [(Kind, u64)],
+        kinds: &'a [(TaskKind, u64)],
         other: impl IntoIterator<Item = &'a Constraints>,
         device_names: &[Name],
     ) -> Self {
@@ -77,7 +77,7 @@ impl Prices {
             }
         }
         // A kind that there is no way to tell the places of has none.
-        let priced = |(kind, price): &(Kind, u64)| {
+        let priced = |(kind, price): &(TaskKind, u64)| {
             let device = kind
                 .device(device_names)
                 .map(|(name, _)| prices.position(name));
@@ -158,18 +158,18 @@ impl Prices {
 
     /// An agent with devices has a room for each of their names, and counts only for the kinds that
     /// use them.
-    fn for_each_room(&self, agent: &AgentRecord, free: &Lot, mut each: impl FnMut(&Room)) {
+    fn for_each_room(&self, agent: &AgentRecord, free: &Lot, mut each: impl FnMut(&Spare)) {
         let amounts = self.needs_of(&free.resources);
         let Some(devices) = agent.devices() else {
-            return each(&Room {
+            return each(&Spare {
                 amounts,
-                ..Room::default()
+                ..Spare::default()
             });
         };
         for (name, devices) in devices.names() {
             if let Some(device) = self.position(name) {
                 let free = devices.clone().map(|device| free.devices.get(device));
-                each(&Room {
+                each(&Spare {
                     amounts,
                     device: Some(device),
                     devices: devices.len() as u64,
@@ -197,7 +197,7 @@ impl Prices {
 
 impl Priced {
     #[inline]
-    fn suits(&self, room: &Room, verdicts: Verdicts) -> bool {
+    fn suits(&self, room: &Spare, verdicts: Verdicts) -> bool {
         let passes =
             |&(hold, fail): &(Verdicts, Verdicts)| verdicts & hold == hold && verdicts & fail == 0;
         self.device == room.device && self.groups.iter().any(passes)
@@ -205,7 +205,7 @@ impl Priced {
 
     /// The least by any name, and none if any falls short of one task.
     #[inline(always)]
-    fn places(&self, room: &Room) -> u64 {
+    fn places(&self, room: &Spare) -> u64 {
         if self
             .plain
             .iter()
@@ -228,7 +228,7 @@ impl Priced {
     }
 }
 
-impl Room {
+impl Spare {
     /// A kind of several devices that lacks `j` for one more place, all of them busy, has 2^-j of it.
     #[inline]
     fn places_on_devices(&self, needed: u64) -> u64 {

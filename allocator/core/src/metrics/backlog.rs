@@ -15,17 +15,17 @@ use crate::value::{Name, Resources, Role, Time, When};
 
 #[derive(Debug, Default)]
 pub(super) struct Backlog {
-    counted: SideTable<RequestIx, Option<Entry>>,
+    counted: SideTable<RequestIx, Option<Contribution>>,
     /// The board's, to find them without its lock.
-    queues: BTreeMap<Role, Arc<Queue>>,
+    queues: BTreeMap<Role, Arc<QueueGauges>>,
 }
 
 /// The waiting requests of one role's own members. It is locked only to change or copy a few sums.
 #[derive(Debug, Default)]
-pub(super) struct Queue(Mutex<Contents>);
+pub(super) struct QueueGauges(Mutex<QueueSums>);
 
 #[derive(Debug, Default)]
-struct Contents {
+struct QueueSums {
     demand: BTreeMap<Name, u128>,
     /// Since when each has waited, and its stamp.
     since: BTreeSet<(When, u64)>,
@@ -33,7 +33,7 @@ struct Contents {
 
 /// What a reader copies from a queue, or adds up from several.
 #[derive(Debug, Default)]
-pub(super) struct Waiting {
+pub(super) struct WaitingDemand {
     pub(super) requests: u64,
     pub(super) since: Option<Time>,
     pub(super) demand: BTreeMap<Name, u128>,
@@ -41,7 +41,7 @@ pub(super) struct Waiting {
 
 /// What one request adds to its role's queue.
 #[derive(Debug, PartialEq)]
-struct Entry {
+struct Contribution {
     role: Role,
     stamp: u64,
     /// `Never` until a cycle has seen it.
@@ -59,7 +59,7 @@ impl Backlog {
         board: &Board,
     ) {
         for request in touched {
-            let new = Entry::of(cluster, request);
+            let new = Contribution::of(cluster, request);
             if self.counted.get(request).and_then(Option::as_ref) == new.as_ref() {
                 continue;
             }
@@ -87,7 +87,7 @@ impl Backlog {
         &mut self,
         role: &Role,
         board: &Board,
-        change: impl FnOnce(&mut Contents) -> &mut Contents,
+        change: impl FnOnce(&mut QueueSums) -> &mut QueueSums,
     ) {
         let queue = self
             .queues
@@ -101,14 +101,14 @@ impl Backlog {
     }
 }
 
-impl Queue {
-    fn contents(&self) -> MutexGuard<'_, Contents> {
+impl QueueGauges {
+    fn contents(&self) -> MutexGuard<'_, QueueSums> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Contents {
-    fn add(&mut self, entry: &Entry) -> &mut Self {
+impl QueueSums {
+    fn add(&mut self, entry: &Contribution) -> &mut Self {
         self.since.insert((entry.since, entry.stamp));
         for (name, amount) in entry.demand() {
             *self.demand.entry(name.clone()).or_default() += amount;
@@ -116,7 +116,7 @@ impl Contents {
         self
     }
 
-    fn remove(&mut self, entry: &Entry) -> &mut Self {
+    fn remove(&mut self, entry: &Contribution) -> &mut Self {
         self.since.remove(&(entry.since, entry.stamp));
         for (name, amount) in entry.demand() {
             let sum = self.demand.get_mut(name).expect("it was added");
@@ -129,8 +129,8 @@ impl Contents {
     }
 }
 
-impl Waiting {
-    pub(super) fn add(&mut self, queue: &Queue) {
+impl WaitingDemand {
+    pub(super) fn add(&mut self, queue: &QueueGauges) {
         let queue = queue.contents();
         let oldest = queue.since.first().and_then(|(since, _)| since.time());
         self.requests += queue.since.len() as u64;
@@ -141,7 +141,7 @@ impl Waiting {
     }
 }
 
-impl Entry {
+impl Contribution {
     /// `None` unless there is a request in that slot, and it wants tasks now.
     fn of(ClusterRef { state, index }: ClusterRef<'_>, request: RequestIx) -> Option<Self> {
         let record = state

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use super::backlog::Queue;
+use super::backlog::QueueGauges;
 use crate::index::{Amounts, Column, INLINE};
 use crate::spec::{Counters, FilterEnd, Quota, Stats};
 use crate::store::SlotMap;
@@ -24,7 +24,7 @@ pub(super) struct Series {
     pub(super) cluster: Arc<ClusterGauges>,
     pub(super) roles: BTreeMap<Role, Arc<RoleGauges>>,
     /// For the roles whose own members have requests that want tasks.
-    pub(super) queues: BTreeMap<Role, Arc<Queue>>,
+    pub(super) queues: BTreeMap<Role, Arc<QueueGauges>>,
 }
 
 #[derive(Debug, Default)]

@@ -3,7 +3,7 @@ use std::iter;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::backlog::Waiting;
+use super::backlog::WaitingDemand;
 use super::board::{Board, ClusterGauges, RoleGauges, Scalar};
 use crate::spec::{Counters, Stats};
 use crate::value::{Amount, ResourceSeconds, Role, Time};
@@ -36,7 +36,7 @@ impl Metrics {
         let queues = series.queues.clone();
         drop(series);
 
-        let mut waiting = BTreeMap::<Role, Waiting>::new();
+        let mut waiting = BTreeMap::<Role, WaitingDemand>::new();
         for (role, queue) in queues {
             for role in iter::successors(Some(role), Role::parent) {
                 waiting.entry(role).or_default().add(&queue);
@@ -149,7 +149,7 @@ impl RoleResourceMetrics {
 }
 
 impl RoleMetrics {
-    fn read(gauges: &RoleGauges, queue: &Waiting, cluster: &ClusterGauges) -> Self {
+    fn read(gauges: &RoleGauges, queue: &WaitingDemand, cluster: &ClusterGauges) -> Self {
         let mut dominant = 0.0_f64;
         let mut resources = Vec::new();
         for Scalar {

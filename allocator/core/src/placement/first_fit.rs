@@ -6,7 +6,7 @@ use super::eligible::Unfit;
 use super::plan::Planner;
 use super::ranking::Ranker;
 use crate::index::{
-    ClassIx, ClusterRef, Cursor, Demand, Floor, Index, List, Prospect, Rung, Scope,
+    AgentList, ClassIx, ClusterRef, Cursor, Demand, Floor, Index, Prospect, Rung, Scope,
 };
 use crate::spec::RequestIx;
 use crate::state::State;
@@ -19,7 +19,7 @@ pub(super) struct Search {
     target: Target,
     only_awake: bool,
     /// One for each list that still has such an agent.
-    cursors: SmallVec<[(List, Cursor); 1]>,
+    cursors: SmallVec<[(AgentList, Cursor); 1]>,
     /// Whether it has left an agent out for a member's filter.
     met_filter: bool,
 }
@@ -66,7 +66,7 @@ impl Search {
     }
 
     fn starting(index: &Index, target: Target, only_awake: bool) -> Self {
-        let everyone = List::Scope(if only_awake {
+        let everyone = AgentList::Scope(if only_awake {
             Scope::Awake
         } else {
             Scope::Open
@@ -75,7 +75,7 @@ impl Search {
             .cohorts
             .iter()
             .copied()
-            .map(List::Cohort);
+            .map(AgentList::Cohort);
         let in_cohorts: usize = cohorts
             .clone()
             .map(|cohort| index.lineup.len_of(cohort))
@@ -145,7 +145,7 @@ fn advance(
     state: &State,
     index: &mut Index,
     target: Target,
-    list: List,
+    list: AgentList,
     cursor: &mut Cursor,
     visited: &mut u64,
 ) -> bool {

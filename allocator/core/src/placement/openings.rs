@@ -26,7 +26,7 @@ pub(crate) struct Opening {
 
 /// All that a start depends on, but for the agents.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Terms {
+pub(crate) struct StartTerms {
     pub(super) request: RequestIx,
     pub(super) run: RunTime,
     duration: Option<Span>,
@@ -55,7 +55,7 @@ pub(crate) enum Sweep {
     Cluster,
 }
 
-impl Terms {
+impl StartTerms {
     /// Has only limits count: later, and perhaps `at_once` too.
     pub(crate) fn waive_headroom(&mut self, at_once: bool) {
         if !self.borrows {
@@ -158,7 +158,7 @@ impl ClusterRef<'_> {
 }
 
 impl Planner<'_> {
-    pub(crate) fn terms(&mut self, index: &Index, request: RequestIx) -> Terms {
+    pub(crate) fn terms(&mut self, index: &Index, request: RequestIx) -> StartTerms {
         let record = &self.state.requests[request];
         let run = self.state.run_time(record.member, record.spec.duration);
         let cluster = self.cluster(index);
@@ -188,7 +188,7 @@ impl Planner<'_> {
                     .first_allowed(cluster, request, reach, earliest, run),
             }
         };
-        Terms {
+        StartTerms {
             request,
             run,
             duration: record.spec.duration,
@@ -202,7 +202,7 @@ impl Planner<'_> {
     pub(crate) fn first_opening_at(
         &mut self,
         index: &Index,
-        terms: &Terms,
+        terms: &StartTerms,
         places: &Plan,
     ) -> Option<Opening> {
         let cluster = self.cluster(index);
@@ -241,7 +241,7 @@ impl Planner<'_> {
     pub(crate) fn sooner_opening(
         &mut self,
         index: &mut Index,
-        terms: &Terms,
+        terms: &StartTerms,
         own: &Plan,
         sweep: Sweep,
         mut before: When,
@@ -462,7 +462,7 @@ impl Planner<'_> {
     pub(super) fn soonest(
         &mut self,
         cluster: ClusterRef<'_>,
-        terms: &Terms,
+        terms: &StartTerms,
         agents: &[AgentIx],
         before: When,
     ) -> Option<Opening> {
@@ -475,7 +475,7 @@ impl Planner<'_> {
     fn first_start(
         &mut self,
         cluster: ClusterRef<'_>,
-        terms: &Terms,
+        terms: &StartTerms,
         agent: AgentIx,
         moments: std::ops::Range<When>,
         has_room: impl Fn(&Lot) -> bool,

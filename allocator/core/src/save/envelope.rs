@@ -27,12 +27,12 @@ struct Header {
 /// What has been saved.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]
-pub(crate) enum Kind {
+pub(crate) enum SaveKind {
     Allocator = b'A',
     Session = b'S',
 }
 
-pub(super) fn seal(kind: Kind, body: &impl Serialize) -> Vec<u8> {
+pub(super) fn seal(kind: SaveKind, body: &impl Serialize) -> Vec<u8> {
     let mut bytes = postcard::to_extend(body, vec![0; HEADER_BYTES])
         .expect("records have no part that postcard cannot write");
     let header = Header {
@@ -48,7 +48,7 @@ pub(super) fn seal(kind: Kind, body: &impl Serialize) -> Vec<u8> {
 }
 
 /// The version of the format, and the records.
-pub(super) fn open(kind: Kind, bytes: &[u8]) -> Result<(u16, &[u8])> {
+pub(super) fn open(kind: SaveKind, bytes: &[u8]) -> Result<(u16, &[u8])> {
     let (
         Header {
             kind: found,
@@ -63,7 +63,7 @@ pub(super) fn open(kind: Kind, bytes: &[u8]) -> Result<(u16, &[u8])> {
             "the saved state has version {version} of the format, and this release reads up to {VERSION}"
         );
     }
-    match [Kind::Allocator, Kind::Session]
+    match [SaveKind::Allocator, SaveKind::Session]
         .into_iter()
         .find(|&known| known as u8 == found)
     {
@@ -132,7 +132,7 @@ fn unwrap(bytes: &[u8]) -> Result<(Header, &[u8])> {
     Ok((header, body))
 }
 
-impl fmt::Display for Kind {
+impl fmt::Display for SaveKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Allocator => "an allocator",

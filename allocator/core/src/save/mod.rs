@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use crate::state::State;
 use crate::value::{Error, ErrorKind, Result};
 
-pub(crate) use envelope::Kind;
+pub(crate) use envelope::SaveKind;
 pub(crate) use read::{MAX_COUNT, Values};
 #[cfg(feature = "json")]
 pub(crate) use set_back::set_back;
@@ -30,7 +30,7 @@ pub(crate) struct Restored {
 
 /// Saves `state`, followed by what `extra` gives.
 pub(crate) fn save<'a, T: Serialize>(
-    kind: Kind,
+    kind: SaveKind,
     state: &'a State,
     extra: impl FnOnce(&mut Interners<'a>) -> T,
 ) -> Vec<u8> {
@@ -43,7 +43,7 @@ pub(crate) fn save<'a, T: Serialize>(
 /// Reads what [`save`] wrote, and has `finish` make something of it. Each record of the state is
 /// well formed by then, and refers only to others that are there. `Old` is what format 1 has in place of `T`.
 pub(crate) fn restore<'a, T: Deserialize<'a>, Old: Deserialize<'a> + Into<T>, R>(
-    kind: Kind,
+    kind: SaveKind,
     bytes: &'a [u8],
     finish: impl FnOnce(Restored, T, &Values) -> Result<R>,
 ) -> Result<R> {

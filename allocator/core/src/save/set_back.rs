@@ -2,33 +2,36 @@
 
 use std::collections::BTreeSet;
 
-use super::{Kind, envelope, record};
+use super::{SaveKind, envelope, record};
 use crate::spec::Window;
 use crate::value::{Result, Time};
 
 /// `saved` is a session in today's format, whose time is not before `to`.
 pub(crate) fn set_back(saved: &[u8], to: Time) -> Result<Vec<u8>> {
-    let (_, body) = envelope::open(Kind::Session, saved)?;
+    let (_, body) = envelope::open(SaveKind::Session, saved)?;
     let (shared, mut cluster, mut session): (
         record::Shared<'_>,
         record::Cluster<'_>,
         record::Session<'_>,
     ) = envelope::records(body)?;
-    let step = Step {
+    let step = Shift {
         to: to.as_millis(),
         by: session.now - to.as_millis(),
     };
     step.past(&mut session.now);
     step.cluster(&mut cluster);
-    Ok(envelope::seal(Kind::Session, &(shared, cluster, session)))
+    Ok(envelope::seal(
+        SaveKind::Session,
+        &(shared, cluster, session),
+    ))
 }
 
-struct Step {
+struct Shift {
     to: u64,
     by: u64,
 }
 
-impl Step {
+impl Shift {
     /// Times from before the clock went wrong are right, so only those that cannot be are changed.
     fn past(&self, time: &mut u64) {
         *time = self.to.min(*time);

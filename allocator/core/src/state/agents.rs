@@ -29,11 +29,11 @@ pub(crate) struct AgentRecord {
     /// With the devices that are not down.
     total: Lot,
     active: bool,
-    details: Option<Box<Details>>,
+    details: Option<Box<AgentDetails>>,
 }
 
 #[derive(Clone, Debug, Default)]
-struct Details {
+struct AgentDetails {
     attributes: Attributes,
     region: Option<String>,
     taints: Names,
@@ -162,10 +162,10 @@ impl AgentRecord {
     /// An active agent with no resources yet.
     pub(crate) fn new(name: String, attributes: Attributes, region: Option<String>) -> Self {
         let details = (!attributes.is_empty() || region.is_some()).then(|| {
-            Box::new(Details {
+            Box::new(AgentDetails {
                 attributes,
                 region,
-                ..Details::default()
+                ..AgentDetails::default()
             })
         });
         Self {

@@ -12,14 +12,14 @@ use crate::value::{AgentIx, DeviceAmounts, Handle, Lot, Resources, Slot};
 /// Offers or tasks, listed by agent and by member, so that removing either costs what it holds.
 #[derive(Clone, Debug)]
 pub(crate) struct Allocations<S, T> {
-    pub(super) records: PagedArena<S, Allocation<S, T>>,
+    pub(super) records: PagedArena<S, AllocationRecord<S, T>>,
     by_agent: SideTable<AgentIx, List<S>>,
     by_member: SideTable<MemberIx, List<S>>,
 }
 
 /// Resources of one agent that one member holds.
 #[derive(Clone, Debug)]
-pub(crate) struct Allocation<S, T> {
+pub(crate) struct AllocationRecord<S, T> {
     pub(crate) agent: AgentIx,
     pub(crate) member: MemberIx,
     pub(crate) resources: Resources,
@@ -29,7 +29,7 @@ pub(crate) struct Allocation<S, T> {
     of_member: Link<S>,
 }
 
-impl<S, T> Allocation<S, T> {
+impl<S, T> AllocationRecord<S, T> {
     #[inline]
     pub(crate) fn new(agent: AgentIx, member: MemberIx, lot: Lot, details: T) -> Self {
         Self {
@@ -82,7 +82,7 @@ impl<S: Slot, T> Allocations<S, T> {
         self.records.resolve(handle)
     }
 
-    pub(crate) fn iter(&self) -> impl Iterator<Item = (S, &Allocation<S, T>)> {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (S, &AllocationRecord<S, T>)> {
         self.records.iter()
     }
 
@@ -108,7 +108,7 @@ impl<S: Slot, T> Allocations<S, T> {
     ) -> Handle<S> {
         let handle = self
             .records
-            .insert(Allocation::new(agent, member, lot, details));
+            .insert(AllocationRecord::new(agent, member, lot, details));
         self.list(handle.slot, agent, member);
         handle
     }
@@ -124,7 +124,7 @@ impl<S: Slot, T> Allocations<S, T> {
     }
 
     #[inline]
-    pub(super) fn remove(&mut self, slot: S) -> Allocation<S, T> {
+    pub(super) fn remove(&mut self, slot: S) -> AllocationRecord<S, T> {
         let gone = self.records.remove(slot);
         self.by_agent
             .entry(gone.agent)
@@ -197,17 +197,17 @@ impl<S, T> Default for Allocations<S, T> {
 }
 
 impl<S: Slot, T> Index<S> for Allocations<S, T> {
-    type Output = Allocation<S, T>;
+    type Output = AllocationRecord<S, T>;
 
     #[inline]
-    fn index(&self, slot: S) -> &Allocation<S, T> {
+    fn index(&self, slot: S) -> &AllocationRecord<S, T> {
         &self.records[slot]
     }
 }
 
 impl<S: Slot, T> IndexMut<S> for Allocations<S, T> {
     #[inline]
-    fn index_mut(&mut self, slot: S) -> &mut Allocation<S, T> {
+    fn index_mut(&mut self, slot: S) -> &mut AllocationRecord<S, T> {
         &mut self.records[slot]
     }
 }
@@ -219,7 +219,7 @@ impl<S: Slot, T: Clone> Allocations<S, T> {
     }
 
     /// `None` if a slot is used twice.
-    pub(super) fn restore(contents: Contents<Allocation<S, T>>) -> Option<Self> {
+    pub(super) fn restore(contents: Contents<AllocationRecord<S, T>>) -> Option<Self> {
         let mut table = Self {
             records: PagedArena::restore(contents)?,
             ..Self::default()

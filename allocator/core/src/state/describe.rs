@@ -1,6 +1,6 @@
 //! Records in the forms that callers know.
 
-use super::{MemberIx, Notice, State};
+use super::{InverseNotice, MemberIx, State};
 use crate::spec::{
     Advice, Fills, Framework, InverseOffer, LaunchedTask, Offer, Placement, RequestIx,
     Subscription, TaskRef,
@@ -74,7 +74,7 @@ impl State {
 
     pub(crate) fn describe_inverse_offer(
         &self,
-        (agent, framework, window): Notice,
+        (agent, framework, window): InverseNotice,
     ) -> InverseOffer {
         InverseOffer {
             agent: self.agents.id(agent),

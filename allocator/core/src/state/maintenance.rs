@@ -12,7 +12,7 @@ use crate::value::{AgentIx, FrameworkIx, Slot, Time};
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Maintenance {
     /// Hashed, since every offer looks its agent up while any agent has a window.
-    sites: SlotMap<AgentIx, Site>,
+    sites: SlotMap<AgentIx, Outage>,
     /// Every key of every site's `tenants`, by framework.
     by_framework: BTreeSet<(FrameworkIx, AgentIx)>,
     /// Agents where an inverse offer may have become due.
@@ -24,7 +24,7 @@ pub(crate) struct Maintenance {
 }
 
 #[derive(Clone, Debug)]
-struct Site {
+struct Outage {
     window: Window,
     tenants: BTreeMap<FrameworkIx, Tenant>,
 }
@@ -37,7 +37,7 @@ pub(crate) struct Tenant {
 }
 
 /// An inverse offer that the caller has to be told about.
-pub(crate) type Notice = (AgentIx, FrameworkIx, Window);
+pub(crate) type InverseNotice = (AgentIx, FrameworkIx, Window);
 
 impl Maintenance {
     #[inline]
@@ -88,7 +88,7 @@ impl Maintenance {
         timers: &mut Timers,
         agent: AgentIx,
         window: Option<Window>,
-    ) -> Vec<Notice> {
+    ) -> Vec<InverseNotice> {
         let tenants = self.tenants_of(agent).into_iter();
         let rescinded = tenants
             .filter_map(|framework| self.reset(timers, agent, framework, false))
@@ -102,7 +102,7 @@ impl Maintenance {
         match window {
             Some(window) => self.sites.insert(
                 agent,
-                Site {
+                Outage {
                     window,
                     tenants: BTreeMap::new(),
                 },
@@ -120,7 +120,7 @@ impl Maintenance {
         timers: &mut Timers,
         framework: FrameworkIx,
         keep_answers: bool,
-    ) -> Vec<Notice> {
+    ) -> Vec<InverseNotice> {
         let agents = self.agents_of(framework).into_iter();
         agents
             .filter_map(|agent| self.reset(timers, agent, framework, keep_answers))
@@ -182,7 +182,7 @@ impl Maintenance {
         self.recheck(agent);
     }
 
-    pub(crate) fn poll(&mut self) -> Option<Notice> {
+    pub(crate) fn poll(&mut self) -> Option<InverseNotice> {
         let (agent, framework) = self.unpolled.pop_first()?;
         Some((agent, framework, self.sites[&agent].window))
     }
@@ -220,7 +220,7 @@ impl Maintenance {
         agent: AgentIx,
         framework: FrameworkIx,
         keep_answer: bool,
-    ) -> Option<Notice> {
+    ) -> Option<InverseNotice> {
         let site = self.sites.get_mut(&agent)?;
         let tenant = site.tenants.remove(&framework)?;
         if keep_answer && tenant.answer.is_some() {
@@ -270,7 +270,7 @@ impl Maintenance {
 #[cfg(feature = "json")]
 impl Maintenance {
     /// The framework's outstanding inverse offers.
-    pub(crate) fn asked_of(&self, framework: FrameworkIx) -> impl Iterator<Item = Notice> {
+    pub(crate) fn asked_of(&self, framework: FrameworkIx) -> impl Iterator<Item = InverseNotice> {
         let agents = self.agents_of(framework).into_iter();
         let asked = agents.filter(move |&agent| self.is_asked(agent, framework));
         asked.map(move |agent| (agent, framework, self.sites[&agent].window))
@@ -332,7 +332,7 @@ impl Maintenance {
         self.pending.extend(progress.is_pending.then_some(agent));
         let tenants = BTreeMap::new();
         self.sites
-            .insert(agent, Site { window, tenants })
+            .insert(agent, Outage { window, tenants })
             .is_none()
             .then_some(())
     }

@@ -31,14 +31,14 @@ pub(crate) struct Mix {
     /// How many requests have been counted.
     pub(crate) requests: u64,
     /// Each with its count, which fades.
-    pub(crate) counts: Vec<(Kind, u64)>,
+    pub(crate) counts: Vec<(TaskKind, u64)>,
     /// The kinds that matter most, as they were at the last renewal, each with the price of a place.
-    pub(crate) prices: Arc<[(Kind, u64)]>,
+    pub(crate) prices: Arc<[(TaskKind, u64)]>,
 }
 
 /// Tasks with the same constraints and devices, and much the same size.
 #[derive(Clone, Debug)]
-pub(crate) struct Kind {
+pub(crate) struct TaskKind {
     /// The mean of their scalars.
     pub(crate) needs: Quantities,
     pub(crate) constraints: Constraints,
@@ -46,7 +46,7 @@ pub(crate) struct Kind {
 
 impl Mix {
     /// Counts a request for more `tasks`. Returns true if the prices are due to be renewed.
-    pub(crate) fn count(&mut self, kind: Kind, tasks: u64, device_names: &[Name]) -> bool {
+    pub(crate) fn count(&mut self, kind: TaskKind, tasks: u64, device_names: &[Name]) -> bool {
         let added = tasks.min(MOST_TASKS_COUNTED) * ONE_TASK;
         let is_full = self.counts.len() >= MAX_KINDS;
         let mut known = self.counts.iter_mut();
@@ -67,9 +67,9 @@ impl Mix {
     pub(crate) fn renew(
         &mut self,
         device_names: &[Name],
-        places: impl FnOnce(&[(Kind, u64)]) -> Vec<u64>,
+        places: impl FnOnce(&[(TaskKind, u64)]) -> Vec<u64>,
     ) {
-        let devices = |kind: &Kind| kind.device(device_names).map(|(_, amount)| amount);
+        let devices = |kind: &TaskKind| kind.device(device_names).map(|(_, amount)| amount);
         self.counts.sort_by_cached_key(|(kind, count)| {
             Reverse(count.saturating_mul(devices(kind).unwrap_or(1)))
         });
@@ -105,7 +105,7 @@ fn price(count: u64, places: u64) -> u64 {
     price.try_into().unwrap_or(u64::MAX)
 }
 
-impl Kind {
+impl TaskKind {
     pub(crate) fn new(shape: &Resources, constraints: &Constraints) -> Self {
         let most = MAX_AMOUNT.as_thousandths();
         let needs = (shape.scalar_sums()).map(|(name, amount)| (name.clone(), amount.min(most)));

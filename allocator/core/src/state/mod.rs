@@ -32,13 +32,13 @@ use crate::spec::{Config, Counters, Event, Recovery, RequestIx};
 use crate::value::{AgentIx, FrameworkIx, Lot, Name, Quantities, Resources, Split, Time};
 
 pub(crate) use agents::{AgentRecord, Agents};
-pub(crate) use allocations::Allocation;
+pub(crate) use allocations::AllocationRecord;
 #[cfg(feature = "json")]
 pub(crate) use allocations::Allocations;
 pub(crate) use frameworks::MemberIx;
 pub(crate) use holds::{Bar, BookedPlace, Booking, Hold};
-pub(crate) use maintenance::Notice;
-pub(crate) use mix::{Kind, Mix};
+pub(crate) use maintenance::InverseNotice;
+pub(crate) use mix::{Mix, TaskKind};
 pub(crate) use offers::OfferRecord;
 pub(crate) use past_use::{History, User};
 pub(crate) use requests::RequestRecord;
@@ -52,7 +52,7 @@ pub(crate) use {
     maintenance::{Progress, Tenant},
     mix::MAX_KINDS,
     offers::{OfferDetails, Offers},
-    past_use::Line,
+    past_use::Usage,
     requests::Requests,
     roles::{RoleRecord, Roles},
     run_times::{PastRuns, REMEMBERED_RUNS},

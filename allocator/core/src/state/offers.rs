@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use offerwheel_timer::TimerId;
 
-use super::allocations::{Allocation, Allocations};
+use super::allocations::{AllocationRecord, Allocations};
 use super::frameworks::MemberIx;
 use super::timers::{OtherTimer, Timers, reset_timer};
 use crate::audit::{Audit, audit_eq};
@@ -17,7 +17,7 @@ use {
     std::sync::Arc,
 };
 
-pub(crate) type OfferRecord = Allocation<OfferIx, OfferDetails>;
+pub(crate) type OfferRecord = AllocationRecord<OfferIx, OfferDetails>;
 
 /// The outstanding offers.
 ///

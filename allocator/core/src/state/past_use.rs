@@ -32,11 +32,11 @@ pub(crate) struct PastUse {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct History {
     pub(crate) as_of: Time,
-    pub(crate) by_name: BTreeMap<Name, Line>,
+    pub(crate) by_name: BTreeMap<Name, Usage>,
 }
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Line {
+pub(crate) struct Usage {
     /// What the tasks hold now, in thousandths.
     pub(crate) held: u64,
     pub(crate) average: Average,
@@ -132,13 +132,13 @@ impl History {
         }
     }
 
-    fn line(&mut self, name: &Name) -> &mut Line {
+    fn line(&mut self, name: &Name) -> &mut Usage {
         let line = self.by_name.entry(name.clone()).or_default();
         line.last_used = self.as_of;
         line
     }
 
-    fn nonzero(&self, figure: impl Fn(&Line) -> u64) -> Quantities {
+    fn nonzero(&self, figure: impl Fn(&Usage) -> u64) -> Quantities {
         let figures = self
             .by_name
             .iter()

@@ -1,7 +1,7 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use super::allocations::{Allocation, Allocations};
+use super::allocations::{AllocationRecord, Allocations};
 use super::frameworks::MemberIx;
 use crate::audit::{Audit, audit_eq};
 use crate::spec::{Origin, Task};
@@ -11,7 +11,7 @@ use crate::value::{
     AgentIx, DeviceAmounts, Key, Lot, Resources, Result, Span, Split, TaskId, TaskIx, Time, bail,
 };
 
-pub(crate) type TaskRecord = Allocation<TaskIx, TaskDetails>;
+pub(crate) type TaskRecord = AllocationRecord<TaskIx, TaskDetails>;
 
 /// The running tasks.
 #[derive(Clone, Debug, Default)]

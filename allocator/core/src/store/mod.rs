@@ -6,8 +6,8 @@ mod list;
 mod pair_bits;
 mod side_table;
 mod slabs;
+mod sliding_vec;
 mod sorted_list;
-mod window;
 
 #[cfg(feature = "json")]
 pub(crate) use arena::Slots;

@@ -1,5 +1,5 @@
 use super::hash::Trim;
-use super::window::Window;
+use super::sliding_vec::SlidingVec;
 
 /// Small in tests, so that short lists split too.
 const MAX_CHUNK: usize = if cfg!(test) { 4 } else { 128 };
@@ -14,7 +14,7 @@ const MAX_CHUNK: usize = if cfg!(test) { 4 } else { 128 };
 #[derive(Clone, Debug)]
 pub(crate) struct SortedList<T, S = ()> {
     /// None is empty, unless it is the only one.
-    chunks: Vec<Window<T, S>>,
+    chunks: Vec<SlidingVec<T, S>>,
     len: usize,
 }
 
@@ -165,7 +165,8 @@ impl<T: Copy, S> SortedList<T, S> {
     /// Replaces the contents with `sorted`, reusing the chunks.
     pub(crate) fn refill(&mut self, sorted: &[T]) {
         let parts = sorted.chunks(MAX_CHUNK);
-        self.chunks.resize_with(parts.len(), || Window::new(&[]));
+        self.chunks
+            .resize_with(parts.len(), || SlidingVec::new(&[]));
         self.chunks.trim();
         for (chunk, part) in self.chunks.iter_mut().zip(parts) {
             chunk.refill(part);
@@ -176,12 +177,12 @@ impl<T: Copy, S> SortedList<T, S> {
 
     fn insert_at(&mut self, at: Position, item: T) {
         let Some(items) = self.chunks.get_mut(at.chunk as usize) else {
-            self.chunks = vec![Window::new(&[item])];
+            self.chunks = vec![SlidingVec::new(&[item])];
             return;
         };
         items.insert(at.index as usize, item);
         if items.len() > MAX_CHUNK {
-            let upper = Window::new(&items[MAX_CHUNK / 2..]);
+            let upper = SlidingVec::new(&items[MAX_CHUNK / 2..]);
             items.truncate(MAX_CHUNK / 2);
             self.chunks.insert(at.chunk as usize + 1, upper);
         }

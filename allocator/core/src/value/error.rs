@@ -5,10 +5,10 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a call or a value was refused. A refused call has changed nothing.
 #[derive(Clone, PartialEq, Eq)]
-pub struct Error(Box<Details>);
+pub struct Error(Box<ErrorDetails>);
 
 #[derive(Clone, PartialEq, Eq)]
-struct Details {
+struct ErrorDetails {
     kind: ErrorKind,
     message: String,
     offset: Option<usize>,
@@ -18,7 +18,7 @@ impl Error {
     /// An error of the caller's own, for layers that report in the allocator's terms.
     #[cold]
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Box::new(Details {
+        Self(Box::new(ErrorDetails {
             kind,
             message: message.into(),
             offset: None,

@@ -16,12 +16,12 @@ use crate::value::Name;
 pub(super) struct Cover {
     /// The role whose guarantee covers a unit, and the unit's place in that role's line.
     places: SideTable<UnitIx, Option<(RoleIx, u32)>>,
-    lines: SlotMap<RoleIx, Line>,
+    lines: SlotMap<RoleIx, Covered>,
 }
 
 /// The units that one guarantee covers, in the order that it came to them.
 #[derive(Debug)]
-struct Line {
+struct Covered {
     guarantee: SmallVec<[(Column, u64); 2]>,
     unnamed_gpus: Option<Column>,
     /// Each unit's ticket, and how much of the guarantee was in use before it.
@@ -158,7 +158,7 @@ impl Cover {
         members: &[MemberIx],
     ) {
         let ledger = &cluster.index.ledger;
-        let mut line = Line {
+        let mut line = Covered {
             guarantee: ledger.guarantee(role).collect(),
             unnamed_gpus: unnamed_gpus(cluster.index, role),
             tickets: Vec::new(),
@@ -220,7 +220,7 @@ impl Cover {
     }
 }
 
-impl Line {
+impl Covered {
     /// Whether `firm` uses a name of the guarantee, and fits it in each that it uses.
     fn covers(&self, used: &Used, firm: &Amounts) -> bool {
         let names = self.guarantee.iter().zip(used);

@@ -33,12 +33,12 @@ pub(super) struct Holdings(BTreeMap<i32, Holding>);
 #[derive(Debug)]
 pub(super) struct Levels {
     totals: Divisors,
-    scales: SlotMap<MemberIx, Scale>,
+    scales: SlotMap<MemberIx, Yardstick>,
 }
 
 /// How one subscription is measured.
 #[derive(Debug)]
-struct Scale {
+struct Yardstick {
     /// Counting from 1, in the order of names.
     number: u32,
     entitlement: f64,
@@ -53,7 +53,7 @@ struct Scale {
 
 /// What one subscription runs and wants.
 #[derive(Default)]
-struct Account {
+struct MemberAccount {
     running: Holdings,
     /// Whole numbers, so that the sum is the same however it is split into running and wanted.
     wanted: BTreeMap<Column, u128>,
@@ -61,7 +61,7 @@ struct Account {
     grain: Option<f64>,
 }
 
-type Accounts = SlotMap<MemberIx, Account>;
+type Accounts = SlotMap<MemberIx, MemberAccount>;
 
 /// Fractions of the cluster's totals.
 type Shares = BTreeMap<Column, f64>;
@@ -147,10 +147,10 @@ impl Levels {
         &mut self,
         cluster: ClusterRef<'_>,
         member: MemberIx,
-        account: Account,
+        account: MemberAccount,
     ) -> Option<Shares> {
         let ClusterRef { state, index } = cluster;
-        let Account {
+        let MemberAccount {
             running,
             wanted: mut sums,
             mut grain,
@@ -178,7 +178,7 @@ impl Levels {
         let number = self.scales.len() as u32 + 1;
         self.scales.insert(
             member,
-            Scale {
+            Yardstick {
                 number,
                 entitlement: 1.0,
                 floor: 0.0,
@@ -228,7 +228,7 @@ impl Levels {
     }
 }
 
-impl Scale {
+impl Yardstick {
     fn ratio(&self, share: f64) -> f64 {
         // Were all who hold nothing level, nobody's only task could ever be taken for fairness.
         let head_start = (f64::from(self.number) * GOLDEN_RATIO).fract() * self.grain;
@@ -279,7 +279,7 @@ fn fill_up_to(siblings: &[Claimant], share: f64, weight: impl Fn(&Claimant) -> f
 /// Goes over units and requests as they are stored, which is far quicker than member by member.
 fn accounts(cluster: ClusterRef<'_>, units: &Units<'_>, totals: &Divisors) -> Accounts {
     let ClusterRef { state, index } = cluster;
-    let note_grain = |account: &mut Account, amounts: &Amounts| {
+    let note_grain = |account: &mut MemberAccount, amounts: &Amounts| {
         let share = amounts.dominant_share(totals);
         account.grain = Some(account.grain.map_or(share, |grain| grain.min(share)));
     };

@@ -1,8 +1,8 @@
 //! The steps that have been found, and how they become advice.
 
-use super::relief::Room;
+use super::relief::TakenSupply;
 use super::sparing::spare_needless;
-use super::step::{Spot, Step, undo};
+use super::step::{ClearedPlace, Step, undo};
 use super::trial::Trial;
 use super::units::UnitIx;
 use crate::index::{Column, Limiter, Pass, Tally};
@@ -14,7 +14,7 @@ use crate::value::TaskIx;
 use crate::value::limits::MAX_RECLAIM_WORK;
 
 #[derive(Debug, Default)]
-pub(super) struct Plan {
+pub(super) struct ReclaimPlan {
     steps: Vec<Found>,
 }
 
@@ -34,10 +34,10 @@ struct Piece {
     role: RoleIx,
     steps: Vec<usize>,
     need: Tally,
-    room: Room,
+    room: TakenSupply,
 }
 
-impl Plan {
+impl ReclaimPlan {
     pub(super) fn len(&self) -> usize {
         self.steps.len()
     }
@@ -118,7 +118,7 @@ impl Plan {
                     role: trial.index.members[trial.state.requests[request].member].role,
                     steps: Vec::new(),
                     need: Tally::default(),
-                    room: Room::default(),
+                    room: TakenSupply::default(),
                 });
                 pieces.len() - 1
             });
@@ -126,12 +126,12 @@ impl Plan {
             pieces[number].need += need;
         }
         for piece in &mut pieces {
-            piece.room = Room::of(trial, self.spots(piece).map(Spot::taken));
+            piece.room = TakenSupply::of(trial, self.spots(piece).map(ClearedPlace::taken));
         }
         pieces
     }
 
-    fn spots(&self, piece: &Piece) -> impl Iterator<Item = &Spot> {
+    fn spots(&self, piece: &Piece) -> impl Iterator<Item = &ClearedPlace> {
         piece.steps.iter().flat_map(|&at| &self.steps[at].step)
     }
 
@@ -142,7 +142,7 @@ impl Plan {
         let record = &trial.state.requests[piece.request];
         let mut placements = Vec::new();
         let mut numbers = SlotMap::default();
-        for Spot { place, victims, .. } in self.spots(piece) {
+        for ClearedPlace { place, victims, .. } in self.spots(piece) {
             let number = *numbers.entry((place.agent, place.part)).or_insert_with(|| {
                 placements.push(Placement {
                     agent: state.agents.id(place.agent),

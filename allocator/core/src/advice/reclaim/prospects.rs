@@ -17,7 +17,7 @@ use crate::value::{AgentIx, Name};
 pub(super) struct Prospects<'a> {
     member: MemberIx,
     demand: Demand,
-    scope: Scope<'a>,
+    scope: Confines<'a>,
     /// Each scalar of the shape, with the cluster's total of it.
     scalars: Vec<(Name, u64, f64)>,
     /// The same for the few scalars that the tree has.
@@ -28,14 +28,14 @@ pub(super) struct Prospects<'a> {
     seen: SlotMap<AgentIx, Option<RowIx>>,
     rows: Vec<Row>,
     /// Each entry is under no more than its true cost, so only those on top need a close look.
-    queue: BinaryHeap<Reverse<(Cost, Run, Option<Ticket>)>>,
+    queue: BinaryHeap<Reverse<(Cost, Run, Option<RowTicket>)>>,
     /// How many of the trial's touched agents it has followed.
     followed: usize,
 }
 
 /// The agents that a batch is kept to.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Scope<'a> {
+pub(super) struct Confines<'a> {
     pub(super) is_tainted: bool,
     /// Attributes with their values.
     pub(super) domains: SmallVec<[(&'a str, &'a str); 2]>,
@@ -57,7 +57,7 @@ pub(super) struct Row {
 }
 
 /// A row, and its edition when it was queued.
-type Ticket = (RowIx, u32);
+type RowTicket = (RowIx, u32);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Cost {
@@ -75,7 +75,7 @@ impl<'a> Prospects<'a> {
         trial: &Trial<'_>,
         member: MemberIx,
         demand: &Demand,
-        scope: &Scope<'a>,
+        scope: &Confines<'a>,
     ) -> Self {
         let catalog = &trial.index.catalog;
         let counted = (demand.shape).filtered(|item| !item.is_revocable() && !item.is_shared());
@@ -248,7 +248,7 @@ impl Cost {
     }
 }
 
-impl Scope<'_> {
+impl Confines<'_> {
     pub(super) fn agents(&self, trial: &Trial<'_>) -> impl Iterator<Item = AgentIx> {
         trial.count_work(trial.state.agents.len());
         let all = trial.state.agents.iter().map(|(agent, _)| agent);

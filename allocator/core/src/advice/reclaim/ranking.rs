@@ -4,14 +4,14 @@ use std::cmp::{Ordering, Reverse};
 
 use smallvec::SmallVec;
 
-use crate::index::{Index, NodeIx, Standing, Tree};
+use crate::index::{Index, NodeIx, SortKey, Tree};
 use crate::state::MemberIx;
 use crate::store::SideTable;
 
 /// The tree orders only those who wait, so victims have this order of their own.
 #[derive(Debug, Default)]
 pub(super) struct Ranking {
-    standings: SideTable<NodeIx, Option<Standing>>,
+    standings: SideTable<NodeIx, Option<SortKey>>,
     /// Sorted, the last in the order first.
     children: SideTable<NodeIx, Vec<Child>>,
     root: Option<NodeIx>,
@@ -21,7 +21,7 @@ pub(super) struct Ranking {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Child {
-    standing: Reverse<Standing>,
+    standing: Reverse<SortKey>,
     node: NodeIx,
     member: Option<MemberIx>,
 }

@@ -22,12 +22,12 @@ struct Shortfall {
 /// What the places of a batch have taken from the agents that guarantees count on. A cycle checks
 /// quota while that is still free.
 #[derive(Debug, Default)]
-pub(super) struct Room {
+pub(super) struct TakenSupply {
     /// `None` if only limits apply: all are on tainted agents, or every guarantee is lent.
     pub(super) supply: Option<Amounts>,
 }
 
-impl Room {
+impl TakenSupply {
     pub(super) fn of<'r>(
         trial: &Trial<'_>,
         places: impl Iterator<Item = (AgentIx, &'r Resources)>,
@@ -47,7 +47,7 @@ impl Room {
 pub(super) fn relieve(
     trial: &mut Trial<'_>,
     rights: &Rights<'_>,
-    room: &Room,
+    room: &TakenSupply,
     victims: &mut impl Extend<Victim>,
 ) -> bool {
     while let Some(shortfall) = shortfall(trial, rights, room) {
@@ -60,11 +60,11 @@ pub(super) fn relieve(
     true
 }
 
-pub(super) fn is_allowed(trial: &Trial<'_>, rights: &Rights<'_>, room: &Room) -> bool {
+pub(super) fn is_allowed(trial: &Trial<'_>, rights: &Rights<'_>, room: &TakenSupply) -> bool {
     shortfall(trial, rights, room).is_none()
 }
 
-fn shortfall(trial: &Trial<'_>, rights: &Rights<'_>, room: &Room) -> Option<Shortfall> {
+fn shortfall(trial: &Trial<'_>, rights: &Rights<'_>, room: &TakenSupply) -> Option<Shortfall> {
     let member = rights.standing.member;
     let needed = &rights.need.firm;
     let role = trial.index.members[member].role;

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use smallvec::SmallVec;
 
 use super::clearing::{Clearing, Site};
-use super::prospects::{Cost, Prospects, Row, RowIx, Scope};
+use super::prospects::{Confines, Cost, Prospects, Row, RowIx};
 use super::rights::Rights;
 use super::trial::Trial;
 use super::units::{Unit, UnitIx};
@@ -31,7 +31,7 @@ pub(super) fn is_tolerable(loss: f64, least: f64) -> bool {
 
 /// The search for places for one demand, which goes on from one task to the next.
 #[derive(Debug)]
-pub(super) struct Search<'a> {
+pub(super) struct ClearingSearch<'a> {
     prospects: Prospects<'a>,
     breadth: Breadth,
     /// The last cheapest clearing, and the edition of its row then.
@@ -75,19 +75,19 @@ pub(super) type Crowds<'a> = BTreeMap<&'a str, u64>;
 
 /// All that one more task is searched for under.
 #[derive(Clone, Copy)]
-pub(super) struct Terms<'t> {
+pub(super) struct SearchTerms<'t> {
     pub(super) trial: &'t Trial<'t>,
     pub(super) rights: &'t Rights<'t>,
     pub(super) crowds: &'t Crowds<'t>,
 }
 
-impl<'a> Search<'a> {
+impl<'a> ClearingSearch<'a> {
     /// The agents of `scope` may be given, if they are known.
     pub(super) fn new(
         trial: &Trial<'_>,
         member: MemberIx,
         demand: &Demand,
-        scope: &Scope<'a>,
+        scope: &Confines<'a>,
         agents: Option<&[AgentIx]>,
     ) -> Self {
         let mut prospects = Prospects::new(trial, member, demand, scope);
@@ -112,7 +112,7 @@ impl<'a> Search<'a> {
     }
 
     /// The clearing that loses least.
-    pub(super) fn cheapest(&mut self, terms: Terms<'_>) -> Option<Clearing> {
+    pub(super) fn cheapest(&mut self, terms: SearchTerms<'_>) -> Option<Clearing> {
         let trial = terms.trial;
         self.prospects.follow(trial);
         if let Some(clearing) = self.still_cheapest(terms) {
@@ -149,7 +149,7 @@ impl<'a> Search<'a> {
     }
 
     /// The clearing that the rules prefer, which may lose up to twice the least.
-    pub(super) fn best(&mut self, terms: Terms<'_>) -> Option<Clearing> {
+    pub(super) fn best(&mut self, terms: SearchTerms<'_>) -> Option<Clearing> {
         let units = terms.trial.units;
         let cheapest = self.cheapest(terms)?;
         if cheapest.victims.is_empty() {
@@ -186,8 +186,8 @@ impl<'a> Search<'a> {
     }
 
     /// The last clearing, if nothing has changed on its agent and its victims may still be taken.
-    fn still_cheapest(&mut self, terms: Terms<'_>) -> Option<Clearing> {
-        let Terms { trial, rights, .. } = terms;
+    fn still_cheapest(&mut self, terms: SearchTerms<'_>) -> Option<Clearing> {
+        let SearchTerms { trial, rights, .. } = terms;
         let (last, edition) = self.last.as_ref()?;
         let (cost, row) = self.prospects.peek(trial)?;
         let row = &self.prospects[row];
@@ -224,7 +224,7 @@ impl<'a> Search<'a> {
     }
 
     /// Once the agents tried in vain have cost as much as a look at every victim would, it takes that look.
-    fn note_miss(&mut self, terms: Terms<'_>) {
+    fn note_miss(&mut self, terms: SearchTerms<'_>) {
         if let Breadth::All { misses } = &mut self.breadth {
             *misses += 1;
             if misses.is_power_of_two()
@@ -236,7 +236,7 @@ impl<'a> Search<'a> {
     }
 
     /// Keeps to the agents on which `members` could give up as much as is lacking.
-    fn narrow(&mut self, Terms { trial, rights, .. }: Terms<'_>, members: &[MemberIx]) {
+    fn narrow(&mut self, SearchTerms { trial, rights, .. }: SearchTerms<'_>, members: &[MemberIx]) {
         let touched = trial.touched.len();
         self.breadth = Breadth::Narrowed { touched };
         self.start_over();
@@ -264,13 +264,13 @@ impl<'a> Search<'a> {
     /// and lose no more than twice the `least`.
     fn first_in_order(
         &mut self,
-        terms: Terms<'_>,
+        terms: SearchTerms<'_>,
         crowd: Option<u64>,
         least: f64,
         members: Option<&[MemberIx]>,
         wanted: Option<&dyn Fn(&Unit) -> bool>,
     ) -> Option<Clearing> {
-        let Terms { trial, rights, .. } = terms;
+        let SearchTerms { trial, rights, .. } = terms;
         let units = trial.units;
         let prospects = &mut self.prospects;
         let is_wanted = |unit| wanted.is_none_or(|wanted| wanted(&units[unit]));
@@ -376,7 +376,7 @@ impl Candidates {
     /// Lists the member's units until one more is a candidate.
     fn list_more(
         &mut self,
-        Terms { trial, rights, .. }: Terms<'_>,
+        SearchTerms { trial, rights, .. }: SearchTerms<'_>,
         member: MemberIx,
         least: f64,
         prospects: &mut Prospects<'_>,
@@ -402,7 +402,7 @@ impl Candidates {
     }
 }
 
-impl Terms<'_> {
+impl SearchTerms<'_> {
     /// The members that something may be taken from, unless that and their units come to more than `looks`.
     fn givers(self, mut looks: usize) -> Option<Vec<MemberIx>> {
         let Self { trial, rights, .. } = self;

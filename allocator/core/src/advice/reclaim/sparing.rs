@@ -1,7 +1,7 @@
 //! A large victim for a later step can make a small one for an earlier step needless.
 
 use super::plan::Found;
-use super::step::Spot;
+use super::step::ClearedPlace;
 use super::trial::Trial;
 use super::units::UnitIx;
 use crate::index::Allocation;
@@ -50,7 +50,7 @@ fn spare_by_moving(
     }
     trial.count_work(steps.len());
     let agents = SlotSet::from_iter(on_devices.map(|held| held.agent));
-    let mut spots = Vec::<(RequestIx, &mut Spot)>::new();
+    let mut spots = Vec::<(RequestIx, &mut ClearedPlace)>::new();
     for Found { request, step, .. } in steps {
         for spot in step
             .iter_mut()

@@ -8,10 +8,10 @@ use hashbrown::HashMap;
 use smallvec::SmallVec;
 
 use super::clearing::{Clearing, Site, free_at_most};
-use super::prospects::Scope;
-use super::relief::{Room, is_allowed, relieve};
+use super::prospects::Confines;
+use super::relief::{TakenSupply, is_allowed, relieve};
 use super::rights::{Rights, Standing, Victim};
-use super::search::{Crowds, Search, Terms, is_tolerable};
+use super::search::{ClearingSearch, Crowds, SearchTerms, is_tolerable};
 use super::trial::Trial;
 use super::units::UnitIx;
 use crate::index::{Batch, Demand, Reach};
@@ -21,26 +21,26 @@ use crate::value::{AgentIx, Lot, Resources};
 
 /// Some tasks on one agent, with the victims that were named for them.
 #[derive(Debug)]
-pub(super) struct Spot {
+pub(super) struct ClearedPlace {
     pub(super) place: Place,
     pub(super) lot: Lot,
     pub(super) victims: SmallVec<[Victim; 2]>,
 }
 
 /// Where a batch goes. The trial has its places taken and its victims evicted.
-pub(super) type Step = SmallVec<[Spot; 1]>;
+pub(super) type Step = SmallVec<[ClearedPlace; 1]>;
 
 /// The searches so far. A request with a topology shares none, since what it has placed has a say.
 #[derive(Default)]
-pub(super) struct Searches<'a>(
-    HashMap<(Standing, Demand, Scope<'a>, Option<RequestIx>), Search<'a>>,
+pub(super) struct ClearingSearches<'a>(
+    HashMap<(Standing, Demand, Confines<'a>, Option<RequestIx>), ClearingSearch<'a>>,
 );
 
 /// One try at a step.
 pub(super) struct Attempt<'s, 'a> {
     trial: &'s mut Trial<'a>,
     rights: &'s Rights<'s>,
-    searches: &'s mut Searches<'a>,
+    searches: &'s mut ClearingSearches<'a>,
     batch: Batch,
 }
 
@@ -52,13 +52,13 @@ struct Harm {
 }
 
 /// How to choose among the agents that could be cleared.
-type Choice<'a> = fn(&mut Search<'a>, Terms<'_>) -> Option<Clearing>;
+type Chooser<'a> = fn(&mut ClearingSearch<'a>, SearchTerms<'_>) -> Option<Clearing>;
 
 impl<'s, 'a> Attempt<'s, 'a> {
     pub(super) fn new(
         trial: &'s mut Trial<'a>,
         rights: &'s Rights<'s>,
-        searches: &'s mut Searches<'a>,
+        searches: &'s mut ClearingSearches<'a>,
     ) -> Self {
         let mut batch = trial.index.batch(rights.request).clone();
         if batch.demands.len() > 1 {
@@ -86,17 +86,22 @@ impl<'s, 'a> Attempt<'s, 'a> {
     fn make_within(&mut self, reach: Reach) -> Option<Step> {
         // Limits come first, since a victim under one also frees a place.
         let mut for_quota = SmallVec::<[Victim; 2]>::new();
-        let mut step = relieve(self.trial, self.rights, &Room::default(), &mut for_quota)
-            .then(|| {
-                self.find_places(Scope {
-                    is_tainted: reach == Reach::TaintedOnly,
-                    domains: SmallVec::new(),
-                })
+        let mut step = relieve(
+            self.trial,
+            self.rights,
+            &TakenSupply::default(),
+            &mut for_quota,
+        )
+        .then(|| {
+            self.find_places(Confines {
+                is_tainted: reach == Reach::TaintedOnly,
+                domains: SmallVec::new(),
             })
-            .flatten()
-            .unwrap_or_default();
+        })
+        .flatten()
+        .unwrap_or_default();
 
-        let room = Room::of(self.trial, step.iter().map(Spot::taken));
+        let room = TakenSupply::of(self.trial, step.iter().map(ClearedPlace::taken));
         let is_made = !step.is_empty() && relieve(self.trial, self.rights, &room, &mut for_quota);
         if !is_made {
             undo(self.trial, step);
@@ -115,9 +120,9 @@ impl<'s, 'a> Attempt<'s, 'a> {
         Some(step)
     }
 
-    fn find_places(&mut self, mut scope: Scope<'a>) -> Option<Step> {
+    fn find_places(&mut self, mut scope: Confines<'a>) -> Option<Step> {
         let Some(topology) = &self.trial.state.requests[self.rights.request].spec.topology else {
-            return self.lay_out(&scope, None, Search::best);
+            return self.lay_out(&scope, None, ClearingSearch::best);
         };
         if let Some(attribute) = &topology.within {
             let (value, _) = self.least_harmed(&scope, attribute)?;
@@ -132,12 +137,16 @@ impl<'s, 'a> Attempt<'s, 'a> {
             scope.domains.extend(nearest);
         }
         // Fairness may permit the cheapest victims there, and not the larger ones that the rules prefer.
-        let best = self.lay_out(&scope, None, Search::best);
-        best.or_else(|| self.lay_out(&scope, None, Search::cheapest))
+        let best = self.lay_out(&scope, None, ClearingSearch::best);
+        best.or_else(|| self.lay_out(&scope, None, ClearingSearch::cheapest))
     }
 
     /// The domain within `scope` in which the batch does least harm, or the one that it is tied to.
-    fn least_harmed(&mut self, scope: &Scope<'a>, attribute: &'a str) -> Option<(&'a str, Harm)> {
+    fn least_harmed(
+        &mut self,
+        scope: &Confines<'a>,
+        attribute: &'a str,
+    ) -> Option<(&'a str, Harm)> {
         let state = self.trial.state;
         let record = &self.trial.state.requests[self.rights.request];
         let narrowed = |value| {
@@ -166,8 +175,8 @@ impl<'s, 'a> Attempt<'s, 'a> {
         least
     }
 
-    fn weigh(&mut self, scope: &Scope<'a>, agents: Option<&[AgentIx]>) -> Option<Harm> {
-        let step = self.lay_out(scope, agents, Search::cheapest)?;
+    fn weigh(&mut self, scope: &Confines<'a>, agents: Option<&[AgentIx]>) -> Option<Harm> {
+        let step = self.lay_out(scope, agents, ClearingSearch::cheapest)?;
         let victims = Vec::from_iter(
             step.iter()
                 .flat_map(|spot| &spot.victims)
@@ -187,9 +196,9 @@ impl<'s, 'a> Attempt<'s, 'a> {
     /// With `agents`, which are those of `scope`, it keeps no search for later.
     fn lay_out(
         &mut self,
-        scope: &Scope<'a>,
+        scope: &Confines<'a>,
         agents: Option<&[AgentIx]>,
-        choice: Choice<'a>,
+        choice: Chooser<'a>,
     ) -> Option<Step> {
         let mut step = Step::new();
         if self
@@ -209,9 +218,9 @@ impl<'s, 'a> Attempt<'s, 'a> {
     /// For tasks of one shape, this finds places whenever the victims that may be taken allow any.
     fn add_task_by_task(
         &mut self,
-        scope: &Scope<'a>,
+        scope: &Confines<'a>,
         agents: Option<&[AgentIx]>,
-        choice: Choice<'a>,
+        choice: Chooser<'a>,
         step: &mut Step,
     ) -> Option<()> {
         let state = self.trial.state;
@@ -228,7 +237,7 @@ impl<'s, 'a> Attempt<'s, 'a> {
         });
 
         for demand in &self.batch.demands {
-            let new = || Search::new(self.trial, record.member, demand, scope, agents);
+            let new = || ClearingSearch::new(self.trial, record.member, demand, scope, agents);
             let mut passing;
             let search = if agents.is_some() {
                 passing = new();
@@ -242,7 +251,7 @@ impl<'s, 'a> Attempt<'s, 'a> {
             while missing > 0 {
                 let clearing = choice(
                     search,
-                    Terms {
+                    SearchTerms {
                         trial: self.trial,
                         rights,
                         crowds: &crowds,
@@ -265,7 +274,7 @@ impl<'s, 'a> Attempt<'s, 'a> {
     /// victims were gone, and then clears those places.
     fn add_by_packing(
         &mut self,
-        scope: &Scope<'a>,
+        scope: &Confines<'a>,
         agents: Option<&[AgentIx]>,
         step: &mut Step,
     ) -> Option<()> {
@@ -305,7 +314,7 @@ fn take(
     let count = fit.count(&free, *counts.end());
     let lot = fit.take(&mut free, count);
     trial.place(agent, &lot);
-    step.push(Spot {
+    step.push(ClearedPlace {
         place: Place {
             agent,
             part: demand.part,
@@ -326,7 +335,7 @@ pub(super) fn undo(trial: &mut Trial<'_>, step: Step) {
     }
 }
 
-impl Spot {
+impl ClearedPlace {
     pub(super) fn taken(&self) -> (AgentIx, &Resources) {
         (self.place.agent, &self.lot.resources)
     }

@@ -29,7 +29,7 @@ pub(super) struct Trial<'a> {
     evictions: Vec<u32>,
     /// What the evicted units of each member held.
     lost: SlotMap<MemberIx, Holdings>,
-    balances: SlotMap<AgentIx, Balance>,
+    balances: SlotMap<AgentIx, AgentBalance>,
     free_tree: RefCell<FreeTree>,
     /// The free firm resources that guarantees count on. `None` if all of those are lent.
     supply: Option<Amounts>,
@@ -39,7 +39,7 @@ pub(super) struct Trial<'a> {
 }
 
 #[derive(Debug, Default)]
-struct Balance {
+struct AgentBalance {
     freed: Lot,
     placed: Lot,
     free: Lot,
@@ -259,14 +259,14 @@ impl<'a> Trial<'a> {
         }
     }
 
-    fn change_balance(&mut self, agent: AgentIx, change: impl FnOnce(&mut Balance)) {
+    fn change_balance(&mut self, agent: AgentIx, change: impl FnOnce(&mut AgentBalance)) {
         let Index {
             stocks, catalog, ..
         } = &*self.index;
         let stock = &stocks[agent];
-        let balance = self.balances.entry(agent).or_insert_with(|| Balance {
+        let balance = self.balances.entry(agent).or_insert_with(|| AgentBalance {
             free: stock.free.clone(),
-            ..Balance::default()
+            ..AgentBalance::default()
         });
         change(balance);
         let cluster = ClusterRef {

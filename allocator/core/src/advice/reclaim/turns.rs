@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use smallvec::SmallVec;
 
-use super::plan::Plan;
+use super::plan::ReclaimPlan;
 use super::rights::{Ground, Planned, Rights, gang_grown_by};
-use super::step::{Attempt, Searches, Step};
+use super::step::{Attempt, ClearingSearches, Step};
 use super::trial::Trial;
 use crate::index::{Change, ClassIx, Demand, Index, Lane, NodeIx, Pass, Placed, Rank, Reach};
 use crate::spec::{ReclaimReason, RequestIx};
@@ -16,8 +16,8 @@ use crate::value::limits::{MAX_RECLAIM_WORK, MAX_TASKS_PER_RECLAIM};
 
 #[derive(Default)]
 struct Turns<'a> {
-    plan: Plan,
-    searches: Searches<'a>,
+    plan: ReclaimPlan,
+    searches: ClearingSearches<'a>,
     /// Requests that get no advice yet: those with a topology or a minimum that have lost a task, and
     /// those that no cycle has made due.
     unsteady: SlotSet<RequestIx>,
@@ -31,7 +31,7 @@ const MAX_FAILURES: usize = 64;
 
 /// How far a pass has come in one member's queue. If the head of a class fails, so would the rest of it.
 #[derive(Default)]
-struct Cursor {
+struct QueueProgress {
     passed: Option<Rank>,
     /// Those behind a head that has failed for reasons of its own.
     followers: BTreeSet<Rank>,
@@ -41,7 +41,7 @@ struct Cursor {
     failures: Vec<ClassIx>,
 }
 
-impl Cursor {
+impl QueueProgress {
     fn next(&mut self, index: &Index, member: MemberIx) -> Option<Rank> {
         let is_over =
             |rank: &Rank| Some(*rank) <= self.passed || !index.queues.is_queued(rank.request());
@@ -89,7 +89,7 @@ impl Cursor {
     }
 }
 
-pub(super) fn take_all(trial: &mut Trial<'_>, unsteady: SlotSet<RequestIx>) -> Plan {
+pub(super) fn take_all(trial: &mut Trial<'_>, unsteady: SlotSet<RequestIx>) -> ReclaimPlan {
     let mut turns = Turns {
         unsteady,
         ..Turns::default()
@@ -100,7 +100,7 @@ pub(super) fn take_all(trial: &mut Trial<'_>, unsteady: SlotSet<RequestIx>) -> P
         while turns.may_go_on(trial, pass)
             && let Some(member) = trial.index.tree.next_turn(stamp)
         {
-            let cursor: &mut Cursor = next.entry(member).or_default();
+            let cursor: &mut QueueProgress = next.entry(member).or_default();
             match cursor.next(trial.index, member) {
                 Some(rank) if turns.serve(trial, rank.request(), pass) => {}
                 Some(rank) => cursor.pass(trial, rank, turns.stands_apart(trial, rank.request())),

@@ -10,11 +10,11 @@ use crate::{AgentId, AgentUpdate, Allocator, Error, ErrorKind, Result, TaskRef};
 /// An agent's present state cannot tell a retry from a clash: its tasks may have ended, and
 /// operations change its total.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Agents {
+pub(super) struct RegisteredAgents {
     registrations: BTreeMap<AgentId, Digest>,
 }
 
-impl Agents {
+impl RegisteredAgents {
     pub(super) fn has_seen(&self, allocator: &Allocator, new: &NewAgent) -> bool {
         let id = allocator.find_agent(&new.name);
         id.and_then(|id| self.registrations.get(&id)) == Some(&new.digest)
@@ -49,7 +49,7 @@ impl Agents {
 }
 
 #[cfg(feature = "save")]
-impl Agents {
+impl RegisteredAgents {
     pub(super) fn save(&self) -> Vec<[u8; 8]> {
         self.registrations.values().map(|digest| digest.0).collect()
     }

@@ -7,14 +7,14 @@ use crate::save::{Interners, Required, Values, record};
 use crate::{Allocator, Error, ErrorKind, Framework, FrameworkId, Result, TaskRef};
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Frameworks {
+pub(super) struct NamedFrameworks {
     /// What each was added or last updated with. `suppress` and `revive` change the allocator's copy.
     added: BTreeMap<FrameworkId, Framework>,
     /// How many tasks each placeholder stands in for: at least one, between calls.
     placeholders: BTreeMap<FrameworkId, usize>,
 }
 
-impl Frameworks {
+impl NamedFrameworks {
     pub(super) fn find(&self, allocator: &Allocator, name: &str) -> Result<FrameworkId> {
         let message = match allocator.find_framework(name) {
             Some(id) if !self.placeholders.contains_key(&id) => return Ok(id),
@@ -117,7 +117,7 @@ impl Frameworks {
 }
 
 #[cfg(feature = "save")]
-impl Frameworks {
+impl NamedFrameworks {
     pub(super) fn save<'a>(
         &'a self,
         interners: &mut Interners<'a>,

@@ -5,7 +5,7 @@ use crate::command::{
     ArrivingTask, Item, ListedAgent, ListedHold, ListedRequest, ListedRole, NamedTask, Query,
     Reply, Team,
 };
-use crate::view::listing::{Entry, Kind};
+use crate::view::listing::{ListKind, PageEntry};
 use crate::{AgentView, RequestView, Result, RoleView, TaskView, Time};
 
 impl Session {
@@ -24,8 +24,8 @@ impl Session {
         let named = (framework, query.role.as_ref(), agent.transpose()?);
         // Agents and roles are for all to see, but not which agents run a role's tasks.
         let shows_work = match query.kind {
-            Kind::Agents => query.role.is_some(),
-            Kind::Roles => query.agent.is_some(),
+            ListKind::Agents => query.role.is_some(),
+            ListKind::Roles => query.agent.is_some(),
             _ => true,
         };
         let visible = team
@@ -39,18 +39,18 @@ impl Session {
         Ok(Reply::page(items.collect(), next))
     }
 
-    fn item(&self, entry: Entry<'_>, now: Time) -> Option<Item> {
+    fn item(&self, entry: PageEntry<'_>, now: Time) -> Option<Item> {
         let allocator = &self.allocator;
         Some(match entry {
-            Entry::Agent(view) => Item::Agent(agent(&view)),
-            Entry::Framework(view) => Item::Framework {
+            PageEntry::Agent(view) => Item::Agent(agent(&view)),
+            PageEntry::Framework(view) => Item::Framework {
                 spec: view.spec(),
                 active: view.is_active(),
             },
-            Entry::Role(view) => Item::Role(role(&view, now)),
-            Entry::Request(view) => Item::Request(self.request(&view)?),
-            Entry::Offer(offer) => Item::Offer(self.offers.numbered(allocator, &offer)?),
-            Entry::Task(view) => Item::Task {
+            PageEntry::Role(view) => Item::Role(role(&view, now)),
+            PageEntry::Request(view) => Item::Request(self.request(&view)?),
+            PageEntry::Offer(offer) => Item::Offer(self.offers.numbered(allocator, &offer)?),
+            PageEntry::Task(view) => Item::Task {
                 agent: agents::name_of(allocator, view.agent())?,
                 running: ArrivingTask {
                     framework: frameworks::name_of(allocator, view.framework())?,
@@ -60,7 +60,7 @@ impl Session {
                 },
                 ending: view.is_ending(),
             },
-            Entry::Filter(view) => Item::Filter {
+            PageEntry::Filter(view) => Item::Filter {
                 agent: agents::name_of(allocator, view.agent())?,
                 framework: frameworks::name_of(allocator, view.framework())?,
                 role: view.role().clone(),

@@ -23,10 +23,10 @@ use super::outcome::Outcome;
 use super::reply::{Reply, Report};
 use crate::value::bail;
 use crate::{Agent, Allocator, Config, FrameworkId, Metrics, Result, RunningTask, TaskRef, Time};
-use agents::Agents;
-use frameworks::Frameworks;
-use offers::Offers;
-use tasks::Tasks;
+use agents::RegisteredAgents;
+use frameworks::NamedFrameworks;
+use offers::NumberedOffers;
+use tasks::NamedTasks;
 
 /// An allocator that is driven by [`Call`](crate::json::Call)s.
 ///
@@ -43,10 +43,10 @@ pub struct Session {
     now: Time,
     /// Whether any call has changed it. `begin` has its place before that.
     has_begun: bool,
-    agents: Agents,
-    frameworks: Frameworks,
-    offers: Offers,
-    tasks: Tasks,
+    agents: RegisteredAgents,
+    frameworks: NamedFrameworks,
+    offers: NumberedOffers,
+    tasks: NamedTasks,
 }
 
 impl Session {
@@ -62,10 +62,10 @@ impl Session {
             defaults: Config::default(),
             now: Time::ZERO,
             has_begun: false,
-            agents: Agents::default(),
-            frameworks: Frameworks::default(),
-            offers: Offers::default(),
-            tasks: Tasks::default(),
+            agents: RegisteredAgents::default(),
+            frameworks: NamedFrameworks::default(),
+            offers: NumberedOffers::default(),
+            tasks: NamedTasks::default(),
         }
     }
 
@@ -177,7 +177,7 @@ impl Session {
         if self.has_begun {
             bail!(InvalidCall, "begin must be the first call");
         }
-        let offers = Offers::counting_from(first_offer)?;
+        let offers = NumberedOffers::counting_from(first_offer)?;
         if let Some(config) = config {
             self.allocator.begin_with(config.clone());
         }

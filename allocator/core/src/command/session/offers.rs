@@ -16,7 +16,7 @@ use crate::{
 const MAX_FIRST_OFFER: u64 = 1 << 53;
 
 #[derive(Clone, Debug)]
-pub(super) struct Offers {
+pub(super) struct NumberedOffers {
     next_number: u64,
     ids: BTreeMap<u64, OfferId>,
     numbers: BTreeMap<OfferId, u64>,
@@ -33,7 +33,7 @@ pub(super) struct CycleEvents {
     pub(super) timed_out: Vec<u64>,
 }
 
-impl Default for Offers {
+impl Default for NumberedOffers {
     fn default() -> Self {
         Self {
             next_number: 1,
@@ -45,7 +45,7 @@ impl Default for Offers {
     }
 }
 
-impl Offers {
+impl NumberedOffers {
     pub(super) fn counting_from(first: u64) -> Result<Self> {
         if !(1..=MAX_FIRST_OFFER).contains(&first) {
             let message = format!("first_offer: expected a number from 1 to 2^53, found {first}");
@@ -231,7 +231,7 @@ impl Offers {
 }
 
 #[cfg(feature = "save")]
-impl Offers {
+impl NumberedOffers {
     pub(super) fn save(&self) -> record::Numbers<'_> {
         let plain = self.rescinded.iter();
         let inverse = self.inverse_rescinded.iter();

@@ -1,7 +1,7 @@
 //! Saving a session, and restoring it.
 
-use super::{Agents, Frameworks, Offers, Session, Tasks};
-use crate::save::{self, Kind, record};
+use super::{NamedFrameworks, NamedTasks, NumberedOffers, RegisteredAgents, Session};
+use crate::save::{self, SaveKind, record};
 use crate::{Allocator, Config, Result, Time};
 
 impl Session {
@@ -22,7 +22,7 @@ impl Session {
             offers,
             tasks: _,
         } = self;
-        save::save(Kind::Session, allocator.state(), |interners| {
+        save::save(SaveKind::Session, allocator.state(), |interners| {
             record::Session {
                 now: now.as_millis(),
                 has_begun: *has_begun,
@@ -54,21 +54,21 @@ impl Session {
     /// later release, or not those of a session.
     pub fn restore(bytes: &[u8]) -> Result<Self> {
         save::restore::<record::Session<'_>, record::format_1::Session<'_>, _>(
-            Kind::Session,
+            SaveKind::Session,
             bytes,
             |state, record, values| {
                 // The numbers go by the offers as they were saved, and restoring may rescind some.
-                let mut offers = Offers::restore(&state.state, record.offers)?;
+                let mut offers = NumberedOffers::restore(&state.state, record.offers)?;
                 let mut allocator = Allocator::with_state(state)?;
                 offers.note_rescinds(&mut allocator, None);
                 Ok(Self {
                     defaults: Config::default(),
                     now: Time::from_millis(record.now),
                     has_begun: record.has_begun,
-                    agents: Agents::restore(&allocator, record.digests)?,
-                    frameworks: Frameworks::restore(&allocator, record.frameworks, values)?,
+                    agents: RegisteredAgents::restore(&allocator, record.digests)?,
+                    frameworks: NamedFrameworks::restore(&allocator, record.frameworks, values)?,
                     offers,
-                    tasks: Tasks::restore(&allocator)?,
+                    tasks: NamedTasks::restore(&allocator)?,
                     allocator,
                 })
             },

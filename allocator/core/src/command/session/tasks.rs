@@ -7,11 +7,11 @@ use crate::save::Required;
 use crate::{Error, ErrorKind, Key, Launched, Result, TaskId};
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Tasks {
+pub(super) struct NamedTasks {
     by_name: BTreeMap<Key, TaskId>,
 }
 
-impl Tasks {
+impl NamedTasks {
     pub(super) fn find(&self, name: &Key) -> Result<TaskId> {
         let id = self.by_name.get(name).copied();
         id.ok_or_else(|| about(name, ErrorKind::UnknownTask, "is not running"))
@@ -59,7 +59,7 @@ impl Tasks {
 }
 
 #[cfg(feature = "save")]
-impl Tasks {
+impl NamedTasks {
     pub(super) fn restore(allocator: &crate::Allocator) -> Result<Self> {
         let tasks = &allocator.state().tasks;
         let named = tasks

@@ -19,7 +19,7 @@ use crate::value::AgentIx;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Ladder {
-    pub(super) rows: SideTable<AgentIx, Row>,
+    pub(super) rows: SideTable<AgentIx, LadderRow>,
     /// The agents of [`Scope::Open`] and of [`Scope::Awake`] again, by rung.
     pub(super) open: Seats,
     pub(super) awake: Seats,
@@ -29,7 +29,7 @@ pub(super) struct Ladder {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Row {
+pub(super) struct LadderRow {
     pub(super) position: u64,
     /// Of what it has free. A search reads many of these for each agent that it looks at closely.
     pub(super) outline: Outline,

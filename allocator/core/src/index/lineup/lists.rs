@@ -26,7 +26,7 @@ pub(crate) struct Lineup {
     pub(super) order: AgentOrder,
     seed: u64,
     pub(super) ladder: Option<Box<Ladder>>,
-    pub(super) places: SideTable<AgentIx, Place>,
+    pub(super) places: SideTable<AgentIx, AgentRow>,
     /// The agents that have changed since the last cycle began.
     pub(super) woken: Vec<AgentIx>,
     /// The lists of each [`Scope`].
@@ -58,7 +58,7 @@ pub(crate) enum Scope {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Place {
+pub(super) struct AgentRow {
     pub(super) position: u64,
     /// The last pass that visited it. Kept only where agents move during a pass.
     visited_in: u64,

@@ -13,5 +13,5 @@ pub(crate) use cohorts::CohortIx;
 pub(crate) use lists::{Lineup, Scope};
 pub(crate) use questions::{Questions, Verdicts};
 pub(crate) use rung::{Floor, Rung};
-pub(crate) use search::{Cursor, List};
+pub(crate) use search::{AgentList, Cursor};
 pub(super) use shuffle::mix;

@@ -12,7 +12,7 @@ use crate::value::AgentIx;
 
 /// Some of the agents, in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum List {
+pub(crate) enum AgentList {
     Scope(Scope),
     Cohort(CohortIx),
 }
@@ -111,10 +111,10 @@ impl Cursor {
 }
 
 impl Lineup {
-    pub(crate) fn len_of(&self, list: List) -> usize {
+    pub(crate) fn len_of(&self, list: AgentList) -> usize {
         match list {
-            List::Scope(scope) => self.len(scope),
-            List::Cohort(cohort) => self.cohorts.records[cohort].open.len(),
+            AgentList::Scope(scope) => self.len(scope),
+            AgentList::Cohort(cohort) => self.cohorts.records[cohort].open.len(),
         }
     }
 
@@ -162,7 +162,7 @@ impl Lineup {
     #[inline]
     pub(crate) fn find(
         &mut self,
-        list: List,
+        list: AgentList,
         cursor: &mut Cursor,
         agents: &Agents,
         (needed, floor): (&Outline, Floor),
@@ -173,8 +173,8 @@ impl Lineup {
         let rules_out = |most: &Outline| !most.covers(needed);
         let Some(ladder) = &mut self.ladder else {
             let list = match list {
-                List::Scope(scope) => &mut self.lists[scope as usize],
-                List::Cohort(cohort) => &mut self.cohorts.records[cohort].open,
+                AgentList::Scope(scope) => &mut self.lists[scope as usize],
+                AgentList::Cohort(cohort) => &mut self.cohorts.records[cohort].open,
             };
             let at = cursor.resume(list, self.start, agents);
             return cursor.go_round(at, self.start, |at, end| {
@@ -186,9 +186,9 @@ impl Lineup {
         };
 
         let list = match list {
-            List::Scope(Scope::Awake) => &mut ladder.awake,
-            List::Scope(_) => &mut ladder.open,
-            List::Cohort(cohort) => &mut self.cohorts.records[cohort].open,
+            AgentList::Scope(Scope::Awake) => &mut ladder.awake,
+            AgentList::Scope(_) => &mut ladder.open,
+            AgentList::Cohort(cohort) => &mut self.cohorts.records[cohort].open,
         };
         let outline = |agent| {
             ladder

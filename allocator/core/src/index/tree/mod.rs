@@ -9,6 +9,6 @@ mod shape;
 mod sum;
 mod walk;
 
-pub(crate) use node::{Key, Lane, NodeIx};
+pub(crate) use node::{Lane, NodeIx, SortKey};
 pub(crate) use shape::Tree;
-pub(crate) use walk::{Step, Walk};
+pub(crate) use walk::{Walk, WalkStep};

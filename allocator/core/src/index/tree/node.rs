@@ -76,7 +76,7 @@ pub(super) struct Listing {
 
 /// What siblings are ordered by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Key {
+pub(crate) struct SortKey {
     pub(super) tier: Reverse<i32>,
     /// The bits of a float that is not negative, which sort as it does.
     pub(super) share: u64,
@@ -84,7 +84,7 @@ pub(crate) struct Key {
     pub(super) rank: u64,
 }
 
-impl Key {
+impl SortKey {
     /// As `<`, which the derived form is slower at.
     #[inline]
     pub(super) fn precedes(&self, other: &Self) -> bool {
@@ -131,8 +131,8 @@ impl Node {
     }
 
     #[inline]
-    pub(super) fn key_with(&self, share: f64) -> Key {
-        Key {
+    pub(super) fn key_with(&self, share: f64) -> SortKey {
+        SortKey {
             tier: Reverse(self.tier),
             share: share.to_bits(),
             grants: self.grants,
@@ -142,9 +142,9 @@ impl Node {
 
     /// The key that it is filed under.
     #[inline]
-    pub(super) fn listed_key(&self, lane: Lane) -> Key {
+    pub(super) fn listed_key(&self, lane: Lane) -> SortKey {
         let listing = &self.listings[lane as usize];
-        Key {
+        SortKey {
             tier: Reverse(self.tier),
             share: listing.share,
             grants: listing.grants,

@@ -1,7 +1,7 @@
 use smallvec::SmallVec;
 
 use super::node::NodeIx;
-use super::node::{Key, Lane, Nodes};
+use super::node::{Lane, Nodes, SortKey};
 use super::scale::Scale;
 use crate::audit::{Audit, audit_eq};
 use crate::state::MemberIx;
@@ -18,12 +18,12 @@ pub(super) struct Order {
     /// The scale's epoch that the keys belong to.
     epoch: u64,
     /// A pass, and a key up to which all children are retired in that pass.
-    pub(super) retired_up_to: Option<(u64, Key)>,
+    pub(super) retired_up_to: Option<(u64, SortKey)>,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Entry {
-    pub(super) key: Key,
+    pub(super) key: SortKey,
     pub(super) node: NodeIx,
     pub(super) member: Option<MemberIx>,
 }
@@ -162,7 +162,7 @@ impl Order {
 
 /// Notes the node's true key as the one that it is filed under. Gives the old one, and the new.
 #[inline(always)]
-fn rekey(nodes: &mut Nodes, scale: &mut Scale, node: NodeIx, lane: Lane) -> (Key, Key) {
+fn rekey(nodes: &mut Nodes, scale: &mut Scale, node: NodeIx, lane: Lane) -> (SortKey, SortKey) {
     let key = scale.key(nodes, node);
     let node = &mut nodes[node];
     let old = node.listed_key(lane);

@@ -1,8 +1,8 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use super::node::{Key, NodeIx, Nodes};
-use super::sum::{Part, Sum};
+use super::node::{NodeIx, Nodes, SortKey};
+use super::sum::{Sum, Summand};
 use crate::index::amounts::{Amounts, Divisors};
 
 use crate::store::{SlotMap, SlotSet, Trim};
@@ -132,7 +132,7 @@ impl Scale {
     }
 
     #[inline(always)]
-    pub(super) fn key(&mut self, nodes: &Nodes, node: NodeIx) -> Key {
+    pub(super) fn key(&mut self, nodes: &Nodes, node: NodeIx) -> SortKey {
         let record = &nodes[node];
         record.key_with(match self.hdrf.is_some() && record.deep_members > 0 {
             true => self.scaled_share(nodes, node),
@@ -192,7 +192,7 @@ impl Scale {
     }
 
     /// What `child` brings to its parent's sum, which is nothing if it has no members and no past use.
-    fn part(&mut self, nodes: &Nodes, child: NodeIx, top_tier: Option<i32>) -> Option<Part> {
+    fn part(&mut self, nodes: &Nodes, child: NodeIx, top_tier: Option<i32>) -> Option<Summand> {
         self.children_summed += 1;
         let record = Some(&nodes[child])
             .filter(|record| record.members > 0 || self.past_use.contains_key(&child))?;
@@ -201,7 +201,7 @@ impl Scale {
             0 => self.with_past_use(child, &record.held).into_owned(),
             _ => self.vector(nodes, child),
         };
-        Some(Part {
+        Some(Summand {
             amounts,
             share: (record.unblocked > 0 && Some(record.tier) >= top_tier).then_some(share),
         })

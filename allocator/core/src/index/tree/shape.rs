@@ -3,7 +3,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::node::NodeIx;
-use super::node::{BranchIx, Key, Lane, Node, Nodes};
+use super::node::{BranchIx, Lane, Node, Nodes, SortKey};
 use super::order::Order;
 use super::ranks::rank_new_child;
 use super::scale::{Hdrf, Scale};
@@ -166,7 +166,7 @@ impl Tree {
     }
 
     /// What sorts `node` among its siblings, by plain sums.
-    pub(crate) fn standing(&self, node: NodeIx) -> Key {
+    pub(crate) fn standing(&self, node: NodeIx) -> SortKey {
         self.nodes[node].key_with(self.share_with(node, self.held(node)))
     }
 

@@ -17,7 +17,7 @@ const MAX_UNIT: u128 = 1 << 96;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Sum {
-    parts: SlotMap<NodeIx, Part>,
+    parts: SlotMap<NodeIx, Summand>,
     /// Of the children that are blocked, or have a share of zero.
     unscaled: Amounts,
     /// Of the others: each one's fraction of the cluster over its share.
@@ -28,7 +28,7 @@ pub(super) struct Sum {
 
 /// One child.
 #[derive(Clone, Debug)]
-pub(super) struct Part {
+pub(super) struct Summand {
     pub(super) amounts: Amounts,
     /// `None` if it is blocked.
     pub(super) share: Option<f64>,
@@ -36,7 +36,7 @@ pub(super) struct Part {
 
 impl Sum {
     /// Replaces what `child` brings. `totals` must be the same in every call.
-    pub(super) fn set(&mut self, child: NodeIx, part: Option<Part>, totals: &Divisors) {
+    pub(super) fn set(&mut self, child: NodeIx, part: Option<Summand>, totals: &Divisors) {
         if let Some(old) = self.parts.remove(&child) {
             if let Some(share) = old.share {
                 self.shares.remove(&(share.to_bits(), child));
@@ -76,7 +76,7 @@ impl Sum {
     }
 }
 
-impl Part {
+impl Summand {
     /// `None` if it is added as it is.
     fn units(&self, totals: &Divisors) -> Option<impl Iterator<Item = (Column, u128)>> {
         let share = self.share.filter(|&share| share > 0.0)?;

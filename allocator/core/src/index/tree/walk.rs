@@ -29,7 +29,7 @@ struct Frame {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Step {
+pub(crate) enum WalkStep {
     Member(MemberIx),
     /// It has come to the end of a role, or of a role's own members.
     Left,
@@ -59,10 +59,10 @@ impl Tree {
         walk: &mut Walk,
         pass: u64,
         wanted: impl Fn(MemberIx) -> bool,
-    ) -> Step {
+    ) -> WalkStep {
         loop {
             let Some(frame) = walk.frames.last_mut() else {
-                return Step::Done;
+                return WalkStep::Done;
             };
             let entries = &self.orders[frame.branch][Lane::Offers as usize].entries;
             let entry = entries.find(&mut frame.at, |entry| match (entry.member, walk.focus) {
@@ -77,10 +77,10 @@ impl Tree {
                 } else {
                     walk.frames.pop();
                 }
-                return Step::Left;
+                return WalkStep::Left;
             };
             if let Some(member) = entry.member {
-                return Step::Member(member);
+                return WalkStep::Member(member);
             }
             let node = &self.nodes[entry.node];
             if node.listings[Lane::Offers as usize].retired_in == pass {

@@ -88,7 +88,7 @@ impl<'a> Json<'a> {
         mut read: impl FnMut(Self) -> Read<T>,
     ) -> Read<Vec<T>> {
         self.expect("a list", self.is_list())?;
-        let Items(items) = deserialize(self.0)?;
+        let ArrayItems(items) = deserialize(self.0)?;
         check_count(items.len(), limit.min(MAX_LIST_ITEMS))?;
         let read_at = |(index, item)| read(item).map_err(|flaw| flaw.in_item(index));
         items.into_iter().enumerate().map(read_at).collect()
@@ -257,15 +257,15 @@ fn deserialize<'a, T: Deserialize<'a>>(text: &'a str) -> Read<T> {
 struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
 
 /// A list's items, up to the first one past the limit.
-struct Items<'a>(Vec<Json<'a>>);
+struct ArrayItems<'a>(Vec<Json<'a>>);
 
-impl<'a> Deserialize<'a> for Items<'a> {
+impl<'a> Deserialize<'a> for ArrayItems<'a> {
     fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_seq(Self(Vec::new()))
     }
 }
 
-impl<'a> Visitor<'a> for Items<'a> {
+impl<'a> Visitor<'a> for ArrayItems<'a> {
     type Value = Self;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

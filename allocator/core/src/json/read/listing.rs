@@ -5,7 +5,7 @@ use super::json::{Json, Object};
 use super::scalars::{name, positive, role};
 use crate::ErrorKind;
 use crate::command::{Command, Query};
-use crate::view::listing::{Cursor, Kind};
+use crate::view::listing::{ListKind, PageCursor};
 
 /// The most items on one page of `list`. A higher `limit` is cut to this.
 pub const MAX_PAGE_ITEMS: usize = 10_000;
@@ -15,7 +15,7 @@ const DEFAULT_PAGE_ITEMS: u64 = 1000;
 pub(super) fn list(call: Object<'_>) -> Read<Command> {
     let [what, framework, in_role, agent, limit, after] =
         call.fields(["what", "framework", "role", "agent", "limit", "after"])?;
-    let kind = what.required(|json| json.one_of("list", &Kind::BY_NAME))?;
+    let kind = what.required(|json| json.one_of("list", &ListKind::BY_NAME))?;
     let limit = limit.optional(positive)?.unwrap_or(DEFAULT_PAGE_ITEMS);
     Ok(Command::List(Query {
         kind,
@@ -27,8 +27,8 @@ pub(super) fn list(call: Object<'_>) -> Read<Command> {
     }))
 }
 
-fn cursor(kind: Kind, json: Json<'_>) -> Read<Cursor> {
-    Cursor::parse(kind, &json.text()?).ok_or_else(|| {
+fn cursor(kind: ListKind, json: Json<'_>) -> Read<PageCursor> {
+    PageCursor::parse(kind, &json.text()?).ok_or_else(|| {
         let message = r#"expected the "next" of an earlier page of this list"#;
         Flaw::new(ErrorKind::InvalidArgument, message)
     })

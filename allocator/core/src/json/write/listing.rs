@@ -14,15 +14,15 @@ use super::values::{AsText, Thousandths, WindowFields};
 use crate::command::{ArrivingTask, Item, ListedAgent, ListedRequest, ListedRole};
 use crate::json::read::CAPABILITIES;
 use crate::value::Test;
-use crate::view::listing::Cursor;
+use crate::view::listing::PageCursor;
 use crate::{Constraint, Constraints, Framework, Part, Request, Spread, Subscription};
 
-pub(super) fn page<'a>(list: &'a [Item], next: Option<&'a Cursor>) -> impl Serialize {
+pub(super) fn page<'a>(list: &'a [Item], next: Option<&'a PageCursor>) -> impl Serialize {
     #[derive(Serialize)]
     struct PageFields<'a> {
         list: &'a [Item],
         #[serde(skip_serializing_if = "Option::is_none")]
-        next: Option<AsText<&'a Cursor>>,
+        next: Option<AsText<&'a PageCursor>>,
     }
     let next = next.map(AsText);
     PageFields { list, next }

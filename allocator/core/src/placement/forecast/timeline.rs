@@ -7,10 +7,10 @@ use crate::value::{Lot, When};
 
 /// In order of time. The first step is now.
 #[derive(Debug)]
-pub(crate) struct Timeline(Vec<Step>);
+pub(crate) struct Timeline(Vec<Stretch>);
 
 #[derive(Debug)]
-struct Step {
+struct Stretch {
     from: When,
     free: Lot,
     /// Whether a booking starts here. At the other steps, nothing falls.
@@ -22,7 +22,7 @@ impl Timeline {
     pub(super) fn new(mut free: Lot, endings: &mut [Ending], excess: Option<&Lot>) -> Self {
         endings.sort_unstable_by_key(|ending| ending.time);
         let mut owed = excess.cloned().unwrap_or_default();
-        let step = |from, free: &Lot| Step {
+        let step = |from, free: &Lot| Stretch {
             from,
             free: free.clone(),
             falls: false,
@@ -59,7 +59,7 @@ impl Timeline {
         if self.0[at].from == moment {
             return at;
         }
-        let step = Step {
+        let step = Stretch {
             from: moment,
             free: self.0[at].free.clone(),
             falls: false,

@@ -8,7 +8,7 @@ use crate::value::Lot;
 use crate::value::limits::MAX_PACKING_STEPS;
 
 /// So many tasks of one demand on one spot.
-struct Choice {
+struct Pick {
     demand: usize,
     /// The spot's place in the demand's order.
     at: usize,
@@ -44,7 +44,7 @@ impl<'a> Layout<'a> {
                 only.count,
             ));
         }
-        let place = |choice: &Choice| {
+        let place = |choice: &Pick| {
             let (_, spot) = spots[orders[choice.demand][choice.at]];
             Place::of(&self.demands[choice.demand], spot.agent, choice.count)
         };
@@ -52,13 +52,9 @@ impl<'a> Layout<'a> {
     }
 
     /// Depth first, with a stack of its own since a gang can have a million tasks.
-    fn search(
-        &self,
-        spots: &[Ranked<'_, 'a>],
-        orders: &[Vec<usize>],
-    ) -> Result<Vec<Choice>, NoPlan> {
+    fn search(&self, spots: &[Ranked<'_, 'a>], orders: &[Vec<usize>]) -> Result<Vec<Pick>, NoPlan> {
         let mut free = Vec::from_iter(spots.iter().map(|(_, spot)| spot.free.clone()));
-        let mut choices = Vec::<Choice>::new();
+        let mut choices = Vec::<Pick>::new();
         let mut demand = 0;
         let mut at = 0;
         let mut missing = self.demands[0].count;
@@ -78,7 +74,7 @@ impl<'a> Layout<'a> {
                 let count = fit.count(&free[spot], missing);
                 if count > 0 {
                     let taken = fit.take(free[spot].to_mut(), count);
-                    choices.push(Choice {
+                    choices.push(Pick {
                         demand,
                         at,
                         count,
@@ -92,7 +88,7 @@ impl<'a> Layout<'a> {
             }
 
             // The demand has run out of spots. Taking less in this run would not help it.
-            let spot_of = |choice: &Choice| orders[choice.demand][choice.at];
+            let spot_of = |choice: &Pick| orders[choice.demand][choice.at];
             for choice in choices.drain(run..) {
                 free[spot_of(&choice)].to_mut().add(&choice.taken);
             }

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::{Layout, Spot};
 use crate::placement::forecast::Forecast;
-use crate::placement::openings::{Opening, Terms};
+use crate::placement::openings::{Opening, StartTerms};
 use crate::placement::plan::by_name;
 use crate::value::{AgentIx, When};
 
@@ -15,7 +15,7 @@ use crate::value::{AgentIx, When};
 const MOMENTS_TRIED_IN_TURN: usize = 64;
 
 /// A change in how many tasks of one demand a domain has places for.
-struct Step {
+struct CountChange {
     moment: When,
     domain: usize,
     demand: usize,
@@ -29,7 +29,7 @@ impl Layout<'_> {
     pub(in crate::placement) fn soonest(
         &self,
         forecast: &mut Forecast,
-        terms: &Terms,
+        terms: &StartTerms,
         agents: &[AgentIx],
         mut before: When,
     ) -> Option<Opening> {
@@ -96,10 +96,10 @@ impl Layout<'_> {
     fn add_steps(
         &self,
         forecast: &Forecast,
-        terms: &Terms,
+        terms: &StartTerms,
         (agent, suits, domain): (AgentIx, u64, usize),
         before: When,
-        steps: &mut Vec<Step>,
+        steps: &mut Vec<CountChange>,
     ) {
         let timeline = forecast.timeline(agent);
         let starts = terms.starts(self.cluster.index, forecast, agent, When::Now);
@@ -121,7 +121,7 @@ impl Layout<'_> {
                 let change = places - std::mem::replace(&mut had[at], places);
                 // With places as before, parts may now fit side by side, or a gap may have reopened.
                 if change != 0 || places > 0 {
-                    steps.push(Step {
+                    steps.push(CountChange {
                         moment,
                         domain,
                         demand: at,
@@ -136,7 +136,7 @@ impl Layout<'_> {
     fn opening_at(
         &self,
         forecast: &Forecast,
-        terms: &Terms,
+        terms: &StartTerms,
         agents: impl Iterator<Item = AgentIx>,
         start: When,
     ) -> Option<Opening> {

@@ -6,7 +6,8 @@ use super::{agent_at, count, framework_at, members, table, work};
 use crate::save::{Required, record};
 use crate::spec::{Chosen, Config, Event, InverseOffer, Recovery, Rescind};
 use crate::state::{
-    AgentRecord, Agents, InverseFilter, Kind, MAX_KINDS, Mix, OtherTimer, Progress, State, Tenant,
+    AgentRecord, Agents, InverseFilter, MAX_KINDS, Mix, OtherTimer, Progress, State, TaskKind,
+    Tenant,
 };
 use crate::value::{
     AgentId, AgentIx, Amount, Attributes, Device, DeviceLists, Devices, FrameworkId, Name, OfferId,
@@ -54,8 +55,8 @@ pub(in crate::save) fn cluster(record: record::Cluster<'_>, values: &Values) -> 
 fn mix(record: record::Mix<'_>, values: &Values) -> Result<Mix> {
     (record.counts.len().max(record.prices.len()) <= MAX_KINDS)
         .or_flaw("there are too many kinds of task")?;
-    let kind = |needs, constraints| -> Result<Kind> {
-        Ok(Kind {
+    let kind = |needs, constraints| -> Result<TaskKind> {
+        Ok(TaskKind {
             needs: quantities(needs)?,
             constraints: values.constraints.get(constraints)?,
         })

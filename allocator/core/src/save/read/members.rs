@@ -5,8 +5,8 @@ use super::{framework_at, live, member_at, slots, table};
 use crate::save::{Required, record};
 use crate::spec::{Framework, Quota, Subscription};
 use crate::state::{
-    FrameworkRecord, Frameworks, History, Line, Member, PastRuns, REMEMBERED_RUNS, RoleIx,
-    RoleRecord, Roles, Silence, State, User,
+    FrameworkRecord, Frameworks, History, Member, PastRuns, REMEMBERED_RUNS, RoleIx, RoleRecord,
+    Roles, Silence, State, Usage, User,
 };
 use crate::value::{Average, Name, ResourceSeconds, Result, Role, Time, check_name};
 
@@ -171,9 +171,9 @@ fn resource_seconds(record: record::ResourceSeconds<'_>) -> Result<ResourceSecon
     })
 }
 
-fn line(record: record::Line<'_>) -> Result<(Name, Line)> {
+fn line(record: record::Line<'_>) -> Result<(Name, Usage)> {
     check_name(record.name, "resource name")?;
-    let line = Line {
+    let line = Usage {
         held: record.held,
         average: Average::from_bits(record.average).or_flaw("past use is too large")?,
         last_used: Time::from_millis(record.last_used),

@@ -13,16 +13,16 @@ use crate::value::{
 
 /// The values that records share. Each is made once, so its users share it in memory too.
 pub(crate) struct Values {
-    pub(super) resources: List<Resources>,
-    pub(super) constraints: List<Constraints>,
-    pub(super) names: List<Names>,
-    pub(super) groups: List<Key>,
-    pub(super) origins: List<Arc<Origin>>,
+    pub(super) resources: SharedList<Resources>,
+    pub(super) constraints: SharedList<Constraints>,
+    pub(super) names: SharedList<Names>,
+    pub(super) groups: SharedList<Key>,
+    pub(super) origins: SharedList<Arc<Origin>>,
 }
 
-pub(super) struct List<T>(Vec<T>);
+pub(super) struct SharedList<T>(Vec<T>);
 
-impl<T: Clone> List<T> {
+impl<T: Clone> SharedList<T> {
     fn read<R>(records: Vec<R>, read: impl FnMut(R) -> Result<T>) -> Result<Self> {
         all(records, read).map(Self)
     }
@@ -35,7 +35,7 @@ impl<T: Clone> List<T> {
     }
 }
 
-impl List<Resources> {
+impl SharedList<Resources> {
     pub(super) fn get_some(&self, at: Ref) -> Result<Resources> {
         let resources = self.get(at)?;
         (!resources.is_empty()).or_flaw("a task, an offer or a filter has no resources")?;
@@ -45,10 +45,10 @@ impl List<Resources> {
 
 impl Values {
     pub(in crate::save) fn read(shared: record::Shared<'_>) -> Result<Self> {
-        let resources = List::read(shared.resources, |items| {
+        let resources = SharedList::read(shared.resources, |items| {
             Resources::from_saved_items(all(items, item)?)
         })?;
-        let origins = List::read(shared.origins, |origin| {
+        let origins = SharedList::read(shared.origins, |origin| {
             let shape = resources.get_some(origin.shape)?;
             Ok(Arc::new(Origin {
                 request: key(origin.request)?,
@@ -63,14 +63,14 @@ impl Values {
         })?;
         Ok(Self {
             resources,
-            constraints: List::read(shared.constraints, |groups| {
+            constraints: SharedList::read(shared.constraints, |groups| {
                 Constraints::any_of(all(groups, |group| all(group, constraint))?)
             })?,
-            names: List::read(shared.names, |names| {
+            names: SharedList::read(shared.names, |names| {
                 let names = Names::new(names);
                 names.check("taint").map(|()| names)
             })?,
-            groups: List::read(shared.groups, key)?,
+            groups: SharedList::read(shared.groups, key)?,
             origins,
         })
     }

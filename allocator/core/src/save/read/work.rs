@@ -8,8 +8,8 @@ use super::{agent_at, count, live, member_at, subscription_at, table};
 use crate::save::{Required, record};
 use crate::spec::{Alternative, Fill, Fills, Part, Request, RequestIx, Spread, Topology};
 use crate::state::{
-    Allocation, Bar, BookedPlace, Booking, Filter, Guesser, Hold, MemberIx, OfferDetails, Offers,
-    Pooled, RequestRecord, Requests, State, TaskDetails, Tasks,
+    AllocationRecord, Bar, BookedPlace, Booking, Filter, Guesser, Hold, MemberIx, OfferDetails,
+    Offers, Pooled, RequestRecord, Requests, State, TaskDetails, Tasks,
 };
 use crate::value::{
     AgentId, AgentIx, DeviceAmounts, DeviceChoice, DeviceChoices, Lot, Result, TaskId, Time,
@@ -64,7 +64,7 @@ pub(super) fn tasks(
         };
         let agent = agent_at(state, record.agent)?;
         let member = member_at(state, record.member)?;
-        Ok(Allocation::new(
+        Ok(AllocationRecord::new(
             agent,
             member,
             Lot {
@@ -96,7 +96,7 @@ pub(super) fn offers(
             Time::from_millis(record.made),
             record.polled,
         );
-        Ok(Allocation::new(
+        Ok(AllocationRecord::new(
             agent,
             member,
             Lot {

@@ -5,7 +5,7 @@ use super::values::{Interners, names, quantities};
 use super::{end_of, members, table, work};
 use crate::save::record;
 use crate::spec::{Config, Counters, Event, Recovery};
-use crate::state::{Kind, Mix, OtherTimer, State, Tenant, Timer};
+use crate::state::{Mix, OtherTimer, State, TaskKind, Tenant, Timer};
 use crate::value::{Device, FrameworkIx, Slot, Span, Time};
 
 pub(in crate::save) fn cluster<'a>(
@@ -48,7 +48,7 @@ fn mix<'a>(mix: &'a Mix, interners: &mut Interners<'a>) -> record::Mix<'a> {
         counts,
         prices,
     } = mix;
-    let mut kind = |(Kind { needs, constraints }, figure): &'a (Kind, u64)| {
+    let mut kind = |(TaskKind { needs, constraints }, figure): &'a (TaskKind, u64)| {
         (
             quantities(needs),
             interners.constraints.add(constraints),

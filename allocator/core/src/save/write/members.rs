@@ -4,7 +4,7 @@ use super::values::{Interners, quantities};
 use super::{slots, table};
 use crate::save::record;
 use crate::spec::{Capabilities, Quota};
-use crate::state::{Line, Member, State, User};
+use crate::state::{Member, State, Usage, User};
 use crate::value::{Constraints, Names, Quantities, ResourceSeconds, Slot};
 
 pub(super) fn roles(state: &State) -> record::Slots<record::Role<'_>> {
@@ -102,7 +102,7 @@ pub(super) fn past_use(state: &State) -> Vec<record::History<'_>> {
     let histories = state.past_use.histories.iter();
     Vec::from_iter(histories.map(|(user, history)| {
         let lines = history.by_name.iter().map(|(name, line)| {
-            let Line {
+            let Usage {
                 held,
                 average,
                 last_used,

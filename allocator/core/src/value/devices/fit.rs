@@ -18,7 +18,7 @@ pub(crate) struct Fit<'a> {
 }
 
 /// The numbers of some devices that one task may combine.
-pub(super) type Scope = SmallVec<[usize; 8]>;
+pub(super) type DeviceGroup = SmallVec<[usize; 8]>;
 
 /// What one task needs of the devices of one name.
 #[derive(Clone, Copy)]
@@ -135,12 +135,12 @@ impl<'a> Fit<'a> {
 }
 
 impl Bank {
-    fn scopes(&self, choice: Option<&DeviceChoice>) -> SmallVec<[Scope; 1]> {
+    fn scopes(&self, choice: Option<&DeviceChoice>) -> SmallVec<[DeviceGroup; 1]> {
         static NO_ATTRIBUTES: Attributes = Attributes::new();
         let Some(DeviceChoice { constraints, same }) = choice else {
             return SmallVec::from_buf([self.devices.clone().collect()]);
         };
-        let mut scopes = SmallVec::<[(Option<&str>, Scope); 2]>::new();
+        let mut scopes = SmallVec::<[(Option<&str>, DeviceGroup); 2]>::new();
         for (at, device) in self.devices.clone().enumerate() {
             let attributes = self
                 .listed
@@ -150,7 +150,7 @@ impl Bank {
             if value.is_some() == same.is_some() && constraints.admits(attributes) {
                 match scopes.iter_mut().find(|(known, _)| *known == value) {
                     Some((_, scope)) => scope.push(device),
-                    None => scopes.push((value, Scope::from_slice(&[device]))),
+                    None => scopes.push((value, DeviceGroup::from_slice(&[device]))),
                 }
             }
         }
@@ -195,7 +195,7 @@ impl Need {
         (free, spare): (&DeviceAmounts, &DeviceAmounts),
         amounts: &mut [u16],
     ) {
-        let mut idle = Scope::from_iter(
+        let mut idle = DeviceGroup::from_iter(
             scope
                 .iter()
                 .copied()

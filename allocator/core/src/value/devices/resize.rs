@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use smallvec::SmallVec;
 
 use super::amounts::{DeviceAmounts, WHOLE};
-use super::fit::{Need, Scope};
+use super::fit::{DeviceGroup, Need};
 use super::table::{Bank, Devices, amount_of};
 use crate::value::Resources;
 
@@ -21,7 +21,8 @@ impl Devices {
         let count = self.banks.last().map_or(0, |bank| bank.devices.end);
         let mut amounts = SmallVec::<[u16; 8]>::from_elem(0, count);
         for bank in &self.banks {
-            let mut held = Scope::from_iter(bank.devices.clone().filter(|&it| own.get(it) > 0));
+            let mut held =
+                DeviceGroup::from_iter(bank.devices.clone().filter(|&it| own.get(it) > 0));
             held.sort_by_key(|&device| Reverse(own.get(device)));
             let amount = amount_of(new, &bank.name);
             match amount > amount_of(old, &bank.name) {
@@ -45,7 +46,7 @@ impl Bank {
         let room = |device| own.get(device) + free.get(device);
         let is_alike =
             |device| held.is_empty() || held.iter().any(|&it| self.group(it) == self.group(device));
-        let others = Scope::from_iter(
+        let others = DeviceGroup::from_iter(
             self.devices
                 .clone()
                 .filter(|&it| own.get(it) == 0 && is_alike(it)),

@@ -5,7 +5,7 @@ use std::fmt;
 use crate::value::Role;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
+pub(crate) enum ListKind {
     Agents,
     Frameworks,
     Roles,
@@ -17,15 +17,15 @@ pub(crate) enum Kind {
 }
 
 /// Four numbers, to which each order gives its own meaning.
-pub(super) type Place = [u64; 4];
+pub(super) type Bookmark = [u64; 4];
 
 #[derive(Clone, Debug)]
-pub(crate) enum Cursor {
-    Place(Kind, Place),
+pub(crate) enum PageCursor {
+    Bookmark(ListKind, Bookmark),
     Role(Role),
 }
 
-impl Kind {
+impl ListKind {
     pub(crate) const BY_NAME: [(&str, Self); 8] = [
         ("agents", Self::Agents),
         ("frameworks", Self::Frameworks),
@@ -42,38 +42,38 @@ impl Kind {
     }
 }
 
-impl Cursor {
+impl PageCursor {
     /// `None` unless a page of this kind could have given `text`.
-    pub(crate) fn parse(kind: Kind, text: &str) -> Option<Self> {
+    pub(crate) fn parse(kind: ListKind, text: &str) -> Option<Self> {
         let rest = text.strip_prefix(kind.name())?.strip_prefix('.')?;
-        if kind == Kind::Roles {
+        if kind == ListKind::Roles {
             return rest.parse().ok().map(Self::Role);
         }
         let numbers = rest.splitn(4, '.').map(|number| number.parse().ok());
         let numbers: Vec<u64> = numbers.collect::<Option<_>>()?;
-        Some(Self::Place(kind, numbers.try_into().ok()?))
+        Some(Self::Bookmark(kind, numbers.try_into().ok()?))
     }
 
-    pub(super) fn place(&self) -> Option<Place> {
+    pub(super) fn place(&self) -> Option<Bookmark> {
         match self {
-            Self::Place(_, place) => Some(*place),
+            Self::Bookmark(_, place) => Some(*place),
             Self::Role(_) => None,
         }
     }
 
     pub(super) fn role(&self) -> Option<&Role> {
         match self {
-            Self::Place(..) => None,
+            Self::Bookmark(..) => None,
             Self::Role(role) => Some(role),
         }
     }
 }
 
-impl fmt::Display for Cursor {
+impl fmt::Display for PageCursor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Place(kind, [a, b, c, d]) => write!(f, "{}.{a}.{b}.{c}.{d}", kind.name()),
-            Self::Role(role) => write!(f, "{}.{role}", Kind::Roles.name()),
+            Self::Bookmark(kind, [a, b, c, d]) => write!(f, "{}.{a}.{b}.{c}.{d}", kind.name()),
+            Self::Role(role) => write!(f, "{}.{role}", ListKind::Roles.name()),
         }
     }
 }

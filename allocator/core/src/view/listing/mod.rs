@@ -11,7 +11,7 @@ use std::hash::Hasher;
 
 use siphasher::sip::SipHasher13;
 
-pub(crate) use cursor::{Cursor, Kind};
+pub(crate) use cursor::{ListKind, PageCursor};
 pub(crate) use selection::Selection;
 
 use super::{AgentView, FilterView, FrameworkView, RequestView, RoleView, TaskView};
@@ -19,10 +19,10 @@ use crate::index::ClusterRef;
 use crate::spec::{Offer, RequestIx};
 use crate::state::{Allocations, Filter, MemberIx};
 use crate::value::{AgentIx, Slot, Time};
-use cursor::Place;
-use order::{Walk, lowest};
+use cursor::Bookmark;
+use order::{Scan, lowest};
 
-pub(crate) enum Entry<'a> {
+pub(crate) enum PageEntry<'a> {
     Agent(AgentView<'a>),
     Framework(FrameworkView<'a>),
     Role(RoleView<'a>),
@@ -33,45 +33,45 @@ pub(crate) enum Entry<'a> {
 }
 
 /// One page that is being looked for.
-pub(crate) struct Listing<'a, 'q> {
+pub(crate) struct PageSearch<'a, 'q> {
     pub(crate) cluster: ClusterRef<'a>,
     pub(crate) selection: Selection<'a>,
-    pub(crate) kind: Kind,
-    pub(crate) after: Option<&'q Cursor>,
+    pub(crate) kind: ListKind,
+    pub(crate) after: Option<&'q PageCursor>,
     pub(crate) limit: usize,
 }
 
 /// The entries, and where to go on if there are more.
-pub(crate) type Page<'a> = (Vec<Entry<'a>>, Option<Cursor>);
+pub(crate) type Page<'a> = (Vec<PageEntry<'a>>, Option<PageCursor>);
 
-impl<'a> Listing<'a, '_> {
+impl<'a> PageSearch<'a, '_> {
     pub(crate) fn page(&self) -> Page<'a> {
         let cluster = self.cluster;
         let state = self.cluster.state;
-        let request = |slot| Entry::Request(RequestView { cluster, slot });
+        let request = |slot| PageEntry::Request(RequestView { cluster, slot });
         match self.kind {
-            Kind::Agents => self.agents(),
-            Kind::Frameworks => self.frameworks(),
-            Kind::Roles => self.roles(),
-            Kind::Requests if self.selection.agent().is_none() => self.requests(request),
+            ListKind::Agents => self.agents(),
+            ListKind::Frameworks => self.frameworks(),
+            ListKind::Roles => self.roles(),
+            ListKind::Requests if self.selection.agent().is_none() => self.requests(request),
             // Only through its hold does a request have to do with an agent.
-            Kind::Requests | Kind::Holds => self.holds(request),
-            Kind::Offers => self.allocations(&state.offers, |slot| {
-                Entry::Offer(state.describe_offer(slot))
+            ListKind::Requests | ListKind::Holds => self.holds(request),
+            ListKind::Offers => self.allocations(&state.offers, |slot| {
+                PageEntry::Offer(state.describe_offer(slot))
             }),
-            Kind::Tasks => {
-                self.allocations(&state.tasks, |slot| Entry::Task(TaskView { cluster, slot }))
-            }
-            Kind::Filters => self.filters(),
+            ListKind::Tasks => self.allocations(&state.tasks, |slot| {
+                PageEntry::Task(TaskView { cluster, slot })
+            }),
+            ListKind::Filters => self.filters(),
         }
     }
 
     fn agents(&self) -> Page<'a> {
         let cluster = self.cluster;
         let selection = &self.selection;
-        let walk = Walk::new(cluster.state.agents.slots(), self.place());
-        let entry = |slot| Entry::Agent(AgentView { cluster, slot });
-        let is_wanted = |(_, agent): &(Place, AgentIx)| selection.has_to_do_with_agent(*agent);
+        let walk = Scan::new(cluster.state.agents.slots(), self.place());
+        let entry = |slot| PageEntry::Agent(AgentView { cluster, slot });
+        let is_wanted = |(_, agent): &(Bookmark, AgentIx)| selection.has_to_do_with_agent(*agent);
         match selection.agent() {
             Some(agent) => self.fill(walk.among(vec![agent]).filter(is_wanted), entry),
             None => self.fill(walk.by_slot().filter(is_wanted), entry),
@@ -80,8 +80,8 @@ impl<'a> Listing<'a, '_> {
 
     fn frameworks(&self) -> Page<'a> {
         let cluster = self.cluster;
-        let walk = Walk::new(cluster.state.frameworks.slots(), self.place());
-        let entry = |slot| Entry::Framework(FrameworkView { cluster, slot });
+        let walk = Scan::new(cluster.state.frameworks.slots(), self.place());
+        let entry = |slot| PageEntry::Framework(FrameworkView { cluster, slot });
         match self.selection.frameworks() {
             Some(frameworks) => self.fill(walk.among(frameworks), entry),
             None => self.fill(walk.by_slot(), entry),
@@ -91,7 +91,7 @@ impl<'a> Listing<'a, '_> {
     /// By name, since a role can go and come back under another slot between two pages.
     fn roles(&self) -> Page<'a> {
         let cluster = self.cluster;
-        let after = self.after.and_then(Cursor::role);
+        let after = self.after.and_then(PageCursor::role);
         let named = (self.selection.roles().into_iter())
             .map(|slot| (&cluster.state.roles[slot].role, slot));
         let later = named.filter(|(role, _)| Some(*role) > after);
@@ -99,14 +99,14 @@ impl<'a> Listing<'a, '_> {
         let has_more = roles.len() > self.limit;
         roles.truncate(self.limit);
         let next = roles.last().filter(|_| has_more);
-        let next = next.map(|(role, _)| Cursor::Role((*role).clone()));
-        let entry = |(_, slot)| Entry::Role(RoleView { cluster, slot });
+        let next = next.map(|(role, _)| PageCursor::Role((*role).clone()));
+        let entry = |(_, slot)| PageEntry::Role(RoleView { cluster, slot });
         (roles.into_iter().map(entry).collect(), next)
     }
 
-    fn requests(&self, entry: impl Fn(RequestIx) -> Entry<'a>) -> Page<'a> {
+    fn requests(&self, entry: impl Fn(RequestIx) -> PageEntry<'a>) -> Page<'a> {
         let requests = &self.cluster.state.requests;
-        let walk = Walk::new(requests.slots(), self.place());
+        let walk = Scan::new(requests.slots(), self.place());
         let Some(members) = self.selection.members() else {
             return self.fill(
                 walk.by_slot().filter(|(_, it)| requests[*it].is_first()),
@@ -123,7 +123,7 @@ impl<'a> Listing<'a, '_> {
         )
     }
 
-    fn holds(&self, entry: impl Fn(RequestIx) -> Entry<'a>) -> Page<'a> {
+    fn holds(&self, entry: impl Fn(RequestIx) -> PageEntry<'a>) -> Page<'a> {
         let state = self.cluster.state;
         let agent = self.selection.agent().map(|agent| state.agents.id(agent));
         let holds = state.holds.iter().filter(|hold| {
@@ -131,17 +131,17 @@ impl<'a> Listing<'a, '_> {
                 .has_member(state.requests[hold.request].member)
                 && agent.is_none_or(|agent| hold.booking.agents().any(|it| it == agent))
         });
-        let walk = Walk::new(state.requests.slots(), self.place());
+        let walk = Scan::new(state.requests.slots(), self.place());
         self.fill(walk.among(holds.map(|hold| hold.request).collect()), entry)
     }
 
     fn allocations<S: Slot, T>(
         &self,
         table: &Allocations<S, T>,
-        entry: impl Fn(S) -> Entry<'a>,
+        entry: impl Fn(S) -> PageEntry<'a>,
     ) -> Page<'a> {
-        let walk = Walk::new(table.slots(), self.place());
-        let is_wanted = |(_, slot): &(Place, S)| {
+        let walk = Scan::new(table.slots(), self.place());
+        let is_wanted = |(_, slot): &(Bookmark, S)| {
             self.selection.has_member(table[*slot].member)
                 && (self.selection.agent()).is_none_or(|agent| agent == table[*slot].agent)
         };
@@ -193,24 +193,24 @@ impl<'a> Listing<'a, '_> {
             .filter(|&it| u64::from(it.key()) >= first_pair[0] && self.selection.has_member(it));
         self.fill(members.flat_map(of_member), |(filter, end)| {
             let slot = (filter, Time::from_millis(end));
-            Entry::Filter(FilterView { cluster, slot })
+            PageEntry::Filter(FilterView { cluster, slot })
         })
     }
 
-    fn place(&self) -> Option<Place> {
-        self.after.and_then(Cursor::place)
+    fn place(&self) -> Option<Bookmark> {
+        self.after.and_then(PageCursor::place)
     }
 
     fn fill<T>(
         &self,
-        mut found: impl Iterator<Item = (Place, T)>,
-        entry: impl Fn(T) -> Entry<'a>,
+        mut found: impl Iterator<Item = (Bookmark, T)>,
+        entry: impl Fn(T) -> PageEntry<'a>,
     ) -> Page<'a> {
         let mut entries = Vec::new();
         let mut last = None;
         for (place, item) in found.by_ref().take(self.limit) {
             entries.push(entry(item));
-            last = Some(Cursor::Place(self.kind, place));
+            last = Some(PageCursor::Bookmark(self.kind, place));
         }
         let has_more = entries.len() == self.limit && found.next().is_some();
         (entries, last.filter(|_| has_more))

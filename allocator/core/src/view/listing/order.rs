@@ -2,21 +2,21 @@
 
 use std::iter;
 
-use super::cursor::Place;
+use super::cursor::Bookmark;
 use crate::store::Slots;
 use crate::value::Slot;
 
 /// A place here is the horizon, the key of a list, and a record's stamp and slot.
-pub(super) struct Walk<'a, T> {
+pub(super) struct Scan<'a, T> {
     table: &'a T,
-    after: Option<Place>,
+    after: Option<Bookmark>,
     /// The first stamp that was not yet given when paging began. Later records are left out, or a
     /// name that had gone and come back could be listed twice.
     horizon: u64,
 }
 
-impl<'a, T> Walk<'a, T> {
-    pub(super) fn new<S>(table: &'a T, after: Option<Place>) -> Self
+impl<'a, T> Scan<'a, T> {
+    pub(super) fn new<S>(table: &'a T, after: Option<Bookmark>) -> Self
     where
         T: Slots<S>,
     {
@@ -27,7 +27,7 @@ impl<'a, T> Walk<'a, T> {
         }
     }
 
-    pub(super) fn by_slot<S: Slot>(&self) -> impl Iterator<Item = (Place, S)>
+    pub(super) fn by_slot<S: Slot>(&self) -> impl Iterator<Item = (Bookmark, S)>
     where
         T: Slots<S>,
     {
@@ -36,7 +36,7 @@ impl<'a, T> Walk<'a, T> {
     }
 
     /// As [`by_slot`](Self::by_slot), for some of the slots.
-    pub(super) fn among<S: Slot>(&self, mut slots: Vec<S>) -> impl Iterator<Item = (Place, S)>
+    pub(super) fn among<S: Slot>(&self, mut slots: Vec<S>) -> impl Iterator<Item = (Bookmark, S)>
     where
         T: Slots<S>,
     {
@@ -52,7 +52,7 @@ impl<'a, T> Walk<'a, T> {
         &self,
         lists: impl Iterator<Item = (u32, Option<S>)>,
         next: impl Fn(S) -> Option<S> + Copy,
-    ) -> impl Iterator<Item = (Place, S)>
+    ) -> impl Iterator<Item = (Bookmark, S)>
     where
         T: Slots<S>,
     {
@@ -82,7 +82,7 @@ impl<'a, T> Walk<'a, T> {
     }
 
     /// `None` beyond the horizon.
-    fn placed<S: Slot>(&self, list: u32, slot: S) -> Option<(Place, S)>
+    fn placed<S: Slot>(&self, list: u32, slot: S) -> Option<(Bookmark, S)>
     where
         T: Slots<S>,
     {

@@ -3,7 +3,7 @@ use std::ops::{Deref, DerefMut};
 /// A slice that is cheap to change at both ends. Unlike a `VecDeque` it never wraps, so searching
 /// and stepping through it are a slice's.
 #[derive(Clone, Debug)]
-pub(super) struct Window<T, S> {
+pub(super) struct SlidingVec<T, S> {
     buffer: Vec<T>,
     /// What lies before this has been removed.
     start: usize,
@@ -11,7 +11,7 @@ pub(super) struct Window<T, S> {
     pub(super) summary: Option<S>,
 }
 
-impl<T: Copy, S> Window<T, S> {
+impl<T: Copy, S> SlidingVec<T, S> {
     pub(super) fn new(items: &[T]) -> Self {
         Self {
             buffer: items.to_vec(),
@@ -69,7 +69,7 @@ impl<T: Copy, S> Window<T, S> {
         self.buffer.extend_from_slice(items);
     }
 
-    /// Gives back the room of a window that is mostly empty.
+    /// Gives back the memory of a buffer that is mostly empty.
     #[inline]
     pub(super) fn trim(&mut self) {
         if self.buffer.capacity() > 8 * self.len() + 32 {
@@ -85,7 +85,7 @@ impl<T: Copy, S> Window<T, S> {
     }
 }
 
-impl<T, S> Deref for Window<T, S> {
+impl<T, S> Deref for SlidingVec<T, S> {
     type Target = [T];
 
     #[inline]
@@ -94,7 +94,7 @@ impl<T, S> Deref for Window<T, S> {
     }
 }
 
-impl<T, S> DerefMut for Window<T, S> {
+impl<T, S> DerefMut for SlidingVec<T, S> {
     #[inline]
     fn deref_mut(&mut self) -> &mut [T] {
         &mut self.buffer[self.start..]

@@ -20,7 +20,8 @@ fn main() -> Result<()> {
         allocator.add_agent(node(rack, "cpu", "cpus:64")?)?;
         allocator.add_agent(node(rack, "serving", GPU_NODE)?.taints(["serving"]))?;
     }
-    let (research, product): (Role, Role) = ("research".parse()?, "product".parse()?);
+    let research: Role = "research".parse()?;
+    let product: Role = "product".parse()?;
     let scheduler = Framework::new("scheduler")
         .role(research.clone())
         .role(product.clone());

@@ -10,7 +10,8 @@ fn main() -> offerwheel::Result<()> {
     for name in ["gpu-1", "gpu-2", "gpu-3"] {
         allocator.add_agent(Agent::new(name, "gpus:4".parse()?))?;
     }
-    let (research, product): (Role, Role) = ("research".parse()?, "product".parse()?);
+    let research: Role = "research".parse()?;
+    let product: Role = "product".parse()?;
     let sweeps = allocator.add_framework(
         Framework::new("sweeps")
             .role(research.clone())

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::explanation::{Awaited, Census, Explanation, Finding, Reason};
-use super::lookahead::Lookahead;
+use super::lookahead::{Lookahead, is_at_rest};
 use super::obstacle::Inquiry;
 use super::sentences::{self, Topic};
 use crate::change::Cluster;
@@ -46,15 +46,6 @@ pub(crate) fn census(cluster: &Cluster, member: MemberIx, now: Time) -> Census {
     let most = on_offer.into_iter().max_by_key(|&(_, agents)| agents);
     census.awaited = most.map(|(name, agents)| (name.to_owned(), agents));
     census
-}
-
-/// Whether a cycle at `now` would do nothing, and keep nothing.
-pub(super) fn is_at_rest(cluster: &Cluster, now: Time) -> bool {
-    let state = cluster.state();
-    let is_due = |wake| wake <= now.max(state.now);
-    // As time passes, more tasks would run into a window.
-    let nears_a_window = !state.maintenance.is_unused() && state.requests.len() > 0;
-    !state.next_wake().is_some_and(is_due) && state.holds.is_empty() && !nears_a_window
 }
 
 /// One finding for each of `agents`.

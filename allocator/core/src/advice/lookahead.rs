@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 
-use super::explain::is_at_rest;
 use crate::change::Cluster;
 use crate::cycle::Cycle;
 use crate::index::{Change, ClusterRef, Index, Lane, Placed};
@@ -128,4 +127,13 @@ impl<'a> Lookahead<'a> {
     pub(super) fn open_cycle_without_holds(&mut self) -> Cycle<'_> {
         Cycle::without_holds(&self.state, &mut self.index, self.number)
     }
+}
+
+/// Whether a cycle at `now` would do nothing, and keep nothing.
+pub(super) fn is_at_rest(cluster: &Cluster, now: Time) -> bool {
+    let state = cluster.state();
+    let is_due = |wake| wake <= now.max(state.now);
+    // As time passes, more tasks would run into a window.
+    let nears_a_window = !state.maintenance.is_unused() && state.requests.len() > 0;
+    !state.next_wake().is_some_and(is_due) && state.holds.is_empty() && !nears_a_window
 }

@@ -28,7 +28,8 @@ impl Allocator {
     /// # use {offerwheel::*, std::time::Duration};
     /// let day = Duration::from_secs(86_400);
     /// let mut allocator = Allocator::new(Config::new().usage_half_life(day));
-    /// let (ml, jobs) = ("ml".parse::<Role>()?, allocator.add_framework(Framework::new("jobs"))?);
+    /// let ml: Role = "ml".parse()?;
+    /// let jobs = allocator.add_framework(Framework::new("jobs"))?;
     /// let agent = allocator.add_agent(Agent::new("a1", "gpus:8".parse()?))?;
     /// let task = Task::new("train", "gpus:8".parse()?);
     /// let task = allocator.add_task(agent, RunningTask::new(jobs, ml.clone(), task))?;

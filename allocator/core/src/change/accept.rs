@@ -113,10 +113,8 @@ impl Cluster {
             devices,
         };
         let fills = offer.details.fills();
-        let (mut launched, mut answers) = (
-            Launched(SmallVec::new()),
-            SmallVec::<[u64; 2]>::from_elem(0, fills.len()),
-        );
+        let mut launched = Launched(SmallVec::new());
+        let mut answers = SmallVec::<[u64; 2]>::from_elem(0, fills.len());
         for (at, mut task) in accept.tasks.into_iter().enumerate() {
             let fill = answered.get(at).map(|&at| {
                 answers[at] += 1;

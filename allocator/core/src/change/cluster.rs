@@ -1,4 +1,8 @@
-use super::following::Following;
+//! The facts and their index, side by side.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
 use crate::audit::Audit;
 use crate::index::{Change, ClusterRef, Index, RoleRows};
 use crate::placement;
@@ -6,7 +10,16 @@ use crate::spec::Config;
 use crate::spec::RequestIx;
 use crate::state::State;
 use crate::store::SlotSet;
-use crate::value::Time;
+use crate::value::{DeviceIds, OfferId, Time};
+
+/// What the rules chose when the call under way was first made.
+#[derive(Clone, Debug)]
+pub(crate) struct Following {
+    pub(crate) rescinded: BTreeSet<OfferId>,
+    pub(crate) default_refusal: Duration,
+    /// The devices that were picked, by the task's name.
+    pub(crate) devices: BTreeMap<String, DeviceIds>,
+}
 
 /// All that the allocator knows. Only this module can write to it.
 #[derive(Clone, Debug, Default)]

@@ -3,21 +3,13 @@
 //! Every rule that refuses a call or picks offers to rescind asks here first. What the books need,
 //! such as the end of a removed agent's offers, is no choice and does not ask.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::Cluster;
+#[cfg(feature = "json")]
+use super::Following;
+use crate::value::OfferIx;
 use crate::value::limits::DEFAULT_REFUSAL;
-use crate::value::{DeviceIds, OfferId, OfferIx};
-
-/// What the rules chose when the call under way was first made.
-#[derive(Clone, Debug)]
-pub(crate) struct Following {
-    pub(crate) rescinded: BTreeSet<OfferId>,
-    pub(crate) default_refusal: Duration,
-    /// The devices that were picked, by the task's name.
-    pub(crate) devices: BTreeMap<String, DeviceIds>,
-}
 
 impl Cluster {
     /// Whether the call under way has passed the rules already, so that only the books can refuse it.

@@ -34,4 +34,4 @@ mod tasks;
 pub(crate) use cluster::Cluster;
 
 #[cfg(feature = "json")]
-pub(crate) use {following::Following, recorded::RecordedCycle};
+pub(crate) use {cluster::Following, recorded::RecordedCycle};

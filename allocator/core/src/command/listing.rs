@@ -1,7 +1,7 @@
 //! What `list` asks for, and the items that it gives.
 
-use super::call::ArrivingTask;
 use super::notice::NumberedOffer;
+use super::task::ArrivingTask;
 use crate::view::listing::{ListKind, PageCursor};
 use crate::{
     Amount, Attributes, Device, Framework, Quantities, Quota, Request, Resources, Role, Time,

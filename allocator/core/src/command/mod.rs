@@ -10,11 +10,11 @@ mod outcome;
 mod registration;
 mod reply;
 mod session;
+mod task;
 mod team;
 
 pub(crate) use call::{
-    Acceptance, AgentCommand, ArrivingTask, Command, FrameworkCommand, NamedTask, NewAgent,
-    Settings, Subject,
+    Acceptance, AgentCommand, Command, FrameworkCommand, NewAgent, Settings, Subject,
 };
 pub(crate) use listing::{Item, ListedAgent, ListedHold, ListedRequest, ListedRole, Query};
 pub(crate) use notice::{Filled, Inverse, NoticeKind, NumberedOffer, TaskNotice};
@@ -24,4 +24,5 @@ pub(crate) use registration::{Digest, Registration};
 pub use reply::Reply;
 pub(crate) use reply::{Answered, Body, Maintained, Report, Started};
 pub use session::Session;
+pub(crate) use task::{ArrivingTask, NamedTask};
 pub use team::Team;

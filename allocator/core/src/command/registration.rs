@@ -6,7 +6,7 @@ use std::hash::Hasher;
 
 use siphasher::sip::SipHasher13;
 
-use super::call::{ArrivingTask, NamedTask};
+use super::task::{ArrivingTask, NamedTask};
 use crate::value::DeviceLists;
 use crate::{AgentView, Attributes, Device, Key, Resources, Time};
 

@@ -6,8 +6,8 @@ use smallvec::SmallVec;
 
 use super::Index;
 use super::amounts::{Amounts, Tally};
-use super::queues::{Rank, Stage};
-use super::quota::{Allowance, Pass};
+use super::pass::Pass;
+use super::quota::{Allowance, Reach};
 use super::selectors::SelectorIx;
 use crate::spec::{Capabilities, RequestIx, Topology};
 use crate::state::{MemberIx, State};
@@ -46,14 +46,6 @@ pub(crate) struct Demand {
 }
 
 pub(super) type DetachedDemand = (Demand, [Option<Constraints>; 3]);
-
-/// The agents on which quota lets a batch be placed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Reach {
-    Anywhere,
-    /// No guarantee counts on those, so only limits apply.
-    TaintedOnly,
-}
 
 impl Batch {
     /// Its one demand, if its tasks are all alike and may lie anyhow.
@@ -215,25 +207,6 @@ impl Index {
                 let running = job.map_or(0, |job| job.running(&own.name));
                 min_count.saturating_sub(running).min(own.count)
             }
-        }
-    }
-
-    /// The place in its queue of a request that wants tasks.
-    pub(crate) fn rank(&self, state: &State, request: RequestIx) -> Rank {
-        Rank::of(state, request, self.stage(state, request))
-    }
-
-    pub(super) fn stage(&self, state: &State, request: RequestIx) -> Stage {
-        let record = &state.requests[request];
-        if !record.spec.is_gang() {
-            return Stage::Starting;
-        }
-        if (0..record.spec.parts.len()).all(|part| self.missing(state, request, part) == 0) {
-            return Stage::Growing;
-        }
-        match self.jobs.get(record.member, &record.spec.key) {
-            Some(job) if job.running(&None) > 0 => Stage::Mending,
-            _ => Stage::Starting,
         }
     }
 

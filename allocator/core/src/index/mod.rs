@@ -7,6 +7,7 @@
 mod amounts;
 mod audit;
 mod batch;
+mod pass;
 
 mod catalog;
 mod change;
@@ -36,16 +37,17 @@ use crate::store::{Pair, PairBits, SideTable};
 use crate::value::{AgentIx, Resources, TaskIx, Time, When};
 
 pub(crate) use amounts::{Amounts, Column, Divisors, INLINE, Outline, Tally};
-pub(crate) use batch::{Batch, Demand, Reach};
+pub(crate) use batch::{Batch, Demand};
 
 pub(crate) use catalog::Version;
 pub(crate) use change::{Allocation, Change};
 pub(crate) use classes::{Class, ClassIx, Prospect};
 pub(crate) use jobs::{Job, Placed};
 pub(crate) use lineup::{AgentList, CohortIx, Cursor, Floor, Lineup, Rung, Scope};
+pub(crate) use pass::Pass;
 pub(crate) use prices::{Needs, Prices};
 pub(crate) use queues::{Rank, Waiting};
-pub(crate) use quota::{Allowance, Bound, Ledger, Limiter, Pass, QuotaBooking};
+pub(crate) use quota::{Allowance, Bound, Ledger, Limiter, QuotaBooking, Reach};
 pub(crate) use roles::RoleRows;
 
 pub(crate) use tree::{Lane, NodeIx, SortKey, Tree, Walk, WalkStep};

@@ -408,6 +408,25 @@ impl Queues {
 }
 
 impl Index {
+    /// The place in its queue of a request that wants tasks.
+    pub(crate) fn rank(&self, state: &State, request: RequestIx) -> Rank {
+        Rank::of(state, request, self.stage(state, request))
+    }
+
+    pub(super) fn stage(&self, state: &State, request: RequestIx) -> Stage {
+        let record = &state.requests[request];
+        if !record.spec.is_gang() {
+            return Stage::Starting;
+        }
+        if (0..record.spec.parts.len()).all(|part| self.missing(state, request, part) == 0) {
+            return Stage::Growing;
+        }
+        match self.jobs.get(record.member, &record.spec.key) {
+            Some(job) if job.running(&None) > 0 => Stage::Mending,
+            _ => Stage::Starting,
+        }
+    }
+
     /// False if no request says to hold, or has waited for `hold_after`.
     #[inline]
     pub(crate) fn anyone_may_hold(&mut self, state: &State) -> bool {

@@ -3,14 +3,11 @@
 use std::fmt;
 use std::str::FromStr;
 
+use super::VERSION;
 use super::read::{self, Parsed};
 use super::write;
 use crate::command::{Command, Outcome, Reply, Settings};
 use crate::{Config, Error, ErrorKind, Result, Time};
-
-/// The version of the format of recordings, which a `begin` call names. Every earlier version stays
-/// readable, and a later one is refused.
-pub const VERSION: u64 = 3;
 
 /// The most bytes in one call.
 pub const MAX_LINE_BYTES: usize = 16 << 20;
@@ -121,7 +118,8 @@ impl Call {
     /// use offerwheel::Time;
     /// use offerwheel::json::{Call, Session};
     ///
-    /// let (mut leader, mut follower) = (Session::new(), Session::new());
+    /// let mut leader = Session::new();
+    /// let mut follower = Session::new();
     /// for line in [
     ///     r#"{"call":"add_agent","agent":"a1","resources":"cpus:4"}"#,
     ///     r#"{"call":"add_framework","framework":"web","roles":["eng"]}"#,

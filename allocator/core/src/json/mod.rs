@@ -27,8 +27,9 @@ mod session;
 mod write;
 
 pub use crate::command::{Notice, PlainOffer, Reply, Session, Team};
-pub use call::{Call, MAX_LINE_BYTES, MAX_RECORDED_LINE_BYTES, VERSION};
+pub use call::{Call, MAX_LINE_BYTES, MAX_RECORDED_LINE_BYTES};
 pub use read::{
-    MAX_LIST_ITEMS, MAX_PAGE_ITEMS, MAX_PATTERNS_PER_CALL, parse_quantities, parse_resources,
+    MAX_LIST_ITEMS, MAX_PAGE_ITEMS, MAX_PATTERNS_PER_CALL, VERSION, parse_quantities,
+    parse_resources,
 };
 pub use write::error_line;

@@ -2,41 +2,23 @@
 //!
 //! No rule needs these sums, so they are kept here and not in the index.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use smallvec::SmallVec;
 
 use super::board::Board;
+use super::queue::{QueueGauges, QueueSums};
 use crate::index::ClusterRef;
 use crate::spec::RequestIx;
 use crate::store::{SideTable, SlotSet};
-use crate::value::{Name, Resources, Role, Time, When};
+use crate::value::{Name, Resources, Role, When};
 
 #[derive(Debug, Default)]
 pub(super) struct Backlog {
     counted: SideTable<RequestIx, Option<Contribution>>,
     /// The board's, to find them without its lock.
     queues: BTreeMap<Role, Arc<QueueGauges>>,
-}
-
-/// The waiting requests of one role's own members. It is locked only to change or copy a few sums.
-#[derive(Debug, Default)]
-pub(super) struct QueueGauges(Mutex<QueueSums>);
-
-#[derive(Debug, Default)]
-struct QueueSums {
-    demand: BTreeMap<Name, u128>,
-    /// Since when each has waited, and its stamp.
-    since: BTreeSet<(When, u64)>,
-}
-
-/// What a reader copies from a queue, or adds up from several.
-#[derive(Debug, Default)]
-pub(super) struct WaitingDemand {
-    pub(super) requests: u64,
-    pub(super) since: Option<Time>,
-    pub(super) demand: BTreeMap<Name, u128>,
 }
 
 /// What one request adds to its role's queue.
@@ -101,12 +83,6 @@ impl Backlog {
     }
 }
 
-impl QueueGauges {
-    fn contents(&self) -> MutexGuard<'_, QueueSums> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
 impl QueueSums {
     fn add(&mut self, entry: &Contribution) -> &mut Self {
         self.since.insert((entry.since, entry.stamp));
@@ -126,18 +102,6 @@ impl QueueSums {
             }
         }
         self
-    }
-}
-
-impl WaitingDemand {
-    pub(super) fn add(&mut self, queue: &QueueGauges) {
-        let queue = queue.contents();
-        let oldest = queue.since.first().and_then(|(since, _)| since.time());
-        self.requests += queue.since.len() as u64;
-        self.since = self.since.into_iter().chain(oldest).min();
-        for (name, amount) in &queue.demand {
-            *self.demand.entry(name.clone()).or_default() += amount;
-        }
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use super::backlog::QueueGauges;
+use super::queue::QueueGauges;
 use crate::index::{Amounts, Column, INLINE};
 use crate::spec::{Counters, FilterEnd, Quota, Stats};
 use crate::store::SlotMap;

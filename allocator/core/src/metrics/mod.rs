@@ -3,6 +3,7 @@
 mod backlog;
 mod board;
 mod publisher;
+mod queue;
 mod snapshot;
 
 pub use snapshot::{Metrics, ResourceMetrics, RoleMetrics, RoleResourceMetrics, Snapshot};

@@ -3,8 +3,8 @@ use std::iter;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::backlog::WaitingDemand;
 use super::board::{Board, ClusterGauges, RoleGauges, Scalar};
+use super::queue::WaitingDemand;
 use crate::spec::{Counters, Stats};
 use crate::value::{Amount, ResourceSeconds, Role, Time};
 

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use smallvec::SmallVec;
 
-use super::plan::Place;
+use super::place::Place;
 use crate::index::{ClusterRef, Demand};
 use crate::spec::{Origin, RequestIx};
 use crate::value::{AgentIx, DeviceAmounts, DeviceChoices, Fit, Lot, Resources, WHOLE};

@@ -5,7 +5,8 @@ use std::collections::BinaryHeap;
 
 use super::eligible::Unfit;
 use super::first_fit::Search;
-use super::plan::{Place, Plan, Planner};
+use super::place::{Place, Plan};
+use super::plan::Planner;
 use super::ranking::Ranker;
 use crate::index::{ClusterRef, Index, Prospect};
 use crate::spec::RequestIx;

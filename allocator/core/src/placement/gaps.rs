@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 
 use super::layout::Layout;
-use super::plan::{Plan, Planner, by_name};
+use super::place::{Plan, by_name};
+use super::plan::Planner;
 use super::shaped::reaches;
 use crate::index::{Class, ClassIx, Demand, Index, Outline, Reach};
 use crate::spec::RequestIx;

@@ -15,6 +15,7 @@ mod gang;
 mod gaps;
 mod layout;
 mod openings;
+mod place;
 
 mod plan;
 mod ranking;
@@ -27,4 +28,5 @@ pub(crate) use eligible::Unfit;
 pub(crate) use forecast::Forecast;
 pub(crate) use layout::Layout;
 pub(crate) use openings::{Opening, Sweep};
-pub(crate) use plan::{Place, Plan, Planner, Purpose, by_name};
+pub(crate) use place::{Place, Plan, by_name};
+pub(crate) use plan::{Planner, Purpose};

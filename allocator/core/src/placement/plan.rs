@@ -1,44 +1,14 @@
 //! The one way to find places for a request's next tasks.
 
-use smallvec::SmallVec;
-
 use super::first_fit::Search;
 use super::forecast::Forecast;
 use super::gaps::Gaps;
+use super::place::{Place, Plan};
 use crate::index::{ClassIx, ClusterRef, Demand, Index, Prospect, Reach, Scope};
 use crate::spec::RequestIx;
-use crate::state::{BookedPlace, MemberIx, State};
+use crate::state::{MemberIx, State};
 use crate::store::{SlotMap, SlotSet};
 use crate::value::{AgentIx, Handle};
-
-pub(crate) type Plan = SmallVec<[Place; 1]>;
-
-/// Some tasks of one of a request's parts, on one agent.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Place {
-    pub(crate) agent: AgentIx,
-    pub(crate) part: u8,
-    pub(crate) count: u64,
-}
-
-impl Place {
-    #[inline]
-    pub(super) fn of(demand: &Demand, agent: AgentIx, count: u64) -> Self {
-        Self {
-            agent,
-            part: demand.part,
-            count,
-        }
-    }
-
-    pub(crate) fn booked(self, state: &State) -> BookedPlace {
-        BookedPlace {
-            agent: state.agents.id(self.agent),
-            part: self.part,
-            count: self.count,
-        }
-    }
-}
 
 /// What a plan is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -150,16 +120,4 @@ impl<'a> Planner<'a> {
             index,
         }
     }
-}
-
-/// The same places in the order of agents' names, with each part once on an agent.
-pub(crate) fn by_name(state: &State, plan: &[Place]) -> Plan {
-    let mut plan = Plan::from_slice(plan);
-    plan.sort_by_key(|place| (state.agents[place.agent].name(), place.part));
-    plan.dedup_by(|later, first| {
-        let is_same = (later.agent, later.part) == (first.agent, first.part);
-        first.count += if is_same { later.count } else { 0 };
-        is_same
-    });
-    plan
 }

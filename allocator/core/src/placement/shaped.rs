@@ -7,7 +7,8 @@ use std::collections::{BTreeSet, BinaryHeap};
 
 use super::first_fit::Search;
 use super::layout::{Layout, NoPlan, first_plan};
-use super::plan::{Plan, Planner, by_name};
+use super::place::{Plan, by_name};
+use super::plan::Planner;
 use super::ranking::CANDIDATES;
 use crate::index::{ClassIx, ClusterRef, CohortIx, Index, Prospect, Reach, Scope};
 use crate::spec::RequestIx;

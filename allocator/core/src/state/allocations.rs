@@ -1,6 +1,6 @@
 use std::ops::{Index, IndexMut};
 
-use super::frameworks::MemberIx;
+use super::slots::MemberIx;
 use crate::audit::{Audit, audit_eq};
 #[cfg(feature = "json")]
 use crate::store::Slots;

@@ -7,16 +7,8 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::requests::{RequestRecord, Requests};
+use super::requests::{Choice, RequestRecord, Requests};
 use crate::spec::{Request, RequestIx};
-
-/// Which alternative of which request a record stands for.
-#[derive(Clone, Debug)]
-pub(crate) struct Choice {
-    pub(crate) number: u8,
-    /// As it was last set.
-    pub(crate) asked: Arc<Request>,
-}
 
 pub(crate) type Family = SmallVec<[RequestIx; 2]>;
 

@@ -2,7 +2,7 @@ use hashbrown::hash_map::Entry;
 use offerwheel_timer::TimerId;
 use smallvec::SmallVec;
 
-use super::frameworks::MemberIx;
+use super::slots::MemberIx;
 use super::timers::{Filter, Timer, Timers, audit_timers};
 use crate::audit::{Audit, audit_eq};
 use crate::spec::FilterEnd;

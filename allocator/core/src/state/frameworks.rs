@@ -1,8 +1,9 @@
 use std::ops::Index;
 use std::sync::Arc;
 
-use super::roles::RoleIx;
 use super::run_times::PastRuns;
+use super::slots::MemberIx;
+use super::slots::RoleIx;
 use crate::audit::{Audit, audit_eq};
 use crate::spec::{Capabilities, Framework, Subscription};
 #[cfg(feature = "json")]
@@ -11,13 +12,8 @@ use crate::store::{Arena, NameIndex, SlotMap, Trim};
 #[cfg(feature = "save")]
 use crate::store::{Contents, Vacancies};
 use crate::value::{
-    Constraints, FrameworkId, FrameworkIx, Names, Quantities, Result, Role, Span, bail, slot_type,
+    Constraints, FrameworkId, FrameworkIx, Names, Quantities, Result, Role, Span, bail,
 };
-
-slot_type! {
-    /// A pair of a framework and a role that it subscribes to or holds resources in.
-    MemberIx
-}
 
 /// The frameworks, and their memberships of roles.
 #[derive(Clone, Debug, Default)]

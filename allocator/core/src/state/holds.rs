@@ -3,8 +3,8 @@ use std::time::Duration;
 
 use offerwheel_timer::TimerId;
 
-use super::frameworks::MemberIx;
 use super::run_times::Guesser;
+use super::slots::MemberIx;
 use super::timers::{OtherTimer, Timers, reset_timer};
 use crate::spec::RequestIx;
 use crate::store::{SlotMap, Trim};

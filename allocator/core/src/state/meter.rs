@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::State;
-use super::frameworks::MemberIx;
-use super::roles::RoleIx;
+use super::slots::MemberIx;
+use super::slots::RoleIx;
 use crate::audit::{Audit, audit_eq};
 use crate::value::{Name, ResourceSeconds, Resources, Time};
 

@@ -19,6 +19,7 @@ mod requests;
 mod roles;
 mod run_times;
 mod silence;
+mod slots;
 mod task_events;
 mod tasks;
 mod timers;
@@ -35,15 +36,15 @@ pub(crate) use agents::{AgentRecord, Agents};
 pub(crate) use allocations::AllocationRecord;
 #[cfg(feature = "json")]
 pub(crate) use allocations::Allocations;
-pub(crate) use frameworks::MemberIx;
 pub(crate) use holds::{Bar, BookedPlace, Booking, Hold};
 pub(crate) use maintenance::InverseNotice;
 pub(crate) use mix::{Mix, TaskKind};
 pub(crate) use offers::OfferRecord;
 pub(crate) use past_use::{History, User};
 pub(crate) use requests::RequestRecord;
-pub(crate) use roles::RoleIx;
 pub(crate) use run_times::{Guesser, RunTime};
+pub(crate) use slots::MemberIx;
+pub(crate) use slots::RoleIx;
 pub(crate) use tasks::{Birth, TaskRecord};
 pub(crate) use timers::{Filter, InverseFilter, OtherTimer, Timer, refusal_end};
 #[cfg(feature = "save")]

@@ -4,7 +4,7 @@ use std::time::Duration;
 use offerwheel_timer::TimerId;
 
 use super::allocations::{AllocationRecord, Allocations};
-use super::frameworks::MemberIx;
+use super::slots::MemberIx;
 use super::timers::{OtherTimer, Timers, reset_timer};
 use crate::audit::{Audit, audit_eq};
 use crate::spec::{Fill, Fills};

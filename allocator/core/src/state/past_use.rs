@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::frameworks::MemberIx;
-use super::roles::RoleIx;
+use super::slots::MemberIx;
+use super::slots::RoleIx;
 use crate::value::{Average, Fade, Name, Quantities, Resources, Span, Time};
 
 /// So many times in a half-life, all averages are brought up to date.

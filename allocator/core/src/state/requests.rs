@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::alternatives::Choice;
-use super::frameworks::MemberIx;
+use super::slots::MemberIx;
 use crate::audit::{Audit, audit_eq};
 use crate::spec::{Origin, Part, Request, RequestIx};
 #[cfg(feature = "json")]
@@ -27,6 +26,14 @@ pub(crate) struct Requests {
     undated: SlotSet<RequestIx>,
     /// Those that have a `not_before`: that, and the key of the slot.
     deferred: BTreeSet<(Time, u32)>,
+}
+
+/// Which alternative of which request a record stands for.
+#[derive(Clone, Debug)]
+pub(crate) struct Choice {
+    pub(crate) number: u8,
+    /// As it was last set.
+    pub(crate) asked: Arc<Request>,
 }
 
 #[derive(Clone, Debug)]

@@ -1,14 +1,13 @@
 use std::ops::{Index, IndexMut};
 
 use super::meter::Meter;
+use super::slots::RoleIx;
 use crate::audit::{Audit, audit_eq};
 use crate::spec::Quota;
 use crate::store::{Arena, NameIndex, SlotMap};
 #[cfg(feature = "save")]
 use crate::store::{Contents, Vacancies};
-use crate::value::{Role, slot_type};
-
-slot_type!(RoleIx);
+use crate::value::Role;
 
 /// The roles that something refers to. A role goes with its last use.
 #[derive(Clone, Debug, Default)]

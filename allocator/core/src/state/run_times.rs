@@ -5,7 +5,7 @@ use std::time::Duration;
 use smallvec::SmallVec;
 
 use super::State;
-use super::frameworks::MemberIx;
+use super::slots::MemberIx;
 use super::tasks::TaskRecord;
 use crate::value::{Span, Time};
 

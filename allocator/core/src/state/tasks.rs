@@ -2,7 +2,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use super::allocations::{AllocationRecord, Allocations};
-use super::frameworks::MemberIx;
+use super::slots::MemberIx;
 use crate::audit::{Audit, audit_eq};
 use crate::spec::{Origin, Task};
 #[cfg(feature = "save")]

@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use offerwheel_timer::{TimerId, TimerWheel};
 
-use super::frameworks::MemberIx;
+use super::slots::MemberIx;
 use crate::audit::{Audit, audit_eq};
 use crate::spec::RequestIx;
 use crate::value::limits::MAX_REFUSAL;

@@ -8,7 +8,9 @@ const PLACES: u32 = 40;
 
 /// Entry `k` is 2 to the power of `-2^-(k + 1)`, in units of 2^-64. Each is the root of the last.
 const ROOTS_OF_HALF: [u64; 64] = {
-    let (mut roots, mut root, mut k) = ([0; 64], 1u128 << 63, 0);
+    let mut roots = [0; 64];
+    let mut root = 1u128 << 63;
+    let mut k = 0;
     while k < roots.len() {
         root = (root << 64).isqrt();
         roots[k] = root as u64;

@@ -99,10 +99,8 @@ impl<'t> Site<'t> {
     fn clear(&self, mut order: impl Iterator<Item = usize>) -> Option<Clearing> {
         let trial = self.trial;
         let rights = self.rights;
-        let (mut victims, mut taken) = (
-            SmallVec::<[Victim; 2]>::new(),
-            SmallVec::<[usize; 4]>::new(),
-        );
+        let mut victims = SmallVec::<[Victim; 2]>::new();
+        let mut taken = SmallVec::<[usize; 4]>::new();
         let mut freed = Lot::EMPTY;
         let mut lacking = self.lacking.clone();
         let mut lacks_devices = self.lacks_devices(&freed);

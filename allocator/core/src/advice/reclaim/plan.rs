@@ -2,7 +2,7 @@
 
 use super::relief::TakenSupply;
 use super::sparing::spare_needless;
-use super::step::{ClearedPlace, Step, undo};
+use super::step::{ClearedPlace, Found, Step, undo};
 use super::trial::Trial;
 use super::units::UnitIx;
 use crate::index::{Column, Limiter, Pass, Tally};
@@ -16,15 +16,6 @@ use crate::value::limits::MAX_RECLAIM_WORK;
 #[derive(Debug, Default)]
 pub(super) struct ReclaimPlan {
     steps: Vec<Found>,
-}
-
-#[derive(Debug)]
-pub(super) struct Found {
-    pub(super) request: RequestIx,
-    pub(super) step: Step,
-    need: Tally,
-    /// Why it is advice even if it ends nothing. It then takes what holds keep.
-    without_victims: Option<ReclaimReason>,
 }
 
 /// All the steps of one request.

@@ -246,7 +246,8 @@ impl<'a> Rights<'a> {
         taken: &[Victim],
     ) -> Option<Ground> {
         let units = trial.units;
-        let (mut weakest, mut judged) = (Ground::Guarantee, SmallVec::<[_; 2]>::new());
+        let mut weakest = Ground::Guarantee;
+        let mut judged = SmallVec::<[_; 2]>::new();
         for part in units
             .with_companions(unit)
             .filter(|&part| !trial.is_evicted(part))

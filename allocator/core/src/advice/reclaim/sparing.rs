@@ -1,7 +1,6 @@
 //! A large victim for a later step can make a small one for an earlier step needless.
 
-use super::plan::Found;
-use super::step::ClearedPlace;
+use super::step::{ClearedPlace, Found};
 use super::trial::Trial;
 use super::units::UnitIx;
 use crate::index::Allocation;

@@ -14,9 +14,9 @@ use super::rights::{Rights, Standing, Victim};
 use super::search::{ClearingSearch, Crowds, SearchTerms, is_tolerable};
 use super::trial::Trial;
 use super::units::UnitIx;
-use crate::index::{Batch, Demand, Reach};
+use crate::index::{Batch, Demand, Reach, Tally};
 use crate::placement::{Layout, Place};
-use crate::spec::RequestIx;
+use crate::spec::{ReclaimReason, RequestIx};
 use crate::value::{AgentIx, Lot, Resources};
 
 /// Some tasks on one agent, with the victims that were named for them.
@@ -29,6 +29,16 @@ pub(super) struct ClearedPlace {
 
 /// Where a batch goes. The trial has its places taken and its victims evicted.
 pub(super) type Step = SmallVec<[ClearedPlace; 1]>;
+
+/// A step that the search has settled on, with the request that it is for.
+#[derive(Debug)]
+pub(super) struct Found {
+    pub(super) request: RequestIx,
+    pub(super) step: Step,
+    pub(super) need: Tally,
+    /// Why it is advice even if it ends nothing. It then takes what holds keep.
+    pub(super) without_victims: Option<ReclaimReason>,
+}
 
 /// The searches so far. A request with a topology shares none, since what it has placed has a say.
 #[derive(Default)]

@@ -17,10 +17,11 @@ mod task_events;
 mod tasks;
 mod teams;
 
-use super::call::{AgentCommand, ArrivingTask, Command, FrameworkCommand, NewAgent};
+use super::call::{AgentCommand, Command, FrameworkCommand, NewAgent};
 use super::notice::Notice;
 use super::outcome::Outcome;
 use super::reply::{Reply, Report};
+use super::task::ArrivingTask;
 use crate::value::bail;
 use crate::{Agent, Allocator, Config, FrameworkId, Metrics, Result, RunningTask, TaskRef, Time};
 use agents::RegisteredAgents;

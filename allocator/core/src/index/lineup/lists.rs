@@ -6,7 +6,7 @@ use super::ladder::Ladder;
 use super::shuffle::{pass_start, ring_position};
 use crate::index::amounts::Outline;
 use crate::index::catalog::Catalog;
-use crate::index::quota::Pass;
+use crate::index::pass::Pass;
 use crate::index::stocks::{Stock, Stocks};
 use crate::spec::AgentOrder;
 use crate::state::{Agents, MemberIx, State};

@@ -1,23 +1,16 @@
 use smallvec::SmallVec;
 
 use super::line::UNBOUNDED;
-use crate::index::Reach;
 use crate::index::amounts::Column;
+use crate::index::pass::Pass;
 use crate::value::{Name, Resource, Resources};
 
-/// A cycle goes over the agents twice.
+/// The agents on which quota lets a batch be placed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Pass {
-    /// Serves only those with a claim on a guarantee.
-    First = 1,
-    Second = 2,
-}
-
-impl Pass {
-    /// A number for this pass of `round` that no other pass has.
-    pub(crate) fn stamp(self, round: u64) -> u64 {
-        2 * round + self as u64
-    }
+pub(crate) enum Reach {
+    Anywhere,
+    /// No guarantee counts on those, so only limits apply.
+    TaintedOnly,
 }
 
 /// How much of each firm resource one role may be given now. Other names are not bounded.

@@ -10,6 +10,6 @@ mod loans;
 mod pool;
 mod setting;
 
-pub(crate) use allowance::{Allowance, Bound, Pass};
+pub(crate) use allowance::{Allowance, Bound, Reach};
 pub(crate) use caps::QuotaBooking;
 pub(crate) use ledger::{Ledger, Limiter};

@@ -26,3 +26,5 @@ pub use listing::MAX_PAGE_ITEMS;
 pub use resources::{parse_quantities, parse_resources};
 
 pub(super) use settings::config;
+
+pub use start::VERSION;

@@ -4,10 +4,13 @@ use super::flaw::{Flaw, Read};
 use super::json::{Json, Object};
 use super::scalars::{duration, size, whole};
 use crate::command::Command;
-use crate::json::VERSION;
 use crate::{ErrorKind, Recovery};
 
 const FIRST_WITH_OUTCOMES: u64 = 3;
+
+/// The version of the format of recordings, which a `begin` call names. Every earlier version stays
+/// readable, and a later one is refused.
+pub const VERSION: u64 = 3;
 
 pub(super) fn begin(mut call: Object<'_>, has_time: bool) -> Read<Command> {
     // The version goes first, since a later one may have fields that this one lacks.

@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
-use super::listing::{groups, without_blanks};
-use super::values::{AsText, Thousandths};
+use super::values::{AsText, Thousandths, groups, without_blanks};
 use crate::value::DeviceChoices;
 use crate::{Amount, Device, DeviceIds};
 

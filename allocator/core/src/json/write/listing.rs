@@ -10,12 +10,11 @@ use serde_json::{Map, Value, json};
 
 use super::devices::{self, IdFields};
 use super::notice::OfferFields;
-use super::values::{AsText, Thousandths, WindowFields};
+use super::values::{AsText, Thousandths, WindowFields, groups, some, without_blanks};
 use crate::command::{ArrivingTask, Item, ListedAgent, ListedRequest, ListedRole};
 use crate::json::read::CAPABILITIES;
-use crate::value::Test;
 use crate::view::listing::PageCursor;
-use crate::{Constraint, Constraints, Framework, Part, Request, Spread, Subscription};
+use crate::{Framework, Part, Request, Spread, Subscription};
 
 pub(super) fn page<'a>(list: &'a [Item], next: Option<&'a PageCursor>) -> impl Serialize {
     #[derive(Serialize)]
@@ -215,31 +214,4 @@ fn task(agent: &str, running: &ArrivingTask, ending: bool) -> Value {
         "devices": (!task.devices.is_empty()).then_some(IdFields(&task.devices)),
         "ending": ending,
     })
-}
-
-pub(super) fn groups(constraints: &Constraints) -> Value {
-    let tests = |group: &Vec<Constraint>| Vec::from_iter(group.iter().map(test));
-    json!(some(constraints.groups().iter().map(tests)))
-}
-
-fn test(constraint: &Constraint) -> Value {
-    let (op, value) = match &constraint.test {
-        Test::Exists => ("exists", None),
-        Test::Equals(value) => ("equals", Some(value.as_str())),
-        Test::Matches(pattern) => ("matches", Some(pattern.as_given())),
-    };
-    let op = [if constraint.negated { "not_" } else { "" }, op].concat();
-    without_blanks(json!({"attribute": constraint.attribute, "op": op, "value": value}))
-}
-
-/// The items, unless there are none.
-fn some<T>(items: impl IntoIterator<Item = T>) -> Option<Vec<T>> {
-    Some(Vec::from_iter(items)).filter(|items| !items.is_empty())
-}
-
-pub(super) fn without_blanks(mut fields: Value) -> Value {
-    if let Value::Object(fields) = &mut fields {
-        fields.retain(|_, field| !field.is_null());
-    }
-    fields
 }

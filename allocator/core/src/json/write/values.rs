@@ -4,8 +4,10 @@ use std::fmt::Display;
 use std::time::Duration;
 
 use serde::{Serialize, Serializer};
+use serde_json::{Value, json};
 
-use crate::{Amount, Time, Window};
+use crate::value::Test;
+use crate::{Amount, Constraint, Constraints, Time, Window};
 
 /// A value that is written as its text. The text is made only then, off the allocator's thread.
 #[derive(Clone, Debug)]
@@ -63,4 +65,31 @@ impl From<Window> for WindowFields {
             duration: window.duration().map(Into::into),
         }
     }
+}
+
+pub(super) fn groups(constraints: &Constraints) -> Value {
+    let tests = |group: &Vec<Constraint>| Vec::from_iter(group.iter().map(test));
+    json!(some(constraints.groups().iter().map(tests)))
+}
+
+fn test(constraint: &Constraint) -> Value {
+    let (op, value) = match &constraint.test {
+        Test::Exists => ("exists", None),
+        Test::Equals(value) => ("equals", Some(value.as_str())),
+        Test::Matches(pattern) => ("matches", Some(pattern.as_given())),
+    };
+    let op = [if constraint.negated { "not_" } else { "" }, op].concat();
+    without_blanks(json!({"attribute": constraint.attribute, "op": op, "value": value}))
+}
+
+/// The items, unless there are none.
+pub(super) fn some<T>(items: impl IntoIterator<Item = T>) -> Option<Vec<T>> {
+    Some(Vec::from_iter(items)).filter(|items| !items.is_empty())
+}
+
+pub(super) fn without_blanks(mut fields: Value) -> Value {
+    if let Value::Object(fields) = &mut fields {
+        fields.retain(|_, field| !field.is_null());
+    }
+    fields
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::{Layout, NoPlan, Spot};
 use crate::index::Job;
-use crate::placement::plan::{Place, Plan};
+use crate::placement::place::{Place, Plan};
 
 /// A spot, with the number of its group. Those of a lower group are taken first, even if avoided.
 pub(super) type Ranked<'s, 'a> = (usize, &'s Spot<'a>);

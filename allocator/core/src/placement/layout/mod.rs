@@ -14,7 +14,7 @@ use std::borrow::Cow;
 use smallvec::SmallVec;
 
 use super::eligible::Unfit;
-use super::plan::Plan;
+use super::place::Plan;
 use super::ranking::{CANDIDATES, Ranker};
 use crate::index::{ClusterRef, Demand};
 use crate::spec::{RequestIx, Topology};

@@ -3,7 +3,7 @@
 use super::domains::Ranked;
 use super::{Layout, NoPlan};
 use crate::placement::gang::deal_by_load;
-use crate::placement::plan::{Place, Plan};
+use crate::placement::place::{Place, Plan};
 use crate::value::Lot;
 use crate::value::limits::MAX_PACKING_STEPS;
 

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::{Layout, Spot};
 use crate::placement::forecast::Forecast;
 use crate::placement::openings::{Opening, StartTerms};
-use crate::placement::plan::by_name;
+use crate::placement::place::by_name;
 use crate::value::{AgentIx, When};
 
 /// Past so many moments with places enough, only each twice as far on is tried.

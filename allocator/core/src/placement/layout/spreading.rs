@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BinaryHeap, VecDeque};
 
 use super::domains::Ranked;
 use super::{Layout, NoPlan};
-use crate::placement::plan::{Place, Plan};
+use crate::placement::place::{Place, Plan};
 use crate::spec::Spread;
 
 impl<'a> Layout<'a> {

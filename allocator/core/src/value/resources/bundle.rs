@@ -425,7 +425,8 @@ impl FromStr for Resources {
 impl fmt::Display for Resources {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // One buffer for all the items, since every offer that a service makes is printed.
-        let (mut text, mut items) = (String::with_capacity(64), SmallVec::<[_; 8]>::new());
+        let mut text = String::with_capacity(64);
+        let mut items = SmallVec::<[_; 8]>::new();
         for item in self.iter() {
             let start = text.len();
             write!(text, "{item};")?;

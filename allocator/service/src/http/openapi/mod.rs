@@ -1,6 +1,6 @@
 //! `GET /v1/openapi.json`: the routes, calls, replies and events.
 //!
-//! The tests in `tests/tests/openapi` hold the document to the reader of calls and to what the
+//! The tests in `tests/suite/tests/openapi` hold the document to the reader of calls and to what the
 //! service writes, so a new call, field or key needs its row here.
 
 mod calls;

@@ -16,7 +16,7 @@ const LISTS: usize = 8;
 
 /// The states that were saved in format 1.
 pub(crate) static SAVED: LazyLock<Vec<Saved>> = LazyLock::new(|| {
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/released/saved-1.json.gz");
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../released/saved-1.json.gz");
     let text = io::read_to_string(GzDecoder::new(File::open(path).unwrap())).unwrap();
     let cases: Vec<Value> = serde_json::from_str(&text).unwrap();
     let saved = cases.iter().map(|case| {

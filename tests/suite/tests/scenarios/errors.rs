@@ -3,7 +3,7 @@ use std::time::Duration;
 use offerwheel::limits::MAX_AMOUNT;
 use offerwheel::{Accept, Agent, ErrorKind, Framework, Operation, Quota, RunningTask, Task, Time};
 
-use crate::world::{World, parse};
+use super::world::{World, parse};
 
 #[track_caller]
 fn assert_refused<T: std::fmt::Debug>(result: offerwheel::Result<T>, kind: ErrorKind) {

@@ -9,8 +9,8 @@ use offerwheel_tests::seeded::runs;
 use offerwheel_tests::{Client, Generator, LISTS};
 use serde_json::{Value, json};
 
-use crate::document::{DOCUMENT, assert_fits, choice, component, entries, items, resolved, words};
-use crate::source;
+use super::document::{DOCUMENT, assert_fits, choice, component, entries, items, resolved, words};
+use super::source;
 
 #[test]
 fn generated_calls_and_their_replies_and_events_are_as_documented() {

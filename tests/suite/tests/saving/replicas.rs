@@ -26,7 +26,7 @@ fn calls_in_a_large_cluster_do_not_tell_replicas_apart() {
 
 #[test]
 fn the_conformance_calls_do_not_tell_replicas_apart() {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("conformance");
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../conformance");
     let mut paths = Vec::from_iter(
         fs::read_dir(folder)
             .unwrap()

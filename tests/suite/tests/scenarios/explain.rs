@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use offerwheel::{Reason, Task};
 
-use crate::world::{UNLIMITED, World, parse};
+use super::world::{UNLIMITED, World, parse};
 
 fn why(world: &World, role: &str) -> (Reason, String) {
     let explanation = world

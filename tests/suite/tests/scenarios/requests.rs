@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use offerwheel::{Accept, AgentOrder, Config, Task};
 
-use crate::world::{NO_OFFERS, UNLIMITED, World, YEAR, parse};
+use super::world::{NO_OFFERS, UNLIMITED, World, YEAR, parse};
 
 #[test]
 fn a_busy_framework_does_not_wait_behind_a_thousand_idle_ones() {

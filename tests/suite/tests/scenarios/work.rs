@@ -5,7 +5,7 @@ use std::time::Duration;
 use offerwheel::limits::{MAX_GANG_SIZE, MAX_TASKS_PER_CYCLE};
 use offerwheel::{Agent, Config, Request, Task};
 
-use crate::world::{World, YEAR, parse};
+use super::world::{World, YEAR, parse};
 
 #[derive(Debug, PartialEq)]
 struct Work {

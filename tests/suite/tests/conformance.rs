@@ -78,7 +78,7 @@ fn play_case(case: &str) {
 }
 
 fn path(case: &str, part: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("conformance/{case}.{part}.jsonl"))
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../conformance/{case}.{part}.jsonl"))
 }
 
 fn agree(got: &str, wanted: &str) -> bool {

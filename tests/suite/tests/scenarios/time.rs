@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use offerwheel::{AgentOrder, BackfillOrder, Config, Reason, Request, Task, TaskId, Time, Window};
 
-use crate::world::{DAY, HOUR, MINUTE, NO_OFFERS, UNLIMITED, World, parse};
+use super::world::{DAY, HOUR, MINUTE, NO_OFFERS, UNLIMITED, World, parse};
 
 fn run_for(world: &mut World, role: &str, agent: &str, shape: &str, duration: Duration) -> TaskId {
     world.run(role, agent, Task::new("t", parse(shape)).duration(duration))

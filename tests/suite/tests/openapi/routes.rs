@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 use ureq::http::Response;
 
-use crate::document::{DOCUMENT, assert_fits, entries, resolved};
-use crate::server::Server;
-use crate::source;
+use super::document::{DOCUMENT, assert_fits, entries, resolved};
+use super::server::Server;
+use super::source;
 
 #[test]
 fn the_document_has_the_routes_of_the_manual() {

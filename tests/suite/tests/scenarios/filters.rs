@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use offerwheel::{Config, Event, Framework, Stats, Task, Time};
 
-use crate::world::{NO_OFFERS, World, YEAR, parse};
+use super::world::{NO_OFFERS, World, YEAR, parse};
 
 #[test]
 fn a_revive_ends_the_filter_and_its_timer() {

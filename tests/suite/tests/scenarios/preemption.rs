@@ -7,7 +7,7 @@ use offerwheel::{
     ReclaimReason, Request, Spread, Task, Time,
 };
 
-use crate::world::{NO_OFFERS, UNLIMITED, World, parse};
+use super::world::{NO_OFFERS, UNLIMITED, World, parse};
 
 fn lend(world: &mut World, role: &str, guarantees: &str) {
     let quota = Quota::new().guarantees(parse(guarantees)).lend(true);

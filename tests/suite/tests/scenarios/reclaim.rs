@@ -1,6 +1,6 @@
 use offerwheel::{Advice, Allocator, Capability, ErrorKind, Framework, Quota, Request, Task};
 
-use crate::world::{NO_OFFERS, UNLIMITED, World, parse};
+use super::world::{NO_OFFERS, UNLIMITED, World, parse};
 
 /// An agent whose cpus are all taken by tasks of `b`, keyed 0, 1, ... from the oldest.
 fn taken_by_b(cpus: u64, adjust: impl Fn(u64, Task) -> Task) -> World {

@@ -4,7 +4,7 @@ use offerwheel::{
     Agent, AgentOrder, Config, Constraint, Fairness, Framework, RunningTask, Subscription, Task,
 };
 
-use crate::world::{World, parse};
+use super::world::{World, parse};
 
 fn hdrf(agents: &[&str]) -> World {
     let config = Config::default().fairness(Fairness::Hdrf);

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use serde_json::Value;
 
-use crate::server::Server;
+use super::server::Server;
 
 pub(crate) static DOCUMENT: LazyLock<Value> = LazyLock::new(|| {
     let server = Server::start();

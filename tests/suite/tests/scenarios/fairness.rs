@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use offerwheel::{Accept, Config, Fairness, Resources, Task};
 
-use crate::world::{UNLIMITED, World, YEAR, parse};
+use super::world::{UNLIMITED, World, YEAR, parse};
 
 /// Ghodsi et al., NSDI 2011, section 4.1.
 #[test]

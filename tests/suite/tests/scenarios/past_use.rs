@@ -3,7 +3,7 @@ use std::time::Duration;
 use offerwheel::limits::MAX_PAST_ROLES;
 use offerwheel::{Config, ErrorKind, Stats, Task, Time};
 
-use crate::world::{HOUR, UNLIMITED, World, parse};
+use super::world::{HOUR, UNLIMITED, World, parse};
 
 const WEEK: Duration = Duration::from_secs(7 * 86_400);
 

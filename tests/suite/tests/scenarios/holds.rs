@@ -1,6 +1,6 @@
 use offerwheel::{Config, Request};
 
-use crate::world::{DAY, HOUR, NO_OFFERS, UNLIMITED, World, parse};
+use super::world::{DAY, HOUR, NO_OFFERS, UNLIMITED, World, parse};
 
 /// `b` has filled the agents with 1-gpu tasks, and keeps asking for more. They have run so long that
 /// no new one is expected to end before them.

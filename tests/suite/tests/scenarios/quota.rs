@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use offerwheel::{Agent, Quota, Recovery, Time};
 
-use crate::world::{NO_OFFERS, UNLIMITED, World, parse};
+use super::world::{NO_OFFERS, UNLIMITED, World, parse};
 
 #[test]
 fn one_roles_reservations_do_not_pay_for_anothers_guarantee() {

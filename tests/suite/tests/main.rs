@@ -6,6 +6,7 @@ mod conformance;
 mod gangs;
 mod json;
 mod manual;
+mod openapi;
 mod reclaim_proof;
 mod reclaim_rests;
 mod regressions;
@@ -13,6 +14,7 @@ mod released;
 mod resource_laws;
 mod ring;
 mod saving;
+mod scenarios;
 mod starvation;
 
 use offerwheel_tests::seeded;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use offerwheel::{Agent, AgentId, AgentOrder, Config, Part, Request, Spread, Task};
 
-use crate::world::{DAY, HOUR, NO_OFFERS, UNLIMITED, World, in_every_order, parse};
+use super::world::{DAY, HOUR, NO_OFFERS, UNLIMITED, World, in_every_order, parse};
 
 /// Adds racks `r0`, `r1` and so on, two to a row, with agents such as `r0-0`.
 fn add_racks(world: &mut World, sizes: &[usize], resources: &str) {

@@ -2,7 +2,7 @@
 
 use offerwheel::{Agent, AgentOrder, Config, Reason, Request, Task};
 
-use crate::world::{NO_OFFERS, World, in_every_order, parse};
+use super::world::{NO_OFFERS, World, in_every_order, parse};
 
 fn tainted() -> Agent {
     Agent::new("tainted", parse("gpus:8")).taints(["serving"])

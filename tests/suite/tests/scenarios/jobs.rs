@@ -4,7 +4,7 @@ use offerwheel::{
     Accept, Agent, ErrorKind, Part, Policy, Quota, Reason, Request, RunningTask, Task,
 };
 
-use crate::world::{NO_OFFERS, World, in_every_order, parse};
+use super::world::{NO_OFFERS, World, in_every_order, parse};
 
 #[test]
 fn an_urgent_request_passes_its_own_team_but_no_other() {

@@ -10,8 +10,8 @@ use std::sync::LazyLock;
 use offerwheel::json::Call;
 use serde_json::{Value, json};
 
-use crate::document::{check, component, entries, items, resolved, words};
-use crate::source;
+use super::document::{check, component, entries, items, resolved, words};
+use super::source;
 
 static WORDS: LazyLock<BTreeSet<String>> = LazyLock::new(|| {
     let mut words = source::find(r#""(\w+)""#, "allocator/core/src");

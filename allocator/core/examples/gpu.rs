@@ -3,8 +3,8 @@
 //! Run it with `cargo run -p offerwheel --example gpu`.
 
 use offerwheel::{
-    Accept, Agent, Allocator, Constraint, Event, Framework, Part, Policy, Quota, Reason, Request,
-    Result, Role, RunningTask, Spread, Task, Time,
+    Agent, Allocator, Constraint, Event, Framework, Part, Policy, Quota, Reason, Request, Result,
+    Role, RunningTask, Spread, Task, Time,
 };
 
 const NOW: Time = Time::ZERO;
@@ -103,27 +103,20 @@ fn limit(role: &Role, most: &str) -> Result<Policy> {
 /// Runs a cycle, launches all that it offers or nothing, and says what went where.
 fn launch(allocator: &mut Allocator) -> Result<Vec<String>> {
     allocator.allocate(NOW);
-    let mut accepts = Vec::new();
-    let mut placed = Vec::new();
+    let mut offers = Vec::new();
     while let Some(event) = allocator.poll_event() {
         let Event::Offer(offer) = event else { continue };
-        let node = allocator
-            .agent(offer.agent())
-            .expect("an offer ends with its agent");
-        let mut accept = Accept::new();
-        for fill in offer.fills() {
-            accept = accept.launch_all((0..fill.count()).map(|key| fill.task(key)));
-            let what = fill.part().unwrap_or(fill.request());
-            let place = format!("{what} on {}", node.name());
-            let devices = fill.devices().map(|devices| format!(", with {devices}"));
-            println!("{place}{}", String::from_iter(devices));
-            placed.push(place);
-        }
-        accepts.push((offer.id(), accept));
+        offers.push(offer.id());
     }
-    allocator.accept_all(accepts, NOW)?;
+    let mut placed = Vec::new();
+    for task in allocator.launch(offers, NOW)? {
+        let node = allocator.agent(task.agent()).expect("it has a task");
+        let what = task.part().unwrap_or(task.request());
+        let place = format!("{what} on {}", node.name());
+        println!("{place:20} {}", task.devices());
+        placed.push(place);
+    }
     placed.sort();
-
     Ok(placed)
 }
 

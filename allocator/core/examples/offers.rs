@@ -5,13 +5,13 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
-use offerwheel::{Accept, Agent, Allocator, Config, Event, Framework, Resources, Time};
+use offerwheel::{Accept, Agent, Allocator, Event, Framework, Resources, Time};
 
 const JOB_LENGTH: Duration = Duration::from_secs(60);
 const UNTIL_REVIVED: Duration = Duration::from_secs(365 * 24 * 3600);
 
 fn main() -> offerwheel::Result<()> {
-    let mut allocator = Allocator::new(Config::default());
+    let mut allocator = Allocator::default();
     for name in ["node-1", "node-2"] {
         allocator.add_agent(Agent::new(name, "cpus:4;mem:8192".parse()?))?;
     }

@@ -10,9 +10,7 @@ macro_rules! pages {
 pages! {
     readme: "README.md",
     embedding: "docs/embedding.md",
-    leaks: "docs/leaks.md",
     memory: "docs/memory.md",
     resources: "docs/resources.md",
-    saving: "docs/saving.md",
     service: "docs/service.md",
 }

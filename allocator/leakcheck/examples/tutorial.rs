@@ -2,23 +2,22 @@
 //!
 //! Run it with `cargo run -p offerwheel-leakcheck --example tutorial`.
 
-use std::collections::HashMap;
-use std::time::Duration;
+use std::collections::BTreeMap;
 
 use offerwheel::{
-    Accept, Agent, Allocator, Event, Framework, FrameworkId, Key, Quota, Reason, Request, Result,
-    Role, TaskId, TaskRef, Time,
+    Agent, Allocator, Event, Framework, FrameworkId, Key, Policy, Request, Result, Role, TaskId,
+    Time,
 };
 
 #[derive(Default)]
 struct Scheduler {
     allocator: Allocator,
-    /// The tasks of each job that has started.
-    running: HashMap<Key, Vec<TaskId>>,
+    /// The job of each running task. A real scheduler keeps its process here too.
+    running: BTreeMap<TaskId, Key>,
 }
 
 impl Scheduler {
-    /// A cluster with a node of eight gpus for each of `racks`.
+    /// A cluster with one node of eight gpus for each item of `racks`.
     fn with_nodes(racks: &[&str]) -> Result<Self> {
         let mut scheduler = Self::default();
         for (number, rack) in racks.iter().enumerate() {
@@ -48,24 +47,14 @@ impl Scheduler {
     /// Runs a cycle, and starts all that it places.
     fn tick(&mut self, now: Time) -> Result<()> {
         self.allocator.allocate(now);
-        let (mut accepts, mut jobs) = (Vec::new(), Vec::new());
+        let mut offers = Vec::new();
         while let Some(event) = self.allocator.poll_event() {
             let Event::Offer(offer) = event else { continue };
-            let mut accept = Accept::new();
-            for fill in offer.fills() {
-                for _ in 0..fill.count() {
-                    // A task's key is ours to choose. We use its job's name.
-                    accept = accept.launch(fill.task(fill.request()));
-                    jobs.push(fill.request().clone());
-                }
-            }
-            accepts.push((offer.id(), accept));
+            offers.push(offer.id());
         }
-        // All or nothing, so that half a job never starts. A real scheduler then starts the processes.
-        let launched = self.allocator.accept_all(accepts, now)?;
-        let tasks = launched.iter().flat_map(|of_offer| of_offer.tasks());
-        for (job, &task) in jobs.into_iter().zip(tasks) {
-            self.running.entry(job).or_default().push(task);
+        for task in self.allocator.launch(offers, now)? {
+            // A real scheduler starts a process here, on `task.agent()` with `task.devices()`.
+            self.running.insert(task.id(), task.request().clone());
         }
         Ok(())
     }
@@ -74,89 +63,58 @@ impl Scheduler {
     fn finish(&mut self, team: &str, job: &str) -> Result<()> {
         let (framework, role) = self.team(team)?;
         self.allocator.withdraw(framework, &role, job)?;
-        for task in self.running.remove(&job.into()).unwrap_or_default() {
+        for task in self.tasks_of(job) {
+            self.running.remove(&task);
             self.allocator.release(task)?;
         }
         Ok(())
     }
 
-    /// The node of each of a job's tasks.
-    fn nodes_of(&self, job: &str) -> Vec<&str> {
-        let tasks = self.running.get(&job.into()).into_iter().flatten();
-        let tasks = tasks.filter_map(|&id| self.allocator.task(id));
-        let nodes = tasks.filter_map(|task| self.allocator.agent(task.agent()));
-        let mut names = Vec::from_iter(nodes.map(|node| node.name()));
-        names.sort_unstable();
-        names
+    fn tasks_of(&self, job: &str) -> Vec<TaskId> {
+        let tasks = self.running.iter().filter(|(_, of)| **of == job.into());
+        tasks.map(|(&task, _)| task).collect()
+    }
+
+    /// The node and the gpus of each of a job's tasks.
+    fn places_of(&self, job: &str) -> Vec<String> {
+        let place = |id| {
+            let task = self.allocator.task(id)?;
+            let node = self.allocator.agent(task.agent())?;
+            Some(format!("{} {}", node.name(), task.devices()))
+        };
+        self.tasks_of(job).into_iter().filter_map(place).collect()
     }
 }
 
-fn first_placement() -> Result<()> {
+fn fractions() -> Result<()> {
     let mut scheduler = Scheduler::with_nodes(&["a"])?;
-    scheduler.submit("vision", Request::new("eval", "gpus:3".parse()?, 3))?;
+    scheduler.submit("speech", Request::new("chat", "gpus:0.5".parse()?, 2))?;
+    scheduler.submit("speech", Request::new("eval", "gpus:4".parse()?, 2))?;
     scheduler.tick(Time::ZERO)?;
-    // Two tasks fit. The third stays wanted.
-    assert_eq!(scheduler.nodes_of("eval"), ["a-0", "a-0"]);
-    scheduler.finish("vision", "eval")
-}
-
-fn teams() -> Result<()> {
-    let mut scheduler = Scheduler::with_nodes(&["a", "a"])?;
-    scheduler.allocator.set_weight(&"vision".parse()?, 3.0)?;
-    scheduler.submit("vision", Request::new("sweep", "gpus:1".parse()?, 100))?;
-    scheduler.submit("speech", Request::new("decode", "gpus:1".parse()?, 100))?;
-    scheduler.tick(Time::ZERO)?;
-    assert_eq!(scheduler.nodes_of("sweep").len(), 12);
-    assert_eq!(scheduler.nodes_of("decode").len(), 4);
+    assert_eq!(scheduler.places_of("chat"), ["a-0 gpus:{0}"; 2]);
+    // Only one of these fits. The other starts when there is room.
+    assert_eq!(scheduler.places_of("eval"), ["a-0 gpus:{1,2,3,4}"]);
     Ok(())
 }
 
 fn training(job: &str, nodes: u64) -> Result<Request> {
-    Ok(Request::new(job, "gpus:8".parse()?, nodes).gang(true))
+    let workers = Request::new(job, "gpus:8".parse()?, nodes);
+    Ok(workers.gang(true).within("rack"))
 }
 
 fn racks() -> Result<()> {
     let mut scheduler = Scheduler::with_nodes(&["a", "b", "b"])?;
-    scheduler.submit("vision", training("routine", 2)?.within("rack"))?;
-    scheduler.submit("vision", training("urgent", 2)?.within("rack").priority(9))?;
+    scheduler.submit("vision", training("routine", 2)?)?;
+    scheduler.submit("vision", training("urgent", 2)?.priority(9))?;
     scheduler.tick(Time::ZERO)?;
-    assert_eq!(scheduler.nodes_of("urgent"), ["b-1", "b-2"]);
-    assert!(scheduler.nodes_of("routine").is_empty());
-    Ok(())
-}
-
-fn backfill() -> Result<()> {
-    const HOUR: Duration = Duration::from_secs(3600);
-    let mut scheduler = Scheduler::with_nodes(&["a", "a"])?;
-    scheduler.submit("speech", training("first", 1)?.duration(2 * HOUR))?;
-    scheduler.tick(Time::ZERO)?;
-
-    scheduler.submit("vision", training("large", 2)?.duration(HOUR).hold(true))?;
-    scheduler.submit("speech", training("long", 1)?.duration(5 * HOUR))?;
-    scheduler.submit("speech", training("short", 1)?.duration(HOUR))?;
-    scheduler.tick(Time::ZERO)?;
-    // Only the job that will be out of the way in time has started.
-    assert_eq!(scheduler.nodes_of("short").len(), 1);
-    assert!(scheduler.nodes_of("long").is_empty());
-
-    let (vision, role) = scheduler.team("vision")?;
-    let allocator = &scheduler.allocator;
-    let why = allocator.explain_request(vision, &role, "large", Time::ZERO)?;
-    assert_eq!(why.reason(), Reason::NothingFree);
-    assert_eq!(why.expected_start(), Some(Time::ZERO + 2 * HOUR));
-
-    // Tell the time before a release, so that the run is measured right.
-    scheduler.allocator.advance(Time::ZERO + HOUR);
-    scheduler.finish("speech", "short")?;
-    scheduler.allocator.advance(Time::ZERO + 2 * HOUR);
-    scheduler.finish("speech", "first")?;
-    scheduler.tick(Time::ZERO + 2 * HOUR)?;
-    assert_eq!(scheduler.nodes_of("large"), ["a-0", "a-1"]);
+    let places = scheduler.places_of("urgent");
+    assert!(places[0].starts_with("b-") && places[1].starts_with("b-"));
+    assert!(scheduler.tasks_of("routine").is_empty());
     Ok(())
 }
 
 impl Scheduler {
-    /// Stops what `reclaim` advises, and returns the jobs that have lost a task.
+    /// Stops the tasks that `reclaim` names, and returns the job of each.
     fn preempt(&mut self, now: Time) -> Result<Vec<Key>> {
         let mut stopped = Vec::new();
         for advice in self.allocator.reclaim(now) {
@@ -164,53 +122,40 @@ impl Scheduler {
             for victim in advice.victims() {
                 // A real scheduler signals the task here, and releases it once it has exited.
                 self.allocator.release(victim.id())?;
-                self.forget(victim);
-                stopped.push(victim.key().clone());
+                stopped.extend(self.running.remove(&victim.id()));
             }
         }
         Ok(stopped)
-    }
-
-    fn forget(&mut self, task: &TaskRef) {
-        if let Some(tasks) = self.running.get_mut(task.key()) {
-            tasks.retain(|&id| id != task.id());
-            if tasks.is_empty() {
-                self.running.remove(task.key());
-            }
-        }
     }
 }
 
 fn preemption() -> Result<()> {
     let mut scheduler = Scheduler::with_nodes(&["a", "a"])?;
-    let lent = Quota::new().guarantees("gpus:8".parse()?).lend(true);
-    scheduler.allocator.set_quota(&"vision".parse()?, lent)?;
-    scheduler.submit("speech", training("vital", 1)?.priority(1))?;
-    scheduler.submit("speech", training("spare", 1)?)?;
+    let policy = Policy::new().tier("prod".parse()?, 1);
+    scheduler.allocator.set_policy(policy)?;
+    scheduler.submit("vision", training("sweep", 2)?)?;
     scheduler.tick(Time::ZERO)?;
 
-    scheduler.submit("vision", training("ours", 1)?)?;
+    scheduler.submit("prod", training("serve", 1)?)?;
     scheduler.tick(Time::ZERO)?;
-    assert_eq!(scheduler.preempt(Time::ZERO)?, ["spare".into()]);
+    // A gang is preempted whole. Submit it again once its last task is released.
+    assert_eq!(scheduler.preempt(Time::ZERO)?, vec!["sweep".into(); 2]);
+    scheduler.submit("vision", training("sweep", 2)?)?;
+    scheduler.tick(Time::ZERO)?;
+    assert_eq!(scheduler.tasks_of("serve").len(), 1);
 
-    // The allocator has forgotten the victim, so ask again if it is to run later.
-    scheduler.submit("speech", training("spare", 1)?)?;
+    scheduler.finish("prod", "serve")?;
     scheduler.tick(Time::ZERO)?;
-    assert_eq!(scheduler.nodes_of("ours").len(), 1);
-    assert!(scheduler.nodes_of("spare").is_empty());
+    assert_eq!(scheduler.tasks_of("sweep").len(), 2);
     Ok(())
 }
 
-impl Scheduler {
-    fn restore(saved: &[u8]) -> Result<Self> {
-        let allocator = Allocator::restore(saved)?;
-        let mut running = HashMap::<_, Vec<_>>::new();
-        for task in allocator.tasks() {
-            let job = task.key().clone();
-            running.entry(job).or_default().push(task.id());
-        }
-        Ok(Self { allocator, running })
-    }
+fn restore(saved: &[u8]) -> Result<Scheduler> {
+    let allocator = Allocator::restore(saved)?;
+    let running = allocator.tasks();
+    let running = running.filter_map(|task| Some((task.id(), task.request()?.clone())));
+    let running = running.collect();
+    Ok(Scheduler { allocator, running })
 }
 
 fn restart() -> Result<()> {
@@ -218,12 +163,11 @@ fn restart() -> Result<()> {
     scheduler.submit("vision", training("runs", 1)?)?;
     scheduler.submit("vision", training("waits", 1)?)?;
     scheduler.tick(Time::ZERO)?;
-    let saved = scheduler.allocator.save();
 
-    let mut scheduler = Scheduler::restore(&saved)?;
+    let mut scheduler = restore(&scheduler.allocator.save())?;
     scheduler.finish("vision", "runs")?;
     scheduler.tick(Time::from_secs(60))?;
-    assert_eq!(scheduler.nodes_of("waits"), ["a-0"]);
+    assert_eq!(scheduler.tasks_of("waits").len(), 1);
     Ok(())
 }
 
@@ -263,17 +207,17 @@ impl offerwheel_leakcheck::Scheduler for Scheduler {
             }
             _ => {}
         }
-        // Leave this line out, and the check fails.
-        lost.iter().for_each(|task| self.forget(task));
+        // Leave this loop out, and the check fails.
+        for task in lost {
+            self.running.remove(&task.id());
+        }
         Ok(())
     }
 }
 
 fn main() -> Result<()> {
-    first_placement()?;
-    teams()?;
+    fractions()?;
     racks()?;
-    backfill()?;
     preemption()?;
     restart()?;
     assert_no_leaks(Scheduler::default);

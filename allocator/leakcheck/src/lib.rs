@@ -37,7 +37,7 @@
 //! assert_no_leaks(Inventory::default);
 //! ```
 //!
-//! `docs/leaks.md` in the repository shows a leak being found.
+//! `docs/embedding.md` in the repository shows a leak being found.
 
 #![forbid(unsafe_code)]
 

@@ -1,4 +1,4 @@
-"""The samples in docs/python.md, run as they are printed."""
+"""The samples in docs/python.md and in the package's README, run as they are printed."""
 
 import re
 import subprocess
@@ -12,7 +12,7 @@ from background import in_background
 from group import PATIENCE, ROOT, TOKENS, eventually
 
 PAGE = (ROOT / "docs/python.md").read_text()
-SCHEDULER, STORY, CONNECT, OWN_CLOCK = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
+SCHEDULER, STORY, RESTART, CONNECT = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
 [PRINTED] = re.findall(r"```text\n(.*?)```", PAGE, re.DOTALL)
 
 
@@ -36,11 +36,38 @@ def test_the_story_is_the_same_on_a_group(group):
     assert (group.folder / "token").read_text() == TOKENS["members"]
     assert STORY.count("cluster = Allocator()\n") == 1
     assert run(group.folder, STORY.replace("cluster = Allocator()\n", connect)) == PRINTED
-    assert group.client().stats().agents == 2
+    assert group.client().stats().agents == 3
 
 
-def test_the_sample_with_its_own_clock_runs(tmp_path):
-    run(tmp_path, OWN_CLOCK)
+def test_the_sample_of_a_restart_runs(tmp_path):
+    run(tmp_path, RESTART)
+
+
+def test_the_readme_launches_its_tasks(tmp_path):
+    readme = (ROOT / "allocator/python/README.md").read_text()
+    [sample] = re.findall(r"```python\n(.*?)```", readme, re.DOTALL)
+    assert run(tmp_path, sample).count("node-1") == 4
+
+
+def test_the_scheduler_goes_on_after_a_restart_in_the_middle_of_a_preemption():
+    sample = {"print": lambda _: None}
+    exec(SCHEDULER, sample)  # noqa: S102
+    cluster = offerwheel.Allocator()
+    cluster.add_agent("a1", "gpus:2", attributes="rack:a")
+    cluster.set_policy({"prod": {"tier": 1}})
+    cluster.add_framework("trainer", ["research", "prod"], on_request=True)
+    sample["submit"](cluster, "sweep", "research", "gpus:1", 2)
+    cluster.launch([offer.offer for offer in cluster.allocate().offers])
+    sample["submit"](cluster, "chat", "prod", "gpus:0.5", 1)
+    assert cluster.reclaim(commit=True)
+    assert cluster.allocate().task_events
+
+    cluster = offerwheel.Allocator.restore(cluster.save())
+    scheduler = in_background(sample["schedule"], cluster)
+    eventually(lambda: [task.request for task in cluster.list("tasks")] == ["chat"])
+    assert [request.request for request in cluster.list("requests")] == ["sweep"]
+    cluster.remove_framework("trainer")
+    scheduler.result(PATIENCE)
 
 
 def test_the_scheduler_has_the_right_types(tmp_path):
@@ -72,14 +99,14 @@ def test_the_scheduler_preempts_a_gang_and_starts_it_again(where, request):
 
     for node in "ab":
         gpus = [{"id": f"GPU-{node}{index}"} for index in range(4)]
-        cluster.add_agent(node, {"gpus": 4}, devices={"gpus": gpus})
+        cluster.add_agent(node, {"gpus": 4}, attributes="rack:r1", devices={"gpus": gpus})
     cluster.set_quota("prod", guarantees={"gpus": 8}, lend=True)
     cluster.add_framework("trainer", ["research", "prod"], on_request=True)
     scheduler = in_background(sample["schedule"], cluster)
 
-    sample["submit"](cluster, "sweep", "research", 2)
+    sample["submit"](cluster, "sweep", "research", "gpus:4", 2)
     await_lines(2)
-    sample["submit"](cluster, "serve", "prod", 2)
+    sample["submit"](cluster, "serve", "prod", "gpus:4", 2)
     fail_over()
     await_lines(6)
     fail_over()

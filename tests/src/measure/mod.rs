@@ -1,4 +1,4 @@
-//! The measure of the proof in `docs/reclaim-proof.md`, worked out from plain data.
+//! The measure of the proof in the core's `advice/reclaim/proof.md`, worked out from plain data.
 
 mod scales;
 

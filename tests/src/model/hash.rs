@@ -1,4 +1,4 @@
-//! The function `H` of the rules, which places agents and passes on the ring.
+//! The hash that places agents and passes on the ring.
 
 /// `H(seed, name)`: where an agent lies.
 pub fn agent_position(seed: u64, name: &str) -> u64 {

@@ -1,31 +1,18 @@
-//! The `shuffled` order follows the function `H` and the test vectors in the manual.
+//! The `shuffled` order goes round a ring, which is the same on every machine.
 
 use offerwheel::{Agent, Allocator, Config, Framework, Quota, Result, Time};
 use offerwheel_tests::{agent_position, pass_start};
 
-const RULES: &str = include_str!("../../../docs/rules.md");
-
 #[test]
-fn the_manual_lists_the_values_of_h() {
-    let names = [
-        (0, "a"),
-        (0, "node-001"),
-        (0, "rack-7.node-12"),
-        (42, "a"),
-        (42, "nœud"),
-    ];
-    let positions =
-        names.map(|(seed, name)| (format!("{seed}, {name:?}"), agent_position(seed, name)));
-    let starts = [(0, 1, 1), (0, 1, 2), (42, 1000, 2)].map(|(seed, cycle, pass)| {
-        (
-            format!("{seed}, {cycle}, {pass}"),
-            pass_start(seed, cycle, pass),
-        )
-    });
-    for (arguments, value) in positions.into_iter().chain(starts) {
-        let row = format!("| `H({arguments})` | `{value:#018x}` |");
-        assert!(RULES.contains(&row), "the manual lacks {row}");
-    }
+fn places_on_the_ring_have_their_known_values() {
+    assert_eq!(agent_position(0, "a"), 0x90ee_7ac5_8147_6b17);
+    assert_eq!(agent_position(0, "node-001"), 0x82c4_7c91_f4f9_1cf7);
+    assert_eq!(agent_position(0, "rack-7.node-12"), 0x26e1_d0f0_f163_7d22);
+    assert_eq!(agent_position(42, "a"), 0x54f0_26f5_6eb1_5fa7);
+    assert_eq!(agent_position(42, "nœud"), 0xd9d0_d949_4d4a_7145);
+    assert_eq!(pass_start(0, 1, 1), 0x4653_9195_8fc6_1f13);
+    assert_eq!(pass_start(0, 1, 2), 0x5def_8c1f_8a9e_3322);
+    assert_eq!(pass_start(42, 1000, 2), 0x8879_8eb7_8823_6929);
 }
 
 #[test]

@@ -9,7 +9,7 @@ impl Allocator {
     /// The whole state as bytes, which this release and every later one can [`restore`](Self::restore).
     ///
     /// Allocators that took the same calls save the same bytes, whether or not they were restored on
-    /// the way. It takes a step for each agent, task, offer and filter. `docs/saving.md` in the
+    /// the way. It takes a step for each agent, task, offer and filter. `docs/embedding.md` in the
     /// repository specifies the format.
     ///
     /// ```

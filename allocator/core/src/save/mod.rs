@@ -1,4 +1,4 @@
-//! The facts as bytes, and back. `docs/saving.md` specifies the format.
+//! The facts as bytes, and back. `docs/embedding.md` specifies the format.
 //!
 //! [`record`] is that format, as types which nothing else uses, so that the tables in memory can
 //! change freely. [`write`] fills those in, [`read`] checks them, and [`envelope`] wraps their bytes.

@@ -1,4 +1,4 @@
-//! The proof in `docs/reclaim-proof.md`, step by step: its measure rises until there is no more advice.
+//! The proof in the core's `advice/reclaim/proof.md`, step by step: its measure rises until there is no more advice.
 
 mod cluster;
 mod restraint;

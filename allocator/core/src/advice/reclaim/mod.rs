@@ -1,8 +1,9 @@
 //! Which tasks to end so that requests can be met, as `docs/reclaim.md` has it.
 //!
 //! [`rights`] says what a request may take, going by [`cover`] and [`levels`]. Those three carry the
-//! proof that advice comes to rest. The other modules only choose among what is permitted:
-//! [`clearing`] on one agent, [`search`] among agents, and [`step`] for a whole batch.
+//! proof that advice comes to rest, which is in `proof.md` beside this file. The other modules only
+//! choose among what is permitted: [`clearing`] on one agent, [`search`] among agents, and
+//! [`step`] for a whole batch.
 
 mod clearing;
 mod cover;

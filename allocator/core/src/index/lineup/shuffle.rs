@@ -1,4 +1,4 @@
-//! The hash behind the shuffled agent order. Recorded calls depend on it, so it can never change.
+//! The hash behind the shuffled agent order. It gives the same ring on every machine.
 
 /// Where the agent `name` lies on the ring.
 pub(super) fn ring_position(seed: u64, name: &str) -> u64 {

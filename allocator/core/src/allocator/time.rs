@@ -6,8 +6,8 @@ use crate::value::{Quantities, Result, Role, TaskId, Time};
 
 /// # Durations and past use
 impl Allocator {
-    /// Changes how long a task is expected to run, counted from its start. `None` expects it never
-    /// to end. See [`Request::duration`](crate::Request::duration).
+    /// Changes how long a task is expected to run, counted from its start. With `None`, that is
+    /// guessed. See [`Request::duration`](crate::Request::duration).
     ///
     /// # Errors
     /// If the task has ended, or the duration is above [`MAX_DURATION`](crate::limits::MAX_DURATION).

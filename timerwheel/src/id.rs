@@ -12,8 +12,8 @@ use core::num::NonZeroU64;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(Rust, packed(4))]
 pub struct TimerId {
-    /// Drawn from one counter for the whole wheel. A generation kept in the slot would be lost
-    /// with its page, and 32 bits would wrap within hours.
+    /// Stamps come from one counter for the whole wheel. A generation kept in the slot would be
+    /// lost with its page, and 32 bits would wrap within hours.
     pub(crate) stamp: NonZeroU64,
     pub(crate) key: u32,
 }

@@ -13,7 +13,7 @@ use crate::page;
 const PAGE_LEN: usize = 256;
 /// The last page is left out, so that `u32::MAX` is never a key.
 const MAX_PAGES: usize = u32::MAX as usize / PAGE_LEN;
-/// What a page or the directory starts with, and what is not worth freeing.
+/// The capacity that a page or the directory starts with. Less than this is not worth freeing.
 const MIN_CAPACITY: usize = 4;
 
 /// Stores values under small integer keys, and gives memory back as they leave.

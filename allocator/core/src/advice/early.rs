@@ -6,7 +6,7 @@ use crate::cycle::Cycle;
 use crate::placement::Delay;
 use crate::spec::RequestIx;
 
-/// For a request that wants tasks, and is not due.
+/// Explains a request that wants tasks, but whose `not_before` has not come.
 pub(super) fn finding_of_early(mut ahead: Lookahead<'_>, request: RequestIx) -> Finding {
     let cluster = ahead.cluster();
     let spec = &cluster.state.requests[request].spec;
@@ -30,7 +30,7 @@ pub(super) fn finding_of_early(mut ahead: Lookahead<'_>, request: RequestIx) -> 
         let causes = family
             .iter()
             .map(|&it| cause_of_delay(&mut cycle, it, is_window));
-        // Of alternatives, it tells of the one that gets furthest.
+        // Among alternatives, the one that passes most checks gives the cause.
         finding.cause = causes
             .max_by_key(|cause| (cause.is_none(), *cause))
             .flatten();
@@ -38,7 +38,8 @@ pub(super) fn finding_of_early(mut ahead: Lookahead<'_>, request: RequestIx) -> 
     finding
 }
 
-/// A request that books nothing is promised nothing, so only what will never pass counts for it.
+/// Why an early request will not start when it is due. One that books no window is promised
+/// nothing, so for it only a permanent obstacle counts.
 fn cause_of_delay(cycle: &mut Cycle<'_>, request: RequestIx, is_window: bool) -> Option<Reason> {
     if !cycle.fits_idle_cluster(request) {
         return Some(Reason::NeverFits);

@@ -119,7 +119,8 @@ fn findings_of_cycle(mut cycle: Cycle<'_>, member: MemberIx, agents: &[AgentIx])
         role: Some(cluster.state.frameworks[other].role.clone()),
         ..reason.into()
     };
-    // Later entries win: its own offer over a new hold, and that over another's offer.
+    // Later entries replace earlier ones: the member's own offer beats a new hold, which beats
+    // another's offer.
     let mut outcomes = SlotMap::default();
     outcomes.extend(
         cycle

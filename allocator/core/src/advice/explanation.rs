@@ -19,7 +19,8 @@ macro_rules! reasons {
         }
 
         impl Reason {
-            /// Its place among the checks. Its number stays as it was released, so cannot serve.
+            /// Its position in the order of the checks. The discriminant is fixed since its
+            /// release, so it cannot serve.
             fn place(self) -> usize {
                 enum Ordinal { $($reason,)+ }
                 match self {
@@ -117,7 +118,8 @@ pub(super) struct Finding {
     pub(super) role: Option<Role>,
     pub(super) shortfall: Option<(Name, Amount)>,
     pub(super) until: Option<Time>,
-    /// For a request that never fits, what rules most agents out. For one that is early, what makes it late.
+    /// For a request that never fits, this is what rules most agents out. For an early one, it is
+    /// what makes it late.
     pub(super) cause: Option<Reason>,
     /// For a request, when it is expected to start.
     pub(super) start: Option<Box<Start>>,

@@ -1,4 +1,4 @@
-//! The next cycle, run to the side of the real cluster.
+//! The next cycle, run on a copy so that the real cluster does not change.
 
 use std::borrow::Cow;
 
@@ -55,9 +55,9 @@ impl<'a> Lookahead<'a> {
         (&self.state, &mut self.index)
     }
 
-    /// Goes on until the ending tasks are gone and every request that can be met has been. Returns
-    /// the requests whose placed tasks that has changed; or `None` if tasks on tainted agents have met
-    /// a guarantee, which would still count as unmet when pinned holds are served.
+    /// Supposes that the ending tasks are gone, and serves every request that then fits. Returns
+    /// the requests whose placed tasks have changed. Returns `None` if tasks on tainted agents have
+    /// met a guarantee, as that would still count as unmet when pinned holds are served.
     pub(super) fn settle(&mut self, cluster: &Cluster, now: Time) -> Option<SlotSet<RequestIx>> {
         let state = &*self.state;
         let index = &mut self.index;
@@ -84,7 +84,7 @@ impl<'a> Lookahead<'a> {
                 changed.extend(request.into_iter().flat_map(|it| state.requests.family(it)));
             }
         }
-        // No task should end for want of what is merely on offer to someone who may decline it.
+        // Plain offers are supposed returned: no task should end for what someone may yet decline.
         let mut is_at_rest = is_at_rest(cluster, now) && !state.tasks.any_ending();
         for (_, offer) in state
             .offers

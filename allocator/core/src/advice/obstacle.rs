@@ -17,15 +17,16 @@ pub(super) struct Inquiry<'a> {
     pub(super) member: MemberIx,
     keeping: &'a Keeping,
     kept_on: SlotMap<AgentIx, Vec<&'a Kept>>,
-    /// The requests that want tasks, in the order of their turns, but for those that an older one answers for.
+    /// The requests that want tasks, in the order of their turns. One request stands for its whole
+    /// class.
     requests: Vec<Probe<'a>>,
 }
 
-/// One demand of a request, with what is so on every agent.
+/// One demand of a request, with the findings that do not depend on the agent.
 struct Probe<'a> {
     request: RequestIx,
     demand: &'a Demand,
-    /// What quota has against it.
+    /// Why quota denies it, if it does.
     quota: Option<Finding>,
     gang: GangFit,
 }
@@ -34,7 +35,7 @@ struct Probe<'a> {
 #[derive(Clone, Copy, PartialEq)]
 enum GangFit {
     Enough,
-    /// Enough only with agents that the subscription has filtered.
+    /// There are enough places only if the agents that the subscription has filtered are counted.
     Filtered,
     TooFew,
 }
@@ -42,7 +43,7 @@ enum GangFit {
 type Passed = Result<(), Finding>;
 
 impl<'a> Inquiry<'a> {
-    /// For questions about one request.
+    /// An inquiry for questions about one request.
     pub(super) fn new(cluster: ClusterRef<'a>, keeping: &'a Keeping, member: MemberIx) -> Self {
         let mut kept_on = SlotMap::<_, Vec<_>>::default();
         keeping
@@ -58,7 +59,7 @@ impl<'a> Inquiry<'a> {
         }
     }
 
-    /// For questions about agents.
+    /// An inquiry for questions about agents, which involve all the subscription's requests.
     pub(super) fn of_all_requests(
         cluster: ClusterRef<'a>,
         keeping: &'a Keeping,
@@ -105,7 +106,8 @@ impl<'a> Inquiry<'a> {
         }
     }
 
-    /// With several requests, that of the one which gets furthest. `None` if there is no obstacle.
+    /// Why the subscription gets nothing from `agent`, or `None` if nothing is in the way. Among
+    /// several requests, the one that passes most checks gives the answer.
     pub(super) fn obstacle(&self, agent: AgentIx) -> Option<Finding> {
         let finding = self.first_obstacle(agent)?;
         Some(self.blame_offers(finding, agent))
@@ -201,7 +203,8 @@ impl<'a> Inquiry<'a> {
         Err(self.filtered(agent, largest))
     }
 
-    /// `closed` says why nothing on the agent is usable, if that is so.
+    /// Why this demand gets nothing from `agent`. `closed` says why nothing there is usable, if
+    /// that is so.
     fn reason(
         &self,
         probe: &Probe<'_>,
@@ -269,7 +272,8 @@ impl<'a> Inquiry<'a> {
         finding.unwrap_or_else(|| reason.into())
     }
 
-    /// Why quota denies the request's batch, but for what is kept for it. A limit comes first.
+    /// Why quota denies the request's batch, apart from what its own hold keeps. A limit is named
+    /// before any other cause.
     pub(super) fn quota_against(&self, request: RequestIx) -> Option<Finding> {
         let needed =
             |bound: &Bound<'_>| bound.firm_in_all(self.cluster.index.batch(request).amounts());
@@ -285,7 +289,7 @@ impl<'a> Inquiry<'a> {
         self.allowance_for(request).covers_all(tasks, Pass::First) && self.loan(request).is_none()
     }
 
-    /// What the request's own hold keeps of quota is not in its way.
+    /// What quota allows the request. What its own hold keeps does not count against it.
     fn allowance_for(&self, request: RequestIx) -> Allowance<'a> {
         let index = self.cluster.index;
         match self.keeping.holders.contains(&request) {
@@ -314,7 +318,7 @@ impl<'a> Inquiry<'a> {
         })
     }
 
-    /// Says why, if nothing of `free` is usable.
+    /// Fails with the reason if the subscription can use nothing of `free`.
     fn check_open(&self, free: &Resources) -> Passed {
         let role = &self.cluster.state.frameworks[self.member].role;
         match free.iter().next() {
@@ -424,7 +428,7 @@ impl<'a> Inquiry<'a> {
         self.kept_on.get(&agent).into_iter().flatten().copied()
     }
 
-    /// What is free on `agent`, with what is kept there for the requests that `counts`.
+    /// What is free on `agent`, plus what is kept there for the requests that `counts` accepts.
     pub(super) fn free_with_kept(
         &self,
         agent: AgentIx,
@@ -437,7 +441,7 @@ impl<'a> Inquiry<'a> {
         free
     }
 
-    /// What its own hold keeps is as good as free to a request.
+    /// What is free on `agent` for this request, which includes what its own hold keeps.
     pub(super) fn free_for(&self, request: RequestIx, agent: AgentIx) -> Cow<'a, Lot> {
         self.free_with_kept(agent, |holder| holder == request)
     }

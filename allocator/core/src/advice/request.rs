@@ -48,7 +48,8 @@ fn waiting(cluster: ClusterRef<'_>, member: MemberIx, key: &Key) -> Result<Reque
     (family.find(|&it| cluster.index.queues.is_queued(it))).ok_or(Reason::Eligible)
 }
 
-/// With alternatives, it tells of the first that could ever fit.
+/// Runs the cycle, and explains what became of the request. Among alternatives, it explains the
+/// first that could ever fit.
 fn finding_of_cycle(mut cycle: Cycle<'_>, member: MemberIx, request: RequestIx) -> Finding {
     let family = cycle.cluster().state.requests.family(request);
     let is_served = |cycle: &Cycle<'_>| {

@@ -159,7 +159,7 @@ pub(super) fn sentence(
     }
 }
 
-/// A role that waits and outranks the member by its tier, if the order has a say in `reason`.
+/// The name of a waiting role whose tier outranks the member, if the fair order bears on `reason`.
 fn higher_tier(cluster: ClusterRef<'_>, member: MemberIx, reason: Reason) -> Option<&str> {
     let tree = &cluster.index.tree;
     let node = cluster.index.members[member].node;

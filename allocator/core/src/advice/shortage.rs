@@ -38,7 +38,8 @@ impl Inquiry<'_> {
         }
     }
 
-    /// If too little is free on `agent`, adds who else has had an offer of it for longest.
+    /// If too little is free on `agent`, this names the other framework that has had an offer there
+    /// for longest.
     pub(super) fn blame_offers(&self, finding: Finding, agent: AgentIx) -> Finding {
         if !matches!(finding.reason, Reason::NothingFree | Reason::TooSmall) {
             return finding;
@@ -65,8 +66,8 @@ impl Inquiry<'_> {
         oldest.map(|offer| offer.member)
     }
 
-    /// The subscription with the oldest offer in the request's way, if it would fit with all those back
-    /// that `may_return`.
+    /// The subscription with the oldest offer in the request's way. Returns `None` unless the
+    /// request would fit once the offers that `may_return` accepts are back.
     fn slowest_to_answer(
         &self,
         request: RequestIx,
@@ -94,8 +95,8 @@ impl Inquiry<'_> {
         layout.fits(with_offers).then_some(oldest)
     }
 
-    /// The resource that alone leaves the batch most tasks short of places, if any does, and how much
-    /// more of it those places need.
+    /// The resource whose shortage alone costs the batch most places, and how much more of it is
+    /// needed.
     pub(super) fn scarcest<'r>(
         &self,
         request: RequestIx,
@@ -140,8 +141,8 @@ impl Inquiry<'_> {
     }
 }
 
-/// The least to add to agents with these `amounts`, so that they have `each` for `count` tasks.
-/// `None` if they have it already, or if there is no agent to add to.
+/// The least that must be added to agents with these `amounts` for `count` tasks of `each` to fit.
+/// Returns `None` if they fit already, or if there is no agent.
 fn missing(amounts: impl Iterator<Item = u64>, each: u64, count: u64) -> Option<u64> {
     let mut lacking = count;
     let mut leftovers = Vec::new();

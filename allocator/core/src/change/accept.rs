@@ -33,14 +33,16 @@ struct Checked {
 #[derive(Default)]
 struct Earlier {
     totals: BTreeMap<AgentIx, Resources>,
-    /// By how much they raise what roles consume, or lower it.
+    /// How much they raise or lower what each role consumes.
     raised: BTreeMap<(RoleIx, Column), i128>,
-    /// What they add that cannot be preempted: for whom, how much, and how much of the capacity.
+    /// The tasks that they add which cannot be preempted: the role, the firm amounts, and the part
+    /// of those on untainted agents.
     lasting: Vec<(RoleIx, Amounts, Amounts)>,
 }
 
 impl Cluster {
-    /// An error names its place in the caller's `list`.
+    /// Accepts all offers or none. An error names the position of its accept in the caller's
+    /// `list`.
     pub(crate) fn accept_all(
         &mut self,
         accepts: Vec<(OfferId, Accept)>,
@@ -57,7 +59,7 @@ impl Cluster {
             }
             let offer = &self.state.offers[offer];
             self.check_accept(offer, accept, &mut earlier)?;
-            // What it leaves of its offer makes room for the operations of a later one.
+            // What this accept leaves of its offer frees quota for the operations of a later one.
             if accept.operations.is_empty() {
                 self.check_limits(offer, &offer.resources, &accept.tasks, &mut earlier)?;
             }
@@ -143,7 +145,8 @@ impl Cluster {
         } else {
             for id in launched.tasks() {
                 let task = &self.state.tasks[id.0.slot];
-                // A shared volume stayed in the rest for the next task, but it is not refused.
+                // A shared volume was left in `rest` for further tasks. It is in use, so it must
+                // not be filtered.
                 rest.subtract(&task.resources.filtered(Resource::is_shared));
                 self.index.apply(&self.state, Change::Charged(task.into()));
             }
@@ -399,7 +402,8 @@ fn is_reserved_within(item: &Resource, role: &Role) -> bool {
     item.owner().is_some_and(|owner| role.contains(owner))
 }
 
-/// Which of an offer's fills `task` answers, after each has had so many `answers`. A plain offer has none.
+/// Finds which of an offer's fills `task` answers, or `None` for a plain offer. `answers` counts
+/// the tasks that each fill has had so far.
 #[inline]
 fn answered_fill(task: &Task, fills: &[Fill], answers: &[u64]) -> Result<Option<usize>> {
     let is_named = |&at: &usize| {

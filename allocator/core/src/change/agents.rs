@@ -143,7 +143,8 @@ impl Cluster {
 
     /// Gives `agent` a total that the catalog has checked. Each reserved item keeps its role.
     pub(super) fn set_total(&mut self, agent: AgentIx, total: Resources) {
-        // The new comes before the old goes, so that roles in both keep their places.
+        // The new roles are retained before the old are released, so that a role in both keeps its
+        // slot.
         for owner in total.iter().filter_map(Resource::owner) {
             self.retain_role(owner);
         }
@@ -167,7 +168,8 @@ impl Cluster {
         }
     }
 
-    /// If it is overcommitted, returns a total that its tasks fit.
+    /// Checks an agent that is to be added. If it is overcommitted, this returns a larger total
+    /// that its tasks fit.
     fn check_new_agent(&self, agent: &Agent) -> Result<Option<Resources>> {
         agent.taints.check("taint")?;
         check_name(&agent.name, "agent's name")?;
@@ -205,7 +207,7 @@ impl Cluster {
         Ok(enlarged)
     }
 
-    /// The agent's total, with as much more as its tasks need of what is not reserved.
+    /// The agent's total, with its unreserved resources raised to cover its tasks.
     fn enlarge(&self, agent: &Agent) -> Result<Resources> {
         // A mount disk has one size, so the first task to use it decides that.
         let is_mounted = |item: &Resource, used: &Resources| {

@@ -7,7 +7,7 @@ use crate::spec::{Advice, EndReason, Placement, RequestIx, TaskRef};
 use crate::state::{Hold, OfferRecord};
 use crate::value::{Error, ErrorKind, Result, TaskIx, Time, quoted};
 
-/// What a piece of advice names, all of it still as the advice found it.
+/// A piece of advice whose request, agents and victims have all been found unchanged.
 struct CheckedAdvice {
     request: RequestIx,
     places: Vec<Place>,
@@ -47,7 +47,7 @@ impl Cluster {
         for &(task, reason) in &victims {
             self.set_ending(task, Some(reason));
         }
-        // The advice counts on what plain offers have of these agents.
+        // The advice counts on the resources that plain offers hold on these agents.
         for place in &places {
             let offers = self.state.offers.on_agent(place.agent);
             let plain = offers.filter(|&offer| self.state.offers[offer].details.fills().is_empty());
@@ -58,7 +58,7 @@ impl Cluster {
             self.rescind_rivals_for_quota(request);
         }
 
-        // Earlier pins of a request with a topology may lie in another domain.
+        // The earlier hold ends, since with a topology its pinned places may lie in another domain.
         let earlier = self.end_hold(request);
         for alternative in self.state.requests.family(request) {
             if (self.state.holds.get(alternative)).is_some_and(|hold| hold.victims.is_none()) {
@@ -95,7 +95,7 @@ impl Cluster {
         self.start_hold(hold);
     }
 
-    /// The advice also counts on the quota that plain offers take up, wherever they are.
+    /// Rescinds the plain offers, on any agent, that take up quota which the advice counts on.
     fn rescind_rivals_for_quota(&mut self, request: RequestIx) {
         let ClusterRef { state, index } = self.read();
         let record = &state.requests[request];

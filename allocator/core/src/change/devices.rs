@@ -12,7 +12,8 @@ use crate::value::{
 };
 
 impl Cluster {
-    /// Checks `lists` that a call gives, and those that the agent will have in all.
+    /// Checks the lists that a call has `given`, and builds the agent's devices from `all` its
+    /// lists.
     pub(super) fn plan_devices(
         &self,
         given: &DeviceLists,
@@ -33,8 +34,8 @@ impl Cluster {
         Ok(Devices::new(names, total, all).map(Arc::new))
     }
 
-    /// Gives an agent without offers other devices. A task keeps its own if they are all still there,
-    /// and is laid by a guess if not. The index has yet to be told.
+    /// Replaces the devices of an agent that has no offers. A task keeps its own if they are all
+    /// still there, and otherwise gets a guess. The caller must tell the index.
     pub(super) fn replace_devices(
         &mut self,
         agent: AgentIx,
@@ -65,7 +66,8 @@ impl Cluster {
         self.state.agents.set_devices(agent, lists, devices);
     }
 
-    /// Has every agent follow `device_names`. The caller must rebuild the index.
+    /// Rebuilds each agent's devices after `device_names` has changed. The caller must rebuild the
+    /// index.
     pub(super) fn follow_device_names(&mut self) {
         let state = &self.state;
         let changed = state.agents.iter().filter_map(|(agent, record)| {
@@ -87,7 +89,8 @@ impl Cluster {
         }
     }
 
-    /// For a state from before there were devices. Its offers stay, unless the devices have no room for them.
+    /// Lays tasks and offers on devices, for a save from before there were any. An offer that they
+    /// have no room for is rescinded.
     #[cfg(feature = "save")]
     pub(super) fn lay_on_default_devices(&mut self) {
         let names = crate::Config::new().device_names;
@@ -145,8 +148,9 @@ impl Cluster {
             .map_err(in_task)
     }
 
-    /// The devices of each task of an accept, and what they leave of the offer's. Those that name their
-    /// own or answer a fill come first, so that no other takes theirs.
+    /// Picks the devices of each task of an accept, and returns them with what is left of the
+    /// offer's. Tasks that name their own or answer a fill go first, so that no other task takes
+    /// theirs.
     pub(super) fn lay_accepted(
         &self,
         offer: &OfferRecord,
@@ -219,7 +223,8 @@ impl Cluster {
     }
 }
 
-/// Devices for tasks that run already, and so are never refused. Some have theirs.
+/// Picks devices for running tasks that come without any. Such a task is never refused, so it may
+/// overfill a device.
 pub(super) fn lay_running(
     devices: Option<&Devices>,
     mut free: DeviceAmounts,
@@ -247,7 +252,7 @@ pub(super) fn any_of<'a>(devices: &'a Devices, shape: &'a Resources) -> Fit<'a> 
     }
 }
 
-/// The places of the tasks that have no devices yet.
+/// The positions of the tasks that have no devices yet, the largest task first.
 fn largest_first<'a>(
     tasks: impl Iterator<Item = (&'a Resources, &'a Option<DeviceAmounts>)>,
     devices: &Devices,
@@ -259,7 +264,8 @@ fn largest_first<'a>(
     open.into_iter().map(|(_, at)| at).collect()
 }
 
-/// What the offer has of `free` in all, and for each task of each fill.
+/// Lays an offer on the `free` devices. Returns what it has in all, and what each task of each fill
+/// has.
 #[cfg(feature = "save")]
 fn lay_offer(
     devices: &Devices,

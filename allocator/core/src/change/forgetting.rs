@@ -9,21 +9,22 @@ use crate::state::{History, RoleIx, User};
 use crate::value::limits::MAX_PAST_ROLES;
 use crate::value::{Name, Span};
 
-/// Past use is too small to matter if the cluster has so many times as much.
+/// Past use is negligible if the cluster has at least this many times as much.
 const NEGLIGIBLE: u64 = 1_000_000;
-/// Even that is kept for one part in so many of a half-life, since frequent small jobs add up.
+/// Negligible use is still kept for a half-life divided by this, since frequent small jobs add up.
 const GRACE: u64 = 16;
 
 impl Cluster {
-    /// Whether more than [`MAX_PAST_ROLES`] are certain to have only a past. It counts no role, since
-    /// each member accounts for two histories at most: its own and its role's.
+    /// Whether more than [`MAX_PAST_ROLES`] roles are certain to have past use but no members. This
+    /// needs no scan, since each member accounts for at most two histories: its own and its role's.
     #[inline]
     pub(super) fn has_too_many_past_roles(&self) -> bool {
         let histories = self.state.past_use.histories.len();
         histories > MAX_PAST_ROLES && histories > MAX_PAST_ROLES + 2 * self.read().stats().members
     }
 
-    /// All histories must be up to date.
+    /// Forgets the past use that is negligible, or over the limit. All histories must be up to
+    /// date.
     pub(super) fn forget_small_past_use(&mut self, half_life: Span) {
         let negligible = self
             .past_roles()
@@ -72,7 +73,8 @@ impl Cluster {
         }
     }
 
-    /// Its dominant share of the cluster, or of all past use while agents are missing.
+    /// The history's dominant share of the cluster. While agents are missing, it is measured
+    /// against all past use instead.
     fn share_of(&self, history: &History) -> f64 {
         let shares = history.by_name.iter().map(|(name, line)| {
             let total = self.amount_of(name, self.index.catalog.totals());

@@ -96,7 +96,7 @@ impl Cluster {
         }
     }
 
-    /// `roles` is `None` for all of them.
+    /// Suppresses the framework in `roles`, or in all its roles for `None`.
     pub(crate) fn suppress(
         &mut self,
         framework: FrameworkIx,
@@ -109,7 +109,7 @@ impl Cluster {
         Ok(())
     }
 
-    /// `roles` is `None` for all of them.
+    /// Revives the framework in `roles`, or in all its roles for `None`.
     pub(crate) fn revive(&mut self, framework: FrameworkIx, roles: Option<&[Role]>) -> Result<()> {
         for member in self.subscriptions(framework, roles)? {
             self.end_filters_of(member, FilterEnd::Revived);

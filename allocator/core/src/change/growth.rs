@@ -15,15 +15,15 @@ pub(super) struct Growth<'a> {
     pub(super) task: &'a Key,
     pub(super) member: MemberIx,
     pub(super) agent: AgentIx,
-    /// It is free.
+    /// What it takes of its agent. The caller has checked that this is free.
     pub(super) local: Lot,
     pub(super) pooled: Resources,
-    /// From now on.
+    /// How much longer it is expected to run.
     pub(super) run: RunTime,
 }
 
 impl Growth<'_> {
-    /// What quota counts of it.
+    /// The amounts of this growth that count against quota.
     pub(super) fn firm(&self, index: &Index) -> Amounts {
         let mut firm = index.catalog.tally(&self.local.resources).firm;
         firm += &index.catalog.tally(&self.pooled).firm;
@@ -31,7 +31,7 @@ impl Growth<'_> {
     }
 }
 
-/// A name of which a task would have too much, and how much it may have.
+/// A resource of which a task asks for too much, and how much more it may have.
 struct Refusal<'a> {
     task: &'a Key,
     name: Name,
@@ -84,7 +84,8 @@ impl Cluster {
         Ok(())
     }
 
-    /// What holds withhold is worked out by each cycle, so this begins one on a copy of the index.
+    /// Checks that no hold has booked what the tasks would take. Only a cycle knows what holds
+    /// withhold, so this opens one on a copy of the index.
     fn check_not_booked(&self, growths: &[Growth<'_>], now: Time) -> Result<()> {
         let state = &self.state;
         let is_on = |agent| {

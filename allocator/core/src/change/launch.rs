@@ -15,13 +15,14 @@ use crate::value::{
 struct Offered<'a> {
     member: MemberIx,
     key: &'a Key,
-    /// How many tasks, by part.
+    /// How many tasks are offered for each part.
     tasks: BTreeMap<usize, u64>,
     gang_size: u64,
 }
 
 impl Cluster {
-    /// `names` gives the keys for the tasks of the offer at each place in `ids`, without end.
+    /// Launches the offers' fills. `names(i)` yields endless keys for the tasks of the offer
+    /// `ids[i]`.
     pub(crate) fn launch<N: Iterator<Item = Key>>(
         &mut self,
         ids: &[OfferId],
@@ -109,7 +110,8 @@ impl Cluster {
         Ok(())
     }
 
-    /// How many other offers have tasks that the request's gang starts with.
+    /// How many offers the call leaves out, though they hold tasks that the request's gang starts
+    /// with.
     fn left_out(
         &self,
         request: Handle<RequestIx>,
@@ -131,7 +133,7 @@ impl Cluster {
             .count()
     }
 
-    /// How many more tasks the gang needs to start. One that has been withdrawn or replaced since
+    /// How many more tasks the gang needs to start. If it has been withdrawn or replaced since, it
     /// needs as many as were offered together.
     fn shortfall(&self, request: Handle<RequestIx>, named: &Offered<'_>) -> u64 {
         let requests = &self.state.requests;

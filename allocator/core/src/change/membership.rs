@@ -62,7 +62,7 @@ impl Cluster {
         state.holds.forget_member(member);
         let gone = state.frameworks.leave(member);
 
-        // Its grants go on counting wherever it leaves others behind.
+        // Its grants keep counting in each role that still has other members.
         let bequeath = |grants: &mut u64, node| {
             *grants = if index.tree.has_members(node) {
                 *grants + gone.grants

@@ -18,7 +18,7 @@ impl Cluster {
         Ok(())
     }
 
-    /// Counts a task of `member` that has started now, or else ended, in resource-seconds and past use.
+    /// Counts the start or the end of a task of `member`, in resource-seconds and in past use.
     #[inline]
     pub(super) fn count_use(&mut self, member: MemberIx, resources: &Resources, has_started: bool) {
         let is_in_cluster = |name: &_| self.index.catalog.column(name).is_some();
@@ -74,13 +74,13 @@ impl Cluster {
             self.change_history(user, half_life, |_| {});
         }
         self.forget_small_past_use(half_life);
-        // Nothing more fits in another order, but someone else may be first in line.
+        // A new fair order lets no more tasks fit, but it may change who gets to hold.
         if self.index.queues.anyone_seeks_hold() {
             self.unsettle();
         }
     }
 
-    /// Lets `change` alter the user's history as of now. A role's keeps the role alive.
+    /// Lets `change` alter the user's history as of now. A role stays alive while it has a history.
     pub(super) fn change_history(
         &mut self,
         user: User,

@@ -21,7 +21,8 @@ impl Cluster {
     pub(crate) fn set_quota(&mut self, role: &Role, quota: Quota) -> Result<()> {
         let quota = quota.effective();
         self.check_names(quota.iter().map(|quota| (role, quota)))?;
-        // The check needs the role in place. If it fails, that goes again.
+        // The check needs the role to exist. If it fails, a role that was made for it is removed
+        // again.
         let slot = self.retain_role(role);
         let checked = quota
             .iter()
@@ -100,7 +101,8 @@ impl Cluster {
         self.finish_setting(slot, had_tier, tier != 0);
     }
 
-    /// Returns the role's slot, which is live if it now has a quota.
+    /// Sets or removes a quota, and returns the role's slot. The slot is sure to be live only if a
+    /// quota was set.
     fn put_quota(&mut self, role: &Role, quota: Option<Quota>) -> RoleIx {
         let slot = self.retain_role(role);
         let has_quota = quota.is_some();
@@ -167,7 +169,8 @@ impl Cluster {
         }
     }
 
-    /// A setting keeps its role alive. The caller has retained `role` once for the change.
+    /// Settles the role's uses after a setting has changed, since a setting keeps its role alive.
+    /// The caller has retained `role` once for the change.
     fn finish_setting(&mut self, role: RoleIx, had_setting: bool, has_setting: bool) {
         self.state.policy_edition += 1;
         self.state.roles.note_setting(role);
@@ -204,7 +207,8 @@ pub(super) fn check_weight(role: &Role, weight: f64) -> Result<()> {
 
 /// Checks that under these quotas alone no role is promised more than its limit.
 pub(super) fn check_promises(quotas: &BTreeMap<Role, Quota>) -> Result<()> {
-    // By the length of the path, so that children come last. Each has what those are promised.
+    // Roles are keyed by the length of their path, so `pop_last` takes children before their
+    // parents. Each value is what the role's children are promised.
     let key = |role: Option<Role>, name| {
         (
             role.as_ref().map_or(0, |role| role.as_str().len()),
@@ -236,7 +240,8 @@ pub(super) fn check_promises(quotas: &BTreeMap<Role, Quota>) -> Result<()> {
     Ok(())
 }
 
-/// `role` is `None` for the bound on the sum of all guarantees.
+/// The error for guarantees above a limit. `role` is `None` for the bound on the sum of all
+/// guarantees.
 fn overpromise(role: Option<&Role>, name: &Name, promised: u64, limit: u64) -> Error {
     let [promised, limit] = [promised, limit].map(Amount::from_thousandths);
     match role {

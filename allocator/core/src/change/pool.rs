@@ -10,7 +10,8 @@ use crate::value::{Name, OfferIx, Quantities, Resources, Result, ValueType, bail
 impl Cluster {
     pub(crate) fn set_pool(&mut self, pool: Quantities) -> Result<()> {
         self.check_pool(&pool)?;
-        // An offer cannot outlive a name of the pool, since nothing else may keep that in use.
+        // An offer must not outlive a name that leaves the pool, since nothing else may keep that
+        // name in use.
         for offer in self.offers_with(|name| pool.thousandths(name).is_none()) {
             self.rescind(offer);
         }
@@ -28,7 +29,8 @@ impl Cluster {
         Ok(())
     }
 
-    /// Tasks are facts and offers only promises, so the offers give way.
+    /// Rescinds the offers of each name that the pool has too little of. Running tasks cannot give
+    /// way.
     pub(super) fn rescind_overdrawn(&mut self) {
         let ledger = &self.index.ledger;
         let overdrawn = ledger
@@ -54,7 +56,8 @@ impl Cluster {
         Ok(())
     }
 
-    /// Running tasks are taken even above the pool, so their sum needs a bound of its own.
+    /// Bounds what arriving tasks hold of the pool. They are admitted even above its size, so
+    /// nothing else does.
     pub(super) fn check_pooled_sums(&self, tasks: &[RunningTask]) -> Result<()> {
         let ledger = &self.index.ledger;
         for line in ledger.pool_lines() {
@@ -97,7 +100,7 @@ impl Cluster {
         Ok(())
     }
 
-    /// The offers that have some of a name of the pool that `counts`.
+    /// The offers that hold some of the pool, under a name that `counts` accepts.
     fn offers_with(&self, counts: impl Fn(&Name) -> bool) -> Vec<OfferIx> {
         let has_any = |offer: &OfferRecord| {
             let fills = offer.details.fills().iter();

@@ -18,14 +18,14 @@ pub(crate) struct RecordedCycle {
 #[derive(Default)]
 struct Balance {
     free: SlotMap<AgentIx, Lot>,
-    /// By request and part.
+    /// How many tasks are on offer, by request and part.
     on_offer: SlotMap<(RequestIx, u8), u64>,
     /// How much more of the pool is in use, by column.
     pooled: SlotMap<Column, i128>,
 }
 
 impl Cluster {
-    /// `cycle` is `None` for one that had only timers to end.
+    /// Applies a recorded cycle. `cycle` is `None` if it only ended timers.
     pub(crate) fn allocate_as_recorded(
         &mut self,
         now: Time,
@@ -63,7 +63,7 @@ impl Cluster {
         Ok(())
     }
 
-    /// Tells the index of an offer, as the cycle that drafted it told its own.
+    /// Tells the index of an offer, as the cycle that drafted it did.
     fn count_draft(&mut self, draft: &Draft) {
         let &Draft {
             agent,
@@ -191,7 +191,8 @@ impl Balance {
         self.free.entry(agent).or_insert_with(before)
     }
 
-    /// Counts what the fill has of the pool so many `times`. Returns false if that overdraws it.
+    /// Adds what the fill has of the pool, multiplied by `times`. Returns false if that overdraws
+    /// the pool.
     fn draw(&mut self, cluster: &Cluster, fill: &Fill, times: i128) -> bool {
         let ledger = &cluster.index.ledger;
         ledger.pool_lines().fold(true, |fits, line| {

@@ -23,7 +23,8 @@ impl Cluster {
                 .split(&part.shape)
                 .check("request", &specs[0].0.key)?;
         }
-        // It is saved even if every alternative has another.
+        // The request's own duration is saved even if every alternative replaces it, so it is
+        // checked too.
         own_duration.into_iter().try_for_each(Span::check)?;
         let requests = &self.state.requests;
         let (spec, choice) = &specs[0];
@@ -100,13 +101,14 @@ impl Cluster {
             Some(time) => {
                 self.state.is_window(hold) && hold.began == time && spec.hold == Some(true)
             }
-            // As a plain hold it would begin in the future, and be its subscription's second.
+            // The window cannot become a plain hold: that would begin in the future, and could be
+            // its subscription's second.
             None if self.state.is_window(hold) && spec.not_before != Some(hold.began) => false,
             None => hold.victims.is_some() || spec.hold != Some(false),
         }
     }
 
-    /// Follows the end of an offer from which `launched` tasks were made for this fill.
+    /// Updates a fill's request once its offer has ended, and `launched` of its tasks have started.
     #[inline]
     pub(super) fn settle_fill(&mut self, fill: &Fill, launched: u64) {
         let Some(request) = self.state.requests.slot(fill.handle) else {
@@ -137,7 +139,8 @@ impl Cluster {
         self.state.holds.insert(hold);
     }
 
-    /// Other holds may start sooner where a booking no longer is.
+    /// Notes that the agents of `booking` are no longer booked, so other holds may start sooner
+    /// there.
     pub(super) fn note_vacated(&mut self, booking: &Booking) {
         let state = &mut self.state;
         for agent in booking.agents().filter_map(|id| state.agents.slot(id)) {

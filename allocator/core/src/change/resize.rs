@@ -17,7 +17,8 @@ impl Cluster {
 
         let old = self.state.tasks.resize(task, split, devices);
         let new = self.state.tasks[task].clone();
-        // The new comes before the old goes, so that names in both keep their columns.
+        // The new resources are counted before the old are dropped, so that a name in both keeps
+        // its column.
         for (task, added) in [(&new, true), (&old, false)] {
             let what = task.into();
             self.tell(Change::PoolHeld { task, added });
@@ -35,7 +36,8 @@ impl Cluster {
         Ok(())
     }
 
-    /// A name that the task holds already stays on its side, whatever the pool has become since.
+    /// Divides a task's new `resources` between its agent and the pool. A name that it holds
+    /// already stays on the same side, even if the pool has changed.
     fn split_resized(&self, task: &TaskRecord, resources: &Resources) -> Result<Split> {
         let key = &task.details.key;
         if resources.is_empty() {

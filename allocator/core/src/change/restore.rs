@@ -16,8 +16,8 @@ use crate::value::{
     Error, ErrorKind, Name, Resource, Resources, Result, ValueType, bail, ensure_at_most,
 };
 
-/// Tasks outlive a shrinking total, so they can hold a few times the largest. Their past use can
-/// too, and this leaves room to add the two.
+/// The most of one name that a save may hold. Tasks outlive a shrinking total, so they can hold a
+/// few times the largest amount. So can their past use, and the two must add up without overflow.
 const MAX_HELD: u128 = 8 * MAX_AMOUNT.as_thousandths() as u128;
 
 impl Cluster {
@@ -47,7 +47,8 @@ impl Cluster {
         Ok(cluster)
     }
 
-    /// A state of format 1 can offer a mount disk that a task is using under another reservation.
+    /// Rescinds the offers of mount disks that a task is using under another reservation. A save of
+    /// format 1 can have such offers.
     fn rescind_offers_of_used_disks(&mut self) {
         let state = &self.state;
         let misfits = state.offers.iter().filter(|(_, offer)| {
@@ -114,7 +115,8 @@ impl Sums {
         Ok(sum)
     }
 
-    /// Hands each item to `add`, with its amount in all the neighbours that share its value.
+    /// Calls `add` with each item and its amount. A run of equal values is added at once, with the
+    /// amounts multiplied.
     fn count<'a>(
         &mut self,
         all: impl Iterator<Item = &'a Resources>,
@@ -217,7 +219,8 @@ fn check_roles(state: &State) -> Result<()> {
     check_promises(&quotas)
 }
 
-/// A total can shrink below its tasks, but not below an offer or a shared volume in use.
+/// Checks that each agent has its offers, and the shared volumes in use. Only other tasks may
+/// exceed a total that has shrunk.
 fn check_holdings(state: &State) -> Result<()> {
     for (_, task) in state
         .tasks

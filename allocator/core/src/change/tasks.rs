@@ -44,8 +44,8 @@ impl Cluster {
         Ok(task)
     }
 
-    /// Ends a task that has run its course, and learns from that. A victim tells nothing of run
-    /// times, and may have been stopped by someone else, so its owner is told.
+    /// Ends a task that its owner has released, and learns its run time. A victim's run time is not
+    /// learned, and its owner is told, since someone else may have stopped it.
     #[inline]
     pub(crate) fn finish(&mut self, task: TaskIx) -> TaskRef {
         let record = &self.state.tasks[task];
@@ -91,7 +91,7 @@ impl Cluster {
         }
     }
 
-    /// Has the task end for `reason`, and tells its owner once. `None` spares it.
+    /// Marks the task as ending for `reason`, and tells its owner once. `None` spares it.
     pub(crate) fn set_ending(&mut self, task: TaskIx, reason: Option<EndReason>) {
         let named = self.state.describe_task(task);
         match (self.state.tasks[task].details.is_ending(), reason) {
@@ -112,7 +112,8 @@ impl Cluster {
         }
     }
 
-    /// A gang's task rules its other alternatives out, and so ends a hold for one of those.
+    /// Updates the task's request. A gang's running task rules out its other alternatives, which
+    /// ends any hold for those.
     #[inline]
     fn follow_tie(&mut self, task: TaskIx) {
         let task = &self.state.tasks[task];
@@ -135,7 +136,7 @@ impl Cluster {
         Ok(())
     }
 
-    /// Checks a task for the agent of that name, on which `left` is unused.
+    /// Checks a running task that arrives on the agent named `agent`, where `left` is unused.
     pub(super) fn check_running_task(
         &self,
         running: &RunningTask,
@@ -198,7 +199,7 @@ impl Cluster {
         id
     }
 
-    /// Counts a task for its request, for quota and as use.
+    /// Counts a new task towards its request, its role's quota, and past use.
     #[inline]
     pub(super) fn follow_new_task(&mut self, task: TaskIx) {
         let record = &self.state.tasks[task];

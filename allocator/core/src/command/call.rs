@@ -45,7 +45,7 @@ pub(crate) enum Command {
     },
     Accept(Acceptance),
     AcceptAll(Vec<Acceptance>),
-    /// The numbers of the offers.
+    /// Launches the offers with these numbers.
     Launch(Vec<u64>),
     Release(Key),
     Resize(Key, Resources),
@@ -191,7 +191,7 @@ impl Acceptance {
 #[derive(Clone, Debug)]
 pub(crate) struct NewAgent {
     pub(crate) name: String,
-    /// Without its tasks, whose frameworks are only names so far.
+    /// The agent without its tasks, whose frameworks are only names so far.
     pub(crate) agent: Agent,
     pub(crate) tasks: Vec<ArrivingTask>,
     pub(crate) digest: Digest,

@@ -47,7 +47,7 @@ pub(crate) struct ListedAgent {
     pub(crate) name: String,
     pub(crate) total: Resources,
     pub(crate) free: Resources,
-    /// Each with its name, and what is free of it.
+    /// Each device, with its resource's name and how much of it is free.
     pub(crate) devices: Vec<(String, Device, Amount)>,
     pub(crate) attributes: Attributes,
     pub(crate) region: Option<String>,

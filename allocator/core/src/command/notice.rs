@@ -136,6 +136,6 @@ pub(crate) struct Filled {
 pub(crate) struct Inverse {
     pub(crate) agent: String,
     pub(crate) framework: String,
-    /// A rescind has none.
+    /// The maintenance window. A rescind has none.
     pub(crate) window: Option<Window>,
 }

@@ -19,7 +19,7 @@ pub(crate) struct Outcome {
     /// The filter for an answer that names none, and for an offer that timed out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) refuse_ms: Option<u64>,
-    /// Left out if the cycle had only timers to end.
+    /// What the cycle decided. This is left out if it only ended timers.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) cycle: Option<Cycle>,
     /// What a commit has committed to. The items of one request are together.
@@ -41,7 +41,7 @@ pub(crate) struct Outcome {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Cycle {
-    /// In the order that they were decided, which is not that of their numbers.
+    /// The offers in the order that they were decided, which is not that of their numbers.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) offers: Vec<Offer>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -84,15 +84,15 @@ pub(crate) struct Fill {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) part: Option<String>,
     pub(crate) count: u32,
-    /// How many of those tasks start together with others.
+    /// How many of the `count` tasks their gang cannot start without.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) in_gang: u32,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) gang_size: Option<std::num::NonZeroU64>,
-    /// How long the hold that started them had stood.
+    /// How long a hold waited for these tasks.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) shield_ms: Option<u64>,
-    /// Of each task.
+    /// The devices of each task.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) devices: Vec<Ids>,
 }
@@ -135,7 +135,8 @@ pub(crate) struct Hold {
 #[serde(deny_unknown_fields, rename_all = "snake_case")]
 pub(crate) enum HoldChange {
     Began,
-    /// From this request of the same subscription, and this alternative of that.
+    /// The hold came from another request of the same subscription, named by its key and
+    /// alternative.
     TookOver(String, Option<u8>),
     Booked(Booking),
     Ended,
@@ -160,7 +161,8 @@ pub(crate) struct Booking {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Bar {
-    /// A framework and its role. Left out for all that have no past runs.
+    /// The barred framework and its role. If this is left out, the bar is on all that have no past
+    /// runs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) subscription: Option<(String, String)>,
     pub(crate) until_ms: u64,
@@ -205,7 +207,7 @@ pub(crate) struct Victims {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Recovery {
-    /// As text, which comes back to the last bit.
+    /// This is stored as text, which reads back to the same bits.
     #[serde(with = "text")]
     pub(crate) fraction: f64,
     pub(crate) timeout_ms: u64,

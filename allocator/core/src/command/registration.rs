@@ -1,4 +1,4 @@
-//! Knowing an `add_agent` when it is sent again.
+//! Recognising an `add_agent` call that is sent again.
 
 use std::collections::BTreeSet;
 use std::fmt::{self, Display, Write};
@@ -85,7 +85,7 @@ impl Fields {
     pub(super) fn add(&mut self, name: &str, values: impl IntoIterator<Item = impl Display>) {
         for value in values {
             write!(self, "{name}={value}").expect("a hasher takes any text");
-            // No text has this byte.
+            // This byte is never in UTF-8, so it ends the field unambiguously.
             self.0.write(&[0xff]);
         }
     }

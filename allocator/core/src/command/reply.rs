@@ -155,7 +155,7 @@ pub(crate) struct Started {
 pub(crate) enum Report {
     Stats(Stats),
     Config(Config),
-    /// With the names of the agents that are booked.
+    /// An explanation, with the names of the agents that are booked.
     Explain(Explanation, Vec<String>),
     PastUse(Vec<(Role, Quantities)>),
     Pool {

@@ -18,8 +18,8 @@ impl Team {
         Self(subtrees.into_iter().collect())
     }
 
-    /// Whether these are all the team's. No roles at all are nobody's, or every team could take a
-    /// framework that has none.
+    /// Whether all `roles` are the team's. An empty list is nobody's, or every team could take over
+    /// a framework without roles.
     pub(super) fn has_all<'a>(&self, roles: impl IntoIterator<Item = &'a Role>) -> bool {
         let mut roles = roles.into_iter().peekable();
         roles.peek().is_some() && roles.all(|role| self.0.iter().any(|top| top.contains(role)))

@@ -12,7 +12,8 @@ use crate::{Config, Error, ErrorKind, Result, Time};
 /// The most bytes in one call.
 pub const MAX_LINE_BYTES: usize = 16 << 20;
 
-/// The most bytes in a line of a recording. A cycle's holds all its offers, at about 150 bytes each.
+/// The most bytes in a line of a recording. A cycle's line has all its offers, at about 150 bytes
+/// each.
 pub const MAX_RECORDED_LINE_BYTES: usize = 1 << 30;
 
 /// A call, checked as far as that can be done without an allocator.

@@ -19,7 +19,7 @@ struct Header {
     kind: u8,
     #[serde(with = "postcard::fixint::le")]
     version: u16,
-    /// Of the whole file.
+    /// The length of the whole file.
     #[serde(with = "postcard::fixint::le")]
     length: u64,
 }
@@ -47,7 +47,7 @@ pub(super) fn seal(kind: SaveKind, body: &impl Serialize) -> Vec<u8> {
     bytes
 }
 
-/// The version of the format, and the records.
+/// Checks a file, and returns the version of its format and the bytes of its records.
 pub(super) fn open(kind: SaveKind, bytes: &[u8]) -> Result<(u16, &[u8])> {
     let (
         Header {

@@ -6,7 +6,7 @@ use super::{SaveKind, envelope, record};
 use crate::spec::Window;
 use crate::value::{Result, Time};
 
-/// `saved` is a session in today's format, whose time is not before `to`.
+/// Moves a saved session back to `to`. It must be in today's format, and not earlier than `to`.
 pub(crate) fn set_back(saved: &[u8], to: Time) -> Result<Vec<u8>> {
     let (_, body) = envelope::open(SaveKind::Session, saved)?;
     let (shared, mut cluster, mut session): (
@@ -32,12 +32,13 @@ struct Shift {
 }
 
 impl Shift {
-    /// Times from before the clock went wrong are right, so only those that cannot be are changed.
+    /// Caps a past time at the new present. Earlier ones date from before the clock went wrong, and
+    /// are right.
     fn past(&self, time: &mut u64) {
         *time = self.to.min(*time);
     }
 
-    /// A timer keeps the time that it has left.
+    /// Moves a future time back, so that its timer keeps the time that it has left.
     fn future(&self, time: &mut u64) {
         *time = time.saturating_sub(self.by);
     }
@@ -70,7 +71,7 @@ impl Shift {
         for filter in &mut cluster.filters {
             self.future(&mut filter.refusal.end);
         }
-        // A booked window is at the caller's time, and stays.
+        // A booked window is at a time that the caller chose, so it does not move.
         let requests = &cluster.requests.slots;
         let vacant = BTreeSet::from_iter(&requests.vacant);
         let slots = (0..).filter(|slot| !vacant.contains(slot));
@@ -112,7 +113,8 @@ impl Shift {
             .for_each(|site| self.maintenance(site));
     }
 
-    /// The window is the caller's, and stays. If it seemed to be over, it may be ahead again.
+    /// Moves an agent's refusals back, but not its window, whose times the caller chose. A window
+    /// that seemed to be over may lie ahead again.
     fn maintenance(&self, site: &mut record::Maintenance) {
         let end = Window::from(site.window).end().time();
         site.awaits_end |= end.is_some_and(|end| end.as_millis() > self.to);

@@ -17,12 +17,12 @@ pub struct Advice {
 }
 
 impl Advice {
-    /// Who asked.
+    /// The framework that made the request.
     pub fn framework(&self) -> FrameworkId {
         self.framework
     }
 
-    /// The role that it asked in.
+    /// The role that the request was made in.
     pub fn role(&self) -> &Role {
         &self.role
     }
@@ -59,7 +59,7 @@ pub struct Placement {
 }
 
 impl Placement {
-    /// Where.
+    /// The agent that has the room.
     pub fn agent(&self) -> AgentId {
         self.agent
     }
@@ -69,8 +69,8 @@ impl Placement {
         self.part.as_ref()
     }
 
-    /// Why its victims may be ended, or if it has none, those of the whole advice. Where reasons
-    /// differ, it is the last of them.
+    /// Why its victims may be ended. If it has none, this is the reason for the whole advice. Where
+    /// reasons differ, it is the one that is tried last.
     pub fn reason(&self) -> Option<ReclaimReason> {
         self.reason
     }
@@ -80,8 +80,8 @@ impl Placement {
         self.count
     }
 
-    /// The tasks to end for that. The rest of their groups, and those that end to make room under a
-    /// quota, may run anywhere. Empty where there is room already.
+    /// The tasks to end for this room, or none if the room is there already. They need not run on
+    /// this agent: a victim's group ends with it, and a task anywhere can free quota.
     pub fn victims(&self) -> &[TaskRef] {
         &self.victims
     }

@@ -30,12 +30,12 @@ impl Agent {
         }
     }
 
-    /// What constraints can test.
+    /// Sets the attributes that [constraints](crate::Constraints) can test, such as `rack:r1`.
     pub fn attributes(self, attributes: Attributes) -> Self {
         Self { attributes, ..self }
     }
 
-    /// Where it is. See [`Config::region`](crate::Config::region).
+    /// Sets the region that it is in. See [`Config::region`](crate::Config::region).
     pub fn region(self, region: impl Into<String>) -> Self {
         Self {
             region: Some(region.into()),
@@ -92,7 +92,7 @@ pub struct AgentUpdate {
 }
 
 impl AgentUpdate {
-    /// No change.
+    /// An update that changes nothing yet.
     pub fn new() -> Self {
         Self::default()
     }
@@ -105,8 +105,9 @@ impl AgentUpdate {
         }
     }
 
-    /// Replaces its list of [devices](Agent::devices) of one name, and rescinds its offers. An empty one
-    /// takes the list away. A task keeps its devices if all their ids stay, and is laid by a guess if not.
+    /// Replaces its list of [devices](Agent::devices) of one name, and rescinds its offers. An
+    /// empty list removes the old one. A task keeps its devices if all their ids stay. Otherwise
+    /// the allocator guesses which ones it is on.
     pub fn devices(mut self, name: &str, devices: impl IntoIterator<Item = Device>) -> Self {
         self.devices
             .insert(Name::new(name), devices.into_iter().collect());

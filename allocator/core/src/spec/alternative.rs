@@ -2,8 +2,8 @@ use std::time::Duration;
 
 use crate::value::{Constraints, DeviceChoice, DeviceChoices, Resources, Span};
 
-/// One way to serve a [request](crate::Request::alternatives). What it says takes the place of the
-/// request's own, and the rest stays.
+/// One way to serve a [request](crate::Request::alternatives). What it sets replaces the request's
+/// own setting, and the rest is inherited.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[must_use]
 pub struct Alternative {
@@ -14,7 +14,7 @@ pub struct Alternative {
 }
 
 impl Alternative {
-    /// The request as it is.
+    /// An alternative that inherits everything from its request.
     pub fn new() -> Self {
         Self::default()
     }

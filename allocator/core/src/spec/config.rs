@@ -181,8 +181,8 @@ impl Config {
         }
     }
 
-    /// How long a request that does not say whether to [hold](crate::Request::hold) waits before it
-    /// may. 24 hours by default.
+    /// How long a request waits before it may [hold](crate::Request::hold), unless it says for
+    /// itself whether to. The default is 24 hours.
     pub fn hold_after(self, wait: Duration) -> Self {
         Self {
             hold_after: Some(wait),
@@ -190,7 +190,7 @@ impl Config {
         }
     }
 
-    /// Lets only those requests hold that say so.
+    /// Lets a request hold only if it asks to.
     pub fn without_hold_after(self) -> Self {
         Self {
             hold_after: None,
@@ -221,8 +221,8 @@ impl Config {
         }
     }
 
-    /// Resource names, such as `gpus`. A requested task that needs none of one goes to an agent that
-    /// has it only when no other fits.
+    /// Keeps agents that have these resources, such as `gpus`, for the tasks that need them. Any
+    /// other requested task goes there only when no other agent fits.
     pub fn avoid_unused(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         let avoid_unused = names
             .into_iter()
@@ -244,8 +244,8 @@ impl Config {
         }
     }
 
-    /// Attributes of agents, the narrowest first, such as `rack`. [`AgentOrder::LeastWaste`] keeps their
-    /// domains whole for the gangs that need one.
+    /// The attributes that group agents into domains, the narrowest first, such as `rack`.
+    /// [`AgentOrder::LeastWaste`] keeps domains whole for the gangs that need one.
     pub fn topology(self, attributes: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self {
             topology: attributes.into_iter().map(Into::into).collect(),
@@ -267,8 +267,8 @@ impl Config {
         }
     }
 
-    /// Has [past use](crate::Allocator::past_use) count in the fair order, and halve in this time.
-    /// By default, and with zero, only what is held now counts.
+    /// Makes [past use](crate::Allocator::past_use) count in the fair order, and halves it in this
+    /// time. By default, and with zero, only what is held now counts.
     pub fn usage_half_life(self, half_life: Duration) -> Self {
         let usage_half_life = (!half_life.is_zero()).then(|| half_life.min(MAX_DURATION).into());
         Self {
@@ -314,13 +314,13 @@ pub enum AgentOrder {
     /// asked for. Plain offers go round as under [`Shuffled`](Self::Shuffled).
     #[default]
     LeastWaste,
-    /// Round a seeded ring, from another point in each pass.
+    /// The agents form a seeded ring, and each pass starts at another point of it.
     Shuffled,
-    /// By name, bytewise.
+    /// The agents go in the bytewise order of their names.
     Name,
-    /// The fullest first, which keeps whole agents free for large tasks.
+    /// The fullest agent goes first, which keeps whole agents free for large tasks.
     Pack,
-    /// The emptiest first, anew for each task.
+    /// Each task goes to the agent that is emptiest at that moment.
     Spread,
 }
 
@@ -340,7 +340,7 @@ pub enum Fairness {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum BackfillOrder {
-    /// Whoever's turn it is.
+    /// Requests go in the usual fair order.
     #[default]
     Fair,
     /// The request that is expected to run shortest, whoever made it.

@@ -20,7 +20,7 @@ pub enum Event {
     Offer(Offer),
     /// An offer that was polled earlier can no longer be answered.
     Rescind(Rescind),
-    /// A plea to leave an agent that is due for maintenance.
+    /// The framework is asked to leave an agent that is due for maintenance.
     InverseOffer(InverseOffer),
     /// An inverse offer that was polled earlier can no longer be answered.
     InverseRescind(InverseOffer),
@@ -35,7 +35,7 @@ pub enum Event {
 }
 
 impl Event {
-    /// Who to tell. For a rescind, the framework may have been removed already.
+    /// The framework to tell. For a rescind, it may have been removed already.
     pub fn framework(&self) -> FrameworkId {
         match self {
             Self::Offer(offer) => offer.framework,
@@ -79,27 +79,27 @@ pub struct Offer {
     pub(crate) role: Role,
     pub(crate) resources: Resources,
     pub(crate) fills: Fills,
-    /// Only for a plain offer that has any.
+    /// The agent's devices, and how much of each is offered. Only a plain offer has this.
     pub(crate) devices: Option<Box<(Arc<Devices>, DeviceAmounts)>>,
 }
 
 impl Offer {
-    /// What to answer.
+    /// The id by which to accept or decline it.
     pub fn id(&self) -> OfferId {
         self.id
     }
 
-    /// Where the resources are.
+    /// The agent that has the resources.
     pub fn agent(&self) -> AgentId {
         self.agent
     }
 
-    /// Who they are lent to.
+    /// The framework that the resources are lent to.
     pub fn framework(&self) -> FrameworkId {
         self.framework
     }
 
-    /// The role that they count towards.
+    /// The role that the resources count towards.
     pub fn role(&self) -> &Role {
         &self.role
     }
@@ -130,14 +130,15 @@ pub(crate) type Fills = SmallVec<[Fill; 1]>;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Fill {
     pub(crate) handle: Handle<RequestIx>,
-    /// Which of the request's parts.
+    /// The position of the part in its request.
     pub(crate) part: u8,
     pub(crate) origin: Arc<Origin>,
     pub(crate) count: u64,
-    /// How many of those a gang cannot do without.
+    /// How many of the `count` tasks their gang cannot start without.
     pub(crate) in_gang: u32,
     pub(crate) gang_size: Option<NonZeroU64>,
-    /// How long the hold that started them had stood.
+    /// How long a hold waited for these tasks. Fairness does not end them until they have run as
+    /// long.
     pub(crate) shield: Option<Span>,
     /// What each task has of its agent's devices, if they use any.
     pub(crate) devices: Option<Box<(Arc<Devices>, Vec<DeviceAmounts>)>>,
@@ -200,12 +201,12 @@ impl Fill {
         }
     }
 
-    /// What one of them needs.
+    /// What one of its tasks needs.
     pub fn resources(&self) -> &Resources {
         &self.origin.shape
     }
 
-    /// One of those tasks under `key`, ready to [launch](crate::Accept::launch).
+    /// One of its tasks, named `key` and ready to [launch](crate::Accept::launch).
     pub fn task(&self, key: impl Into<Key>) -> Task {
         Task {
             request: Some(self.origin.request.clone()),
@@ -215,7 +216,7 @@ impl Fill {
     }
 }
 
-/// Word that an offer was taken back.
+/// Tells a framework that an offer was taken back.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Rescind {
     pub(crate) offer: OfferId,
@@ -224,17 +225,17 @@ pub struct Rescind {
 }
 
 impl Rescind {
-    /// The offer.
+    /// The offer that was taken back.
     pub fn offer(&self) -> OfferId {
         self.offer
     }
 
-    /// Its agent.
+    /// The agent that the offer was for.
     pub fn agent(&self) -> AgentId {
         self.agent
     }
 
-    /// Who had it.
+    /// The framework that had the offer.
     pub fn framework(&self) -> FrameworkId {
         self.framework
     }
@@ -255,7 +256,7 @@ impl InverseOffer {
         self.agent
     }
 
-    /// Who is asked.
+    /// The framework that is asked.
     pub fn framework(&self) -> FrameworkId {
         self.framework
     }

@@ -16,7 +16,7 @@ pub struct LaunchedTask {
 }
 
 impl LaunchedTask {
-    /// What to [release](crate::Allocator::release) once it has ended.
+    /// The id to [release](crate::Allocator::release) once the task has ended.
     pub fn id(&self) -> TaskId {
         self.task.id
     }
@@ -26,12 +26,12 @@ impl LaunchedTask {
         &self.task.key
     }
 
-    /// Where to start it.
+    /// The agent to start it on.
     pub fn agent(&self) -> AgentId {
         self.task.agent
     }
 
-    /// Whose it is.
+    /// The framework that owns it.
     pub fn framework(&self) -> FrameworkId {
         self.task.framework
     }

@@ -12,7 +12,7 @@ pub struct Window {
 }
 
 impl Window {
-    /// From `start`, with no known end.
+    /// A window that opens at `start`, with no known end.
     pub fn new(start: Time) -> Self {
         Self {
             start,
@@ -20,7 +20,7 @@ impl Window {
         }
     }
 
-    /// Gives it an end.
+    /// Sets how long it lasts.
     pub fn lasting(self, duration: Duration) -> Self {
         Self {
             duration: Some(duration),
@@ -43,7 +43,7 @@ impl Window {
             .map_or(When::Never, |duration| When::At(self.start + duration))
     }
 
-    /// Whether any of it lies from `start` up to `end`.
+    /// Whether the window overlaps the time from `start` up to `end`.
     pub(crate) fn overlaps(&self, start: Time, end: When) -> bool {
         When::At(start) < self.end() && When::At(self.start) < end
     }
@@ -55,6 +55,6 @@ impl Window {
 pub enum Answer {
     /// It can leave the agent in time.
     Accept,
-    /// It cannot.
+    /// It cannot leave the agent in time.
     Decline,
 }

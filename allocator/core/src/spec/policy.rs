@@ -19,7 +19,7 @@ impl Policy {
         Self::default()
     }
 
-    /// As [`set_weight`](crate::Allocator::set_weight).
+    /// Sets a role's weight, as [`set_weight`](crate::Allocator::set_weight) does.
     pub fn weight(mut self, role: Role, weight: f64) -> Self {
         self.weights.insert(role, weight);
         self
@@ -39,7 +39,7 @@ impl Policy {
         self
     }
 
-    /// As [`set_quota`](crate::Allocator::set_quota).
+    /// Sets a role's quota, as [`set_quota`](crate::Allocator::set_quota) does.
     pub fn quota(mut self, role: Role, quota: Quota) -> Self {
         self.quotas.insert(role, quota);
         self

@@ -19,7 +19,8 @@ impl Quota {
         Self::default()
     }
 
-    /// What the role is served first, and what is kept free for it meanwhile.
+    /// Sets the amounts that the role gets before others do. They are kept free while it does not
+    /// use them.
     pub fn guarantees(self, guarantees: Quantities) -> Self {
         Self { guarantees, ..self }
     }
@@ -51,7 +52,8 @@ impl Quota {
         )
     }
 
-    /// Without guarantees of zero, which promise nothing. `None` if that leaves nothing.
+    /// The quota without its guarantees of zero, which promise nothing. Returns `None` if nothing
+    /// is left.
     pub(crate) fn effective(self) -> Option<Self> {
         let promises = self.guarantees.entries().filter(|(_, amount)| *amount > 0);
         let guarantees =

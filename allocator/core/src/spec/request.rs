@@ -90,8 +90,9 @@ impl Request {
         Self { gang, ..self }
     }
 
-    /// Whether it books a start, and has what comes free kept for that, once its turn has come and it
-    /// does not fit. Unless this is said, it does so after [`hold_after`](crate::Config::hold_after).
+    /// Whether it books a start when its turn comes and it does not fit. What comes free is then
+    /// kept for that start. By default it does so once it has waited for
+    /// [`hold_after`](crate::Config::hold_after).
     pub fn hold(self, hold: bool) -> Self {
         Self {
             hold: Some(hold),
@@ -280,19 +281,21 @@ impl Request {
         self.gang || self.has_parts() || self.min_count.is_some()
     }
 
-    /// Whether its tasks are all alike, and what it has placed has no say in where the next go.
+    /// Whether its tasks are all alike, and those that it has placed do not affect where the next
+    /// go.
     #[inline]
     pub(crate) fn is_plain(&self) -> bool {
         !self.has_parts() && self.min_count.is_none() && self.topology.is_none()
     }
 
-    /// Whether the tasks that it has placed have a say in its turn, or in where the next go.
+    /// Whether the tasks that it has placed affect its turn, or where the next go.
     #[inline]
     pub(crate) fn heeds_its_tasks(&self) -> bool {
         self.gang || !self.is_plain()
     }
 
-    /// Whether it can take the place of `other` in the queue.
+    /// Whether it has the same parts and shapes as `other`, and so can keep that one's place in the
+    /// queue.
     pub(crate) fn has_shapes_of(&self, other: &Self) -> bool {
         let [own, other] =
             [self, other].map(|request| request.parts.iter().map(|part| (&part.name, &part.shape)));
@@ -317,7 +320,7 @@ impl Request {
         request
     }
 
-    /// What must hold before its alternatives are put in force.
+    /// Checks what [`with_alternative`](Self::with_alternative) relies on.
     pub(crate) fn check_alternatives(&self) -> Result<()> {
         ensure_at_most(
             self.alternatives.len(),
@@ -430,7 +433,7 @@ impl Part {
         }
     }
 
-    /// As [`Request::devices`], in place of all that the request says there.
+    /// Chooses devices as [`Request::devices`] does. The part then ignores the request's choices.
     pub fn devices(self, name: &str, choice: DeviceChoice) -> Self {
         Self {
             devices: self.devices.with(name, choice),
@@ -460,6 +463,6 @@ pub(crate) struct Origin {
     pub(crate) preemptible: bool,
     pub(crate) alternative: Option<u8>,
     pub(crate) shape: Resources,
-    /// The shape again, by where it comes from.
+    /// The same shape, divided into what comes from the agent and what from the pool.
     pub(crate) split: Split,
 }

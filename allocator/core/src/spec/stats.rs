@@ -13,13 +13,13 @@ pub struct Stats {
     pub members: usize,
     /// Outstanding offers.
     pub offers: usize,
-    /// Tasks.
+    /// Running tasks.
     pub tasks: usize,
     /// Offer filters.
     pub filters: usize,
     /// Everything on the timer wheel.
     pub timers: usize,
-    /// Requests.
+    /// Requests that want tasks or have some on offer.
     pub requests: usize,
     /// Requests that resources are being kept for.
     pub holds: usize,

@@ -20,7 +20,7 @@ pub struct Task {
     pub(crate) part: Option<Key>,
     pub(crate) priority: Option<i32>,
     pub(crate) duration: Option<Span>,
-    /// Boxed, as most tasks name none.
+    /// This is boxed, as most tasks name no devices.
     pub(crate) devices: Option<Box<DeviceIds>>,
 }
 
@@ -75,7 +75,7 @@ impl Task {
         }
     }
 
-    /// Its priority, in place of that of its request, or of 0.
+    /// Sets its priority. By default it has its request's, or else 0.
     pub fn priority(self, priority: i32) -> Self {
         Self {
             priority: Some(priority),
@@ -136,7 +136,8 @@ impl RunningTask {
         }
     }
 
-    /// When it started, from which its duration counts, and its age for reclaim. By default, now.
+    /// Sets when it started, which is now by default. Its duration and its age for reclaim count
+    /// from then.
     pub fn started(self, started: Time) -> Self {
         Self {
             started: Some(started),
@@ -155,7 +156,7 @@ pub struct Accept {
 }
 
 impl Accept {
-    /// Launches nothing yet.
+    /// An answer with no tasks or operations yet.
     pub fn new() -> Self {
         Self {
             operations: Vec::new(),

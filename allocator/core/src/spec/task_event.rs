@@ -1,4 +1,4 @@
-//! Word that a task is to end, or has ended.
+//! The events that say that a task is to end, or has ended.
 
 use std::fmt;
 
@@ -49,7 +49,7 @@ impl EndReason {
         }
     }
 
-    /// Whether a task that has this reason has gone, and is not just to end.
+    /// Whether the task has gone already, as opposed to being asked to end.
     pub(crate) fn has_ended(self) -> bool {
         match self {
             Self::Reclaimed(_) | Self::SetEnding => false,

@@ -18,7 +18,8 @@ pub struct Spread {
 }
 
 impl Spread {
-    /// Over the values of `attribute`, such as racks. An agent without it gets no task.
+    /// Spreads tasks over the values of `attribute`, such as racks. An agent without it gets no
+    /// task.
     pub fn over(attribute: &str) -> Self {
         Self {
             attribute: attribute.into(),
@@ -39,7 +40,7 @@ impl Topology {
         self.within.iter().chain(spread).map(String::as_str)
     }
 
-    /// The attribute of which it first looks for one domain.
+    /// The attribute in which placement first tries to find a single domain for all tasks.
     pub(crate) fn narrowing(&self) -> Option<&str> {
         self.within
             .as_ref()

@@ -26,7 +26,7 @@ pub(crate) struct Agents {
 #[derive(Clone, Debug)]
 pub(crate) struct AgentRecord {
     name: Box<str>,
-    /// With the devices that are not down.
+    /// Its resources, and the devices that are not down.
     total: Lot,
     active: bool,
     details: Option<Box<AgentDetails>>,
@@ -127,7 +127,7 @@ impl Agents {
         self.records[agent].active = active;
     }
 
-    /// Returns the old total.
+    /// Replaces the agent's total, and returns the old one.
     pub(crate) fn set_total(&mut self, agent: AgentIx, total: Resources) -> Resources {
         std::mem::replace(&mut self.records[agent].total.resources, total)
     }
@@ -213,7 +213,8 @@ impl AgentRecord {
     /// Whether one task would fit it if it were idle.
     #[inline]
     pub(crate) fn could_hold(&self, shape: &Resources, choices: &DeviceChoices) -> bool {
-        // Devices that follow from the total can hold whatever that contains.
+        // If the agent lists no devices, they follow from its total and can hold whatever that
+        // contains.
         match choices.is_empty() && self.device_lists().is_empty() {
             true => self.total().contains(shape),
             false => self.fit(shape, choices).fits(&self.total),
@@ -248,7 +249,7 @@ impl Agents {
         self.records.vacancies()
     }
 
-    /// `None` if a slot or a name is used twice.
+    /// Rebuilds the table from a save. Returns `None` if a slot or a name is used twice.
     pub(crate) fn restore(contents: Contents<AgentRecord>) -> Option<Self> {
         let records: Arena<AgentIx, AgentRecord> = Arena::restore(contents)?;
         let slots = records.iter().map(|(agent, _)| agent);

@@ -36,7 +36,8 @@ impl RequestRecord {
         self.choice.as_ref().map(|choice| choice.number)
     }
 
-    /// Whether it is the one that stands for the request as a whole.
+    /// Whether this record stands for the request as a whole: it is the first alternative, or there
+    /// are none.
     #[inline]
     pub(crate) fn is_first(&self) -> bool {
         self.alternative().is_none_or(|number| number == 0)
@@ -59,7 +60,8 @@ impl RequestRecord {
 }
 
 impl Requests {
-    /// The records of all alternatives of the request, in their order. Most have only their own.
+    /// The records of all the request's alternatives, in order. Without alternatives that is just
+    /// `request`.
     #[inline]
     pub(crate) fn family(&self, request: RequestIx) -> Family {
         let record = &self[request];

@@ -96,7 +96,7 @@ impl State {
         }
     }
 
-    /// For a task that has just been made from a fill of `offer`.
+    /// Describes a task that has just been made from a fill of `offer`.
     pub(crate) fn describe_launched(&self, task: TaskIx, offer: OfferId) -> LaunchedTask {
         let record = &self.tasks[task];
         let devices = self.agents[record.agent].devices();

@@ -41,14 +41,14 @@ pub(crate) struct Member {
     pub(crate) role_slot: RoleIx,
     pub(crate) grants: u64,
     pub(crate) runs: PastRuns,
-    /// `None` once it has left the role.
+    /// The terms of its subscription, or `None` once it has left the role.
     pub(crate) terms: Option<Terms>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Terms {
     pub(crate) suppressed: bool,
-    // These three are the framework's, repeated here to save the cycle a lookup.
+    // This and the next two fields copy the framework's, to save the cycle a lookup.
     pub(crate) capabilities: Capabilities,
     pub(crate) on_request: bool,
     pub(crate) tolerates: Names,
@@ -171,7 +171,7 @@ impl Frameworks {
         self.records[framework].active = active;
     }
 
-    /// Takes all that is not about one role from `spec`.
+    /// Copies the framework's own settings from `spec`, and leaves its subscriptions alone.
     pub(crate) fn set_style(&mut self, framework: FrameworkIx, spec: &Framework) {
         let record = &mut self.records[framework];
         (record.capabilities, record.on_request) = (spec.capabilities, spec.on_request);
@@ -304,7 +304,8 @@ impl Frameworks {
         self.members.vacancies()
     }
 
-    /// Frameworks with no members yet. `None` if a slot or a name is used twice.
+    /// Rebuilds the table from a save, with no members yet. Returns `None` if a slot or a name is
+    /// used twice.
     pub(crate) fn restore(contents: Contents<FrameworkRecord>) -> Option<Self> {
         let records: Arena<FrameworkIx, FrameworkRecord> = Arena::restore(contents)?;
         let slots = records.iter().map(|(framework, _)| framework);
@@ -316,7 +317,8 @@ impl Frameworks {
         })
     }
 
-    /// `None` if a slot is used twice, or a role by one framework.
+    /// Adds the members from a save. Returns `None` if a slot is used twice, or a framework has a
+    /// role twice.
     pub(crate) fn restore_members(&mut self, contents: Contents<Member>) -> Option<()> {
         self.members = Arena::restore(contents)?;
         self.members.iter().try_for_each(|(slot, member)| {

@@ -34,14 +34,14 @@ struct Turn {
 pub(crate) struct Hold {
     pub(crate) request: RequestIx,
     pub(crate) timeout: Option<TimerId>,
-    /// Set if reclaim has pinned it: the tasks that were named for its places. Some may have gone since.
+    /// If reclaim has pinned the hold, these are the tasks that it named. Some may have gone since.
     pub(crate) victims: Option<Vec<TaskId>>,
     pub(crate) began: Time,
     pub(crate) booking: Booking,
 }
 
 impl Hold {
-    /// It is not pinned, and has booked nothing yet.
+    /// A hold that is not pinned, and has booked nothing yet.
     pub(crate) fn new(request: RequestIx, began: Time) -> Self {
         Self {
             request,
@@ -52,7 +52,7 @@ impl Hold {
         }
     }
 
-    /// Has the hold time out so long after it began, or never.
+    /// Makes the hold time out `timeout` after it began, or never.
     pub(crate) fn set_timeout(&mut self, timers: &mut Timers, timeout: Option<Duration>) {
         let end = timeout.map(|timeout| self.began + timeout);
         reset_timer(
@@ -68,13 +68,13 @@ impl Hold {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Booking {
     pub(crate) places: Vec<BookedPlace>,
-    /// `None` until a cycle has served it.
+    /// The booked start, or `None` until a cycle has served the hold.
     pub(crate) start: Option<Time>,
     /// The earliest start that it has booked since the last promise came due.
     pub(crate) promise: Time,
     /// When a promise last came due.
     pub(crate) reviewed: Time,
-    /// Until then it leaves its places only for a start at once.
+    /// Before this time, the hold gives up its places only if it can start at once.
     pub(crate) stays_until: Time,
     /// Since when cycles have found its framework or one of its agents inactive.
     pub(crate) absent_since: Option<Time>,
@@ -82,7 +82,7 @@ pub(crate) struct Booking {
 }
 
 impl Booking {
-    /// Some may have been removed since.
+    /// The booked agents. Some may have been removed since.
     pub(crate) fn agents(&self) -> impl Iterator<Item = AgentId> + use<'_> {
         self.places
             .chunk_by(|a, b| a.agent == b.agent)
@@ -90,7 +90,8 @@ impl Booking {
     }
 }
 
-/// A guess that has delayed a hold lets nothing into its gaps for a while.
+/// Keeps a subscription out of a hold's gaps for a while, after a wrong guess of its run time has
+/// delayed that hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Bar {
     pub(crate) guesser: Guesser,

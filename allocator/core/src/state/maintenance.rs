@@ -11,9 +11,9 @@ use crate::value::{AgentIx, FrameworkIx, Slot, Time};
 /// Maintenance windows, and how far each framework on such an agent has been asked to leave.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Maintenance {
-    /// Hashed, since every offer looks its agent up while any agent has a window.
+    /// This is a hash map, since every offer looks its agent up while any agent has a window.
     sites: SlotMap<AgentIx, Outage>,
-    /// Every key of every site's `tenants`, by framework.
+    /// The agents on which each framework is a tenant.
     by_framework: BTreeSet<(FrameworkIx, AgentIx)>,
     /// Agents where an inverse offer may have become due.
     pending: BTreeSet<AgentIx>,
@@ -59,7 +59,7 @@ impl Maintenance {
         self.ends.first().map(|&(end, _)| end)
     }
 
-    /// An agent whose window has ended by `now`, once.
+    /// Takes the next agent whose window has ended by `now`.
     #[inline]
     pub(crate) fn pop_ended(&mut self, now: Time) -> Option<AgentIx> {
         self.next_end().filter(|&end| end <= now)?;
@@ -82,7 +82,8 @@ impl Maintenance {
             .is_some_and(|tenant| tenant.asked)
     }
 
-    /// Starts afresh with `window`, and gives the polled inverse offers that end by that.
+    /// Replaces the agent's window and forgets all answers. Returns the polled inverse offers that
+    /// this ends.
     pub(crate) fn set_window(
         &mut self,
         timers: &mut Timers,
@@ -283,13 +284,13 @@ impl Maintenance {
 pub(crate) struct Progress {
     /// An inverse offer may have become due.
     pub(crate) is_pending: bool,
-    /// It has an end, to which no cycle has come.
+    /// The window has an end that no cycle has reached yet.
     pub(crate) awaits_end: bool,
 }
 
 #[cfg(feature = "save")]
 impl Maintenance {
-    /// By agent.
+    /// All windows, in the order of their agents.
     pub(crate) fn windows(&self) -> Vec<(AgentIx, Window, Progress)> {
         let mut windows = Vec::from_iter(self.sites.iter().map(|(&agent, site)| {
             let end = site.window.end().time();
@@ -303,7 +304,8 @@ impl Maintenance {
         windows
     }
 
-    /// Those of an agent with a window, each with whether its inverse offer has yet to be polled.
+    /// The tenants of an agent that has a window, each with whether its inverse offer has yet to be
+    /// polled.
     pub(crate) fn tenants(
         &self,
         agent: AgentIx,
@@ -320,7 +322,7 @@ impl Maintenance {
             })
     }
 
-    /// `None` if the agent has one already.
+    /// Adds a window from a save. Returns `None` if the agent has one already.
     pub(crate) fn restore_window(
         &mut self,
         agent: AgentIx,
@@ -337,7 +339,7 @@ impl Maintenance {
             .then_some(())
     }
 
-    /// `None` if the agent has that tenant already.
+    /// Adds a tenant from a save. Returns `None` if the agent has that tenant already.
     pub(crate) fn restore_tenant(
         &mut self,
         agent: AgentIx,

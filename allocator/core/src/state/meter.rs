@@ -11,15 +11,15 @@ use crate::value::{Name, ResourceSeconds, Resources, Time};
 /// The counts of one role with its subtree.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Meter {
-    /// In the order of their names.
+    /// One count for each resource, in the order of their names.
     pub(crate) counts: Vec<ResourceSeconds>,
     /// Goes up with each change, so that the metrics need not compare the counts.
     pub(crate) edition: u64,
 }
 
 impl Meter {
-    /// The count for `name`, which begins `now` if there is none. A new name drops the idle counts of
-    /// those that the cluster no longer has, so names that come and go cannot pile up.
+    /// Finds the count for `name`, or begins one at `now`. Beginning one also drops the idle counts
+    /// of names that the cluster no longer has, so that those cannot pile up.
     fn count(
         &mut self,
         name: &Name,
@@ -42,7 +42,7 @@ impl Meter {
 }
 
 impl State {
-    /// Counts a task of `member` that has started now, or else ended, in its role and those above.
+    /// Counts the start or the end of a task of `member`, in its role and all roles above.
     pub(crate) fn meter(
         &mut self,
         member: MemberIx,
@@ -66,7 +66,8 @@ impl State {
         }
     }
 
-    /// Tells the meters what is held, which a save leaves out. One of format 1 has no counts, so they begin now.
+    /// Tells the meters what is held, which a save leaves out. A save of format 1 has no counts, so
+    /// they begin now.
     #[cfg(feature = "save")]
     pub(crate) fn resume_meters(&mut self) {
         for ((role, name), held) in self.held_by_tasks() {

@@ -13,16 +13,17 @@ pub(crate) const MAX_KINDS: usize = 256;
 const PRICED_WITH_DEVICES: usize = 64;
 const PRICED_WITHOUT: usize = 32;
 
-/// Prices are renewed at the 1st, 2nd, 4th, … request, and then once in so many.
+/// Prices are renewed at the 1st, 2nd, 4th, 8th request and so on, but at least this often.
 const RENEWED_EVERY: u64 = 512;
 
-/// Many kinds with constraints want the same few agents, so their places are scarcer than they look.
+/// How much more a kind counts if it has constraints. Many such kinds want the same few agents, so
+/// their places are scarcer than they look.
 const WEIGHT_WITH_CONSTRAINTS: u64 = 4;
 
 /// What one task adds to the count of its kind.
 const ONE_TASK: u64 = 256;
 
-/// One request counts for no more tasks, so that an endless one does not drown out the rest.
+/// The most tasks that one request counts for, so that an endless one does not drown out the rest.
 const MOST_TASKS_COUNTED: u64 = 64;
 
 /// The mix of tasks. It follows from the calls alone, so a follower has the leader's.
@@ -30,7 +31,7 @@ const MOST_TASKS_COUNTED: u64 = 64;
 pub(crate) struct Mix {
     /// How many requests have been counted.
     pub(crate) requests: u64,
-    /// Each with its count, which fades.
+    /// Each kind with how often it has been asked for. The counts fade.
     pub(crate) counts: Vec<(TaskKind, u64)>,
     /// The kinds that matter most, as they were at the last renewal, each with the price of a place.
     pub(crate) prices: Arc<[(TaskKind, u64)]>,
@@ -39,7 +40,7 @@ pub(crate) struct Mix {
 /// Tasks with the same constraints and devices, and much the same size.
 #[derive(Clone, Debug)]
 pub(crate) struct TaskKind {
-    /// The mean of their scalars.
+    /// The mean of what its tasks need of each scalar.
     pub(crate) needs: Quantities,
     pub(crate) constraints: Constraints,
 }
@@ -73,7 +74,8 @@ impl Mix {
         self.counts.sort_by_cached_key(|(kind, count)| {
             Reverse(count.saturating_mul(devices(kind).unwrap_or(1)))
         });
-        // Constraints that only one task has had, such as a host's name, say nothing of the next.
+        // Constraints that only one task has had, such as a host's name, predict nothing about
+        // later tasks.
         let common = (self.counts.iter())
             .filter(|(kind, count)| *count > ONE_TASK || kind.constraints.is_empty());
         let with = common.clone().filter(|(kind, _)| devices(kind).is_some());
@@ -120,8 +122,9 @@ impl TaskKind {
         (self.needs.entries()).find(|&(name, amount)| amount > 0 && device_names.contains(name))
     }
 
-    /// Tasks of at most one device are alike whatever else they need. Others must be within the same
-    /// power of two in everything.
+    /// Whether `other` is of this kind. Their constraints and devices must be equal. Tasks of more
+    /// than one device, or of none, must also be within the same power of two in every other
+    /// resource.
     fn includes(&self, other: &Self, device_names: &[Name]) -> bool {
         let device = self.device(device_names);
         if device != other.device(device_names) {
@@ -133,7 +136,7 @@ impl TaskKind {
             && self.constraints == other.constraints
     }
 
-    /// Makes its needs the mean over its own `count` and so many `added` of `other`.
+    /// Averages `other` into this kind's needs, with the weights `added` and `count`.
     fn move_towards(&mut self, other: &Self, added: u64, count: u64) {
         let mean = |((name, own), (_, new)): ((&Name, u64), (_, u64))| {
             let sum = u128::from(own) * u128::from(count) + u128::from(new) * u128::from(added);

@@ -70,7 +70,8 @@ pub(crate) struct State {
     /// Whether the next cycle has something to do.
     pub(crate) unsettled: bool,
     pub(crate) last_cycle: Time,
-    /// When a promise, a grace or a victim is next due.
+    /// When a cycle must next look at the holds, because a promise, a grace period or a victim is
+    /// due.
     pub(crate) next_review: Option<Time>,
 
     /// How many times the policy or a setting has been set.
@@ -95,8 +96,8 @@ pub(crate) struct State {
     pub(crate) mix: Mix,
     pub(crate) silences: silence::Silences,
 
-    /// Rescinds of what was polled. They are polled first, so they cannot outnumber what was
-    /// outstanding at one time.
+    /// The rescinds of offers that had been polled. These are polled first, so they cannot
+    /// outnumber what was outstanding at one time.
     pub(crate) rescinds: VecDeque<Event>,
     pub(crate) task_events: task_events::TaskEvents,
 }
@@ -132,7 +133,7 @@ impl State {
             .map(|(due, _)| due)
     }
 
-    /// Whether no cycle has come to the request's `not_before` yet.
+    /// Whether the request has a `not_before` that no cycle has reached yet.
     #[inline]
     pub(crate) fn is_early(&self, request: RequestIx) -> bool {
         self.requests[request]
@@ -141,8 +142,8 @@ impl State {
             .is_some_and(|time| self.last_cycle < time)
     }
 
-    /// A hold for the request that has booked nothing yet. One that is early counts as beginning when it
-    /// is due, and so do its timeout and its tasks' shield.
+    /// A hold for the request, with nothing booked. If the request is early, the hold counts as
+    /// beginning when that is due, and its timeout and its tasks' shield count from then.
     pub(crate) fn new_hold(&self, request: RequestIx, now: Time) -> Hold {
         let not_before = self.requests[request].spec.not_before;
         Hold::new(
@@ -157,7 +158,7 @@ impl State {
         hold.victims.is_none() && self.requests[hold.request].spec.not_before == Some(hold.began)
     }
 
-    /// Whether time alone may have a cycle begin or serve a hold otherwise than the last one did.
+    /// Whether the passing of time alone may change what a cycle does about holds.
     pub(crate) fn has_time_moved_holds(&self) -> bool {
         self.now > self.last_cycle || self.next_review.is_some_and(|review| review <= self.now)
     }
@@ -185,7 +186,7 @@ impl State {
         ]
     }
 
-    /// Which of a new task's `resources` are to come from the pool.
+    /// Divides a new task's `resources` between its agent and the pool.
     #[inline]
     pub(crate) fn split(&self, resources: &Resources) -> Split {
         requests::split(resources, &self.pool)

@@ -6,13 +6,13 @@ use super::slots::MemberIx;
 use super::slots::RoleIx;
 use crate::value::{Average, Fade, Name, Quantities, Resources, Span, Time};
 
-/// So many times in a half-life, all averages are brought up to date.
+/// How many times in one half-life all averages are brought up to date.
 const REFRESHES: u64 = 256;
 const MIN_MILLIS_BETWEEN_REFRESHES: u64 = 1000;
-/// An average that rounds to zero is kept for so many half-lives, since small bursts add up.
+/// For how many half-lives an average that rounds to zero is kept, since small bursts add up.
 const IDLE_HALF_LIVES: u64 = 10;
 
-/// Whose tasks are meant.
+/// Whose past use a history records.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum User {
     /// The role's own members, past and present.
@@ -22,9 +22,9 @@ pub(crate) enum User {
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct PastUse {
-    /// None of them is empty.
+    /// Each user's history. An empty one is removed.
     pub(crate) histories: BTreeMap<User, History>,
-    /// `None` while no average is moving.
+    /// When the averages are next brought up to date, or `None` while none is moving.
     pub(crate) next_refresh: Option<Time>,
 }
 
@@ -59,7 +59,7 @@ impl PastUse {
             .unwrap_or_default()
     }
 
-    /// The roles that it keeps alive.
+    /// The roles that have a history, which keeps them alive.
     pub(crate) fn roles(&self) -> impl Iterator<Item = RoleIx> {
         self.histories.keys().map_while(|user| match user {
             User::Role(role) => Some(*role),
@@ -102,7 +102,7 @@ impl History {
         });
     }
 
-    /// Counts a task that has started, or else ended, at the time of the last advance.
+    /// Counts the start or the end of a task, as of the last [`advance`](Self::advance).
     pub(crate) fn count(&mut self, resources: &Resources, has_started: bool) {
         for (name, amount) in resources.unshared().scalar_sums() {
             let line = self.line(name);
@@ -124,7 +124,7 @@ impl History {
         }
     }
 
-    /// Takes on the averages of `other`, which is as of the same time.
+    /// Adds the averages of `other`, which must have been advanced to the same time.
     pub(crate) fn inherit(&mut self, other: &Self) {
         for (name, inherited) in &other.by_name {
             let line = self.line(name);

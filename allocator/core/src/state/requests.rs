@@ -19,12 +19,12 @@ use crate::value::{Handle, Key, Quantities, Resources, Slot, Split, Time};
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Requests {
     records: Arena<RequestIx, RequestRecord>,
-    /// Of each request, only the first record.
+    /// Finds a request's first record by its member and key.
     keys: NameIndex<RequestIx>,
     by_member: SideTable<MemberIx, List<RequestIx>>,
-    /// Those that have come since the last cycle.
+    /// The requests that have come since the last cycle.
     undated: SlotSet<RequestIx>,
-    /// Those that have a `not_before`: that, and the key of the slot.
+    /// The requests that have a `not_before`, as that time and the key of their slot.
     deferred: BTreeSet<(Time, u32)>,
 }
 
@@ -32,21 +32,21 @@ pub(crate) struct Requests {
 #[derive(Clone, Debug)]
 pub(crate) struct Choice {
     pub(crate) number: u8,
-    /// As it was last set.
+    /// The request as it was last set, with all its alternatives.
     pub(crate) asked: Arc<Request>,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct RequestRecord {
     pub(crate) member: MemberIx,
-    /// As it was last set, but that its count falls with each accepted task, and that a hold which
-    /// times out sets `hold` to false.
+    /// The request as it was last set, with two exceptions: its count falls with each accepted
+    /// task, and `hold` becomes false when its hold times out.
     pub(crate) spec: Request,
     /// Set if the request has alternatives. `spec` then has this one in force.
     pub(crate) choice: Option<Choice>,
-    /// One for each part.
+    /// What the tasks of each part inherit from the request.
     pub(crate) origins: SmallVec<[Arc<Origin>; 1]>,
-    /// The time of the first cycle after it came. The call itself tells no time.
+    /// The time of the first cycle after the request was made, since that call gives no time.
     pub(crate) since: Option<Time>,
     /// When any of its tasks was last offered.
     pub(crate) filled: Option<Time>,
@@ -84,7 +84,7 @@ impl RequestRecord {
 }
 
 impl Requests {
-    /// A request counts once, however many alternatives it has.
+    /// The number of requests. Each counts once, however many alternatives it has.
     #[inline]
     pub(crate) fn len(&self) -> usize {
         self.keys.len()
@@ -114,7 +114,7 @@ impl Requests {
         self.records.iter()
     }
 
-    /// The oldest first.
+    /// The member's requests, the oldest first.
     pub(crate) fn of_member(&self, member: MemberIx) -> impl Iterator<Item = RequestIx> {
         let list = self.by_member.get(member).copied().unwrap_or_default();
         list.iter(&self.records, |record| record.link)
@@ -192,7 +192,8 @@ impl Requests {
         }
     }
 
-    /// Only its counts and `hold` may be changed this way.
+    /// Lets the caller change the request's counts and `hold`. Anything else needs
+    /// [`replace`](Self::replace).
     #[inline]
     pub(crate) fn spec_mut(&mut self, request: RequestIx) -> &mut Request {
         &mut self.records[request].spec
@@ -219,7 +220,7 @@ impl Requests {
         record.choice = choice;
     }
 
-    /// Splits the request's shapes anew. Returns true if that changes any.
+    /// Divides the request's shapes between agent and pool again. Returns true if that changes any.
     pub(crate) fn follow_pool(&mut self, request: RequestIx, pool: &Quantities) -> bool {
         let record = &mut self.records[request];
         let origins = origins_of(&record.spec, record.choice.as_ref(), pool);
@@ -306,7 +307,8 @@ fn origins_of(
         preemptible: spec.preemptible,
         alternative: choice.map(|choice| choice.number),
         shape: part.shape.clone(),
-        // A later pool may leave a shape nothing to need of an agent. It then fits none.
+        // A new pool may take over all of a shape's names. The shape then stays local, and fits no
+        // agent.
         split: Some(split(&part.shape, pool))
             .filter(|split| !split.local.is_empty())
             .unwrap_or_else(|| Split::all_local(part.shape.clone())),
@@ -320,7 +322,8 @@ impl Requests {
         self.records.vacancies()
     }
 
-    /// `None` if a slot is used twice, or a key by one member.
+    /// Rebuilds the table from a save. Returns `None` if a slot is used twice, or a member has a
+    /// key twice.
     pub(crate) fn restore(contents: Contents<RequestRecord>) -> Option<Self> {
         let mut records: Arena<RequestIx, RequestRecord> = Arena::restore(contents)?;
         let mut by_member = SideTable::<_, List<_>>::default();

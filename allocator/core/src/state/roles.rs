@@ -24,14 +24,15 @@ pub(crate) struct RoleRecord {
     pub(crate) weight: f64,
     pub(crate) tier: i32,
     pub(crate) quota: Option<Box<Quota>>,
-    /// The grants of members that have gone, which count until no member is left: those in the
-    /// role and below it, and those in the role itself.
+    /// The grants of members that have gone, which count until no member is left. This field covers
+    /// the whole subtree, and the next one only the role's own members.
     pub(crate) departed_grants: u64,
     pub(crate) own_departed_grants: u64,
     pub(crate) meter: Meter,
     /// Changes when its weight, tier or quota is set, and is never that of another role.
     pub(crate) edition: u64,
-    /// One for each child role, member and reserved item, and for a weight, a tier, a quota and past use.
+    /// How many things keep the role alive: each child role, member and reserved item, and its
+    /// weight, tier, quota and past use.
     uses: usize,
 }
 
@@ -93,7 +94,7 @@ impl Roles {
         self.records[role].uses += 1;
     }
 
-    /// Returns the role's record if that was its last use.
+    /// Drops one use of the role. If that was the last, it removes the role and returns its record.
     pub(crate) fn release(&mut self, role: RoleIx) -> Option<RoleRecord> {
         self.records[role].uses -= 1;
         if self.records[role].uses > 0 {
@@ -109,7 +110,8 @@ impl Roles {
         self.records[role].edition = self.editions;
     }
 
-    /// `uses` has a role once for each use of it, apart from its children and its settings.
+    /// Checks each role's count of uses. `uses` yields a role once for each use but its children
+    /// and its settings.
     pub(crate) fn audit(&self, uses: impl Iterator<Item = RoleIx>) -> Audit {
         let mut found = SlotMap::<RoleIx, usize>::default();
         let own_uses = self.iter().flat_map(|(role, record)| {

@@ -37,7 +37,8 @@ impl PastRuns {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Guesser {
     Member(MemberIx),
-    /// All subscriptions without past runs, or an endless line of them could each delay a hold once.
+    /// All subscriptions without past runs. They count as one, or an endless line of them could
+    /// each delay a hold once.
     Newcomers,
 }
 
@@ -45,7 +46,7 @@ pub(crate) enum Guesser {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct RunTime {
     pub(crate) length: Span,
-    /// `None` if the length is a duration that the caller gave.
+    /// Whose past runs the length was guessed from, or `None` if the caller gave a duration.
     pub(crate) guesser: Option<Guesser>,
 }
 
@@ -64,18 +65,18 @@ impl RunTime {
         Self::new(task.member, task.details.duration, task.details.guess)
     }
 
-    /// The earliest start that a task beginning at `start` is not in the way of. A guess counts only
-    /// if it is strictly in time.
+    /// The earliest time at which a task that begins at `start` is out of a hold's way. A guessed
+    /// end must be strictly before the hold's start, so it gets a margin.
     #[inline]
     pub(crate) fn clear_by(self, start: Time) -> Time {
         let margin = Duration::from_millis(self.guesser.is_some().into());
         self.length.after(start) + margin
     }
 
-    /// What is left of a task that is expected to end at `end`.
+    /// The remaining run time of a task that is expected to end at `end`.
     pub(crate) fn rest_of(task: &TaskRecord, now: Time, end: Time) -> Self {
         let own = Self::of_task(task);
-        // Past its duration, its end is only a guess.
+        // Once a task has overrun its duration, its end is only a guess.
         let has_overrun = own.length.after(task.details.started) <= now;
         Self {
             length: Span::between(now, end),
@@ -97,7 +98,7 @@ impl RunTime {
 }
 
 impl State {
-    /// For a task that the member starts now.
+    /// The expected run time of a task that the member starts now.
     #[inline]
     pub(crate) fn run_time(&self, member: MemberIx, duration: Option<Span>) -> RunTime {
         RunTime::new(member, duration, self.frameworks[member].runs.longest())

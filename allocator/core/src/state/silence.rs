@@ -12,12 +12,12 @@ pub(crate) struct Silences(pub(crate) BTreeMap<FrameworkIx, Silence>);
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Silence {
     pub(crate) first_timeout: Time,
-    /// Whether an offer that was made after that has timed out too.
+    /// Whether an offer that was made after `first_timeout` has timed out too.
     pub(crate) is_repeated: bool,
 }
 
 impl Silences {
-    /// Notes that an offer which was `made` then has timed out `now`.
+    /// Notes that an offer from the time `made` has timed out at `now`.
     pub(crate) fn note_timeout(&mut self, framework: FrameworkIx, made: Time, now: Time) {
         let silence = self.0.entry(framework).or_insert(Silence {
             first_timeout: now,
@@ -28,7 +28,7 @@ impl Silences {
 
     pub(crate) fn end(&mut self, framework: FrameworkIx) {
         if self.0.remove(&framework).is_some() && self.0.is_empty() {
-            // An empty map keeps its last node.
+            // An emptied map would keep its last node allocated.
             *self = Self::default();
         }
     }

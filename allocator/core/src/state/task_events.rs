@@ -9,19 +9,20 @@ use crate::store::Trim;
 use crate::value::limits::MAX_UNREAD_TASK_EVENTS;
 use crate::value::{FrameworkId, TaskId};
 
-/// A framework has an entry in either table only once it has had an event.
+/// The events about tasks, by framework. A framework has no entry until it has had an event.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct TaskEvents {
     pub(crate) unread: BTreeMap<FrameworkId, Unread>,
-    /// How many each framework has been given.
+    /// How many events each framework has been given.
     pub(crate) polled: BTreeMap<FrameworkId, u64>,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) enum Unread {
-    /// At least one, the oldest first.
+    /// At least one event, the oldest first.
     Events(VecDeque<TaskEvent>),
-    /// There were too many. The framework will look at its tasks, and so needs no later ones either.
+    /// There were too many events. The framework will look at its tasks instead, so later ones are
+    /// dropped too.
     Lost,
 }
 
@@ -40,7 +41,7 @@ impl TaskEvents {
         }
     }
 
-    /// Takes back the word that a running task is ending, if nobody has heard it.
+    /// Takes back the event that a task is ending, unless it has been polled.
     pub(crate) fn retract(&mut self, framework: FrameworkId, task: TaskId) {
         if let Some(Unread::Events(events)) = self.unread.get_mut(&framework) {
             events.retain(|event| event.task.id != task);
@@ -98,7 +99,7 @@ impl TaskEvents {
     }
 }
 
-/// An emptied tree would keep its last node.
+/// Removes the framework's entry, and frees the node that an emptied map would keep.
 fn remove<T>(table: &mut BTreeMap<FrameworkId, T>, framework: FrameworkId) {
     table.remove(&framework);
     if table.is_empty() {

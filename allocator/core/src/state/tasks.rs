@@ -27,12 +27,13 @@ pub(crate) struct TaskDetails {
     pub(crate) duration: Option<Span>,
     /// The longest past run of its subscription when it started, if there was any.
     pub(crate) guess: Option<Span>,
-    /// How long the hold that started it had stood. Until it has run as long, fairness does not end it.
+    /// How long a hold waited for this task. Fairness does not end the task until it has run as
+    /// long.
     pub(crate) shield: Option<Span>,
-    /// Boxed, as most tasks have none.
+    /// This is boxed, as most tasks have no group.
     pub(crate) group: Option<Box<Key>>,
     pub(crate) origin: Option<Arc<Origin>>,
-    /// `None` if all that it holds is on its agent.
+    /// What it holds of the pool, or `None` if all that it holds is on its agent.
     pub(crate) pooled: Option<Box<Pooled>>,
     pub(crate) priority: i32,
     pub(crate) preemptible: bool,
@@ -44,7 +45,7 @@ pub(crate) struct TaskDetails {
 #[derive(Clone, Debug)]
 pub(crate) struct Pooled {
     part: Resources,
-    /// With what it holds of its agent.
+    /// `part`, plus what the task holds of its agent.
     whole: Resources,
 }
 
@@ -69,7 +70,7 @@ impl TaskRecord {
         self.details.pooled.as_ref().map(|pooled| &pooled.part)
     }
 
-    /// Both together.
+    /// All that it holds, of its agent and of the pool.
     #[inline]
     pub(crate) fn whole(&self) -> &Resources {
         self.details
@@ -86,7 +87,7 @@ impl TaskDetails {
     }
 }
 
-/// What a new task has from elsewhere than the caller's description of it.
+/// What the allocator adds to the caller's description of a new task.
 pub(crate) struct Birth {
     pub(crate) split: Split,
     pub(crate) started: Time,
@@ -114,7 +115,7 @@ impl Tasks {
         self.ending > 0
     }
 
-    /// What those of the agent's tasks that `counts` keep from others.
+    /// What the agent's tasks keep from others. Only the tasks that `counts` accepts are included.
     pub(crate) fn used_on(&self, agent: AgentIx, counts: impl Fn(TaskIx) -> bool) -> Lot {
         let mut used = Lot::EMPTY;
         for task in self.on_agent(agent).filter(|&task| counts(task)) {
@@ -180,7 +181,8 @@ impl Tasks {
         record
     }
 
-    /// A task that is ending already keeps its time.
+    /// Marks the task as ending, or with `None` spares it. A task that is ending already keeps its
+    /// time.
     pub(crate) fn set_ending(&mut self, task: TaskIx, since: Option<Time>) {
         let own = &mut self.allocations[task].details.ending_since;
         self.ending = self.ending + usize::from(since.is_some()) - usize::from(own.is_some());
@@ -195,7 +197,7 @@ impl Tasks {
         self.allocations[task].devices = devices;
     }
 
-    /// Returns the task as it was.
+    /// Changes what the task holds, and returns its record as it was before.
     pub(crate) fn resize(
         &mut self,
         task: TaskIx,
@@ -241,7 +243,7 @@ impl Deref for Tasks {
 
 #[cfg(feature = "save")]
 impl Tasks {
-    /// `None` if a slot is used twice.
+    /// Rebuilds the table from a save. Returns `None` if a slot is used twice.
     pub(crate) fn restore(contents: Contents<TaskRecord>) -> Option<Self> {
         let ending = contents
             .1

@@ -124,7 +124,7 @@ impl Constraint {
         self.holds(attributes) != self.negated
     }
 
-    /// The verdict before any negation.
+    /// Whether the test passes, ignoring negation.
     pub(crate) fn holds(&self, attributes: &Attributes) -> bool {
         attributes
             .get(&self.attribute)
@@ -135,7 +135,7 @@ impl Constraint {
             })
     }
 
-    /// What it asks, negation aside, in a form that sorts.
+    /// The test without its negation, as a key to sort by.
     pub(crate) fn question(&self) -> (u8, &str, &str) {
         match &self.test {
             Test::Exists => (0, "", &self.attribute),

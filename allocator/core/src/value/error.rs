@@ -25,7 +25,7 @@ impl Error {
         }))
     }
 
-    /// The same, naming the item of a call's `list` that caused it.
+    /// This error, prefixed with the item of a call's `list` that caused it.
     pub(crate) fn in_item(self, list: &str, index: usize) -> Self {
         Self::new(self.kind(), format!("{list}[{index}]: {self}"))
     }

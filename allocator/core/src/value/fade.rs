@@ -2,8 +2,8 @@
 
 use super::time::Span;
 
-/// Binary places below a thousandth. With so many, a millisecond of the least amount still counts
-/// in a half-life of years.
+/// How many binary places an average has below a thousandth. With this many, the least amount held
+/// for a millisecond still counts under a half-life of years.
 const PLACES: u32 = 40;
 
 /// Entry `k` is 2 to the power of `-2^-(k + 1)`, in units of 2^-64. Each is the root of the last.
@@ -23,11 +23,11 @@ const ROOTS_OF_HALF: [u64; 64] = {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Average(u128);
 
-/// The part of a difference that some time leaves.
+/// The factor by which some length of time shrinks the gap between an average and what is held.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Fade {
     halvings: u64,
-    /// In units of 2^-64. `None` stands for 1.
+    /// The factor beyond the whole halvings, in units of 2^-64. `None` stands for 1.
     fraction: Option<u64>,
 }
 
@@ -40,7 +40,7 @@ impl Average {
         ((self.0 + (1 << (PLACES - 1))) >> PLACES) as u64
     }
 
-    /// In thousandths, not rounded.
+    /// The average in thousandths, not rounded.
     pub(crate) fn as_f64(self) -> f64 {
         self.0 as f64 / (1_u64 << PLACES) as f64
     }
@@ -67,7 +67,7 @@ impl Average {
         self.0
     }
 
-    /// `None` if it is above any amount.
+    /// Returns `None` if the average would be above any amount.
     pub(crate) fn from_bits(bits: u128) -> Option<Self> {
         (bits <= Self::of(u64::MAX).0).then_some(Self(bits))
     }

@@ -42,7 +42,7 @@ pub(crate) struct Handle<S> {
 }
 
 impl<S: Slot> Handle<S> {
-    /// `None` if no table could have given these out.
+    /// Returns `None` if no table could have given out this stamp and key.
     pub(crate) fn new(stamp: u64, key: u32) -> Option<Self> {
         let stamp = NonZeroU64::new(stamp)?;
         let slot = S::from_key(key);

@@ -68,19 +68,21 @@ pub const MAX_NAMES: usize = 64;
 /// is refused: the gang waits until something changes.
 pub const MAX_PACKING_STEPS: usize = 10_000;
 
-/// How many suitable agents a hold compares when it searches the cluster, beside four for each task of
-/// its batch. Nothing is refused: it looks at all if those have no start, or if it has a topology.
+/// How many suitable agents a hold compares when it searches the cluster, plus four for each task
+/// of its batch. Nothing is refused: it looks at all agents if those offer no start, or if it has a
+/// topology.
 pub const MAX_HOLD_SEARCH: usize = 1024;
 
-/// How many looks at changed agents the holds of one cycle take, the oldest first, for a sooner start.
-/// A hold that can start at once does so all the same.
+/// How many changed agents the holds of one cycle examine in all for a sooner start, the oldest
+/// hold first. A hold that can start at once does so all the same.
 pub const MAX_HOLD_LOOKS: usize = 4096;
 
 /// How many batches ahead of a request [`explain_request`](crate::Allocator::explain_request) books, to
 /// tell when it will start. Past that, the start is only the earliest possible.
 pub const MAX_ESTIMATE_BOOKINGS: usize = 256;
 
-/// The same for its looks at agents.
+/// How many agents [`explain_request`](crate::Allocator::explain_request) examines to tell when a
+/// request will start. Past that, the start is only the earliest possible.
 pub const MAX_ESTIMATE_AGENTS: u64 = 32_768;
 
 /// The most alternatives of one request.

@@ -52,7 +52,8 @@ impl Name {
 }
 
 impl Name {
-    /// Out of line, so that what short names need is small enough to inline everywhere.
+    /// This is kept out of line, so that comparing short names is small enough to inline
+    /// everywhere.
     #[cold]
     fn cmp_whole(&self, other: &Self) -> Ordering {
         self.whole.cmp(&other.whole)
@@ -77,7 +78,7 @@ impl Hash for Name {
     }
 }
 
-/// Bytewise, like the text.
+/// Names sort bytewise, like their text.
 impl Ord for Name {
     #[inline]
     fn cmp(&self, other: &Self) -> Ordering {

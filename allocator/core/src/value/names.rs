@@ -7,7 +7,7 @@ use super::text::check_name;
 /// A set of plain names, such as taints. Cloning copies a pointer.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Names(
-    /// Sorted, and never empty. `Vec` keeps the pointer thin.
+    /// The names are sorted, and the list is never empty. `Vec` keeps the pointer thin.
     Option<Arc<Vec<String>>>,
 );
 
@@ -44,7 +44,7 @@ impl Names {
         }
     }
 
-    /// `what` is one of them, such as `taint`.
+    /// Checks the names. Errors call each a `what`, such as `taint`.
     #[inline]
     pub(crate) fn check(&self, what: &str) -> Result<()> {
         let Some(names) = &self.0 else { return Ok(()) };

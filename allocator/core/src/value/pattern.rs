@@ -21,7 +21,8 @@ impl Pattern {
         // The size limit comes too late for a long pattern: each `\w` is expanded before it applies.
         check_length(given, "regular expression")?;
         let whole = compile(given).or_else(|error| match error {
-            // A few repeats of Unicode's classes are too large already. Mesos's are ASCII.
+            // A few repeats of a Unicode class are too large already, so fall back to ASCII, as
+            // Mesos has.
             regex::Error::CompiledTooBig(_) => compile(&with_ascii_classes(given)),
             error => Err(error),
         });
@@ -56,7 +57,7 @@ impl Hash for Pattern {
 
 fn compile(pattern: &str) -> Result<Regex, regex::Error> {
     let build = |text: &str| RegexBuilder::new(text).size_limit(MAX_REGEX_BYTES).build();
-    // Alone first: inside the anchors, a pattern such as `a)|(b` would pass for well formed.
+    // The pattern is compiled alone first, since `a)|(b` would look well formed inside the anchors.
     build(pattern)?;
     build(&format!(r"\A(?:{pattern})\z"))
 }
@@ -84,7 +85,7 @@ fn regex_error(pattern: &str, error: &regex::Error) -> Error {
             format!("the regular expression {pattern} takes over {MAX_REGEX_BYTES} bytes");
         return Error::new(ErrorKind::LimitExceeded, message);
     }
-    // The lines before the last repeat the pattern unescaped.
+    // Only the report's last line is used, as the others repeat the pattern unescaped.
     let report = error.to_string();
     let cause = report
         .lines()

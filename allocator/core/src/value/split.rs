@@ -5,7 +5,8 @@ use super::key::Key;
 use super::name::Name;
 use super::resources::{Resource, Resources};
 
-/// Placement sees only `local`. Shares and quota count both parts.
+/// A task's resources, divided by where they come from. Placement sees only `local`, while shares
+/// and quota count both parts.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Split {
     pub(crate) local: Resources,

@@ -108,9 +108,10 @@ impl From<Span> for Duration {
 /// When something is expected to happen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum When {
-    /// At once, which is before a task ends that is expected to end now.
+    /// At once. This sorts before `At(now)`, which waits for the tasks that are expected to end
+    /// now.
     Now,
-    /// Once all that is expected to end by then has ended.
+    /// At this time, once all that is expected to end by then has ended.
     At(Time),
     Never,
 }

@@ -16,12 +16,12 @@ impl<'a> DeviceView<'a> {
         self.name
     }
 
-    /// What tasks know it by.
+    /// The id by which tasks name it.
     pub fn id(&self) -> &str {
         &self.device.id
     }
 
-    /// 1, unless it is a slice.
+    /// Its size, which is 1 unless it is a slice.
     pub fn size(&self) -> Amount {
         self.device.size
     }

@@ -12,7 +12,7 @@ impl<'a> FilterView<'a> {
         self.cluster.state.agents.id(self.slot.0.agent)
     }
 
-    /// Who declined it.
+    /// The framework that declined it.
     pub fn framework(&self) -> FrameworkId {
         self.cluster.state.frameworks[self.slot.0.member].framework
     }
@@ -22,7 +22,7 @@ impl<'a> FilterView<'a> {
         &self.cluster.state.frameworks[self.slot.0.member].role
     }
 
-    /// Nothing that lies within these is offered.
+    /// What was declined. An offer that lies wholly within these resources is not made.
     pub fn resources(&self) -> &'a Resources {
         &self.slot.0.resources
     }

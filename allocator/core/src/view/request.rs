@@ -10,12 +10,12 @@ view! {
 }
 
 impl<'a> RequestView<'a> {
-    /// Who asked.
+    /// The framework that made it.
     pub fn framework(&self) -> FrameworkId {
         self.cluster.state.frameworks[self.record().member].framework
     }
 
-    /// The role that it asked in.
+    /// The role that it was made in.
     pub fn role(&self) -> &'a Role {
         &self.cluster.state.frameworks[self.record().member].role
     }
@@ -25,7 +25,8 @@ impl<'a> RequestView<'a> {
         &self.record().spec.key
     }
 
-    /// What one task needs. With parts, one of the first; with alternatives, under the first.
+    /// What one task needs. For a request with parts or alternatives, this is the first one's
+    /// shape.
     pub fn resources(&self) -> &'a Resources {
         self.record().spec.shape()
     }
@@ -128,7 +129,7 @@ impl<'a> RequestView<'a> {
         booked.filter(|&agent| agents.slot(agent).is_some())
     }
 
-    /// As it stands, with the counts that have yet to be accepted.
+    /// The request as it stands, with the counts that have yet to be accepted.
     #[cfg(feature = "json")]
     pub(crate) fn spec(&self) -> crate::Request {
         self.record().asked()

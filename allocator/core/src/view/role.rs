@@ -24,8 +24,8 @@ impl<'a> RoleView<'a> {
         self.cluster.state.roles[self.slot].tier
     }
 
-    /// The dominant share of what it holds, over its weight. This is the plain sum's, under
-    /// [`Hdrf`](crate::Fairness::Hdrf) too.
+    /// The dominant share of all that its subtree holds, divided by its weight. Unlike the fair
+    /// order under [`Hdrf`](crate::Fairness::Hdrf), this does not rescale the children.
     pub fn share(&self) -> f64 {
         self.amounts()
             .dominant_share(&self.cluster.index.catalog.divisors(|_| true))

@@ -19,12 +19,12 @@ impl<'a> TaskView<'a> {
         &self.record().details.key
     }
 
-    /// Where it runs.
+    /// The agent that it runs on.
     pub fn agent(&self) -> AgentId {
         self.cluster.state.agents.id(self.record().agent)
     }
 
-    /// Whose it is.
+    /// The framework that owns it.
     pub fn framework(&self) -> FrameworkId {
         self.cluster.state.frameworks[self.record().member].framework
     }
@@ -76,7 +76,7 @@ impl<'a> TaskView<'a> {
             .map(|origin| &origin.request)
     }
 
-    /// The part of that request.
+    /// The part of its request that it was launched for.
     pub fn part(&self) -> Option<&'a Key> {
         self.record().details.origin.as_ref()?.part.as_ref()
     }

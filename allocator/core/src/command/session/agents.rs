@@ -7,8 +7,8 @@ use crate::command::{Digest, NewAgent, Registration};
 use crate::save::Required;
 use crate::{AgentId, AgentUpdate, Allocator, Error, ErrorKind, Result, TaskRef};
 
-/// An agent's present state cannot tell a retry from a clash: its tasks may have ended, and
-/// operations change its total.
+/// What each agent was registered with. Its present state cannot tell a retry from a clash, since
+/// its tasks may have ended, and operations change its total.
 #[derive(Clone, Debug, Default)]
 pub(super) struct RegisteredAgents {
     registrations: BTreeMap<AgentId, Digest>,
@@ -77,7 +77,8 @@ pub(super) fn find(allocator: &Allocator, name: &str) -> Result<AgentId> {
     allocator.find_agent(name).ok_or_else(unknown)
 }
 
-/// The allocator checks this too, but by then the agent's tasks would have been blamed.
+/// Refuses a name that is taken. The allocator checks this too, but only after the agent's tasks
+/// have been refused as duplicates.
 pub(super) fn check_unused(allocator: &Allocator, name: &str) -> Result<()> {
     if allocator.find_agent(name).is_some() {
         let message = format!("there is already an agent {name:?}");

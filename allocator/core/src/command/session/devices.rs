@@ -8,7 +8,8 @@ use crate::value::TaskIx;
 use crate::{DeviceIds, Key};
 
 impl Session {
-    /// By the name of each task that has any, once `command` has succeeded.
+    /// The devices that `command` has picked, by the name of each task. Call it once the command
+    /// has succeeded.
     pub(super) fn devices_laid_by(&self, command: &Command) -> BTreeMap<String, DeviceIds> {
         let state = self.allocator.state();
         let named = |name: &Key| Some(self.tasks.find(name).ok()?.0.slot);

@@ -185,7 +185,8 @@ impl Session {
         };
         let bar = |bar: &outcome::Bar| {
             let guesser = match &bar.subscription {
-                // It may have left the role, and only still have tasks there.
+                // The framework may have left the role and only have tasks there, so this needs no
+                // subscription.
                 Some((framework, role)) => {
                     let framework = self.frameworks.find(&self.allocator, framework)?;
                     match self

@@ -11,7 +11,8 @@ use crate::{AgentView, RequestView, Result, RoleView, TaskView, Time};
 impl Session {
     pub(super) fn list(&self, query: &Query, team: Option<&Team>, now: Time) -> Result<Reply> {
         let allocator = &self.allocator;
-        // A placeholder will do, so that a scheduler can find its tasks before it registers again.
+        // A placeholder is accepted, so that a scheduler can find its tasks before it registers
+        // again.
         let find = |name| {
             (allocator.find_framework(name))
                 .map_or_else(|| self.frameworks.find(allocator, name), Ok)

@@ -42,7 +42,7 @@ pub struct Session {
     /// What `null` stands for in `configure`. It belongs to the program, so it is not saved.
     defaults: Config,
     now: Time,
-    /// Whether any call has changed it. `begin` has its place before that.
+    /// Whether any call has changed it. `begin` is allowed only before that.
     has_begun: bool,
     agents: RegisteredAgents,
     frameworks: NamedFrameworks,
@@ -127,7 +127,7 @@ impl Session {
         let now = at.map_or(self.now, |at| self.now.max(at));
         match outcome {
             Some(outcome) => self.change(now, |session| session.follow(command, outcome, now)),
-            // Even a question tells the time: the calls after it that name none rely on that.
+            // Even a question moves the time on, since later calls without a time rely on that.
             None if command.is_question() => self.apply(command, now).inspect(|_| self.now = now),
             None => self.change(now, |session| session.apply(command, now)),
         }
@@ -139,7 +139,7 @@ impl Session {
         if self.is_retry(command) {
             Ok(Reply::ALREADY_DONE)
         } else if command.is_question() {
-            // A recording leaves it out, so not even its time may stay.
+            // A recording leaves questions out, so one must not even move the time.
             self.apply(command, now)
         } else {
             self.change(now, |session| session.apply_and_record(command, now))
@@ -162,7 +162,7 @@ impl Session {
         now: Time,
         make: impl FnOnce(&mut Self) -> Result<Reply>,
     ) -> Result<Reply> {
-        // Some of the allocator's calls take no time, though they start or end tasks.
+        // Some of the allocator's calls have no time argument, though they start or end tasks.
         let before = self.allocator.now();
         self.allocator.set_clock(now);
         let reply = make(self).inspect_err(|_| self.allocator.set_clock(before))?;
@@ -173,7 +173,7 @@ impl Session {
         Ok(reply)
     }
 
-    /// `config` is what a recording's session began with.
+    /// Applies `begin`. `config` holds the settings that a recorded session began with.
     fn begin(&mut self, first_offer: u64, config: Option<&Config>) -> Result<Reply> {
         if self.has_begun {
             bail!(InvalidCall, "begin must be the first call");
@@ -339,7 +339,8 @@ impl Session {
     fn on_framework(&mut self, name: &str, command: &FrameworkCommand, now: Time) -> Result<Reply> {
         let allocator = &mut self.allocator;
         let id = match (command, allocator.find_framework(name)) {
-            // The one call that a placeholder takes, for a framework that is not coming back.
+            // This is the one call that a placeholder takes. It is for a framework that is not
+            // coming back.
             (FrameworkCommand::Remove, Some(id)) => id,
             _ => self.frameworks.find(allocator, name)?,
         };

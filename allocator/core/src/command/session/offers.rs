@@ -20,7 +20,8 @@ pub(super) struct NumberedOffers {
     next_number: u64,
     ids: BTreeMap<u64, OfferId>,
     numbers: BTreeMap<OfferId, u64>,
-    // Only a cycle makes offers, so these hold at most what was outstanding after the last one.
+    // The rescinds that the next cycle will report. Only a cycle makes offers, so these cannot
+    // outnumber what was outstanding after the last one.
     rescinded: Vec<(u64, FrameworkId)>,
     inverse_rescinded: Vec<(String, FrameworkId)>,
 }
@@ -28,7 +29,7 @@ pub(super) struct NumberedOffers {
 /// What one cycle has to tell.
 pub(super) struct CycleEvents {
     pub(super) notices: Vec<Notice>,
-    /// Of its offers, in the order that they were decided.
+    /// The numbers of its offers, in the order that they were decided.
     pub(super) numbers: Vec<u64>,
     pub(super) timed_out: Vec<u64>,
 }
@@ -135,7 +136,7 @@ impl NumberedOffers {
         let timed_out = self.rescinded().skip(rescinded_before).collect();
         let mut numbers = vec![0; offers.len()];
         let mut notices = self.take_rescinds(allocator);
-        // Before the offers, on which a framework may use the name of an ended task again.
+        // These go before the offers, with which a framework may reuse the name of an ended task.
         notices.extend(task_events::take(allocator));
         for (at, id, offer) in offers {
             numbers[at] = self.next_number;

@@ -10,7 +10,7 @@ use crate::value::Span;
 use crate::{Key, Result, Time};
 
 impl Session {
-    /// The reply has the outcome.
+    /// Applies a command, and attaches to the reply what the rules chose.
     pub(super) fn apply_and_record(&mut self, command: &Command, now: Time) -> Result<Reply> {
         let mut outcome = Outcome::default();
         let device_names = matches!(command, Command::Configure(_))
@@ -82,7 +82,7 @@ impl Session {
     }
 }
 
-/// It has no numbers and no inverse offers yet.
+/// The record of a decision. The caller fills in the offers' numbers and the inverse offers.
 fn cycle(state: &State, decision: &Decision) -> outcome::Cycle {
     outcome::Cycle {
         offers: decision

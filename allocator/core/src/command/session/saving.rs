@@ -11,7 +11,7 @@ impl Session {
     /// [played](Self::play) its recording.
     #[must_use]
     pub fn save(&self) -> Vec<u8> {
-        // The names of tasks are the allocator's too.
+        // The names of tasks are not saved here, as the allocator has them too.
         let Self {
             allocator,
             defaults: _,
@@ -57,7 +57,8 @@ impl Session {
             SaveKind::Session,
             bytes,
             |state, record, values| {
-                // The numbers go by the offers as they were saved, and restoring may rescind some.
+                // The numbers are matched to the saved offers first, since restoring may rescind
+                // some.
                 let mut offers = NumberedOffers::restore(&state.state, record.offers)?;
                 let mut allocator = Allocator::with_state(state)?;
                 offers.note_rescinds(&mut allocator, None);

@@ -6,14 +6,14 @@ use super::frameworks;
 use crate::command::{NoticeKind, TaskNotice};
 use crate::{Allocator, Event, TaskEvent};
 
-/// Takes all that have come about since the last cycle.
+/// Takes all events about tasks since the last cycle.
 pub(super) fn take(allocator: &mut Allocator) -> Vec<NoticeKind> {
     let events = Vec::from_iter(iter::from_fn(|| allocator.poll_task_event()));
     let notices = events.iter().filter_map(|event| notice(allocator, event));
     notices.collect()
 }
 
-/// `None` if it is not about the tasks of a framework that is known.
+/// The notice for an event, or `None` if it is not about the tasks of a known framework.
 fn notice(allocator: &Allocator, event: &Event) -> Option<NoticeKind> {
     let framework = frameworks::name_of(allocator, event.framework())?;
     let named = |event: &TaskEvent, framework| TaskNotice {

@@ -40,7 +40,8 @@ impl Session {
         }
     }
 
-    /// What does not exist passes, so that the call fails for that as anyone's would.
+    /// Checks that the team owns what the command names. An unknown name passes, so that the call
+    /// fails as it would for anyone.
     fn check_owner(&self, team: &Team, command: &Command) -> Result<()> {
         let offer = |number| self.check_offer(team, number);
         match command {

@@ -51,7 +51,7 @@ pub(super) fn add_agent(call: Object<'_>) -> Read<Command> {
         attributes: &attributes,
         region: region.as_deref(),
         taints: taints.iter().flatten().map(String::as_str).collect(),
-        // With no tasks, the flag says nothing.
+        // Without tasks the flag has no effect, so a retry may differ in it.
         overcommitted: overcommitted == Some(true) && !tasks.is_empty(),
         tasks: &tasks,
     };

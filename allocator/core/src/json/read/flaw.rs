@@ -1,4 +1,4 @@
-//! An error that learns where it is on its way out of a document.
+//! An error that collects the path to its cause as it leaves the document.
 
 use std::fmt::Display;
 
@@ -53,7 +53,7 @@ impl Flaw {
         self.within(format_args!("[{index}]"))
     }
 
-    /// Gives a fault of form the kind of the value that it spoils.
+    /// Turns a generic `InvalidCall` into the `kind` of error for the value that was being read.
     pub(super) fn malformed_as(mut self, kind: ErrorKind) -> Self {
         if self.error.kind() == ErrorKind::InvalidCall {
             self.error = Error::new(kind, self.error.to_string());

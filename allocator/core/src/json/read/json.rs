@@ -57,7 +57,8 @@ impl<'a> Json<'a> {
         self.expect("a number", is_number).map(|()| self.0)
     }
 
-    /// The number in a string, as Protocol Buffers writes large ones. Anything else stays as it is.
+    /// Unwraps a number that is in a string, as Protocol Buffers writes large ones. Any other value
+    /// is unchanged.
     pub(super) fn unquoted(self) -> Self {
         let inside = self.0.strip_prefix('"').and_then(|it| it.strip_suffix('"'));
         let number = inside.and_then(|it| Self::parse(it).ok());
@@ -81,7 +82,7 @@ impl<'a> Json<'a> {
         self.list_up_to(MAX_LIST_ITEMS, read)
     }
 
-    /// Reads no item of a list that is too long.
+    /// Reads a list of at most `limit` items. A longer one is refused before any item is read.
     pub(super) fn list_up_to<T>(
         self,
         limit: usize,

@@ -9,20 +9,21 @@ use super::scalars::{name, role, whole};
 use crate::limits::{MAX_RANGES_OR_SET_ITEMS, MAX_RESOURCE_ITEMS, MAX_ROLE_DEPTH};
 use crate::{Quantities, Reservation, Resource, Resources};
 
-/// Mesos lets a disk do without a root, and we tell disks apart by theirs.
+/// The root that is given to a disk without one. Mesos allows that, but here the root tells disks
+/// apart.
 const NO_ROOT: &str = "unnamed";
 
 pub(super) fn resources(json: Json<'_>) -> Read<Resources> {
     let items = json.list_up_to(MAX_RESOURCE_ITEMS, |json| {
         let item = resource(json)?;
-        // Checked alone first, so that the error can say which item it is.
+        // Each item is checked alone first, so that the error can say which one it is.
         Resources::from_items([item.clone()])?;
         Ok(item)
     })?;
     Ok(Resources::from_items(items)?)
 }
 
-/// Not by way of `Resources`, which would drop the zeros.
+/// Reads quantities directly, since going through `Resources` would drop the zeros.
 pub(super) fn quantities(json: Json<'_>) -> Read<Quantities> {
     let mut quantities = Quantities::default();
     json.list_up_to(MAX_RESOURCE_ITEMS, |json| {

@@ -106,7 +106,7 @@ fn alternative(json: Json<'_>, reader: &mut ConstraintReader) -> Read<Alternativ
         json.fields(["resources", "constraints", "devices", "duration"])?;
     let mut it = shape.apply(Alternative::new(), resources, Alternative::resources)?;
     it = constraints.apply(it, |json| reader.groups(json), Alternative::constraints)?;
-    // An empty object takes the request's choice away.
+    // An empty object overrides the request's choice of devices with none.
     it.devices = (devices.optional(|json| choices(json, reader))?).map(|all| {
         all.into_iter()
             .fold(DeviceChoices::ANY, |all, (name, one)| all.with(&name, one))

@@ -7,7 +7,7 @@ use super::json::Json;
 use crate::limits::{MAX_NAME_BYTES, MAX_NAMES};
 use crate::{ErrorKind, Key, Role, Time};
 
-/// Up to here, every whole number is an `f64`.
+/// Up to this, an `f64` holds every whole number exactly.
 const LARGEST_EXACT: f64 = (1_u64 << 53) as f64;
 
 pub(super) fn name(json: Json<'_>) -> Read<String> {
@@ -58,7 +58,7 @@ pub(super) fn positive(json: Json<'_>) -> Read<u64> {
     whole(json)
 }
 
-/// A count that this machine cannot reach is as good as the largest that it can.
+/// Reads a count. One that is too large for this machine becomes the largest that it has.
 pub(super) fn size(json: Json<'_>) -> Read<usize> {
     Ok(usize::try_from(whole(json)?).unwrap_or(usize::MAX))
 }
@@ -73,13 +73,13 @@ pub(super) fn signed(json: Json<'_>) -> Read<i32> {
     Ok(whole)
 }
 
-/// Seconds, rounded up to a millisecond. Too many to count are as long as can be.
+/// Reads seconds, rounded up to a millisecond. A number that is too large saturates.
 pub(super) fn duration(json: Json<'_>) -> Read<Duration> {
     let seconds = json.number()?;
     if seconds < 0.0 {
         return out_of_range(json, "a number of seconds, 0 or more");
     }
-    // Not `ceil`: 4.001 times 1000 lies a hair above 4001.
+    // `ceil` would be wrong here, as 4.001 times 1000 lies just above 4001.
     let nearest = (seconds * 1000.0).round();
     let falls_short = nearest / 1000.0 < seconds;
     let millis = (nearest as u64).saturating_add(falls_short.into());
@@ -95,7 +95,7 @@ pub(super) fn time(json: Json<'_>) -> Read<Time> {
     Ok(Time::from_millis(millis as u64))
 }
 
-/// The time of a call. Like any other in the past, one before the start moves nothing.
+/// Reads the time of a call. A negative one counts as the start, as any past time counts as now.
 pub(super) fn at(json: Json<'_>) -> Read<Time> {
     if json.number()? < 0.0 {
         return Ok(Time::ZERO);

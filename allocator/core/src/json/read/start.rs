@@ -21,7 +21,8 @@ pub(super) fn begin(mut call: Object<'_>, has_time: bool) -> Read<Command> {
     }
     let [first_offer] = call.fields(["first_offer"])?;
     Ok(match first_offer.optional(whole)? {
-        // The service wrote both of these, and calls that are written by hand need neither.
+        // The service of 0.1 wrote both `first_offer` and a time. A hand-written `begin` needs
+        // neither.
         Some(_) if has_time && version < FIRST_WITH_OUTCOMES => Command::BeginOldRecording,
         first_offer => Command::Begin {
             first_offer: first_offer.unwrap_or(1),

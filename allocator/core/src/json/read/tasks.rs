@@ -18,7 +18,8 @@ pub(super) fn arriving(object: Object<'_>) -> Read<ArrivingTask> {
     ])?;
 
     let mut task = named(common)?;
-    // It has no request to inherit from, so a retry may spell the default out.
+    // A running task has no request to inherit from, so 0 is its default, and a retry may spell
+    // that out.
     task.priority.take_if(|priority| *priority == 0);
     Ok(ArrivingTask {
         task,

@@ -117,7 +117,7 @@ fn role(role: &ListedRole) -> Value {
 }
 
 fn request(listed: &ListedRequest) -> Value {
-    // Without `..`, so that a new field cannot be forgotten here.
+    // The pattern has no `..`, so that a new field cannot be forgotten here.
     let Request {
         key,
         parts,
@@ -181,7 +181,7 @@ fn part(part: &Part) -> Value {
 }
 
 fn alternative(alternative: &crate::Alternative) -> Value {
-    // What is empty still takes the place of the request's own.
+    // An empty value is written out, since it still overrides the request's own.
     let or = |fields: Value, empty: Value| if fields.is_null() { empty } else { fields };
     without_blanks(json!({
         "resources": alternative.shape.as_ref().map(AsText),

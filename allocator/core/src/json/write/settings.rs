@@ -11,7 +11,7 @@ use crate::value::Name;
 
 /// Every setting has a value that means the same whatever the defaults are.
 pub(in crate::json) fn settings(config: &Config) -> Value {
-    // Without `..`, so that a new setting cannot be forgotten here.
+    // The pattern has no `..`, so that a new setting cannot be forgotten here.
     let Config {
         agent_order,
         seed,

@@ -19,7 +19,8 @@ use crate::state::{MemberIx, State};
 use crate::store::{Contents, Vacancies};
 use crate::value::{AgentIx, FrameworkIx, Result, Slot};
 
-/// No count gets this far in centuries, and from here none can overflow.
+/// The largest count in a save. No real count gets this far in centuries, and from here none can
+/// overflow.
 pub(crate) const MAX_COUNT: u64 = 1 << 62;
 
 fn count(count: u64) -> Result<u64> {
@@ -44,7 +45,7 @@ fn table<R, T>(
     Ok((Vacancies { next_stamp, keys }, records))
 }
 
-/// Nothing outside names these records, so any stamp will do.
+/// Reads a table whose records have no ids. Nothing outside names them, so any stamp will do.
 fn slots<R, T>(slots: record::Slots<R>, read: impl FnMut(R) -> Result<T>) -> Result<Contents<T>> {
     let slots = record::Slots {
         vacant: slots.vacant,

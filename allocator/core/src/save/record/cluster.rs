@@ -15,7 +15,7 @@ pub(crate) struct Cluster<'a> {
     pub(crate) course: Course,
     pub(crate) recovery: Option<Recovery>,
     pub(crate) pool: Quantities<'a>,
-    /// By first mention.
+    /// The names that quotas and the pool use, in the order of their first mention.
     pub(crate) quota_names: Vec<&'a str>,
     pub(crate) roles: Slots<Role<'a>>,
     pub(crate) frameworks: Table<Framework<'a>>,
@@ -24,22 +24,22 @@ pub(crate) struct Cluster<'a> {
     pub(crate) requests: Table<Request<'a>>,
     pub(crate) tasks: Table<Task<'a>>,
     pub(crate) offers: Table<Offer>,
-    /// By member, then by agent, and then the oldest first.
+    /// These are sorted by member, then by agent, and then the oldest first.
     pub(crate) filters: Vec<Filter>,
-    /// In the order that they are served.
+    /// These are in the order that they are served.
     pub(crate) holds: Vec<Hold>,
     /// The agents that holds have yet to look at, in order.
     pub(crate) changed_agents: Vec<Slot>,
-    /// By agent.
+    /// These are sorted by agent.
     pub(crate) maintenance: Vec<Maintenance>,
-    /// Roles and then members, by slot.
+    /// Roles come before members, and each are sorted by slot.
     pub(crate) past_use: Vec<History<'a>>,
     pub(crate) mix: Mix<'a>,
-    /// Those not yet polled, in order.
+    /// The rescinds that have not been polled, in order.
     pub(crate) rescinds: Vec<Rescind>,
-    /// Of each framework that has had any, the oldest framework first.
+    /// There is one for each framework that has had any event, the oldest framework first.
     pub(crate) task_events: Vec<TaskEvents<'a>>,
-    /// By framework.
+    /// These are sorted by framework.
     pub(crate) silences: Vec<Silence>,
 }
 
@@ -50,10 +50,10 @@ pub(crate) struct Silence {
     pub(crate) is_repeated: bool,
 }
 
-/// From 0 up, the records fill the slots that are not vacant.
+/// A table's records. They fill the slots that are not vacant, from 0 up.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Slots<T> {
-    /// In the order that new records will take them.
+    /// The vacant slots, in the order that new records will take them.
     pub(crate) vacant: Vec<Slot>,
     pub(crate) records: Vec<T>,
 }
@@ -112,7 +112,7 @@ pub(crate) struct Mix<'a> {
     /// Each kind's needs and constraints, and its count.
     #[serde(borrow)]
     pub(crate) counts: Vec<(Quantities<'a>, Ref, u64)>,
-    /// The same with its price.
+    /// Each priced kind's needs and constraints, and its price.
     pub(crate) prices: Vec<(Quantities<'a>, Ref, u64)>,
 }
 
@@ -132,17 +132,18 @@ pub(crate) struct Role<'a> {
     pub(crate) quota: Option<Quota<'a>>,
     pub(crate) departed_grants: u64,
     pub(crate) own_departed_grants: u64,
-    /// By name.
+    /// These are sorted by name.
     pub(crate) resource_seconds: Vec<ResourceSeconds<'a>>,
 }
 
-/// What has been held since `as_of` follows from the tasks.
+/// A count of resource-seconds. What has been held since `as_of` is left out, as it follows from
+/// the tasks.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct ResourceSeconds<'a> {
     pub(crate) name: &'a str,
     pub(crate) since: u64,
     pub(crate) as_of: u64,
-    /// Thousandths times milliseconds.
+    /// The count at `as_of`, in thousandths times milliseconds.
     pub(crate) millionths: u128,
 }
 
@@ -176,7 +177,7 @@ pub(crate) struct Member<'a> {
     pub(crate) grants: u64,
     /// How long its last tasks ran, the oldest first.
     pub(crate) runs: Vec<u64>,
-    /// `None` if it only has tasks in the role.
+    /// The terms of its subscription, or `None` if it only has tasks in the role.
     #[serde(borrow)]
     pub(crate) terms: Option<Terms<'a>>,
 }
@@ -197,7 +198,7 @@ pub(crate) struct Agent<'a> {
     pub(crate) attributes: Vec<(&'a str, &'a str)>,
     pub(crate) region: Option<&'a str>,
     pub(crate) taints: Ref,
-    /// Those that it has listed, each name's together.
+    /// The devices that it has listed, grouped by name.
     pub(crate) devices: Vec<Device<'a>>,
 }
 
@@ -213,7 +214,8 @@ pub(crate) struct Device<'a> {
 /// A name, constraints, and the attribute that one task's devices share.
 pub(crate) type DeviceChoice<'a> = (&'a str, Ref, Option<&'a str>);
 
-/// So much of each of an agent's devices: those of each of `device_names` in turn, in their own order.
+/// Thousandths of each of an agent's devices. The names go in the order of `device_names`, and each
+/// name's devices in their own order.
 pub(crate) type DeviceAmounts = Vec<u16>;
 
 #[derive(Serialize, Deserialize)]
@@ -237,7 +239,7 @@ pub(crate) struct Request<'a> {
     pub(crate) topology: Option<Topology<'a>>,
     pub(crate) duration: Option<u64>,
     pub(crate) not_before: Option<u64>,
-    /// `None` until a cycle has seen it.
+    /// When it began to wait, or `None` until a cycle has seen it.
     pub(crate) since: Option<u64>,
     pub(crate) filled: Option<u64>,
 }
@@ -275,7 +277,7 @@ pub(crate) struct Task<'a> {
     pub(crate) agent: Slot,
     pub(crate) member: Slot,
     pub(crate) resources: Ref,
-    /// The names of those that come from the pool.
+    /// The names among its resources that come from the pool.
     pub(crate) pooled: Vec<&'a str>,
     #[serde(borrow)]
     pub(crate) key: Key<'a>,
@@ -310,7 +312,7 @@ pub(crate) struct Fill {
     pub(crate) count: u64,
     pub(crate) in_gang: u32,
     pub(crate) gang_size: Option<u64>,
-    /// Of each task, or empty.
+    /// The devices of each task, or nothing if they use none.
     pub(crate) devices: Vec<DeviceAmounts>,
     pub(crate) shield: Option<u64>,
 }
@@ -334,7 +336,7 @@ pub(crate) struct Refusal {
 pub(crate) struct Hold {
     pub(crate) request: Slot,
     pub(crate) began: u64,
-    /// `None` unless it is pinned.
+    /// The tasks that reclaim named for it, or `None` unless it is pinned.
     pub(crate) victims: Option<Vec<Id>>,
     pub(crate) places: Vec<BookedPlace>,
     pub(crate) start: Option<u64>,
@@ -361,7 +363,7 @@ pub(crate) struct Maintenance {
     pub(crate) pending: bool,
     /// The window has an end, to which no cycle has come.
     pub(crate) awaits_end: bool,
-    /// By framework.
+    /// These are sorted by framework.
     pub(crate) tenants: Vec<Tenant>,
 }
 
@@ -384,7 +386,7 @@ pub(crate) enum InverseOffer {
 pub(crate) struct History<'a> {
     pub(crate) user: User,
     pub(crate) as_of: u64,
-    /// By name.
+    /// These are sorted by name.
     #[serde(borrow)]
     pub(crate) lines: Vec<Line<'a>>,
 }
@@ -399,7 +401,7 @@ pub(crate) enum User {
 pub(crate) struct Line<'a> {
     pub(crate) name: &'a str,
     pub(crate) held: u64,
-    /// With 40 binary places.
+    /// The average in thousandths, with 40 binary places.
     pub(crate) average: u128,
     pub(crate) last_used: u64,
 }
@@ -421,7 +423,7 @@ pub(crate) enum Rescinded {
 pub(crate) struct TaskEvents<'a> {
     pub(crate) framework: Slot,
     pub(crate) polled: u64,
-    /// In order. `None` if there were too many.
+    /// The events that have not been polled, in order, or `None` if there were too many.
     #[serde(borrow)]
     pub(crate) unread: Option<Vec<TaskEvent<'a>>>,
 }

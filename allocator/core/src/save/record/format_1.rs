@@ -9,8 +9,8 @@ use super::{
     Slot, Slots, Table,
 };
 
-/// Declares a record that has the fields of today's but for some, and its conversion. The fields after
-/// the `;` are those that today's has gained or changed.
+/// Declares a record of format 1, and its conversion to today's. The fields before the `;` are
+/// copied, and those after it are new or have changed.
 macro_rules! record {
     ($name:ident $(<$a:lifetime>)? { $($(#[$meta:meta])? $field:ident: $type:ty,)+ }
         |$old:ident| { $($same:ident),+; $($new:ident: $value:expr),* }) => {
@@ -65,7 +65,7 @@ record! {
         gang: bool, hold: bool, priority: i32, min_count: Option<u64>, tolerates: Ref,
         topology: Option<today::Topology<'a>>, duration: Option<u64>, since: Option<u64>,
     }
-    // `false` was also what a request had that did not say.
+    // Format 1 also stored `hold: false` for a request that did not say, so that becomes unset.
     |old| {
         member, key, constraints, gang, priority, min_count, tolerates, topology, duration, since;
         parts: old.parts.into_iter().map(Into::into).collect(), devices: Vec::new(),
@@ -191,7 +191,7 @@ struct Hold {
 #[derive(Deserialize)]
 pub(crate) struct Session<'a> {
     now: u64,
-    /// Zero until the first call.
+    /// This is zero until the first call.
     stage: u32,
     _refuses_configure: bool,
     digests: Vec<[u8; 8]>,
@@ -211,7 +211,8 @@ impl<'a> From<Cluster<'a>> for today::Cluster<'a> {
             resources: old.resources,
             devices: Vec::new(),
             fills: old.fills.into_iter().map(Into::into).collect(),
-            // Only its timeout tells how old it is.
+            // Format 1 did not store when an offer was made, so that is worked out from its
+            // timeout.
             made: old.end.map_or(now, |end| end.saturating_sub(timeout)),
             polled: old.polled,
         };
@@ -247,7 +248,8 @@ impl<'a> From<Cluster<'a>> for today::Cluster<'a> {
 
 impl<'a> From<Config<'a>> for today::Config<'a> {
     fn from(mut old: Config<'a>) -> Self {
-        // The first rules stored these and ignored them, so they must not come into force now.
+        // Version 1 of the rules stored these settings but ignored them, so they must not come into
+        // force now.
         if old.rules == 1 {
             old.avoid_unused.clear();
             old.max_holds = None;
@@ -257,7 +259,7 @@ impl<'a> From<Config<'a>> for today::Config<'a> {
         }
         let defaults = crate::Config::new();
         Self {
-            // Its gpus are a plain amount until the restore has laid its tasks on them.
+            // Gpus stay a plain amount until the restore has laid the tasks on them.
             device_names: Vec::new(),
             topology: Vec::new(),
             hold_after: defaults.hold_after,
@@ -284,7 +286,8 @@ impl<'a> From<Config<'a>> for today::Config<'a> {
 
 impl From<Hold> for today::Hold {
     fn from(old: Hold) -> Self {
-        // It does not say what waited where, so the first cycle books it anew.
+        // Format 1 does not say how many tasks waited on each agent, so the first cycle books the
+        // hold anew.
         let unknown = |agent| today::BookedPlace {
             agent,
             part: 0,

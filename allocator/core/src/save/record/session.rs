@@ -9,7 +9,7 @@ use super::values::Id;
 pub(crate) struct Session<'a> {
     pub(crate) now: u64,
     pub(crate) has_begun: bool,
-    /// Of what each agent was registered with, the oldest agent first.
+    /// The digest of what each agent was registered with, the oldest agent first.
     pub(crate) digests: Vec<[u8; 8]>,
     /// What each framework was registered with, the oldest first. A placeholder has `None`.
     #[serde(borrow)]
@@ -20,7 +20,7 @@ pub(crate) struct Session<'a> {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Registered<'a> {
     pub(crate) style: Style,
-    /// By role.
+    /// These are sorted by role.
     #[serde(borrow)]
     pub(crate) subscriptions: Vec<(&'a str, Terms<'a>)>,
 }
@@ -28,11 +28,12 @@ pub(crate) struct Registered<'a> {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Numbers<'a> {
     pub(crate) next: u64,
-    /// Of each offer, the oldest first.
+    /// The number of each outstanding offer, the oldest first.
     pub(crate) outstanding: Vec<u64>,
     /// What the next cycle has to report: offers by number, each with its framework.
     pub(crate) rescinded: Vec<(u64, Id)>,
-    /// The same for inverse offers, by the agent's name.
+    /// The inverse offers that the next cycle has to report as rescinded: the agent's name, and the
+    /// framework.
     #[serde(borrow)]
     pub(crate) inverse_rescinded: Vec<(&'a str, Id)>,
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) type Ref = u32;
 /// The place of a record in its table.
 pub(crate) type Slot = u32;
-/// By name.
+/// Amounts in thousandths, sorted by name.
 pub(crate) type Quantities<'a> = Vec<(&'a str, u64)>;
 
 /// Each list has a value once, in the order in which the writer met them.
@@ -78,7 +78,7 @@ pub(crate) struct Origin<'a> {
     pub(crate) preemptible: bool,
     pub(crate) alternative: Option<u8>,
     pub(crate) shape: Ref,
-    /// The names in that which come from the pool.
+    /// The names in `shape` that come from the pool.
     pub(crate) pooled: Vec<&'a str>,
 }
 

@@ -111,7 +111,7 @@ fn config(config: &Config) -> record::Config<'_> {
 }
 
 fn course(state: &State) -> record::Course {
-    // The counts of visits tell how much the index had remembered, which is no fact.
+    // The counts of visits depend on what the index had cached, so they are not saved.
     let Counters {
         cycles,
         offers,

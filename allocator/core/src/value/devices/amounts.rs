@@ -10,7 +10,7 @@ pub(crate) const WHOLE: u16 = 1000;
 /// Thousandths of each of one agent's devices, in the order of its table. Cloning copies a pointer.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct DeviceAmounts(
-    /// The last is above zero.
+    /// Trailing zeros are dropped, so equal amounts compare equal.
     Option<Arc<SmallVec<[u16; 8]>>>,
 );
 
@@ -27,7 +27,7 @@ impl DeviceAmounts {
         self.as_slice().get(device).copied().unwrap_or(0)
     }
 
-    /// The devices after these have nothing.
+    /// The amount of each device. Those past the end of the slice have zero.
     #[inline]
     pub(crate) fn as_slice(&self) -> &[u16] {
         self.0.as_ref().map_or(&[], |amounts| amounts)
@@ -105,7 +105,8 @@ impl Lot {
         self.resources.is_empty() && self.devices.is_empty()
     }
 
-    /// Whether it has all of `other`, on the same devices. A task's shape needs a [`Fit`](super::Fit).
+    /// Whether it has all of `other`, on the same devices. To test a task's shape, use a
+    /// [`Fit`](super::Fit).
     #[inline]
     pub(crate) fn contains(&self, other: &Self) -> bool {
         self.resources.contains(&other.resources) && self.devices.contains(&other.devices)

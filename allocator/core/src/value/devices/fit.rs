@@ -9,7 +9,7 @@ use super::spec::{DeviceChoice, DeviceChoices};
 use super::table::{Bank, Devices, amount_of};
 use crate::value::{Attributes, Name, Resources};
 
-/// Tasks of one shape, on one agent.
+/// Tests and places tasks of one shape on one agent.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Fit<'a> {
     pub(crate) shape: &'a Resources,
@@ -33,7 +33,7 @@ impl<'a> Fit<'a> {
         self.count(free, 1) == 1
     }
 
-    /// How many fit, up to `most`.
+    /// How many tasks fit into `free`, counting no further than `most`.
     #[inline]
     pub(crate) fn count(self, free: &Lot, most: u64) -> u64 {
         match free.resources.capacity_up_to(self.shape, most) {
@@ -43,13 +43,14 @@ impl<'a> Fit<'a> {
         }
     }
 
-    /// How many the devices of the names that `counts` have room for.
+    /// How many tasks the devices have room for. Only the names that `counts` accepts are
+    /// considered.
     pub(crate) fn count_on_devices(
         self,
         free: &DeviceAmounts,
         counts: impl Fn(&Name) -> bool,
     ) -> u64 {
-        // A choice cannot be met by a plain amount.
+        // A task that chooses among devices cannot run where the name is only a plain amount.
         let is_plain = |name: &Name| {
             counts(name)
                 && self.shape.size_of(name) > 0
@@ -85,7 +86,8 @@ impl<'a> Fit<'a> {
         self.take_each(free, count, &DeviceAmounts::NONE, |_| {})
     }
 
-    /// The same, and tells each task's devices. Of idle ones it takes those first that have least in `spare`.
+    /// Like [`take`](Self::take), and shows `each` the devices of every task. Among idle devices it
+    /// prefers those that have least in `spare`.
     pub(crate) fn take_each(
         self,
         free: &mut Lot,
@@ -111,7 +113,7 @@ impl<'a> Fit<'a> {
         taken
     }
 
-    /// Devices for one task, whatever the plain amounts are.
+    /// Picks the devices for one task. It does not check the task's other resources.
     pub(crate) fn pick(self, free: &DeviceAmounts, spare: &DeviceAmounts) -> Option<DeviceAmounts> {
         let mut amounts = SmallVec::<[u16; 8]>::from_elem(0, free.as_slice().len());
         for (bank, need) in self.needs() {
@@ -176,7 +178,7 @@ impl Need {
             idle += u64::from(free.get(device) == WHOLE);
             fractions += fractions_in(free.get(device));
         }
-        // Each whole unit takes the room of so many fractions with it.
+        // A task's whole units use up devices that could otherwise have held fractions.
         let by_fractions = (self.fraction > 0)
             .then(|| fractions / (1 + self.whole.saturating_mul(fractions_in(WHOLE))));
         idle.checked_div(self.whole)
@@ -186,8 +188,8 @@ impl Need {
             .unwrap_or(0)
     }
 
-    /// Whole units take as few groups as they can, and the fullest that will do. A fraction takes the
-    /// tightest device.
+    /// Picks devices from `scope`. Whole units span as few groups as they can, and take the fullest
+    /// group that has room. A fraction takes the device that it fills best.
     pub(super) fn pick(
         self,
         bank: &Bank,

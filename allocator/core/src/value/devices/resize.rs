@@ -10,7 +10,8 @@ use super::table::{Bank, Devices, amount_of};
 use crate::value::Resources;
 
 impl Devices {
-    /// For a task that has `own` and goes from `old` to `new`. `None` if `free` is too little.
+    /// The devices of a task that has `own` and changes from `old` to `new`. Returns `None` if
+    /// `free` has too little.
     pub(crate) fn resize(
         &self,
         own: &DeviceAmounts,
@@ -35,7 +36,8 @@ impl Devices {
 }
 
 impl Bank {
-    /// Its fraction stays where it is if it can. Or else that device becomes one of the whole ones.
+    /// Grows a task. Its fraction stays on its device if there is room. Otherwise that device
+    /// becomes one of its whole ones.
     fn grow(
         &self,
         held: &[usize],
@@ -78,7 +80,8 @@ impl Bank {
     }
 }
 
-/// What is left after the whole units goes on the device that the task has least of, if that is enough.
+/// Shrinks a task to `left`. The remainder after its whole units goes on the device that it has
+/// least of, if that is enough.
 fn shrink(held: &[usize], own: &DeviceAmounts, mut left: u64, amounts: &mut [u16]) {
     for (at, &device) in held.iter().enumerate() {
         if let Some(&last) = held[at..]

@@ -28,7 +28,8 @@ impl Device {
         }
     }
 
-    /// Above 0 and at most 1. A slice takes fractions, but slices never add up to a whole unit.
+    /// Sets its size, above 0 and at most 1. A smaller device is a slice: it takes fractions, but
+    /// slices never add up to a whole unit.
     pub fn size(self, size: Amount) -> Self {
         Self { size, ..self }
     }
@@ -56,12 +57,12 @@ pub struct DeviceChoice {
 }
 
 impl DeviceChoice {
-    /// Any devices.
+    /// A choice that takes any devices.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Only those whose attributes pass.
+    /// Takes only the devices whose attributes pass `constraints`.
     pub fn constraints(self, constraints: Constraints) -> Self {
         Self {
             constraints,
@@ -78,7 +79,7 @@ impl DeviceChoice {
     }
 }
 
-/// By name. Cloning copies a pointer.
+/// A request's choice of devices for each resource name. Cloning copies a pointer.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct DeviceChoices(Option<Arc<BTreeMap<Name, DeviceChoice>>>);
 
@@ -106,7 +107,7 @@ impl DeviceChoices {
         self
     }
 
-    /// Each name must be in one of the `shapes` that they are for.
+    /// Checks the choices. Each must be for a resource that one of `shapes` needs.
     pub(crate) fn check<'a>(
         &self,
         shapes: impl Iterator<Item = &'a Resources> + Clone,
@@ -145,7 +146,7 @@ impl DeviceIds {
         Self::default()
     }
 
-    /// Sets those of one name.
+    /// Sets the ids for the resource `name`.
     #[must_use]
     pub fn with(mut self, name: &str, ids: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.0.insert(
@@ -158,7 +159,7 @@ impl DeviceIds {
         self
     }
 
-    /// Those of one name.
+    /// The ids for the resource `name`.
     pub fn get(&self, name: &str) -> &[String] {
         self.0.get(name).map_or(&[], Vec::as_slice)
     }

@@ -14,12 +14,12 @@ use crate::value::{
     Amount, Name, Resource, Resources, Result, bail, check_name, ensure_at_most, quoted,
 };
 
-/// It follows from the agent's total and lists, and from `device_names`.
+/// One agent's devices. They follow from its total, its lists, and the setting `device_names`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Devices {
     pub(super) banks: SmallVec<[Bank; 1]>,
     sizes: DeviceAmounts,
-    /// The sizes of those that are not down.
+    /// The size of each device, or zero for one that is down.
     idle: DeviceAmounts,
 }
 
@@ -28,12 +28,13 @@ pub(crate) struct Devices {
 pub(super) struct Bank {
     pub(super) name: Name,
     pub(super) devices: Range<usize>,
-    /// Each with the place of the first that has its attributes. Empty if the agent listed none: the
-    /// ids are then the places.
+    /// Each listed device, with the position of the first that has the same attributes. This is
+    /// empty if the agent listed none, and the positions then serve as ids.
     pub(super) listed: Vec<(Device, usize)>,
 }
 
-/// How much of `name` lies on devices. What is revocable is a second sale of the same ones, and does not.
+/// How much of `name` lies on devices. Revocable amounts do not, as they sell the same devices a
+/// second time.
 #[inline]
 pub(super) fn amount_of(resources: &Resources, name: &Name) -> u64 {
     let named = resources
@@ -45,7 +46,7 @@ pub(super) fn amount_of(resources: &Resources, name: &Name) -> u64 {
 }
 
 impl Devices {
-    /// Checks lists against the `total` that they are to divide.
+    /// Checks that `lists` are well formed, and add up to what `total` has.
     pub(crate) fn check(lists: &DeviceLists, total: &Resources) -> Result<()> {
         ensure_at_most(
             lists.values().map(Vec::len).sum(),
@@ -85,7 +86,8 @@ impl Devices {
         Ok(())
     }
 
-    /// `None` if the agent has no devices. Its `lists` have been checked.
+    /// Builds the table from `lists` that have been checked. Returns `None` if the agent has no
+    /// devices.
     #[inline]
     pub(crate) fn new(names: &[Name], total: &Resources, lists: &DeviceLists) -> Option<Self> {
         let mut banks = SmallVec::new();
@@ -186,7 +188,7 @@ impl Devices {
         })
     }
 
-    /// The devices that one task has so much of.
+    /// The ids of the devices on which a task has `amounts`.
     pub(crate) fn ids(&self, amounts: &DeviceAmounts) -> DeviceIds {
         let mut ids = DeviceIds::new();
         for bank in &self.banks {
@@ -236,8 +238,8 @@ impl Devices {
         }
     }
 
-    /// What a task of `shape` has of the devices that it names. Unless it `may_be_short`, as one on
-    /// an overcommitted agent can be, it must name one for each whole unit and one for a fraction.
+    /// How much a task of `shape` has of each device in `ids`. It must name one device for each
+    /// whole unit and one for a fraction, unless `may_be_short`, as on an overcommitted agent.
     pub(crate) fn amounts(
         &self,
         shape: &Resources,
@@ -273,7 +275,7 @@ impl Devices {
         for bank in &self.banks {
             let needed = amount_of(shape, &bank.name).div_ceil(WHOLE.into());
             let named = ids.get(bank.name.as_str()).len() as u64;
-            // It cannot name more than there are.
+            // A task cannot be asked to name more devices than the agent has.
             if named < needed.min(bank.devices.len() as u64) && !may_be_short {
                 bail!(
                     InvalidTask,
@@ -292,7 +294,8 @@ impl Devices {
             .all(|bank| bank.sum(amounts) == amount_of(shape, &bank.name))
     }
 
-    /// The part of `free` that goes with a plain offer of `resources`: the emptiest devices.
+    /// The part of `free` that goes with a plain offer of `resources`. It is taken from the
+    /// emptiest devices.
     pub(crate) fn cut(&self, free: &DeviceAmounts, resources: &Resources) -> DeviceAmounts {
         if self.are_for(free, resources) {
             return free.clone();
@@ -302,12 +305,12 @@ impl Devices {
         })
     }
 
-    /// A guess for a running task that fits nowhere. Its devices will be overfull.
+    /// Guesses devices for a running task that fits on none. They will be overfull.
     pub(crate) fn force(&self, free: &DeviceAmounts, shape: &Resources) -> DeviceAmounts {
         self.on_emptiest(free, shape, |_, left| left.min(WHOLE.into()))
     }
 
-    /// What `resources` have beyond the devices of `free`.
+    /// `resources`, less whatever the devices in `free` cannot back.
     pub(crate) fn without_devices(&self, resources: &Resources, free: &DeviceAmounts) -> Resources {
         let beyond = |bank: &Bank| amount_of(resources, &bank.name).saturating_sub(bank.sum(free));
         let mut left = SmallVec::<[_; 1]>::from_iter(self.banks.iter().map(beyond));
@@ -353,7 +356,7 @@ impl Bank {
             .map_or_else(|| at.to_string(), |(it, _)| it.id.clone())
     }
 
-    /// Devices with equal attributes are a group.
+    /// The number of the device's group. Devices with equal attributes are one group.
     #[inline]
     pub(super) fn group(&self, device: usize) -> usize {
         self.listed

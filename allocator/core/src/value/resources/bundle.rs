@@ -30,7 +30,8 @@ use crate::value::name::Name;
 /// ```
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Resources(
-    /// Sorted by kind, each kind once, none empty. `None` if there are no items.
+    /// The items are sorted by kind, with each kind once and none empty. `None` if there are no
+    /// items.
     Option<Arc<Bundle>>,
 );
 
@@ -94,7 +95,7 @@ impl Resources {
         })
     }
 
-    /// Both together.
+    /// The sum of these resources and `other`.
     ///
     /// # Errors
     /// As for [`from_items`](Self::from_items).
@@ -102,13 +103,13 @@ impl Resources {
         normalize(self.iter().chain(other.iter()).cloned().collect()).map(Self::from_normal)
     }
 
-    /// What is left without `other`, if these contain it.
+    /// These resources less `other`, or `None` if they do not contain it.
     #[must_use]
     pub fn checked_sub(&self, other: &Resources) -> Option<Resources> {
         self.contains(other).then(|| self.saturating_sub(other))
     }
 
-    /// What is left without as much of `other` as there is.
+    /// These resources less as much of `other` as they have.
     #[must_use]
     pub fn saturating_sub(&self, other: &Resources) -> Resources {
         if other.is_empty() {
@@ -180,7 +181,7 @@ impl Resources {
         self.0.as_ref().is_some_and(|bundle| bundle.has_tags)
     }
 
-    /// In thousandths, as [`amount`](Self::amount).
+    /// The [`amount`](Self::amount) of `name`, in thousandths.
     #[inline]
     pub(crate) fn size_of(&self, name: &Name) -> u64 {
         let named = self.iter().filter(|item| item.name == *name);
@@ -262,7 +263,7 @@ impl Resources {
         self.filtered(|item| !item.is_shared())
     }
 
-    /// The same as if nothing were reserved.
+    /// These resources with their reservations removed.
     pub(crate) fn without_reservations(&self) -> Self {
         let mut sum = Self::new();
         for item in self.iter().cloned() {
@@ -272,7 +273,8 @@ impl Resources {
         sum
     }
 
-    /// The largest fraction of any scalar name in this total that is in use with `free` left.
+    /// How full an agent with this total is when `free` is left: the largest used fraction of any
+    /// scalar.
     pub(crate) fn load_with(&self, free: &Self) -> f64 {
         let total = self.unshared();
         let free = free.unshared();
@@ -316,7 +318,8 @@ impl Resources {
         fits.min().unwrap_or(0)
     }
 
-    /// The same, but no more than `most`. It is quick where there is room for none, or one is enough.
+    /// Like [`capacity_for`](Self::capacity_for), but counts no further than `most`. It is quick
+    /// when nothing fits, or when `most` is 1.
     #[inline]
     pub(crate) fn capacity_up_to(&self, shape: &Self, most: u64) -> u64 {
         match self.contains(shape) {
@@ -392,7 +395,7 @@ fn any_tagged(items: &[Resource]) -> bool {
     items.iter().any(|item| item.tags.is_some())
 }
 
-/// Finds the item of `wanted`'s kind in `sorted`, and drops from it all that came up to there.
+/// Finds the item of `wanted`'s kind in `sorted`, and advances `sorted` past it.
 #[inline]
 fn seek<'a>(sorted: &mut &'a [Resource], wanted: &Resource) -> Option<&'a Resource> {
     while let [first, rest @ ..] = *sorted {

@@ -178,8 +178,9 @@ impl Resource {
         self.as_thousandths().is_some() && self.tags.is_none()
     }
 
-    /// Whether quota's cut of it can come out otherwise without loosening: a mount disk that no longer
-    /// fits leaves its room to other disks, and once one disk is given away the cut moves on to the next.
+    /// Whether it is a mount or path disk that quota cuts. Quota can cut such disks differently
+    /// without having loosened: a mount disk that no longer fits leaves its room to the others, and
+    /// once one disk is given away the cut moves on to the next.
     pub(crate) fn is_separate_disk(&self) -> bool {
         (self.mount_root().is_some() || self.path_root().is_some()) && self.firm().is_some()
     }
@@ -228,7 +229,8 @@ impl Resource {
         self.cmp_kind(other).is_eq()
     }
 
-    /// Out of line, so that what plain resources need is small enough to inline everywhere.
+    /// This is kept out of line, so that comparing plain resources is small enough to inline
+    /// everywhere.
     #[inline(never)]
     fn cmp_tags(&self, other: &Self) -> Ordering {
         self.tags.cmp(&other.tags)

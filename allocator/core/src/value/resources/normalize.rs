@@ -63,7 +63,7 @@ fn check_named_once(items: &[Resource]) -> Result<()> {
 fn sum(same_kind: &[Resource]) -> Result<Resource> {
     let mut sum = same_kind[0].clone();
     if let Value::Ranges(spans) = &mut sum.value {
-        // Merged in one go: pair by pair would be quadratic.
+        // The ranges are merged in one go, since merging pair by pair would be quadratic.
         let all = same_kind.iter().filter_map(Resource::as_ranges).flatten();
         *spans = Arc::new(Spans::merged(all.map(|range| range.into_inner())));
     } else {

@@ -72,7 +72,8 @@ impl Spans {
         Self(rest)
     }
 
-    /// The positions of the spans that reach between the two ends of `other`.
+    /// The positions of the spans that overlap the stretch from `other`'s lowest number to its
+    /// highest.
     fn near(&self, other: &Self) -> Range<usize> {
         let (Some(lowest), Some(highest)) = (other.0.first(), other.0.last()) else {
             return 0..0;

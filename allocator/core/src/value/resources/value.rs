@@ -8,7 +8,7 @@ use crate::value::amount::Amount;
 /// How much of a resource there is. Values of different types have nothing in common.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Value {
-    /// In thousandths.
+    /// An amount in thousandths.
     Scalar(u64),
     Ranges(Arc<Spans>),
     Set(Arc<BTreeSet<String>>),
@@ -31,7 +31,7 @@ impl Value {
         }
     }
 
-    /// In thousandths. Ranges and sets count their items.
+    /// Its size in thousandths. Ranges and sets count their items.
     #[inline]
     pub(super) fn size(&self) -> u64 {
         match self {
@@ -86,7 +86,8 @@ impl Value {
     }
 }
 
-/// The same for ranges and sets, apart so that scalars inline to a few instructions.
+/// The arithmetic of ranges and sets. It is kept apart so that scalars inline to a few
+/// instructions.
 impl Value {
     fn contains_items(&self, other: &Self) -> bool {
         match (self, other) {

@@ -16,7 +16,7 @@ pub(crate) enum ListKind {
     Filters,
 }
 
-/// Four numbers, to which each order gives its own meaning.
+/// A position in a list's order. Each order gives the four numbers its own meaning.
 pub(super) type Bookmark = [u64; 4];
 
 #[derive(Clone, Debug)]
@@ -43,7 +43,7 @@ impl ListKind {
 }
 
 impl PageCursor {
-    /// `None` unless a page of this kind could have given `text`.
+    /// Reads a cursor. Returns `None` unless a page of this kind could have ended with `text`.
     pub(crate) fn parse(kind: ListKind, text: &str) -> Option<Self> {
         let rest = text.strip_prefix(kind.name())?.strip_prefix('.')?;
         if kind == ListKind::Roles {

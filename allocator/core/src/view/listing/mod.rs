@@ -32,7 +32,7 @@ pub(crate) enum PageEntry<'a> {
     Filter(FilterView<'a>),
 }
 
-/// One page that is being looked for.
+/// The search for one page of a list.
 pub(crate) struct PageSearch<'a, 'q> {
     pub(crate) cluster: ClusterRef<'a>,
     pub(crate) selection: Selection<'a>,
@@ -54,7 +54,7 @@ impl<'a> PageSearch<'a, '_> {
             ListKind::Frameworks => self.frameworks(),
             ListKind::Roles => self.roles(),
             ListKind::Requests if self.selection.agent().is_none() => self.requests(request),
-            // Only through its hold does a request have to do with an agent.
+            // A request is tied to an agent only through its hold.
             ListKind::Requests | ListKind::Holds => self.holds(request),
             ListKind::Offers => self.allocations(&state.offers, |slot| {
                 PageEntry::Offer(state.describe_offer(slot))
@@ -88,7 +88,7 @@ impl<'a> PageSearch<'a, '_> {
         }
     }
 
-    /// By name, since a role can go and come back under another slot between two pages.
+    /// Lists roles by name, since one can go and come back under another slot between two pages.
     fn roles(&self) -> Page<'a> {
         let cluster = self.cluster;
         let after = self.after.and_then(PageCursor::role);
@@ -158,7 +158,8 @@ impl<'a> PageSearch<'a, '_> {
         }
     }
 
-    /// By member, agent, end and resources: a filter has no id, and moves about on the wheel.
+    /// Lists filters by member, agent, end and resources, since a filter has no id and moves about
+    /// on the wheel.
     fn filters(&self) -> Page<'a> {
         let cluster = self.cluster;
         let state = self.cluster.state;
@@ -182,7 +183,8 @@ impl<'a> PageSearch<'a, '_> {
             let agents = agents
                 .into_iter()
                 .filter(|&it| pair(member, it) >= first_pair);
-            // The first may have nothing left, and one more tells whether the page is the last.
+            // The first agent may have no filter left to list, and one more tells whether this page
+            // is the last.
             let agents = lowest(agents.collect(), self.limit + 2);
             agents
                 .into_iter()
@@ -217,7 +219,8 @@ impl<'a> PageSearch<'a, '_> {
     }
 }
 
-/// The same in every process, so that a cursor holds across a failover.
+/// A hash of the filter's resources. It is the same in every process, so a cursor survives a
+/// failover.
 fn digest(filter: &Filter) -> u64 {
     let mut hasher = SipHasher13::new();
     hasher.write(filter.resources.to_string().as_bytes());

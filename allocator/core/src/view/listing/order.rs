@@ -1,4 +1,4 @@
-//! Going on through a table's records from where a page has ended.
+//! Resuming a scan of a table where the last page ended.
 
 use std::iter;
 
@@ -6,7 +6,8 @@ use super::cursor::Bookmark;
 use crate::store::Slots;
 use crate::value::Slot;
 
-/// A place here is the horizon, the key of a list, and a record's stamp and slot.
+/// A scan of one table. Its bookmarks hold the horizon, the key of a list, and a record's stamp and
+/// slot.
 pub(super) struct Scan<'a, T> {
     table: &'a T,
     after: Option<Bookmark>,
@@ -46,8 +47,8 @@ impl<'a, T> Scan<'a, T> {
         slots.into_iter().filter_map(|slot| self.placed(0, slot))
     }
 
-    /// Through `lists`, each a key and a first record, in the order of their keys. Each list has its
-    /// oldest record first.
+    /// Goes through `lists` in the order of their keys. Each is given as its key and its oldest
+    /// record.
     pub(super) fn by_list<S: Slot>(
         &self,
         lists: impl Iterator<Item = (u32, Option<S>)>,
@@ -81,7 +82,7 @@ impl<'a, T> Scan<'a, T> {
         first.try_into().unwrap_or(u32::MAX)
     }
 
-    /// `None` beyond the horizon.
+    /// The record with its bookmark, or `None` if it was made after paging began.
     fn placed<S: Slot>(&self, list: u32, slot: S) -> Option<(Bookmark, S)>
     where
         T: Slots<S>,

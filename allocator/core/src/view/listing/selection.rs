@@ -3,7 +3,8 @@
 use crate::state::{MemberIx, RoleIx, State};
 use crate::value::{AgentIx, FrameworkIx, Role};
 
-/// A framework has to do with its roles, and each of the two with the agents of its tasks.
+/// What a list is narrowed to. A framework is related to its roles, and both are related to the
+/// agents that run their tasks.
 pub(crate) struct Selection<'a> {
     state: &'a State,
     framework: Option<FrameworkIx>,
@@ -55,7 +56,7 @@ impl<'a> Selection<'a> {
         !self.narrows_members() || self.tenants_of(agent).next().is_some()
     }
 
-    /// By slot, or `None` for all.
+    /// The selected members in the order of their slots, or `None` if all are selected.
     pub(super) fn members(&self) -> Option<Vec<MemberIx>> {
         let frameworks = &self.state.frameworks;
         let mut members = match self.framework {
@@ -68,7 +69,7 @@ impl<'a> Selection<'a> {
         Some(members)
     }
 
-    /// In no order and with repeats, or `None` for all.
+    /// The selected frameworks, unsorted and with repeats, or `None` if all are selected.
     pub(super) fn frameworks(&self) -> Option<Vec<FrameworkIx>> {
         if self.role.is_none() && self.agent.is_none() {
             let named = self.framework.map(|framework| vec![framework]);
@@ -78,7 +79,7 @@ impl<'a> Selection<'a> {
         Some(self.involved().into_iter().map(owner).collect())
     }
 
-    /// Each once.
+    /// The selected roles, each once.
     pub(super) fn roles(&self) -> Vec<RoleIx> {
         if self.framework.is_none() && self.agent.is_none() {
             return match self.role {

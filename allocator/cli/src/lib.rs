@@ -22,7 +22,7 @@ pub fn run() -> ExitCode {
     let outcome = match parse_arguments().command {
         Command::Simulate(args) => simulate::run(&args),
         Command::Replay(args) => replay::run(&args),
-        // Its pipes are a recording and sockets, and the loss of one is a failure.
+        // For `serve` a closed pipe is a failure, since its pipes are a recording and sockets.
         Command::Serve(args) => return serve::run(&args).unwrap_or_else(|error| fail(&error)),
         Command::Memory(args) => memory::run(&args),
     };
@@ -65,7 +65,8 @@ Examples:
 
 Exit status: 0 for success, 1 for bad input or a failure, 2 for bad usage.";
 
-/// clap quotes a bad argument as it is, so the message comes from a second try with safe ones.
+/// Parses the command line. clap quotes a bad argument as it is, so the error comes from a second
+/// try with control characters escaped.
 fn parse_arguments() -> Cli {
     Cli::try_parse().unwrap_or_else(|error| {
         let safe = env::args_os().map(|arg| terminal::safe(&arg.to_string_lossy()).into_owned());

@@ -98,7 +98,8 @@ impl LeakCheck {
             }
             let books = |script: &Script<T>| check_books(script, new());
             let books = fault::search(self.config(), &scripts, books, progress)?;
-            // Only a heap that grows shows where a leak is, so it gets a search of its own.
+            // The heap gets a search of its own, since only a script that makes it grow shows where
+            // the leak is.
             let heap = |script: &Script<T>| self.check_heap(script, &new);
             let heap = fault::search(self.config(), &scripts, heap, progress)?;
             let report = match (heap, books) {

@@ -22,7 +22,8 @@ pub(crate) struct Fault<T> {
     pub(crate) script: Script<T>,
 }
 
-/// A panic in `test` is a fault too. Shrinking keeps within the bounds of `config`.
+/// Looks for a script that fails `test` or makes it panic, and shrinks that within the bounds of
+/// `config`.
 pub(crate) fn search<T: Clone + Debug>(
     config: Config,
     scripts: impl Strategy<Value = Script<T>>,
@@ -35,7 +36,7 @@ pub(crate) fn search<T: Clone + Debug>(
     };
     let found = RefCell::new(None::<Shrinking<T>>);
     let mut runner = TestRunner::new(Config {
-        // The other tries are kept for dropping steps, below.
+        // The last quarter of the tries is kept for `finish`, which drops steps.
         max_shrink_iters: config.max_shrink_iters() / 4 * 3,
         ..config.clone()
     });
@@ -115,7 +116,8 @@ impl<T: Clone + Debug> Shrinking<T> {
         true
     }
 
-    /// proptest drops steps only before it simplifies them, which can leave some with nothing to do.
+    /// Drops the steps that the fault does not need. proptest drops steps only before it simplifies
+    /// them, which can leave some with nothing to do.
     fn finish(mut self, test: impl Fn(&Script<T>) -> Result<(), String>) -> Fault<T> {
         loop {
             let script = self.fault.script.clone();

@@ -8,10 +8,11 @@ use dhat::{HeapStats, Profiler};
 use crate::play::{Scheduler, play};
 use crate::script::Script;
 
-/// Each stretch of rounds ends this many times as late as the one before. A collection that leaks
-/// doubles its room at least once in each, however seldom that is.
+/// Each stretch of rounds ends this many times as late as the one before: at 6, 18, 54 and so on. A
+/// collection that leaks then doubles its capacity at least once in every stretch.
 const STRETCH: u64 = 3;
-/// A table that doubles once, or several that each do, cannot raise the heap in so many stretches.
+/// The heap must grow in this many stretches in a row. Tables that double once and then stop do not
+/// do that.
 const STRETCHES: u32 = 4;
 
 pub(crate) fn rounds_to_fail(warm_up: u64) -> u64 {

@@ -9,7 +9,7 @@ use offerwheel::Allocator;
 use crate::script::Script;
 use crate::step::Step;
 
-/// A backtrace says nothing of the scheduler from this file on.
+/// Backtraces are cut at this file, since the frames above it say nothing of the scheduler.
 pub(crate) const SOURCE: &str = file!();
 
 /// Rounds in which every step is audited. The later ones find what the first has left behind.

@@ -11,7 +11,7 @@ use crate::step::{Cue, Job, Machine, Step, Team};
 /// How far apart rounds begin: longer than any script, and than the default refusal.
 const ROUND: Duration = Duration::from_secs(3600);
 
-/// The first is the simplest, which is what a failure shrinks to.
+/// The first size is the simplest, and a failing script shrinks towards it.
 pub(crate) const AGENT_SIZES: [&str; 4] = [
     "cpus:4;mem:4096",
     "cpus:1;mem:512",
@@ -34,8 +34,8 @@ pub struct Script<T = Infallible> {
     pub(crate) moves: Vec<Move<T>>,
 }
 
-/// A step without names. It picks from those who are there by a number, so that it still makes
-/// sense when earlier moves are shrunk away. With nobody to pick, it is left out.
+/// A step without names. It picks an agent, a framework or a job by a number, so that it still
+/// makes sense when shrinking has removed earlier moves. With nothing to pick from, it is left out.
 #[derive(Clone, Debug)]
 pub(crate) enum Move<T> {
     TimePasses {
@@ -73,7 +73,8 @@ pub(crate) enum Move<T> {
     },
 }
 
-/// Who is there. The first agent and the first team are the residents.
+/// What exists at one point of a round. The first agent and the first team stay through every
+/// round.
 struct Stage {
     round: u64,
     names_given: u64,
@@ -217,14 +218,15 @@ impl Stage {
         })
     }
 
-    /// As long in every round, so that longer names do not look like a leak.
+    /// Makes a new name. Its length is the same in every round, so that longer names do not look
+    /// like a leak.
     fn name(&mut self, kind: &str) -> String {
         self.names_given += 1;
         format!("{kind}-{:07}-{}", self.round, self.names_given)
     }
 }
 
-/// Takes one of those from `first` on.
+/// Removes one of the items from index `first` on, if there are any.
 fn take<T>(all: &mut Vec<T>, first: usize, pick: usize) -> Option<T> {
     Some(all.remove(first + pick.checked_rem(all.len() - first)?))
 }

@@ -8,7 +8,7 @@ use proptest::prelude::*;
 use crate::script::{AGENT_SIZES, Move, Script, TASK_SIZES};
 
 const MAX_STEPS: usize = 24;
-/// Enough to pick any of those who are there in most scripts.
+/// These numbers are enough to pick any agent, framework or job in most scripts.
 const PICKS: std::ops::Range<usize> = 0..12;
 
 /// Scripts of up to 24 steps in which agents join, change and leave, frameworks come and go, jobs

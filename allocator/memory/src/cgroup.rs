@@ -74,7 +74,7 @@ impl Cgroup {
         };
         let stat = Stat::read(&self.dir)?;
         let (anon, file) = (stat.get(names.anon)?, stat.get(names.file)?);
-        // The root has no counter. runc reports the same sum for it.
+        // The root cgroup has no counter of its total. runc reports this same sum for it.
         let total = (self.counter(names.total)?).or_else(|| anon?.checked_add(file?));
         let inactive_file = stat.get(names.inactive_file)?;
         Ok(Usage {

@@ -62,7 +62,8 @@ impl ProcessTree {
         let mut root_exists = false;
         for (pid, parent) in proc::parents(&self.proc_dir)? {
             if pid == self.pid {
-                // Leaving the root unlinked means that a reused number cannot close a loop.
+                // The root is not listed as anyone's child, so a reused process id cannot make a
+                // loop.
                 root_exists = true;
             } else {
                 children.entry(parent).or_default().push(pid);
@@ -108,7 +109,7 @@ pub fn own_usage() -> Result<Usage> {
         .ok_or_else(|| Error::new(ErrorKind::NotFound, "/proc/self shows no memory maps"))
 }
 
-/// A part that is unknown for one process is unknown for both.
+/// Adds two usages. A part that is unknown for either is unknown in the sum.
 fn sum(a: Usage, b: Usage) -> Usage {
     let add = |a: Option<u64>, b: Option<u64>| Some(a?.saturating_add(b?));
     Usage {

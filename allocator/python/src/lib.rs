@@ -1,7 +1,8 @@
 //! The module `offerwheel._native`: a [`json::Session`] for Python.
 //!
-//! Calls and replies cross as lines of JSON, so that the embedded allocator and the client share all
-//! their Python. Only plain offers and declines, which come in thousands, take a shorter way.
+//! Calls and replies cross as lines of JSON, so that the embedded allocator and the client share
+//! all their Python. Only plain offers and declines, which come in thousands, are converted
+//! directly.
 
 mod offers;
 
@@ -17,7 +18,8 @@ use offers::OfferMaker;
 /// An event as a line of JSON, with the framework that it is for.
 type Addressed = (Option<String>, String);
 
-/// Times are in seconds. Python keeps two threads from using it at once.
+/// An allocator behind JSON calls. Times are in seconds. The Python side keeps two threads from
+/// using it at once.
 #[pyclass(module = "offerwheel._native")]
 struct Session(json::Session);
 

@@ -9,7 +9,8 @@ use pyo3::types::{PyDict, PyList, PyString};
 pub(crate) struct OfferMaker<'py, 'a> {
     offer: Bound<'py, PyAny>,
     free_device: Bound<'py, PyAny>,
-    /// Offers come in the order of their agents' names, so neighbours are often alike and can share a text.
+    /// The resources of the last offer, and their text. Neighbouring offers are often alike, and
+    /// then share one string.
     latest: Option<(&'a Resources, Bound<'py, PyString>)>,
 }
 

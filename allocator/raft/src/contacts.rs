@@ -1,4 +1,4 @@
-//! What has come of the messages to each other member.
+//! The outcome of the latest messages to each other member.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -12,12 +12,13 @@ pub(crate) struct Contacts(Arc<Mutex<BTreeMap<u64, Contact>>>);
 
 #[derive(Clone, Default)]
 pub(crate) struct Contact {
-    /// When the latest exchange ended, and the latest that went well.
+    /// When the latest exchange ended.
     pub(crate) tried: Option<Instant>,
+    /// When the latest successful exchange ended.
     pub(crate) heard: Option<Instant>,
-    /// What went wrong with the latest.
+    /// What went wrong with the latest exchange, if it failed.
     failure: Option<(Condition, String)>,
-    /// The format that it named in its latest answer.
+    /// The format that the member named in its latest answer.
     pub(crate) format: Option<u8>,
     /// Whether that answer came from another group. Silence does not undo this, since that group
     /// may be serving behind a partition.
@@ -60,7 +61,7 @@ impl Contact {
         }
     }
 
-    /// How the member stands, and why if that is not well.
+    /// The member's condition, with the reason if it is not `Ok`.
     pub(crate) fn condition(&self) -> (Condition, Option<&str>) {
         match &self.failure {
             Some((condition, why)) => (*condition, Some(why)),
@@ -71,7 +72,7 @@ impl Contact {
     }
 }
 
-/// The error of a member that is there, and will not or cannot do as it is asked.
+/// Makes the error for a member that answers, but will not or cannot do as it is asked.
 pub(crate) fn refusal(why: impl Into<String>) -> io::Error {
     io::Error::new(io::ErrorKind::PermissionDenied, why.into())
 }

@@ -16,7 +16,7 @@ use crate::types::{self, Command, LeaderId, Peers, Record};
 /// The version of the data directory, and of the messages between members.
 pub(crate) const VERSION: u8 = 2;
 
-/// That of release 0.1. What it stored is read, and its members are refused.
+/// The version that release 0.1 wrote. Its directories are read, and its members are refused.
 pub(crate) const FIRST_VERSION: u8 = 1;
 
 /// Writes the version, the value, and a checksum of both.
@@ -30,7 +30,7 @@ pub(crate) fn seal_as(version: u8, value: &impl Serialize) -> Vec<u8> {
     bytes
 }
 
-/// Reads a value that every version lays out alike.
+/// Checks and decodes a sealed value whose layout is the same in every version.
 pub(crate) fn unseal<T: DeserializeOwned>(bytes: &[u8]) -> io::Result<T> {
     decode(open(bytes)?.1)
 }
@@ -77,7 +77,7 @@ pub(crate) struct Vote {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Membership {
-    /// Two sets while the group moves from the one to the other.
+    /// The voters. There are two sets while the group changes from the first to the second.
     voters: Vec<BTreeSet<u64>>,
     addresses: Peers,
 }
@@ -114,11 +114,11 @@ pub(crate) struct Snapshot {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Identity {
     pub(crate) group: u64,
-    /// The entry that took it in, unless it is a founder.
+    /// The entry that admitted the member. A founder has none.
     pub(crate) admitted: Option<LogId>,
 }
 
-/// What the log has come to, apart from the membership.
+/// What a snapshot holds, apart from the membership.
 pub(crate) struct State {
     pub(crate) group: Option<u64>,
     pub(crate) machine: Record,

@@ -5,7 +5,8 @@
 //!
 //! - No peer has ever known a leader, so there is nothing to have forgotten. It **founds** the group,
 //!   whose number the lowest of the founders picks.
-//! - The leader has struck out its old self. It is **admitted**, and votes once it has caught up.
+//! - The leader has removed whichever member had its number before. It is **admitted**, and votes
+//!   once it has caught up.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, RandomState};
@@ -33,7 +34,8 @@ pub(crate) struct Joining {
     may_bootstrap: bool,
     pub(crate) file: IdentityFile,
     founders: OnceLock<Vec<u64>>,
-    /// Set once the member takes part, to the entry that took it in unless it is a founder.
+    /// It is set once the member takes part. It holds the entry that admitted it, or `None` for a
+    /// founder.
     joined: OnceLock<Option<LogId>>,
 }
 
@@ -58,13 +60,16 @@ impl Member {
         self.0.joining.joined.get().is_some()
     }
 
-    /// The entry that took this member in. The log before it may list the member's old self as a
-    /// voter, even as the only one. So until it has this entry, it neither votes nor stands.
+    /// The entry that admitted this member.
+    ///
+    /// The log before that entry may list an earlier member with this number as a voter, even as
+    /// the only one. So until this member has the entry, it neither votes nor stands for election.
     pub(crate) fn admission(&self) -> Option<LogId> {
         *self.0.joining.joined.get()?
     }
 
-    /// Such a leader would take this member for its old self, and count it towards a majority.
+    /// Whether `leader` is from before this member's admission. It would then mistake this member
+    /// for the earlier one with its number, and count it towards a majority.
     pub(crate) fn came_before_admission(&self, leader: Vote) -> bool {
         (self.admission()).is_some_and(|entry| leader.leader_id < entry.leader_id)
     }
@@ -153,7 +158,8 @@ impl Member {
         self.found(group, others.chain([process]).collect()).await
     }
 
-    /// A peer that has not said otherwise may hold the data of a group.
+    /// Checks that the group may be founded now. A peer that has not answered may hold the data of
+    /// a group, so all must answer unless a bootstrap was asked for.
     fn check_founders(
         &self,
         greetings: &Greetings,
@@ -213,7 +219,7 @@ impl Member {
         Ok(())
     }
 
-    /// Every founder writes the same list of members, which openraft allows.
+    /// Founds the group. Every founder writes the same list of members, which openraft allows.
     async fn found(&self, group: u64, founders: Vec<u64>) -> io::Result<()> {
         self.adopt(Identity {
             group,

@@ -1,4 +1,4 @@
-//! One spell as the leader.
+//! A member's time as the leader, from its election until it is deposed.
 
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering;
@@ -16,7 +16,7 @@ use crate::format::VERSION;
 use crate::member::{Member, unix_micros};
 use crate::types::{Command, LeaderId, Record, Types};
 
-/// Silence is no event, so it has to be looked for this often.
+/// No event says that a majority has gone silent, so the leader checks this often.
 const CHECK_EVERY: Duration = Duration::from_millis(50);
 
 /// Appending waits when the leader's own machine is this many records behind, or this many bytes.
@@ -60,13 +60,14 @@ impl Member {
                 let mut leadership = Leadership {
                     member: self.clone(),
                     leader,
-                    // No member with an earlier one takes part.
+                    // Members with an earlier version are refused, so all read at least this.
                     format: VERSION,
                     unapplied: VecDeque::new(),
                     unapplied_bytes: 0,
                 };
                 if leadership.open().await.is_ok() {
-                    // A format enters the log only once every member reads it.
+                    // A format enters the log only once every member reads it, so the log's is safe
+                    // too.
                     let logged = self.0.network.findings.format.load(Ordering::Relaxed);
                     leadership.format = leadership.format.max(logged);
                     return Ok(leadership);
@@ -154,7 +155,8 @@ impl Leadership {
         self.unless_lost(all_read).await
     }
 
-    /// Once this entry is applied, so is all that earlier leaders appended and that will ever be.
+    /// Commits an entry that opens the leadership. Once it is applied, so is every entry of an
+    /// earlier leader that will ever be committed.
     async fn open(&self) -> Result<(), Deposed> {
         // A group of release 0.1 has no number until it has had a leader.
         let group = self.member.group().unwrap_or_else(unix_micros);

@@ -18,14 +18,15 @@ use crate::types::{
     Command, Entry, LogId, Record, Snapshot, SnapshotMeta, StoredMembership, Types, weight,
 };
 
-/// A snapshot is due when the log since the last one is this large, and as large as that one was.
-/// So snapshots take no more writing than the log does.
+/// A snapshot is due when the log since the last one is this large, and also as large as that
+/// snapshot. So snapshots take no more writing than the log does.
 const SNAPSHOT_AFTER_BYTES: usize = 8 << 20;
 
-/// Or when that log has taken this long to apply, as it would again at the next start.
+/// A snapshot is also due when that log has taken this long to apply, as it would again at the next
+/// start.
 const SNAPSHOT_AFTER_WORK: Duration = Duration::from_secs(5);
 
-/// How many entries are taken to another thread at once.
+/// How many entries are handed to the blocking pool at once.
 const CHUNK_ENTRIES: usize = 256;
 
 /// The state that a group keeps. Its methods may block.
@@ -41,7 +42,7 @@ pub trait Machine: Send + 'static {
     /// If it cannot.
     fn apply(&mut self, record: &Record) -> io::Result<()>;
 
-    /// All that the records so far have come to, or `None` if that must not take their place.
+    /// Saves the state, or gives `None` if a snapshot must not replace the records so far.
     fn save(&self) -> Option<Record>;
 
     /// Replaces the state with one that this member or another has saved.
@@ -51,7 +52,7 @@ pub trait Machine: Send + 'static {
     fn restore(&mut self, saved: &Record) -> io::Result<()>;
 }
 
-/// openraft's state machine.
+/// Drives a [`Machine`] as openraft's state machine.
 pub(crate) struct Applier {
     applied: Arc<Mutex<Applied>>,
     snapshots: Snapshots,
@@ -64,7 +65,7 @@ pub(crate) struct Findings {
     /// The format of the latest record.
     pub(crate) format: AtomicU8,
     pub(crate) snapshot_due: Notify,
-    /// Set whenever the machine declines to be saved.
+    /// It is set whenever [`Machine::save`] gives `None`.
     pub(crate) snapshot_declined: AtomicBool,
 }
 
@@ -75,7 +76,8 @@ struct Applied {
     snapshot_bytes: usize,
     bytes_since: usize,
     work_since: Duration,
-    /// Whether the snapshot or the log since then has records of a format that has been left behind.
+    /// Whether the last snapshot or the log since then has records of an older format than the
+    /// latest.
     has_earlier_format: bool,
 }
 

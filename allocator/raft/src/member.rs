@@ -22,7 +22,7 @@ use crate::types::{Metrics, Peers, Raft};
 /// How long a member that stops waits to hear that its last entries are committed.
 const LAST_COMMIT_WAIT: Duration = Duration::from_millis(500);
 
-/// How often a member that stops looks whether it may.
+/// How often a member that is stopping checks whether its work is done.
 const CHECK_EVERY: Duration = Duration::from_millis(5);
 
 /// One member of a group. Clones are cheap, and it runs until it is [stopped](Self::stop).
@@ -39,8 +39,8 @@ pub(crate) struct Shared {
     pub(crate) network: Network,
     pub(crate) joining: Joining,
     pub(crate) timing: Timing,
-    /// Held through a change of membership that takes several steps. It has the process that was
-    /// last admitted as each member, and what that was told.
+    /// The lock is held through a change of membership that takes several steps. For each member,
+    /// it keeps the process that was last admitted and the identity that it was given.
     pub(crate) changing: tokio::sync::Mutex<BTreeMap<u64, (u64, Identity)>>,
     pub(crate) refusal_reported: Mutex<Option<Instant>>,
     stopping: CancellationToken,
@@ -136,7 +136,7 @@ impl Member {
         look(&self.0.raft.metrics().borrow_watched())
     }
 
-    /// Afterwards the next start has nothing to play, but for entries that may not be committed.
+    /// Takes a snapshot, so that the next start plays only entries that may not be committed.
     async fn take_last_snapshot(&self) {
         let started = Instant::now();
         let is_running = || self.inspect(|raft| raft.running_state.is_ok());

@@ -36,10 +36,11 @@ impl Member {
         self.strike_out(id).await.map(drop)
     }
 
-    /// Takes in a member that remembers nothing, as one that gets the log and does not vote yet.
+    /// Admits a member with an empty directory. It gets the log, and does not vote yet.
     pub(crate) async fn admit(&self, id: u64, process: u64, peers: &Peers) -> io::Result<Identity> {
         let mut admissions = self.0.changing.lock().await;
-        // A request that is repeated must not strike out the member that it brought in.
+        // A repeated request gets the same answer, or it would remove the member that it had just
+        // admitted.
         if let Some((_, identity)) = admissions.get(&id).filter(|(it, _)| *it == process) {
             return Ok(*identity);
         }
@@ -74,7 +75,7 @@ impl Member {
         Ok(identity)
     }
 
-    /// Gives the vote to members that have caught up, for as long as this one runs.
+    /// Gives the vote to members that have caught up. It runs for as long as this member does.
     pub(crate) async fn promote(&self) {
         loop {
             sleep(CHECK_EVERY).await;
@@ -113,7 +114,7 @@ impl Member {
     }
 }
 
-/// On the leader, who should vote, if that is not who does.
+/// On the leader, the next set of voters, if it differs from the present one.
 fn voters_to_be(raft: &Metrics) -> Option<BTreeSet<u64>> {
     let progress = raft.replication.as_ref()?;
     let admitted = raft.membership_config.log_id().index();

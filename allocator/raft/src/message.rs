@@ -15,7 +15,8 @@ pub(crate) const KEEP_ONE_GROUP: &str = "keep the directories of one group, and 
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Envelope {
-    /// The sender's group, once it has one. Another group may have these addresses too.
+    /// The sender's group, once it has one. It is checked, since another group may use the same
+    /// addresses.
     pub(crate) group: Option<u64>,
     pub(crate) from: u64,
     pub(crate) to: u64,
@@ -30,7 +31,7 @@ pub(crate) struct Answer<T> {
     pub(crate) outcome: Result<T, String>,
 }
 
-/// Each gets a sealed [`Answer`].
+/// What one member asks of another. The reply is a sealed [`Answer`].
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Request {
     /// Answered with [`Appended`].
@@ -69,7 +70,7 @@ pub(crate) struct Voted {
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Appended {
     UpTo(Option<LogId>),
-    /// It lacks this entry, which was to come before those sent.
+    /// The receiver lacks this entry, which should come just before those that were sent.
     Conflict(LogId),
     HigherVote(Vote),
 }
@@ -86,7 +87,7 @@ pub(crate) struct Greeting {
     pub(crate) members_since: Option<LogId>,
     /// Whether it has ever known a leader.
     pub(crate) has_begun: bool,
-    /// The processes that were running when it found that the group had not begun.
+    /// If it founded the group, the processes that founded it with it.
     pub(crate) founders: Vec<u64>,
     pub(crate) leader: Option<(u64, String)>,
 }

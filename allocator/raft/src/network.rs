@@ -36,8 +36,8 @@ pub trait Transport: Send + Sync + 'static {
     /// Gives `message` to [`Member::receive`](crate::Member::receive) at `address`, and brings back
     /// what that returns. The caller drops the future when it has waited long enough.
     ///
-    /// The error is [`PermissionDenied`](io::ErrorKind::PermissionDenied) if the message was turned
-    /// away at the door.
+    /// The error is [`PermissionDenied`](io::ErrorKind::PermissionDenied) if the other end refused
+    /// to take the message, as for a wrong token.
     fn send(&self, address: &str, message: Vec<u8>) -> Sending;
 }
 
@@ -52,7 +52,7 @@ pub(crate) struct Network {
     timing: Timing,
 }
 
-/// The way to one other member.
+/// A connection to one other member.
 pub(crate) struct Link {
     network: Network,
     to: u64,
@@ -183,7 +183,8 @@ impl RaftNetworkV2<Types> for Link {
             committed: request.leader_commit.map(Into::into),
         };
         let appended = match self.exchange(request).await {
-            // openraft takes it for granted that this never happens.
+            // The member has lost an entry that it had acknowledged. openraft assumes that this
+            // cannot happen, so it must not be told.
             Ok(Appended::Conflict(lacked)) if Some(lacked.into()) <= stored => {
                 Err(refusal(HAS_FORGOTTEN))
             }

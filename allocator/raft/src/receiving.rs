@@ -16,7 +16,7 @@ use crate::types::{Metrics, Types};
 
 type Failure = Box<dyn std::error::Error + Send + Sync>;
 
-/// A member that is refused asks again many times a second. The log says so this often.
+/// A member that is refused asks again many times a second, so refusals are logged only this often.
 const REPORT_EVERY: Duration = Duration::from_secs(10);
 
 impl Member {
@@ -134,7 +134,7 @@ impl Member {
         }
     }
 
-    /// The answer is in that release's own form, so that it can read why.
+    /// Refuses a member of release 0.1, in that release's own format so that it can read why.
     fn refuse_first_release(&self) -> Vec<u8> {
         self.report_refusal(None, RELEASES_DIFFER);
         seal_as(FIRST_VERSION, &Err::<(), _>(RELEASES_DIFFER))

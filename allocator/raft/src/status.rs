@@ -22,7 +22,7 @@ pub enum Role {
     Candidate,
 }
 
-/// How one member finds another.
+/// How well another member works with this one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Condition {
     /// It answers.
@@ -31,12 +31,12 @@ pub enum Condition {
     Behind,
     /// It did not answer the latest message.
     Silent,
-    /// It is there, but the two do not work together.
+    /// It answers, but refuses this member's messages.
     Refused,
 }
 
 impl Condition {
-    /// Every one.
+    /// Every condition.
     pub const ALL: [Self; 4] = [Self::Ok, Self::Behind, Self::Silent, Self::Refused];
 
     /// The word for it in logs, metrics and replies.
@@ -157,7 +157,9 @@ impl Member {
             && self.conflict(raft).is_none()
     }
 
-    /// Two groups on one list of peers would hand out the same resources. Only the larger goes on.
+    /// Says why this member must not lead, if its peers in another group are as many as its own
+    /// voters. Two groups on one list of peers would hand out the same resources, so only the
+    /// larger goes on.
     fn conflict(&self, raft: &Metrics) -> Option<String> {
         let contacts = self.0.network.contacts.lock();
         let foreign = contacts.iter().filter(|(_, contact)| contact.is_foreign);

@@ -1,4 +1,4 @@
-//! Keeping an eye on the other members, and logging what becomes of them.
+//! Greets the other members now and then, and logs changes in their condition.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -13,7 +13,7 @@ use crate::status::Condition;
 use crate::types::Peers;
 
 impl Member {
-    /// The members, and the peers that this one was given, be they members or not.
+    /// The addresses of the members, and of the given peers that are not members.
     pub(crate) fn addresses(&self) -> Peers {
         let mut addresses = self.0.peers.clone();
         addresses.extend(
@@ -43,7 +43,7 @@ impl Member {
         (greetings.collect(), failures)
     }
 
-    /// Runs for as long as this member does.
+    /// Checks on the other members, for as long as this one runs.
     pub(crate) async fn survey(&self) {
         let interval = self.0.timing.survey_interval();
         let contacts = &self.0.network.contacts;
@@ -68,7 +68,8 @@ impl Member {
             });
             self.greet(idle).await;
 
-            // Under load every member lags a little. One is behind if it lacks what is old news.
+            // Under load every member lags a little. One counts as behind only if it lacks entries
+            // that were committed before this round began.
             let progress = self
                 .inspect(|raft| raft.replication.clone())
                 .unwrap_or_default();
@@ -87,7 +88,8 @@ impl Member {
         }
     }
 
-    /// `reported` has what the log last said of each member that is not well.
+    /// Logs each member whose condition has changed. `reported` has what was last logged of those
+    /// that are not well.
     fn report_changes(&self, reported: &mut BTreeMap<u64, (Condition, Option<String>)>) {
         for (id, address) in self
             .addresses()
@@ -98,10 +100,11 @@ impl Member {
             let is_recent =
                 (contact.heard).is_some_and(|at| at.elapsed() < self.0.timing.silence());
             match contact.condition() {
-                // One lost message is no news.
+                // One lost message is not worth a line in the log.
                 (Condition::Silent | Condition::Refused, _) if is_recent => {}
                 (condition, Some(why)) => {
-                    // There are many ways to be silent, and they come in turn.
+                    // The error of a silent member keeps changing, so only a refusal's reason
+                    // counts as news.
                     let news = (
                         condition,
                         (condition == Condition::Refused).then(|| why.to_owned()),

@@ -6,13 +6,14 @@ use std::time::Duration;
 
 use openraft::Config;
 
-/// About how long a follower bears its leader's silence, unless it is told otherwise.
+/// The default for about how long a follower waits for a silent leader.
 pub const DEFAULT_ELECTION_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// The election timeouts that can be set.
 pub const ELECTION_TIMEOUTS: RangeInclusive<Duration> =
     Duration::from_millis(100)..=Duration::from_secs(60);
 
+/// The election timeout, from which the other waits follow.
 #[derive(Clone, Copy)]
 pub(crate) struct Timing(Duration);
 

@@ -42,7 +42,7 @@ pub(crate) enum Command {
     Record(Record),
 }
 
-/// A record is users' text, and stays out of the logs.
+/// A record holds users' text, so its bytes stay out of the logs.
 impl fmt::Debug for Record {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} bytes of format {}", self.bytes.len(), self.format)

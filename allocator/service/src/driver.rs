@@ -1,4 +1,4 @@
-//! The engine with the allocator's typed API.
+//! Runs the engine on a bare allocator, which callers reach through its typed API.
 
 use std::fmt;
 use std::pin::Pin;

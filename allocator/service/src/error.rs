@@ -24,7 +24,7 @@ pub enum Error {
     /// `Service::plaintext`.
     #[error("{0} is not a loopback address, so it needs TLS, or plaintext must be allowed")]
     TlsRequired(String),
-    /// A file of certificates or of a key is of no use.
+    /// A file of certificates or of a key cannot be read, or holds something unsuitable.
     #[error("{}: {why}", path.display())]
     TlsFile {
         /// The file.
@@ -38,7 +38,7 @@ pub enum Error {
     /// A token could not be sent in an HTTP header.
     #[error("a token is 1 to {MAX_TOKEN_BYTES} printable ASCII characters, without spaces")]
     InvalidToken,
-    /// Named tokens were too many, or were not told apart by their names and secrets.
+    /// There are too many named tokens, or two have the same name or secret.
     #[error("{0}")]
     InvalidTokens(String),
     /// Recording stopped early. The service went on without it.

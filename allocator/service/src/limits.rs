@@ -74,7 +74,7 @@ pub const MAX_KEPT_REPLY_BYTES: usize = 4 << 20;
 #[cfg(feature = "raft")]
 pub const MAX_MEMBERS: usize = offerwheel_raft::MAX_MEMBERS;
 
-/// About how long a member bears its leader's silence, unless it is told otherwise.
+/// The default for about how long a member waits for a silent leader before it stands for election.
 #[cfg(feature = "raft")]
 pub const DEFAULT_ELECTION_TIMEOUT: Duration = offerwheel_raft::DEFAULT_ELECTION_TIMEOUT;
 

@@ -26,7 +26,8 @@ pub enum StreamEnd {
 }
 
 impl StreamEnd {
-    /// Those that metrics count. To the allocator's thread, a forbidden stream is one that was closed.
+    /// The ends that metrics count. `Forbidden` is not among them: the allocator's thread sees it
+    /// as `Closed`.
     pub(crate) const ALL: [Self; 6] = [
         Self::Closed,
         Self::Lagged,

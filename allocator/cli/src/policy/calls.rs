@@ -9,10 +9,11 @@ use serde_json::{Map, Value, json};
 use super::{Policy, Settings, Timeout};
 
 impl Policy {
-    /// A `configure`, a `set_policy` and perhaps a `set_pool`, which a new session has taken. `file`
-    /// is for messages.
+    /// Gives a `configure`, a `set_policy` and perhaps a `set_pool`, each tried on a new session
+    /// first. `file` is the name to use in messages.
     pub(crate) fn calls(&self, file: &str) -> Result<Vec<Call>> {
-        // A failed copy must not take every quota from a running cluster.
+        // An empty file is more likely a failed copy, which must not take every quota from a
+        // running cluster.
         ensure!(
             !self.lines.is_empty(),
             "{file} has no keys; for the defaults and no quota, write `version = 1` in it"
@@ -42,7 +43,8 @@ impl Policy {
                 "weight": policy.weight, "lend": policy.lend,
                 "guarantees": policy.guarantees.to_string(), "limits": policy.limits.to_string(),
             });
-            // A data directory tells by the calls' text whether an older file has changed.
+            // A tier of 0 is left out. A data directory compares the calls' text, and would
+            // otherwise take a file from before tiers for a changed one.
             if policy.tier != 0 {
                 terms["tier"] = policy.tier.into();
             }
@@ -53,7 +55,8 @@ impl Policy {
 }
 
 impl Settings {
-    /// A setting that the file leaves out is `null`, which puts it back to its default.
+    /// The fields of a `configure` call. A setting that the file leaves out is `null`, which resets
+    /// it to its default.
     fn fields(&self) -> Value {
         json!({
             "agent_order": self.agent_order.map(text),

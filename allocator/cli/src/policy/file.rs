@@ -27,7 +27,8 @@ pub fn read_policy(mut source: Source<'_>) -> anyhow::Result<Policy> {
 }
 
 fn parse(text: &str) -> Result<Policy, Mistake> {
-    // A later version may have keys that we would refuse, so it is named first.
+    // The version is checked first, since a later one may have keys that we would refuse with a
+    // less helpful message.
     if let Versioned {
         version: Some(version),
     } = toml::from_str(text)?

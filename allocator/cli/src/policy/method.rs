@@ -3,7 +3,7 @@
 use clap::ValueEnum;
 use offerwheel::Quantities;
 
-/// What is `None` has not been said.
+/// The choices that flags or a policy have made. A field is `None` if it was not given.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Method {
     pub(crate) style: Option<StyleName>,
@@ -28,7 +28,8 @@ pub(crate) enum Hold {
 }
 
 impl Method {
-    /// Takes from `flags` what this one does not say, and does not rule out.
+    /// Fills in from `flags` what the policy has not chosen, unless that would contradict the
+    /// policy.
     pub(crate) fn or(self, flags: &Self) -> Self {
         if self.takes_plain_offers() {
             return self;

@@ -29,7 +29,7 @@ pub struct Policy {
     lines: BTreeMap<String, u64>,
 }
 
-/// The fields of the `configure` call. What is `None` has its default.
+/// The fields of the `configure` call. A field that is `None` has its default.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Settings {
     pub(crate) agent_order: Option<AgentOrder>,

@@ -15,7 +15,7 @@ use crate::text::resources::parse_quantities;
 use crate::text::role::role_of;
 use crate::text::time::read_duration;
 
-/// A role may be written as the results show it, or with its names as the trace has them.
+/// Reads a role, either as the results show it or with the unescaped names that a trace has.
 pub(crate) fn role_named(name: &str) -> offerwheel::Result<Role> {
     name.parse().or_else(|_| role_of(name.split('/')))
 }
@@ -92,7 +92,8 @@ pub(super) fn quantities(value: &Spanned<toml::Value>) -> Result<Quantities, Mis
     parse_quantities(&text).map_err(|fault| Mistake::new(value.span(), fault))
 }
 
-/// `None` unless each entry is one name with one amount.
+/// Turns `{ gpus = 8 }` into `gpus:8`. It gives `None` unless each entry is one name with one
+/// amount.
 fn table_as_text(table: &toml::Table) -> Option<String> {
     let items = table.iter().map(|(name, amount)| {
         let item = match amount {
@@ -121,7 +122,8 @@ pub(super) fn duration(value: &Spanned<toml::Value>) -> Result<Duration, Mistake
     read_duration(&text, &mut Numbers::default()).map_err(|fault| Mistake::new(value.span(), fault))
 }
 
-/// To the allocator zero means no past use, but to Slurm it means that none ever fades.
+/// Reads a half-life. Zero is refused, since to the allocator it means no past use, but to Slurm it
+/// means that none ever fades.
 pub(super) fn half_life(value: &Spanned<toml::Value>) -> Result<Duration, Mistake> {
     if value.get_ref().as_bool() == Some(false) {
         return Ok(Duration::ZERO);
@@ -132,6 +134,7 @@ pub(super) fn half_life(value: &Spanned<toml::Value>) -> Result<Duration, Mistak
         .ok_or_else(|| Mistake::new(value.span(), cause))
 }
 
+/// What is wrong in a policy file, and at which byte.
 pub(super) struct Mistake {
     pub(super) offset: usize,
     pub(super) cause: String,

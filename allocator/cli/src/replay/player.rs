@@ -5,13 +5,15 @@ use offerwheel::{Error, ErrorKind};
 #[cfg(feature = "upgrade")]
 use offerwheel_upgrade::OldSession;
 
-/// A recording of offerwheel 0.1 holds calls without their outcomes. Today's engine would decide
-/// them anew, and might put its tasks on other agents.
+/// Plays lines, and switches to the old engine for a recording of offerwheel 0.1.
+///
+/// Such a recording holds calls without their outcomes. Today's engine would decide them anew, and
+/// might put its tasks on other agents.
 #[derive(Default)]
 pub(super) struct Player {
     session: Session,
     has_changed: bool,
-    /// Once there is one, it gets every line.
+    /// Once an old recording has begun, this gets every line.
     #[cfg(feature = "upgrade")]
     old: Option<OldSession>,
 }

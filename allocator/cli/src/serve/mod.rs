@@ -107,7 +107,8 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     check_address(&service, args.listen)?;
     let listener = TcpListener::bind(args.listen)
         .with_context(|| format!("cannot listen on {}", args.listen))?;
-    // Only now, so that a second copy that finds the port taken leaves the first one's file alone.
+    // The file is opened after the port, so that a second copy that finds the port taken leaves the
+    // first one's recording alone.
     if let Some(path) = &args.record {
         let file = create_recording(path);
         service =
@@ -123,7 +124,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     // Now that the group is known too.
     check_address(&service, args.listen)?;
 
-    // openraft logs each failed message. What an operator needs is said above it.
+    // openraft logs each failed message. Our own logs say what an operator needs to know.
     let log = Targets::new()
         .with_default(LevelFilter::INFO)
         .with_target("openraft", LevelFilter::OFF);
@@ -196,7 +197,8 @@ fn policy_calls(path: &Path) -> Result<Vec<Call>> {
     policy.calls(&name)
 }
 
-/// A recording holds one run, and that of the run before is often the one that is wanted.
+/// Opens the file for a new recording. An earlier one is renamed, since it is often the one that is
+/// wanted.
 fn create_recording(path: &Path) -> io::Result<File> {
     if path
         .symlink_metadata()

@@ -1,6 +1,7 @@
 //! The flags that say who may call the service, and their files.
 //!
-//! A secret may have been typed anywhere in such a file, so no message quotes from one but a name.
+//! A secret may have been typed anywhere in such a file, so messages quote nothing from it but the
+//! tokens' names.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -87,7 +88,7 @@ impl Access {
 }
 
 fn read_own(path: &Path) -> Result<(String, Token)> {
-    // That leaves room for whitespace around the longest token.
+    // The limit leaves room for whitespace around the longest token.
     let secret = Source::open(path)?.read_all("token", 2 * MAX_TOKEN_BYTES)?;
     let token = Token::new(&secret)?;
     Ok((secret, token))

@@ -6,14 +6,16 @@ pub(super) fn turn_on(trace: &mut Trace) {
     trace.notes.extend(notes(trace));
 }
 
-/// Time limits then mean nothing, so they must not tell kinds of job apart.
+/// Drops the time limits. Without backfill they mean nothing, so they must not tell kinds of job
+/// apart.
 pub(super) fn turn_off(trace: &mut Trace) {
     if (trace.kinds.iter()).any(|kind| kind.terms.time_limit.is_some()) {
         trace.revise_kinds(|kind| kind.terms.time_limit = None);
     }
 }
 
-/// Limits that are missing or too short. Many of the latter suggest that they are in minutes.
+/// Warns of time limits that are missing or too short. Many short ones suggest that they are in
+/// minutes.
 fn notes(trace: &Trace) -> Vec<String> {
     let (mut unlimited, mut overdue) = (0, 0);
     for job in &trace.jobs {

@@ -103,7 +103,8 @@ fn as_logged<'a>(
     let Some(count) = terms.nodes else {
         return Ok(None);
     };
-    // Nobody is given half a gpu, so the first tasks get one more of what does not divide.
+    // Gpus are not split to make the shares even. Of 7 gpus on 3 nodes, the first task gets 3 and
+    // the others 2.
     let grain = |name: &str, amount: u64| {
         let is_shards = name == GPUS && terms.shards > 0;
         if amount.is_multiple_of(UNIT) && !is_shards {
@@ -153,7 +154,8 @@ fn span<'a>(
     divide(job, total, &widths)
 }
 
-/// The thousandths of `name`, in whole units, that `node` can take with their share of the rest.
+/// How much of the job's `name` fits on `node`, together with a proportional share of its other
+/// resources. The result is whole units, counted in thousandths.
 fn width(node: &Resources, job: &Resources, name: &str) -> u64 {
     let total = u128::from(job.amount(name).as_thousandths());
     let bounds = job.iter().filter_map(|item| {

@@ -23,12 +23,12 @@ const WHOLE: u64 = Amount::from_units(1).as_thousandths();
 pub(super) struct GpuGroup {
     attributes: Attributes,
     count: u64,
-    /// Of each gpu.
+    /// How many shards each gpu has.
     shards: u64,
 }
 
 impl GpuGroup {
-    /// `gpu_type` is empty if they have none.
+    /// Makes a group of `count` gpus. `gpu_type` is empty if they have no type.
     pub(super) fn new(gpu_type: &str, count: u64, shards: u64) -> offerwheel::Result<Self> {
         let mut attributes = Attributes::new();
         if !gpu_type.is_empty() {
@@ -52,19 +52,19 @@ impl GpuGroup {
 /// The gpus that a job accepts.
 #[derive(Clone, Debug, Eq, Hash, PartialEq)]
 pub(super) struct GpuChoice {
-    /// Empty if any will do.
+    /// The types that it accepts. If there are none, any will do.
     types: BTreeSet<String>,
     needs_shards: bool,
 }
 
 impl GpuChoice {
-    /// Takes the attributes of a device.
+    /// Whether the job accepts a gpu with these attributes.
     pub(super) fn admits(&self, gpu: &Attributes) -> bool {
         let is_of_type = gpu.get(TYPE).is_some_and(|it| self.types.contains(it));
         (self.types.is_empty() || is_of_type) && (!self.needs_shards || gpu.get(SHARDED).is_some())
     }
 
-    /// The same test, for the allocator.
+    /// The same test as [`Self::admits`], in the form that a request takes.
     pub(super) fn for_request(&self) -> DeviceChoice {
         let constraints = self.constraints().expect("`match_up` has tried it");
         DeviceChoice::new().constraints(constraints)
@@ -80,7 +80,8 @@ impl GpuChoice {
     }
 }
 
-/// A node's list of devices. If it is too long, the allocator says so.
+/// Lists a node's devices. A list that is too long stops just past the limit, so that the allocator
+/// refuses it.
 pub(super) fn devices(groups: &[GpuGroup]) -> impl Iterator<Item = Device> {
     let each = (groups.iter()).flat_map(|it| iter::repeat_n(&it.attributes, it.count as usize));
     (each.take(MAX_DEVICES + 1).enumerate())
@@ -124,7 +125,7 @@ pub(super) fn match_up(trace: &mut Trace, cluster: &Cluster) -> offerwheel::Resu
         }
         // The job's constraints are enough, unless they admit a node with gpus that it cannot use.
         if has_gpus(kind) && groups.any(|(it, _)| !choice.admits(&it.attributes)) {
-            // It may have more types than a request can.
+            // This fails if the job names more types than a request may.
             choice.constraints()?;
             kind.terms.gpu_choice = Some(choice);
         }
@@ -134,7 +135,8 @@ pub(super) fn match_up(trace: &mut Trace, cluster: &Cluster) -> offerwheel::Resu
     Ok(())
 }
 
-/// Gpus that the policy makes a plain amount cannot be told apart.
+/// Drops the jobs' choices of gpu if the policy makes gpus a plain amount, since they cannot then
+/// be told apart.
 pub(super) fn apply_device_names(trace: &mut Trace, policy: &Policy) {
     let names = policy.settings.device_names.as_ref();
     if names.is_some_and(|names| names.iter().all(|name| name != GPUS)) && trace.chooses_gpus() {
@@ -148,8 +150,8 @@ fn has_gpus(kind: &Kind) -> bool {
     kind.resources.amount(GPUS) > Amount::ZERO
 }
 
-/// `usable` are the groups that have shards for the job, each with its number of nodes. Returns a
-/// warning if the fraction is not exact on all of them.
+/// Adds a job's shards to its resources as a fraction of a gpu, and returns a warning if that is
+/// not exact. `usable` are the groups that have shards for the job, each with its number of nodes.
 fn take_shards<'a>(
     kind: &mut Kind,
     usable: impl Iterator<Item = (&'a GpuGroup, usize)>,
@@ -174,7 +176,8 @@ fn take_shards<'a>(
     ))
 }
 
-/// By default Slurm logs no gpus, and a run on such a log looks as if nobody used them.
+/// Warns if the nodes have gpus, types or shards that no job has. By default Slurm logs none of
+/// them, so it looks as if nobody used them.
 fn not_logged(trace: &Trace, cluster: &Cluster) -> Vec<&'static str> {
     let jobs_have = |test: fn(&Kind) -> bool| trace.kinds.iter().any(test);
     let mut gpus_by_node = cluster.nodes.iter().map(|node| &node.gpus);

@@ -10,7 +10,8 @@ use offerwheel::{Amount, Constraints, Resources};
 
 use super::model::{GPUS, GangPart, Job, Kind, Terms, Trace};
 
-/// The components' own gangs must have been [formed](super::gangs::form).
+/// Joins each heterogeneous job's components into one gang. Their own gangs must have been
+/// [formed](super::gangs::form) first.
 pub(super) fn join(trace: &mut Trace) -> anyhow::Result<()> {
     if trace.components.is_empty() {
         return Ok(());

@@ -28,7 +28,8 @@ pub(super) struct Labels(Vec<Vec<String>>);
 impl Label {
     const ALL: [Self; 3] = [Self::Partition, Self::Feature, Self::Gpu];
 
-    /// A node can have several of a kind, so each is an attribute of its own.
+    /// The attribute that stands for a label, such as `partition.debug`. A node can have several
+    /// labels of a kind, so each is an attribute of its own.
     pub(super) fn attribute(self, name: &str) -> String {
         format!("{}{}", self.prefix(), attribute_name(name))
     }
@@ -60,7 +61,7 @@ impl Labels {
         }
     }
 
-    /// `None` if they multiply out to too many tests.
+    /// The labels as constraints, or `None` if they multiply out to too many tests.
     fn constraints(&self) -> Option<Constraints> {
         let mut groups = vec![Vec::new()];
         for any in &self.0 {

@@ -17,7 +17,7 @@ const EXAMPLE_JOBS: &[u8] = include_bytes!("../../example/jobs.csv");
 const EXAMPLE_NODES: &[u8] = include_bytes!("../../example/nodes.csv");
 const EXAMPLE_POLICY: &[u8] = include_bytes!("../../example/policy.toml");
 
-/// What every policy is tried on.
+/// The trace and the cluster, on which every policy is tried.
 #[derive(Clone)]
 pub(super) struct Site {
     trace: Trace,

@@ -73,7 +73,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<ExitCode> {
         compared,
     };
 
-    // Neither a closed pipe nor a full disk should cost the other output.
+    // Each output is tried even if another fails, as on a closed pipe or a full disk.
     let reported = args.report.as_ref().map_or(Ok(()), |path| {
         let arguments = env::args_os().skip(1);
         let about = About {
@@ -129,7 +129,7 @@ fn simulate(
     Ok((outcome, summary))
 }
 
-/// Most are the same under every policy, and are given once.
+/// The warnings so far. Most are the same under every policy, and are given only once.
 #[derive(Default)]
 struct Warnings {
     seen: HashSet<String>,
@@ -145,7 +145,7 @@ impl Warnings {
     }
 }
 
-/// Finds the usual slips before a long run, and not after it.
+/// Catches a bad output path before a long run, and not after it.
 fn check_output_path(what: &str, path: &Path, args: &Args) -> anyhow::Result<()> {
     let folder = path
         .parent()

@@ -18,7 +18,8 @@ use super::labels::Labels;
 use crate::limits::MAX_RESOURCE_NAMES;
 use crate::policy::Policy;
 
-/// An attribute that tells nodes apart. Those from a file are in lower case, so none is called this.
+/// The attribute that tells nodes apart. Attributes from a file are in lower case, so none has this
+/// name.
 pub(super) const NODE_ATTRIBUTE: &str = "Node";
 
 pub(super) const GPUS: &str = "gpus";
@@ -30,13 +31,15 @@ pub struct Trace {
     pub(super) kinds: Vec<Kind>,
     pub(super) roles: Vec<Role>,
     pub(super) constraints: Vec<Constraints>,
-    /// Places in `constraints` that wait for the cluster to be [known](super::labels::match_up).
+    /// The labels that jobs ask for, each with its place in `constraints`. They become constraints
+    /// once the cluster is [known](super::labels::match_up).
     pub(super) labels: Vec<(usize, Labels)>,
     /// How many rows were unusable.
     pub(super) skipped: usize,
     /// How many rows were parts of a job that has a row of its own.
     pub(super) steps: usize,
-    /// Slurm logs memory even where it does not schedule by it, and gpus only if it is told to.
+    /// Whether the trace is Slurm's, which logs memory even where it does not schedule by it, and
+    /// gpus only if it is told to.
     pub(super) is_from_slurm: bool,
     /// The lines of each heterogeneous job, until they are [joined](super::heterogeneous::join).
     pub(super) components: Vec<Vec<u64>>,
@@ -66,20 +69,22 @@ pub(super) struct Job {
 pub(super) struct Kind {
     /// An index into [`Trace::roles`].
     pub(super) role: usize,
-    /// Plain scalars only, those of the pool among them. For a gang, the sum of its tasks.
+    /// What one job needs, with what it takes from the pool. These are plain scalars. For a gang,
+    /// they are the sum of its tasks.
     pub(super) resources: Resources,
     /// An index into [`Trace::constraints`].
     pub(super) constraints: usize,
     pub(super) terms: Terms,
     pub(super) preemptible: bool,
-    /// Empty for a job on one node, and until gangs are [formed](super::gangs::form).
+    /// The gang's tasks. It is empty for a job on one node, and until gangs are
+    /// [formed](super::gangs::form).
     pub(super) gang: Vec<GangPart>,
 }
 
 /// What a row says about how its job is placed.
 #[derive(Clone, Debug, Default, Eq, Hash, PartialEq)]
 pub(super) struct Terms {
-    /// So many tasks, each with the row's resources.
+    /// The job is a gang of this many tasks, each with the row's resources.
     pub(super) gang_size: Option<u64>,
     pub(super) priority: i32,
     /// The attribute in which all its nodes agree.
@@ -109,7 +114,7 @@ pub(super) struct GangPart {
     pub(super) count: u64,
     /// For a heterogeneous job's component, an index into [`Trace::constraints`].
     pub(super) constraints: Option<usize>,
-    /// Likewise that component's own.
+    /// For a heterogeneous job's component, the gpus that it accepts.
     pub(super) gpu_choice: Option<GpuChoice>,
 }
 
@@ -217,7 +222,7 @@ pub struct Node {
     pub(super) name: String,
     pub(super) resources: Resources,
     pub(super) attributes: Attributes,
-    /// Empty unless Slurm has described them.
+    /// Its gpus by type. It is empty unless Slurm has described them.
     pub(super) gpus: Vec<GpuGroup>,
 }
 
@@ -248,7 +253,7 @@ pub(super) struct Cluster {
 pub(super) struct Totals(BTreeMap<String, Amount>);
 
 impl Totals {
-    /// Fails at the node that passes a limit.
+    /// Adds one node's resources, and fails if that passes a limit.
     pub(super) fn add(&mut self, resources: &Resources) -> anyhow::Result<()> {
         for item in resources.iter() {
             let (name, Some(amount)) = (item.name(), item.as_scalar()) else {
@@ -378,7 +383,8 @@ impl Scenario {
             .collect()
     }
 
-    /// Resources that only jobs name. A column of the nodes may have been taken for an attribute.
+    /// Warns of resources that only jobs name. A column of the nodes may have been taken for an
+    /// attribute.
     pub(super) fn cluster_notes(&self) -> Vec<String> {
         let items = self
             .trace
@@ -394,7 +400,8 @@ impl Scenario {
             .collect()
     }
 
-    /// Keys of the policy that are ignored, and entries that match nothing, which may be misspelt.
+    /// Warns of keys in the policy that are ignored, and of entries that match nothing and may be
+    /// misspelt.
     pub(super) fn policy_notes(&self) -> Vec<String> {
         let with_jobs: HashSet<_> = self.trace.roles.iter().flat_map(lineage).collect();
         let mut notes = self
@@ -425,7 +432,7 @@ impl Scenario {
                 notes.push(format!("avoid_unused names {name}, which no node has"));
             }
         }
-        // To write out the default is no slip, even for a cluster without gpus.
+        // Naming `gpus` only repeats the default, so it gets no warning even if no node has any.
         for name in settings.device_names.iter().flatten() {
             if name != GPUS && !self.cluster.knows(name) {
                 notes.push(format!("device_names names {name}, which no node has"));

@@ -38,7 +38,8 @@ pub(super) struct Difference {
 
 type Values = Vec<(&'static str, String)>;
 
-/// Those that are not at their defaults, so that to write a default out makes no difference.
+/// Lists the settings that are not at their defaults. So it makes no difference whether a policy
+/// writes a default out.
 pub(super) fn of(policy: &Policy) -> Vec<Setting> {
     let general = not_default(None, general(policy), general(&Policy::default()));
     let roles = policy.roles.iter().flat_map(|(role, terms)| {
@@ -47,7 +48,7 @@ pub(super) fn of(policy: &Policy) -> Vec<Setting> {
     general.chain(roles).collect()
 }
 
-/// What the second run sets comes first, and then what it puts back to the default.
+/// Lists what the second run sets, and then what it puts back to the default.
 pub(super) fn differences(before: &[Setting], after: &[Setting]) -> Vec<Difference> {
     let earlier: HashMap<_, _> = before.iter().map(|it| (&it.key, &it.value)).collect();
     let kept: HashSet<_> = after.iter().map(|it| &it.key).collect();
@@ -226,7 +227,8 @@ fn timeout(timeout: Timeout) -> String {
     }
 }
 
-/// In the largest unit that gives it exactly, so that two which differ never look alike.
+/// Shows a duration in the largest unit that gives it exactly, so that two which differ never look
+/// alike.
 fn duration(time: Duration) -> String {
     let millis = time.as_millis();
     let units = [(86_400_000, "d"), (3_600_000, "h"), (60_000, "m")];

@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
 
-/// No text begins as gzip data does.
+/// The first byte of gzip data, with which no text begins.
 const GZIP: &[u8] = &[0x1f];
 
 pub(super) fn to_utf8<'a>(source: impl Read + 'a, max_unpacked: u64) -> io::Result<impl Read + 'a> {
@@ -43,7 +43,8 @@ impl<R: BufRead> Read for Unpacked<R> {
     }
 }
 
-/// Ends a line at a carriage return, without waiting to see whether a line feed follows.
+/// Turns each `\r` or `\r\n` into `\n`. It passes a line on at the `\r`, without waiting to see
+/// whether a `\n` follows.
 struct LineFeeds<R> {
     text: R,
     after_return: bool,

@@ -106,7 +106,7 @@ impl<'a> Lines<'a> {
     /// The line that [`next_line`](Self::next_line) last gave.
     pub fn last_line(&self) -> Result<&str, LineError> {
         let line = self.line.strip_suffix(b"\n").unwrap_or(&self.line);
-        // UTF-16 without a mark would pass for UTF-8, but for its zeros.
+        // UTF-16 without a byte-order mark can be valid UTF-8. Its zero bytes give it away.
         let line = str::from_utf8(line)
             .ok()
             .filter(|line| self.number > 1 || !line.contains('\0'));

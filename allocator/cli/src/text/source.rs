@@ -21,7 +21,7 @@ pub struct Source<'a> {
     /// Whether the next line is the last one again.
     repeats: bool,
     passes_stray_bytes: bool,
-    /// The last line that had any.
+    /// The last line that had stray bytes, with each replaced by U+FFFD.
     mended: String,
 }
 
@@ -51,8 +51,8 @@ impl<'a> Source<'a> {
         Self { columns, ..self }
     }
 
-    /// Whether a byte that is not UTF-8 is read as U+FFFD. The reader must then refuse that in any
-    /// name, or two names could become one.
+    /// Sets whether a byte that is not UTF-8 is read as U+FFFD. The reader must then refuse that
+    /// character in any name, or two names could become one.
     pub(crate) fn pass_stray_bytes(&mut self, passes: bool) {
         self.passes_stray_bytes = passes;
     }

@@ -10,8 +10,8 @@ use crate::error::{Error, ErrorKind, Result};
 /// The longest that a profile may run.
 pub const MAX_PROFILE_DURATION: Duration = Duration::from_secs(24 * 60 * 60);
 
-/// The default, and the longest. jemalloc draws a thread's next sample only when it takes one, so
-/// after a longer interval the thread would go unseen far into the next run.
+/// The default and longest sampling interval. jemalloc draws a thread's next sample only when it
+/// takes one, so after a longer interval the thread would go unseen far into the next run.
 const LONGEST_INTERVAL: u64 = 512 << 10;
 
 /// How to take a profile. By default: for five minutes, with a sample every 512 KiB.

@@ -33,8 +33,9 @@ pub(crate) fn usage(process_dir: &Path) -> Result<Option<Usage>> {
 
 /// Whether two processes have one address space, as after `vfork`.
 ///
-/// Asking the kernel takes a system call with no safe wrapper. But it keeps a dozen counters for each
-/// address space, and a `fork` starts some of them afresh, so only one and the same has all equal.
+/// Asking the kernel takes a system call with no safe wrapper, so the processes' memory counters
+/// are compared. There are a dozen, and a `fork` resets some of them, so all are equal only for one
+/// address space.
 pub(crate) fn share_memory(process_dirs: [&Path; 2]) -> bool {
     let counters = |thread: PathBuf| {
         let status = fs::read(thread.join("status")).ok()?;
@@ -46,7 +47,8 @@ pub(crate) fn share_memory(process_dirs: [&Path; 2]) -> bool {
     first.is_some() && first == second
 }
 
-/// The main thread and then the others, since it shows no memory once it has exited.
+/// The directories of a process's threads, the main one first. The others are needed because it
+/// shows no memory once it has exited.
 fn threads(process_dir: &Path) -> impl Iterator<Item = PathBuf> {
     let others = iter::once_with(|| fs::read_dir(process_dir.join("task")));
     let others = others.flatten().flatten().flatten();

@@ -14,7 +14,7 @@ use crate::types::{Entry, LogId, Vote};
 
 pub(super) const FILE: &str = "log";
 
-/// Every value is sealed, which gives it a version.
+/// Every value is sealed, which gives it a version and a checksum.
 const ENTRIES: TableDefinition<u64, &[u8]> = TableDefinition::new("entries");
 const FACTS: TableDefinition<&str, &[u8]> = TableDefinition::new("facts");
 
@@ -23,7 +23,7 @@ const CACHE_BYTES: usize = 4 << 20;
 
 pub(super) struct Database {
     redb: redb::Database,
-    /// That of the latest write.
+    /// The mark of the latest write.
     pub(super) mark: Mark,
 }
 

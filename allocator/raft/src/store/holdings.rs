@@ -12,7 +12,7 @@ use crate::format::State;
 use crate::machine::Machine;
 use crate::types::Command;
 
-/// It only reads, so it keeps no lock on the directory.
+/// A reader of the log and the snapshot. It never writes, so it holds no lock on the directory.
 pub(crate) struct Holdings {
     pub(super) log: Reader,
     pub(super) directory: PathBuf,
@@ -20,14 +20,14 @@ pub(crate) struct Holdings {
 }
 
 impl Holdings {
-    /// That of the log's last entry, if a snapshot has left any.
+    /// The index of the log's last entry, or `None` if a snapshot has replaced them all.
     pub(crate) fn last_index(&self) -> Option<u64> {
         Some(self.log.contents().entries.back()?.log_id.index)
     }
 
     /// Gives a new machine the snapshot, and every record after it.
     pub(crate) fn play(&self, machine: &mut impl Machine) -> io::Result<()> {
-        // In this order, a snapshot that is taken in between leaves no gap.
+        // The log is read first, so that a snapshot that is taken in between leaves no gap.
         let entries = self.log.entries(.., usize::MAX);
         let snapshot = snapshots::read(&self.directory, self.id)?;
         if let Some(snapshot) = &snapshot {

@@ -9,7 +9,7 @@ use crate::format::{Identity, seal, unseal};
 
 pub(super) const FILE: &str = "group";
 
-/// It does not keep the directory open. Opening and writing wait for the disk.
+/// The file that names the group. Holding this does not keep the directory open. Its methods block.
 #[derive(Clone)]
 pub(crate) struct IdentityFile(Weak<Directory>, DirectoryId);
 

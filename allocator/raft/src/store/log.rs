@@ -25,7 +25,8 @@ const MESSAGE_BYTES: usize = 4 << 20;
 pub(crate) struct Log {
     reader: Reader,
     writes: mpsc::Sender<Write>,
-    /// Not worth a sync of its own: a member that has forgotten it is told again.
+    /// The latest commit, which is written with the next change. It needs no sync of its own, since
+    /// a member that has forgotten it is told again.
     unwritten_commit: Option<LogId>,
 }
 
@@ -82,7 +83,8 @@ impl Log {
     }
 }
 
-/// After a failure nothing more is written: nobody knows what a failed sync has left on the disk.
+/// The loop of the writing thread. After a failure it writes nothing more, since nobody knows what
+/// a failed sync has left on the disk.
 fn write_all(
     mut database: Database,
     mut synced: Synced,

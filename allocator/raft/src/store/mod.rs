@@ -46,7 +46,7 @@ pub struct Store {
     pub(crate) timing: Timing,
     pub(crate) may_bootstrap: bool,
     pub(crate) identity_file: IdentityFile,
-    /// Release 0.1 stored none.
+    /// It is `None` in a new directory, and in one of release 0.1.
     pub(crate) identity: Option<Identity>,
     pub(crate) snapshots: Snapshots,
     pub(crate) snapshot: Option<Snapshot>,
@@ -56,7 +56,8 @@ pub struct Store {
     directory: Arc<Directory>,
 }
 
-/// Whatever writes to the directory holds one of these, so the lock outlasts the last write.
+/// A locked directory. Whatever writes to it holds a reference, so the lock outlasts the last
+/// write.
 struct Directory {
     path: PathBuf,
     _lock: File,
@@ -122,7 +123,7 @@ impl Store {
         Ok(())
     }
 
-    /// Sets about how long the member bears its leader's silence.
+    /// Sets about how long the member waits for a silent leader before it stands for election.
     ///
     /// # Errors
     /// If that is not within [`ELECTION_TIMEOUTS`](crate::ELECTION_TIMEOUTS).
@@ -131,7 +132,7 @@ impl Store {
         Ok(())
     }
 
-    /// The group that the first leader among its entries named.
+    /// The group that is named in the first `Open` entry of the log.
     pub(crate) fn logged_group(&self) -> Option<u64> {
         self.contents
             .entries

@@ -12,12 +12,12 @@ use crate::types::{LogId, Snapshot};
 
 pub(super) const FILE: &str = "snapshot";
 
-/// Its methods wait for the disk.
+/// Reads and writes the snapshot's file. Its methods block.
 #[derive(Clone)]
 pub(crate) struct Snapshots {
     directory: Arc<Directory>,
     id: DirectoryId,
-    /// How far the file's snapshot goes. It is locked while the file is written.
+    /// The last entry that the file's snapshot covers. The lock is held while the file is written.
     last: Arc<Mutex<Option<LogId>>>,
 }
 

@@ -39,7 +39,7 @@ impl Mark {
 }
 
 impl Synced {
-    /// Fails unless a log that has come to `mark` holds all that was ever synced here.
+    /// Checks that the log, whose latest write is `mark`, holds all that was ever synced here.
     pub(super) fn check(directory: &Directory, mark: Mark) -> io::Result<()> {
         // Release 0.1 wrote no such file.
         if !directory.has(FILE)? {
@@ -57,7 +57,7 @@ impl Synced {
         Ok(())
     }
 
-    /// The log must have synced `mark`.
+    /// Opens the file and writes `mark`, which the log must already have synced.
     pub(super) fn open(directory: &Directory, mark: Mark) -> io::Result<Self> {
         if !directory.has(FILE)? {
             directory.replace(FILE, |mut file| {
@@ -80,7 +80,7 @@ impl Synced {
     }
 }
 
-/// What a file holds, if that belongs with the log whose directory is `id`.
+/// Gives a file's value if the file belongs to the directory `id`, and fails otherwise.
 pub(super) fn own<T>((found, value): (DirectoryId, T), id: DirectoryId) -> io::Result<T> {
     match found == id {
         true => Ok(value),

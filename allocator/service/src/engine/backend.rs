@@ -7,7 +7,7 @@ pub(crate) trait Backend: Send + 'static {
 
     fn allocator(&self) -> &Allocator;
 
-    /// The latest time that it has been told.
+    /// The latest time that the backend has been told.
     fn now(&self) -> Time {
         self.allocator().now()
     }
@@ -19,7 +19,8 @@ pub(crate) trait Backend: Send + 'static {
     /// Activates or deactivates a framework, which must exist.
     fn set_active(&mut self, framework: FrameworkId, active: bool, now: Time);
 
-    /// The frameworks that had their streams from another process, and may come back for new ones.
+    /// The frameworks that were active when this process took over from another one. Their streams
+    /// went to that process, so they may come back for new ones.
     fn inherited(&self) -> Vec<FrameworkId> {
         Vec::new()
     }
@@ -34,7 +35,7 @@ pub(crate) trait Backend: Send + 'static {
 
     fn is_about_tasks(event: &Self::Event) -> bool;
 
-    /// The event that tells a framework to look at its tasks.
+    /// The event that tells a framework that it may have missed events, and should list its tasks.
     fn task_events_lost(framework: &FrameworkView<'_>) -> Self::Event;
 
     /// Whether the framework is active, or `None` if it does not exist.

@@ -1,6 +1,7 @@
 //! Events about the tasks of frameworks that have no reader.
 //!
-//! An offer is void once its framework has gone away, but a task's end is not.
+//! An offer is void once its framework has gone away, so it can be dropped. The news that a task
+//! has ended still matters when the framework comes back, so it is kept.
 
 use std::collections::HashMap;
 
@@ -27,16 +28,17 @@ impl<B: Backend> Backlog<B> {
     pub(super) fn keep(&mut self, framework: FrameworkId, event: B::Event) {
         let kept = self.kept.entry(framework).or_default();
         if kept.len() >= MAX_UNREAD_TASK_EVENTS {
-            // `take` will find that these are missing.
+            // Dropping these is safe: `take` notices the gap, and tells the framework.
             *kept = Vec::new();
         }
         kept.push(event);
     }
 
-    /// What a new reader is to hear first.
+    /// Takes the events with which a new stream begins.
     ///
-    /// Nobody can tell whether an event arrived that went to an earlier reader, here or in another
-    /// process. So unless all that the framework has ever had are here, it is told to look at its tasks.
+    /// An event that went to an earlier stream, here or in another process, may never have been
+    /// read. So the stream begins with "task events lost", unless the backlog has every event that
+    /// the framework has ever had.
     pub(super) fn take(&mut self, backend: &B, framework: FrameworkId) -> Vec<B::Event> {
         let kept = self.kept.remove(&framework).unwrap_or_default();
         let view = backend.allocator().framework(framework);

@@ -6,7 +6,7 @@ use offerwheel::Time;
 /// Longer waits are cut to this, which keeps every `Instant` in range. Waking early is harmless.
 pub(super) const LONGEST_WAIT: Duration = Duration::from_secs(24 * 60 * 60);
 
-/// The wall clock, which can step.
+/// Reads the wall clock, which can jump in either direction.
 pub(crate) fn unix_time() -> Time {
     Time::ZERO + SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default() + step_for_tests()
 }
@@ -21,7 +21,10 @@ fn step_for_tests() -> Duration {
     Duration::from_secs(text.and_then(|it| it.trim().parse().ok()).unwrap_or(0))
 }
 
-/// Unix time that never steps, so that times compare across restarts and filters last as asked.
+/// A clock that counts Unix time and never jumps.
+///
+/// It starts at a given time and advances with the monotonic clock. So its times compare across
+/// restarts, and a filter lasts as long as was asked even if the wall clock is set.
 #[derive(Clone, Copy)]
 pub(crate) struct Clock {
     started: Instant,
@@ -41,7 +44,7 @@ impl Clock {
         self.base + Duration::from_millis(self.started.elapsed().as_millis() as u64)
     }
 
-    /// When the clock reaches `time`.
+    /// The instant at which the clock reaches `time`, but no more than a day from now.
     pub(super) fn instant_of(&self, time: Time) -> Instant {
         self.started
             + time

@@ -18,13 +18,13 @@ use crate::stream_end::StreamEnd;
 /// The room that an empty mailbox keeps after a burst.
 const IDLE_CAPACITY: usize = 16;
 
-/// The allocator's end.
+/// The end of a mailbox into which the allocator's thread puts events.
 pub(super) struct Mailbox<E> {
     shared: Arc<Mutex<Shared<E>>>,
     reader: Option<u64>,
 }
 
-/// The reader's end.
+/// The end of a mailbox from which a framework reads.
 pub(crate) struct Stream<E> {
     shared: Arc<Mutex<Shared<E>>>,
     hangup: Hangup,
@@ -40,9 +40,10 @@ pub(super) struct Hangup {
 
 struct Shared<E> {
     unread: VecDeque<E>,
-    /// The largest since the mailbox was last empty: a burst of rescinds comes as offers go.
+    /// How many events may be unread. It only grows until the mailbox is empty, because the limit
+    /// falls with the number of offers just when their rescinds arrive.
     allowance: usize,
-    /// When a check first found events waiting, if none was read since.
+    /// When a check first found unread events. Reading any event clears it.
     stalled_since: Option<Instant>,
     waker: Option<Waker>,
     end: Option<StreamEnd>,
@@ -81,7 +82,8 @@ impl<E> Mailbox<E> {
         }
     }
 
-    /// Puts events before those of a mailbox that has no reader yet, however many they are.
+    /// Puts `events` at the front of a mailbox that has no reader yet. They do not count against
+    /// the limit.
     pub(super) fn begin_with(&self, mut events: Vec<E>) {
         let mut shared = lock(&self.shared);
         shared.allowance = shared.allowance.max(MAX_UNREAD_EVENTS) + events.len();
@@ -100,7 +102,8 @@ impl<E> Mailbox<E> {
         Ok(shared.waker.take())
     }
 
-    /// How long events are known to have waited with none read. `None` if there are none.
+    /// How long the reader has left events unread without reading any, or `None` if none are
+    /// waiting.
     pub(super) fn unread_for(&self) -> Option<Duration> {
         let mut shared = lock(&self.shared);
         let any_unread = !shared.unread.is_empty();
@@ -117,7 +120,7 @@ impl<E> Mailbox<E> {
     }
 }
 
-/// Readers are told here, so that they also learn of a panic on the allocator's thread.
+/// Ending the stream here means that its reader is also told if the allocator's thread panics.
 impl<E> Drop for Mailbox<E> {
     fn drop(&mut self) {
         let mut shared = lock(&self.shared);

@@ -36,7 +36,7 @@ pub(crate) struct Engine<B: Backend> {
 }
 
 impl<B: Backend> Engine<B> {
-    /// Its time begins at the wall clock's, or at the backend's if that is later.
+    /// Starts the clock at the wall clock's time, or at the backend's if that is later.
     pub(crate) fn new(backend: B, monitor: Monitor) -> Self {
         let clock = Clock::starting_at(backend.now().max(unix_time()));
         Self::with_clock(backend, clock, monitor)

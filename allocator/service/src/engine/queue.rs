@@ -9,6 +9,7 @@ use super::worker::{Job, Worker};
 use crate::error::{Error, Result};
 use crate::metrics::Monitor;
 
+/// Sends work to the allocator's thread, and waits for the result.
 pub(crate) struct Queue<B: Backend> {
     jobs: mpsc::Sender<Job<B>>,
     monitor: Monitor,
@@ -23,7 +24,8 @@ impl<B: Backend> Queue<B> {
         &self.monitor
     }
 
-    /// Runs `work`, which counts as `calls` calls while it waits.
+    /// Runs `work` on the allocator's thread. While it waits, the metrics count it as `calls`
+    /// calls.
     pub(crate) async fn call<T: Send + 'static>(
         &self,
         calls: usize,

@@ -1,4 +1,4 @@
-//! Which framework has which mailbox, and what the end of one means for the framework.
+//! Delivers events to mailboxes, and deactivates a framework when its stream ends.
 
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
@@ -23,11 +23,13 @@ const CHECK_INTERVAL: Duration = Duration::from_millis(250);
 pub(super) struct Streams<B: Backend> {
     mailboxes: HashMap<FrameworkId, Mailbox<B::Event>>,
     backlog: Backlog<B>,
-    /// Inherited frameworks, which stay active without a stream until the grace ends. They need no
-    /// mailbox, since they are told all that is outstanding when they come.
+    /// The frameworks that an earlier leader served, and that have yet to open a stream here. They
+    /// stay active until `grace_ends`. They need no mailbox, since their new stream begins with all
+    /// that is outstanding.
     awaited: HashSet<FrameworkId>,
     grace_ends: Instant,
-    /// Apart from the queue, since a drop cannot wait for room. A stream sends one at most.
+    /// Hangups have a channel of their own, since `Drop` cannot wait for room in the queue. It
+    /// stays small, because each stream sends one at most.
     hangup_sender: mpsc::UnboundedSender<Hangup>,
     hangups: mpsc::UnboundedReceiver<Hangup>,
     opened: u64,
@@ -117,7 +119,8 @@ impl<B: Backend> Streams<B> {
         if allowance.is_some() {
             self.check_soon();
         }
-        // Woken last, a reader finds the whole cycle's events, and can send them in one write.
+        // Readers are woken last, so that each finds the whole cycle's events and can send them in
+        // one write.
         readers.into_iter().for_each(Waker::wake);
     }
 
@@ -151,7 +154,9 @@ impl<B: Backend> Streams<B> {
         }
     }
 
-    /// Ends the streams of removed or hung frameworks and of stalled readers, and the grace if it is over.
+    /// Ends the streams of frameworks that were removed, that read nothing, or that answer no
+    /// offers. Once the grace is over, it also deactivates the inherited frameworks that have not
+    /// come back.
     pub(super) fn check(&mut self, backend: &mut B, now: Time) {
         if self.grace_ends <= Instant::now() {
             for framework in mem::take(&mut self.awaited) {
@@ -169,7 +174,8 @@ impl<B: Backend> Streams<B> {
                 (_, Some(wait)) if wait >= self.client_timeout => {
                     ended.push((framework, StreamEnd::Lagged));
                 }
-                // Its offers would come back one by one, and go to it again before a gang had them all.
+                // Left active, it would be offered each agent again as soon as that offer timed
+                // out, and a waiting gang would never find them all free.
                 (Some(view), _) if view.is_unresponsive() => {
                     ended.push((framework, StreamEnd::Unanswered));
                 }

@@ -16,6 +16,7 @@ use crate::metrics::Monitor;
 
 pub(super) type Job<B> = Box<dyn FnOnce(&mut Worker<B>) + Send>;
 
+/// How often the engine may run cycles, and how long it waits for clients.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Pace {
     pub(crate) cycle_interval: Duration,
@@ -31,13 +32,14 @@ impl Default for Pace {
     }
 }
 
+/// The state of the allocator's thread.
 pub(super) struct Worker<B: Backend> {
     backend: B,
     streams: Streams<B>,
     clock: Clock,
     monitor: Monitor,
     cycle_interval: Duration,
-    /// When the interval after the last cycle is over.
+    /// The earliest start of the next cycle, which is one interval after the end of the last.
     rested: Instant,
     cycle_due: Option<Instant>,
 }
@@ -61,7 +63,7 @@ impl<B: Backend> Worker<B> {
         stop: CancellationToken,
     ) -> B {
         loop {
-            // Done on every turn, so that a queue that is never empty starves no cycle.
+            // This runs on every turn, so that a busy queue cannot keep cycles from running.
             self.do_what_is_due();
             let wake = self
                 .cycle_due

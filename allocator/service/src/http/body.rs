@@ -10,7 +10,7 @@ use super::context::Context;
 use super::refusal::Refusal;
 use crate::limits::MAX_BODY_BYTES;
 
-/// A whole body, with what its request is charged.
+/// A request's whole body, with the memory that it has been charged for.
 pub(super) struct Received {
     pub(super) bytes: Vec<u8>,
     pub(super) charge: Charge,
@@ -36,8 +36,8 @@ pub(super) async fn receive(
         })
 }
 
-/// Reads on in the background and keeps nothing. Many clients send their whole body before they
-/// read, and would see a reset connection in place of the refusal.
+/// Reads the rest of a body in the background, and drops it. Many clients send their whole body
+/// before they read, and would otherwise see a reset connection in place of the refusal.
 pub(super) fn discard(mut body: BodyDataStream, began: Instant, context: &Context) {
     let to_the_end = async move { while let Some(Ok(_)) = body.next().await {} };
     let to_the_end = context
@@ -51,7 +51,7 @@ async fn collect(body: &mut BodyDataStream, budget: &Budget) -> Result<Received,
     let announced = HttpBody::size_hint(body).lower();
     check_size(announced)?;
     let mut received = Received {
-        // Its pages take memory only once they are written, and growing would copy them.
+        // Reserved pages take no memory until they are written, and reserving saves copies.
         bytes: Vec::with_capacity(announced as usize),
         charge: budget.open(),
     };

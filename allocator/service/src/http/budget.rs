@@ -18,19 +18,21 @@ pub(super) struct Charge {
     bytes: usize,
 }
 
+/// Replies that count against the budget for as long as the server holds them.
 struct Tracked {
     text: String,
     _charge: Charge,
 }
 
 impl Budget {
-    /// A charge of nothing, which can [grow](Charge::grow).
+    /// Opens a charge of zero bytes, which can then [grow](Charge::grow).
     pub(super) fn open(&self) -> Charge {
         let budget = self.clone();
         Charge { budget, bytes: 0 }
     }
 
-    /// Counts replies until they have been written. It cannot refuse, since their calls are made.
+    /// Charges for replies until they have been sent. This cannot be refused, since the calls have
+    /// already been made.
     pub(super) fn track(&self, text: String) -> Bytes {
         let mut charge = self.open();
         charge.bytes = text.len();
@@ -47,7 +49,8 @@ impl Budget {
 }
 
 impl Charge {
-    /// Refuses at once, since requests that each waited for more could wait for one another.
+    /// Charges for `bytes` more, or refuses at once. Waiting for room could deadlock two requests
+    /// that each hold half of the budget.
     pub(super) fn grow(&mut self, bytes: usize) -> Result<(), Refusal> {
         let within_limit = |used: usize| Some(used + bytes).filter(|it| *it <= MAX_BUFFERED_BYTES);
         (self.budget.0.fetch_update(Relaxed, Relaxed, within_limit))

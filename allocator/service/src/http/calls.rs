@@ -27,7 +27,7 @@ use super::journal::Ticket;
 use super::questions::Asking;
 use super::refusal::Refusal;
 
-/// Replies are sent on once they come to this, so that they take bounded memory.
+/// Replies are sent as soon as they come to this many bytes, so that they take bounded memory.
 const PIECE_BYTES: usize = 64 << 10;
 
 /// A request whose calls will be made.
@@ -89,7 +89,8 @@ async fn admit(
     headers: &HeaderMap,
     body: &mut BodyDataStream,
 ) -> Result<Admitted, Refusal> {
-    // A web page cannot send this type without asking first, and nothing here says yes.
+    // A browser asks the server's leave before a page from another site may send this type. The
+    // service never gives it, so such pages cannot make calls.
     let content_type = headers
         .get(CONTENT_TYPE)
         .and_then(|value| value.to_str().ok());
@@ -133,7 +134,7 @@ async fn answer(
         if is_last || exchange.output.len() >= PIECE_BYTES {
             let replies = caller.budget.track(mem::take(&mut exchange.output));
             serving.journal.synced(ticket).await?;
-            // The client may have left, which stops nothing.
+            // The client may have left, but the rest of its calls are still made.
             let _ = pieces.send(Ok(Piece { replies, is_last })).await;
         }
         if is_last {

@@ -26,7 +26,7 @@ use super::refusal::Refusal;
 use super::wire::Wire;
 use crate::limits::{MAX_HEAD_BYTES, SPARE_CONNECTIONS};
 
-/// How long a client that is turned away has to finish sending, and so to see why.
+/// How long a client that is turned away has to finish sending, so that it can read the refusal.
 const LINGER: Duration = Duration::from_secs(2);
 
 /// A failure to accept is mostly a lack of descriptors, which trying again at once cannot cure.
@@ -39,7 +39,7 @@ trait Duplex: AsyncRead + AsyncWrite + Send + Unpin {}
 
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Duplex for T {}
 
-/// Runs until the shutdown begins.
+/// Accepts connections until the shutdown begins.
 pub(super) async fn accept(
     listener: TcpListener,
     wire: Wire,
@@ -55,7 +55,8 @@ pub(super) async fn accept(
                 context.tasks.spawn(open.track_future(connection));
             }
             Ok((socket, _)) => {
-                // While too many linger, further clients wait in the kernel's queue.
+                // While too many refused connections are open, further clients wait in the kernel's
+                // queue.
                 let place = Arc::clone(&lingering).acquire_owned().await;
                 let opening = handshake(socket, wire.clone());
                 let run = context.host.run();
@@ -75,7 +76,7 @@ pub(super) async fn accept(
 }
 
 async fn handshake(socket: TcpStream, wire: Wire) -> io::Result<Socket> {
-    // An offer should not wait for the acknowledgement of the one before.
+    // Without this, an offer could wait until the client has acknowledged the packet before it.
     let _ = socket.set_nodelay(true);
     match wire {
         Wire::Loopback | Wire::Plaintext => Ok(Box::new(socket)),
@@ -141,7 +142,8 @@ async fn serve(socket: TcpStream, wire: Wire, router: Router, context: Arc<Conte
     }
 }
 
-/// Reads on after the reply, since closing with a request unread resets the connection.
+/// Sends a refusal, and then reads until the client is done. Closing with a request unread would
+/// reset the connection, and the client might not see the refusal.
 async fn turn_away(mut socket: Socket, refusal: Refusal, run: Option<u64>) -> io::Result<u64> {
     let status = refusal.status;
     let body = refusal.to_json();
@@ -155,12 +157,14 @@ async fn turn_away(mut socket: Socket, refusal: Refusal, run: Option<u64>) -> io
     tokio::io::copy(&mut socket, &mut tokio::io::sink()).await
 }
 
-/// With a half-close allowed, hyper does not look at the socket while it answers. So a connection's
-/// task shares it with hyper, to see the client of an event stream leave.
+/// The reading half of a socket, shared between hyper and the connection's task.
+///
+/// When half-closes are allowed, hyper does not read while it answers. The task has to watch the
+/// socket itself to notice that the client of an event stream has left.
 struct SharedReader(Mutex<BufReader<ReadHalf<Socket>>>);
 
 impl SharedReader {
-    /// One byte is buffer enough to look ahead, and hyper's larger reads pass it by.
+    /// A buffer of one byte is enough to look ahead, and hyper's larger reads bypass it.
     fn new(reader: ReadHalf<Socket>) -> Self {
         Self(Mutex::new(BufReader::with_capacity(1, reader)))
     }

@@ -27,7 +27,7 @@ pub(super) struct Context {
     pub(super) tasks: TaskTracker,
     pub(super) callers: Callers,
     pub(super) questions: Questions,
-    /// For each caller.
+    /// How many requests each caller may have in progress.
     max_clients: usize,
     closed_at: OnceLock<Instant>,
 }
@@ -54,8 +54,8 @@ impl Context {
         }
     }
 
-    /// Admits a request that will wait on the allocator. Others need no seat, so they get
-    /// through when every seat is taken.
+    /// Admits a request that will wait for the allocator. Other requests, such as scrapes, need no
+    /// seat, so they get through when every seat is taken.
     pub(super) fn take_seat(&self, caller: &Caller) -> Result<Seat, Refusal> {
         if self.closing.is_cancelled() {
             return Err(Refusal::stopping());
@@ -64,7 +64,8 @@ impl Context {
         seat.ok_or_else(|| Refusal::busy("this token has as many clients as the service allows"))
     }
 
-    /// Enough for every caller's seats, so that one who takes all of its own keeps nobody out.
+    /// There is a connection for every seat of every caller, so one caller cannot keep the others
+    /// out.
     pub(super) fn max_connections(&self) -> usize {
         let seats = self.max_clients.saturating_mul(self.callers.count());
         seats.saturating_add(SPARE_CONNECTIONS)

@@ -79,7 +79,7 @@ pub(super) async fn get(
     ))
 }
 
-/// The server drops this with the connection, which is what deactivates the framework.
+/// One open event stream. The server drops it with the connection, which deactivates the framework.
 struct Feed {
     events: Stream<Notice>,
     journal: Journal,
@@ -97,7 +97,7 @@ impl Feed {
             () = self.context.closing.cancelled() => return Err(StreamEnd::Shutdown),
             () = self.lost.cancelled() => return Err(StreamEnd::Forbidden),
             event = self.events.recv() => event?,
-            // Only a write finds out that a peer has vanished.
+            // A peer that has vanished is noticed only when something is written to it.
             () = sleep(HEARTBEAT_INTERVAL) => return Ok("{\"event\":\"heartbeat\"}\n".to_owned()),
         };
         let ready = iter::from_fn(|| self.events.recv().now_or_never()?.ok());

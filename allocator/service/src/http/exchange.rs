@@ -1,4 +1,4 @@
-//! One body on its way from lines to replies, a batch at a time.
+//! Turns the lines of one request's body into replies, a batch at a time.
 
 use std::fmt::Write;
 use std::io::BufRead;
@@ -13,7 +13,8 @@ use super::idempotency::{Answer, Identity};
 use super::refusal::Refusal;
 use crate::limits::MAX_KEPT_REPLY_BYTES;
 
-/// Other clients and cycles get a turn after so many calls, bytes of them, or bytes of replies.
+/// A batch ends at this many calls, or at either size below. Other clients and cycles then get a
+/// turn.
 const BATCH_CALLS: usize = 256;
 const BATCH_BYTES: usize = 256 << 10;
 const BATCH_REPLY_BYTES: usize = 1 << 20;
@@ -23,6 +24,7 @@ const PARSED_BYTES_PER_BYTE: usize = 8;
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
+/// One request's body, and how far it has been parsed and answered.
 pub(super) struct Exchange {
     pub(super) caller: Arc<Caller>,
     pub(super) identity: Option<Identity>,
@@ -51,7 +53,8 @@ pub(super) struct Answered {
 }
 
 impl Exchange {
-    /// Charges the request for its largest batch now, while it can still be refused whole.
+    /// Charges the request for its largest batch now, while it can still be refused before any call
+    /// is made.
     pub(super) fn new(
         caller: Arc<Caller>,
         mut input: Received,
@@ -74,7 +77,7 @@ impl Exchange {
         })
     }
 
-    /// The calls of the batch that could be parsed, and that the caller's scope has.
+    /// The calls of the batch that are well formed, and that the caller's scope allows.
     pub(super) fn calls(&self) -> impl Iterator<Item = &Call> {
         self.batch.iter().filter_map(|line| line.call.as_ref().ok())
     }
@@ -84,7 +87,7 @@ impl Exchange {
         self.batch.len()
     }
 
-    /// Drops the lines that are answered, and parses the next batch if that was all of them.
+    /// Drops the lines that have been answered. If none are left, it parses the next batch.
     pub(super) fn parse(mut self) -> Self {
         self.batch.retain(|line| line.number > self.answered);
         if !self.batch.is_empty() {
@@ -110,8 +113,8 @@ impl Exchange {
         self
     }
 
-    /// Has `serve` make the calls of the batch, until they are done, their replies are long, or it
-    /// gives `None`.
+    /// Passes each call of the batch to `serve`, and adds its reply to the output. It stops early
+    /// if the replies grow long, or if `serve` gives `None`.
     pub(super) fn answer(
         &mut self,
         mut serve: impl FnMut(&Call) -> Option<offerwheel::Result<Reply>>,
@@ -150,10 +153,10 @@ impl Exchange {
         answered
     }
 
-    /// What to keep of the latest replies, if the request has a key.
+    /// The latest replies in the form in which they are kept for a retry, if the request has a key.
     pub(super) fn to_keep(&self, answered: &Answered, now: Time) -> Option<Answer> {
         let request = (self.identity.clone()).filter(|_| self.answered > answered.after)?;
-        // Only the last can be this long, since it has ended the batch.
+        // Only the last reply can be too long to keep, since such a reply ends its batch.
         let (others, last) = self.output.split_at(answered.last_reply);
         let text = if last.len() > MAX_KEPT_REPLY_BYTES {
             let message = "the call was made before, but its reply was too long to keep";

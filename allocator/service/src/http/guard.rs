@@ -19,7 +19,7 @@ use super::{body, events};
 
 pub(super) const RUN_HEADER: &str = "offerwheel-run";
 
-/// Holds each request to its row in the table of scopes, and tells the handler who its caller is.
+/// Checks each request against the table of scopes, and tells the handler who its caller is.
 pub(super) async fn admit(
     State(context): State<Arc<Context>>,
     mut request: Request,
@@ -35,7 +35,7 @@ pub(super) async fn admit(
     }
 }
 
-/// Tells clients which run answered, and browsers that users' text is never a page.
+/// Adds the headers that name the run, and that keep browsers from taking users' text for a page.
 pub(super) async fn stamp(State(context): State<Arc<Context>>, response: Response) -> Response {
     let run = (context.host.run()).map(|run| [(RUN_HEADER, HeaderValue::from(run))]);
     (
@@ -53,7 +53,8 @@ fn check(context: &Context, request: &mut Request) -> Result<(), Refusal> {
     let caller = match context.callers.without_token() {
         Some(caller) => check_local(request).map(|()| caller),
         None if need == Need::Nothing => return Ok(()),
-        // A web page does not have a token, so where the request comes from no longer matters.
+        // Another site's page cannot know a token, so the checks on where a request comes from are
+        // not needed.
         None => check_token(context, request),
     };
     let caller = caller.and_then(|caller| caller.check_route(need).map(|()| caller));
@@ -79,12 +80,12 @@ fn check_token(context: &Context, request: &Request) -> Result<Arc<Caller>, Refu
 
 fn check_local(request: &Request) -> Result<(), Refusal> {
     let forbidden = |message| Err(Refusal::new(StatusCode::FORBIDDEN, "forbidden", message));
-    // A page whose own name is made to resolve to loopback still sends that name.
+    // This stops DNS rebinding: a page whose name resolves to loopback still sends that name.
     let host = header(request, HOST.as_str()).or(request.uri().authority().map(Authority::as_str));
     if !host.is_some_and(names_loopback) {
         return forbidden("without a token, `Host` must be localhost or a loopback address");
     }
-    // Browsers mark a page's `POST` with the first, and even its images with the second.
+    // Browsers send `Origin` with a page's `POST`, and `Sec-Fetch-Site` even with its images.
     let site = header(request, "sec-fetch-site");
     let from_page = request.headers().contains_key(ORIGIN) || site.is_some_and(|it| it != "none");
     let path = request.uri().path();

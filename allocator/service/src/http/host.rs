@@ -22,7 +22,7 @@ pub(super) enum Host {
     Durable(Arc<super::durable::Node>),
 }
 
-/// The way to a running allocator.
+/// A handle to a running allocator, and to the journal that it writes.
 #[derive(Clone)]
 pub(super) struct Serving {
     pub(super) queue: Queue<ServedSession>,
@@ -46,7 +46,8 @@ impl Host {
         }
     }
 
-    /// The allocator, or else where to send the request for `uri`.
+    /// The running allocator. A member that does not lead refuses, and says where to send the
+    /// request for `uri`.
     #[cfg_attr(not(feature = "raft"), expect(unused_variables))]
     pub(super) async fn serving(&self, uri: &Uri) -> Result<Serving, Refusal> {
         match self {
@@ -65,7 +66,7 @@ impl Host {
         }
     }
 
-    /// Has `look` read the session as this process knows it, which on a follower may be behind.
+    /// Runs `look` on the session as this process knows it, which on a follower may be behind.
     pub(super) async fn look<T: Send + 'static>(
         &self,
         look: impl FnOnce(&mut Session, Time) -> T + Send + 'static,
@@ -110,7 +111,8 @@ impl Serving {
         done.map_err(|_| self.has_stopped())
     }
 
-    /// Returns when what has been read so far may be shown to a client.
+    /// Waits until all that has been read so far is stored, and this member is known to have led.
+    /// Only then may it be shown to a client.
     pub(super) async fn confirm(&self) -> Result<(), Refusal> {
         self.journal.synced(self.journal.append(Vec::new())).await
     }

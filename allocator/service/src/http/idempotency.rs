@@ -12,10 +12,11 @@ use offerwheel::Time;
 use super::refusal::Refusal;
 use crate::limits::{KEPT_REPLIES_BYTES, KEPT_REPLIES_TIME, MAX_IDEMPOTENCY_KEY_BYTES};
 
-/// What an answer takes beside its texts: itself, and its places in the table and the queue.
+/// The memory that an answer takes beside its texts: the struct, and its entries in the table and
+/// the queue.
 const OVERHEAD_BYTES: usize = 192;
 
-/// A request's key, and enough of its body to tell it from another.
+/// What identifies a request: its key, and enough of its body to notice that the key was reused.
 #[derive(Clone, PartialEq, Eq)]
 pub(super) struct Identity {
     /// The name of its token. Each token has keys of its own.
@@ -29,15 +30,15 @@ pub(super) struct Identity {
 #[derive(Clone)]
 pub(super) struct Answer {
     pub(super) request: Identity,
-    /// It is for the lines after this one...
+    /// The number of the last line before the batch.
     pub(super) after: u64,
-    /// ...up to and including this one.
+    /// The number of the batch's last line.
     pub(super) through: u64,
     pub(super) at_millis: u64,
     pub(super) text: Box<str>,
 }
 
-/// Only a token that has kept answers has an entry.
+/// The kept answers, by the name of their token. A token that has none has no entry.
 #[derive(Clone, Default)]
 pub(super) struct Answers(BTreeMap<Arc<str>, OfToken>);
 
@@ -84,7 +85,7 @@ impl Answer {
 }
 
 impl Answers {
-    /// What the request was told about the lines after `after`, if it has come that far before.
+    /// Finds the replies to the batch that follows line `after`, if an earlier try got that far.
     pub(super) fn find(&self, request: &Identity, after: u64) -> Result<Option<&Answer>, Refusal> {
         let start = (Arc::clone(&request.key), after);
         let kept = self.0.get(&request.token);
@@ -104,7 +105,8 @@ impl Answers {
         kept.bytes += answer.bytes();
         kept.by_start.insert(answer.start(), Arc::clone(&answer));
         kept.oldest_first.push_back(answer);
-        // The token that keeps most makes room, so that none can void the retries of the others.
+        // The token that uses most memory loses its oldest answer, so that no token can push out
+        // the answers of the others.
         while self.0.values().map(|kept| kept.bytes).sum::<usize>() > KEPT_REPLIES_BYTES
             && let Some(largest) = self.0.values_mut().max_by_key(|kept| kept.bytes)
         {
@@ -122,7 +124,7 @@ impl Answers {
         });
     }
 
-    /// Has the answers from after `to` count as given then.
+    /// Dates every answer that is later than `to` back to that time, so that it still expires.
     #[cfg(feature = "raft")]
     pub(super) fn set_back(&mut self, to: Time) {
         for answer in std::mem::take(self).iter() {
@@ -134,13 +136,13 @@ impl Answers {
         }
     }
 
-    /// When the newest was given.
+    /// The time of the newest answer.
     pub(super) fn latest(&self) -> Time {
         let newest = self.0.values().filter_map(|kept| kept.oldest_first.back());
         Time::from_millis(newest.map(|answer| answer.at_millis).max().unwrap_or(0))
     }
 
-    /// Token by token, and for each the oldest first.
+    /// All the answers, grouped by token, with each token's oldest first.
     #[cfg(any(test, feature = "raft"))]
     pub(super) fn iter(&self) -> impl Iterator<Item = &Arc<Answer>> {
         self.0.values().flat_map(|kept| &kept.oldest_first)

@@ -12,7 +12,8 @@ use tokio::task::spawn_blocking;
 
 use crate::metrics::Monitor;
 
-/// The waits between looks double from the first to the longest, since most mistakes are there at the start.
+/// The wait between checks starts at this and doubles, since most mistakes are there from the
+/// start.
 const FIRST_WAIT: Duration = Duration::from_millis(500);
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
@@ -22,12 +23,13 @@ pub(super) const MAX_SHOWN: usize = 20;
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub(super) struct Warning {
     role: String,
-    /// The name that no agent has. Without one, it is the role that nobody uses.
+    /// The resource that no agent has, or `None` if the warning is that nobody uses the role.
     resource: Option<String>,
     message: String,
 }
 
-/// Those about resources come first, since a role may just be idle. A cluster without agents has none.
+/// Finds the quota that applies to nothing. Warnings about resources come first, since a role may
+/// just be idle. A cluster without agents gets none.
 pub(super) fn warnings(snapshot: &Snapshot) -> Vec<Warning> {
     if snapshot.stats.agents == 0 {
         return Vec::new();
@@ -59,7 +61,7 @@ pub(super) async fn log(monitor: Monitor) -> Infallible {
         let monitor = monitor.clone();
         let found = spawn_blocking(move || warnings(&monitor.snapshot().0));
         let found = found.await.unwrap_or_default();
-        // What only one look finds may be a client that is still starting.
+        // A warning must be found twice in a row, since a client may still be starting.
         let lasting = Vec::from_iter(found.iter().filter(|&it| seen.contains(it)));
         let mut new = lasting.iter().filter(|&&it| !logged.contains(it));
         for warning in new.by_ref().take(MAX_SHOWN) {
@@ -86,7 +88,8 @@ fn on_missing_resource(role: &RoleMetrics, resource: &RoleResourceMetrics) -> Op
     })
 }
 
-/// A role whose frameworks come and go with its jobs is in use between them too.
+/// Warns of a role that has quota and no framework. A role that has run tasks counts as used, since
+/// its frameworks may come and go with its jobs.
 fn on_unused_role(role: &RoleMetrics) -> Option<Warning> {
     let terms = terms(&role.resources)?;
     let is_used = role.has_members || !role.resource_seconds.is_empty();

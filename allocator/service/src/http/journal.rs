@@ -27,23 +27,26 @@ pub(super) enum Entry {
     },
 }
 
-/// The default is that of a service without a data directory, for which nothing ever waits.
+/// The end of the journal to which the allocator appends.
+///
+/// The default journal keeps nothing and never makes anyone wait. A service without a data
+/// directory uses it.
 #[derive(Clone, Default)]
 pub(super) struct Journal(Option<Arc<Shared>>);
 
-/// How many batches must be synced.
+/// A position in the journal: the number of batches that must be synced before a reply may leave.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Ticket(u64);
 
-/// The end that writes. When it is dropped, all who wait are told that they wait in vain.
+/// The end of the journal that writes to the log. Dropping it fails every wait for a ticket.
 pub(super) struct Outlet {
     pub(super) batches: mpsc::UnboundedReceiver<Vec<Entry>>,
-    /// How many of them are synced.
+    /// How many batches have been synced.
     pub(super) synced: watch::Sender<u64>,
 }
 
 struct Shared {
-    /// Bounded by its senders: each request has one body, and cycles keep their interval.
+    /// The channel needs no bound, since each request has one body and cycles keep their interval.
     batches: mpsc::UnboundedSender<Vec<Entry>>,
     latest: Mutex<Ticket>,
     synced: watch::Receiver<u64>,
@@ -65,12 +68,14 @@ impl Journal {
         self.0.is_some()
     }
 
-    /// The entries survive a crash together or not at all. With none, the ticket still shows that
-    /// what has been read so far is synced, and that no other leader had taken over.
+    /// Appends a batch, whose entries survive a crash together or not at all.
+    ///
+    /// An empty batch is useful too. Its ticket shows that what has been read so far is synced, and
+    /// that no other leader has taken over.
     pub(super) fn append(&self, batch: Vec<Entry>) -> Ticket {
         self.0.as_ref().map_or_else(Ticket::default, |shared| {
             let mut latest = shared.latest();
-            // If the outlet is gone, the ticket will say so.
+            // If the outlet is gone, waiting for the ticket fails.
             let _ = shared.batches.send(batch);
             latest.0 += 1;
             *latest

@@ -358,7 +358,8 @@ impl Service {
         })
     }
 
-    /// Where the allocator will be, and the future that runs it until `stop` is cancelled.
+    /// Builds the host in which requests find the allocator, and the future that runs it until
+    /// `stop` is cancelled.
     #[cfg_attr(not(feature = "raft"), expect(unused_variables))]
     fn host(
         self,

@@ -1,7 +1,8 @@
 //! Keeps questions from holding up calls, cycles and the shutdown.
 //!
-//! Batches with questions take turns, and get at most half of the allocator's time. `reclaim` can
-//! take far longer than the others, so on a large cluster another thread works it out on a copy.
+//! A question is a call that changes nothing. Batches with questions take turns, and get at most
+//! half of the allocator's time. `reclaim` can take far longer than the others, so on a large
+//! cluster another thread works it out on a copy of the state.
 
 use std::sync::Arc;
 use std::thread;
@@ -17,31 +18,33 @@ use super::context::Context;
 use super::turns::{Turn, Turns};
 use crate::limits::QUESTION_SLICE;
 
-/// Up to so many agents, tasks and requests, `reclaim` is quick enough for the allocator's thread.
+/// With no more agents, tasks and requests than this, `reclaim` runs on the allocator's thread.
 const SMALL_CLUSTER: usize = 1000;
 
 /// How long questions are still answered once the shutdown has begun.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(1);
 
+/// The limits that the questions of all requests share.
 pub(super) struct Questions {
     turns: Turns,
-    /// One permit, so that there is one copy of the state at most.
+    /// This has one permit, so that there is at most one copy of the state.
     copy: Arc<Semaphore>,
 }
 
-/// What one batch may do about its questions.
+/// One batch's permission to ask questions, and what has come of them.
 #[derive(Default)]
 pub(super) struct Asking {
-    /// The reply to its first question, if that has been worked out on a copy.
+    /// The reply to the batch's first question, if that has been worked out on a copy.
     ready: Option<Result<Reply>>,
-    /// `None` for a batch without questions.
+    /// The batch's turn, or why it got none. A batch without questions has `None`.
     turn: Option<Result<Turn>>,
     may_copy: Option<OwnedSemaphorePermit>,
     began: Option<Instant>,
     set_aside: Option<SetAside>,
 }
 
-/// A question with the state that it is about. It is a `reclaim`, which no team may ask.
+/// A slow question, with a copy of the state to answer it on. It is always a `reclaim`, which no
+/// team may ask, so it needs no check of ownership.
 pub(super) struct SetAside {
     session: Session,
     call: Call,
@@ -49,7 +52,7 @@ pub(super) struct SetAside {
     permit: OwnedSemaphorePermit,
 }
 
-/// `stats` costs next to nothing, so it goes with the other calls.
+/// Whether a call must wait for a turn. `stats` costs next to nothing, so it need not.
 pub(super) fn takes_turns(call: &Call) -> bool {
     call.is_question() && call.name() != "stats"
 }
@@ -105,12 +108,13 @@ impl Asking {
         this
     }
 
-    /// Why the questions will not be answered, if so.
+    /// Why the questions are refused, if they are.
     pub(super) fn refusal(&self) -> Option<&Error> {
         self.turn.as_ref()?.as_ref().err()
     }
 
-    /// On the allocator's thread. `None` if the batch is to stop before this question.
+    /// Answers a question, on the allocator's thread. It gives `None` if the batch must stop before
+    /// this question, because its time is up or the question is set aside.
     pub(super) fn ask(
         &mut self,
         session: &mut Session,
@@ -142,14 +146,15 @@ impl Asking {
         Some(turn.run(|| caller.serve(session, call, now)))
     }
 
-    /// Ends the turn, and gives the question before which the batch stopped, if it is for a copy.
+    /// Ends the turn, and gives the question that was set aside, if there is one.
     pub(super) fn finish(self) -> Option<SetAside> {
         self.set_aside
     }
 }
 
 impl SetAside {
-    /// The thread is one of its own, since a runtime would wait for it at the shutdown.
+    /// Answers on a thread of its own. The runtime's pool will not do, since the shutdown would
+    /// wait for it.
     pub(super) async fn answer(mut self, context: &Context) -> Result<Reply> {
         let (reply, replied) = oneshot::channel();
         let work = move || {
@@ -157,7 +162,7 @@ impl SetAside {
             drop(self.session);
             drop(self.permit);
         };
-        // If it cannot start, the sender is dropped with it.
+        // If the thread cannot start, the sender is dropped, and the question is refused below.
         let _ = thread::Builder::new().name("reclaim".into()).spawn(work);
         tokio::select! {
             why = shutdown(context) => Err(why),

@@ -6,7 +6,8 @@ use crate::metrics::Monitor;
 
 type Output = BufWriter<Box<dyn Write + Send>>;
 
-/// After a failure it writes nothing more: a recording with a gap would replay to other offers.
+/// Writes the recording, if there is one. After a failure it writes nothing more, since a recording
+/// with a gap would replay to other offers.
 pub(super) struct Recorder {
     output: Option<Output>,
     failure: Option<io::Error>,

@@ -7,11 +7,12 @@ use axum::response::{IntoResponse, Response};
 use offerwheel::ErrorKind;
 use serde_json::{Value, json};
 
+/// Why a whole request is refused, as an HTTP status and a JSON error.
 pub(super) struct Refusal {
     pub(super) status: StatusCode,
     code: &'static str,
     message: String,
-    /// Where else to go, or with which method.
+    /// A header that tells the client where else to go, or which methods to use.
     advice: Option<(HeaderName, String)>,
 }
 
@@ -89,7 +90,7 @@ impl From<QueryRejection> for Refusal {
     }
 }
 
-/// For a question that came as a query.
+/// Turns the error of a call into a status, for routes that take the call as a query string.
 impl From<offerwheel::Error> for Refusal {
     fn from(error: offerwheel::Error) -> Self {
         match error.kind() {

@@ -23,14 +23,15 @@ pub(super) fn router(context: &Arc<Context>) -> Router {
     guarded(api(context), context)
 }
 
-/// With the status page and an answer to every other path, for a service with a listener of its own.
+/// The routes of a service with its own listener, which adds the status page and an answer to
+/// unknown paths.
 pub(super) fn standalone(context: &Arc<Context>) -> Router {
     let page = status::files().merge(status::data(Arc::clone(context)));
     let stamp = map_response_with_state(Arc::clone(context), guard::stamp);
     guarded(api(context).merge(page), context).fallback(not_found.layer(stamp))
 }
 
-/// Only the routes that are there already get the guard, so this comes last.
+/// Puts the guard before `routes`. Routes that are added afterwards do not get it.
 fn guarded(routes: Router, context: &Arc<Context>) -> Router {
     routes
         .route_layer(from_fn_with_state(Arc::clone(context), guard::admit))

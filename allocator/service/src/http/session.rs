@@ -26,10 +26,14 @@ use crate::metrics::Monitor;
 /// The least time from one checksum in the journal to the next.
 const CHECKSUM_INTERVAL: Duration = Duration::from_secs(1);
 
-/// It is also this many times as long as a checksum takes, since that visits the whole state.
+/// The time between checksums is also at least this many times what one takes, since that visits
+/// the whole state.
 const CHECKSUM_REST: u32 = 100;
 
-/// Every change goes through [`Self::note`], the service's own too, so that a recording is whole.
+/// A JSON session, with all that the service keeps beside it.
+///
+/// Every change goes through [`Self::note`], the service's own too, so that the journal and the
+/// recording miss nothing.
 pub(super) struct ServedSession {
     session: Session,
     answers: Answers,
@@ -41,13 +45,16 @@ pub(super) struct ServedSession {
     monitor: Monitor,
     undelivered: VecDeque<Notice>,
     team_streams: TeamStreams,
-    /// Once it is cancelled, streams end because another process will take the frameworks over.
+    /// Once this is cancelled, a stream that ends leaves its framework active, since another
+    /// process will take it over.
     handing_over: CancellationToken,
 }
 
 impl ServedSession {
-    /// Starts a run whose state is in memory only. Its offers are numbered from `run`, a time in
-    /// microseconds: no earlier run has made one every microsecond.
+    /// Starts a run whose state is in memory only.
+    ///
+    /// Offers are numbered from `run`, which is the time in microseconds. No earlier run has made
+    /// an offer every microsecond, so no number is used twice.
     pub(super) fn begin(
         run: u64,
         recording: Option<Box<dyn Write + Send>>,
@@ -61,7 +68,7 @@ impl ServedSession {
         this
     }
 
-    /// Goes on from where the journal has come to.
+    /// Continues from a session that the log has built.
     pub(super) fn resume(
         mut session: Session,
         answers: Answers,
@@ -85,7 +92,7 @@ impl ServedSession {
         }
     }
 
-    /// Makes all the calls of `policy` or none, in one batch with the note that they were made.
+    /// Makes all the calls of `policy` or none. The entry that says so goes into the same batch.
     pub(super) fn apply_policy(&mut self, policy: &Policy, now: Time) -> offerwheel::Result<()> {
         policy.try_on(self.session.clone(), now)?;
         for call in policy.calls() {
@@ -97,7 +104,8 @@ impl ServedSession {
         Ok(())
     }
 
-    /// The framework whose stream `caller` asks for. `lost` is cancelled if it ceases to own that.
+    /// Finds the framework whose stream `caller` asks for. `lost` is cancelled if the caller's team
+    /// later ceases to own it.
     pub(super) fn find_stream(
         &mut self,
         caller: &Caller,
@@ -179,7 +187,8 @@ impl ServedSession {
         Ok(reply)
     }
 
-    /// Does what follows from a call that has succeeded.
+    /// Logs and records a call that has succeeded, and ends a stream whose team has lost its
+    /// framework.
     fn note(&mut self, call: &Call, reply: &Reply, now: Time) {
         if call.name() == "update_framework"
             && let Some(framework) = call

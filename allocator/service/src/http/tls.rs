@@ -173,7 +173,7 @@ impl Files {
     }
 }
 
-/// Named here, since a program may have built rustls with more than one.
+/// The provider is named, since a program may have built rustls with more than one.
 #[allow(
     deprecated,
     reason = "it has no post-quantum key exchange, but aws-lc takes minutes to build"
@@ -182,7 +182,8 @@ fn provider() -> CryptoProvider {
     ring::default_provider()
 }
 
-/// Looks at our own certificate as the other end will, so that its fault shows where it can be mended.
+/// Checks our own certificate as a peer will, so that a fault is reported on the machine that has
+/// the file.
 fn check(
     chain: &[CertificateDer<'_>],
     roots: &RootCertStore,
@@ -205,7 +206,7 @@ fn check(
             )),
             _,
         ) => Err(why.to_string()),
-        // Whom the clients trust is not known here.
+        // Outside a group nothing more can be checked, since we do not know whom the clients trust.
         (_, None) => Ok(()),
         (signed, Some(host)) => signed
             .and_then(|()| verify_server_name(&own, host))
@@ -219,14 +220,15 @@ fn check(
     }
 }
 
-/// There is at least one.
+/// Reads the certificates in a file, of which there must be at least one.
 fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
     let all: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(&read(path)?).collect();
     let all = all.ok().filter(|all| !all.is_empty());
     all.ok_or_else(|| fault(path, "expected certificates in PEM form, saved as UTF-8"))
 }
 
-/// The file without the byte-order marks and indents that saving and pasting put before its lines.
+/// Reads a file, without the byte-order marks and indents that saving and pasting put before its
+/// lines.
 fn read(path: &Path) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     File::open(path)

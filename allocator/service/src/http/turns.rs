@@ -6,21 +6,23 @@ use std::time::Duration;
 use tokio::sync::{Mutex, OwnedMutexGuard};
 use tokio::time::{Instant, sleep_until};
 
+/// A queue in which work runs one piece at a time, with rests in between.
 pub(super) struct Turns {
-    /// When the work so far will have been made up for by rest.
+    /// The instant by which the rests will have made up for all the work so far.
     rested: Arc<Mutex<Instant>>,
     stretch: u32,
     burst: Duration,
 }
 
-/// The next turn begins once this one is dropped.
+/// The right to do one piece of work. The next turn begins once this is dropped.
 pub(super) struct Turn {
     rested: OwnedMutexGuard<Instant>,
     stretch: u32,
 }
 
 impl Turns {
-    /// Work takes one part in `stretch` of the time. After a rest, `burst` of it may come at once.
+    /// Limits work to one part in `stretch` of the time. With 50, a millisecond of work is followed
+    /// by 49 of rest. After a long rest, `burst` of work may run at once.
     pub(super) fn new(stretch: u32, burst: Duration) -> Self {
         Self {
             rested: Arc::new(Mutex::new(Instant::now())),
@@ -29,7 +31,7 @@ impl Turns {
         }
     }
 
-    /// First come, first served.
+    /// Waits for a turn, in the order of arrival.
     pub(super) async fn take(&self) -> Turn {
         let rested = Arc::clone(&self.rested).lock_owned().await;
         let (now, credit) = (Instant::now(), self.burst * self.stretch);

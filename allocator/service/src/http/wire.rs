@@ -4,7 +4,7 @@ use crate::error::{Error, Result};
 
 #[derive(Clone, Debug, Default)]
 pub(super) enum Wire {
-    /// In the clear, and so only within this machine.
+    /// The default is plain HTTP, which is allowed only within this machine.
     #[default]
     Loopback,
     Plaintext,

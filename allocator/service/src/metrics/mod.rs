@@ -33,7 +33,7 @@ pub struct Monitor {
 #[derive(Debug)]
 struct Shared {
     waiting_calls: AtomicUsize,
-    /// Held only to update or copy it, never during a call or a cycle.
+    /// The lock is held only to update or copy this, and never during a call or a cycle.
     activity: Mutex<Activity>,
     /// Only scrapes take this, so the allocator never waits for it.
     resource_seconds: Mutex<Counters>,
@@ -48,7 +48,7 @@ pub(crate) struct Waiting {
 impl Monitor {
     /// The metrics in Prometheus's text format, version 0.0.4.
     pub fn prometheus(&self) -> String {
-        // The reading is taken under the lock, so that no older one follows a newer.
+        // The reading is taken under the lock, so that two scrapes update the counters in order.
         let counters = self.shared.resource_seconds.lock();
         let mut counters = counters.unwrap_or_else(PoisonError::into_inner);
         let reading = self.read();
@@ -106,7 +106,7 @@ impl Monitor {
         (metrics.snapshot(), waiting_calls)
     }
 
-    /// Reads another allocator from now on.
+    /// Makes the monitor read another allocator's metrics from now on.
     #[cfg(feature = "http")]
     pub(crate) fn follow(&self, metrics: Metrics) {
         self.activity().metrics = metrics;

@@ -9,7 +9,7 @@ use super::timings::Timings;
 use crate::engine::unix_time;
 use crate::stream_end::StreamEnd;
 
-/// What the driver knows and the allocator, which has no clock or clients, does not.
+/// The figures that the allocator cannot keep, since it has no clock and no clients.
 #[derive(Debug, Clone)]
 pub(super) struct Activity {
     pub(super) metrics: Metrics,
@@ -62,7 +62,8 @@ impl Activity {
 }
 
 impl Reading {
-    /// Memory that cannot be read here is left out: the rest of a scrape must not fail with it.
+    /// Takes a reading. Memory figures that cannot be read are left out, so that the scrape still
+    /// succeeds.
     pub(super) fn take(activity: Activity, waiting_calls: usize) -> Self {
         static CGROUP: LazyLock<Option<Cgroup>> = LazyLock::new(|| Cgroup::current().ok());
         Self {

@@ -1,8 +1,9 @@
 //! Each role's resource-seconds, as counters that never fall.
 //!
-//! A scrape supposes that running tasks have gone on until now. That overshoots a little if one has
-//! ended and this member has yet to hear of it. Prometheus would take the step back for a restart from
-//! zero, and add the whole count again. So a counter keeps its highest value until the count passes it.
+//! A scrape assumes that running tasks have gone on until now. That is a little too much if one has
+//! ended and this member has yet to hear of it. Prometheus would take a later, lower value for a
+//! restart from zero, and add the whole count again. So a counter keeps its highest value until the
+//! true count passes it.
 
 use std::collections::BTreeMap;
 
@@ -16,7 +17,7 @@ pub(super) struct Counters(BTreeMap<Series, f64>);
 pub(super) struct Series {
     pub(super) role: Role,
     pub(super) resource: String,
-    /// A role that has gone and come back does begin again from zero.
+    /// When the count began. A role that has gone and come back starts a new series from zero.
     since: Time,
 }
 

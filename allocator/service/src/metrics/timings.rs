@@ -7,7 +7,7 @@ const BOUNDS: [f64; 13] = [
     1e-5, 5e-5, 1e-4, 5e-4, 1e-3, 5e-3, 0.01, 0.05, 0.1, 0.5, 1.0, 5.0, 10.0,
 ];
 
-/// Mesos gives percentiles over as many.
+/// Percentiles cover this many of the latest samples, as those of Mesos do.
 const WINDOW: usize = 1000;
 
 #[derive(Debug, Clone, Default)]

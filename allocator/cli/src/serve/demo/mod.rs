@@ -23,7 +23,7 @@ struct Remote {
     authorization: String,
 }
 
-/// It runs until the service ends its stream.
+/// Starts the demo's scheduler on a thread of its own. It runs until the service ends its stream.
 pub(super) fn start(mut address: SocketAddr, token: Option<&str>) {
     match address {
         _ if !address.ip().is_unspecified() => {}

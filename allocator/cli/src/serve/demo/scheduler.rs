@@ -15,7 +15,7 @@ const STOP_SECONDS: u64 = 4;
 /// Each node's maintenance is announced this long ahead, and lasts for half as long.
 const NOTICE_SECONDS: u64 = 100;
 
-/// Where calls go.
+/// Where the scheduler sends its calls: to the service, or to a session in tests.
 pub(super) trait Cluster {
     /// The reply, which may be an error line.
     fn call(&mut self, call: &Value) -> Result<Value>;
@@ -98,7 +98,8 @@ impl<C: Cluster> Scheduler<C> {
         Ok(())
     }
 
-    /// It asks for its offers, since the events of a gang's may not all have arrived.
+    /// Launches all its offers. It lists them first, since the events for a gang's offers may not
+    /// all have arrived.
     fn launch(&mut self, now: u64) -> Result<()> {
         let offers =
             self.call(&json!({"call": "list", "what": "offers", "framework": FRAMEWORK}))?;
@@ -166,7 +167,8 @@ impl<C: Cluster> Scheduler<C> {
         Ok(())
     }
 
-    /// What is not known may have just been rescinded, or removed by whoever tries out the demo.
+    /// Makes a call. An `unknown_` error is ignored, since an offer may just have been rescinded,
+    /// or someone who tries out the demo may have removed an agent.
     fn call(&mut self, call: &Value) -> Result<Value> {
         let reply = self.cluster.call(call)?;
         match reply["error"]["code"].as_str() {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-/// A kind of job, which so many users run over and over.
+/// A kind of job, which `users` people each run over and over.
 pub(super) struct Kind {
     pub(super) name: &'static str,
     pub(super) role: &'static str,
@@ -10,7 +10,7 @@ pub(super) struct Kind {
     pub(super) tasks: u64,
     pub(super) seconds: u64,
     pub(super) users: u64,
-    /// From the end of a user's job to the next. The first comes after a fifth of that.
+    /// The pause between a user's jobs. The first job comes after a fifth of it.
     pub(super) rest_seconds: u64,
 }
 
@@ -34,7 +34,8 @@ impl Kind {
         let mut request = json!({
             "call": "request", "role": self.role, "request": name, "resources": self.each,
             "count": self.tasks, "duration": seconds,
-            // The others wait their turn, which is what makes a gang book its start.
+            // Only production preempts. The others wait their turn, so the page can show a gang
+            // booking its start.
             "may_preempt": self.role == "prod",
         });
         if self.name == "pretrain" {

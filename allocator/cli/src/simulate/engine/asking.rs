@@ -1,4 +1,4 @@
-//! Putting a kind of job as a request.
+//! Builds the request for a kind of job.
 
 use offerwheel::{DeviceChoice, Part, Request, Spread};
 

@@ -5,7 +5,8 @@ use std::collections::BinaryHeap;
 
 use crate::simulate::model::Trace;
 
-/// A queue for each kind of job. A job's index is its age, so one that is preempted regains its place.
+/// A queue for each kind of job. Jobs are ordered by their index, which is their order of arrival,
+/// so one that is preempted regains its place.
 #[derive(Debug)]
 pub(super) struct Backlog<'a> {
     trace: &'a Trace,

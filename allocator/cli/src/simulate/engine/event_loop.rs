@@ -20,8 +20,8 @@ pub(super) struct EventLoop<'a, S> {
     reclaiming: Option<Reclaiming>,
 }
 
-/// `reclaim` is dear, so it is called only after a job has arrived or finished, and not too often.
-/// That also bounds the number of preemptions.
+/// When to call `reclaim` next. It is costly, so it is called only after a job has arrived or
+/// finished, and not too often. That also bounds the number of preemptions.
 #[derive(Debug, Default)]
 struct Reclaiming {
     is_wanted: bool,
@@ -108,8 +108,9 @@ impl<'a, S: Scheduler> EventLoop<'a, S> {
             .as_ref()
             .filter(|it| it.is_wanted)
             .map(|it| it.not_before);
-        // A hold's next look can let a job start. The end of a filter cannot: nothing fitted it.
-        // Nor can the fading of past use, which goes on long after the last job.
+        // The allocator's timers matter only while there is a hold, which may let a job start. The
+        // end of a filter cannot, since nothing fitted that offer. Nor can the fading of past use,
+        // which goes on long after the last job.
         let hold = allocator
             .next_wake()
             .filter(|_| allocator.stats().holds > 0);

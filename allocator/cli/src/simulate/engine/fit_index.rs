@@ -4,25 +4,27 @@ use std::ops::Range;
 
 /// A k-d tree over a fixed set of shapes, each of which may have jobs waiting.
 ///
-/// The tree is implicit: the middle of a range of places is the root of that range.
+/// A shape is the amounts that one job needs, and its place is its index in the arrays below. The
+/// tree is implicit: the middle of a range of places is the root of that range.
 #[derive(Debug)]
 pub(super) struct FitIndex {
     dimensions: usize,
     /// The caller's number for the shape at each place.
     ids: Vec<usize>,
-    /// `dimensions` amounts for each place.
+    /// The shapes, with `dimensions` amounts for each place.
     shapes: Vec<u64>,
-    /// Likewise, the least amounts among the shapes of its subtree that have a job waiting.
+    /// For each place, the least amounts among the shapes in its subtree that have a job waiting.
     least: Vec<u64>,
     oldest: Vec<usize>,
     oldest_in_subtree: Vec<usize>,
 }
 
-/// Younger than any job.
+/// Stands for no job, and compares as younger than any.
 const NO_JOB: usize = usize::MAX;
 
 impl FitIndex {
-    /// Takes shapes of equal length, each with a number of the caller's.
+    /// Builds the tree. The shapes must have equal lengths, and each comes with the caller's number
+    /// for it.
     pub(super) fn new(mut shapes: Vec<(usize, Vec<u64>)>) -> Self {
         let dimensions = shapes.first().map_or(0, |(_, shape)| shape.len());
         let varies = |&axis: &usize| {

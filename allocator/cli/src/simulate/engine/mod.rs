@@ -29,7 +29,7 @@ use requests::RequestScheduler;
 pub(super) enum Style {
     Offers,
     Requests {
-        /// `None` leaves it to the allocator.
+        /// Which jobs hold. `None` leaves that to the allocator.
         hold: Option<Hold>,
         /// Each job has a request of its own, with its time limit.
         backfill: bool,
@@ -50,7 +50,7 @@ impl Style {
         }
     }
 
-    /// What the policy has that this style does not act on.
+    /// Warns of settings in the policy that this style does not act on.
     pub(super) fn notes(&self, Scenario { policy, .. }: &Scenario) -> Vec<String> {
         let settings = &policy.settings;
         let is_plain = matches!(self, Self::Offers);

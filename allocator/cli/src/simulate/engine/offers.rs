@@ -16,7 +16,7 @@ use crate::simulate::model::{Kind, Node, Scenario};
 
 #[derive(Debug)]
 pub(super) struct OfferScheduler {
-    /// For each kind, the first that accepts the same nodes and gpus.
+    /// For each kind, its class: the first kind that accepts the same nodes and gpus.
     classes: Vec<usize>,
     /// For each role, an index for each class of kinds that it has.
     indexes: Vec<BTreeMap<usize, FitIndex>>,
@@ -24,11 +24,13 @@ pub(super) struct OfferScheduler {
     places: Vec<usize>,
     /// The jobs, highest priority first and then oldest. The indexes know a job by its rank here.
     by_rank: Vec<usize>,
-    /// By job.
+    /// For each job, its index in `by_rank`.
     ranks: Vec<usize>,
-    /// The roles that have declined an agent while its free devices were in pieces, or of several types.
+    /// For each agent, the roles that declined it while its free devices were in pieces, or of
+    /// several types.
     declined_in_pieces: HashMap<AgentId, BTreeSet<usize>>,
-    /// The kinds that the pool has refused. They are out of their indexes until it gets some back.
+    /// The kinds for which the pool had too little. They stay out of their indexes until something
+    /// returns to the pool.
     short_of_pool: BTreeSet<usize>,
     chooses_gpus: bool,
     spares: Spares,
@@ -125,7 +127,8 @@ impl OfferScheduler {
     ) -> Vec<(usize, Task)> {
         let mut room = Room::in_offer(&world.scenario.cluster, offer);
 
-        // A role that filled each node it was offered would leave weights nothing to decide.
+        // While several roles wait, each offer starts one job. Filling the node would leave the
+        // weights nothing to decide.
         let at_most = if world.backlog.roles_waiting() > 1 {
             1
         } else {
@@ -196,8 +199,10 @@ impl OfferScheduler {
         index.expect("every kind is in an index")
     }
 
-    /// A filter counts amounts, so one for two halves of a gpu also keeps a whole one away,
-    /// and one for a gpu of the wrong type keeps the right one away.
+    /// Revives the roles that can now use an agent on which a task has ended.
+    ///
+    /// A filter counts only amounts. So declining two halves of a gpu also keeps a whole one away,
+    /// and declining a gpu of the wrong type keeps the right one away.
     fn revive_for_freed_devices(&mut self, world: &mut World<'_>) -> anyhow::Result<()> {
         for agent in mem::take(&mut world.freed) {
             let Some(roles) = self.declined_in_pieces.remove(&agent) else {
@@ -236,13 +241,15 @@ impl Scheduler for OfferScheduler {
             let oldest = world.backlog.oldest(kind).map(|job| self.ranks[job]);
             let place = self.places[kind];
             let index = self.index_of(world, kind);
-            // What was declined while a job of this kind waited is of no use to another one.
+            // Offers that were declined while a job of this kind waited will not fit another such
+            // job. So only a kind's first job revives its role.
             if !index.has_job(place) {
                 to_revive.insert(world.scenario.trace.kinds[kind].role);
             }
             index.set_oldest(place, oldest);
         }
-        // Between two roles, the allocator must be the one to choose.
+        // With two roles waiting, the allocator must choose between them, so the spare offers go
+        // back.
         if world.backlog.roles_waiting() > 1 {
             self.spares.decline_all(world)?;
         }
@@ -277,7 +284,7 @@ impl Scheduler for OfferScheduler {
                 .allocator
                 .decline(offer.id(), MAX_REFUSAL, world.now())?;
         } else if !world.backlog.is_waiting(role) {
-            // Its filters would otherwise stay for a year, with no jobs to speak for.
+            // The role has no jobs left, and its filters would otherwise stay for a year.
             world.allocator.revive(offer.framework())?;
             world.allocator.suppress(offer.framework())?;
         }
@@ -292,7 +299,8 @@ impl Scheduler for OfferScheduler {
     }
 }
 
-/// Each offer is tried against each index, so constraints that only read differently share one.
+/// For each of `constraints`, finds the first that admits the same nodes. Each offer is tried
+/// against each index, so fewer classes mean less work.
 fn classes(constraints: &[Constraints], nodes: &[Node]) -> Vec<usize> {
     let distinct: HashSet<_> = nodes.iter().map(|node| &node.attributes).collect();
     let distinct = Vec::from_iter(distinct);

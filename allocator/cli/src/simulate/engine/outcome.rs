@@ -49,11 +49,11 @@ pub(in crate::simulate) struct Sample {
 /// Milliseconds on three stopwatches.
 #[derive(Clone, Copy, Debug, Default)]
 pub(in crate::simulate) struct Clocks {
-    /// Always runs.
+    /// This one always runs.
     pub(in crate::simulate) elapsed: u64,
-    /// Runs while any job waits.
+    /// This one runs while any job waits.
     pub(in crate::simulate) waiting: u64,
-    /// Runs while jobs of two or more roles wait.
+    /// This one runs while jobs of two or more roles wait.
     pub(in crate::simulate) contended: u64,
 }
 

@@ -20,13 +20,13 @@ use crate::simulate::model::{Kind, Scenario};
 pub(super) struct RequestScheduler {
     hold: Option<Hold>,
     backfill: bool,
-    /// By role.
+    /// Each role's queue of requests.
     windows: Vec<Window>,
-    /// By key, whether open or deferred.
+    /// Every ticket, open or deferred, by its request's key.
     tickets: HashMap<u64, Ticket>,
-    /// By kind, the ticket that its waiting jobs share. Those that queue singly share none.
+    /// For each kind, the ticket that its waiting jobs share. It is `None` if each job has its own.
     shared: Vec<Option<Ticket>>,
-    /// By key, the gangs whose offers are being answered.
+    /// The gangs whose offers are being answered, by their request's key.
     starting: HashMap<u64, Starting>,
     next_key: u64,
 }
@@ -116,7 +116,8 @@ impl RequestScheduler {
         self.shared[ticket.kind] = None;
     }
 
-    /// One task of a gang. Its other offers are of the same cycle, so all start at one instant.
+    /// Makes one task of a gang. The gang's other offers come from the same cycle, so all its tasks
+    /// start at one instant.
     fn take_gang_task(
         &mut self,
         world: &mut World<'_>,

@@ -12,7 +12,7 @@ pub(super) struct Room<'a> {
     cluster: &'a Cluster,
     /// Thousandths of each of the cluster's names.
     amounts: Vec<u64>,
-    /// By name. Empty for a plain amount.
+    /// The devices of each of the cluster's names. A name that is a plain amount has none.
     devices: Vec<Vec<Device>>,
 }
 
@@ -69,7 +69,8 @@ impl<'a> Room<'a> {
         }
     }
 
-    /// The most that one task can have of each name: on devices, all idle ones and the emptiest other.
+    /// The most that one task can have of each name. On devices, that is all the idle ones plus the
+    /// most that is free on any other.
     pub(super) fn largest_task(&self, refused: &Refused) -> Vec<u64> {
         let largest = |((&amount, devices), name): ((&u64, &Vec<Device>), &str)| {
             if devices.is_empty() {
@@ -88,12 +89,14 @@ impl<'a> Room<'a> {
             .collect()
     }
 
-    /// Whether its amounts promise more than one task can have.
+    /// Whether the free amounts add up to more than one task can have, as two halves of different
+    /// gpus do.
     pub(super) fn is_fragmented(&self) -> bool {
         self.largest_task(&Refused::default()) != self.amounts
     }
 
-    /// Takes out a task that fits, and names its devices. Its fraction takes the tightest.
+    /// Takes out a task that fits, and returns its devices. A fraction goes on the fullest device
+    /// that has room.
     pub(super) fn take(&mut self, shape: &[u64], refused: &Refused) -> DeviceIds {
         let mut taken = DeviceIds::new();
         for (axis, name) in self.cluster.names().enumerate() {

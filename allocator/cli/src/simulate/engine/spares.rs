@@ -12,7 +12,7 @@ use offerwheel::{AgentOrder, Offer};
 use super::world::World;
 use crate::simulate::model::Scenario;
 
-/// Below so many nodes, declining them all costs little.
+/// With fewer nodes than this, declining them all costs little, and no offers are kept.
 const LARGE_CLUSTER: usize = 256;
 
 const MAX_FOR_A_ROLE: usize = 64;
@@ -24,7 +24,8 @@ pub(super) struct Spares {
 }
 
 impl Spares {
-    /// Only where plain offers are shuffled is one free node as good a choice as another.
+    /// Offers are kept only if agents come in a shuffled order, since only then is any free node as
+    /// good a choice as another.
     pub(super) fn new(
         Scenario {
             cluster, policy, ..

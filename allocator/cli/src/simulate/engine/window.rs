@@ -1,6 +1,7 @@
 //! The head of a role's queue.
 //!
-//! A cycle tries every open request, so a queue of ever-different jobs is shown to it in part.
+//! A cycle tries every open request. So only the first few of a role's requests are open, and the
+//! rest are deferred.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -11,7 +12,7 @@ use crate::limits::MAX_OPEN_REQUESTS;
 #[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
 pub(super) struct Ticket {
     pub(super) priority: Reverse<i32>,
-    /// Counts up, and is the request's key.
+    /// The request's key. Keys count up, so an older request goes first.
     pub(super) key: u64,
     pub(super) kind: usize,
 }
@@ -23,7 +24,8 @@ pub(super) struct Window {
 }
 
 impl Window {
-    /// Returns the open ticket that has to make way for this one, if any.
+    /// Defers a ticket. If it belongs before an open one and there is no room, that one is deferred
+    /// too, and returned.
     pub(super) fn push(&mut self, ticket: Ticket) -> Option<Ticket> {
         self.deferred.insert(ticket);
         if self.open.len() < MAX_OPEN_REQUESTS || self.open.last() < Some(&ticket) {

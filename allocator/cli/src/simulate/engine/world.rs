@@ -23,14 +23,16 @@ pub(super) trait Scheduler {
         kind.is_gang()
     }
 
-    /// Jobs of these kinds have just joined the backlog. One that queues singly is listed for each.
-    /// It is called at every instant before the cycles, even with none.
+    /// Says that jobs of these kinds have just joined the backlog. A kind that queues singly is
+    /// listed once for each job. This is called at every instant before the cycles, even with no
+    /// kinds.
     fn queued(&mut self, world: &mut World<'_>, kinds: &[usize]) -> anyhow::Result<()>;
 
     /// Accepts or declines an offer to `role`.
     fn answer(&mut self, world: &mut World<'_>, role: usize, offer: &Offer) -> anyhow::Result<()>;
 
-    /// The allocator is at rest. Gives up the offers and filters that keep jobs waiting, if any.
+    /// Says that no further cycle is due. The scheduler gives up any offers and filters that keep
+    /// jobs waiting.
     fn at_rest(&mut self, _: &mut World<'_>) -> anyhow::Result<()> {
         Ok(())
     }
@@ -40,17 +42,17 @@ pub(super) trait Scheduler {
 pub(super) struct World<'a> {
     pub(super) scenario: &'a Scenario,
     pub(super) allocator: Allocator,
-    /// By role.
+    /// Each role's framework.
     pub(super) frameworks: Vec<FrameworkId>,
     pub(super) backlog: Backlog<'a>,
     pub(super) runs: Vec<Run>,
-    /// `None` unless they are asked for, since they take much memory.
+    /// Where each task ran. They take much memory, so they are kept only if asked for.
     pub(super) placements: Option<Vec<Placement>>,
     /// The agents on which a task has ended at this instant.
     pub(super) freed: Vec<AgentId>,
     /// Whether something has gone back to the pool at this instant.
     pub(super) pool_was_freed: bool,
-    /// By the time of their end, then by job.
+    /// The running jobs, by the time of their end and then by job.
     running: BTreeMap<(Time, usize), Running>,
     /// Each agent's index among the nodes.
     nodes: HashMap<AgentId, usize>,
@@ -118,7 +120,7 @@ impl<'a> World<'a> {
 
     /// The role that an offer is for.
     pub(super) fn role_of(&self, offer: &Offer) -> anyhow::Result<usize> {
-        // Ids are ordered by age, so as the roles are.
+        // Ids grow in the order in which frameworks were added, so the list is sorted.
         self.frameworks
             .binary_search(&offer.framework())
             .ok()

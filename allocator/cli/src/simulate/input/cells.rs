@@ -1,7 +1,8 @@
-//! Lines into cells, by `csv-core`.
+//! Splits lines into cells with `csv-core`.
 //!
-//! It is fed one field at a time, since by itself it refuses nothing: a stray quote would swallow
-//! the rows after it, and a space before a quote would make the quote part of the value.
+//! That reader refuses nothing: a stray quote would swallow the rows after it, and a space before a
+//! quote would make the quote part of the value. So it is fed one field at a time, and each is
+//! checked.
 
 use std::mem;
 
@@ -20,7 +21,7 @@ pub(super) struct Splitter {
 
 #[derive(Debug)]
 pub(super) enum BadQuote {
-    /// The next line that is split goes on with this row.
+    /// A quote is still open at the end of the line. The next call of `split` continues the row.
     Unclosed,
     TextAfter,
 }

@@ -16,7 +16,8 @@ const AMOUNTS: [(&str, &[&str]); 4] = [
     ("disk", &["disk"]),
 ];
 
-/// What some public traces call them. A file that has both may mean something else by these.
+/// The names that some public traces use. They count only if the file has none of the usual names
+/// for that resource.
 const RARER_NAMES: [(&str, &[&str]); 2] = [
     ("cpus", &["cpu_num"]),
     ("gpus", &["gpu_num", "gpu_capacity_num"]),
@@ -114,7 +115,8 @@ impl<'a> Columns<'a> {
         }
     }
 
-    /// The same, for a format in which a column that comes twice holds the same twice.
+    /// The first of `names` that the header has. Unlike [`Self::preferred`], this allows a column
+    /// to come twice.
     pub(super) fn first_of(&self, names: &[&str]) -> Option<Column<'a>> {
         let index = names
             .iter()
@@ -141,7 +143,8 @@ impl Column<'_> {
         &cells[self.index]
     }
 
-    /// The text of a cell that is a name, in which no byte may have been lost.
+    /// The text of a cell that holds a name. It fails if a byte was not UTF-8, since two names
+    /// could then become one.
     pub(super) fn exact_text(self, cells: &[String]) -> Result<&str, Fault> {
         let text = self.text(cells);
         match text.contains(char::REPLACEMENT_CHARACTER) {
@@ -213,7 +216,7 @@ impl<'a> ResourceColumns<'a> {
         Ok(Self { amounts, text })
     }
 
-    /// Those that count MiB.
+    /// The columns that count MiB.
     pub(super) fn sizes(&self) -> Vec<Column<'a>> {
         let sizes = self
             .amounts

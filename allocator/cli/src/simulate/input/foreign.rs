@@ -64,7 +64,8 @@ pub(super) fn advice<'a>(lines: impl Iterator<Item = &'a str> + Clone) -> Option
     (signs.into_iter()).find_map(|(applies, advice)| applies.then_some(advice))
 }
 
-/// The next line at the top of a file. JSON may all be in one, which is then too long to read.
+/// Reads the next line at the top of a file. If it is too long and looks like JSON, the error says
+/// how to convert the file.
 pub(super) fn next_line(source: &mut Source<'_>) -> anyhow::Result<Option<(u64, String)>> {
     let error = match source.next_line() {
         Ok(next) => return Ok(next.map(|(line, text)| (line, text.to_owned()))),
@@ -75,7 +76,7 @@ pub(super) fn next_line(source: &mut Source<'_>) -> anyhow::Result<Option<(u64, 
     Err(advice(json.into_iter()).map_or(error, |cause| source.error_at(line, cause)))
 }
 
-/// It is like `04/01/2026 09:30:00;E;17.server;user=ada`.
+/// Whether a line is like `04/01/2026 09:30:00;E;17.server;user=ada`.
 fn is_pbs_record(line: &str) -> bool {
     let fields = Vec::from_iter(line.splitn(4, ';'));
     matches!(fields[..], [time, kind, _, _] if time.matches('/').count() == 2

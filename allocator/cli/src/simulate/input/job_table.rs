@@ -30,7 +30,7 @@ const POD_COLUMNS: [&str; 7] = [
     "deletion_time",
 ];
 
-/// Whether this is the header of a job table, if perhaps of one that lacks a column.
+/// Whether this is the header of a job table, even one that lacks a column.
 pub(super) fn is_header(header: &Header) -> bool {
     let times = [SUBMIT, DURATION, CREATED, DELETED]
         .into_iter()
@@ -216,7 +216,8 @@ impl<'a> Reader<'a> {
             preemptible: self
                 .preemptible
                 .map_or(Ok(true), |column| column.read(cells, read_flag))?,
-            // These go last, so that a row that is skipped cannot cost a column.
+            // The terms are read last, so that a bad value in a skipped row does not rule out its
+            // whole column.
             terms: Terms {
                 total_of: self.has_totals.then_some(widest),
                 nodes: text(self.nodes).parse().ok().filter(|nodes| *nodes > 1),
@@ -225,7 +226,8 @@ impl<'a> Reader<'a> {
         })
     }
 
-    /// Older files may mean something else by the column, so it has no say in how they are read.
+    /// How long the job really waited. Older files may mean something else by the start column, so
+    /// reading it must not change how the other columns are read.
     fn logged_wait(&self, submit: Duration, start: &str) -> Option<Duration> {
         let (mut moments, mut numbers) = (self.moments, Numbers::default());
         let start = moments.read(start, &mut numbers).ok()?;
@@ -235,7 +237,8 @@ impl<'a> Reader<'a> {
             .filter(|_| numbers.doubt(true).is_none())
     }
 
-    /// A job may well be called `sum`, but then it hardly needs as much as all before it together.
+    /// Refuses a row of totals. A job may well be called `sum`, so the row must also be as large as
+    /// all before it together.
     fn check_for_totals(&mut self, label: &str, resources: &Resources) -> Result<(), Fault> {
         let amounts = resources.iter().filter_map(Resource::as_scalar);
         let size: u128 = amounts

@@ -42,7 +42,7 @@ pub(in crate::simulate) fn read_nodes_with_notes(
         Format::Table(header) => header,
         Format::Slurm(records) => return slurm::nodes::read(source, records, notes),
     };
-    // Every column of a table is used.
+    // Every column of a table of nodes is used, so no cell may have a stray byte.
     source.pass_stray_bytes(false);
     let mut reader = Reader::new(&header).map_err(|fault| source.error_at(header.line, fault))?;
     let mut nodes = Vec::new();
@@ -66,7 +66,8 @@ pub(in crate::simulate) fn read_nodes_with_notes(
     Ok(nodes)
 }
 
-/// `EAST` beside `east` makes two racks of what may be one.
+/// Warns of attribute values that look alike, since `EAST` beside `east` makes two racks of what
+/// may be one.
 fn alike_values(nodes: &[Node]) -> Vec<String> {
     let mut values = BTreeMap::<_, BTreeSet<_>>::new();
     for (key, value) in nodes.iter().flat_map(|node| node.attributes.iter()) {
@@ -118,7 +119,7 @@ fn add_group(group: &str, nodes: &mut Vec<Node>) -> anyhow::Result<()> {
 
 enum Format {
     Table(Header),
-    /// With the records up to the first node.
+    /// Slurm's records, of which those up to the first node have been read.
     Slurm(Records),
 }
 

@@ -1,8 +1,8 @@
-//! Cells that could be read in two ways, but for the rest of their file.
+//! Settles cells that could be read in two ways, by looking at the rest of their file.
 //!
 //! `03/04/2025` is in April if `14/03/2025` stands in the same file. `65,536` MiB is a whole number
-//! unless the file has decimal commas. At the first such cell all further rows are read ahead, and
-//! what they settle is written out plainly. What they leave open is refused later.
+//! unless the file has decimal commas. At the first such cell, all further rows are read ahead, and
+//! such cells are rewritten in a form with one meaning. Those that stay in doubt are refused later.
 
 use std::collections::VecDeque;
 
@@ -16,7 +16,8 @@ pub(super) struct SettledRows<'a> {
     rows: &'a mut dyn ReadRows,
     dates: Vec<Column<'a>>,
     sizes: Vec<Column<'a>>,
-    /// The mark that is not taken for a decimal one without evidence.
+    /// The point or comma that is taken for a thousands mark, unless the file shows it to be a
+    /// decimal one.
     mark: char,
     evidence: Numbers,
     ahead: Option<VecDeque<Row>>,

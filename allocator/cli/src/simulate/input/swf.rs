@@ -191,7 +191,7 @@ fn read_job(text: &str, role_fields: &[usize], numbers: &mut Numbers) -> Result<
     })
 }
 
-/// A field that we can do without is as good as unknown if it is unreadable, or reads in two ways.
+/// Reads an optional field. It counts as unknown if it is unreadable, or can be read in two ways.
 fn unambiguous<T>(text: &str, read: fn(&str, &mut Numbers) -> Result<T, Fault>) -> Option<T> {
     let mut numbers = Numbers::default();
     read(text, &mut numbers)

@@ -14,7 +14,7 @@ const MAX_DELIMITER_BYTES: usize = 8;
 #[derive(Debug)]
 pub(super) struct Header {
     pub(super) line: u64,
-    /// One byte, unless `sacct` was given another delimiter.
+    /// The separator is one byte, unless `sacct` was given another delimiter.
     separator: String,
     has_quotes: bool,
     pub(super) titles: Vec<String>,
@@ -208,7 +208,7 @@ fn letters(title: &str) -> impl Iterator<Item = char> {
         .flat_map(char::to_lowercase)
 }
 
-/// A way to tell the rows below a header.
+/// A way to split the lines below a header into rows.
 pub(super) trait ReadRows {
     /// The next row that is neither blank nor the header again.
     fn next(&mut self, source: &mut Source<'_>) -> anyhow::Result<Option<Row>>;

@@ -1,7 +1,7 @@
 //! The columns `gang_size`, `priority`, `within` and `time_limit`.
 //!
-//! Older files may use these names for something else. So a value that makes no sense costs a
-//! warning and its whole column, and never a row.
+//! Older files may use these names for something else. So one value that makes no sense has its
+//! whole column ignored, with a warning, and no row is skipped for it.
 
 use std::ops::RangeInclusive;
 
@@ -23,7 +23,7 @@ pub(super) struct TermColumns<'a> {
 
 impl<'a> TermColumns<'a> {
     pub(super) fn find(columns: &mut Columns<'a>) -> Self {
-        // A name that is there twice is left among the columns not used.
+        // A column whose name is there twice is not used.
         let mut find = |name| columns.optional(&[name]).ok().flatten();
         let within = find("within");
         let time_limit = find("time_limit").map(TimeLimits::new);
@@ -80,7 +80,7 @@ impl<'a> TermColumns<'a> {
 struct WholeNumbers<'a> {
     column: Column<'a>,
     range: RangeInclusive<i32>,
-    /// With its line.
+    /// The first value that is not such a number, with its line.
     first_misfit: Option<(u64, String)>,
 }
 

@@ -1,6 +1,6 @@
 //! The longest that each job said it would run.
 //!
-//! As with the other [terms](super::terms), a value that makes no sense never costs a row.
+//! As with the other [terms](super::terms), no row is skipped for a value that makes no sense.
 
 use std::time::Duration;
 
@@ -30,9 +30,10 @@ pub(super) fn read_time_limit(
 /// The column `time_limit`.
 pub(super) struct TimeLimits<'a> {
     column: Column<'a>,
-    /// Its own, since these cells must have no say in how the file's other numbers are read.
+    /// The column has a reader of its own, so that its cells do not change how the file's other
+    /// numbers are read.
     numbers: Numbers,
-    /// The line and the cause.
+    /// The line of the first value that is not a time limit, and what is wrong with it.
     first_misfit: Option<(u64, String)>,
 }
 

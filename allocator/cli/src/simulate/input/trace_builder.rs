@@ -96,7 +96,8 @@ impl TraceBuilder {
         Ok(())
     }
 
-    /// Takes back the jobs on `lines`, and the count of so many that never started.
+    /// Removes the jobs on `lines`, and takes `never_started` off the count of jobs that never
+    /// started.
     pub(super) fn withdraw(&mut self, lines: &HashSet<u64>, never_started: usize) {
         self.trace.skipped -= never_started;
         self.never_started -= never_started;
@@ -217,7 +218,7 @@ impl TraceBuilder {
     }
 }
 
-/// The place in `values` of the one made from `key`.
+/// The index in `values` of the value for `key`. A new key has its value made and added.
 fn intern<K: Eq + Hash, V>(
     places: &mut HashMap<K, usize>,
     values: &mut Vec<V>,
@@ -233,7 +234,8 @@ fn intern<K: Eq + Hash, V>(
     }
 }
 
-/// Spreadsheets count days from 1900. These are the years 2000 to 2050.
+/// Whether a time could be a spreadsheet's day number, counted from 1900, for the years 2000 to
+/// 2050.
 fn could_be_spreadsheet_date(time: Time) -> bool {
     (Time::from_secs(36_526)..Time::from_secs(54_789)).contains(&time)
 }

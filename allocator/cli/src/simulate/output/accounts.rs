@@ -7,6 +7,7 @@ use offerwheel::Role;
 
 use crate::simulate::model::{Scenario, lineage};
 
+/// One line of the results: a role's own jobs, or those of its whole subtree.
 #[derive(Clone, Debug, Eq, Hash, PartialEq)]
 pub(super) struct Account {
     pub(super) role: Role,
@@ -23,8 +24,8 @@ pub(super) struct Accounts {
 }
 
 impl Accounts {
-    /// A subtree has an account if it joins several roles with jobs, or if the policy names it and
-    /// its role's own account does not say it all.
+    /// Gives each role with jobs an account. A subtree gets one if it has several roles with jobs,
+    /// or if the policy names a role that has no jobs of its own.
     pub(super) fn new(Scenario { trace, policy, .. }: &Scenario) -> Self {
         let mut roles_under = HashMap::<Role, usize>::new();
         for role in trace.roles.iter().flat_map(lineage) {

@@ -13,7 +13,7 @@ const DAY: i64 = 24 * HOUR;
 /// More dates than this on one axis would run into each other.
 const MAX_DATES: f64 = 4.5;
 
-/// All times are seconds since the first arrival.
+/// Turns times into dates. All times are seconds since the first arrival.
 #[derive(Clone, Copy, Debug, Default, serde::Serialize)]
 pub(super) struct Calendar {
     pub(super) origin_unix_seconds: Option<f64>,

@@ -31,7 +31,7 @@ impl Cell {
         value.map_or_else(|| Self::text("-"), |it| Self::figure(show(it), it))
     }
 
-    /// This cell under one policy and `after` under another. It sorts by the change.
+    /// Joins this cell and `after`, as in `3 h → 2 h`. The result sorts by the change.
     pub(super) fn then(self, after: Self) -> Self {
         let key = self.key.zip(after.key).map(|(from, to)| to - from);
         let text = if self.text == after.text {

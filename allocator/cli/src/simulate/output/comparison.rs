@@ -43,21 +43,23 @@ pub(in crate::simulate) struct Compared {
     pub(super) differences: Vec<Difference>,
     #[serde(flatten)]
     pub(super) summary: Summary,
-    /// The largest [`Shift`] comes first.
+    /// How each role fares, with the largest [`Shift`] first.
     pub(super) changes: Vec<Change>,
 }
 
 #[derive(Debug, Serialize)]
 pub(super) struct Change {
-    /// As tables show it.
+    /// The role's name, as tables show it.
     pub(super) role: String,
     #[serde(skip)]
     pub(super) is_subtree: bool,
     /// Whether the policies differ in the settings of this role, or of one above it.
     pub(super) settings_changed: bool,
-    /// Negative for a role that gains. Absent unless it finished jobs under both policies.
+    /// It is negative for a role that gains, and absent unless the role finished jobs under both
+    /// policies.
     mean_wait_change_seconds: Option<f64>,
-    /// The same for all its jobs together. Absent unless it finished as many under both.
+    /// The change for all its jobs together. It is absent unless the role finished as many under
+    /// both policies.
     total_wait_change_seconds: Option<f64>,
     pub(super) before: RoleFigures,
     pub(super) after: RoleFigures,
@@ -66,7 +68,7 @@ pub(super) struct Change {
 /// What the second policy costs some jobs. It is negative if they gain.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub(super) enum Shift {
-    /// Seconds more that they wait, all together.
+    /// How many seconds longer they wait, all together.
     Waiting(f64),
     /// How many more of them never run. That outweighs any wait, and the waits before and after
     /// are then of different jobs.
@@ -102,7 +104,8 @@ impl Compared {
         }
     }
 
-    /// The roles themselves, since a subtree would count them again.
+    /// The changes of the roles themselves. Subtrees are left out, since they would count the same
+    /// jobs again.
     pub(super) fn roles(&self) -> impl Iterator<Item = &Change> {
         self.changes.iter().filter(|change| !change.is_subtree)
     }
@@ -119,7 +122,8 @@ impl Compared {
         })
     }
 
-    /// What a reader could get wrong about the differences from the policy `own`.
+    /// A remark for the reader if no setting differs from the policy `own`, or if some are back at
+    /// their defaults.
     pub(super) fn remark(&self, own: &str) -> Option<String> {
         if self.differences.is_empty() {
             return Some("No setting differs.".into());
@@ -229,7 +233,8 @@ impl Shift {
     }
 
     pub(super) fn cell(self) -> Cell {
-        /// More seconds than all the jobs of a trace can wait, so that these sort beyond any wait.
+        /// One job counts as more seconds than a whole trace can wait, so that these cells sort
+        /// beyond any wait.
         const JOB: f64 = 1e30;
         match self {
             Self::Waiting(seconds) => Cell::figure(signed(seconds), seconds),

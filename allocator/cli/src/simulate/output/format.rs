@@ -98,7 +98,7 @@ pub(super) fn logged_cell(summary: &Summary, figures: &RoleFigures) -> Option<Ce
     logged_title(summary).map(|_| Cell::of(mean, duration))
 }
 
-/// Amount times hours.
+/// Shows each resource's amount times seconds as amount times hours.
 pub(super) fn work(seconds: &BTreeMap<String, f64>) -> String {
     by_resource(seconds, |seconds| format!("{:.1}", seconds / 3600.0))
 }

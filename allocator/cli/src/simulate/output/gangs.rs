@@ -27,7 +27,7 @@ pub(super) struct Spanned {
 }
 
 impl Gangs {
-    /// Takes each job's wait. There are no figures if no gang finished.
+    /// Works out the figures from each job's wait, or gives `None` if no gang finished.
     pub(super) fn new(cluster: &Cluster, outcome: &Outcome, waits: &[Wait]) -> Option<Self> {
         let is_finished_gang = |run: &&Run| !run.preempted && !run.gang_nodes.is_empty();
         let runs: Vec<_> = outcome.runs.iter().filter(is_finished_gang).collect();

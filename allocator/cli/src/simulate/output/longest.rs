@@ -53,7 +53,7 @@ pub(super) fn table(results: &Results) -> (Vec<&'static str>, Vec<Vec<Cell>>) {
     ([&["policy"][..], &TITLES].concat(), rows.collect())
 }
 
-/// One job for each role, since the next longest are often its twins.
+/// Gives one job for each role, since a role's next longest waits are often of jobs just like it.
 fn rows(summary: &Summary) -> impl Iterator<Item = Vec<Cell>> {
     let roles = summary.by_role.iter().filter(|(it, _)| !it.is_subtree);
     let mut waits = Vec::from_iter(roles.filter_map(|(account, it)| {

@@ -16,7 +16,7 @@ pub(super) struct NeverRan {
     pub(super) details: Vec<String>,
 }
 
-/// One for each run that left anything out, beginning with the one that left out most.
+/// Describes each run that left anything out, beginning with the one that left out most.
 pub(super) fn of(results: &Results) -> Vec<NeverRan> {
     let mut runs = Vec::from_iter(results.policies().filter(|(_, it)| it.never_ran() > 0));
     runs.sort_by_key(|(_, summary)| Reverse(summary.never_ran()));

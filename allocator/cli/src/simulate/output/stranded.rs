@@ -9,18 +9,20 @@ use super::waiting::Stretches;
 use crate::simulate::engine::Outcome;
 use crate::simulate::model::{GPUS, Scenario};
 
-/// A job wants the gpus of each node that its constraints admit, if it needs any.
+/// The figures of stranded gpus. A waiting job that needs gpus wants those of every node that its
+/// constraints admit.
 #[derive(Debug, Serialize)]
 pub(super) struct Stranded {
-    /// Over the time when some job waited for gpus.
+    /// How many were stranded on average, over the time when some job waited for gpus.
     pub(super) mean_gpus: f64,
-    /// That mean, of all the cluster's gpus.
+    /// That mean as a fraction of all the cluster's gpus.
     pub(super) fraction: f64,
     pub(super) gpu_seconds: f64,
 }
 
 impl Stranded {
-    /// Takes each job's times in the queue. There are no figures if none waited for gpus.
+    /// Works out the figures from each job's times in the queue, or gives `None` if no job waited
+    /// for gpus.
     pub(super) fn new(
         Scenario { trace, cluster, .. }: &Scenario,
         outcome: &Outcome,
@@ -60,7 +62,8 @@ impl Stranded {
         };
         let by_node = Vec::from_iter(cluster.nodes.iter().map(|node| group_of(&node.attributes)));
 
-        // These are thousandths times milliseconds, while the node's gpus were wanted.
+        // `there` and `used` are thousandths of a gpu times milliseconds, counted while the node's
+        // gpus were wanted.
         let mut there = 0;
         let mut used = 0;
         let mut all_gpus = 0;

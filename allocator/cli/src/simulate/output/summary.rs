@@ -126,7 +126,7 @@ struct Tally<'a> {
     finished: Usage,
     lost: Usage,
     held: Usage,
-    /// While the jobs that are tallied had any waiting.
+    /// What was held while any of the tallied jobs waited.
     held_while_waiting: Usage,
     held_while_contended: Usage,
 }

@@ -1,4 +1,5 @@
-//! Adding up waits and resources, in whole numbers or sorted, so that no sum depends on its order.
+//! Adds up waits and resources. Sums are of whole numbers or of sorted values, so that none depends
+//! on the order of the jobs.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +7,8 @@ use serde::Serialize;
 
 use crate::simulate::model::Cluster;
 
-/// A shorter job counts as this long in its slowdown, or the shortest would make up the mean.
+/// In its slowdown, a job counts as running at least this long. Otherwise the shortest jobs would
+/// dominate the mean.
 const SLOWDOWN_BOUND_MILLIS: u64 = 10_000;
 
 /// The milliseconds that one job spent queued, and those that it takes to run.

@@ -5,7 +5,7 @@ use std::ops::Range;
 /// Stretches of milliseconds, in order and apart.
 #[derive(Debug, Default)]
 pub(super) struct Stretches {
-    /// Each with the length of all before it.
+    /// Each stretch, with the total length of those before it.
     merged: Vec<(Range<u64>, u64)>,
 }
 

@@ -14,19 +14,21 @@ use super::{Scope, Token, Tokens};
 use crate::http::budget::Budget;
 use crate::http::refusal::Refusal;
 
-/// The log shows so many characters of a call that changed policy.
+/// The log shows at most this many characters of a call that changed policy.
 const LOGGED_CHARACTERS: usize = 1000;
 
 /// Everyone who may call a service.
 pub(in crate::http) struct Callers {
     own_token: Option<Token>,
-    /// Whoever has the service's own token, or anyone local if there are no tokens at all.
+    /// The admin who holds the service's own token. If there are no tokens at all, every local
+    /// request counts as theirs.
     operator: Arc<Caller>,
     named: Option<Tokens>,
 }
 
+/// Whoever holds one token, with the limits that all their requests share.
 pub(in crate::http) struct Caller {
-    /// Empty for the operator, which no named token can be.
+    /// The token's name. It is empty only for the operator.
     pub(in crate::http) name: Arc<str>,
     pub(super) scope: Scope,
     pub(in crate::http) budget: Budget,
@@ -47,15 +49,16 @@ impl Callers {
         }
     }
 
-    /// The caller of every request, if the service asks for no token.
+    /// The caller to whom every request belongs, if the service asks for no token.
     pub(in crate::http) fn without_token(&self) -> Option<Arc<Caller>> {
         (self.own_token.is_none() && self.named.is_none()).then(|| Arc::clone(&self.operator))
     }
 
-    /// Whose token the value of an `Authorization` header holds.
+    /// Finds the caller whose token is in the value of an `Authorization` header.
     pub(in crate::http) fn find(&self, authorization: &str) -> Option<Arc<Caller>> {
         let token = Token::from_header(authorization)?;
-        // A named token goes first, so that one that repeats the service's own gains nothing by it.
+        // Named tokens are tried first. One that has the same secret as the service's own then
+        // keeps its narrower scope.
         let named = self.named.as_ref().and_then(|tokens| tokens.find(&token));
         named.or_else(|| (self.own_token == Some(token)).then(|| Arc::clone(&self.operator)))
     }
@@ -76,7 +79,8 @@ impl Caller {
         }
     }
 
-    /// Revokes this one, and gives the next of its name. Requests in progress count against both.
+    /// Revokes this caller, and returns the one who replaces it under the same name. The two share
+    /// their limits, since requests of the old one may still be in progress.
     pub(super) fn succeed(&self, scope: Scope) -> Self {
         self.revoked.cancel();
         Self {
@@ -101,7 +105,8 @@ impl Caller {
         Err(Refusal::new(StatusCode::FORBIDDEN, "forbidden", message))
     }
 
-    /// Whether its scope has this kind of call. Whom the call names is seen by [`Self::serve`].
+    /// Checks that the caller's scope allows this kind of call. [`Self::serve`] checks that a team
+    /// owns what the call names.
     pub(in crate::http) fn check_call(&self, call: &Call) -> offerwheel::Result<()> {
         let name = call.name();
         let message = match table::of_call(call) {

@@ -5,18 +5,18 @@ use axum::http::Method;
 use super::Scope;
 use Need::{Admin, AnyToken, Nothing, Policy, Read, Team};
 
-/// Which tokens may make a call or use a route. An admin's always may.
+/// Which tokens may make a call or use a route. An admin's token always may.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::http) enum Need {
-    /// It holds nothing of the cluster, so no token is asked for.
+    /// No token is needed, since the route shows nothing of the cluster.
     Nothing,
-    /// A team sees only the frameworks that it owns.
+    /// Any token will do, but a team sees only the frameworks that it owns.
     AnyToken,
     Read,
-    /// A team acts only on the frameworks that it owns.
+    /// A team's token is needed, and it acts only on the frameworks that the team owns.
     Team,
     Admin,
-    /// Only an admin, whose name is then logged.
+    /// An admin's token is needed, and its name is logged with the call.
     Policy,
 }
 
@@ -28,7 +28,8 @@ const CALLS: &[(&str, Need)] = &[
     ("past_use", AnyToken),
     ("pool", AnyToken),
     ("stats", AnyToken),
-    // Its advice names every team's tasks. With `commit` it is no question, and so needs an admin.
+    // Its advice names every team's tasks. With `commit` it changes the state, and so needs an
+    // admin.
     ("reclaim", Read),
     ("accept", Team),
     ("accept_all", Team),
@@ -69,7 +70,7 @@ const CALLS: &[(&str, Need)] = &[
     ("set_weight", Policy),
 ];
 
-/// The methods, as an `Allow` header lists them, and the path.
+/// Each row has the methods, as an `Allow` header lists them, then the path and what it needs.
 const ROUTES: &[(&str, &str, Need)] = &[
     ("GET,HEAD", "/", Nothing),
     ("GET,HEAD", "/status/page/{file}", Nothing),
@@ -112,7 +113,7 @@ impl Need {
         )
     }
 
-    /// Who meets it, for the message of a refusal.
+    /// The scopes that meet this need, in words for a refusal's message.
     pub(super) fn scopes(self) -> &'static str {
         match self {
             Nothing | AnyToken => "any",
@@ -164,7 +165,7 @@ mod tests {
         assert_eq!(rows, calls);
     }
 
-    /// Another test holds the document to the router.
+    /// Another test checks that the document has the same routes as the router.
     #[test]
     fn every_documented_route_has_a_row() {
         let document = crate::http::openapi::document();

@@ -12,7 +12,7 @@ use crate::limits::MAX_TOKEN_BYTES;
 pub struct Token(Arc<str>);
 
 impl Token {
-    /// Takes `secret` less any whitespace around it, such as a file's last newline.
+    /// Makes a token of `secret`, without any whitespace around it, such as a file's last newline.
     ///
     /// # Errors
     /// [`Error::InvalidToken`] if it is empty, too long, or not printable ASCII without spaces.
@@ -41,7 +41,7 @@ impl Token {
     }
 }
 
-/// The time that this takes does not tell how much of a guess was right.
+/// The comparison takes constant time, so it does not reveal how much of a guess was right.
 impl PartialEq for Token {
     fn eq(&self, other: &Self) -> bool {
         self.0.as_bytes().ct_eq(other.0.as_bytes()).into()

@@ -56,8 +56,8 @@ impl Tokens {
         Ok(tokens)
     }
 
-    /// Puts these in the place of all that there are. The event streams of a token that is gone or
-    /// has changed end, and all others go on.
+    /// Replaces all the tokens. The event streams of a token that is gone or has changed end, and
+    /// all others go on.
     ///
     /// # Errors
     /// Those of [`new`](Self::new). Then the old tokens stay.

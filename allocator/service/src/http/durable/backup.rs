@@ -12,7 +12,8 @@ use crate::http::refusal::Refusal;
 use crate::metrics::Monitor;
 
 impl Node {
-    /// The leader's is current. Any other member gives all that it holds.
+    /// Saves the state. The leader's backup is current. Any other member gives all that it holds,
+    /// which may be behind.
     pub(in crate::http) async fn backup(&self) -> Result<Backup, Refusal> {
         if let Some(serving) = self.own_allocator().await
             && let Ok(current) = serving.backup().await
@@ -21,7 +22,7 @@ impl Node {
         }
         // Until the member has started, the replica has only a part of the log.
         let member = self.member.get().cloned().ok_or_else(Refusal::no_leader)?;
-        // What is wanted of a member that has diverged is its own state.
+        // A member that has diverged gives its own state, so that the difference can be examined.
         let is_whole = self.replica.divergence().is_some() || member.catch_up().await;
         if member.status().leader.is_none() {
             tracing::warn!(
@@ -42,7 +43,7 @@ impl Node {
     }
 }
 
-/// A replica of the whole log, unless the disk has failed too badly for that.
+/// Plays the whole log into a new replica, or gives `None` if the disk has failed too badly.
 fn play_all(member: &Member) -> Option<Replica> {
     let unwatched = Monitor::new(Session::new().metrics());
     let mut copy = Replica::new(unwatched, CancellationToken::new());

@@ -1,8 +1,8 @@
-//! Which time a leader begins at, and putting that right.
+//! Chooses the time at which a leader begins, and lets an operator correct it.
 //!
-//! One machine cannot tell a clock that is fast from a long stop, nor a log that is ahead from a
-//! clock that is slow. So a leader steps forward only as far as other members' clocks bear out, and
-//! steps back only when an operator says so.
+//! By itself, a machine cannot tell whether its clock is fast or the service was stopped for long.
+//! Nor can it tell whether its clock is slow or the log is ahead. So a leader moves the time
+//! forward only as far as the other members' clocks agree, and back only when an operator asks.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -19,7 +19,7 @@ use super::node::Node;
 use crate::engine::{Clock, unix_time};
 use crate::http::refusal::{Json, Refusal};
 
-/// Members answer one another with their wall clock in this, in Unix milliseconds.
+/// The header in which a member tells another its wall clock, in Unix milliseconds.
 const HEADER: &str = "offerwheel-clock";
 
 /// The clock of a member that has been silent for this long no longer counts.
@@ -32,11 +32,12 @@ const REPORT_EVERY: Duration = Duration::from_secs(60);
 /// How long a request to set the time waits for the leader, which has to copy its state.
 const SETTING_WAIT: Duration = Duration::from_secs(30);
 
+/// What this member knows of the other members' clocks.
 #[derive(Default)]
 pub(super) struct Clocks {
     /// What the member at each address last said, and when.
     heard: Mutex<BTreeMap<String, (Time, Instant)>>,
-    /// Those who have asked for the time to be set, and wait to hear that it is.
+    /// The operators' requests to set the time. Each is answered once that is done.
     requests: watch::Sender<Vec<oneshot::Sender<()>>>,
 }
 
@@ -55,8 +56,8 @@ impl Clocks {
         }
     }
 
-    /// The middle one of the members' wall clocks, and the earlier if there are two. A new leader
-    /// has just heard from a majority, so this is never ahead because of one machine.
+    /// The median of the members' wall clocks, or the earlier of the middle two. A new leader has
+    /// just heard from a majority, so one fast clock cannot move this forward.
     pub(super) fn agreed(&self) -> Time {
         let mut heard = self.heard();
         heard.retain(|_, (_, at)| at.elapsed() < HEARD_WITHIN);
@@ -66,7 +67,7 @@ impl Clocks {
         times[(times.len() - 1) / 2]
     }
 
-    /// The clock of a leader whose log has come to `logged`.
+    /// Starts a new leader's clock. `logged` is the latest time in the log.
     pub(super) fn start(&self, logged: Time) -> Clock {
         let agreed = self.agreed();
         let gap = agreed.duration_since(logged);
@@ -99,7 +100,8 @@ impl Clocks {
         }
     }
 
-    /// A request that was given up on is left out, or it could take effect at a much later election.
+    /// Takes the requests to set the time. Those whose client has given up are dropped, or they
+    /// could take effect at a much later election.
     pub(super) fn take_requests(&self) -> Vec<oneshot::Sender<()>> {
         let mut requests = self.requests.send_replace(Vec::new());
         requests.retain(|request| !request.is_closed());

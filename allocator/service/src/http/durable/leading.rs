@@ -22,9 +22,10 @@ use crate::http::policy::{Policy, default_config};
 use crate::http::session::ServedSession;
 use crate::metrics::Monitor;
 
-/// A record takes no further batch once it is this large.
+/// Once a record is this large, further batches go into the next one.
 const RECORD_BYTES: usize = 1 << 20;
 
+/// What a member needs to serve as the leader, each time that it is elected.
 pub(in crate::http) struct Leading {
     pub(in crate::http) node: Arc<Node>,
     pub(in crate::http) policy: Policy,
@@ -45,7 +46,7 @@ impl Leading {
         self.policy.try_on(Session::new(), Time::ZERO)?;
         let _stop_on_drop = stop.clone().drop_guard();
         let node = Arc::clone(&self.node);
-        // As a task, it closes the directory even if nobody waits for it.
+        // A task of its own closes the directory even if this future is dropped.
         let outcome = joined(tokio::spawn(Arc::new(self).run_member(directory)).await)?;
         let Some(why) = node.replica.divergence() else {
             return outcome;
@@ -94,6 +95,7 @@ impl Leading {
         outcome.and(member.stop().await.map_err(Error::DataDir))
     }
 
+    /// Serves from a copy of the replica until the leadership is lost.
     async fn lead(
         self: &Arc<Self>,
         mut leadership: Leadership,
@@ -121,7 +123,8 @@ impl Leading {
         let session = spawn_blocking(move || {
             this.node.replica.set_leading(true);
             let (mut answers, closing) = (this.node.replica.answers(), this.closing.clone());
-            // The replica does the same, but may not have come to that entry yet.
+            // The replica does the same when it applies the `Begin` entry, but it may not have come
+            // to that yet.
             if begins {
                 answers.set_back(session.now());
             }
@@ -141,7 +144,8 @@ impl Leading {
             let _ = request.send(());
         }
         let deposed = async {
-            // To set the time, it gives up this copy as if it were deposed, and leads again.
+            // To set the time, the leader drops its copy as if it were deposed, and then leads
+            // again.
             let syncing = async {
                 tokio::select! {
                     synced = sync(outlet, leadership) => synced,
@@ -163,8 +167,10 @@ impl Leading {
         joined(spawn_blocking(step_down).await)
     }
 
-    /// A copy of the replica's session. The first leader makes one, and the entry that logs it: from
-    /// what release 0.1 left, from a backup, or from nothing.
+    /// Copies the replica's session.
+    ///
+    /// The first leader has none to copy. It makes one from what release 0.1 left, from a backup or
+    /// from nothing, and also returns the entry that logs it.
     fn copy_session(&self, backup: Option<Vec<u8>>) -> Result<(Session, Option<Entry>)> {
         let stored = match self.node.replica.saved_session() {
             Some((saved, true)) => return Ok((Session::restore(&saved)?, None)),
@@ -190,13 +196,13 @@ impl Leading {
         Ok((session, Some(begin)))
     }
 
-    /// Applies this member's policy, unless it has none or that is the one last applied.
+    /// Applies this member's policy, unless it is empty or is the one that was last applied.
     fn apply_policy(&self, session: &mut ServedSession, now: Time) {
         let text = self.policy.text();
         if text.is_empty() || text == self.node.replica.policy() {
             return;
         }
-        // A group must not lose its leaders, one after another, to a policy.
+        // A refused policy is only logged. Otherwise it would stop each new leader in turn.
         match session.apply_policy(&self.policy, now) {
             Ok(()) => tracing::info!("this node's policy is new to the log, and is applied"),
             Err(error) => tracing::error!(%error, "this node's policy is refused whole"),
@@ -204,7 +210,7 @@ impl Leading {
     }
 }
 
-/// The session at no later a time than `to`, and the entry that logs it.
+/// Sets the session's time back to `to` if it is later, and returns the entry that logs the result.
 fn set_back(session: &Session, to: Time) -> Result<(Session, Option<Entry>)> {
     tracing::info!("the service's time is set to the clock's");
     let session = session.set_back(to)?;
@@ -212,7 +218,8 @@ fn set_back(session: &Session, to: Time) -> Result<(Session, Option<Entry>)> {
     Ok((session, Some(begin)))
 }
 
-/// A save cannot tell a choice from a default of its day, so only the operator can take today's.
+/// Logs the call that gives today's defaults. They are not applied, since a save does not tell
+/// which settings were chosen and which were the defaults of its release.
 fn mention_defaults(session: &Session) {
     let defaults = default_config();
     if *session.allocator().config() != defaults {
@@ -221,7 +228,8 @@ fn mention_defaults(session: &Session) {
     }
 }
 
-/// Writes the journal, one record at a time. What comes in meanwhile shares the next record.
+/// Appends the journal to the log, one record at a time. Batches that arrive during a write share
+/// the next record.
 async fn sync(mut outlet: Outlet, mut leadership: Leadership) -> Result<(), Deposed> {
     loop {
         let first = tokio::select! {

@@ -1,9 +1,9 @@
 //! The service with a data directory, alone or as one of a group.
 //!
-//! Every member plays the log into a `Replica`. The one that leads runs the ordinary service on a
-//! copy of that, with the log for its recording, and throws the copy away when it is deposed. The
-//! log holds what was decided and not what was asked, so no replica ever decides, and a later release
-//! plays it alike.
+//! Every member plays the log into a `Replica`. The leader runs the ordinary service on a copy of
+//! its replica, logs what that does, and drops the copy when it is deposed. The log holds what was
+//! decided and not what was asked, so a replica never decides, and a later release plays it to the
+//! same state.
 
 mod backup;
 mod clocks;
@@ -122,7 +122,7 @@ impl DataDir {
         Ok(self)
     }
 
-    /// Sets about how long this member bears its leader's silence before it stands for election.
+    /// Sets about how long this member waits for a silent leader before it stands for election.
     /// Give every member the same, and at least five times the round trip between them. The default
     /// is [`DEFAULT_ELECTION_TIMEOUT`](crate::limits::DEFAULT_ELECTION_TIMEOUT).
     ///
@@ -133,7 +133,7 @@ impl DataDir {
         Ok(self)
     }
 
-    /// Has a new directory begin with a saved [`Session`], such as `GET /v1/backup` gives.
+    /// Makes a new directory begin with a saved [`Session`], such as `GET /v1/backup` gives.
     ///
     /// # Errors
     /// [`Error::Allocator`] if `backup` cannot be read. [`Error::DataDir`] if the directory has
@@ -154,7 +154,7 @@ impl DataDir {
         self.peers.len() <= 1
     }
 
-    /// Whether the members of its group can speak to one another over `wire`.
+    /// Checks that the members of the group can speak to one another over `wire`.
     pub(super) fn check_wire(&self, wire: &Wire) -> Result<()> {
         match wire {
             Wire::Tls(tls) => tls.serve_group_at(host_of(&self.peers[&self.node])?),

@@ -28,9 +28,11 @@ use crate::metrics::{Monitor, role_name};
 /// How long a request waits for a node that is about to serve, before it is told to try again.
 const TAKEOVER_WAIT: Duration = Duration::from_secs(5);
 
+/// This member's state, as its routes and its leading task share it.
 pub(in crate::http) struct Node {
     /// Set once the directory has been read.
     pub(super) member: OnceLock<Member>,
+    /// The running allocator, while this member leads.
     pub(super) serving: watch::Sender<Option<Serving>>,
     pub(super) replica: Replica,
     pub(super) clocks: Arc<Clocks>,
@@ -65,6 +67,7 @@ impl Node {
         self.member.get()?.group()
     }
 
+    /// The allocator if this member leads. Otherwise the refusal sends the client to the leader.
     pub(in crate::http) async fn serving(&self, uri: &Uri) -> Result<Serving, Refusal> {
         if let Some(serving) = self.own_allocator().await {
             return Ok(serving);
@@ -79,7 +82,8 @@ impl Node {
         })
     }
 
-    /// Reads the replica even on the leader, since that holds only what is safely stored.
+    /// Runs `look` on the replica. It does so even on the leader, since the replica holds only what
+    /// is safely stored.
     pub(in crate::http) async fn look<T: Send + 'static>(
         &self,
         look: impl FnOnce(&mut Session, Time) -> T + Send + 'static,
@@ -90,7 +94,7 @@ impl Node {
     }
 
     pub(in crate::http) fn health(&self, mut health: Value) -> Result<Value, Refusal> {
-        // It is no leader to its clients until it serves.
+        // An elected member reports itself as a candidate until it serves calls.
         let is_serving = self.serving.borrow().is_some();
         let status = (self.status()?).filter(|status| status.role != Role::Leader || is_serving);
         let (role, leader) = status.map_or((Role::Candidate, None), |it| (it.role, it.leader));
@@ -110,14 +114,14 @@ impl Node {
         }))
     }
 
-    /// Logs a request that was not let in, if a member sent it.
+    /// Logs a refused request if another member sent it, since their tokens then differ.
     pub(in crate::http) fn report_stranger(&self, request: &Request) {
         if let Some((member, sender)) = self.member.get().zip(sender(request)) {
             member.report_refusal(Some(sender), TOKENS_DIFFER);
         }
     }
 
-    /// The allocator that runs here, or is about to.
+    /// The allocator that runs here. If this member is about to serve, it waits a little for that.
     pub(super) async fn own_allocator(&self) -> Option<Serving> {
         let mut serving = self.serving.subscribe();
         if serving.borrow().is_none() {

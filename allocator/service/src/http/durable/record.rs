@@ -30,7 +30,7 @@ enum Head<'a> {
     Begin {},
     Call {},
     Answer {
-        /// A token's name, never its secret.
+        /// The token's name is stored, and never its secret.
         #[serde(default, skip_serializing_if = "str::is_empty")]
         token: Cow<'a, str>,
         key: Cow<'a, str>,
@@ -51,7 +51,7 @@ enum Head<'a> {
 #[derive(Default)]
 pub(super) struct Draft {
     bytes: Vec<u8>,
-    /// Where each head is written first, to learn its length.
+    /// A buffer into which each head is written first, to learn its length.
     head: Vec<u8>,
 }
 
@@ -88,7 +88,7 @@ pub(super) fn encode(entries: &[Entry]) -> Record {
     draft.finish()
 }
 
-/// The entries of a record. Stop at the first error.
+/// Reads the entries of a record. The caller must stop at the first error.
 pub(super) fn decode(mut bytes: &[u8]) -> impl Iterator<Item = Result<Entry, Fault>> {
     iter::from_fn(move || {
         (!bytes.is_empty()).then(|| {

@@ -1,4 +1,4 @@
-//! The state that the log has come to, on every member.
+//! The state that every member builds by playing the log.
 
 use std::io;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
@@ -12,11 +12,14 @@ use crate::http::idempotency::Answers;
 use crate::http::journal::Entry;
 use crate::metrics::Monitor;
 
-/// What is said of format 1 where the old engine is not built in.
+/// The error for a log of format 1, in a build without the old engine.
 pub(super) const NEEDS_UPGRADE: &str = "it holds a log of offerwheel 0.1, and this build lacks the \
     `upgrade` feature; serve it once from a build that has it, and stop that cleanly";
 
-/// Its methods can wait for as long as a cycle takes, but for [`divergence`](Self::divergence).
+/// One member's copy of the state. Clones share it.
+///
+/// Every method but [`divergence`](Self::divergence) takes a lock, and may wait while a record is
+/// played.
 #[derive(Clone)]
 pub(super) struct Replica(Arc<Shared>);
 
@@ -30,15 +33,15 @@ struct Shared {
 
 #[derive(Default)]
 struct State {
-    /// `None` until the first leader of this format has begun it.
+    /// It is `None` until a leader has logged a `Begin` entry in today's format.
     session: Option<Session>,
-    /// What records of format 1 have come to, until then.
+    /// The state that records of format 1 have built, until that entry replaces it.
     #[cfg(feature = "upgrade")]
     old_session: Option<offerwheel_upgrade::OldSession>,
     answers: Answers,
     /// The text of the policy that was last applied.
     policy: String,
-    /// The leader's metrics are those of its own copy, which is ahead.
+    /// While this is set, the metrics come from the leader's own copy, which is ahead.
     is_leading: bool,
 }
 
@@ -52,7 +55,8 @@ impl Replica {
         }))
     }
 
-    /// The saved session, and whether this format's log has begun it. If not, it is release 0.1's.
+    /// Saves the session. The flag is false if the state is still release 0.1's, and needs a
+    /// `Begin` entry.
     pub(super) fn saved_session(&self) -> Option<(Vec<u8>, bool)> {
         let state = self.state();
         #[cfg(feature = "upgrade")]
@@ -62,7 +66,7 @@ impl Replica {
         Some((state.session.as_ref()?.save(), true))
     }
 
-    /// For questions only.
+    /// Runs `look` on the session, which it must not change.
     pub(super) fn look<T>(&self, look: impl FnOnce(&mut Session) -> T) -> Option<T> {
         self.state().session.as_mut().map(look)
     }
@@ -123,13 +127,14 @@ impl Replica {
                 version: VERSION,
                 value,
             } => self.compare(state.begun()?.checksum(), value),
-            // Another version sums other facts.
+            // Another version's checksum covers other facts, so it cannot be compared.
             Entry::Checksum { .. } => {}
         }
         Ok(())
     }
 
-    /// A difference is no error of the log, which goes on being played so that a backup has all of it.
+    /// Stops this member from serving if the checksums differ. The log is still played to its end,
+    /// so that a backup has all of it.
     fn compare(&self, own: u64, logged: u64) {
         if own == logged || self.divergence().is_some() {
             return;
@@ -160,8 +165,9 @@ impl Machine for Replica {
 
     /// A snapshot is the record that would bring an empty replica to this state.
     ///
-    /// There is none before the beginning, so what release 0.1 stored stays until the upgrade is
-    /// committed. There is none after a divergence, so a restart finds that again.
+    /// There is none before the first `Begin` entry, so that the files of release 0.1 stay until
+    /// the upgrade is committed. There is none after a divergence either, so that a restart finds
+    /// the divergence again.
     fn save(&self) -> Option<Record> {
         let state = self.state();
         let session = state

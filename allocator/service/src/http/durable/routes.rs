@@ -40,7 +40,8 @@ async fn receive(State(node): State<Arc<Node>>, body: Body) -> Result<impl IntoR
     Ok(([(CONTENT_TYPE, MEDIA_TYPE)], Clocks::tell(), answer))
 }
 
-/// When there is no leader to ask, this member's own view comes with the refusal.
+/// Lists the members. If this member cannot confirm that it leads, its own view comes with the
+/// refusal.
 async fn members(State(node): State<Arc<Node>>, uri: Uri) -> Result<Response, Refusal> {
     let confirmed = async { node.serving(&uri).await?.confirm().await }.await;
     let status = member(&node)?.status();

@@ -24,13 +24,13 @@ use crate::http::wire::Wire;
 pub(super) const PATH: &str = "/v1/raft";
 pub(super) const MEDIA_TYPE: &str = "application/octet-stream";
 
-/// What is said at both ends when a member's message is not let in.
+/// What both ends log when one member refuses the other's token.
 pub(super) const TOKENS_DIFFER: &str = "their tokens differ; give every member the same token";
 
-/// The sender's number follows this.
+/// A member's `User-Agent` is this, followed by its number.
 const AGENT_NAME: &str = "offerwheel-node/";
 
-/// No answer has more than a list of members.
+/// The largest answer to a member's message is a list of members, which is far below this.
 const MAX_ANSWER_BYTES: usize = 64 << 10;
 
 pub(super) struct Http {
@@ -90,7 +90,7 @@ impl Transport for Http {
     }
 }
 
-/// Opens each connection with the authorities that were read last.
+/// Opens connections to other members, trusting the authorities that were read last.
 #[derive(Clone)]
 struct Connector(Wire);
 
@@ -120,7 +120,8 @@ pub(super) fn sender(request: &Request<Body>) -> Option<u64> {
     agent.strip_prefix(AGENT_NAME)?.parse().ok()
 }
 
-/// hyper's own message names only the step that failed.
+/// Finds the innermost cause of an error, since hyper's own message names only the step that
+/// failed.
 fn root_cause(error: &(dyn Error + 'static)) -> io::Error {
     let root = iter::successors(Some(error), |&error| error.source()).last();
     io::Error::other(root.unwrap_or(error).to_string())

@@ -55,7 +55,7 @@ fn labels() -> Schema {
     object! { "labels?": list(object! { "key": name(), "value?": text() }) }
 }
 
-/// Protocol Buffers writes large numbers in strings.
+/// Also allows the number in a string, which is how Protocol Buffers writes large ones.
 fn or_quoted(number: Schema) -> Schema {
     number.or(text().with("examples", ["1"]))
 }

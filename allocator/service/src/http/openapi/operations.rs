@@ -14,7 +14,7 @@ pub(super) struct Operation {
     id: &'static str,
     about: &'static str,
     is_public: bool,
-    /// Objects whose fields are parameters, each with where those go.
+    /// Each item is a place, such as `query`, and an object whose fields are the parameters there.
     parameters: Vec<(&'static str, Schema)>,
     body: Option<(&'static str, Schema)>,
     answers: Vec<(u16, &'static str, Schema)>,
@@ -40,13 +40,13 @@ impl Operation {
         }
     }
 
-    /// It needs no token, and does not look at the run.
+    /// Marks the route as one that needs no token, and ignores `Offerwheel-Run`.
     pub(super) fn public(mut self) -> Self {
         self.is_public = true;
         self
     }
 
-    /// `place` is `path`, `query` or `header`.
+    /// Adds parameters. `place` is `path`, `query` or `header`.
     pub(super) fn parameters(mut self, place: &'static str, fields: Schema) -> Self {
         self.parameters.push((place, fields));
         self
@@ -67,13 +67,13 @@ impl Operation {
         self
     }
 
-    /// The statuses that it has beyond those of every route.
+    /// Adds statuses with which this route refuses, beyond those that every route has.
     pub(super) fn refuses(mut self, statuses: &[u16]) -> Self {
         self.refusals.extend(statuses);
         self
     }
 
-    /// A refusal that has the fields of `more` beside its error.
+    /// Adds a refusal whose body has the fields of `more` beside its error.
     pub(super) fn refuses_with(mut self, status: u16, more: Schema) -> Self {
         let body = refusals::refusal(status).and(more);
         self.answers.push((status, JSON, body));

@@ -26,7 +26,7 @@ const REFUSALS: [(u16, &str, &str); 16] = [
     (503, "busy stopping no_leader interrupted storage_failed diverged other_group", "Try again, or try another member. Some of the calls may have been made after `stopping` or `interrupted`."),
 ];
 
-/// The HTTP server gives this one itself, without a body.
+/// The HTTP server sends this status itself, without a body.
 pub(super) const HEAD_TOO_LARGE: u16 = 431;
 
 /// The body that comes with `status`.
@@ -39,7 +39,7 @@ pub(super) fn reference(status: u16) -> Value {
     json!({"$ref": format!("#/components/responses/{}", name(status))})
 }
 
-/// What [`reference`] refers to.
+/// The shared responses to which [`reference`] refers.
 pub(super) fn responses(schemas: &mut Components) -> Value {
     let mut responses = json!({});
     for (status, _, about) in REFUSALS {

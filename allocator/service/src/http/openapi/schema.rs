@@ -16,9 +16,9 @@ pub(super) use object;
 /// Who writes a value. One schema can serve both sides, as `list` gives back the fields of calls.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Side {
-    /// An unknown key is refused, and `null` is the same as leaving a field out.
+    /// A client writes it. Unknown keys are refused, and `null` is the same as leaving a field out.
     Client,
-    /// A later release may add keys.
+    /// The service writes it. A later release may add keys.
     Service,
 }
 
@@ -132,12 +132,13 @@ impl Schema {
         self.or(of_type("null"))
     }
 
-    /// Puts it among the components, and refers to it there.
+    /// Puts the schema among the document's components under `name`, and refers to it there.
     pub(super) fn named(self, name: &str) -> Self {
         Self::new(Shape::Named(name.to_owned(), self.into()))
     }
 
-    /// Names a part of a call that `list` gives back. It needs a name for each side.
+    /// Names a part of a call that `list` also gives back. The two sides' schemas differ, so the
+    /// service's gets the prefix `Listed`.
     pub(super) fn named_and_listed(self, name: &str) -> Self {
         let listed = self.clone().named(&format!("Listed{name}"));
         by_side(self.named(name), listed)
@@ -151,7 +152,7 @@ impl Schema {
         }
     }
 
-    /// This object, with the fields of `other` too. Of two with one key, the later counts.
+    /// Adds the fields of `other` to this object. Where both have a key, that of `other` wins.
     pub(super) fn and(mut self, other: Self) -> Self {
         let is_kept = |field: &&Field| other.fields().iter().all(|it| it.key != field.key);
         let fields = self.fields().iter().filter(is_kept).chain(other.fields());

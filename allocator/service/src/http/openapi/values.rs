@@ -77,7 +77,8 @@ pub(super) fn quantities() -> Schema {
     in_any_form(text, "Quantities")
 }
 
-/// Replies always use the text form.
+/// Lets a client write resources as text, as an object or as Mesos does. Replies always use the
+/// text form.
 fn in_any_form(text: Schema, name: &str) -> Schema {
     let text = text.named(&format!("{name}Text"));
     let value = any_of([unsigned(), of_type("string").with("examples", ["8"])]);

@@ -1,4 +1,4 @@
-//! Answers that are shared while they are fresh, and otherwise worked out in turn.
+//! Shares an answer among all who ask while it is fresh.
 
 use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -27,7 +27,10 @@ impl<T: Clone> Cache<T> {
         }
     }
 
-    /// `read` gives the turn back, so that the next in line finds its answer.
+    /// Gives the fresh answer for `key`, or waits for a turn and calls `read`.
+    ///
+    /// `read` hands the turn back, and it is held until the answer is stored, so that the next in
+    /// line finds it.
     pub(super) async fn get<F: Future<Output = Result<(T, Turn), Refusal>>>(
         &self,
         key: &str,

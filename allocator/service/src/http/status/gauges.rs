@@ -9,7 +9,7 @@ use crate::http::host::Host;
 use crate::http::idle_quota::{self, MAX_SHOWN, Warning};
 use crate::metrics::Monitor;
 
-/// One reading, which all pages share.
+/// One reading of the metrics, which all open pages share.
 pub(super) struct Gauges {
     pub(super) now: Time,
     pub(super) snapshot: Snapshot,

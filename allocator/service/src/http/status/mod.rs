@@ -35,7 +35,7 @@ use views::Waiter;
 
 const SCRIPT: &str = "text/javascript; charset=utf-8";
 
-/// The path, type and text of each.
+/// The path, media type and text of each file.
 #[rustfmt::skip]
 const FILES: [(&str, &str, &str); 16] = [
     ("/", "text/html; charset=utf-8", include_str!("page/index.html")),
@@ -60,18 +60,19 @@ const FILES: [(&str, &str, &str); 16] = [
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; \
                       img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
-/// Each kind of work has a line of its own, so that none waits behind another's turns.
+/// The state of the page's routes. Each kind of work has its own queue, so that none waits behind
+/// another.
 struct Status {
     context: Arc<Context>,
     gauges: Cache<Arc<Gauges>>,
     answers: Cache<Bytes>,
-    /// Reading the gauges, which must not wait for the allocator as the others do.
+    /// Turns to read the gauges, which never wait for the allocator.
     readings: Turns,
-    /// Views that somebody has just asked for. They come seldom, so most find nobody in line.
+    /// Turns for views that somebody has just opened. These are rare, so most need not wait.
     openings: Turns,
-    /// Views that a page already shows.
+    /// Turns for views that a page already shows.
     refreshes: Turns,
-    /// The costliest, since each runs a cycle.
+    /// Turns to explain why a request waits. These cost most, since each runs a cycle.
     reasons: Turns,
 }
 
@@ -151,7 +152,7 @@ impl Status {
         self.gauges.get("", &self.readings, read).await
     }
 
-    /// What `read` finds in the state, with the time of that as `now`.
+    /// Answers with what `read` finds in the state, and adds the time of that as `now`.
     async fn look(
         &self,
         turns: &Turns,
@@ -159,7 +160,7 @@ impl Status {
         read: impl FnOnce(&Allocator, Time) -> Value + Send + 'static,
     ) -> Result<Response, Refusal> {
         let host = &self.context.host;
-        // The turn goes with the work, so that a stuck allocator is sent no more of it.
+        // The work holds the turn until it has run, so a stuck allocator is sent no more of it.
         let read = async |mut turn: Turn| {
             let seen = host
                 .look(move |session, now| (turn.run(|| read(session.allocator(), now)), now, turn));

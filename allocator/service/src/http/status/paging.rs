@@ -16,7 +16,7 @@ pub(super) const ROWS: usize = 25;
 pub(super) enum Rank<'a> {
     Number(f64),
     Text(&'a str),
-    /// It comes last in either direction.
+    /// The row has no value, and comes last in either direction.
     Blank,
 }
 
@@ -34,7 +34,7 @@ pub(super) struct Row<'a, T> {
 }
 
 impl<'a, T> Row<'a, T> {
-    /// One of a table that is not searched.
+    /// Makes a row of a table that has no search.
     pub(super) fn new(rank: Rank<'a>, name: &'a str, item: T) -> Self {
         Self {
             fit: Fit::Part,
@@ -56,7 +56,7 @@ impl<'a, T> Row<'a, T> {
     }
 }
 
-/// The page that `view` asks for, in one pass. Most rows cost one comparison.
+/// Picks the page that `view` asks for, in one pass. Most rows cost one comparison.
 pub(super) fn select<'a, T>(
     view: &View,
     rows: impl Iterator<Item = Row<'a, T>>,
@@ -108,7 +108,7 @@ pub(super) fn page(first: usize, total: usize, rows: impl Iterator<Item = Value>
     page
 }
 
-/// Numbers within names go by their length first, so that rack 9 comes before rack 10.
+/// Compares names so that the numbers in them sort by value: rack 9 comes before rack 10.
 pub(super) fn naturally(a: &str, b: &str) -> Ordering {
     let [a, b] = [a, b].map(str::as_bytes);
     let shared = a.iter().zip(b).take_while(|(a, b)| a == b).count();

@@ -8,26 +8,26 @@ use super::search::Search;
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct View {
-    /// The roles have a route of their own, which needs none.
+    /// Which table to show. The table of roles has its own route, which ignores this.
     #[serde(default)]
     pub(super) show: Show,
     #[serde(default)]
     pub(super) search: Search,
-    /// Only what lies in this role's subtree.
+    /// Keeps only what lies in this role's subtree.
     #[serde(default, deserialize_with = "some_role")]
     pub(super) role: Option<Role>,
-    /// Only what has to do with this agent.
+    /// Keeps only what has to do with this agent.
     pub(super) agent: Option<String>,
     /// The attribute by which agents are grouped. Agents are narrowed to those with this `value` of
     /// it, or if none is given, to those without it.
     pub(super) by: Option<String>,
     pub(super) value: Option<String>,
-    /// A column. A table that has no such column goes by name.
+    /// The column to sort by. A table that has no such column is sorted by name.
     #[serde(default)]
     pub(super) sort: String,
     #[serde(default)]
     pub(super) descending: bool,
-    /// Counted from 1. One beyond the last is the last.
+    /// The page, counted from 1. A number beyond the last page gives the last.
     #[serde(default)]
     pub(super) page: usize,
 }

@@ -11,7 +11,7 @@ use super::paging::{self, ROWS, Rank, Row};
 use super::query::View;
 use super::search::Fit;
 
-/// The roles right below each path. Those at the top are below the empty one.
+/// The children of each role, by its path. The top roles are under the empty path.
 type Children<'a> = HashMap<&'a str, Vec<&'a RoleMetrics>>;
 
 /// The roles that a search finds, or else the tree from the view's role down.
@@ -32,7 +32,8 @@ pub(super) fn page(gauges: &Gauges, view: &View) -> Value {
     page
 }
 
-/// As many levels as fit on one page, but at least the one below the top, with siblings in order.
+/// Lists the tree with siblings in order. It has as many levels as fit on one page, but always
+/// shows the children of the view's role.
 fn tree<'a>(
     snapshot: &Snapshot,
     view: &View,
@@ -73,7 +74,7 @@ fn levels_that_fit(children: &Children<'_>, top: &str) -> usize {
     }
 }
 
-/// Adds the roles below `parent`, which have the first of `depths`, each followed by its own.
+/// Adds the children of `parent` at the first of `depths`, each followed by its own subtree.
 fn add_rows<'a>(
     children: &Children<'a>,
     view: &View,
@@ -92,7 +93,7 @@ fn add_rows<'a>(
     }
 }
 
-/// The path of its parent, and its own name.
+/// Splits a role into its parent's path and its own name.
 fn split(role: &RoleMetrics) -> (&str, &str) {
     let path = role.role.as_str();
     path.rsplit_once('/').unwrap_or(("", path))

@@ -3,7 +3,7 @@
 use offerwheel::Attributes;
 use serde::Deserialize;
 
-/// The text that is looked for, in lower case. If it is empty, everything is found alike.
+/// The text that is looked for, in lower case. An empty text finds everything.
 #[derive(Default, Deserialize)]
 #[serde(from = "String")]
 pub(super) struct Search(String);
@@ -29,7 +29,8 @@ impl Search {
         self.0.is_empty()
     }
 
-    /// The best fit of a name and of some details, which are looked at only if they can matter.
+    /// How well the search fits a name or its details. `details` is not called if the whole name
+    /// fits.
     pub(super) fn fit(
         &self,
         name: &str,
@@ -62,7 +63,8 @@ impl Search {
     }
 }
 
-/// Gives `whole` if the two are the same but for case.
+/// Looks for `lower` in `text`, ignoring case. It gives `whole` if it is all of the text, and
+/// [`Fit::Part`] if it is a part.
 fn find(lower: &str, text: &str, whole: Fit) -> Option<Fit> {
     // Nearly every name is ASCII, and needs no copy.
     let (is_found, length) = if text.is_ascii() {

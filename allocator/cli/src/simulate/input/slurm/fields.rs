@@ -11,7 +11,7 @@ use crate::text::number::Numbers;
 pub(super) const CPUS: [&str; 3] = ["NCPUS", "AllocCPUS", "ReqCPUS"];
 const NODES: [&str; 3] = ["NNodes", "AllocNodes", "ReqNodes"];
 
-/// Each is there only if it was among the fields that `sacct` was asked for.
+/// The columns of a log. Each is there only if `sacct` was asked for it.
 pub(super) struct Fields<'a> {
     pub(super) id: Option<Column<'a>>,
     pub(super) cluster: Option<Column<'a>>,
@@ -40,7 +40,7 @@ pub(super) fn text<'c>(column: Option<Column<'_>>, cells: &'c [String]) -> &'c s
     column.map_or("", |column| column.text(cells))
 }
 
-/// `None` if there is no such column, or Slurm did not know.
+/// Reads a cell. It gives `None` if there is no such column, or Slurm did not know the value.
 pub(super) fn read_known<T>(
     column: Option<Column<'_>>,
     cells: &[String],
@@ -121,8 +121,8 @@ impl<'a> Fields<'a> {
         }
     }
 
-    /// One that is cancelled while it waits gets that moment as its start, and no node. Some versions
-    /// fill in its `AllocTRES` all the same.
+    /// Whether the job never ran. One that is cancelled while it waits gets that moment as its
+    /// start, and no node. Some versions of Slurm fill in its `AllocTRES` all the same.
     pub(super) fn never_started(&self, cells: &[String]) -> bool {
         let is_blank =
             |column: Option<Column<'_>>| column.is_some_and(|it| is_unknown(it.text(cells)));
@@ -141,7 +141,8 @@ impl<'a> Fields<'a> {
             || (took_no_time && (is_blank(self.allocated) || seems_cancelled))
     }
 
-    /// A state may go on, as in `CANCELLED by 1000`.
+    /// Whether the job is in one of `states`. Only the first word counts, as in `CANCELLED by
+    /// 1000`.
     pub(super) fn is_in(&self, cells: &[String], states: &[&str]) -> bool {
         let state = text(self.state, cells).split_whitespace().next();
         state.is_some_and(|state| states.iter().any(|it| it.eq_ignore_ascii_case(state)))

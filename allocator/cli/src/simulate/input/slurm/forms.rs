@@ -1,4 +1,5 @@
-//! What the cells of `sacct` look like. Those that users cannot write tell where the others end.
+//! What the cells of `sacct` look like. Users can put separators into free text, so the cells with
+//! a fixed form tell where the others end.
 
 use super::is_unknown;
 use crate::limits::MAX_STRAY_SEPARATORS;
@@ -19,7 +20,7 @@ const FREE_TEXT: [&str; 11] = [
     "StdErr",
 ];
 
-/// Those that always begin with a digit.
+/// The columns that always begin with a digit.
 const NUMBERED: [&str; 14] = [
     "JobID",
     "JobIDRaw",
@@ -37,7 +38,7 @@ const NUMBERED: [&str; 14] = [
     "UserCPU",
 ];
 
-/// Those that do unless they are empty.
+/// The columns that begin with a digit unless they are empty.
 const OFTEN_NUMBERED: [&str; 4] = ["UID", "GID", "ConsumedEnergy", "ConsumedEnergyRaw"];
 
 const MOMENTS: [&str; 4] = ["Submit", "Eligible", "Start", "End"];
@@ -48,7 +49,7 @@ const MAX_COLUMNS: usize = 256;
 /// A row that takes more tries than this is too doubtful to use.
 const MAX_TRIES: usize = 20_000;
 
-/// One for each column that has a name.
+/// The form of each column that has a title.
 pub(super) struct Forms {
     list: Vec<Form>,
     separator: String,
@@ -141,7 +142,8 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    /// `None` once the row is in doubt.
+    /// Tries each way to share `cells` among the remaining columns. It gives `None` once the row is
+    /// in doubt.
     fn go_on(&mut self, cells: &[String]) -> Option<()> {
         let forms = self.forms;
         let Some((form, later)) = forms.list[self.start.len()..].split_first() else {
@@ -161,7 +163,8 @@ impl Search<'_> {
         Some(())
     }
 
-    /// Readings may differ in their text alone. Then a `|` is more likely to be in the constraints.
+    /// Takes in one complete reading. Two readings may differ only in their columns of text, and
+    /// then the one with more in `Constraints` wins. Any other difference puts the row in doubt.
     fn note_reading(&mut self) -> Option<()> {
         let best = self.best.get_or_insert_with(|| self.start.clone());
         let mut is_better = false;

@@ -67,7 +67,8 @@ fn left_for_jobs(all: f64, kept: f64, unit: &str) -> Result<f64, Fault> {
     Ok(all - kept)
 }
 
-/// To keep one cpu of a core for the system is to keep the whole core.
+/// Counts the cores that `CpuSpecList` keeps for the system. Keeping one cpu of a core keeps the
+/// whole core.
 fn listed_cores(record: &Record, cpus_in_a_core: f64) -> Result<f64, Fault> {
     let Some(list) = record.get(&["cpuspeclist"]) else {
         return Ok(0.0);
@@ -85,7 +86,8 @@ fn count(record: &Record, keys: &[&str]) -> Result<Option<f64>, Fault> {
     record.get(keys).map(read).transpose()
 }
 
-/// A node has whole numbers only, so nothing can show that `64,000` is a decimal.
+/// Reads a number, and refuses one such as `64,000` that has two meanings. A node has only whole
+/// numbers, so the rest of the file cannot settle it.
 fn strictly<T>(text: &str, read: fn(&str, &mut Numbers) -> Result<T, Fault>) -> Result<T, Fault> {
     let mut numbers = Numbers::default();
     let value = read(text, &mut numbers)?;

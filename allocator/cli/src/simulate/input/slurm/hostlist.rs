@@ -46,7 +46,7 @@ fn expand_one(mut pattern: &str, all: &mut Vec<String>) -> Option<()> {
         .then(|| all.extend(names.into_iter().map(|name| name + pattern)))
 }
 
-/// Each is as wide as the first of its range.
+/// Expands ranges such as `08-10,12`. Each number is padded to the width of the first in its range.
 fn numbers(ranges: &str, at_most: usize) -> Option<Vec<String>> {
     let mut numbers = Vec::new();
     for range in ranges.split(',') {

@@ -77,7 +77,7 @@ pub(in crate::simulate::input) fn read(
 #[derive(Default)]
 struct Site {
     nodes: Vec<Node>,
-    /// By the name of a node or of a set of them, their places in `nodes`.
+    /// For each node and each set of nodes, by its name, the places in `nodes`.
     named: HashMap<String, Vec<usize>>,
     planned: usize,
     schedules_memory: bool,
@@ -179,7 +179,8 @@ impl Site {
         Ok(())
     }
 
-    /// A name that is no node's is passed over, since it may be in an included file.
+    /// The nodes that a record lists. An unknown name is skipped, since it may be in an included
+    /// file.
     fn members(&self, record: &Record) -> Result<Vec<usize>, Fault> {
         let list = record.get(&["nodes"]).unwrap_or_default();
         if list.eq_ignore_ascii_case("all") {
@@ -194,7 +195,8 @@ impl Site {
     }
 }
 
-/// `FORCE:1` lets a job share only with one that it has suspended.
+/// Whether jobs in a partition may share cpus. `FORCE:1` does not count, since a job then shares
+/// only with one that it has suspended.
 fn shares_cpus(partition: &Record) -> bool {
     let value = partition.get(&["oversubscribe"]).unwrap_or_default();
     let (mode, jobs) = value.split_once(':').unwrap_or((value, ""));

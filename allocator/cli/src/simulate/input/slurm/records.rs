@@ -131,7 +131,8 @@ impl Records {
                 values: BTreeMap::new(),
             });
         } else if let Some(record) = self.list.last_mut() {
-            // In `slurm.conf` the later value counts. In a listing it can only be some reason's text.
+            // In `slurm.conf` the later value counts. In the output of `scontrol`, a repeated key
+            // can only be part of some reason's text.
             if !(self.is_printed && record.values.contains_key(key)) {
                 record.values.insert(key, value);
             }
@@ -152,7 +153,8 @@ struct Pair<'a> {
     value: &'a str,
 }
 
-/// There may be spaces around a `=`, and inside a value that has quotes.
+/// Finds the `key=value` pairs in a line. There may be spaces around a `=`, and inside a value that
+/// has quotes.
 fn pairs(text: &str) -> Vec<Pair<'_>> {
     let mut pairs = Vec::new();
     let mut rest = text.trim_start();

@@ -26,7 +26,7 @@ impl<'a> PrintedRows<'a> {
         }
     }
 
-    /// Nothing proves that such lines were no damaged rows, so the user is told.
+    /// Warns of the lines that were taken for free text, since they may have been damaged rows.
     pub(super) fn note(&self) -> Option<String> {
         self.loose.map(|(first, count)| {
             format!("{count} lines, from line {first} on, were taken for the rest of a job's name or other free text")
@@ -38,7 +38,8 @@ impl<'a> PrintedRows<'a> {
         cells.map(|cell| cell.trim().to_owned()).collect()
     }
 
-    /// Adds lines to a row that has broken off, until it is whole or the next row begins.
+    /// Adds lines to a row that has broken off, until it is whole or the next row begins. The inner
+    /// `Err` has the cells so far, if it never became whole.
     fn read_on(
         &self,
         mut cells: Vec<String>,
@@ -68,7 +69,8 @@ impl<'a> PrintedRows<'a> {
         Ok(Err(cells))
     }
 
-    /// A row with as many cells as there are columns goes to the reader, which says what is wrong.
+    /// Checks only the width of a row whose cells do not fit their forms. The reader of jobs can
+    /// better say what is wrong with a cell.
     fn check(&self, mut cells: Vec<String>) -> Result<Vec<String>, Fault> {
         let width = self.header.named_columns();
         if is_label_of_totals(&cells[0]) {
@@ -108,7 +110,7 @@ impl ReadRows for PrintedRows<'_> {
                 }
             }
             if fields >= self.header.named_columns() || !self.forms.may_be_loose(&cells) {
-                // Lines that were joined in vain are named as one row.
+                // Lines that were joined without making a whole row are reported as one bad row.
                 return row(match fields == cells.len() {
                     true => self.check(cells),
                     false => Err(self.header.wrong_width(cells.len())),

@@ -12,7 +12,7 @@ pub(super) struct Runs {
     components: Vec<Component>,
 }
 
-/// One row. In their order, the last of each start is the one that has seen the most of its run.
+/// One row of the log. Rows of the same run sort together, and the last has seen the most of it.
 #[derive(Debug, Eq, Ord, PartialEq, PartialOrd)]
 pub(super) struct Sighting {
     /// All that tells its job from others, the submit time included.
@@ -24,13 +24,13 @@ pub(super) struct Sighting {
 
 #[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
 pub(super) struct Progress {
-    /// `--truncate` cuts a run into pieces, which differ in this.
+    /// When the run began. `--truncate` cuts a run into pieces, which differ in this.
     pub(super) start: Option<Duration>,
     pub(super) length: Duration,
     pub(super) has_ended: bool,
 }
 
-/// A row such as `17+1`.
+/// One component of a heterogeneous job, such as `17+1`.
 #[derive(Debug, Eq, Ord, PartialEq, PartialOrd)]
 pub(super) struct Component {
     pub(super) job: Box<str>,
@@ -43,7 +43,7 @@ pub(super) struct Component {
 pub(super) struct Sifted {
     /// The lines of runs that another row has too.
     pub(super) repeated: HashSet<u64>,
-    /// How many rows of jobs that had not started are outdone by another.
+    /// How many rows of jobs that had not started are replaced by another row of the same job.
     pub(super) repeated_unstarted: usize,
     /// How many of the other runs had not ended.
     pub(super) running: usize,

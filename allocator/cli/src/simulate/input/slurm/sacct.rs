@@ -28,7 +28,7 @@ const TRES: [&str; 2] = ["AllocTRES", "ReqTRES"];
 /// The most names of resources that a warning lists.
 const MAX_NAMED: usize = 10;
 
-/// Whether this is a header of `sacct`, if perhaps one that lacks a field.
+/// Whether this is a header of `sacct`, even one that lacks a field.
 pub(in crate::simulate::input) fn is_header(header: &Header) -> bool {
     let signs = [
         &["JobID", "JobIDRaw"][..],
@@ -150,7 +150,8 @@ impl<'a> Reader<'a> {
         })
     }
 
-    /// No title begins with a digit, so few rows need a closer look.
+    /// Whether a row is the header of another export. Submit times begin with a digit and titles
+    /// never do, so few rows need a closer look.
     fn is_header(&self, cells: &[String]) -> bool {
         let submit = self.fields.submit_text(cells);
         submit.starts_with(char::is_alphabetic) && is_other_header(self.header, cells)
@@ -272,7 +273,7 @@ impl<'a> Reader<'a> {
         self.shared_roles.entry(job).or_insert(role).clone()
     }
 
-    /// Slurm has already taken the time that a job was suspended off `Elapsed`.
+    /// The job's run time. Slurm has already taken any time that it was suspended off `Elapsed`.
     fn length(
         &mut self,
         cells: &[String],
@@ -298,7 +299,7 @@ impl<'a> Reader<'a> {
         })
     }
 
-    /// A bare number is minutes.
+    /// Reads the job's time limit. A bare number is minutes.
     fn time_limit(&mut self, cells: &[String]) -> Result<Option<Duration>, Fault> {
         let limit = read_known(self.fields.time_limit, cells, |text| {
             let is_bare = !text.contains(':') && text.ends_with(|last: char| last.is_ascii_digit());
@@ -312,7 +313,8 @@ impl<'a> Reader<'a> {
         limit.map(Option::flatten)
     }
 
-    /// To Slurm `12:30` is minutes and seconds. A spreadsheet would mean hours and minutes.
+    /// Turns Slurm's `12:30` into `0:12:30`. Text that has been through a spreadsheet is left
+    /// alone, since there it may mean hours and minutes.
     fn with_hours(&self, text: &str) -> String {
         let lacks_hours =
             self.header.is_from_slurm() && text.matches(':').count() == 1 && !text.contains('-');

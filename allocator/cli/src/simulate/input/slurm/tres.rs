@@ -8,7 +8,8 @@ use super::hostlist::split_outside;
 use crate::text::fault::{Fault, Quoted};
 use crate::text::number::{Numbers, split_unit};
 
-/// Some versions of `sacct` print this flag as part of the amount.
+/// A flag in the highest bit of a job's memory, which some versions of `sacct` print as part of the
+/// amount.
 const MEMORY_IS_PER_CPU: f64 = (1_u64 << 31) as f64;
 
 /// What a job or a node has, as far as it is known.
@@ -20,7 +21,7 @@ pub(super) struct Tres {
     pub(super) nodes: Option<f64>,
     pub(super) gpus: Gres,
     pub(super) shards: Gres,
-    /// By name, which for a remote one is `name@server`.
+    /// The licences by name. A remote one is called `name@server`.
     pub(super) licences: BTreeMap<String, Amount>,
     /// The names of what is not simulated.
     pub(super) others: BTreeSet<String>,
@@ -142,7 +143,7 @@ pub(super) fn count(text: &str, numbers: &mut Numbers) -> Result<f64, Fault> {
     scaled(text, 0, numbers).map(f64::round)
 }
 
-/// In MiB, which is also what a bare number counts.
+/// Reads an amount of memory in MiB, which is also what a bare number counts.
 pub(super) fn memory(text: &str, numbers: &mut Numbers) -> Result<f64, Fault> {
     Ok((scaled(text, 2, numbers)? / 1024.0 / 1024.0).ceil())
 }
@@ -177,7 +178,8 @@ fn scaled(text: &str, bare: usize, numbers: &mut Numbers) -> Result<f64, Fault> 
     };
     let power =
         power.ok_or_else(|| Fault::Unusable(format!("{} is not an amount", Quoted(text))))?;
-    // No spreadsheet has touched a number with a unit, so its point says nothing of the others.
+    // A spreadsheet leaves a number with a unit alone, so its decimal point says nothing about the
+    // file's other numbers.
     let value = match unit {
         "" => numbers.read(number)?,
         _ => Numbers::default().read(number)?,

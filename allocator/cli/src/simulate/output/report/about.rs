@@ -61,7 +61,7 @@ fn settings(settings: &[Setting]) -> Markup {
     }
 }
 
-/// The most common size comes first.
+/// Counts the nodes of each size, the most common first.
 fn node_sizes(cluster: &Cluster) -> Vec<String> {
     let mut counts = BTreeMap::<_, usize>::new();
     for (node, count) in cluster.distinct_nodes() {
@@ -89,7 +89,7 @@ fn lines(lines: &[String]) -> Markup {
     }
 }
 
-/// Quoted if it must be, so that the command can be pasted into a shell.
+/// Quotes a word if it needs that, so that the command can be pasted into a shell.
 fn shell_word(word: &str) -> String {
     let is_plain = |it: char| it.is_alphanumeric() || "-_./:,=+@%".contains(it);
     if !word.is_empty() && word.chars().all(is_plain) {

@@ -57,7 +57,7 @@ fn round_up(value: f64) -> f64 {
         .unwrap_or(value)
 }
 
-/// `marks`, drawn between two labelled axes.
+/// Draws `marks` between two labelled axes.
 pub(super) fn with_axes(title: &str, axis: &TimeAxis, scale: Scale, marks: Markup) -> Markup {
     let along = |position: f64| format!("{:.1}%", position * 100.0);
     html! {
@@ -107,7 +107,7 @@ fn plot(marks: Markup) -> Markup {
     html! { svg viewBox={ "0 0 " (STEPS) " " (HEIGHT) } preserveAspectRatio="none" { (marks) } }
 }
 
-/// A staircase from its first height on, with equal steps joined to keep the file small.
+/// The path of a staircase through `values`. Equal steps are joined to keep the file small.
 fn outline(values: &[f64], scale: Scale) -> String {
     let heights: Vec<_> = values.iter().map(|&value| scale.y(value)).collect();
     let stairs = heights

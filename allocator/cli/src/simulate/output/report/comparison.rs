@@ -67,7 +67,7 @@ fn charts(own: &Summary, compared: &Compared) -> Markup {
         ("Who pays most", roles(Ordering::Greater)),
         ("By job size", sizes(own, &compared.summary)),
     ];
-    // One scale, so that gains and losses can be weighed against each other.
+    // All charts share one scale, so that gains and losses can be weighed against each other.
     let longest = (charts.iter().flat_map(|(_, bars)| bars))
         .filter_map(|bar| bar.shift().seconds())
         .fold(1.0, |most: f64, seconds| most.max(seconds.abs()));
@@ -110,7 +110,7 @@ fn name(change: &Change) -> Markup {
     html! { (safe(&change.role)) @if change.settings_changed { " " mark { "changed" } } }
 }
 
-/// A size of which no job finished under one policy has a bar too.
+/// Makes a bar for each size of job, even one of which no job finished under one policy.
 fn sizes(own: &Summary, other: &Summary) -> Vec<Bar> {
     let key = |class: &SizeClass| (class.resource, class.up_to);
     let mut classes = Vec::from_iter(own.sizes.iter().chain(&other.sizes));

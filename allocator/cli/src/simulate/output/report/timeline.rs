@@ -113,7 +113,8 @@ fn label(time: f64) -> String {
     format!("{} {name}", time / unit)
 }
 
-/// A sum of values that each last for a while. Adding one costs the same however long it lasts.
+/// A sum of values that each last for a while. It stores only where the sum changes, so adding a
+/// value costs the same however long it lasts.
 #[derive(Clone, Debug)]
 pub(super) struct Series {
     /// The change that each step makes to the level of the steps after it.

@@ -20,7 +20,7 @@ pub(super) struct Tracks<'a> {
     pub(super) utilisation: Vec<Vec<f64>>,
     pub(super) waiting: Vec<f64>,
     pub(super) filters: Vec<f64>,
-    /// Those that the policy names first, then the largest.
+    /// The roles that the policy names come first, and then the largest.
     pub(super) roles: Vec<RoleTracks<'a>>,
 }
 

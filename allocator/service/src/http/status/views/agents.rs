@@ -72,7 +72,8 @@ pub(super) fn has_maintenance(agent: &AgentView<'_>, now: Time) -> bool {
     agent.maintenance().is_some_and(|it| !is_over(it, now))
 }
 
-/// Higher for an agent that is of less use to the cluster.
+/// A rank for sorting by state: inactive agents are highest, then those with maintenance, then
+/// tainted ones.
 fn concern(agent: &AgentView<'_>, now: Time) -> u8 {
     4 * u8::from(!agent.is_active())
         + 2 * u8::from(has_maintenance(agent, now))

@@ -11,7 +11,7 @@ use crate::http::status::paging::{Rank, Row, select};
 /// How many of the tasks on one device are named. The agent's table of tasks has them all.
 const MAX_TASKS: usize = 10;
 
-/// Those of the agent that the view names, each with its tasks.
+/// Lists the devices of the agent that the view names, each with its tasks.
 pub(super) fn devices(scope: &Scope<'_>) -> Value {
     let mut tasks = HashMap::<_, Vec<TaskView<'_>>>::new();
     for task in scope.agent.iter().flat_map(AgentView::tasks) {

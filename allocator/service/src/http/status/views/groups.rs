@@ -25,7 +25,7 @@ struct Group<'a> {
 #[derive(Default)]
 pub(super) struct Usage<'a>(Vec<Scalar<'a>>);
 
-/// In thousandths.
+/// One resource's total and free amount, in thousandths.
 struct Scalar<'a> {
     name: &'a str,
     total: u64,
@@ -61,7 +61,8 @@ pub(super) fn groups(scope: &Scope<'_>) -> Value {
             "use" => Rank::Number(group.usage.fullest()),
             _ => value.map_or(Rank::Blank, Rank::Text),
         };
-        // No value has a `;`, so each group has a name of its own, and with that a steady place.
+        // Agents without the attribute get the name `;`, which no value can be. Distinct names keep
+        // the order steady.
         Row::new(rank, value.unwrap_or(";"), (value, group))
     });
     select(scope.view, rows, |(value, group)| {

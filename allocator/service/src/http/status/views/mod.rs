@@ -38,7 +38,7 @@ struct Scope<'a> {
     allocator: &'a Allocator,
     view: &'a View,
     now: Time,
-    /// The one that the view names, if that is in the cluster.
+    /// The agent that the view names, if it is in the cluster.
     agent: Option<AgentView<'a>>,
 }
 
@@ -62,7 +62,7 @@ impl<'a> Scope<'a> {
     }
 }
 
-/// Every key that a call gives is text.
+/// The text of a key. Keys that come through JSON calls are never numbers.
 fn name_of(key: &Key) -> &str {
     key.as_text().unwrap_or_default()
 }

@@ -37,13 +37,13 @@ impl Waiter {
     }
 }
 
-/// Those that wait, and those that are on offer.
+/// Lists the requests that wait, and those that are on offer.
 pub(super) fn requests(scope: &Scope<'_>) -> Value {
     let rows = (scope.allocator.requests()).filter_map(|request| row(scope, request));
     select(scope.view, rows, |request| Some(describe(scope, &request)))
 }
 
-/// The requests that hold.
+/// Lists the requests that have a hold.
 pub(super) fn bookings(scope: &Scope<'_>) -> Value {
     let holders = scope.allocator.requests().filter(RequestView::is_holding);
     let rows = holders
@@ -84,7 +84,8 @@ fn row<'a>(scope: &Scope<'a>, request: RequestView<'a>) -> Option<Row<'a, Reques
     })
 }
 
-/// A request does not wait before the time that it has asked for, nor while all of it is on offer.
+/// Since when a request has waited. Time before its `not_before` does not count, and it does not
+/// wait while all of it is on offer.
 fn due_since(request: &RequestView<'_>, now: Time) -> Option<Time> {
     let not_before = request.not_before().unwrap_or(Time::ZERO);
     let waits = not_before <= now && request.count() > request.on_offer();

@@ -1,4 +1,4 @@
-//! What roles have of agents, or have declined: tasks, offers and filters.
+//! The tables of tasks, offers and filters.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{Scope, name_of};
 use crate::http::status::paging::{Rank, Row, select};
 
-/// A search finds a task by its request's name too.
+/// Lists tasks. A search also finds a task by the name of its request.
 pub(super) fn tasks(scope: &Scope<'_>) -> Value {
     let view = scope.view;
     let all = view.agent.is_none().then(|| scope.allocator.tasks());
@@ -53,7 +53,7 @@ pub(super) fn offers(scope: &Scope<'_>) -> Value {
     let rows = offers.filter_map(|offer| {
         let agent = scope.agent_name(offer.agent());
         let rank = match scope.view.sort.as_str() {
-            // The allocator's copy of the name outlasts the offer's.
+            // The row outlives `offer`, so it borrows the role's name from the allocator.
             "role" => Rank::Text(scope.allocator.role(offer.role())?.role().as_str()),
             _ => Rank::Text(agent),
         };

@@ -42,7 +42,9 @@ pub(crate) fn growth<T: Clone + Debug, S: Scheduler<T>>(
         })
     };
 
-    let (mut rounds, mut highest, mut bytes_a_round) = (warm_up, highest_in(0..warm_up)?, 0.0);
+    let mut rounds = warm_up;
+    let mut highest = highest_in(0..warm_up)?;
+    let mut bytes_a_round = 0.0;
     for _ in 0..STRETCHES {
         let end = rounds.saturating_mul(STRETCH);
         let height = highest_in(rounds..end)?;
@@ -50,7 +52,8 @@ pub(crate) fn growth<T: Clone + Debug, S: Scheduler<T>>(
             return Ok(None);
         }
         bytes_a_round = (height - highest) as f64 / (end - rounds) as f64;
-        (rounds, highest) = (end, height);
+        rounds = end;
+        highest = height;
     }
     Ok(Some(bytes_a_round))
 }

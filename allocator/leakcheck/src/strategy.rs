@@ -33,7 +33,8 @@ fn of<T: Debug>(moves: impl Strategy<Value = Move<T>>) -> impl Strategy<Value = 
 }
 
 fn common_moves<T: Clone + Debug + 'static>() -> impl Strategy<Value = Move<T>> {
-    let (size, rack) = (0..AGENT_SIZES.len(), 0..2u8);
+    let size = 0..AGENT_SIZES.len();
+    let rack = 0..2u8;
     let job = (PICKS, 0..TASK_SIZES.len(), 1..=4u64);
     prop_oneof![
         6 => (1..=60u64).prop_map(|seconds| Move::TimePasses { seconds }),

@@ -73,7 +73,8 @@ impl Cgroup {
             CgroupVersion::V2 => &V2,
         };
         let stat = Stat::read(&self.dir)?;
-        let (anon, file) = (stat.get(names.anon)?, stat.get(names.file)?);
+        let anon = stat.get(names.anon)?;
+        let file = stat.get(names.file)?;
         // The root cgroup has no counter of its total. runc reports this same sum for it.
         let total = (self.counter(names.total)?).or_else(|| anon?.checked_add(file?));
         let inactive_file = stat.get(names.inactive_file)?;

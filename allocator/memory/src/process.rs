@@ -75,7 +75,9 @@ impl ProcessTree {
         }
 
         let dir_of = |pid: u32| self.proc_dir.join(pid.to_string());
-        let (mut found, mut borrowers, mut unreadable) = (Vec::new(), 0, 0);
+        let mut found = Vec::new();
+        let mut borrowers = 0;
+        let mut unreadable = 0;
         let mut pending = vec![(self.pid, None)];
         while let Some((pid, parent)) = pending.pop() {
             let its_children = children.remove(&pid).unwrap_or_default();

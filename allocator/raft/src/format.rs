@@ -151,7 +151,8 @@ impl From<types::LogId> for LogId {
 
 impl From<LogId> for types::LogId {
     fn from(id: LogId) -> Self {
-        let (term, node_id) = (id.term, id.leader);
+        let term = id.term;
+        let node_id = id.leader;
         Self::new(LeaderId { term, node_id }, id.index)
     }
 }

@@ -239,7 +239,8 @@ impl RaftStateMachine<Types> for Applier {
     }
 
     async fn install_snapshot(&mut self, meta: &SnapshotMeta, snapshot: Bytes) -> io::Result<()> {
-        let (meta, snapshots) = (meta.clone(), self.snapshots.clone());
+        let meta = meta.clone();
+        let snapshots = self.snapshots.clone();
         self.offload(move |applied| {
             let snapshot = Snapshot { meta, snapshot };
             // In this order, a snapshot that cannot be read never replaces one that can.

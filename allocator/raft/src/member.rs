@@ -61,14 +61,17 @@ impl Member {
         transport: impl Transport,
         on_sync: impl Fn(Duration) + Send + 'static,
     ) -> io::Result<Self> {
-        let (id, peers, joining) = (store.id, store.peers.clone(), Joining::new(&store));
+        let id = store.id;
+        let peers = store.peers.clone();
+        let joining = Joining::new(&store);
         let format = machine.format();
         let findings = Arc::new(Findings::default());
         let timing = store.timing;
         if let Some(identity) = store.identity.filter(|_| !store.is_empty()) {
             findings.group.get_or_init(|| identity.group);
         }
-        let (snapshots, latest) = (store.snapshots.clone(), store.snapshot.take());
+        let snapshots = store.snapshots.clone();
+        let latest = store.snapshot.take();
         let applier = Applier::start(machine, snapshots, latest, Arc::clone(&findings)).await?;
         // A directory of release 0.1 names its group in its snapshot, or failing that in its log.
         if let Some(group) = store.logged_group() {
@@ -94,7 +97,8 @@ impl Member {
         (this.0.network.reports).get_or_init(|| this.0.raft.metrics());
         // openraft's report is blank until its task has begun, which this waits for.
         (this.0.raft.with_raft_state(|_| ()).await).map_err(io::Error::other)?;
-        let (member, stopping) = (this.clone(), this.0.stopping.clone());
+        let member = this.clone();
+        let stopping = this.0.stopping.clone();
         tokio::spawn(stopping.run_until_cancelled_owned(async move {
             tokio::join!(
                 member.take_part(),

@@ -49,7 +49,8 @@ impl Member {
             let missing = || io::Error::other(format!("node {id} is not among the peers"));
             peers.get(&id).cloned().ok_or_else(missing)
         };
-        let (own_id, membership) = (self.0.id, self.membership());
+        let own_id = self.0.id;
+        let membership = self.membership();
         if let Some(address) = membership.get_node(&id) {
             let (condition, _) = self.0.network.contacts.get(id).condition();
             if *address != address_of(id)? && matches!(condition, Condition::Ok | Condition::Behind)

@@ -154,7 +154,8 @@ impl Link {
             last: request.last_log_id.map(Into::into),
         };
         let voted: Voted = self.ask(kind(candidacy)).await.map_err(unreachable)?;
-        let (vote, last) = (Vote::from(voted.vote), voted.last.map(Into::into));
+        let vote = Vote::from(voted.vote);
+        let last = voted.last.map(Into::into);
         Ok(VoteResponse::new(vote, last, voted.is_granted))
     }
 }

@@ -35,7 +35,8 @@ pub(crate) fn cluster(serve: &mut Command) -> Served {
 /// Every framework declines for a year, revives, and now and then drops its stream with offers
 /// unanswered. Returns once `enough` says so of the calls made, and nothing is left behind.
 pub(crate) fn decline_and_revive(served: &Served, enough: impl Fn(u64) -> bool + Sync) -> Tally {
-    let (calls, drops) = (AtomicU64::new(0), AtomicU64::new(0));
+    let calls = AtomicU64::new(0);
+    let drops = AtomicU64::new(0);
     let add_calls = |count| enough(calls.fetch_add(count, Ordering::Relaxed) + count);
     let schedule = |framework: String| {
         while !add_calls(0) {
@@ -149,7 +150,8 @@ fn offer_in(event: &str) -> Option<u64> {
 
 /// Waits for an event, and returns the numbers of the offers among those that came with it.
 fn read_offers(events: &mut BufReader<impl Read>) -> Vec<u64> {
-    let (mut offers, mut line) = (Vec::new(), String::new());
+    let mut offers = Vec::new();
+    let mut line = String::new();
     loop {
         line.clear();
         assert_ne!(

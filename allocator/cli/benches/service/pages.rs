@@ -30,7 +30,8 @@ pub(crate) fn cost() {
         let closed = AtomicBool::new(false);
         let watched = thread::scope(|scope| {
             for page in 0..PAGES {
-                let (served, closed) = (&served, &closed);
+                let served = &served;
+                let closed = &closed;
                 scope.spawn(move || look(served, page, closed));
             }
             // Opening them, and their first refresh, have bursts of their own.

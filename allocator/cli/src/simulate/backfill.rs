@@ -17,7 +17,8 @@ pub(super) fn turn_off(trace: &mut Trace) {
 /// Warns of time limits that are missing or too short. Many short ones suggest that they are in
 /// minutes.
 fn notes(trace: &Trace) -> Vec<String> {
-    let (mut unlimited, mut overdue) = (0, 0);
+    let mut unlimited = 0;
+    let mut overdue = 0;
     for job in &trace.jobs {
         match trace.kinds[job.kind].terms.time_limit {
             None => unlimited += 1,

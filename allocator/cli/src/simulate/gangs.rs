@@ -28,7 +28,8 @@ pub(super) fn form(trace: &mut Trace, cluster: &Cluster) -> anyhow::Result<()> {
         })?;
     }
     trace.revise_kinds(|kind| {
-        (kind.terms.gang_size, kind.terms.nodes) = (None, None);
+        kind.terms.gang_size = None;
+        kind.terms.nodes = None;
         // A job on one node lies within a domain wherever it goes.
         if !kind.is_gang() {
             kind.terms.within = None;
@@ -116,7 +117,8 @@ fn as_logged<'a>(
     let spare = |name: &str, amount: u64| amount / grain(name, amount) % count;
     let spares = (job.iter()).map(|item| spare(item.name(), item.amount().as_thousandths()));
     let ends = BTreeSet::from_iter(spares.filter(|&end| end > 0).chain([count]));
-    let (mut parts, mut first) = (Vec::new(), 0);
+    let mut parts = Vec::new();
+    let mut first = 0;
     for end in ends {
         let share = |name: &str, amount: u64| {
             let grain = grain(name, amount);

@@ -192,7 +192,8 @@ impl Trace {
     pub(super) fn burst(&mut self) {
         self.origin = None;
         for job in &mut self.jobs {
-            (job.submit, job.logged_wait) = (Time::ZERO, None);
+            job.submit = Time::ZERO;
+            job.logged_wait = None;
         }
     }
 

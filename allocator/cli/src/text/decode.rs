@@ -53,7 +53,8 @@ struct LineFeeds<R> {
 impl<R: Read> Read for LineFeeds<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         loop {
-            let (read, mut kept) = (self.text.read(buffer)?, 0);
+            let read = self.text.read(buffer)?;
+            let mut kept = 0;
             for at in 0..read {
                 let byte = buffer[at];
                 buffer[kept] = if byte == b'\r' { b'\n' } else { byte };

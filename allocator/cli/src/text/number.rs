@@ -36,7 +36,8 @@ impl Numbers {
     /// The line and cause of a number that may have been misread. A point is trusted without
     /// evidence only if `point_is_usual` in this kind of file.
     pub(crate) fn doubt(&self, point_is_usual: bool) -> Option<(u64, String)> {
-        let (point, comma) = (self.point.is_decimal_mark, self.comma.is_decimal_mark);
+        let point = self.point.is_decimal_mark;
+        let comma = self.comma.is_decimal_mark;
         let trusts_point = !comma && (point || point_is_usual);
         let trusts_comma = comma && !point;
         let points = self.point.first_ambiguous.iter().filter(|_| !trusts_point);
@@ -74,7 +75,8 @@ impl Numbers {
         let Some(at) = text.rfind(['.', ',']) else {
             return text.parse().ok().or_else(|| ungrouped(text)?.parse().ok());
         };
-        let (whole, fraction) = (&text[..at], &text[at + 1..]);
+        let whole = &text[..at];
+        let fraction = &text[at + 1..];
         let mark = char::from(text.as_bytes()[at]);
         let (this, other) = match mark {
             '.' => (&mut self.point, &mut self.comma),

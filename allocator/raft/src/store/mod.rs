@@ -169,7 +169,8 @@ impl Store {
         if self.contents.purged > meta.and_then(|meta| meta.last_log_id) {
             return Err(invalid("its snapshot is missing, or older than its log"));
         }
-        let (id, owner) = (self.id, self.contents.member);
+        let id = self.id;
+        let owner = self.contents.member;
         if id != owner {
             return Err(refused(format!("it belongs to node {owner}, not {id}")));
         }

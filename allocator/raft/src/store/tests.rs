@@ -87,7 +87,8 @@ proptest! {
 }
 
 fn entry(index: u64, size: usize) -> Entry {
-    let (term, node_id) = (1, 1);
+    let term = 1;
+    let node_id = 1;
     let bytes = vec![index as u8 + 1; size].into();
     Entry {
         log_id: LogId::new(LeaderId { term, node_id }, index),

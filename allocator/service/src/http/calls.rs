@@ -51,7 +51,8 @@ pub(super) async fn post(
     headers: HeaderMap,
     body: Body,
 ) -> Result<impl IntoResponse, Refusal> {
-    let (mut body, began) = (body.into_data_stream(), Instant::now());
+    let mut body = body.into_data_stream();
+    let began = Instant::now();
     let admitted = admit(&context, caller, &uri, &headers, &mut body).await;
     let admitted = admitted.inspect_err(|_| body::discard(body, began, &context))?;
 
@@ -128,7 +129,8 @@ async fn answer(
     let sender = Arc::clone(&caller);
     let exchange = offload(|| Exchange::new(sender, body, key).map(Exchange::parse));
     let mut exchange = exchange.await??;
-    let (mut ticket, mut ready) = (Ticket::default(), None);
+    let mut ticket = Ticket::default();
+    let mut ready = None;
     loop {
         let is_last = exchange.waiting() == 0;
         if is_last || exchange.output.len() >= PIECE_BYTES {

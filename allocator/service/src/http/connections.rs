@@ -110,7 +110,8 @@ async fn serve(socket: TcpStream, wire: Wire, router: Router, context: Arc<Conte
     let mut writer = TimeoutWriter::new(writer);
     writer.set_timeout(Some(context.client_timeout));
 
-    let (is_stream, router) = (watch::Sender::new(false), TowerToHyperService::new(router));
+    let is_stream = watch::Sender::new(false);
+    let router = TowerToHyperService::new(router);
     let service = service_fn(|request| {
         is_stream.send_replace(request.uri().path() == events::PATH);
         router.call(request)

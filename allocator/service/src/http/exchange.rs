@@ -102,7 +102,8 @@ impl Exchange {
             };
             self.offset += length;
             self.lines_read += 1;
-            let (number, line) = (self.lines_read, rest[..length].trim_ascii_end());
+            let number = self.lines_read;
+            let line = rest[..length].trim_ascii_end();
             if !line.is_empty() && number > self.answered {
                 bytes += length;
                 let call = Call::from_bytes(line);

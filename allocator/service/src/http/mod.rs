@@ -322,7 +322,8 @@ impl Service {
         let timeout = self.pace.client_timeout;
         let max_clients = self.max_clients;
         let monitor = Monitor::new(Session::new().metrics());
-        let (closing, stop) = (CancellationToken::new(), CancellationToken::new());
+        let closing = CancellationToken::new();
+        let stop = CancellationToken::new();
         let (host, running) = self.host(monitor.clone(), &closing, stop.clone());
         let warning = idle_quota::log(monitor.clone());
         let context = Context::new(
@@ -335,7 +336,8 @@ impl Service {
         );
         let context = Arc::new(context);
 
-        let (tasks, close_on_drop) = (context.tasks.clone(), closing.drop_guard());
+        let tasks = context.tasks.clone();
+        let close_on_drop = closing.drop_guard();
         let drained = async move {
             shutdown.await;
             drop(close_on_drop);

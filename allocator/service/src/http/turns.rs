@@ -34,7 +34,8 @@ impl Turns {
     /// Waits for a turn, in the order of arrival.
     pub(super) async fn take(&self) -> Turn {
         let rested = Arc::clone(&self.rested).lock_owned().await;
-        let (now, credit) = (Instant::now(), self.burst * self.stretch);
+        let now = Instant::now();
+        let credit = self.burst * self.stretch;
         if *rested > now + credit {
             sleep_until(*rested - credit).await;
         }

@@ -66,10 +66,8 @@ impl<'a, S: Scheduler> EventLoop<'a, S> {
             if self.is_time_to_reclaim(finished > 0 || !arrived.is_empty()) {
                 self.follow_advice()?;
             }
-            let (waiting, filters) = (
-                self.world.backlog.len(),
-                self.world.allocator.stats().filters,
-            );
+            let waiting = self.world.backlog.len();
+            let filters = self.world.allocator.stats().filters;
             samples.push(Sample {
                 time: now,
                 waiting,
@@ -121,7 +119,8 @@ impl<'a, S: Scheduler> EventLoop<'a, S> {
     }
 
     fn take_arrivals(&mut self) -> Vec<usize> {
-        let (jobs, now) = (&self.world.scenario.trace.jobs, self.world.now());
+        let jobs = &self.world.scenario.trace.jobs;
+        let now = self.world.now();
         std::iter::from_fn(|| self.arrivals.pop_if(|job| jobs[*job].submit <= now)).collect()
     }
 

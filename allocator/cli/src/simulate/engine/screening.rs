@@ -120,7 +120,8 @@ impl<'a> IdleCluster<'a> {
             allocator,
             frameworks,
         } = self;
-        let (framework, role) = (frameworks[kind.role], &scenario.trace.roles[kind.role]);
+        let framework = frameworks[kind.role];
+        let role = &scenario.trace.roles[kind.role];
         let request = |count| {
             Request::new("job", kind.resources.clone(), count).preemptible(kind.preemptible)
         };
@@ -134,7 +135,8 @@ impl<'a> IdleCluster<'a> {
                 .find_agent(&node.name)
                 .context("every node is an agent")?;
             let why = allocator.explain(framework, role, agent, Time::ZERO)?;
-            let (reason, message) = (why.reason().code(), why.to_string());
+            let reason = why.reason().code();
+            let message = why.to_string();
             Some(Refusal {
                 verdict: Verdict::Blocked,
                 reason,
@@ -148,8 +150,10 @@ impl<'a> IdleCluster<'a> {
     /// Asks for one gang, and leaves the cluster idle again.
     fn try_gang(&mut self, kind: &Kind) -> anyhow::Result<Option<Refusal>> {
         const KEY: u64 = 0;
-        let (trace, allocator) = (&self.scenario.trace, &mut self.allocator);
-        let (framework, role) = (self.frameworks[kind.role], &trace.roles[kind.role]);
+        let trace = &self.scenario.trace;
+        let allocator = &mut self.allocator;
+        let framework = self.frameworks[kind.role];
+        let role = &trace.roles[kind.role];
         allocator.request(framework, role, asking::for_gang(trace, kind, KEY))?;
         let why = allocator.explain_request(framework, role, KEY, Time::ZERO)?;
         allocator.request(framework, role, asking::withdrawal(kind, KEY))?;

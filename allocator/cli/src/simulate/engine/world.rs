@@ -143,7 +143,8 @@ impl<'a> World<'a> {
         offer: &Offer,
         tasks: Vec<(usize, Task)>,
     ) -> offerwheel::Result<()> {
-        let (trace, now) = (&self.scenario.trace, self.now());
+        let trace = &self.scenario.trace;
+        let now = self.now();
         let (jobs, tasks): (Vec<_>, Vec<_>) = tasks.into_iter().unzip();
         let accept = Accept::new().refuse_rest(Duration::ZERO).launch_all(tasks);
         let launched = self.allocator.accept(offer.id(), accept, now)?;

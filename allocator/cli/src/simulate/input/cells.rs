@@ -48,7 +48,8 @@ impl Splitter {
         let line = format!("{line}\n");
         self.output.resize(line.len() + 1, 0);
         let is_padding = |it: char| it.is_whitespace() && it != self.separator && it != '\n';
-        let (mut rest, mut is_sound) = (line.as_str(), true);
+        let mut rest = line.as_str();
+        let mut is_sound = true;
         loop {
             if self.open.is_none() {
                 rest = rest.trim_start_matches(is_padding);

@@ -48,7 +48,8 @@ pub(super) fn read(
     let mut reader = Reader::new(header, &mut columns, role_by)
         .map_err(|fault| source.error_at(header.line, fault))?;
     let mut builder = TraceBuilder::default();
-    let (dates, sizes) = (reader.dates(), reader.resources.sizes());
+    let dates = reader.dates();
+    let sizes = reader.resources.sizes();
     let mut rows = Rows::new(header);
     let mut rows = SettledRows::new(header, &mut rows, dates, sizes);
     while let Some(row) = rows.next(&mut source)? {
@@ -229,7 +230,8 @@ impl<'a> Reader<'a> {
     /// How long the job really waited. Older files may mean something else by the start column, so
     /// reading it must not change how the other columns are read.
     fn logged_wait(&self, submit: Duration, start: &str) -> Option<Duration> {
-        let (mut moments, mut numbers) = (self.moments, Numbers::default());
+        let mut moments = self.moments;
+        let mut numbers = Numbers::default();
         let start = moments.read(start, &mut numbers).ok()?;
         numbers.learn_from(&self.numbers);
         start

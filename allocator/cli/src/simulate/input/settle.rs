@@ -89,7 +89,8 @@ impl<'a> SettledRows<'a> {
     }
 
     fn settle_dates(&self, rows: &mut [&mut Vec<String>]) {
-        let (mut day_is_first, mut day_is_second) = (false, false);
+        let mut day_is_first = false;
+        let mut day_is_second = false;
         for cells in &*rows {
             for date in self
                 .dates
@@ -147,7 +148,8 @@ impl<'a> Slashed<'a> {
         let (first, rest) = text.split_once('/')?;
         let (second, rest) = rest.split_once('/')?;
         let (year, clock) = rest.split_at(rest.find(' ').unwrap_or(rest.len()));
-        let (first, second) = (first.parse().ok()?, second.parse().ok()?);
+        let first = first.parse().ok()?;
+        let second = second.parse().ok()?;
         (year.len() == 4).then_some(Self {
             first,
             second,

@@ -167,7 +167,8 @@ fn read_job(text: &str, role_fields: &[usize], numbers: &mut Numbers) -> Result<
     let mut time = |field, what| {
         read_duration(needed(known(field), what)?, numbers).map_err(|fault| fault.in_column(what))
     };
-    let (submit, duration) = (time(SUBMIT, "submit time")?, time(RUN_TIME, "run time")?);
+    let submit = time(SUBMIT, "submit time")?;
+    let duration = time(RUN_TIME, "run time")?;
     let processors = known(PROCESSORS_GIVEN).or(known(PROCESSORS_ASKED));
     Ok(JobRow {
         name: fields[JOB - 1].into(),

@@ -260,7 +260,8 @@ impl<'a> Rows<'a> {
     }
 
     fn check(&mut self, mut cells: Vec<String>) -> Result<Vec<String>, Fault> {
-        let (named, width) = (self.header.named_columns(), self.header.titles.len());
+        let named = self.header.named_columns();
+        let width = self.header.titles.len();
         self.padded &= cells.len() > width;
         let has_surplus = cells.len() > width && !self.padded;
         if cells.len() < named

@@ -120,7 +120,8 @@ impl TraceBuilder {
 
     /// Puts the jobs in order of arrival, and counts time from the first.
     pub(super) fn finish(self, source: &Source<'_>) -> anyhow::Result<Trace> {
-        let (mut trace, file) = (self.trace, source.name());
+        let mut trace = self.trace;
+        let file = source.name();
         trace.jobs.sort_by_key(|job| job.submit);
         trace.drop_unused_kinds();
         if self.never_started > 0 {

@@ -119,10 +119,12 @@ impl Leading {
         *backup = None;
 
         let (journal, outlet) = Journal::open();
-        let (this, kept) = (Arc::clone(self), journal.clone());
+        let this = Arc::clone(self);
+        let kept = journal.clone();
         let session = spawn_blocking(move || {
             this.node.replica.set_leading(true);
-            let (mut answers, closing) = (this.node.replica.answers(), this.closing.clone());
+            let mut answers = this.node.replica.answers();
+            let closing = this.closing.clone();
             // The replica does the same when it applies the `Begin` entry, but it may not have come
             // to that yet.
             if begins {

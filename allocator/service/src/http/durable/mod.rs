@@ -42,7 +42,8 @@ use crate::http::wire::Wire;
 ///
 /// # #[tokio::main(flavor = "current_thread")]
 /// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
-/// # let (shutdown, directory) = (async {}, tempfile::tempdir()?);
+/// # let shutdown = async {};
+/// # let directory = tempfile::tempdir()?;
 /// # let path = directory.path();
 /// let listener = std::net::TcpListener::bind("127.0.0.1:0")?;
 /// Service::new().data_dir(DataDir::open(path)?).serve(listener, shutdown).await?;

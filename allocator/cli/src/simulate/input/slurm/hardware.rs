@@ -43,7 +43,8 @@ fn cpus_of(record: &Record) -> Result<f64, Fault> {
         return Ok(cpus);
     }
     let factor = |key| count(record, &[key]).map(|it| it.unwrap_or(1.0));
-    let (boards, threads) = (factor("boards")?, factor("threadspercore")?);
+    let boards = factor("boards")?;
+    let threads = factor("threadspercore")?;
     let on_boards = count(record, &["socketsperboard"])?.map(|each| each * boards);
     let sockets = on_boards.or(count(record, &["sockets"])?);
     let cores = sockets.unwrap_or(boards) * factor("corespersocket")?;

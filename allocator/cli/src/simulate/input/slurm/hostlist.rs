@@ -39,7 +39,8 @@ fn expand_one(mut pattern: &str, all: &mut Vec<String>) -> Option<()> {
         let longer = names
             .iter()
             .flat_map(|name| numbers.iter().map(move |it| format!("{name}{before}{it}")));
-        (names, pattern) = (longer.collect(), after);
+        names = longer.collect();
+        pattern = after;
     }
     let is_sound = !pattern.contains(']') && names[0].len() + pattern.len() <= MAX_NAME_BYTES;
     (is_sound && all.len() + names.len() <= MAX_NODES)
@@ -52,7 +53,8 @@ fn numbers(ranges: &str, at_most: usize) -> Option<Vec<String>> {
     for range in ranges.split(',') {
         let (first, last) = range.split_once('-').unwrap_or((range, range));
         let width = Some(first.len()).filter(|&width| width <= 20)?;
-        let (first, last): (u64, u64) = (first.parse().ok()?, last.parse().ok()?);
+        let first: u64 = first.parse().ok()?;
+        let last: u64 = last.parse().ok()?;
         if last.checked_sub(first)? >= (at_most - numbers.len()) as u64 {
             return None;
         }

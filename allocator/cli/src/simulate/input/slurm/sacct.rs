@@ -177,7 +177,8 @@ impl<'a> Reader<'a> {
                 self.moments.read(text, &mut self.numbers)
             })
         });
-        let (start, end) = (start?, end?);
+        let start = start?;
+        let end = end?;
         let submit = submit?;
         // Until it is eligible, a job waits for its user or for another job, and not for room.
         let arrival = submit.max(eligible?).ok_or_else(no_submit_time)?;

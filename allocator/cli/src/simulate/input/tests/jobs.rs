@@ -33,7 +33,8 @@ fn read(text: &str) -> anyhow::Result<Trace> {
 pub(super) fn jobs(trace: &Trace) -> Vec<String> {
     let described = trace.jobs.iter().map(|job| {
         let kind = &trace.kinds[job.kind];
-        let (submit, duration) = (job.submit.as_secs_f64(), job.duration.as_secs_f64());
+        let submit = job.submit.as_secs_f64();
+        let duration = job.duration.as_secs_f64();
         format!(
             "{} {} {submit}+{duration} {}",
             job.name, trace.roles[kind.role], kind.resources

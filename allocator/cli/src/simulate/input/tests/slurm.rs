@@ -330,10 +330,8 @@ fn host_lists_multiply_out_within_the_limit() {
 
 #[test]
 fn nodes_that_are_left_out_are_pointed_out() {
-    let (text, mut notes) = (
-        "Include more.conf\nNodeName=a\nNodeName=b[1-3] State=FUTURE\n",
-        Vec::new(),
-    );
+    let text = "Include more.conf\nNodeName=a\nNodeName=b[1-3] State=FUTURE\n";
+    let mut notes = Vec::new();
     assert_eq!(
         read_nodes_with_notes(source(text), &mut notes)
             .unwrap()

@@ -133,7 +133,8 @@ impl Series {
         for (time, change) in [(start, value), (end, -value)] {
             let time = (time as f64).min(axis.span);
             let step = axis.step_at(time);
-            let (from, to) = (axis.edges[step], axis.edges[step + 1]);
+            let from = axis.edges[step];
+            let to = axis.edges[step + 1];
             self.changes[step] += change;
             self.parts[step] += change * (to - time) / (to - from);
         }

@@ -90,9 +90,11 @@ impl<'a> Tracks<'a> {
                 }
             }
         }
-        let (mut waiting, mut filters) = (Series::EMPTY, Series::EMPTY);
+        let mut waiting = Series::EMPTY;
+        let mut filters = Series::EMPTY;
         for (sample, next) in outcome.samples.iter().zip(outcome.samples.iter().skip(1)) {
-            let (start, end) = (sample.time.as_millis(), next.time.as_millis());
+            let start = sample.time.as_millis();
+            let end = next.time.as_millis();
             waiting.add(axis, start, end, sample.waiting as f64);
             filters.add(axis, start, end, sample.filters as f64);
         }

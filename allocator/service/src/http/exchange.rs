@@ -7,7 +7,7 @@ use std::sync::Arc;
 use offerwheel::json::{Call, MAX_LINE_BYTES, Reply, error_line};
 use offerwheel::{Error, ErrorKind, Time};
 
-use super::access::Caller;
+use super::access::{Caller, Permitted};
 use super::body::Received;
 use super::idempotency::{Answer, Identity};
 use super::refusal::Refusal;
@@ -40,7 +40,7 @@ pub(super) struct Exchange {
 
 struct Line {
     number: u64,
-    call: offerwheel::Result<Call>,
+    call: offerwheel::Result<Permitted>,
 }
 
 /// What [`Exchange::answer`] added to the output.
@@ -79,7 +79,8 @@ impl Exchange {
 
     /// The calls of the batch that are well formed, and that the caller's scope allows.
     pub(super) fn calls(&self) -> impl Iterator<Item = &Call> {
-        self.batch.iter().filter_map(|line| line.call.as_ref().ok())
+        let permitted = self.batch.iter().filter_map(|line| line.call.as_ref().ok());
+        permitted.map(Permitted::call)
     }
 
     /// How many calls are ready to be made. After parsing, it is zero only at the end of the body.
@@ -106,8 +107,7 @@ impl Exchange {
             let line = rest[..length].trim_ascii_end();
             if !line.is_empty() && number > self.answered {
                 bytes += length;
-                let call = Call::from_bytes(line);
-                let call = call.and_then(|call| self.caller.check_call(&call).map(|()| call));
+                let call = Call::from_bytes(line).and_then(|call| self.caller.permit(call));
                 self.batch.push(Line { number, call });
             }
         }
@@ -118,7 +118,7 @@ impl Exchange {
     /// if the replies grow long, or if `serve` gives `None`.
     pub(super) fn answer(
         &mut self,
-        mut serve: impl FnMut(&Call) -> Option<offerwheel::Result<Reply>>,
+        mut serve: impl FnMut(&Permitted) -> Option<offerwheel::Result<Reply>>,
     ) -> Answered {
         let start = self.output.len();
         let mut answered = Answered {

@@ -13,7 +13,7 @@ use offerwheel::{Error, ErrorKind, Result, Time};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 use tokio::time::sleep;
 
-use super::access::Caller;
+use super::access::{Caller, Permitted};
 use super::context::Context;
 use super::turns::{Turn, Turns};
 use crate::limits::QUESTION_SLICE;
@@ -119,7 +119,7 @@ impl Asking {
         &mut self,
         session: &mut Session,
         caller: &Caller,
-        call: &Call,
+        permitted: &Permitted,
         now: Time,
     ) -> Option<Result<Reply>> {
         if self.ready.is_some() {
@@ -133,6 +133,7 @@ impl Asking {
         if now_here - *self.began.get_or_insert(now_here) >= QUESTION_SLICE {
             return None;
         }
+        let call = permitted.call();
         let stats = session.allocator().stats();
         if is_slow(call) && stats.agents + stats.tasks + stats.requests > SMALL_CLUSTER {
             self.set_aside = self.may_copy.take().map(|permit| SetAside {
@@ -143,7 +144,7 @@ impl Asking {
             });
             return None;
         }
-        Some(turn.run(|| caller.serve(session, call, now)))
+        Some(turn.run(|| caller.serve(session, permitted, now)))
     }
 
     /// Ends the turn, and gives the question that was set aside, if there is one.

@@ -150,11 +150,12 @@ impl ServedSession {
             return Ok(self.end_batch());
         }
         let caller = Arc::clone(&exchange.caller);
-        let answered = exchange.answer(|call| {
+        let answered = exchange.answer(|permitted| {
+            let call = permitted.call();
             if questions::takes_turns(call) {
-                return asking.ask(&mut self.session, &caller, call, now);
+                return asking.ask(&mut self.session, &caller, permitted, now);
             }
-            let reply = caller.serve(&mut self.session, call, now);
+            let reply = caller.serve(&mut self.session, permitted, now);
             let reply = reply.inspect(|reply| self.note(call, reply, now));
             (self.undelivered).extend(reply.iter().flat_map(Reply::notices).cloned());
             Some(reply)

@@ -9,7 +9,6 @@ use axum::extract::{Path, Query, State};
 use axum::http::Uri;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use axum::response::IntoResponse;
-use offerwheel::json::Call;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -41,17 +40,17 @@ pub(super) async fn get(
         "call": "list", "what": what, "framework": query.framework, "role": query.role,
         "agent": query.agent, "limit": query.limit, "after": query.after,
     });
-    let call: Call = call.to_string().parse()?;
+    let list = caller.permit(call.to_string().parse()?)?;
 
     let _seat = context.take_seat(&caller)?;
     let serving = context.host.serving(&uri).await?;
-    let mut asking = Asking::wait(&context, &caller, [&call].into_iter(), None).await;
+    let mut asking = Asking::wait(&context, &caller, [list.call()].into_iter(), None).await;
     if let Some(why) = asking.refusal() {
         return Err(Refusal::busy(why.to_string()));
     }
     let budget = caller.budget.clone();
     let asked = serving.call(1, move |session, now| {
-        asking.ask(session.for_questions(), &caller, &call, now)
+        asking.ask(session.for_questions(), &caller, &list, now)
     });
     let reply = asked.await?.expect("a turn has room for one list");
     serving.confirm().await?;

@@ -37,6 +37,12 @@ pub(in crate::http) struct Caller {
     seats_taken: Arc<AtomicUsize>,
 }
 
+/// A call that its caller's scope allows. Only [`Caller::permit`] makes one.
+pub(in crate::http) struct Permitted {
+    call: Call,
+    need: Need,
+}
+
 /// One request that counts against its caller's limit until this is dropped.
 pub(in crate::http) struct Seat(Arc<AtomicUsize>);
 
@@ -107,28 +113,28 @@ impl Caller {
 
     /// Checks that the caller's scope allows this kind of call. [`Self::serve`] checks that a team
     /// owns what the call names.
-    pub(in crate::http) fn check_call(&self, call: &Call) -> offerwheel::Result<()> {
+    pub(in crate::http) fn permit(&self, call: Call) -> offerwheel::Result<Permitted> {
         let name = call.name();
-        let message = match table::of_call(call) {
-            Some(need) if need.is_met_by(&self.scope) => return Ok(()),
+        let message = match table::of_call(&call) {
+            Some(need) if need.is_met_by(&self.scope) => return Ok(Permitted { call, need }),
             Some(need) => format!("this {name} needs a token whose scope is {}", need.scopes()),
             None => format!("no scope has {name}"),
         };
         Err(Error::new(ErrorKind::Forbidden, message))
     }
 
-    /// Makes a call that has passed [`Self::check_call`].
+    /// Makes a call on behalf of this caller, and logs it if it changes policy.
     pub(in crate::http) fn serve(
         &self,
         session: &mut Session,
-        call: &Call,
+        Permitted { call, need }: &Permitted,
         now: Time,
     ) -> offerwheel::Result<Reply> {
         let reply = match self.team() {
             Some(team) => session.serve_team(team, call, now)?,
             None => session.serve(call, now)?,
         };
-        if table::of_call(call) == Some(Need::Policy) {
+        if *need == Need::Policy {
             let text = String::from_iter(call.to_string().chars().take(LOGGED_CHARACTERS));
             match &*self.name {
                 "" => tracing::info!(call = ?text, "the service's own admin changed policy"),
@@ -142,6 +148,12 @@ impl Caller {
         let one_more = |taken| (taken < most).then_some(taken + 1);
         (self.seats_taken.fetch_update(Relaxed, Relaxed, one_more)).ok()?;
         Some(Seat(Arc::clone(&self.seats_taken)))
+    }
+}
+
+impl Permitted {
+    pub(in crate::http) fn call(&self) -> &Call {
+        &self.call
     }
 }
 

@@ -6,7 +6,7 @@ pub(super) mod table;
 mod token;
 mod tokens;
 
-pub(super) use caller::{Caller, Callers, Seat};
+pub(super) use caller::{Caller, Callers, Permitted, Seat};
 pub(super) use streams::TeamStreams;
 pub use token::Token;
 pub use tokens::{Scope, Tokens};

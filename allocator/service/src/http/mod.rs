@@ -242,21 +242,20 @@ impl Service {
             return Err(Error::TokenRequired(address));
         }
         self.wire.check_reach(&address.to_string())?;
-        #[cfg(feature = "raft")]
-        self.check_group()?;
-        Ok(())
+        self.check_group()
     }
 
-    #[cfg(feature = "raft")]
+    /// Checks that the members of its group can trust one another, if it is in one.
     fn check_group(&self) -> Result<()> {
-        let Some(directory) = self.data_dir.as_ref().filter(|it| !it.is_alone()) else {
-            return Ok(());
-        };
-        if self.tokens.is_some() && self.token.is_none() {
-            let what = "a token of its own to present to the others (`--token-file`)";
-            return Err(Error::MemberNeeds(what));
+        #[cfg(feature = "raft")]
+        if let Some(directory) = self.data_dir.as_ref().filter(|it| !it.is_alone()) {
+            if self.tokens.is_some() && self.token.is_none() {
+                let what = "a token of its own to present to the others (`--token-file`)";
+                return Err(Error::MemberNeeds(what));
+            }
+            directory.check_wire(&self.wire)?;
         }
-        directory.check_wire(&self.wire)
+        Ok(())
     }
 
     /// Serves until `shutdown` completes. It then ends the event streams, and gives requests in
@@ -310,7 +309,12 @@ impl Service {
         self,
         shutdown: impl Future<Output = ()>,
     ) -> (axum::Router, impl Future<Output = Result<()>>) {
+        let checked = self.check_group();
         let (context, running) = self.start(shutdown);
+        let running = async move {
+            checked?;
+            running.await
+        };
         (routes::router(&context), running)
     }
 
@@ -370,7 +374,7 @@ impl Service {
         stop: CancellationToken,
     ) -> (Host, BoxFuture<'static, Result<()>>) {
         #[cfg(feature = "raft")]
-        if let (checked, Some(directory)) = (self.check_group(), self.data_dir) {
+        if let Some(directory) = self.data_dir {
             let node = Arc::new(durable::Node::new(
                 &directory,
                 self.wire,
@@ -385,10 +389,9 @@ impl Service {
                 monitor,
                 closing: closing.clone(),
             };
-            let running = match (checked, self.recording) {
-                (Err(error), _) => future::ready(Err(error)).boxed(),
-                (_, Some(_)) => future::ready(Err(durable::cannot_record())).boxed(),
-                (Ok(()), None) => leading.run(directory, stop).boxed(),
+            let running = match self.recording {
+                Some(_) => future::ready(Err(durable::cannot_record())).boxed(),
+                None => leading.run(directory, stop).boxed(),
             };
             return (Host::Durable(node), running);
         }

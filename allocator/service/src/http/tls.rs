@@ -50,6 +50,11 @@ struct Loaded {
     server: Arc<ServerConfig>,
     #[cfg(feature = "raft")]
     client: Arc<rustls::ClientConfig>,
+    /// The certificates are kept, so that they can be checked once the member's host is known.
+    #[cfg(feature = "raft")]
+    chain: Vec<CertificateDer<'static>>,
+    #[cfg(feature = "raft")]
+    roots: Arc<RootCertStore>,
 }
 
 impl Tls {
@@ -111,15 +116,18 @@ impl Tls {
         Arc::clone(&self.loaded().client)
     }
 
-    /// From now on, takes only a certificate that the other members would trust for `host`.
+    /// Checks that the other members would trust the certificate for `host`. Every later
+    /// [`reload`](Self::reload) checks that too.
     #[cfg(feature = "raft")]
     pub(super) fn serve_group_at(&self, host: ServerName<'static>) -> Result<()> {
         if self.0.files.authorities.is_none() {
             let what = "the certificate of the authority that signed the others' (`--tls-ca`)";
             return Err(Error::MemberNeeds(what));
         }
-        self.0.member_host.get_or_init(|| host);
-        self.reload()
+        let host = self.0.member_host.get_or_init(|| host);
+        let loaded = self.loaded();
+        check(&loaded.chain, &loaded.roots, Some(host))
+            .map_err(|why| fault(&self.0.files.certificate, why))
     }
 
     fn loaded(&self) -> MutexGuard<'_, Loaded> {
@@ -144,12 +152,17 @@ impl Files {
                 roots.add(certificate).map_err(|why| fault(path, why))?;
             }
         }
+        let roots = Arc::new(roots);
         check(&chain, &roots, member_host).map_err(|why| fault(&self.certificate, why))?;
 
         let provider = Arc::new(provider());
         let server = ServerConfig::builder_with_provider(Arc::clone(&provider))
             .with_safe_default_protocol_versions()
-            .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, key))
+            .and_then(|builder| {
+                builder
+                    .with_no_client_auth()
+                    .with_single_cert(chain.clone(), key)
+            })
             .map_err(|why| match why {
                 rustls::Error::InconsistentKeys(_) => {
                     let certificate = self.certificate.display();
@@ -166,9 +179,13 @@ impl Files {
             client: rustls::ClientConfig::builder_with_provider(provider)
                 .with_safe_default_protocol_versions()
                 .expect("the server has the same versions")
-                .with_root_certificates(roots)
+                .with_root_certificates(Arc::clone(&roots))
                 .with_no_client_auth()
                 .into(),
+            #[cfg(feature = "raft")]
+            chain,
+            #[cfg(feature = "raft")]
+            roots,
         })
     }
 }

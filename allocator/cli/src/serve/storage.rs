@@ -46,7 +46,7 @@ impl Args {
             return Ok(None);
         };
         let peers = self.peers.clone().unwrap_or_default();
-        let directory = DataDir::open_member_by_name(path, self.node.unwrap_or(1), peers);
+        let directory = DataDir::open_member(path, self.node.unwrap_or(1), peers);
         let directory = directory.with_context(|| path.display().to_string())?;
         let timeout = Duration::from_millis(self.election_timeout_ms);
         let mut directory = directory

@@ -65,37 +65,39 @@ impl DataDir {
     /// [`Error::DataDir`] if it is in use, is damaged, has a later format, or belongs to a member
     /// of a larger group. Without the `upgrade` feature, also if offerwheel 0.1 wrote it.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        Self::open_member(path, 1, BTreeMap::new())
+        Self::open_member(path, 1, BTreeMap::<_, String>::new())
     }
 
-    /// Opens the directory of member `node` of a group. `peers` has the address at which each
-    /// member serves its routes, this one included.
+    /// Opens the directory of member `node` of a group.
+    ///
+    /// `peers` has the address at which each member serves its routes, this one included. An
+    /// address is a [`SocketAddr`], or text with a host and a port. Host names are looked up at each
+    /// connection.
     ///
     /// With an empty directory, the member joins the group, or founds it once every peer has said
     /// that it is empty too.
     ///
+    /// ```
+    /// use offerwheel_service::DataDir;
+    ///
+    /// # let directory = tempfile::tempdir()?;
+    /// # let path = directory.path();
+    /// let peers = [(1, "alloc-1:7070"), (2, "alloc-2:7070"), (3, "alloc-3:7070")];
+    /// let second = DataDir::open_member(path, 2, peers.into())?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
-    /// As [`open`](Self::open), and if the directory is another member's, `peers` lacks `node`, or
-    /// there are more than [`MAX_MEMBERS`](crate::limits::MAX_MEMBERS).
+    /// As [`open`](Self::open). Also if the directory is another member's, `peers` lacks `node`, an
+    /// address is no host with a port, or there are more than
+    /// [`MAX_MEMBERS`](crate::limits::MAX_MEMBERS).
     pub fn open_member(
         path: impl AsRef<Path>,
         node: u64,
-        peers: BTreeMap<u64, SocketAddr>,
+        peers: BTreeMap<u64, impl ToString>,
     ) -> Result<Self> {
         let peers = peers.iter().map(|(id, address)| (*id, address.to_string()));
-        Self::open_member_by_name(path, node, peers.collect())
-    }
-
-    /// As [`open_member`](Self::open_member), with a host name or an IP address and a port for each
-    /// member, such as `alloc-1.example.org:7070`. Names are looked up at each connection.
-    ///
-    /// # Errors
-    /// As [`open_member`](Self::open_member), and if an address is no host with a port.
-    pub fn open_member_by_name(
-        path: impl AsRef<Path>,
-        node: u64,
-        peers: BTreeMap<u64, String>,
-    ) -> Result<Self> {
+        let peers = BTreeMap::from_iter(peers);
         peers
             .values()
             .try_for_each(|address| host_of(address).map(drop))?;

@@ -45,6 +45,7 @@
 //!
 //! Heap statistics and profiles come with the features of [`offerwheel_memory`].
 
+mod clock;
 mod driver;
 #[cfg(feature = "http")]
 mod duration;

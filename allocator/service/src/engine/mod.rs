@@ -4,7 +4,6 @@
 
 mod backend;
 mod backlog;
-mod clock;
 mod mailbox;
 mod queue;
 mod streams;
@@ -17,11 +16,11 @@ use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use backend::Backend;
-pub(crate) use clock::{Clock, unix_time};
 pub(crate) use mailbox::Stream;
 pub(crate) use queue::Queue;
 pub(crate) use worker::Pace;
 
+use crate::clock::{Clock, unix_time};
 use crate::error::{Error, Result};
 use crate::limits::QUEUE_CAPACITY;
 use crate::metrics::Monitor;

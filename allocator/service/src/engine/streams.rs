@@ -11,8 +11,8 @@ use tokio::sync::mpsc;
 
 use super::backend::Backend;
 use super::backlog::Backlog;
-use super::clock::LONGEST_WAIT;
 use super::mailbox::{Hangup, Mailbox, Stream};
+use crate::clock::LONGEST_WAIT;
 use crate::limits::MAX_UNREAD_EVENTS;
 use crate::metrics::Monitor;
 use crate::stream_end::StreamEnd;

@@ -8,9 +8,9 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::backend::Backend;
-use super::clock::{Clock, LONGEST_WAIT};
 use super::mailbox::Stream;
 use super::streams::Streams;
+use crate::clock::{Clock, LONGEST_WAIT};
 use crate::limits::{DEFAULT_CLIENT_TIMEOUT, DEFAULT_CYCLE_INTERVAL};
 use crate::metrics::Monitor;
 

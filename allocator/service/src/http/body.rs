@@ -5,16 +5,11 @@ use axum::http::StatusCode;
 use futures_util::StreamExt;
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::budget::{Budget, Charge};
+use super::budget::Budget;
 use super::context::Context;
+use super::exchange::Received;
 use super::refusal::Refusal;
 use crate::limits::MAX_BODY_BYTES;
-
-/// A request's whole body, with the memory that it has been charged for.
-pub(super) struct Received {
-    pub(super) bytes: Vec<u8>,
-    pub(super) charge: Charge,
-}
 
 pub(super) async fn receive(
     body: &mut BodyDataStream,

@@ -18,14 +18,15 @@ use tokio::sync::mpsc;
 use tokio::time::Instant;
 
 use super::access::{Caller, Seat};
-use super::body::{self, Received};
-use super::context::{Context, JSON_LINES, offload};
-use super::exchange::Exchange;
-use super::host::Serving;
+use super::body;
+use super::context::{Context, JSON_LINES};
+use super::exchange::{Exchange, Received};
 use super::idempotency;
 use super::journal::Ticket;
+use super::offload::offload;
 use super::questions::Asking;
 use super::refusal::Refusal;
+use super::serving::Serving;
 
 /// Replies are sent as soon as they come to this many bytes, so that they take bounded memory.
 const PIECE_BYTES: usize = 64 << 10;
@@ -142,7 +143,8 @@ async fn answer(
         if is_last {
             return Ok(());
         }
-        let mut asking = Asking::wait(context, &caller, exchange.calls(), ready.take()).await;
+        let mut asking =
+            Asking::wait(&context.questions, &caller, exchange.calls(), ready.take()).await;
         let served = serving.call(exchange.waiting(), move |session, now| {
             let ticket = session.serve_batch(&mut exchange, &mut asking, now);
             (ticket, exchange, asking.finish())
@@ -150,7 +152,7 @@ async fn answer(
         let (served, rest, set_aside) = served.await?;
         ticket = served?;
         if let Some(question) = set_aside {
-            ready = Some(question.answer(context).await);
+            ready = Some(question.answer(&context.questions).await);
         }
         exchange = offload(|| rest.parse()).await?;
     }

@@ -1,10 +1,7 @@
 //! What all requests share.
 
-use std::panic;
-use std::sync::OnceLock;
 use std::time::Duration;
 
-use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -29,7 +26,6 @@ pub(super) struct Context {
     pub(super) questions: Questions,
     /// How many requests each caller may have in progress.
     max_clients: usize,
-    closed_at: OnceLock<Instant>,
 }
 
 impl Context {
@@ -42,6 +38,7 @@ impl Context {
         closing: CancellationToken,
     ) -> Self {
         Self {
+            questions: Questions::new(client_timeout, closing.clone()),
             host,
             monitor,
             client_timeout,
@@ -49,8 +46,6 @@ impl Context {
             tasks: TaskTracker::new(),
             callers,
             max_clients,
-            questions: Questions::new(),
-            closed_at: OnceLock::new(),
         }
     }
 
@@ -70,23 +65,4 @@ impl Context {
         let seats = self.max_clients.saturating_mul(self.callers.count());
         seats.saturating_add(SPARE_CONNECTIONS)
     }
-
-    /// Waits for the shutdown, and says when it was first noticed.
-    pub(super) async fn closed_at(&self) -> Instant {
-        self.closing.cancelled().await;
-        *self.closed_at.get_or_init(Instant::now)
-    }
-}
-
-/// Runs slow work off the threads that answer requests. It must never wait for the allocator,
-/// or a stuck allocator would use up the pool that scrapes need.
-pub(super) async fn offload<T: Send + 'static>(
-    work: impl FnOnce() -> T + Send + 'static,
-) -> Result<T, Refusal> {
-    tokio::task::spawn_blocking(work)
-        .await
-        .map_err(|failure| match failure.try_into_panic() {
-            Ok(cause) => panic::resume_unwind(cause),
-            Err(_) => Refusal::stopping(),
-        })
 }

@@ -8,7 +8,7 @@ use offerwheel::json::{Call, MAX_LINE_BYTES, Reply, error_line};
 use offerwheel::{Error, ErrorKind, Time};
 
 use super::access::{Caller, Permitted};
-use super::body::Received;
+use super::budget::Charge;
 use super::idempotency::{Answer, Identity};
 use super::refusal::Refusal;
 use crate::limits::MAX_KEPT_REPLY_BYTES;
@@ -23,6 +23,12 @@ const BATCH_REPLY_BYTES: usize = 1 << 20;
 const PARSED_BYTES_PER_BYTE: usize = 8;
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+/// A request's whole body, with the memory that it has been charged for.
+pub(super) struct Received {
+    pub(super) bytes: Vec<u8>,
+    pub(super) charge: Charge,
+}
 
 /// One request's body, and how far it has been parsed and answered.
 pub(super) struct Exchange {

@@ -1,6 +1,5 @@
 //! Who may make a request.
 
-use std::net::IpAddr;
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
@@ -15,6 +14,7 @@ use super::access::Caller;
 use super::access::table::{self, Need};
 use super::context::Context;
 use super::refusal::Refusal;
+use super::wire::names_loopback;
 use super::{body, events};
 
 pub(super) const RUN_HEADER: &str = "offerwheel-run";
@@ -111,17 +111,6 @@ fn check_run(run: Option<u64>, request: &Request) -> Result<(), Refusal> {
         "restarted",
         message,
     ))
-}
-
-pub(super) fn names_loopback(host: &str) -> bool {
-    let Ok(authority) = host.parse::<Authority>() else {
-        return false;
-    };
-    let name = authority.host().trim_matches(['[', ']']);
-    name.eq_ignore_ascii_case("localhost")
-        || name
-            .parse::<IpAddr>()
-            .is_ok_and(|address| address.to_canonical().is_loopback())
 }
 
 fn header<'a>(request: &'a Request, name: &str) -> Option<&'a str> {

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
-use super::context::offload;
+use super::offload::offload;
 use super::refusal::{Json, Refusal};
 use crate::parse_duration;
 

@@ -4,7 +4,7 @@
 //! half of the allocator's time. `reclaim` can take far longer than the others, so on a large
 //! cluster another thread works it out on a copy of the state.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -12,9 +12,9 @@ use offerwheel::json::{Call, Reply, Session};
 use offerwheel::{Error, ErrorKind, Result, Time};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
 
 use super::access::{Caller, Permitted};
-use super::context::Context;
 use super::turns::{Turn, Turns};
 use crate::limits::QUESTION_SLICE;
 
@@ -29,6 +29,12 @@ pub(super) struct Questions {
     turns: Turns,
     /// This has one permit, so that there is at most one copy of the state.
     copy: Arc<Semaphore>,
+    /// How long a batch may wait for its turn.
+    patience: Duration,
+    /// This is cancelled when the shutdown begins.
+    closing: CancellationToken,
+    /// When a question first noticed the shutdown. The grace counts from then.
+    closed_at: OnceLock<tokio::time::Instant>,
 }
 
 /// One batch's permission to ask questions, and what has come of them.
@@ -62,18 +68,29 @@ fn is_slow(call: &Call) -> bool {
 }
 
 impl Questions {
-    pub(super) fn new() -> Self {
+    pub(super) fn new(patience: Duration, closing: CancellationToken) -> Self {
         Self {
             turns: Turns::new(2, QUESTION_SLICE),
             copy: Arc::new(Semaphore::new(1)),
+            patience,
+            closing,
+            closed_at: OnceLock::new(),
         }
+    }
+
+    /// Waits until the shutdown's grace is over, and gives the error for unanswered questions.
+    async fn shutdown(&self) -> Error {
+        self.closing.cancelled().await;
+        let began = *self.closed_at.get_or_init(tokio::time::Instant::now);
+        tokio::time::sleep_until(began + SHUTDOWN_GRACE).await;
+        refusal("the service is shutting down")
     }
 }
 
 impl Asking {
     /// Waits until the questions among `calls` may be asked, or are to be refused.
     pub(super) async fn wait<'a>(
-        context: &Context,
+        questions: &Questions,
         caller: &Caller,
         calls: impl Iterator<Item = &'a Call>,
         ready: Option<Result<Reply>>,
@@ -87,7 +104,7 @@ impl Asking {
         let Some(any_slow) = open.map(is_slow).max() else {
             return this;
         };
-        let Questions { turns, copy } = &context.questions;
+        let Questions { turns, copy, .. } = questions;
         let turn = async {
             if any_slow {
                 this.may_copy = Arc::clone(copy).acquire_owned().await.ok();
@@ -100,9 +117,9 @@ impl Asking {
         };
         let turn = tokio::select! {
             biased;
-            why = shutdown(context) => Err(why),
+            why = questions.shutdown() => Err(why),
             turn = turn => turn,
-            () = sleep(context.client_timeout) => Err(refusal("too many questions are waiting")),
+            () = sleep(questions.patience) => Err(refusal("too many questions are waiting")),
         };
         this.turn = Some(turn);
         this
@@ -156,7 +173,7 @@ impl Asking {
 impl SetAside {
     /// Answers on a thread of its own. The runtime's pool will not do, since the shutdown would
     /// wait for it.
-    pub(super) async fn answer(mut self, context: &Context) -> Result<Reply> {
+    pub(super) async fn answer(mut self, questions: &Questions) -> Result<Reply> {
         let (reply, replied) = oneshot::channel();
         let work = move || {
             let _ = reply.send(self.session.serve(&self.call, self.now));
@@ -166,16 +183,10 @@ impl SetAside {
         // If the thread cannot start, the sender is dropped, and the question is refused below.
         let _ = thread::Builder::new().name("reclaim".into()).spawn(work);
         tokio::select! {
-            why = shutdown(context) => Err(why),
+            why = questions.shutdown() => Err(why),
             reply = replied => reply.unwrap_or_else(|_| Err(refusal("its thread has failed"))),
         }
     }
-}
-
-async fn shutdown(context: &Context) -> Error {
-    let began = context.closed_at().await;
-    tokio::time::sleep_until(began + SHUTDOWN_GRACE).await;
-    refusal("the service is shutting down")
 }
 
 fn refusal(why: &str) -> Error {

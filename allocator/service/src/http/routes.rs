@@ -12,8 +12,9 @@ use axum::routing::{get, post};
 use axum::{Extension, Router};
 
 use super::access::Caller;
-use super::context::{Context, offload};
+use super::context::Context;
 use super::host::Host;
+use super::offload::offload;
 use super::refusal::{Json, Refusal};
 use super::{calls, events, guard, openapi, profiler, state, status};
 

@@ -13,7 +13,8 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::access::Caller;
-use super::context::{Context, offload};
+use super::context::Context;
+use super::offload::offload;
 use super::questions::Asking;
 use super::refusal::Refusal;
 
@@ -44,7 +45,8 @@ pub(super) async fn get(
 
     let _seat = context.take_seat(&caller)?;
     let serving = context.host.serving(&uri).await?;
-    let mut asking = Asking::wait(&context, &caller, [list.call()].into_iter(), None).await;
+    let mut asking =
+        Asking::wait(&context.questions, &caller, [list.call()].into_iter(), None).await;
     if let Some(why) = asking.refusal() {
         return Err(Refusal::busy(why.to_string()));
     }

@@ -1,5 +1,9 @@
 //! How a service's bytes travel: to its clients, and between the members of its group.
 
+use std::net::IpAddr;
+
+use axum::http::uri::Authority;
+
 use crate::error::{Error, Result};
 
 #[derive(Clone, Debug, Default)]
@@ -9,13 +13,13 @@ pub(super) enum Wire {
     Loopback,
     Plaintext,
     #[cfg(feature = "tls")]
-    Tls(super::Tls),
+    Tls(super::tls::Tls),
 }
 
 impl Wire {
     /// Refuses to carry tokens in the clear to or from `address`, unless that was asked for.
     pub(super) fn check_reach(&self, address: &str) -> Result<()> {
-        if matches!(self, Self::Loopback) && !super::guard::names_loopback(address) {
+        if matches!(self, Self::Loopback) && !names_loopback(address) {
             return Err(Error::TlsRequired(address.to_owned()));
         }
         Ok(())
@@ -28,4 +32,16 @@ impl Wire {
             Self::Tls(_) => format!("https://{address}{path}"),
         }
     }
+}
+
+/// Whether `host`, which may have a port, is `localhost` or a loopback address.
+pub(super) fn names_loopback(host: &str) -> bool {
+    let Ok(authority) = host.parse::<Authority>() else {
+        return false;
+    };
+    let name = authority.host().trim_matches(['[', ']']);
+    name.eq_ignore_ascii_case("localhost")
+        || name
+            .parse::<IpAddr>()
+            .is_ok_and(|address| address.to_canonical().is_loopback())
 }

@@ -2,8 +2,6 @@
 
 use offerwheel_raft::{Role, Status};
 
-use super::reading::Reading;
-
 pub(super) const ROLES: [Role; 3] = [Role::Leader, Role::Follower, Role::Candidate];
 
 pub(crate) fn role_name(role: Role) -> &'static str {
@@ -17,13 +15,12 @@ pub(crate) fn role_name(role: Role) -> &'static str {
 type Gauge = (&'static str, &'static str, u64);
 
 /// The gauges without labels, as name, help and value.
-pub(super) fn gauges(reading: &Reading) -> impl Iterator<Item = Gauge> {
-    let has_diverged = reading.activity.has_diverged;
+pub(super) fn gauges(status: Option<&Status>, has_diverged: bool) -> impl Iterator<Item = Gauge> {
     let help = "1 if this member has stopped because its state differs from the leader's.";
     // A member that diverges as it reads its directory may never get to start.
-    let is_durable = reading.member.is_some() || has_diverged;
+    let is_durable = status.is_some() || has_diverged;
     let diverged = is_durable.then_some(("diverged", help, has_diverged.into()));
-    reading.member.iter().flat_map(raft_gauges).chain(diverged)
+    status.into_iter().flat_map(raft_gauges).chain(diverged)
 }
 
 fn raft_gauges(status: &Status) -> [Gauge; 4] {

@@ -6,7 +6,7 @@ use offerwheel::{FilterEnd, Metrics, Snapshot, Time};
 use offerwheel_memory::{Cgroup, Usage, heap, own_usage};
 
 use super::timings::Timings;
-use crate::engine::unix_time;
+use crate::clock::unix_time;
 use crate::stream_end::StreamEnd;
 
 /// The figures that the allocator cannot keep, since it has no clock and no clients.
@@ -119,7 +119,10 @@ impl Reading {
         ];
         let counts = (counts.into_iter()).map(|(name, help, count)| (name, help, count as u64));
         #[cfg(feature = "raft")]
-        let counts = counts.chain(super::member::gauges(self));
+        let counts = counts.chain(super::member::gauges(
+            self.member.as_ref(),
+            self.activity.has_diverged,
+        ));
         let counts = counts.map(|(name, help, count)| (name.to_owned(), help, count));
         let heap = self
             .heap

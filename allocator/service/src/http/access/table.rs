@@ -2,7 +2,7 @@
 
 use axum::http::Method;
 
-use super::Scope;
+use super::scope::Scope;
 use Need::{Admin, AnyToken, Nothing, Policy, Read, Team};
 
 /// Which tokens may make a call or use a route. An admin's token always may.

@@ -4,24 +4,11 @@ use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use offerwheel::json::Team;
-
-use super::{Caller, Token};
+use super::caller::Caller;
+use super::scope::Scope;
+use super::token::Token;
 use crate::error::{Error, Result};
 use crate::limits::{MAX_TOKEN_NAME_BYTES, MAX_TOKENS};
-
-/// What a token allows.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Scope {
-    /// Every call and route.
-    Admin,
-    /// Every question, the metrics and the status page.
-    Read,
-    /// The calls of a scheduler, on the frameworks that the team owns. It reads those, the agents
-    /// and the totals.
-    Team(Team),
-}
 
 /// Tokens with a name and a [`Scope`] each. Clones share them, so keep one to
 /// [`replace`](Self::replace) them later.

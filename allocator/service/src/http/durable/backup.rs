@@ -6,9 +6,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::node::Node;
 use super::replica::Replica;
-use crate::http::context::offload;
-use crate::http::host::Backup;
+use crate::http::offload::offload;
 use crate::http::refusal::Refusal;
+use crate::http::serving::Backup;
 use crate::metrics::Monitor;
 
 impl Node {

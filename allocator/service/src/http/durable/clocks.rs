@@ -5,19 +5,15 @@
 //! forward only as far as the other members' clocks agree, and back only when an operator asks.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use axum::extract::State;
-use axum::http::{HeaderMap, HeaderValue, Uri};
+use axum::http::{HeaderMap, HeaderValue};
 use offerwheel::Time;
-use serde_json::json;
 use tokio::sync::{oneshot, watch};
 use tokio::time::{sleep, timeout};
 
-use super::node::Node;
-use crate::engine::{Clock, unix_time};
-use crate::http::refusal::{Json, Refusal};
+use crate::clock::{Clock, unix_time};
 
 /// The header in which a member tells another its wall clock, in Unix milliseconds.
 const HEADER: &str = "offerwheel-clock";
@@ -100,6 +96,13 @@ impl Clocks {
         }
     }
 
+    /// Asks the leading task to set the service's time to the clocks', and says whether it has.
+    pub(super) async fn request_setting(&self) -> bool {
+        let (request, done) = oneshot::channel();
+        self.requests.send_modify(|waiting| waiting.push(request));
+        matches!(timeout(SETTING_WAIT, done).await, Ok(Ok(())))
+    }
+
     /// Takes the requests to set the time. Those whose client has given up are dropped, or they
     /// could take effect at a much later election.
     pub(super) fn take_requests(&self) -> Vec<oneshot::Sender<()>> {
@@ -117,23 +120,4 @@ fn difference(time: Time, other: Time) -> Option<String> {
     let gap = time.max(other).duration_since(time.min(other));
     let side = if time > other { "ahead of" } else { "behind" };
     (gap > TOLERANCE).then(|| format!("{} s {side}", gap.as_secs()))
-}
-
-pub(super) async fn get(State(node): State<Arc<Node>>, uri: Uri) -> Result<Json, Refusal> {
-    let service = node.serving(&uri).await?.call(1, |_, now| now).await?;
-    let seconds = |time: Time| time.duration_since(Time::ZERO).as_secs_f64();
-    let clock = node.clocks.agreed();
-    Ok(Json(
-        json!({"service": seconds(service), "clock": seconds(clock)}),
-    ))
-}
-
-pub(super) async fn put(State(node): State<Arc<Node>>, uri: Uri) -> Result<Json, Refusal> {
-    node.serving(&uri).await?;
-    let (request, done) = oneshot::channel();
-    (node.clocks.requests).send_modify(|waiting| waiting.push(request));
-    match timeout(SETTING_WAIT, done).await {
-        Ok(Ok(())) => Ok(Json(json!({"ok": true}))),
-        _ => Err(Refusal::interrupted()),
-    }
 }

@@ -9,16 +9,16 @@ use offerwheel_raft::{Deposed, Leadership, Member};
 use tokio::task::{JoinError, spawn_blocking};
 use tokio_util::sync::CancellationToken;
 
-use super::DataDir;
+use super::data_dir::DataDir;
 use super::node::Node;
 use super::record::{Draft, encode};
 use super::transport::Http;
 use crate::engine::{Backend, Engine, Pace};
 use crate::error::{Error, Result};
-use crate::http::Token;
-use crate::http::host::Serving;
+use crate::http::access::Token;
 use crate::http::journal::{Entry, Journal, Outlet};
 use crate::http::policy::{Policy, default_config};
+use crate::http::serving::Serving;
 use crate::http::session::ServedSession;
 use crate::metrics::Monitor;
 

@@ -1,5 +1,6 @@
 //! This process as requests see it: the leader, a follower, or neither.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -7,21 +8,20 @@ use axum::extract::Request;
 use axum::http::{StatusCode, Uri};
 use offerwheel::Time;
 use offerwheel::json::Session;
-use offerwheel_raft::{Member, Role, Status};
+use offerwheel_raft::{Member, Peer, Role, Status};
 use serde_json::{Value, json};
 use tokio::sync::watch;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use super::DataDir;
 use super::clocks::Clocks;
+use super::data_dir::DataDir;
 use super::replica::Replica;
-use super::routes::describe;
 use super::transport::{TOKENS_DIFFER, sender};
-use crate::engine::unix_time;
-use crate::http::context::offload;
-use crate::http::host::Serving;
+use crate::clock::unix_time;
+use crate::http::offload::offload;
 use crate::http::refusal::Refusal;
+use crate::http::serving::Serving;
 use crate::http::wire::Wire;
 use crate::metrics::{Monitor, role_name};
 
@@ -164,4 +164,16 @@ impl Node {
             status => Ok(status),
         }
     }
+}
+
+/// Members as `/v1/members` and the status page show them.
+pub(super) fn describe(peers: BTreeMap<u64, Peer>) -> Value {
+    Value::from_iter(peers.into_iter().map(|(node, peer)| {
+        let last_heard = peer.last_heard.map(|ago| ago.as_millis() as f64 / 1000.0);
+        json!({
+            "node": node, "address": peer.address, "votes": peer.votes, "lag": peer.lag,
+            "format": peer.format, "state": peer.condition.name(), "problem": peer.problem,
+            "last_heard": last_heard,
+        })
+    }))
 }

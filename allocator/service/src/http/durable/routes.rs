@@ -1,6 +1,5 @@
 //! The routes that only a service with a data directory has.
 
-use std::collections::BTreeMap;
 use std::io;
 use std::sync::Arc;
 
@@ -12,11 +11,12 @@ use axum::http::header::CONTENT_TYPE;
 use axum::http::{StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{delete, get, post};
-use offerwheel_raft::{Member, Peer};
-use serde_json::{Value, json};
+use offerwheel::Time;
+use offerwheel_raft::Member;
+use serde_json::json;
 
-use super::clocks::{self, Clocks};
-use super::node::Node;
+use super::clocks::Clocks;
+use super::node::{Node, describe};
 use super::transport::{MEDIA_TYPE, PATH};
 use crate::http::refusal::{Json, Refusal};
 use crate::limits::MAX_MEMBER_MESSAGE_BYTES;
@@ -24,7 +24,7 @@ use crate::limits::MAX_MEMBER_MESSAGE_BYTES;
 pub(in crate::http) fn routes<S>(node: Arc<Node>) -> Router<S> {
     Router::new()
         .route(PATH, post(receive))
-        .route("/v1/clock", get(clocks::get).put(clocks::put))
+        .route("/v1/clock", get(clock).put(set_clock))
         .route("/v1/members", get(members))
         .route("/v1/members/{node}", delete(remove))
         .with_state(node)
@@ -51,17 +51,6 @@ async fn members(State(node): State<Arc<Node>>, uri: Uri) -> Result<Response, Re
     Ok((confirmed.into_response().into_parts().0, Json(body)).into_response())
 }
 
-pub(super) fn describe(peers: BTreeMap<u64, Peer>) -> Value {
-    Value::from_iter(peers.into_iter().map(|(node, peer)| {
-        let last_heard = peer.last_heard.map(|ago| ago.as_millis() as f64 / 1000.0);
-        json!({
-            "node": node, "address": peer.address, "votes": peer.votes, "lag": peer.lag,
-            "format": peer.format, "state": peer.condition.name(), "problem": peer.problem,
-            "last_heard": last_heard,
-        })
-    }))
-}
-
 async fn remove(
     State(node): State<Arc<Node>>,
     id: Result<Path<u64>, PathRejection>,
@@ -80,6 +69,23 @@ async fn remove(
         _ => Refusal::interrupted(),
     })?;
     Ok(Json(json!({"ok": true})))
+}
+
+async fn clock(State(node): State<Arc<Node>>, uri: Uri) -> Result<Json, Refusal> {
+    let service = node.serving(&uri).await?.call(1, |_, now| now).await?;
+    let seconds = |time: Time| time.duration_since(Time::ZERO).as_secs_f64();
+    let clock = node.clocks.agreed();
+    Ok(Json(
+        json!({"service": seconds(service), "clock": seconds(clock)}),
+    ))
+}
+
+async fn set_clock(State(node): State<Arc<Node>>, uri: Uri) -> Result<Json, Refusal> {
+    node.serving(&uri).await?;
+    match node.clocks.request_setting().await {
+        true => Ok(Json(json!({"ok": true}))),
+        false => Err(Refusal::interrupted()),
+    }
 }
 
 fn member(node: &Node) -> Result<Member, Refusal> {

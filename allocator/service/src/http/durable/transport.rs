@@ -18,7 +18,7 @@ use tokio::net::TcpStream;
 use tower_service::Service;
 
 use super::clocks::Clocks;
-use crate::http::Token;
+use crate::http::access::Token;
 use crate::http::wire::Wire;
 
 pub(super) const PATH: &str = "/v1/raft";

@@ -4,10 +4,11 @@
 //! service writes, so a new call, field or key needs its row here.
 
 mod calls;
-mod mesos;
+mod fields;
 mod operations;
 mod refusals;
 mod replies;
+mod resources;
 mod routes;
 mod schema;
 mod values;

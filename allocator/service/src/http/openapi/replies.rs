@@ -1,11 +1,12 @@
 //! The replies to calls, and the events.
 
-use super::calls;
+use super::fields;
 use super::refusals::refusal;
+use super::resources::{quantities, resources};
 use super::schema::{Schema, any_of, exactly, list, map, object, tagged, word};
 use super::values::{
-    attributes, device, device_ids, flag, name, names, number, positive, quantities,
-    reclaim_reason, resources, role, text, unsigned, whole, window,
+    attributes, device, device_ids, flag, name, names, number, positive, reclaim_reason, role,
+    text, unsigned, whole, window,
 };
 use crate::stream_end::StreamEnd;
 
@@ -159,11 +160,11 @@ pub(super) fn explanation() -> Schema {
 pub(super) fn page() -> Schema {
     let items = [
         listed_agent().named("ListedAgent"),
-        (calls::framework().and(object! { "active": flag() })).named("ListedFramework"),
+        (fields::framework().and(object! { "active": flag() })).named("ListedFramework"),
         listed_role().named("ListedRole"),
         listed_request().named("ListedRequest"),
         offer().named("Offer"),
-        (calls::running_task().and(object! { "agent": name(), "ending": flag() }))
+        (fields::running_task().and(object! { "agent": name(), "ending": flag() }))
             .named("ListedTask"),
         (pair().and(object! { "role": role(), "resources": resources(), "until": unsigned() }))
             .named("ListedFilter"),
@@ -190,7 +191,7 @@ fn listed_agent() -> Schema {
 }
 
 fn listed_role() -> Schema {
-    calls::policy().and(object! {
+    fields::policy().and(object! {
         "role": role(),
         "share": number() => "The subtree's weighted dominant share.",
         "held": quantities() => "What the subtree has on offer or in tasks.",
@@ -201,7 +202,7 @@ fn listed_role() -> Schema {
 }
 
 fn listed_request() -> Schema {
-    calls::request().and(object! {
+    fields::request().and(object! {
         "on_offer": whole() => "How many of its tasks are on offer.",
         "waiting_since?": unsigned() => "The first cycle that saw it.",
         "holding_since?": unsigned(),
@@ -212,7 +213,7 @@ fn listed_request() -> Schema {
 }
 
 pub(super) fn config() -> Schema {
-    let settings = calls::settings().and(object! { "region": name().or_null() });
+    let settings = fields::settings().and(object! { "region": name().or_null() });
     object! { "config": settings }.named("Config")
 }
 

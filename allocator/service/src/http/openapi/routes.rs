@@ -3,7 +3,7 @@
 use super::operations::{JSON, Operation};
 use super::schema::{Schema, anything, exactly, list, map, object, word};
 use super::values::{flag, kind_of_item, name, number, positive, text, unsigned, whole};
-use super::{calls, replies};
+use super::{calls, fields, replies};
 use crate::http::context::JSON_LINES;
 use crate::limits::MAX_IDEMPOTENCY_KEY_BYTES;
 
@@ -30,7 +30,7 @@ fn of_schedulers() -> Vec<Operation> {
             .refuses(&[307, 400, 404]),
         Operation::new("get /v1/state/{what}", "state", "Gives one page of the state, as the call `list` does.")
             .parameters("path", object! { "what": kind_of_item() })
-            .parameters("query", calls::query())
+            .parameters("query", fields::query())
             .gives(JSON, replies::page())
             .refuses(&[307, 400, 404]),
         Operation::new("get /v1/openapi.json", "openapi", "Gives this document.")

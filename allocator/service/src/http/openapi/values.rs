@@ -5,8 +5,7 @@ use offerwheel::limits::{
 };
 use serde_json::json;
 
-use super::mesos;
-use super::schema::{Schema, any_of, by_side, list, map, object, of_type, word};
+use super::schema::{Schema, by_side, list, map, object, of_type, word};
 
 pub(super) fn text() -> Schema {
     of_type("string")
@@ -63,29 +62,6 @@ pub(super) fn attributes() -> Schema {
     (text().with("examples", ["rack:r1;os:linux"]))
         .about("`key:value` pairs joined by `;`.")
         .named("Attributes")
-}
-
-pub(super) fn resources() -> Schema {
-    let text = (text().with("examples", ["gpus:8;mem(eng):1024;ports:[80-90]"]))
-        .about("Items of the form `name(reservations)[tags]:value`, joined by `;`.");
-    in_any_form(text, "Resources")
-}
-
-pub(super) fn quantities() -> Schema {
-    let text = (text().with("examples", ["cpus:16;gpus:0"]))
-        .about("Scalars with no reservations or tags, joined by `;`. A zero counts.");
-    in_any_form(text, "Quantities")
-}
-
-/// Lets a client write resources as text, as an object or as Mesos does. Replies always use the
-/// text form.
-fn in_any_form(text: Schema, name: &str) -> Schema {
-    let text = text.named(&format!("{name}Text"));
-    let value = any_of([unsigned(), of_type("string").with("examples", ["8"])]);
-    let object = (map(value).with("examples", [json!({"gpus": 8})]))
-        .about("Each entry is one item of the text form.");
-    let forms = any_of([text.clone(), object, mesos::resources()]);
-    by_side(forms.named(name), text)
 }
 
 pub(super) fn constraints() -> Schema {

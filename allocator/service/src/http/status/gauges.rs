@@ -4,7 +4,7 @@ use offerwheel::{Snapshot, Time};
 use offerwheel_memory::heap;
 use serde_json::{Value, json};
 
-use crate::engine::unix_time;
+use crate::clock::unix_time;
 use crate::http::host::Host;
 use crate::http::idle_quota::{self, MAX_SHOWN, Warning};
 use crate::metrics::Monitor;

@@ -25,7 +25,8 @@ use axum::routing::get;
 use offerwheel::{Allocator, Time};
 use serde_json::Value;
 
-use super::context::{Context, offload};
+use super::context::Context;
+use super::offload::offload;
 use super::refusal::Refusal;
 use super::turns::{Turn, Turns};
 use cache::Cache;

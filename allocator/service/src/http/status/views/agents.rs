@@ -3,25 +3,26 @@
 use offerwheel::{AgentView, Amount, Time, Window};
 use serde_json::{Value, json};
 
-use super::groups::Usage;
-use super::{Scope, devices};
+use super::devices;
+use super::occupancy::Occupancy;
+use super::scene::Scene;
 use crate::http::status::paging::{Rank, Row, select};
 
-pub(super) fn agents(scope: &Scope<'_>) -> Value {
-    let view = scope.view;
+pub(super) fn agents(scene: &Scene<'_>) -> Value {
+    let view = scene.view;
     let is_in_group = |agent: &AgentView<'_>| {
         (view.by.as_ref()).is_none_or(|by| agent.attributes().get(by) == view.value.as_deref())
     };
-    let mut usage = Usage::default();
-    let rows = scope.agents().filter(is_in_group).filter_map(|agent| {
+    let mut occupancy = Occupancy::default();
+    let rows = scene.agents().filter(is_in_group).filter_map(|agent| {
         let fit = view.search.fit(agent.name(), |search| {
             let in_taints = search.in_details(agent.taints());
             let fits = search.in_attributes(agent.attributes()).into_iter();
             fits.chain(in_taints).min()
         })?;
         let rank = match view.sort.as_str() {
-            "state" => Rank::Number(concern(&agent, scope.now).into()),
-            "use" => Rank::Number(usage.clear().add(&agent).fullest()),
+            "state" => Rank::Number(concern(&agent, scene.now).into()),
+            "use" => Rank::Number(occupancy.clear().add(&agent).fullest()),
             "gpus" if agent.total().amount("gpus") == Amount::ZERO => Rank::Blank,
             "gpus" => Rank::Number(agent.free().amount("gpus").as_f64()),
             _ => Rank::Text(agent.name()),
@@ -41,25 +42,25 @@ pub(super) fn agents(scope: &Scope<'_>) -> Value {
             "maintenance": agent.maintenance().map(describe),
             "total": agent.total().to_string(),
             "free": agent.free().to_string(),
-            "resources": Usage::default().add(&agent).to_json(),
+            "resources": Occupancy::default().add(&agent).to_json(),
             "devices": devices::summary(&agent),
         }))
     })
 }
 
-pub(super) fn maintenance(scope: &Scope<'_>) -> Value {
-    let rows = scope.agents().filter_map(|agent| {
+pub(super) fn maintenance(scene: &Scene<'_>) -> Value {
+    let rows = scene.agents().filter_map(|agent| {
         let window = agent.maintenance()?;
-        let rank = match scope.view.sort.as_str() {
+        let rank = match scene.view.sort.as_str() {
             // A window stays until it is cleared, and must not hide those that are still to come.
-            "start" | "end" if is_over(window, scope.now) => Rank::Blank,
+            "start" | "end" if is_over(window, scene.now) => Rank::Blank,
             "start" => Some(window.start()).into(),
             "end" => Some(end(window).unwrap_or(Time::MAX)).into(),
             _ => Rank::Text(agent.name()),
         };
         Some(Row::new(rank, agent.name(), (agent, window)))
     });
-    select(scope.view, rows, |(agent, window)| {
+    select(scene.view, rows, |(agent, window)| {
         let mut row = describe(window);
         row["agent"] = agent.name().into();
         row["tasks"] = agent.tasks().count().into();

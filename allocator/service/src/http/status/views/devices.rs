@@ -5,16 +5,16 @@ use std::collections::{BTreeMap, HashMap};
 use offerwheel::{AgentView, Amount, DeviceView, TaskView};
 use serde_json::{Value, json};
 
-use super::{Scope, name_of};
+use super::scene::{Scene, name_of};
 use crate::http::status::paging::{Rank, Row, select};
 
 /// How many of the tasks on one device are named. The agent's table of tasks has them all.
 const MAX_TASKS: usize = 10;
 
 /// Lists the devices of the agent that the view names, each with its tasks.
-pub(super) fn devices(scope: &Scope<'_>) -> Value {
+pub(super) fn devices(scene: &Scene<'_>) -> Value {
     let mut tasks = HashMap::<_, Vec<TaskView<'_>>>::new();
-    for task in scope.agent.iter().flat_map(AgentView::tasks) {
+    for task in scene.agent.iter().flat_map(AgentView::tasks) {
         for (name, ids) in task.devices().iter() {
             for id in ids {
                 let device = (name.to_owned(), id.clone());
@@ -22,15 +22,15 @@ pub(super) fn devices(scope: &Scope<'_>) -> Value {
             }
         }
     }
-    let all = Vec::from_iter(scope.agent.iter().flat_map(AgentView::devices));
+    let all = Vec::from_iter(scene.agent.iter().flat_map(AgentView::devices));
     let rows = all.iter().map(|device| {
-        let rank = match scope.view.sort.as_str() {
+        let rank = match scene.view.sort.as_str() {
             "free" => Rank::Number(device.free().as_f64()),
             _ => Rank::Text(device.id()),
         };
         Row::new(rank, device.name(), device)
     });
-    select(scope.view, rows, |device| {
+    select(scene.view, rows, |device| {
         let on_it = tasks.get(&(device.name().to_owned(), device.id().to_owned()));
         let on_it = on_it.map(Vec::as_slice).unwrap_or_default();
         let named = on_it.iter().take(MAX_TASKS).map(|task| {

@@ -4,7 +4,7 @@ use offerwheel::{Allocator, Reason, RequestView, Resources, Role, Time};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Scope, name_of};
+use super::scene::{Scene, name_of};
 use crate::http::status::paging::{Rank, Row, naturally, select};
 use crate::http::status::query;
 
@@ -38,23 +38,23 @@ impl Waiter {
 }
 
 /// Lists the requests that wait, and those that are on offer.
-pub(super) fn requests(scope: &Scope<'_>) -> Value {
-    let rows = (scope.allocator.requests()).filter_map(|request| row(scope, request));
-    select(scope.view, rows, |request| Some(describe(scope, &request)))
+pub(super) fn requests(scene: &Scene<'_>) -> Value {
+    let rows = (scene.allocator.requests()).filter_map(|request| row(scene, request));
+    select(scene.view, rows, |request| Some(describe(scene, &request)))
 }
 
 /// Lists the requests that have a hold.
-pub(super) fn bookings(scope: &Scope<'_>) -> Value {
-    let holders = scope.allocator.requests().filter(RequestView::is_holding);
+pub(super) fn bookings(scene: &Scene<'_>) -> Value {
+    let holders = scene.allocator.requests().filter(RequestView::is_holding);
     let rows = holders
-        .take(scope.allocator.stats().holds)
-        .filter(|it| scope.view.agent.is_none() || it.booked_agents().any(|id| scope.has_agent(id)))
-        .filter_map(|request| row(scope, request));
-    select(scope.view, rows, |request| {
-        let mut agents = Vec::from_iter(request.booked_agents().map(|id| scope.agent_name(id)));
+        .take(scene.allocator.stats().holds)
+        .filter(|it| scene.view.agent.is_none() || it.booked_agents().any(|id| scene.has_agent(id)))
+        .filter_map(|request| row(scene, request));
+    select(scene.view, rows, |request| {
+        let mut agents = Vec::from_iter(request.booked_agents().map(|id| scene.agent_name(id)));
         agents.sort_unstable_by(|a, b| naturally(a, b));
         agents.dedup();
-        let mut row = describe(scope, &request);
+        let mut row = describe(scene, &request);
         row["agent_count"] = agents.len().into();
         row["agents"] = agents.into_iter().take(MAX_AGENTS).collect();
         row["holding_since"] = request.holding_since().map(Time::as_secs_f64).into();
@@ -63,18 +63,18 @@ pub(super) fn bookings(scope: &Scope<'_>) -> Value {
     })
 }
 
-fn row<'a>(scope: &Scope<'a>, request: RequestView<'a>) -> Option<Row<'a, RequestView<'a>>> {
+fn row<'a>(scene: &Scene<'a>, request: RequestView<'a>) -> Option<Row<'a, RequestView<'a>>> {
     let name = name_of(request.key());
-    let fit = scope.view.search.fit(name, |_| None)?;
-    if !scope.view.has_role(request.role()) {
+    let fit = scene.view.search.fit(name, |_| None)?;
+    if !scene.view.has_role(request.role()) {
         return None;
     }
-    let rank = match scope.view.sort.as_str() {
+    let rank = match scene.view.sort.as_str() {
         "role" => Rank::Text(request.role().as_str()),
         "wants" => Rank::Number(request.count() as f64),
         "start" => request.expected_start().into(),
-        "waited" => due_since(&request, scope.now).map_or(Rank::Blank, |since| {
-            Rank::Number(scope.now.duration_since(since).as_secs_f64())
+        "waited" => due_since(&request, scene.now).map_or(Rank::Blank, |since| {
+            Rank::Number(scene.now.duration_since(since).as_secs_f64())
         }),
         _ => Rank::Text(name),
     };
@@ -92,7 +92,7 @@ fn due_since(request: &RequestView<'_>, now: Time) -> Option<Time> {
     waits.then_some(request.waiting_since()?.max(not_before))
 }
 
-fn describe(scope: &Scope<'_>, request: &RequestView<'_>) -> Value {
+fn describe(scene: &Scene<'_>, request: &RequestView<'_>) -> Value {
     let part = |name: Option<&str>, each: &Resources, count: u64, min_count: Option<u64>| json!({"part": name, "resources": each.to_string(), "count": count, "min_count": min_count});
     let named = request.parts().map(|(name, each, count)| {
         part(Some(name_of(name)), each, count, request.min_count_of(name))
@@ -103,7 +103,7 @@ fn describe(scope: &Scope<'_>, request: &RequestView<'_>) -> Value {
         parts.push(part(None, each, request.count(), request.min_count()));
     }
     json!({
-        "framework": scope.framework_name(request.framework()),
+        "framework": scene.framework_name(request.framework()),
         "role": request.role().as_str(),
         "request": name_of(request.key()),
         "parts": parts,
@@ -114,7 +114,7 @@ fn describe(scope: &Scope<'_>, request: &RequestView<'_>) -> Value {
         "priority": request.priority(),
         "duration": request.duration().map(|it| it.as_secs_f64()),
         "not_before": request.not_before().map(Time::as_secs_f64),
-        "waiting_since": due_since(request, scope.now).map(Time::as_secs_f64),
+        "waiting_since": due_since(request, scene.now).map(Time::as_secs_f64),
         "expected_start": request.expected_start().map(Time::as_secs_f64),
     })
 }

@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use offerwheel::{AgentView, TaskView, Time};
 use serde_json::{Value, json};
 
-use super::{Scope, name_of};
+use super::scene::{Scene, name_of};
 use crate::http::status::paging::{Rank, Row, select};
 
 /// Lists tasks. A search also finds a task by the name of its request.
-pub(super) fn tasks(scope: &Scope<'_>) -> Value {
-    let view = scope.view;
-    let all = view.agent.is_none().then(|| scope.allocator.tasks());
-    let on_agent = scope.agent.iter().flat_map(AgentView::tasks);
+pub(super) fn tasks(scene: &Scene<'_>) -> Value {
+    let view = scene.view;
+    let all = view.agent.is_none().then(|| scene.allocator.tasks());
+    let on_agent = scene.agent.iter().flat_map(AgentView::tasks);
     let tasks = all.into_iter().flatten().chain(on_agent);
     let in_role = tasks.filter(|task| view.has_role(task.role()));
     let rows = in_role.filter_map(|task| {
@@ -20,8 +20,8 @@ pub(super) fn tasks(scope: &Scope<'_>) -> Value {
         let fit = (view.search).fit(name, |it| it.in_details(task.request().map(name_of)))?;
         let rank = match view.sort.as_str() {
             "role" => Rank::Text(task.role().as_str()),
-            "agent" => Rank::Text(scope.agent_name(task.agent())),
-            "running" => Rank::Number(scope.now.duration_since(task.started()).as_secs_f64()),
+            "agent" => Rank::Text(scene.agent_name(task.agent())),
+            "running" => Rank::Number(scene.now.duration_since(task.started()).as_secs_f64()),
             "end" => end(&task).into(),
             _ => Rank::Text(name),
         };
@@ -35,8 +35,8 @@ pub(super) fn tasks(scope: &Scope<'_>) -> Value {
         Some(json!({
             "task": name_of(task.key()),
             "request": task.request().map(name_of),
-            "agent": scope.agent_name(task.agent()),
-            "framework": scope.framework_name(task.framework()),
+            "agent": scene.agent_name(task.agent()),
+            "framework": scene.framework_name(task.framework()),
             "role": task.role().as_str(),
             "resources": task.resources().to_string(),
             "devices": BTreeMap::from_iter(devices.iter()),
@@ -47,46 +47,46 @@ pub(super) fn tasks(scope: &Scope<'_>) -> Value {
     })
 }
 
-pub(super) fn offers(scope: &Scope<'_>) -> Value {
-    let offers = (scope.allocator.offers())
-        .filter(|offer| scope.has_agent(offer.agent()) && scope.view.has_role(offer.role()));
+pub(super) fn offers(scene: &Scene<'_>) -> Value {
+    let offers = (scene.allocator.offers())
+        .filter(|offer| scene.has_agent(offer.agent()) && scene.view.has_role(offer.role()));
     let rows = offers.filter_map(|offer| {
-        let agent = scope.agent_name(offer.agent());
-        let rank = match scope.view.sort.as_str() {
+        let agent = scene.agent_name(offer.agent());
+        let rank = match scene.view.sort.as_str() {
             // The row outlives `offer`, so it borrows the role's name from the allocator.
-            "role" => Rank::Text(scope.allocator.role(offer.role())?.role().as_str()),
+            "role" => Rank::Text(scene.allocator.role(offer.role())?.role().as_str()),
             _ => Rank::Text(agent),
         };
         Some(Row::new(rank, agent, offer.id()))
     });
-    select(scope.view, rows, |id| {
-        let offer = scope.allocator.offer(id)?;
+    select(scene.view, rows, |id| {
+        let offer = scene.allocator.offer(id)?;
         Some(json!({
             "offer": id.to_bits().to_string(),
-            "agent": scope.agent_name(offer.agent()),
-            "framework": scope.framework_name(offer.framework()),
+            "agent": scene.agent_name(offer.agent()),
+            "framework": scene.framework_name(offer.framework()),
             "role": offer.role().as_str(),
             "resources": offer.resources().to_string(),
         }))
     })
 }
 
-pub(super) fn filters(scope: &Scope<'_>) -> Value {
-    let filters = (scope.allocator.filters())
-        .filter(|filter| scope.has_agent(filter.agent()) && scope.view.has_role(filter.role()));
+pub(super) fn filters(scene: &Scene<'_>) -> Value {
+    let filters = (scene.allocator.filters())
+        .filter(|filter| scene.has_agent(filter.agent()) && scene.view.has_role(filter.role()));
     let rows = filters.map(|filter| {
-        let agent = scope.agent_name(filter.agent());
-        let rank = match scope.view.sort.as_str() {
+        let agent = scene.agent_name(filter.agent());
+        let rank = match scene.view.sort.as_str() {
             "role" => Rank::Text(filter.role().as_str()),
             "end" => Some(filter.ends()).into(),
             _ => Rank::Text(agent),
         };
         Row::new(rank, agent, filter)
     });
-    select(scope.view, rows, |filter| {
+    select(scene.view, rows, |filter| {
         Some(json!({
-            "agent": scope.agent_name(filter.agent()),
-            "framework": scope.framework_name(filter.framework()),
+            "agent": scene.agent_name(filter.agent()),
+            "framework": scene.framework_name(filter.framework()),
             "role": filter.role().as_str(),
             "resources": filter.resources().to_string(),
             "end": filter.ends().as_secs_f64(),

@@ -1,10 +1,12 @@
+//! The wall clock, and the steady clock by which the allocator runs.
+
 use std::time::{Duration, Instant, SystemTime};
 use std::{env, fs};
 
 use offerwheel::Time;
 
 /// Longer waits are cut to this, which keeps every `Instant` in range. Waking early is harmless.
-pub(super) const LONGEST_WAIT: Duration = Duration::from_secs(24 * 60 * 60);
+pub(crate) const LONGEST_WAIT: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// Reads the wall clock, which can jump in either direction.
 pub(crate) fn unix_time() -> Time {
@@ -45,7 +47,7 @@ impl Clock {
     }
 
     /// The instant at which the clock reaches `time`, but no more than a day from now.
-    pub(super) fn instant_of(&self, time: Time) -> Instant {
+    pub(crate) fn instant_of(&self, time: Time) -> Instant {
         self.started
             + time
                 .duration_since(self.base)

@@ -1,12 +1,35 @@
-//! Mesos's JSON form of resources.
+//! Resources in each of their forms: text, an object, and Mesos's JSON.
 
 use offerwheel::limits::{MAX_RANGES_OR_SET_ITEMS, MAX_RESOURCE_ITEMS, MAX_ROLE_DEPTH};
 use serde_json::json;
 
-use super::schema::{Schema, anything, list, object, of_type, word};
+use super::schema::{Schema, any_of, anything, by_side, list, map, object, of_type, word};
 use super::values::{name, role, text, unsigned, up_to, whole};
 
 pub(super) fn resources() -> Schema {
+    let text = (text().with("examples", ["gpus:8;mem(eng):1024;ports:[80-90]"]))
+        .about("Items of the form `name(reservations)[tags]:value`, joined by `;`.");
+    in_any_form(text, "Resources")
+}
+
+pub(super) fn quantities() -> Schema {
+    let text = (text().with("examples", ["cpus:16;gpus:0"]))
+        .about("Scalars with no reservations or tags, joined by `;`. A zero counts.");
+    in_any_form(text, "Quantities")
+}
+
+/// Lets a client write resources as text, as an object or as Mesos does. Replies always use the
+/// text form.
+fn in_any_form(text: Schema, name: &str) -> Schema {
+    let text = text.named(&format!("{name}Text"));
+    let value = any_of([unsigned(), of_type("string").with("examples", ["8"])]);
+    let object = (map(value).with("examples", [json!({"gpus": 8})]))
+        .about("Each entry is one item of the text form.");
+    let forms = any_of([text.clone(), object, mesos_form()]);
+    by_side(forms.named(name), text)
+}
+
+fn mesos_form() -> Schema {
     let range = object! { "begin": or_quoted(whole()), "end": or_quoted(whole()) };
     let reservation = object! {
         "role": role(), "labels?": labels(), "type?": word("STATIC DYNAMIC"), "principal?": ignored(),

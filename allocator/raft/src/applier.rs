@@ -13,9 +13,10 @@ use tokio::sync::Notify;
 use tokio::task::spawn_blocking;
 
 use crate::format::{State, too_new};
+use crate::machine::Machine;
 use crate::store::Snapshots;
 use crate::types::{
-    Command, Entry, LogId, Record, Snapshot, SnapshotMeta, StoredMembership, Types, weight,
+    Command, Entry, LogId, Snapshot, SnapshotMeta, StoredMembership, Types, weight,
 };
 
 /// A snapshot is due when the log since the last one is this large, and also as large as that
@@ -28,29 +29,6 @@ const SNAPSHOT_AFTER_WORK: Duration = Duration::from_secs(5);
 
 /// How many entries are handed to the blocking pool at once.
 const CHUNK_ENTRIES: usize = 256;
-
-/// The state that a group keeps. Its methods may block.
-///
-/// The same records must bring every member to the same state. An error stops the member.
-pub trait Machine: Send + 'static {
-    /// The latest format of records that it writes. It reads that and every earlier one.
-    fn format(&self) -> u8;
-
-    /// Takes in a record that is on the disks of a majority.
-    ///
-    /// # Errors
-    /// If it cannot.
-    fn apply(&mut self, record: &Record) -> io::Result<()>;
-
-    /// Saves the state, or gives `None` if a snapshot must not replace the records so far.
-    fn save(&self) -> Option<Record>;
-
-    /// Replaces the state with one that this member or another has saved.
-    ///
-    /// # Errors
-    /// If it cannot read `saved`.
-    fn restore(&mut self, saved: &Record) -> io::Result<()>;
-}
 
 /// Drives a [`Machine`] as openraft's state machine.
 pub(crate) struct Applier {

@@ -5,7 +5,33 @@ use std::io;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
-use crate::status::Condition;
+/// How well another member works with this one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Condition {
+    /// It answers.
+    Ok,
+    /// It answers, and lacks entries that were committed a while ago. Only the leader knows.
+    Behind,
+    /// It did not answer the latest message.
+    Silent,
+    /// It answers, but refuses this member's messages.
+    Refused,
+}
+
+impl Condition {
+    /// Every condition.
+    pub const ALL: [Self; 4] = [Self::Ok, Self::Behind, Self::Silent, Self::Refused];
+
+    /// The word for it in logs, metrics and replies.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ok => "ok",
+            Self::Behind => "behind",
+            Self::Silent => "silent",
+            Self::Refused => "refused",
+        }
+    }
+}
 
 #[derive(Clone, Default)]
 pub(crate) struct Contacts(Arc<Mutex<BTreeMap<u64, Contact>>>);

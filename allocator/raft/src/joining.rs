@@ -9,9 +9,7 @@
 //!   once it has caught up.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::hash::{BuildHasher, RandomState};
 use std::io;
-use std::sync::OnceLock;
 use std::time::Duration;
 
 use openraft::async_runtime::WatchReceiver;
@@ -22,42 +20,15 @@ use crate::contacts::is_refusal;
 use crate::format::Identity;
 use crate::member::{Member, unix_micros};
 use crate::message::{Greeting, KEEP_ONE_GROUP, Request};
-use crate::store::{IdentityFile, Store};
 use crate::types::{LogId, Peers, Vote};
 
 const RETRY_AFTER: Duration = Duration::from_millis(50);
 
 type Greetings = BTreeMap<u64, Greeting>;
 
-pub(crate) struct Joining {
-    process: u64,
-    may_bootstrap: bool,
-    pub(crate) file: IdentityFile,
-    founders: OnceLock<Vec<u64>>,
-    /// It is set once the member takes part. It holds the entry that admitted it, or `None` for a
-    /// founder.
-    joined: OnceLock<Option<LogId>>,
-}
-
-impl Joining {
-    pub(crate) fn new(store: &Store) -> Self {
-        let admitted = store.identity.and_then(|identity| identity.admitted);
-        Self {
-            process: RandomState::new().hash_one(store.id),
-            may_bootstrap: store.may_bootstrap,
-            file: store.identity_file.clone(),
-            founders: OnceLock::new(),
-            joined: match store.is_empty() {
-                true => OnceLock::new(),
-                false => OnceLock::from(admitted.map(Into::into)),
-            },
-        }
-    }
-}
-
 impl Member {
     pub(crate) fn has_joined(&self) -> bool {
-        self.0.joining.joined.get().is_some()
+        self.0.join_state.joined.get().is_some()
     }
 
     /// The entry that admitted this member.
@@ -65,7 +36,7 @@ impl Member {
     /// The log before that entry may list an earlier member with this number as a voter, even as
     /// the only one. So until this member has the entry, it neither votes nor stands for election.
     pub(crate) fn admission(&self) -> Option<LogId> {
-        *self.0.joining.joined.get()?
+        *self.0.join_state.joined.get()?
     }
 
     /// Whether `leader` is from before this member's admission. It would then mistake this member
@@ -79,13 +50,13 @@ impl Member {
     }
 
     pub(crate) fn greeting(&self) -> Greeting {
-        let joining = &self.0.joining;
+        let join_state = &self.0.join_state;
         Greeting {
-            process: joining.process,
+            process: join_state.process,
             peers: self.0.peers.clone(),
-            founders: joining.founders.get().cloned().unwrap_or_default(),
+            founders: join_state.founders.get().cloned().unwrap_or_default(),
             group: self.group(),
-            may_bootstrap: joining.may_bootstrap,
+            may_bootstrap: join_state.may_bootstrap,
             members_since: self
                 .inspect(|raft| raft.committed_membership_config.log_id().map(Into::into)),
             // The founders' list of members has index 0 and term 0.
@@ -129,7 +100,7 @@ impl Member {
     }
 
     async fn try_to_join(&self) -> io::Result<()> {
-        let process = self.0.joining.process;
+        let process = self.0.join_state.process;
         let (greetings, failures) = self.greet(self.0.peers.clone()).await;
         let mut groups = BTreeSet::from_iter(greetings.values().filter_map(|it| it.group));
         if groups.len() > 1 {
@@ -175,7 +146,7 @@ impl Member {
         }
         let is_majority = 2 * (greetings.len() + 1) > self.0.peers.len();
         let may_bootstrap =
-            self.0.joining.may_bootstrap || greetings.values().any(|it| it.may_bootstrap);
+            self.0.join_state.may_bootstrap || greetings.values().any(|it| it.may_bootstrap);
         let advice = match may_bootstrap {
             true if is_majority => return Ok(()),
             true => "a majority must be running",
@@ -207,13 +178,13 @@ impl Member {
             .network
             .link(leader, peers.get(&leader).unwrap_or(&address));
         let request = Request::Admit {
-            process: self.0.joining.process,
+            process: self.0.join_state.process,
             peers: peers.clone(),
         };
         let identity = link.ask(request).await?;
         self.adopt(identity).await?;
         self.0
-            .joining
+            .join_state
             .joined
             .get_or_init(|| identity.admitted.map(Into::into));
         Ok(())
@@ -226,17 +197,17 @@ impl Member {
             admitted: None,
         })
         .await?;
-        self.0.joining.founders.get_or_init(|| founders);
+        self.0.join_state.founders.get_or_init(|| founders);
         let mut members: Peers = self.0.peers.clone();
         // A lone member has no address until another asks to join it.
         members.entry(self.0.id).or_default();
         (self.0.raft.initialize(members).await).map_err(io::Error::other)?;
-        self.0.joining.joined.get_or_init(|| None);
+        self.0.join_state.joined.get_or_init(|| None);
         Ok(())
     }
 
     async fn adopt(&self, identity: Identity) -> io::Result<()> {
-        let file = self.0.joining.file.clone();
+        let file = self.0.join_state.file.clone();
         spawn_blocking(move || file.write(&identity)).await??;
         self.0.network.findings.group.get_or_init(|| identity.group);
         Ok(())

@@ -48,8 +48,10 @@
 //! ```
 #![doc(hidden)]
 
+mod applier;
 mod contacts;
 mod format;
+mod join_state;
 mod joining;
 mod leadership;
 mod machine;
@@ -58,19 +60,19 @@ mod membership;
 mod message;
 mod network;
 mod receiving;
+mod salvage;
 mod status;
 mod store;
 mod survey;
-mod surviving;
 mod timing;
 mod types;
 
+pub use contacts::Condition;
 pub use leadership::{Deposed, Leadership};
 pub use machine::Machine;
 pub use member::Member;
-pub use membership::MAX_MEMBERS;
 pub use network::{Sending, Transport};
-pub use status::{Condition, Peer, Role, Status};
+pub use status::{Peer, Role, Status};
 pub use store::Store;
 pub use timing::{DEFAULT_ELECTION_TIMEOUT, ELECTION_TIMEOUTS};
-pub use types::{Peers, Record};
+pub use types::{MAX_MEMBERS, Peers, Record};

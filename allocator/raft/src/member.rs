@@ -11,19 +11,22 @@ use openraft::{Config, LogIdOptionExt, SnapshotPolicy};
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
+use crate::applier::{Applier, Findings};
 use crate::format::Identity;
-use crate::joining::Joining;
-use crate::machine::{Applier, Findings, Machine};
+use crate::join_state::JoinState;
+use crate::machine::Machine;
 use crate::network::{Network, Transport};
-use crate::store::{Holdings, Log, Store};
+use crate::store::{Holdings, Store};
 use crate::timing::Timing;
-use crate::types::{Metrics, Peers, Raft};
+use crate::types::{Metrics, Peers, Types};
 
 /// How long a member that stops waits to hear that its last entries are committed.
 const LAST_COMMIT_WAIT: Duration = Duration::from_millis(500);
 
 /// How often a member that is stopping checks whether its work is done.
 const CHECK_EVERY: Duration = Duration::from_millis(5);
+
+type Raft = openraft::Raft<Types, Applier>;
 
 /// One member of a group. Clones are cheap, and it runs until it is [stopped](Self::stop).
 #[derive(Clone)]
@@ -37,7 +40,7 @@ pub(crate) struct Shared {
     pub(crate) raft: Raft,
     pub(crate) holdings: Holdings,
     pub(crate) network: Network,
-    pub(crate) joining: Joining,
+    pub(crate) join_state: JoinState,
     pub(crate) timing: Timing,
     /// The lock is held through a change of membership that takes several steps. For each member,
     /// it keeps the process that was last admitted and the identity that it was given.
@@ -63,7 +66,7 @@ impl Member {
     ) -> io::Result<Self> {
         let id = store.id;
         let peers = store.peers.clone();
-        let joining = Joining::new(&store);
+        let join_state = JoinState::new(&store);
         let format = machine.format();
         let findings = Arc::new(Findings::default());
         let timing = store.timing;
@@ -77,7 +80,7 @@ impl Member {
         if let Some(group) = store.logged_group() {
             findings.group.get_or_init(|| group);
         }
-        let (log, holdings, writer) = Log::start(store, on_sync)?;
+        let (log, holdings, writer) = store.start_log(on_sync)?;
         let network = Network::new(transport, id, timing, findings);
         let raft = Raft::new(id, Arc::new(config(timing)), network.clone(), log, applier).await;
         let this = Self(Arc::new(Shared {
@@ -87,7 +90,7 @@ impl Member {
             raft: raft.map_err(io::Error::other)?,
             holdings,
             network,
-            joining,
+            join_state,
             changing: tokio::sync::Mutex::default(),
             timing,
             refusal_reported: Mutex::default(),
@@ -129,7 +132,7 @@ impl Member {
         // A panic on that thread has been reported as a failure to write.
         tokio::task::spawn_blocking(|| drop(writer.map(thread::JoinHandle::join))).await?;
         // openraft does not wait for its tasks that apply entries and write snapshots.
-        while self.0.joining.file.is_open() {
+        while self.0.join_state.file.is_open() {
             sleep(CHECK_EVERY).await;
         }
         failure.map_or(Ok(()), |why| Err(io::Error::other(why)))
@@ -193,7 +196,7 @@ fn config(timing: Timing) -> Config {
         enable_leader_restore: Some(false),
         // A member that was cut off comes back without deposing the leader.
         enable_pre_vote: Some(true),
-        // Entries differ too much in size and cost to be counted, so `machine` says when.
+        // Entries differ too much in size and cost to be counted, so the applier says when.
         snapshot_policy: SnapshotPolicy::Never,
         max_in_snapshot_log_to_keep: 64,
         // A busy machine must not hold up heartbeats. `Leadership` bounds how far it falls behind.

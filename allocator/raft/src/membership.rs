@@ -7,13 +7,10 @@ use std::time::Duration;
 use openraft::{ChangeMembers, LogIdOptionExt};
 use tokio::time::sleep;
 
+use crate::contacts::Condition;
 use crate::format::Identity;
 use crate::member::Member;
-use crate::status::Condition;
-use crate::types::{LogId, Membership, Metrics, Peers};
-
-/// The most members that a group can have.
-pub const MAX_MEMBERS: usize = 9;
+use crate::types::{LogId, MAX_MEMBERS, Membership, Metrics, Peers};
 
 /// How often the leader looks for a member that has caught up.
 const CHECK_EVERY: Duration = Duration::from_millis(100);

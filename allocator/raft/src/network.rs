@@ -16,9 +16,9 @@ use openraft::{RaftNetworkFactory, RaftNetworkV2};
 use serde::de::DeserializeOwned;
 use tokio::time::timeout;
 
+use crate::applier::Findings;
 use crate::contacts::{Contacts, refusal};
 use crate::format::{FIRST_VERSION, decode, open, seal};
-use crate::machine::Findings;
 use crate::message::{
     Answer, Appended, Candidacy, Envelope, KEEP_ONE_GROUP, RELEASES_DIFFER, Request, Voted,
 };

@@ -6,7 +6,7 @@ use std::time::Duration;
 use openraft::errors::Fatal;
 use openraft::{Instant, LogIdOptionExt, LogIndexOptionExt};
 
-use crate::contacts::Contact;
+use crate::contacts::{Condition, Contact};
 use crate::member::Member;
 use crate::message::KEEP_ONE_GROUP;
 use crate::types::Metrics;
@@ -20,34 +20,6 @@ pub enum Role {
     Follower,
     /// It knows of no leader.
     Candidate,
-}
-
-/// How well another member works with this one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Condition {
-    /// It answers.
-    Ok,
-    /// It answers, and lacks entries that were committed a while ago. Only the leader knows.
-    Behind,
-    /// It did not answer the latest message.
-    Silent,
-    /// It answers, but refuses this member's messages.
-    Refused,
-}
-
-impl Condition {
-    /// Every condition.
-    pub const ALL: [Self; 4] = [Self::Ok, Self::Behind, Self::Silent, Self::Refused];
-
-    /// The word for it in logs, metrics and replies.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Ok => "ok",
-            Self::Behind => "behind",
-            Self::Silent => "silent",
-            Self::Refused => "refused",
-        }
-    }
 }
 
 /// A member's own view of its group.

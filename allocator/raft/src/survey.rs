@@ -7,9 +7,9 @@ use futures_util::future::join_all;
 use openraft::LogIdOptionExt;
 use tokio::time::sleep;
 
+use crate::contacts::Condition;
 use crate::member::Member;
 use crate::message::{Greeting, Request};
-use crate::status::Condition;
 use crate::types::Peers;
 
 impl Member {

@@ -6,14 +6,14 @@ use std::fmt;
 use bytes::Bytes;
 use openraft::EntryPayload;
 
-use crate::machine::Applier;
+/// The most members that a group can have.
+pub const MAX_MEMBERS: usize = 9;
 
 /// The address of each member of a group, by its number.
 pub type Peers = BTreeMap<u64, String>;
 
 openraft::declare_raft_types!(pub(crate) Types: D = Command, R = (), Node = String);
 
-pub(crate) type Raft = openraft::Raft<Types, Applier>;
 pub(crate) type LeaderId = openraft::impls::leader_id_adv::LeaderId<u64, u64>;
 pub(crate) type LogId = openraft::LogId<LeaderId>;
 pub(crate) type Vote = openraft::Vote<LeaderId>;

@@ -7,7 +7,7 @@ use redb::backends::FileBackend;
 use redb::{ReadableDatabase, ReadableTable, StorageBackend, TableDefinition, TableError};
 use serde::de::DeserializeOwned;
 
-use super::Directory;
+use super::directory::Directory;
 use super::synced::Mark;
 use crate::format::{self, invalid, seal, unseal};
 use crate::types::{Entry, LogId, Vote};

@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 use std::sync::{Arc, Weak};
 
+use super::directory::{Directory, in_file};
 use super::synced::{DirectoryId, own};
-use super::{Directory, in_file};
 use crate::format::{Identity, seal, unseal};
 
 pub(super) const FILE: &str = "group";

@@ -15,15 +15,15 @@ use openraft::{LogIdOptionExt, LogState, RaftLogReader};
 use tokio::sync::oneshot;
 
 use super::database::{Change, Contents, Database};
+use super::directory::Directory;
 use super::synced::Synced;
-use super::{Holdings, Store};
 use crate::types::{Entry, LogId, Types, Vote, weight};
 
 /// A message to a follower takes no further entry once it has this many bytes.
 const MESSAGE_BYTES: usize = 4 << 20;
 
 pub(crate) struct Log {
-    reader: Reader,
+    pub(super) reader: Reader,
     writes: mpsc::Sender<Write>,
     /// The latest commit, which is written with the next change. It needs no sync of its own, since
     /// a member that has forgotten it is told again.
@@ -40,27 +40,24 @@ struct Write {
 
 impl Log {
     /// Starts the writing thread, which closes the database when the log is dropped.
-    pub(crate) fn start(
-        store: Store,
+    pub(super) fn start(
+        contents: Contents,
+        database: Database,
+        synced: Synced,
+        directory: Arc<Directory>,
         on_sync: impl Fn(Duration) + Send + 'static,
-    ) -> io::Result<(Self, Holdings, thread::JoinHandle<()>)> {
-        let reader = Reader(Arc::new(Mutex::new(store.contents)));
-        let holdings = Holdings {
-            log: reader.clone(),
-            directory: store.directory.path.clone(),
-            id: store.database.mark.directory,
-        };
+    ) -> io::Result<(Self, thread::JoinHandle<()>)> {
         let (writes, waiting) = mpsc::channel();
         let writer = thread::Builder::new().name("log".into()).spawn(move || {
-            write_all(store.database, store.synced, &waiting, on_sync);
-            drop(store.directory);
+            write_all(database, synced, &waiting, on_sync);
+            drop(directory);
         })?;
         let log = Self {
-            reader,
+            reader: Reader(Arc::new(Mutex::new(contents))),
             writes,
             unwritten_commit: None,
         };
-        Ok((log, holdings, writer))
+        Ok((log, writer))
     }
 
     fn submit(

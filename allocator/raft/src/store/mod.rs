@@ -9,6 +9,7 @@
 //! | `synced` | How many writes the log has synced |
 
 mod database;
+mod directory;
 mod holdings;
 mod identity;
 mod log;
@@ -17,11 +18,9 @@ mod synced;
 #[cfg(test)]
 mod tests;
 
-use std::fs::{self, File, TryLockError};
-#[cfg(unix)]
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
-use std::path::{self, Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
+use std::thread::JoinHandle;
 use std::time::Duration;
 use std::{fmt, io};
 
@@ -29,14 +28,15 @@ use openraft::EntryPayload;
 
 pub(crate) use holdings::Holdings;
 pub(crate) use identity::IdentityFile;
-pub(crate) use log::Log;
+
 pub(crate) use snapshots::Snapshots;
 
 use crate::format::{Identity, State, addresses, invalid};
-use crate::membership::MAX_MEMBERS;
 use crate::timing::Timing;
-use crate::types::{Command, Peers, Snapshot};
+use crate::types::{Command, MAX_MEMBERS, Peers, Snapshot};
 use database::{Contents, Database};
+use directory::{Directory, in_file};
+use log::Log;
 use synced::Synced;
 
 /// One member's data directory, which no other process can open while this exists.
@@ -54,13 +54,6 @@ pub struct Store {
     synced: Synced,
     contents: Contents,
     directory: Arc<Directory>,
-}
-
-/// A locked directory. Whatever writes to it holds a reference, so the lock outlasts the last
-/// write.
-struct Directory {
-    path: PathBuf,
-    _lock: File,
 }
 
 impl Store {
@@ -164,6 +157,28 @@ impl Store {
         }))
     }
 
+    /// Hands the log over to its writing thread, and gives the two ways to read it.
+    pub(crate) fn start_log(
+        self,
+        on_sync: impl Fn(Duration) + Send + 'static,
+    ) -> io::Result<(Log, Holdings, JoinHandle<()>)> {
+        let directory = self.directory.path.clone();
+        let id = self.database.mark.directory;
+        let (log, writer) = Log::start(
+            self.contents,
+            self.database,
+            self.synced,
+            self.directory,
+            on_sync,
+        )?;
+        let holdings = Holdings {
+            log: log.reader.clone(),
+            directory,
+            id,
+        };
+        Ok((log, holdings, writer))
+    }
+
     fn check_contents(&self) -> io::Result<()> {
         let meta = self.snapshot.as_ref().map(|snapshot| &snapshot.meta);
         if self.contents.purged > meta.and_then(|meta| meta.last_log_id) {
@@ -199,63 +214,6 @@ impl fmt::Debug for Store {
     }
 }
 
-impl Directory {
-    fn lock(path: &Path) -> io::Result<Self> {
-        create_directory(&path::absolute(path)?)?;
-        let lock = create_file(&path.join("lock"))?;
-        lock.try_lock().map_err(|error| match error {
-            TryLockError::WouldBlock => {
-                io::Error::new(io::ErrorKind::ResourceBusy, "another process is using it")
-            }
-            TryLockError::Error(error) => error,
-        })?;
-        // The last process may have been killed between renaming a file and syncing that.
-        File::open(path)?.sync_all()?;
-        let path = path.to_owned();
-        Ok(Self { path, _lock: lock })
-    }
-
-    fn has(&self, name: &str) -> io::Result<bool> {
-        self.path.join(name).try_exists()
-    }
-
-    /// Has `write` fill and sync a new file, and only then gives it its name. So a crash leaves
-    /// the old file or the new one, and never a part.
-    fn replace(&self, name: &str, write: impl FnOnce(File) -> io::Result<()>) -> io::Result<()> {
-        let draft = self.path.join(name).with_extension("new");
-        write(create_file(&draft)?).inspect_err(|_| {
-            // On a full disk, the draft may be what fills it.
-            let _ = fs::remove_file(&draft);
-        })?;
-        fs::rename(&draft, self.path.join(name))?;
-        File::open(&self.path)?.sync_all()
-    }
-}
-
-/// Creates what is missing of an absolute path, for the owner alone.
-fn create_directory(path: &Path) -> io::Result<()> {
-    let (Some(parent), false) = (path.parent(), path.try_exists()?) else {
-        return Ok(());
-    };
-    create_directory(parent)?;
-    let mut builder = fs::DirBuilder::new();
-    #[cfg(unix)]
-    builder.mode(0o700);
-    // Another member on this machine may be creating the same parent.
-    builder.recursive(true).create(path)?;
-    // A new directory can vanish in a power cut until its parent is synced.
-    File::open(parent)?.sync_all()
-}
-
-/// Creates a file for the owner alone, or empties the one that is there.
-fn create_file(path: &Path) -> io::Result<File> {
-    let mut options = File::options();
-    options.read(true).write(true).create(true).truncate(true);
-    #[cfg(unix)]
-    options.mode(0o600);
-    options.open(path)
-}
-
 fn check_peers(id: u64, peers: &Peers) -> io::Result<()> {
     if peers.len() > MAX_MEMBERS {
         return Err(refused(format!(
@@ -270,8 +228,4 @@ fn check_peers(id: u64, peers: &Peers) -> io::Result<()> {
 
 fn refused(why: impl Into<String>) -> io::Error {
     io::Error::new(io::ErrorKind::InvalidInput, why.into())
-}
-
-fn in_file(name: &str) -> impl Fn(io::Error) -> io::Error {
-    move |error| io::Error::new(error.kind(), format!("the file `{name}`: {error}"))
 }

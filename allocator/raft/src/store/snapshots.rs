@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use super::directory::{Directory, in_file};
 use super::synced::{DirectoryId, own};
-use super::{Directory, in_file};
 use crate::format::{self, FIRST_VERSION, decode, open, seal};
 use crate::types::{LogId, Snapshot};
 

@@ -11,7 +11,7 @@ use std::io::{self, Seek, Write};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Directory, in_file};
+use super::directory::{Directory, in_file};
 use crate::format::{invalid, seal, unseal};
 
 pub(super) const FILE: &str = "synced";

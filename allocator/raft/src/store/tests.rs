@@ -8,9 +8,11 @@ use proptest::test_runner::RngSeed;
 use redb::BackendError;
 use tempfile::TempDir;
 
+use super::Store;
 use super::database::{Change, Database};
-use super::{Log, Store};
-use crate::machine::{Applier, Machine};
+use super::log::Log;
+use crate::applier::Applier;
+use crate::machine::Machine;
 use crate::types::{Command, Entry, LeaderId, LogId, Peers, Record, Types};
 
 #[tokio::test]
@@ -25,7 +27,7 @@ impl StoreBuilder<Types, Log, Applier, TempDir> for Builder {
         let directory = tempfile::tempdir().unwrap();
         let store = Store::open(directory.path(), 0, Peers::new()).unwrap();
         let applier = Applier::start(Vec::new(), store.snapshots.clone(), None, Arc::default());
-        let (log, ..) = Log::start(store, |_| {}).unwrap();
+        let (log, ..) = store.start_log(|_| {}).unwrap();
         Ok((directory, log, applier.await.unwrap()))
     }
 }

@@ -9,7 +9,7 @@ mod policy;
 mod replay;
 mod serve;
 pub mod simulate;
-pub mod terminal;
+mod terminal;
 pub mod text;
 
 use std::process::ExitCode;

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 
 /// Spells out the characters that would move the cursor, start an escape sequence or reorder the
 /// text around them.
-pub fn safe(text: &str) -> Cow<'_, str> {
+pub(crate) fn safe(text: &str) -> Cow<'_, str> {
     if !text.contains(is_unsafe) {
         return Cow::Borrowed(text);
     }
@@ -23,7 +23,7 @@ pub fn safe(text: &str) -> Cow<'_, str> {
 
 /// The same JSON value, with those characters as `\u` escapes. A serializer has done so for the
 /// ones below the space, and the rest can only be inside strings.
-pub fn safe_json(json: &str) -> String {
+pub(crate) fn safe_json(json: &str) -> String {
     let mut escaped = String::with_capacity(json.len());
     for character in json.chars() {
         if character > ' ' && is_unsafe(character) {
@@ -36,7 +36,7 @@ pub fn safe_json(json: &str) -> String {
 }
 
 /// Writes one [`safe`] line to standard error.
-pub fn note(message: impl Display) {
+pub(crate) fn note(message: impl Display) {
     // Unlike `eprintln!`, this does not panic when standard error is closed.
     let _ = writeln!(io::stderr(), "{}", safe(&message.to_string()));
 }

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use offerwheel::json::{Call, Session};
 use serde_json::{Map, Value, json};
 
-use super::{Policy, Settings, Timeout};
+use super::model::{Policy, Settings, Timeout};
 
 impl Policy {
     /// Gives a `configure`, a `set_policy` and perhaps a `set_pool`, each tried on a new session

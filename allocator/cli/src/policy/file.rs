@@ -9,11 +9,12 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use toml::Spanned;
 
+use super::method::{Hold, Method, StyleName};
+use super::model::{Policy, RolePolicy, Settings};
 use super::values::{
     Mistake, duration, half_life, max_holds, names, quantities, role_named, sizes, tier, timeout,
     weight, word, words,
 };
-use super::{Hold, Method, Policy, RolePolicy, Settings, StyleName};
 use crate::limits::MAX_POLICY_BYTES;
 use crate::text::source::{Source, line_at};
 

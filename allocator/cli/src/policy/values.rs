@@ -9,7 +9,7 @@ use offerwheel::limits::MAX_NAMES;
 use offerwheel::{Quantities, Role};
 use toml::Spanned;
 
-use super::Timeout;
+use super::model::Timeout;
 use crate::text::number::Numbers;
 use crate::text::resources::parse_quantities;
 use crate::text::role::role_of;

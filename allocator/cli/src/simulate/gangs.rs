@@ -8,12 +8,10 @@ use anyhow::Context;
 use offerwheel::limits::MAX_PARTS;
 use offerwheel::{Amount, Constraints, Resource, Resources};
 
-use super::model::{Cluster, GPUS, GangPart, Kind, Node, Terms, Trace};
+use super::model::{Cluster, GPUS, GangPart, Kind, Node, Terms, Trace, WHOLE};
 
 /// The most unknown attributes that get a warning each.
 const MAX_NAMED: usize = 10;
-
-const UNIT: u64 = Amount::from_units(1).as_thousandths();
 
 /// Fills in each kind's gang, and leaves of its terms only what a request needs.
 pub(super) fn form(trace: &mut Trace, cluster: &Cluster) -> anyhow::Result<()> {
@@ -108,8 +106,8 @@ fn as_logged<'a>(
     // the others 2.
     let grain = |name: &str, amount: u64| {
         let is_shards = name == GPUS && terms.shards > 0;
-        if amount.is_multiple_of(UNIT) && !is_shards {
-            UNIT
+        if amount.is_multiple_of(WHOLE) && !is_shards {
+            WHOLE
         } else {
             1
         }
@@ -164,7 +162,7 @@ fn width(node: &Resources, job: &Resources, name: &str) -> u64 {
         let there = node.amount(item.name()).as_thousandths();
         (total * u128::from(there)).checked_div(item.as_scalar()?.as_thousandths().into())
     });
-    bounds.fold(total, u128::min) as u64 / UNIT * UNIT
+    bounds.fold(total, u128::min) as u64 / WHOLE * WHOLE
 }
 
 /// How much of `total` each node takes, given their widths and how many there are of each.

@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use anyhow::bail;
-use offerwheel::Attributes;
+use offerwheel::{Amount, Attributes, Resources};
 
 use super::args::Args;
 use super::input::{
     Source, parse_cluster, read_jobs, read_nodes, read_nodes_with_notes, read_policy,
 };
-use super::model::{Cluster, Node, Scenario, Trace};
+use super::model::{Cluster, Kind, Node, Scenario, Trace};
 use super::{backfill, gangs, gpus, heterogeneous, labels, licences};
 use crate::policy::Policy;
 
@@ -51,7 +51,7 @@ impl Site {
         let cluster = Cluster::new(nodes(args, &mut trace)?)?;
         labels::match_up(&mut trace, &cluster);
         gpus::match_up(&mut trace, &cluster)?;
-        trace.drop_unscheduled_memory(&cluster);
+        drop_unscheduled_memory(&mut trace, &cluster);
         Ok(Self { trace, cluster })
     }
 
@@ -110,5 +110,25 @@ fn nodes(args: &Args, trace: &mut Trace) -> anyhow::Result<Vec<Node>> {
             "{} does not say what it ran on; add --nodes FILE or --cluster '4*cpus:8;mem:32Gi'",
             path.display()
         ),
+    }
+}
+
+/// Leaves out memory that the jobs can do without, if no node has any.
+fn drop_unscheduled_memory(trace: &mut Trace, cluster: &Cluster) {
+    let has_memory = |kind: &Kind| kind.resources.amount("mem") > Amount::ZERO;
+    if trace.is_from_slurm
+        && cluster.names().all(|name| name != "mem")
+        && trace.kinds.iter().any(has_memory)
+    {
+        trace
+            .notes
+            .push("no node has mem, so the jobs' memory is left out".into());
+        trace.revise_kinds(|kind| {
+            let others = kind.resources.iter().filter(|item| item.name() != "mem");
+            let others = Resources::from_items(others.cloned()).ok();
+            kind.resources = others
+                .filter(|it| !it.is_empty())
+                .unwrap_or_else(|| kind.resources.clone());
+        });
     }
 }

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use anyhow::{Context, anyhow};
 
-use super::{LineError, Lines, MAX_UNPACKED_BYTES, name_of, open};
+use super::lines::{LineError, Lines, MAX_UNPACKED_BYTES, name_of, open};
 use crate::limits::MAX_LINE_BYTES;
 
 /// A file to read.

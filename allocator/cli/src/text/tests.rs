@@ -1,9 +1,9 @@
-use std::io::Write;
+use std::io::{self, Read, Write};
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
-use super::*;
+use super::{LineError, Lines, decode};
 
 const TEXT: &str = "zoë 🦀\r\n\nb\rc";
 const LINES: [&str; 4] = ["zoë 🦀", "", "b", "c"];

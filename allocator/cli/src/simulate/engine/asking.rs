@@ -2,8 +2,7 @@
 
 use offerwheel::{DeviceChoice, Part, Request, Spread};
 
-use crate::simulate::gpus::GpuChoice;
-use crate::simulate::model::{GPUS, Kind, NODE_ATTRIBUTE, Trace};
+use crate::simulate::model::{GPUS, GpuChoice, Kind, NODE_ATTRIBUTE, Trace};
 
 /// A request for `count` jobs of a kind that runs on one node.
 pub(super) fn for_jobs(trace: &Trace, kind: &Kind, key: u64, count: u64) -> Request {

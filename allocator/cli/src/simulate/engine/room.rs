@@ -2,10 +2,7 @@
 
 use offerwheel::{AgentView, Amount, DeviceIds, Offer, Resources};
 
-use crate::simulate::gpus::GpuChoice;
-use crate::simulate::model::{Cluster, GPUS};
-
-const WHOLE: u64 = Amount::from_units(1).as_thousandths();
+use crate::simulate::model::{Cluster, GPUS, GpuChoice, WHOLE};
 
 #[derive(Debug)]
 pub(super) struct Room<'a> {

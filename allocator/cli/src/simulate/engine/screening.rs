@@ -9,7 +9,8 @@ use anyhow::Context;
 use offerwheel::{Allocator, Config, Event, Framework, FrameworkId, Reason, Request, Time};
 use serde::Serialize;
 
-use super::{Style, asking};
+use super::asking;
+use super::style::Style;
 use crate::policy::RolePolicy;
 use crate::simulate::model::{Kind, Node, Scenario};
 

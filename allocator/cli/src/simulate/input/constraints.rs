@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use offerwheel::{Constraint, Constraints};
 
 use crate::limits::MAX_CONSTRAINT_TESTS;
+use crate::simulate::model::attribute_name;
 use crate::text::fault::{Fault, Quoted};
 
 /// Every test must pass; `|` separates the values that a test accepts or, after `!=`, rejects.
@@ -52,10 +53,4 @@ pub(super) fn parse_constraints(text: &str) -> Result<Constraints, Fault> {
             .collect();
     }
     Ok(Constraints::any_of(groups)?)
-}
-
-/// Attributes come from the titles of columns, so their letter case and spacing do not count.
-pub(in crate::simulate) fn attribute_name(title: &str) -> String {
-    let words: Vec<_> = title.split_whitespace().collect();
-    words.join("_").replace([':', ';'], "_").to_lowercase()
 }

@@ -15,7 +15,6 @@ mod terms;
 mod time_limit;
 mod trace_builder;
 
-pub(super) use constraints::attribute_name;
 pub use jobs::read_jobs;
 pub(super) use nodes::read_nodes_with_notes;
 pub use nodes::{parse_cluster, read_nodes};

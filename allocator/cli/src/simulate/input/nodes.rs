@@ -7,13 +7,12 @@ use offerwheel::Attributes;
 use offerwheel::limits::MAX_NAME_BYTES;
 
 use super::columns::{Column, Columns, ResourceColumns};
-use super::constraints::attribute_name;
 use super::settle::SettledRows;
 use super::slurm::{self, records::Records, sacct};
 use super::table::{Header, HeaderSearch, Rows, is_label_of_totals, row_of_totals, title_limit};
 use super::{foreign, job_table};
 use crate::limits::{MAX_NODES, MAX_SETTING_LINES, MAX_TITLE_LINES};
-use crate::simulate::model::{Node, Totals};
+use crate::simulate::model::{Node, Totals, attribute_name};
 use crate::text::LineError;
 use crate::text::fault::{Fault, Quoted};
 use crate::text::number::Numbers;

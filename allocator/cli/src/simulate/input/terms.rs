@@ -6,10 +6,9 @@
 use std::ops::RangeInclusive;
 
 use super::columns::{Column, Columns};
-use super::constraints::attribute_name;
 use super::time_limit::TimeLimits;
 use crate::limits::MAX_NODES;
-use crate::simulate::model::{Terms, Trace};
+use crate::simulate::model::{Terms, Trace, attribute_name};
 use crate::text::fault::Quoted;
 use crate::text::number::Numbers;
 use crate::text::source::Source;

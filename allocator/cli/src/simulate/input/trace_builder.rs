@@ -10,8 +10,7 @@ use offerwheel::{Constraints, Resources, Role, Time};
 
 use super::constraints::parse_constraints;
 use crate::limits::{MAX_DURATION_SECONDS, MAX_JOBS, MAX_ROLES};
-use crate::simulate::labels::Labels;
-use crate::simulate::model::{Job, Kind, Terms, Trace};
+use crate::simulate::model::{Job, Kind, Labels, Terms, Trace};
 use crate::text::fault::Fault;
 use crate::text::role::lookalikes;
 use crate::text::source::Source;

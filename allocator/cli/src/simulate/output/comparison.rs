@@ -8,24 +8,13 @@ use serde::Serialize;
 use super::cell::Cell;
 use super::summary::{RoleFigures, Summary};
 use super::tally::Waits;
-use super::{Results, format};
+use super::{columns, format};
 use crate::simulate::model::lineage;
 use crate::simulate::settings::{self, Difference};
 
 /// A wait that moves by less than this fraction, or by less than a second, is about the same.
 const NOTABLE: f64 = 0.05;
 
-pub(super) const POLICY_TITLES: [&str; 9] = [
-    "policy",
-    "never ran",
-    "finished",
-    "mean wait",
-    "95% wait",
-    "max wait",
-    "slowdown",
-    "work lost",
-    "method",
-];
 pub(super) const CHANGE_TITLES: [&str; 8] = [
     "role",
     "jobs",
@@ -177,9 +166,9 @@ impl Change {
         [
             Cell::count(self.before.jobs),
             self.shift().cell(),
-            both(|it| format::mean_wait(&it.waits)),
-            both(|it| format::wait_cells(&it.waits)[2].clone()),
-            both(|it| slowdown(&it.waits)),
+            both(|it| columns::mean_wait(&it.waits)),
+            both(|it| columns::wait_cells(&it.waits)[2].clone()),
+            both(|it| columns::slowdown(&it.waits)),
             both(|it| Cell::of(it.share_while_waiting, format::percent)),
             both(|it| Cell::text(format::work(&it.lost_seconds))),
         ]
@@ -259,20 +248,6 @@ impl Shift {
     }
 }
 
-/// The cells under [`POLICY_TITLES`], for each policy.
-pub(super) fn policy_rows(results: &Results) -> impl Iterator<Item = Vec<Cell>> {
-    results.policies().map(|(policy, summary)| {
-        let mut row = vec![Cell::text(policy), Cell::count(summary.never_ran())];
-        row.extend(format::wait_cells(&summary.waits));
-        row.extend([
-            slowdown(&summary.waits),
-            Cell::text(format::work(&summary.lost_seconds)),
-            Cell::text(&summary.method),
-        ]);
-        row
-    })
-}
-
 fn signed(seconds: f64) -> String {
     let sign = match seconds {
         0.0 => "",
@@ -280,9 +255,4 @@ fn signed(seconds: f64) -> String {
         _ => "+",
     };
     format!("{sign}{}", format::duration(seconds.abs()))
-}
-
-fn slowdown(waits: &Waits) -> Cell {
-    let mean = (waits.finished > 0).then_some(waits.mean_bounded_slowdown);
-    Cell::of(mean, |mean| format!("{mean:.1}"))
 }

@@ -6,8 +6,7 @@ use serde::Serialize;
 
 use super::tally::{Wait, Waits};
 use crate::simulate::engine::{Outcome, Run};
-use crate::simulate::labels::Label;
-use crate::simulate::model::Cluster;
+use crate::simulate::model::{Cluster, Label};
 
 /// The figures of the gangs that finished.
 #[derive(Debug, Serialize)]

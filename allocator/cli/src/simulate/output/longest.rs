@@ -2,13 +2,10 @@
 
 use std::iter;
 
-use serde::Serialize;
-
 use super::cell::Cell;
+use super::format;
+use super::results::Results;
 use super::summary::Summary;
-use super::{Results, format};
-use crate::simulate::engine::Run;
-use crate::simulate::model::Trace;
 
 /// How many roles are named. The JSON and the report's table of roles have the others.
 const NAMED_ROLES: usize = 5;
@@ -16,28 +13,6 @@ const NAMED_ROLES: usize = 5;
 pub(super) const HEADING: &str = "Who waited longest";
 
 const TITLES: [&str; 6] = ["role", "wait", "submitted", "started", "job", "needs"];
-
-/// Of some finished jobs, the one that spent the most time queued.
-#[derive(Clone, Debug, Serialize)]
-pub(super) struct LongestWait {
-    job: String,
-    resources: String,
-    pub(super) submit_seconds: f64,
-    /// The start of the run that finished it.
-    start_seconds: f64,
-}
-
-impl LongestWait {
-    pub(super) fn new(trace: &Trace, run: &Run) -> Self {
-        let job = &trace.jobs[run.job];
-        Self {
-            job: job.name.to_string(),
-            resources: trace.kind_of(run.job).resources.to_string(),
-            submit_seconds: job.submit.as_millis() as f64 / 1000.0,
-            start_seconds: run.start.elapsed as f64 / 1000.0,
-        }
-    }
-}
 
 /// The titles and rows of the table. One run has a row for each of the roles that waited longest,
 /// and a comparison one for each policy. There is none where no job waited.

@@ -2,9 +2,10 @@
 
 use std::cmp::Reverse;
 
+use super::format;
 use super::format::{by_resource, count, percent};
+use super::results::Results;
 use super::summary::{NotStarted, Summary};
-use super::{Results, format};
 use crate::simulate::engine::Verdict;
 
 /// How many roles, and how many kinds of job, are named. The JSON has them all.

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::simulate::model::Cluster;
+use crate::simulate::engine::Run;
+use crate::simulate::model::{Cluster, Trace};
 
 /// In its slowdown, a job counts as running at least this long. Otherwise the shortest jobs would
 /// dominate the mean.
@@ -91,5 +92,27 @@ impl Usage {
         self.fractions(cluster, millis)
             .into_values()
             .fold(0.0, f64::max)
+    }
+}
+
+/// Of some finished jobs, the one that spent the most time queued.
+#[derive(Clone, Debug, Serialize)]
+pub(super) struct LongestWait {
+    pub(super) job: String,
+    pub(super) resources: String,
+    pub(super) submit_seconds: f64,
+    /// The start of the run that finished it.
+    pub(super) start_seconds: f64,
+}
+
+impl LongestWait {
+    pub(super) fn new(trace: &Trace, run: &Run) -> Self {
+        let job = &trace.jobs[run.job];
+        Self {
+            job: job.name.to_string(),
+            resources: trace.kind_of(run.job).resources.to_string(),
+            submit_seconds: job.submit.as_millis() as f64 / 1000.0,
+            start_seconds: run.start.elapsed as f64 / 1000.0,
+        }
     }
 }

@@ -7,10 +7,12 @@ use std::iter;
 use comfy_table::{CellAlignment, Table, presets};
 
 use super::cell::Cell;
-use super::comparison::{self, CHANGE_TITLES, Compared, POLICY_TITLES};
-use super::format::{self, SHARE_TITLES, WAIT_TITLES};
+use super::columns::{self, SHARE_TITLES, WAIT_TITLES};
+use super::comparison::{self, CHANGE_TITLES, Compared};
+use super::results::{POLICY_TITLES, Results, policy_rows};
 use super::summary::Summary;
-use super::{Results, longest, never_ran};
+use super::{format, totals};
+use super::{longest, never_ran};
 use crate::terminal::safe;
 
 /// How many roles a comparison shows. The JSON and the report have more.
@@ -35,7 +37,7 @@ pub(in crate::simulate) fn write_text(out: &mut impl Write, results: &Results) -
     write_lines(out, [format!("{}, in detail", results.policy)])?;
     write_summary(out, &results.summary)?;
     writeln!(out)?;
-    write_table(out, &POLICY_TITLES, comparison::policy_rows(results))
+    write_table(out, &POLICY_TITLES, policy_rows(results))
 }
 
 fn write_comparison(
@@ -76,12 +78,12 @@ fn write_comparison(
 fn write_summary(out: &mut impl Write, summary: &Summary) -> io::Result<()> {
     let roles = summary.by_role.iter().map(|(account, figures)| {
         ([Cell::text(account.to_string()), Cell::count(figures.jobs)].into_iter())
-            .chain(format::wait_cells(&figures.waits))
-            .chain(format::share_cells(figures))
-            .chain(format::logged_cell(summary, figures))
+            .chain(columns::wait_cells(&figures.waits))
+            .chain(columns::share_cells(figures))
+            .chain(columns::logged_cell(summary, figures))
             .collect()
     });
-    let logged = format::logged_title(summary);
+    let logged = columns::logged_title(summary);
     let titles = [
         &["role", "jobs"][..],
         &WAIT_TITLES,
@@ -92,13 +94,13 @@ fn write_summary(out: &mut impl Write, summary: &Summary) -> io::Result<()> {
 
     if summary.sizes.len() > 1 {
         let sizes = summary.sizes.iter().map(|class| {
-            let size = Cell::text(format::size(class));
-            let waits = format::wait_cells(&class.waits);
+            let size = Cell::text(columns::size(class));
+            let waits = columns::wait_cells(&class.waits);
             iter::once(size).chain(waits).collect()
         });
         write_table(out, &[&["job size"][..], &WAIT_TITLES].concat(), sizes)?;
     }
-    let totals = format::totals(summary).into_iter();
+    let totals = totals::of(summary).into_iter();
     write_lines(out, totals.map(|(title, it)| format!("{title:<17}{it}")))
 }
 

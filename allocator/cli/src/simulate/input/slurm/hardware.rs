@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::hostlist::expand;
 use super::records::Record;
 use super::tres::{self, Tres};
-use crate::simulate::gpus::GpuGroup;
+use crate::simulate::model::GpuGroup;
 use crate::text::fault::{Fault, Quoted};
 use crate::text::number::Numbers;
 

@@ -4,9 +4,10 @@
 //! their commands. So a row is known by the [forms](super::forms) of its cells.
 
 use super::forms::Forms;
-use super::sacct;
 use crate::limits::{MAX_LINE_BYTES, MAX_STRAY_SEPARATORS};
-use crate::simulate::input::table::{Header, ReadRows, Row, is_label_of_totals, row_of_totals};
+use crate::simulate::input::table::{
+    Header, ReadRows, Row, is_label_of_totals, is_named, row_of_totals,
+};
 use crate::text::fault::Fault;
 use crate::text::source::Source;
 
@@ -99,8 +100,8 @@ impl ReadRows for PrintedRows<'_> {
             if let Some(cells) = self.forms.align(&cells) {
                 return row(Ok(cells));
             }
-            if sacct::is_other_header(self.header, &cells) {
-                return row(Err(sacct::other_header()));
+            if is_other_header(self.header, &cells) {
+                return row(Err(other_header()));
             }
             let mut fields = cells.len();
             if self.forms.may_go_on(&cells) {
@@ -120,4 +121,17 @@ impl ReadRows for PrintedRows<'_> {
         }
         Ok(None)
     }
+}
+
+/// Whether a row is the header of a second export, whose fields differ from those of the first.
+pub(super) fn is_other_header(header: &Header, cells: &[String]) -> bool {
+    let is_title =
+        |cell: &&String| !cell.is_empty() && header.titles.iter().any(|it| is_named(cell, it));
+    cells.iter().filter(is_title).count() > 2
+}
+
+pub(super) fn other_header() -> Fault {
+    Fault::Fatal(
+        "a header with other fields begins here; join only exports of the same --format".into(),
+    )
 }

@@ -7,15 +7,14 @@ use std::time::Duration;
 use offerwheel::Role;
 
 use super::fields::{CPUS, Fields, read_known, text};
-use super::rows::PrintedRows;
+use super::rows::{PrintedRows, is_other_header, other_header};
 use super::runs::{Component, Progress, Runs, Sifted, Sighting};
 use crate::simulate::input::columns::{Column, Columns};
 use crate::simulate::input::settle::SettledRows;
-use crate::simulate::input::table::{Header, ReadRows, Rows, is_named};
+use crate::simulate::input::table::{Header, ReadRows, Rows};
 use crate::simulate::input::time_limit::read_time_limit;
 use crate::simulate::input::trace_builder::{JobRow, TraceBuilder, Wanted};
-use crate::simulate::labels::{Label, Labels};
-use crate::simulate::model::{Terms, Trace};
+use crate::simulate::model::{Label, Labels, Terms, Trace};
 use crate::text::fault::Fault;
 use crate::text::number::Numbers;
 use crate::text::role::role_of;
@@ -38,19 +37,6 @@ pub(in crate::simulate::input) fn is_header(header: &Header) -> bool {
         &TRES,
     ];
     signs.iter().filter(|names| header.has(names)).count() >= 2
-}
-
-/// Whether a row is the header of a second export, whose fields differ from those of the first.
-pub(super) fn is_other_header(header: &Header, cells: &[String]) -> bool {
-    let is_title =
-        |cell: &&String| !cell.is_empty() && header.titles.iter().any(|it| is_named(cell, it));
-    cells.iter().filter(is_title).count() > 2
-}
-
-pub(super) fn other_header() -> Fault {
-    Fault::Fatal(
-        "a header with other fields begins here; join only exports of the same --format".into(),
-    )
 }
 
 pub(in crate::simulate::input) fn read(

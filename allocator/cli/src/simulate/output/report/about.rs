@@ -6,7 +6,8 @@ use std::collections::BTreeMap;
 use maud::{Markup, html};
 
 use crate::simulate::model::Cluster;
-use crate::simulate::output::{Results, format};
+use crate::simulate::output::format;
+use crate::simulate::output::results::Results;
 use crate::simulate::settings::Setting;
 use crate::terminal::safe;
 

@@ -5,12 +5,11 @@ use std::cmp::Ordering;
 use maud::{Markup, html};
 
 use super::table;
-use crate::simulate::output::comparison::{
-    self, CHANGE_TITLES, Change, Compared, POLICY_TITLES, Shift,
-};
+use crate::simulate::output::comparison::{self, CHANGE_TITLES, Change, Compared, Shift};
+use crate::simulate::output::results::{POLICY_TITLES, Results, policy_rows};
 use crate::simulate::output::summary::{SizeClass, Summary};
 use crate::simulate::output::tally::Waits;
-use crate::simulate::output::{Results, format};
+use crate::simulate::output::{columns, format};
 use crate::terminal::safe;
 
 /// How many roles that gain, and that pay, get a bar.
@@ -30,7 +29,7 @@ struct Bar {
 pub(super) fn policies(results: &Results) -> Markup {
     html! {
         h2 { "Policies" }
-        (table::of_cells("Policies", &POLICY_TITLES, comparison::policy_rows(results)))
+        (table::of_cells("Policies", &POLICY_TITLES, policy_rows(results)))
     }
 }
 
@@ -122,7 +121,7 @@ fn sizes(own: &Summary, other: &Summary) -> Vec<Bar> {
             same.map(|it| it.waits.clone()).unwrap_or_default()
         });
         Bar {
-            name: html! { (format::size(class)) },
+            name: html! { (columns::size(class)) },
             jobs: before.finished.max(after.finished),
             before,
             after,
@@ -157,7 +156,7 @@ impl Bar {
                 small {
                     (format::jobs(self.jobs))
                     @if seconds.is_some() {
-                        ", mean wait " (format::mean_wait(&self.before).then(format::mean_wait(&self.after)).text)
+                        ", mean wait " (columns::mean_wait(&self.before).then(columns::mean_wait(&self.after)).text)
                     } @else {
                         ", finished " (format::count(self.before.finished)) " → " (format::count(self.after.finished))
                     }

@@ -11,9 +11,10 @@ use super::tracks::{RoleTracks, Share, Tracks};
 use crate::simulate::engine::Outcome;
 use crate::simulate::model::Scenario;
 use crate::simulate::output::cell::Cell;
-use crate::simulate::output::format::{self, SHARE_TITLES, WAIT_TITLES};
+use crate::simulate::output::columns::{self, SHARE_TITLES, WAIT_TITLES};
 use crate::simulate::output::summary::Summary;
 use crate::simulate::output::tally::Waits;
+use crate::simulate::output::{format, totals};
 use crate::terminal::safe;
 
 /// How many shares get a full chart. If there are more, each has a small one in the table.
@@ -46,7 +47,7 @@ impl<'a> Detail<'a> {
     pub(super) fn sections(&self) -> Markup {
         html! {
             dl.totals {
-                @for (title, figures) in format::totals(self.summary) { div { dt { (title) } dd { (safe(&figures)) } } }
+                @for (title, figures) in totals::of(self.summary) { div { dt { (title) } dd { (safe(&figures)) } } }
             }
             (self.cluster())
             (self.shares())
@@ -133,7 +134,7 @@ impl<'a> Detail<'a> {
             (table::titles(&["role", "jobs"]))
             (wait_titles())
             (table::titles(&["max wait began"]))
-            (table::titles(format::logged_title(self.summary).as_slice()))
+            (table::titles(columns::logged_title(self.summary).as_slice()))
             (table::titles(&SHARE_TITLES))
             (table::titles(&["peak"]))
             @if has_sparklines { th.drawing scope="col" { "share over time, to its own scale" } }
@@ -147,8 +148,8 @@ impl<'a> Detail<'a> {
                     (Cell::count(figures.jobs))
                     (wait_cells(&figures.waits, longest))
                     (Cell::of(began, |it| self.summary.calendar.moment(it)))
-                    @if let Some(cell) = format::logged_cell(self.summary, figures) { (cell) }
-                    @for cell in format::share_cells(figures) { (cell) }
+                    @if let Some(cell) = columns::logged_cell(self.summary, figures) { (cell) }
+                    @for cell in columns::share_cells(figures) { (cell) }
                     (Cell::of(Some(role.peak), format::percent))
                     @if has_sparklines { td.drawing { @for share in &role.shares { (small_chart(role, share)) } } }
                 }
@@ -172,7 +173,7 @@ impl<'a> Detail<'a> {
         let titles = html! { (table::titles(&["job size"])) (wait_titles()) };
         let rows = html! {
             @for (place, class) in sizes.iter().enumerate() {
-                tr { th scope="row" data-key=(place) { (format::size(class)) } (wait_cells(&class.waits, longest)) }
+                tr { th scope="row" data-key=(place) { (columns::size(class)) } (wait_cells(&class.waits, longest)) }
             }
         };
         html! { @if sizes.len() > 1 { h2 { (title) } (table::frame(title, titles, rows)) } }
@@ -229,7 +230,7 @@ fn wait_titles() -> Markup {
 }
 
 fn wait_cells(waits: &Waits, longest: f64) -> Markup {
-    let [finished, mean, most, max] = format::wait_cells(waits);
+    let [finished, mean, most, max] = columns::wait_cells(waits);
     html! {
         (finished) (mean)
         td.scale { .bar style=(format!("width:{:.1}%", 100.0 * waits.mean_wait_seconds / longest)) {} }

@@ -16,7 +16,8 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 pub(in crate::simulate) use about::About;
 use detail::Detail;
 
-use super::{Results, format, longest, never_ran};
+use super::results::Results;
+use super::{format, longest, never_ran};
 use crate::simulate::engine::Outcome;
 use crate::simulate::model::Scenario;
 use crate::terminal::safe;

@@ -48,10 +48,10 @@ struct Cli {
 
 #[derive(Debug, Subcommand)]
 enum Command {
-    Simulate(simulate::Args),
-    Replay(replay::Args),
-    Serve(serve::Args),
-    Memory(memory::Args),
+    Simulate(simulate::SimulateArgs),
+    Replay(replay::ReplayArgs),
+    Serve(serve::ServeArgs),
+    Memory(memory::MemoryArgs),
 }
 
 const EXAMPLES: &str = "\

@@ -14,7 +14,7 @@ use crate::terminal;
 /// Show the memory use of a container or a process tree
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES, group = ArgGroup::new("subject").required(true))]
-pub(crate) struct Args {
+pub(crate) struct MemoryArgs {
     /// The directory of a memory cgroup, v1 or v2
     #[arg(long, value_name = "DIR", group = "subject")]
     cgroup: Option<PathBuf>,
@@ -33,7 +33,7 @@ Examples:
 
 A value that the kernel does not give is left out, and so is a limit where there is none.";
 
-pub(crate) fn run(args: &Args) -> Result<ExitCode> {
+pub(crate) fn run(args: &MemoryArgs) -> Result<ExitCode> {
     let report = match (&args.cgroup, args.pid) {
         (Some(dir), _) => Report::of_cgroup(&Cgroup::open(dir)?)?,
         (None, Some(pid)) => Report::of_process_tree(pid)?,

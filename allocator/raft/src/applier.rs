@@ -12,7 +12,7 @@ use openraft::{EntryPayload, RaftSnapshotBuilder};
 use tokio::sync::Notify;
 use tokio::task::spawn_blocking;
 
-use crate::format::{State, too_new};
+use crate::format::{SnapshotState, too_new};
 use crate::machine::Machine;
 use crate::store::Snapshots;
 use crate::types::{
@@ -144,7 +144,7 @@ impl Applied {
             return None;
         };
         let group = self.findings.group.get().copied();
-        let state = State { group, machine }.seal();
+        let state = SnapshotState { group, machine }.seal();
         self.count_from(&state);
         Some(Snapshot {
             meta: self.meta.clone(),
@@ -153,7 +153,7 @@ impl Applied {
     }
 
     fn restore(&mut self, snapshot: &Snapshot) -> io::Result<()> {
-        let state = State::unseal(&snapshot.snapshot)?;
+        let state = SnapshotState::unseal(&snapshot.snapshot)?;
         self.note_format(state.machine.format)?;
         self.machine.restore(&state.machine)?;
         if let Some(group) = state.group {

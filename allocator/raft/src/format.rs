@@ -62,36 +62,36 @@ pub(crate) fn invalid(why: impl ToString) -> io::Error {
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(crate) struct LogId {
+pub(crate) struct WireLogId {
     term: u64,
     leader: u64,
     pub(crate) index: u64,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(crate) struct Vote {
+pub(crate) struct WireVote {
     term: u64,
     candidate: u64,
     has_won: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Membership {
+pub(crate) struct WireMembership {
     /// The voters. There are two sets while the group changes from the first to the second.
     voters: Vec<BTreeSet<u64>>,
     addresses: Peers,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Entry {
-    pub(crate) id: LogId,
+pub(crate) struct WireEntry {
+    pub(crate) id: WireLogId,
     payload: Payload,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 enum Payload {
     Blank,
-    Membership(Membership),
+    Membership(WireMembership),
     Open(u64),
     /// A record of format 1, as release 0.1 stored it.
     FirstRecord(Bytes),
@@ -102,11 +102,11 @@ enum Payload {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Snapshot {
-    last: Option<LogId>,
-    membership_since: Option<LogId>,
-    membership: Membership,
-    /// A sealed [`State`].
+pub(crate) struct WireSnapshot {
+    last: Option<WireLogId>,
+    membership_since: Option<WireLogId>,
+    membership: WireMembership,
+    /// A sealed [`SnapshotState`].
     state: Bytes,
 }
 
@@ -115,16 +115,16 @@ pub(crate) struct Snapshot {
 pub(crate) struct Identity {
     pub(crate) group: u64,
     /// The entry that admitted the member. A founder has none.
-    pub(crate) admitted: Option<LogId>,
+    pub(crate) admitted: Option<WireLogId>,
 }
 
 /// What a snapshot holds, apart from the membership.
-pub(crate) struct State {
+pub(crate) struct SnapshotState {
     pub(crate) group: Option<u64>,
     pub(crate) machine: Record,
 }
 
-impl State {
+impl SnapshotState {
     pub(crate) fn seal(&self) -> Vec<u8> {
         seal(&(self.group, self.machine.format, &self.machine.bytes))
     }
@@ -139,7 +139,7 @@ impl State {
     }
 }
 
-impl From<types::LogId> for LogId {
+impl From<types::LogId> for WireLogId {
     fn from(id: types::LogId) -> Self {
         Self {
             term: id.leader_id.term,
@@ -149,15 +149,15 @@ impl From<types::LogId> for LogId {
     }
 }
 
-impl From<LogId> for types::LogId {
-    fn from(id: LogId) -> Self {
+impl From<WireLogId> for types::LogId {
+    fn from(id: WireLogId) -> Self {
         let term = id.term;
         let node_id = id.leader;
         Self::new(LeaderId { term, node_id }, id.index)
     }
 }
 
-impl From<types::Vote> for Vote {
+impl From<types::Vote> for WireVote {
     fn from(vote: types::Vote) -> Self {
         Self {
             term: vote.leader_id.term,
@@ -167,8 +167,8 @@ impl From<types::Vote> for Vote {
     }
 }
 
-impl From<Vote> for types::Vote {
-    fn from(vote: Vote) -> Self {
+impl From<WireVote> for types::Vote {
+    fn from(vote: WireVote) -> Self {
         match vote.has_won {
             true => Self::new_committed(vote.term, vote.candidate),
             false => Self::new(vote.term, vote.candidate),
@@ -176,7 +176,7 @@ impl From<Vote> for types::Vote {
     }
 }
 
-impl From<&types::Membership> for Membership {
+impl From<&types::Membership> for WireMembership {
     fn from(membership: &types::Membership) -> Self {
         Self {
             voters: membership.get_joint_config().clone(),
@@ -185,15 +185,15 @@ impl From<&types::Membership> for Membership {
     }
 }
 
-impl TryFrom<Membership> for types::Membership {
+impl TryFrom<WireMembership> for types::Membership {
     type Error = io::Error;
 
-    fn try_from(membership: Membership) -> io::Result<Self> {
+    fn try_from(membership: WireMembership) -> io::Result<Self> {
         Self::new(membership.voters, membership.addresses).map_err(invalid)
     }
 }
 
-impl From<&types::Entry> for Entry {
+impl From<&types::Entry> for WireEntry {
     fn from(entry: &types::Entry) -> Self {
         let payload = match &entry.payload {
             EntryPayload::Blank => Payload::Blank,
@@ -209,10 +209,10 @@ impl From<&types::Entry> for Entry {
     }
 }
 
-impl TryFrom<Entry> for types::Entry {
+impl TryFrom<WireEntry> for types::Entry {
     type Error = io::Error;
 
-    fn try_from(entry: Entry) -> io::Result<Self> {
+    fn try_from(entry: WireEntry) -> io::Result<Self> {
         let record =
             |format, bytes| EntryPayload::Normal(Command::Record(Record { format, bytes }));
         let payload = match entry.payload {
@@ -227,7 +227,7 @@ impl TryFrom<Entry> for types::Entry {
     }
 }
 
-impl From<&types::Snapshot> for Snapshot {
+impl From<&types::Snapshot> for WireSnapshot {
     fn from(snapshot: &types::Snapshot) -> Self {
         let membership = &snapshot.meta.last_membership;
         Self {
@@ -239,10 +239,10 @@ impl From<&types::Snapshot> for Snapshot {
     }
 }
 
-impl TryFrom<Snapshot> for types::Snapshot {
+impl TryFrom<WireSnapshot> for types::Snapshot {
     type Error = io::Error;
 
-    fn try_from(snapshot: Snapshot) -> io::Result<Self> {
+    fn try_from(snapshot: WireSnapshot) -> io::Result<Self> {
         let since = snapshot.membership_since.map(Into::into);
         let meta = types::SnapshotMeta {
             last_log_id: snapshot.last.map(Into::into),

@@ -30,9 +30,9 @@ type Raft = openraft::Raft<Types, Applier>;
 
 /// One member of a group. Clones are cheap, and it runs until it is [stopped](Self::stop).
 #[derive(Clone)]
-pub struct Member(pub(crate) Arc<Shared>);
+pub struct Member(pub(crate) Arc<MemberInner>);
 
-pub(crate) struct Shared {
+pub(crate) struct MemberInner {
     pub(crate) id: u64,
     /// The latest format that its machine reads.
     pub(crate) format: u8,
@@ -83,7 +83,7 @@ impl Member {
         let (log, holdings, writer) = store.start_log(on_sync)?;
         let network = Network::new(transport, id, timing, findings);
         let raft = Raft::new(id, Arc::new(config(timing)), network.clone(), log, applier).await;
-        let this = Self(Arc::new(Shared {
+        let this = Self(Arc::new(MemberInner {
             id,
             format,
             peers,

@@ -15,7 +15,7 @@ use crate::types::{LogId, MAX_MEMBERS, Membership, Metrics, Peers};
 /// How often the leader looks for a member that has caught up.
 const CHECK_EVERY: Duration = Duration::from_millis(100);
 
-type Change = ChangeMembers<u64, String>;
+type MembersChange = ChangeMembers<u64, String>;
 
 impl Member {
     /// Takes a member out of the group for good.
@@ -63,10 +63,10 @@ impl Member {
         }
         if membership.nodes().count() == 1 {
             let own = Peers::from([(own_id, address_of(own_id)?)]);
-            self.change(Change::SetNodes(own)).await?;
+            self.change(MembersChange::SetNodes(own)).await?;
         }
         let newcomer = Peers::from([(id, address_of(id)?)]);
-        let admitted = Some(self.change(Change::AddNodes(newcomer)).await?.into());
+        let admitted = Some(self.change(MembersChange::AddNodes(newcomer)).await?.into());
         tracing::info!("node {id} is admitted, and votes when it has caught up");
         let identity = Identity { group, admitted };
         admissions.insert(id, (process, identity));
@@ -81,7 +81,10 @@ impl Member {
             let Some(voters) = self.inspect(voters_to_be) else {
                 continue;
             };
-            match self.change(Change::ReplaceAllVoters(voters.clone())).await {
+            match self
+                .change(MembersChange::ReplaceAllVoters(voters.clone()))
+                .await
+            {
                 Ok(_) => tracing::info!("the voters are now {voters:?}"),
                 Err(error) => tracing::debug!(%error, "the voters stay as they are for now"),
             }
@@ -95,12 +98,12 @@ impl Member {
         }
         let ids = BTreeSet::from([id]);
         match self.membership().voter_ids().any(|voter| voter == id) {
-            true => self.change(Change::RemoveVoters(ids)).await,
-            false => self.change(Change::RemoveNodes(ids)).await,
+            true => self.change(MembersChange::RemoveVoters(ids)).await,
+            false => self.change(MembersChange::RemoveNodes(ids)).await,
         }
     }
 
-    async fn change(&self, change: Change) -> io::Result<LogId> {
+    async fn change(&self, change: MembersChange) -> io::Result<LogId> {
         let changed = self.0.raft.change_membership(change, false).await;
         changed
             .map(|change| change.log_id)

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::format::{Entry, LogId, Snapshot, Vote};
+use crate::format::{WireEntry, WireLogId, WireSnapshot, WireVote};
 use crate::types::Peers;
 
 /// Why a member of release 0.1 and a later one refuse each other, and what to do about it.
@@ -36,17 +36,17 @@ pub(crate) struct Answer<T> {
 pub(crate) enum Request {
     /// Answered with [`Appended`].
     Append {
-        vote: Vote,
-        previous: Option<LogId>,
-        entries: Vec<Entry>,
-        committed: Option<LogId>,
+        vote: WireVote,
+        previous: Option<WireLogId>,
+        entries: Vec<WireEntry>,
+        committed: Option<WireLogId>,
     },
     /// Answered with [`Voted`].
     PreVote(Candidacy),
     /// Answered with [`Voted`].
     Vote(Candidacy),
-    /// Answered with the receiver's [`Vote`].
-    Snapshot(Vote, Snapshot),
+    /// Answered with the receiver's [`WireVote`].
+    Snapshot(WireVote, WireSnapshot),
     /// Answered with [`Greeting`].
     Greet,
     /// Asks the leader to take in a member whose directory is empty. Answered with its
@@ -56,23 +56,23 @@ pub(crate) enum Request {
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Candidacy {
-    pub(crate) vote: Vote,
-    pub(crate) last: Option<LogId>,
+    pub(crate) vote: WireVote,
+    pub(crate) last: Option<WireLogId>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Voted {
-    pub(crate) vote: Vote,
+    pub(crate) vote: WireVote,
     pub(crate) is_granted: bool,
-    pub(crate) last: Option<LogId>,
+    pub(crate) last: Option<WireLogId>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Appended {
-    UpTo(Option<LogId>),
+    UpTo(Option<WireLogId>),
     /// The receiver lacks this entry, which should come just before those that were sent.
-    Conflict(LogId),
-    HigherVote(Vote),
+    Conflict(WireLogId),
+    HigherVote(WireVote),
 }
 
 /// What a member that starts needs to know of another.
@@ -84,7 +84,7 @@ pub(crate) struct Greeting {
     pub(crate) group: Option<u64>,
     pub(crate) may_bootstrap: bool,
     /// The latest change of members that it knows to be committed.
-    pub(crate) members_since: Option<LogId>,
+    pub(crate) members_since: Option<WireLogId>,
     /// Whether it has ever known a leader.
     pub(crate) has_begun: bool,
     /// If it founded the group, the processes that founded it with it.

@@ -227,7 +227,7 @@ impl RaftNetworkV2<Types> for Link {
         let request = Request::Snapshot(vote.into(), (&snapshot).into());
         tokio::select! {
             closed = cancelled => Err(closed.into()),
-            vote = self.ask::<crate::format::Vote>(request) => {
+            vote = self.ask::<crate::format::WireVote>(request) => {
                 Ok(SnapshotResponse::new(vote.map_err(unreachable)?.into()))
             }
         }

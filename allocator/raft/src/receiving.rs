@@ -86,7 +86,7 @@ impl Member {
             Request::Vote(candidacy) => self.voted(&raft.vote(canvass(&candidacy)).await?),
             Request::Snapshot(vote, snapshot) => {
                 let installed = raft.install_full_snapshot(vote.into(), snapshot.try_into()?);
-                self.success(format::Vote::from(installed.await?.vote))
+                self.success(format::WireVote::from(installed.await?.vote))
             }
         })
     }

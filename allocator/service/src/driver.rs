@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use offerwheel::{Allocator, Event, FrameworkId, FrameworkView, Time};
 
-use crate::engine::{Backend, Engine, Pace, Queue, Stream};
+use crate::engine::{Backend, Engine, MailboxReader, Pace, Queue};
 use crate::error::Result;
 use crate::limits::DEFAULT_OFFER_TIMEOUT;
 use crate::metrics::Monitor;
@@ -38,7 +38,7 @@ pub struct Handle {
 /// It is also a [`Stream`](futures_core::Stream) of events. Once that has ended,
 /// [`recv`](Self::recv) says why.
 pub struct Events {
-    stream: Stream<Event>,
+    stream: MailboxReader<Event>,
 }
 
 impl Driver {

@@ -41,7 +41,7 @@ fn parse(text: &str) -> Result<Policy, Mistake> {
         );
         return Err(Mistake::new(version.span(), cause));
     }
-    let file: File = toml::from_str(text)?;
+    let file: PolicyFile = toml::from_str(text)?;
     let keys: BTreeMap<Spanned<String>, IgnoredAny> = toml::from_str(text)?;
     let with_line = |key: Spanned<String>| (key.get_ref().clone(), line_at(text, key.span().start));
     let mut policy = Policy {
@@ -82,7 +82,7 @@ struct Versioned {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct File {
+struct PolicyFile {
     #[serde(rename = "version")]
     _version: Option<u64>,
     #[serde(rename = "rules")]
@@ -131,7 +131,7 @@ struct RoleEntry {
     lend: bool,
 }
 
-impl File {
+impl PolicyFile {
     fn settings(&self) -> Result<Settings, Mistake> {
         Ok(Settings {
             agent_order: self.agent_order.as_ref().map(word).transpose()?,

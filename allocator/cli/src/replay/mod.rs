@@ -17,7 +17,7 @@ use crate::text::{LineError, Lines, name_of};
 /// Play JSON calls, one to a line, and print the replies
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub(crate) struct Args {
+pub(crate) struct ReplayArgs {
     /// The calls, or - for standard input
     file: PathBuf,
 
@@ -37,7 +37,7 @@ END
 Only errors and calls with something to say print a line. Output is flushed before waiting for
 input, so a program can drive the allocator over pipes."#;
 
-pub(crate) fn run(args: &Args) -> anyhow::Result<ExitCode> {
+pub(crate) fn run(args: &ReplayArgs) -> anyhow::Result<ExitCode> {
     let name = name_of(&args.file);
     let unreadable = || format!("cannot read {name}");
     let mut lines = Lines::open(&args.file, MAX_RECORDED_LINE_BYTES).with_context(unreadable)?;

@@ -39,7 +39,7 @@ const SIMULATOR_KEYS: &[&str] = &["backfill", "hold", "preempt", "reclaim_interv
 /// Serve the allocator over HTTP, for schedulers in any language
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub(crate) struct Args {
+pub(crate) struct ServeArgs {
     /// Keep an example cluster busy, to see the status page at work
     #[arg(long)]
     demo: bool,
@@ -47,10 +47,10 @@ pub(crate) struct Args {
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7070", value_parser = parse_address)]
     listen: SocketAddr,
     #[command(flatten)]
-    tokens: tokens::Args,
+    tokens: tokens::TokenArgs,
     #[cfg(feature = "tls")]
     #[command(flatten)]
-    tls: tls::Args,
+    tls: tls::TlsArgs,
     /// Allow plain HTTP beyond loopback, where whoever sees the traffic can read the tokens
     #[arg(long)]
     plaintext: bool,
@@ -68,7 +68,7 @@ pub(crate) struct Args {
     max_clients: NonZeroUsize,
     #[cfg(feature = "raft")]
     #[command(flatten)]
-    storage: storage::Args,
+    storage: storage::StorageArgs,
 }
 
 const EXAMPLES: &str = r#"Examples:
@@ -85,7 +85,7 @@ The status page is at http://127.0.0.1:7070/; add --demo to see it with work on 
 Without --data-dir the state is in memory only: after a restart, clients register again.
 SIGTERM or Ctrl-C lets requests in progress finish, and exits 0."#;
 
-pub(crate) fn run(args: &Args) -> Result<ExitCode> {
+pub(crate) fn run(args: &ServeArgs) -> Result<ExitCode> {
     let runtime = build_runtime()?;
     // Whoever reads the first line may send a signal at once.
     let terminated = runtime.block_on(async { signals::termination() });
@@ -150,7 +150,11 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
 
 /// The service with TLS or plaintext, if the flags ask for either, and the scheme that it speaks.
 #[cfg_attr(not(feature = "tls"), expect(unused_variables))]
-fn secure(service: Service, args: &Args, runtime: &Runtime) -> Result<(Service, &'static str)> {
+fn secure(
+    service: Service,
+    args: &ServeArgs,
+    runtime: &Runtime,
+) -> Result<(Service, &'static str)> {
     #[cfg(feature = "tls")]
     if let Some(files) = args.tls.load()? {
         let service = service.tls(files.clone());

@@ -14,7 +14,7 @@ type Peers = BTreeMap<u64, String>;
 
 #[derive(Debug, clap::Args)]
 #[group(skip)]
-pub(super) struct Args {
+pub(super) struct StorageArgs {
     /// Keep the state in this directory, so that it survives a crash
     #[arg(long, value_name = "DIR", conflicts_with_all = ["record", "demo"])]
     data_dir: Option<PathBuf>,
@@ -40,7 +40,7 @@ pub(super) struct Args {
     restore: Option<PathBuf>,
 }
 
-impl Args {
+impl StorageArgs {
     pub(super) fn open(&self) -> Result<Option<DataDir>> {
         let Some(path) = &self.data_dir else {
             return Ok(None);

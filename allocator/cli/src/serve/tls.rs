@@ -6,7 +6,7 @@ use offerwheel_service::{Result, Tls};
 
 #[derive(Debug, clap::Args)]
 #[group(skip)]
-pub(super) struct Args {
+pub(super) struct TlsArgs {
     /// Speak HTTPS with this certificate, in PEM form. SIGHUP reads the TLS files again
     #[arg(long, value_name = "FILE", requires = "tls_key", conflicts_with_all = ["plaintext", "demo"])]
     tls_cert: Option<PathBuf>,
@@ -18,7 +18,7 @@ pub(super) struct Args {
     tls_ca: Option<PathBuf>,
 }
 
-impl Args {
+impl TlsArgs {
     pub(super) fn load(&self) -> Result<Option<Tls>> {
         let files = self.tls_cert.as_ref().zip(self.tls_key.as_ref());
         let loaded = files.map(|(certificate, key)| match &self.tls_ca {

@@ -18,7 +18,7 @@ use crate::text::source::{Source, line_at};
 
 #[derive(Debug, clap::Args)]
 #[group(skip)]
-pub(super) struct Args {
+pub(super) struct TokenArgs {
     /// A file with an admin's bearer token. The members of a group present it to one another
     #[arg(long, value_name = "FILE")]
     token_file: Option<PathBuf>,
@@ -37,7 +37,7 @@ pub(super) struct Access {
 
 type Entry = (String, Token, Scope);
 
-impl Args {
+impl TokenArgs {
     pub(super) fn read(&self) -> Result<Access> {
         let own = self
             .token_file

@@ -12,7 +12,7 @@ use crate::text::resources::parse_quantities;
 /// Run a job trace through the allocator in virtual time
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub(crate) struct Args {
+pub(crate) struct SimulateArgs {
     /// The trace: the output of sacct --parsable2, a job table, Alibaba's pod list or the Standard
     /// Workload Format, plain or gzipped; - for standard input [default: a built-in example]
     #[arg(long, value_name = "FILE")]
@@ -86,7 +86,7 @@ Examples:
   offerwheel simulate --jobs trace.swf.gz --role-by group/user --backfill
   offerwheel simulate --jobs sacct.log --nodes slurm.conf --backfill --compare policy.toml";
 
-impl Args {
+impl SimulateArgs {
     pub(super) fn check(&self) -> Result<(), clap::Error> {
         if self.method().contradicts_itself() {
             return Err(clap::Error::raw(

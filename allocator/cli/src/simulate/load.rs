@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::bail;
 use offerwheel::{Amount, Attributes, Resources};
 
-use super::args::Args;
+use super::args::SimulateArgs;
 use super::input::{
     Source, parse_cluster, read_jobs, read_nodes, read_nodes_with_notes, read_policy,
 };
@@ -25,7 +25,7 @@ pub(super) struct Site {
 }
 
 /// The run's own policy, and those to compare with it.
-pub(super) fn policies(args: &Args) -> anyhow::Result<(Policy, Vec<Policy>)> {
+pub(super) fn policies(args: &SimulateArgs) -> anyhow::Result<(Policy, Vec<Policy>)> {
     let read = |path: &PathBuf| read_policy(Source::open(path)?);
     let own = match (&args.policy, &args.jobs) {
         (Some(path), _) => read(path)?,
@@ -39,7 +39,7 @@ pub(super) fn policies(args: &Args) -> anyhow::Result<(Policy, Vec<Policy>)> {
 }
 
 impl Site {
-    pub(super) fn read(args: &Args) -> anyhow::Result<Self> {
+    pub(super) fn read(args: &SimulateArgs) -> anyhow::Result<Self> {
         let jobs = match &args.jobs {
             Some(path) => Source::open(path)?.with_columns(&args.columns),
             None => Source::new("the example's jobs", EXAMPLE_JOBS)?,
@@ -55,7 +55,7 @@ impl Site {
         Ok(Self { trace, cluster })
     }
 
-    pub(super) fn under(self, mut policy: Policy, args: &Args) -> anyhow::Result<Scenario> {
+    pub(super) fn under(self, mut policy: Policy, args: &SimulateArgs) -> anyhow::Result<Scenario> {
         let Self { mut trace, cluster } = self;
         let cluster = cluster.with_pool(policy.pool.clone().unwrap_or_default())?;
         licences::match_up(&mut trace, &cluster.pool)?;
@@ -91,7 +91,7 @@ fn example_policy() -> anyhow::Result<Policy> {
     read_policy(Source::new("the example's policy", EXAMPLE_POLICY)?)
 }
 
-fn nodes(args: &Args, trace: &mut Trace) -> anyhow::Result<Vec<Node>> {
+fn nodes(args: &SimulateArgs, trace: &mut Trace) -> anyhow::Result<Vec<Node>> {
     if let Some(path) = &args.nodes {
         return read_nodes_with_notes(Source::open(path)?, &mut trace.notes);
     }

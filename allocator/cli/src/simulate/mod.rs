@@ -27,7 +27,7 @@ use std::{env, fs};
 use anyhow::{Context, ensure};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
-pub(crate) use args::Args;
+pub(crate) use args::SimulateArgs;
 use engine::{Outcome, Style};
 use load::Site;
 use model::Scenario;
@@ -35,7 +35,7 @@ use output::{About, Compared, Results, Summary};
 
 use crate::terminal;
 
-pub(crate) fn run(args: &Args) -> anyhow::Result<ExitCode> {
+pub(crate) fn run(args: &SimulateArgs) -> anyhow::Result<ExitCode> {
     args.check().unwrap_or_else(|error| error.exit());
     for (what, path) in [("report", &args.report), ("placements", &args.placements)] {
         if let Some(path) = path {
@@ -93,7 +93,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn title(args: &Args) -> String {
+fn title(args: &SimulateArgs) -> String {
     match args.jobs.as_deref().and_then(Path::file_name) {
         None => "Built-in example".into(),
         Some(name) if name == "-" => "Standard input".into(),
@@ -146,7 +146,7 @@ impl Warnings {
 }
 
 /// Catches a bad output path before a long run, and not after it.
-fn check_output_path(what: &str, path: &Path, args: &Args) -> anyhow::Result<()> {
+fn check_output_path(what: &str, path: &Path, args: &SimulateArgs) -> anyhow::Result<()> {
     let folder = path
         .parent()
         .filter(|folder| !folder.as_os_str().is_empty());

@@ -77,14 +77,14 @@ impl Database {
         let facts = transaction.open_table(FACTS).map_err(failed)?;
         let mut contents = Contents {
             member: fact(&facts, "member")?.ok_or_else(|| invalid("it names no member"))?,
-            vote: fact::<format::Vote>(&facts, "vote")?.map(Into::into),
-            committed: fact::<format::LogId>(&facts, "committed")?.map(Into::into),
-            purged: fact::<format::LogId>(&facts, "purged")?.map(Into::into),
+            vote: fact::<format::WireVote>(&facts, "vote")?.map(Into::into),
+            committed: fact::<format::WireLogId>(&facts, "committed")?.map(Into::into),
+            purged: fact::<format::WireLogId>(&facts, "purged")?.map(Into::into),
             entries: VecDeque::new(),
         };
         let entries = transaction.open_table(ENTRIES).map_err(failed)?;
         for row in entries.iter().map_err(failed)? {
-            let entry: format::Entry = unseal(row.map_err(failed)?.1.value())?;
+            let entry: format::WireEntry = unseal(row.map_err(failed)?.1.value())?;
             contents.entries.push_back(entry.try_into()?);
         }
         Ok(contents)
@@ -100,16 +100,16 @@ impl Database {
         set("mark", seal(&self.mark)).map_err(failed)?;
         let written = changes.iter().try_for_each(|change| match change {
             Change::Member(member) => set("member", seal(member)),
-            Change::Vote(vote) => set("vote", seal(&format::Vote::from(*vote))),
-            Change::Committed(id) => set("committed", seal(&format::LogId::from(*id))),
+            Change::Vote(vote) => set("vote", seal(&format::WireVote::from(*vote))),
+            Change::Committed(id) => set("committed", seal(&format::WireLogId::from(*id))),
             Change::Append(appended) => appended.iter().try_for_each(|entry| {
-                let entry = format::Entry::from(entry);
+                let entry = format::WireEntry::from(entry);
                 entries.insert(entry.id.index, &*seal(&entry)).map(drop)
             }),
             Change::Truncate(index) => entries.retain_in(*index.., |_, _| false),
             Change::Purge(id) => {
                 entries.retain_in(..=id.index, |_, _| false)?;
-                set("purged", seal(&format::LogId::from(*id)))
+                set("purged", seal(&format::WireLogId::from(*id)))
             }
         });
         written.map_err(failed)?;

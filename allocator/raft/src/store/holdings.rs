@@ -8,7 +8,7 @@ use openraft::{EntryPayload, LogIdOptionExt};
 use super::log::Reader;
 use super::snapshots;
 use super::synced::DirectoryId;
-use crate::format::State;
+use crate::format::SnapshotState;
 use crate::machine::Machine;
 use crate::types::Command;
 
@@ -31,7 +31,7 @@ impl Holdings {
         let entries = self.log.entries(.., usize::MAX);
         let snapshot = snapshots::read(&self.directory, self.id)?;
         if let Some(snapshot) = &snapshot {
-            machine.restore(&State::unseal(&snapshot.snapshot)?.machine)?;
+            machine.restore(&SnapshotState::unseal(&snapshot.snapshot)?.machine)?;
         }
         let last = snapshot.and_then(|snapshot| snapshot.meta.last_log_id);
         for entry in entries {

@@ -31,7 +31,7 @@ pub(crate) use identity::IdentityFile;
 
 pub(crate) use snapshots::Snapshots;
 
-use crate::format::{Identity, State, addresses, invalid};
+use crate::format::{Identity, SnapshotState, addresses, invalid};
 use crate::timing::Timing;
 use crate::types::{Command, MAX_MEMBERS, Peers, Snapshot};
 use database::{Contents, Database};
@@ -148,7 +148,9 @@ impl Store {
     pub fn earliest_format(&self) -> io::Result<Option<u8>> {
         if let Some(snapshot) = &self.snapshot {
             // Formats only ever rise along the log.
-            return Ok(Some(State::unseal(&snapshot.snapshot)?.machine.format));
+            return Ok(Some(
+                SnapshotState::unseal(&snapshot.snapshot)?.machine.format,
+            ));
         }
         let mut entries = self.contents.entries.iter();
         Ok(entries.find_map(|entry| match &entry.payload {

@@ -49,7 +49,7 @@ impl Snapshots {
         if snapshot.meta.last_log_id < *last {
             return Ok(());
         }
-        let sealed = seal(&(self.id, format::Snapshot::from(snapshot)));
+        let sealed = seal(&(self.id, format::WireSnapshot::from(snapshot)));
         self.directory.replace(FILE, |mut file| {
             file.write_all(&sealed)?;
             file.sync_all()
@@ -68,7 +68,7 @@ pub(super) fn read(directory: &Path, id: DirectoryId) -> io::Result<Option<Snaps
 }
 
 fn unseal(sealed: &[u8], id: DirectoryId) -> io::Result<Snapshot> {
-    let snapshot: format::Snapshot = match open(sealed)? {
+    let snapshot: format::WireSnapshot = match open(sealed)? {
         (FIRST_VERSION, value) => decode(value)?,
         (_, value) => own(decode(value)?, id)?,
     };

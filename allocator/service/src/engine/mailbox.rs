@@ -20,13 +20,13 @@ const IDLE_CAPACITY: usize = 16;
 
 /// The end of a mailbox into which the allocator's thread puts events.
 pub(super) struct Mailbox<E> {
-    shared: Arc<Mutex<Shared<E>>>,
+    shared: Arc<Mutex<MailboxInner<E>>>,
     reader: Option<u64>,
 }
 
 /// The end of a mailbox from which a framework reads.
-pub(crate) struct Stream<E> {
-    shared: Arc<Mutex<Shared<E>>>,
+pub(crate) struct MailboxReader<E> {
+    shared: Arc<Mutex<MailboxInner<E>>>,
     hangup: Hangup,
     hangups: mpsc::UnboundedSender<Hangup>,
 }
@@ -38,7 +38,7 @@ pub(super) struct Hangup {
     pub(super) reader: u64,
 }
 
-struct Shared<E> {
+struct MailboxInner<E> {
     unread: VecDeque<E>,
     /// How many events may be unread. It only grows until the mailbox is empty, because the limit
     /// falls with the number of offers just when their rescinds arrive.
@@ -52,7 +52,7 @@ struct Shared<E> {
 impl<E> Mailbox<E> {
     pub(super) fn new() -> Self {
         let unread = VecDeque::new();
-        let shared = Shared {
+        let shared = MailboxInner {
             unread,
             allowance: 0,
             stalled_since: None,
@@ -73,9 +73,9 @@ impl<E> Mailbox<E> {
         &mut self,
         hangup: Hangup,
         hangups: mpsc::UnboundedSender<Hangup>,
-    ) -> Stream<E> {
+    ) -> MailboxReader<E> {
         self.reader = Some(hangup.reader);
-        Stream {
+        MailboxReader {
             shared: Arc::clone(&self.shared),
             hangup,
             hangups,
@@ -132,7 +132,7 @@ impl<E> Drop for Mailbox<E> {
     }
 }
 
-impl<E> Stream<E> {
+impl<E> MailboxReader<E> {
     pub(crate) async fn recv(&mut self) -> Result<E, StreamEnd> {
         poll_fn(|context| self.poll_recv(context)).await
     }
@@ -155,13 +155,13 @@ impl<E> Stream<E> {
     }
 }
 
-impl<E> Drop for Stream<E> {
+impl<E> Drop for MailboxReader<E> {
     fn drop(&mut self) {
         // After a shutdown there is nobody to tell.
         let _ = self.hangups.send(self.hangup);
     }
 }
 
-fn lock<E>(shared: &Mutex<Shared<E>>) -> MutexGuard<'_, Shared<E>> {
+fn lock<E>(shared: &Mutex<MailboxInner<E>>) -> MutexGuard<'_, MailboxInner<E>> {
     shared.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -16,7 +16,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use backend::Backend;
-pub(crate) use mailbox::Stream;
+pub(crate) use mailbox::MailboxReader;
 pub(crate) use queue::Queue;
 pub(crate) use worker::Pace;
 

@@ -4,7 +4,7 @@ use offerwheel::{FrameworkId, Time};
 use tokio::sync::{mpsc, oneshot};
 
 use super::backend::Backend;
-use super::mailbox::Stream;
+use super::mailbox::MailboxReader;
 use super::worker::{Job, Worker};
 use crate::error::{Error, Result};
 use crate::metrics::Monitor;
@@ -38,7 +38,7 @@ impl<B: Backend> Queue<B> {
     pub(crate) async fn subscribe(
         &self,
         find: impl FnOnce(&mut B) -> offerwheel::Result<FrameworkId> + Send + 'static,
-    ) -> Result<offerwheel::Result<Stream<B::Event>>> {
+    ) -> Result<offerwheel::Result<MailboxReader<B::Event>>> {
         self.submit(1, |worker| worker.subscribe(find)).await
     }
 

@@ -11,7 +11,7 @@ use tokio::sync::mpsc;
 
 use super::backend::Backend;
 use super::backlog::Backlog;
-use super::mailbox::{Hangup, Mailbox, Stream};
+use super::mailbox::{Hangup, Mailbox, MailboxReader};
 use crate::clock::LONGEST_WAIT;
 use crate::limits::MAX_UNREAD_EVENTS;
 use crate::metrics::Monitor;
@@ -66,7 +66,7 @@ impl<B: Backend> Streams<B> {
         backend: &mut B,
         framework: FrameworkId,
         now: Time,
-    ) -> Option<Stream<B::Event>> {
+    ) -> Option<MailboxReader<B::Event>> {
         // The new reader cannot know what the old one was offered, so the framework starts afresh.
         if self.has_reader(framework) {
             self.end(backend, framework, StreamEnd::Replaced, now);

@@ -8,7 +8,7 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::backend::Backend;
-use super::mailbox::Stream;
+use super::mailbox::MailboxReader;
 use super::streams::Streams;
 use crate::clock::{Clock, LONGEST_WAIT};
 use crate::limits::{DEFAULT_CLIENT_TIMEOUT, DEFAULT_CYCLE_INTERVAL};
@@ -98,7 +98,7 @@ impl<B: Backend> Worker<B> {
     pub(super) fn subscribe(
         &mut self,
         find: impl FnOnce(&mut B) -> offerwheel::Result<FrameworkId>,
-    ) -> offerwheel::Result<Stream<B::Event>> {
+    ) -> offerwheel::Result<MailboxReader<B::Event>> {
         let framework = find(&mut self.backend)?;
         let stream = (self.streams).open(&mut self.backend, framework, self.clock.now());
         stream.ok_or_else(|| {

@@ -22,7 +22,7 @@ use super::access::{Caller, Seat};
 use super::context::{Context, JSON_LINES};
 use super::journal::Journal;
 use super::refusal::Refusal;
-use crate::engine::Stream;
+use crate::engine::MailboxReader;
 use crate::limits::HEARTBEAT_INTERVAL;
 use crate::stream_end::StreamEnd;
 
@@ -33,7 +33,7 @@ const CHUNK_EVENTS: usize = 256;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Parameters {
+pub(super) struct EventsQuery {
     framework: String,
 }
 
@@ -41,9 +41,9 @@ pub(super) async fn get(
     State(context): State<Arc<Context>>,
     Extension(caller): Extension<Arc<Caller>>,
     uri: Uri,
-    parameters: Result<Query<Parameters>, QueryRejection>,
+    parameters: Result<Query<EventsQuery>, QueryRejection>,
 ) -> Result<impl IntoResponse, Refusal> {
-    let Query(Parameters { framework }) = parameters?;
+    let Query(EventsQuery { framework }) = parameters?;
     let seat = context.take_seat(&caller)?;
     let serving = context.host.serving(&uri).await?;
     let lost = caller.revoked.child_token();
@@ -81,7 +81,7 @@ pub(super) async fn get(
 
 /// One open event stream. The server drops it with the connection, which deactivates the framework.
 struct Feed {
-    events: Stream<Notice>,
+    events: MailboxReader<Notice>,
     journal: Journal,
     context: Arc<Context>,
     /// Cancelled when the caller may no longer read this framework's events.

@@ -41,10 +41,10 @@ pub(super) struct Exchange {
     input: Received,
     offset: usize,
     lines_read: u64,
-    batch: Vec<Line>,
+    batch: Vec<ParsedLine>,
 }
 
-struct Line {
+struct ParsedLine {
     number: u64,
     call: offerwheel::Result<Permitted>,
 }
@@ -114,7 +114,7 @@ impl Exchange {
             if !line.is_empty() && number > self.answered {
                 bytes += length;
                 let call = Call::from_bytes(line).and_then(|call| self.caller.permit(call));
-                self.batch.push(Line { number, call });
+                self.batch.push(ParsedLine { number, call });
             }
         }
         self

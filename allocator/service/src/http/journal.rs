@@ -32,7 +32,7 @@ pub(super) enum Entry {
 /// The default journal keeps nothing and never makes anyone wait. A service without a data
 /// directory uses it.
 #[derive(Clone, Default)]
-pub(super) struct Journal(Option<Arc<Shared>>);
+pub(super) struct Journal(Option<Arc<JournalInner>>);
 
 /// A position in the journal: the number of batches that must be synced before a reply may leave.
 #[derive(Clone, Copy, Default)]
@@ -45,7 +45,7 @@ pub(super) struct Outlet {
     pub(super) synced: watch::Sender<u64>,
 }
 
-struct Shared {
+struct JournalInner {
     /// The channel needs no bound, since each request has one body and cycles keep their interval.
     batches: mpsc::UnboundedSender<Vec<Entry>>,
     latest: Mutex<Ticket>,
@@ -56,7 +56,7 @@ impl Journal {
     pub(super) fn open() -> (Self, Outlet) {
         let (sender, batches) = mpsc::unbounded_channel();
         let synced = watch::Sender::new(0);
-        let shared = Shared {
+        let shared = JournalInner {
             batches: sender,
             latest: Mutex::default(),
             synced: synced.subscribe(),
@@ -97,7 +97,7 @@ impl Journal {
     }
 }
 
-impl Shared {
+impl JournalInner {
     fn latest(&self) -> MutexGuard<'_, Ticket> {
         self.latest.lock().unwrap_or_else(PoisonError::into_inner)
     }

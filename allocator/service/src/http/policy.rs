@@ -13,12 +13,12 @@ pub(super) fn default_config() -> Config {
 /// What [`Service::config`](crate::Service::config) and [`Service::policy`](crate::Service::policy)
 /// were given. They are applied as one, since the first sets all that the second may override.
 #[derive(Default)]
-pub(super) struct Policy {
+pub(super) struct StartPolicy {
     configure: Option<Call>,
     calls: Vec<Call>,
 }
 
-impl Policy {
+impl StartPolicy {
     pub(super) fn set_config(&mut self, config: Config) {
         let config = config.or_offer_timeout(DEFAULT_OFFER_TIMEOUT);
         self.configure = Some(Call::configure(&config));

@@ -17,7 +17,7 @@ use crate::parse_duration;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct StartParameters {
+pub(super) struct ProfileQuery {
     duration: Option<String>,
     sample_bytes: Option<u64>,
 }
@@ -37,7 +37,7 @@ pub(super) async fn state() -> Result<Json, Refusal> {
 }
 
 pub(super) async fn start(
-    parameters: Result<Query<StartParameters>, QueryRejection>,
+    parameters: Result<Query<ProfileQuery>, QueryRejection>,
 ) -> Result<Json, Refusal> {
     let Query(parameters) = parameters?;
     let mut sampling = Sampling::default();

@@ -17,7 +17,7 @@ use super::context::Context;
 use super::durable::{self, DataDir};
 use super::host::Host;
 use super::journal::Journal;
-use super::policy::Policy;
+use super::policy::StartPolicy;
 use super::serving::Serving;
 use super::session::ServedSession;
 #[cfg(feature = "tls")]
@@ -60,7 +60,7 @@ const LONGEST_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 /// # }
 /// ```
 pub struct Service {
-    policy: Policy,
+    policy: StartPolicy,
     pace: Pace,
     max_clients: usize,
     token: Option<Token>,
@@ -76,7 +76,7 @@ impl Service {
     pub fn new() -> Self {
         let pace = Pace::default();
         Self {
-            policy: Policy::default(),
+            policy: StartPolicy::default(),
             pace,
             max_clients: DEFAULT_MAX_CLIENTS,
             token: None,

@@ -15,7 +15,7 @@ use super::access::{Caller, TeamStreams};
 use super::exchange::Exchange;
 use super::idempotency::Answers;
 use super::journal::{Entry, Journal, Ticket};
-use super::policy::{Policy, default_config};
+use super::policy::{StartPolicy, default_config};
 use super::questions::{self, Asking};
 use super::recorder::Recorder;
 use super::refusal::Refusal;
@@ -93,7 +93,11 @@ impl ServedSession {
     }
 
     /// Makes all the calls of `policy` or none. The entry that says so goes into the same batch.
-    pub(super) fn apply_policy(&mut self, policy: &Policy, now: Time) -> offerwheel::Result<()> {
+    pub(super) fn apply_policy(
+        &mut self,
+        policy: &StartPolicy,
+        now: Time,
+    ) -> offerwheel::Result<()> {
         policy.try_on(self.session.clone(), now)?;
         for call in policy.calls() {
             let reply = self.serve(call, now).expect("a copy has taken the call");

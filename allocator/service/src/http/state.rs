@@ -20,7 +20,7 @@ use super::refusal::Refusal;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Parameters {
+pub(super) struct ListQuery {
     framework: Option<String>,
     role: Option<String>,
     agent: Option<String>,
@@ -32,7 +32,7 @@ pub(super) async fn get(
     State(context): State<Arc<Context>>,
     Extension(caller): Extension<Arc<Caller>>,
     what: Result<Path<String>, PathRejection>,
-    parameters: Result<Query<Parameters>, QueryRejection>,
+    parameters: Result<Query<ListQuery>, QueryRejection>,
     uri: Uri,
 ) -> Result<impl IntoResponse, Refusal> {
     let Path(what) = what.map_err(|why| Refusal::bad_request(why.body_text()))?;

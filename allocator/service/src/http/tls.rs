@@ -30,9 +30,9 @@ use crate::limits::MAX_PEM_BYTES;
 /// # Ok::<(), offerwheel_service::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Tls(Arc<Shared>);
+pub struct Tls(Arc<TlsInner>);
 
-struct Shared {
+struct TlsInner {
     files: Files,
     /// The host at which the other members of a group reach this one.
     member_host: OnceLock<ServerName<'static>>,
@@ -89,7 +89,7 @@ impl Tls {
     }
 
     fn of(files: Files) -> Result<Self> {
-        Ok(Self(Arc::new(Shared {
+        Ok(Self(Arc::new(TlsInner {
             loaded: Mutex::new(files.load(None)?),
             files,
             member_host: OnceLock::new(),

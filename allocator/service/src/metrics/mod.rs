@@ -18,7 +18,7 @@ use crate::stream_end::StreamEnd;
 #[cfg(feature = "raft")]
 pub(crate) use member::role_name;
 use reading::{Activity, Reading};
-use resource_seconds::Counters;
+use resource_seconds::SecondsCounters;
 
 /// Renders a driver's metrics, with the memory of its process. Clones are cheap.
 ///
@@ -27,21 +27,21 @@ use resource_seconds::Counters;
 /// `/sys`: from async code, call it in `spawn_blocking`.
 #[derive(Debug, Clone)]
 pub struct Monitor {
-    shared: Arc<Shared>,
+    shared: Arc<MonitorInner>,
 }
 
 #[derive(Debug)]
-struct Shared {
+struct MonitorInner {
     waiting_calls: AtomicUsize,
     /// The lock is held only to update or copy this, and never during a call or a cycle.
     activity: Mutex<Activity>,
     /// Only scrapes take this, so the allocator never waits for it.
-    resource_seconds: Mutex<Counters>,
+    resource_seconds: Mutex<SecondsCounters>,
 }
 
 /// Counts calls as waiting until it is dropped.
 pub(crate) struct Waiting {
-    shared: Arc<Shared>,
+    shared: Arc<MonitorInner>,
     calls: usize,
 }
 
@@ -64,7 +64,7 @@ impl Monitor {
     pub(crate) fn new(metrics: Metrics) -> Self {
         let activity = Mutex::new(Activity::new(metrics));
         Self {
-            shared: Arc::new(Shared {
+            shared: Arc::new(MonitorInner {
                 waiting_calls: AtomicUsize::new(0),
                 activity,
                 resource_seconds: Mutex::default(),

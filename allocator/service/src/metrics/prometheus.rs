@@ -9,10 +9,10 @@ use std::fmt::{self, Display, Formatter, Write};
 use offerwheel::{Amount, RoleMetrics, RoleResourceMetrics, Snapshot};
 
 use super::reading::Reading;
-use super::resource_seconds::Counters;
+use super::resource_seconds::SecondsCounters;
 use super::timings::Timings;
 
-pub(super) struct Exposition<'a>(pub(super) &'a Reading, pub(super) &'a Counters);
+pub(super) struct Exposition<'a>(pub(super) &'a Reading, pub(super) &'a SecondsCounters);
 
 impl Display for Exposition<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -46,7 +46,7 @@ impl Display for Exposition<'_> {
     }
 }
 
-fn role_resource_seconds(f: &mut Formatter<'_>, counters: &Counters) -> fmt::Result {
+fn role_resource_seconds(f: &mut Formatter<'_>, counters: &SecondsCounters) -> fmt::Result {
     let help = "Amount that tasks in the role's subtree have held, multiplied by how long.";
     let mut family = Family::start(f, "role_resource_seconds_total", "counter", help)?;
     counters.iter().try_for_each(|(series, count)| {

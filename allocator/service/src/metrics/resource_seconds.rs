@@ -11,7 +11,7 @@ use offerwheel::{Role, Snapshot, Time};
 
 /// The counters as the last scrape gave them.
 #[derive(Debug, Default)]
-pub(super) struct Counters(BTreeMap<Series, f64>);
+pub(super) struct SecondsCounters(BTreeMap<Series, f64>);
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Series {
@@ -21,7 +21,7 @@ pub(super) struct Series {
     since: Time,
 }
 
-impl Counters {
+impl SecondsCounters {
     /// The counters that follow these. Those of roles that have gone are left out.
     pub(super) fn next(&self, snapshot: &Snapshot, now: Time) -> Self {
         let mut next = BTreeMap::new();
@@ -54,7 +54,7 @@ mod tests {
     fn a_counter_falls_only_when_its_role_has_gone() {
         let mut allocator = Allocator::default();
         let metrics = allocator.metrics();
-        let mut counters = Counters::default();
+        let mut counters = SecondsCounters::default();
         let mut scrape = |at| {
             counters = counters.next(&metrics.snapshot(), Time::from_secs(at));
             Vec::from_iter(counters.iter().map(|(_, &count)| count))

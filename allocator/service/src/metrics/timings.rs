@@ -21,7 +21,7 @@ pub(super) struct Timings {
 }
 
 /// The latest samples, in ascending order.
-pub(super) struct Window(Vec<Duration>);
+pub(super) struct RecentSamples(Vec<Duration>);
 
 impl Timings {
     pub(super) fn record(&mut self, sample: Duration) {
@@ -61,14 +61,14 @@ impl Timings {
             })
     }
 
-    pub(super) fn window(&self) -> Window {
+    pub(super) fn window(&self) -> RecentSamples {
         let mut sorted = self.recent.clone();
         sorted.sort_unstable();
-        Window(sorted)
+        RecentSamples(sorted)
     }
 }
 
-impl Window {
+impl RecentSamples {
     pub(super) fn len(&self) -> usize {
         self.0.len()
     }

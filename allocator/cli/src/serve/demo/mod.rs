@@ -13,7 +13,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use crate::terminal;
-use scheduler::{Cluster, FRAMEWORK, Scheduler};
+use scheduler::{DemoScheduler, Endpoint, FRAMEWORK};
 
 const TICK: Duration = Duration::from_millis(250);
 
@@ -50,7 +50,7 @@ pub(super) fn start(mut address: SocketAddr, token: Option<&str>) {
 fn run(remote: Remote) -> Result<()> {
     let stream = (remote.client).get(format!("{}/events?framework={FRAMEWORK}", remote.url));
     let stream = stream.header("authorization", &remote.authorization);
-    let mut scheduler = Scheduler::begin(remote, unix_seconds()?)?;
+    let mut scheduler = DemoScheduler::begin(remote, unix_seconds()?)?;
 
     let lines = BufReader::new(stream.call()?.into_body().into_reader()).lines();
     let (sender, events) = mpsc::channel();
@@ -74,7 +74,7 @@ fn run(remote: Remote) -> Result<()> {
     }
 }
 
-impl Cluster for Remote {
+impl Endpoint for Remote {
     fn call(&mut self, call: &Value) -> Result<Value> {
         let request = (self.client.post(format!("{}/calls", self.url)))
             .header("authorization", &self.authorization)

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 
-use super::site::{self, KINDS, Kind, SERVICED};
+use super::site::{self, JobTemplate, KINDS, SERVICED};
 
 pub(super) const FRAMEWORK: &str = "demo";
 
@@ -16,16 +16,16 @@ const STOP_SECONDS: u64 = 4;
 const NOTICE_SECONDS: u64 = 100;
 
 /// Where the scheduler sends its calls: to the service, or to a session in tests.
-pub(super) trait Cluster {
+pub(super) trait Endpoint {
     /// The reply, which may be an error line.
     fn call(&mut self, call: &Value) -> Result<Value>;
 }
 
-pub(super) struct Scheduler<C> {
-    cluster: C,
+pub(super) struct DemoScheduler<C> {
+    endpoint: C,
     users: Vec<User>,
     submitted: u64,
-    running: BTreeMap<String, Running>,
+    running: BTreeMap<String, DemoTask>,
     windows_begun: usize,
     next_window_at: u64,
     next_reclaim_at: u64,
@@ -33,20 +33,20 @@ pub(super) struct Scheduler<C> {
 
 /// Someone who runs one job at a time.
 struct User {
-    kind: &'static Kind,
+    kind: &'static JobTemplate,
     request: String,
     seconds: u64,
     unfinished: u64,
     next_job_at: u64,
 }
 
-struct Running {
+struct DemoTask {
     user: usize,
     ends_at: u64,
 }
 
-impl<C: Cluster> Scheduler<C> {
-    pub(super) fn begin(cluster: C, now: u64) -> Result<Self> {
+impl<C: Endpoint> DemoScheduler<C> {
+    pub(super) fn begin(endpoint: C, now: u64) -> Result<Self> {
         let users = KINDS.iter().flat_map(|kind| {
             (0..kind.users).map(move |_| User {
                 kind,
@@ -57,7 +57,7 @@ impl<C: Cluster> Scheduler<C> {
             })
         });
         let mut this = Self {
-            cluster,
+            endpoint,
             users: users.collect(),
             submitted: 0,
             running: BTreeMap::new(),
@@ -112,7 +112,7 @@ impl<C: Cluster> Scheduler<C> {
             let ends_at = now + self.users[user].seconds;
             let name = task["task"].as_str().context("a task without a name")?;
             self.running
-                .insert(name.to_owned(), Running { user, ends_at });
+                .insert(name.to_owned(), DemoTask { user, ends_at });
         }
         Ok(())
     }
@@ -170,7 +170,7 @@ impl<C: Cluster> Scheduler<C> {
     /// Makes a call. An `unknown_` error is ignored, since an offer may just have been rescinded,
     /// or someone who tries out the demo may have removed an agent.
     fn call(&mut self, call: &Value) -> Result<Value> {
-        let reply = self.cluster.call(call)?;
+        let reply = self.endpoint.call(call)?;
         match reply["error"]["code"].as_str() {
             Some(code) if !code.starts_with("unknown_") => bail!("{reply}"),
             _ => Ok(reply),
@@ -188,7 +188,7 @@ mod tests {
 
     use super::*;
 
-    impl Cluster for Session {
+    impl Endpoint for Session {
         fn call(&mut self, call: &Value) -> Result<Value> {
             let reply = self.play(&call.to_string().parse()?)?;
             Ok(reply.to_string().parse()?)
@@ -197,11 +197,11 @@ mod tests {
 
     #[test]
     fn every_five_minutes_show_all_that_the_demo_is_for() {
-        let mut scheduler = Scheduler::begin(Session::new(), 0).unwrap();
+        let mut scheduler = DemoScheduler::begin(Session::new(), 0).unwrap();
         for start in [0, 300] {
             let mut seen = BTreeSet::new();
             for now in start..start + 300 {
-                let session = &mut scheduler.cluster;
+                let session = &mut scheduler.endpoint;
                 let cycle = session.serve(&Call::allocate(), offerwheel::Time::from_secs(now));
                 let notices = cycle.unwrap().into_notices().into_iter();
                 let events: Vec<Value> =

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 /// A kind of job, which `users` people each run over and over.
-pub(super) struct Kind {
+pub(super) struct JobTemplate {
     pub(super) name: &'static str,
     pub(super) role: &'static str,
     pub(super) each: &'static str,
@@ -15,21 +15,21 @@ pub(super) struct Kind {
 }
 
 #[rustfmt::skip]
-pub(super) const KINDS: [Kind; 8] = [
-    Kind { name: "chat", role: "prod", each: "cpus:2;mem:8192;gpus:0.5", tasks: 4, seconds: 120, users: 1, rest_seconds: 0 },
-    Kind { name: "surge", role: "prod", each: "cpus:8;mem:65536;gpus:4", tasks: 3, seconds: 30, users: 1, rest_seconds: 100 },
-    Kind { name: "pretrain", role: "research/vision", each: "cpus:32;mem:262144;gpus:8", tasks: 3, seconds: 50, users: 1, rest_seconds: 20 },
-    Kind { name: "detect", role: "research/vision", each: "cpus:8;mem:32768;gpus:2", tasks: 1, seconds: 30, users: 7, rest_seconds: 0 },
-    Kind { name: "asr", role: "research/speech", each: "cpus:12;mem:65536;gpus:4", tasks: 1, seconds: 35, users: 6, rest_seconds: 0 },
-    Kind { name: "notebook", role: "research/notebooks", each: "cpus:1;mem:8192;gpus:0.25", tasks: 1, seconds: 80, users: 10, rest_seconds: 0 },
-    Kind { name: "build", role: "ci", each: "cpus:8;mem:16384", tasks: 1, seconds: 15, users: 10, rest_seconds: 0 },
-    Kind { name: "sweep", role: "scavenger", each: "cpus:2;mem:8192;gpus:1", tasks: 12, seconds: 20, users: 3, rest_seconds: 0 },
+pub(super) const KINDS: [JobTemplate; 8] = [
+    JobTemplate { name: "chat", role: "prod", each: "cpus:2;mem:8192;gpus:0.5", tasks: 4, seconds: 120, users: 1, rest_seconds: 0 },
+    JobTemplate { name: "surge", role: "prod", each: "cpus:8;mem:65536;gpus:4", tasks: 3, seconds: 30, users: 1, rest_seconds: 100 },
+    JobTemplate { name: "pretrain", role: "research/vision", each: "cpus:32;mem:262144;gpus:8", tasks: 3, seconds: 50, users: 1, rest_seconds: 20 },
+    JobTemplate { name: "detect", role: "research/vision", each: "cpus:8;mem:32768;gpus:2", tasks: 1, seconds: 30, users: 7, rest_seconds: 0 },
+    JobTemplate { name: "asr", role: "research/speech", each: "cpus:12;mem:65536;gpus:4", tasks: 1, seconds: 35, users: 6, rest_seconds: 0 },
+    JobTemplate { name: "notebook", role: "research/notebooks", each: "cpus:1;mem:8192;gpus:0.25", tasks: 1, seconds: 80, users: 10, rest_seconds: 0 },
+    JobTemplate { name: "build", role: "ci", each: "cpus:8;mem:16384", tasks: 1, seconds: 15, users: 10, rest_seconds: 0 },
+    JobTemplate { name: "sweep", role: "scavenger", each: "cpus:2;mem:8192;gpus:1", tasks: 12, seconds: 20, users: 3, rest_seconds: 0 },
 ];
 
 /// The nodes that are serviced in turn.
 pub(super) const SERVICED: [&str; 3] = ["gpu-2", "gpu-7", "gpu-10"];
 
-impl Kind {
+impl JobTemplate {
     pub(super) fn request(&self, name: &str, seconds: u64) -> Value {
         let mut request = json!({
             "call": "request", "role": self.role, "request": name, "resources": self.each,

@@ -7,11 +7,11 @@ mod fit_index;
 mod offers;
 mod outcome;
 mod requests;
+mod role_queue;
 mod room;
 mod screening;
 mod spares;
 mod style;
-mod window;
 mod world;
 
 pub(super) use outcome::{Outcome, Run};

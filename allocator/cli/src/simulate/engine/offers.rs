@@ -9,7 +9,7 @@ use offerwheel::limits::{MAX_REFUSAL, MAX_TASKS_PER_ACCEPT};
 use offerwheel::{AgentId, Constraints, ErrorKind, Framework, Offer, Role, Subscription, Task};
 
 use super::fit_index::FitIndex;
-use super::room::{Refused, Room};
+use super::room::{Room, UnwantedGpus};
 use super::spares::Spares;
 use super::world::{Scheduler, World};
 use crate::simulate::model::{Kind, Node, Scenario};
@@ -159,13 +159,15 @@ impl OfferScheduler {
     ) -> Option<usize> {
         let trace = &world.scenario.trace;
         let agent = world.allocator.agent(agent)?;
-        let largest = room.largest_task(&Refused::default());
+        let largest = room.largest_task(&UnwantedGpus::default());
         let ranks = self.indexes[role].iter().filter_map(|(&class, index)| {
             let kind = &trace.kinds[class];
             match kind.terms.gpu_choice.as_ref() {
                 _ if !trace.constraints[kind.constraints].admits(agent.attributes()) => None,
                 None => index.oldest_within(&largest),
-                choice => index.oldest_within(&room.largest_task(&Refused::on(&agent, choice))),
+                choice => {
+                    index.oldest_within(&room.largest_task(&UnwantedGpus::on(&agent, choice)))
+                }
             }
         });
         ranks.min().map(|rank| self.by_rank[rank])
@@ -186,11 +188,11 @@ impl OfferScheduler {
         let place = self.places[kind];
         let choice = trace.kinds[kind].terms.gpu_choice.as_ref();
         let agent = world.allocator.agent(agent).expect("agents stay");
-        let refused = Refused::on(&agent, choice);
+        let unwanted = UnwantedGpus::on(&agent, choice);
         let index = self.index_of(world, kind);
         index.set_oldest(place, next);
         let task = Task::new(job as u64, trace.kinds[kind].resources.clone());
-        task.devices(room.take(index.shape(place), &refused))
+        task.devices(room.take(index.shape(place), &unwanted))
     }
 
     fn index_of(&mut self, world: &World<'_>, kind: usize) -> &mut FitIndex {

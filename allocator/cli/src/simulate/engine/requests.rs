@@ -11,7 +11,7 @@ use offerwheel::limits::MAX_TASKS_PER_ACCEPT;
 use offerwheel::{Fill, Framework, Offer, Quantities, Request, Role, Task};
 
 use super::asking;
-use super::window::{Ticket, Window};
+use super::role_queue::{RoleQueue, Ticket};
 use super::world::{Scheduler, World};
 use crate::policy::Hold;
 use crate::simulate::model::{Kind, Scenario};
@@ -21,7 +21,7 @@ pub(super) struct RequestScheduler {
     hold: Option<Hold>,
     backfill: bool,
     /// Each role's queue of requests.
-    windows: Vec<Window>,
+    queues: Vec<RoleQueue>,
     /// Every ticket, open or deferred, by its request's key.
     tickets: HashMap<u64, Ticket>,
     /// For each kind, the ticket that its waiting jobs share. It is `None` if each job has its own.
@@ -46,7 +46,7 @@ impl RequestScheduler {
         Self {
             hold,
             backfill,
-            windows: vec![Window::default(); trace.roles.len()],
+            queues: vec![RoleQueue::default(); trace.roles.len()],
             tickets: HashMap::new(),
             shared: vec![None; trace.kinds.len()],
             starting: HashMap::new(),
@@ -65,7 +65,7 @@ impl RequestScheduler {
         self.next_key += 1;
         self.tickets.insert(ticket.key, ticket);
         self.shared[id] = (!self.queues_singly(kind)).then_some(ticket);
-        if let Some(last) = self.windows[kind.role].push(ticket) {
+        if let Some(last) = self.queues[kind.role].push(ticket) {
             let withdrawal = asking::withdrawal(&kinds[last.kind], last.key);
             send(world, kind.role, withdrawal)?;
         }
@@ -73,7 +73,7 @@ impl RequestScheduler {
     }
 
     fn open_deferred(&mut self, world: &mut World<'_>, role: usize) -> anyhow::Result<()> {
-        while let Some(ticket) = self.windows[role].open_next() {
+        while let Some(ticket) = self.queues[role].open_next() {
             self.request(world, ticket)?;
         }
         Ok(())
@@ -110,7 +110,7 @@ impl RequestScheduler {
     }
 
     fn close(&mut self, role: usize, ticket: Ticket) {
-        self.windows[role].close(ticket);
+        self.queues[role].close(ticket);
         self.tickets.remove(&ticket.key);
         self.starting.remove(&ticket.key);
         self.shared[ticket.kind] = None;
@@ -164,9 +164,9 @@ impl Scheduler for RequestScheduler {
 
     fn queued(&mut self, world: &mut World<'_>, kinds: &[usize]) -> anyhow::Result<()> {
         for &kind in kinds {
-            let window = &self.windows[world.scenario.trace.kinds[kind].role];
+            let queue = &self.queues[world.scenario.trace.kinds[kind].role];
             match self.shared[kind] {
-                Some(ticket) if window.is_open(ticket) => self.request(world, ticket)?,
+                Some(ticket) if queue.is_open(ticket) => self.request(world, ticket)?,
                 Some(_) => {}
                 None => self.enqueue(world, kind)?,
             }

@@ -10,30 +10,30 @@ pub(super) struct Room<'a> {
     /// Thousandths of each of the cluster's names.
     amounts: Vec<u64>,
     /// The devices of each of the cluster's names. A name that is a plain amount has none.
-    devices: Vec<Vec<Device>>,
+    devices: Vec<Vec<FreeDevice>>,
 }
 
 #[derive(Debug)]
-struct Device {
+struct FreeDevice {
     id: String,
     free: u64,
 }
 
 /// The ids of an agent's gpus that a job does not accept.
 #[derive(Debug, Default)]
-pub(super) struct Refused(Vec<String>);
+pub(super) struct UnwantedGpus(Vec<String>);
 
-impl Refused {
+impl UnwantedGpus {
     pub(super) fn on(agent: &AgentView<'_>, choice: Option<&GpuChoice>) -> Self {
         let Some(choice) = choice else {
             return Self::default();
         };
-        let refused =
+        let unwanted =
             (agent.devices()).filter(|it| it.name() == GPUS && !choice.admits(it.attributes()));
-        Self(refused.map(|it| it.id().to_owned()).collect())
+        Self(unwanted.map(|it| it.id().to_owned()).collect())
     }
 
-    fn allows(&self, name: &str, device: &Device) -> bool {
+    fn allows(&self, name: &str, device: &FreeDevice) -> bool {
         name != GPUS || !self.0.contains(&device.id)
     }
 }
@@ -57,7 +57,8 @@ impl<'a> Room<'a> {
         for (name, id, free) in each {
             let axis = cluster.names().position(|known| known == name);
             let free = free.as_thousandths();
-            devices[axis.expect("a device is of some node's resource")].push(Device { id, free });
+            devices[axis.expect("a device is of some node's resource")]
+                .push(FreeDevice { id, free });
         }
         Self {
             cluster,
@@ -68,12 +69,14 @@ impl<'a> Room<'a> {
 
     /// The most that one task can have of each name. On devices, that is all the idle ones plus the
     /// most that is free on any other.
-    pub(super) fn largest_task(&self, refused: &Refused) -> Vec<u64> {
-        let largest = |((&amount, devices), name): ((&u64, &Vec<Device>), &str)| {
+    pub(super) fn largest_task(&self, unwanted: &UnwantedGpus) -> Vec<u64> {
+        let largest = |((&amount, devices), name): ((&u64, &Vec<FreeDevice>), &str)| {
             if devices.is_empty() {
                 return amount;
             }
-            let allowed = devices.iter().filter(|device| refused.allows(name, device));
+            let allowed = devices
+                .iter()
+                .filter(|device| unwanted.allows(name, device));
             let free = allowed.map(|device| device.free);
             let idle: u64 = free.clone().filter(|&free| free == WHOLE).sum();
             amount.min(idle + free.filter(|&free| free < WHOLE).max().unwrap_or(0))
@@ -89,12 +92,12 @@ impl<'a> Room<'a> {
     /// Whether the free amounts add up to more than one task can have, as two halves of different
     /// gpus do.
     pub(super) fn is_fragmented(&self) -> bool {
-        self.largest_task(&Refused::default()) != self.amounts
+        self.largest_task(&UnwantedGpus::default()) != self.amounts
     }
 
     /// Takes out a task that fits, and returns its devices. A fraction goes on the fullest device
     /// that has room.
-    pub(super) fn take(&mut self, shape: &[u64], refused: &Refused) -> DeviceIds {
+    pub(super) fn take(&mut self, shape: &[u64], unwanted: &UnwantedGpus) -> DeviceIds {
         let mut taken = DeviceIds::new();
         for (axis, name) in self.cluster.names().enumerate() {
             let mut needed = shape[axis];
@@ -108,7 +111,7 @@ impl<'a> Room<'a> {
                 let piece = needed.min(WHOLE);
                 let roomy = devices
                     .iter_mut()
-                    .filter(|device| device.free >= piece && refused.allows(name, device));
+                    .filter(|device| device.free >= piece && unwanted.allows(name, device));
                 let tightest = roomy
                     .min_by_key(|device| device.free)
                     .expect("the task fits");

@@ -45,7 +45,7 @@ pub(super) fn read(
     role_by: Option<&str>,
 ) -> anyhow::Result<Trace> {
     let mut columns = Columns::new(header);
-    let mut reader = Reader::new(header, &mut columns, role_by)
+    let mut reader = JobReader::new(header, &mut columns, role_by)
         .map_err(|fault| source.error_at(header.line, fault))?;
     let mut builder = TraceBuilder::default();
     let dates = reader.dates();
@@ -80,7 +80,7 @@ pub(super) fn read(
     Ok(trace)
 }
 
-struct Reader<'a> {
+struct JobReader<'a> {
     name: Option<Column<'a>>,
     role: Vec<Column<'a>>,
     submit: Column<'a>,
@@ -111,7 +111,7 @@ enum Length<'a> {
     },
 }
 
-impl<'a> Reader<'a> {
+impl<'a> JobReader<'a> {
     fn new(
         header: &Header,
         columns: &mut Columns<'a>,

@@ -13,7 +13,7 @@ use crate::text::source::Source;
 pub fn read_jobs(mut source: Source<'_>, role_by: Option<&str>) -> anyhow::Result<Trace> {
     let titles = source.columns.clone();
     let is_header = |header: &Header| job_table::is_header(header) || sacct::is_header(header);
-    let mut machine = swf::Machine::default();
+    let mut machine = swf::MachineComments::default();
     let mut search = HeaderSearch::default();
     let mut unrecognised = Vec::<(u64, String)>::new();
     source.pass_stray_bytes(true);

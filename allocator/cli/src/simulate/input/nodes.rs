@@ -43,7 +43,8 @@ pub(in crate::simulate) fn read_nodes_with_notes(
     };
     // Every column of a table of nodes is used, so no cell may have a stray byte.
     source.pass_stray_bytes(false);
-    let mut reader = Reader::new(&header).map_err(|fault| source.error_at(header.line, fault))?;
+    let mut reader =
+        NodeReader::new(&header).map_err(|fault| source.error_at(header.line, fault))?;
     let mut nodes = Vec::new();
     let sizes = reader.resources.sizes();
     let mut rows = Rows::new(&header);
@@ -173,7 +174,7 @@ fn find_format(source: &mut Source<'_>) -> anyhow::Result<Format> {
     ))
 }
 
-struct Reader<'a> {
+struct NodeReader<'a> {
     name: Column<'a>,
     resources: ResourceColumns<'a>,
     attributes: Vec<(String, Column<'a>)>,
@@ -183,7 +184,7 @@ struct Reader<'a> {
     lines: HashMap<String, u64>,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> NodeReader<'a> {
     fn new(header: &'a Header) -> Result<Self, Fault> {
         let mut columns = Columns::new(header);
         let name = columns

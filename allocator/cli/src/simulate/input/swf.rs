@@ -45,14 +45,14 @@ pub(super) fn is_job(text: &str) -> bool {
 
 /// What the comments say about the machine.
 #[derive(Debug, Default)]
-pub(super) struct Machine {
+pub(super) struct MachineComments {
     processors: Option<Resources>,
     nodes: Option<Resources>,
     /// When its log began, as a time since 1970.
     start: Option<Duration>,
 }
 
-impl Machine {
+impl MachineComments {
     /// Takes in the line if it is a comment, and says whether it was.
     pub(super) fn read_comment(&mut self, text: &str) -> bool {
         let Some(comment) = text.trim_start().strip_prefix(';') else {
@@ -77,7 +77,7 @@ impl Machine {
 /// Reads `first_rows`, which were taken from `source` to tell its format, and then the rest.
 pub(super) fn read(
     mut source: Source<'_>,
-    mut machine: Machine,
+    mut machine: MachineComments,
     first_rows: Vec<(u64, String)>,
     role_by: Option<&str>,
 ) -> anyhow::Result<Trace> {

@@ -33,11 +33,11 @@ pub(in crate::simulate) struct Compared {
     #[serde(flatten)]
     pub(super) summary: Summary,
     /// How each role fares, with the largest [`Shift`] first.
-    pub(super) changes: Vec<Change>,
+    pub(super) changes: Vec<RoleChange>,
 }
 
 #[derive(Debug, Serialize)]
-pub(super) struct Change {
+pub(super) struct RoleChange {
     /// The role's name, as tables show it.
     pub(super) role: String,
     #[serde(skip)]
@@ -71,7 +71,7 @@ impl Compared {
         let before: HashMap<_, _> = own.by_role.iter().collect();
         let changes = summary.by_role.iter().filter_map(|(account, after)| {
             let before = *before.get(account)?;
-            Some(Change {
+            Some(RoleChange {
                 role: account.to_string(),
                 is_subtree: account.is_subtree,
                 settings_changed: lineage(&account.role).any(|role| changed.contains(&role)),
@@ -83,7 +83,7 @@ impl Compared {
             })
         });
         let mut changes = Vec::from_iter(changes);
-        let size = |change: &Change| change.shift().size();
+        let size = |change: &RoleChange| change.shift().size();
         changes.sort_by(|a, b| size(b).partial_cmp(&size(a)).unwrap_or(Ordering::Equal));
         Self {
             policy,
@@ -95,7 +95,7 @@ impl Compared {
 
     /// The changes of the roles themselves. Subtrees are left out, since they would count the same
     /// jobs again.
-    pub(super) fn roles(&self) -> impl Iterator<Item = &Change> {
+    pub(super) fn roles(&self) -> impl Iterator<Item = &RoleChange> {
         self.changes.iter().filter(|change| !change.is_subtree)
     }
 
@@ -155,7 +155,7 @@ impl Compared {
     }
 }
 
-impl Change {
+impl RoleChange {
     pub(super) fn shift(&self) -> Shift {
         Shift::between(&self.before.waits, &self.after.waits)
     }
@@ -187,9 +187,9 @@ impl Change {
 /// The first `most` of `changes`, and up to as many of the rest whose settings changed, since
 /// those are the roles that the reader asked about.
 pub(super) fn foremost<'a>(
-    mut changes: impl Iterator<Item = &'a Change>,
+    mut changes: impl Iterator<Item = &'a RoleChange>,
     most: usize,
-) -> Vec<&'a Change> {
+) -> Vec<&'a RoleChange> {
     let mut chosen = Vec::from_iter(changes.by_ref().take(most));
     chosen.extend(changes.filter(|it| it.settings_changed).take(most));
     chosen

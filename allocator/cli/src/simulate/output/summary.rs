@@ -12,7 +12,7 @@ use super::calendar::Calendar;
 use super::gangs::Gangs;
 use super::left_out::LeftOut;
 use super::stranded::Stranded;
-use super::tally::{LongestWait, Usage, Wait, Waits};
+use super::tally::{LongestWait, Wait, Waits, Work};
 use super::waiting::Stretches;
 use crate::policy::Hold;
 use crate::simulate::engine::{Outcome, Refusal, Run, Style, Verdict};
@@ -122,12 +122,12 @@ struct Tally<'a> {
     longest: Option<(u64, &'a Run)>,
     logged: Vec<Wait>,
     preemptions: usize,
-    finished: Usage,
-    lost: Usage,
-    held: Usage,
+    finished: Work,
+    lost: Work,
+    held: Work,
     /// What was held while any of the tallied jobs waited.
-    held_while_waiting: Usage,
-    held_while_contended: Usage,
+    held_while_waiting: Work,
+    held_while_contended: Work,
 }
 
 impl Summary {

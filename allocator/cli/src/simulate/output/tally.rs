@@ -61,9 +61,9 @@ impl Waits {
 
 /// Thousandths times milliseconds, for each of the cluster's resource names.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Usage(Vec<u128>);
+pub(super) struct Work(Vec<u128>);
 
-impl Usage {
+impl Work {
     pub(super) fn add(&mut self, amounts: &[u64], millis: u64) {
         self.0.resize(amounts.len(), 0);
         for (sum, &amount) in self.0.iter_mut().zip(amounts) {

@@ -12,12 +12,12 @@ use tokio_util::sync::CancellationToken;
 use super::data_dir::DataDir;
 use super::node::Node;
 use super::record::{Draft, encode};
-use super::transport::Http;
+use super::transport::HttpTransport;
 use crate::engine::{Backend, Engine, Pace};
 use crate::error::{Error, Result};
 use crate::http::access::Token;
 use crate::http::journal::{Entry, Journal, Outlet};
-use crate::http::policy::{Policy, default_config};
+use crate::http::policy::{StartPolicy, default_config};
 use crate::http::serving::Serving;
 use crate::http::session::ServedSession;
 use crate::metrics::Monitor;
@@ -28,7 +28,7 @@ const RECORD_BYTES: usize = 1 << 20;
 /// What a member needs to serve as the leader, each time that it is elected.
 pub(in crate::http) struct Leading {
     pub(in crate::http) node: Arc<Node>,
-    pub(in crate::http) policy: Policy,
+    pub(in crate::http) policy: StartPolicy,
     pub(in crate::http) pace: Pace,
     pub(in crate::http) token: Option<Token>,
     pub(in crate::http) monitor: Monitor,
@@ -61,7 +61,7 @@ impl Leading {
 
     async fn run_member(self: Arc<Self>, directory: DataDir) -> Result<()> {
         let halt = &self.node.halt;
-        let transport = Http::new(
+        let transport = HttpTransport::new(
             self.node.id,
             self.node.wire.clone(),
             self.token.as_ref(),

@@ -21,10 +21,10 @@ pub(super) const NEEDS_UPGRADE: &str = "it holds a log of offerwheel 0.1, and th
 /// Every method but [`divergence`](Self::divergence) takes a lock, and may wait while a record is
 /// played.
 #[derive(Clone)]
-pub(super) struct Replica(Arc<Shared>);
+pub(super) struct Replica(Arc<ReplicaInner>);
 
-struct Shared {
-    state: Mutex<State>,
+struct ReplicaInner {
+    state: Mutex<Replicated>,
     monitor: Monitor,
     divergence: OnceLock<String>,
     /// Cancelled when a divergence is found.
@@ -32,7 +32,7 @@ struct Shared {
 }
 
 #[derive(Default)]
-struct State {
+struct Replicated {
     /// It is `None` until a leader has logged a `Begin` entry in today's format.
     session: Option<Session>,
     /// The state that records of format 1 have built, until that entry replaces it.
@@ -47,7 +47,7 @@ struct State {
 
 impl Replica {
     pub(super) fn new(monitor: Monitor, halt: CancellationToken) -> Self {
-        Self(Arc::new(Shared {
+        Self(Arc::new(ReplicaInner {
             state: Mutex::default(),
             monitor,
             divergence: OnceLock::new(),
@@ -90,11 +90,11 @@ impl Replica {
         self.show_metrics(&mut state);
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, Replicated> {
         self.0.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn play(&self, state: &mut State, record: &Record) -> Result<(), Fault> {
+    fn play(&self, state: &mut Replicated, record: &Record) -> Result<(), Fault> {
         match record.format {
             FORMAT => record::decode(&record.bytes).try_for_each(|entry| self.take(state, entry?)),
             _ if state.session.is_some() => Err("a record of format 1 follows the upgrade".into()),
@@ -105,7 +105,7 @@ impl Replica {
         }
     }
 
-    fn take(&self, state: &mut State, entry: Entry) -> Result<(), Fault> {
+    fn take(&self, state: &mut Replicated, entry: Entry) -> Result<(), Fault> {
         match entry {
             Entry::Begin(saved) => {
                 let session = state.session.insert(Session::restore(&saved)?);
@@ -147,7 +147,7 @@ impl Replica {
         self.0.halt.cancel();
     }
 
-    fn show_metrics(&self, state: &mut State) {
+    fn show_metrics(&self, state: &mut Replicated) {
         if let Some(session) = state.session.as_mut().filter(|_| !state.is_leading) {
             self.0.monitor.follow(session.metrics());
         }
@@ -185,15 +185,15 @@ impl Machine for Replica {
 
     fn restore(&mut self, saved: &Record) -> io::Result<()> {
         let mut state = self.state();
-        *state = State {
+        *state = Replicated {
             is_leading: state.is_leading,
-            ..State::default()
+            ..Replicated::default()
         };
         self.play(&mut state, saved).map_err(unplayable)
     }
 }
 
-impl State {
+impl Replicated {
     fn begun(&mut self) -> Result<&mut Session, &'static str> {
         (self.session.as_mut()).ok_or("an entry comes before the beginning")
     }

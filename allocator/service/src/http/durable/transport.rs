@@ -33,7 +33,7 @@ const AGENT_NAME: &str = "offerwheel-node/";
 /// The largest answer to a member's message is a list of members, which is far below this.
 const MAX_ANSWER_BYTES: usize = 64 << 10;
 
-pub(super) struct Http {
+pub(super) struct HttpTransport {
     client: Client<Connector, Body>,
     wire: Wire,
     /// Tells whoever reads a proxy's log which member is speaking.
@@ -42,7 +42,7 @@ pub(super) struct Http {
     clocks: Arc<Clocks>,
 }
 
-impl Http {
+impl HttpTransport {
     pub(super) fn new(node: u64, wire: Wire, token: Option<&Token>, clocks: Arc<Clocks>) -> Self {
         Self {
             client: Client::builder(TokioExecutor::new()).build(Connector(wire.clone())),
@@ -54,7 +54,7 @@ impl Http {
     }
 }
 
-impl Transport for Http {
+impl Transport for HttpTransport {
     fn send(&self, address: &str, message: Vec<u8>) -> Sending {
         let mut request =
             Request::post(self.wire.url(address, PATH)).header(USER_AGENT, &self.user_agent);

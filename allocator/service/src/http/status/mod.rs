@@ -63,7 +63,7 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; c
 
 /// The state of the page's routes. Each kind of work has its own queue, so that none waits behind
 /// another.
-struct Status {
+struct StatusPage {
     context: Arc<Context>,
     gauges: Cache<Arc<Gauges>>,
     answers: Cache<Bytes>,
@@ -77,7 +77,7 @@ struct Status {
     reasons: Turns,
 }
 
-type Shared = State<Arc<Status>>;
+type PageState = State<Arc<StatusPage>>;
 type Asked<T> = Result<Query<T>, QueryRejection>;
 
 pub(super) fn files() -> Router {
@@ -95,7 +95,7 @@ pub(super) fn files() -> Router {
 
 pub(super) fn data(context: Arc<Context>) -> Router {
     let fiftieth = || Turns::new(50, Duration::from_millis(200));
-    let status = Status {
+    let status = StatusPage {
         context,
         gauges: Cache::new(),
         answers: Cache::new(),
@@ -114,37 +114,45 @@ pub(super) fn data(context: Arc<Context>) -> Router {
         .with_state(Arc::new(status))
 }
 
-async fn gauges(State(status): Shared) -> Result<Response, Refusal> {
+async fn gauges(State(status): PageState) -> Result<Response, Refusal> {
     let gauges = status.gauges().await?;
     Ok(json(gauges.cluster(&status.context.host).to_string()))
 }
 
-async fn roles(State(status): Shared, view: Asked<View>) -> Result<Response, Refusal> {
+async fn roles(State(status): PageState, view: Asked<View>) -> Result<Response, Refusal> {
     let Query(view) = view?;
     let gauges = status.gauges().await?;
     let page = offload(move || roles::page(&gauges, &view)).await?;
     Ok(json(page.to_string()))
 }
 
-async fn view(State(status): Shared, uri: Uri, view: Asked<View>) -> Result<Response, Refusal> {
+async fn view(State(status): PageState, uri: Uri, view: Asked<View>) -> Result<Response, Refusal> {
     let Query(view) = view?;
     let read = move |allocator: &Allocator, now| views::read(allocator, &view, now);
     status.look(&status.openings, &uri, read).await
 }
 
-async fn refresh(State(status): Shared, uri: Uri, view: Asked<View>) -> Result<Response, Refusal> {
+async fn refresh(
+    State(status): PageState,
+    uri: Uri,
+    view: Asked<View>,
+) -> Result<Response, Refusal> {
     let Query(view) = view?;
     let read = move |allocator: &Allocator, now| views::read(allocator, &view, now);
     status.look(&status.refreshes, &uri, read).await
 }
 
-async fn reason(State(status): Shared, uri: Uri, who: Asked<Waiter>) -> Result<Response, Refusal> {
+async fn reason(
+    State(status): PageState,
+    uri: Uri,
+    who: Asked<Waiter>,
+) -> Result<Response, Refusal> {
     let Query(who) = who?;
     let read = move |allocator: &Allocator, now| who.reason(allocator, now);
     status.look(&status.reasons, &uri, read).await
 }
 
-impl Status {
+impl StatusPage {
     async fn gauges(&self) -> Result<Arc<Gauges>, Refusal> {
         let monitor = self.context.monitor.clone();
         let read = async |mut turn: Turn| {

@@ -6,7 +6,7 @@ use offerwheel::Time;
 use serde_json::{Value, json};
 
 use super::query::View;
-use super::search::Fit;
+use super::search::Relevance;
 
 /// How many rows a page has.
 pub(super) const ROWS: usize = 25;
@@ -27,7 +27,7 @@ impl From<Option<Time>> for Rank<'_> {
 }
 
 pub(super) struct Row<'a, T> {
-    pub(super) fit: Fit,
+    pub(super) relevance: Relevance,
     pub(super) rank: Rank<'a>,
     pub(super) name: &'a str,
     pub(super) item: T,
@@ -37,7 +37,7 @@ impl<'a, T> Row<'a, T> {
     /// Makes a row of a table that has no search.
     pub(super) fn new(rank: Rank<'a>, name: &'a str, item: T) -> Self {
         Self {
-            fit: Fit::Part,
+            relevance: Relevance::Part,
             rank,
             name,
             item,
@@ -52,7 +52,8 @@ impl<'a, T> Row<'a, T> {
             (Rank::Text(own), Rank::Text(other)) => directed(naturally(own, other)),
             (own, other) => matches!(own, Rank::Blank).cmp(&matches!(other, Rank::Blank)),
         };
-        (self.fit.cmp(&other.fit).then_with(by_rank)).then_with(|| naturally(self.name, other.name))
+        (self.relevance.cmp(&other.relevance).then_with(by_rank))
+            .then_with(|| naturally(self.name, other.name))
     }
 }
 

@@ -3,7 +3,7 @@
 use offerwheel::Role;
 use serde::{Deserialize, Deserializer, de};
 
-use super::search::Search;
+use super::search::SearchText;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -12,7 +12,7 @@ pub(super) struct View {
     #[serde(default)]
     pub(super) show: Show,
     #[serde(default)]
-    pub(super) search: Search,
+    pub(super) search: SearchText,
     /// Keeps only what lies in this role's subtree.
     #[serde(default, deserialize_with = "some_role")]
     pub(super) role: Option<Role>,

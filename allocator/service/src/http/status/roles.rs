@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::gauges::Gauges;
 use super::paging::{self, ROWS, Rank, Row};
 use super::query::View;
-use super::search::Fit;
+use super::search::Relevance;
 
 /// The children of each role, by its path. The top roles are under the empty path.
 type Children<'a> = HashMap<&'a str, Vec<&'a RoleMetrics>>;
@@ -23,8 +23,9 @@ pub(super) fn page(gauges: &Gauges, view: &View) -> Value {
     } else {
         let found = roles().filter_map(|role| {
             let (_, last) = split(role);
-            let fit = (view.search).fit(role.role.as_str(), |it| it.in_details([last]))?;
-            Some(row(view, role, fit))
+            let relevance =
+                (view.search).relevance(role.role.as_str(), |it| it.in_details([last]))?;
+            Some(row(view, role, relevance))
         });
         paging::select(view, found, |role| Some(describe(snapshot, role)))
     };
@@ -85,7 +86,7 @@ fn add_rows<'a>(
     let Some((depth, siblings)) = depths.next().zip(children.get(parent)) else {
         return;
     };
-    let mut siblings = Vec::from_iter(siblings.iter().map(|role| row(view, role, Fit::Part)));
+    let mut siblings = Vec::from_iter(siblings.iter().map(|role| row(view, role, Relevance::Part)));
     siblings.sort_unstable_by(|a, b| a.compare(b, view.descending));
     for Row { name, item, .. } in siblings {
         rows.push((depth, item));
@@ -99,7 +100,7 @@ fn split(role: &RoleMetrics) -> (&str, &str) {
     path.rsplit_once('/').unwrap_or(("", path))
 }
 
-fn row<'a>(view: &View, role: &'a RoleMetrics, fit: Fit) -> Row<'a, &'a RoleMetrics> {
+fn row<'a>(view: &View, role: &'a RoleMetrics, relevance: Relevance) -> Row<'a, &'a RoleMetrics> {
     let name = role.role.as_str();
     let rank = match view.sort.as_str() {
         "tier" => Rank::Number(role.tier.into()),
@@ -108,7 +109,7 @@ fn row<'a>(view: &View, role: &'a RoleMetrics, fit: Fit) -> Row<'a, &'a RoleMetr
         _ => Rank::Text(name),
     };
     Row {
-        fit,
+        relevance,
         ..Row::new(rank, name, role)
     }
 }

@@ -122,26 +122,26 @@ impl Forms {
         if strays > MAX_STRAY_SEPARATORS || self.list.len() > MAX_COLUMNS {
             return None;
         }
-        let mut search = Search {
+        let mut aligner = Aligner {
             forms: self,
             start: Vec::new(),
             best: None,
             tries: 0,
         };
-        search.go_on(cells)?;
-        search.best
+        aligner.go_on(cells)?;
+        aligner.best
     }
 }
 
 /// Tries each way to share a row's extra cells among its columns of text.
-struct Search<'a> {
+struct Aligner<'a> {
     forms: &'a Forms,
     start: Vec<String>,
     best: Option<Vec<String>>,
     tries: usize,
 }
 
-impl Search<'_> {
+impl Aligner<'_> {
     /// Tries each way to share `cells` among the remaining columns. It gives `None` once the row is
     /// in doubt.
     fn go_on(&mut self, cells: &[String]) -> Option<()> {

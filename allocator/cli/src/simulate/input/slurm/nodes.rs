@@ -30,9 +30,9 @@ pub(in crate::simulate::input) fn read(
         return Err(source.error_at(line, "NodeName= must begin its line"));
     }
     // A partition may come before its nodes.
-    let mut site = Site {
+    let mut cluster = SlurmCluster {
         schedules_memory: records.without_memory.is_none(),
-        ..Site::default()
+        ..SlurmCluster::default()
     };
     for subject in [Subject::Node, Subject::NodeSet, Subject::Partition] {
         let mut defaults = None;
@@ -41,7 +41,8 @@ pub(in crate::simulate::input) fn read(
             if record.name.eq_ignore_ascii_case("default") {
                 defaults = Some(record);
             } else {
-                site.add(&record)
+                cluster
+                    .add(&record)
                     .map_err(|fault| source.error_at(record.line, fault))?;
             }
         }
@@ -54,27 +55,27 @@ pub(in crate::simulate::input) fn read(
         let cause = "SelectTypeParameters does not schedule memory, so the nodes have none";
         notes.push(source.error_at(line, cause).to_string());
     }
-    if let Some(line) = site.oversubscribed {
+    if let Some(line) = cluster.oversubscribed {
         let cause = "OverSubscribe is not simulated, so jobs that shared cpus wait for their own";
         notes.push(source.error_at(line, cause).to_string());
     }
-    if site.planned > 0 {
+    if cluster.planned > 0 {
         notes.push(format!(
             "{}: left out {} nodes in the state FUTURE",
             source.name(),
-            site.planned
+            cluster.planned
         ));
     }
     ensure!(
-        !site.nodes.is_empty(),
+        !cluster.nodes.is_empty(),
         "{}: the file has no nodes",
         source.name()
     );
-    Ok(site.nodes)
+    Ok(cluster.nodes)
 }
 
 #[derive(Default)]
-struct Site {
+struct SlurmCluster {
     nodes: Vec<Node>,
     /// For each node and each set of nodes, by its name, the places in `nodes`.
     named: HashMap<String, Vec<usize>>,
@@ -84,7 +85,7 @@ struct Site {
     oversubscribed: Option<u64>,
 }
 
-impl Site {
+impl SlurmCluster {
     fn add(&mut self, record: &Record) -> Result<(), Fault> {
         match record.subject {
             Subject::Node => self.add_nodes(record)?,

@@ -45,7 +45,7 @@ pub(in crate::simulate::input) fn read(
     role_by: Option<&str>,
 ) -> anyhow::Result<Trace> {
     let mut reader =
-        Reader::new(header, role_by).map_err(|fault| source.error_at(header.line, fault))?;
+        SacctReader::new(header, role_by).map_err(|fault| source.error_at(header.line, fault))?;
     let Fields {
         submit,
         eligible,
@@ -105,7 +105,7 @@ fn no_submit_time() -> Fault {
     Fault::Unusable("the submit time is unknown".into())
 }
 
-struct Reader<'a> {
+struct SacctReader<'a> {
     header: &'a Header,
     fields: Fields<'a>,
     role: Vec<Column<'a>>,
@@ -119,7 +119,7 @@ struct Reader<'a> {
     not_simulated: BTreeSet<String>,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> SacctReader<'a> {
     fn new(header: &'a Header, role_by: Option<&str>) -> Result<Self, Fault> {
         let mut columns = Columns::new(header);
         Ok(Self {

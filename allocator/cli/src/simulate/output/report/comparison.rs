@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use maud::{Markup, html};
 
 use super::table;
-use crate::simulate::output::comparison::{self, CHANGE_TITLES, Change, Compared, Shift};
+use crate::simulate::output::comparison::{self, CHANGE_TITLES, Compared, RoleChange, Shift};
 use crate::simulate::output::results::{POLICY_TITLES, Results, policy_rows};
 use crate::simulate::output::summary::{SizeClass, Summary};
 use crate::simulate::output::tally::Waits;
@@ -105,7 +105,7 @@ fn every_role(compared: &Compared) -> Markup {
     }
 }
 
-fn name(change: &Change) -> Markup {
+fn name(change: &RoleChange) -> Markup {
     html! { (safe(&change.role)) @if change.settings_changed { " " mark { "changed" } } }
 }
 
@@ -131,7 +131,7 @@ fn sizes(own: &Summary, other: &Summary) -> Vec<Bar> {
 }
 
 impl Bar {
-    fn of_role(change: &Change) -> Self {
+    fn of_role(change: &RoleChange) -> Self {
         Self {
             name: name(change),
             jobs: change.before.jobs,

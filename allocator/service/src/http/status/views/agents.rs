@@ -15,7 +15,7 @@ pub(super) fn agents(scene: &Scene<'_>) -> Value {
     };
     let mut occupancy = Occupancy::default();
     let rows = scene.agents().filter(is_in_group).filter_map(|agent| {
-        let fit = view.search.fit(agent.name(), |search| {
+        let relevance = view.search.relevance(agent.name(), |search| {
             let in_taints = search.in_details(agent.taints());
             let fits = search.in_attributes(agent.attributes()).into_iter();
             fits.chain(in_taints).min()
@@ -28,7 +28,7 @@ pub(super) fn agents(scene: &Scene<'_>) -> Value {
             _ => Rank::Text(agent.name()),
         };
         Some(Row {
-            fit,
+            relevance,
             ..Row::new(rank, agent.name(), agent)
         })
     });

@@ -65,7 +65,7 @@ pub(super) fn bookings(scene: &Scene<'_>) -> Value {
 
 fn row<'a>(scene: &Scene<'a>, request: RequestView<'a>) -> Option<Row<'a, RequestView<'a>>> {
     let name = name_of(request.key());
-    let fit = scene.view.search.fit(name, |_| None)?;
+    let relevance = scene.view.search.relevance(name, |_| None)?;
     if !scene.view.has_role(request.role()) {
         return None;
     }
@@ -79,7 +79,7 @@ fn row<'a>(scene: &Scene<'a>, request: RequestView<'a>) -> Option<Row<'a, Reques
         _ => Rank::Text(name),
     };
     Some(Row {
-        fit,
+        relevance,
         ..Row::new(rank, name, request)
     })
 }

@@ -17,7 +17,8 @@ pub(super) fn tasks(scene: &Scene<'_>) -> Value {
     let in_role = tasks.filter(|task| view.has_role(task.role()));
     let rows = in_role.filter_map(|task| {
         let name = name_of(task.key());
-        let fit = (view.search).fit(name, |it| it.in_details(task.request().map(name_of)))?;
+        let relevance =
+            (view.search).relevance(name, |it| it.in_details(task.request().map(name_of)))?;
         let rank = match view.sort.as_str() {
             "role" => Rank::Text(task.role().as_str()),
             "agent" => Rank::Text(scene.agent_name(task.agent())),
@@ -26,7 +27,7 @@ pub(super) fn tasks(scene: &Scene<'_>) -> Value {
             _ => Rank::Text(name),
         };
         Some(Row {
-            fit,
+            relevance,
             ..Row::new(rank, name, task)
         })
     });

@@ -18,12 +18,12 @@ pub(super) struct Ticket {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Window {
+pub(super) struct RoleQueue {
     open: BTreeSet<Ticket>,
     deferred: BTreeSet<Ticket>,
 }
 
-impl Window {
+impl RoleQueue {
     /// Defers a ticket. If it belongs before an open one and there is no room, that one is deferred
     /// too, and returned.
     pub(super) fn push(&mut self, ticket: Ticket) -> Option<Ticket> {

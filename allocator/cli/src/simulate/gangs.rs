@@ -8,10 +8,7 @@ use anyhow::Context;
 use offerwheel::limits::MAX_PARTS;
 use offerwheel::{Amount, Constraints, Resource, Resources};
 
-use super::model::{Cluster, GPUS, GangPart, Kind, Node, Terms, Trace, WHOLE};
-
-/// The most unknown attributes that get a warning each.
-const MAX_NAMED: usize = 10;
+use super::model::{Cluster, GPUS, GangPart, Kind, MAX_NAMED, Node, Terms, Trace, WHOLE};
 
 /// Fills in each kind's gang, and leaves of its terms only what a request needs.
 pub(super) fn form(trace: &mut Trace, cluster: &Cluster) -> anyhow::Result<()> {

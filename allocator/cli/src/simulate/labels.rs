@@ -5,10 +5,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::mem;
 
-use super::model::{Cluster, Label, Trace};
-
-/// The most unknown labels that a warning lists.
-const MAX_NAMED: usize = 10;
+use super::model::{Cluster, Label, MAX_NAMED, Trace};
 
 /// Turns the labels that jobs ask for into their constraints.
 pub(super) fn match_up(trace: &mut Trace, cluster: &Cluster) {

@@ -5,10 +5,7 @@ use std::mem;
 
 use offerwheel::{Quantities, Resource, Resources};
 
-use super::model::Trace;
-
-/// The most unknown licences that a warning lists.
-const MAX_NAMED: usize = 10;
+use super::model::{MAX_NAMED, Trace};
 
 /// Moves each job's licences among its resources, under the names that the pool has for them.
 pub(super) fn match_up(trace: &mut Trace, pool: &Quantities) -> offerwheel::Result<()> {

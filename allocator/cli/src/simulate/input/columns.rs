@@ -2,6 +2,7 @@
 
 use offerwheel::{Amount, Resource, Resources};
 
+use super::faults::no_resources;
 use super::table::{Header, is_named};
 use crate::text::LineError;
 use crate::text::fault::{Fault, Quoted};
@@ -256,7 +257,7 @@ impl<'a> ResourceColumns<'a> {
             resources = resources.checked_add(&more)?;
         }
         if resources.is_empty() {
-            return Err(Fault::Unusable("the row has no resources".into()));
+            return Err(no_resources());
         }
         Ok(resources)
     }

@@ -3,6 +3,7 @@
 mod cells;
 mod columns;
 mod constraints;
+mod faults;
 mod foreign;
 mod job_table;
 mod jobs;

@@ -7,21 +7,19 @@ use offerwheel::Attributes;
 use offerwheel::limits::MAX_NAME_BYTES;
 
 use super::columns::{Column, Columns, ResourceColumns};
+use super::faults::{nameless_node, too_many_nodes};
 use super::settle::SettledRows;
 use super::slurm::{self, records::Records, sacct};
 use super::table::{Header, HeaderSearch, Rows, is_label_of_totals, row_of_totals, title_limit};
 use super::{foreign, job_table};
 use crate::limits::{MAX_NODES, MAX_SETTING_LINES, MAX_TITLE_LINES};
-use crate::simulate::model::{Node, Totals, attribute_name};
+use crate::simulate::model::{MAX_NAMED, Node, Totals, attribute_name};
 use crate::text::LineError;
 use crate::text::fault::{Fault, Quoted};
 use crate::text::number::Numbers;
 use crate::text::resources::parse_resources;
 use crate::text::role::lookalikes;
 use crate::text::source::Source;
-
-/// The most pairs of values that get a warning for looking alike.
-const MAX_NAMED: usize = 10;
 
 const NAME: &[&str] = &["node", "sn", "name", "host", "node_name"];
 
@@ -214,13 +212,11 @@ impl<'a> NodeReader<'a> {
 
     fn read(&mut self, line: u64, cells: &[String]) -> Result<Node, Fault> {
         if self.lines.len() == MAX_NODES {
-            return Err(Fault::Fatal(format!(
-                "the cluster is past the limit of {MAX_NODES} nodes"
-            )));
+            return Err(too_many_nodes());
         }
         let name = self.name.text(cells).to_owned();
         if name.is_empty() {
-            return Err(Fault::Fatal("the node has no name".into()));
+            return Err(nameless_node());
         }
         if name.len() > MAX_NAME_BYTES {
             return Err(Fault::Fatal(format!(

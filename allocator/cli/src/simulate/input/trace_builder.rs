@@ -16,7 +16,7 @@ use crate::text::role::lookalikes;
 use crate::text::source::Source;
 
 /// The most warnings of one sort. Further unusable rows are only counted.
-const MAX_NAMED: usize = 100;
+const MAX_WARNINGS: usize = 100;
 
 /// A trace that begins after this, in 1980, counts its time from 1970 and not from its own start.
 const EARLIEST_DATE: Duration = Duration::from_secs(315_532_800);
@@ -69,7 +69,7 @@ impl TraceBuilder {
             Err(Fault::Unusable(cause)) => {
                 self.trace.skipped += 1;
                 self.unusable += 1;
-                if self.unusable <= MAX_NAMED {
+                if self.unusable <= MAX_WARNINGS {
                     let note = source.error_at(line, format!("skipped: {cause}"));
                     self.trace.notes.push(note.to_string());
                 }
@@ -136,10 +136,10 @@ impl TraceBuilder {
             }
         };
         let origin = first.submit;
-        if self.unusable > MAX_NAMED {
+        if self.unusable > MAX_WARNINGS {
             trace.notes.push(format!(
                 "{file}: skipped {} more rows",
-                self.unusable - MAX_NAMED
+                self.unusable - MAX_WARNINGS
             ));
         }
         if [origin, last.submit]
@@ -153,7 +153,7 @@ impl TraceBuilder {
         }
         trace.notes.extend(
             lookalikes(trace.roles.iter().map(Role::as_str))
-                .take(MAX_NAMED)
+                .take(MAX_WARNINGS)
                 .map(|(one, other)| {
                     format!("{file}: the roles {one} and {other} look alike, but are kept apart")
                 }),

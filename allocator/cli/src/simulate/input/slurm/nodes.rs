@@ -10,6 +10,7 @@ use super::hardware::{gpus_of, tres_of};
 use super::hostlist::expand;
 use super::records::{Record, Records, Subject};
 use crate::limits::MAX_NODES;
+use crate::simulate::input::faults::{nameless_node, too_many_nodes};
 use crate::simulate::model::{Label, Node};
 use crate::text::LineError;
 use crate::text::fault::{Fault, Quoted};
@@ -23,7 +24,7 @@ pub(in crate::simulate::input) fn read(
     while let Some((line, text)) = source.next_line()? {
         records.take_line(line, text);
         if records.list.len() > 2 * MAX_NODES {
-            return Err(source.error_at(line, too_many()));
+            return Err(source.error_at(line, too_many_nodes()));
         }
     }
     if let Some(line) = records.misplaced {
@@ -119,7 +120,7 @@ impl SlurmCluster {
 
     fn add_nodes(&mut self, record: &Record) -> Result<(), Fault> {
         if record.name.is_empty() {
-            return Err(Fault::Fatal("the node has no name".into()));
+            return Err(nameless_node());
         }
         if record.name.contains('=') {
             let cause = format!(
@@ -156,7 +157,7 @@ impl SlurmCluster {
             .is_some_and(|it| it.to_ascii_lowercase().starts_with("future"));
         for name in expand(&record.name)? {
             if self.nodes.len() + self.planned == MAX_NODES {
-                return Err(too_many());
+                return Err(too_many_nodes());
             }
             let places = Vec::from_iter((!is_planned).then_some(self.nodes.len()));
             if self.named.insert(name.clone(), places).is_some() {
@@ -212,10 +213,4 @@ fn label(attributes: &mut Attributes, kind: Label, name: &str) -> Result<(), Fau
         *attributes = mem::take(attributes).with(&key, "yes")?;
     }
     Ok(())
-}
-
-fn too_many() -> Fault {
-    Fault::Fatal(format!(
-        "the cluster is past the limit of {MAX_NODES} nodes"
-    ))
 }

@@ -10,11 +10,12 @@ use super::fields::{CPUS, Fields, read_known, text};
 use super::rows::{PrintedRows, is_other_header, other_header};
 use super::runs::{Component, Progress, Runs, Sifted, Sighting};
 use crate::simulate::input::columns::{Column, Columns};
+use crate::simulate::input::faults::no_resources;
 use crate::simulate::input::settle::SettledRows;
 use crate::simulate::input::table::{Header, ReadRows, Rows};
 use crate::simulate::input::time_limit::read_time_limit;
 use crate::simulate::input::trace_builder::{JobRow, TraceBuilder, Wanted};
-use crate::simulate::model::{Label, Labels, Terms, Trace};
+use crate::simulate::model::{Label, Labels, MAX_NAMED, Terms, Trace};
 use crate::text::fault::Fault;
 use crate::text::number::Numbers;
 use crate::text::role::role_of;
@@ -23,9 +24,6 @@ use crate::text::time::{Moments, read_duration};
 
 const LENGTHS: [&str; 3] = ["Elapsed", "ElapsedRaw", "End"];
 const TRES: [&str; 2] = ["AllocTRES", "ReqTRES"];
-
-/// The most names of resources that a warning lists.
-const MAX_NAMED: usize = 10;
 
 /// Whether this is a header of `sacct`, even one that lacks a field.
 pub(in crate::simulate::input) fn is_header(header: &Header) -> bool {
@@ -149,7 +147,7 @@ impl<'a> SacctReader<'a> {
         (self.not_simulated).extend(tres.others.iter().take(room).cloned());
         let resources = tres.resources()?;
         if resources.is_empty() {
-            return Err(Fault::Unusable("the row has no resources".into()));
+            return Err(no_resources());
         }
         let Fields {
             submit,

@@ -1,7 +1,7 @@
 //! Applying the log to a machine, and taking snapshots of it.
 
 use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 use std::{io, mem};
 
@@ -13,6 +13,7 @@ use tokio::sync::Notify;
 use tokio::task::spawn_blocking;
 
 use crate::format::{SnapshotState, too_new};
+use crate::lock::lock;
 use crate::machine::Machine;
 use crate::store::Snapshots;
 use crate::types::{
@@ -94,8 +95,7 @@ impl Applier {
         work: impl FnOnce(&mut Applied) -> io::Result<T> + Send + 'static,
     ) -> io::Result<T> {
         let applied = Arc::clone(&self.applied);
-        spawn_blocking(move || work(&mut applied.lock().unwrap_or_else(PoisonError::into_inner)))
-            .await?
+        spawn_blocking(move || work(&mut lock(&applied))).await?
     }
 }
 

@@ -54,6 +54,7 @@ mod format;
 mod join_state;
 mod joining;
 mod leadership;
+mod lock;
 mod machine;
 mod member;
 mod membership;

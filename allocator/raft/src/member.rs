@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant, SystemTime};
 use std::{fmt, io, thread};
 
@@ -14,6 +14,7 @@ use tokio_util::sync::CancellationToken;
 use crate::applier::{Applier, Findings};
 use crate::format::Identity;
 use crate::join_state::JoinState;
+use crate::lock::lock;
 use crate::machine::Machine;
 use crate::network::{Network, Transport};
 use crate::store::{Holdings, Store};
@@ -128,7 +129,7 @@ impl Member {
         self.take_last_snapshot().await;
         let failure = self.status().failure;
         self.0.raft.shutdown().await?;
-        let writer = (self.0.writer.lock().unwrap_or_else(PoisonError::into_inner)).take();
+        let writer = (lock(&self.0.writer)).take();
         // A panic on that thread has been reported as a failure to write.
         tokio::task::spawn_blocking(|| drop(writer.map(thread::JoinHandle::join))).await?;
         // openraft does not wait for its tasks that apply entries and write snapshots.

@@ -1,13 +1,13 @@
 //! Answering other members.
 
 use std::io;
-use std::sync::PoisonError;
 use std::time::{Duration, Instant};
 
 use openraft::raft::{AppendEntriesRequest, AppendError, VoteRequest, VoteResponse};
 use serde::Serialize;
 
 use crate::format::{self, FIRST_VERSION, decode, open, seal, seal_as};
+use crate::lock::lock;
 use crate::member::Member;
 use crate::message::{
     Answer, Appended, Candidacy, Envelope, KEEP_ONE_GROUP, RELEASES_DIFFER, Request, Voted,
@@ -30,11 +30,7 @@ impl Member {
 
     /// Logs that a sender has been turned away, unless that was done a moment ago.
     pub fn report_refusal(&self, sender: Option<u64>, why: &str) {
-        let mut reported = self
-            .0
-            .refusal_reported
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
+        let mut reported = lock(&self.0.refusal_reported);
         if reported.is_some_and(|at| at.elapsed() < REPORT_EVERY) {
             return;
         }

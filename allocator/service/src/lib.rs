@@ -54,6 +54,7 @@ mod error;
 #[cfg(feature = "http")]
 mod http;
 pub mod limits;
+mod lock;
 mod metrics;
 mod stream_end;
 

@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 use std::fmt::Debug;
 use std::ops::{Bound, RangeBounds};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
+use std::sync::{Arc, Mutex, MutexGuard, mpsc};
 use std::time::{Duration, Instant};
 use std::{io, iter, thread};
 
@@ -17,6 +17,7 @@ use tokio::sync::oneshot;
 use super::database::{Change, Contents, Database};
 use super::directory::Directory;
 use super::synced::Synced;
+use crate::lock::lock;
 use crate::types::{Entry, LogId, Types, Vote, weight};
 
 /// A message to a follower takes no further entry once it has this many bytes.
@@ -114,7 +115,7 @@ fn writer_is_gone() -> io::Error {
 
 impl Reader {
     pub(super) fn contents(&self) -> MutexGuard<'_, Contents> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 
     pub(super) fn entries(&self, range: impl RangeBounds<u64>, bytes: usize) -> Vec<Entry> {

@@ -3,11 +3,12 @@
 use std::fs;
 use std::io::{self, Write};
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use super::directory::{Directory, in_file};
 use super::synced::{DirectoryId, own};
 use crate::format::{self, FIRST_VERSION, decode, open, seal};
+use crate::lock::lock;
 use crate::types::{LogId, Snapshot};
 
 pub(super) const FILE: &str = "snapshot";
@@ -44,7 +45,7 @@ impl Snapshots {
     }
 
     pub(crate) fn write(&self, snapshot: &Snapshot) -> io::Result<()> {
-        let mut last = self.last.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut last = lock(&self.last);
         // The leader's snapshot can arrive while this member is making an earlier one.
         if snapshot.meta.last_log_id < *last {
             return Ok(());

@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 use std::future::poll_fn;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
@@ -13,6 +13,7 @@ use offerwheel::FrameworkId;
 use tokio::sync::mpsc;
 
 use crate::limits::MAX_UNREAD_EVENTS;
+use crate::lock::lock;
 use crate::stream_end::StreamEnd;
 
 /// The room that an empty mailbox keeps after a burst.
@@ -160,8 +161,4 @@ impl<E> Drop for MailboxReader<E> {
         // After a shutdown there is nobody to tell.
         let _ = self.hangups.send(self.hangup);
     }
-}
-
-fn lock<E>(shared: &Mutex<MailboxInner<E>>) -> MutexGuard<'_, MailboxInner<E>> {
-    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -3,7 +3,7 @@
 use std::future::poll_fn;
 use std::io;
 use std::pin::{Pin, pin};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::task::{self, Poll};
 use std::time::Duration;
 
@@ -25,6 +25,7 @@ use super::guard::RUN_HEADER;
 use super::refusal::Refusal;
 use super::wire::Wire;
 use crate::limits::{MAX_HEAD_BYTES, SPARE_CONNECTIONS};
+use crate::lock::lock;
 
 /// How long a client that is turned away has to finish sending, so that it can read the refusal.
 const LINGER: Duration = Duration::from_secs(2);
@@ -174,7 +175,7 @@ impl SharedReader {
         loop {
             let has_left = async {
                 let peek = |task: &mut task::Context<'_>| {
-                    Pin::new(&mut *self.lock())
+                    Pin::new(&mut *lock(&self.0))
                         .poll_fill_buf(task)
                         .map_ok(<[u8]>::len)
                 };
@@ -188,10 +189,6 @@ impl SharedReader {
             }
         }
     }
-
-    fn lock(&self) -> MutexGuard<'_, BufReader<ReadHalf<Socket>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 impl AsyncRead for &SharedReader {
@@ -200,6 +197,6 @@ impl AsyncRead for &SharedReader {
         task: &mut task::Context<'_>,
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
-        Pin::new(&mut *self.lock()).poll_read(task, buffer)
+        Pin::new(&mut *lock(&self.0)).poll_read(task, buffer)
     }
 }

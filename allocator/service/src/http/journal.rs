@@ -4,12 +4,13 @@
 //! show a client the result waits for its [`Ticket`] first. So one sync serves all who wait.
 #![cfg_attr(not(feature = "raft"), expect(dead_code))]
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use tokio::sync::{mpsc, watch};
 
 use super::idempotency::Answer;
 use super::refusal::Refusal;
+use crate::lock::lock;
 
 /// One thing that the log holds.
 pub(super) enum Entry {
@@ -74,7 +75,7 @@ impl Journal {
     /// that no other leader has taken over.
     pub(super) fn append(&self, batch: Vec<Entry>) -> Ticket {
         self.0.as_ref().map_or_else(Ticket::default, |shared| {
-            let mut latest = shared.latest();
+            let mut latest = lock(&shared.latest);
             // If the outlet is gone, waiting for the ticket fails.
             let _ = shared.batches.send(batch);
             latest.0 += 1;
@@ -84,7 +85,7 @@ impl Journal {
 
     /// The ticket for all that has been appended.
     pub(super) fn latest(&self) -> Ticket {
-        (self.0.as_ref()).map_or_else(Ticket::default, |shared| *shared.latest())
+        (self.0.as_ref()).map_or_else(Ticket::default, |shared| *lock(&shared.latest))
     }
 
     pub(super) async fn synced(&self, ticket: Ticket) -> Result<(), Refusal> {
@@ -94,11 +95,5 @@ impl Journal {
         let mut synced = shared.synced.clone();
         let reached = synced.wait_for(|synced| *synced >= ticket.0).await;
         reached.map(drop).map_err(|_| Refusal::interrupted())
-    }
-}
-
-impl JournalInner {
-    fn latest(&self) -> MutexGuard<'_, Ticket> {
-        self.latest.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

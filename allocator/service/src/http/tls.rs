@@ -4,7 +4,7 @@ use std::fmt;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
 use rustls::crypto::{CryptoProvider, ring};
@@ -15,6 +15,7 @@ use rustls::{CertificateError, RootCertStore, ServerConfig};
 
 use crate::error::{Error, Result};
 use crate::limits::MAX_PEM_BYTES;
+use crate::lock::lock;
 
 /// The files with which a [`Service`](crate::Service) speaks HTTPS, all in PEM form. Clones share
 /// what was read, so keep one to [`reload`](Self::reload) it.
@@ -103,17 +104,17 @@ impl Tls {
     /// certificate. Then all that was read before stays.
     pub fn reload(&self) -> Result<()> {
         let loaded = self.0.files.load(self.0.member_host.get())?;
-        *self.loaded() = loaded;
+        *lock(&self.0.loaded) = loaded;
         Ok(())
     }
 
     pub(super) fn acceptor(&self) -> tokio_rustls::TlsAcceptor {
-        Arc::clone(&self.loaded().server).into()
+        Arc::clone(&lock(&self.0.loaded).server).into()
     }
 
     #[cfg(feature = "raft")]
     pub(super) fn client_config(&self) -> Arc<rustls::ClientConfig> {
-        Arc::clone(&self.loaded().client)
+        Arc::clone(&lock(&self.0.loaded).client)
     }
 
     /// Checks that the other members would trust the certificate for `host`. Every later
@@ -125,13 +126,9 @@ impl Tls {
             return Err(Error::MemberNeeds(what));
         }
         let host = self.0.member_host.get_or_init(|| host);
-        let loaded = self.loaded();
+        let loaded = lock(&self.0.loaded);
         check(&loaded.chain, &loaded.roots, Some(host))
             .map_err(|why| fault(&self.0.files.certificate, why))
-    }
-
-    fn loaded(&self) -> MutexGuard<'_, Loaded> {
-        self.0.loaded.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -9,11 +9,12 @@ mod resource_seconds;
 mod timings;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use offerwheel::Metrics;
 
+use crate::lock::lock;
 use crate::stream_end::StreamEnd;
 #[cfg(feature = "raft")]
 pub(crate) use member::role_name;
@@ -49,8 +50,7 @@ impl Monitor {
     /// The metrics in Prometheus's text format, version 0.0.4.
     pub fn prometheus(&self) -> String {
         // The reading is taken under the lock, so that two scrapes update the counters in order.
-        let counters = self.shared.resource_seconds.lock();
-        let mut counters = counters.unwrap_or_else(PoisonError::into_inner);
+        let mut counters = lock(&self.shared.resource_seconds);
         let reading = self.read();
         *counters = counters.next(&reading.allocator, reading.now);
         prometheus::Exposition(&reading, &counters).to_string()
@@ -145,10 +145,7 @@ impl Monitor {
     }
 
     fn activity(&self) -> MutexGuard<'_, Activity> {
-        self.shared
-            .activity
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
+        lock(&self.shared.activity)
     }
 }
 

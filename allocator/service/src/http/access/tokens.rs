@@ -2,13 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use super::caller::Caller;
 use super::scope::Scope;
 use super::token::Token;
 use crate::error::{Error, Result};
 use crate::limits::{MAX_TOKEN_NAME_BYTES, MAX_TOKENS};
+use crate::lock::lock;
 
 /// Tokens with a name and a [`Scope`] each. Clones share them, so keep one to
 /// [`replace`](Self::replace) them later.
@@ -54,7 +55,7 @@ impl Tokens {
     ) -> Result<()> {
         let entries = Vec::from_iter(entries);
         check(&entries).map_err(Error::InvalidTokens)?;
-        let mut current = self.lock();
+        let mut current = lock(&self.0);
         let mut before: HashMap<_, _> = (current.drain())
             .map(|(token, caller)| (Arc::clone(&caller.name), (token, caller)))
             .collect();
@@ -71,15 +72,11 @@ impl Tokens {
     }
 
     pub(super) fn find(&self, token: &Token) -> Option<Arc<Caller>> {
-        self.lock().get(token).cloned()
+        lock(&self.0).get(token).cloned()
     }
 
     pub(super) fn len(&self) -> usize {
-        self.lock().len()
-    }
-
-    fn lock(&self) -> MutexGuard<'_, HashMap<Token, Arc<Caller>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0).len()
     }
 }
 
@@ -108,7 +105,7 @@ fn check(entries: &[(impl AsRef<str>, Token, Scope)]) -> Result<(), String> {
 
 impl fmt::Debug for Tokens {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let callers = self.lock();
+        let callers = lock(&self.0);
         let scopes = callers.values().map(|it| (&it.name, &it.scope));
         f.debug_map().entries(scopes).finish()
     }

@@ -5,7 +5,7 @@
 //! forward only as far as the other members' clocks agree, and back only when an operator asks.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use axum::http::{HeaderMap, HeaderValue};
@@ -14,6 +14,7 @@ use tokio::sync::{oneshot, watch};
 use tokio::time::{sleep, timeout};
 
 use crate::clock::{Clock, unix_time};
+use crate::lock::lock;
 
 /// The header in which a member tells another its wall clock, in Unix milliseconds.
 const HEADER: &str = "offerwheel-clock";
@@ -48,14 +49,14 @@ impl Clocks {
             .get(HEADER)
             .and_then(|it| it.to_str().ok()?.parse().ok());
         if let Some(millis) = millis {
-            (self.heard()).insert(address, (Time::from_millis(millis), Instant::now()));
+            lock(&self.heard).insert(address, (Time::from_millis(millis), Instant::now()));
         }
     }
 
     /// The median of the members' wall clocks, or the earlier of the middle two. A new leader has
     /// just heard from a majority, so one fast clock cannot move this forward.
     pub(super) fn agreed(&self) -> Time {
-        let mut heard = self.heard();
+        let mut heard = lock(&self.heard);
         heard.retain(|_, (_, at)| at.elapsed() < HEARD_WITHIN);
         let others = heard.values().map(|(time, at)| *time + at.elapsed());
         let mut times = Vec::from_iter(others.chain([unix_time()]));
@@ -109,10 +110,6 @@ impl Clocks {
         let mut requests = self.requests.send_replace(Vec::new());
         requests.retain(|request| !request.is_closed());
         requests
-    }
-
-    fn heard(&self) -> MutexGuard<'_, BTreeMap<String, (Time, Instant)>> {
-        self.heard.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -1,7 +1,7 @@
 //! The state that every member builds by playing the log.
 
 use std::io;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use offerwheel::json::{Session, VERSION};
 use offerwheel_raft::{Machine, Record};
@@ -10,6 +10,7 @@ use tokio_util::sync::CancellationToken;
 use super::record::{self, FORMAT, Fault};
 use crate::http::idempotency::Answers;
 use crate::http::journal::Entry;
+use crate::lock::lock;
 use crate::metrics::Monitor;
 
 /// The error for a log of format 1, in a build without the old engine.
@@ -91,7 +92,7 @@ impl Replica {
     }
 
     fn state(&self) -> MutexGuard<'_, Replicated> {
-        self.0.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0.state)
     }
 
     fn play(&self, state: &mut Replicated, record: &Record) -> Result<(), Fault> {

@@ -1,13 +1,14 @@
 //! Shares an answer among all who ask while it is fresh.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use tokio::time::timeout;
 
 use crate::http::refusal::Refusal;
 use crate::http::turns::{Turn, Turns};
+use crate::lock::lock;
 
 const FRESH_FOR: Duration = Duration::from_secs(1);
 
@@ -53,21 +54,17 @@ impl<T: Clone> Cache<T> {
     }
 
     fn find(&self, key: &str) -> Option<T> {
-        let answers = self.answers();
+        let answers = lock(&self.answers);
         let (made, answer) = answers.get(key)?;
         (made.elapsed() < FRESH_FOR).then(|| answer.clone())
     }
 
     fn keep(&self, key: &str, answer: T) -> T {
-        let mut answers = self.answers();
+        let mut answers = lock(&self.answers);
         answers.retain(|_, (made, _)| made.elapsed() < FRESH_FOR);
         if answers.len() < MAX_ANSWERS {
             answers.insert(key.to_owned(), (Instant::now(), answer.clone()));
         }
         answer
-    }
-
-    fn answers(&self) -> MutexGuard<'_, HashMap<String, (Instant, T)>> {
-        self.answers.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -23,6 +23,8 @@ dhat is not the global allocator, so the heap cannot be measured. Add this to th
 
 /// Runs the default [`LeakCheck`] on [`scripts`]. `new` makes a scheduler with nothing in it.
 ///
+/// The [crate's documentation](crate) has an example.
+///
 /// # Panics
 /// With the report, if the check fails.
 #[track_caller]
@@ -39,6 +41,14 @@ pub fn assert_no_leaks<S: Scheduler>(new: impl Fn() -> S) {
 ///
 /// A fault goes to standard error as soon as it is found. The search for a shorter script then stops
 /// after 400 tries or 30 seconds, or as `PROPTEST_MAX_SHRINK_ITERS` and `PROPTEST_MAX_SHRINK_TIME` say.
+///
+/// ```
+/// use offerwheel_leakcheck::{Failure, LeakCheck, Scheduler, scripts};
+///
+/// fn check_thoroughly<S: Scheduler + Default>() -> Result<(), Failure> {
+///     LeakCheck::new().cases(500).seed(7).warm_up(20).run(scripts(), S::default)
+/// }
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct LeakCheck {

@@ -2,6 +2,8 @@ use std::error::Error;
 use std::fmt;
 
 /// Why a leak check failed. It prints as a report, with the shortest script that shows the fault.
+///
+/// [`LeakCheck`](crate::LeakCheck) has an example.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Failure(pub(crate) String);
 

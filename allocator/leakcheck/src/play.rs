@@ -16,9 +16,13 @@ pub(crate) const SOURCE: &str = file!();
 const AUDITED_ROUNDS: u64 = 3;
 
 /// What a step comes to. An error fails the check.
+///
+/// The [crate's documentation](crate) has an example.
 pub type StepResult = Result<(), Box<dyn Error>>;
 
 /// Your scheduler, as a leak check drives it. `T` is a kind of step of your own.
+///
+/// The [crate's documentation](crate) has an example.
 pub trait Scheduler<T = Infallible> {
     /// The allocator that it embeds.
     fn allocator(&self) -> &Allocator;

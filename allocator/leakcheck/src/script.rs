@@ -29,6 +29,17 @@ pub(crate) const TASK_SIZES: [&str; 4] = [
 ///
 /// One agent and one framework are there from before the first round until after the last, since
 /// what a scheduler keeps for them could pile up too.
+///
+/// A [`LeakCheck`](crate::LeakCheck) plays scripts for you. This plays one by hand:
+///
+/// ```
+/// use offerwheel_leakcheck::{Scheduler, Script, StepResult};
+///
+/// fn play_one_round(script: &Script, scheduler: &mut impl Scheduler) -> StepResult {
+///     let steps = [script.opening(), script.round(0), script.closing(1)].concat();
+///     steps.iter().try_for_each(|step| scheduler.step(step))
+/// }
+/// ```
 #[derive(Clone, Debug)]
 pub struct Script<T = Infallible> {
     pub(crate) moves: Vec<Move<T>>,

@@ -9,6 +9,8 @@ use offerwheel::{Attributes, Resources, Role, Time};
 /// [`scripts_with`](crate::scripts_with).
 ///
 /// A step names only agents, frameworks and jobs that are there, and no name is used twice.
+///
+/// The [crate's documentation](crate) has an example.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Step<T = Infallible> {
@@ -34,6 +36,8 @@ pub enum Step<T = Infallible> {
 }
 
 /// An agent.
+///
+/// The [crate's documentation](crate) has an example.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Machine {
@@ -46,6 +50,8 @@ pub struct Machine {
 }
 
 /// A framework.
+///
+/// [`scripts_with`](crate::scripts_with) has an example.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Team {
@@ -56,6 +62,8 @@ pub struct Team {
 }
 
 /// Some equal tasks.
+///
+/// [`scripts_with`](crate::scripts_with) has an example.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Job {
@@ -70,6 +78,8 @@ pub struct Job {
 }
 
 /// What a step of your own can act on.
+///
+/// [`scripts_with`](crate::scripts_with) has an example.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Cue {

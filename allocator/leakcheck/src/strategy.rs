@@ -13,6 +13,8 @@ const PICKS: std::ops::Range<usize> = 0..12;
 
 /// Scripts of up to 24 steps in which agents join, change and leave, frameworks come and go, jobs
 /// arrive and end, and time passes.
+///
+/// [`LeakCheck`](crate::LeakCheck) has an example.
 pub fn scripts() -> impl Strategy<Value = Script> {
     of(common_moves())
 }
@@ -21,6 +23,29 @@ pub fn scripts() -> impl Strategy<Value = Script> {
 ///
 /// Whatever such a step adds must go again with its agent, its framework or its job, or as time
 /// passes.
+///
+/// ```
+/// use offerwheel_leakcheck::{Step, scripts_with};
+/// use proptest::prelude::*;
+///
+/// #[derive(Clone, Debug)]
+/// enum Own {
+///     Cordon,
+///     CancelJob,
+/// }
+///
+/// let scripts = scripts_with(prop_oneof![Just(Own::Cordon), Just(Own::CancelJob)]);
+///
+/// // Your `Scheduler<Own>` gets each of them with a cue, which says what to act on.
+/// fn play(step: &Step<Own>) {
+///     match step {
+///         Step::Own(Own::Cordon, cue) => println!("cordon {}", cue.agent.name),
+///         Step::Own(Own::CancelJob, cue) => println!("cancel {:?}", cue.job),
+///         Step::JobArrives(job) => println!("{} submits {}", job.team.name, job.name),
+///         _ => {}
+///     }
+/// }
+/// ```
 pub fn scripts_with<T: Clone + Debug + 'static>(
     own: impl Strategy<Value = T>,
 ) -> impl Strategy<Value = Script<T>> {

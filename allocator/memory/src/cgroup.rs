@@ -10,6 +10,22 @@ use crate::usage::Usage;
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
 /// A memory cgroup. It is only ever read.
+///
+/// ```
+/// use offerwheel_memory::{Cgroup, CgroupVersion};
+///
+/// // A copy of a cgroup's files reads as the real ones do.
+/// let dir = tempfile::tempdir()?;
+/// std::fs::write(dir.path().join("memory.current"), "1000\n")?;
+/// std::fs::write(dir.path().join("memory.stat"), "anon 600\ninactive_file 300\n")?;
+///
+/// let cgroup = Cgroup::open(dir.path())?;
+/// assert_eq!(cgroup.version(), CgroupVersion::V2);
+/// let usage = cgroup.usage()?;
+/// assert_eq!(usage.working_set, Some(700));
+/// assert_eq!(usage.limit, None);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Cgroup {
     dir: PathBuf,
@@ -17,6 +33,8 @@ pub struct Cgroup {
 }
 
 /// Which of the kernel's two interfaces a [`Cgroup`] has.
+///
+/// [`Cgroup`] has an example.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum CgroupVersion {

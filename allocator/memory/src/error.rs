@@ -2,9 +2,19 @@ use std::io;
 use std::path::Path;
 
 /// The result of a call in this crate.
+///
+/// [`Error`] has an example.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a call failed. Its `Display` is a whole message, with the file where there is one.
+///
+/// ```
+/// use offerwheel_memory::{Cgroup, ErrorKind};
+///
+/// let error = Cgroup::open("no/such/cgroup").unwrap_err();
+/// assert_eq!(error.kind(), ErrorKind::NotFound);
+/// assert!(error.to_string().contains("no/such/cgroup"));
+/// ```
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
@@ -13,6 +23,8 @@ pub struct Error {
 }
 
 /// The class of an [`Error`].
+///
+/// [`Error`] has an example.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorKind {

@@ -24,6 +24,8 @@ pub struct ProcessTree {
 }
 
 /// What [`ProcessTree::measure`] found.
+///
+/// [`ProcessTree`] has an example.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct TreeUsage {
@@ -103,6 +105,13 @@ impl ProcessTree {
 }
 
 /// The proportional set size of the calling process alone.
+///
+/// ```
+/// # if cfg!(target_os = "linux") {
+/// assert!(offerwheel_memory::own_usage()?.total > Some(0));
+/// # }
+/// # Ok::<(), offerwheel_memory::Error>(())
+/// ```
 ///
 /// # Errors
 /// If `/proc` cannot be read, and outside Linux.

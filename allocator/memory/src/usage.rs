@@ -1,6 +1,8 @@
 /// The memory that a cgroup or some processes use, in bytes.
 ///
 /// A value that the kernel does not give is `None`, never zero.
+///
+/// [`Cgroup`](crate::Cgroup) has an example.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Usage {

@@ -26,6 +26,8 @@ pub struct Driver {
 }
 
 /// Calls a [`Driver`]'s allocator from any task. Clones are cheap.
+///
+/// The [crate's documentation](crate) has an example.
 #[derive(Clone)]
 pub struct Handle {
     queue: Queue<Allocator>,
@@ -37,6 +39,8 @@ pub struct Handle {
 ///
 /// It is also a [`Stream`](futures_core::Stream) of events. Once that has ended,
 /// [`recv`](Self::recv) says why.
+///
+/// The [crate's documentation](crate) has an example.
 pub struct Events {
     stream: MailboxReader<Event>,
 }

@@ -5,9 +5,26 @@ use std::path::PathBuf;
 use crate::limits::MAX_TOKEN_BYTES;
 
 /// The result of a call in this crate.
+///
+/// [`Error`] has an example.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why the driver or the service could not do something.
+///
+/// ```
+/// use offerwheel::Allocator;
+/// use offerwheel_service::{Driver, Error};
+///
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() {
+/// let driver = Driver::new(Allocator::default());
+/// let handle = driver.handle();
+/// drop(driver);
+///
+/// let stats = handle.call(|allocator, _| allocator.stats()).await;
+/// assert!(matches!(stats, Err(Error::Stopped)));
+/// # }
+/// ```
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {

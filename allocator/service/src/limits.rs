@@ -1,5 +1,15 @@
 //! The bounds on what the driver and the HTTP service hold, and how long they wait. Later
 //! releases may tune the values.
+//!
+//! A constant whose name begins with `DEFAULT_` has a method that sets another value:
+//!
+//! ```
+//! use offerwheel::Allocator;
+//! use offerwheel_service::Driver;
+//! use offerwheel_service::limits::DEFAULT_CLIENT_TIMEOUT;
+//!
+//! let driver = Driver::new(Allocator::default()).client_timeout(2 * DEFAULT_CLIENT_TIMEOUT);
+//! ```
 
 use std::time::Duration;
 

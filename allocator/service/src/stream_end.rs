@@ -1,4 +1,23 @@
 /// Why a framework's stream of events ended.
+///
+/// ```
+/// use offerwheel::{Allocator, Framework};
+/// use offerwheel_service::{Driver, StreamEnd};
+///
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let mut allocator = Allocator::default();
+/// let web = allocator.add_framework(Framework::new("web").role("eng".parse()?))?;
+/// let driver = Driver::new(allocator);
+/// let handle = driver.handle();
+/// tokio::spawn(driver.run(std::future::pending()));
+///
+/// let mut first = handle.subscribe(web).await?;
+/// let _second = handle.subscribe(web).await?;
+/// assert_eq!(first.recv().await.err(), Some(StreamEnd::Replaced));
+/// # Ok(())
+/// # }
+/// ```
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, thiserror::Error)]
 #[non_exhaustive]
 pub enum StreamEnd {

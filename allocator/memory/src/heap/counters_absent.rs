@@ -5,6 +5,8 @@ use crate::error::{Error, ErrorKind, Result};
 
 /// The heap's totals as of now.
 ///
+/// The [module's documentation](crate::heap) has an example.
+///
 /// # Errors
 /// [`ErrorKind::Unavailable`] unless jemalloc is compiled in and is the global allocator.
 pub fn stats() -> Result<Stats> {
@@ -12,6 +14,13 @@ pub fn stats() -> Result<Stats> {
 }
 
 /// jemalloc's own report as JSON, by size class, in a layout that is jemalloc's to change.
+///
+/// ```
+/// match offerwheel_memory::heap::report() {
+///     Ok(json) => println!("{json}"),
+///     Err(why) => println!("there is no report: {why}"),
+/// }
+/// ```
 ///
 /// # Errors
 /// As for [`stats`].

@@ -8,6 +8,8 @@ use super::sampler;
 use crate::error::{Error, ErrorKind, Result};
 
 /// The longest that a profile may run.
+///
+/// [`Sampling`] has an example.
 pub const MAX_PROFILE_DURATION: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// The default and longest sampling interval. jemalloc draws a thread's next sample only when it
@@ -15,6 +17,22 @@ pub const MAX_PROFILE_DURATION: Duration = Duration::from_secs(24 * 60 * 60);
 const LONGEST_INTERVAL: u64 = 512 << 10;
 
 /// How to take a profile. By default: for five minutes, with a sample every 512 KiB.
+///
+/// ```no_run
+/// use std::time::Duration;
+/// use offerwheel_memory::heap::{self, Sampling};
+///
+/// let sampling = Sampling::default().duration(Duration::from_secs(60)).interval(4096);
+/// let run = heap::start_profile(sampling)?;
+/// println!("profile {} stops in {:?}", run.id(), run.remaining());
+///
+/// // It stops by itself, and the profile is then kept.
+/// std::thread::sleep(Duration::from_secs(61));
+/// if let Some(profile) = heap::profiler_state()?.last {
+///     std::fs::write("heap.pb.gz", profile?.to_pprof()?)?;
+/// }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Sampling {
     duration: Duration,
@@ -22,6 +40,8 @@ pub struct Sampling {
 }
 
 /// One run of the profiler.
+///
+/// [`Sampling`] has an example.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Run {
     id: u64,
@@ -30,6 +50,8 @@ pub struct Run {
 }
 
 /// The sampled allocations that were made during a run and were still live at its end.
+///
+/// The [module's documentation](crate::heap) has an example.
 #[derive(Clone)]
 pub struct Profile {
     id: u64,

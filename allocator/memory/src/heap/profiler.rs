@@ -8,6 +8,8 @@ use super::sampler;
 use crate::error::{Error, ErrorKind, Result};
 
 /// What the profiler is doing.
+///
+/// [`Sampling`] has an example.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct ProfilerState {
@@ -18,6 +20,8 @@ pub struct ProfilerState {
 }
 
 /// Starts a run, which ends with [`stop_profile`] or by itself when its time is up.
+///
+/// The [module's documentation](crate::heap) has an example.
 ///
 /// # Errors
 /// [`ErrorKind::Unavailable`], with the reason, if this process cannot be profiled;
@@ -45,6 +49,8 @@ pub fn start_profile(sampling: Sampling) -> Result<Run> {
 
 /// Ends the run in progress and returns its profile.
 ///
+/// The [module's documentation](crate::heap) has an example.
+///
 /// # Errors
 /// [`ErrorKind::Unavailable`]; [`ErrorKind::NotRunning`]; and [`ErrorKind::Io`] if the dump
 /// fails, which also ends the run.
@@ -61,6 +67,8 @@ pub fn stop_profile() -> Result<Profile> {
 }
 
 /// The run in progress and the last profile.
+///
+/// [`Sampling`] has an example.
 ///
 /// # Errors
 /// [`ErrorKind::Unavailable`], with the reason, if this process cannot be profiled.

@@ -1,4 +1,6 @@
 /// jemalloc's totals, in bytes.
+///
+/// The [module's documentation](crate::heap) has an example.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Stats {

@@ -26,6 +26,18 @@ use resource_seconds::SecondsCounters;
 /// Every value is as of the last finished call. Reading never enters the allocator's queue, so
 /// it works when the allocator is overloaded or stuck. It does read a few files under `/proc` and
 /// `/sys`: from async code, call it in `spawn_blocking`.
+///
+/// ```
+/// use offerwheel::Allocator;
+/// use offerwheel_service::Driver;
+///
+/// let driver = Driver::new(Allocator::default());
+/// let monitor = driver.handle().monitor();
+///
+/// // The driver is not even running, and the monitor still answers.
+/// assert!(monitor.prometheus().contains("offerwheel_agents 0\n"));
+/// assert!(monitor.mesos_snapshot().contains("allocator/mesos/allocation_runs"));
+/// ```
 #[derive(Debug, Clone)]
 pub struct Monitor {
     shared: Arc<MonitorInner>,

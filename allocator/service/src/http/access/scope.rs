@@ -3,6 +3,8 @@
 use offerwheel::json::Team;
 
 /// What a token allows.
+///
+/// [`Tokens`](crate::Tokens) has an example.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Scope {

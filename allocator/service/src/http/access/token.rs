@@ -8,6 +8,15 @@ use crate::error::{Error, Result};
 use crate::limits::MAX_TOKEN_BYTES;
 
 /// The secret that clients send as `Authorization: Bearer ...`. `Debug` does not show it.
+///
+/// ```
+/// use offerwheel_service::Token;
+///
+/// let from_file = Token::new("a-long-random-secret\n")?;
+/// assert_eq!(from_file, Token::new("a-long-random-secret")?);
+/// assert!(Token::new("two words").is_err());
+/// # Ok::<(), offerwheel_service::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Token(Arc<str>);
 

@@ -47,7 +47,7 @@ impl Allocator {
     /// If a name is empty or too long, or a list passes [`MAX_NAMES`](crate::limits::MAX_NAMES).
     pub fn configure(&mut self, config: Config) -> Result<()> {
         if config == *self.config() {
-            self.cluster.note_choices(&config);
+            self.cluster.confirm_config(config);
         } else {
             // The metrics must hear of the roles that this ends, while the old index still knows them.
             self.change(|cluster| cluster.configure(config))?;

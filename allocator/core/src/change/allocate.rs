@@ -46,7 +46,7 @@ impl Cluster {
                     .insert(draft.agent, draft.member, draft.lot, draft.fills, state.now);
             state
                 .offers
-                .set_timeout(&mut state.timers, offer, state.config.offer_timeout);
+                .set_timeout(&mut state.timers, offer, state.config.offer_timeout.get());
             if !state.maintenance.is_unused() {
                 state.maintenance.recheck(draft.agent);
             }

@@ -18,7 +18,7 @@ impl Cluster {
             for offer in Vec::from_iter(state.offers.iter().map(|(offer, _)| offer)) {
                 state
                     .offers
-                    .set_timeout(&mut state.timers, offer, config.offer_timeout);
+                    .set_timeout(&mut state.timers, offer, config.offer_timeout.get());
             }
         }
         for hold in state.holds.iter_mut() {
@@ -38,9 +38,11 @@ impl Cluster {
         Ok(())
     }
 
-    /// Notes what the caller has chosen, of settings whose values are those in force.
-    pub(crate) fn note_choices(&mut self, config: &Config) {
-        self.state.config.offer_timeout_chosen = config.offer_timeout_chosen;
+    /// Stores settings that equal those in force, so nothing has to follow. They may still turn off
+    /// an offer timeout that was only unset.
+    pub(crate) fn confirm_config(&mut self, config: Config) {
+        debug_assert_eq!(config, self.state.config);
+        self.state.config = config;
     }
 
     fn check_config(new: &Config) -> Result<()> {

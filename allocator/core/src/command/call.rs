@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::listing::Query;
 use super::registration::Digest;
 use super::task::ArrivingTask;
-
+use crate::spec::OfferTimeout;
 use crate::{
     Accept, Agent, AgentUpdate, Answer, Config, Framework, Key, Operation, Policy, Quantities,
     Quota, Recovery, Request, Resources, Role, Window,
@@ -98,28 +98,25 @@ impl Command {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Settings {
     pub(crate) values: Config,
-    /// For each of them, what copies it from the second argument to the first.
+    /// For each named setting, a function that copies it from its second argument to its first.
     pub(crate) named: Vec<fn(&mut Config, &Config)>,
-    /// The same for those that go back to their defaults.
-    pub(crate) reset: Vec<fn(&mut Config, &Config)>,
 }
 
 impl Settings {
-    pub(crate) fn all(values: Config) -> Self {
+    /// Names every setting. None is left unset, as in the text of the call.
+    pub(crate) fn all(mut values: Config) -> Self {
+        values.offer_timeout = OfferTimeout::Set(values.offer_timeout.get());
         Self {
             values,
             named: vec![Config::clone_from],
-            reset: Vec::new(),
         }
     }
 
-    pub(crate) fn over(&self, mut config: Config, defaults: &Config) -> Config {
-        self.reset
-            .iter()
-            .for_each(|copy| copy(&mut config, defaults));
-        self.named
-            .iter()
-            .for_each(|copy| copy(&mut config, &self.values));
+    /// `config`, with the named settings replaced.
+    pub(crate) fn over(&self, mut config: Config) -> Config {
+        for copy in &self.named {
+            copy(&mut config, &self.values);
+        }
         config
     }
 }

@@ -211,7 +211,7 @@ impl<'a> Cycle<'a> {
 
     #[inline(never)]
     fn forecast_offer(&mut self, what: Allocation<'_>, fill: Option<&Fill>) {
-        let timeout = || self.state.config.offer_timeout.map(Span::from);
+        let timeout = || self.state.config.offer_timeout.get().map(Span::from);
         let duration = fill.map_or_else(timeout, |fill| fill.origin.duration);
         let run = self.state.run_time(what.member, duration);
         let cluster = ClusterRef {

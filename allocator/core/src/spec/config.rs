@@ -17,8 +17,7 @@ pub struct Config {
     pub(crate) fairness_exclude: Vec<Name>,
     pub(crate) filter_gpu_agents: bool,
     pub(crate) region: Option<String>,
-    pub(crate) offer_timeout: Option<Duration>,
-    pub(crate) offer_timeout_chosen: Chosen,
+    pub(crate) offer_timeout: OfferTimeout,
     pub(crate) hold_timeout: Option<Duration>,
     pub(crate) hold_after: Option<Duration>,
     pub(crate) hold_grace: Duration,
@@ -34,13 +33,30 @@ pub struct Config {
     pub(crate) min_runtime: Duration,
 }
 
-/// Whether the caller has set a setting. Configs with the same values are equal either way.
+/// The setting `offer_timeout`. Unlike the others it can be unset, since its default depends on who
+/// drives the allocator: see [`Config::or_offer_timeout`].
 #[derive(Clone, Copy, Debug, Eq)]
-pub(crate) struct Chosen(pub(crate) bool);
+pub(crate) enum OfferTimeout {
+    Unset,
+    /// `None` turns it off.
+    Set(Option<Duration>),
+}
 
-impl PartialEq for Chosen {
-    fn eq(&self, _: &Self) -> bool {
-        true
+impl OfferTimeout {
+    /// The timeout in force.
+    #[inline]
+    pub(crate) fn get(self) -> Option<Duration> {
+        match self {
+            Self::Unset => None,
+            Self::Set(timeout) => timeout,
+        }
+    }
+}
+
+/// Compares the timeouts in force, which is all that a save or a recording keeps.
+impl PartialEq for OfferTimeout {
+    fn eq(&self, other: &Self) -> bool {
+        self.get() == other.get()
     }
 }
 
@@ -55,8 +71,7 @@ impl Config {
             fairness_exclude: Vec::new(),
             filter_gpu_agents: false,
             region: None,
-            offer_timeout: None,
-            offer_timeout_chosen: Chosen(false),
+            offer_timeout: OfferTimeout::Unset,
             hold_timeout: None,
             hold_after: Some(Duration::from_secs(24 * 3600)),
             hold_grace: Duration::from_secs(300),
@@ -132,8 +147,7 @@ impl Config {
     /// but the service and its driver give them a minute.
     pub fn offer_timeout(self, timeout: Duration) -> Self {
         Self {
-            offer_timeout: Some(timeout),
-            offer_timeout_chosen: Chosen(true),
+            offer_timeout: OfferTimeout::Set(Some(timeout)),
             ..self
         }
     }
@@ -141,8 +155,7 @@ impl Config {
     /// Lets an offer stay outstanding until it is answered.
     pub fn without_offer_timeout(self) -> Self {
         Self {
-            offer_timeout: None,
-            offer_timeout_chosen: Chosen(true),
+            offer_timeout: OfferTimeout::Set(None),
             ..self
         }
     }
@@ -158,10 +171,9 @@ impl Config {
     /// assert_eq!(off.clone().or_offer_timeout(minute), off);
     /// ```
     pub fn or_offer_timeout(self, timeout: Duration) -> Self {
-        if self.offer_timeout_chosen.0 {
-            self
-        } else {
-            self.offer_timeout(timeout)
+        match self.offer_timeout {
+            OfferTimeout::Unset => self.offer_timeout(timeout),
+            OfferTimeout::Set(_) => self,
         }
     }
 

@@ -39,5 +39,5 @@ pub(crate) use launched::task_names;
 pub(crate) use request::{Origin, RequestIx};
 pub(crate) use topology::Topology;
 
-#[cfg(feature = "save")]
-pub(crate) use config::Chosen;
+#[cfg(any(feature = "json", feature = "save"))]
+pub(crate) use config::OfferTimeout;

@@ -7,7 +7,7 @@ use crate::limits::DEFAULT_OFFER_TIMEOUT;
 
 /// The allocator's defaults, but that offers time out: a client may hang and leave its stream open.
 pub(super) fn default_config() -> Config {
-    Config::new().offer_timeout(DEFAULT_OFFER_TIMEOUT)
+    Config::new().or_offer_timeout(DEFAULT_OFFER_TIMEOUT)
 }
 
 /// What [`Service::config`](crate::Service::config) and [`Service::policy`](crate::Service::policy)

@@ -21,6 +21,7 @@ use super::recorder::Recorder;
 use super::refusal::Refusal;
 use crate::engine::Backend;
 use crate::error::{Error, Result};
+use crate::limits::DEFAULT_OFFER_TIMEOUT;
 use crate::metrics::Monitor;
 
 /// The least time from one checksum in the journal to the next.
@@ -76,7 +77,7 @@ impl ServedSession {
         monitor: Monitor,
         handing_over: CancellationToken,
     ) -> Self {
-        session.set_defaults(default_config());
+        session.set_default_offer_timeout(DEFAULT_OFFER_TIMEOUT);
         monitor.follow(session.metrics());
         Self {
             session,

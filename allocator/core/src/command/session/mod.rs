@@ -17,6 +17,8 @@ mod task_events;
 mod tasks;
 mod teams;
 
+use std::time::Duration;
+
 use super::call::{AgentCommand, Command, FrameworkCommand, NewAgent};
 use super::notice::Notice;
 use super::outcome::Outcome;
@@ -39,8 +41,8 @@ use tasks::NamedTasks;
 #[derive(Clone, Debug)]
 pub struct Session {
     allocator: Allocator,
-    /// What `null` stands for in `configure`. It belongs to the program, so it is not saved.
-    defaults: Config,
+    /// This belongs to the program, so it is not saved.
+    default_offer_timeout: Option<Duration>,
     now: Time,
     /// Whether any call has changed it. `begin` is allowed only before that.
     has_begun: bool,
@@ -60,7 +62,7 @@ impl Session {
     pub fn with_config(config: Config) -> Self {
         Self {
             allocator: Allocator::new(config),
-            defaults: Config::default(),
+            default_offer_timeout: None,
             now: Time::ZERO,
             has_begun: false,
             agents: RegisteredAgents::default(),
@@ -70,10 +72,11 @@ impl Session {
         }
     }
 
-    /// Says what a setting becomes when `configure` gives it `null`, for a server with defaults of its
-    /// own. It changes no setting, and is not saved. A recording holds the values that came of it.
-    pub fn set_defaults(&mut self, defaults: Config) {
-        self.defaults = defaults;
+    /// Has each `configure` end with [`Config::or_offer_timeout`], so that an `offer_timeout` of
+    /// `null` means `timeout`. This call itself changes no setting, and is not saved. A recording
+    /// holds the values that came of it.
+    pub fn set_default_offer_timeout(&mut self, timeout: Duration) {
+        self.default_offer_timeout = Some(timeout);
     }
 
     /// The latest time of any call that succeeded, apart from retries and questions that were
@@ -195,7 +198,11 @@ impl Session {
                 "this recording is from offerwheel 0.1, and holds no outcomes; play it with `offerwheel replay`, built with the feature `upgrade`"
             ),
             Command::Configure(settings) => {
-                allocator.configure(settings.over(allocator.config().clone(), &self.defaults))?;
+                let mut config = settings.over(allocator.config().clone());
+                if let Some(timeout) = self.default_offer_timeout {
+                    config = config.or_offer_timeout(timeout);
+                }
+                allocator.configure(config)?;
             }
             Command::Config => {
                 return Ok(Reply::report(Report::Config(allocator.config().clone())));

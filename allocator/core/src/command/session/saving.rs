@@ -2,7 +2,7 @@
 
 use super::{NamedFrameworks, NamedTasks, NumberedOffers, RegisteredAgents, Session};
 use crate::save::{self, SaveKind, record};
-use crate::{Allocator, Config, Result, Time};
+use crate::{Allocator, Result, Time};
 
 impl Session {
     /// The whole state as bytes, with names and offer numbers: see [`Allocator::save`].
@@ -14,7 +14,7 @@ impl Session {
         // The names of tasks are not saved here, as the allocator has them too.
         let Self {
             allocator,
-            defaults: _,
+            default_offer_timeout: _,
             now,
             has_begun,
             agents,
@@ -63,7 +63,7 @@ impl Session {
                 let mut allocator = Allocator::with_state(state)?;
                 offers.note_rescinds(&mut allocator, None);
                 Ok(Self {
-                    defaults: Config::default(),
+                    default_offer_timeout: None,
                     now: Time::from_millis(record.now),
                     has_begun: record.has_begun,
                     agents: RegisteredAgents::restore(&allocator, record.digests)?,

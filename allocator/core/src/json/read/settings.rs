@@ -8,17 +8,17 @@ use super::json::{Json, Object};
 use super::resources::minimum_sizes;
 use super::scalars::{duration, name, names, size, whole};
 use crate::command::Settings;
+use crate::spec::OfferTimeout;
 use crate::{AgentOrder, BackfillOrder, Config, Fairness};
 
-/// Reads each field that is written. One that is `null` is left for the session to give its default.
+/// Reads each field that is written. One that is `null` goes back to its default.
 macro_rules! read_settings {
     ($object:ident; $($field:ident: $read:expr => $set:expr,)+) => {{
         let [$($field),+] = $object.fields([$(stringify!($field)),+])?;
         let mut settings = Settings::default();
         $(if $field.is_written() {
             settings.values = $field.apply(settings.values, $read, $set)?;
-            let list = if $field.is_given() { &mut settings.named } else { &mut settings.reset };
-            list.push(|to, from| to.$field.clone_from(&from.$field));
+            settings.named.push(|to, from| to.$field.clone_from(&from.$field));
         })+
         Ok(settings)
     }};
@@ -33,7 +33,7 @@ pub(super) fn settings(object: Object<'_>) -> Read<Settings> {
         fairness_exclude: |json| json.list(name) => Config::fairness_exclude,
         filter_gpu_agents: Json::flag => Config::filter_gpu_agents,
         region: name => Config::region,
-        offer_timeout: timeout => |config, offer_timeout| Config { offer_timeout, ..config },
+        offer_timeout: timeout => |config, it| Config { offer_timeout: OfferTimeout::Set(it), ..config },
         hold_timeout: timeout => |config, hold_timeout| Config { hold_timeout, ..config },
         hold_after: timeout => |config, hold_after| Config { hold_after, ..config },
         hold_grace: duration => Config::hold_grace,

@@ -287,7 +287,7 @@ impl Forecast {
             let fills = offer.details.fills();
             // A look ahead that supposes the ending tasks gone has taken plain offers back too.
             let plain = (fills.is_empty() && !cluster.index.supposes_endings).then(|| Ending {
-                time: match state.config.offer_timeout {
+                time: match state.config.offer_timeout.get() {
                     Some(timeout) => now.max(offer.details.made + timeout),
                     None => state
                         .run_time(member, None)

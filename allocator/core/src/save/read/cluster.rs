@@ -4,7 +4,7 @@ use super::task_events::task_events;
 use super::values::{Values, all, quantities, span};
 use super::{agent_at, count, framework_at, members, table, work};
 use crate::save::{Required, record};
-use crate::spec::{Chosen, Config, Event, InverseOffer, Recovery, Rescind};
+use crate::spec::{Config, Event, InverseOffer, OfferTimeout, Recovery, Rescind};
 use crate::state::{
     AgentRecord, Agents, InverseFilter, MAX_KINDS, Mix, OtherTimer, Progress, State, TaskKind,
     Tenant,
@@ -91,8 +91,7 @@ fn config(record: record::Config<'_>) -> Result<Config> {
         fairness_exclude: names(record.fairness_exclude),
         filter_gpu_agents: record.filter_gpu_agents,
         region: record.region.map(Into::into),
-        offer_timeout: record.offer_timeout,
-        offer_timeout_chosen: Chosen(true),
+        offer_timeout: OfferTimeout::Set(record.offer_timeout),
         hold_timeout: record.hold_timeout,
         hold_after: record.hold_after,
         hold_grace: record.hold_grace,

@@ -111,7 +111,7 @@ pub(super) fn offers(
     for offer in Vec::from_iter(state.offers.iter().map(|(offer, _)| offer)) {
         state
             .offers
-            .set_timeout(&mut state.timers, offer, state.config.offer_timeout);
+            .set_timeout(&mut state.timers, offer, state.config.offer_timeout.get());
     }
     Ok(())
 }

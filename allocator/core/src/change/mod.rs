@@ -3,6 +3,7 @@
 //! A call checks everything first and changes things afterwards, so it succeeds whole or not at all.
 
 mod accept;
+mod accept_checks;
 mod agents;
 mod allocate;
 mod cluster;
@@ -24,6 +25,7 @@ mod policy;
 mod pool;
 #[cfg(feature = "json")]
 mod recorded;
+mod recovery;
 mod requests;
 mod resize;
 #[cfg(feature = "save")]

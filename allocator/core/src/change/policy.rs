@@ -1,15 +1,13 @@
-//! The operator's settings: weights, tiers, quota, and the wait after a restart.
+//! The operator's policy: weights, tiers and quota.
 
 use std::collections::BTreeMap;
 
 use super::Cluster;
 use crate::index::Change;
-use crate::spec::{Policy, Quota, Recovery};
-use crate::state::{OtherTimer, RoleIx};
+use crate::spec::{Policy, Quota};
+use crate::state::RoleIx;
 use crate::value::limits::{MAX_AMOUNT, MAX_POLICY_ROLES, MAX_WEIGHT, MIN_WEIGHT};
-use crate::value::{
-    Amount, Error, ErrorKind, Name, Result, Role, Time, ValueType, bail, ensure_at_most,
-};
+use crate::value::{Amount, Error, ErrorKind, Name, Result, Role, ValueType, bail, ensure_at_most};
 
 impl Cluster {
     pub(crate) fn set_weight(&mut self, role: &Role, weight: f64) -> Result<()> {
@@ -138,35 +136,6 @@ impl Cluster {
         }
         names.sort();
         (self.index.catalog).check_names(names.into_iter().map(|name| (name, ValueType::Scalar)))
-    }
-
-    pub(crate) fn recover(&mut self, recovery: Recovery, now: Time) -> Result<()> {
-        if !(0.0..=1.0).contains(&recovery.fraction) {
-            bail!(
-                InvalidArgument,
-                "the fraction of agents to wait for must lie between 0 and 1, not be {:?}",
-                recovery.fraction
-            );
-        }
-        self.advance(now);
-        self.end_recovery();
-        if !recovery.is_met_by(self.state.agents.len()) {
-            let end = self.state.now + recovery.timeout;
-            self.state.recovery = Some((
-                recovery,
-                self.state
-                    .timers
-                    .insert(end.as_millis(), OtherTimer::Recovery.into()),
-            ));
-        }
-        Ok(())
-    }
-
-    pub(super) fn end_recovery(&mut self) {
-        if let Some((_, timeout)) = self.state.recovery.take() {
-            self.state.timers.cancel(timeout);
-            self.state.unsettled = true;
-        }
     }
 
     /// Settles the role's uses after a setting has changed, since a setting keeps its role alive.

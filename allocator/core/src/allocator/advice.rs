@@ -1,7 +1,7 @@
 use super::facade::Allocator;
 use crate::advice::{self, Census, Explanation};
 use crate::spec::{Advice, EndReason};
-
+use crate::state::MemberIx;
 use crate::value::{AgentId, FrameworkId, Key, Result, Role, TaskId, Time};
 
 /// # Advice
@@ -22,9 +22,7 @@ impl Allocator {
         now: Time,
     ) -> Result<Explanation> {
         let cluster = self.cluster();
-        let member = cluster
-            .state()
-            .subscription(cluster.state().frameworks.resolve(framework)?, role)?;
+        let member = self.subscription(framework, role)?;
         Ok(advice::explain(
             cluster,
             member,
@@ -36,9 +34,7 @@ impl Allocator {
     /// Like [`explain`](Self::explain), as a count of all agents by reason.
     pub fn explain_all(&self, framework: FrameworkId, role: &Role, now: Time) -> Result<Census> {
         let cluster = self.cluster();
-        let member = cluster
-            .state()
-            .subscription(cluster.state().frameworks.resolve(framework)?, role)?;
+        let member = self.subscription(framework, role)?;
         Ok(advice::census(cluster, member, now))
     }
 
@@ -58,8 +54,7 @@ impl Allocator {
         now: Time,
     ) -> Result<Explanation> {
         let cluster = self.cluster();
-        let state = self.cluster().state();
-        let member = state.subscription(state.frameworks.resolve(framework)?, role)?;
+        let member = self.subscription(framework, role)?;
         Ok(advice::explain_request(
             cluster,
             member,
@@ -114,5 +109,10 @@ impl Allocator {
             cluster.set_ending(task, ending.then_some(EndReason::SetEnding));
             Ok(())
         })
+    }
+
+    fn subscription(&self, framework: FrameworkId, role: &Role) -> Result<MemberIx> {
+        let state = self.cluster().state();
+        state.subscription(state.frameworks.resolve(framework)?, role)
     }
 }

@@ -8,8 +8,8 @@ use crate::index::Change;
 use crate::spec::{Agent, AgentUpdate, EndReason, TaskRef};
 use crate::value::limits::MAX_TASKS_PER_ACCEPT;
 use crate::value::{
-    AgentId, AgentIx, Resource, Resources, Result, bail, check_length, check_name, ensure_at_most,
-    quoted,
+    AgentId, AgentIx, Devices, Resource, Resources, Result, bail, check_length, check_name,
+    ensure_at_most, quoted,
 };
 
 impl Cluster {
@@ -22,10 +22,7 @@ impl Cluster {
                 self.named_devices(table.as_deref(), &running.task)?,
             ))
         });
-        let idle = table
-            .as_ref()
-            .map(|it| it.idle().clone())
-            .unwrap_or_default();
+        let idle = Devices::idle_of(table.as_deref());
         let laid = lay_running(table.as_deref(), idle, named.collect::<Result<_>>()?);
         let Agent {
             name,

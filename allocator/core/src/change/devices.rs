@@ -55,10 +55,7 @@ impl Cluster {
                 self.recorded_devices(devices.as_deref(), &task.details.key, &task.resources);
             (&task.resources, recorded.or(kept))
         });
-        let idle = devices
-            .as_ref()
-            .map(|it| it.idle().clone())
-            .unwrap_or_default();
+        let idle = Devices::idle_of(devices.as_deref());
         let laid = lay_running(devices.as_deref(), idle, tasks.collect());
         for (task, amounts) in slots.into_iter().zip(laid) {
             self.state.tasks.set_devices(task, amounts);

@@ -115,12 +115,8 @@ impl Config {
 
     /// Resource names that do not count towards shares.
     pub fn fairness_exclude(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        let fairness_exclude = names
-            .into_iter()
-            .map(|name| Name::new(&name.into()))
-            .collect();
         Self {
-            fairness_exclude,
+            fairness_exclude: to_names(names).collect(),
             ..self
         }
     }
@@ -236,12 +232,8 @@ impl Config {
     /// Keeps agents that have these resources, such as `gpus`, for the tasks that need them. Any
     /// other requested task goes there only when no other agent fits.
     pub fn avoid_unused(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        let avoid_unused = names
-            .into_iter()
-            .map(|name| Name::new(&name.into()))
-            .collect();
         Self {
-            avoid_unused,
+            avoid_unused: to_names(names).collect(),
             ..self
         }
     }
@@ -249,7 +241,7 @@ impl Config {
     /// The resource names that are [single devices](crate::Agent::devices), by default `gpus`. A task's
     /// whole units take idle ones, and its fraction lies on one. Other names are plain amounts.
     pub fn device_names(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        let names = BTreeSet::from_iter(names.into_iter().map(|name| Name::new(&name.into())));
+        let names = BTreeSet::from_iter(to_names(names));
         Self {
             device_names: names.into_iter().collect(),
             ..self
@@ -310,6 +302,10 @@ impl Config {
     pub(crate) fn reclaims_for(&self, reason: ReclaimReason) -> bool {
         self.reclaim_for.contains(&reason)
     }
+}
+
+fn to_names(names: impl IntoIterator<Item = impl Into<String>>) -> impl Iterator<Item = Name> {
+    names.into_iter().map(|name| Name::new(&name.into()))
 }
 
 impl Default for Config {

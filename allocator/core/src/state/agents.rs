@@ -112,10 +112,7 @@ impl Agents {
         devices: Option<Arc<Devices>>,
     ) {
         let record = &mut self.records[agent];
-        record.total.devices = devices
-            .as_ref()
-            .map(|it| it.idle().clone())
-            .unwrap_or_default();
+        record.total.devices = Devices::idle_of(devices.as_deref());
         if record.details.is_some() || devices.is_some() || !lists.is_empty() {
             let details = record.details.get_or_insert_default();
             details.device_lists = lists;

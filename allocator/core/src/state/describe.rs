@@ -5,7 +5,7 @@ use crate::spec::{
     Advice, Fills, Framework, InverseOffer, LaunchedTask, Offer, Placement, RequestIx,
     Subscription, TaskRef,
 };
-use crate::value::{FrameworkIx, OfferId, OfferIx, Result, Role, TaskIx, bail, quoted};
+use crate::value::{DeviceIds, FrameworkIx, OfferId, OfferIx, Result, Role, TaskIx, bail, quoted};
 
 impl State {
     /// The member that subscribes to `role`.
@@ -99,15 +99,21 @@ impl State {
     /// Describes a task that has just been made from a fill of `offer`.
     pub(crate) fn describe_launched(&self, task: TaskIx, offer: OfferId) -> LaunchedTask {
         let record = &self.tasks[task];
-        let devices = self.agents[record.agent].devices();
         LaunchedTask {
             task: self.describe_task(task),
             offer,
             origin: (record.details.origin.clone()).expect("a fill gives its tasks an origin"),
-            devices: devices
-                .map(|it| it.ids(&record.devices))
-                .unwrap_or_default(),
+            devices: self.device_ids(task),
         }
+    }
+
+    /// The ids of the devices that a task is on.
+    pub(crate) fn device_ids(&self, task: TaskIx) -> DeviceIds {
+        let record = &self.tasks[task];
+        let devices = self.agents[record.agent].devices();
+        devices
+            .map(|it| it.ids(&record.devices))
+            .unwrap_or_default()
     }
 
     pub(crate) fn describe_task(&self, task: TaskIx) -> TaskRef {

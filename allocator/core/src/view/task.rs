@@ -41,10 +41,7 @@ impl<'a> TaskView<'a> {
 
     /// The devices that it is on.
     pub fn devices(&self) -> DeviceIds {
-        let devices = self.cluster.state.agents[self.record().agent].devices();
-        devices
-            .map(|it| it.ids(&self.record().devices))
-            .unwrap_or_default()
+        self.cluster.state.device_ids(self.slot)
     }
 
     /// When it started.

@@ -148,9 +148,9 @@ impl Devices {
         })
     }
 
-    /// What an agent with no tasks has free.
-    pub(crate) fn idle(&self) -> &DeviceAmounts {
-        &self.idle
+    /// What an agent with no tasks has free, whether or not it has `devices`.
+    pub(crate) fn idle_of(devices: Option<&Self>) -> DeviceAmounts {
+        devices.map(|it| it.idle.clone()).unwrap_or_default()
     }
 
     /// Whether one task or offer could have `amounts`.

@@ -50,6 +50,7 @@ impl FullPages {
 
     /// Frees the bits from `pages` on, none of which may be set.
     pub(crate) fn shrink_to(&mut self, pages: usize) {
+        debug_assert!(self.first_open <= pages, "no page that is freed is full");
         self.words.truncate(pages.div_ceil(WORD));
         self.words.shrink_to_fit();
         self.summary.truncate(self.words.len().div_ceil(WORD));

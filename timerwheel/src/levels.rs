@@ -86,12 +86,17 @@ impl Levels {
         };
         self.vacate(level, slot);
         let list = mem::replace(&mut self.slots[level][slot], List::EMPTY);
+        debug_assert!(
+            self.cursor <= list.earliest(),
+            "the cursor never moves back"
+        );
         self.cursor = list.earliest();
         list
     }
 
     #[inline]
     fn slot_of(&self, deadline: u64) -> (usize, usize) {
+        debug_assert!(self.cursor <= deadline, "an overdue timer has no slot");
         let level = ((deadline ^ self.cursor) | 1).ilog2() / DIGIT_BITS;
         let slot = (deadline >> (level * DIGIT_BITS)) as usize % SLOTS;
         (level as usize, slot)

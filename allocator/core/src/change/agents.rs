@@ -119,6 +119,10 @@ impl Cluster {
             .set_devices(agent, Default::default(), None);
         self.set_total(agent, Resources::new());
 
+        debug_assert!(
+            self.state.offers.on_agent(agent).next().is_none(),
+            "its offers have been rescinded"
+        );
         self.state.offers.forget_agent(agent);
         self.state.tasks.forget_agent(agent);
         self.tell(Change::AgentRemoved(agent));

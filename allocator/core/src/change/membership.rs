@@ -52,6 +52,10 @@ impl Cluster {
     }
 
     fn remove_member(&mut self, member: MemberIx) {
+        debug_assert!(
+            self.state.offers.of_member(member).next().is_none(),
+            "offers end with the subscription"
+        );
         self.forget_use_of(member);
         self.tell(Change::MemberRemoved(member));
         let state = &mut self.state;

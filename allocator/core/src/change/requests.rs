@@ -135,6 +135,10 @@ impl Cluster {
 
     /// Adds the hold of a request that has none.
     pub(super) fn start_hold(&mut self, mut hold: Hold) {
+        debug_assert!(
+            self.state.holds.get(hold.request).is_none(),
+            "a request has one hold"
+        );
         hold.set_timeout(&mut self.state.timers, self.state.config.hold_timeout);
         self.state.holds.insert(hold);
     }

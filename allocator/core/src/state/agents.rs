@@ -82,6 +82,7 @@ impl Agents {
         attributes: Attributes,
         region: Option<String>,
     ) -> AgentIx {
+        debug_assert!(self.find(&name).is_none(), "names are unique");
         let record = AgentRecord::new(name, attributes, region);
         let agent = self.records.insert(record).slot;
         self.names.insert(self.records[agent].name(), agent);
@@ -90,6 +91,7 @@ impl Agents {
 
     /// Removes an agent that has no resources left.
     pub(crate) fn remove(&mut self, agent: AgentIx) {
+        debug_assert!(self[agent].total.is_empty(), "its resources go first");
         let record = self.records.remove(agent);
         self.names.remove(record.name(), agent);
     }

@@ -156,6 +156,7 @@ impl Frameworks {
 
     /// Adds an active framework with no roles yet.
     pub(crate) fn insert(&mut self, name: &str) -> FrameworkIx {
+        debug_assert!(self.find(name).is_none(), "names are unique");
         let framework = self.records.insert(FrameworkRecord::new(name)).slot;
         self.names.insert(name, framework);
         framework
@@ -163,6 +164,7 @@ impl Frameworks {
 
     /// Removes a framework that has no members left.
     pub(crate) fn remove(&mut self, framework: FrameworkIx) {
+        debug_assert!(self[framework].members.is_empty(), "its members go first");
         let record = self.records.remove(framework);
         self.names.remove(&*record.name, framework);
     }
@@ -185,6 +187,10 @@ impl Frameworks {
         role: Role,
         role_slot: RoleIx,
     ) -> MemberIx {
+        debug_assert!(
+            self.member_in(framework, role_slot).is_none(),
+            "a framework has one member in a role"
+        );
         let member = Member {
             framework: self.id(framework),
             role,
@@ -200,6 +206,7 @@ impl Frameworks {
 
     /// Removes a member that no longer subscribes.
     pub(crate) fn leave(&mut self, member: MemberIx) -> Member {
+        debug_assert!(self[member].terms.is_none(), "it unsubscribes first");
         let member = self.members.remove(member);
         let members = &mut self.records[member.framework.0.slot].members;
         members.remove(&member.role_slot);

@@ -176,6 +176,10 @@ impl Maintenance {
 
     /// Records the answer to an outstanding inverse offer.
     pub(crate) fn answer(&mut self, agent: AgentIx, framework: FrameworkIx, answer: Answer) {
+        debug_assert!(
+            self.is_asked(agent, framework),
+            "only an outstanding inverse offer is answered"
+        );
         let tenant = self.tenant(agent, framework);
         (tenant.asked, tenant.answer) = (false, Some(answer));
         self.outstanding -= 1;

@@ -207,6 +207,10 @@ impl Requests {
         choice: Option<Choice>,
         pool: &Quantities,
     ) {
+        debug_assert!(
+            self[request].spec.has_shapes_of(&spec),
+            "outstanding fills rely on the shapes"
+        );
         let record = &mut self.records[request];
         let inherited = |spec: &Request| (spec.priority, spec.duration, spec.preemptible);
         if inherited(&record.spec) != inherited(&spec) {

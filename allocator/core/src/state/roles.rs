@@ -84,6 +84,7 @@ impl Roles {
 
     /// Adds a role that nothing uses yet.
     pub(crate) fn insert(&mut self, role: Role, parent: Option<RoleIx>) -> RoleIx {
+        debug_assert!(self.find(&role).is_none(), "a role has one record");
         let slot = self.records.insert(RoleRecord::new(role, parent)).slot;
         self.names.insert(&self.records[slot].role, slot);
         self.note_setting(slot);

@@ -74,11 +74,14 @@ impl Quantities {
 
     /// `entries` must be sorted by name, each name once.
     pub(crate) fn from_sorted(entries: impl Iterator<Item = (Name, u64)>) -> Self {
-        Self(
-            entries
-                .map(|(name, amount)| (name, Amount::from_thousandths(amount)))
-                .collect(),
-        )
+        let entries: Vec<_> = entries
+            .map(|(name, amount)| (name, Amount::from_thousandths(amount)))
+            .collect();
+        debug_assert!(
+            entries.is_sorted_by(|a, b| a.0 < b.0),
+            "lookups search by name"
+        );
+        Self(entries)
     }
 
     #[inline]

@@ -171,6 +171,7 @@ impl NumberedOffers {
     }
 
     fn number(&mut self, id: OfferId, mut offer: NumberedOffer) -> NoticeKind {
+        debug_assert!(!self.numbers.contains_key(&id), "an offer is numbered once");
         offer.offer = self.next_number;
         self.next_number += 1;
         self.ids.insert(offer.offer, id);

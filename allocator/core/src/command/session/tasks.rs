@@ -44,6 +44,7 @@ impl NamedTasks {
     }
 
     pub(super) fn insert(&mut self, name: Key, id: TaskId) {
+        debug_assert!(!self.is_running(&name), "the call has checked its names");
         self.by_name.insert(name, id);
     }
 

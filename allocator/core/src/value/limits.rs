@@ -71,11 +71,11 @@ pub const MAX_PACKING_STEPS: usize = 10_000;
 /// How many suitable agents a hold compares when it searches the cluster, plus four for each task
 /// of its batch. Nothing is refused: it looks at all agents if those offer no start, or if it has a
 /// topology.
-pub const MAX_HOLD_SEARCH: usize = 1024;
+pub(crate) const MAX_HOLD_SEARCH: usize = 1024;
 
 /// How many changed agents the holds of one cycle examine in all for a sooner start, the oldest
 /// hold first. A hold that can start at once does so all the same.
-pub const MAX_HOLD_LOOKS: usize = 4096;
+pub(crate) const MAX_HOLD_LOOKS: usize = 4096;
 
 /// How many batches ahead of a request [`explain_request`](crate::Allocator::explain_request) books, to
 /// tell when it will start. Past that, the start is only the earliest possible.
@@ -83,7 +83,7 @@ pub const MAX_ESTIMATE_BOOKINGS: usize = 256;
 
 /// How many agents [`explain_request`](crate::Allocator::explain_request) examines to tell when a
 /// request will start. Past that, the start is only the earliest possible.
-pub const MAX_ESTIMATE_AGENTS: u64 = 32_768;
+pub(crate) const MAX_ESTIMATE_AGENTS: u64 = 32_768;
 
 /// The most alternatives of one request.
 pub const MAX_ALTERNATIVES: usize = 16;

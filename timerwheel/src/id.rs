@@ -9,6 +9,8 @@ use core::num::NonZeroU64;
 /// wheel it may match some other timer.
 ///
 /// It takes 12 bytes, and so does an `Option` of it.
+///
+/// See [`TimerWheel`](crate::TimerWheel) for an example.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(Rust, packed(4))]
 pub struct TimerId {

@@ -10,6 +10,17 @@ use crate::paged_slab::PagedSlab;
 
 /// A set of timers, each with a deadline and a value.
 ///
+/// ```
+/// # use offerwheel_timer::TimerWheel;
+/// let mut wheel = TimerWheel::new();
+/// let retry = wheel.insert(30, "retry");
+/// wheel.insert(50, "give up");
+/// assert_eq!(wheel.cancel(retry), Some("retry"));
+///
+/// assert!(wheel.pop_expired(49).is_none());
+/// assert_eq!(wheel.pop_expired(50).map(|timer| timer.value), Some("give up"));
+/// ```
+///
 /// # Order
 /// It behaves exactly like a sorted queue: timers fire by deadline, and those with equal deadlines
 /// in the order they were inserted or last rescheduled. That holds for deadlines in the past too.

@@ -3,6 +3,8 @@ use std::fmt;
 /// A figure that the allocator keeps incrementally differs from what it is when recomputed.
 ///
 /// This is always a bug in the allocator, never the caller's fault.
+///
+/// See [`Allocator::stats`](crate::Allocator::stats) for an example.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct AuditError(pub(crate) String);
 

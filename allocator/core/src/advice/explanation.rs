@@ -12,6 +12,8 @@ macro_rules! reasons {
         /// or that it gets something.
         ///
         /// They sort in the order in which they are checked.
+        ///
+        /// See [`Allocator::explain_request`](crate::Allocator::explain_request) for an example.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
         pub enum Reason {
@@ -105,6 +107,8 @@ impl fmt::Display for Reason {
 }
 
 /// The answer of [`explain`](crate::Allocator::explain). It prints as a sentence.
+///
+/// See [`Allocator::explain_request`](crate::Allocator::explain_request) for an example.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Explanation {
     pub(super) finding: Finding,
@@ -214,6 +218,8 @@ impl fmt::Display for Explanation {
 /// The answer of [`explain_all`](crate::Allocator::explain_all): how many agents each reason
 /// applies to. It prints as `of 3 agents: 2 nothing_free, 1 filtered`, and names the
 /// framework whose unanswered offers are most in the way.
+///
+/// See [`Allocator::explain`](crate::Allocator::explain) for an example.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Census {
     pub(super) counts: BTreeMap<Reason, usize>,

@@ -12,6 +12,18 @@ impl Allocator {
     ///
     /// It costs the same however many agents, frameworks and roles there are.
     ///
+    /// ```
+    /// # use offerwheel::*;
+    /// let mut allocator = Allocator::default();
+    /// let machine = Agent::new("a1", "cpus:64;gpus:8".parse()?).attributes("rack:r1".parse()?);
+    /// let id = allocator.add_agent(machine)?;
+    ///
+    /// let agent = allocator.agent(id).expect("it was added");
+    /// assert_eq!(agent.attributes().get("rack"), Some("r1"));
+    /// assert_eq!(agent.free(), "cpus:64;gpus:8".parse()?);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// If the name is taken, the tasks exceed the agent or name an unknown framework, or a
     /// resource has another value type than it has in the cluster.
@@ -22,6 +34,18 @@ impl Allocator {
     /// Changes an agent. Other resources rescind its offers, and other attributes end its filters.
     /// Its tasks stay, even above the new total.
     ///
+    /// ```
+    /// # use offerwheel::*;
+    /// # let mut allocator = Allocator::default();
+    /// # let agent = allocator.add_agent(Agent::new("a1", "cpus:4".parse()?))?;
+    /// # let eng: Role = "eng".parse()?;
+    /// # let web = allocator.add_framework(Framework::new("web").role(eng.clone()))?;
+    /// // `agent` has four cpus, and the framework `web` takes plain offers in the role `eng`.
+    /// allocator.update_agent(agent, AgentUpdate::new().resources("cpus:8".parse()?))?;
+    /// assert_eq!(allocator.agent(agent).unwrap().total(), &"cpus:8".parse()?);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// If a task holds a reservation or a volume that the new total lacks, or a resource has
     /// another value type than it has in the cluster.
@@ -30,11 +54,28 @@ impl Allocator {
     }
 
     /// Removes an agent with its offers and filters, and gives the tasks that went with it.
+    ///
+    /// ```
+    /// # use offerwheel::*;
+    /// # let mut allocator = Allocator::default();
+    /// # let agent = allocator.add_agent(Agent::new("a1", "gpus:8".parse()?))?;
+    /// # let ml: Role = "ml".parse()?;
+    /// # let jobs = allocator.add_framework(Framework::new("jobs").role(ml.clone()).on_request(true))?;
+    /// # let task = RunningTask::new(jobs, ml.clone(), Task::new("train", "gpus:8".parse()?));
+    /// # let task = allocator.add_task(agent, task)?;
+    /// // `task` holds all eight gpus of `agent`, for the framework `jobs` in the role `ml`.
+    /// let lost = allocator.remove_agent(agent)?;
+    /// assert_eq!(lost[0].id(), task);
+    /// assert!(matches!(allocator.poll_event(), Some(Event::TaskEnded(_))));
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn remove_agent(&mut self, agent: AgentId) -> Result<Vec<TaskRef>> {
         self.with_agent(agent, Cluster::remove_agent)
     }
 
     /// Lets an agent be offered again.
+    ///
+    /// See [`deactivate_agent`](Self::deactivate_agent) for an example.
     pub fn activate_agent(&mut self, agent: AgentId) -> Result<()> {
         self.with_agent(agent, |cluster, agent| {
             cluster.set_agent_active(agent, true);
@@ -42,6 +83,26 @@ impl Allocator {
     }
 
     /// Rescinds an agent's offers and makes no more. Its tasks stay, and it still counts in shares.
+    ///
+    /// ```
+    /// # use offerwheel::*;
+    /// # let mut allocator = Allocator::default();
+    /// # let agent = allocator.add_agent(Agent::new("a1", "cpus:4".parse()?))?;
+    /// # let eng: Role = "eng".parse()?;
+    /// # let web = allocator.add_framework(Framework::new("web").role(eng.clone()))?;
+    /// // `agent` has four cpus, and the framework `web` takes plain offers in the role `eng`.
+    /// allocator.allocate(Time::ZERO);
+    /// let Some(Event::Offer(offer)) = allocator.poll_event() else { panic!("no offer") };
+    ///
+    /// allocator.deactivate_agent(agent)?;
+    /// let Some(Event::Rescind(rescind)) = allocator.poll_event() else { panic!("no rescind") };
+    /// assert_eq!(rescind.offer(), offer.id());
+    ///
+    /// allocator.activate_agent(agent)?;
+    /// allocator.allocate(Time::ZERO);
+    /// assert_eq!(allocator.offers().count(), 1);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn deactivate_agent(&mut self, agent: AgentId) -> Result<()> {
         self.with_agent(agent, |cluster, agent| {
             cluster.set_agent_active(agent, false);
@@ -50,6 +111,21 @@ impl Allocator {
 
     /// Adds a task that is already running on an agent. If it needs what is on offer, the agent's
     /// offers are rescinded.
+    ///
+    /// ```
+    /// # use offerwheel::*;
+    /// # let mut allocator = Allocator::default();
+    /// # let agent = allocator.add_agent(Agent::new("a1", "gpus:8".parse()?))?;
+    /// # let ml: Role = "ml".parse()?;
+    /// # let jobs = allocator.add_framework(Framework::new("jobs").role(ml.clone()).on_request(true))?;
+    /// // `agent` has eight gpus, and the framework `jobs` makes requests in the role `ml`.
+    /// let task = Task::new("train", "gpus:2".parse()?);
+    /// let id = allocator.add_task(agent, RunningTask::new(jobs, ml, task))?;
+    ///
+    /// assert_eq!(allocator.task(id).unwrap().devices().get("gpus"), ["0", "1"]);
+    /// assert_eq!(allocator.agent(agent).unwrap().free(), "gpus:6".parse()?);
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// If the task is empty, or exceeds what the agent's other tasks leave.
@@ -60,6 +136,19 @@ impl Allocator {
     /// Reserves, or makes volumes of, an agent's free resources. This is the operator's call: it
     /// may name any role, and ignores quota.
     ///
+    /// ```
+    /// # use offerwheel::*;
+    /// # let mut allocator = Allocator::default();
+    /// # let agent = allocator.add_agent(Agent::new("a1", "cpus:4".parse()?))?;
+    /// # let eng: Role = "eng".parse()?;
+    /// # let web = allocator.add_framework(Framework::new("web").role(eng.clone()))?;
+    /// // `agent` has four cpus, and the framework `web` takes plain offers in the role `eng`.
+    /// let cpu = Resource::scalar("cpus", Amount::from_units(1)).reserved(Reservation::new(eng));
+    /// allocator.operate(agent, &[Operation::Reserve(Resources::from_items([cpu])?)])?;
+    /// assert_eq!(allocator.agent(agent).unwrap().total(), &"cpus:3;cpus(eng):1".parse()?);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// If any of the operations cannot be carried out, in which case none is.
     pub fn operate(&mut self, agent: AgentId, operations: &[Operation]) -> Result<()> {
@@ -69,6 +158,27 @@ impl Allocator {
     /// Announces that an agent will be down. Its offers are rescinded, earlier answers are
     /// forgotten, and cycles send an [`InverseOffer`](crate::InverseOffer) to each framework that
     /// holds anything there.
+    ///
+    /// ```
+    /// # use {offerwheel::*, std::time::Duration};
+    /// # let mut allocator = Allocator::default();
+    /// # let agent = allocator.add_agent(Agent::new("a1", "gpus:8".parse()?))?;
+    /// # let ml: Role = "ml".parse()?;
+    /// # let jobs = allocator.add_framework(Framework::new("jobs").role(ml.clone()).on_request(true))?;
+    /// # let task = RunningTask::new(jobs, ml.clone(), Task::new("train", "gpus:8".parse()?));
+    /// # let task = allocator.add_task(agent, task)?;
+    /// // `task` holds all eight gpus of `agent`, for the framework `jobs` in the role `ml`.
+    /// let window = Window::new(Time::from_secs(3600)).lasting(Duration::from_secs(600));
+    /// allocator.set_maintenance(agent, window)?;
+    /// allocator.allocate(Time::ZERO);
+    /// let Some(Event::InverseOffer(plea)) = allocator.poll_event() else { panic!("not asked") };
+    /// assert_eq!(plea.window(), window);
+    ///
+    /// allocator.answer_inverse_offer(agent, jobs, Answer::Accept, Duration::ZERO, Time::ZERO)?;
+    /// assert!(allocator.agent(agent).unwrap().answers().eq([(jobs, Answer::Accept)]));
+    /// allocator.clear_maintenance(agent)?;
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn set_maintenance(&mut self, agent: AgentId, window: Window) -> Result<()> {
         self.with_agent(agent, |cluster, agent| {
             cluster.set_window(agent, Some(window));
@@ -76,12 +186,16 @@ impl Allocator {
     }
 
     /// Ends an agent's maintenance window, and rescinds its offers and inverse offers.
+    ///
+    /// See [`set_maintenance`](Self::set_maintenance) for an example.
     pub fn clear_maintenance(&mut self, agent: AgentId) -> Result<()> {
         self.with_agent(agent, |cluster, agent| cluster.set_window(agent, None))
     }
 
     /// Records a framework's answer for [the operator to read](crate::AgentView::answers), and
     /// does not ask it again for `refuse`.
+    ///
+    /// See [`set_maintenance`](Self::set_maintenance) for an example.
     ///
     /// # Errors
     /// If no inverse offer is outstanding for the pair.

@@ -20,11 +20,15 @@ pub struct Allocator {
 /// # Driving it
 impl Allocator {
     /// An allocator with no agents and no frameworks, at [`Time::ZERO`].
+    ///
+    /// See [`Config`](crate::Config) for an example.
     pub fn new(config: Config) -> Self {
         Self::around(Cluster::new(config))
     }
 
     /// The settings in force.
+    ///
+    /// See [`Config`](crate::Config) for an example.
     pub fn config(&self) -> &Config {
         &self.cluster.state().config
     }
@@ -60,6 +64,22 @@ impl Allocator {
     ///
     /// It costs what has changed since the last cycle, not the size of the cluster, so it is fine
     /// to call it after every change.
+    ///
+    /// ```
+    /// # use offerwheel::*;
+    /// # let mut allocator = Allocator::default();
+    /// # let agent = allocator.add_agent(Agent::new("a1", "cpus:4".parse()?))?;
+    /// # let eng: Role = "eng".parse()?;
+    /// # let web = allocator.add_framework(Framework::new("web").role(eng.clone()))?;
+    /// // `agent` has four cpus, and the framework `web` takes plain offers in the role `eng`.
+    /// allocator.allocate(Time::ZERO);
+    /// let Some(Event::Offer(offer)) = allocator.poll_event() else { panic!("no offer") };
+    /// assert_eq!(offer.agent(), agent);
+    /// assert_eq!(offer.framework(), web);
+    /// assert_eq!(offer.resources(), &"cpus:4".parse()?);
+    /// assert!(allocator.poll_event().is_none());
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn allocate(&mut self, now: Time) {
         self.cluster.allocate(now, |_, _| {});
         self.publish();
@@ -78,6 +98,8 @@ impl Allocator {
     /// An offer that ends before it is polled is never delivered, and neither is its rescind. Events
     /// about tasks are [capped](crate::limits::MAX_UNREAD_TASK_EVENTS) for each framework, and go
     /// with it. So events cannot pile up, even if nobody polls.
+    ///
+    /// See [`allocate`](Self::allocate) for an example.
     #[must_use = "an offer stays outstanding until it is answered"]
     pub fn poll_event(&mut self) -> Option<Event> {
         (self.cluster.poll_offer_event()).or_else(|| self.cluster.poll_task_event())
@@ -88,18 +110,42 @@ impl Allocator {
     ///
     /// After a change it is [`now`](Self::now). Otherwise it is a lower bound on the next timer,
     /// and a cycle at that time always moves it on.
+    ///
+    /// ```
+    /// # use {offerwheel::*, std::time::Duration};
+    /// # let mut allocator = Allocator::default();
+    /// # let agent = allocator.add_agent(Agent::new("a1", "cpus:4".parse()?))?;
+    /// # let eng: Role = "eng".parse()?;
+    /// # let web = allocator.add_framework(Framework::new("web").role(eng.clone()))?;
+    /// // `agent` has four cpus, and the framework `web` takes plain offers in the role `eng`.
+    /// assert_eq!(allocator.next_wake(), Some(allocator.now()));
+    /// allocator.allocate(Time::ZERO);
+    /// let Some(Event::Offer(offer)) = allocator.poll_event() else { panic!("no offer") };
+    /// allocator.decline(offer.id(), Duration::from_secs(5), Time::ZERO)?;
+    ///
+    /// // Sleep until each wake-up, which here leads to the end of the filter.
+    /// while allocator.offers().count() == 0 {
+    ///     allocator.allocate(allocator.next_wake().expect("a filter is due"));
+    /// }
+    /// assert_eq!(allocator.now(), Time::from_secs(5));
+    /// # Ok::<(), Error>(())
+    /// ```
     #[must_use]
     pub fn next_wake(&self) -> Option<Time> {
         self.cluster.state().next_wake()
     }
 
     /// The latest time that a call has given.
+    ///
+    /// See [`next_wake`](Self::next_wake) for an example.
     pub fn now(&self) -> Time {
         self.cluster.state().now
     }
 
     /// A handle with which any thread can read the gauges. From the first call on, every call
     /// ends by storing those that it changed.
+    ///
+    /// See [`Metrics`](crate::Metrics) for an example.
     pub fn metrics(&mut self) -> Metrics {
         self.publisher
             .get_or_insert_with(|| Publisher::new(&mut self.cluster))

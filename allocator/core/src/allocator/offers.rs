@@ -13,6 +13,23 @@ impl Allocator {
     /// Zero sets no filter, and the longest is [365 days](crate::limits::MAX_REFUSAL). A filter
     /// always lasts for at least one cycle.
     ///
+    /// ```
+    /// # use {offerwheel::*, std::time::Duration};
+    /// # let mut allocator = Allocator::default();
+    /// # let agent = allocator.add_agent(Agent::new("a1", "cpus:4".parse()?))?;
+    /// # let eng: Role = "eng".parse()?;
+    /// # let web = allocator.add_framework(Framework::new("web").role(eng.clone()))?;
+    /// // `agent` has four cpus, and the framework `web` takes plain offers in the role `eng`.
+    /// allocator.allocate(Time::ZERO);
+    /// let Some(Event::Offer(offer)) = allocator.poll_event() else { panic!("no offer") };
+    /// allocator.decline(offer.id(), Duration::from_secs(30), Time::ZERO)?;
+    /// assert_eq!(allocator.filters().next().unwrap().ends(), Time::from_secs(30));
+    ///
+    /// allocator.allocate(Time::from_secs(29));
+    /// assert!(allocator.poll_event().is_none());
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// If the offer has been answered or rescinded.
     pub fn decline(&mut self, offer: OfferId, refuse: Duration, now: Time) -> Result<()> {
@@ -73,6 +90,23 @@ impl Allocator {
 
     /// Turns parts of an offer into tasks, and declines the rest.
     ///
+    /// ```
+    /// # use offerwheel::*;
+    /// # let mut allocator = Allocator::default();
+    /// # let agent = allocator.add_agent(Agent::new("a1", "cpus:4".parse()?))?;
+    /// # let eng: Role = "eng".parse()?;
+    /// # let web = allocator.add_framework(Framework::new("web").role(eng.clone()))?;
+    /// // `agent` has four cpus, and the framework `web` takes plain offers in the role `eng`.
+    /// allocator.allocate(Time::ZERO);
+    /// let Some(Event::Offer(offer)) = allocator.poll_event() else { panic!("no offer") };
+    ///
+    /// let task = Task::new("frontend", "cpus:1".parse()?).preemptible(false);
+    /// let launched = allocator.accept(offer.id(), Accept::new().launch(task), Time::ZERO)?;
+    /// assert_eq!(launched.tasks().len(), 1);
+    /// assert_eq!(allocator.agent(agent).unwrap().free(), "cpus:3".parse()?);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// If the offer has been answered or rescinded, a task is empty or exceeds it, or an operation
     /// is invalid or would break a limit. An offer that was outstanding then still is.
@@ -124,6 +158,21 @@ impl Allocator {
     ///
     /// This is taken to be its owner's own report, and makes no event. A task that was ending is the
     /// exception, since anyone may have stopped it: its owner gets a [`TaskEnded`](crate::Event::TaskEnded).
+    ///
+    /// ```
+    /// # use offerwheel::*;
+    /// # let mut allocator = Allocator::default();
+    /// # let agent = allocator.add_agent(Agent::new("a1", "gpus:8".parse()?))?;
+    /// # let ml: Role = "ml".parse()?;
+    /// # let jobs = allocator.add_framework(Framework::new("jobs").role(ml.clone()).on_request(true))?;
+    /// # let task = RunningTask::new(jobs, ml.clone(), Task::new("train", "gpus:8".parse()?));
+    /// # let task = allocator.add_task(agent, task)?;
+    /// // `task` holds all eight gpus of `agent`, for the framework `jobs` in the role `ml`.
+    /// allocator.release(task)?;
+    /// assert_eq!(allocator.agent(agent).unwrap().free(), "gpus:8".parse()?);
+    /// assert!(allocator.release(task).unwrap_err().kind().is_stale());
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// If it has been released, or has gone with its agent or framework.

@@ -6,6 +6,21 @@ use crate::value::{Quantities, Result, Role, Time};
 impl Allocator {
     /// Sets what a role's share is divided by when it is compared with its siblings'. The default is 1.
     ///
+    /// ```
+    /// # use offerwheel::*;
+    /// # let mut allocator = Allocator::default();
+    /// # let agent = allocator.add_agent(Agent::new("a1", "gpus:8".parse()?))?;
+    /// # let ml: Role = "ml".parse()?;
+    /// # let jobs = allocator.add_framework(Framework::new("jobs").role(ml.clone()).on_request(true))?;
+    /// # let task = RunningTask::new(jobs, ml.clone(), Task::new("train", "gpus:8".parse()?));
+    /// # let task = allocator.add_task(agent, task)?;
+    /// // `task` holds all eight gpus of `agent`, for the framework `jobs` in the role `ml`.
+    /// assert_eq!(allocator.role(&ml).unwrap().share(), 1.0);
+    /// allocator.set_weight(&ml, 4.0)?;
+    /// assert_eq!(allocator.role(&ml).unwrap().share(), 0.25);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// If the weight is not between [`MIN_WEIGHT`](crate::limits::MIN_WEIGHT) and
     /// [`MAX_WEIGHT`](crate::limits::MAX_WEIGHT).
@@ -16,6 +31,19 @@ impl Allocator {
     /// Replaces a role's whole quota. If it now consumes more than a limit, its subtree's offers
     /// are rescinded; tasks stay.
     ///
+    /// ```
+    /// # use offerwheel::*;
+    /// # let mut allocator = Allocator::default();
+    /// # let agent = allocator.add_agent(Agent::new("a1", "cpus:4".parse()?))?;
+    /// # let eng: Role = "eng".parse()?;
+    /// # let web = allocator.add_framework(Framework::new("web").role(eng.clone()))?;
+    /// // `agent` has four cpus, and the framework `web` takes plain offers in the role `eng`.
+    /// allocator.set_quota(&eng, Quota::new().limits("cpus:3".parse()?))?;
+    /// allocator.allocate(Time::ZERO);
+    /// assert_eq!(allocator.offers().next().unwrap().resources(), &"cpus:3".parse()?);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// If some role's limit would lie below what it or its children are guaranteed, the role is
     /// `*`, or a name is not a scalar in this cluster.
@@ -25,6 +53,19 @@ impl Allocator {
 
     /// Replaces all weights, tiers and quota at once, so that no order of changes has to be found in
     /// which each is valid. Offers are rescinded under each role that is now over a limit.
+    ///
+    /// ```
+    /// # use offerwheel::*;
+    /// let mut allocator = Allocator::default();
+    /// let prod: Role = "prod".parse()?;
+    /// let policy = Policy::new()
+    ///     .tier(prod.clone(), 1)
+    ///     .quota(prod.clone(), Quota::new().guarantees("gpus:16".parse()?))
+    ///     .weight("research".parse()?, 2.0);
+    /// allocator.set_policy(policy)?;
+    /// assert_eq!(allocator.role(&prod).unwrap().guarantees(), "gpus:16".parse()?);
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// Those of [`set_weight`](Self::set_weight) and [`set_quota`](Self::set_quota), for the policy
@@ -83,6 +124,24 @@ impl Allocator {
     ///
     /// An offer decided on a partial view of who runs what cannot be taken back once it is accepted.
     /// Requests always wait. Plain offers wait only while there is a guarantee, a limit, a pool or a hold.
+    ///
+    /// ```
+    /// # use offerwheel::*;
+    /// # let mut allocator = Allocator::default();
+    /// # let agent = allocator.add_agent(Agent::new("a1", "gpus:8".parse()?))?;
+    /// # let ml: Role = "ml".parse()?;
+    /// # let jobs = allocator.add_framework(Framework::new("jobs").role(ml.clone()).on_request(true))?;
+    /// // `agent` has eight gpus, and the framework `jobs` makes requests in the role `ml`.
+    /// allocator.recover(Recovery::new(2), Time::ZERO)?;
+    /// allocator.request(jobs, &ml, Request::new("train", "gpus:8".parse()?, 1))?;
+    /// allocator.allocate(Time::ZERO);
+    /// assert_eq!(allocator.offers().count(), 0);
+    ///
+    /// allocator.add_agent(Agent::new("a2", "gpus:8".parse()?))?;
+    /// allocator.allocate(Time::ZERO);
+    /// assert_eq!(allocator.offers().count(), 1);
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// If the fraction is not between 0 and 1.

@@ -12,28 +12,81 @@ use crate::view::{AgentView, FilterView, FrameworkView, RequestView, RoleView, T
 /// Lists come in no particular order, but in the same one after the same calls.
 impl Allocator {
     /// How many of each thing are live. It counts nothing, so it is cheap.
+    ///
+    /// ```
+    /// # use offerwheel::*;
+    /// # let mut allocator = Allocator::default();
+    /// # let agent = allocator.add_agent(Agent::new("a1", "gpus:8".parse()?))?;
+    /// # let ml: Role = "ml".parse()?;
+    /// # let jobs = allocator.add_framework(Framework::new("jobs").role(ml.clone()).on_request(true))?;
+    /// # let task = RunningTask::new(jobs, ml.clone(), Task::new("train", "gpus:8".parse()?));
+    /// # let task = allocator.add_task(agent, task)?;
+    /// // `task` holds all eight gpus of `agent`, for the framework `jobs` in the role `ml`.
+    /// assert_eq!(allocator.stats().tasks, 1);
+    /// assert!(allocator.audit().is_ok());
+    ///
+    /// allocator.remove_framework(jobs)?;
+    /// allocator.remove_agent(agent)?;
+    /// assert_eq!(allocator.stats(), Stats::default());
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn stats(&self) -> Stats {
         self.cluster().read().stats()
     }
 
     /// Totals since the start.
+    ///
+    /// ```
+    /// # use {offerwheel::*, std::time::Duration};
+    /// # let mut allocator = Allocator::default();
+    /// # let agent = allocator.add_agent(Agent::new("a1", "cpus:4".parse()?))?;
+    /// # let eng: Role = "eng".parse()?;
+    /// # let web = allocator.add_framework(Framework::new("web").role(eng.clone()))?;
+    /// // `agent` has four cpus, and the framework `web` takes plain offers in the role `eng`.
+    /// allocator.allocate(Time::ZERO);
+    /// let Some(Event::Offer(offer)) = allocator.poll_event() else { panic!("no offer") };
+    /// allocator.decline(offer.id(), Duration::from_secs(5), Time::ZERO)?;
+    /// allocator.revive(web)?;
+    ///
+    /// assert_eq!(allocator.counters().offers, 1);
+    /// assert_eq!(allocator.counters().filters_ended(FilterEnd::Revived), 1);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn counters(&self) -> Counters {
         self.cluster().state().counters()
     }
 
     /// Rebuilds every index from the facts, and reports the first figure that differs from the one
     /// that was kept. It visits everything, so it is for tests.
+    ///
+    /// See [`stats`](Self::stats) for an example.
     pub fn audit(&self) -> Result<(), AuditError> {
         self.cluster().audit()
     }
 
     /// The agent with this name.
+    ///
+    /// ```
+    /// # use offerwheel::*;
+    /// let mut allocator = Allocator::default();
+    /// let first = allocator.add_agent(Agent::new("a1", "cpus:4".parse()?))?;
+    /// assert_eq!(allocator.find_agent("a1"), Some(first));
+    /// assert_eq!(AgentId::from_bits(first.to_bits()), Some(first));
+    ///
+    /// // A name can be used again, but an id never is.
+    /// allocator.remove_agent(first)?;
+    /// allocator.add_agent(Agent::new("a1", "cpus:4".parse()?))?;
+    /// assert!(allocator.agent(first).is_none());
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn find_agent(&self, name: &str) -> Option<AgentId> {
         let agents = &self.cluster().state().agents;
         agents.find(name).map(|agent| agents.id(agent))
     }
 
     /// The framework with this name.
+    ///
+    /// See [`find_agent`](Self::find_agent) for an example.
     pub fn find_framework(&self, name: &str) -> Option<FrameworkId> {
         let frameworks = &self.cluster().state().frameworks;
         frameworks
@@ -42,6 +95,8 @@ impl Allocator {
     }
 
     /// One agent, unless it has been removed.
+    ///
+    /// See [`add_agent`](Self::add_agent) for an example.
     pub fn agent(&self, id: AgentId) -> Option<AgentView<'_>> {
         let cluster = self.cluster().read();
         cluster
@@ -52,6 +107,8 @@ impl Allocator {
     }
 
     /// All agents.
+    ///
+    /// See [`add_agent`](Self::add_agent) for an example.
     pub fn agents(&self) -> impl Iterator<Item = AgentView<'_>> {
         let cluster = self.cluster().read();
         cluster
@@ -62,6 +119,8 @@ impl Allocator {
     }
 
     /// One framework, unless it has been removed.
+    ///
+    /// See [`add_framework`](Self::add_framework) for an example.
     pub fn framework(&self, id: FrameworkId) -> Option<FrameworkView<'_>> {
         let cluster = self.cluster().read();
         cluster
@@ -72,6 +131,8 @@ impl Allocator {
     }
 
     /// All frameworks.
+    ///
+    /// See [`add_framework`](Self::add_framework) for an example.
     pub fn frameworks(&self) -> impl Iterator<Item = FrameworkView<'_>> {
         let cluster = self.cluster().read();
         cluster
@@ -82,6 +143,8 @@ impl Allocator {
     }
 
     /// One role, if it or a descendant has a member, weight, quota, reservation or past use.
+    ///
+    /// See [`set_weight`](Self::set_weight) for an example.
     pub fn role(&self, role: &Role) -> Option<RoleView<'_>> {
         let cluster = self.cluster().read();
         cluster
@@ -92,6 +155,8 @@ impl Allocator {
     }
 
     /// All roles.
+    ///
+    /// See [`set_weight`](Self::set_weight) for an example.
     pub fn roles(&self) -> impl Iterator<Item = RoleView<'_>> {
         let cluster = self.cluster().read();
         cluster
@@ -102,6 +167,8 @@ impl Allocator {
     }
 
     /// One offer, if it is outstanding.
+    ///
+    /// See [`allocate`](Self::allocate) for an example.
     pub fn offer(&self, id: OfferId) -> Option<Offer> {
         let cluster = self.cluster().read();
         cluster
@@ -112,6 +179,8 @@ impl Allocator {
     }
 
     /// All outstanding offers, polled or not.
+    ///
+    /// See [`allocate`](Self::allocate) for an example.
     pub fn offers(&self) -> impl Iterator<Item = Offer> {
         let cluster = self.cluster().read();
         cluster
@@ -171,6 +240,8 @@ impl Allocator {
     }
 
     /// One task, unless it has ended.
+    ///
+    /// See [`add_task`](Self::add_task) for an example.
     pub fn task(&self, id: TaskId) -> Option<TaskView<'_>> {
         let cluster = self.cluster().read();
         cluster
@@ -181,6 +252,8 @@ impl Allocator {
     }
 
     /// All tasks.
+    ///
+    /// See [`add_task`](Self::add_task) for an example.
     pub fn tasks(&self) -> impl Iterator<Item = TaskView<'_>> {
         let cluster = self.cluster().read();
         cluster
@@ -191,6 +264,8 @@ impl Allocator {
     }
 
     /// The subscription's request with this key, while it wants tasks or has some on offer.
+    ///
+    /// See [`withdraw`](Self::withdraw) for an example.
     pub fn find_request(
         &self,
         framework: FrameworkId,
@@ -206,6 +281,8 @@ impl Allocator {
     }
 
     /// All requests.
+    ///
+    /// See [`withdraw`](Self::withdraw) for an example.
     pub fn requests(&self) -> impl Iterator<Item = RequestView<'_>> {
         let cluster = self.cluster().read();
         cluster
@@ -217,6 +294,8 @@ impl Allocator {
     }
 
     /// All offer filters.
+    ///
+    /// See [`decline`](Self::decline) for an example.
     pub fn filters(&self) -> impl Iterator<Item = FilterView<'_>> {
         let cluster = self.cluster().read();
         cluster

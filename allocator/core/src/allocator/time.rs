@@ -9,6 +9,21 @@ impl Allocator {
     /// Changes how long a task is expected to run, counted from its start. With `None`, that is
     /// guessed. See [`Request::duration`](crate::Request::duration).
     ///
+    /// ```
+    /// # use {offerwheel::*, std::time::Duration};
+    /// # let mut allocator = Allocator::default();
+    /// # let agent = allocator.add_agent(Agent::new("a1", "gpus:8".parse()?))?;
+    /// # let ml: Role = "ml".parse()?;
+    /// # let jobs = allocator.add_framework(Framework::new("jobs").role(ml.clone()).on_request(true))?;
+    /// # let task = RunningTask::new(jobs, ml.clone(), Task::new("train", "gpus:8".parse()?));
+    /// # let task = allocator.add_task(agent, task)?;
+    /// // `task` holds all eight gpus of `agent`, for the framework `jobs` in the role `ml`.
+    /// let hour = Duration::from_secs(3600);
+    /// allocator.set_duration(task, Some(hour))?;
+    /// assert_eq!(allocator.task(task).unwrap().duration(), Some(hour));
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// If the task has ended, or the duration is above [`MAX_DURATION`](crate::limits::MAX_DURATION).
     pub fn set_duration(&mut self, task: TaskId, duration: Option<Duration>) -> Result<()> {

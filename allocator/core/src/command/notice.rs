@@ -6,6 +6,8 @@ use crate::{Amount, DeviceIds, EndReason, Key, Resources, Role, Window};
 ///
 /// It displays as one line of JSON, whose `event` is `offer`, `rescind`, `inverse_offer`,
 /// `inverse_rescind`, `task_ending`, `task_ended` or `task_events_lost`.
+///
+/// See [`Reply`](crate::json::Reply) for an example.
 #[derive(Clone, Debug)]
 pub struct Notice(pub(crate) NoticeKind);
 
@@ -51,6 +53,8 @@ impl Notice {
 }
 
 /// An offer that fills no request, from [`Notice::plain_offer`].
+///
+/// See [`Reply`](crate::json::Reply) for an example.
 #[derive(Clone, Copy, Debug)]
 pub struct PlainOffer<'a>(&'a NumberedOffer);
 

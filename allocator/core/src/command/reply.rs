@@ -14,6 +14,20 @@ use crate::{
 ///
 /// It displays as one line of JSON, which is `{"ok":true}` if there is nothing more to say. It
 /// borrows nothing, so the text can be made on another thread.
+///
+/// ```
+/// # use offerwheel::*;
+/// # use offerwheel::json::Session;
+/// let mut session = Session::new();
+/// session.play(&r#"{"call":"add_agent","agent":"a1","resources":"cpus:4"}"#.parse()?)?;
+/// session.play(&r#"{"call":"add_framework","framework":"web","roles":["eng"]}"#.parse()?)?;
+///
+/// let reply = session.play(&r#"{"call":"allocate"}"#.parse()?)?;
+/// let offer = reply.notices()[0].plain_offer().expect("`web` makes no requests");
+/// assert_eq!(offer.number(), 1);
+/// assert_eq!(offer.agent(), "a1");
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Reply {
     body: Body,

@@ -10,10 +10,19 @@ use crate::command::{Command, Outcome, Reply, Settings};
 use crate::{Config, Error, ErrorKind, Result, Time};
 
 /// The most bytes in one call.
+///
+/// ```
+/// # use offerwheel::*;
+/// let padding = " ".repeat(json::MAX_LINE_BYTES);
+/// let line = format!(r#"{{"call":{padding}"stats"}}"#);
+/// assert_eq!(line.parse::<json::Call>().unwrap_err().kind(), ErrorKind::LimitExceeded);
+/// ```
 pub const MAX_LINE_BYTES: usize = 16 << 20;
 
 /// The most bytes in a line of a recording. A cycle's line has all its offers, at about 150 bytes
 /// each.
+///
+/// See [`MAX_LINE_BYTES`](crate::json::MAX_LINE_BYTES) for an example.
 pub const MAX_RECORDED_LINE_BYTES: usize = 1 << 30;
 
 /// A call, checked as far as that can be done without an allocator.

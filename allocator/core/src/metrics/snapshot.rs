@@ -62,6 +62,8 @@ impl Metrics {
 }
 
 /// All gauges at one moment.
+///
+/// See [`Metrics`](crate::Metrics) for an example.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Snapshot {
@@ -76,6 +78,8 @@ pub struct Snapshot {
 }
 
 /// One scalar name, over the whole cluster.
+///
+/// See [`Metrics`](crate::Metrics) for an example.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ResourceMetrics {
@@ -88,6 +92,8 @@ pub struct ResourceMetrics {
 }
 
 /// One role with its subtree.
+///
+/// See [`Metrics`](crate::Metrics) for an example.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct RoleMetrics {
@@ -115,6 +121,8 @@ pub struct RoleMetrics {
 }
 
 /// One scalar name, for one role with its subtree.
+///
+/// See [`Metrics`](crate::Metrics) for an example.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct RoleResourceMetrics {

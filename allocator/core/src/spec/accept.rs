@@ -9,6 +9,8 @@ use crate::value::limits::DEFAULT_REFUSAL;
 use crate::value::{Key, Operation, Resources, TaskId};
 
 /// What to do with an offer: its operations in order, then its tasks. The rest goes back.
+///
+/// See [`Allocator::accept`](crate::Allocator::accept) for an example.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Accept {
@@ -66,6 +68,8 @@ impl Default for Accept {
 }
 
 /// The result of an [`accept`](crate::Allocator::accept).
+///
+/// See [`Allocator::accept`](crate::Allocator::accept) for an example.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Launched(pub(crate) SmallVec<[TaskId; 2]>);
 

@@ -5,6 +5,8 @@ use super::task::TaskRef;
 use crate::value::{AgentId, FrameworkId, Handle, Key, Role};
 
 /// Tasks whose end would make room for one request. See [`reclaim`](crate::Allocator::reclaim).
+///
+/// See [`Allocator::reclaim`](crate::Allocator::reclaim) for an example.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Advice {
     pub(crate) handle: Handle<RequestIx>,
@@ -49,6 +51,8 @@ impl Advice {
 }
 
 /// Room for some of a request's tasks on one agent.
+///
+/// See [`Allocator::reclaim`](crate::Allocator::reclaim) for an example.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Placement {
     pub(crate) agent: AgentId,
@@ -88,6 +92,8 @@ impl Placement {
 }
 
 /// What entitles a request to another task's resources. They are tried in this order.
+///
+/// See [`Allocator::reclaim`](crate::Allocator::reclaim) for an example.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum ReclaimReason {

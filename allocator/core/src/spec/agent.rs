@@ -2,6 +2,8 @@ use super::task::RunningTask;
 use crate::value::{Attributes, Device, DeviceLists, Name, Names, Resources};
 
 /// A machine to [add](crate::Allocator::add_agent) to the cluster.
+///
+/// See [`Allocator::add_agent`](crate::Allocator::add_agent) for an example.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Agent {
@@ -82,6 +84,8 @@ impl Agent {
 }
 
 /// A [change](crate::Allocator::update_agent) to an agent. What is not set stays as it is.
+///
+/// See [`Allocator::update_agent`](crate::Allocator::update_agent) for an example.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[must_use]
 pub struct AgentUpdate {

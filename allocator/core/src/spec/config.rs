@@ -7,6 +7,22 @@ use crate::value::{Name, Quantities, Span};
 
 /// The settings of an [`Allocator`](crate::Allocator). They can be
 /// [changed](crate::Allocator::configure) at any time.
+///
+/// ```
+/// # use {offerwheel::*, std::time::Duration};
+/// let config = Config::new()
+///     .agent_order(AgentOrder::Name)
+///     .offer_timeout(Duration::from_secs(60));
+/// let mut allocator = Allocator::new(config);
+/// allocator.add_agent(Agent::new("a1", "cpus:4".parse()?))?;
+/// allocator.add_framework(Framework::new("web").role("eng".parse()?))?;
+/// allocator.allocate(Time::ZERO);
+/// let Some(Event::Offer(offer)) = allocator.poll_event() else { panic!("no offer") };
+///
+/// allocator.allocate(Time::from_secs(60));
+/// assert!(allocator.offer(offer.id()).is_none());
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Config {
@@ -315,6 +331,8 @@ impl Default for Config {
 }
 
 /// The order in which a cycle goes through the agents.
+///
+/// See [`Config`](crate::Config) for an example.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum AgentOrder {
@@ -333,6 +351,8 @@ pub enum AgentOrder {
 }
 
 /// How a role's share follows from its children's.
+///
+/// See [`Config`](crate::Config) for an example.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Fairness {
@@ -345,6 +365,8 @@ pub enum Fairness {
 }
 
 /// Who goes first among those that overtake a hold.
+///
+/// See [`Config`](crate::Config) for an example.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum BackfillOrder {

@@ -4,6 +4,8 @@ use super::task_event::TaskEvent;
 use crate::value::{AgentId, FrameworkId, OfferId};
 
 /// Something to tell a framework, from [`poll_event`](crate::Allocator::poll_event).
+///
+/// See [`Allocator::allocate`](crate::Allocator::allocate) for an example.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Event {
@@ -60,6 +62,8 @@ impl Event {
 }
 
 /// Tells a framework that an offer was taken back.
+///
+/// See [`Allocator::deactivate_agent`](crate::Allocator::deactivate_agent) for an example.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Rescind {
     pub(crate) offer: OfferId,
@@ -86,6 +90,8 @@ impl Rescind {
 
 /// Asks a framework whether it can leave an agent before its maintenance. See
 /// [`answer_inverse_offer`](crate::Allocator::answer_inverse_offer).
+///
+/// See [`Allocator::set_maintenance`](crate::Allocator::set_maintenance) for an example.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct InverseOffer {
     pub(crate) agent: AgentId,

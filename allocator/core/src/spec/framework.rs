@@ -4,6 +4,8 @@ use crate::value::{Constraints, Names, Quantities, Resource, Role};
 
 /// A consumer of resources, to [add](crate::Allocator::add_framework) or
 /// [update](crate::Allocator::update_framework).
+///
+/// See [`Allocator::add_framework`](crate::Allocator::add_framework) for an example.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Framework {
@@ -66,6 +68,8 @@ impl Framework {
 }
 
 /// The terms on which a framework takes part in one role.
+///
+/// See [`Allocator::add_framework`](crate::Allocator::add_framework) for an example.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Subscription {
@@ -109,6 +113,8 @@ impl Subscription {
 }
 
 /// Something that a framework is offered only if it says that it can handle it.
+///
+/// See [`Allocator::add_framework`](crate::Allocator::add_framework) for an example.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Capability {

@@ -4,6 +4,8 @@ use crate::value::{Time, When};
 
 /// When an agent will be down. The allocator passes it on to frameworks, and keeps requests with
 /// a [duration](crate::Request::duration) out of it.
+///
+/// See [`Allocator::set_maintenance`](crate::Allocator::set_maintenance) for an example.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[must_use]
 pub struct Window {
@@ -50,6 +52,8 @@ impl Window {
 }
 
 /// A framework's answer to an [`InverseOffer`](crate::InverseOffer).
+///
+/// See [`Allocator::set_maintenance`](crate::Allocator::set_maintenance) for an example.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Answer {

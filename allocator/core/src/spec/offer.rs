@@ -15,6 +15,8 @@ use crate::value::{
 /// Resources of one agent, lent to one subscription until it answers.
 ///
 /// Dropping this value does not answer it.
+///
+/// See [`Allocator::allocate`](crate::Allocator::allocate) for an example.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Offer {
     pub(crate) id: OfferId,
@@ -71,6 +73,8 @@ impl Offer {
 pub(crate) type Fills = SmallVec<[Fill; 1]>;
 
 /// The part of an offer that serves one request, or one part of it.
+///
+/// See [`Allocator::request`](crate::Allocator::request) for an example.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Fill {
     pub(crate) handle: Handle<RequestIx>,

@@ -5,6 +5,8 @@ use crate::value::{Name, Quantities};
 /// A guarantee is an amount across the cluster, not a shape: what is kept free for it may lie in
 /// pieces too small for the role's tasks. To gather room for a large task, use a
 /// [hold](crate::Request::hold).
+///
+/// See [`Allocator::set_quota`](crate::Allocator::set_quota) for an example.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[must_use]
 pub struct Quota {

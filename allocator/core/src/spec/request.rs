@@ -14,6 +14,8 @@ use crate::value::{
 slot_type!(RequestIx);
 
 /// The tasks that a subscription wants. See [`Allocator::request`](crate::Allocator::request).
+///
+/// See [`Allocator::request`](crate::Allocator::request) for an example.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Request {

@@ -1,5 +1,7 @@
 /// How many of each thing are live. An allocator from which everything has been removed gives
 /// the default, which makes a leak check one comparison.
+///
+/// See [`Allocator::stats`](crate::Allocator::stats) for an example.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Stats {
@@ -30,6 +32,8 @@ pub struct Stats {
 }
 
 /// Totals since the allocator was made.
+///
+/// See [`Allocator::counters`](crate::Allocator::counters) for an example.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Counters {
@@ -53,6 +57,8 @@ impl Counters {
 }
 
 /// Why an offer filter ended.
+///
+/// See [`Allocator::counters`](crate::Allocator::counters) for an example.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum FilterEnd {

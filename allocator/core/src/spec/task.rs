@@ -5,6 +5,8 @@ use crate::value::{
 };
 
 /// Work that holds resources until it is [released](crate::Allocator::release).
+///
+/// See [`Allocator::accept`](crate::Allocator::accept) for an example.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Task {
@@ -112,6 +114,8 @@ impl Task {
 }
 
 /// A task that was launched before the allocator knew of it.
+///
+/// See [`Allocator::add_task`](crate::Allocator::add_task) for an example.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct RunningTask {
@@ -143,6 +147,8 @@ impl RunningTask {
 }
 
 /// A task's names. They stay readable after it has gone.
+///
+/// See [`Allocator::remove_agent`](crate::Allocator::remove_agent) for an example.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct TaskRef {
     pub(crate) id: TaskId,

@@ -6,6 +6,8 @@ use super::advice::ReclaimReason;
 use super::task::TaskRef;
 
 /// The task that an [`Event`](crate::Event) is about, and why.
+///
+/// See [`Allocator::set_ending`](crate::Allocator::set_ending) for an example.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TaskEvent {
     pub(crate) task: TaskRef,
@@ -25,6 +27,8 @@ impl TaskEvent {
 }
 
 /// Why a task is ending, or has ended. It prints as its [code](Self::code).
+///
+/// See [`Allocator::set_ending`](crate::Allocator::set_ending) for an example.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum EndReason {

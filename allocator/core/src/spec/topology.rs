@@ -10,6 +10,23 @@ pub(crate) struct Topology {
 }
 
 /// Keeps the tasks of a [request](crate::Request::spread) apart.
+///
+/// ```
+/// # use offerwheel::*;
+/// # let mut allocator = Allocator::default();
+/// # let agent = allocator.add_agent(Agent::new("a1", "gpus:8".parse()?))?;
+/// # let ml: Role = "ml".parse()?;
+/// # let jobs = allocator.add_framework(Framework::new("jobs").role(ml.clone()).on_request(true))?;
+/// // `agent` has eight gpus, and the framework `jobs` makes requests in the role `ml`.
+/// for (name, rack) in [("b1", "rack:r1"), ("b2", "rack:r2")] {
+///     allocator.add_agent(Agent::new(name, "cpus:8".parse()?).attributes(rack.parse()?))?;
+/// }
+/// let replicas = Request::new("db", "cpus:1".parse()?, 3);
+/// allocator.request(jobs, &ml, replicas.spread(Spread::over("rack").at_most(1)))?;
+/// allocator.allocate(Time::ZERO);
+/// assert_eq!(allocator.find_request(jobs, &ml, "db").unwrap().on_offer(), 2);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[must_use]
 pub struct Spread {

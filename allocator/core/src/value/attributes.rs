@@ -9,6 +9,14 @@ use super::text::{check_length, check_name, pieces, quoted};
 /// Facts about an agent that [`Constraints`](crate::Constraints) can test, such as `rack:r1;os:linux`.
 ///
 /// Pairs are joined by `;` or a line break, and split at the first `:`. Values are compared as text.
+///
+/// ```
+/// # use offerwheel::*;
+/// let attributes = "rack:r1".parse::<Attributes>()?.with("os", "linux")?;
+/// assert_eq!(attributes.get("rack"), Some("r1"));
+/// assert_eq!(attributes.to_string(), "os:linux;rack:r1");
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Attributes(BTreeMap<Box<str>, Box<str>>);
 

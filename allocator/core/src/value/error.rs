@@ -1,9 +1,19 @@
 use std::fmt;
 
 /// The result of a call that can be refused.
+///
+/// See [`Error`](crate::Error) for an example.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a call or a value was refused. A refused call has changed nothing.
+///
+/// ```
+/// # use offerwheel::*;
+/// let error = "cpus:4;mem:lots".parse::<Resources>().unwrap_err();
+/// assert_eq!(error.kind(), ErrorKind::InvalidResources);
+/// assert_eq!(error.offset(), Some(11));
+/// assert!(!error.kind().is_stale());
+/// ```
 #[derive(Clone, PartialEq, Eq)]
 pub struct Error(Box<ErrorDetails>);
 
@@ -71,6 +81,8 @@ impl std::error::Error for Error {}
 macro_rules! error_kinds {
     ($($(#[$doc:meta])+ $kind:ident = $code:literal,)+) => {
         /// The kinds of [`Error`]. Each prints as its [code](Self::code).
+        ///
+        /// See [`Error`](crate::Error) for an example.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
         pub enum ErrorKind {

@@ -56,7 +56,8 @@ macro_rules! id_type {
 
         #[doc = concat!("Names one ", $noun, " of one allocator, and never another after it has gone.")]
         ///
-        /// Ids sort by age, the oldest first.
+        /// Ids sort by age, the oldest first. See [`Allocator::find_agent`](crate::Allocator::find_agent)
+        /// for an example.
         #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub struct $name(pub(crate) Handle<$slot>);
 

@@ -8,6 +8,13 @@ use super::text::check_length;
 ///
 /// The allocator hands it back wherever it names the thing. The number 7 and the text `"7"` are
 /// different keys.
+///
+/// ```
+/// # use offerwheel::*;
+/// assert_eq!(Key::from("train").as_text(), Some("train"));
+/// assert_eq!(Key::from(7).as_number(), Some(7));
+/// assert_ne!(Key::from(7), Key::from("7"));
+/// ```
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Key(Form);
 

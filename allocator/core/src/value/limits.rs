@@ -1,6 +1,13 @@
 //! The bounds on every input. Past one, a call is refused with
 //! [`LimitExceeded`](crate::ErrorKind::LimitExceeded) unless noted otherwise. A later release may
 //! widen a bound, but will not narrow one.
+//!
+//! ```
+//! # use offerwheel::*;
+//! let name = "a".repeat(limits::MAX_NAME_BYTES + 1);
+//! let refusal = Allocator::default().add_framework(Framework::new(name)).unwrap_err();
+//! assert_eq!(refusal.kind(), ErrorKind::LimitExceeded);
+//! ```
 
 use std::time::Duration;
 

@@ -11,6 +11,14 @@ use super::text::{check_word, pieces};
 /// Plain amounts by name, such as `cpus:4;gpus:0`, for quota and minimum sizes.
 ///
 /// Unlike in [`Resources`](crate::Resources), a zero is kept: as a limit, it means none at all.
+///
+/// ```
+/// # use offerwheel::*;
+/// let limits: Quantities = "cpus:4;gpus:0".parse()?;
+/// assert_eq!(limits.get("gpus"), Some(Amount::ZERO));
+/// assert_eq!(limits.get("mem"), None);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Quantities(Vec<(Name, Amount)>);
 

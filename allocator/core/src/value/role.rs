@@ -13,6 +13,15 @@ use super::text::{check_length, is_word_char, quoted};
 /// characters or any of `(),;:=[]{}`.
 ///
 /// Roles sort as their text does, so `a-b` lies between `a` and `a/b`.
+///
+/// ```
+/// # use offerwheel::*;
+/// let train: Role = "eng/ml/train".parse()?;
+/// assert_eq!(train.parent(), Some("eng/ml".parse()?));
+/// assert!("eng".parse::<Role>()?.contains(&train));
+/// assert!("eng//ml".parse::<Role>().is_err());
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Role(Arc<str>);
 

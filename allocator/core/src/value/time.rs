@@ -9,6 +9,8 @@ use super::limits::MAX_DURATION;
 ///
 /// The allocator has no clock: calls that need the time take it as an argument. Time never runs
 /// backwards, so a moment before the latest one seen counts as that one.
+///
+/// See [`Allocator::next_wake`](crate::Allocator::next_wake) for an example.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Time(u64);
 

@@ -5,6 +5,8 @@ use crate::value::{AgentId, AgentIx, Amount, Attributes, FrameworkId, Resource, 
 
 view! {
     /// An agent, as the allocator sees it now.
+    ///
+    /// See [`Allocator::add_agent`](crate::Allocator::add_agent) for an example.
     AgentView(AgentIx): name, total, free
 }
 

@@ -3,6 +3,18 @@ use std::borrow::Cow;
 use crate::value::{Amount, Attributes, Device};
 
 /// One of an agent's [devices](crate::AgentView::devices).
+///
+/// ```
+/// # use offerwheel::*;
+/// let mut allocator = Allocator::default();
+/// let gpus = [Device::new("gpu-a"), Device::new("gpu-b").down(true)];
+/// let agent = allocator.add_agent(Agent::new("a1", "gpus:2".parse()?).devices("gpus", gpus))?;
+///
+/// let devices = allocator.agent(agent).unwrap().devices();
+/// let free: Vec<_> = devices.map(|device| device.free().as_f64()).collect();
+/// assert_eq!(free, [1.0, 0.0]);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct DeviceView<'a> {
     pub(super) name: &'a str,

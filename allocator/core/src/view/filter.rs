@@ -3,6 +3,8 @@ use crate::value::{AgentId, FrameworkId, Resources, Role, Time};
 
 view! {
     /// An offer filter in force. It has no id: revive its subscription to end it.
+    ///
+    /// See [`Allocator::decline`](crate::Allocator::decline) for an example.
     FilterView((&'a Filter, Time)): framework, agent, resources, ends
 }
 

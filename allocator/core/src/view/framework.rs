@@ -4,6 +4,8 @@ use crate::value::{FrameworkId, FrameworkIx, Role};
 
 view! {
     /// A framework, as the allocator sees it now.
+    ///
+    /// See [`Allocator::add_framework`](crate::Allocator::add_framework) for an example.
     FrameworkView(FrameworkIx): name, is_active
 }
 

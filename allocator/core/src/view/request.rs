@@ -6,6 +6,8 @@ use crate::value::{AgentId, FrameworkId, Key, Resources, Role, Time};
 
 view! {
     /// A request that wants tasks or has some on offer.
+    ///
+    /// See [`Allocator::withdraw`](crate::Allocator::withdraw) for an example.
     RequestView(RequestIx): key, role, resources, count
 }
 

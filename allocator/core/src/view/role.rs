@@ -5,6 +5,8 @@ use crate::value::{Quantities, ResourceSeconds, Role};
 
 view! {
     /// A role with its subtree, as the allocator sees it now.
+    ///
+    /// See [`Allocator::set_weight`](crate::Allocator::set_weight) for an example.
     RoleView(RoleIx): role, share, held
 }
 

@@ -5,6 +5,8 @@ use crate::value::{AgentId, DeviceIds, FrameworkId, Key, Resources, Role, TaskId
 
 view! {
     /// A running task.
+    ///
+    /// See [`Allocator::add_task`](crate::Allocator::add_task) for an example.
     TaskView(TaskIx): key, role, resources
 }
 

@@ -38,6 +38,19 @@ use tasks::NamedTasks;
 ///
 /// A call that fails changes nothing, not even the time. A question changes nothing either,
 /// except that time moves on to an `at` that it names.
+///
+/// ```
+/// # use offerwheel::*;
+/// # use offerwheel::json::Session;
+/// let mut session = Session::new();
+/// let add = r#"{"call":"add_agent","agent":"a1","resources":"cpus:4"}"#.parse()?;
+/// assert!(session.serve(&add, Time::ZERO)?.changed());
+///
+/// // A retry succeeds, and does nothing.
+/// assert!(!session.serve(&add, Time::ZERO)?.changed());
+/// assert_eq!(session.allocator().stats().agents, 1);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Session {
     allocator: Allocator,

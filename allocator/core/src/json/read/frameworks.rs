@@ -11,6 +11,8 @@ use crate::{Capability, Constraint, Constraints, ErrorKind, Framework, Role, Sub
 
 /// The most `matches` and `not_matches` tests in one call. A compiled pattern can be thousands of
 /// times the size of its text, so the length of the line is no bound.
+///
+/// See [`MAX_LINE_BYTES`](crate::json::MAX_LINE_BYTES) for an example.
 pub const MAX_PATTERNS_PER_CALL: usize = 1024;
 
 pub(in crate::json) const CAPABILITIES: [(&str, Capability); 4] = [

@@ -16,6 +16,8 @@ use super::flaw::{Flaw, Read, clipped};
 use crate::ErrorKind;
 
 /// The most items in any list or object of a call. Some lists have lower limits of their own.
+///
+/// See [`MAX_LINE_BYTES`](crate::json::MAX_LINE_BYTES) for an example.
 pub const MAX_LIST_ITEMS: usize = 1 << 17;
 
 /// A well-formed value that has not been looked into.

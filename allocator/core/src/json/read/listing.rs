@@ -8,6 +8,14 @@ use crate::command::{Command, Query};
 use crate::view::listing::{ListKind, PageCursor};
 
 /// The most items on one page of `list`. A higher `limit` is cut to this.
+///
+/// ```
+/// # use offerwheel::*;
+/// let limit = json::MAX_PAGE_ITEMS + 1;
+/// let list = format!(r#"{{"call":"list","what":"agents","limit":{limit}}}"#);
+/// assert!(json::Session::new().play(&list.parse()?).is_ok());
+/// # Ok::<(), Error>(())
+/// ```
 pub const MAX_PAGE_ITEMS: usize = 10_000;
 
 const DEFAULT_PAGE_ITEMS: u64 = 1000;

@@ -10,6 +10,12 @@ const FIRST_WITH_OUTCOMES: u64 = 3;
 
 /// The version of the format of recordings, which a `begin` call names. Every earlier version stays
 /// readable, and a later one is refused.
+///
+/// ```
+/// # use offerwheel::*;
+/// let begin = json::Call::begin(1).to_string();
+/// assert!(begin.contains(&format!(r#""version":{}"#, json::VERSION)));
+/// ```
 pub const VERSION: u64 = 3;
 
 pub(super) fn begin(mut call: Object<'_>, has_time: bool) -> Read<Command> {

@@ -16,6 +16,15 @@ use crate::value::text::{check_chars, check_word, is_set_item_char};
 /// One item of [`Resources`](crate::Resources), such as `cpus(eng):2`.
 ///
 /// What the builders are given is checked by [`Resources::from_items`](crate::Resources::from_items).
+///
+/// ```
+/// # use offerwheel::*;
+/// let cpus = Resource::scalar("cpus", Amount::from_units(2));
+/// let ports = Resource::ranges("ports", [8000..=8009]);
+/// assert_eq!(ports.amount(), Amount::from_units(10));
+/// assert_eq!(Resources::from_items([cpus, ports])?, "cpus:2;ports:[8000-8009]".parse()?);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Resource {
     pub(super) name: Name,

@@ -6,6 +6,8 @@ use crate::value::role::Role;
 /// A change to an agent's reservations or volumes.
 ///
 /// Each names the resources in their reserved or volume form, whichever way it goes.
+///
+/// See [`Allocator::operate`](crate::Allocator::operate) for an example.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Operation {

@@ -5,6 +5,8 @@ use crate::value::role::Role;
 use crate::value::text::{check_name, check_word, quoted};
 
 /// One layer of a resource's stack of reservations.
+///
+/// See [`Allocator::operate`](crate::Allocator::operate) for an example.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Reservation {
     role: Role,

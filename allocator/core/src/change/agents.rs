@@ -109,6 +109,8 @@ impl Cluster {
     }
 
     pub(crate) fn remove_agent(&mut self, agent: AgentIx) -> Vec<TaskRef> {
+        // This is no rule's choice, so it happens even if a log does not name the offers.
+        self.rescind_offers_on(agent);
         self.set_window(agent, None);
         self.end_filters_on(agent);
         let tasks = Vec::from_iter(self.state.tasks.on_agent(agent));

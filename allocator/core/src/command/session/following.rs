@@ -247,3 +247,26 @@ impl Session {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_removed_agents_offers_end_even_if_the_outcome_leaves_them_out() -> Result<()> {
+        let mut session = Session::new();
+        for line in [
+            r#"{"call":"add_agent","agent":"a1","resources":"cpus:4"}"#,
+            r#"{"call":"add_framework","framework":"web","roles":["eng"]}"#,
+            r#"{"call":"allocate"}"#,
+        ] {
+            session.play(&line.parse()?)?;
+        }
+        assert_eq!(session.allocator().stats().offers, 1);
+
+        session.play(&r#"{"call":"remove_agent","agent":"a1","outcome":{}}"#.parse()?)?;
+        assert_eq!(session.allocator().stats().offers, 0);
+        assert!(session.allocator().audit().is_ok());
+        Ok(())
+    }
+}

@@ -88,6 +88,19 @@ impl Session {
     /// Has each `configure` end with [`Config::or_offer_timeout`], so that an `offer_timeout` of
     /// `null` means `timeout`. This call itself changes no setting, and is not saved. A recording
     /// holds the values that came of it.
+    ///
+    /// ```
+    /// # use {offerwheel::{Config, json::Session}, std::time::Duration};
+    /// let minute = Duration::from_secs(60);
+    /// let mut session = Session::new();
+    /// session.set_default_offer_timeout(minute);
+    ///
+    /// session.play(&r#"{"call":"configure","offer_timeout":false}"#.parse()?)?;
+    /// assert_eq!(session.allocator().config(), &Config::new().without_offer_timeout());
+    /// session.play(&r#"{"call":"configure","offer_timeout":null}"#.parse()?)?;
+    /// assert_eq!(session.allocator().config(), &Config::new().offer_timeout(minute));
+    /// # Ok::<(), offerwheel::Error>(())
+    /// ```
     pub fn set_default_offer_timeout(&mut self, timeout: Duration) {
         self.default_offer_timeout = Some(timeout);
     }

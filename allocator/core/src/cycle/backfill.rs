@@ -108,7 +108,7 @@ impl Cycle<'_> {
         }
     }
 
-    /// Where quota lets the request's batch go in this pass, if it runs for so long.
+    /// Where quota lets the request's batch go in this pass, if it takes `run`.
     fn reach_for(&self, request: RequestIx, run: RunTime) -> Option<Reach> {
         let index = self.index();
         let member = self.state().requests[request].member;

@@ -10,11 +10,12 @@ use crate::value::{AgentIx, Lot};
 /// How many of an agent's drafts are linked.
 const MAX_LINKED: usize = 4;
 
-/// One for each agent and subscription, in the order that they were begun. They count from 1.
+/// One draft for each agent and subscription, in the order that they were begun. They are numbered
+/// from 1.
 #[derive(Debug, Default)]
 pub(super) struct Drafts {
     drafts: Vec<Draft>,
-    /// An agent's drafts are linked, which is quickest while they are few. The later ones are here.
+    /// An agent's first few drafts are linked, which is quickest. This map holds the rest.
     crowded: SlotMap<AgentIx, SlotMap<MemberIx, NonZeroU32>>,
 }
 

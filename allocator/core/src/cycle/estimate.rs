@@ -17,8 +17,8 @@ pub(crate) struct Estimate {
 }
 
 impl Cycle<'_> {
-    /// Books batch after batch in fair order until it comes to `wanted`. That spoils the index, so only
-    /// a look ahead may ask, once the passes are over.
+    /// Books batch after batch in fair order until it comes to `wanted`. That spoils the index, so
+    /// only a look ahead may call this, and only after the passes.
     pub(crate) fn estimate(mut self, wanted: RequestIx) -> Option<Estimate> {
         let mut family = self.state().requests.family(wanted);
         family.retain(|it| self.index().queues.is_queued(*it) && self.could_ever_start(*it));
@@ -29,7 +29,8 @@ impl Cycle<'_> {
         let stamp = Pass::First.stamp(index.round + 1);
         index.tree.scale_by_sums(index.catalog.divisors(|_| true));
 
-        // Where each subscription has come to, and how many batches of that request are booked.
+        // For each subscription, the request that it has come to, and how many batches of that are
+        // booked.
         let mut cursors = SlotMap::default();
         let mut turns = 0;
         let is_whole = loop {
@@ -62,7 +63,7 @@ impl Cycle<'_> {
                 || state.requests[request].spec.is_gang()
                 || *booked == self.index().wanted(state, request, 0)
             {
-                // What is booked under one alternative needs no other.
+                // A request that is booked under one alternative skips its others.
                 let family = state
                     .requests
                     .family(request)

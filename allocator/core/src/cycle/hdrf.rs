@@ -33,7 +33,7 @@ impl Cycle<'_> {
         }
     }
 
-    /// Under `hdrf`, follows a name that has run out since the order was last looked at.
+    /// Under `hdrf`, rescales the shares if a resource has run out since they were last scaled.
     #[inline]
     pub(super) fn follow_exhaustion(&mut self) {
         if (self.hdrf().as_ref()).is_some_and(|hdrf| hdrf.unexhausted != self.index().names_left())
@@ -68,7 +68,8 @@ impl Cycle<'_> {
         let is_blocked = if self.index().waits(member, Lane::Requests) {
             !self.could_place(member, hdrf)
         } else {
-            // The allocator cannot see a plain demand, so a refusal is its word that it has enough.
+            // The allocator cannot see what a plain subscription wants, so a filter is taken to
+            // mean that it has enough.
             !self.index().waits(member, Lane::Offers)
                 || self.state().filters.member_has_any(member)
                 || !self.could_be_offered(member, hdrf)

@@ -14,7 +14,7 @@ use crate::value::{Span, Time, When};
 /// does not cause a burst of them.
 const LEAST_WAKE: Duration = Duration::from_secs(1);
 
-/// How many windows that are known to be late search the whole cluster in one cycle, the oldest first.
+/// How many late windows may search the whole cluster again in one cycle. The oldest go first.
 const MAX_LATE_SEARCHES: usize = 8;
 
 /// The holds as they stand during a cycle.
@@ -24,7 +24,8 @@ pub(super) struct ServedHolds {
     pub(super) requests: SlotSet<RequestIx>,
     /// The subscriptions with a hold that is neither pinned nor a window.
     pub(super) members: SlotSet<MemberIx>,
-    /// How many agents are booked by holds that began by themselves less than `hold_after` ago.
+    /// How many agents are booked by young holds: those that began unasked, less than `hold_after`
+    /// ago.
     pub(super) agents_of_young: usize,
     /// How many windows that were late before have searched the cluster again.
     late_searches: usize,
@@ -57,7 +58,8 @@ impl Cycle<'_> {
             let pinned = &mut self.searching().0.pinned;
             (state.agents.slot(agent)).inspect(|&agent| *pinned.entry(agent).or_default() += 1);
         }
-        // A window that is on time comes next, so that no other hold can slip into it.
+        // Windows that are on time go right after the pinned holds, so that no other hold can slip
+        // into one.
         let is_first = |hold: &&Hold| hold.victims.is_some() || is_on_time(state, hold);
         let others = state.holds.iter().filter(|hold| !is_first(hold));
         for hold in state.holds.iter().filter(is_first).chain(others) {
@@ -77,8 +79,8 @@ impl Cycle<'_> {
         self.searching().0.pinned.clear();
     }
 
-    /// Fills the hold or books its start, for its own request or a more urgent one. Returns true if it
-    /// has booked.
+    /// Fills the hold or books its start, for its own request or a more urgent one. Returns true if
+    /// it has booked a start.
     pub(super) fn serve(&mut self, hold: &Hold, is_new: bool) -> bool {
         let mut requests = self.heir_of(hold).into_iter().chain([hold.request]);
         let found = requests.find_map(|request| self.rebook_soonest(request, hold));
@@ -105,7 +107,8 @@ impl Cycle<'_> {
         let is_young = |after| record.spec.hold.is_none() && now < hold.began + after;
         let holds = self.holds_mut();
         holds.review_by(booking.promise.max(now + LEAST_WAKE));
-        // An heir may make a window of the hold, and the next cycle must find what this one did.
+        // Passing to an heir can turn the hold into a window. This cycle must count it as the next
+        // one will.
         let is_window = record.spec.not_before == Some(hold.began);
         holds.members.extend((!is_window).then_some(record.member));
         if state.config.hold_after.is_some_and(is_young) {
@@ -117,7 +120,8 @@ impl Cycle<'_> {
         true
     }
 
-    /// Offers tasks that the hold has waited for, and shields them for as long.
+    /// Offers the tasks that the hold has waited for. They are shielded from fairness for as long
+    /// as it waited.
     pub(super) fn fill(&mut self, request: RequestIx, plan: &Plan, hold: &Hold) {
         let now = self.index().now;
         self.offer_tasks(
@@ -178,7 +182,8 @@ impl Cycle<'_> {
             .filter(|_| self.holds().requests.contains(&request))
     }
 
-    /// The requests of its subscription that may have the hold's places, the most urgent first.
+    /// The next request from `from` on that is of the hold's subscription, is more urgent, and may
+    /// take over its places.
     pub(super) fn next_more_urgent(&mut self, hold: &Hold, mut from: Rank) -> Option<Rank> {
         let state = self.state();
         let holder = &state.requests[hold.request];
@@ -196,7 +201,8 @@ impl Cycle<'_> {
         None
     }
 
-    /// The most urgent of those that has nowhere else to go.
+    /// The request that takes over the hold: the most urgent one that may, and has nowhere else to
+    /// go.
     fn heir_of(&mut self, hold: &Hold) -> Option<RequestIx> {
         let member = self.state().requests[hold.request].member;
         let mut from = Rank::FIRST;
@@ -217,8 +223,8 @@ impl Cycle<'_> {
         None
     }
 
-    /// Of the request's alternatives, the first of those that start soonest. A hold that has a booking
-    /// looks at the others only when that is lost, or its promise comes due.
+    /// Books the alternative that starts soonest, or the first of several. A hold with a booking
+    /// looks at the other alternatives only when that is lost, or its promise comes due.
     fn rebook_soonest(
         &mut self,
         request: RequestIx,
@@ -293,7 +299,8 @@ impl Cycle<'_> {
             Some(_) => Sweep::Changed,
         };
         if booking.promise <= now && !places.is_empty() {
-            // The promise is broken. If the hold could chase every short guess, no agent might ever drain.
+            // The promise is broken, so the hold may move, but then stays until its age has
+            // doubled. If it could chase every short guess, no agent might ever drain.
             let doubled = now + now.duration_since(hold.began);
             self.bar_those_in_the_way(hold, &places, &mut booking, doubled);
             if sweep != Sweep::Free {
@@ -336,8 +343,8 @@ impl Cycle<'_> {
             .is_some()
     }
 
-    /// Stops trusting those whose tasks a guess let in, and have outrun it. Each task counts once, so
-    /// that one service does not bar its subscription for ever.
+    /// Bars the subscriptions whose tasks got into the hold's gaps on a guess, and have outrun it.
+    /// Each task counts once, so that one service does not bar its subscription for ever.
     fn bar_those_in_the_way(&self, hold: &Hold, places: &Plan, booking: &mut Booking, until: Time) {
         let tasks = &self.state().tasks;
         let now = self.index().now;

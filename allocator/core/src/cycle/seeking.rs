@@ -11,23 +11,24 @@ use crate::state::{Hold, MemberIx};
 use crate::store::SlotSet;
 use crate::value::Time;
 
-/// No hold begins by itself while the young ones have booked this fraction of the agents, since
-/// more of them make the schedule worse. One that has stood for `hold_after` no longer counts.
+/// No hold begins unasked while young holds have booked one in this many agents, since more make
+/// the schedule worse. A hold is young until it has stood for `hold_after`.
 const YOUNG_HOLDS_BOOK_ONE_IN: usize = 8;
 
 /// How many kinds of request are looked at to tell whether a subscription is a rival.
 const KINDS_OF_A_RIVAL: usize = 16;
 
-/// A request that cannot hold stands in the way of others' holds for this long. It may never fit.
+/// How long a request that cannot hold keeps others from holding. This is bounded, since it may
+/// never fit.
 const PATIENCE_OF_A_RIVAL: Duration = Duration::from_secs(24 * 3600);
 
 #[derive(Debug, Default)]
 pub(super) struct Seeking {
     /// False if no request may hold yet.
     pub(super) is_possible: bool,
-    /// Each request tries once a cycle.
+    /// The requests that have tried to hold. Each tries once a cycle.
     tried: SlotSet<RequestIx>,
-    /// Whoever stopped one hold is likely to stop the next.
+    /// The rival that last stopped a hold, and so is likely to stop the next.
     last_rival: Option<MemberIx>,
 }
 
@@ -39,16 +40,18 @@ impl Seeking {
 
 /// How shares are compared for one hold.
 struct Measure {
-    /// For inner roles. `hdrf` leaves out what has run out, but that is just what a hold waits for.
+    /// The totals for the shares of inner roles. `hdrf` leaves out what has run out, but that is
+    /// just what a hold waits for.
     totals: Divisors,
-    /// With past use, as much as the hold needs is left out of what each holds. Otherwise, of two teams
-    /// whose jobs each fill the cluster, the one that is not running would always be next.
+    /// With past use, this much is left out of what each side holds: as much as the hold needs.
+    /// Otherwise, of two teams whose jobs each fill the cluster, the one that is not running would
+    /// always be next.
     may_end: Amounts,
 }
 
 impl Cycle<'_> {
-    /// Lets one of the member's requests that its turn has `passed` over begin to hold. Returns true
-    /// if any tried, which voids what the turn has found.
+    /// Lets one of the requests that the member's turn has `passed` over begin to hold. Returns
+    /// true if one tried, which voids what the turn has found.
     #[inline(never)]
     pub(super) fn seek_hold(&mut self, member: MemberIx, passed: Range<Rank>) -> bool {
         let Some(request) = self.seeker(member, passed) else {
@@ -76,14 +79,15 @@ impl Cycle<'_> {
         is_allowed && self.fits_idle_cluster(request)
     }
 
-    /// The same, quota aside.
+    /// Whether an idle cluster would have the places, whatever quota says.
     pub(crate) fn fits_idle_cluster(&mut self, request: RequestIx) -> bool {
         let (planner, index) = self.searching();
         planner.fits_idle_cluster(index, request)
     }
 
-    /// Of the member's requests within `ranks` that may hold, the most urgent, and then the one that
-    /// has gone longest unfilled. So an endless request does not keep the hold from a younger one.
+    /// Picks the member's request within `ranks` that is to hold: the most urgent, and then the one
+    /// that has gone longest unfilled. So an endless request does not keep the hold from a younger
+    /// one.
     fn seeker(&mut self, member: MemberIx, mut ranks: Range<Rank>) -> Option<RequestIx> {
         let state = self.state();
         let holds = self.holds();
@@ -132,8 +136,9 @@ impl Cycle<'_> {
             .unwrap_or(self.index().now)
     }
 
-    /// Where holds are rationed, the longest waits go first among those who are first in the order. All
-    /// who hold nothing are level, and by grants alone a frequent user would wait behind every rare one.
+    /// When holds are scarce, gives the first turns to the longest waits among the subscriptions
+    /// that lead the fair order. All who hold nothing are level, and by grants alone a frequent
+    /// user would wait behind every rare one.
     #[inline(never)]
     pub(super) fn take_turns_of_longest_waits(&mut self) {
         let state = self.state();
@@ -141,7 +146,8 @@ impl Cycle<'_> {
         let is_rationed = |request: RequestIx| {
             state.requests[request].spec.hold.is_none() || state.config.max_holds < usize::MAX
         };
-        // Those who take plain offers have their place in the order only as agents are visited.
+        // Plain subscriptions get their turns only as agents are visited, so this cannot run ahead
+        // of them.
         let is_ours = !self.index().tree.anyone_waits(Lane::Offers);
         let Some(first) = is_ours.then(|| self.next_turn()).flatten() else {
             return;
@@ -238,7 +244,8 @@ impl Cycle<'_> {
         let state = self.state();
         let index = self.index();
         if index.waits(member, Lane::Offers) {
-            // The allocator cannot see a plain demand, so a refusal is its word that it has enough.
+            // The allocator cannot see what a plain subscription wants, so a filter is taken to
+            // mean that it has enough.
             return !state.filters.member_has_any(member)
                 && !self.is_spent(&index.allowance(member).by_limits_alone(), Pass::Second)
                 && self.share_an_agent(&index.plain_demand(state, member), request);
@@ -267,7 +274,7 @@ impl Cycle<'_> {
         let role_of = |request: RequestIx| index.members[state.requests[request].member].role;
         let may_hold =
             (state.requests[other].spec.hold).unwrap_or(state.config.hold_after.is_some());
-        // A limit of its own keeps it waiting whatever the hold does.
+        // A rival that is over a limit of its own would wait whatever this hold does.
         let is_within_limits = index.tally_of(other).firm.iter().all(|(column, amount)| {
             let limit = index
                 .ledger

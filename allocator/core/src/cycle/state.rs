@@ -29,7 +29,8 @@ use crate::value::{AgentIx, DeviceAmounts, Lot, Span, When};
 pub(crate) struct Cycle<'a> {
     state: &'a State,
     index: &'a mut Index,
-    /// Counting from 1, and with those that had nothing to do. The shuffle depends on it.
+    /// The cycle's number. It counts from 1 and includes idle cycles, and the shuffle depends on
+    /// it.
     number: u64,
     pass: Pass,
     /// A number that no other pass has had.
@@ -73,7 +74,8 @@ impl<'a> Cycle<'a> {
         cycle
     }
 
-    /// The same up to the holds, for a look ahead at what a cluster without them would allow.
+    /// Like [`open`](Self::open), but serves no holds. A look ahead uses it to see what a cluster
+    /// without them would allow.
     #[inline]
     pub(crate) fn without_holds(state: &'a State, index: &'a mut Index, number: u64) -> Self {
         index.round += 1;
@@ -88,7 +90,8 @@ impl<'a> Cycle<'a> {
         cycle
     }
 
-    /// For a look ahead that will ask for an [`estimate`](Self::estimate) after the passes.
+    /// Keeps the forecast up to date, for a look ahead that will ask for an
+    /// [`estimate`](Self::estimate) after the passes.
     pub(crate) fn prepare_to_estimate(&mut self) {
         self.forecasts = true;
     }
@@ -106,7 +109,7 @@ impl<'a> Cycle<'a> {
         let quota_loosens = self.index.end_round(self.state);
         // With separate disks, taints or holds in play, one change can bring on another without any call.
         let holds_in_play = self.close_holds();
-        // This is saved, so it must not depend on which agents were parked.
+        // The result is saved, so this test must not depend on which agents were parked.
         let may_cut_disks =
             !self.index.ledger.is_unused() && self.index.catalog.has_separate_disks();
         // A layout of several parts that has given up may succeed with less to choose from.
@@ -116,7 +119,7 @@ impl<'a> Cycle<'a> {
             || quota_loosens
             || holds_in_play
             || self.may_have_new_claim
-// Its rival may have had all that it wanted since.
+// A rival that stopped a hold may have got all that it wanted since.
 || self.seeking.has_met_a_rival();
         for draft in self.drafts.iter() {
             *self.index.stocks.last_draft_mut(draft.agent) = None;
@@ -255,7 +258,7 @@ impl<'a> Cycle<'a> {
         let gang_size = is_gang
             .then(|| self.index.queues.on_offer(request) + tasks)
             .and_then(NonZeroU64::new);
-        // Tainted agents last, so that they withhold only what the others leave of a guarantee.
+        // Tainted agents go last, so that they withhold only what the others leave of a guarantee.
         let mut places = Cow::Borrowed(plan);
         if plan.len() > 1 && self.index.stocks.any_tainted() {
             (places.to_mut()).sort_by_key(|place| self.index.stocks[place.agent].is_tainted);
@@ -308,8 +311,9 @@ impl<'a> Cycle<'a> {
             && !self.index.ledger.is_unused();
     }
 
-    /// For the places of a plan on one agent. It was made on what is free, or on what is free for as long
-    /// as its tasks run. The second comes first here, to leave the first to longer tasks.
+    /// Picks the devices for a plan's places on one agent. The plan may rely on what is free, or on
+    /// what is free only while its tasks run. The second is tried first, which leaves the first to
+    /// longer tasks.
     #[inline]
     fn assign(&self, request: RequestIx, places: &[Place]) -> SmallVec<[Assignment; 1]> {
         let cluster = self.cluster();
@@ -397,7 +401,8 @@ impl<'a> Cycle<'a> {
         &mut self.index.ledger
     }
 
-    /// For searches, which sort lazily and remember what they find. They must not move the books.
+    /// Lends the planner and the index to a search, which sorts lazily and caches what it finds. It
+    /// must not move the books.
     #[inline]
     pub(super) fn searching(&mut self) -> (&mut Planner<'a>, &mut Index) {
         (&mut self.planner, self.index)

@@ -8,9 +8,9 @@ use crate::state::MemberIx;
 /// What quota must allow of a request.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum QuotaTest {
-    /// What a turn in this pass needs.
+    /// Quota must allow it in this pass.
     OfPass(Pass),
-    /// `room` and `claim + surplus`, which is what either pass could give.
+    /// Quota must allow it in either pass, so it must fit both `room` and `claim + surplus`.
     OfEither,
 }
 
@@ -114,7 +114,8 @@ fn first_allowed(
     quota: QuotaTest,
     work: &mut u64,
 ) -> Option<(Rank, Reach)> {
-    // Below this, working out the least that a queue needs costs more than it saves.
+    // With fewer denials than this, working out the least that a queue needs costs more than it
+    // saves.
     const MANY_DENIED: usize = 8;
 
     if index.ledger.is_unused() {

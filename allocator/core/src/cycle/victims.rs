@@ -47,9 +47,9 @@ impl Cycle<'_> {
             else {
                 break;
             };
-            // The victims were named for the pinned tasks. Others have the same right to the room only
-            // if they may preempt, and need some of each resource and no more. Or else it could be
-            // reclaimed from them.
+            // The victims were named for the pinned tasks. Other tasks may have the room only if
+            // they may preempt, and need some of each of those resources and no more. Otherwise it
+            // could be reclaimed from them in turn.
             let owed = self.cluster().needs(request, &pins);
             let needed = self.cluster().needs(rank.request(), &plan);
             if state.requests[rank.request()].spec.may_preempt
@@ -97,8 +97,8 @@ impl Cycle<'_> {
         stands
     }
 
-    /// The pins of the tasks that must start together, if they are enough, and then those of each other
-    /// task that the request wants.
+    /// Divides `pins` into batches. The tasks that must start together come first, if there are
+    /// enough pins for them. Each other task that the request wants is a batch of its own.
     fn batches(&self, request: RequestIx, pins: &[Place]) -> Vec<Plan> {
         let state = self.state();
         let index = self.index();

@@ -10,7 +10,8 @@ use crate::spec::Fairness;
 use crate::state::MemberIx;
 use crate::value::{AgentIx, DeviceAmounts, Lot, Name, Resource, Resources, is_enough};
 
-/// How many nodes a walk leaves in vain before it asks who is worth walking to.
+/// How many nodes a walk leaves without an offer before it narrows itself to the unfiltered
+/// subscriptions.
 const LEFT_BEFORE_FOCUS: usize = 2;
 
 /// What one subscription gets from one agent.
@@ -87,7 +88,8 @@ impl Cycle<'_> {
         }
     }
 
-    /// A check of the newcomers alone, quota aside, which saves a walk past everyone else.
+    /// Whether a new subscription might want `agent`, ignoring quota. Checking those alone saves a
+    /// walk past everyone else.
     fn may_interest_newcomer(&mut self, agent: AgentIx) -> bool {
         const CHECKED_SINGLY: usize = 16;
         let newcomers = self.index().lineup.newcomers();
@@ -112,7 +114,8 @@ impl Cycle<'_> {
         is_enough(&usable, cluster.minimums(member)).then(|| usable.into_owned())
     }
 
-    // Inlined, the checks that a plain offer does not need fold away.
+    // Whether `agent` suits the member's plain offers. It is inlined so that the checks for
+    // requests fold away.
     #[inline(always)]
     fn suits(&mut self, member: MemberIx, agent: AgentIx) -> bool {
         let demand = self.index().plain_demand(self.state(), member);
@@ -201,7 +204,8 @@ impl Cycle<'_> {
         }
     }
 
-    /// If all but a few subscriptions filter the whole agent, has the walk go straight to those.
+    /// If all but a few subscriptions filter the whole agent, this sends the walk straight to
+    /// those.
     fn focus(&mut self, agent: AgentIx, walk: &mut Walk) {
         const FEW: usize = 32;
         let index = self.searching().1;

@@ -5,7 +5,7 @@ use crate::placement::Delay;
 use crate::spec::RequestIx;
 
 impl Cycle<'_> {
-    /// Has each early request that says to hold book its time, around the holds that stand.
+    /// Books the time of each early request that asks to hold, around the holds that stand.
     pub(super) fn book_windows(&mut self) {
         let state = self.state();
         let windows = self

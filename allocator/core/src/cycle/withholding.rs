@@ -24,7 +24,8 @@ pub(crate) struct Kept {
 }
 
 impl Cycle<'_> {
-    /// `request` may be an heir, or another alternative, of the one that has had the `hold`.
+    /// Sets aside what the booking needs. `request` may be an heir or another alternative of the
+    /// one that has had the `hold`.
     pub(super) fn withhold(
         &mut self,
         request: RequestIx,
@@ -52,7 +53,8 @@ impl Cycle<'_> {
         self.follow_booking();
     }
 
-    /// Lets `offer` draw on what is set aside on `agent`. What is free for anyone never rises by that.
+    /// Lets `offer` draw on what is set aside on `agent`. What is free for everyone else does not
+    /// rise.
     pub(super) fn with_set_aside(&mut self, agent: AgentIx, offer: impl FnOnce(&mut Self)) {
         let free = self.index().stocks[agent].free.clone();
         self.put_back(agent);
@@ -60,7 +62,8 @@ impl Cycle<'_> {
         self.set_aside(agent, &free, When::Now, When::Never);
     }
 
-    /// The oldest booking on an agent has all that it needs of what is set aside there.
+    /// Which hold keeps what. On each agent, the oldest booking gets first what it needs of what is
+    /// set aside.
     pub(crate) fn keeping(&self) -> Keeping {
         let mut kept = Vec::new();
         for (agent, set_aside, claims) in self.forecast().all_set_aside() {
@@ -89,7 +92,8 @@ impl Cycle<'_> {
         self.ledger_mut().lift_caps();
     }
 
-    /// Leaves free no more than `most`, and than stays free from `start` to `end`. Returns what it took.
+    /// Sets aside enough that no more than `most` is left free, and only what stays free from
+    /// `start` to `end`. Returns what it set aside.
     fn set_aside(&mut self, agent: AgentIx, most: &Lot, start: When, end: When) -> Lot {
         let free = &self.index().stocks[agent].free;
         let stretch = self.forecast().timeline(agent).stretch(start, end);

@@ -1,4 +1,4 @@
-//! What the places of a plan come to on their agent.
+//! Working out the resources and devices that a plan's places take of their agent.
 
 use std::cmp::Reverse;
 
@@ -9,12 +9,12 @@ use crate::index::{ClusterRef, Demand};
 use crate::spec::{Origin, RequestIx};
 use crate::value::{AgentIx, DeviceAmounts, DeviceChoices, Fit, Lot, Resources, WHOLE};
 
-/// The tasks of one place.
+/// What the tasks of one place take.
 #[derive(Debug)]
 pub(crate) struct Assignment {
     pub(crate) place: Place,
     pub(crate) lot: Lot,
-    /// Of each task, or empty if they use no devices.
+    /// The devices of each task, or nothing if they use none.
     pub(crate) devices: Vec<DeviceAmounts>,
 }
 
@@ -25,7 +25,8 @@ impl<'a> ClusterRef<'a> {
         self.state.agents[agent].fit(&demand.shape, &demand.devices)
     }
 
-    /// The same for any of a request's parts, even one that is not in its next batch.
+    /// Like [`fit`](Self::fit), for any of a request's parts, even one that is not in its next
+    /// batch.
     #[inline]
     pub(crate) fn part_fit(self, request: RequestIx, part: u8, agent: AgentIx) -> Fit<'a> {
         let record = &self.state.requests[request];
@@ -34,8 +35,9 @@ impl<'a> ClusterRef<'a> {
         self.state.agents[agent].fit(&record.origins[part].split.local, choices)
     }
 
-    /// Parts take their room in this order: the largest first. But devices are picked with no going back,
-    /// so a part that can use only some goes before the rest, and fractions go last, the largest first.
+    /// The key by which parts take their room. Devices are picked without backtracking, so a part
+    /// that can use only some of them goes first, and fractions go last. Otherwise the largest goes
+    /// first.
     pub(super) fn turn_of(self, shape: &Resources, choices: &DeviceChoices) -> impl Ord + use<> {
         let names = self.state.config.device_names.iter();
         let fractions = names.map(|name| shape.size_of(name) % u64::from(WHOLE));
@@ -73,7 +75,8 @@ impl<'a> ClusterRef<'a> {
         }
     }
 
-    /// What they take of it, if so. Of idle devices they take those first that have least in `spare`.
+    /// What the places take of `free`, or `None` if they do not fit. Among idle devices they prefer
+    /// those that have least in `spare`.
     pub(crate) fn assign(
         self,
         request: RequestIx,
@@ -106,7 +109,7 @@ impl<'a> ClusterRef<'a> {
         self.sum_over(request, places, |origin| &origin.shape)
     }
 
-    /// The same without the pool.
+    /// The plain amounts that some places need of their agents alone.
     pub(super) fn local_needs(self, request: RequestIx, places: &[Place]) -> Resources {
         self.sum_over(request, places, |origin| &origin.split.local)
     }

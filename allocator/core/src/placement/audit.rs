@@ -8,7 +8,7 @@ use crate::audit::{Audit, audit_eq};
 use crate::index::{ClusterRef, Prospect};
 use crate::store::SlotSet;
 
-/// No agent that stays parked may be of more use to a class than the class remembers.
+/// Checks that no parked agent has more room for a class than the class remembers.
 pub(crate) fn audit(cluster: ClusterRef<'_>) -> Audit {
     let ClusterRef { state, index } = cluster;
     for (_, class) in index.classes.iter() {

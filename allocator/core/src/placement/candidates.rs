@@ -9,11 +9,13 @@ use crate::index::{ClassIx, Index, Rung};
 use crate::state::MemberIx;
 use crate::value::AgentIx;
 
-/// A section has fewer candidates where constraints divide the agents into many. So it has for a task
-/// without devices, which would otherwise often open an idle agent for its cpus alone.
+/// How many candidates a section gives when constraints divide the agents into many sections. It
+/// also applies to a task without devices, which would otherwise often take an idle agent for its
+/// cpus alone.
 const FEWER_CANDIDATES: usize = 11;
 
-/// A search ends at so many candidates, or so many agents that the subscription has filtered.
+/// A search ends after this many looks, each at a candidate or at an agent that the subscription
+/// has filtered.
 const MOST_CANDIDATES: usize = 96;
 
 impl Planner<'_> {
@@ -37,7 +39,8 @@ impl Planner<'_> {
         };
         let mut agents = SmallVec::new();
         let mut looks = 0;
-        // Each is where the run under way ends, and what has been found in it.
+        // Each pair holds the rung at which the current run of agents ends, and how much has been
+        // found in that run.
         let mut section = (None, 0);
         let mut likes = (None, 0);
         while looks < MOST_CANDIDATES

@@ -20,7 +20,8 @@ pub(crate) enum Delay {
 }
 
 impl Planner<'_> {
-    /// For an early request that fits an idle cluster. `None` if it could start on time.
+    /// What will keep an early request from starting, or `None` if it could start on time. The
+    /// request must fit an idle cluster.
     pub(crate) fn delay_of(&mut self, index: &Index, request: RequestIx) -> Option<Delay> {
         let state = self.state;
         let cluster = self.cluster(index);

@@ -25,7 +25,7 @@ pub(crate) enum Unfit {
 }
 
 impl<'a> ClusterRef<'a> {
-    /// Whether `agent` suits `demand`. Without a `member` to ask for, filters play no part.
+    /// Whether `agent` suits `demand`. Filters count only if a `member` is given.
     #[inline(always)]
     pub(crate) fn eligible(
         self,
@@ -79,7 +79,8 @@ impl<'a> ClusterRef<'a> {
         )
     }
 
-    /// The same for any of a request's parts, even one that is not in its next batch.
+    /// Like [`eligible`](Self::eligible), for any of a request's parts, even one that is not in its
+    /// next batch.
     pub(crate) fn part_eligible(
         self,
         request: RequestIx,
@@ -109,8 +110,8 @@ impl<'a> ClusterRef<'a> {
         }
     }
 
-    /// Whether tasks that start at `start` stay clear of the agent's maintenance window. Those
-    /// without a duration only keep from starting in it.
+    /// Whether tasks that start at `start` stay clear of the agent's maintenance window. A task
+    /// without a duration only has to start outside it.
     pub(crate) fn is_up(self, agent: AgentIx, start: When, duration: Option<Span>) -> bool {
         let now = self.index.now;
         let window = self.state.maintenance.window(agent);
@@ -131,7 +132,7 @@ impl<'a> ClusterRef<'a> {
         Cow::Owned(free.filtered(|item| item.is_open_to(role) && capabilities.can_use(item)))
     }
 
-    /// The sizes of which a plain offer to the member must reach one.
+    /// The member's minimum sizes. A plain offer must reach one of them.
     #[inline]
     pub(crate) fn minimums(self, member: MemberIx) -> &'a [Quantities] {
         let own = self.state.frameworks.terms(member).minimums.as_deref();
@@ -158,7 +159,7 @@ mod tests {
         cluster.unsettle();
         cluster.allocate(Time::ZERO, |_, _| {});
 
-        // Run again, the regex would reject an agent with no attributes.
+        // If the regex ran again, it would reject an agent with no attributes.
         let (mut state, index) = cluster.into_parts();
         state.agents.set_attributes(agent, Attributes::new());
         let demand = index.plain_demand(&state, state.subscription(web.0.slot, &role)?);

@@ -12,13 +12,13 @@ use crate::spec::RequestIx;
 use crate::state::State;
 use crate::value::AgentIx;
 
-/// A way through the agents that suit one demand of a class and have its shape free, filters aside.
-/// It comes to those that the demand avoids last.
+/// A resumable search for the agents that suit one demand of a class and have its shape free,
+/// ignoring filters. Agents that the demand avoids come last.
 #[derive(Clone, Debug)]
 pub(super) struct Search {
     target: Target,
     only_awake: bool,
-    /// One for each list that still has such an agent.
+    /// A cursor for each list that may still have such an agent.
     cursors: SmallVec<[(AgentList, Cursor); 1]>,
     /// Whether it has left an agent out for a member's filter.
     met_filter: bool,
@@ -27,14 +27,16 @@ pub(super) struct Search {
 #[derive(Clone, Copy, Debug)]
 struct Target {
     class: ClassIx,
-    /// Its place in the class's batch.
+    /// The demand's position in the class's batch.
     demand: usize,
-    /// Whether it wants the agents that the demand avoids, or the others. `None` for both.
+    /// Whether the search wants the agents that the demand avoids, or the others. `None` wants
+    /// both.
     avoided: Option<bool>,
 }
 
 impl Search {
-    /// For the first demand. If only awake agents are of interest, it may still come to others.
+    /// A search for the class's first demand. With `only_awake` it may skip parked agents, but need
+    /// not.
     pub(super) fn new(index: &Index, class: ClassIx, only_awake: bool) -> Self {
         Self::starting(
             index,
@@ -92,7 +94,8 @@ impl Search {
         }
     }
 
-    /// The first such agent that has not been passed. Counts those that it looks at in `visited`.
+    /// The first matching agent that has not been passed. Each agent that it looks at is counted in
+    /// `visited`.
     #[inline]
     pub(super) fn peek(
         &mut self,
@@ -220,7 +223,8 @@ impl ClusterRef<'_> {
 }
 
 impl Planner<'_> {
-    /// The candidate that ranks best for a task, of which [`first_fit`](Self::first_fit) found the `first`.
+    /// The candidate that ranks best for a task. `first` is the agent that
+    /// [`first_fit`](Self::first_fit) found.
     pub(super) fn best_fit(
         &mut self,
         index: &mut Index,
@@ -230,7 +234,8 @@ impl Planner<'_> {
         let member = self.state.requests[request].member;
         let filterer = self.state.filters.member_has_any(member).then_some(member);
         let class = index.queues.class(request);
-        // The search for the first may have left out parked agents that are filtered, and those count here.
+        // `first_fit` may have skipped parked agents that are filtered, but those count towards the
+        // candidates.
         let mut search = match filterer {
             Some(_) => Search::new(index, class, false),
             None => self.searches[&(index.classes.handle(class), None)].clone(),
@@ -253,7 +258,8 @@ impl Planner<'_> {
         ranker.best(&candidates).unwrap_or(first)
     }
 
-    /// For a request that is the head of its class. If its task fits on no agent, it parks the class.
+    /// The first agent that the request's task fits on. The request must be the head of its class,
+    /// which is parked if there is no such agent.
     #[inline]
     pub(super) fn first_fit(&mut self, index: &mut Index, request: RequestIx) -> Option<AgentIx> {
         let state = self.state;
@@ -269,7 +275,7 @@ impl Planner<'_> {
 
         let key = (index.classes.handle(class), filterer);
         let search = self.searches.entry(key).or_insert_with(|| {
-            // A filter that ends wakes its agent.
+            // A filter that ends wakes its agent, so the parked ones need no second look.
             let met_filter = filtered_in == Some(round - 1);
             let only_awake =
                 met_filter || index.classes[class].prospect == Prospect::WokenIn(round);

@@ -15,16 +15,18 @@ use crate::value::{AgentIx, Resources};
 /// The places that a gang has found so far, in the order of the pass.
 #[derive(Default)]
 struct Gathered {
-    /// On agents that its subscription has not filtered.
+    /// The places on agents that its subscription has not filtered.
     plan: Plan,
     places: u64,
-    /// Filters aside, which is all that its class can remember.
+    /// The agents with a place, filtered or not. A class is shared, so it cannot remember one
+    /// subscription's filters.
     leads: Vec<AgentIx>,
     places_at_leads: u64,
 }
 
 impl Planner<'_> {
-    /// If the cluster has too few places, it parks the class with those that there are.
+    /// Finds places for a whole gang. If the cluster has too few, it parks the class, which
+    /// remembers those that there are.
     pub(super) fn plan_gang(&mut self, index: &mut Index, request: RequestIx) -> Option<Plan> {
         let class = index.queues.class(request);
         let batch = index.classes[class].batch.demands[0].count;
@@ -66,7 +68,8 @@ impl Planner<'_> {
         Some(found.plan)
     }
 
-    /// The places that rank best, of the candidates and the `first` ones, which are enough.
+    /// The places that rank best among the candidates and the `first` ones. Those alone must be
+    /// enough for the gang.
     pub(super) fn best_places(
         &mut self,
         index: &mut Index,
@@ -96,7 +99,7 @@ impl Planner<'_> {
         agents.into_iter().map_while(take).collect()
     }
 
-    /// Counts anew on `agents`, some of which may have filled up or gone.
+    /// Counts the places on `agents` again, since some may have filled up or gone.
     fn gather_among(
         &mut self,
         cluster: ClusterRef<'_>,
@@ -142,7 +145,8 @@ impl Gathered {
         self.places_at_leads += places;
     }
 
-    /// Whether further agents would get no task. Spreading may give each one an agent of its own.
+    /// Whether the search can stop, as further agents would get no task. When spreading, each task
+    /// may want an agent of its own.
     fn is_enough(&self, index: &Index, batch: u64) -> bool {
         match index.lineup.spreads() {
             true => self.plan.len() as u64 >= batch,

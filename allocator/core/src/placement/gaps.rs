@@ -12,13 +12,15 @@ use crate::state::{MemberIx, RunTime};
 use crate::store::{SlotMap, SlotSet};
 use crate::value::{AgentIx, Handle, Time};
 
-/// What is set aside, in short, to rule most requests out quickly. Offers only make it too hopeful.
+/// A summary of what is set aside, to rule most requests out quickly. Later offers can only make it
+/// too optimistic.
 #[derive(Debug)]
 pub(crate) struct Gaps {
-    /// The longest first.
+    /// The gaps, the longest first.
     gaps: Vec<Gap>,
     is_of_use: bool,
-    /// The earliest end with which a class has found no room. A member with filters fares apart.
+    /// For each class, the earliest end with which it has found no room. A member with filters has
+    /// an entry of its own.
     too_late: SlotMap<(Handle<ClassIx>, Option<MemberIx>), Time>,
 }
 
@@ -27,7 +29,7 @@ struct Gap {
     agent: AgentIx,
     until: Time,
     free: Outline,
-    /// Covers this gap and all longer ones.
+    /// The most that is free in this gap or any longer one.
     most: Outline,
 }
 
@@ -84,7 +86,7 @@ impl Planner<'_> {
         })
     }
 
-    /// Places for tasks that `run` for so long, if one of them fits a gap.
+    /// Finds places for tasks that take `run`, if at least one of them fits a gap.
     pub(crate) fn plan_backfill(
         &mut self,
         index: &mut Index,

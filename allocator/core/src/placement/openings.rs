@@ -15,17 +15,17 @@ use crate::store::SlotSet;
 use crate::value::limits::{MAX_HOLD_LOOKS, MAX_HOLD_SEARCH};
 use crate::value::{AgentIx, Lot, Span, When};
 
-/// How long a hold stands before it is old.
+/// How long a hold trusts the starts that it books. After that it counts as old.
 const TRUSTS_FOR: Duration = Duration::from_secs(24 * 3600);
 
-/// Where and when a batch can start. An agent's places are together.
+/// Where and when a batch can start. The places on one agent are adjacent.
 #[derive(Debug)]
 pub(crate) struct Opening {
     pub(crate) start: When,
     pub(crate) plan: Plan,
 }
 
-/// All that a start depends on, but for the agents.
+/// Everything but the agents that a batch's start depends on.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct StartTerms {
     pub(super) request: RequestIx,
@@ -34,7 +34,8 @@ pub(crate) struct StartTerms {
     anywhere: Allowed,
     /// No guarantee counts on tainted agents, so quota may allow those sooner.
     by_limits: Allowed,
-    /// Whether it is not preemptible, and would keep a lent guarantee on any agent that is not tainted.
+    /// Whether the batch cannot be preempted, and would keep a lent guarantee on any untainted
+    /// agent.
     borrows: bool,
 }
 
@@ -42,22 +43,23 @@ pub(crate) struct StartTerms {
 #[derive(Clone, Copy, Debug)]
 struct Allowed {
     at_once: bool,
-    /// The first later moment.
+    /// The first moment after the present one at which quota allows it.
     from: When,
 }
 
 /// How widely a hold looks beyond its own agents.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Sweep {
-    /// Only for a start at once.
+    /// It looks only for a start at once.
     Free,
-    /// For a sooner start on the agents that have changed.
+    /// It looks for a sooner start on the agents that have changed.
     Changed,
     Cluster,
 }
 
 impl StartTerms {
-    /// Has only limits count: later, and perhaps `at_once` too.
+    /// Lets later starts ignore what is kept for guarantees, so that only limits count. With
+    /// `at_once`, a start now does too.
     pub(crate) fn waive_headroom(&mut self, at_once: bool) {
         if !self.borrows {
             self.anywhere.from = self.by_limits.from;
@@ -109,7 +111,7 @@ impl StartTerms {
         is_up.then(|| When::At(forecast.end_on(agent, self.run, time)))
     }
 
-    /// What such tasks could have of a prepared agent.
+    /// What tasks that start at `start` could have of a prepared agent.
     pub(super) fn free_on<'f>(
         &self,
         cluster: ClusterRef<'_>,
@@ -238,7 +240,8 @@ impl Planner<'_> {
         })
     }
 
-    /// A start `before` some moment, on the agents of its `own` places and those that it sweeps.
+    /// Finds a start `before` some moment. It looks at the agents of the hold's `own` places, and
+    /// at those that `sweep` adds.
     pub(crate) fn sooner_opening(
         &mut self,
         index: &mut Index,
@@ -253,7 +256,8 @@ impl Planner<'_> {
         let tasks = index.batch(request).len();
         let mut agents = self.with_a_place(index, request, |_| true);
         if terms.by_limits.at_once && !terms.anywhere.at_once && index.stocks.any_tainted() {
-            // The first agents with a place are of no use yet, if they are kept for a guarantee.
+            // The first agents with a place may be kept for a guarantee, so tainted ones are
+            // gathered too.
             let is_tainted = |agent| !state.agents[agent].taints().is_empty();
             agents.extend(self.with_a_place(index, request, is_tainted));
         }
@@ -264,7 +268,8 @@ impl Planner<'_> {
         let all = state.agents.iter().map(|(agent, _)| agent);
         match sweep {
             Sweep::Cluster if is_sampled => {
-                // Each cycle begins elsewhere, so that no hold keeps seeing the same services.
+                // Each cycle begins its sample elsewhere, so that no hold keeps seeing the same
+                // long-running tasks.
                 let first = (self.number as usize).wrapping_mul(sample) % state.agents.len();
                 let layout = Layout::new(cluster, request).ignoring_maintenance();
                 let round = all
@@ -325,7 +330,7 @@ impl Planner<'_> {
         self.start_among(index, request, &agents).is_some()
     }
 
-    /// Where the request could start now on just those agents.
+    /// Where the request could start now, using only the agents of `places`.
     pub(crate) fn start_on(
         &mut self,
         index: &Index,
@@ -346,7 +351,7 @@ impl Planner<'_> {
         Some(opening?.plan)
     }
 
-    /// The agents of `places`, but for those where more than one hold has yet to take what was cleared for it.
+    /// The agents of `places`, without those that several pinned holds are still waiting on.
     fn unshared(&self, places: &Plan) -> Vec<AgentIx> {
         let mut agents = Vec::from_iter(places.iter().map(|place| place.agent));
         agents.retain(|agent| self.pinned.get(agent).is_none_or(|&holds| holds == 1));
@@ -419,7 +424,7 @@ impl Planner<'_> {
                 // While it waits for someone who is absent, its places may have lost their room.
                 (assigned.iter().flatten()).for_each(|it| lot.devices.add(&it.lot.devices));
             }
-            // Nor does it spare room that counts on a barred guess.
+            // An old hold does not count on tasks ending in time if their guess is barred.
             for task in state
                 .tasks
                 .on_agent(agent)
@@ -454,7 +459,8 @@ impl Planner<'_> {
         }
     }
 
-    /// Has a claim keep its quota. So many firm resources have just been `set_aside` for it.
+    /// Makes a claim keep its quota. `set_aside` is the firm resources that have just been set
+    /// aside for it.
     pub(crate) fn keep_quota(&mut self, index: &mut Index, claimed: Claimed, set_aside: &Amounts) {
         self.forecast
             .keep_quota(self.state, index, claimed, set_aside);
@@ -488,7 +494,8 @@ impl Planner<'_> {
             .take_while(|&start| start < moments.end)
             .find(|&start| {
                 let end = terms.end_on(cluster, &self.forecast, agent, start);
-                // A task keeps its devices, so room at each step is not yet room throughout.
+                // A task cannot change devices, so room in each stretch does not prove room
+                // throughout.
                 end.is_some_and(|end| match cluster.state.agents[agent].devices() {
                     None => timeline.stretch(start, end).all(&has_room),
                     Some(_) => (timeline.free_if(start, end, &has_room))

@@ -14,27 +14,28 @@ use crate::value::{AgentIx, Handle};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Purpose {
     Offer,
-    /// Only to tell whether there is one, so no agents need be ranked.
+    /// The caller only asks whether a plan exists, so no agents need be ranked.
     Probe,
 }
 
-/// Plans for the length of one cycle, in which what is free only falls. So a search can go on from
+/// Finds places during one cycle. What is free only falls in that time, so a search can go on from
 /// where the last one for its class stopped.
 #[derive(Debug)]
 pub(crate) struct Planner<'a> {
     pub(super) state: &'a State,
-    /// For each class, and apart for each member that has filters.
+    /// The search of each class. A member with filters has its own.
     pub(super) searches: SlotMap<(Handle<ClassIx>, Option<MemberIx>), Search>,
     /// The number of the cycle.
     pub(super) number: u64,
     /// The classes that have no place left for even one task.
     pub(super) placeless: SlotSet<Handle<ClassIx>>,
     pub(crate) forecast: Forecast,
-    /// Worked out when it is needed.
+    /// This is worked out when it is first needed.
     pub(super) gaps: Option<Gaps>,
-    /// While the pinned holds are served, how many of them have each agent. None may move to another's.
+    /// While pinned holds are served, how many of them have each agent. None may move to another's
+    /// agent.
     pub(crate) pinned: SlotMap<AgentIx, usize>,
-    /// How much holds have looked for a sooner start.
+    /// How many changed agents the holds have examined for a sooner start.
     pub(super) looks: usize,
     pub(crate) agents_visited: u64,
     /// Whether a layout has been given up, though one may exist.
@@ -60,7 +61,7 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// Has searches start over, in a pass with another order.
+    /// Restarts all searches, since a new pass has another order.
     pub(crate) fn begin_pass(&mut self) {
         self.searches.clear();
     }
@@ -99,7 +100,8 @@ impl<'a> Planner<'a> {
             None => self.plan_shaped(index, request, reach),
         };
         if plan.is_none() && is_woken {
-            // Once what woke them has been taken, the other woken classes would fail one by one.
+            // Once the resources that woke them are taken, the other woken classes would fail one
+            // by one. Parking them together is cheaper.
             self.failures += 1;
             let outlines = index.classes.open().len() + index.lineup.len(Scope::Awake);
             if outlines > OUTLINES_PER_FAILURE && self.failures * OUTLINES_PER_FAILURE >= outlines {

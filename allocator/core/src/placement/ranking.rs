@@ -15,14 +15,15 @@ pub(super) const CANDIDATES: usize = 14;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Drawbacks {
     is_avoided: bool,
-    /// Anyone could use it, whereas a tainted agent is only for those who tolerate it.
+    /// The agent has no taint, so anyone could use it. A tainted one is better spent on those who
+    /// tolerate it.
     is_open_to_all: bool,
-    /// It is among the few that can serve another subscription's guarantee.
+    /// The agent is among the few that can serve another subscription's guarantee.
     takes_headroom: bool,
     strands_devices: bool,
-    /// It has no devices and no tasks. For agents with devices, the loss tells what that is worth.
+    /// The agent is idle and has no devices. For agents with devices, `loss` already prices that.
     breaks_idle_agent: bool,
-    /// Price times places, for each task.
+    /// The worth of the places that other kinds of task lose, for each task placed.
     loss: u128,
     breaks_whole_domain: bool,
 }
@@ -32,7 +33,8 @@ pub(super) struct Ranker<'a> {
     cluster: ClusterRef<'a>,
     demand: &'a Demand,
     needs: Needs,
-    /// The constraints of other subscriptions for which something that it needs is kept free.
+    /// The constraints of other subscriptions whose guarantees keep free something that this demand
+    /// needs.
     spared: SmallVec<[&'a Constraints; 2]>,
 }
 
@@ -52,7 +54,7 @@ impl<'a> Ranker<'a> {
         }
     }
 
-    /// For as many of the demand's tasks as fit what is `free` on `agent`.
+    /// The drawbacks of placing as many of the demand's tasks as fit what is `free` on `agent`.
     pub(super) fn rank(&self, agent: AgentIx, free: &Lot) -> Drawbacks {
         self.rank_against(agent, free, None)
     }
@@ -73,7 +75,8 @@ impl<'a> Ranker<'a> {
         best.map(|(_, agent)| agent)
     }
 
-    /// Of an agent that is no better than a `rival`, it may tell no more than that.
+    /// Like [`rank`](Self::rank), but it may stop early once the agent is known to be no better
+    /// than `rival`.
     fn rank_against(&self, agent: AgentIx, free: &Lot, rival: Option<Drawbacks>) -> Drawbacks {
         let ClusterRef { state, index } = self.cluster;
         let shape = &self.demand.shape;

@@ -15,7 +15,8 @@ use crate::spec::RequestIx;
 use crate::value::AgentIx;
 
 impl Planner<'_> {
-    /// If no plan is possible, filters and quota aside, it parks the class.
+    /// Finds places for the batch. It parks the class if no plan is possible even without filters
+    /// and quota.
     pub(super) fn plan_shaped(
         &mut self,
         index: &mut Index,
@@ -25,7 +26,7 @@ impl Planner<'_> {
         let member = self.state.requests[request].member;
         let is_unhindered = reach == Reach::Anywhere && !self.state.filters.member_has_any(member);
         let class = index.queues.class(request);
-        // A uniform batch comes here only for tainted agents. Parking it would take its leads.
+        // A uniform batch comes here only for tainted agents. Parking it here would lose its leads.
         if index.batch(request).as_uniform().is_none()
             && let Some(short) = self.short_demand(index, class)
         {
@@ -48,8 +49,8 @@ impl Planner<'_> {
         plan.ok().map(|plan| by_name(self.state, &plan))
     }
 
-    /// A demand that has too few places in the whole cluster even by itself, filters and quota aside. In
-    /// a busy cluster most batches have one, and this spares them a layout.
+    /// Finds a demand that has too few places in the whole cluster even by itself, ignoring filters
+    /// and quota. In a busy cluster most batches have one, which saves laying them out.
     fn short_demand(&mut self, index: &mut Index, class: ClassIx) -> Option<usize> {
         let demands = index.classes[class].batch.demands.len();
         // A launcher usually comes before its workers, and is seldom what is short.
@@ -69,8 +70,8 @@ impl Planner<'_> {
         })
     }
 
-    /// Tries the domains that could take the batch, without a look at the agents of the others.
-    /// `None` if that does not settle it.
+    /// Tries the domains that could take the batch, without looking at the agents of the others.
+    /// Returns `None` if the caller must still search the whole cluster.
     fn plan_in_one_domain(
         &mut self,
         index: &mut Index,
@@ -102,7 +103,8 @@ impl Planner<'_> {
             && is_bound
             && index.lineup.len(Scope::Awake) < index.lineup.domain_count(attribute)
         {
-            // It fitted no domain when it was parked.
+            // The batch fitted no domain when it was parked, so only those with an awake agent
+            // matter.
             let awake = index.lineup.iter(Scope::Awake).collect();
             self.arrange_in(index, request, domains_of(index, awake), reach)
         } else if is_bound
@@ -131,7 +133,7 @@ impl Planner<'_> {
             let keyed = large_enough.map(|(by_value, &(cohort, places))| {
                 Reverse((tightness(places), by_value, cohort))
             });
-            // The first nearly always serves, so sorting them all would be in vain.
+            // The first domain nearly always serves, so a heap saves sorting the rest.
             let mut tightest = BinaryHeap::from_iter(keyed);
             first_plan(
                 std::iter::from_fn(|| tightest.pop()),
@@ -169,7 +171,8 @@ impl Planner<'_> {
         Some(agents)
     }
 
-    /// As [`gather`](Self::gather), each once, for a hold. Most find none, so that is remembered.
+    /// Like [`gather`](Self::gather) without repeats, for a hold. Most holds find no agent, so that
+    /// result is remembered.
     pub(super) fn with_a_place(
         &mut self,
         index: &mut Index,
@@ -200,8 +203,8 @@ impl Planner<'_> {
         agents
     }
 
-    /// The agents that it `admits` on which a task of the batch fits, but for those that it could never
-    /// come to.
+    /// The agents that `admits` accepts and a task of the batch fits on. It leaves out those that a
+    /// layout would never reach.
     pub(super) fn gather(
         &mut self,
         index: &mut Index,

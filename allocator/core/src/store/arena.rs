@@ -81,11 +81,11 @@ impl<S: Slot, T, B: Slab<T>> Arena<S, T, B> {
 #[derive(Debug)]
 pub(crate) struct Vacancies {
     pub(crate) next_stamp: NonZeroU64,
-    /// In the order of their reuse. Records fill all other slots from 0 up.
+    /// The vacant slots, in the order of their reuse. Records fill all other slots from 0 up.
     pub(crate) keys: Vec<u32>,
 }
 
-/// All that an arena is made again from. The records are in the order of their slots.
+/// What a save keeps of an arena. The records are in the order of their slots.
 #[cfg(feature = "save")]
 pub(crate) type Contents<T> = (Vacancies, Vec<Stamped<T>>);
 
@@ -108,7 +108,8 @@ impl<S: Slot, T: Clone, B: Slab<T>> Arena<S, T, B> {
         Vec::from_iter(stamps.into_iter().map(|(_, key)| S::from_key(key)))
     }
 
-    /// `None` if the vacant slots and the records do not fit together.
+    /// Rebuilds an arena from a save. Returns `None` if the vacant slots and the records do not fit
+    /// together.
     pub(crate) fn restore((vacancies, records): Contents<T>) -> Option<Self> {
         let len = records.len();
         let mut is_vacant = vec![false; len + vacancies.keys.len()];
@@ -133,9 +134,9 @@ impl<S: Slot, T: Clone, B: Slab<T>> Arena<S, T, B> {
 #[cfg(feature = "json")]
 pub(crate) trait Slots<S> {
     fn next_stamp(&self) -> NonZeroU64;
-    /// `None` for a vacant slot.
+    /// The stamp of the record in `slot`, or `None` if that is vacant.
     fn stamp(&self, slot: S) -> Option<NonZeroU64>;
-    /// Those in use, from the key `first` up.
+    /// The slots in use, from the key `first` up.
     fn starting_at(&self, first: u32) -> impl Iterator<Item = S>;
 }
 

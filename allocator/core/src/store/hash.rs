@@ -48,7 +48,8 @@ pub(crate) type SlotSet<K> = HashSet<K, FxBuildHasher>;
 /// affect an offer.
 #[derive(Clone, Debug)]
 pub(crate) struct NameIndex<S> {
-    /// With each hash, so that growing does not visit the records.
+    /// Each slot is stored with its name's hash, so that growing the table does not visit the
+    /// records.
     slots: HashTable<(u32, S)>,
     keys: RandomState,
 }
@@ -127,7 +128,7 @@ impl<S> Default for NameIndex<S> {
     }
 }
 
-/// The table reads both ends of a hash.
+/// Repeats a hash in both halves of a word, since the table reads both ends.
 fn widen(hash: u32) -> u64 {
     u64::from(hash) << 32 | u64::from(hash)
 }

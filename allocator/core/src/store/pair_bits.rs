@@ -13,13 +13,14 @@ pub(crate) enum Pair {
     Flagged,
 }
 
-/// An agent that is declined once a second, for the default five, has up to this many words.
+/// How many words are stored inline. That is enough for an agent that is declined once a second,
+/// with the default refusal of five.
 const INLINE: usize = 6;
 
 /// A sparse set of slots with a flag on each, at two bits a slot.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct PairBits<S> {
-    /// Sorted by `index`, and none empty.
+    /// The words are sorted by `index`, and none is empty.
     words: SmallVec<[Word; INLINE]>,
     slot: PhantomData<S>,
 }

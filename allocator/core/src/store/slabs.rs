@@ -23,7 +23,7 @@ pub(crate) trait Slab<T>: Default {
     fn vacant_keys(&self) -> Vec<u32>
     where
         T: Clone;
-    /// `vacant_keys` has each of the empty `slots` once.
+    /// Rebuilds a slab from what lay under each key. `vacant_keys` must name each empty slot once.
     #[cfg(feature = "save")]
     fn from_slots(
         slots: impl Iterator<Item = Option<Stamped<T>>>,
@@ -86,7 +86,8 @@ impl<T> Slab<T> for PagedSlab<Stamped<T>> {
 /// instructions of a paged one.
 #[derive(Clone, Debug)]
 pub(crate) struct BoxedSlab<T> {
-    /// Never ends in `None`. A stamp lies outside the box, so that making an id is no cache miss.
+    /// The last entry is never `None`. A stamp lies outside the box, so that making an id causes no
+    /// cache miss.
     records: Vec<Option<Stamped<Box<T>>>>,
     vacant: BTreeSet<u32>,
 }

@@ -5,9 +5,10 @@ use std::ops::{Deref, DerefMut};
 #[derive(Clone, Debug)]
 pub(super) struct SlidingVec<T, S> {
     buffer: Vec<T>,
-    /// What lies before this has been removed.
+    /// Where the items begin. What lies before this has been removed.
     start: usize,
-    /// Of the items, and perhaps of some that have gone. It lapses when one is added.
+    /// A summary of the items, and perhaps of some that have gone. It is dropped when an item is
+    /// added.
     pub(super) summary: Option<S>,
 }
 
@@ -29,7 +30,7 @@ impl<T: Copy, S> SlidingVec<T, S> {
         self.summary = None;
     }
 
-    /// Moves whichever side is shorter.
+    /// Inserts an item, by moving whichever side is shorter.
     pub(super) fn insert(&mut self, at: usize, item: T) {
         if self.start > 0 && at < self.len() / 2 {
             self.buffer
@@ -44,7 +45,7 @@ impl<T: Copy, S> SlidingVec<T, S> {
         self.summary = None;
     }
 
-    /// Moves whichever side is shorter.
+    /// Removes an item, by moving whichever side is shorter.
     #[inline]
     pub(super) fn remove(&mut self, at: usize) -> T {
         let item = self[at];
@@ -77,7 +78,8 @@ impl<T: Copy, S> SlidingVec<T, S> {
         }
     }
 
-    /// Slides back to the front, with at least half as much room again so that it seldom has to.
+    /// Slides the items back to the front, and reserves half as much again so that this is seldom
+    /// needed.
     #[cold]
     fn make_room(&mut self) {
         self.buffer.drain(..std::mem::take(&mut self.start));

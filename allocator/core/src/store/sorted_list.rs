@@ -1,7 +1,7 @@
 use super::hash::Trim;
 use super::sliding_vec::SlidingVec;
 
-/// Small in tests, so that short lists split too.
+/// The most items in one chunk. It is small in tests, so that short lists split too.
 const MAX_CHUNK: usize = if cfg!(test) { 4 } else { 128 };
 
 /// A sorted sequence that is cheap to step through and to change at either end, which is what
@@ -13,7 +13,7 @@ const MAX_CHUNK: usize = if cfg!(test) { 4 } else { 128 };
 /// A chunk can carry a summary `S` of its items, by which searches step over it.
 #[derive(Clone, Debug)]
 pub(crate) struct SortedList<T, S = ()> {
-    /// None is empty, unless it is the only one.
+    /// No chunk is empty, unless it is the only one.
     chunks: Vec<SlidingVec<T, S>>,
     len: usize,
 }
@@ -35,7 +35,7 @@ impl<T: Copy, S> SortedList<T, S> {
         self.chunks.iter().flat_map(|chunk| chunk.iter())
     }
 
-    /// The items must stay in order.
+    /// The items, for changes that keep them in order.
     pub(crate) fn iter_mut(&mut self) -> impl Iterator<Item = &mut T> {
         self.chunks.iter_mut().flat_map(|chunk| chunk.iter_mut())
     }
@@ -45,7 +45,7 @@ impl<T: Copy, S> SortedList<T, S> {
         self.chunks.get(at.chunk as usize)?.get(at.index as usize)
     }
 
-    /// The position of the first item that is not before.
+    /// The position of the first item for which `is_before` is false.
     pub(crate) fn seek(&self, is_before: impl Fn(&T) -> bool) -> Position {
         let Some((_, all_but_last)) = self.chunks.split_last() else {
             return Position::default();
@@ -113,7 +113,8 @@ impl<T: Copy, S> SortedList<T, S> {
         chunks.filter_map(|chunk| Some((&chunk[..], chunk.summary.as_ref()?)))
     }
 
-    /// Drops the summary that covers the first item that is not before, which must be there.
+    /// Drops the summary that covers the first item for which `is_before` is false. That item must
+    /// exist.
     pub(crate) fn forget_summary(&mut self, is_before: impl Fn(&T) -> bool) {
         let chunk = (self.chunks).partition_point(|chunk| chunk.last().is_some_and(&is_before));
         self.chunks[chunk].summary = None;
@@ -136,7 +137,7 @@ impl<T: Copy, S> SortedList<T, S> {
         }
     }
 
-    /// Removes the first item that is not before, which must be there.
+    /// Removes the first item for which `is_before` is false. That item must exist.
     #[inline]
     pub(crate) fn remove(&mut self, is_before: impl Fn(&T) -> bool) -> T {
         let at = if is_before(&self.chunks[0][0]) {

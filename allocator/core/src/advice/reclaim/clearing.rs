@@ -11,9 +11,9 @@ use crate::value::{AgentIx, Fit, Lot, Resource, Resources};
 #[derive(Clone, Debug)]
 pub(super) struct Clearing {
     pub(super) agent: AgentIx,
-    /// Empty if there is a place already.
+    /// The units to end, or none if there is a place already.
     pub(super) victims: SmallVec<[Victim; 2]>,
-    /// The sum of their sizes.
+    /// The sum of the victims' sizes.
     pub(super) loss: f64,
 }
 
@@ -24,7 +24,7 @@ pub(super) struct Site<'t> {
     agent: AgentIx,
     fit: Fit<'t>,
     count: u64,
-    /// Of the plain amounts.
+    /// The plain amounts that the agent lacks for the tasks.
     lacking: Resources,
     excess: Lot,
     /// The units that could be taken, each with what it has of the agent.
@@ -84,7 +84,7 @@ impl<'t> Site<'t> {
         self.clear(0..self.units.len())
     }
 
-    /// The same or the smallest first, whichever loses less.
+    /// Takes victims in their order or the smallest first, whichever loses less.
     pub(super) fn clear_cheaply(&self) -> Option<Clearing> {
         let size = |at: usize| self.trial.units[self.units[at].0].size;
         let mut smallest = SmallVec::<[_; 16]>::from_iter(0..self.units.len());
@@ -119,7 +119,7 @@ impl<'t> Site<'t> {
                 lacks_devices = self.lacks_devices(&freed);
             }
         }
-        // The last was needed, but it may have made earlier ones needless.
+        // The last victim was needed, but it may have made earlier ones needless.
         for at in (0..taken.len().saturating_sub(1)).rev() {
             let without = freed.saturating_sub(&self.units[taken[at]].1);
             let gang = trial.units[victims[at].0].gang;
@@ -158,7 +158,7 @@ impl<'t> Site<'t> {
     }
 }
 
-/// What `agent` would have free if every unit were taken that may be by itself.
+/// What `agent` would have free if all the units ended that could each be taken alone.
 pub(super) fn free_at_most(trial: &Trial<'_>, rights: &Rights<'_>, agent: AgentIx) -> Lot {
     let may_end = |unit| {
         !trial.is_evicted(unit)

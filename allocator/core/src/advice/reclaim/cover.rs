@@ -26,14 +26,15 @@ struct Covered {
     unnamed_gpus: Option<Column>,
     /// Each unit's ticket, and how much of the guarantee was in use before it.
     tickets: Vec<(Ticket, Used)>,
-    /// For each subscription, a priority and the level that its units down to that one bring it to.
+    /// For each subscription, its priorities, each with the level that its units of that priority
+    /// and above add up to.
     levels: SlotMap<MemberIx, Vec<(i32, Level)>>,
 }
 
 /// A subscription's level so far, its number, and the priority of its next unit. The least goes first.
 type Ticket = (Level, u32, Reverse<i32>);
 
-/// For each name of a guarantee.
+/// An amount for each resource that a guarantee names.
 type Used = SmallVec<[u64; 2]>;
 
 /// A batch that would take the place of covered units.
@@ -44,7 +45,7 @@ pub(super) struct Entrant<'a> {
     pub(super) grows: Option<Gang>,
 }
 
-/// An elastic gang that a batch would grow. The batch is covered only if that is.
+/// An elastic gang that a batch would grow. The batch is covered only if the gang is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Gang {
     Running(UnitIx),
@@ -239,8 +240,8 @@ impl Covered {
     }
 }
 
-/// The column of `gpus`, unless the role's guarantee names them. Such a guarantee is no right to a task
-/// that uses any, or one cpu would shield eight gpus.
+/// The column of `gpus`, if the role's guarantee does not name them. Such a guarantee covers no
+/// task that uses gpus, or one cpu would shield eight of them.
 pub(super) fn unnamed_gpus(index: &Index, role: RoleIx) -> Option<Column> {
     let gpus = index.catalog.column(&Name::new("gpus"))?;
     index

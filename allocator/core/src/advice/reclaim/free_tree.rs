@@ -71,13 +71,13 @@ impl Run {
         }
     }
 
-    /// `None` if it is too short to be worth splitting.
+    /// The two halves of the run, or `None` if it is too short to be worth splitting.
     pub(super) fn halves(self) -> Option<[Self; 2]> {
         let len = self.len / 2;
         (len >= 4).then(|| [self.first, self.first + len].map(|first| Self { first, len }))
     }
 
-    /// Some of them may be vacant.
+    /// The slots of the run, some of which may be vacant.
     pub(super) fn slots(self) -> impl Iterator<Item = AgentIx> {
         (self.first..self.first + self.len).map(AgentIx::from_key)
     }

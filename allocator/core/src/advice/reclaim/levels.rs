@@ -11,11 +11,13 @@ use crate::index::{Amounts, ClusterRef, Column, Divisors, NodeIx};
 use crate::state::MemberIx;
 use crate::store::SlotMap;
 
-/// Its multiples lie evenly between 0 and 1, however many in a row are taken.
+/// The multiples of this number have fractions that lie evenly between 0 and 1, however many in a
+/// row are taken.
 const GOLDEN_RATIO: f64 = 0.618_033_988_749_895;
 
-/// A floor plus a share over an entitlement, that ratio alone, and a number of tasks. The first two
-/// are the bits of floats. The second decides where a high floor has rounded the difference away.
+/// How well off a subscription is, compared field by field: its floor plus its share over its
+/// entitlement, that ratio alone, and its number of tasks. The first two are the bits of floats.
+/// The second decides when a high floor has rounded the difference away.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Level(u64, u64, u64);
 
@@ -39,10 +41,11 @@ pub(super) struct Levels {
 /// How one subscription is measured.
 #[derive(Debug)]
 struct Yardstick {
-    /// Counting from 1, in the order of names.
+    /// The subscription's number, counting from 1 in the order of names.
     number: u32,
     entitlement: f64,
-    /// Above any level that a higher tier can reach. So what that takes never breaks the proof.
+    /// This lies above any level that a higher tier can reach, so what that tier takes never breaks
+    /// the proof.
     floor: f64,
     /// The dominant share of all that it runs and wants. `None` if it takes plain offers.
     demand: Option<f64>,
@@ -55,9 +58,10 @@ struct Yardstick {
 #[derive(Default)]
 struct MemberAccount {
     running: Holdings,
-    /// Whole numbers, so that the sum is the same however it is split into running and wanted.
+    /// These are whole numbers, so that the sum is the same however it is split into running and
+    /// wanted.
     wanted: BTreeMap<Column, u128>,
-    /// `None` if it has no demand.
+    /// The dominant share of its smallest unit or batch, or `None` if it has no demand.
     grain: Option<f64>,
 }
 
@@ -70,7 +74,7 @@ type Shares = BTreeMap<Column, f64>;
 struct Claimant {
     node: NodeIx,
     demand: Shares,
-    /// The highest tier first.
+    /// Its children, the highest tier first.
     children: Vec<Claimant>,
 }
 
@@ -142,7 +146,8 @@ impl Levels {
         })
     }
 
-    /// Returns what the member runs and wants, cut to the size of the cluster, unless that is nothing.
+    /// Adds the member's yardstick. Returns what it runs and wants, cut to the size of the cluster,
+    /// or `None` if that is nothing.
     fn add_scale(
         &mut self,
         cluster: ClusterRef<'_>,
@@ -230,7 +235,8 @@ impl Levels {
 
 impl Yardstick {
     fn ratio(&self, share: f64) -> f64 {
-        // Were all who hold nothing level, nobody's only task could ever be taken for fairness.
+        // A small head start tells apart those who hold nothing. If they were level, nobody's only
+        // task could be taken for fairness.
         let head_start = (f64::from(self.number) * GOLDEN_RATIO).fract() * self.grain;
         (share + head_start) / self.entitlement
     }
@@ -244,7 +250,7 @@ fn demand_of(claimants: &[Claimant]) -> Shares {
     demand
 }
 
-/// The weighted share at which `siblings`, none with more than it wants, have `share` between them.
+/// The weighted share at which `siblings` together have `share`, if none gets more than it wants.
 fn fill_up_to(siblings: &[Claimant], share: f64, weight: impl Fn(&Claimant) -> f64) -> f64 {
     const HALVINGS: usize = 64;
     let sated = siblings
@@ -340,7 +346,7 @@ impl Holdings {
         holding.tasks -= unit.tasks.len() as u64;
     }
 
-    /// Those with at least `priority`.
+    /// The sum of the tasks that have at least `priority`.
     pub(super) fn from(&self, priority: i32) -> Holding {
         let mut sum = Holding::default();
         for (_, holding) in self.0.range(priority..) {

@@ -47,9 +47,10 @@ pub(crate) fn reclaim(cluster: &Cluster, now: Time) -> (Vec<Advice>, u64) {
     if !suits_anyone(ClusterRef { state, index }) {
         return (Vec::new(), 0);
     }
-    // The caller could not yet commit to advice that builds on where the look ahead has put these.
+    // Advice must not build on where the look ahead has placed these requests' tasks, as the caller
+    // could not commit to it yet.
     unsteady.retain(|&request| !state.requests[request].spec.is_plain());
-    // Nor to advice for those that only the look ahead's cycle has made due.
+    // Nor could it commit to advice for requests that only the look ahead's cycle has made due.
     let early = state.requests.due_after(cluster.state().last_cycle);
     let due = early.take_while(|&(due, _)| due <= state.last_cycle);
     unsteady.extend(due.map(|(_, request)| request));

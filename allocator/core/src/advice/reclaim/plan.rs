@@ -92,7 +92,7 @@ impl ReclaimPlan {
             .collect()
     }
 
-    /// In the order of their first steps.
+    /// Groups the steps by request, in the order of each request's first step.
     fn pieces(&self, trial: &Trial<'_>) -> Vec<Piece> {
         let mut pieces = Vec::new();
         let mut numbers = SlotMap::default();
@@ -126,7 +126,8 @@ impl ReclaimPlan {
         piece.steps.iter().flat_map(|&at| &self.steps[at].step)
     }
 
-    /// Leaves out the tasks that are `named` already, as companions can be.
+    /// Turns a piece into advice. It leaves out the tasks that are `named` already, as companions
+    /// can be.
     fn describe(&self, trial: &Trial<'_>, piece: &Piece, named: &mut SlotSet<TaskIx>) -> Advice {
         let state = trial.state;
         let units = trial.units;

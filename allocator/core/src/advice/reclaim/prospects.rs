@@ -20,16 +20,16 @@ pub(super) struct Prospects<'a> {
     scope: Confines<'a>,
     /// Each scalar of the shape, with the cluster's total of it.
     scalars: Vec<(Name, u64, f64)>,
-    /// The same for the few scalars that the tree has.
+    /// What the shape needs of the few scalars that the [free tree](super::free_tree) tracks.
     outline: Outline,
     totals: Divisors,
 
-    /// The agents that have had a look, each with its row if it suits the demand.
+    /// The agents that have been examined, each with its row if it suits the demand.
     seen: SlotMap<AgentIx, Option<RowIx>>,
     rows: Vec<Row>,
-    /// Each entry is under no more than its true cost, so only those on top need a close look.
+    /// Each entry's cost is a lower bound, so only those on top need a close look.
     queue: BinaryHeap<Reverse<(Cost, Run, Option<RowTicket>)>>,
-    /// How many of the trial's touched agents it has followed.
+    /// How many of the trial's touched agents the queue has caught up with.
     followed: usize,
 }
 
@@ -37,7 +37,7 @@ pub(super) struct Prospects<'a> {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Confines<'a> {
     pub(super) is_tainted: bool,
-    /// Attributes with their values.
+    /// The attributes that an agent must have, with their values.
     pub(super) domains: SmallVec<[(&'a str, &'a str); 2]>,
 }
 
@@ -47,11 +47,12 @@ pub(super) struct RowIx(u32);
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Row {
     pub(super) agent: AgentIx,
-    /// The dominant share of what it lacks. No clearing loses less.
+    /// The dominant share of what the agent lacks. No clearing there loses less.
     pub(super) lack: f64,
-    /// How often it has been queued. Only the last of those counts.
+    /// How often the row has been queued. Only its latest entry is valid.
     pub(super) edition: u32,
-    /// The last walk over victims that came to it, and the sizes of those that that has met here.
+    /// The last walk over victims that came to this agent. `met` sums the sizes of the victims that
+    /// it has met here.
     pub(super) walk: u32,
     pub(super) met: f64,
 }
@@ -64,7 +65,7 @@ pub(super) struct Cost {
     pub(super) has_victims: bool,
     /// How many tasks of a request with `spread` the agent's domain has.
     pub(super) crowd: u64,
-    /// The bits of a float that is not negative.
+    /// The loss, as the bits of a float. It is never negative, so the bits sort as it does.
     pub(super) loss: u64,
     pub(super) is_avoided: bool,
 }
@@ -165,7 +166,8 @@ impl<'a> Prospects<'a> {
         }
     }
 
-    /// The agent at the head. Which that is does not depend on the names that the tree has.
+    /// The agent at the head of the queue. The result does not depend on which scalars the tree
+    /// tracks.
     pub(super) fn peek(&mut self, trial: &Trial<'_>) -> Option<(Cost, RowIx)> {
         loop {
             let &Reverse((cost, run, ticket)) = self.queue.peek()?;

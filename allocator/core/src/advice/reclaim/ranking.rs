@@ -12,10 +12,10 @@ use crate::store::SideTable;
 #[derive(Debug, Default)]
 pub(super) struct Ranking {
     standings: SideTable<NodeIx, Option<SortKey>>,
-    /// Sorted, the last in the order first.
+    /// Each node's children, sorted with the last in the fair order first.
     children: SideTable<NodeIx, Vec<Child>>,
     root: Option<NodeIx>,
-    /// From the root down.
+    /// Each member's nodes, from the root down.
     paths: SideTable<MemberIx, SmallVec<[NodeIx; 6]>>,
 }
 
@@ -93,7 +93,7 @@ impl Ranking {
         Some(self.below(parent).next()?.node)
     }
 
-    /// The same among the others of the tier of `own`.
+    /// Like [`last_child`](Self::last_child), among the siblings of `own` that have its tier.
     pub(super) fn last_peer(&self, tree: &Tree, parent: NodeIx, own: NodeIx) -> Option<NodeIx> {
         let mut children = self.below(parent).map(|child| child.node);
         children.find(|&node| node != own && tree.tier(node) == tree.tier(own))

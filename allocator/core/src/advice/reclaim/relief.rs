@@ -23,7 +23,8 @@ struct Shortfall {
 /// quota while that is still free.
 #[derive(Debug, Default)]
 pub(super) struct TakenSupply {
-    /// `None` if only limits apply: all are on tainted agents, or every guarantee is lent.
+    /// The firm amounts taken, or `None` if only limits apply. That is so if all places are on
+    /// tainted agents, or every guarantee is lent.
     pub(super) supply: Option<Amounts>,
 }
 
@@ -42,8 +43,8 @@ impl TakenSupply {
     }
 }
 
-/// Evicts until quota lets the batch have `room`, and adds those to `victims` even if
-/// that fails. Returns true if it does not.
+/// Evicts units until quota allows the batch, and returns whether that succeeded. It adds them to
+/// `victims` either way.
 pub(super) fn relieve(
     trial: &mut Trial<'_>,
     rights: &Rights<'_>,
@@ -99,7 +100,7 @@ fn shortfall(trial: &Trial<'_>, rights: &Rights<'_>, room: &TakenSupply) -> Opti
 }
 
 impl Shortfall {
-    /// The first in the order of victims that helps, and is not more than twice what would do.
+    /// The first victim in their order that helps, and is at most twice the size that would do.
     fn next_victim(self, trial: &Trial<'_>, rights: &Rights<'_>) -> Option<Victim> {
         let size = |&(unit, _): &Victim| trial.units[unit].size;
         let mut candidates = self.candidates(trial, rights);

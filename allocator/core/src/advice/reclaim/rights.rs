@@ -45,7 +45,8 @@ pub(super) struct Rights<'a> {
     sides: SmallVec<[Side; 5]>,
     /// Under `hdrf`, the totals of the names that would not be exhausted once it had its victims.
     unexhausted: Option<Divisors>,
-    /// Their tasks must stay, because a plan builds on where they are.
+    /// The requests that have a step already. Their tasks must stay, because the plan builds on
+    /// where they are.
     planned: &'a Planned,
 }
 
@@ -57,7 +58,7 @@ pub(super) struct Standing {
     /// The lowest role whose guarantee it lies within.
     pub(super) guarantor: Option<RoleIx>,
     pub(super) grows: Option<Gang>,
-    /// It uses the grounds up to this one.
+    /// The last ground that the batch may use so far.
     pub(super) last_ground: Ground,
 }
 
@@ -66,7 +67,7 @@ pub(super) struct Standing {
 struct Side {
     node: NodeIx,
     share: f64,
-    /// With the batch placed.
+    /// The node's share once the batch is placed.
     share_reached: f64,
 }
 
@@ -77,7 +78,7 @@ pub(super) type Planned = SlotMap<RequestIx, Option<RoleIx>>;
 pub(super) type Victim = (UnitIx, Ground);
 
 impl<'a> Rights<'a> {
-    /// It begins with the first ground alone.
+    /// The rights of the request's next batch, limited to the first ground for now.
     pub(super) fn new(trial: &Trial<'_>, request: RequestIx, planned: &'a Planned) -> Self {
         let index = &*trial.index;
         let record = &trial.state.requests[request];
@@ -173,7 +174,8 @@ impl<'a> Rights<'a> {
         there.peek().is_some() && there.all(|hold| self.outranks(trial, hold))
     }
 
-    /// A pinned hold is never displaced, since tasks have ended for it.
+    /// Whether the requester's tier lets it displace `hold`. A pinned hold is never displaced,
+    /// since tasks have ended for it.
     fn outranks(&self, trial: &Trial<'_>, hold: &Hold) -> bool {
         let index = &*trial.index;
         let members = [
@@ -237,8 +239,8 @@ impl<'a> Rights<'a> {
         })
     }
 
-    /// The ground on which a unit that it [reaches](Self::reaches) may end, on top of some `taken`
-    /// that the trial does not have yet.
+    /// The ground on which `unit` may end, in addition to the victims `taken` that the trial does
+    /// not have yet. The request must [reach](Self::reaches) the unit.
     pub(super) fn ground(
         &self,
         trial: &Trial<'_>,
@@ -267,7 +269,8 @@ impl<'a> Rights<'a> {
         Some(weakest)
     }
 
-    /// The requester's node where its path parts from that of `member`, and the share of the other.
+    /// Where the paths of the requester and `member` part: the requester's node, and the share of
+    /// the other branch.
     pub(super) fn rival(&self, trial: &Trial<'_>, member: MemberIx) -> (NodeIx, f64) {
         let (own, branch) = self.branches(trial, member);
         (
@@ -377,7 +380,7 @@ impl<'a> Rights<'a> {
         lost: &Holding,
     ) -> bool {
         let asker = self.standing;
-        // One that takes plain offers never reclaims, and so cannot be part of a loop.
+        // A subscription that takes plain offers never reclaims, so it cannot be part of a loop.
         !trial.state.frameworks.owner(member).on_request
             || trial.levels().at(member, priority, lost)
                 > trial
@@ -385,8 +388,9 @@ impl<'a> Rights<'a> {
                     .at(asker.member, asker.priority, &Holding::default())
     }
 
-    /// Whether the loss of `gone` falls, within the member's branch, on a node that is behind a
-    /// sibling and would be behind the requester too. It is the sibling that the branch is rich by.
+    /// Whether the loss of `gone` would fall on a poor node within the member's branch: one that is
+    /// behind a sibling, and would be behind the requester too. The branch is then rich only
+    /// through that sibling.
     fn falls_on_the_poor(&self, trial: &Trial<'_>, member: MemberIx, gone: &[UnitIx]) -> bool {
         let tree = &trial.index.tree;
         let (own, branch) = self.branches(trial, member);
@@ -410,7 +414,8 @@ impl<'a> Rights<'a> {
         })
     }
 
-    /// The two siblings at which the requester's path and that of another member with tasks part.
+    /// The two sibling nodes at which the paths of the requester and `member` part. `member` must
+    /// have tasks.
     fn branches(&self, trial: &Trial<'_>, member: MemberIx) -> (&Side, NodeIx) {
         let mut pairs = self
             .sides

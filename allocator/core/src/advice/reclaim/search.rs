@@ -18,13 +18,14 @@ use crate::value::AgentIx;
 /// How many tasks a search goes down the order of victims before it settles for the least loss.
 const MAX_TASKS_IN_ORDER: usize = 4096;
 
-/// About how many victims can have a look in the time that it takes to try one agent.
+/// Roughly how many victims can be examined in the time that it takes to try one agent.
 const VICTIMS_PER_AGENT: usize = 64;
 
 /// Sums of shares that should be equal can differ in their last bits.
 const ROUNDING: f64 = 1.0 + 1e-9;
 
-/// Whether `loss` is little enough to be preferred for another reason, though `least` would do.
+/// Whether `loss` is close enough to the `least` possible that a clearing may be preferred for
+/// another reason.
 pub(super) fn is_tolerable(loss: f64, least: f64) -> bool {
     loss <= 2.0 * least * ROUNDING
 }
@@ -44,22 +45,23 @@ pub(super) struct ClearingSearch<'a> {
 /// Which agents a search has queued.
 #[derive(Clone, Copy, Debug)]
 enum Breadth {
-    /// Those that it was given.
+    /// It has queued the agents that it was given.
     Given,
-    /// All of them, of which so many could not be cleared.
+    /// It has queued all agents, and `misses` of them could not be cleared.
     All { misses: usize },
-    /// Those with enough victims, when the trial had touched so many agents.
+    /// It has queued the agents that had enough victims when the trial had `touched` this many.
     Narrowed { touched: usize },
 }
 
 /// The tasks that could be taken from one member on suitable agents, listed as walks come to them.
 #[derive(Debug, Default)]
 struct Candidates {
-    /// In the order of victims. One that is evicted and comes back is left to `cheapest`.
+    /// The tasks, in the order of victims. One that is evicted and comes back is left to
+    /// `cheapest`.
     tasks: Vec<Candidate>,
-    /// How many of the member's units have had a look.
+    /// How many of the member's units have been examined.
     listed: usize,
-    /// The smallest of those that were left out for their size.
+    /// The size of the smallest unit that was left out for being too large.
     too_large: Option<f64>,
 }
 
@@ -73,7 +75,7 @@ struct Candidate {
 /// For a request with `spread`, how many of its tasks each domain has.
 pub(super) type Crowds<'a> = BTreeMap<&'a str, u64>;
 
-/// All that one more task is searched for under.
+/// What the search for one more task's place depends on.
 #[derive(Clone, Copy)]
 pub(super) struct SearchTerms<'t> {
     pub(super) trial: &'t Trial<'t>,
@@ -82,7 +84,7 @@ pub(super) struct SearchTerms<'t> {
 }
 
 impl<'a> ClearingSearch<'a> {
-    /// The agents of `scope` may be given, if they are known.
+    /// A search within `scope`. The caller may pass its `agents`, if it knows them.
     pub(super) fn new(
         trial: &Trial<'_>,
         member: MemberIx,
@@ -223,7 +225,8 @@ impl<'a> ClearingSearch<'a> {
         next
     }
 
-    /// Once the agents tried in vain have cost as much as a look at every victim would, it takes that look.
+    /// Counts an agent that could not be cleared. Once the misses have cost as much as examining
+    /// every victim would, it does that and narrows the search.
     fn note_miss(&mut self, terms: SearchTerms<'_>) {
         if let Breadth::All { misses } = &mut self.breadth {
             *misses += 1;
@@ -235,7 +238,7 @@ impl<'a> ClearingSearch<'a> {
         }
     }
 
-    /// Keeps to the agents on which `members` could give up as much as is lacking.
+    /// Narrows the search to the agents on which `members` could give up as much as is lacking.
     fn narrow(&mut self, SearchTerms { trial, rights, .. }: SearchTerms<'_>, members: &[MemberIx]) {
         let touched = trial.touched.len();
         self.breadth = Breadth::Narrowed { touched };
@@ -260,8 +263,8 @@ impl<'a> ClearingSearch<'a> {
         }
     }
 
-    /// Goes down the `wanted` victims of `members`, or of all, until those on one agent are enough
-    /// and lose no more than twice the `least`.
+    /// Goes through the `wanted` victims of `members`, or of everyone, in order. It stops when
+    /// those on one agent are enough, and lose no more than twice the `least`.
     fn first_in_order(
         &mut self,
         terms: SearchTerms<'_>,
@@ -341,7 +344,8 @@ impl<'a> ClearingSearch<'a> {
     }
 }
 
-/// Meets the `tasks` that count, up to one that has been evicted or may complete a clearing.
+/// Adds up the `tasks` that count, agent by agent. It stops at one that has been evicted or may
+/// complete a clearing.
 fn next_stop(
     tasks: &[Candidate],
     trial: &Trial<'_>,
@@ -418,7 +422,8 @@ impl SearchTerms<'_> {
         Some(givers)
     }
 
-    /// `None` if the agent's domain may take no more.
+    /// How many of a spread request's tasks the agent's domain has, or `None` if it may take no
+    /// more.
     #[inline]
     fn crowd(self, demand: &Demand, agent: AgentIx) -> Option<u64> {
         let topology = demand.topology.as_ref();

@@ -36,11 +36,12 @@ pub(super) struct Found {
     pub(super) request: RequestIx,
     pub(super) step: Step,
     pub(super) need: Tally,
-    /// Why it is advice even if it ends nothing. It then takes what holds keep.
+    /// Why the step is advice even if it ends nothing. It then takes what holds keep.
     pub(super) without_victims: Option<ReclaimReason>,
 }
 
-/// The searches so far. A request with a topology shares none, since what it has placed has a say.
+/// The searches so far. A request with a topology has its own, since its placed tasks affect the
+/// result.
 #[derive(Default)]
 pub(super) struct ClearingSearches<'a>(
     HashMap<(Standing, Demand, Confines<'a>, Option<RequestIx>), ClearingSearch<'a>>,
@@ -85,7 +86,7 @@ impl<'s, 'a> Attempt<'s, 'a> {
         }
     }
 
-    /// Leaves the trial as it was if there is no step.
+    /// Finds the step. If there is none, the trial is left as it was.
     pub(super) fn make(mut self) -> Option<Step> {
         let may_go_on_tainted =
             !self.batch.demands[0].tolerates.is_empty() && self.trial.index.stocks.any_tainted();
@@ -120,7 +121,8 @@ impl<'s, 'a> Attempt<'s, 'a> {
                 .for_each(|(unit, _)| self.trial.restore(unit));
             return None;
         }
-        // Those that the places have made needless would use up what fairness lets later steps take.
+        // Victims that the places have made needless are spared, or they would use up what fairness
+        // lets later steps take.
         for_quota.retain(|&mut (unit, _)| {
             !self
                 .trial
@@ -203,7 +205,8 @@ impl<'s, 'a> Attempt<'s, 'a> {
         })
     }
 
-    /// With `agents`, which are those of `scope`, it keeps no search for later.
+    /// Clears places for the whole batch within `scope`. If the scope's `agents` are given, no
+    /// search is kept for later.
     fn lay_out(
         &mut self,
         scope: &Confines<'a>,
@@ -225,7 +228,8 @@ impl<'s, 'a> Attempt<'s, 'a> {
         None
     }
 
-    /// For tasks of one shape, this finds places whenever the victims that may be taken allow any.
+    /// Clears a place for one task after another. For tasks of one shape, this succeeds whenever
+    /// the permitted victims allow it.
     fn add_task_by_task(
         &mut self,
         scope: &Confines<'a>,

@@ -13,7 +13,8 @@ use crate::state::{MemberIx, State};
 use crate::store::SlotMap;
 use crate::value::{AgentIx, Lot, Slot};
 
-/// It shares the facts, and writes to the look ahead's index and to a few rows of its own.
+/// A cluster to try evictions on. It shares the facts, and writes only to the look ahead's index
+/// and its own rows.
 pub(super) struct Trial<'a> {
     pub(super) state: &'a State,
     pub(super) index: &'a mut Index,
@@ -23,9 +24,10 @@ pub(super) struct Trial<'a> {
     pub(super) claims: Ledger,
     /// The agents whose free resources have changed, once for each change.
     pub(super) touched: Vec<AgentIx>,
-    /// How many agents and tasks have had a look.
+    /// How many agents and tasks have been examined.
     work: Cell<u64>,
-    /// For each unit, how many evicted ones it ends with.
+    /// For each unit, how many evictions have ended it: its own, and those of units that it is a
+    /// companion of.
     evictions: Vec<u32>,
     /// What the evicted units of each member held.
     lost: SlotMap<MemberIx, Holdings>,
@@ -33,7 +35,7 @@ pub(super) struct Trial<'a> {
     free_tree: RefCell<FreeTree>,
     /// The free firm resources that guarantees count on. `None` if all of those are lent.
     supply: Option<Amounts>,
-    /// These two go by the cluster as the trial found it.
+    /// This and the next field describe the cluster as the trial found it.
     levels: OnceCell<Levels>,
     cover: OnceCell<Cover>,
 }
@@ -118,7 +120,8 @@ impl<'a> Trial<'a> {
             .map_or(&self.index.stocks[agent].free, |balance| &balance.free)
     }
 
-    /// It catches up only when asked for, since a search that is under way seldom needs it.
+    /// The tree of what is free. It is updated only here, since a search that is under way seldom
+    /// needs it.
     pub(super) fn free_tree(&self) -> Ref<'_, FreeTree> {
         let outline = |agent| self.index.catalog.outline(&self.free(agent).resources);
         self.free_tree.borrow_mut().follow(&self.touched, outline);

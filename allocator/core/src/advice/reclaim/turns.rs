@@ -22,7 +22,8 @@ struct Turns<'a> {
     /// those that no cycle has made due.
     unsteady: SlotSet<RequestIx>,
     planned: Planned,
-    /// For each request, how high its nodes may rise without passing those that it has taken from.
+    /// For each request, how high its nodes' shares may rise without passing those that it has
+    /// taken from.
     ceilings: SlotMap<RequestIx, SmallVec<[(NodeIx, f64); 2]>>,
 }
 
@@ -33,7 +34,7 @@ const MAX_FAILURES: usize = 64;
 #[derive(Default)]
 struct QueueProgress {
     passed: Option<Rank>,
-    /// Those behind a head that has failed for reasons of its own.
+    /// The requests behind a head that has failed for reasons of its own.
     followers: BTreeSet<Rank>,
     /// The heads before this one are bound to fail.
     skipped_to: Option<Rank>,
@@ -80,9 +81,10 @@ impl QueueProgress {
         }
     }
 
-    /// Whether it may end nothing, or an easier request has failed whose priority was at least as high.
+    /// Whether the class may not preempt, or an easier request has failed whose priority was at
+    /// least as high.
     fn is_bound_to_fail(&self, index: &Index, class: ClassIx) -> bool {
-        // The latest are the least, and so rule out most.
+        // The latest failures are the smallest, and so rule out most.
         let mut failures = self.failures.iter().rev();
         !index.classes[class].batch.may_preempt
             || failures.any(|&failed| is_no_easier(index, class, failed))
@@ -198,8 +200,8 @@ impl<'a> Turns<'a> {
     }
 }
 
-/// Whether `own` needs all that `other` does, and so has no more rights. A further name could bring
-/// it within a guarantee, or change which shares count.
+/// Whether `own` needs all that `other` does, and so has no more rights. They must need the same
+/// names, since a further one could bring it within a guarantee, or change which shares count.
 #[inline]
 fn is_no_easier(index: &Index, own: ClassIx, other: ClassIx) -> bool {
     let own = &index.classes[own];

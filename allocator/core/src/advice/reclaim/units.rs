@@ -22,20 +22,20 @@ pub(super) struct Unit {
     /// The dominant share that is lost with it, its companions included. Revocable resources were
     /// never promised, and do not count.
     pub(super) size: f64,
-    /// The highest of its tasks'.
+    /// The highest priority among its tasks.
     pub(super) priority: i32,
-    /// That of its newest task.
+    /// The start and the id of its newest task.
     start: (Time, TaskId),
     pub(super) is_group: bool,
     pub(super) is_preemptible: bool,
     /// Whether it is preemptible and has run for `min_runtime`.
     pub(super) may_end: bool,
-    /// Whether a hold started it, and stood for longer than it has run.
+    /// Whether a hold started it, and waited for longer than it has run.
     pub(super) is_shielded: bool,
     pub(super) is_revocable: bool,
-    /// The elastic gang that it is a task beyond the minimum of.
+    /// The elastic gang that this task has grown beyond its minimum.
     pub(super) gang: Option<UnitIx>,
-    /// Its request, if that still stands and goes by what it has placed.
+    /// Its request, if that still stands and depends on where its tasks are placed.
     pub(super) job: Option<RequestIx>,
 }
 
@@ -114,17 +114,18 @@ impl<'a> Units<'a> {
         self.units.iter()
     }
 
-    /// `None` for a task that is ending.
+    /// The task's unit, or `None` if the task is ending.
     pub(super) fn of_task(&self, task: TaskIx) -> Option<UnitIx> {
         *self.of_task.get(task)?
     }
 
-    /// The highest priority first, and then the oldest. They are taken from the other end.
+    /// The member's units, the highest priority first and then the oldest. Victims are taken from
+    /// the other end.
     pub(super) fn of_member(&self, member: MemberIx) -> &[UnitIx] {
         self.of_member.get(member).map_or(&[], Vec::as_slice)
     }
 
-    /// No more than any unit of the member has.
+    /// A lower bound on what any one unit of the member has.
     pub(super) fn least(&self, member: MemberIx) -> Option<&Amounts> {
         self.least.get(member)?.as_ref()
     }
@@ -240,7 +241,8 @@ impl<'a> Units<'a> {
         }
     }
 
-    /// Sizes a unit that has been counted, as have its companions, and adds it to its member's line.
+    /// Works out a unit's size, and adds it to its member's line. It and its companions must have
+    /// been counted.
     fn weigh(
         &mut self,
         cluster: ClusterRef<'_>,

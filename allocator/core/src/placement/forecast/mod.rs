@@ -17,21 +17,21 @@ use crate::state::{Guesser, MemberIx, RunTime};
 use crate::store::SlotMap;
 use crate::value::{AgentIx, Lot, Resources, Time, When};
 
-/// For the length of one cycle.
+/// What is expected to be free later. It lasts for one cycle.
 #[derive(Debug, Default)]
 pub(crate) struct Forecast {
     /// The cycle's own offers, which the facts do not have yet.
     drafted: SlotMap<AgentIx, Vec<Ending>>,
-    /// These two are worked out when they are first needed, and then kept up to date.
+    /// This and the next field are worked out when they are first needed, and then kept up to date.
     outlooks: SlotMap<AgentIx, Outlook>,
     quota: Option<Box<QuotaForecast>>,
-    /// The columns in which a guarantee is not lent, once someone has asked.
+    /// The columns in which a guarantee is not lent. They are worked out on first use.
     unlent: Option<BTreeSet<Column>>,
     /// The guesses that some hold does not trust.
     barred: Vec<Distrust>,
 }
 
-/// Whose guesses let no task into the gaps before a booking.
+/// Whose guessed run times a booking does not trust. Their tasks may not use the gap before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Distrust {
     Of(Guesser),
@@ -49,9 +49,9 @@ impl Distrust {
 #[derive(Debug)]
 struct Outlook {
     timeline: Timeline,
-    /// The oldest first.
+    /// What holds have booked of the agent, the oldest first.
     claims: Vec<Claim>,
-    /// Whose guesses the booking that starts at each time does not trust.
+    /// The guesses that the agent's bookings do not trust, each with that booking's start.
     bars: Vec<(Distrust, Time)>,
     set_aside: Lot,
 }
@@ -94,7 +94,7 @@ pub(crate) struct Claimed {
 }
 
 impl Forecast {
-    /// Follows an offer that the index is about to count.
+    /// Adds an offer to the forecast, just before the index counts it.
     pub(crate) fn note_offer(
         &mut self,
         cluster: ClusterRef<'_>,
@@ -144,8 +144,8 @@ impl Forecast {
         }
     }
 
-    /// Until when a task that starts at `start` is in the way on `agent`. If a booking there does not
-    /// trust its guess, it is taken to run into that.
+    /// Until when a task that starts at `start` is in the way on `agent`. If a booking there does
+    /// not trust its guess, the task is assumed to run into that booking.
     #[inline]
     pub(crate) fn end_on(&self, agent: AgentIx, run: RunTime, start: Time) -> Time {
         let end = run.clear_by(start);
@@ -163,7 +163,8 @@ impl Forecast {
             .fold(end, Time::max)
     }
 
-    /// The same for quota, which lies on no agent.
+    /// Until when a task that starts at `start` uses quota. If any booking does not trust its
+    /// guess, that is for ever.
     pub(crate) fn end_for_quota(&self, run: RunTime, start: Time) -> When {
         match self.is_barred(run) {
             true => When::Never,
@@ -184,7 +185,7 @@ impl Forecast {
             .is_some_and(|it| !it.claims.is_empty())
     }
 
-    /// Adds to what is set aside on a booked agent. Returns true if nothing was.
+    /// Adds to what is set aside on a booked agent. Returns true if nothing was set aside before.
     pub(crate) fn set_aside(&mut self, agent: AgentIx, lot: &Lot) -> bool {
         let set_aside = &mut self
             .outlooks
@@ -202,7 +203,7 @@ impl Forecast {
         (!lot.is_empty()).then_some(lot)
     }
 
-    /// The agents where something is set aside, with that and the bookings there.
+    /// Each agent where something is set aside, with what that is and the bookings there.
     pub(crate) fn all_set_aside(&self) -> impl Iterator<Item = (AgentIx, &Lot, &[Claim])> {
         let some = self
             .outlooks
@@ -211,7 +212,7 @@ impl Forecast {
         some.map(|(&agent, it)| (agent, &it.set_aside, &it.claims[..]))
     }
 
-    /// What tasks that start at once and run for so long could have of `agent`.
+    /// What a task could have of `agent` if it started at once and ran for `run`.
     pub(crate) fn free_for<'f>(
         &'f self,
         cluster: ClusterRef<'f>,
@@ -245,7 +246,7 @@ impl Forecast {
             stocks.excess(agent),
         );
 
-        // A start that maintenance has put off may come as that ends.
+        // A start that maintenance has put off may come when the window ends.
         let window = cluster.state.maintenance.window(agent);
         if let Some(end) = window.and_then(|window| window.end().time()) {
             timeline.split_at(When::At(end.max(cluster.index.now)));

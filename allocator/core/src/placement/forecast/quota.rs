@@ -14,19 +14,20 @@ use crate::state::{MemberIx, RoleIx, RunTime, State};
 use crate::value::limits::MAX_AMOUNT;
 use crate::value::{AgentIx, Resources, Time, When};
 
-/// Older holds count as consumed from now on, so that the figures only loosen with time.
+/// The quota figures over time. Older holds count as consumed from now on, so that the figures only
+/// loosen.
 #[derive(Debug)]
 pub(super) struct QuotaForecast {
     endings: BTreeMap<When, Vec<Consumption>>,
-    /// Holds come roughly in the order of their starts, so each of these has little way to go from
-    /// one to the next.
+    /// This and the next field are cursors in time. Holds come roughly in the order of their
+    /// starts, so they seldom move far.
     first_allowed: Future,
     booked_start: Future,
-    /// The claims of booked windows again. A window may be weeks off, so it does not count against
-    /// tasks that will have ended by then.
+    /// The claims of booked windows, kept apart as well. A window may be weeks off, so it does not
+    /// count against tasks that will have ended by then.
     windows: Vec<(Range<Time>, Consumption)>,
     claimed_in_all: Amounts,
-    /// Set if holds want so much that sums could overflow. No further one gets a start.
+    /// Whether holds want so much that sums could overflow. No further hold then gets a start.
     is_overbooked: bool,
 }
 
@@ -35,7 +36,8 @@ pub(super) struct QuotaForecast {
 struct Future {
     moment: When,
     ledger: Ledger,
-    /// What is free is the first less the second, which may be more.
+    /// What is free is `supply` less `claimed`. They are kept apart because `claimed` may be the
+    /// larger.
     supply: Amounts,
     claimed: Amounts,
 }
@@ -50,8 +52,8 @@ struct Consumption {
 }
 
 impl Forecast {
-    /// The first moment after the present one, and from `earliest` on, at which quota allows the request's
-    /// batch to `run`.
+    /// The first moment at which quota allows the request's batch to `run`. It is after the present
+    /// one, and not before `earliest`.
     pub(crate) fn first_allowed(
         &mut self,
         cluster: ClusterRef<'_>,
@@ -78,7 +80,7 @@ impl Forecast {
         let mut start = earliest;
         // A later start may run into more windows, which may put it off again.
         loop {
-            // No guess counts against a window.
+            // A guessed run time is never trusted to end before a window.
             let end = Some(run.clear_by(start)).filter(|_| run.guesser.is_none());
             let is_later =
                 |(window, _): &&(Range<Time>, _)| end.is_some_and(|end| end <= window.start);
@@ -92,7 +94,8 @@ impl Forecast {
         }
     }
 
-    /// Caps quota for a booking, for which so many firm resources have just been `set_aside`.
+    /// Caps quota so that a booking can start. `set_aside` is the firm resources that have just
+    /// been set aside for it.
     pub(crate) fn keep_quota(
         &mut self,
         state: &State,
@@ -103,7 +106,8 @@ impl Forecast {
         let cluster = ClusterRef { state, index };
         let role = index.members[claimed.member].role;
         if !claimed.uses_pool && !self.can_be_delayed(&index.ledger, role, Reach::Anywhere) {
-            // It shares no limit with a hold that can be delayed, so it counts for none.
+            // This hold shares no limit with one that quota can delay, so no other needs to count
+            // it.
             return;
         }
         let quota = self.quota(cluster);
@@ -147,7 +151,7 @@ impl Forecast {
         index.ledger.cap_for(&booking, &index.stocks.supply().firm);
     }
 
-    /// For a batch that needs nothing of the pool.
+    /// Whether quota could delay a batch of `role` that needs nothing of the pool.
     fn can_be_delayed(&mut self, ledger: &Ledger, role: RoleIx, reach: Reach) -> bool {
         !ledger.is_unused() && {
             let unlent = self.unlent.get_or_insert_with(|| ledger.unlent_columns());

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::Ending;
 use crate::value::{Lot, When};
 
-/// In order of time. The first step is now.
+/// Stretches of time in order, each with what is free during it. The first begins now.
 #[derive(Debug)]
 pub(crate) struct Timeline(Vec<Stretch>);
 
@@ -13,12 +13,13 @@ pub(crate) struct Timeline(Vec<Stretch>);
 struct Stretch {
     from: When,
     free: Lot,
-    /// Whether a booking starts here. At the other steps, nothing falls.
+    /// Whether a booking starts here. What is free falls at no other point.
     falls: bool,
 }
 
 impl Timeline {
-    /// `excess` is what the tasks hold beyond the agent's total. What ends pays that off first.
+    /// Builds the timeline from what is `free` now. `excess` is what the tasks hold beyond the
+    /// agent's total, which the first endings pay off.
     pub(super) fn new(mut free: Lot, endings: &mut [Ending], excess: Option<&Lot>) -> Self {
         endings.sort_unstable_by_key(|ending| ending.time);
         let mut owed = excess.cloned().unwrap_or_default();
@@ -53,7 +54,7 @@ impl Timeline {
         }
     }
 
-    /// The step that begins at `moment`, which is added if there is none.
+    /// The position of the stretch that begins at `moment`. One is added if there is none.
     pub(super) fn split_at(&mut self, moment: When) -> usize {
         let at = self.step_at(moment);
         if self.0[at].from == moment {
@@ -104,7 +105,8 @@ impl Timeline {
         least.unwrap_or_default()
     }
 
-    /// The same, unless a step on the way is not `hopeful`, which is quicker to tell.
+    /// Like [`free_throughout`](Self::free_throughout), but gives up early if a stretch on the way
+    /// is not `hopeful`.
     #[inline]
     pub(crate) fn free_if(
         &self,

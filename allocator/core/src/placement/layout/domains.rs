@@ -23,8 +23,8 @@ impl<'a> Layout<'a> {
         }
     }
 
-    /// Sorts domains with so many places: those for all that is wanted and then the others, each
-    /// kind with those nearest to that number first.
+    /// A sort key for a domain's number of places. Domains with room for all that is wanted go
+    /// first, and then the nearer to that number the better.
     pub(in crate::placement) fn tightness(&self) -> impl Fn(u64) -> (bool, u64) + use<> {
         let state = self.cluster.state;
         let index = self.cluster.index;
@@ -40,7 +40,7 @@ impl<'a> Layout<'a> {
         placed.unwrap_or_default()
     }
 
-    /// The domain that its placed tasks tie it to.
+    /// The domain that the request is tied to by the tasks that it has placed.
     pub(in crate::placement) fn home(&self, attribute: &str) -> Option<&'a str> {
         self.job()?.home(self.cluster.state, attribute)
     }
@@ -79,7 +79,7 @@ impl<'a> Layout<'a> {
         self.cluster.index.jobs.get(record.member, &record.spec.key)
     }
 
-    /// The domains that it may use, by value, each with its spots in their order.
+    /// The domains that the request may use, sorted by value. Each keeps its spots in their order.
     fn permitted<'s>(&self, attribute: &str, spots: &[&'s Spot<'a>]) -> Vec<Vec<&'s Spot<'a>>> {
         let home = self.home(attribute);
         let mut domains = BTreeMap::<_, Vec<_>>::new();
@@ -99,7 +99,7 @@ impl<'a> Layout<'a> {
             .get(attribute)
     }
 
-    /// The same, the tightest first.
+    /// The [`permitted`](Self::permitted) domains, the tightest first.
     fn domains<'s>(&self, attribute: &str, spots: &[&'s Spot<'a>]) -> Vec<Vec<&'s Spot<'a>>> {
         let mut domains = self.permitted(attribute, spots);
         let tightness = self.tightness();
@@ -147,12 +147,13 @@ impl<'a> Layout<'a> {
         }
     }
 
-    /// The places in `spots` of those that suit one demand, in the order that it takes them.
+    /// The positions in `spots` of those that suit one demand, in the order that it takes them.
     pub(super) fn order_for(&self, demand: usize, spots: &[Ranked<'_, 'a>]) -> Vec<usize> {
         let mut order =
             Vec::from_iter((0..spots.len()).filter(|&at| spots[at].1.suits >> demand & 1 == 1));
         let shape = &self.demands[demand].shape;
-        // Spreading never goes back, so whether later parts fit depends on the order. No shuffle may decide that.
+        // Spreading never backtracks, so whether later parts fit depends on the order. That must
+        // not depend on the shuffle.
         let by_name = self.demands.len() > 1 && self.topology.is_some_and(|it| it.spread.is_some());
         order.sort_by_cached_key(|&at| {
             let (group, &Spot { agent, .. }) = spots[at];

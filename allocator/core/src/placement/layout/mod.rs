@@ -27,7 +27,7 @@ pub(super) use domains::first_plan;
 pub(crate) struct Layout<'a> {
     cluster: ClusterRef<'a>,
     request: RequestIx,
-    /// The largest first.
+    /// The batch's demands in the order that they are placed, which is mostly the largest first.
     demands: SmallVec<[Cow<'a, Demand>; 2]>,
     topology: Option<&'a Topology>,
     heeds_filters: bool,
@@ -40,16 +40,16 @@ pub(crate) struct Layout<'a> {
 struct Spot<'a> {
     agent: AgentIx,
     free: Cow<'a, Lot>,
-    /// One bit for each of the demands.
+    /// A bit for each demand that the agent suits.
     suits: u64,
 }
 
 /// Why there is no plan.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum NoPlan {
-    /// There is none, and will be none with less free.
+    /// There is no plan, and there will be none while less is free.
     Impossible,
-    /// One may exist.
+    /// The search stopped early, so a plan may exist.
     GaveUp,
 }
 
@@ -88,7 +88,7 @@ impl<'a> Layout<'a> {
         }
     }
 
-    /// As if its shapes asked for no reservation.
+    /// Lays the batch out as if its shapes asked for no reservation.
     pub(crate) fn ignoring_reservations(mut self) -> Self {
         for demand in &mut self.demands {
             demand.to_mut().shape = demand.shape.without_reservations();
@@ -108,7 +108,7 @@ impl<'a> Layout<'a> {
         self.arrange_by_name(free).is_ok()
     }
 
-    /// Has a batch of one part go task by task to the least loaded agent, of what is free now.
+    /// Makes a batch of one part go task by task to the agent that is least loaded now.
     pub(super) fn dealing_by_load(self, deals_by_load: bool) -> Self {
         Self {
             deals_by_load,
@@ -116,7 +116,7 @@ impl<'a> Layout<'a> {
         }
     }
 
-    /// Has each part take the agents that rank best, and not just the first that it is given.
+    /// Makes each part take the agents that rank best, and not just the first that it is given.
     pub(super) fn ranking(self) -> Self {
         Self {
             ranks: true,
@@ -124,7 +124,7 @@ impl<'a> Layout<'a> {
         }
     }
 
-    /// In the order in which they are placed.
+    /// The demands, in the order that they are placed.
     pub(crate) fn demands(&self) -> impl Iterator<Item = &Demand> {
         self.demands.iter().map(|demand| &**demand)
     }
@@ -180,7 +180,7 @@ impl<'a> Layout<'a> {
         let member = self.cluster.state.requests[self.request].member;
         let member = self.heeds_filters.then_some(member);
         let suits = |demand: &Demand| {
-            // What is available may be supposed, and so need not lie within the total.
+            // The caller may suppose more to be available than the agent's total has.
             self.cluster.fit(demand, agent).fits(available)
                 && match self.cluster.eligible(demand, member, agent) {
                     Ok(()) => true,
@@ -201,7 +201,8 @@ impl<'a> Layout<'a> {
         bits.fold(0, |all, (at, demand)| all | u64::from(suits(demand)) << at)
     }
 
-    /// Sorts the first spots of `order` by group and rank: as many as one demand could use, and some more.
+    /// Sorts the front of `order` by group and rank. It covers as many spots as the demand could
+    /// use, plus [`CANDIDATES`].
     fn rank_first(&self, demand: usize, order: &mut [usize], spots: &[Ranked<'_, 'a>]) {
         let demand = &*self.demands[demand];
         if self.cluster.index.lineup.has_ladder() && order.len() > 1 {

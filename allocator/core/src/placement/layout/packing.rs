@@ -1,4 +1,4 @@
-//! Packing parts of unequal shapes: first fit, the largest first, going back where that fails.
+//! Packing parts of unequal shapes: first fit, the largest first, with backtracking.
 
 use super::domains::Ranked;
 use super::{Layout, NoPlan};
@@ -7,21 +7,22 @@ use crate::placement::place::{Place, Plan};
 use crate::value::Lot;
 use crate::value::limits::MAX_PACKING_STEPS;
 
-/// So many tasks of one demand on one spot.
+/// One choice of the search: `count` tasks of one demand on one spot.
 struct Pick {
     demand: usize,
-    /// The spot's place in the demand's order.
+    /// The spot's position in the demand's order.
     at: usize,
     count: u64,
-    /// How many of the demand's tasks were without a place before it.
+    /// How many of the demand's tasks had no place before this pick.
     missing: u64,
-    /// What they have of the spot.
+    /// What its tasks take of the spot.
     taken: Lot,
 }
 
 impl<'a> Layout<'a> {
     pub(super) fn pack(&self, spots: &[Ranked<'_, 'a>]) -> Result<Plan, NoPlan> {
-        // The other tasks can spoil only so many spots, so later ones are never needed.
+        // Each task spoils at most one spot for the others, so no demand needs more spots than
+        // there are tasks.
         let tasks = self.demands.iter().map(|demand| demand.count).sum::<u64>() as usize;
         let mut orders = Vec::new();
         for (at, demand) in self.demands.iter().enumerate() {
@@ -51,14 +52,15 @@ impl<'a> Layout<'a> {
         Ok(self.search(spots, &orders)?.iter().map(place).collect())
     }
 
-    /// Depth first, with a stack of its own since a gang can have a million tasks.
+    /// Searches depth first. It keeps its own stack, since a gang can have a million tasks.
     fn search(&self, spots: &[Ranked<'_, 'a>], orders: &[Vec<usize>]) -> Result<Vec<Pick>, NoPlan> {
         let mut free = Vec::from_iter(spots.iter().map(|(_, spot)| spot.free.clone()));
         let mut choices = Vec::<Pick>::new();
         let mut demand = 0;
         let mut at = 0;
         let mut missing = self.demands[0].count;
-        // The choices from `run` on are of one demand, and all but the first as high as can be.
+        // The picks from position `run` on are for one demand, and all but the first take as many
+        // tasks as fit.
         let mut run = 0;
         let mut steps = 0;
         loop {

@@ -11,7 +11,7 @@ use crate::placement::openings::{Opening, StartTerms};
 use crate::placement::place::by_name;
 use crate::value::{AgentIx, When};
 
-/// Past so many moments with places enough, only each twice as far on is tried.
+/// After this many moments that have enough places but no layout, the gaps between tries double.
 const MOMENTS_TRIED_IN_TURN: usize = 64;
 
 /// A change in how many tasks of one demand a domain has places for.
@@ -53,7 +53,7 @@ impl Layout<'_> {
                 self.add_steps(forecast, terms, (agent, suits, domain), before, &mut steps);
                 if let Some(first) = steps.get(known) {
                     suited.push((agent, domain));
-                    // One task needs no later place than the first that is known.
+                    // A single task needs no place that is later than the first one found.
                     if is_one_task {
                         before = before.min(first.moment.just_after(self.cluster.index.now));
                     }
@@ -91,8 +91,8 @@ impl Layout<'_> {
         None
     }
 
-    /// Adds a step wherever the agent's places change. A gap before a booking closes with no step,
-    /// so the sums can be too high, but never too low.
+    /// Records each change in how many places the agent has. The closing of a gap before a booking
+    /// is not recorded, so the sums can be too high, but never too low.
     fn add_steps(
         &self,
         forecast: &Forecast,
@@ -119,7 +119,8 @@ impl Layout<'_> {
                 });
                 let places = free.map_or(0, |free| fit.count(&free, demand.count)) as i64;
                 let change = places - std::mem::replace(&mut had[at], places);
-                // With places as before, parts may now fit side by side, or a gap may have reopened.
+                // Even if the count is unchanged, parts may now fit side by side, or a gap may have
+                // reopened.
                 if change != 0 || places > 0 {
                     steps.push(CountChange {
                         moment,
@@ -132,7 +133,8 @@ impl Layout<'_> {
         }
     }
 
-    /// It takes agents that are busy now first, which leaves what is free to others.
+    /// Lays the batch out at `start`. It prefers agents that are busy now, which leaves what is
+    /// free to others.
     fn opening_at(
         &self,
         forecast: &Forecast,

@@ -15,7 +15,7 @@ impl<'a> Layout<'a> {
         let mut plan = Plan::new();
         for (number, demand) in self.demands.iter().enumerate() {
             let order = self.order_for(number, spots);
-            // For each domain, the places in `order` of its spots that a task still fits on.
+            // For each domain, the positions in `order` of its spots that a task still fits on.
             let mut domains = BTreeMap::<_, VecDeque<_>>::new();
             for (at, &spot) in order.iter().enumerate() {
                 if let Some(value) = self.value(spots[spot].1, &spread.attribute)

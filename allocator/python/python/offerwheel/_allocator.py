@@ -26,10 +26,11 @@ Clock = Callable[[], float]
 
 MAX_UNREAD_EVENTS = 16_384
 
-# As in the service. Without a pause, an offer that is declined with no filter would take a core.
+# The least time between cycles, as in the service. Without it, declining an offer with no filter
+# would keep a core busy.
 _CYCLE_INTERVAL = 0.01
 
-# A stream looks at the clock this often, since one of the caller's own may jump.
+# A stream reads the clock at least this often, since a clock that the caller gave may jump.
 _LONGEST_WAIT = 1.0
 
 
@@ -150,8 +151,8 @@ class Allocator(Cluster):
         return max(wake - self._clock(), self._next_cycle - time.monotonic())
 
     def _deliver(self, others: list[tuple[str | None, Event]], offers: list[Offer]) -> None:
-        """Passes a cycle's events to the streams. One that opens later finds its offers itself."""
-        # The backlog is judged before the cycle's events join it, so one cycle may be of any size.
+        """Passes a cycle's events to the open streams. A later stream looks its offers up."""
+        # Unread events are counted before this cycle's are added, so a cycle may be of any size.
         lagging = [name for name, it in self._unread.items() if len(it) > MAX_UNREAD_EVENTS]
         for framework, event in others:
             if framework is None:
@@ -171,14 +172,14 @@ class Allocator(Cluster):
         self._changed.notify_all()
 
     def _beginning(self, framework: str) -> Iterable[Event]:
-        """What a reader must be told who has heard nothing yet."""
+        """The events with which a new stream begins."""
         if framework in self._missed:
             yield TaskEventsLost(framework)
         yield from map(_decode, self._session.outstanding(framework))
 
 
 def _cycle(plain: list[Offer], others: list[Event]) -> replies.Cycle:
-    """The events in the lists that the call `allocate` has them in."""
+    """Sorts a cycle's events into the lists of the reply to `allocate`."""
     filled = [event for event in others if isinstance(event, Offer)]
     return replies.Cycle(
         offers=sorted(plain + filled, key=lambda offer: offer.offer) if filled else plain,

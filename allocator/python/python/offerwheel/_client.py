@@ -16,7 +16,8 @@ from ._events import End, Event, Reopened, Tick, Ticker
 from ._stream import Stream
 from ._transport import RetryError, Transport
 
-# Longer than the 15 s between heartbeats, and shorter than the 30 s for which a new leader waits.
+# A stream that is silent for this long is opened again. That is longer than the 15 s between
+# heartbeats, and shorter than the 30 s for which a new leader waits for it.
 _LONGEST_SILENCE = 20.0
 
 # How soon a stream notices that the calls have found another leader.
@@ -115,7 +116,7 @@ def _read_reply(response: BaseHTTPResponse) -> Json:
         reply: Json = json.loads(body)
     except ValueError:
         raise RetryError(f"expected one line of JSON, found {body[:200]!r}") from None
-    # An error without a line refuses the request, though the status had been sent.
+    # An error without a line number is about the whole request, and came after the status was sent.
     if "error" in reply and "line" not in reply["error"]:
         raise RetryError(reply["error"]["message"])
     return reply

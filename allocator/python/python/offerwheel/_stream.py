@@ -7,7 +7,7 @@ from contextlib import suppress
 from urllib3 import BaseHTTPResponse
 from urllib3.exceptions import HTTPError
 
-# Beyond this the reader waits, so that the service can tell a scheduler that hangs.
+# The thread reads no further ahead than this, so that the service notices a scheduler that hangs.
 _READ_AHEAD_LINES = 256
 
 

@@ -20,7 +20,8 @@ T = TypeVar("T")
 # The service keeps a reply for ten minutes. A retry after that would make its call again.
 MAX_TIMEOUT = 300.0
 
-# A member that hangs costs this long. The wait doubles, so that a slow answer gets through in the end.
+# The first attempt waits this long for an answer. The wait doubles with each attempt, so that a
+# slow answer gets through in the end.
 _FIRST_WAIT = 3.0
 _FIRST_PAUSE = 0.02
 _LONGEST_PAUSE = 0.5
@@ -172,7 +173,7 @@ class Transport:
             )
 
 
-# A proxy in front of the service sends the two about gateways.
+# The statuses that are worth another attempt. Those about gateways come from a proxy.
 _PASSING = {
     HTTPStatus.REQUEST_TIMEOUT,
     HTTPStatus.BAD_GATEWAY,

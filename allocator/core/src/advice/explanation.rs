@@ -192,8 +192,9 @@ impl Explanation {
         self.finding.until
     }
 
-    /// When a request is expected to start, unless it never could. If it holds, that is the start that
-    /// it has booked. If not, it is an estimate that supposes the queue ahead of it served in fair order.
+    /// When a request is expected to start, unless it never could. If it holds, that is the start
+    /// that it has booked. If not, it is an estimate that supposes the queue ahead of it served in
+    /// fair order.
     pub fn expected_start(&self) -> Option<Time> {
         Some(match *self.finding.start.as_deref()? {
             Start::Booked(start, _) | Start::Estimated(Estimate { start, .. }) => start,

@@ -354,8 +354,8 @@ impl<'a> Inquiry<'a> {
         }
     }
 
-    /// Names the role whose limit is nearest, if `room` is below what is `needed` of some name. A role's limit
-    /// comes before the pool.
+    /// Names the role whose limit is nearest, if `room` is below what is `needed` of some name. A
+    /// role's limit comes before the pool.
     fn limit(
         &self,
         allowance: &Allowance<'_>,
@@ -386,7 +386,8 @@ impl<'a> Inquiry<'a> {
         findings.min_by_key(|finding| finding.reason)
     }
 
-    /// Names the other role that most is kept for, if that leaves less than is `needed` of some name.
+    /// Names the other role that most is kept for, if that leaves less than is `needed` of some
+    /// name.
     fn headroom(
         &self,
         ledger: &Ledger,

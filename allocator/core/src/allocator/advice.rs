@@ -57,8 +57,9 @@ impl Allocator {
     }
 
     /// Why a cycle at `now` would offer one request nothing anywhere, or that it would. Of the
-    /// reasons that apply, it gives the one to act on: [`NeverFits`](crate::Reason::NeverFits) before
-    /// [`Limit`](crate::Reason::Limit), and that before [`NothingFree`](crate::Reason::NothingFree).
+    /// reasons that apply, it gives the one to act on: [`NeverFits`](crate::Reason::NeverFits)
+    /// before [`Limit`](crate::Reason::Limit), and that before
+    /// [`NothingFree`](crate::Reason::NothingFree).
     ///
     /// It looks at every agent a few times, on top of what [`explain`](Self::explain) costs.
     ///
@@ -135,7 +136,8 @@ impl Allocator {
         self.reclaim_counting_work(now).0
     }
 
-    /// Also gives what counts towards `MAX_RECLAIM_WORK`, for the benchmarks to guard.
+    /// Like [`reclaim`](Self::reclaim), and also returns the work that counts towards
+    /// `MAX_RECLAIM_WORK`, for the benchmarks to guard.
     #[doc(hidden)]
     pub fn reclaim_counting_work(&self, now: Time) -> (Vec<Advice>, u64) {
         advice::reclaim(self.cluster(), now)
@@ -158,8 +160,9 @@ impl Allocator {
     /// Says that a task is being ended anyway, so that [`reclaim`](Self::reclaim) counts on its
     /// room and does not name it; or, with `false`, that a victim is spared after all.
     ///
-    /// The owner of a task that was not ending gets a [`TaskEnding`](crate::Event::TaskEnding), so this
-    /// is also how to ask for a task's end. Sparing takes that event back only if it has not been polled.
+    /// The owner of a task that was not ending gets a [`TaskEnding`](crate::Event::TaskEnding), so
+    /// this is also how to ask for a task's end. Sparing takes that event back only if it has not
+    /// been polled.
     ///
     /// ```
     /// # use offerwheel::*;

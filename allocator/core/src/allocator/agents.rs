@@ -31,7 +31,7 @@ impl Allocator {
         self.change(|cluster| cluster.add_agent(agent))
     }
 
-    /// Changes an agent. Other resources rescind its offers, and other attributes end its filters.
+    /// Changes an agent. New resources rescind its offers, and new attributes end its filters.
     /// Its tasks stay, even above the new total.
     ///
     /// ```

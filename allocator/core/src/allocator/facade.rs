@@ -34,9 +34,11 @@ impl Allocator {
     }
 
     /// Replaces the settings. They apply to what is already there: an outstanding offer, for one,
-    /// times out by the new timeout, counted from when it was made. No task, offer or filter ends here.
+    /// times out by the new timeout, counted from when it was made. No task, offer or filter ends
+    /// here.
     ///
-    /// It visits every agent, task and offer, so it is for an operator's changes, not for each cycle.
+    /// It visits every agent, task and offer, so it is for an operator's changes, not for each
+    /// cycle.
     ///
     /// ```
     /// # use {offerwheel::*, std::time::Duration};
@@ -53,7 +55,8 @@ impl Allocator {
         if config == *self.config() {
             self.cluster.confirm_config(config);
         } else {
-            // The metrics must hear of the roles that this ends, while the old index still knows them.
+            // The metrics must hear of the roles that this ends, while the old index still knows
+            // them.
             self.change(|cluster| cluster.configure(config))?;
             self.rebuild_indexes();
         }
@@ -95,9 +98,9 @@ impl Allocator {
     /// The next thing to tell a framework: rescinds first, then offers, then inverse offers, then
     /// what has become of tasks.
     ///
-    /// An offer that ends before it is polled is never delivered, and neither is its rescind. Events
-    /// about tasks are [capped](crate::limits::MAX_UNREAD_TASK_EVENTS) for each framework, and go
-    /// with it. So events cannot pile up, even if nobody polls.
+    /// An offer that ends before it is polled is never delivered, and neither is its rescind.
+    /// Events about tasks are [capped](crate::limits::MAX_UNREAD_TASK_EVENTS) for each framework,
+    /// and go with it. So events cannot pile up, even if nobody polls.
     ///
     /// See [`allocate`](Self::allocate) for an example.
     #[must_use = "an offer stays outstanding until it is answered"]
@@ -179,7 +182,8 @@ impl Allocator {
         &self.cluster
     }
 
-    /// The one way to change the cluster, so that no call can forget to ask for a cycle or to publish.
+    /// The one way to change the cluster, so that no call can forget to ask for a cycle or to
+    /// publish.
     #[inline]
     pub(super) fn change<T>(&mut self, call: impl FnOnce(&mut Cluster) -> Result<T>) -> Result<T> {
         let result = call(&mut self.cluster);

@@ -40,9 +40,9 @@ impl Allocator {
         })
     }
 
-    /// Accepts offers exactly as they are [filled](crate::Offer::fills), all or none, and names their
-    /// tasks. Those come back in the order of the offers and their fills, and have their requests'
-    /// duration, priority and other terms.
+    /// Accepts offers exactly as they are [filled](crate::Offer::fills), all or none, and names
+    /// their tasks. Those come back in the order of the offers and their fills, and have their
+    /// requests' duration, priority and other terms.
     ///
     /// ```
     /// # use offerwheel::*;
@@ -62,9 +62,9 @@ impl Allocator {
     /// ```
     ///
     /// # Errors
-    /// [`IncompleteGang`](crate::ErrorKind::IncompleteGang) if the offers would start only part of a
-    /// gang. Also if one is plain, is named twice, or has been answered or rescinded. The offers that
-    /// were outstanding then still are.
+    /// [`IncompleteGang`](crate::ErrorKind::IncompleteGang) if the offers would start only part of
+    /// a gang. Also if one is plain, is named twice, or has been answered or rescinded. The offers
+    /// that were outstanding then still are.
     pub fn launch(
         &mut self,
         offers: impl IntoIterator<Item = OfferId>,
@@ -74,7 +74,8 @@ impl Allocator {
         self.launch_named(&offers, |at| task_names(offers[at].0.stamp.get()), now)
     }
 
-    /// `names` gives the keys for the tasks of the offer at each place in `offers`.
+    /// Like [`launch`](Self::launch), where `names(i)` yields the keys for the tasks of
+    /// `offers[i]`.
     pub(crate) fn launch_named<N: Iterator<Item = Key>>(
         &mut self,
         offers: &[OfferId],
@@ -114,8 +115,8 @@ impl Allocator {
         self.change(|cluster| cluster.accept(cluster.state().offers.resolve(offer)?, accept, now))
     }
 
-    /// [Accepts](Self::accept) all of several offers or none. It takes the tasks that it is given, even
-    /// if they are only part of a gang, which [`launch`](Self::launch) never does.
+    /// [Accepts](Self::accept) all of several offers or none. It takes the tasks that it is given,
+    /// even if they are only part of a gang, which [`launch`](Self::launch) never does.
     ///
     /// # Errors
     /// The first that one of the accepts would give, or if an offer is named twice. The offers that
@@ -129,11 +130,11 @@ impl Allocator {
         self.change(|cluster| cluster.accept_all(accepts, "accepts", now))
     }
 
-    /// Has a running task hold `resources` in place of what it holds, whole or not at all.
+    /// Changes what a running task holds to `resources`, whole or not at all.
     ///
-    /// It grows only by what a new task of its role could have: nothing that is on offer, beyond its quota,
-    /// or booked for a start before its expected end. It stays on its devices, and gets further ones only
-    /// like those. [`TaskView::devices`](crate::TaskView::devices) tells which.
+    /// It grows only by what a new task of its role could have: nothing that is on offer, beyond
+    /// its quota, or booked for a start before its expected end. It stays on its devices, and gets
+    /// further ones only like those. [`TaskView::devices`](crate::TaskView::devices) tells which.
     ///
     /// ```
     /// # use offerwheel::*;
@@ -156,8 +157,9 @@ impl Allocator {
 
     /// Frees what a task holds, once it has ended.
     ///
-    /// This is taken to be its owner's own report, and makes no event. A task that was ending is the
-    /// exception, since anyone may have stopped it: its owner gets a [`TaskEnded`](crate::Event::TaskEnded).
+    /// This is taken to be its owner's own report, and makes no event. A task that was ending is
+    /// the exception, since anyone may have stopped it: its owner gets a
+    /// [`TaskEnded`](crate::Event::TaskEnded).
     ///
     /// ```
     /// # use offerwheel::*;

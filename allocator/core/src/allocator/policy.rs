@@ -4,7 +4,8 @@ use crate::value::{Quantities, Result, Role, Time};
 
 /// # Policy
 impl Allocator {
-    /// Sets what a role's share is divided by when it is compared with its siblings'. The default is 1.
+    /// Sets what a role's share is divided by when it is compared with its siblings'. The default
+    /// is 1.
     ///
     /// ```
     /// # use offerwheel::*;
@@ -51,8 +52,8 @@ impl Allocator {
         self.change(|cluster| cluster.set_quota(role, quota))
     }
 
-    /// Replaces all weights, tiers and quota at once, so that no order of changes has to be found in
-    /// which each is valid. Offers are rescinded under each role that is now over a limit.
+    /// Replaces all weights, tiers and quota at once, so that no order of changes has to be found
+    /// in which each is valid. Offers are rescinded under each role that is now over a limit.
     ///
     /// ```
     /// # use offerwheel::*;
@@ -76,9 +77,9 @@ impl Allocator {
 
     /// Replaces the amounts that belong to no agent, such as licences.
     ///
-    /// Tasks and requests name them among their resources. They count in shares and quota, holds book
-    /// them, and reclaim can free them. A pool that shrinks below its use ends no task, but the offers
-    /// that have some of it are rescinded.
+    /// Tasks and requests name them among their resources. They count in shares and quota, holds
+    /// book them, and reclaim can free them. A pool that shrinks below its use ends no task, but
+    /// the offers that have some of it are rescinded.
     ///
     /// ```
     /// # use offerwheel::*;
@@ -122,8 +123,9 @@ impl Allocator {
 
     /// After a restart, holds offers back until enough agents have been added again.
     ///
-    /// An offer decided on a partial view of who runs what cannot be taken back once it is accepted.
-    /// Requests always wait. Plain offers wait only while there is a guarantee, a limit, a pool or a hold.
+    /// An offer decided on a partial view of who runs what cannot be taken back once it is
+    /// accepted. Requests always wait. Plain offers wait only while there is a guarantee, a limit,
+    /// a pool or a hold.
     ///
     /// ```
     /// # use offerwheel::*;

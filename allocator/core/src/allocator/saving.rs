@@ -6,11 +6,12 @@ use crate::value::Result;
 
 /// # Saving and restoring
 impl Allocator {
-    /// The whole state as bytes, which this release and every later one can [`restore`](Self::restore).
+    /// The whole state as bytes, which this release and every later one can
+    /// [`restore`](Self::restore).
     ///
-    /// Allocators that took the same calls save the same bytes, whether or not they were restored on
-    /// the way. It takes a step for each agent, task, offer and filter. `docs/embedding.md` in the
-    /// repository specifies the format.
+    /// Allocators that took the same calls save the same bytes, whether or not they were restored
+    /// on the way. It takes a step for each agent, task, offer and filter. `docs/embedding.md` in
+    /// the repository specifies the format.
     ///
     /// ```
     /// # use offerwheel::*;
@@ -29,8 +30,9 @@ impl Allocator {
     /// An allocator that answers every call as the one that [saved](Self::save) these bytes would.
     /// It honours that one's ids and [`Advice`](crate::Advice), and has its events waiting.
     ///
-    /// It shares no [`Metrics`](crate::Metrics), and its [`Counters`](crate::Counters) of visits start
-    /// from zero. Its [`next_wake`](Self::next_wake) may be another lower bound on the same timer.
+    /// It shares no [`Metrics`](crate::Metrics), and its [`Counters`](crate::Counters) of visits
+    /// start from zero. Its [`next_wake`](Self::next_wake) may be another lower bound on the same
+    /// timer.
     ///
     /// # Errors
     /// [`InvalidSave`](crate::ErrorKind::InvalidSave) if the bytes are damaged, cut short, from a

@@ -14,17 +14,19 @@ impl Allocator {
         self.cluster.set_clock(now);
     }
 
-    /// A session numbers offers and notes rescinds after each call.
+    /// The next event about offers. A session takes these after each call, to number offers and
+    /// note rescinds.
     pub(crate) fn poll_offer_event(&mut self) -> Option<Event> {
         self.cluster.poll_offer_event()
     }
 
-    /// It leaves these where they are capped, until a cycle reports them.
+    /// The next event about tasks. A session leaves these in the allocator, which caps them, until
+    /// a cycle reports them.
     pub(crate) fn poll_task_event(&mut self) -> Option<Event> {
         self.cluster.poll_task_event()
     }
 
-    /// Makes an allocator that no call has changed as if it had been made with `config`.
+    /// Starts over with `config`. No call may have changed the allocator yet.
     pub(crate) fn begin_with(&mut self, config: Config) {
         let now = self.now();
         self.cluster = Cluster::new(config);

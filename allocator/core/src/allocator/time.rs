@@ -25,7 +25,8 @@ impl Allocator {
     /// ```
     ///
     /// # Errors
-    /// If the task has ended, or the duration is above [`MAX_DURATION`](crate::limits::MAX_DURATION).
+    /// If the task has ended, or the duration is above
+    /// [`MAX_DURATION`](crate::limits::MAX_DURATION).
     pub fn set_duration(&mut self, task: TaskId, duration: Option<Duration>) -> Result<()> {
         self.change(|cluster| {
             let task = cluster.state().tasks.resolve(task)?;

@@ -277,8 +277,8 @@ fn answered_fill(task: &Task, fills: &[Fill], answers: &[u64]) -> Result<Option<
             .is_none_or(|request| fills[at].request() == request)
             && (task.part.is_none() || fills[at].part() == task.part.as_ref())
     };
-    // Tasks of one request may be on offer under several of its alternatives. Their shapes tell which,
-    // and fills of one shape are answered in turn.
+    // Tasks of one request may be on offer under several of its alternatives. Their shapes tell
+    // which, and fills of one shape are answered in turn.
     let rank = |at: usize| {
         (
             fills[at].resources() != &task.resources,

@@ -12,7 +12,8 @@ use crate::value::OfferIx;
 use crate::value::limits::DEFAULT_REFUSAL;
 
 impl Cluster {
-    /// Whether the call under way has passed the rules already, so that only the books can refuse it.
+    /// Whether the call under way has passed the rules already, so that only the books can refuse
+    /// it.
     #[inline]
     pub(super) fn is_following(&self) -> bool {
         self.following.is_some()
@@ -25,7 +26,8 @@ impl Cluster {
             .map_or(DEFAULT_REFUSAL, |following| following.default_refusal)
     }
 
-    /// Rescinds the offers that a rule has picked. A follower spares those that the log does not name.
+    /// Rescinds the offers that a rule has picked. A follower spares those that the log does not
+    /// name.
     pub(super) fn rescind_by_rule(&mut self, mut offers: Vec<OfferIx>) {
         if let Some(following) = &self.following {
             offers.retain(|&offer| following.rescinded.contains(&self.state.offers.id(offer)));

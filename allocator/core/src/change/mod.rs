@@ -1,6 +1,7 @@
 //! The only writer. Each call changes the facts, and tells the index what it has changed.
 //!
-//! A call checks everything first and changes things afterwards, so it succeeds whole or not at all.
+//! A call checks everything first and changes things afterwards, so it succeeds whole or not at
+//! all.
 
 mod accept;
 mod accept_checks;

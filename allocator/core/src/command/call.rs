@@ -80,7 +80,8 @@ impl Command {
         )
     }
 
-    /// Returns true if it answers an offer or an inverse offer, and leaves the filter to the default.
+    /// Returns true if it answers an offer or an inverse offer, and leaves the filter to the
+    /// default.
     pub(crate) fn uses_default_refusal(&self) -> bool {
         match self {
             Self::Decline { refuse, .. }

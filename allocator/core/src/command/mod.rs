@@ -1,7 +1,8 @@
 //! Calls and replies as typed values, and the session that turns the one into the other.
 //!
 //! Here agents, frameworks and tasks have the caller's names, and offers have numbers. Nothing here
-//! knows how a call or a reply is written: `json` reads and writes them. Only `outcome` is a format.
+//! knows how a call or a reply is written: `json` reads and writes them. Only `outcome` is a
+//! format.
 
 mod call;
 mod listing;

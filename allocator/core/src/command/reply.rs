@@ -48,7 +48,8 @@ impl Reply {
     }
 
     /// For `allocate`, what frameworks are to be told: all that was rescinded since the last cycle,
-    /// then what has become of tasks, then the offers, then the inverse offers. Other calls have none.
+    /// then what has become of tasks, then the offers, then the inverse offers. Other calls have
+    /// none.
     pub fn notices(&self) -> &[Notice] {
         match &self.body {
             Body::Cycle(notices) => notices,

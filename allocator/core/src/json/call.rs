@@ -75,8 +75,9 @@ impl Call {
         Self::untimed("configure", command, &write::configure_call(config))
     }
 
-    /// Whether it is the first line of a recording of version 1 or 2. Those hold no outcomes, so only
-    /// the engine that wrote them can play them, and a [`Session`](super::Session) refuses this call.
+    /// Whether it is the first line of a recording of version 1 or 2. Those hold no outcomes, so
+    /// only the engine that wrote them can play them, and a [`Session`](super::Session) refuses
+    /// this call.
     pub fn begins_old_recording(&self) -> bool {
         matches!(self.parsed.command, Command::BeginOldRecording)
     }
@@ -119,10 +120,10 @@ impl Call {
         }
     }
 
-    /// The line to record for this call, given the `reply` that [`serve`](super::Session::serve) gave
-    /// it at time `at`. It is the call as it was written, with that time and an `outcome`: all that the
-    /// rules chose. Playing it applies that outcome, so it replays alike however a later release
-    /// would decide.
+    /// The line to record for this call, given the `reply` that [`serve`](super::Session::serve)
+    /// gave it at time `at`. It is the call as it was written, with that time and an `outcome`: all
+    /// that the rules chose. Playing it applies that outcome, so it replays alike however a later
+    /// release would decide.
     ///
     /// ```
     /// use offerwheel::Time;

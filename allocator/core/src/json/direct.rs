@@ -8,8 +8,8 @@ use crate::{Result, Time};
 impl Session {
     /// Runs a cycle as the call `allocate` does, and gives its [notices](super::Reply::notices).
     ///
-    /// This and [`decline`](Self::decline) are for a binding to another language, which spends most of
-    /// its time in these two calls. They skip the JSON, and leave nothing to record.
+    /// This and [`decline`](Self::decline) are for a binding to another language, which spends most
+    /// of its time in these two calls. They skip the JSON, and leave nothing to record.
     ///
     /// ```
     /// use offerwheel::Time;

@@ -10,8 +10,8 @@ impl Session {
     ///
     /// # Errors
     /// Those of the [`Allocator`](crate::Allocator) method of the same name, and for a name or
-    /// number that is unknown or, in a call that adds it, in use. An outcome is refused if its books do not
-    /// add up.
+    /// number that is unknown or, in a call that adds it, in use. An outcome is refused if its
+    /// books do not add up.
     pub fn play(&mut self, call: &Call) -> Result<Reply> {
         self.play_command(call.command(), call.outcome(), call.at())
     }
@@ -31,8 +31,8 @@ impl Session {
         self.serve_command(call.command(), now)
     }
 
-    /// Serves a call of `team`. It may name only the frameworks that the team owns, and their offers
-    /// and tasks. `list` and `maintenance` leave out all others.
+    /// Serves a call of `team`. It may name only the frameworks that the team owns, and their
+    /// offers and tasks. `list` and `maintenance` leave out all others.
     ///
     /// This looks only at who owns what a call names. It does not refuse calls that change agents
     /// or policy, or that end others' tasks, so choose first which calls a team may make at all.

@@ -1,7 +1,8 @@
 //! The facts as bytes, and back. `docs/embedding.md` specifies the format.
 //!
 //! [`record`] is that format, as types which nothing else uses, so that the tables in memory can
-//! change freely. [`write`] fills those in, [`read`] checks them, and [`envelope`] wraps their bytes.
+//! change freely. [`write`] fills those in, [`read`] checks them, and [`envelope`] wraps their
+//! bytes.
 
 mod envelope;
 mod read;
@@ -41,7 +42,8 @@ pub(crate) fn save<'a, T: Serialize>(
 }
 
 /// Reads what [`save`] wrote, and has `finish` make something of it. Each record of the state is
-/// well formed by then, and refers only to others that are there. `Old` is what format 1 has in place of `T`.
+/// well formed by then, and refers only to others that are there. `Old` is what format 1 has in
+/// place of `T`.
 pub(crate) fn restore<'a, T: Deserialize<'a>, Old: Deserialize<'a> + Into<T>, R>(
     kind: SaveKind,
     bytes: &'a [u8],

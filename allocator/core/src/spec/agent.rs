@@ -45,8 +45,8 @@ impl Agent {
         }
     }
 
-    /// Lists its devices of one of the [`device_names`](crate::Config::device_names). Their sizes must
-    /// add up to its amount. Without a list, `gpus:4` is the devices `0` to `3`.
+    /// Lists its devices of one of the [`device_names`](crate::Config::device_names). Their sizes
+    /// must add up to its amount. Without a list, `gpus:4` is the devices `0` to `3`.
     ///
     /// ```
     /// # use offerwheel::{Agent, Device};

@@ -137,8 +137,8 @@ impl Config {
         }
     }
 
-    /// Keeps agents that have `gpus` for frameworks with [`Capability::Gpu`](crate::Capability::Gpu).
-    /// Off by default.
+    /// Keeps agents that have `gpus` for frameworks with
+    /// [`Capability::Gpu`](crate::Capability::Gpu). Off by default.
     pub fn filter_gpu_agents(self, filter_gpu_agents: bool) -> Self {
         Self {
             filter_gpu_agents,
@@ -172,8 +172,9 @@ impl Config {
         }
     }
 
-    /// Sets the [`offer_timeout`](Self::offer_timeout), unless one has been set or turned off. It is for
-    /// a server with a default of its own. The settings of a restored allocator count as set.
+    /// Sets the [`offer_timeout`](Self::offer_timeout), unless one has been set or turned off. It
+    /// is for a server with a default of its own. The settings of a restored allocator count as
+    /// set.
     ///
     /// ```
     /// # use {offerwheel::Config, std::time::Duration};
@@ -228,8 +229,8 @@ impl Config {
         Self { hold_grace, ..self }
     }
 
-    /// How long a task that is [ending](crate::Allocator::set_ending) is counted on to end, an hour by
-    /// default. After that it is expected to run on, and reclaim looks elsewhere.
+    /// How long a task that is [ending](crate::Allocator::set_ending) is counted on to end, an hour
+    /// by default. After that it is expected to run on, and reclaim looks elsewhere.
     pub fn ending_timeout(self, timeout: Duration) -> Self {
         Self {
             ending_timeout: Some(timeout),
@@ -254,8 +255,9 @@ impl Config {
         }
     }
 
-    /// The resource names that are [single devices](crate::Agent::devices), by default `gpus`. A task's
-    /// whole units take idle ones, and its fraction lies on one. Other names are plain amounts.
+    /// The resource names that are [single devices](crate::Agent::devices), by default `gpus`. A
+    /// task's whole units take idle ones, and its fraction lies on one. Other names are plain
+    /// amounts.
     pub fn device_names(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         let names = BTreeSet::from_iter(to_names(names));
         Self {
@@ -306,8 +308,8 @@ impl Config {
         }
     }
 
-    /// [`reclaim`](crate::Allocator::reclaim) names no task that has run for less than this, which is
-    /// zero by default.
+    /// [`reclaim`](crate::Allocator::reclaim) names no task that has run for less than this, which
+    /// is zero by default.
     pub fn min_runtime(self, min_runtime: Duration) -> Self {
         Self {
             min_runtime,

@@ -58,7 +58,8 @@ impl Framework {
         Self { on_request, ..self }
     }
 
-    /// The [taints](crate::Agent::taints) that it tolerates, in plain offers and in all its requests.
+    /// The [taints](crate::Agent::taints) that it tolerates, in plain offers and in all its
+    /// requests.
     pub fn tolerates(self, taints: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self {
             tolerates: Names::new(taints),
@@ -118,7 +119,8 @@ impl Subscription {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Capability {
-    /// Agents with `gpus`, if [`Config::filter_gpu_agents`](crate::Config::filter_gpu_agents) is on.
+    /// Agents with `gpus`, if [`Config::filter_gpu_agents`](crate::Config::filter_gpu_agents) is
+    /// on.
     Gpu,
     /// Revocable resources.
     Revocable,

@@ -50,7 +50,8 @@ impl Offer {
         &self.role
     }
 
-    /// What is lent. With fills, that includes what their tasks need of the [pool](crate::Allocator::set_pool).
+    /// What is lent. With fills, that includes what their tasks need of the
+    /// [pool](crate::Allocator::set_pool).
     pub fn resources(&self) -> &Resources {
         &self.resources
     }
@@ -60,8 +61,8 @@ impl Offer {
         &self.fills
     }
 
-    /// What a plain offer has of each device: its name, its id and the amount. The devices of requested
-    /// tasks are in their [`Fill`].
+    /// What a plain offer has of each device: its name, its id and the amount. The devices of
+    /// requested tasks are in their [`Fill`].
     pub fn devices(&self) -> impl Iterator<Item = (&str, String, Amount)> {
         self.devices
             .as_deref()
@@ -103,7 +104,8 @@ impl Fill {
         self.origin.part.as_ref()
     }
 
-    /// Which of the request's [alternatives](crate::Request::alternatives) it serves, counting from 0.
+    /// Which of the request's [alternatives](crate::Request::alternatives) it serves, counting from
+    /// 0.
     pub fn alternative(&self) -> Option<usize> {
         self.origin.alternative.map(Into::into)
     }
@@ -120,8 +122,8 @@ impl Fill {
         self.gang_size.map(NonZeroU64::get)
     }
 
-    /// The devices of each of its tasks, or nothing if they use none. Tasks that name no devices get
-    /// these, in the order that they are launched.
+    /// The devices of each of its tasks, or nothing if they use none. Tasks that name no devices
+    /// get these, in the order that they are launched.
     pub fn devices(&self) -> impl Iterator<Item = DeviceIds> {
         let all = self.devices.as_deref().into_iter();
         all.flat_map(|(devices, tasks)| tasks.iter().map(|amounts| devices.ids(amounts)))

@@ -3,8 +3,8 @@ use std::collections::BTreeMap;
 use super::quota::Quota;
 use crate::value::Role;
 
-/// All weights, tiers and quota, to [set](crate::Allocator::set_policy) at once. A role that it leaves
-/// out has a weight of 1, the tier 0 and no quota.
+/// All weights, tiers and quota, to [set](crate::Allocator::set_policy) at once. A role that it
+/// leaves out has a weight of 1, the tier 0 and no quota.
 ///
 /// See [`Allocator::set_policy`](crate::Allocator::set_policy) for an example.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-/// How long to wait for agents after a restart. See [`Allocator::recover`](crate::Allocator::recover).
+/// How long to wait for agents after a restart. See
+/// [`Allocator::recover`](crate::Allocator::recover).
 ///
 /// See [`Allocator::recover`](crate::Allocator::recover) for an example.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -102,8 +102,8 @@ impl Request {
         }
     }
 
-    /// Whether [`reclaim`](crate::Allocator::reclaim) may name its tasks, as it may by default. If not,
-    /// it is offered nothing of a guarantee that another role lends.
+    /// Whether [`reclaim`](crate::Allocator::reclaim) may name its tasks, as it may by default. If
+    /// not, it is offered nothing of a guarantee that another role lends.
     pub fn preemptible(self, preemptible: bool) -> Self {
         Self {
             preemptible,
@@ -111,7 +111,8 @@ impl Request {
         }
     }
 
-    /// Whether [`reclaim`](crate::Allocator::reclaim) may name victims for it, as it may by default.
+    /// Whether [`reclaim`](crate::Allocator::reclaim) may name victims for it, as it may by
+    /// default.
     ///
     /// ```
     /// # use offerwheel::Request;
@@ -128,8 +129,8 @@ impl Request {
     /// The longest that one of its tasks is expected to run. Without one, that is guessed from its
     /// subscription's past runs. The allocator ends none.
     ///
-    /// A [hold](Self::hold) lets tasks run that will have ended by its start. A task with a duration is
-    /// also not placed where it would run into a maintenance window.
+    /// A [hold](Self::hold) lets tasks run that will have ended by its start. A task with a
+    /// duration is also not placed where it would run into a maintenance window.
     ///
     /// ```
     /// # use {offerwheel::Request, std::time::Duration};
@@ -144,10 +145,11 @@ impl Request {
         }
     }
 
-    /// It is not served before `time`. With [`hold`](Self::hold) it books that time at once, and until
-    /// then only tasks whose [`duration`](Self::duration) ends in time run on its places.
+    /// It is not served before `time`. With [`hold`](Self::hold) it books that time at once, and
+    /// until then only tasks whose [`duration`](Self::duration) ends in time run on its places.
     ///
-    /// A hold is for the tasks that start together, so make it a [`gang`](Self::gang) to book them all.
+    /// A hold is for the tasks that start together, so make it a [`gang`](Self::gang) to book them
+    /// all.
     ///
     /// ```
     /// # use {offerwheel::{Request, Time}, std::time::Duration};
@@ -163,15 +165,16 @@ impl Request {
         }
     }
 
-    /// A subscription's requests go highest first. Among equals a broken gang is first, tasks beyond a
-    /// [`min_count`](Self::min_count) are last, and the oldest lead. It is 0 by default, and
-    /// never moves one subscription ahead of another.
+    /// A subscription's requests go highest first. Among equals a broken gang is first, tasks
+    /// beyond a [`min_count`](Self::min_count) are last, and the oldest lead. It is 0 by default,
+    /// and never moves one subscription ahead of another.
     pub fn priority(self, priority: i32) -> Self {
         Self { priority, ..self }
     }
 
     /// Makes it an elastic gang, which starts once this many tasks fit and then grows task by task.
-    /// Its running tasks count towards that. A request with parts has this on each [`Part`] instead.
+    /// Its running tasks count towards that. A request with parts has this on each [`Part`]
+    /// instead.
     pub fn min_count(self, min_count: u64) -> Self {
         Self {
             min_count: Some(min_count),
@@ -187,7 +190,8 @@ impl Request {
         }
     }
 
-    /// Which [devices](crate::Agent::devices) of one name its tasks will take. By default any will do.
+    /// Which [devices](crate::Agent::devices) of one name its tasks will take. By default any will
+    /// do.
     ///
     /// ```
     /// # use offerwheel::{DeviceChoice, Request};
@@ -202,8 +206,8 @@ impl Request {
         }
     }
 
-    /// Keeps all its tasks on agents with one value of `attribute`, such as one rack. Of the domains
-    /// that fit, it takes the tightest.
+    /// Keeps all its tasks on agents with one value of `attribute`, such as one rack. Of the
+    /// domains that fit, it takes the tightest.
     pub fn within(self, attribute: &str) -> Self {
         self.with_topology(|topology| topology.within = Some(attribute.into()))
     }
@@ -221,9 +225,9 @@ impl Request {
         self.with_topology(|topology| topology.spread = Some(spread))
     }
 
-    /// Ways to serve it, of which the first that can be served now is used. A gang uses one for all its
-    /// tasks, and a hold books the one that starts first. [`Fill::alternative`](crate::Fill::alternative)
-    /// tells which.
+    /// Ways to serve it, of which the first that can be served now is used. A gang uses one for all
+    /// its tasks, and a hold books the one that starts first.
+    /// [`Fill::alternative`](crate::Fill::alternative) tells which.
     ///
     /// ```
     /// # use offerwheel::{Alternative, Constraint, Request};

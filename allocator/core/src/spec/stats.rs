@@ -41,7 +41,8 @@ pub struct Counters {
     pub cycles: u64,
     /// Offers made.
     pub offers: u64,
-    /// Times that a cycle looked at an agent: its work, in a form that does not depend on the machine.
+    /// Times that a cycle looked at an agent: its work, in a form that does not depend on the
+    /// machine.
     pub agents_visited: u64,
     /// Times that a cycle looked at a subscription, apart from stepping over one by its filter bit.
     /// Also the requests that it passed over, and under `hdrf` the siblings that it added up.

@@ -1,7 +1,9 @@
-//! A request with alternatives is one record for each, next to one another in its subscription's list.
+//! A request with alternatives is one record for each, next to one another in its subscription's
+//! list.
 //!
-//! Each is an ordinary request to the cycle, to holds and to reclaim, so they come up in their order.
-//! All that they share is how many tasks are wanted, which every change makes to all of them.
+//! Each is an ordinary request to the cycle, to holds and to reclaim, so they come up in their
+//! order. All that they share is how many tasks are wanted, which every change makes to all of
+//! them.
 
 use std::sync::Arc;
 

@@ -176,7 +176,8 @@ impl Frameworks {
     /// Copies the framework's own settings from `spec`, and leaves its subscriptions alone.
     pub(crate) fn set_style(&mut self, framework: FrameworkIx, spec: &Framework) {
         let record = &mut self.records[framework];
-        (record.capabilities, record.on_request) = (spec.capabilities, spec.on_request);
+        record.capabilities = spec.capabilities;
+        record.on_request = spec.on_request;
         record.tolerates = spec.tolerates.clone();
     }
 

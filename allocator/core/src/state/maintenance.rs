@@ -19,7 +19,8 @@ pub(crate) struct Maintenance {
     pending: BTreeSet<AgentIx>,
     unpolled: BTreeSet<(AgentIx, FrameworkIx)>,
     outstanding: usize,
-    /// The ends of windows that no cycle has come to yet. They are not timers, which `stats` counts.
+    /// The ends of windows that no cycle has come to yet. They are not timers, which `stats`
+    /// counts.
     ends: BTreeSet<(Time, AgentIx)>,
 }
 
@@ -181,7 +182,8 @@ impl Maintenance {
             "only an outstanding inverse offer is answered"
         );
         let tenant = self.tenant(agent, framework);
-        (tenant.asked, tenant.answer) = (false, Some(answer));
+        tenant.asked = false;
+        tenant.answer = Some(answer);
         self.outstanding -= 1;
         self.unpolled.remove(&(agent, framework));
         self.recheck(agent);

@@ -33,7 +33,8 @@ pub(crate) struct Mix {
     pub(crate) requests: u64,
     /// Each kind with how often it has been asked for. The counts fade.
     pub(crate) counts: Vec<(TaskKind, u64)>,
-    /// The kinds that matter most, as they were at the last renewal, each with the price of a place.
+    /// The kinds that matter most, as they were at the last renewal, each with the price of a
+    /// place.
     pub(crate) prices: Arc<[(TaskKind, u64)]>,
 }
 
@@ -63,8 +64,8 @@ impl Mix {
         self.requests.is_power_of_two() || self.requests.is_multiple_of(RENEWED_EVERY)
     }
 
-    /// Prices the kinds that matter most, and lets all counts lose a sixteenth. `places` tells how many
-    /// tasks of each kind the cluster has room for.
+    /// Prices the kinds that matter most, and lets all counts lose a sixteenth. `places` tells how
+    /// many tasks of each kind the cluster has room for.
     pub(crate) fn renew(
         &mut self,
         device_names: &[Name],
@@ -99,8 +100,8 @@ impl Mix {
     }
 }
 
-/// A place is dearer the more its kind is asked for, and the fewer places there are. Below a hundred
-/// or so, it rises with the square of their scarcity.
+/// A place is dearer the more its kind is asked for, and the fewer places there are. Below a
+/// hundred or so, it rises with the square of their scarcity.
 fn price(count: u64, places: u64) -> u64 {
     let places = u128::from(places.min(u32::MAX.into())) + 1;
     let price = ((u128::from(count) * (places + 128)) << 24) / (places * places);

@@ -78,7 +78,8 @@ pub(crate) struct State {
     pub(crate) policy_edition: u64,
     /// The amounts that belong to no agent.
     pub(crate) pool: Quantities,
-    /// The names that quotas and the pool use, by first mention. Explanations name the first that falls short.
+    /// The names that quotas and the pool use, by first mention. Explanations name the first that
+    /// falls short.
     pub(crate) quota_names: Vec<Name>,
     pub(crate) recovery: Option<(Recovery, TimerId)>,
 

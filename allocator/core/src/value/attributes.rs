@@ -6,9 +6,11 @@ use super::error::{Error, ErrorKind, Result, bail, ensure_at_most};
 use super::limits::MAX_ATTRIBUTES;
 use super::text::{check_length, check_name, pieces, quoted};
 
-/// Facts about an agent that [`Constraints`](crate::Constraints) can test, such as `rack:r1;os:linux`.
+/// Facts about an agent that [`Constraints`](crate::Constraints) can test, such as
+/// `rack:r1;os:linux`.
 ///
-/// Pairs are joined by `;` or a line break, and split at the first `:`. Values are compared as text.
+/// Pairs are joined by `;` or a line break, and split at the first `:`. Values are compared as
+/// text.
 ///
 /// ```
 /// # use offerwheel::*;

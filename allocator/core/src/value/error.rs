@@ -141,7 +141,8 @@ error_kinds! {
     InvalidQuota = "invalid_quota",
     /// An operation on reservations or volumes cannot be carried out.
     InvalidOperation = "invalid_operation",
-    /// A task names a request or a part that its offer does not fill, or must name one and does not.
+    /// A task names a request or a part that its offer does not fill, or must name one and does
+    /// not.
     InvalidTask = "invalid_task",
     /// A launch names only some of a gang's offers, or the gang is not all on offer.
     IncompleteGang = "incomplete_gang",
@@ -155,7 +156,8 @@ error_kinds! {
     LimitExceeded = "limit_exceeded",
     /// The cluster has changed since the advice was given.
     StaleAdvice = "stale_advice",
-    /// Bytes that were to be restored are damaged, cut short, of another kind or from a later release.
+    /// Bytes that were to be restored are damaged, cut short, of another kind or from a later
+    /// release.
     InvalidSave = "invalid_save",
     /// A team's call is about another's framework, or a token's scope does not allow the call.
     Forbidden = "forbidden",

@@ -12,7 +12,8 @@ pub(crate) trait Slot: Copy + Eq {
     fn key(self) -> u32;
 }
 
-/// Declares a [`Slot`] type. It stores the key plus one, so that an `Option` of it takes no more room.
+/// Declares a [`Slot`] type. It stores the key plus one, so that an `Option` of it takes no more
+/// room.
 macro_rules! slot_type {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
@@ -56,8 +57,8 @@ macro_rules! id_type {
 
         #[doc = concat!("Names one ", $noun, " of one allocator, and never another after it has gone.")]
         ///
-        /// Ids sort by age, the oldest first. See [`Allocator::find_agent`](crate::Allocator::find_agent)
-        /// for an example.
+        /// Ids sort by age, the oldest first. See
+        /// [`Allocator::find_agent`](crate::Allocator::find_agent) for an example.
         #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub struct $name(pub(crate) Handle<$slot>);
 
@@ -69,7 +70,8 @@ macro_rules! id_type {
                 u128::from(self.0.stamp.get()) << 32 | u128::from(self.0.slot.key())
             }
 
-            /// The id that [`to_bits`](Self::to_bits) made this number of, or `None` if no id has it.
+            /// The id that [`to_bits`](Self::to_bits) made this number of, or `None` if no id has
+            /// it.
             #[must_use]
             pub fn from_bits(bits: u128) -> Option<Self> {
                 Handle::new(u64::try_from(bits >> 32).ok()?, bits as u32).map(Self)

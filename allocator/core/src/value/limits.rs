@@ -58,8 +58,9 @@ pub const MAX_TASKS_PER_CYCLE: u64 = 4_000_000;
 /// finds room for. Nothing is refused: once its advice is committed to, the next call goes on.
 pub const MAX_TASKS_PER_RECLAIM: u64 = 10_000;
 
-/// After looking at so many agents and tasks, [`reclaim`](crate::Allocator::reclaim) tries no further
-/// request, unless that lies within a guarantee and there is no advice yet. Nothing is refused.
+/// After looking at so many agents and tasks, [`reclaim`](crate::Allocator::reclaim) tries no
+/// further request, unless that lies within a guarantee and there is no advice yet. Nothing is
+/// refused.
 pub const MAX_RECLAIM_WORK: u64 = 10_000_000;
 
 /// The most tasks in a gang, over all its parts.
@@ -84,8 +85,8 @@ pub(crate) const MAX_HOLD_SEARCH: usize = 1024;
 /// hold first. A hold that can start at once does so all the same.
 pub(crate) const MAX_HOLD_LOOKS: usize = 4096;
 
-/// How many batches ahead of a request [`explain_request`](crate::Allocator::explain_request) books, to
-/// tell when it will start. Past that, the start is only the earliest possible.
+/// How many batches ahead of a request [`explain_request`](crate::Allocator::explain_request)
+/// books, to tell when it will start. Past that, the start is only the earliest possible.
 pub const MAX_ESTIMATE_BOOKINGS: usize = 256;
 
 /// How many agents [`explain_request`](crate::Allocator::explain_request) examines to tell when a
@@ -95,8 +96,8 @@ pub(crate) const MAX_ESTIMATE_AGENTS: u64 = 32_768;
 /// The most alternatives of one request.
 pub const MAX_ALTERNATIVES: usize = 16;
 
-/// The most devices that one agent lists. An amount that it does not list, and that would make more,
-/// stays a plain one.
+/// The most devices that one agent lists. An amount that it does not list, and that would make
+/// more, stays a plain one.
 pub const MAX_DEVICES: usize = 256;
 
 /// The most offers that one call of [`accept_all`](crate::Allocator::accept_all) or
@@ -114,8 +115,8 @@ pub const MAX_UNREAD_TASK_EVENTS: usize = 8192;
 /// The most roles in one [`Policy`](crate::Policy).
 pub const MAX_POLICY_ROLES: usize = 131_072;
 
-/// How many roles without members of their own keep their past use. Beyond it the smallest pass theirs
-/// to their parents, until three quarters are left.
+/// How many roles without members of their own keep their past use. Beyond it the smallest pass
+/// theirs to their parents, until three quarters are left.
 pub const MAX_PAST_ROLES: usize = 4096;
 
 /// The most filters that one subscription keeps on one agent. When another is set past

@@ -18,7 +18,8 @@ pub(crate) struct Pattern {
 
 impl Pattern {
     pub(super) fn new(given: &str) -> Result<Self> {
-        // The size limit comes too late for a long pattern: each `\w` is expanded before it applies.
+        // The size limit comes too late for a long pattern: each `\w` is expanded before it
+        // applies.
         check_length(given, "regular expression")?;
         let whole = compile(given).or_else(|error| match error {
             // A few repeats of a Unicode class are too large already, so fall back to ASCII, as

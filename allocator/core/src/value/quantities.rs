@@ -100,7 +100,8 @@ impl Quantities {
     }
 }
 
-/// Whether `resources` are worth a plain offer: something, and at least one of `minimums` if there are any.
+/// Whether `resources` are worth a plain offer: something, and at least one of `minimums` if there
+/// are any.
 #[inline]
 pub(crate) fn is_enough(resources: &Resources, minimums: &[Quantities]) -> bool {
     !resources.is_empty()

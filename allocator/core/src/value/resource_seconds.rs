@@ -3,8 +3,8 @@
 use super::name::Name;
 use super::time::Time;
 
-/// How much of one scalar the tasks of a role and its subtree have held, multiplied by how long. Eight
-/// gpus for an hour are 28,800. Offers and shared volumes do not count.
+/// How much of one scalar the tasks of a role and its subtree have held, multiplied by how long.
+/// Eight gpus for an hour are 28,800. Offers and shared volumes do not count.
 ///
 /// It is saved, and goes when its role does. A role with a weight, a tier or a quota always stays.
 /// Calls that take no time count at the last time that was given, so call

@@ -25,8 +25,8 @@ impl<'a> FrameworkView<'a> {
         self.cluster.state.frameworks[self.slot].active
     }
 
-    /// Whether it seems to have hung: an offer [timed out](crate::Config::offer_timeout), then so did one
-    /// that was made after that, and it has answered none since the first.
+    /// Whether it seems to have hung: an offer [timed out](crate::Config::offer_timeout), then so
+    /// did one that was made after that, and it has answered none since the first.
     ///
     /// It is still offered what is free, again and again. To stop that, deactivate it.
     pub fn is_unresponsive(&self) -> bool {
@@ -63,14 +63,15 @@ impl<'a> FrameworkView<'a> {
             .map(move |slot| TaskView { cluster, slot })
     }
 
-    /// How many events [about its tasks](crate::Event::is_about_tasks) have been polled. Whoever passes
-    /// events on can tell from this whether some were polled before it took over.
+    /// How many events [about its tasks](crate::Event::is_about_tasks) have been polled. Whoever
+    /// passes events on can tell from this whether some were polled before it took over.
     pub fn task_events_polled(&self) -> u64 {
         let polled = &self.cluster.state.task_events.polled;
         polled.get(&self.id()).copied().unwrap_or(0)
     }
 
-    /// Its settings, to change and hand to [`update_framework`](crate::Allocator::update_framework).
+    /// Its settings, to change and hand to
+    /// [`update_framework`](crate::Allocator::update_framework).
     pub fn spec(&self) -> Framework {
         self.cluster.state.describe_framework(self.slot)
     }

@@ -43,7 +43,8 @@ impl<'a> RequestView<'a> {
         self.cluster.index.queues.on_offer(self.slot)
     }
 
-    /// Its parts, if it has any: the name, what one task needs, and how many have yet to be accepted.
+    /// Its parts, if it has any: the name, what one task needs, and how many have yet to be
+    /// accepted.
     pub fn parts(&self) -> impl Iterator<Item = (&'a Key, &'a Resources, u64)> + use<'a> {
         let parts = self.record().spec.parts.iter();
         parts.filter_map(|part| Some((part.name.as_ref()?, &part.shape, part.count)))
@@ -60,7 +61,8 @@ impl<'a> RequestView<'a> {
         parts.find(|it| it.name.as_ref() == Some(part))?.min_count
     }
 
-    /// What one task needs under each of its [alternatives](crate::Request::alternatives), if it has any.
+    /// What one task needs under each of its [alternatives](crate::Request::alternatives), if it
+    /// has any.
     pub fn alternatives(&self) -> impl Iterator<Item = &'a Resources> + use<'a> {
         let requests = &self.cluster.state.requests;
         let family = (self.record().choice.as_ref()).map(|_| requests.family(self.slot));

@@ -10,7 +10,8 @@ use crate::{
 };
 
 impl Session {
-    /// Commits to the victims and pins that a recording names, whatever `reclaim` would choose today.
+    /// Commits to the victims and pins that a recording names, whatever `reclaim` would choose
+    /// today.
     pub(super) fn commit_as_recorded(&mut self, items: &[Victims], now: Time) -> Result<Reply> {
         let state = self.allocator.state();
         let placement = |item: &Victims| {

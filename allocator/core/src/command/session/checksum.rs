@@ -8,11 +8,11 @@ use crate::state::{MemberIx, State};
 
 impl Session {
     /// A checksum of who has what: agents, roles, subscriptions, requests, holds, offers, tasks and
-    /// filters. It goes by names, so it is the same on any machine, and in any release with the same
-    /// [`VERSION`](crate::json::VERSION).
+    /// filters. It goes by names, so it is the same on any machine, and in any release with the
+    /// same [`VERSION`](crate::json::VERSION).
     ///
-    /// It visits all of them, so take it seldom. [`Call::recorded_with`](crate::json::Call::recorded_with)
-    /// has an example.
+    /// It visits all of them, so take it seldom.
+    /// [`Call::recorded_with`](crate::json::Call::recorded_with) has an example.
     pub fn checksum(&self) -> u64 {
         let state = self.allocator.state();
         let agent = |slot| state.agents[slot].name();

@@ -8,7 +8,8 @@ use crate::{Allocator, Error, ErrorKind, Framework, FrameworkId, Result, TaskRef
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct NamedFrameworks {
-    /// What each was added or last updated with. `suppress` and `revive` change the allocator's copy.
+    /// What each was added or last updated with. `suppress` and `revive` change the allocator's
+    /// copy.
     added: BTreeMap<FrameworkId, Framework>,
     /// How many tasks each placeholder stands in for: at least one, between calls.
     placeholders: BTreeMap<FrameworkId, usize>,

@@ -33,8 +33,9 @@ use tasks::NamedTasks;
 
 /// An allocator that is driven by [`Call`](crate::json::Call)s.
 ///
-/// It keeps the caller's task names and offer numbers, each for as long as its object lives. What
-/// a call rescinds, and what it does to tasks, is remembered only until the next cycle has reported it.
+/// It keeps the caller's task names and offer numbers, each for as long as its object lives. What a
+/// call rescinds, and what it does to tasks, is remembered only until the next cycle has reported
+/// it.
 ///
 /// A call that fails changes nothing, not even the time. A question changes nothing either,
 /// except that time moves on to an `at` that it names.
@@ -138,7 +139,8 @@ impl Session {
     }
 
     /// The framework's outstanding offers by number, and then its inverse offers by agent, as the
-    /// notices that announced them. A server sends these again to a framework that may have missed them.
+    /// notices that announced them. A server sends these again to a framework that may have missed
+    /// them.
     ///
     /// It costs what it returns, and a step for each of the framework's roles and each agent under
     /// maintenance for which it has answered.

@@ -109,8 +109,8 @@ impl NumberedOffers {
         }
     }
 
-    /// Takes the events of a cycle. Its offers get the `recorded` numbers, or else the next ones in the
-    /// order that they are listed.
+    /// Takes the events of a cycle. Its offers get the `recorded` numbers, or else the next ones in
+    /// the order that they are listed.
     pub(super) fn take_cycle(
         &mut self,
         allocator: &mut Allocator,

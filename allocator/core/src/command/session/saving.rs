@@ -40,8 +40,8 @@ impl Session {
     /// after `to`, such as a task or a wait, is taken to have begun then.
     ///
     /// # Errors
-    /// [`InvalidSave`](crate::ErrorKind::InvalidSave) if `to` is so near zero that timers would have
-    /// ended before that, and their order is lost.
+    /// [`InvalidSave`](crate::ErrorKind::InvalidSave) if `to` is so near zero that timers would
+    /// have ended before that, and their order is lost.
     pub fn set_back(&self, to: Time) -> Result<Self> {
         Self::restore(&save::set_back(&self.save(), to.min(self.now))?)
     }

@@ -20,8 +20,8 @@ use crate::{Attributes, Error, ErrorKind, Quantities, Resources, Result};
 /// ```
 ///
 /// # Errors
-/// If the text is in none of these forms, or passes one of the [`limits`](crate::limits). The message
-/// names the place.
+/// If the text is in none of these forms, or passes one of the [`limits`](crate::limits). The
+/// message names the place.
 pub fn parse_resources(text: &str) -> Result<Resources> {
     Ok(from_text(text, mesos::resources)?)
 }

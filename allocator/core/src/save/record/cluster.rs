@@ -226,8 +226,8 @@ pub(crate) struct Request<'a> {
     pub(crate) parts: Vec<Part<'a>>,
     pub(crate) constraints: Ref,
     pub(crate) devices: Vec<DeviceChoice<'a>>,
-    /// A request with alternatives has a record for each, with its number and all of them. The other
-    /// fields are the request's own.
+    /// A request with alternatives has a record for each, with its number and all of them. The
+    /// other fields are the request's own.
     pub(crate) alternatives: Option<(u8, Vec<Alternative<'a>>)>,
     pub(crate) gang: bool,
     pub(crate) hold: Option<bool>,

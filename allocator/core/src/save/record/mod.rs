@@ -1,5 +1,6 @@
-//! Format 2. Postcard writes fields and variants by position, so once a format is released **none of
-//! its records may change**. To change one, move it to a module like [`format_1`], with its conversion.
+//! Format 2. Postcard writes fields and variants by position, so once a format is released **none
+//! of its records may change**. To change one, move it to a module like [`format_1`], with its
+//! conversion.
 //!
 //! Times and spans are in milliseconds, and amounts in thousandths.
 

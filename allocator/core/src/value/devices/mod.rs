@@ -1,7 +1,7 @@
 //! Single devices, such as gpus, and the one test of whether a task fits an agent.
 //!
-//! Shares, quota and filters count plain [`Resources`](super::Resources). Beside those, whatever lies
-//! on an agent has [`DeviceAmounts`], which say how much of each of its [`Devices`] that is.
+//! Shares, quota and filters count plain [`Resources`](super::Resources). Beside those, whatever
+//! lies on an agent has [`DeviceAmounts`], which say how much of each of its [`Devices`] that is.
 
 mod amounts;
 mod fit;

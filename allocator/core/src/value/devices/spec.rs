@@ -129,7 +129,8 @@ impl DeviceChoices {
     }
 }
 
-/// The devices of one task, by name. If it has whole units and a fraction, the fraction is on the last.
+/// The devices of one task, by name. If it has whole units and a fraction, the fraction is on the
+/// last.
 ///
 /// ```
 /// # use offerwheel::DeviceIds;

@@ -87,7 +87,8 @@ impl Resources {
             let mut pairs = other.beside(self);
             return pairs.all(|(needed, own)| own.is_some_and(|own| own.contains(needed)));
         }
-        // Without tags a name has one item, and testing for equal names is quicker than ordering them.
+        // Without tags a name has one item, and testing for equal names is quicker than ordering
+        // them.
         let mut own = self.iter();
         other.iter().all(|needed| {
             let own = own.find(|own| own.name == needed.name);
@@ -146,7 +147,8 @@ impl Resources {
 
 #[cfg(feature = "save")]
 impl Resources {
-    /// As [`from_items`](Self::from_items), but tasks can cut ranges into more pieces than a call may give.
+    /// As [`from_items`](Self::from_items), but tasks can cut ranges into more pieces than a call
+    /// may give.
     pub(crate) fn from_saved_items(items: Vec<Resource>) -> Result<Self> {
         ensure_at_most(items.len(), MAX_RESOURCE_ITEMS, "resources in one value")?;
         items

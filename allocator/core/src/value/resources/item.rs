@@ -15,7 +15,8 @@ use crate::value::text::{check_chars, check_word, is_set_item_char};
 
 /// One item of [`Resources`](crate::Resources), such as `cpus(eng):2`.
 ///
-/// What the builders are given is checked by [`Resources::from_items`](crate::Resources::from_items).
+/// What the builders are given is checked by
+/// [`Resources::from_items`](crate::Resources::from_items).
 ///
 /// ```
 /// # use offerwheel::*;

@@ -21,7 +21,7 @@ impl<T: Copy, S> SlidingVec<T, S> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&mut self, item: T) {
         if self.buffer.len() == self.buffer.capacity() {
             self.make_room();
@@ -78,12 +78,11 @@ impl<T: Copy, S> SlidingVec<T, S> {
         }
     }
 
-    /// Slides the items back to the front, and reserves half as much again so that this is seldom
-    /// needed.
+    /// Slides back to the front, with at least as much room again so that it seldom has to.
     #[cold]
     fn make_room(&mut self) {
         self.buffer.drain(..std::mem::take(&mut self.start));
-        self.buffer.reserve(self.buffer.len() / 2 + 1);
+        self.buffer.reserve(self.buffer.len() + 1);
     }
 }
 

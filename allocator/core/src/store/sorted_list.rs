@@ -126,14 +126,14 @@ impl<T: Copy, S> SortedList<T, S> {
             .for_each(|chunk| chunk.summary = None);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn insert(&mut self, item: T, is_before: impl Fn(&T) -> bool) {
         self.len += 1;
         match self.chunks.last_mut() {
             Some(last) if last.len() < MAX_CHUNK && last.last().is_none_or(&is_before) => {
                 last.push(item);
             }
-            _ => self.insert_at(self.seek(is_before), item),
+            _ => self.insert_inside(item, is_before),
         }
     }
 
@@ -153,6 +153,19 @@ impl<T: Copy, S> SortedList<T, S> {
             self.drop_chunk(at.chunk as usize);
         }
         item
+    }
+
+    /// Removes the first item if `wanted` accepts it, unless that would empty its chunk.
+    #[inline(always)]
+    pub(crate) fn pop_first_if(&mut self, wanted: impl Fn(&T) -> bool) -> Option<T> {
+        let items = self.chunks.first_mut()?;
+        let [first, _, ..] = items[..] else {
+            return None;
+        };
+        wanted(&first).then(|| {
+            self.len -= 1;
+            items.remove(0)
+        })
     }
 
     /// Empties it, but keeps a chunk for the next [`refill`](Self::refill).
@@ -176,7 +189,9 @@ impl<T: Copy, S> SortedList<T, S> {
         self.len = sorted.len();
     }
 
-    fn insert_at(&mut self, at: Position, item: T) {
+    #[inline(never)]
+    fn insert_inside(&mut self, item: T, is_before: impl Fn(&T) -> bool) {
+        let at = self.seek(is_before);
         let Some(items) = self.chunks.get_mut(at.chunk as usize) else {
             self.chunks = vec![SlidingVec::new(&[item])];
             return;

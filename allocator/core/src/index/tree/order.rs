@@ -78,11 +78,17 @@ impl Order {
     }
 
     /// Puts the entries in their true order.
-    #[inline]
+    #[inline(always)]
     pub(super) fn refresh(&mut self, nodes: &mut Nodes, scale: &mut Scale, lane: Lane) {
         // An only child is first whatever its key, and staying stale makes its changes free.
-        if self.entries.len() > 1 && (self.epoch != scale.epoch() || !self.stale.is_empty()) {
-            self.refile(nodes, scale, lane);
+        if self.entries.len() <= 1 {
+            return;
+        }
+        match self.stale[..] {
+            _ if self.epoch != scale.epoch() => self.refile_all(nodes, scale, lane),
+            [] => {}
+            [node] => self.refile_one(nodes, scale, node, lane),
+            _ => self.refile(nodes, scale, lane),
         }
     }
 
@@ -123,9 +129,21 @@ impl Order {
         Ok(())
     }
 
+    /// After a turn the only stale child is usually the first, which needs no search.
+    #[inline(never)]
+    fn refile_one(&mut self, nodes: &mut Nodes, scale: &mut Scale, node: NodeIx, lane: Lane) {
+        let Some(first) = self.entries.pop_first_if(|first| first.node == node) else {
+            return self.refile(nodes, scale, lane);
+        };
+        self.stale.clear();
+        let (_, key) = rekey(nodes, scale, node, lane);
+        self.file(Entry { key, ..first });
+    }
+
+    #[inline(never)]
     fn refile(&mut self, nodes: &mut Nodes, scale: &mut Scale, lane: Lane) {
         const FEW: usize = 8;
-        if self.epoch != scale.epoch() || self.stale.len() > FEW.max(self.entries.len() / 2) {
+        if self.stale.len() > FEW.max(self.entries.len() / 2) {
             return self.refile_all(nodes, scale, lane);
         }
         while let Some(node) = self.stale.pop() {
@@ -163,11 +181,13 @@ impl Order {
 /// Notes the node's true key as the one that it is filed under. Gives the old one, and the new.
 #[inline(always)]
 fn rekey(nodes: &mut Nodes, scale: &mut Scale, node: NodeIx, lane: Lane) -> (SortKey, SortKey) {
-    let key = scale.key(nodes, node);
+    let share = scale.share(nodes, node);
     let node = &mut nodes[node];
     let old = node.listed_key(lane);
+    let key = node.key_with(share);
     node.is_current[lane as usize] = true;
     let listing = &mut node.listings[lane as usize];
-    (listing.share, listing.grants) = (key.share, key.grants);
+    listing.share = key.share;
+    listing.grants = key.grants;
     (old, key)
 }

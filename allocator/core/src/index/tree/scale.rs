@@ -131,14 +131,18 @@ impl Scale {
         }
     }
 
-    #[inline(always)]
     pub(super) fn key(&mut self, nodes: &Nodes, node: NodeIx) -> SortKey {
+        nodes[node].key_with(self.share(nodes, node))
+    }
+
+    #[inline(always)]
+    pub(super) fn share(&mut self, nodes: &Nodes, node: NodeIx) -> f64 {
         let record = &nodes[node];
-        record.key_with(match self.hdrf.is_some() && record.deep_members > 0 {
+        match self.hdrf.is_some() && record.deep_members > 0 {
             true => self.scaled_share(nodes, node),
             false if self.past_use.is_empty() => record.share_of(&record.held, &self.totals),
             false => record.share_of(&self.with_past_use(node, &record.held), &self.totals),
-        })
+        }
     }
 
     #[inline(never)]
@@ -196,7 +200,7 @@ impl Scale {
         self.children_summed += 1;
         let record = Some(&nodes[child])
             .filter(|record| record.members > 0 || self.past_use.contains_key(&child))?;
-        let share = f64::from_bits(self.key(nodes, child).share);
+        let share = self.share(nodes, child);
         let amounts = match record.deep_members {
             0 => self.with_past_use(child, &record.held).into_owned(),
             _ => self.vector(nodes, child),

@@ -48,7 +48,7 @@ pub(crate) use pass::Pass;
 pub(crate) use prices::{Needs, Prices};
 pub(crate) use queues::{Rank, Waiting};
 pub(crate) use quota::{Allowance, Bound, Ledger, Limiter, QuotaBooking, Reach};
-pub(crate) use roles::RoleRows;
+pub(crate) use roles::{RoleRow, RoleRows};
 
 pub(crate) use tree::{Lane, NodeIx, SortKey, Tree, Walk, WalkStep};
 

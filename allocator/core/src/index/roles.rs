@@ -37,19 +37,14 @@ impl RoleRows {
         self.touch(role);
     }
 
-    /// Notes that figures of `role` and its ancestors have changed.
-    #[inline]
+    /// Notes that figures of `role` have changed. Those of the roles above it may have, too.
+    #[inline(always)]
     pub(super) fn touch(&mut self, role: RoleIx) {
-        let Some(touched) = &mut self.touched else {
-            return;
-        };
-        let mut next = Some(role);
-        while let Some(role) = next
+        if let Some(touched) = &mut self.touched
             && let Some(Some(row)) = self.rows.get_mut(role)
             && !std::mem::replace(&mut row.touched, true)
         {
             touched.push(role);
-            next = row.parent;
         }
     }
 
@@ -136,6 +131,9 @@ impl Index {
     pub(super) fn remove_role(&mut self, role: RoleIx) {
         self.roles.touch(role);
         let gone = self.roles.rows.take(role).expect("a live role");
+        if let Some(parent) = gone.parent {
+            self.roles.touch(parent);
+        }
         self.tree.remove_role(gone.node, gone.group);
         self.ledger.close(role);
     }

@@ -5,10 +5,12 @@ use super::backlog::Backlog;
 use super::board::{Board, ClusterGauges, Gauges, RoleGauges, Scalar};
 use super::snapshot::Metrics;
 use crate::change::Cluster;
-use crate::index::{Amounts, ClusterRef, INLINE, Version};
-use crate::state::RoleIx;
+use crate::index::{Amounts, ClusterRef, INLINE, Index, RoleRow, Version};
+use crate::state::{RoleIx, RoleRecord};
 use crate::store::SideTable;
 use crate::value::Name;
+
+static NOTHING: Amounts = Amounts::ZERO;
 
 /// Writes what a call has changed to the board, with plain stores.
 #[derive(Debug, Default)]
@@ -28,6 +30,54 @@ struct Published {
     edition: u64,
     /// That of its meter, when the resource-seconds were copied.
     meter_edition: u64,
+}
+
+impl Published {
+    fn new(index: &Index, role: RoleIx, record: &RoleRecord) -> Self {
+        let row = &index.roles[role];
+        let gauges = RoleGauges {
+            role: record.role.clone(),
+            weight: record.weight,
+            tier: record.tier,
+            resource_seconds: record.meter.counts.clone().into(),
+            quota: record.quota.as_deref().cloned().unwrap_or_default(),
+            has_members: index.tree.has_members(row.node).into(),
+            filters: AtomicU64::new(row.filters),
+            held: Gauges::new(index.tree.held(row.node), 0),
+            past_use: Gauges::new(index.tree.past_use(row.node), 0),
+            consumed: Gauges::new(index.ledger.consumed(role).unwrap_or(&NOTHING), 0),
+        };
+        Self {
+            gauges: Arc::new(gauges),
+            edition: record.edition,
+            meter_edition: record.meter.edition,
+        }
+    }
+
+    /// Returns true if the gauges could take the role's figures as they are.
+    #[inline(always)]
+    fn update(&mut self, index: &Index, role: RoleIx, record: &RoleRecord) -> bool {
+        if self.edition != record.edition {
+            return false;
+        }
+        let gauges = &*self.gauges;
+        if self.meter_edition != record.meter.edition {
+            self.meter_edition = record.meter.edition;
+            gauges.store_resource_seconds(&record.meter.counts);
+        }
+        // All is read before the first store, after which the compiler would look each up again.
+        let RoleRow { node, filters, .. } = index.roles[role];
+        let has_members = index.tree.has_members(node);
+        let held = index.tree.held(node);
+        let consumed = index.ledger.consumed(role).unwrap_or(&NOTHING);
+        let past_use = index.tree.past_use(node);
+        let changed = index.roles.touched_columns();
+        gauges.has_members.store(has_members, Relaxed);
+        gauges.filters.store(filters, Relaxed);
+        gauges.held.store(held, changed)
+            && gauges.consumed.store(consumed, changed)
+            && gauges.past_use.store(past_use, changed)
+    }
 }
 
 impl PartialEq for Published {
@@ -70,10 +120,7 @@ impl Publisher {
         );
         let roles = cluster.state.roles.len();
         while let Some(role) = writer.role_rows_mut().pop_touched(roles) {
-            let cluster = writer.read();
-            if !self.update_role(cluster, role) {
-                self.replace_role(cluster, role);
-            }
+            self.publish_path(writer.read(), role);
         }
         if let Some(requests) = writer.take_touched_requests() {
             self.backlog.follow(writer.read(), requests, &self.board);
@@ -105,83 +152,27 @@ impl Publisher {
         self.board.series().cluster = self.cluster.clone();
     }
 
-    /// Returns true if the role's gauges could take its figures as they are.
-    #[inline]
-    fn update_role(&mut self, cluster: ClusterRef<'_>, role: RoleIx) -> bool {
-        let Some((record, published)) = cluster
-            .state
-            .roles
-            .get(role)
-            .zip(self.roles.get_mut(role).and_then(Option::as_mut))
-        else {
-            return false;
-        };
-        let gauges = &published.gauges;
-        let changed = cluster.index.roles.touched_columns();
-        published.edition == record.edition && {
-            if published.meter_edition != record.meter.edition {
-                published.meter_edition = record.meter.edition;
-                gauges.resource_seconds().clone_from(&record.meter.counts);
+    /// Publishes `role` and the roles above it, whose sums include its figures.
+    #[inline(always)]
+    fn publish_path(&mut self, cluster: ClusterRef<'_>, role: RoleIx) {
+        let mut next = Some(role);
+        while let Some(role) = next {
+            let record = cluster.state.roles.get(role);
+            let published = self.roles.get_mut(role).and_then(Option::as_mut);
+            let is_updated = (record.zip(published))
+                .is_some_and(|(record, published)| published.update(cluster.index, role, record));
+            if !is_updated {
+                self.replace_role(cluster, role);
             }
-            let has_members = cluster
-                .index
-                .tree
-                .has_members(cluster.index.roles[role].node);
-            gauges.has_members.store(has_members, Relaxed);
-            gauges
-                .filters
-                .store(cluster.index.roles[role].filters, Relaxed);
-            gauges.held.store(
-                cluster.index.tree.held(cluster.index.roles[role].node),
-                changed,
-            ) && cluster.index.ledger.consumed(role).map_or_else(
-                || gauges.consumed.store(&Amounts::default(), changed),
-                |consumed| gauges.consumed.store(consumed, changed),
-            ) && (cluster.state.config.usage_half_life.is_none()
-                || gauges.past_use.store(
-                    cluster.index.tree.past_use(cluster.index.roles[role].node),
-                    changed,
-                ))
+            next = record.and_then(|record| record.parent);
         }
     }
 
     /// Follows a role that has come, gone, been given a setting, or outgrown its gauges.
     #[cold]
     fn replace_role(&mut self, cluster: ClusterRef<'_>, role: RoleIx) {
-        let new = cluster.state.roles.get(role).map(|record| {
-            let gauges = RoleGauges {
-                role: record.role.clone(),
-                weight: record.weight,
-                tier: record.tier,
-                resource_seconds: record.meter.counts.clone().into(),
-                quota: record.quota.as_deref().cloned().unwrap_or_default(),
-                has_members: cluster
-                    .index
-                    .tree
-                    .has_members(cluster.index.roles[role].node)
-                    .into(),
-                filters: AtomicU64::new(cluster.index.roles[role].filters),
-                held: Gauges::new(cluster.index.tree.held(cluster.index.roles[role].node), 0),
-                past_use: Gauges::new(
-                    cluster.index.tree.past_use(cluster.index.roles[role].node),
-                    0,
-                ),
-                consumed: Gauges::new(
-                    &cluster
-                        .index
-                        .ledger
-                        .consumed(role)
-                        .cloned()
-                        .unwrap_or_default(),
-                    0,
-                ),
-            };
-            Published {
-                gauges: Arc::new(gauges),
-                edition: record.edition,
-                meter_edition: record.meter.edition,
-            }
-        });
+        let record = cluster.state.roles.get(role);
+        let new = record.map(|record| Published::new(cluster.index, role, record));
 
         let mut series = self.board.series();
         // Within one call the name may have moved to another slot, whose gauges must stay.

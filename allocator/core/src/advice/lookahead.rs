@@ -110,12 +110,9 @@ impl<'a> Lookahead<'a> {
             {
                 return None;
             }
-            let fills = cycle
-                .close()
-                .drafts
-                .into_iter()
-                .filter_map(|draft| draft.fills);
-            changed.extend(fills.flat_map(|fills| *fills).map(|fill| fill.handle.slot));
+            for draft in cycle.close().drafts {
+                changed.extend(draft.fills().iter().map(|fill| fill.handle.slot));
+            }
         }
         Some(changed)
     }

@@ -1,6 +1,7 @@
 //! The offers of the cycle under way, which may still grow.
 
 use std::num::NonZeroU32;
+use std::sync::Arc;
 
 use crate::spec::{Fill, Fills};
 use crate::state::MemberIx;
@@ -25,7 +26,7 @@ pub(crate) struct Draft {
     pub(crate) member: MemberIx,
     pub(crate) lot: Lot,
     pub(crate) grants: u64,
-    pub(crate) fills: Option<Box<Fills>>,
+    pub(crate) fills: Option<Arc<Fills>>,
     /// The number of the agent's draft before this one.
     previous: Option<NonZeroU32>,
 }
@@ -107,7 +108,7 @@ impl Drafts {
             draft.lot.add(&lot);
         }
         let Some(fill) = fill else { return };
-        let fills = draft.fills.get_or_insert_default();
+        let fills = Arc::make_mut(draft.fills.get_or_insert_default());
         match fills.binary_search_by_key(&(fill.handle, fill.part), |known| {
             (known.handle, known.part)
         }) {

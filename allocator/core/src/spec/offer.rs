@@ -24,7 +24,8 @@ pub struct Offer {
     pub(crate) framework: FrameworkId,
     pub(crate) role: Role,
     pub(crate) resources: Resources,
-    pub(crate) fills: Fills,
+    /// Shared with the allocator's record. A plain offer has none.
+    pub(crate) fills: Option<Arc<Fills>>,
     /// The agent's devices, and how much of each is offered. Only a plain offer has this.
     pub(crate) devices: Option<Box<(Arc<Devices>, DeviceAmounts)>>,
 }
@@ -58,7 +59,7 @@ impl Offer {
 
     /// The requests that it serves, the oldest first. A plain offer has none.
     pub fn fills(&self) -> &[Fill] {
-        &self.fills
+        self.fills.as_deref().map_or(&[], |fills| fills)
     }
 
     /// What a plain offer has of each device: its name, its id and the amount. The devices of

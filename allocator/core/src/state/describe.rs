@@ -2,7 +2,7 @@
 
 use super::{InverseNotice, MemberIx, State};
 use crate::spec::{
-    Advice, Fills, Framework, InverseOffer, LaunchedTask, Offer, Placement, RequestIx,
+    Advice, Framework, InverseOffer, LaunchedTask, Offer, Placement, RequestIx,
     Subscription, TaskRef,
 };
 use crate::value::{DeviceIds, FrameworkIx, OfferId, OfferIx, Result, Role, TaskIx, bail, quoted};
@@ -56,11 +56,7 @@ impl State {
             framework: member.framework,
             role: member.role.clone(),
             resources: record.whole(),
-            fills: match record.details.fills() {
-                [] => Fills::new(),
-                [only] => Fills::from_buf([only.clone()]),
-                several => several.into(),
-            },
+            fills: record.details.fills.clone(),
             devices: (!record.devices.is_empty() && record.details.fills().is_empty())
                 .then(|| {
                     Some(Box::new((

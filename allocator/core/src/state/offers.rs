@@ -1,4 +1,5 @@
 use std::ops::Deref;
+use std::sync::Arc;
 use std::time::Duration;
 
 use offerwheel_timer::TimerId;
@@ -14,7 +15,6 @@ use crate::value::{AgentIx, Lot, OfferId, OfferIx, Resources, Result, Time, bail
 use {
     crate::store::Contents,
     crate::value::{DeviceAmounts, Devices},
-    std::sync::Arc,
 };
 
 pub(crate) type OfferRecord = AllocationRecord<OfferIx, OfferDetails>;
@@ -31,8 +31,8 @@ pub(crate) struct Offers {
 
 #[derive(Clone, Debug)]
 pub(crate) struct OfferDetails {
-    /// Boxed, so that the record of a plain offer stays small.
-    fills: Option<Box<Fills>>,
+    /// Behind a pointer, so that a plain offer stays small and its event need not copy them.
+    pub(super) fills: Option<Arc<Fills>>,
     pub(crate) made: Time,
     pub(crate) timeout: Option<TimerId>,
     pub(crate) polled: bool,
@@ -60,7 +60,7 @@ impl Offers {
         agent: AgentIx,
         member: MemberIx,
         lot: Lot,
-        fills: Option<Box<Fills>>,
+        fills: Option<Arc<Fills>>,
         now: Time,
     ) -> OfferIx {
         let details = OfferDetails::new(fills, now, false);
@@ -164,7 +164,7 @@ impl OfferRecord {
 
 impl OfferDetails {
     #[inline]
-    pub(crate) fn new(fills: Option<Box<Fills>>, made: Time, polled: bool) -> Self {
+    pub(crate) fn new(fills: Option<Arc<Fills>>, made: Time, polled: bool) -> Self {
         Self {
             fills,
             made,
@@ -206,7 +206,7 @@ impl Offers {
             .details
             .fills
             .iter_mut()
-            .flat_map(|fills| fills.iter_mut())
+            .flat_map(|fills| Arc::make_mut(fills).iter_mut())
             .zip(tasks)
         {
             fill.devices = (!tasks.is_empty()).then(|| Box::new((table.clone(), tasks)));

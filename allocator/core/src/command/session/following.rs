@@ -155,7 +155,7 @@ impl Session {
             draft.lot.devices.add(&before.chain([*amount]).collect());
         }
         draft.grants = offer.grants.into();
-        draft.fills = (!fills.is_empty()).then(|| Box::new(fills));
+        draft.fills = (!fills.is_empty()).then(|| fills.into());
         Ok(draft)
     }
 

@@ -92,7 +92,7 @@ pub(super) fn offers(
             .map(|each| fill(state, (agent, member), each, values));
         let fills = Some(fills.collect::<Result<Fills>>()?).filter(|fills| !fills.is_empty());
         let details = OfferDetails::new(
-            fills.map(Box::new),
+            fills.map(Into::into),
             Time::from_millis(record.made),
             record.polled,
         );

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use smallvec::SmallVec;
+
 use super::State;
 use super::slots::MemberIx;
 use super::slots::RoleIx;
@@ -18,17 +20,44 @@ pub(crate) struct Meter {
 }
 
 impl Meter {
-    /// Finds the count for `name`, or begins one at `now`. Beginning one also drops the idle counts
-    /// of names that the cluster no longer has, so that those cannot pile up.
+    /// Counts the start or the end of a task that holds `amounts`, which are in the order of their
+    /// names.
+    #[inline]
     fn count(
+        &mut self,
+        amounts: &[(&Name, u64)],
+        has_started: bool,
+        now: Time,
+        is_in_cluster: impl Fn(&Name) -> bool,
+    ) {
+        self.edition += 1;
+        let mut place = 0;
+        for &(name, amount) in amounts {
+            // A role's tasks mostly use the same names, so the next count is usually the right one.
+            if self.counts.get(place).is_none_or(|next| next.name != *name) {
+                place = self.find_or_begin(name, now, &is_in_cluster);
+            }
+            let count = &mut self.counts[place];
+            count.advance(now);
+            match has_started {
+                true => count.held += amount,
+                false => count.held -= amount,
+            }
+            place += 1;
+        }
+    }
+
+    /// The place of the count for `name`, which begins at `now` if there is none. Beginning one also
+    /// drops the idle counts of names that the cluster no longer has, so that those cannot pile up.
+    #[inline(never)]
+    fn find_or_begin(
         &mut self,
         name: &Name,
         now: Time,
         is_in_cluster: impl Fn(&Name) -> bool,
-    ) -> &mut ResourceSeconds {
-        self.edition += 1;
-        let find = |counts: &[ResourceSeconds]| counts.binary_search_by(|it| it.name.cmp(name));
-        let place = find(&self.counts).unwrap_or_else(|_| {
+    ) -> usize {
+        let found = self.counts.binary_search_by(|it| it.name.cmp(name));
+        found.unwrap_or_else(|_| {
             self.counts
                 .retain(|it| it.held > 0 || is_in_cluster(&it.name));
             let place = self.counts.partition_point(|it| it.name < *name);
@@ -36,8 +65,7 @@ impl Meter {
                 .insert(place, ResourceSeconds::new(name.clone(), now));
             self.counts.shrink_to_fit();
             place
-        });
-        &mut self.counts[place]
+        })
     }
 }
 
@@ -50,19 +78,18 @@ impl State {
         has_started: bool,
         is_in_cluster: impl Fn(&Name) -> bool,
     ) {
-        for (name, amount) in resources.unshared().scalar_sums() {
-            let mut next = Some(self.frameworks[member].role_slot);
-            while let Some(role) = next {
-                let role = &mut self.roles[role];
-                let count = role.meter.count(name, self.now, &is_in_cluster);
-                count.advance(self.now);
-                count.held = if has_started {
-                    count.held + amount
-                } else {
-                    count.held - amount
-                };
-                next = role.parent;
+        // A name with several items comes several times, which adds up to the same.
+        let mut amounts = SmallVec::<[_; 4]>::new();
+        for item in resources.iter().filter(|item| !item.is_shared()) {
+            if let Some(amount) = item.as_thousandths() {
+                amounts.push((item.key(), amount));
             }
+        }
+        let mut next = Some(self.frameworks[member].role_slot);
+        while let Some(role) = next {
+            let role = &mut self.roles[role];
+            (role.meter).count(&amounts, has_started, self.now, &is_in_cluster);
+            next = role.parent;
         }
     }
 
@@ -71,7 +98,9 @@ impl State {
     #[cfg(feature = "save")]
     pub(crate) fn resume_meters(&mut self) {
         for ((role, name), held) in self.held_by_tasks() {
-            self.roles[role].meter.count(&name, self.now, |_| true).held = held;
+            let meter = &mut self.roles[role].meter;
+            let place = meter.find_or_begin(&name, self.now, |_| true);
+            meter.counts[place].held = held;
         }
     }
 

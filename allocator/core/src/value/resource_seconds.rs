@@ -60,9 +60,12 @@ impl ResourceSeconds {
     }
 
     /// Counts the time until `now`, so that what is held may change.
+    #[inline]
     pub(crate) fn advance(&mut self, now: Time) {
-        self.millionths = self.millionths_at(now);
-        self.as_of = self.as_of.max(now);
+        if now > self.as_of {
+            self.millionths = self.millionths_at(now);
+            self.as_of = now;
+        }
     }
 
     fn millionths_at(&self, now: Time) -> u128 {

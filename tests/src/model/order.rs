@@ -182,6 +182,9 @@ impl Tree<'_> {
     fn scaled_sum(&self, node: &Node, hdrf: &Hdrf) -> Amounts {
         let nodes = self.children(Some(node));
         let can_take = |node: &Node| hdrf.unblocked.iter().any(|member| node.covers(member));
+        if !can_take(node) {
+            return self.model.counted_for(node);
+        }
         let first_tier = nodes
             .iter()
             .filter(|it| can_take(it))

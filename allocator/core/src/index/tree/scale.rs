@@ -5,7 +5,7 @@ use super::node::{NodeIx, Nodes, SortKey};
 use super::sum::{Sum, Summand};
 use crate::index::amounts::{Amounts, Divisors};
 
-use crate::store::{SlotMap, SlotSet, Trim};
+use crate::store::{SideTable, SlotMap, SlotSet, Trim};
 
 /// Turns what a node holds into its share.
 #[derive(Clone, Debug, Default)]
@@ -15,7 +15,7 @@ pub(super) struct Scale {
     /// Rises when every share changes at once.
     epoch: u64,
     /// Under `hdrf`, the roles with members in their child roles that have been added up.
-    scaled: SlotMap<NodeIx, Box<Scaled>>,
+    scaled: SideTable<NodeIx, Option<Box<Scaled>>>,
     pub(super) children_summed: u64,
     /// Only for the nodes that have any.
     past_use: SlotMap<NodeIx, Amounts>,
@@ -29,7 +29,7 @@ pub(super) struct Hdrf {
     pub(super) unexhausted: Divisors,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 struct Scaled {
     /// The children that have changed since it was added up.
     stale: SlotSet<NodeIx>,
@@ -55,7 +55,7 @@ impl Scale {
     pub(super) fn set(&mut self, totals: Divisors, hdrf: Option<Hdrf>) {
         if (&totals, &hdrf) != (&self.totals, &self.hdrf) {
             (self.totals, self.hdrf) = (totals, hdrf);
-            self.scaled = SlotMap::default();
+            self.scaled = SideTable::default();
             self.epoch += 1;
         }
     }
@@ -67,7 +67,7 @@ impl Scale {
 
     pub(super) fn follow_tier(&mut self, old: i32, new: i32) {
         self.tiers = self.tiers + usize::from(new != 0) - usize::from(old != 0);
-        self.scaled = SlotMap::default();
+        self.scaled = SideTable::default();
         self.epoch += 1;
     }
 
@@ -112,16 +112,15 @@ impl Scale {
     /// Notes a change to `node`, for the sum of its parent.
     #[inline]
     pub(super) fn mark_stale(&mut self, parent: Option<NodeIx>, node: NodeIx) {
-        if !self.scaled.is_empty() {
-            self.mark_stale_in_sum(parent, node);
+        if let Some(Some(scaled)) = parent.and_then(|parent| self.scaled.get_mut(parent)) {
+            scaled.mark_stale(node);
         }
     }
 
     /// Follows the removal of `node`.
     pub(super) fn forget(&mut self, parent: Option<NodeIx>, node: NodeIx) {
-        self.scaled.remove(&node);
-        self.scaled.trim();
-        if let Some(scaled) = parent.and_then(|parent| self.scaled.get_mut(&parent)) {
+        self.scaled.take(node);
+        if let Some(Some(scaled)) = parent.and_then(|parent| self.scaled.get_mut(parent)) {
             scaled.sum.set(node, None, &self.totals);
             // A role that goes has no tier, or that would keep it.
             scaled.unblocked.remove(&(0, node));
@@ -146,14 +145,6 @@ impl Scale {
     }
 
     #[inline(never)]
-    fn mark_stale_in_sum(&mut self, parent: Option<NodeIx>, node: NodeIx) {
-        if let Some(scaled) = parent.and_then(|parent| self.scaled.get_mut(&parent)) {
-            scaled.stale.insert(node);
-            scaled.vector = None;
-        }
-    }
-
-    #[inline(never)]
     fn scaled_share(&mut self, nodes: &Nodes, node: NodeIx) -> f64 {
         let vector = self.vector(nodes, node);
         let totals = self
@@ -166,15 +157,20 @@ impl Scale {
     /// Dynamic H-DRF: children that can still take something count as if they all had the lowest
     /// share among them.
     fn vector(&mut self, nodes: &Nodes, node: NodeIx) -> Amounts {
-        if let Some(current) = self
-            .scaled
-            .get(&node)
-            .and_then(|known| known.vector.as_ref())
+        let record = &nodes[node];
+        let known = self.scaled.get_mut(node);
+        if record.unblocked == 0 {
+            // Nothing is scaled, so its sum need not be kept up to date.
+            known.map(Option::take);
+            return self.with_past_use(node, &record.held).into_owned();
+        }
+        if let Some(Some(known)) = known
+            && let Some(current) = &known.vector
         {
             return current.clone();
         }
-        let children = || nodes[node].children.values().copied();
-        let mut scaled = self.scaled.remove(&node).unwrap_or_else(|| {
+        let children = || record.children.values().copied();
+        let mut scaled = self.scaled.entry(node).take().unwrap_or_else(|| {
             Box::new(Scaled {
                 stale: children().collect(),
                 ..Scaled::default()
@@ -191,7 +187,7 @@ impl Scale {
         scaled.stale.clear();
         scaled.stale.trim();
         scaled.vector = Some(vector.clone());
-        self.scaled.insert(node, scaled);
+        *self.scaled.entry(node) = Some(scaled);
         vector
     }
 
@@ -213,6 +209,12 @@ impl Scale {
 }
 
 impl Scaled {
+    #[inline(never)]
+    fn mark_stale(&mut self, child: NodeIx) {
+        self.stale.insert(child);
+        self.vector = None;
+    }
+
     /// If another tier is now the first that can take anything, every child of `node` counts anew.
     fn follow_top_tier(&mut self, nodes: &Nodes, node: NodeIx) {
         for &child in &self.stale {

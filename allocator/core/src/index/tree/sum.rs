@@ -4,7 +4,7 @@
 //! child's own, so it is summed apart. It is an integer, which makes the sum exact whatever the
 //! order of changes.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::node::NodeIx;
 use crate::index::amounts::{Amounts, Column, Divisors};
@@ -15,19 +15,19 @@ const ONE: f64 = (1u128 << 64) as f64;
 /// Above any weight, and so low that no number of siblings can overflow the sum.
 const MAX_UNIT: u128 = 1 << 96;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Sum {
     parts: SlotMap<NodeIx, Summand>,
     /// Of the children that are blocked, or have a share of zero.
     unscaled: Amounts,
     /// Of the others: each one's fraction of the cluster over its share.
-    units: BTreeMap<Column, u128>,
+    units: SlotMap<Column, u128>,
     /// Of the children that are not blocked, as bits that sort like the floats.
     shares: BTreeSet<(u64, NodeIx)>,
 }
 
 /// One child.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(super) struct Summand {
     pub(super) amounts: Amounts,
     /// `None` if it is blocked.
@@ -37,29 +37,26 @@ pub(super) struct Summand {
 impl Sum {
     /// Replaces what `child` brings. `totals` must be the same in every call.
     pub(super) fn set(&mut self, child: NodeIx, part: Option<Summand>, totals: &Divisors) {
-        if let Some(old) = self.parts.remove(&child) {
+        let share = part.as_ref().and_then(|part| part.share);
+        let old = match part {
+            Some(part) => {
+                self.count(&part, true, totals);
+                self.parts.insert(child, part)
+            }
+            None => {
+                self.parts.trim();
+                self.parts.remove(&child)
+            }
+        };
+        if let Some(old) = old {
+            self.count(&old, false, totals);
             if let Some(share) = old.share {
                 self.shares.remove(&(share.to_bits(), child));
             }
-            match old.units(totals) {
-                Some(units) => {
-                    units.for_each(|(column, unit)| *self.units.entry(column).or_default() -= unit);
-                }
-                None => self.unscaled -= &old.amounts,
-            }
         }
-        let Some(part) = part else {
-            return self.parts.trim();
-        };
-        self.shares
-            .extend(part.share.map(|share| (share.to_bits(), child)));
-        match part.units(totals) {
-            Some(units) => {
-                units.for_each(|(column, unit)| *self.units.entry(column).or_default() += unit);
-            }
-            None => self.unscaled += &part.amounts,
+        if let Some(share) = share {
+            self.shares.insert((share.to_bits(), child));
         }
-        self.parts.insert(child, part);
     }
 
     pub(super) fn vector(&self, totals: &Divisors) -> Amounts {
@@ -74,15 +71,25 @@ impl Sum {
         }
         vector
     }
-}
 
-impl Summand {
-    /// `None` if it is added as it is.
-    fn units(&self, totals: &Divisors) -> Option<impl Iterator<Item = (Column, u128)>> {
-        let share = self.share.filter(|&share| share > 0.0)?;
-        Some(self.amounts.iter().map(move |(column, amount)| {
+    #[inline(always)]
+    fn count(&mut self, part: &Summand, is_added: bool, totals: &Divisors) {
+        match part.share {
+            Some(share) if share > 0.0 => self.count_units(&part.amounts, share, is_added, totals),
+            _ if is_added => self.unscaled += &part.amounts,
+            _ => self.unscaled -= &part.amounts,
+        }
+    }
+
+    fn count_units(&mut self, amounts: &Amounts, share: f64, is_added: bool, totals: &Divisors) {
+        amounts.iter().for_each(|(column, amount)| {
             let unit = amount as f64 / totals.get(column) / share * ONE;
-            (column, (unit as u128).min(MAX_UNIT))
-        }))
+            let unit = (unit as u128).min(MAX_UNIT);
+            let units = self.units.entry(column).or_default();
+            match is_added {
+                true => *units += unit,
+                false => *units -= unit,
+            }
+        });
     }
 }

@@ -114,17 +114,14 @@ impl Cycle<'_> {
         is_enough(&usable, cluster.minimums(member)).then(|| usable.into_owned())
     }
 
-    // Whether `agent` suits the member's plain offers. It is inlined so that the checks for
-    // requests fold away.
     #[inline(always)]
     fn suits(&mut self, member: MemberIx, agent: AgentIx) -> bool {
-        let demand = self.index().plain_demand(self.state(), member);
-        let agents = &self.state().agents;
-        self.searching()
-            .1
-            .selectors
-            .learn(demand.selectors, agent, agents);
-        self.cluster().eligible(&demand, None, agent).is_ok()
+        if let selector @ Some(_) = self.index().members[member].selector {
+            let agents = &self.state().agents;
+            let (_, index) = self.searching();
+            index.selectors.learn([selector, None, None], agent, agents);
+        }
+        self.cluster().eligible_for_offer(member, agent).is_ok()
     }
 
     fn visit(&mut self, agent: AgentIx, visit: &mut Visit) {

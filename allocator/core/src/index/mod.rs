@@ -49,6 +49,7 @@ pub(crate) use prices::{Needs, Prices};
 pub(crate) use queues::{Rank, Waiting};
 pub(crate) use quota::{Allowance, Bound, Ledger, Limiter, QuotaBooking, Reach};
 pub(crate) use roles::{RoleRow, RoleRows};
+pub(crate) use selectors::SelectorIx;
 
 pub(crate) use tree::{Lane, NodeIx, SortKey, Tree, Walk, WalkStep};
 

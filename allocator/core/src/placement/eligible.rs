@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 use std::time::Duration;
 
-use crate::index::{ClusterRef, Demand};
-use crate::spec::RequestIx;
+use crate::index::{ClusterRef, Demand, SelectorIx};
+use crate::spec::{Capabilities, RequestIx};
 use crate::state::MemberIx;
-use crate::value::{AgentIx, Quantities, Resources, Span, When};
+use crate::value::{AgentIx, Names, Quantities, Resources, Span, When};
 
 /// Why an agent does not suit a demand, in the order of the checks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,16 +34,10 @@ impl<'a> ClusterRef<'a> {
         agent: AgentIx,
     ) -> Result<(), Unfit> {
         let Self { state, index } = self;
-        let require = |holds: bool, otherwise: Unfit| if holds { Ok(()) } else { Err(otherwise) };
-        let stock = &index.stocks[agent];
         let shape = &demand.shape;
-        let admits = |selector| index.selectors.admits(selector, agent, &state.agents);
 
-        require(stock.active, Unfit::Inactive)?;
-        for selector in demand.selectors {
-            require(selector.is_none_or(admits), Unfit::Constraint)?;
-        }
         if let Some(topology) = &demand.topology {
+            require(index.stocks[agent].active, Unfit::Inactive)?;
             let attributes = state.agents[agent].attributes();
             require(
                 topology
@@ -52,11 +46,7 @@ impl<'a> ClusterRef<'a> {
                 Unfit::Constraint,
             )?;
         }
-        require(
-            !stock.is_tainted || demand.tolerates.includes(state.agents[agent].taints()),
-            Unfit::Taint,
-        )?;
-        require(demand.capabilities.covers(stock.needs), Unfit::Capability)?;
+        self.meets_terms(agent, demand.selectors, &demand.tolerates, demand.capabilities)?;
         if shape.is_empty() {
             // A plain offer has no shape until it is cut, and meets the filters then.
             return Ok(());
@@ -79,8 +69,38 @@ impl<'a> ClusterRef<'a> {
         )
     }
 
-    /// Like [`eligible`](Self::eligible), for any of a request's parts, even one that is not in its
-    /// next batch.
+    /// The same for a plain offer to `member`, before it is cut and meets the filters.
+    #[inline(always)]
+    pub(crate) fn eligible_for_offer(self, member: MemberIx, agent: AgentIx) -> Result<(), Unfit> {
+        let terms = self.state.frameworks.terms(member);
+        let selector = self.index.members[member].selector;
+        self.meets_terms(agent, [selector], &terms.tolerates, terms.capabilities)
+    }
+
+    /// The checks that do not depend on a shape.
+    #[inline(always)]
+    fn meets_terms(
+        self,
+        agent: AgentIx,
+        selectors: impl IntoIterator<Item = Option<SelectorIx>>,
+        tolerates: &Names,
+        capabilities: Capabilities,
+    ) -> Result<(), Unfit> {
+        let Self { state, index } = self;
+        let stock = &index.stocks[agent];
+        let admits = |selector| index.selectors.admits(selector, agent, &state.agents);
+        require(stock.active, Unfit::Inactive)?;
+        for selector in selectors {
+            require(selector.is_none_or(admits), Unfit::Constraint)?;
+        }
+        require(
+            !stock.is_tainted || tolerates.includes(state.agents[agent].taints()),
+            Unfit::Taint,
+        )?;
+        require(capabilities.covers(stock.needs), Unfit::Capability)
+    }
+
+    /// The same as [`eligible`](Self::eligible) for any of a request's parts, even one that is not in its next batch.
     pub(crate) fn part_eligible(
         self,
         request: RequestIx,
@@ -122,14 +142,19 @@ impl<'a> ClusterRef<'a> {
     }
 
     /// The part of `free` that the member may be offered, quota aside.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn usable<'r>(self, member: MemberIx, free: &'r Resources) -> Cow<'r, Resources> {
-        if !free.has_tags() {
-            return Cow::Borrowed(free);
+        match free.has_tags() {
+            true => Cow::Owned(self.usable_of_tagged(member, free)),
+            false => Cow::Borrowed(free),
         }
+    }
+
+    #[inline(never)]
+    fn usable_of_tagged(self, member: MemberIx, free: &Resources) -> Resources {
         let role = &self.state.frameworks[member].role;
         let capabilities = self.state.frameworks.terms(member).capabilities;
-        Cow::Owned(free.filtered(|item| item.is_open_to(role) && capabilities.can_use(item)))
+        free.filtered(|item| item.is_open_to(role) && capabilities.can_use(item))
     }
 
     /// The member's minimum sizes. A plain offer must reach one of them.
@@ -138,6 +163,11 @@ impl<'a> ClusterRef<'a> {
         let own = self.state.frameworks.terms(member).minimums.as_deref();
         own.unwrap_or(&self.state.config.min_allocatable)
     }
+}
+
+#[inline(always)]
+fn require(holds: bool, otherwise: Unfit) -> Result<(), Unfit> {
+    if holds { Ok(()) } else { Err(otherwise) }
 }
 
 #[cfg(test)]

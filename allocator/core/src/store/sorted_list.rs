@@ -45,7 +45,14 @@ impl<T: Copy, S> SortedList<T, S> {
         self.chunks.get(at.chunk as usize)?.get(at.index as usize)
     }
 
-    /// The position of the first item for which `is_before` is false.
+    /// The item at `at` and the next, if they are in one chunk.
+    #[inline]
+    pub(crate) fn pair_at(&self, at: Position) -> Option<[T; 2]> {
+        let items = self.chunks.get(at.chunk as usize)?;
+        items.get(at.index as usize..)?.first_chunk().copied()
+    }
+
+    /// The position of the first item that is not before.
     pub(crate) fn seek(&self, is_before: impl Fn(&T) -> bool) -> Position {
         let Some((_, all_but_last)) = self.chunks.split_last() else {
             return Position::default();

@@ -136,6 +136,21 @@ impl Lineup {
         agents: &Agents,
     ) -> Option<AgentIx> {
         let list = &self.lists[scope as usize];
+        // Usually the list is as it was, and the next agent lies right behind the last.
+        if let Some([last, next]) = list.pair_at(cursor.hint)
+            && cursor.last == Some(last)
+            && (!cursor.wrapped || next.position < self.start)
+        {
+            cursor.last = Some(next);
+            cursor.passed = false;
+            cursor.hint = cursor.hint.following();
+            return Some(next.agent);
+        }
+        self.seek_next(list, cursor, agents)
+    }
+
+    #[inline(never)]
+    fn seek_next(&self, list: &Seats, cursor: &mut Cursor, agents: &Agents) -> Option<AgentIx> {
         cursor.pass();
         let at = cursor.resume(list, self.start, agents);
         cursor.go_round(at, self.start, |at, _| list.find(at, |_| true).copied())

@@ -44,9 +44,9 @@ impl Cluster {
                 state
                     .offers
                     .insert(draft.agent, draft.member, draft.lot, draft.fills, state.now);
-            state
-                .offers
-                .set_timeout(&mut state.timers, offer, state.config.offer_timeout.get());
+            if let timeout @ Some(_) = state.config.offer_timeout.get() {
+                state.offers.set_timeout(&mut state.timers, offer, timeout);
+            }
             if !state.maintenance.is_unused() {
                 state.maintenance.recheck(draft.agent);
             }

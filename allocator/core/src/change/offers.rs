@@ -124,7 +124,7 @@ impl Cluster {
     }
 
     /// Ends the offer and its timer. What it has of its agent still counts as held.
-    #[inline]
+    #[inline(always)]
     pub(super) fn close_offer(&mut self, offer: OfferIx) -> OfferRecord {
         let record = self.state.offers.remove(offer);
         if !record.details.fills().is_empty() {
@@ -137,7 +137,7 @@ impl Cluster {
     }
 
     /// Sets a filter on resources that have just gone back to their agent.
-    #[inline]
+    #[inline(always)]
     pub(super) fn set_filter(&mut self, filter: Filter, refuse: Duration) {
         let Some(end) =
             refusal_end(self.state.now, refuse).filter(|_| !filter.resources.is_empty())

@@ -110,7 +110,7 @@ impl Stocks {
     }
 
     /// Takes an allocation, whose tally this is, from what is free.
-    #[inline]
+    #[inline(always)]
     pub(super) fn take(&mut self, what: Allocation<'_>, tally: &Tally) -> &mut Stock {
         let stock = self.rows.entry(what.agent);
         stock.free.resources.subtract(what.resources);
@@ -120,7 +120,7 @@ impl Stocks {
     }
 
     /// Adds `resources`, whose tally this is, to what is free.
-    #[inline]
+    #[inline(always)]
     pub(super) fn put(
         &mut self,
         agent: AgentIx,

@@ -113,7 +113,7 @@ impl<S: Slot, T> Allocations<S, T> {
         handle
     }
 
-    #[inline]
+    #[inline(always)]
     fn list(&mut self, slot: S, agent: AgentIx, member: MemberIx) {
         self.by_agent
             .entry(agent)
@@ -123,7 +123,7 @@ impl<S: Slot, T> Allocations<S, T> {
             .push(slot, &mut self.records, |record| &mut record.of_member);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn remove(&mut self, slot: S) -> AllocationRecord<S, T> {
         let gone = self.records.remove(slot);
         self.by_agent

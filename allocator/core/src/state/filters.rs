@@ -77,7 +77,7 @@ impl Filters {
     }
 
     /// Sets a filter, and returns how many older ones ended for it.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn set(&mut self, timers: &mut Timers, filter: Filter, end: u64) -> u64 {
         let agent = filter.agent;
         let member = filter.member;

@@ -98,7 +98,7 @@ impl Offers {
         Some(offer)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn remove(&mut self, offer: OfferIx) -> OfferRecord {
         let record = self.allocations.remove(offer);
         if !record.details.polled {
@@ -147,7 +147,7 @@ impl Offers {
 
 impl OfferRecord {
     /// Its `resources`, which are on its agent, with what its fills have of the pool.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn whole(&self) -> Resources {
         let mut whole = self.resources.clone();
         for fill in self

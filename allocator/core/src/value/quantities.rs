@@ -100,12 +100,20 @@ impl Quantities {
     }
 }
 
-/// Whether `resources` are worth a plain offer: something, and at least one of `minimums` if there
-/// are any.
-#[inline]
+/// Whether `resources` are worth a plain offer: something, and at least one of `minimums` if there are any.
+#[inline(always)]
 pub(crate) fn is_enough(resources: &Resources, minimums: &[Quantities]) -> bool {
-    !resources.is_empty()
-        && (minimums.is_empty() || minimums.iter().any(|size| size.are_met_by(resources)))
+    match minimums {
+        _ if resources.is_empty() => false,
+        [] => true,
+        // Most resources meet the first size, so only that is tested inline.
+        [first, others @ ..] => first.are_met_by(resources) || meets_any(resources, others),
+    }
+}
+
+#[inline(never)]
+fn meets_any(resources: &Resources, sizes: &[Quantities]) -> bool {
+    sizes.iter().any(|size| size.are_met_by(resources))
 }
 
 impl FromStr for Quantities {

@@ -199,7 +199,7 @@ impl Lineup {
     }
 
     /// Follows a cycle's taking from `agent`, where that affects the order.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn after_taking(
         &mut self,
         agent: AgentIx,

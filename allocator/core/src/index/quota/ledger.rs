@@ -272,12 +272,12 @@ impl Ledger {
         self.accounts.take(role);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn consume(&mut self, role: RoleIx, amounts: &Amounts) {
         self.change_path(role, |account| account.consumed += amounts);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn restore(&mut self, role: RoleIx, amounts: &Amounts) {
         self.change_path(role, |account| account.consumed -= amounts);
     }
@@ -295,7 +295,7 @@ impl Ledger {
     }
 
     /// Changes `role` and all above it, and brings their lines up to date.
-    #[inline]
+    #[inline(always)]
     pub(super) fn change_path(&mut self, role: RoleIx, change: impl Fn(&mut Account)) {
         let mut next = Some(role);
         while let Some(role) = next {

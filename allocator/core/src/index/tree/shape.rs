@@ -274,7 +274,7 @@ impl Tree {
     }
 
     /// Adds to what the member, and all above it, hold and have been granted.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn charge(&mut self, member: NodeIx, amounts: &Amounts, grants: u64) {
         self.change_path(member, |_, node| {
             node.held += amounts;
@@ -282,7 +282,7 @@ impl Tree {
         });
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn refund(&mut self, member: NodeIx, amounts: &Amounts) {
         self.change_path(member, |_, node| node.held -= amounts);
     }
@@ -314,7 +314,7 @@ impl Tree {
     }
 
     /// Changes `from` and all above it, and marks them stale where they are listed.
-    #[inline]
+    #[inline(always)]
     fn change_path(&mut self, from: NodeIx, mut change: impl FnMut(NodeIx, &mut Node)) {
         let mut next = Some(from);
         while let Some(slot) = next {

@@ -5,25 +5,21 @@ use std::collections::BTreeSet;
 use super::Cluster;
 use super::devices::lay_running;
 use crate::index::Change;
-use crate::spec::{Agent, AgentUpdate, EndReason, TaskRef};
+use crate::spec::{Agent, AgentUpdate, EndReason, RunningTask, TaskRef};
 use crate::value::limits::MAX_TASKS_PER_ACCEPT;
 use crate::value::{
-    AgentId, AgentIx, Devices, Resource, Resources, Result, bail, check_length, check_name,
-    ensure_at_most, quoted,
+    AgentId, AgentIx, DeviceAmounts, Devices, Resource, Resources, Result, bail, check_length, check_name, ensure_at_most,
+    quoted,
 };
 
 impl Cluster {
     pub(crate) fn add_agent(&mut self, agent: Agent) -> Result<AgentId> {
         let enlarged = self.check_new_agent(&agent)?;
         let table = self.plan_devices(&agent.devices, &agent.devices, &agent.resources)?;
-        let named = agent.tasks.iter().map(|running| {
-            Ok((
-                &running.task.resources,
-                self.named_devices(table.as_deref(), &running.task)?,
-            ))
-        });
-        let idle = Devices::idle_of(table.as_deref());
-        let laid = lay_running(table.as_deref(), idle, named.collect::<Result<_>>()?);
+        let laid = match &agent.tasks[..] {
+            [] => Vec::new(),
+            tasks => self.lay_tasks(table.as_deref(), tasks)?,
+        };
         let Agent {
             name,
             resources,
@@ -36,8 +32,10 @@ impl Cluster {
         } = agent;
         let agent = self.state.agents.insert(name, attributes, region);
         self.tell(Change::AgentAdded(agent));
-        devices.retain(|_, list| !list.is_empty());
-        self.state.agents.set_devices(agent, devices, table);
+        if table.is_some() {
+            devices.retain(|_, list| !list.is_empty());
+            self.state.agents.set_devices(agent, devices, table);
+        }
         if !taints.is_empty() {
             self.state.agents.set_taints(agent, taints);
         }
@@ -48,13 +46,12 @@ impl Cluster {
         };
         self.set_total(agent, first);
 
-        let has_tasks = !tasks.is_empty();
-        let mut granted = BTreeSet::new();
-        for (task, devices) in tasks.into_iter().zip(laid) {
-            let grants = u64::from(granted.insert((task.framework, task.role.clone())));
-            self.adopt_task(agent, task, devices, grants);
-        }
-        if has_tasks {
+        if !tasks.is_empty() {
+            let mut granted = BTreeSet::new();
+            for (task, devices) in tasks.into_iter().zip(laid) {
+                let grants = u64::from(granted.insert((task.framework, task.role.clone())));
+                self.adopt_task(agent, task, devices, grants);
+            }
             self.rescind_overdrawn();
         }
         if let Some(total) = last {
@@ -68,6 +65,15 @@ impl Cluster {
             self.end_recovery();
         }
         Ok(self.state.agents.id(agent))
+    }
+
+    /// The devices of each task that a new agent brings.
+    fn lay_tasks(&self, table: Option<&Devices>, tasks: &[RunningTask]) -> Result<Vec<DeviceAmounts>> {
+        let named = tasks.iter().map(|RunningTask { task, .. }| {
+            Ok((&task.resources, self.named_devices(table, task)?))
+        });
+        let idle = Devices::idle_of(table);
+        Ok(lay_running(table, idle, named.collect::<Result<_>>()?))
     }
 
     pub(crate) fn update_agent(&mut self, agent: AgentIx, update: AgentUpdate) -> Result<()> {

@@ -271,13 +271,16 @@ impl Catalog {
         new: &Resources,
         held: &Amounts,
     ) -> Result<()> {
-        self.check_names(new.iter().map(|item| (item.key(), item.value_type())))?;
+        let usual = self.tally_usual(new);
+        // Scalars that have been found among the columns need no check of their names.
+        let unchecked = new.iter().filter(|item| usual.is_none() || item.as_thousandths().is_none());
+        self.check_names(unchecked.map(|item| (item.key(), item.value_type())))?;
         let max = MAX_AMOUNT.as_thousandths();
         let are_far_from_limit = |amounts: [u64; INLINE]| {
             let sum = |at: usize| self.totals.head()[at] + held.head()[at] + amounts[at].min(max);
             (0..INLINE).all(|at| sum(at) < max)
         };
-        if self.tally_usual(new).is_some_and(are_far_from_limit) {
+        if usual.is_some_and(are_far_from_limit) {
             return Ok(());
         }
         for (name, amount) in new.scalar_sums() {

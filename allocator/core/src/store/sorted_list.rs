@@ -52,7 +52,7 @@ impl<T: Copy, S> SortedList<T, S> {
         items.get(at.index as usize..)?.first_chunk().copied()
     }
 
-    /// The position of the first item that is not before.
+    /// The position of the first item for which `is_before` is false.
     pub(crate) fn seek(&self, is_before: impl Fn(&T) -> bool) -> Position {
         let Some((_, all_but_last)) = self.chunks.split_last() else {
             return Position::default();

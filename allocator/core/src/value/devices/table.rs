@@ -90,6 +90,10 @@ impl Devices {
     /// devices.
     #[inline]
     pub(crate) fn new(names: &[Name], total: &Resources, lists: &DeviceLists) -> Option<Self> {
+        let is_device = |item: &Resource| names.contains(item.key());
+        if lists.is_empty() && !total.iter().any(is_device) {
+            return None;
+        }
         let mut banks = SmallVec::new();
         let mut sizes = SmallVec::<[u16; 8]>::new();
         let mut down = SmallVec::<[usize; 2]>::new();

@@ -8,8 +8,8 @@ use crate::index::Change;
 use crate::spec::{Agent, AgentUpdate, EndReason, RunningTask, TaskRef};
 use crate::value::limits::MAX_TASKS_PER_ACCEPT;
 use crate::value::{
-    AgentId, AgentIx, DeviceAmounts, Devices, Resource, Resources, Result, bail, check_length, check_name, ensure_at_most,
-    quoted,
+    AgentId, AgentIx, DeviceAmounts, Devices, Resource, Resources, Result, bail, check_length,
+    check_name, ensure_at_most, quoted,
 };
 
 impl Cluster {
@@ -68,7 +68,11 @@ impl Cluster {
     }
 
     /// The devices of each task that a new agent brings.
-    fn lay_tasks(&self, table: Option<&Devices>, tasks: &[RunningTask]) -> Result<Vec<DeviceAmounts>> {
+    fn lay_tasks(
+        &self,
+        table: Option<&Devices>,
+        tasks: &[RunningTask],
+    ) -> Result<Vec<DeviceAmounts>> {
         let named = tasks.iter().map(|RunningTask { task, .. }| {
             Ok((&task.resources, self.named_devices(table, task)?))
         });

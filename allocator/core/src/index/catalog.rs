@@ -273,7 +273,9 @@ impl Catalog {
     ) -> Result<()> {
         let usual = self.tally_usual(new);
         // Scalars that have been found among the columns need no check of their names.
-        let unchecked = new.iter().filter(|item| usual.is_none() || item.as_thousandths().is_none());
+        let unchecked = new
+            .iter()
+            .filter(|item| usual.is_none() || item.as_thousandths().is_none());
         self.check_names(unchecked.map(|item| (item.key(), item.value_type())))?;
         let max = MAX_AMOUNT.as_thousandths();
         let are_far_from_limit = |amounts: [u64; INLINE]| {

@@ -46,7 +46,12 @@ impl<'a> ClusterRef<'a> {
                 Unfit::Constraint,
             )?;
         }
-        self.meets_terms(agent, demand.selectors, &demand.tolerates, demand.capabilities)?;
+        self.meets_terms(
+            agent,
+            demand.selectors,
+            &demand.tolerates,
+            demand.capabilities,
+        )?;
         if shape.is_empty() {
             // A plain offer has no shape until it is cut, and meets the filters then.
             return Ok(());

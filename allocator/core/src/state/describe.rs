@@ -2,8 +2,8 @@
 
 use super::{InverseNotice, MemberIx, State};
 use crate::spec::{
-    Advice, Framework, InverseOffer, LaunchedTask, Offer, Placement, RequestIx,
-    Subscription, TaskRef,
+    Advice, Framework, InverseOffer, LaunchedTask, Offer, Placement, RequestIx, Subscription,
+    TaskRef,
 };
 use crate::value::{DeviceIds, FrameworkIx, OfferId, OfferIx, Result, Role, TaskIx, bail, quoted};
 

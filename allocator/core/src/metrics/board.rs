@@ -61,11 +61,6 @@ impl RoleGauges {
     pub(super) fn resource_seconds(&self) -> MutexGuard<'_, Vec<ResourceSeconds>> {
         (self.resource_seconds.lock()).unwrap_or_else(PoisonError::into_inner)
     }
-
-    #[inline(never)]
-    pub(super) fn store_resource_seconds(&self, counts: &Vec<ResourceSeconds>) {
-        self.resource_seconds().clone_from(counts);
-    }
 }
 
 /// One gauge for each inline column, and for the others that have been in use.

@@ -56,27 +56,28 @@ impl Published {
 
     /// Returns true if the gauges could take the role's figures as they are.
     #[inline(always)]
-    fn update(&mut self, index: &Index, role: RoleIx, record: &RoleRecord) -> bool {
+    fn update(&mut self, cluster: ClusterRef<'_>, role: RoleIx, record: &RoleRecord) -> bool {
+        let ClusterRef { state, index } = cluster;
         if self.edition != record.edition {
             return false;
         }
         let gauges = &*self.gauges;
         if self.meter_edition != record.meter.edition {
             self.meter_edition = record.meter.edition;
-            gauges.store_resource_seconds(&record.meter.counts);
+            gauges.resource_seconds().clone_from(&record.meter.counts);
         }
         // All is read before the first store, after which the compiler would look each up again.
         let RoleRow { node, filters, .. } = index.roles[role];
         let has_members = index.tree.has_members(node);
         let held = index.tree.held(node);
         let consumed = index.ledger.consumed(role).unwrap_or(&NOTHING);
-        let past_use = index.tree.past_use(node);
         let changed = index.roles.touched_columns();
         gauges.has_members.store(has_members, Relaxed);
         gauges.filters.store(filters, Relaxed);
         gauges.held.store(held, changed)
             && gauges.consumed.store(consumed, changed)
-            && gauges.past_use.store(past_use, changed)
+            && (state.config.usage_half_life.is_none()
+                || gauges.past_use.store(index.tree.past_use(node), changed))
     }
 }
 
@@ -160,7 +161,7 @@ impl Publisher {
             let record = cluster.state.roles.get(role);
             let published = self.roles.get_mut(role).and_then(Option::as_mut);
             let is_updated = (record.zip(published))
-                .is_some_and(|(record, published)| published.update(cluster.index, role, record));
+                .is_some_and(|(record, published)| published.update(cluster, role, record));
             if !is_updated {
                 self.replace_role(cluster, role);
             }

@@ -147,18 +147,22 @@ impl Offers {
 
 impl OfferRecord {
     /// Its `resources`, which are on its agent, with what its fills have of the pool.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn whole(&self) -> Resources {
         let mut whole = self.resources.clone();
-        for fill in self
-            .details
-            .fills()
-            .iter()
-            .filter(|fill| !fill.origin.split.pooled.is_empty())
-        {
-            whole.add(&fill.pooled());
+        if let Some(fills) = &self.details.fills {
+            add_pooled(&mut whole, fills);
         }
         whole
+    }
+}
+
+#[inline(never)]
+fn add_pooled(resources: &mut Resources, fills: &[Fill]) {
+    for fill in fills {
+        if !fill.origin.split.pooled.is_empty() {
+            resources.add(&fill.pooled());
+        }
     }
 }
 

@@ -73,11 +73,15 @@ impl Quantities {
     }
 
     /// Whether `resources` have at least these amounts.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn are_met_by(&self, resources: &Resources) -> bool {
-        self.0
-            .iter()
-            .all(|(name, amount)| resources.has_at_least(name, amount.as_thousandths()))
+        // Unlike `all`, a loop is inlined here, and this runs twice for each plain offer.
+        for (name, amount) in &self.0 {
+            if !resources.has_at_least(name, amount.as_thousandths()) {
+                return false;
+            }
+        }
+        true
     }
 
     /// `entries` must be sorted by name, each name once.

@@ -3,6 +3,7 @@
 use super::Index;
 use super::amounts::Tally;
 use super::jobs::{Job, Placed};
+use super::lineup::Scope;
 use super::tree::Lane;
 use crate::spec::{Quota, RequestIx};
 use crate::state::{self, MemberIx, RoleIx, State, TaskRecord, User};
@@ -433,7 +434,10 @@ impl Index {
                         true => self.filtered_by.entry(agent).remove(member),
                         false => self.filtered_by.entry(agent).insert(member, false),
                     }
-                    self.lineup.wake(agent);
+                    // One that has nothing free will be woken when it gains something.
+                    if self.lineup.is_in(agent, Scope::Open) {
+                        self.lineup.wake(agent);
+                    }
                 }
                 self.roles
                     .count_filters(self.members[member].role, 0, count);

@@ -230,11 +230,13 @@ impl Cycle<'_> {
             if self.is_spent(&allowance, self.pass()) {
                 return Verdict::RoleIsSpent;
             }
-            let Some(allowed) = allowance.cut(&candidate, self.pass()) else {
-                return Verdict::Skip;
-            };
-            *cut |= !allowed.is_same(&candidate);
-            candidate = Cow::Owned(allowed);
+            if !allowance.leaves_whole(&candidate, self.pass()) {
+                let Some(allowed) = allowance.cut(&candidate, self.pass()) else {
+                    return Verdict::Skip;
+                };
+                *cut |= !allowed.is_same(&candidate);
+                candidate = Cow::Owned(allowed);
+            }
         }
         // The visit has found all that is free to be enough, if everyone has the same minimums.
         let is_whole = candidate.is_same(&stock.free.resources);

@@ -133,11 +133,9 @@ impl Index {
     /// What quota lets `member` have of `agent` now.
     #[inline]
     pub(crate) fn allowance_on(&self, member: MemberIx, agent: AgentIx) -> Allowance<'_> {
-        let allowance = self.allowance(member);
-        if self.stocks[agent].is_tainted {
-            allowance.by_limits_alone()
-        } else {
-            allowance
+        match self.stocks[agent].is_tainted {
+            true => self.allowance(member).by_limits_alone(),
+            false => self.allowance(member),
         }
     }
 

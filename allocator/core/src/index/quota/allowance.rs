@@ -119,7 +119,7 @@ impl<'a> Allowance<'a> {
 
     /// The part of `resources` that may be offered in `pass`. `None` if this is the first pass and
     /// no part is guaranteed.
-    #[inline]
+    #[inline(never)]
     pub(crate) fn cut(&self, resources: &Resources, pass: Pass) -> Option<Resources> {
         let mut budgets = SmallVec::<[_; 4]>::new();
         for bound in &self.0 {
@@ -127,6 +127,24 @@ impl<'a> Allowance<'a> {
         }
         let guaranteed = budgets.iter().any(|budget| budget.guaranteed > 0);
         (guaranteed || pass == Pass::Second).then(|| self.spend(&mut budgets, resources))
+    }
+
+    /// Whether [`cut`](Self::cut) is sure to leave `resources` whole. It mostly does, and this is
+    /// much quicker.
+    #[inline]
+    pub(crate) fn leaves_whole(&self, resources: &Resources, pass: Pass) -> bool {
+        if resources.has_tags() {
+            return false;
+        }
+        let mut may_be_offered = pass == Pass::Second;
+        for bound in &self.0 {
+            let amount = resources.size_of(bound.name);
+            if amount > bound.most(Pass::Second) {
+                return false;
+            }
+            may_be_offered |= amount.min(bound.claim) > 0;
+        }
+        may_be_offered
     }
 
     /// The same, with `claim + surplus` in place of the surplus.

@@ -178,7 +178,7 @@ fn advance(
             free.resources.contains(&demand.shape)
                 && state.agents[agent]
                     .fit(&demand.shape, &demand.devices)
-                    .fits(free)
+                    .fits_devices(&free.devices)
         };
         let Some(agent) = lineup.find(
             list,

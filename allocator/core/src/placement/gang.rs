@@ -3,7 +3,6 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::eligible::Unfit;
 use super::first_fit::Search;
 use super::place::{Place, Plan};
 use super::plan::Planner;
@@ -120,26 +119,24 @@ impl Planner<'_> {
             if found.is_enough(index, demand.count) {
                 break;
             }
-            found.add(cluster, request, agent);
+            if cluster.eligible(demand, None, agent).is_ok() {
+                found.add(cluster, request, agent);
+            }
         }
         found
     }
 }
 
 impl Gathered {
-    /// Adds an agent that has the shape free.
+    /// Adds an agent that suits the gang, filters aside, and has its shape free.
     fn add(&mut self, cluster: ClusterRef<'_>, request: RequestIx, agent: AgentIx) {
         let member = cluster.state.requests[request].member;
         let demand = cluster.index.demand(request);
         let free = &cluster.index.stocks[agent].free;
         let places = cluster.fit(demand, agent).count(free, demand.count);
-        match cluster.eligible(demand, Some(member), agent) {
-            Ok(()) => {
-                self.plan.push(Place::of(demand, agent, places));
-                self.places += places;
-            }
-            Err(Unfit::Filtered) => {}
-            Err(_) => return,
+        if !cluster.refuses(member, agent, &demand.shape) || demand.shape.is_empty() {
+            self.plan.push(Place::of(demand, agent, places));
+            self.places += places;
         }
         self.leads.push(agent);
         self.places_at_leads += places;

@@ -33,12 +33,23 @@ impl<'a> Fit<'a> {
         self.count(free, 1) == 1
     }
 
+    /// The same, once the other resources are known to fit.
+    #[inline]
+    pub(crate) fn fits_devices(self, free: &DeviceAmounts) -> bool {
+        self.ignores_devices() || self.count_on_devices(free, |_| true) > 0
+    }
+
+    #[inline]
+    fn ignores_devices(self) -> bool {
+        self.devices.is_none() && self.choices.is_empty()
+    }
+
     /// How many tasks fit into `free`, counting no further than `most`.
     #[inline]
     pub(crate) fn count(self, free: &Lot, most: u64) -> u64 {
         match free.resources.capacity_up_to(self.shape, most) {
             0 => 0,
-            count if self.devices.is_none() && self.choices.is_empty() => count,
+            count if self.ignores_devices() => count,
             count => self.count_on_devices(&free.devices, |_| true).min(count),
         }
     }

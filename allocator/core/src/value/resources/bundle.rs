@@ -308,25 +308,24 @@ impl Resources {
 
     /// How many tasks of `shape` these contain.
     pub(crate) fn capacity_for(&self, shape: &Self) -> u64 {
-        let fits =
-            shape.beside(self).map(
-                |(needed, own)| match own.filter(|own| own.contains(needed)) {
-                    Some(own) => divisible(own)
-                        .zip(divisible(needed))
-                        .map_or(1, |(own, needed)| own / needed),
-                    None => 0,
-                },
-            );
-        fits.min().unwrap_or(0)
+        if self.has_tags() || shape.has_tags() {
+            return least_capacity(shape.beside(self));
+        }
+        let mut own = self.iter();
+        least_capacity(
+            shape
+                .iter()
+                .map(|needed| (needed, own.find(|own| own.name == needed.name))),
+        )
     }
 
     /// Like [`capacity_for`](Self::capacity_for), but counts no further than `most`. It is quick
     /// when nothing fits, or when `most` is 1.
     #[inline]
     pub(crate) fn capacity_up_to(&self, shape: &Self, most: u64) -> u64 {
-        match self.contains(shape) {
-            true if most > 1 => self.capacity_for(shape).min(most),
-            fits => most.min(fits.into()),
+        match most {
+            0 | 1 => most.min(self.contains(shape).into()),
+            _ => self.capacity_for(shape).min(most),
         }
     }
 
@@ -411,6 +410,24 @@ fn seek<'a>(sorted: &mut &'a [Resource], wanted: &Resource) -> Option<&'a Resour
         }
     }
     None
+}
+
+/// How many times each needed item fits into the one beside it, at the least. Zero if there are none.
+#[inline(always)]
+fn least_capacity<'a>(pairs: impl Iterator<Item = (&'a Resource, Option<&'a Resource>)>) -> u64 {
+    let mut least = None::<u64>;
+    for (needed, own) in pairs {
+        let Some(own) = own else { return 0 };
+        let times = match divisible(own).zip(divisible(needed)) {
+            Some((own, needed)) => own / needed,
+            None => own.contains(needed).into(),
+        };
+        if times == 0 {
+            return 0;
+        }
+        least = Some(least.map_or(times, |least| least.min(times)));
+    }
+    least.unwrap_or(0)
 }
 
 #[inline]

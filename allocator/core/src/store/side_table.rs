@@ -30,6 +30,18 @@ impl<S: Slot, T: Default + PartialEq> SideTable<S, T> {
         &mut self.rows[at]
     }
 
+    /// The rows of two different slots, like [`entry`](Self::entry).
+    #[inline]
+    pub(crate) fn pair_mut(&mut self, one: S, other: S) -> [&mut T; 2] {
+        let keys = [one, other].map(|slot| slot.key() as usize);
+        if keys[0].max(keys[1]) >= self.rows.len() {
+            self.grow(keys[0].max(keys[1]) + 1);
+        }
+        self.rows
+            .get_disjoint_mut(keys)
+            .expect("two different slots")
+    }
+
     /// Resets the row, and gives back the room of unused rows at the end.
     pub(crate) fn take(&mut self, slot: S) -> T {
         let row = self.get_mut(slot).map(std::mem::take).unwrap_or_default();

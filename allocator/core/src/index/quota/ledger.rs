@@ -312,20 +312,23 @@ impl Ledger {
         }
     }
 
+    /// Brings the role's lines up to date, and with them the sums in its parent's.
     fn settle(&mut self, role: RoleIx) {
         let account = self.accounts.entry(role);
         if !std::mem::replace(&mut account.moved, true) {
             self.moved.push(role);
         }
-        for at in 0..account.lines.len() {
-            let account = self.accounts.entry(role);
-            let line = &mut account.lines[at];
+        let (account, above) = match account.parent {
+            Some(parent) => {
+                let [account, parent] = self.accounts.pair_mut(role, parent);
+                (account, &mut parent.lines)
+            }
+            None => (account, &mut self.root),
+        };
+        for line in &mut account.lines {
             let old = line.settle(account.consumed.get(line.column), account.lends);
-            let new = line.dues;
-            let column = line.column;
-            let parent = account.parent;
-            if old != new {
-                line_in(self.list(parent), column).below.shift(old, new);
+            if old != line.dues {
+                line_in(above, line.column).below.shift(old, line.dues);
             }
         }
     }

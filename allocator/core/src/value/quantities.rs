@@ -73,15 +73,11 @@ impl Quantities {
     }
 
     /// Whether `resources` have at least these amounts.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn are_met_by(&self, resources: &Resources) -> bool {
-        // Unlike `all`, a loop is inlined here, and this runs twice for each plain offer.
-        for (name, amount) in &self.0 {
-            if !resources.has_at_least(name, amount.as_thousandths()) {
-                return false;
-            }
-        }
-        true
+        self.0
+            .iter()
+            .all(|(name, amount)| resources.has_at_least(name, amount.as_thousandths()))
     }
 
     /// `entries` must be sorted by name, each name once.
@@ -104,20 +100,12 @@ impl Quantities {
     }
 }
 
-/// Whether `resources` are worth a plain offer: something, and at least one of `minimums` if there are any.
-#[inline(always)]
+/// Whether `resources` are worth a plain offer: something, and at least one of `minimums` if there
+/// are any.
+#[inline]
 pub(crate) fn is_enough(resources: &Resources, minimums: &[Quantities]) -> bool {
-    match minimums {
-        _ if resources.is_empty() => false,
-        [] => true,
-        // Most resources meet the first size, so only that is tested inline.
-        [first, others @ ..] => first.are_met_by(resources) || meets_any(resources, others),
-    }
-}
-
-#[inline(never)]
-fn meets_any(resources: &Resources, sizes: &[Quantities]) -> bool {
-    sizes.iter().any(|size| size.are_met_by(resources))
+    !resources.is_empty()
+        && (minimums.is_empty() || minimums.iter().any(|size| size.are_met_by(resources)))
 }
 
 impl FromStr for Quantities {

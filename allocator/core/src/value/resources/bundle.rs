@@ -205,7 +205,7 @@ impl Resources {
     }
 
     /// Whether [`size_of`](Self::size_of) reaches `wanted`.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn has_at_least(&self, name: &Name, mut wanted: u64) -> bool {
         for item in self.items().iter().filter(|item| item.name == *name) {
             wanted = wanted.saturating_sub(item.value.size());

@@ -5,6 +5,7 @@
 //! sorts lazily and remembers what its searches found, which no decision depends on.
 
 mod amounts;
+mod apply;
 mod audit;
 mod batch;
 mod pass;
@@ -18,6 +19,7 @@ mod lineup;
 mod members;
 mod packing;
 mod prices;
+mod queueing;
 mod queues;
 mod quota;
 mod rebuild;

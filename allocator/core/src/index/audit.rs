@@ -146,6 +146,12 @@ impl Index {
         compare!(
             self,
             rebuilt,
+            |index| Vec::from_iter(index.members.constrained()),
+            "the constrained members"
+        );
+        compare!(
+            self,
+            rebuilt,
             |index| Vec::from_iter(index.lineup.offer_subscribers().iter()),
             "who takes plain offers"
         );

@@ -1,5 +1,7 @@
 //! Where each member stands in the other indexes.
 
+use std::collections::BTreeSet;
+
 use super::Index;
 use super::selectors::SelectorIx;
 use super::tree::NodeIx;
@@ -11,6 +13,8 @@ pub(crate) struct Members {
     rows: SideTable<MemberIx, Option<MemberRow>>,
     /// Subscriptions with minimum sizes of their own.
     with_minimums: usize,
+    /// Subscriptions with constraints of their own.
+    constrained: BTreeSet<MemberIx>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -30,6 +34,10 @@ impl Members {
         self.with_minimums == 0
     }
 
+    pub(super) fn constrained(&self) -> impl Iterator<Item = MemberIx> {
+        self.constrained.iter().copied()
+    }
+
     pub(crate) fn note_starved(&mut self, member: MemberIx, round: u64) {
         self.row_mut(member).starved_in = Some(round);
     }
@@ -47,10 +55,15 @@ impl Members {
         (row.selector, row.has_minimums, row.starved_in) = (selector, has_minimums, None);
         self.with_minimums += usize::from(has_minimums);
         self.with_minimums -= usize::from(had_minimums);
+        match selector {
+            Some(_) => self.constrained.insert(member),
+            None => self.constrained.remove(&member),
+        };
         old
     }
 
     pub(super) fn remove(&mut self, member: MemberIx) -> MemberRow {
+        self.constrained.remove(&member);
         self.rows.take(member).expect("a live member")
     }
 

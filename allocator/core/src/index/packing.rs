@@ -42,15 +42,12 @@ impl Index {
             let quota = state.roles[role].quota.as_ref();
             quota.is_some_and(|quota| !quota.lend && !quota.guarantees.is_empty())
         };
-        let spared = state
-            .frameworks
-            .all_members()
-            .filter_map(|(member, record)| {
-                let constraints = &record.terms.as_ref()?.constraints;
-                let is_spared =
-                    !constraints.is_empty() && state.roles.path(record.role_slot).any(keeps_free);
-                is_spared.then(|| (member, constraints.clone()))
-            });
+        let spared = self.members.constrained().filter_map(|member| {
+            let record = &state.frameworks[member];
+            let constraints = &record.terms.as_ref()?.constraints;
+            let is_spared = state.roles.path(record.role_slot).any(keeps_free);
+            is_spared.then(|| (member, constraints.clone()))
+        });
         spared.take(MOST_SPARED).collect()
     }
 }

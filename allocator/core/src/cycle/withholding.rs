@@ -36,14 +36,13 @@ impl Cycle<'_> {
         let (planner, index) = self.searching();
         let claimed = planner.claim(index, request, plan, booking, hold);
         let mut out_of_supply = Amounts::default();
+        let from = match hold.victims {
+            Some(_) => When::Now,
+            None => When::At(claimed.from),
+        };
         for &(agent, _) in &claimed.needs {
             let free = self.index().stocks[agent].free.clone();
-            let set_aside = self.set_aside(
-                agent,
-                &free,
-                When::At(claimed.from),
-                When::At(claimed.until),
-            );
+            let set_aside = self.set_aside(agent, &free, from, When::At(claimed.until));
             if !set_aside.is_empty() && !self.index().stocks[agent].is_tainted {
                 out_of_supply += &self.index().catalog.tally(&set_aside.resources).firm;
             }

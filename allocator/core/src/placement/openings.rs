@@ -412,15 +412,22 @@ impl Planner<'_> {
                 resources: cluster.local_needs(request, here),
                 ..Lot::EMPTY
             };
+            self.forecast.prepare(cluster, agent);
+            let from_victims = (hold.victims.as_ref())
+                .map(|victims| self.forecast.left_by(victims, cluster, agent, request));
             if state.agents[agent].devices().is_some() {
-                self.forecast.prepare(cluster, agent);
-                let then = self
-                    .forecast
-                    .timeline(agent)
-                    .free_throughout(When::At(start), When::At(until));
+                let timeline = self.forecast.timeline(agent);
+                let then = timeline.free_throughout(When::At(start), When::At(until));
                 // Devices that are busy until then come first, so that those free now can be spared.
-                let assigned =
-                    cluster.assign(request, here, &then, &index.stocks[agent].free.devices);
+                let spare = &index.stocks[agent].free.devices;
+                let assign = |free: &Lot| cluster.assign(request, here, free, spare);
+                // A pinned hold counts on nobody else's victims if it need not.
+                let assigned = (from_victims.clone())
+                    .and_then(|mut own| {
+                        own.add(timeline.now());
+                        assign(&own.intersection(&then))
+                    })
+                    .or_else(|| assign(&then));
                 // While it waits for someone who is absent, its places may have lost their room.
                 (assigned.iter().flatten()).for_each(|it| lot.devices.add(&it.lot.devices));
             }
@@ -439,6 +446,11 @@ impl Planner<'_> {
                 {
                     lot.add(&task.unshared());
                 }
+            }
+            // Other tasks that are ending may outlast its victims, so a pinned hold keeps from now
+            // on what those will not leave it.
+            if let Some(from_victims) = &from_victims {
+                (self.forecast).keep_until(agent, &lot.saturating_sub(from_victims), from);
             }
             let claim = Claim { request, lot };
             (self.forecast).note_claim(cluster, agent, claim, (from, until), distrusted.clone());

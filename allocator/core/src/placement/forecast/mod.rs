@@ -15,7 +15,7 @@ use crate::index::{Allocation, ClusterRef, Column};
 use crate::spec::RequestIx;
 use crate::state::{Guesser, MemberIx, RunTime};
 use crate::store::SlotMap;
-use crate::value::{AgentIx, Lot, Resources, Time, When};
+use crate::value::{AgentIx, Lot, Resources, TaskId, Time, When};
 
 /// What is expected to be free later. It lasts for one cycle.
 #[derive(Debug, Default)]
@@ -142,6 +142,34 @@ impl Forecast {
                 self.barred.push(distrust);
             }
         }
+    }
+
+    /// What the `victims` of a pinned request will free on a prepared agent, beyond what it has
+    /// claimed there already. They must be sorted.
+    pub(super) fn left_by(
+        &self,
+        victims: &[TaskId],
+        cluster: ClusterRef<'_>,
+        agent: AgentIx,
+        request: RequestIx,
+    ) -> Lot {
+        let ClusterRef { state, index } = cluster;
+        let mut left = state.tasks.used_on(agent, |task| {
+            cluster.runs(task)
+                && state.is_about_to_end(&state.tasks[task], index.now)
+                && victims.binary_search(&state.tasks.id(task)).is_ok()
+        });
+        let claims = self.outlooks[&agent].claims.iter();
+        for claim in claims.filter(|claim| claim.request == request) {
+            left.subtract(&claim.lot);
+        }
+        left
+    }
+
+    /// Keeps `lot` of a prepared agent from everyone, as far as it is free, until a claim begins.
+    pub(super) fn keep_until(&mut self, agent: AgentIx, lot: &Lot, start: Time) {
+        let outlook = self.outlooks.get_mut(&agent).expect("a prepared agent");
+        outlook.timeline.take(lot, When::Now, When::At(start));
     }
 
     /// Until when a task that starts at `start` is in the way on `agent`. If a booking there does

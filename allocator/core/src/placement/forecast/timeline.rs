@@ -44,6 +44,11 @@ impl Timeline {
         Self(steps)
     }
 
+    /// What is free at present.
+    pub(crate) fn now(&self) -> &Lot {
+        &self.0[0].free
+    }
+
     /// Takes `lot` away from `start` up to `end`.
     pub(super) fn take(&mut self, lot: &Lot, start: When, end: When) {
         let first = self.split_at(start);

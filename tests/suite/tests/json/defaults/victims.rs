@@ -143,3 +143,37 @@ fn nor_can_it_take_the_room_that_a_guarantee_has_under_a_limit() {
     assert_eq!(site.served(0.0), ["lasting"]);
     assert_eq!(site.explain("dept/b", "lasting")["reason"], "limit");
 }
+
+/// A request counts on two free units and on one victim's two. Another task then begins to end,
+/// and is slow about it.
+#[test]
+fn a_request_does_not_wait_for_a_task_that_began_to_end_after_its_commit() {
+    for name in ["cpus", "gpus"] {
+        for (each, count, is_reclaimed) in [(4, 1, true), (4, 1, false), (2, 2, false)] {
+            let mut site = Site::new(&["a", "b", "c"]);
+            let guarantee = format!("{name}:4");
+            site.call(
+                "set_quota",
+                json!({"role": "a", "guarantees": guarantee, "lend": true}),
+            );
+            let two = format!("{name}:2");
+            let tasks = ["t1", "t2", "t3"].map(|it| task(it, "b", &two));
+            site.agent("h", &format!("{name}:8"), &tasks);
+            let shape = format!("{name}:{each}");
+            site.request("a", "first", &shape, json!({"count": count, "gang": true}));
+            assert_eq!(site.victims(0.0), ["t3"]);
+
+            site.request("c", "second", &two, json!({"count": 1}));
+            if is_reclaimed {
+                assert_eq!(site.victims(0.0), ["t2"]);
+            } else {
+                site.call("set_ending", json!({"task": "t2", "ending": true}));
+            }
+            assert!(site.served(0.0).is_empty());
+            site.call("release", json!({"task": "t3"}));
+            assert_eq!(site.served(0.0), vec!["first"; count]);
+            site.call("release", json!({"task": "t2"}));
+            assert_eq!(site.served(0.0), ["second"]);
+        }
+    }
+}

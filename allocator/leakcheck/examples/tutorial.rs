@@ -53,7 +53,7 @@ impl Scheduler {
             offers.push(offer.id());
         }
         for task in self.allocator.launch(offers, now)? {
-            // A real scheduler starts a process here, on `task.agent()` with `task.devices()`.
+            // A real scheduler starts it here, on `task.agent()` with `task.devices().get("gpus")`.
             self.running.insert(task.id(), task.request().clone());
         }
         Ok(())

@@ -161,7 +161,9 @@ impl Scale {
         let known = self.scaled.get_mut(node);
         if record.unblocked == 0 {
             // Nothing is scaled, so its sum need not be kept up to date.
-            known.map(Option::take);
+            if let Some(known) = known {
+                *known = None;
+            }
             return self.with_past_use(node, &record.held).into_owned();
         }
         if let Some(Some(known)) = known

@@ -44,8 +44,9 @@ impl Sum {
                 self.parts.insert(child, part)
             }
             None => {
+                let old = self.parts.remove(&child);
                 self.parts.trim();
-                self.parts.remove(&child)
+                old
             }
         };
         if let Some(old) = old {

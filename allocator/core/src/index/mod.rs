@@ -8,8 +8,6 @@ mod amounts;
 mod apply;
 mod audit;
 mod batch;
-mod pass;
-
 mod catalog;
 mod change;
 mod classes;
@@ -18,6 +16,7 @@ mod jobs;
 mod lineup;
 mod members;
 mod packing;
+mod pass;
 mod prices;
 mod queueing;
 mod queues;

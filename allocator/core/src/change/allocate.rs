@@ -7,8 +7,8 @@ use crate::state::State;
 use crate::value::Time;
 
 impl Cluster {
-    /// `observe` sees what is decided before the facts show it. It is not called if the cycle has
-    /// nothing to do.
+    /// Runs a cycle. `observe` sees the decision before it is applied, and is not called if the
+    /// cycle has nothing to do.
     #[inline]
     pub(crate) fn allocate(&mut self, now: Time, observe: impl FnOnce(&State, &Decision)) {
         self.expire(now);
@@ -27,7 +27,7 @@ impl Cluster {
         cycle.close()
     }
 
-    /// Makes facts of a decision whose offers the index already counts.
+    /// Records a decision in the facts. The index already counts its offers.
     pub(super) fn apply(&mut self, decision: Decision) {
         self.state.holds.forget_changes();
         for (request, change) in decision.holds {

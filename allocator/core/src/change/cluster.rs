@@ -12,7 +12,7 @@ use crate::state::State;
 use crate::store::SlotSet;
 use crate::value::{DeviceIds, OfferId, Time};
 
-/// What the rules chose when the call under way was first made.
+/// What the rules chose when a logged call was first made. Playing the log repeats those choices.
 #[derive(Clone, Debug)]
 pub(crate) struct Following {
     pub(crate) rescinded: BTreeSet<OfferId>,
@@ -30,7 +30,7 @@ pub(crate) struct Cluster {
     pub(super) following: Option<Following>,
 }
 
-/// All that a framework with no roles changes by coming and going.
+/// The only facts that a framework with no roles changes by being added and removed again.
 #[cfg(feature = "json")]
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Mark {
@@ -63,12 +63,12 @@ impl Cluster {
         &self.state
     }
 
-    /// For a look ahead, which goes on with the index alone.
+    /// Splits the cluster for a look ahead, which changes only the index.
     pub(crate) fn into_parts(self) -> (State, Index) {
         (self.state, self.index)
     }
 
-    /// For the metrics, which follow the roles that have changed.
+    /// The rows from which the metrics take the roles that have changed.
     #[inline]
     pub(crate) fn role_rows_mut(&mut self) -> &mut RoleRows {
         &mut self.index.roles
@@ -86,14 +86,14 @@ impl Cluster {
         self.index.queues.touched = None;
     }
 
-    /// The slots whose request has changed, come or gone since they were last taken, if any has.
+    /// Takes the slots whose request has changed, come or gone. Returns `None` if there are none.
     #[inline]
     pub(crate) fn take_touched_requests(&mut self) -> Option<SlotSet<RequestIx>> {
         let touched = self.index.queues.touched.as_mut();
         touched.filter(|it| !it.is_empty()).map(std::mem::take)
     }
 
-    /// Has the next cycle look at what has changed.
+    /// Notes that something has changed, so that the next cycle is not skipped.
     #[inline]
     pub(crate) fn unsettle(&mut self) {
         self.state.unsettled = true;
@@ -109,13 +109,15 @@ impl Cluster {
         placement::audit(self.read())
     }
 
-    /// For a session, which tells the time before a call and takes it back if the call fails.
+    /// Sets the clock, even backwards. A session advances it before a call, and sets it back if the
+    /// call fails.
     #[cfg(feature = "json")]
     pub(crate) fn set_clock(&mut self, now: Time) {
         self.state.now = now;
     }
 
-    /// For a session, which adds frameworks for a call and removes them again if the call fails.
+    /// Saves what [`rewind`](Self::rewind) needs. A session adds frameworks for a call, and removes
+    /// them again if the call fails.
     #[cfg(feature = "json")]
     pub(crate) fn mark(&self) -> Mark {
         Mark {
@@ -124,7 +126,7 @@ impl Cluster {
         }
     }
 
-    /// Makes it as if the frameworks that have come and gone since `mark` had never been.
+    /// Removes all trace of the frameworks that have been added and removed since `mark`.
     #[cfg(feature = "json")]
     pub(crate) fn rewind(&mut self, mark: Mark) {
         self.state.unsettled = mark.unsettled;
@@ -136,6 +138,7 @@ impl Cluster {
         self.state.now = self.state.now.max(now);
     }
 
+    /// Tells the index of a change to the facts, and the holds too if it may let one start sooner.
     #[inline(always)]
     pub(super) fn tell(&mut self, change: Change<'_>) {
         if let Some(agent) = change.loosens() {

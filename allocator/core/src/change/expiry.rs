@@ -9,7 +9,7 @@ use crate::state::{OtherTimer, Timer};
 use crate::value::{OfferIx, Time};
 
 impl Cluster {
-    /// Counts a cycle at `now`, and ends its timers.
+    /// Begins a cycle at `now`, and ends the timers that are due.
     #[inline]
     pub(crate) fn expire(&mut self, now: Time) {
         self.pass_time(now);
@@ -71,6 +71,7 @@ impl Cluster {
         }
         self.keep_for_this_cycle(too_new);
 
+        // Offers end in the order of their ids, whatever the order of their timers.
         timed_out.sort_unstable_by_key(|&offer| self.state.offers.id(offer));
         for offer in timed_out {
             self.note_timeout(offer);
@@ -79,7 +80,8 @@ impl Cluster {
         }
     }
 
-    /// Returns an offer that has timed out, since those end after all the filters.
+    /// Acts on a timer that is due. An offer that has timed out is returned instead, since offers
+    /// end after all the filters.
     #[inline]
     fn end_timer(&mut self, id: TimerId, timer: &Timer) -> Option<OfferIx> {
         self.unsettle();
@@ -106,8 +108,11 @@ impl Cluster {
         None
     }
 
-    /// Puts filters back, still overdue. Were one to lapse between two slow cycles, whoever set it
-    /// would be offered the agent for ever.
+    /// Puts filters that no cycle has seen yet back on the wheel, still overdue, so that they hold
+    /// for this cycle.
+    ///
+    /// Otherwise a short filter could lapse between two slow cycles, and whoever set it would be
+    /// offered the same agent for ever.
     fn keep_for_this_cycle(&mut self, too_new: Vec<Expired<Timer>>) {
         let state = &mut self.state;
         let mut filters = Vec::new();

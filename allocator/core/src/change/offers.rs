@@ -1,4 +1,4 @@
-//! An offer's way out to the caller, and back unaccepted.
+//! Polling offers, and ending those that are declined, rescinded or timed out.
 
 use std::time::Duration;
 
@@ -39,6 +39,7 @@ impl Cluster {
         self.take_back(offer, refuse, self.state.counters.cycles);
     }
 
+    /// Notes that the offer's framework has answered, and so is not silent.
     #[inline]
     pub(super) fn note_answer(&mut self, offer: OfferIx) {
         let state = &mut self.state;
@@ -55,7 +56,8 @@ impl Cluster {
         (state.silences).note_timeout(framework, offer.details.made, state.now);
     }
 
-    /// Ends the offer, and filters it for `refuse`, as if after cycle `set_after`.
+    /// Ends the offer, frees its resources, and filters them for `refuse`. The filter counts as set
+    /// after cycle `set_after`.
     #[inline]
     pub(super) fn take_back(&mut self, offer: OfferIx, refuse: Duration, set_after: u64) {
         let offer = self.close_offer(offer);
@@ -123,7 +125,8 @@ impl Cluster {
             .for_each(|offer| self.rescind(offer));
     }
 
-    /// Ends the offer and its timer. What it has of its agent still counts as held.
+    /// Ends the offer and its timer. Its resources on the agent still count as held, until the
+    /// caller tells the index where they go.
     #[inline(always)]
     pub(super) fn close_offer(&mut self, offer: OfferIx) -> OfferRecord {
         let record = self.state.offers.remove(offer);

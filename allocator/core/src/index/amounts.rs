@@ -1,20 +1,25 @@
+//! Scalar resources as vectors of integers, which are much quicker to add and compare than names.
+
 use std::ops::{AddAssign, SubAssign};
 
 use crate::store::{SlotMap, Trim};
 use crate::value::limits::MAX_AMOUNT;
 
-/// How many columns need no allocation.
+/// How many columns are stored inline, with no heap allocation.
 pub(crate) const INLINE: usize = 4;
 
 /// A scalar name's place in [`Amounts`], given out by the catalog.
 pub(crate) type Column = usize;
 
-/// Thousandths by column, with zeros implied. The first few columns add as one vector. The
-/// others are sparse, since a cluster can have thousands of names with each on a few agents.
+/// An amount in thousandths for each column. A column that is not stored is zero.
+///
+/// The first few columns are an array, which adds in a few instructions. The others are in a map,
+/// since a cluster can have thousands of names with each on a few agents.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Amounts {
     head: [u64; INLINE],
-    /// With no zero, and never empty. Boxed, so that having none costs one word.
+    /// The columns beyond the inline ones. The map holds no zero and is never empty. It is boxed so
+    /// that having none costs one word.
     tail: Option<Box<SlotMap<Column, u64>>>,
 }
 
@@ -63,7 +68,7 @@ impl Amounts {
         Outline(outlined.0.map(|column| self.get(column)))
     }
 
-    /// All columns from here on are zero.
+    /// The column from which on all amounts are zero.
     #[inline]
     pub(crate) fn width(&self) -> usize {
         self.tail()
@@ -89,7 +94,7 @@ impl Amounts {
         self.tail.is_some()
     }
 
-    /// Keeps of each amount no more than `other` has.
+    /// Lowers each amount to that of `other`, where `other` has less.
     #[inline]
     pub(crate) fn lower_to(&mut self, other: &Self) {
         self.head = std::array::from_fn(|column| self.head[column].min(other.head[column]));
@@ -102,7 +107,7 @@ impl Amounts {
         self.tail.take_if(|tail| tail.is_empty());
     }
 
-    /// Each amount `count` times, but no more than a cluster can have.
+    /// Multiplies each amount by `count`, up to the most that a cluster can have.
     pub(super) fn times(&self, count: u64) -> Self {
         let mut product = Self::default();
         for (column, amount) in self.iter() {
@@ -116,7 +121,8 @@ impl Amounts {
         product
     }
 
-    /// The largest fraction of `totals` that these make up.
+    /// The largest fraction of `totals` in any column. For example, 2 of 10 cpus and 1 of 4 gpus
+    /// give 0.25.
     #[inline]
     pub(crate) fn dominant_share(&self, totals: &Divisors) -> f64 {
         // Amounts stay below 2^63, and the signed conversion is one instruction.
@@ -188,7 +194,8 @@ impl SubAssign<&Amounts> for Amounts {
     }
 }
 
-/// The cluster's totals, ready to divide by. A column that does not count is infinite.
+/// The cluster's totals, ready to divide by. A column that does not count towards shares is
+/// infinite, so any amount of it gives a share of zero.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Divisors {
     head: [f64; INLINE],
@@ -222,11 +229,11 @@ impl Default for Divisors {
     }
 }
 
-/// The scalars of some resources, shared volumes aside.
+/// The scalars of some resources, leaving out shared volumes.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Tally {
     pub(crate) all: Amounts,
-    /// Those that are neither reserved nor revocable.
+    /// The *firm* scalars, which are neither reserved nor revocable. Quota cuts only these.
     pub(crate) firm: Amounts,
 }
 
@@ -246,7 +253,7 @@ impl SubAssign<&Tally> for Tally {
     }
 }
 
-/// The columns that outlines have.
+/// The columns that every [`Outline`] is made of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Outlined(pub(super) [Column; INLINE]);
 
@@ -260,8 +267,10 @@ impl Default for Outlined {
     }
 }
 
-/// The [`Outlined`] columns of some resources. Resources that contain others have an outline that covers
-/// theirs, so this rules most agents out in a few instructions.
+/// The amounts of some resources in the few [`Outlined`] columns.
+///
+/// If an agent's free resources contain a task's, then their outline covers the task's outline. So
+/// comparing outlines rules out most agents in a few instructions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Outline([u64; INLINE]);
 
@@ -278,7 +287,7 @@ impl Outline {
         self.0.iter().zip(&other.0).all(|(own, other)| own >= other)
     }
 
-    /// What it has more of than `other`.
+    /// By how much this outline exceeds `other` in each column.
     #[inline]
     pub(crate) fn beyond(&self, other: &Self, outlined: Outlined) -> Amounts {
         let mut beyond = Amounts::default();

@@ -9,10 +9,10 @@ use crate::state::{MemberIx, State};
 use crate::value::{AgentIx, Split};
 
 impl Index {
-    /// Follows `change`.
+    /// Updates the index for `change`.
     ///
-    /// An agent is woken by whatever could let it yield an offer that it did not before. Parked
-    /// classes then follow from the woken agents as the next cycle begins.
+    /// An agent is woken by any change that could let it yield an offer that it did not yield
+    /// before. Parked classes are not woken here. The next cycle finds them from the woken agents.
     // Each caller names one variant, so inlining leaves only that arm.
     #[inline(always)]
     pub(crate) fn apply(&mut self, state: &State, change: Change<'_>) {
@@ -128,7 +128,8 @@ impl Index {
                 self.count_lasting_fill(placed, added);
                 if self.jobs.follows(placed.member) {
                     self.jobs.count(placed, added);
-                    // An offer is followed by `Filled`, once for the whole batch.
+                    // For tasks that go on offer, `Filled` comes next and does this once for the
+                    // whole batch.
                     if placed.are_running || !added {
                         self.follow_job(state, placed);
                     }
@@ -243,7 +244,8 @@ impl Index {
                         true => self.filtered_by.entry(agent).remove(member),
                         false => self.filtered_by.entry(agent).insert(member, false),
                     }
-                    // One that has nothing free will be woken when it gains something.
+                    // An agent with nothing free can stay parked. It is woken when it gains
+                    // something.
                     if self.lineup.is_in(agent, Scope::Open) {
                         self.lineup.wake(agent);
                     }
@@ -254,7 +256,8 @@ impl Index {
         }
     }
 
-    /// Tasks say for themselves whether they can be preempted, so this is only for those on offer.
+    /// Counts offered tasks that cannot be preempted in or out. Running tasks are counted by
+    /// [`Change::Lasting`] instead.
     #[inline]
     pub(super) fn count_lasting_fill(&mut self, placed: Placed<'_>, added: bool) {
         if !placed.origin.preemptible && !placed.are_running {
@@ -267,7 +270,8 @@ impl Index {
         }
     }
 
-    /// Wakes an agent whose tasks may leave more than its filters cover.
+    /// Wakes an agent that has gained resources. Its filters may no longer cover all that its tasks
+    /// leave, so their flags are cleared.
     #[inline]
     fn wake_with_more(&mut self, agent: AgentIx) {
         if let Some(members) = self.filtered_by.get_mut(agent) {
@@ -282,7 +286,7 @@ impl Index {
         let has_minimums = terms.is_some_and(|terms| terms.minimums.is_some());
         let old = self.members.set_terms(member, selector, has_minimums);
         for request in state.requests.of_member(member) {
-            // A rebuild comes to the requests later.
+            // During a rebuild the requests are not filed yet.
             if self.queues.knows(request) {
                 self.classify(state, request);
             }
@@ -293,7 +297,7 @@ impl Index {
             self.lineup.include_below_minimum(&state.agents);
         }
         self.relist(state, member);
-        // On other terms it may take what it has passed over.
+        // On its new terms, the member may take agents that it has passed over.
         (self.lineup).set_offer_subscriber(member, self.waits(member, Lane::Offers));
     }
 

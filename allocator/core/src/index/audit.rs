@@ -236,7 +236,7 @@ impl Index {
         Ok(())
     }
 
-    /// What places a node in the fair order.
+    /// All that decides a node's place in the fair order.
     fn standing(&self, node: NodeIx) -> impl PartialEq + std::fmt::Debug + use<> {
         let lanes = [Lane::Offers, Lane::Requests].map(|lane| self.tree.waits(node, lane));
         let held = self.catalog.quantities(self.tree.held(node));
@@ -251,7 +251,8 @@ impl Index {
         )
     }
 
-    /// The member's requests by class, those that seek a hold, and those with a duration.
+    /// The member's requests: a list for each class, one of those that seek a hold, and one of them
+    /// all.
     fn turns(&self, member: MemberIx) -> Vec<Vec<Rank>> {
         let by_class = self.queues.heads(member);
         by_class

@@ -16,39 +16,42 @@ use crate::value::{Constraints, DeviceChoices, Names, Resources, Span};
 /// The tasks that must be placed at once.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Batch {
-    /// In the order of the request's parts, and at least one.
+    /// One demand for each part that the batch has tasks of, in the order of the parts. It is never
+    /// empty.
     pub(crate) demands: SmallVec<[Demand; 1]>,
-    /// Set if another request with the same demands could fare otherwise: tasks that it has placed
-    /// count, or its packing may be given up.
+    /// The request that this batch belongs to, if it must not share a class with others. That is so
+    /// if the tasks it has placed restrict where the next may go, or if it has several parts, since
+    /// the search for their layout may give up.
     pub(crate) owner: Option<RequestIx>,
     pub(crate) is_preemptible: bool,
     pub(crate) may_preempt: bool,
 }
 
-/// All that decides where some equal tasks may go, but for their subscription's filters.
+/// All that decides where some equal tasks may go, apart from their subscription's filters.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Demand {
     /// What one task needs of its agent. Empty for a subscription that takes plain offers.
     pub(crate) shape: Resources,
-    /// What it needs of the pool, which is a matter of quota and not of place.
+    /// What one task needs of the pool. That matters to quota, and not to the choice of agent.
     pub(crate) pooled: Resources,
     pub(crate) devices: DeviceChoices,
     pub(crate) count: u64,
-    /// Which of the request's parts they are.
+    /// The index of the request's part that the tasks belong to.
     pub(crate) part: u8,
     /// The constraints of the subscription, the request and the part.
     pub(crate) selectors: [Option<SelectorIx>; 3],
     pub(crate) capabilities: Capabilities,
     pub(crate) tolerates: Names,
     pub(crate) topology: Option<Arc<Topology>>,
-    /// Left out while no agent has a maintenance window, so that it does not split classes in vain.
+    /// How long each task runs. It is left out while no agent has a maintenance window, so that it
+    /// does not split classes in vain.
     pub(crate) duration: Option<Span>,
 }
 
 pub(super) type DetachedDemand = (Demand, [Option<Constraints>; 3]);
 
 impl Batch {
-    /// Its one demand, if its tasks are all alike and may lie anyhow.
+    /// The batch's only demand, if its tasks are all alike and have no topology.
     #[inline]
     pub(crate) fn as_uniform(&self) -> Option<&Demand> {
         match &self.demands[..] {
@@ -69,7 +72,8 @@ impl Batch {
             .map(|demand| (&demand.shape, demand.count))
     }
 
-    /// The same with what they need of the pool, which is all that shares and quota count.
+    /// Like [`tasks`](Self::tasks), followed by what they need of the pool. Shares and quota count
+    /// both.
     #[inline]
     pub(crate) fn amounts(&self) -> impl Iterator<Item = (&Resources, u64)> + Clone {
         self.tasks().chain(self.pooled())
@@ -89,7 +93,7 @@ impl Batch {
         self.tasks().map(|(_, count)| count).sum()
     }
 
-    /// Whether a guarantee entitles its role to a name that it uses.
+    /// Whether a guarantee entitles the role to a resource that the batch uses.
     #[inline]
     pub(crate) fn has_claim(&self, allowance: &Allowance<'_>) -> bool {
         self.amounts()
@@ -118,7 +122,8 @@ impl Index {
         may_go_on_tainted.then_some(Reach::TaintedOnly)
     }
 
-    /// The same by one rule alone: what cannot be preempted cannot borrow a guarantee.
+    /// Like [`reach`](Self::reach), but tests only one rule: tasks that cannot be preempted must
+    /// not borrow a lent guarantee.
     #[inline]
     pub(crate) fn reach_without_borrowing(&self, member: MemberIx, batch: &Batch) -> Option<Reach> {
         if batch.is_preemptible {
@@ -166,7 +171,8 @@ impl Index {
         }
     }
 
-    /// `demand` in a form that outlasts its selectors.
+    /// Pairs `demand` with copies of its constraints, so that it stays valid after its selectors
+    /// are released.
     pub(super) fn detach(&self, demand: &Demand) -> DetachedDemand {
         let constraints = |selector| self.selectors.constraints(selector).clone();
         let bare = Demand {
@@ -186,14 +192,15 @@ impl Index {
         count.saturating_sub(self.queues.on_offer_of(request, part))
     }
 
-    /// How many of those its gang cannot do without.
+    /// How many more tasks of a part must be offered for the gang to reach its minimum. It is zero
+    /// if the request is no gang.
     #[inline]
     pub(crate) fn missing(&self, state: &State, request: RequestIx, part: usize) -> u64 {
         (self.not_launched(state, request, part))
             .saturating_sub(self.queues.on_offer_of(request, part))
     }
 
-    /// The same, with those that are on offer.
+    /// Like [`missing`](Self::missing), but tasks on offer still count as missing.
     #[inline]
     pub(crate) fn not_launched(&self, state: &State, request: RequestIx, part: usize) -> u64 {
         let record = &state.requests[request];
@@ -210,7 +217,8 @@ impl Index {
         }
     }
 
-    /// The request's next batch. It retains the selectors of the request and its parts.
+    /// Works out the request's next batch. This retains the selectors of the request and its parts,
+    /// until [`release_class`](Self::release_class).
     pub(super) fn next_batch(&mut self, state: &State, request: RequestIx) -> Batch {
         let member = state.requests[request].member;
         let spec = &state.requests[request].spec;

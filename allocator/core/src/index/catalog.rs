@@ -1,3 +1,5 @@
+//! The resource names that are in use, and the cluster's total of each.
+
 use std::collections::BTreeMap;
 
 use super::amounts::{Amounts, Column, Divisors, INLINE, Outline, Outlined, Tally};
@@ -8,7 +10,7 @@ use crate::value::{
     Name, Quantities, Resource, Resources, Result, ValueType, bail, ensure_at_most,
 };
 
-/// Up to this many names are found quickest one after another.
+/// Up to this many names, a linear scan is quicker than a search.
 const SCANNED: usize = 8;
 
 /// The resource names in use: the type of each, and for scalars a column and the cluster's total.
@@ -16,11 +18,12 @@ const SCANNED: usize = 8;
 pub(crate) struct Catalog {
     /// Sorted by name.
     entries: Vec<KnownName>,
-    /// The name of each column. Never ends in `None`.
+    /// The name of each column, or `None` for a vacant one. The last is never `None`.
     columns: Vec<Option<Name>>,
-    /// The columns again, for a cluster with more names than can be scanned.
+    /// Finds a name's column when there are too many names to scan.
     by_name: NameIndex<Column>,
-    /// The first columns' names as words, or zero for a long name or none.
+    /// The names of the inline columns, each packed into an integer. It is zero for a long name or
+    /// a vacant column.
     first_columns: [u64; INLINE],
     outlined: Outlined,
     totals: Amounts,
@@ -43,7 +46,7 @@ struct KnownName {
     value_type: ValueType,
     column: Option<Column>,
     uses: usize,
-    /// Items in agents' totals that quota does not cut.
+    /// How many items of this name in agents' totals are not firm, so that quota does not cut them.
     soft_items: usize,
 }
 
@@ -68,7 +71,7 @@ impl Catalog {
         &self.totals
     }
 
-    /// No name has a column from here on.
+    /// The number of columns, counting vacant ones.
     pub(crate) fn width(&self) -> usize {
         self.columns.len()
     }
@@ -116,7 +119,7 @@ impl Catalog {
         Divisors::new(&self.totals, |column| keep(column) && counts(column))
     }
 
-    /// The same with no name excluded.
+    /// The totals of all names, even those that are excluded from shares.
     pub(crate) fn divisors_of_all_names(&self) -> Divisors {
         Divisors::new(&self.totals, |_| true)
     }
@@ -134,7 +137,7 @@ impl Catalog {
         }
     }
 
-    /// The scalars of `resources` whose names are in use.
+    /// Adds up the scalars of `resources` by column. Names that are not in use are skipped.
     #[inline]
     pub(crate) fn tally(&self, resources: &Resources) -> Tally {
         match self.tally_usual(resources) {
@@ -166,10 +169,11 @@ impl Catalog {
         self.outlined
     }
 
-    /// Gives outlines the names that most demands ask for. Returns true if that changes them.
+    /// Chooses the names that most demands ask for as the columns of outlines. Returns true if that
+    /// changed the columns.
     ///
-    /// A name takes the place of another only if it is asked for over twice as often, since all outlines
-    /// must then be drawn anew.
+    /// A name replaces another only if it is asked for more than twice as often, since all outlines
+    /// must then be worked out again.
     pub(super) fn outline_most_asked(&mut self, asked: &BTreeMap<Name, usize>) -> bool {
         let before = self.outlined;
         if self.width() <= INLINE && before == Outlined::FIRST {
@@ -202,7 +206,8 @@ impl Catalog {
         fractions.fold(0.0, f64::max)
     }
 
-    /// For untagged resources whose scalars have short names and early columns, as nearly all do.
+    /// The quick way to tally untagged resources whose scalars have short names and inline columns,
+    /// as nearly all do. Returns `None` for any others.
     #[inline]
     fn tally_usual(&self, resources: &Resources) -> Option<[u64; INLINE]> {
         if resources.has_tags() {
@@ -264,7 +269,8 @@ impl Catalog {
         Quantities::from_sorted(named.into_iter())
     }
 
-    /// Whether an agent's total could go from `old` to `new`, while the cluster holds `held`.
+    /// Checks that an agent's total may change from `old` to `new`, while offers and tasks hold
+    /// `held` in the whole cluster.
     pub(crate) fn check_total(
         &self,
         old: &Resources,
@@ -301,7 +307,7 @@ impl Catalog {
         Ok(())
     }
 
-    /// Whether these names could be used with these types. Equal names must be adjacent.
+    /// Checks that these names may be used with these types. Equal names must be adjacent.
     pub(crate) fn check_names<'a>(
         &self,
         names: impl Iterator<Item = (&'a Name, ValueType)>,
@@ -360,7 +366,8 @@ impl Catalog {
         self.version.totals += 1;
     }
 
-    /// Keeps `name` in use until a matching [`release`](Self::release), and gives its column.
+    /// Keeps `name` in use until a matching [`release`](Self::release). Returns its column, if it
+    /// is a scalar.
     pub(crate) fn keep(&mut self, name: &Name, value_type: ValueType) -> Option<Column> {
         self.retain(name, value_type).column
     }

@@ -1,4 +1,4 @@
-//! All that an index can be told.
+//! The changes that an index can be told of.
 
 use super::amounts::Tally;
 use super::jobs::Placed;
@@ -8,13 +8,14 @@ use crate::value::{AgentIx, DeviceAmounts, Lot, Quantities, Resources};
 
 /// Something that has happened to the facts, or that a cycle has decided.
 ///
-/// It is told once the facts show it, but that an agent, a member or a request that is removed is
-/// still on record.
+/// The index is told after the facts have changed. The exception is the removal of an agent, a
+/// member or a request, which is told while its record still exists.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Change<'a> {
-    /// It has nothing until its total is set.
+    /// The agent has no resources until its total is set.
     AgentAdded(AgentIx),
-    /// What is free is worked out anew from the total, the tasks and the offers.
+    /// The agent's total has been set. What is free is worked out again from the total, the tasks
+    /// and the offers.
     TotalSet {
         agent: AgentIx,
         old: &'a Resources,
@@ -22,16 +23,17 @@ pub(crate) enum Change<'a> {
     AttributesSet(AgentIx),
     ActivitySet(AgentIx),
     TaintsSet(AgentIx),
-    /// Its maintenance window has been set or cleared. `had_any` if any agent had one before.
+    /// The agent's maintenance window has been set or cleared. `had_any` says whether any agent had
+    /// one before.
     WindowSet {
         agent: AgentIx,
         had_any: bool,
     },
     WindowEnded(AgentIx),
 
-    /// Quota has cut its mount or path disks, which the next cycle may cut otherwise.
+    /// Quota has cut the agent's mount or path disks, and the next cycle may cut them differently.
     DisksCut(AgentIx),
-    /// Its total is empty by now, and its offers, tasks and filters are gone.
+    /// The agent's total is already empty, and its offers, tasks and filters are gone.
     AgentRemoved(AgentIx),
 
     PoolSet {
@@ -54,23 +56,24 @@ pub(crate) enum Change<'a> {
     },
 
     MemberAdded(MemberIx),
-    /// It has subscribed, left, or been given other terms.
+    /// The member has subscribed, left, or been given other terms.
     TermsSet(MemberIx),
-    /// It has been suppressed or revived, or its framework activated or deactivated.
+    /// The member has been suppressed or revived, or its framework has been activated or
+    /// deactivated.
     ServiceSet(MemberIx),
-    /// A look ahead supposes that it takes no plain offers.
+    /// A look ahead supposes that the member takes no plain offers.
     PauseSupposed(MemberIx),
     MemberRemoved(MemberIx),
 
     RequestSet(RequestIx),
-    /// A cycle has seen it for the first time.
+    /// A cycle has seen the request for the first time.
     RequestDated(RequestIx),
-    /// More of its tasks are on offer: so many of each part.
+    /// More of the request's tasks are on offer. `counts` pairs each part with its number of tasks.
     Filled {
         request: RequestIx,
         counts: &'a [(u8, u64)],
     },
-    /// An offer of so many of its tasks has ended.
+    /// An offer of `count` tasks of one of the request's parts has ended.
     FillEnded {
         request: RequestIx,
         part: u8,
@@ -94,9 +97,10 @@ pub(crate) enum Change<'a> {
         what: Allocation<'a>,
         grants: u64,
     },
-    /// An offer ends. This much of it comes back, and tasks have the rest.
+    /// An offer has ended, and these resources are free again. Tasks hold the rest of it.
     Returned(Allocation<'a>),
-    /// Free resources are set aside for a booking. They stay in the supply, and are nobody's.
+    /// Free resources are set aside for a booking. They still count in the supply, and towards
+    /// nobody's share.
     SetAside {
         agent: AgentIx,
         lot: &'a Lot,
@@ -118,7 +122,7 @@ pub(crate) enum Change<'a> {
         pooled: &'a Resources,
         added: bool,
     },
-    /// A task has come or gone that may hold some of the pool.
+    /// A task that may hold some of the pool has started or ended.
     PoolHeld {
         task: &'a TaskRecord,
         added: bool,
@@ -138,7 +142,8 @@ pub(crate) enum Change<'a> {
         is_held: bool,
     },
 
-    /// `covers_agent` if it covers all that the agent's tasks leave.
+    /// A filter has been set, and has ended `replaced` older ones. `covers_agent` says whether it
+    /// covers all that the agent's tasks leave.
     FilterSet {
         member: MemberIx,
         agent: AgentIx,
@@ -150,7 +155,7 @@ pub(crate) enum Change<'a> {
         member: MemberIx,
         agent: AgentIx,
     },
-    /// `were_last` if the member has no filter left on any of `agents`.
+    /// Filters have ended. `were_last` is true if the member has none left on any of `agents`.
     FiltersEnded {
         member: MemberIx,
         agents: &'a [AgentIx],

@@ -1,7 +1,7 @@
-//! Equal demands share their work.
+//! Classes let requests with equal demands share one search.
 //!
-//! Requests whose next batches are equal form a class. One that has found no place is *parked*, with
-//! all its requests, until an agent that could serve it wakes.
+//! Requests whose next batches are equal form a class. One that has found no place is *parked*,
+//! with all its requests, until an agent that could serve it wakes.
 
 use std::collections::BTreeMap;
 
@@ -22,10 +22,10 @@ slot_type!(ClassIx);
 pub(crate) struct Classes {
     records: Arena<ClassIx, Class>,
     by_batch: NameIndex<ClassIx>,
-    /// The classes that each cohort can serve, and under `None` those that any agent can, each with the
-    /// outline that it wakes for.
+    /// The classes that each cohort can serve, with the outline that wakes each. Those that any
+    /// agent can serve are under `None`.
     by_cohort: SlotMap<Option<CohortIx>, SlotMap<ClassIx, Outline>>,
-    /// Those that someone waits for, and that are not parked.
+    /// The classes that a member waits for, and that are not parked.
     open: Vec<ClassIx>,
     parked: usize,
     /// How many demands of the classes ask for each scalar.
@@ -37,26 +37,30 @@ pub(crate) struct Classes {
 #[derive(Clone, Debug)]
 pub(crate) struct Class {
     pub(crate) batch: Batch,
-    /// No more than any of its tasks needs.
+    /// A lower bound on what any one of its tasks needs.
     pub(crate) outline: Outline,
-    /// What an agent must have free to be worth waking it for.
+    /// What an agent must have free for the class to be worth waking.
     wakes_for: Outline,
-    /// One of its demands that had too few places by itself, when it was last parked.
+    /// The index of a demand that had too few places even by itself, when the class was last
+    /// parked.
     short: Option<u8>,
-    /// Every agent that passes its constraints is in one of these, unless there are none.
+    /// Cohorts that between them have every agent that passes its constraints. It is empty if any
+    /// agent might pass.
     pub(crate) cohorts: SmallVec<[CohortIx; 2]>,
     /// Cohorts that keep the attributes of its topology indexed.
     anchors: SmallVec<[CohortIx; 2]>,
     pub(crate) prospect: Prospect,
-    /// The agents that had a place for one of its tasks when it was parked, which for a gang were
-    /// too few, and at least as many places as those have now.
+    /// The agents that had a place for one of its tasks when it was parked. For a gang of 4, these
+    /// might be two agents with one place each.
     pub(crate) leads: Vec<AgentIx>,
+    /// An upper bound on the places that the `leads` have now.
     pub(crate) places_at_leads: u64,
-    /// Whether it fits an idle cluster, as of one edition of the agents.
+    /// An edition of the agents, and whether the class fitted the idle cluster in that edition.
     fits_idle: Option<(u64, bool)>,
     requests: usize,
     /// How many members wait for it.
     queues: usize,
+    /// Its index in [`Classes::open`], while it is there.
     open_at: Option<u32>,
 }
 
@@ -65,7 +69,7 @@ pub(crate) struct Class {
 pub(crate) enum Prospect {
     Anywhere,
     Parked,
-    /// At its leads and on the awake agents, for as long as this round lasts.
+    /// Only at its leads and on the awake agents. This holds only during the given round.
     WokenIn(u64),
 }
 
@@ -75,13 +79,13 @@ impl Classes {
         &self.open
     }
 
-    /// Tells the class from a later one in its slot.
+    /// A handle that tells the class from a later one in the same slot.
     #[inline]
     pub(crate) fn handle(&self, class: ClassIx) -> Handle<ClassIx> {
         self.records.handle(class)
     }
 
-    /// Has the class look everywhere again.
+    /// Makes the class search all agents again.
     pub(super) fn reopen(&mut self, class: ClassIx) {
         self.set_prospect(class, Prospect::Anywhere);
     }
@@ -91,14 +95,16 @@ impl Classes {
         self.agents_edition += 1;
     }
 
-    /// `None` if that is not known.
+    /// Whether the class fits the idle cluster, or `None` if that has not been worked out since an
+    /// agent changed.
     pub(crate) fn fits_idle_cluster(&self, class: ClassIx) -> Option<bool> {
         let (edition, fits) = self[class].fits_idle?;
         (edition == self.agents_edition).then_some(fits)
     }
 
     pub(crate) fn note_fits_idle_cluster(&mut self, class: ClassIx, fits: bool) {
-        // Where its own tasks lie has a say for a class with an owner, and that changes in a cycle.
+        // With an owner and a topology, the answer depends on where the owner's tasks are. That
+        // changes during a cycle, so it is not kept.
         if self[class].batch.owner.is_none() || self[class].batch.topology().is_none() {
             self.records[class].fits_idle = Some((self.agents_edition, fits));
         }
@@ -108,7 +114,8 @@ impl Classes {
         &self.asked
     }
 
-    /// What [`asked`](Self::asked) must be. A rebuilt index may have other classes, so it cannot tell.
+    /// Counts [`asked`](Self::asked) from scratch, for the audit. A rebuilt index cannot serve for
+    /// that, since it may have other classes.
     pub(super) fn count_asked(&self) -> BTreeMap<Name, usize> {
         let mut asked = BTreeMap::new();
         for name in self.iter().flat_map(|(_, class)| scalars_of(&class.batch)) {
@@ -125,15 +132,16 @@ impl Classes {
         self.records.iter()
     }
 
-    /// Parks a class that has fewer than its batch of `places` in the whole cluster, all at `leads`.
+    /// Parks a class for which the whole cluster has only `places`, too few for its batch. All of
+    /// them are on the `leads`.
     pub(crate) fn park(&mut self, class: ClassIx, leads: Vec<AgentIx>, places: u64) {
         let record = &mut self.records[class];
         (record.leads, record.places_at_leads) = (leads, places);
         self.set_prospect(class, Prospect::Parked);
     }
 
-    /// Parks a class with parts or a topology. If one demand is `short` of places by itself, room for the
-    /// others will not wake it.
+    /// Parks a class with parts or a topology. If one demand is `short` of places by itself, only
+    /// room for that demand will wake the class.
     pub(crate) fn park_shaped(&mut self, class: ClassIx, short: Option<usize>, catalog: &Catalog) {
         let record = &mut self.records[class];
         let short = short.map(|demand| demand as u8);
@@ -154,7 +162,8 @@ impl Classes {
         std::mem::take(&mut self.records[class].leads)
     }
 
-    /// Wakes the classes that the awake agents of `cohort` may serve. `most` covers what they have free.
+    /// Wakes the classes that the awake agents of `cohort` may serve. `most` covers what they have
+    /// free.
     pub(super) fn wake(&mut self, cohort: Option<CohortIx>, most: &Outline, round: u64) {
         let Some(served) = self.by_cohort.get_mut(&cohort).map(std::mem::take) else {
             return;
@@ -167,7 +176,8 @@ impl Classes {
         self.by_cohort.insert(cohort, served);
     }
 
-    /// Parks again the classes woken in `round` that need more than the `most` any awake agent has.
+    /// Parks the classes that were woken in `round` but need more than `most`, which covers what
+    /// any awake agent has free.
     pub(super) fn park_uncovered(&mut self, most: &Outline, round: u64) {
         for at in (0..self.open.len()).rev() {
             let class = self.open[at];
@@ -178,7 +188,7 @@ impl Classes {
         }
     }
 
-    /// Follows a change in what outlines stand for.
+    /// Works out all outlines again, after their columns have changed.
     pub(super) fn redraw_outlines(&mut self, catalog: &Catalog) {
         for (&class, outline) in self.by_cohort.values_mut().flatten() {
             let record = &mut self.records[class];
@@ -256,7 +266,7 @@ impl Class {
 }
 
 impl Index {
-    /// The class of `batch`, for one more request, until a matching
+    /// Finds or creates the class of `batch`, and keeps it until a matching
     /// [`release_class`](Self::release_class).
     pub(super) fn retain_class(&mut self, state: &State, batch: Batch) -> ClassIx {
         let is_equal = |class| self.classes[class].batch == batch;
@@ -307,7 +317,8 @@ impl Index {
     }
 
     fn add_class(&mut self, state: &State, batch: Batch) -> ClassIx {
-        // Parts may have constraints of their own, so only those that they share narrow the agents down.
+        // Parts may have constraints of their own, so only those that they share narrow the agents
+        // down.
         let shared = if batch.demands.len() == 1 { 3 } else { 2 };
         let constraints = batch.demands[0].selectors[..shared].iter().flatten();
         let constraints = constraints.map(|&selector| self.selectors.constraints(selector));

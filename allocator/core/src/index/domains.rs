@@ -1,7 +1,8 @@
 //! How many places each domain has for the demands that were last placed `within` one.
 //!
-//! Finding the tightest rack would otherwise take a look at every agent for every gang. The counts
-//! outlast a class, since that goes with its last gang and the next is often of the same shape.
+//! Without these counts, each gang would have to look at every agent to find the tightest rack.
+//! They outlast their class, because a class ends with its last gang and the next gang often has
+//! the same shape.
 
 use super::Index;
 use super::batch::{Demand, DetachedDemand};
@@ -9,29 +10,32 @@ use super::lineup::CohortIx;
 use crate::store::SideTable;
 use crate::value::AgentIx;
 
+/// How many demands have their counts kept.
 const REMEMBERED: usize = 8;
 
-/// The latest last.
+/// The counts of the demands that were used last, with the most recent at the end.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Domains(Vec<Counts>);
 
 #[derive(Clone, Debug)]
 struct Counts {
     demand: DetachedDemand,
-    /// For each cohort: its edition when it was counted, and its places.
+    /// For each cohort, the edition in which it was counted and the places that it had.
     by_cohort: SideTable<CohortIx, (u64, u64)>,
     agents: usize,
 }
 
 impl Domains {
-    /// Drops the counts that were made for a cluster of over twice as many `agents`.
+    /// Drops the counts that were made when the cluster had more than twice its present number of
+    /// `agents`, to give back their memory.
     pub(super) fn follow_shrinking(&mut self, agents: usize) {
         self.0.retain(|counts| counts.agents <= 2 * agents);
     }
 }
 
 impl Index {
-    /// Whether [`places_by_domain`](Self::places_by_domain) would count only where something has changed.
+    /// Whether counts for `demand` are kept, so that [`places_by_domain`](Self::places_by_domain)
+    /// is cheap.
     pub(crate) fn remembers_places_for(&self, demand: &Demand) -> bool {
         let demand = self.key_of(demand);
         self.domains.0.iter().any(|counts| counts.demand == demand)
@@ -45,8 +49,11 @@ impl Index {
         })
     }
 
-    /// Each domain of `attribute` with its places for `demand`, by value. `places_on` counts those of
-    /// one agent, and is asked only where something has changed. There are so many `agents` in all.
+    /// Returns each domain of `attribute` with its places for `demand`, in the order of their
+    /// values.
+    ///
+    /// `places_on` counts the places on one agent, and is called only for domains that have
+    /// changed. `agents` is the size of the cluster.
     pub(crate) fn places_by_domain(
         &mut self,
         attribute: &str,

@@ -1,6 +1,7 @@
 //! What each request has placed: the tasks of its key that are running or on offer.
 //!
-//! Most requests do not care. So a subscription is followed only from its first request that does.
+//! Most requests do not depend on this. So a subscription's tasks are counted only from its first
+//! request that does.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -17,10 +18,10 @@ pub(crate) struct Jobs(SlotMap<MemberIx, BTreeMap<Key, Job>>);
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Job {
     on_agent: SlotMap<AgentIx, u64>,
-    /// Those of them that are ending.
+    /// How many of the tasks on each agent are ending.
     ending_on: SlotMap<AgentIx, u64>,
     running_by_part: BTreeMap<Option<Key>, u64>,
-    /// Those that are not ending, if they were placed under an alternative.
+    /// How many tasks were placed under each alternative, leaving out those that are ending.
     by_alternative: BTreeMap<u8, u64>,
 }
 
@@ -31,7 +32,7 @@ pub(crate) struct Placed<'a> {
     pub(crate) agent: AgentIx,
     pub(crate) origin: &'a Origin,
     pub(crate) count: u64,
-    /// Or else they are on offer.
+    /// False if the tasks are on offer.
     pub(crate) are_running: bool,
     pub(crate) are_ending: bool,
 }
@@ -69,7 +70,7 @@ impl Jobs {
         self.0.trim();
     }
 
-    /// Counts tasks of a member that is followed in or out.
+    /// Adds or subtracts tasks of a member that is being followed.
     pub(super) fn count(&mut self, placed: Placed<'_>, added: bool) {
         let change = |count: &mut u64| {
             *count = if added {
@@ -109,7 +110,8 @@ impl Job {
         self.by_alternative.keys().next().copied()
     }
 
-    /// A request without parts counts all tasks of its key, whatever part they name.
+    /// How many tasks of `part` are running. `None` counts all tasks of the key, whatever part they
+    /// name.
     pub(crate) fn running(&self, part: &Option<Key>) -> u64 {
         match part {
             Some(_) => self.running_by_part.get(part).copied().unwrap_or(0),
@@ -117,7 +119,8 @@ impl Job {
         }
     }
 
-    /// The domain that its tasks tie it to: the one with most of them, or the least value of those.
+    /// The domain that the job is tied to, which is the one with most of its tasks. A tie goes to
+    /// the lowest value.
     pub(crate) fn home<'a>(&self, state: &'a State, attribute: &str) -> Option<&'a str> {
         let counts = self.on_agent.iter().map(|(&agent, &count)| (agent, count));
         sum_by_domain(state, attribute, counts)

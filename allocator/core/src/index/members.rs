@@ -11,9 +11,9 @@ use crate::store::SideTable;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Members {
     rows: SideTable<MemberIx, Option<MemberRow>>,
-    /// Subscriptions with minimum sizes of their own.
+    /// How many subscriptions have minimum sizes of their own.
     with_minimums: usize,
-    /// Subscriptions with constraints of their own.
+    /// The subscriptions that have constraints of their own.
     constrained: BTreeSet<MemberIx>,
 }
 
@@ -23,7 +23,8 @@ pub(crate) struct MemberRow {
     pub(crate) role: RoleIx,
     pub(crate) selector: Option<SelectorIx>,
     has_minimums: bool,
-    /// The last round in which, on its present terms, no agent had anything for a plain offer to it.
+    /// The last round in which no agent had anything for a plain offer to this member. New terms
+    /// clear it.
     pub(crate) starved_in: Option<u64>,
 }
 
@@ -42,7 +43,7 @@ impl Members {
         self.row_mut(member).starved_in = Some(round);
     }
 
-    /// Returns the old selector.
+    /// Records the member's terms, and returns its old selector for the caller to release.
     pub(super) fn set_terms(
         &mut self,
         member: MemberIx,

@@ -1,8 +1,8 @@
 //! All that can be worked out from the [facts](crate::state): the fair order, quota sums, what is
 //! free, and who waits for what.
 //!
-//! [`Index::apply`] keeps these in step with each [`Change`], and owns every wake-up. A cycle also
-//! sorts lazily and remembers what its searches found, which no decision depends on.
+//! [`Index::apply`] keeps these in step with each [`Change`], and decides which agents wake. A
+//! cycle also sorts lazily and caches what its searches found, but no decision depends on that.
 
 mod amounts;
 mod apply;
@@ -62,14 +62,16 @@ pub(crate) struct Index {
     pub(crate) round: u64,
     /// The time of the last cycle, or of the one that a look ahead supposes.
     pub(crate) now: Time,
-    /// Set by a look ahead that supposes the ending tasks gone, though the facts still have them.
+    /// Whether a look ahead supposes that the ending tasks have gone, though the facts still have
+    /// them.
     pub(crate) supposes_endings: bool,
-    /// The agents that those tasks would leave, where a hold may then start sooner.
+    /// The agents that the ending tasks would leave. A hold may then start sooner on them.
     pub(crate) vacated: BTreeSet<AgentIx>,
     pub(crate) catalog: catalog::Catalog,
-    /// The catalog that the tree's shares are measured against, if they are plain sums.
+    /// The version of the catalog whose totals the tree's shares are measured against, if the
+    /// shares are plain sums.
     pub(crate) scaled_to: Option<Version>,
-    /// The version of the catalog's names that outlines were drawn in.
+    /// The version of the catalog's names when the outlines were worked out.
     outlined_in: u64,
 
     pub(crate) stocks: stocks::Stocks,
@@ -107,7 +109,7 @@ impl Index {
         self.filtered_by.get(agent).unwrap_or(&NOBODY)
     }
 
-    /// Takes a step of `walk`, past the members that filter all of `agent`.
+    /// Takes a step of `walk`, skipping the members whose filters cover all of `agent`.
     #[inline]
     pub(crate) fn step_past_filters(
         &mut self,
@@ -126,7 +128,8 @@ impl Index {
         (self.ledger).allowance(self.members[member].role, &self.stocks.supply().firm)
     }
 
-    /// The same for tasks that end at `end`, and so may use what is kept for later bookings.
+    /// What quota lets `member` have for tasks that end at `end`. They may use what is kept for
+    /// bookings that start after that.
     pub(crate) fn allowance_until(&self, member: MemberIx, end: When) -> Allowance<'_> {
         (self.ledger).allowance_until(self.members[member].role, &self.stocks.supply().firm, end)
     }
@@ -146,7 +149,7 @@ impl Index {
         &self.classes[self.queues.class(request)].batch
     }
 
-    /// The first demand of that batch, which for most requests is the only one.
+    /// The first demand of the request's next batch. Most batches have no other.
     #[inline]
     pub(crate) fn demand(&self, request: RequestIx) -> &Demand {
         &self.batch(request).demands[0]
@@ -158,7 +161,7 @@ impl Index {
     }
 }
 
-/// The facts with an index of them, to read.
+/// A read-only view of the facts and their index.
 ///
 /// During a cycle, and in a look ahead, the index is ahead of the facts: it counts offers that are
 /// not on record yet.

@@ -7,15 +7,17 @@ use super::prices::Prices;
 use crate::state::{MemberIx, State, TaskKind};
 use crate::value::Constraints;
 
-/// Of the subscriptions with constraints and headroom, so many have their agents spared.
+/// The most subscriptions for which agents are spared. It bounds how many constraints each agent is
+/// tested against.
 const MOST_SPARED: usize = 8;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Packing {
     pub(crate) prices: Prices,
-    /// The facts that those were drawn from.
+    /// The priced kinds of task that `prices` was built from.
     drawn_from: Arc<[(TaskKind, u64)]>,
-    /// The subscriptions whose guarantees are kept free, and are of use only on some agents.
+    /// The subscriptions that have constraints and a guarantee that is kept free. Only some agents
+    /// can serve them, so other requests should spare those agents.
     pub(crate) spared: Vec<(MemberIx, Constraints)>,
 }
 

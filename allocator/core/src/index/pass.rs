@@ -3,8 +3,9 @@
 /// A cycle goes over the agents twice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Pass {
-    /// Serves only those with a claim on a guarantee.
+    /// Serves only the roles with a claim on a guarantee.
     First = 1,
+    /// Hands out the rest.
     Second = 2,
 }
 

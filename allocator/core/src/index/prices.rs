@@ -1,8 +1,11 @@
 //! What an agent's free resources are worth to the [mix](crate::state::Mix) of tasks.
 //!
-//! An agent's *places* for a kind are how many of its tasks would fit, in 256ths. Its worth is the sum
-//! of price times places. This is an estimate, which knows nothing of reservations or of devices'
-//! attributes. It never decides whether a task fits.
+//! An agent's *places* for a kind of task are how many such tasks would fit, counted in 256ths. Its
+//! worth is the sum over all kinds of price times places. For example, 6 free cpus have 1.5 places
+//! for a kind that needs 4, so at a price of 10 they are worth 15.
+//!
+//! This is an estimate, which knows nothing of reservations or of devices' attributes. It never
+//! decides whether a task fits.
 
 use smallvec::SmallVec;
 
@@ -11,15 +14,15 @@ use super::lineup::{Questions, Verdicts, mix};
 use crate::state::{AgentRecord, Agents, TaskKind};
 use crate::value::{Constraints, Lot, Name, Resources, Slot, WHOLE};
 
-/// How many resource names count.
+/// The most resource names that prices take into account.
 const NAMES: usize = 6;
 
 const ONE_PLACE: u64 = 256;
 
-/// No agent counts for more places, which keeps products within bounds.
+/// The most places that an agent counts for, so that products cannot overflow.
 const MOST_PLACES: u64 = 1 << 24;
 
-/// The places of a larger cluster are estimated from about so many of its agents.
+/// In a larger cluster, places are estimated from a sample of about this many agents.
 const SAMPLED_AGENTS: usize = 1024;
 
 /// The priced kinds, in a form that is quick to work with.
@@ -32,17 +35,18 @@ pub(crate) struct Prices {
 
 #[derive(Clone, Debug)]
 struct Priced {
-    /// The place among the names of the one that it needs devices of, and how much.
+    /// The index in [`Prices::names`] of the device that it needs, if any.
     device: Option<usize>,
+    /// How much of that device it needs, in thousandths.
     on_devices: u64,
-    /// The same for each of its other names.
+    /// The index of each other name that it needs, with the amount.
     plain: SmallVec<[(usize, u64); 2]>,
     /// For each group of its constraints, the questions that must hold and those that must not.
     groups: SmallVec<[(Verdicts, Verdicts); 2]>,
     price: u64,
 }
 
-/// Thousandths of each of the names.
+/// An amount in thousandths for each of [`Prices::names`].
 pub(crate) type Needs = [u64; NAMES];
 
 /// What an agent has free, with the devices of one name.
@@ -57,7 +61,8 @@ struct Spare {
 }
 
 impl Prices {
-    /// Agents are told apart by the constraints of the `kinds`, and by the `other` ones.
+    /// Prepares the priced `kinds`. Agents are told apart by the constraints of those kinds, and by
+    /// the `other` constraints.
     pub(crate) fn new<'a>(
         kinds: &'a [(TaskKind, u64)],
         other: impl IntoIterator<Item = &'a Constraints>,
@@ -76,7 +81,8 @@ impl Prices {
                 prices.names.push(name.clone());
             }
         }
-        // A kind that there is no way to tell the places of has none.
+        // A kind whose device or constraints did not fit in the tables gets no groups, and so has
+        // no places anywhere.
         let priced = |(kind, price): &(TaskKind, u64)| {
             let device = kind
                 .device(device_names)
@@ -101,8 +107,8 @@ impl Prices {
         self.amounts(shape.scalar_sums())
     }
 
-    /// What `free` loses in worth for each of so many `tasks`. Once that is known to reach `limit`, it
-    /// stops counting.
+    /// The worth that `free` loses per task if `tasks` tasks are placed in it. Counting stops once
+    /// the loss is known to reach `limit`.
     pub(crate) fn loss(
         &self,
         (agent, verdicts): (&AgentRecord, Verdicts),
@@ -156,8 +162,8 @@ impl Prices {
             .collect()
     }
 
-    /// An agent with devices has a room for each of their names, and counts only for the kinds that
-    /// use them.
+    /// Calls `each` with what the agent has free, once for each name of its devices or once if it
+    /// has none. So an agent with devices counts only for the kinds that use them.
     fn for_each_room(&self, agent: &AgentRecord, free: &Lot, mut each: impl FnMut(&Spare)) {
         let amounts = self.needs_of(&free.resources);
         let Some(devices) = agent.devices() else {
@@ -203,7 +209,7 @@ impl Priced {
         self.device == room.device && self.groups.iter().any(passes)
     }
 
-    /// The least by any name, and none if any falls short of one task.
+    /// The places by the scarcest name, in 256ths. It is zero if any name falls short of one task.
     #[inline(always)]
     fn places(&self, room: &Spare) -> u64 {
         if self
@@ -229,7 +235,10 @@ impl Priced {
 }
 
 impl Spare {
-    /// A kind of several devices that lacks `j` for one more place, all of them busy, has 2^-j of it.
+    /// The places on the devices, in 256ths, for a kind that needs `needed` thousandths.
+    ///
+    /// A place that lacks only some busy devices counts in part, and is halved for each that it
+    /// lacks. For example, 6 idle gpus of 8 have 1.25 places for a kind that needs 4.
     #[inline]
     fn places_on_devices(&self, needed: u64) -> u64 {
         if let Some(fraction) = u16::try_from(needed).ok().filter(|&it| it <= WHOLE) {
@@ -257,7 +266,8 @@ impl Spare {
             }
     }
 
-    /// What so many tasks would leave. A fraction takes the tightest device.
+    /// What would be left after placing `tasks` tasks. A fraction takes the fullest device that it
+    /// fits on.
     fn less(&self, needs: &Needs, tasks: u64) -> Self {
         let mut left = Self {
             fractions: SmallVec::from_slice(&self.fractions),

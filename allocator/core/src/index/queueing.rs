@@ -1,4 +1,4 @@
-//! Keeps each request in its class and its queue as it, or what it has placed, changes.
+//! Keeps each request in the right class and queue, as the request or its placed tasks change.
 
 use super::Index;
 use super::jobs::{Job, Placed};
@@ -15,7 +15,8 @@ impl Index {
         }
         let batch = self.next_batch(state, request);
         let wants_tasks = self.wants_tasks(state, request);
-        // The new class comes first, so that one that stays the same remembers what it has found.
+        // Retain the new class before releasing the old, so that an unchanged class keeps what its
+        // searches found.
         let class = self.retain_class(state, batch);
         let wanted_any = self.queues.wants_any(record.member);
         let stage = wants_tasks.then(|| self.stage(state, request));
@@ -28,7 +29,8 @@ impl Index {
         }
     }
 
-    /// A duration is part of a batch only while there are maintenance windows.
+    /// Classifies the requests with a duration again, when the first maintenance window comes or
+    /// the last one goes. A duration is part of a batch only while there are windows.
     #[cold]
     pub(super) fn classify_timed(&mut self, state: &State) {
         for (request, record) in state.requests.iter() {
@@ -43,7 +45,8 @@ impl Index {
     pub(super) fn requeue(&mut self, state: &State, request: RequestIx) {
         let record = &state.requests[request];
         let wants_tasks = self.wants_tasks(state, request);
-        // A batch retains its parts' constraints, so one of several parts must never be stale.
+        // A batch retains the constraints of its parts, so a request with several parts must always
+        // have its current batch.
         if record.spec.parts.len() > 1 || wants_tasks && record.spec.heeds_its_tasks() {
             self.classify(state, request);
         } else if wants_tasks != self.queues.is_queued(request) {
@@ -62,7 +65,7 @@ impl Index {
             && !self.is_ruled_out(state, request)
     }
 
-    /// Whether it is an alternative of a gang that has tasks under another.
+    /// Whether the request is one alternative of a gang that already has tasks under another.
     #[inline]
     fn is_ruled_out(&self, state: &State, request: RequestIx) -> bool {
         let record = &state.requests[request];

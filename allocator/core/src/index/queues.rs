@@ -1,7 +1,7 @@
 //! Each subscription's requests that want tasks, in the order of their turns.
 //!
-//! If a request finds no place then neither do those of its class behind it, so a turn looks only
-//! at the *head* of each class.
+//! If a request finds no place, neither do the requests of its class behind it. So a turn looks
+//! only at the first request of each class, its *head*.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -24,11 +24,12 @@ pub(crate) struct Queues {
     by_member: SideTable<MemberIx, Option<Box<Queue>>>,
     /// How many queued requests ask for a hold.
     hold_seekers: usize,
-    /// The early requests that ask for one, by stamp. They are in no queue.
+    /// The requests that ask for a hold but whose `not_before` is still ahead, by stamp. They are
+    /// in no member's queue.
     windows: BTreeMap<u64, RequestIx>,
-    /// No request has waited since before this.
+    /// A lower bound on the time since when any request has waited.
     oldest: Time,
-    /// Requests that may want another number of tasks than the metrics show, while those are on.
+    /// The requests whose metrics may be out of date. It is `None` while there are no metrics.
     pub(crate) touched: Option<SlotSet<RequestIx>>,
 }
 
@@ -38,14 +39,14 @@ pub(crate) struct Rank {
     priority: Reverse<i32>,
     stage: Stage,
     stamp: u64,
-    /// The key of its slot.
+    /// The key of the request's slot.
     key: u32,
 }
 
 /// What a request's next tasks are for. Within one priority they go in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Stage {
-    /// They replace tasks of a gang whose others are running, and idle until then.
+    /// They replace lost tasks of a gang, whose running tasks are idle until then.
     Mending,
     Starting,
     /// They are beyond an elastic gang's minimum.
@@ -63,7 +64,7 @@ pub(crate) struct Waiting {
 #[derive(Clone, Debug, PartialEq)]
 struct Filing {
     class: ClassIx,
-    /// For each part.
+    /// How many tasks of each part are on offer.
     on_offer: SmallVec<[u64; 1]>,
     /// `None` while it wants no tasks.
     queued: Option<Queued>,
@@ -73,7 +74,7 @@ struct Filing {
 struct Queued {
     rank: Rank,
     seeks_hold: bool,
-    /// It takes no turn until its `not_before`.
+    /// Whether its `not_before` is still ahead, so that it takes no turn yet.
     is_early: bool,
     duration: Option<Span>,
 }
@@ -84,9 +85,10 @@ struct Queue {
     heads: BTreeMap<Rank, Head>,
     hold_seekers: BTreeSet<Rank>,
     all: BTreeMap<Rank, (Option<Span>, ClassIx)>,
-    /// No more than any of its requests needs at once. If quota denies this, it denies them all.
+    /// A lower bound on what any of its requests needs at once. If quota denies this much, it
+    /// denies them all.
     least: Option<Resources>,
-    /// Whether `least` is the most that could be said.
+    /// Whether `least` is as high as it can be. The removal of a class can leave it too low.
     least_is_tight: bool,
 }
 
@@ -121,7 +123,7 @@ impl Rank {
         }
     }
 
-    /// The bound between a priority and all higher ones.
+    /// A rank that comes after all requests of a higher priority, and before all of this one.
     pub(crate) fn first_of(priority: i32) -> Self {
         Self {
             priority: Reverse(priority),
@@ -134,7 +136,7 @@ impl Rank {
         RequestIx::from_key(self.key)
     }
 
-    /// A bound between this rank and all later ones.
+    /// The lowest rank that comes after this one.
     #[inline]
     pub(crate) fn next(self) -> Self {
         Self {
@@ -173,20 +175,20 @@ impl Queues {
             .map_or(0, |filing| filing.on_offer[part])
     }
 
-    /// Whether it wants tasks, now or later.
+    /// Whether the request wants tasks, now or after its `not_before`.
     #[inline]
     pub(crate) fn is_queued(&self, request: RequestIx) -> bool {
         self.filing(request)
             .is_some_and(|filing| filing.queued.is_some())
     }
 
-    /// Whether it wants tasks now.
+    /// Whether the request wants tasks now.
     pub(crate) fn is_due(&self, request: RequestIx) -> bool {
         let queued = self.filing(request).and_then(|filing| filing.queued);
         queued.is_some_and(|queued| !queued.is_early)
     }
 
-    /// The requests that are to book their `not_before`, the oldest first.
+    /// The requests that want a booking for their `not_before`, the oldest first.
     #[inline]
     pub(crate) fn windows(&self) -> impl ExactSizeIterator<Item = RequestIx> {
         self.windows.values().copied()
@@ -248,14 +250,14 @@ impl Queues {
         Some(self.within(member, ranks).next()?.rank)
     }
 
-    /// The member's requests that say to hold.
+    /// The member's requests that ask for a hold.
     pub(super) fn hold_seekers(&self, member: MemberIx) -> impl Iterator<Item = Rank> {
         let queue = self.queue(member).into_iter();
         queue.flat_map(|queue| queue.hold_seekers.iter().copied())
     }
 
-    /// The member's first head from `from` on whose class is not parked and is `allowed`. Counts
-    /// the heads that it steps over in `work`.
+    /// Finds the member's first head at or after `from` whose class is not parked and is `allowed`.
+    /// Adds the number of heads that it skips to `work`.
     #[inline]
     pub(crate) fn next_open(
         &self,
@@ -269,7 +271,8 @@ impl Queues {
         let mut from = from;
         let mut parked = 0;
         for (&rank, head) in queue.heads.range(from..) {
-            // With few classes open, asking after each of those is shorter than walking on.
+            // Once more heads have been skipped than there are open classes, it is quicker to look
+            // up the head of each open class.
             if parked >= classes.open().len() {
                 *work += parked as u64;
                 let head_of = |&class: &ClassIx| {
@@ -290,7 +293,8 @@ impl Queues {
         None
     }
 
-    /// No more than any of the member's requests needs at once, if that has been worked out.
+    /// A lower bound on what any of the member's requests needs at once, if that has been worked
+    /// out.
     #[inline]
     pub(crate) fn least(&self, member: MemberIx) -> Option<&Resources> {
         self.queue(member)?.least.as_ref()
@@ -325,8 +329,8 @@ impl Queues {
         &mut filing.expect("a live request").on_offer[usize::from(part)]
     }
 
-    /// Files the request under `class`, and queues it if it wants tasks for some `stage`. Returns its
-    /// old class.
+    /// Files the request under `class`, and queues it if it has a `stage`, which means that it
+    /// wants tasks. Returns its old class.
     pub(super) fn file(
         &mut self,
         state: &State,
@@ -375,7 +379,7 @@ impl Queues {
         old.map(|(class, _)| class)
     }
 
-    /// Returns the class that the request was in.
+    /// Removes the request, and returns the class that it was in.
     pub(super) fn remove(
         &mut self,
         state: &State,
@@ -427,7 +431,7 @@ impl Index {
         }
     }
 
-    /// False if no request says to hold, or has waited for `hold_after`.
+    /// Whether any request asks for a hold, or may have waited for `hold_after`.
     #[inline]
     pub(crate) fn anyone_may_hold(&mut self, state: &State) -> bool {
         let now = self.now;
@@ -450,8 +454,10 @@ impl Index {
         is_long_ago(self.queues.oldest)
     }
 
-    /// The member's first request within `ranks` that says to hold, or does not say and has gone
-    /// unfilled for `after`. An endless request that is served in its turn thus never holds out of turn.
+    /// Finds the member's first request within `ranks` that may start a hold.
+    ///
+    /// That is one that asks for a hold, or one that does not say and has gone unfilled for
+    /// `after`. So an endless request that keeps being served never starts a hold.
     pub(crate) fn first_seeker(
         &self,
         state: &State,
@@ -467,7 +473,7 @@ impl Index {
         {
             let record = &state.requests[rank.request()];
             if self.now < record.since.unwrap_or(self.now) + after {
-                // The rest of its priority and stage are younger still.
+                // The later requests of this priority and stage are younger still, so skip them.
                 ranks.start = Rank {
                     stamp: u64::MAX,
                     ..rank
@@ -548,7 +554,7 @@ impl Queue {
     }
 }
 
-/// No more than the class needs at once.
+/// A lower bound on what the class needs at once, which is its first demand.
 fn need_of(classes: &Classes, class: ClassIx) -> Resources {
     let first = &classes[class].batch.demands[0];
     let mut need = first.shape.times(first.count);

@@ -6,7 +6,7 @@ use crate::state::{State, Timer};
 use crate::value::{Quantities, Resources};
 
 impl Index {
-    /// An index that has remembered nothing: every agent is woken, and no class is parked.
+    /// Builds an index with nothing cached: every agent is woken, and no class is parked.
     pub(crate) fn build(state: &State) -> Self {
         let mut index = Self {
             now: state.now,
@@ -109,7 +109,8 @@ impl Index {
         index
     }
 
-    /// One copy of [`apply`](Self::apply) for all the changes of a rebuild.
+    /// Calls [`apply`](Self::apply) out of line, so that a rebuild does not inline it for each
+    /// change.
     #[inline(never)]
     fn follow(&mut self, state: &State, change: Change<'_>) {
         self.apply(state, change);

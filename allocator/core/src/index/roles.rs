@@ -11,7 +11,8 @@ use crate::value::ValueType;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct RoleRows {
     rows: SideTable<RoleIx, Option<RoleRow>>,
-    /// Roles whose figures changed or that went, while someone is watching.
+    /// The roles that have changed or gone since the metrics were last published. It is `None`
+    /// while there are no metrics.
     touched: Option<Vec<RoleIx>>,
     /// The columns beyond the inline ones in which those figures changed.
     touched_columns: Vec<Column>,
@@ -20,7 +21,7 @@ pub(crate) struct RoleRows {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct RoleRow {
     pub(crate) node: NodeIx,
-    /// The node above its own members.
+    /// The node that groups the role's own members.
     pub(crate) group: NodeIx,
     /// How many offer filters its own members have.
     pub(crate) filters: u64,
@@ -37,7 +38,8 @@ impl RoleRows {
         self.touch(role);
     }
 
-    /// Notes that figures of `role` have changed. Those of the roles above it may have, too.
+    /// Notes that figures of `role` have changed. Its ancestors need no mark, since the metrics
+    /// publish them with it.
     #[inline(always)]
     pub(super) fn touch(&mut self, role: RoleIx) {
         if let Some(touched) = &mut self.touched
@@ -75,13 +77,13 @@ impl RoleRows {
         }
     }
 
-    /// Stops noting changes. Publishing leaves none pending between calls.
+    /// Stops noting changes. None is pending, since each call publishes all of its own.
     pub(crate) fn unwatch(&mut self) {
         self.touched = None;
     }
 
-    /// One of the slots whose role has changed, come or gone since it was last given. There are
-    /// `roles` in all.
+    /// Takes the slot of a role that has changed, come or gone. `roles` is the number of live
+    /// roles, which decides when to give back memory.
     #[inline]
     pub(crate) fn pop_touched(&mut self, roles: usize) -> Option<RoleIx> {
         let touched = self.touched.as_mut()?;
@@ -131,6 +133,7 @@ impl Index {
     pub(super) fn remove_role(&mut self, role: RoleIx) {
         self.roles.touch(role);
         let gone = self.roles.rows.take(role).expect("a live role");
+        // The metrics cannot reach the ancestors from a role that has gone.
         if let Some(parent) = gone.parent {
             self.roles.touch(parent);
         }
@@ -138,7 +141,8 @@ impl Index {
         self.ledger.close(role);
     }
 
-    /// A quota keeps its names in the catalog, since no total may have them.
+    /// Follows a new quota. It keeps its names in the catalog, since it may name a resource that no
+    /// agent has.
     pub(super) fn set_quota(&mut self, state: &State, role: RoleIx, old: Option<&Quota>) {
         let new = state.roles[role].quota.as_deref();
         for name in new.into_iter().flat_map(Quota::names) {

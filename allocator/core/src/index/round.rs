@@ -9,7 +9,7 @@ use crate::store::SlotMap;
 use crate::value::AgentIx;
 
 impl Index {
-    /// Lines up the agents that have woken.
+    /// Prepares the agents that have woken for a cycle.
     pub(crate) fn line_up(&mut self, state: &State) {
         let names = self.catalog.version().names;
         let has_other_names = std::mem::replace(&mut self.outlined_in, names) != names;
@@ -47,8 +47,8 @@ impl Index {
         self.lineup.len(Scope::Awake) as u64
     }
 
-    /// Parks the classes that were woken for what has been taken since. Returns how many agents it
-    /// looked at for that.
+    /// Parks the woken classes again if the resources that woke them have been taken since. Returns
+    /// how many agents it looked at.
     pub(crate) fn park_woken_in_vain(&mut self) -> u64 {
         let most = self.awake().map(|(_, free)| free);
         let most = most.fold(Outline::default(), Outline::union);
@@ -66,8 +66,8 @@ impl Index {
         })
     }
 
-    /// Parks the awake agents, and takes the figures that tell the next cycle if quota has loosened.
-    /// Returns true if it loosens at once.
+    /// Parks the awake agents, and saves the figures by which the next cycle tells whether quota
+    /// has loosened. Returns true if some quota was withheld for this cycle only, and is now free.
     pub(crate) fn end_round(&mut self, state: &State) -> bool {
         self.lineup.end_cycle(state, &self.stocks);
         self.ledger.save_baseline(&self.stocks.supply().firm);

@@ -1,10 +1,12 @@
+//! Constraints, stored once for all who have them, with a cache of the agents that pass.
+
 use crate::audit::{Audit, audit_eq};
 use crate::state::Agents;
 use crate::store::{Arena, NameIndex, Pair, PairBits, SideTable};
 use crate::value::{AgentIx, Constraints, slot_type};
 
 slot_type! {
-    /// Constraints, for all the subscriptions and requests that have them.
+    /// One set of constraints, shared by all the subscriptions and requests that have it.
     SelectorIx
 }
 
@@ -22,7 +24,7 @@ pub(crate) struct Selectors {
 struct Selector {
     constraints: Constraints,
     uses: usize,
-    /// Flagged if admitted.
+    /// The agents that have been tested. Those that passed are flagged.
     verdicts: PairBits<AgentIx>,
 }
 
@@ -68,7 +70,8 @@ impl Selectors {
         }
     }
 
-    /// The verdict, from memory if [`learn`](Self::learn) has put it there.
+    /// Whether `agent` passes the constraints. It uses the cached verdict if [`learn`](Self::learn)
+    /// has stored one.
     #[inline]
     pub(crate) fn admits(&self, selector: SelectorIx, agent: AgentIx, agents: &Agents) -> bool {
         let selector = &self.records[selector];

@@ -6,7 +6,7 @@ use crate::state::{MemberIx, State, User};
 use crate::value::{Quantities, Resources, ValueType};
 
 impl Index {
-    /// Counts resources, whose tally this is, towards their member's share and quota.
+    /// Counts `what` towards its member's share and quota. `tally` must be its tally.
     #[inline]
     pub(super) fn charge(&mut self, what: Allocation<'_>, tally: &Tally, grants: u64) {
         let member = &self.members[what.member];
@@ -18,8 +18,11 @@ impl Index {
         }
     }
 
-    /// This can meet a guarantee without using up anything that was kept for it. The surplus must not
-    /// rise for that before the cycle ends.
+    /// Like [`charge`](Self::charge), for a tainted agent.
+    ///
+    /// Such resources can meet a guarantee without using any of what was kept free for it, which
+    /// would raise the surplus. A cycle relies on the surplus never rising, so the difference is
+    /// withheld until it ends.
     #[cold]
     pub(super) fn charge_on_tainted(&mut self, what: Allocation<'_>, tally: &Tally, grants: u64) {
         let kept = self.ledger.kept_in_all();
@@ -38,7 +41,8 @@ impl Index {
         }
     }
 
-    /// A tally has no shared volumes, so those stay as they are.
+    /// Adds `tally` to the member's share and quota, or subtracts it. Shared volumes are in no
+    /// tally, so their counts do not change.
     pub(super) fn count_holding(&mut self, member: MemberIx, tally: &Tally, is_held: bool) {
         let member = &self.members[member];
         if is_held {
@@ -50,7 +54,8 @@ impl Index {
         }
     }
 
-    /// Past use keeps its names in the catalog, since no total may have them.
+    /// Follows a change in past use. It keeps its names in the catalog, since the agents that had
+    /// them may have gone.
     pub(super) fn set_past_use(&mut self, state: &State, user: User, old: &Quantities) {
         let new = state.past_use.rounded(user);
         if new == *old {

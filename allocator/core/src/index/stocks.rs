@@ -13,16 +13,19 @@ use crate::value::{AgentIx, Amount, DeviceAmounts, Lot, Resource, Resources};
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Stocks {
     rows: SideTable<AgentIx, Stock>,
-    /// What the tasks of an agent hold beyond its total, since that shrank, or beyond what a device can give.
+    /// What an agent's tasks hold beyond its total after that has shrunk, or beyond what a device
+    /// can give.
     excess: SlotMap<AgentIx, Lot>,
-    /// For each agent with a device that is down, the plain amounts that are not free for that.
+    /// For each agent with a device that is down, the resources that are kept out of its free ones
+    /// for that reason.
     out_of_order: SlotMap<AgentIx, Resources>,
     /// What is free on the active agents. Its firm part leaves out the tainted ones.
     supply: Tally,
     /// The firm part of the totals of the active agents that are not tainted.
     capacity: Amounts,
-    /// The firm resources on each agent that cannot be preempted, and the part of the capacity that those are.
+    /// The firm resources on each agent that are held by work that cannot be preempted.
     lasting_on: SlotMap<AgentIx, Amounts>,
+    /// The sum of `lasting_on` over the agents that count in `capacity`.
     lasting: Amounts,
     /// How many active agents are tainted.
     tainted: usize,
@@ -31,20 +34,21 @@ pub(crate) struct Stocks {
 /// All that a visit needs to know of an agent.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Stock {
-    /// What could be offered now: a shared volume is here unless it is on offer.
+    /// What could be offered now. A shared volume is free even while tasks use it, unless it is on
+    /// offer.
     pub(crate) free: Lot,
-    /// How many offers and holds have part of it.
+    /// How many offers and holds have part of the agent.
     pub(crate) loans: u32,
     /// The number of the last offer that the cycle under way has drafted here.
     pub(crate) last_draft: Option<NonZeroU32>,
     pub(crate) active: bool,
     pub(crate) is_tainted: bool,
-    /// What a framework must be able to handle to get any of it.
+    /// The capabilities that a framework needs to be offered any of the agent.
     pub(crate) needs: Capabilities,
 }
 
 impl Stock {
-    /// Adds some of what it has free to `supply`.
+    /// Adds `free`, which is free on this agent, to `supply` as far as the agent counts there.
     #[inline]
     fn count_in(&self, supply: &mut Tally, free: &Tally) {
         match (self.active, self.is_tainted) {
@@ -109,7 +113,7 @@ impl Stocks {
         &mut self.rows.entry(agent).last_draft
     }
 
-    /// Takes an allocation, whose tally this is, from what is free.
+    /// Takes `what` from the free resources. `tally` must be its tally.
     #[inline(always)]
     pub(super) fn take(&mut self, what: Allocation<'_>, tally: &Tally) -> &mut Stock {
         let stock = self.rows.entry(what.agent);
@@ -119,7 +123,7 @@ impl Stocks {
         stock
     }
 
-    /// Adds `resources`, whose tally this is, to what is free.
+    /// Adds `resources` to what is free. `tally` must be their tally.
     #[inline(always)]
     pub(super) fn put(
         &mut self,
@@ -158,7 +162,8 @@ impl Stocks {
         self.out_of_order.trim();
     }
 
-    /// Counts an agent with this total into the sums, or out of them.
+    /// Adds the agent to the cluster's sums if it becomes `active`, and subtracts it if it ceases
+    /// to be.
     fn set_counted(&mut self, agent: AgentIx, total: &Resources, active: bool, catalog: &Catalog) {
         let stock = self.rows.entry(agent);
         if std::mem::replace(&mut stock.active, active) == active {
@@ -218,7 +223,7 @@ impl Index {
         let record = &state.agents[agent];
         let total = record.total();
         let changed = !record.total().is_same(old);
-        // The new comes before the old goes, so that names in both keep their columns.
+        // Add the new total before removing the old, so that names in both keep their columns.
         if changed {
             self.catalog.add_total(total);
             self.count_reservations(state, total, true);
@@ -251,7 +256,7 @@ impl Index {
         }
     }
 
-    /// Frees what an ended task held, whose tally this is.
+    /// Frees what an ended task held. `tally` must be its tally.
     #[inline]
     pub(super) fn free_task(&mut self, state: &State, task: Allocation<'_>, tally: &Tally) {
         if !self.stocks.excess.is_empty() && self.stocks.excess.contains_key(&task.agent) {
@@ -266,7 +271,7 @@ impl Index {
         self.follow_down_devices(state, task.agent);
     }
 
-    /// Takes what a task that was running already holds. The facts have it.
+    /// Takes the resources of a task that was running already. The facts must have the task by now.
     pub(super) fn take_for_task(&mut self, state: &State, task: Allocation<'_>, tally: &Tally) {
         let resources = &task.resources.unshared();
         let free = &self.stocks[task.agent].free;
@@ -276,7 +281,7 @@ impl Index {
         }
     }
 
-    /// Keeps the plain amounts that are free down to what the working devices have.
+    /// Lowers the agent's free amounts to what its working devices have free.
     #[inline]
     pub(super) fn follow_down_devices(&mut self, state: &State, agent: AgentIx) {
         if !self.stocks.out_of_order.is_empty() {
@@ -301,7 +306,8 @@ impl Index {
         stock.count_out(&mut stocks.supply, &self.catalog.tally(withheld));
     }
 
-    /// Pays off the excess first, and frees the rest.
+    /// Frees what an ended task held on an agent whose tasks hold more than its total. The excess
+    /// is paid off first: with an excess of 2 cpus, a task of 3 frees only 1.
     #[cold]
     fn free_task_on_shrunk_agent(&mut self, state: &State, task: Allocation<'_>) {
         let agent = task.agent;
@@ -322,7 +328,8 @@ impl Index {
         self.set_excess(agent, excess);
     }
 
-    /// An excess keeps its names in the catalog, since no total may have them.
+    /// Replaces the agent's excess. It keeps its names in the catalog, since no agent's total may
+    /// have them any more.
     fn set_excess(&mut self, agent: AgentIx, excess: Lot) {
         for item in excess.resources.iter() {
             self.catalog.keep(item.key(), item.value_type());
@@ -349,7 +356,8 @@ fn free_and_excess(state: &State, agent: AgentIx) -> (Lot, Lot) {
     if used.is_empty() {
         return (free, used);
     }
-    // By way of the intersection, so that a mount disk of another size counts as excess.
+    // Subtracting the intersection, and not the total, makes a mount disk of another size count as
+    // excess.
     (free, used.saturating_sub(&used.intersection(total)))
 }
 

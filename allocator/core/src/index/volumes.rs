@@ -1,10 +1,11 @@
+//! Counts a shared volume once towards a share, however many tasks use it.
+
 use std::collections::BTreeMap;
 
 use super::tree::NodeIx;
 use crate::value::{AgentIx, Resource};
 
-/// How many offers and tasks under each node use each shared volume, so that it counts once for
-/// the node however many do.
+/// How many offers and tasks under each node of the fair order use each shared volume.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct SharedVolumes(BTreeMap<(AgentIx, String, NodeIx), usize>);
 
@@ -31,7 +32,8 @@ impl SharedVolumes {
     }
 }
 
-/// By the volume's whole text, since its id can pass to one of another size while it is in use.
+/// The key has the volume's whole text, since its id can pass to a volume of another size while it
+/// is in use.
 fn key(agent: AgentIx, volume: &Resource, node: NodeIx) -> (AgentIx, String, NodeIx) {
     (agent, volume.to_string(), node)
 }

@@ -17,7 +17,7 @@ use crate::value::{Name, Resources, Role, When};
 #[derive(Debug, Default)]
 pub(super) struct Backlog {
     counted: SideTable<RequestIx, Option<Contribution>>,
-    /// The board's, to find them without its lock.
+    /// The same queues as the board has, so that finding one needs no lock.
     queues: BTreeMap<Role, Arc<QueueGauges>>,
 }
 
@@ -26,7 +26,7 @@ pub(super) struct Backlog {
 struct Contribution {
     role: Role,
     stamp: u64,
-    /// `Never` until a cycle has seen it.
+    /// Since when the request has waited. It is `Never` until a cycle has seen it.
     since: When,
     /// For each part, what one task needs and how many are wanted.
     wanted: SmallVec<[(Resources, u64); 1]>,
@@ -64,7 +64,7 @@ impl Backlog {
         }
     }
 
-    /// A queue is on the board only while it has requests.
+    /// Changes the sums of a role's queue. A queue is on the board only while it has requests.
     fn change(
         &mut self,
         role: &Role,
@@ -106,7 +106,8 @@ impl QueueSums {
 }
 
 impl Contribution {
-    /// `None` unless there is a request in that slot, and it wants tasks now.
+    /// Returns `None` unless there is a request in that slot that wants tasks now. A request with
+    /// alternatives counts once, by its first.
     fn of(ClusterRef { state, index }: ClusterRef<'_>, request: RequestIx) -> Option<Self> {
         let record = state
             .requests
@@ -127,7 +128,8 @@ impl Contribution {
         })
     }
 
-    /// A count can be as high as a caller likes, so each term is cut to what an amount can show.
+    /// The amount wanted of each name. A caller may ask for any number of tasks, so each product
+    /// saturates.
     fn demand(&self) -> impl Iterator<Item = (&Name, u128)> {
         self.wanted.iter().flat_map(|(shape, count)| {
             let sums = shape.scalar_sums();

@@ -23,7 +23,7 @@ pub(super) struct Board {
 pub(super) struct Series {
     pub(super) cluster: Arc<ClusterGauges>,
     pub(super) roles: BTreeMap<Role, Arc<RoleGauges>>,
-    /// For the roles whose own members have requests that want tasks.
+    /// The queue of each role whose own members have requests that want tasks.
     pub(super) queues: BTreeMap<Role, Arc<QueueGauges>>,
 }
 
@@ -41,7 +41,8 @@ pub(super) struct Scalar {
     pub(super) counts_in_shares: bool,
 }
 
-/// Amounts are published and not shares, since one new agent changes every role's share.
+/// The gauges of one role. They hold amounts and not shares, since one new agent would change every
+/// role's share.
 #[derive(Debug)]
 pub(super) struct RoleGauges {
     pub(super) role: Role,
@@ -57,7 +58,8 @@ pub(super) struct RoleGauges {
 }
 
 impl RoleGauges {
-    /// The parts of a count must be seen together, so they are locked, though only to be copied.
+    /// Locks the counts, since the fields of one must be read together. The lock is held only to
+    /// copy them.
     pub(super) fn resource_seconds(&self) -> MutexGuard<'_, Vec<ResourceSeconds>> {
         (self.resource_seconds.lock()).unwrap_or_else(PoisonError::into_inner)
     }
@@ -121,7 +123,7 @@ impl Board {
 }
 
 impl Gauges {
-    /// With gauges for the first `width` columns, and for any other that has an amount.
+    /// Creates gauges for the first `width` columns, and for any other that has an amount.
     pub(super) fn new(amounts: &Amounts, width: usize) -> Self {
         let gauge = |column| AtomicU64::new(amounts.get(column));
         let columns = (INLINE..width).chain(amounts.tail().map(|(column, _)| column));
@@ -131,8 +133,8 @@ impl Gauges {
         }
     }
 
-    /// Stores the inline columns and those that have `changed`. Returns true if there was a gauge
-    /// for each.
+    /// Stores the inline columns and those that have `changed`. Returns false if an amount has no
+    /// gauge, in which case the caller must make new gauges.
     #[inline(always)]
     pub(super) fn store(&self, amounts: &Amounts, changed: &[Column]) -> bool {
         for (gauge, &amount) in self.head.iter().zip(amounts.head()) {
@@ -161,7 +163,7 @@ impl Gauges {
         if changed.len() <= self.tail.len() {
             return changed.iter().copied().all(store);
         }
-        // After a whole cycle, it is quicker to go through all that there are.
+        // After a whole cycle `changed` can be long, and it is quicker to store every column.
         let with_gauge = self.tail.keys().copied();
         with_gauge
             .chain(amounts.tail().map(|(column, _)| column))

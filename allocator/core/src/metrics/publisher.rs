@@ -1,3 +1,5 @@
+//! Copies the figures that a call has changed to the gauges.
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -12,12 +14,12 @@ use crate::value::Name;
 
 static NOTHING: Amounts = Amounts::ZERO;
 
-/// Writes what a call has changed to the board, with plain stores.
+/// Writes what a call has changed to the board. Most writes are atomic stores, which take no lock.
 #[derive(Debug, Default)]
 pub(crate) struct Publisher {
     board: Arc<Board>,
     cluster: Arc<ClusterGauges>,
-    /// The catalog that `cluster` shows.
+    /// The version of the catalog that `cluster` shows.
     version: Option<Version>,
     roles: SideTable<RoleIx, Option<Published>>,
     backlog: Backlog,
@@ -28,7 +30,7 @@ struct Published {
     gauges: Arc<RoleGauges>,
     /// The role's `edition` when its weight, tier and quota were copied.
     edition: u64,
-    /// That of its meter, when the resource-seconds were copied.
+    /// The `edition` of the role's meter when its resource-seconds were copied.
     meter_edition: u64,
 }
 
@@ -54,7 +56,8 @@ impl Published {
         }
     }
 
-    /// Returns true if the gauges could take the role's figures as they are.
+    /// Stores the role's figures in its gauges. Returns false if the gauges must be replaced,
+    /// because a setting has changed or a column has no gauge.
     #[inline(always)]
     fn update(&mut self, cluster: ClusterRef<'_>, role: RoleIx, record: &RoleRecord) -> bool {
         let ClusterRef { state, index } = cluster;
@@ -66,7 +69,7 @@ impl Published {
             self.meter_edition = record.meter.edition;
             gauges.resource_seconds().clone_from(&record.meter.counts);
         }
-        // All is read before the first store, after which the compiler would look each up again.
+        // Read everything first, since after an atomic store the compiler would repeat each lookup.
         let RoleRow { node, filters, .. } = index.roles[role];
         let has_members = index.tree.has_members(node);
         let held = index.tree.held(node);
@@ -96,7 +99,7 @@ impl Publisher {
 
     /// Publishes everything, and follows the cluster's changes from here on.
     pub(crate) fn start(&mut self, cluster: &mut Cluster) {
-        // The columns may be others than those that the gauges were made for.
+        // After a rebuild the columns may differ from those that the gauges were made for.
         (self.version, self.roles, self.backlog) = Default::default();
         self.board.series().queues.clear();
         cluster.watch();

@@ -12,7 +12,7 @@ pub(super) struct QueueGauges(Mutex<QueueSums>);
 #[derive(Debug, Default)]
 pub(super) struct QueueSums {
     pub(super) demand: BTreeMap<Name, u128>,
-    /// Since when each has waited, and its stamp.
+    /// For each request, since when it has waited, and its stamp to keep equal times apart.
     pub(super) since: BTreeSet<(When, u64)>,
 }
 

@@ -1,3 +1,5 @@
+//! What a reader gets from the gauges.
+
 use std::collections::BTreeMap;
 use std::iter;
 use std::sync::Arc;
@@ -28,7 +30,7 @@ use crate::value::{Amount, ResourceSeconds, Role, Time};
 pub struct Metrics(pub(super) Arc<Board>);
 
 impl Metrics {
-    /// The gauges as of the last finished call. It costs one read for each.
+    /// Reads the gauges as of the last finished call. Each gauge is read once.
     pub fn snapshot(&self) -> Snapshot {
         let series = self.0.series();
         let cluster = series.cluster.clone();

@@ -105,7 +105,8 @@ impl<'a> ClusterRef<'a> {
         require(capabilities.covers(stock.needs), Unfit::Capability)
     }
 
-    /// The same as [`eligible`](Self::eligible) for any of a request's parts, even one that is not in its next batch.
+    /// The same as [`eligible`](Self::eligible) for any of a request's parts, even one that is not
+    /// in its next batch.
     pub(crate) fn part_eligible(
         self,
         request: RequestIx,

@@ -1,3 +1,5 @@
+//! The table that both offers and tasks are kept in.
+
 use std::ops::{Index, IndexMut};
 
 use super::slots::MemberIx;
@@ -9,7 +11,8 @@ use crate::store::{Contents, Vacancies};
 use crate::store::{Link, List, PagedArena, SideTable};
 use crate::value::{AgentIx, DeviceAmounts, Handle, Lot, Resources, Slot};
 
-/// Offers or tasks, listed by agent and by member, so that removing either costs what it holds.
+/// Offers or tasks, listed by agent and by member. So removing an agent or a member visits only its
+/// own records.
 #[derive(Clone, Debug)]
 pub(crate) struct Allocations<S, T> {
     pub(super) records: PagedArena<S, AllocationRecord<S, T>>,
@@ -43,7 +46,7 @@ impl<S, T> AllocationRecord<S, T> {
         }
     }
 
-    /// What it keeps from others. A shared volume it does not.
+    /// What the record makes unavailable to others, which is all but its shared volumes.
     #[inline]
     pub(crate) fn unshared(&self) -> Lot {
         let resources = if self.resources.has_tags() {
@@ -86,13 +89,13 @@ impl<S: Slot, T> Allocations<S, T> {
         self.records.iter()
     }
 
-    /// The oldest first.
+    /// The records on `agent`, the oldest first.
     pub(crate) fn on_agent(&self, agent: AgentIx) -> impl Iterator<Item = S> {
         let list = self.by_agent.get(agent).copied().unwrap_or_default();
         list.iter(&self.records, |record| record.on_agent)
     }
 
-    /// The oldest first.
+    /// The records of `member`, the oldest first.
     pub(crate) fn of_member(&self, member: MemberIx) -> impl Iterator<Item = S> {
         let list = self.by_member.get(member).copied().unwrap_or_default();
         list.iter(&self.records, |record| record.of_member)
@@ -218,7 +221,7 @@ impl<S: Slot, T: Clone> Allocations<S, T> {
         self.records.vacancies()
     }
 
-    /// `None` if a slot is used twice.
+    /// Rebuilds the table from a save. Returns `None` if a slot is used twice.
     pub(super) fn restore(contents: Contents<AllocationRecord<S, T>>) -> Option<Self> {
         let mut table = Self {
             records: PagedArena::restore(contents)?,

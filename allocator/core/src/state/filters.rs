@@ -1,3 +1,5 @@
+//! The table that finds the offer filters.
+
 use hashbrown::hash_map::Entry;
 use offerwheel_timer::TimerId;
 use smallvec::SmallVec;
@@ -20,12 +22,15 @@ pub(crate) struct Filters {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 struct MemberFilters {
-    /// Nearly always a member has one filter on an agent, so that case is kept small.
+    /// The oldest filter on each agent. Nearly always it is the only one, so it is stored without a
+    /// `Vec`.
     oldest: SlotMap<AgentIx, TimerSlot>,
+    /// The other filters on each agent that has several, the oldest first.
     younger: SlotMap<AgentIx, Vec<TimerSlot>>,
 }
 
-/// A third the size of a timer's id. A filter leaves the index when it leaves the wheel, so no stamp is needed.
+/// The slot of a filter's timer, which is a third the size of its id. A filter leaves this table
+/// when it leaves the wheel, so no stamp is needed to tell a stale slot.
 type TimerSlot = u32;
 
 /// One member's filters on one agent, the oldest first.
@@ -76,7 +81,7 @@ impl Filters {
         ends.max().map(Time::from_millis)
     }
 
-    /// Sets a filter, and returns how many older ones ended for it.
+    /// Sets a filter that lasts until `end`. Returns how many older ones it replaced or evicted.
     #[inline(always)]
     pub(crate) fn set(&mut self, timers: &mut Timers, filter: Filter, end: u64) -> u64 {
         let agent = filter.agent;
@@ -89,8 +94,8 @@ impl Filters {
         self.set_among_others(timers, filter, end)
     }
 
-    /// Forgets a filter that the wheel has given up. Returns true if it was the member's last one
-    /// on its agent.
+    /// Forgets a filter whose timer has expired. Returns true if it was the member's last one on
+    /// its agent.
     #[inline]
     pub(crate) fn expire(&mut self, id: TimerId, filter: &Filter) -> bool {
         self.count_ended(FilterEnd::Expired, 1);
@@ -107,9 +112,11 @@ impl Filters {
         is_last
     }
 
-    /// Puts filters that the wheel has given up back on it, each in its old place among its member's.
+    /// Puts expired filters back on the wheel. Each keeps its place among its member's filters on
+    /// that agent.
     pub(crate) fn put_back(&mut self, timers: &mut Timers, filters: Vec<(TimerId, u64, Filter)>) {
-        // One may get the slot that another had, so all are found before any moves.
+        // A filter may get the slot that another one had, so all places are found before any
+        // changes.
         let places = Vec::from_iter(filters.iter().map(|(id, _, filter)| {
             let mut stack = self.stack(filter.member, filter.agent);
             stack
@@ -136,8 +143,9 @@ impl Filters {
         let before = timers.len();
         let (agents, mut slots): (Vec<_>, Vec<_>) = oldest.into_iter().unzip();
         slots.extend(younger.into_values().flatten());
-        // Each timer is a cache miss. Those overlap if a batch is looked up before any is cancelled,
-        // and dropped after all are, since a drop is an atomic operation that waits for the rest.
+        // Each timer is a cache miss, and the misses overlap if the timers are handled in batches.
+        // A batch is looked up, then cancelled, and only then dropped, since a drop is an atomic
+        // operation that waits for the misses before it.
         let mut ids = Vec::new();
         let mut cancelled = Vec::new();
         for batch in slots.chunks(256) {
@@ -190,6 +198,8 @@ impl Filters {
         audit_timers(timers, ids, |timer| matches!(timer, Timer::Filter(_)))
     }
 
+    /// Sets a filter on an agent where the member has some already. It replaces those that it
+    /// covers and outlasts. If too many are left, it evicts the one that would end first.
     #[cold]
     fn set_among_others(&mut self, timers: &mut Timers, filter: Filter, end: u64) -> u64 {
         let agent = filter.agent;

@@ -1,3 +1,5 @@
+//! The outstanding offers, and the queue of those that have not been polled.
+
 use std::ops::Deref;
 use std::sync::Arc;
 use std::time::Duration;
@@ -21,8 +23,8 @@ pub(crate) type OfferRecord = AllocationRecord<OfferIx, OfferDetails>;
 
 /// The outstanding offers.
 ///
-/// Those not yet polled are linked through their own records, so one that ends first leaves
-/// nothing in a queue.
+/// The offers that have not been polled are linked through their own records. So an offer that ends
+/// before it is polled leaves nothing behind in a queue.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Offers {
     allocations: Allocations<OfferIx, OfferDetails>,
@@ -31,7 +33,8 @@ pub(crate) struct Offers {
 
 #[derive(Clone, Debug)]
 pub(crate) struct OfferDetails {
-    /// Behind a pointer, so that a plain offer stays small and its event need not copy them.
+    /// The requests that it serves. They are behind a shared pointer, so that a plain offer stays
+    /// small and an event need not copy them.
     pub(super) fills: Option<Arc<Fills>>,
     pub(crate) made: Time,
     pub(crate) timeout: Option<TimerId>,
@@ -69,7 +72,7 @@ impl Offers {
         offer
     }
 
-    /// Has the offer time out so long after it was made, or never.
+    /// Makes the offer time out `timeout` after it was made, or never if that is `None`.
     #[inline]
     pub(crate) fn set_timeout(
         &mut self,
@@ -87,7 +90,7 @@ impl Offers {
         );
     }
 
-    /// The oldest offer that has not been polled, which now has been.
+    /// Marks the oldest offer that has not been polled as polled, and returns it.
     #[inline]
     pub(crate) fn poll(&mut self) -> Option<OfferIx> {
         let offer = self.unpolled.first()?;
@@ -146,7 +149,7 @@ impl Offers {
 }
 
 impl OfferRecord {
-    /// Its `resources`, which are on its agent, with what its fills have of the pool.
+    /// All that is offered: the `resources` on its agent, and what its fills have of the pool.
     #[inline]
     pub(crate) fn whole(&self) -> Resources {
         let mut whole = self.resources.clone();
@@ -196,7 +199,7 @@ impl Deref for Offers {
 
 #[cfg(feature = "save")]
 impl Offers {
-    /// Lays an offer on devices: all of it, and the tasks of each fill.
+    /// Records the devices of a restored offer: `all` of them, and those of each task of each fill.
     pub(crate) fn set_devices(
         &mut self,
         offer: OfferIx,
@@ -217,7 +220,7 @@ impl Offers {
         }
     }
 
-    /// `None` if a slot is used twice.
+    /// Rebuilds the table from a save. Returns `None` if a slot is used twice.
     pub(crate) fn restore(contents: Contents<OfferRecord>) -> Option<Self> {
         let mut offers = Self {
             allocations: Allocations::restore(contents)?,

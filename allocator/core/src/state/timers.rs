@@ -1,3 +1,5 @@
+//! The kinds of timer on the allocator's wheel.
+
 use std::time::Duration;
 
 use offerwheel_timer::{TimerId, TimerWheel};
@@ -8,14 +10,15 @@ use crate::spec::RequestIx;
 use crate::value::limits::MAX_REFUSAL;
 use crate::value::{AgentIx, FrameworkIx, OfferIx, Resources, Time};
 
-/// The one wheel, ticking in milliseconds. Whoever sets a timer keeps its id and cancels it.
+/// The allocator's only wheel, which ticks in milliseconds. Whoever sets a timer keeps its id and
+/// cancels it.
 pub(crate) type Timers = TimerWheel<Timer>;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Timer {
-    /// The filter itself, so that neither can outlive the other.
+    /// An offer filter. It is stored in its timer, so that neither can outlive the other.
     Filter(Filter),
-    /// Nested, so that a timer needs no tag beside a filter.
+    /// Any other timer. These have their own enum so that `Timer` is no larger than a filter.
     Other(OtherTimer),
 }
 
@@ -34,7 +37,7 @@ pub(crate) struct Filter {
     pub(crate) agent: AgentIx,
     pub(crate) member: MemberIx,
     pub(crate) resources: Resources,
-    /// The last cycle that it was not in force for.
+    /// The number of the last cycle before the filter came into force.
     pub(crate) set_after: u64,
 }
 
@@ -69,7 +72,7 @@ impl From<InverseFilter> for Timer {
     }
 }
 
-/// When a refusal that starts `now` ends, unless it is no refusal at all.
+/// When a refusal that starts `now` ends, in milliseconds. Returns `None` if its length is zero.
 #[inline]
 pub(crate) fn refusal_end(now: Time, refuse: Duration) -> Option<u64> {
     (!refuse.is_zero()).then(|| (now + refuse.min(MAX_REFUSAL)).as_millis())

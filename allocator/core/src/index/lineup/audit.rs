@@ -1,3 +1,5 @@
+//! Checks the lineup's lists against the agents.
+
 use std::collections::BTreeMap;
 
 use super::lists::{Lineup, SCOPES, Scope, Seat, Seats, compare};
@@ -14,7 +16,8 @@ impl Lineup {
             .is_some_and(|place| place.woken_at.is_some())
     }
 
-    /// `catalog` is given if the summaries are in its columns.
+    /// Checks the order, members and summaries of each list. `catalog` is `None` if the columns
+    /// have changed since the summaries were made, which skips their check.
     pub(crate) fn audit(&self, state: &State, stocks: &Stocks, catalog: Option<&Catalog>) -> Audit {
         let in_order = |belongs: &dyn Fn(AgentIx) -> bool| {
             let agents = state.agents.iter().filter(|&(agent, _)| belongs(agent));

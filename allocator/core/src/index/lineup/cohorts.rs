@@ -33,22 +33,23 @@ pub(super) struct Cohorts {
 pub(super) struct Cohort {
     pub(super) attribute: Arc<str>,
     pub(super) value: Arc<str>,
-    /// One for each of its agents and classes.
+    /// How many agents and classes use it. It is removed when none does.
     uses: usize,
     pub(super) agents: usize,
-    /// Changes with any of its agents, and is never that of another cohort.
+    /// A number that changes whenever one of its agents does. No other cohort ever has the same.
     edition: u64,
     /// Those of its agents that are in [`Scope::Open`], in the order that requests come to them.
     pub(super) open: Seats,
 }
 
 impl Cohorts {
-    /// Puts an agent that is not listed in the cohorts of `attributes`, and in no others.
+    /// Puts the agent in the cohorts of `attributes`, and in no others. It must not be listed in
+    /// [`Scope::Open`].
     pub(super) fn join(&mut self, agent: AgentIx, attributes: &Attributes) {
         if self.by_value.is_empty() {
             return;
         }
-        // The new come before the old go, so that their attributes stay indexed.
+        // Join the new cohorts before leaving the old, so that their attributes stay indexed.
         let mut new = SmallVec::new();
         for (attribute, value) in attributes.iter() {
             if self.by_value.contains_key(attribute) {
@@ -144,8 +145,9 @@ impl Lineup {
         self.cohorts.of(agent)
     }
 
-    /// Cohorts that between them have every agent that passes `all`, each until a matching
-    /// [`release_cohort`](Self::release_cohort). None if the tests do not narrow the agents down.
+    /// Finds cohorts that between them have every agent that passes `all`, and keeps each until a
+    /// matching [`release_cohort`](Self::release_cohort). The result is empty if the constraints do
+    /// not narrow the agents down.
     pub(crate) fn retain_cohorts<'a>(
         &mut self,
         all: impl Iterator<Item = &'a Constraints>,
@@ -214,7 +216,7 @@ impl Lineup {
         cohorts.map(|&cohort| (cohort, self.cohorts.records[cohort].edition))
     }
 
-    /// At least as many as the values of an attribute that has been retained.
+    /// An upper bound on the number of values of an attribute that has been retained.
     pub(crate) fn domain_count(&self, attribute: &str) -> usize {
         self.cohorts
             .by_value

@@ -1,8 +1,8 @@
 //! The order in which requests come to the agents under `least_waste`.
 //!
-//! Each agent has a [`Rung`] that follows from what it had free when the cycle began. Agents that are
-//! alike lie side by side, so a search can look at one and step over the rest. Plain offers keep to the
-//! ring, and there is no ladder until the first request.
+//! Each agent has a [`Rung`] that follows from what it had free when the cycle began. Agents that
+//! are alike lie side by side, so a search can look at one and skip the rest. Plain offers still go
+//! round the shuffled ring, and the ladder is not built until the first request.
 
 use super::cohorts::CohortIx;
 use super::lists::{Lineup, Scope, Seat, Seats, compare};
@@ -20,8 +20,9 @@ use crate::value::AgentIx;
 #[derive(Clone, Debug, Default)]
 pub(super) struct Ladder {
     pub(super) rows: SideTable<AgentIx, LadderRow>,
-    /// The agents of [`Scope::Open`] and of [`Scope::Awake`] again, by rung.
+    /// The agents of [`Scope::Open`], sorted by rung.
     pub(super) open: Seats,
+    /// The agents of [`Scope::Awake`], sorted by rung.
     pub(super) awake: Seats,
     questions: Questions,
     /// The agents whose rungs are out of date, and some that have gone.
@@ -31,7 +32,8 @@ pub(super) struct Ladder {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct LadderRow {
     pub(super) position: u64,
-    /// Of what it has free. A search reads many of these for each agent that it looks at closely.
+    /// The outline of what the agent has free. It is cached because a search compares many outlines
+    /// for each agent that it looks at closely.
     pub(super) outline: Outline,
     is_stale: bool,
 }
@@ -43,7 +45,7 @@ impl Ladder {
         }
     }
 
-    /// Gives back the memory of agents that have gone, of which so many are `left`.
+    /// Removes `agent`, and gives back memory if few agents are `left`.
     pub(super) fn remove(&mut self, agent: AgentIx, left: usize) {
         self.rows.take(agent);
         if self.stale.capacity() > 4 * left {
@@ -67,14 +69,16 @@ impl Lineup {
         self.ladder.is_some()
     }
 
-    /// Sets up the ladder if the order has one and there is a request for it. Returns true if it stands.
+    /// Builds the ladder if the order is `least_waste` and there is a request. Returns true if
+    /// there is a ladder.
     pub(crate) fn raise_ladder(&mut self, state: &State) -> bool {
         if self.ladder.is_none() && self.order == AgentOrder::LeastWaste && state.requests.len() > 0
         {
             if let Some(narrowest) = state.config.topology.first() {
                 self.retain_attribute(narrowest, &state.agents);
             }
-            // The cohorts are in the order of the ring so far, so that is where all agents start.
+            // The cohorts' lists are still sorted by the ring, so each agent starts at its position
+            // on the ring.
             let mut ladder = Ladder {
                 open: self.lists[Scope::Open as usize].clone(),
                 ..Ladder::default()
@@ -106,7 +110,8 @@ impl Lineup {
         Rung(self.seat_for_requests(agent).position)
     }
 
-    /// Whether the cycle under way has taken from `agent`, so that it is no longer like its neighbours.
+    /// Whether the cycle under way has taken from `agent`, so that it is no longer like its
+    /// neighbours.
     pub(crate) fn has_left_its_likes(&self, agent: AgentIx) -> bool {
         let row = self
             .ladder
@@ -132,7 +137,8 @@ impl Lineup {
         }
     }
 
-    /// For an agent that is no longer listed and is about to leave its domain, which may be whole without it.
+    /// Makes the next cycle review the domains that `agent` is about to leave, since all their
+    /// other agents may be idle. The agent must no longer be listed.
     pub(super) fn review_domain_of(&mut self, agent: AgentIx) {
         if let Some(ladder) = &mut self.ladder {
             for cohort in self.cohorts.of(agent) {
@@ -175,8 +181,8 @@ impl Lineup {
         domains
     }
 
-    /// Marks the agents of those `domains` in which all are idle, and no others. The woken ones must be
-    /// listed by now.
+    /// Marks the agents of each of `domains` if all of them are idle, and unmarks them otherwise.
+    /// The woken agents must be listed by now.
     pub(super) fn review_domains(&mut self, mut domains: Vec<CohortIx>, agents: &Agents) {
         domains.sort_unstable();
         domains.dedup();
@@ -198,7 +204,8 @@ impl Lineup {
         }
     }
 
-    /// Also drops the summaries that cover the agent, since it may have more free than they know.
+    /// Moves `agent` to a rung. This also drops the summaries that cover it, since it may have more
+    /// free than they say.
     fn set_rung(&mut self, agent: AgentIx, Rung(position): Rung, agents: &Agents) {
         let is_listed = self.is_in(agent, Scope::Open);
         let Some(ladder) = &mut self.ladder else {
@@ -216,7 +223,8 @@ impl Lineup {
         }
     }
 
-    /// Checks the rows that the next cycle will not work out anew. `catalog` is given if their outlines hold.
+    /// Checks the rows that the next cycle will not work out again. `catalog` is `None` if the
+    /// columns have changed, which skips the check of outlines.
     pub(super) fn audit_rungs(
         &self,
         state: &State,
@@ -255,7 +263,7 @@ impl Lineup {
         Ok(())
     }
 
-    /// Lists the awake agents, whose seats on the ring are in `scratch`.
+    /// Lists the awake agents by rung. `scratch` must hold their seats on the ring.
     pub(super) fn wake_on_ladder(&mut self, agents: &Agents) {
         let seats = &mut self.scratch;
         let Some(ladder) = &mut self.ladder else {

@@ -1,3 +1,5 @@
+//! The sorted lists of agents that a cycle goes through, and how agents wake and park.
+
 use std::cmp::Ordering;
 use std::collections::BTreeSet;
 
@@ -13,14 +15,15 @@ use crate::state::{Agents, MemberIx, State};
 use crate::store::{PairBits, SideTable, SortedList, Trim};
 use crate::value::{AgentIx, Name, is_enough};
 
-/// Agents in order. A summary covers what each agent of its chunk has free, unless it has woken since.
+/// A sorted list of agents. Each chunk may have a summary, an outline that covers what any of its
+/// agents has free unless that agent has woken since.
 pub(super) type Seats = SortedList<Seat, Outline>;
 
 /// Which agents a cycle has to look at, and in what order.
 ///
-/// An agent that had nothing for anyone is *parked*, and stays so until it is woken by a change
-/// to itself. Changes elsewhere do not wake every agent. They make the cycle sweep a wider
-/// [`Scope`], for only as long as the cause lasts.
+/// An agent that had nothing for anyone is *parked* until a change to that agent wakes it. A change
+/// elsewhere, such as a new framework, wakes no agent. It makes cycles search a wider [`Scope`]
+/// instead, for as long as the cause lasts.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Lineup {
     pub(super) order: AgentOrder,
@@ -31,37 +34,41 @@ pub(crate) struct Lineup {
     pub(super) woken: Vec<AgentIx>,
     /// The lists of each [`Scope`].
     pub(super) lists: [Seats; 3],
-    /// The agents of [`Scope::Open`] again, by the values of attributes.
+    /// The agents of [`Scope::Open`], grouped by the values of their attributes.
     pub(super) cohorts: Cohorts,
-    /// Whether any list may have a summary. Plain offers make none, and so have none to drop.
+    /// Whether any list may have a summary. Only requests make summaries, so plain offers need not
+    /// drop any.
     pub(super) is_summarized: bool,
     /// The members that wait for plain offers.
     offer_subscribers: PairBits<MemberIx>,
-    /// Those of them that have not met the parked agents yet.
+    /// The members that wait for plain offers and have not been tried on the parked agents yet.
     newcomers: BTreeSet<MemberIx>,
-    /// Whether anyone has ever had a use for what is below the allocator's minimum sizes. Until
-    /// then, an agent with no more than that counts as having nothing free.
+    /// Whether any member has ever taken requests or had minimum sizes of its own. Until then, an
+    /// agent with less than the allocator's minimum sizes counts as having nothing free.
     includes_below_minimum: bool,
-    /// Where the pass under way starts.
+    /// The position on the ring at which the pass under way starts.
     pub(super) start: u64,
     pub(super) scratch: Vec<Seat>,
 }
 
+/// A set of agents that a cycle can search.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Scope {
-    /// Woken before the cycle under way began, and with something free.
+    /// The agents that were woken before the cycle under way began, and have something free.
     Awake,
-    /// Parked, but only because quota cut what they could offer.
+    /// The agents that are parked only because quota cut what they could offer.
     QuotaCut,
-    /// All that have something free, and some that have run out since they were last awake.
+    /// All agents that have something free, and some that have run out since they were last awake.
     Open,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct AgentRow {
     pub(super) position: u64,
-    /// The last pass that visited it. Kept only where agents move during a pass.
+    /// The last pass that visited the agent. Only `spread` needs it, since there an agent moves
+    /// during a pass and could be met twice.
     visited_in: u64,
+    /// Its index in [`Lineup::woken`], while it is there.
     pub(super) woken_at: Option<u32>,
 
     pub(super) listed: [bool; 3],
@@ -117,7 +124,7 @@ impl Lineup {
         }
     }
 
-    /// Notes that `member` does not wait for plain offers, or that it does, on terms that are new.
+    /// Notes whether `member` waits for plain offers. If it does, it counts as a newcomer again.
     pub(crate) fn set_offer_subscriber(&mut self, member: MemberIx, takes_offers: bool) {
         if takes_offers {
             self.offer_subscribers.insert(member, false);
@@ -142,7 +149,8 @@ impl Lineup {
         self.cohorts.join(agent, agents[agent].attributes());
     }
 
-    /// Follows new attributes. The agent must be woken, to be listed again.
+    /// Moves the agent to the cohorts of its new attributes. The caller must wake it, so that it is
+    /// listed again.
     pub(crate) fn regroup(&mut self, agent: AgentIx, agents: &Agents) {
         self.set_listed(agent, Scope::Open, false, agents);
         self.review_domain_of(agent);
@@ -171,7 +179,7 @@ impl Lineup {
         }
     }
 
-    /// Has the next cycle look at `agent`.
+    /// Makes the next cycle look at `agent`.
     #[inline]
     pub(crate) fn wake(&mut self, agent: AgentIx) {
         let place = self.places.entry(agent);
@@ -198,7 +206,7 @@ impl Lineup {
         }
     }
 
-    /// Follows a cycle's taking from `agent`, where that affects the order.
+    /// Updates the order after a cycle has taken resources from `agent`.
     #[inline(always)]
     pub(crate) fn after_taking(
         &mut self,
@@ -222,8 +230,8 @@ impl Lineup {
 
     /// Makes the woken agents the awake ones.
     ///
-    /// Unless the cycle `sweeps` [`Scope::Open`], they join that only when it ends, by which time
-    /// most are full again.
+    /// If the cycle `sweeps` [`Scope::Open`], they join that list now. Otherwise they join it when
+    /// the cycle ends, by which time most are full again and need not join at all.
     pub(crate) fn begin_cycle(
         &mut self,
         state: &State,
@@ -303,9 +311,9 @@ impl Lineup {
         !self.spreads() || std::mem::replace(&mut self.places.entry(agent).visited_in, pass) != pass
     }
 
-    /// Must be called when outlines have come to stand for other names.
+    /// Drops all summaries. It must be called when the columns of outlines have changed.
     pub(crate) fn forget_summaries(&mut self, agents: &Agents) {
-        // Each agent that climbs drops the summaries around it.
+        // The ladder's summaries are dropped as each stale agent is moved to its rung.
         self.mark_all_stale(agents);
         if std::mem::take(&mut self.is_summarized) {
             self.lists.iter_mut().for_each(Seats::forget_summaries);

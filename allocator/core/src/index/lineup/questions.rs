@@ -9,13 +9,14 @@ pub(super) const MAX_QUESTIONS: usize = 14;
 /// A bit for each question that holds of an agent.
 pub(crate) type Verdicts = u16;
 
-/// The tests that common constraints are made of. They are sorted, so they stay the same while those
-/// constraints only change places in the mix.
+/// The *questions* are the single tests that common constraints are made of. They are sorted, so
+/// that they stay the same when those constraints only change places in the mix.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Questions(Vec<Constraint>);
 
 impl Questions {
-    /// The tests of as many of `all` as there is room for, the first first.
+    /// Takes the tests of as many of `all` as there is room for. Earlier constraints have
+    /// precedence.
     pub(crate) fn new<'a>(all: impl Iterator<Item = &'a Constraints>) -> Self {
         let mut questions = Self::default();
         for constraints in all {
@@ -45,12 +46,13 @@ impl Questions {
         })
     }
 
-    /// Whether agents with the same verdicts fare alike under `constraints`.
+    /// Whether the verdicts alone decide if an agent passes `constraints`.
     pub(crate) fn settle(&self, constraints: &Constraints) -> bool {
         (constraints.groups().iter().flatten()).all(|test| self.bit(test).is_some())
     }
 
-    /// For each group, the questions that must hold and those that must not, if they settle it.
+    /// For each group of `constraints`, the questions that must hold and those that must not.
+    /// Returns `None` if a test is not among the questions.
     pub(crate) fn groups_of(
         &self,
         constraints: &Constraints,

@@ -7,13 +7,15 @@ use crate::spec::Config;
 use crate::state::AgentRecord;
 use crate::value::{Resources, WHOLE};
 
-/// The fields of a rung, from its lowest bits up. Each constant is where one begins.
+/// Where a hash of the agent's free resources begins. Agents with equal hashes are *alike*.
 ///
-/// Below the likeness lies the agent's place in a fixed order: domain by domain, or else shuffled.
+/// This and the next constants give the first bit of each field of a rung, from the lowest up. The
+/// bits below this one give agents a fixed order: domain by domain, or else shuffled.
 const LIKENESS: u32 = 18;
-/// How much is left of its scarcest scalar, devices aside. Idle agents go by their number of devices.
+/// How much is left of the agent's scarcest scalar other than devices, from 0 to 255. For an idle
+/// agent it is the number of devices instead.
 const SLACK: u32 = LIKENESS + 12;
-/// The largest task that its devices could take, or one of the two marks of an idle agent.
+/// The largest task that the agent's devices could take, or one of the two marks of an idle agent.
 const SIZE: u32 = SLACK + 8;
 const VERDICTS: u32 = SIZE + 10;
 const HAS_DEVICES: u32 = VERDICTS + MAX_QUESTIONS as u32;
@@ -22,8 +24,11 @@ const UNTAINTED: u32 = HAS_DEVICES + 1;
 const IDLE: u64 = 1022;
 const IDLE_IN_WHOLE_DOMAIN: u64 = 1023;
 
-/// Agents sort by their *section*, which is tainted ones first, then those without devices, and then by
-/// their verdicts. Within one the fullest come first, and those that are *alike* lie side by side.
+/// The key by which the ladder sorts an agent.
+///
+/// Agents sort first by *section*: tainted ones before the others, then those without devices
+/// before those with, and then by their verdicts. Within a section the fullest come first, and
+/// those that are alike lie side by side.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Rung(pub(super) u64);
 
@@ -80,7 +85,8 @@ impl Rung {
         )
     }
 
-    /// For an idle agent. Those of a whole domain come after the others.
+    /// Marks whether an idle agent's whole domain is idle. Such agents come last, so that whole
+    /// domains stay free for large gangs.
     pub(super) fn in_whole_domain(self, is_whole: bool) -> Self {
         debug_assert!(self.is_idle(), "only idle agents are marked");
         let size = if is_whole { IDLE_IN_WHOLE_DOMAIN } else { IDLE };
@@ -113,7 +119,7 @@ impl Rung {
     }
 }
 
-/// The rungs that cannot take a task, whatever else they have free.
+/// The rungs whose agents cannot take a certain task, whatever else they have free.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Floor {
     size: u64,
@@ -136,7 +142,7 @@ impl Floor {
         }
     }
 
-    /// Where to go on, if `rung` is one of them.
+    /// If the task cannot go on `rung`, returns the next rung that is worth trying.
     #[inline]
     pub(crate) fn above(self, rung: Rung) -> Option<Rung> {
         if self.shuns_taints && rung.0 >> UNTAINTED == 0 {
@@ -147,7 +153,8 @@ impl Floor {
     }
 }
 
-/// A fraction counts by the thousandth, and whole devices by powers of two.
+/// Packs an amount of devices into the size field. A fraction counts in thousandths, and whole
+/// devices in powers of two: 0.5 gives 500, 1 gives 1000, 2 or 3 give 1001, and 4 to 7 give 1002.
 fn size_of(amount: u64) -> u64 {
     let whole = (amount / u64::from(WHOLE)).checked_ilog2();
     whole.map_or(amount, |power| u64::from(WHOLE) + u64::from(power))

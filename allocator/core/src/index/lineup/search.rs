@@ -20,31 +20,31 @@ pub(crate) enum AgentList {
 /// How far a search has come in this pass's order. It survives changes to the lists.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Cursor {
-    /// Whether it has gone past the end of the ring, and on from its beginning.
+    /// Whether the search has passed the end of the ring and gone on from its beginning.
     wrapped: bool,
     /// Whether the search goes on after `last`, and does not try it again.
     passed: bool,
     last: Option<Seat>,
-    /// The position that it goes on from, if it has no `last`.
+    /// The position from which the search goes on, if there is no `last`.
     from: u64,
-    /// Where `last` was. If it still is, resuming needs no search.
+    /// Where `last` was in its list. If it is still there, resuming needs no search.
     hint: Position,
 }
 
 impl Cursor {
-    /// The agent that it last found.
+    /// The agent that the search found last.
     #[inline]
     pub(crate) fn agent(&self) -> Option<AgentIx> {
         self.last.map(|seat| seat.agent)
     }
 
-    /// Has the search go on after that agent.
+    /// Makes the search go on after the agent that it found last.
     #[inline]
     pub(crate) fn pass(&mut self) {
         self.passed = true;
     }
 
-    /// Has a search of the ladder go on from `rung`, unless it is there already.
+    /// Moves a search of the ladder forward to a rung, unless it has come that far already.
     #[inline]
     pub(crate) fn skip_to(&mut self, Rung(from): Rung) {
         if self.last.map_or(self.from, |seat| seat.position) < from {
@@ -81,8 +81,8 @@ impl Cursor {
         }
     }
 
-    /// Goes on to the end of the ring and then from its beginning up to `start`. `find` returns the
-    /// next seat that is wanted, or that lies at or past the given position.
+    /// Searches to the end of the ring, and then from its beginning up to `start`. `find` must
+    /// return the next seat that is wanted, or the first at or past the position that it is given.
     #[inline]
     fn go_round(
         &mut self,
@@ -136,7 +136,7 @@ impl Lineup {
         agents: &Agents,
     ) -> Option<AgentIx> {
         let list = &self.lists[scope as usize];
-        // Usually the list is as it was, and the next agent lies right behind the last.
+        // Usually the list has not changed, so the next agent directly follows the last.
         if let Some([last, next]) = list.pair_at(cursor.hint)
             && cursor.last == Some(last)
             && (!cursor.wrapped || next.position < self.start)
@@ -172,8 +172,8 @@ impl Lineup {
         cursor.agent()
     }
 
-    /// The first agent of `list` from `cursor` on that `has_place`. It steps over whole chunks in
-    /// which no agent's `outline` covers the one that is `needed`, and over the rungs below the `floor`.
+    /// Finds the first agent of `list` from `cursor` on that `has_place`. It skips whole chunks in
+    /// which no agent's `outline` covers the `needed` one, and the rungs below the `floor`.
     #[inline]
     pub(crate) fn find(
         &mut self,
@@ -228,7 +228,7 @@ impl Lineup {
         })
     }
 
-    /// Sorts live agents as requests come to them in the pass under way.
+    /// Sorts live agents in the order in which requests try them in the pass under way.
     pub(crate) fn sort(&self, some: &mut [AgentIx], agents: &Agents) {
         let start = if self.has_ladder() { 0 } else { self.start };
         some.sort_by(|&a, &b| {

@@ -1,3 +1,5 @@
+//! How much quota lets one role have now, and how an offer is cut to that.
+
 use smallvec::SmallVec;
 
 use super::line::UNBOUNDED;
@@ -9,7 +11,7 @@ use crate::value::{Name, Resource, Resources};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Reach {
     Anywhere,
-    /// No guarantee counts on those, so only limits apply.
+    /// Only the tainted agents. Nothing is kept for guarantees there, so only limits apply.
     TaintedOnly,
 }
 
@@ -17,13 +19,14 @@ pub(crate) enum Reach {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Allowance<'a>(pub(super) SmallVec<[Bound<'a>; 4]>);
 
+/// The quota figures of one role for one name, in thousandths.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Bound<'a> {
     pub(crate) name: &'a Name,
     pub(crate) column: Column,
-    /// What limits leave.
+    /// How much more the role's limits allow.
     pub(crate) room: u64,
-    /// What guarantees entitle it to.
+    /// How much more its guarantees entitle it to.
     pub(crate) claim: u64,
     /// The part of the claim that is not lent, and so is kept out of the surplus.
     pub(crate) unlent: u64,
@@ -32,7 +35,8 @@ pub(crate) struct Bound<'a> {
 }
 
 impl Bound<'_> {
-    /// What the guarantees of others leave in `pass`.
+    /// How much the role may take in `pass` without touching the guarantees of others. Limits are
+    /// not counted here.
     #[inline]
     pub(crate) fn available(&self, pass: Pass) -> u64 {
         match pass {
@@ -78,7 +82,7 @@ impl<'a> Allowance<'a> {
         &self.0
     }
 
-    /// The same, as if nothing were kept for anyone's guarantee.
+    /// This allowance as it would be if nothing were kept for anyone's guarantee.
     pub(crate) fn by_limits_alone(&self) -> Self {
         Self(
             self.0
@@ -107,7 +111,7 @@ impl<'a> Allowance<'a> {
             .all(|bound| bound.firm_in(shape).saturating_mul(count) <= bound.most(pass))
     }
 
-    /// Whether so many tasks of each shape lie within every bound together.
+    /// Whether `tasks`, given as shapes with their counts, together lie within every bound.
     #[inline]
     pub(crate) fn covers_all<'r>(
         &self,
@@ -117,8 +121,8 @@ impl<'a> Allowance<'a> {
         (self.0.iter()).all(|bound| bound.firm_in_all(tasks.clone()) <= bound.most(pass))
     }
 
-    /// The part of `resources` that may be offered in `pass`. `None` if this is the first pass and
-    /// no part is guaranteed.
+    /// The part of `resources` that may be offered in `pass`. Returns `None` if this is the first
+    /// pass and no part is guaranteed.
     #[inline(never)]
     pub(crate) fn cut(&self, resources: &Resources, pass: Pass) -> Option<Resources> {
         let mut budgets = SmallVec::<[_; 4]>::new();
@@ -129,8 +133,8 @@ impl<'a> Allowance<'a> {
         (guaranteed || pass == Pass::Second).then(|| self.spend(&mut budgets, resources))
     }
 
-    /// Whether [`cut`](Self::cut) is sure to leave `resources` whole. It mostly does, and this is
-    /// much quicker.
+    /// Whether [`cut`](Self::cut) is sure to leave `resources` whole. That is the usual case, and
+    /// this test is much quicker than cutting.
     #[inline]
     pub(crate) fn leaves_whole(&self, resources: &Resources, pass: Pass) -> bool {
         if resources.has_tags() {
@@ -147,7 +151,7 @@ impl<'a> Allowance<'a> {
         may_be_offered
     }
 
-    /// The same, with `claim + surplus` in place of the surplus.
+    /// This allowance with the claim added to the surplus.
     pub(crate) fn with_claim(&self) -> Self {
         let as_surplus = |bound: &Bound<'a>| Bound {
             surplus: bound.available(Pass::First),
@@ -163,7 +167,7 @@ impl<'a> Allowance<'a> {
             .unwrap_or_default()
     }
 
-    /// What it allows on the agents within `reach`.
+    /// This allowance as it applies to the agents within `reach`.
     pub(crate) fn within(&self, reach: Reach) -> Self {
         match reach {
             Reach::Anywhere => self.clone(),
@@ -186,8 +190,9 @@ impl<'a> Allowance<'a> {
 
 /// What is left of one bound while the items of its name are cut, one after another.
 ///
-/// Cutting twice differs from cutting once to the smaller bound when a mount disk fits the first
-/// but not the second, so each of the four cuts has a counter of its own.
+/// An item is cut to the room and the claim, and its remainder to the room and the surplus. Each of
+/// these four cuts has its own counter. One cut to the smaller bound would differ when a mount
+/// disk, which goes whole, fits the first bound but not the second.
 #[derive(Clone, Copy)]
 struct Budget {
     room: u64,
@@ -217,7 +222,8 @@ impl Budget {
             .firm_items(resources)
             .map(|(item, amount)| trial.guarantee(amount, item.is_indivisible()));
         let guaranteed = parts.sum();
-        // What was lent lies in the surplus, so drawing on it uses that up too.
+        // The lent part of a guarantee is counted in the surplus, so drawing on it lowers the
+        // surplus too.
         let surplus = bound
             .surplus
             .saturating_sub(u64::saturating_sub(guaranteed, bound.unlent));
@@ -246,7 +252,8 @@ impl Budget {
     }
 }
 
-/// Takes up to `amount` from `left`; if it must be `whole`, all of it or nothing.
+/// Takes up to `amount` from `left`, and returns what it took. If `whole` is set, it takes all of
+/// `amount` or nothing.
 #[inline]
 fn draw(amount: u64, whole: bool, left: &mut u64) -> u64 {
     let drawn = if whole && amount > *left {

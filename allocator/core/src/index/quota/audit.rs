@@ -1,3 +1,5 @@
+//! Checks the ledger against one that is rebuilt from the facts.
+
 use super::ledger::Ledger;
 use super::line::Line;
 use crate::audit::{Audit, audit_eq};
@@ -22,7 +24,7 @@ impl Ledger {
     }
 }
 
-/// Without what depends on history.
+/// Copies `lines` without the parts that depend on history: their order, columns and baselines.
 fn comparable(lines: &[Line]) -> Vec<Line> {
     let timeless = |line: &Line| Line {
         column: 0,

@@ -1,7 +1,7 @@
 //! What bookings leave of quota, for as long as a cycle lasts.
 //!
-//! Say a limit of 8 has 4 in use for another hour, and a hold has booked 6 for then. There is room for
-//! 4 now, but that figure is capped at 2 for tasks that will still run in an hour.
+//! Say that 4 of a limit of 8 are in use for another hour, and a hold has booked 6 for then. There
+//! is room for 4 now, but only for 2 of tasks that will still run in an hour. That 2 is a *cap*.
 
 use std::collections::BTreeSet;
 
@@ -18,7 +18,7 @@ use crate::value::{Time, When};
 /// One of the figures that an allowance is made of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Figure {
-    /// All that a limit leaves. The guarantees under it can add up to more.
+    /// A limit less what is consumed under it. The guarantees under it can add up to more.
     UnderLimit(Limiter),
     /// What a limit leaves beyond all that is kept under it for guarantees.
     Spare(Limiter),
@@ -27,7 +27,7 @@ pub(super) enum Figure {
     Surplus,
 }
 
-/// For each figure, the start of each booking with what that leaves of it.
+/// For each figure and column, the start of each booking with how much of the figure it leaves.
 pub(super) type Caps = SlotMap<(Figure, Column), Vec<(Time, u64)>>;
 
 /// A booking, as far as quota is concerned.
@@ -36,14 +36,16 @@ pub(crate) struct QuotaBooking<'a> {
     pub(crate) start: Time,
     pub(crate) needed: &'a Amounts,
     pub(crate) set_aside: &'a Amounts,
-    /// The columns in which a surplus must be left for it.
+    /// The columns in which some surplus must be left for the booking.
     pub(crate) needs_surplus: &'a [Column],
-    /// The ledger once it has started, and the firm resources that are free then.
+    /// The ledger as it will be once the booking has started, and the firm resources that are free
+    /// then.
     pub(crate) then: (&'a Ledger, &'a Amounts),
 }
 
 impl Ledger {
-    /// The columns in which a guarantee of what agents have is not lent.
+    /// The columns in which some role has a guarantee that it does not lend, leaving out those of
+    /// the pool.
     pub(crate) fn unlent_columns(&self) -> BTreeSet<Column> {
         let keeping = self.accounts.iter().filter(|(_, account)| !account.lends);
         let lines = keeping.flat_map(|(_, account)| &account.lines);
@@ -54,8 +56,10 @@ impl Ledger {
             .collect()
     }
 
-    /// What `role` may be given at a later moment, whose figures these are. In the `unlent` columns
-    /// the surplus is bounded even while nothing is owed, or it would fall as tasks end.
+    /// What `role` may be given at a later moment, of which this is the ledger.
+    ///
+    /// In the `unlent` columns the surplus is bounded even while nothing is owed. Otherwise it
+    /// would fall from unbounded as tasks end and their roles are owed again.
     pub(crate) fn allowance_later(
         &self,
         role: RoleIx,
@@ -100,7 +104,8 @@ impl Ledger {
         self.capped_until
     }
 
-    /// Caps each figure that the booking draws on at what it will be once that has started.
+    /// Caps each figure that the booking draws on at the value it will have once the booking has
+    /// started.
     pub(crate) fn cap_for(&mut self, booking: &QuotaBooking<'_>, free: &Amounts) {
         let (then, free_then) = booking.then;
         let mut caps = SmallVec::<[_; 8]>::new();
@@ -184,7 +189,7 @@ impl Ledger {
         }
     }
 
-    /// The most of a figure for tasks that end at `end`.
+    /// The cap on a figure for tasks that end at `end`. Only bookings that start before then count.
     pub(super) fn cap(&self, figure: Figure, column: Column, end: When) -> u64 {
         let caps = self.caps.get(&(figure, column)).into_iter().flatten();
         let outlasted = caps.filter(|(start, _)| When::At(*start) < end);

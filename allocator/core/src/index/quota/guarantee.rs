@@ -15,7 +15,8 @@ impl Ledger {
         lines.map(|line| (line.column, line.promised()))
     }
 
-    /// Whether `firm` resources for `asker` lie within the guarantee of `role`, which is that or above it.
+    /// Whether giving `firm` resources to `asker` stays within the guarantee of `role`, which is
+    /// `asker` or one of its ancestors.
     pub(crate) fn guarantees(&self, role: RoleIx, asker: RoleIx, firm: &Amounts) -> bool {
         let mut used = self
             .guarantee(role)
@@ -34,7 +35,7 @@ impl Ledger {
             })
     }
 
-    /// The lowest of the limits on `role` that leaves it room for less than `amount`.
+    /// The first limit on the way up from `role` that leaves it room for less than `amount`.
     pub(crate) fn first_limit_short_of(
         &self,
         role: RoleIx,

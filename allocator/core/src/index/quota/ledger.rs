@@ -1,3 +1,5 @@
+//! The quota figures of all roles, and the allowance that follows from them.
+
 use smallvec::SmallVec;
 
 use super::allowance::{Allowance, Bound};
@@ -8,27 +10,29 @@ use crate::state::RoleIx;
 use crate::store::{SideTable, SlotMap};
 use crate::value::{Name, Time, When};
 
-/// What each role consumes and is owed, kept current along its path with every change.
+/// What each role consumes and is owed. A change to a role updates its ancestors at once.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Ledger {
     pub(super) accounts: SideTable<RoleIx, Account>,
-    /// The lines of the whole cluster. Their `baseline` begins with the surplus.
+    /// The lines of the whole cluster. The first figure of their `baseline` is the surplus.
     pub(super) root: Vec<Line>,
-    /// While there is a pool, what all roles consume. Its sizes are the limits of the root lines.
+    /// What all roles consume together, kept only while there is a pool. The pool's sizes are the
+    /// limits of the `root` lines.
     pub(super) cluster: Option<Box<Account>>,
-    /// Roles whose lines have moved since the last cycle ended.
+    /// The roles whose lines may have changed since the last cycle ended.
     pub(super) moved: Vec<RoleIx>,
-    /// Whether a quota has been set since then, or holds capped any.
+    /// Whether the baselines cannot be compared with, because a quota or the pool has been set or
+    /// caps have been lifted since they were saved.
     pub(super) rewritten: bool,
     /// What cannot be preempted at or below each role, reservations included.
     pub(super) lasting: SlotMap<RoleIx, Amounts>,
     pub(super) lasting_in_all: Amounts,
     pub(super) caps: Caps,
-    /// `None` while there are no caps.
+    /// The latest start of a booking that has set a cap, or `None` while there are no caps.
     pub(super) capped_until: Option<Time>,
 }
 
-/// Whose limit: a role's on its subtree, or the pool's on the whole cluster.
+/// The owner of a limit. A role limits its subtree, and the pool limits the whole cluster.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Limiter {
     Role(RoleIx),
@@ -41,7 +45,7 @@ pub(super) struct Account {
     pub(super) lends: bool,
     pub(super) moved: bool,
     pub(super) consumed: Amounts,
-    /// The part of that which is reserved, and so stays consumed when tasks end.
+    /// The part of `consumed` that is reserved, and so stays consumed when tasks end.
     pub(super) reserved: Amounts,
     pub(super) lines: Vec<Line>,
 }
@@ -53,12 +57,12 @@ impl Ledger {
         self.root.is_empty()
     }
 
-    /// The names that quotas and the pool use, by first mention.
+    /// The names that quotas and the pool use, in the order of their first mention.
     pub(crate) fn names(&self) -> impl Iterator<Item = &Name> {
         self.root.iter().map(Line::name)
     }
 
-    /// Puts the names of a new ledger in the order of the old one.
+    /// Sorts the names of a rebuilt ledger into the order of `names`.
     pub(crate) fn order_names(&mut self, names: &[Name]) {
         self.root
             .sort_by_cached_key(|line| names.iter().position(|name| *name == line.name));
@@ -133,12 +137,14 @@ impl Ledger {
         line.map_or(0, Line::kept_in_all)
     }
 
-    /// The same for each name, to hand to [`withhold_down_from`](Self::withhold_down_from).
+    /// What is [`kept`](Self::kept) of each name, to hand to
+    /// [`withhold_down_from`](Self::withhold_down_from).
     pub(crate) fn kept_in_all(&self) -> Vec<u64> {
         self.root.iter().map(Line::kept_in_all).collect()
     }
 
-    /// Has as much kept as `before`, until [`end_withholding`](Self::end_withholding).
+    /// Keeps as much out of the surplus as was kept `before`, until
+    /// [`end_withholding`](Self::end_withholding).
     pub(crate) fn withhold_down_from(&mut self, before: &[u64]) {
         for (line, before) in self.root.iter_mut().zip(before) {
             line.withheld = before.saturating_sub(line.below.unlent);
@@ -149,7 +155,7 @@ impl Ledger {
         self.root.iter().any(|line| line.withheld > 0)
     }
 
-    /// Returns true if anything was withheld.
+    /// Releases what was withheld. Returns true if there was any.
     pub(crate) fn end_withholding(&mut self) -> bool {
         let withheld = self
             .root
@@ -177,13 +183,13 @@ impl Ledger {
         }
     }
 
-    /// The same, as if holds kept no quota.
+    /// Like [`allowance`](Self::allowance), as if holds kept no quota.
     #[inline]
     pub(crate) fn allowance_without_holds(&self, role: RoleIx, free: &Amounts) -> Allowance<'_> {
         self.capped_allowance(role, free, |_, _| UNBOUNDED)
     }
 
-    /// The same for tasks that end at `end`.
+    /// Like [`allowance`](Self::allowance), for tasks that end at `end`.
     #[inline(never)]
     pub(crate) fn allowance_until(&self, role: RoleIx, free: &Amounts, end: When) -> Allowance<'_> {
         self.capped_allowance(role, free, |figure, column| self.cap(figure, column, end))
@@ -232,8 +238,8 @@ impl Ledger {
 
     /// Whether any role that `waits` may be given more than when the last cycle ended.
     ///
-    /// Figures only fall during a cycle, so `checked` lets later calls in it skip the roles that
-    /// have been found no looser. It starts at zero.
+    /// `checked` counts the roles that have been found no looser, and must start at zero. Figures
+    /// only fall during a cycle, so later calls in the same cycle skip those roles.
     pub(crate) fn has_loosened(
         &self,
         free: &Amounts,
@@ -255,7 +261,7 @@ impl Ledger {
         *checked < self.moved.len()
     }
 
-    /// Takes the figures that the next cycle compares with.
+    /// Saves the figures that the next cycle compares with, to tell whether quota has loosened.
     pub(crate) fn save_baseline(&mut self, free: &Amounts) {
         self.save_account_baselines();
         self.rewritten = false;
@@ -312,7 +318,7 @@ impl Ledger {
         }
     }
 
-    /// Brings the role's lines up to date, and with them the sums in its parent's.
+    /// Brings the role's lines up to date, and the sums in its parent's lines with them.
     fn settle(&mut self, role: RoleIx) {
         let account = self.accounts.entry(role);
         if !std::mem::replace(&mut account.moved, true) {
@@ -354,7 +360,8 @@ impl Ledger {
 }
 
 impl Bound<'_> {
-    /// Lowers `room` to what the limit of `line` leaves, as far as bookings do not `cap` that.
+    /// Lowers `room` to what the limit of `line` leaves, or to the `cap` that bookings have set if
+    /// that is less.
     #[inline]
     fn limit_by(&mut self, limiter: Limiter, line: &Line, cap: impl Fn(Figure, Column) -> u64) {
         let spare = line.spare().min(cap(Figure::Spare(limiter), line.column));

@@ -1,3 +1,5 @@
+//! The quota figures of one role for one resource name.
+
 use crate::index::amounts::Column;
 use crate::value::Name;
 
@@ -9,7 +11,7 @@ pub(super) const UNBOUNDED: u64 = u64::MAX;
 pub(crate) struct Line {
     pub(super) name: Name,
     pub(super) column: Column,
-    /// Mentions of the name in quotas at or below the role.
+    /// How often quotas at or below the role mention the name. The line is removed at zero.
     pub(super) mentions: usize,
     pub(super) guarantee: u64,
     pub(super) limit: u64,
@@ -18,12 +20,13 @@ pub(crate) struct Line {
     /// The sum of its children's dues.
     pub(super) below: Dues,
     pub(super) dues: Dues,
-    /// What is missing from guarantees if only work that cannot be preempted counts, and the sum of
-    /// that over its children.
+    /// What is missing from guarantees if only work that cannot be preempted counts.
     pub(super) unmet: u64,
+    /// The sum of its children's `unmet`.
     pub(super) unmet_below: u64,
-    /// How many guarantees are lent at or below the role, and below it.
+    /// How many guarantees are lent at or below the role.
     pub(super) lent: usize,
+    /// The sum of its children's `lent`.
     pub(super) lent_below: usize,
     /// The limit less what is consumed.
     pub(super) under_limit: u64,
@@ -33,11 +36,12 @@ pub(crate) struct Line {
     pub(super) baseline: [u64; 3],
 }
 
+/// What a role with its subtree is owed.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct Dues {
     /// What is missing from guarantees.
     pub(super) owed: u64,
-    /// The part of that which is not lent, and so is kept free.
+    /// The part of `owed` that is not lent, and so is kept free.
     pub(super) unlent: u64,
 }
 
@@ -74,19 +78,22 @@ impl Line {
         self.limit
     }
 
-    /// A line of the whole cluster has one if its name is in the pool.
+    /// Whether there is a limit. A line of the whole cluster has one if its name is in the pool.
     #[inline]
     pub(super) fn has_limit(&self) -> bool {
         self.limit != UNBOUNDED
     }
 
-    /// What the role is owed beyond what its children are, and any of them can draw on.
+    /// What the role is owed beyond what its children are owed. Any role in its subtree can draw on
+    /// this. For example, a role that is owed 8, with one child that is owed 3, has an own claim of
+    /// 5.
     #[inline]
     pub(crate) fn own_claim(&self) -> u64 {
         self.dues.owed.saturating_sub(self.below.owed)
     }
 
-    /// What its limit leaves beyond all that is kept under it.
+    /// What the limit leaves beyond all that is kept free for guarantees under it. For example, a
+    /// limit of 8 with 2 consumed and 3 kept has 3 to spare.
     #[inline]
     pub(crate) fn spare(&self) -> u64 {
         if self.limit == UNBOUNDED {
@@ -96,12 +103,13 @@ impl Line {
         }
     }
 
+    /// The role's guarantee, or the sum of what its children are promised if that is more.
     pub(super) fn promised(&self) -> u64 {
         self.guarantee.max(self.promised_below)
     }
 
-    /// For a line of the whole cluster, what the surplus leaves out. The pool keeps its guarantees under
-    /// its limit, as a role does.
+    /// For a line of the whole cluster, what is kept out of the surplus. It is zero for a name in
+    /// the pool, whose guarantees are kept under the pool's limit instead.
     #[inline]
     pub(super) fn kept_in_all(&self) -> u64 {
         if self.has_limit() {
@@ -111,7 +119,11 @@ impl Line {
         }
     }
 
-    /// Recomputes its dues, and gives the old ones.
+    /// Works out the dues again, and returns the old ones.
+    ///
+    /// A role is owed the rest of its guarantee or what its children are owed, whichever is more,
+    /// as far as its limit allows. With a guarantee of 8, a limit of 10 and 5 consumed, it is owed
+    /// 3. If its children are owed 6, it is owed 5.
     #[inline]
     pub(super) fn settle(&mut self, consumed: u64, lends: bool) -> Dues {
         let old = self.dues;

@@ -1,7 +1,8 @@
-//! Keeping what cannot be preempted off the guarantees that are lent, since it would never give them back.
+//! Keeps work that cannot be preempted from borrowing a lent guarantee, since it would never give
+//! it back.
 //!
-//! Only such *lasting* work and reservations count here. Say 16 gpus have a lent guarantee of 8. Other
-//! roles' lasting work may then have 8, however much else runs.
+//! Only such *lasting* work and reservations count here. Say that a cluster of 16 gpus has a lent
+//! guarantee of 8. The lasting work of other roles may then have 8, however much other work runs.
 
 use smallvec::SmallVec;
 
@@ -18,12 +19,14 @@ use crate::value::{AgentIx, Name};
 pub(crate) struct Loan {
     pub(crate) name: Name,
     pub(crate) amount: u64,
-    /// The role under whose limit the guarantee would lose its room, or else it is the cluster's.
+    /// The role under whose limit the guarantee would lose its room, or `None` if the cluster as a
+    /// whole is too small.
     pub(crate) under: Option<RoleIx>,
 }
 
 impl Index {
-    /// What `role` would borrow by so much more lasting work, of which some is on agents `in_supply`.
+    /// What `role` would borrow if it had `firm` more lasting work. `in_supply` is the part of that
+    /// on active agents without taints.
     pub(crate) fn loan_to(
         &self,
         role: RoleIx,
@@ -53,7 +56,8 @@ impl Index {
 }
 
 impl Ledger {
-    /// The same for several additions together, if `lasting` work has so much of the `capacity`.
+    /// Like [`Index::loan_to`], for several additions together. `lasting` is the part of `capacity`
+    /// that lasting work has already.
     pub(crate) fn loan(
         &self,
         more: &[(RoleIx, &Amounts, &Amounts)],
@@ -70,7 +74,8 @@ impl Ledger {
                         under,
                     })
                 };
-                // For each role so far: how much less is unmet, what is added, and how much less is unmet below.
+                // These hold, for each role, the effect of the additions so far: how much of its
+                // `unmet` they meet, how much they add, and how much they meet below it.
                 let mut met = SlotMap::<RoleIx, u64>::default();
                 let mut added = met.clone();
                 let mut met_below = met.clone();
@@ -78,7 +83,7 @@ impl Ledger {
                 let mut added_in_all = 0;
                 for &(role, firm, in_supply) in more {
                     let amount = firm.get(column);
-                    // The part of it that meets the guarantees on its own path.
+                    // `own` is the part of the amount that meets guarantees on the role's own path.
                     let mut own = 0;
                     for role in self.path(role) {
                         let Some(line) = self.line(role, column) else {

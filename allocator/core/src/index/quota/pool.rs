@@ -20,7 +20,7 @@ impl Ledger {
         self.root.iter().filter(|line| line.has_limit())
     }
 
-    /// `None` if the pool does not have the name.
+    /// What is left of a name in the pool, or `None` if the pool does not have it.
     pub(crate) fn pool_left(&self, column: Column) -> Option<u64> {
         let line = self.pool_lines().find(|line| line.column == column);
         line.map(|line| line.under_limit)
@@ -42,7 +42,7 @@ impl Ledger {
 
     fn set_pool(&mut self, old: &Quantities, new: &Quantities, column: impl Fn(&Name) -> Column) {
         self.rewritten = true;
-        // The new comes before the old goes, so that names in both keep their order.
+        // Add the new names before removing the old, so that names in both keep their order.
         for (name, _) in new.entries() {
             mention(&mut self.root, name, column(name));
         }
@@ -75,7 +75,7 @@ impl Index {
         self.stocks.supply().all.get(column) > 0 || self.ledger.pool_left(column) > Some(0)
     }
 
-    /// For how many names that is so.
+    /// The number of names of which something is free, on the active agents or in the pool.
     #[inline]
     pub(crate) fn names_left(&self) -> usize {
         let in_pool = || {
@@ -120,7 +120,8 @@ impl Index {
         self.roles.touch_by(self.members[member].role, &tally.all);
     }
 
-    /// A task keeps its names in the catalog, since the pool may drop them.
+    /// Counts a task's part of the pool in or out. The task keeps its names in the catalog, since
+    /// the pool may drop them while it runs.
     #[cold]
     pub(in crate::index) fn count_pooled_task(
         &mut self,

@@ -9,10 +9,10 @@ use crate::store::Trim;
 use crate::value::Name;
 use crate::value::limits::MAX_AMOUNT;
 
-/// A promise that a quota would break, for one name.
+/// Guarantees of one name that would add up to more than a limit above them.
 #[derive(Debug)]
 pub(crate) struct Overpromise {
-    /// Whose limit; `None` for the bound on the sum of all guarantees.
+    /// The role with that limit, or `None` for the bound on the sum of all guarantees.
     pub(crate) role: Option<RoleIx>,
     pub(crate) promised: u64,
     pub(crate) limit: u64,
@@ -65,7 +65,8 @@ impl Ledger {
         quota: Option<&Quota>,
         column: impl Fn(&Name) -> Column,
     ) {
-        // Lines are about to come and go, so the next cycle cannot compare. It looks at everything.
+        // Lines are about to come and go, so the next cycle cannot compare them with their
+        // baselines. It must assume that quota has loosened.
         self.save_account_baselines();
         self.rewritten = true;
 

@@ -1,3 +1,5 @@
+//! Checks the tree's counts and orders against its nodes.
+
 use super::node::{Lane, Node};
 use super::shape::Tree;
 use crate::audit::{Audit, audit_eq};

@@ -1,3 +1,5 @@
+//! The nodes of the fair order, and the key that sorts siblings.
+
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -18,7 +20,8 @@ slot_type! {
 
 pub(super) type Nodes = Arena<NodeIx, Node>;
 
-/// The two ways of being served. Each has an order of its own, so that neither steps over the other.
+/// The two ways of being served. Each has an order of its own, so that neither steps over the
+/// other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Lane {
     Offers,
@@ -30,32 +33,34 @@ impl Lane {
 }
 
 /// The root, a role, a role's own members as a group, or one member.
-// In this order, an offer touches only the first two cache lines.
+// The fields are ordered so that an offer touches only the first two cache lines.
 #[derive(Clone, Debug)]
 #[repr(C)]
 pub(super) struct Node {
     pub(super) held: Amounts,
+    /// How many offers and placed tasks it has had. This breaks ties between equal shares.
     pub(super) grants: u64,
     pub(super) parent: Option<NodeIx>,
-    /// The parent's `branch`.
+    /// The orders that this node is listed in, which are its parent's `branch`.
     pub(super) home: Option<BranchIx>,
-    /// Set for all but members.
+    /// The orders of its children. A member has none.
     pub(super) branch: Option<BranchIx>,
-    /// For each lane, whether it is in its parent's order under its true key. Both are tested at once.
+    /// For each lane, whether the node is listed under its true key. The flags are side by side so
+    /// that one comparison tests both.
     pub(super) is_current: [bool; 2],
     pub(super) weight: f64,
     pub(super) tier: i32,
-    /// Sorts among its siblings as its name does.
+    /// A number that sorts among its siblings' ranks as its name does among their names.
     pub(super) rank: u64,
     pub(super) listings: [Listing; 2],
     pub(super) member: Option<MemberIx>,
-    /// The last walk that was narrowed to paths through it.
+    /// The mark of the last focused walk that was allowed to enter this node.
     pub(super) focused_in: u64,
-    /// Members at or below it.
+    /// How many members are at or below it.
     pub(super) members: u32,
-    /// Those of them that lie in a child role.
+    /// How many of its members are in child roles.
     pub(super) deep_members: u32,
-    /// Those of them that are not blocked, in the sense of `hdrf`.
+    /// How many of its members are not blocked, in the sense of `hdrf`.
     pub(super) unblocked: u32,
     pub(super) name: Arc<str>,
     pub(super) children: BTreeMap<Arc<str>, NodeIx>,
@@ -64,13 +69,13 @@ pub(super) struct Node {
 /// A node's standing in one lane. It is in its parent's order while `waiting` is above zero.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Listing {
-    /// Members at or below it that wait in this lane.
+    /// How many members at or below the node wait in this lane.
     pub(super) waiting: u32,
     /// Its index in the order's stale list, while it is listed and not current.
     pub(super) stale_at: u32,
     pub(super) share: u64,
     pub(super) grants: u64,
-    /// The pass in which nobody below it can get anything more.
+    /// The last pass in which nobody below the node could get anything more.
     pub(super) retired_in: u64,
 }
 
@@ -78,14 +83,14 @@ pub(super) struct Listing {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct SortKey {
     pub(super) tier: Reverse<i32>,
-    /// The bits of a float that is not negative, which sort as it does.
+    /// The bits of the share. Floats that are not negative sort as their bits do.
     pub(super) share: u64,
     pub(super) grants: u64,
     pub(super) rank: u64,
 }
 
 impl SortKey {
-    /// As `<`, which the derived form is slower at.
+    /// The same as `<`, but quicker than the derived comparison.
     #[inline]
     pub(super) fn precedes(&self, other: &Self) -> bool {
         if self.tier != other.tier {
@@ -140,7 +145,7 @@ impl Node {
         }
     }
 
-    /// The key that it is filed under.
+    /// The key that the node is filed under in its parent's order, which may be stale.
     #[inline]
     pub(super) fn listed_key(&self, lane: Lane) -> SortKey {
         let listing = &self.listings[lane as usize];

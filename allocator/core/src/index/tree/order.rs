@@ -1,3 +1,5 @@
+//! The sorted children of one node, which are sorted again only when they are needed.
+
 use smallvec::SmallVec;
 
 use super::node::NodeIx;
@@ -9,8 +11,8 @@ use crate::store::{Position, SortedList, Trim};
 
 /// The children of one node that wait in one lane, by key.
 ///
-/// A change only marks a child stale. It is filed anew when a walk next comes this way, so a
-/// part of the tree that no walk enters costs nothing.
+/// A change only marks a child as stale. It is moved to its new place when a walk next enters this
+/// node, so a part of the tree that no walk enters costs nothing.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Order {
     pub(super) entries: SortedList<Entry>,
@@ -53,7 +55,8 @@ impl Order {
         }
     }
 
-    /// Gives the index that the node must keep as its `stale_at`.
+    /// Adds `node` to the stale list. Returns its index there, which the node must keep as its
+    /// `stale_at`.
     #[inline]
     pub(super) fn mark_stale(&mut self, node: NodeIx) -> u32 {
         self.stale.push(node);
@@ -70,7 +73,7 @@ impl Order {
             .map(|entry| entry.node)
     }
 
-    /// Follows a change of ranks that kept their order.
+    /// Copies the children's new ranks, which must be in the same order as the old ones.
     pub(super) fn rerank(&mut self, nodes: &Nodes) {
         self.entries
             .iter_mut()
@@ -80,7 +83,7 @@ impl Order {
     /// Puts the entries in their true order.
     #[inline(always)]
     pub(super) fn refresh(&mut self, nodes: &mut Nodes, scale: &mut Scale, lane: Lane) {
-        // An only child is first whatever its key, and staying stale makes its changes free.
+        // An only child is first whatever its key. Leaving it stale makes its further changes free.
         if self.entries.len() <= 1 {
             return;
         }
@@ -129,7 +132,8 @@ impl Order {
         Ok(())
     }
 
-    /// After a turn the only stale child is usually the first, which needs no search.
+    /// Moves the only stale child. After a turn that is usually the first one, which can be taken
+    /// out without a search.
     #[inline(never)]
     fn refile_one(&mut self, nodes: &mut Nodes, scale: &mut Scale, node: NodeIx, lane: Lane) {
         let Some(first) = self.entries.pop_first_if(|first| first.node == node) else {
@@ -178,7 +182,7 @@ impl Order {
     }
 }
 
-/// Notes the node's true key as the one that it is filed under. Gives the old one, and the new.
+/// Records the node's true key as the one that it is filed under. Returns the old key and the new.
 #[inline(always)]
 fn rekey(nodes: &mut Nodes, scale: &mut Scale, node: NodeIx, lane: Lane) -> (SortKey, SortKey) {
     let share = scale.share(nodes, node);

@@ -9,8 +9,8 @@ use super::node::Nodes;
 const STRIDE: u64 = 1 << 32;
 const MIDDLE: u64 = 1 << 63;
 
-/// Ranks `child`, which is already among the children of `parent`. Returns true if its siblings'
-/// ranks had to change.
+/// Gives a rank to `child`, which is already among the children of `parent`. Returns true if there
+/// was no gap for it, so that all its siblings got new ranks.
 pub(super) fn rank_new_child(nodes: &mut Nodes, parent: NodeIx, child: NodeIx) -> bool {
     let siblings = &nodes[parent].children;
     let name = &*nodes[child].name;

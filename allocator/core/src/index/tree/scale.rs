@@ -1,3 +1,5 @@
+//! Works out shares, under `drf` and under `hdrf`.
+
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
@@ -14,10 +16,10 @@ pub(super) struct Scale {
     hdrf: Option<Hdrf>,
     /// Rises when every share changes at once.
     epoch: u64,
-    /// Under `hdrf`, the roles with members in their child roles that have been added up.
+    /// Under `hdrf`, the cached sums of the roles that have members in child roles.
     scaled: SideTable<NodeIx, Option<Box<Scaled>>>,
     pub(super) children_summed: u64,
-    /// Only for the nodes that have any.
+    /// The past use of each node that has any.
     past_use: SlotMap<NodeIx, Amounts>,
     /// How many roles have a tier other than 0.
     tiers: usize,
@@ -25,20 +27,23 @@ pub(super) struct Scale {
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Hdrf {
-    /// The totals without the exhausted names.
+    /// The cluster's totals without the names of which nothing is free.
     pub(super) unexhausted: Divisors,
 }
 
+/// One role's cached sum under `hdrf`.
 #[derive(Clone, Debug, Default, PartialEq)]
 struct Scaled {
-    /// The children that have changed since it was added up.
+    /// The children that have changed since the sum was last brought up to date.
     stale: SlotSet<NodeIx>,
     sum: Sum,
-    /// While there are tiers, the children with a member that is not blocked, each after its tier.
+    /// The tier and node of each child with a member that is not blocked. It is kept only while
+    /// there are tiers.
     unblocked: BTreeSet<(i32, NodeIx)>,
-    /// The highest of those tiers when it was added up. Children below that count as blocked.
+    /// The highest tier in `unblocked` at the last update. Children of a lower tier count as
+    /// blocked.
     top_tier: Option<i32>,
-    /// `None` if a child has changed or gone since.
+    /// The result of the sum, or `None` if a child has changed or gone since.
     vector: Option<Amounts>,
 }
 
@@ -87,7 +92,7 @@ impl Scale {
         }
     }
 
-    /// What the node ranks by if it holds `held`.
+    /// Adds the node's past use to `held`, which gives the amounts that its share is taken of.
     #[inline]
     pub(super) fn with_past_use<'a>(&self, node: NodeIx, held: &'a Amounts) -> Cow<'a, Amounts> {
         let mut amounts = Cow::Borrowed(held);
@@ -97,7 +102,7 @@ impl Scale {
         amounts
     }
 
-    /// The same scale, which has to add everything up anew.
+    /// A copy without the cached sums, so that an audit works them out from scratch.
     pub(super) fn without_sums(&self) -> Self {
         Self {
             totals: self.totals.clone(),
@@ -122,7 +127,7 @@ impl Scale {
         self.scaled.take(node);
         if let Some(Some(scaled)) = parent.and_then(|parent| self.scaled.get_mut(parent)) {
             scaled.sum.set(node, None, &self.totals);
-            // A role that goes has no tier, or that would keep it.
+            // A role is removed only once it has no settings, so its tier is 0.
             scaled.unblocked.remove(&(0, node));
             scaled.stale.remove(&node);
             scaled.stale.trim();
@@ -154,13 +159,14 @@ impl Scale {
         nodes[node].share_of(&vector, totals)
     }
 
-    /// Dynamic H-DRF: children that can still take something count as if they all had the lowest
-    /// share among them.
+    /// What `node` counts as holding under dynamic H-DRF. Children that can still take something
+    /// are scaled down to the lowest share among them, and the others count as they are.
     fn vector(&mut self, nodes: &Nodes, node: NodeIx) -> Amounts {
         let record = &nodes[node];
         let known = self.scaled.get_mut(node);
         if record.unblocked == 0 {
-            // Nothing is scaled, so its sum need not be kept up to date.
+            // With all members blocked nothing is scaled, so the node counts what it holds.
+            // Dropping its sum saves marking changes in it.
             if let Some(known) = known {
                 *known = None;
             }
@@ -193,7 +199,8 @@ impl Scale {
         vector
     }
 
-    /// What `child` brings to its parent's sum, which is nothing if it has no members and no past use.
+    /// What `child` brings to its parent's sum, which is nothing if it has no members and no past
+    /// use.
     fn part(&mut self, nodes: &Nodes, child: NodeIx, top_tier: Option<i32>) -> Option<Summand> {
         self.children_summed += 1;
         let record = Some(&nodes[child])
@@ -217,7 +224,8 @@ impl Scaled {
         self.vector = None;
     }
 
-    /// If another tier is now the first that can take anything, every child of `node` counts anew.
+    /// Updates the highest tier that has an unblocked child. If that changes, all children of
+    /// `node` become stale.
     fn follow_top_tier(&mut self, nodes: &Nodes, node: NodeIx) {
         for &child in &self.stale {
             let entry = (nodes[child].tier, child);

@@ -1,3 +1,5 @@
+//! The tree of the fair order, and the changes to its nodes.
+
 use std::sync::Arc;
 
 use smallvec::SmallVec;
@@ -19,9 +21,9 @@ pub(crate) struct Tree {
     pub(super) orders: Arena<BranchIx, [Order; 2]>,
     pub(super) scale: Scale,
     pub(super) root: NodeIx,
-    /// How many walks have been narrowed.
+    /// How many walks have been focused. It gives each of them its own mark.
     pub(super) focuses: u64,
-    /// Members of roles that have a parent.
+    /// How many members are in roles that have a parent.
     nested_members: u32,
 }
 
@@ -58,7 +60,8 @@ impl Tree {
         self.scale.has_tiers()
     }
 
-    /// The first sibling of a higher tier, on the way up from `member`, under which anyone waits in `lane`.
+    /// Going up from `member`, finds the first node with a sibling of a higher tier under which
+    /// anyone waits in `lane`. Returns that sibling.
     pub(crate) fn higher_tier_waiting(&self, member: NodeIx, lane: Lane) -> Option<NodeIx> {
         self.path(member).find_map(|node| {
             let node = &self.nodes[node];
@@ -70,8 +73,9 @@ impl Tree {
         })
     }
 
-    /// Of such siblings, the highest tier's first by name. An order may be stale outside a walk, so its
-    /// first entry would depend on what happened before.
+    /// Like [`higher_tier_waiting`](Self::higher_tier_waiting), but picks the sibling by tier and
+    /// then by name. An order may be stale outside a walk, so its first entry would depend on
+    /// history.
     pub(crate) fn highest_tier_waiting(&self, member: NodeIx, lane: Lane) -> Option<NodeIx> {
         self.path(member).find_map(|node| {
             let node = &self.nodes[node];
@@ -83,7 +87,8 @@ impl Tree {
         })
     }
 
-    /// The path of a role. That of a role's own members is empty.
+    /// The path of a role, or the name of a member's framework. It is empty for the group of a
+    /// role's own members.
     pub(crate) fn name(&self, node: NodeIx) -> &str {
         &self.nodes[node].name
     }
@@ -122,7 +127,7 @@ impl Tree {
         self.nodes[node].member
     }
 
-    /// By name.
+    /// The children of `node`, in the order of their names.
     pub(crate) fn children(&self, node: NodeIx) -> impl Iterator<Item = NodeIx> {
         self.nodes[node].children.values().copied()
     }
@@ -152,7 +157,8 @@ impl Tree {
         self.nodes[node].share_of(&self.scale.with_past_use(node, held), self.scale.totals())
     }
 
-    /// The same under `hdrf`, while all but one member below it are blocked and so nothing is rescaled.
+    /// Like [`share_with`](Self::share_with), under `hdrf`. It assumes that all but one member
+    /// below `node` are blocked, so that nothing is scaled.
     pub(crate) fn blocked_share_with(
         &self,
         node: NodeIx,
@@ -165,7 +171,7 @@ impl Tree {
         }
     }
 
-    /// What sorts `node` among its siblings, by plain sums.
+    /// The key that sorts `node` among its siblings if shares are plain sums.
     pub(crate) fn standing(&self, node: NodeIx) -> SortKey {
         self.nodes[node].key_with(self.share_with(node, self.held(node)))
     }
@@ -180,13 +186,12 @@ impl Tree {
         members
     }
 
-    /// Has shares follow from plain sums, measured against `totals`.
+    /// Makes shares follow from plain sums, measured against `totals`.
     pub(crate) fn scale_by_sums(&mut self, totals: Divisors) {
         self.scale.set(totals, None);
     }
 
-    /// Has shares follow `hdrf` . `unexhausted` is `totals` without the names that
-    /// have run out.
+    /// Makes shares follow `hdrf`. `unexhausted` is `totals` without the names that have run out.
     pub(crate) fn scale_by_hdrf(&mut self, totals: Divisors, unexhausted: Divisors) {
         self.scale.set(totals, Some(Hdrf { unexhausted }));
     }
@@ -196,7 +201,7 @@ impl Tree {
         std::mem::take(&mut self.scale.children_summed)
     }
 
-    /// Gives the role's node, and the one for its own members.
+    /// Adds a role. Returns its node, and the node that groups its own members.
     pub(crate) fn add_role(&mut self, parent: Option<NodeIx>, name: Arc<str>) -> (NodeIx, NodeIx) {
         let [role, group] = [(); 2].map(|()| Some(self.orders.insert(Default::default()).slot));
         let role = self.attach(parent.unwrap_or(self.root), Node::new(name, role));
@@ -225,7 +230,7 @@ impl Tree {
         self.detach(node);
     }
 
-    /// Returns true if that changed its lane.
+    /// Makes `member` wait in `lane`, or in none. Returns true if that is a change.
     pub(crate) fn set_lane(&mut self, member: NodeIx, lane: Option<Lane>) -> bool {
         let old = Lane::BOTH
             .into_iter()
@@ -260,7 +265,8 @@ impl Tree {
         if old == tier {
             return;
         }
-        // Unlike a share, a tier is never stale in an order.
+        // An order assumes that its entries' tiers are never stale, so the role is taken out and
+        // listed again.
         let home = self.nodes[role].home.expect("the root is no role");
         let lanes = Lane::BOTH.map(|lane| self.waits(role, lane).then_some(lane));
         for lane in lanes.into_iter().flatten() {
@@ -287,8 +293,8 @@ impl Tree {
         self.change_path(member, |_, node| node.held -= amounts);
     }
 
-    /// Replaces the past use of a member, or of a group and so of all above it. The group's has
-    /// that of its members in it already.
+    /// Replaces the past use of a member alone, or of a group and all nodes above it. A group's
+    /// past use already includes that of its members.
     pub(crate) fn replace_past_use(&mut self, node: NodeIx, old: &Amounts, new: &Amounts) {
         let levels = if self.nodes[node].member.is_some() {
             1
@@ -334,7 +340,8 @@ impl Tree {
     }
 
     fn count_member(&mut self, member: NodeIx, change: i32) {
-        // The member, its group and its role come before the first node that has it in a child role.
+        // The first three nodes on the path are the member, its group and its role. For all nodes
+        // above those, the member is in a child role.
         const OWN_LEVELS: usize = 3;
         let mut level = 0;
         self.change_path(member, |_, node| {

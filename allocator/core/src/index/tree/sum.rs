@@ -1,8 +1,10 @@
 //! The vector of a role under `hdrf`, kept up to date one child at a time.
 //!
-//! A child that is not blocked counts as `amounts / share * lowest share`. The first factor is the
-//! child's own, so it is summed apart. It is an integer, which makes the sum exact whatever the
-//! order of changes.
+//! A child that is not blocked counts as `amounts / share * lowest share`. For example, one with 6
+//! cpus and a share of 0.6 counts as 2 cpus if the lowest share among its siblings is 0.2.
+//!
+//! The factor `amounts / share` depends only on the child, so those factors are summed apart, as
+//! *units*. Units are integers, which makes the sum exact whatever the order of changes.
 
 use std::collections::BTreeSet;
 
@@ -10,32 +12,33 @@ use super::node::NodeIx;
 use crate::index::amounts::{Amounts, Column, Divisors};
 use crate::store::{SlotMap, Trim};
 
-/// The fixed point of units.
+/// Units are fixed-point numbers with 64 bits of fraction. This is their 1.
 const ONE: f64 = (1u128 << 64) as f64;
-/// Above any weight, and so low that no number of siblings can overflow the sum.
+/// The cap on a child's units. It is above any weight, and so low that no number of siblings can
+/// overflow the sum.
 const MAX_UNIT: u128 = 1 << 96;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Sum {
     parts: SlotMap<NodeIx, Summand>,
-    /// Of the children that are blocked, or have a share of zero.
+    /// The sum of the children that are blocked, or have a share of zero.
     unscaled: Amounts,
-    /// Of the others: each one's fraction of the cluster over its share.
+    /// For the other children, the sum of each one's fraction of the cluster divided by its share.
     units: SlotMap<Column, u128>,
-    /// Of the children that are not blocked, as bits that sort like the floats.
+    /// The shares of the children that are not blocked, as bits that sort like the floats.
     shares: BTreeSet<(u64, NodeIx)>,
 }
 
-/// One child.
+/// What one child adds to the sum.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Summand {
     pub(super) amounts: Amounts,
-    /// `None` if it is blocked.
+    /// The child's share, or `None` if it is blocked.
     pub(super) share: Option<f64>,
 }
 
 impl Sum {
-    /// Replaces what `child` brings. `totals` must be the same in every call.
+    /// Replaces what `child` adds to the sum. `totals` must be the same in every call.
     pub(super) fn set(&mut self, child: NodeIx, part: Option<Summand>, totals: &Divisors) {
         let share = part.as_ref().and_then(|part| part.share);
         let old = match part {

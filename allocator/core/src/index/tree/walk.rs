@@ -1,7 +1,7 @@
 //! Going through the waiting members in fair order.
 //!
 //! Resources and quota only get scarcer during a pass, so a node that can get nothing now is
-//! *retired* for the rest of it. Passes are numbered, which makes that mark lapse by itself.
+//! *retired* for the rest of it. The mark is the number of the pass, so it never has to be cleared.
 
 use super::node::NodeIx;
 use super::node::{BranchIx, Lane};
@@ -16,7 +16,7 @@ use crate::store::Position;
 pub(crate) struct Walk {
     frames: Vec<Frame>,
     passed_retired: bool,
-    /// If set, only nodes with this mark are entered.
+    /// If set, the walk enters only the nodes whose `focused_in` has this value.
     focus: Option<u64>,
 }
 
@@ -31,13 +31,13 @@ struct Frame {
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum WalkStep {
     Member(MemberIx),
-    /// It has come to the end of a role, or of a role's own members.
+    /// The walk has come to the end of a role, or of a role's own members.
     Left,
     Done,
 }
 
 impl Walk {
-    /// Whether it has skipped anyone for being retired.
+    /// Whether the walk has skipped a retired node.
     pub(crate) fn passed_retired(&self) -> bool {
         self.passed_retired
     }
@@ -168,7 +168,8 @@ impl Tree {
         self.nodes[node].listings[lane as usize].retired_in = pass;
     }
 
-    /// A frame for `node`. An only child stands in for its parent, so a chain of them takes one frame.
+    /// A frame for `node`. An only child stands in for its parent, so a chain of them takes one
+    /// frame.
     #[inline(always)]
     fn enter(&mut self, node: NodeIx, branch: Option<BranchIx>) -> Frame {
         let mut branch = branch.expect("members are never entered");

@@ -21,14 +21,14 @@ pub struct Allocator {
 impl Allocator {
     /// An allocator with no agents and no frameworks, at [`Time::ZERO`].
     ///
-    /// See [`Config`](crate::Config) for an example.
+    /// See [`Config`] for an example.
     pub fn new(config: Config) -> Self {
         Self::around(Cluster::new(config))
     }
 
     /// The settings in force.
     ///
-    /// See [`Config`](crate::Config) for an example.
+    /// See [`Config`] for an example.
     pub fn config(&self) -> &Config {
         &self.cluster.state().config
     }
@@ -148,7 +148,7 @@ impl Allocator {
     /// A handle with which any thread can read the gauges. From the first call on, every call
     /// ends by storing those that it changed.
     ///
-    /// See [`Metrics`](crate::Metrics) for an example.
+    /// See [`Metrics`] for an example.
     pub fn metrics(&mut self) -> Metrics {
         self.publisher
             .get_or_insert_with(|| Publisher::new(&mut self.cluster))

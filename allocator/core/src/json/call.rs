@@ -22,7 +22,7 @@ pub const MAX_LINE_BYTES: usize = 16 << 20;
 /// The most bytes in a line of a recording. A cycle's line has all its offers, at about 150 bytes
 /// each.
 ///
-/// See [`MAX_LINE_BYTES`](crate::json::MAX_LINE_BYTES) for an example.
+/// See [`MAX_LINE_BYTES`] for an example.
 pub const MAX_RECORDED_LINE_BYTES: usize = 1 << 30;
 
 /// A call, checked as far as that can be done without an allocator.

@@ -65,7 +65,7 @@ impl Metrics {
 
 /// All gauges at one moment.
 ///
-/// See [`Metrics`](crate::Metrics) for an example.
+/// See [`Metrics`] for an example.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Snapshot {
@@ -81,7 +81,7 @@ pub struct Snapshot {
 
 /// One scalar name, over the whole cluster.
 ///
-/// See [`Metrics`](crate::Metrics) for an example.
+/// See [`Metrics`] for an example.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ResourceMetrics {
@@ -95,7 +95,7 @@ pub struct ResourceMetrics {
 
 /// One role with its subtree.
 ///
-/// See [`Metrics`](crate::Metrics) for an example.
+/// See [`Metrics`] for an example.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct RoleMetrics {
@@ -124,7 +124,7 @@ pub struct RoleMetrics {
 
 /// One scalar name, for one role with its subtree.
 ///
-/// See [`Metrics`](crate::Metrics) for an example.
+/// See [`Metrics`] for an example.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct RoleResourceMetrics {

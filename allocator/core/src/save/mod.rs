@@ -1,8 +1,8 @@
 //! The facts as bytes, and back. `docs/embedding.md` specifies the format.
 //!
 //! [`record`] is that format, as types which nothing else uses, so that the tables in memory can
-//! change freely. [`write`] fills those in, [`read`] checks them, and [`envelope`] wraps their
-//! bytes.
+//! change freely. [`mod@write`] fills those in, [`read`] checks them, and [`envelope`] wraps
+//! their bytes.
 
 mod envelope;
 mod read;

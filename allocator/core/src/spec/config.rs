@@ -334,7 +334,7 @@ impl Default for Config {
 
 /// The order in which a cycle goes through the agents.
 ///
-/// See [`Config`](crate::Config) for an example.
+/// See [`Config`] for an example.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum AgentOrder {
@@ -354,7 +354,7 @@ pub enum AgentOrder {
 
 /// How a role's share follows from its children's.
 ///
-/// See [`Config`](crate::Config) for an example.
+/// See [`Config`] for an example.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Fairness {
@@ -368,7 +368,7 @@ pub enum Fairness {
 
 /// Who goes first among those that overtake a hold.
 ///
-/// See [`Config`](crate::Config) for an example.
+/// See [`Config`] for an example.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum BackfillOrder {

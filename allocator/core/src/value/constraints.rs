@@ -84,7 +84,7 @@ impl From<Constraint> for Constraints {
 
 /// One test of an agent's attribute. `!test` is its opposite, which a missing attribute passes.
 ///
-/// See [`Constraints`](crate::Constraints) for an example.
+/// See [`Constraints`] for an example.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Constraint {
     pub(crate) attribute: String,

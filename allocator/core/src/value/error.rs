@@ -2,7 +2,7 @@ use std::fmt;
 
 /// The result of a call that can be refused.
 ///
-/// See [`Error`](crate::Error) for an example.
+/// See [`Error`] for an example.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a call or a value was refused. A refused call has changed nothing.

@@ -10,7 +10,7 @@ use super::text::{check_word, pieces};
 
 /// Plain amounts by name, such as `cpus:4;gpus:0`, for quota and minimum sizes.
 ///
-/// Unlike in [`Resources`](crate::Resources), a zero is kept: as a limit, it means none at all.
+/// Unlike in [`Resources`], a zero is kept: as a limit, it means none at all.
 ///
 /// ```
 /// # use offerwheel::*;

@@ -49,10 +49,6 @@
 mod value;
 
 mod audit;
-#[cfg(feature = "json")]
-mod command;
-#[cfg(feature = "json")]
-pub mod json;
 mod spec;
 mod store;
 
@@ -75,6 +71,11 @@ mod metrics;
 mod view;
 
 mod allocator;
+
+#[cfg(feature = "json")]
+mod command;
+#[cfg(feature = "json")]
+pub mod json;
 
 pub use advice::{Census, Explanation, Reason};
 pub use allocator::Allocator;

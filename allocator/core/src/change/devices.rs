@@ -47,10 +47,9 @@ impl Cluster {
         let slots = Vec::from_iter(state.tasks.on_agent(agent));
         let tasks = slots.iter().map(|&task| {
             let task = &state.tasks[task];
-            let kept = old.zip(devices.as_ref()).and_then(|(old, new)| {
-                new.amounts(&task.resources, &old.ids(&task.devices), false)
-                    .ok()
-            });
+            let kept = old
+                .zip(devices.as_ref())
+                .and_then(|(old, new)| new.amounts(&task.resources, &old.ids(&task.devices)).ok());
             let recorded =
                 self.recorded_devices(devices.as_deref(), &task.details.key, &task.resources);
             (&task.resources, recorded.or(kept))
@@ -140,7 +139,7 @@ impl Cluster {
         let in_task =
             |error: Error| Error::new(error.kind(), format!("task {:?}: {error}", task.key));
         devices
-            .amounts(&task.resources, ids, false)
+            .amounts(&task.resources, ids)
             .map(Some)
             .map_err(in_task)
     }
@@ -209,6 +208,8 @@ impl Cluster {
         Ok((laid.into_iter().flatten().collect(), rest))
     }
 
+    /// The devices that the log says a task had. Gives `None` unless they suit its `shape`, and the
+    /// task then gets its devices as if the log had named none.
     pub(super) fn recorded_devices(
         &self,
         devices: Option<&Devices>,
@@ -216,7 +217,7 @@ impl Cluster {
         shape: &Resources,
     ) -> Option<DeviceAmounts> {
         let ids: &DeviceIds = self.following.as_ref()?.devices.get(&key.to_string())?;
-        devices?.amounts(shape, ids, true).ok()
+        devices?.amounts(shape, ids).ok()
     }
 }
 

@@ -148,6 +148,18 @@ impl Cluster {
                 free.resources
             );
         }
+        // An overcommitted agent can have amounts free that lie on no device, and offers them so.
+        if let Some(devices) = agent.devices()
+            && !devices.are_for(&offered.devices, &offered.resources)
+            && (devices.without_devices(&free.resources, &free.devices)).is_empty()
+        {
+            bail!(
+                InvalidArgument,
+                "the devices of the offer on agent {} do not add up to its {:?}",
+                name(),
+                offered.resources
+            );
+        }
         free.subtract(offered);
 
         let mut unfilled = offered.clone();

@@ -128,7 +128,7 @@ impl Session {
             let devices = fill
                 .devices
                 .iter()
-                .map(|ids| table()?.amounts(shape, &ids.into(), false));
+                .map(|ids| table()?.amounts(shape, &ids.into()));
             let devices = devices.collect::<Result<Vec<_>>>()?;
             Ok(Fill {
                 devices: match devices.is_empty() {

@@ -243,13 +243,8 @@ impl Devices {
     }
 
     /// How much a task of `shape` has of each device in `ids`. It must name one device for each
-    /// whole unit and one for a fraction, unless `may_be_short`, as on an overcommitted agent.
-    pub(crate) fn amounts(
-        &self,
-        shape: &Resources,
-        ids: &DeviceIds,
-        may_be_short: bool,
-    ) -> Result<DeviceAmounts> {
+    /// whole unit and one for a fraction, or all that there are if it needs more.
+    pub(crate) fn amounts(&self, shape: &Resources, ids: &DeviceIds) -> Result<DeviceAmounts> {
         let mut amounts = SmallVec::<[u16; 8]>::from_elem(0, self.sizes.as_slice().len());
         for (name, ids) in ids.iter() {
             let mut left = amount_of(shape, &Name::new(name));
@@ -280,7 +275,7 @@ impl Devices {
             let needed = amount_of(shape, &bank.name).div_ceil(WHOLE.into());
             let named = ids.get(bank.name.as_str()).len() as u64;
             // A task cannot be asked to name more devices than the agent has.
-            if named < needed.min(bank.devices.len() as u64) && !may_be_short {
+            if named < needed.min(bank.devices.len() as u64) {
                 bail!(
                     InvalidTask,
                     "it names {named} devices of {}, and needs {needed}",
@@ -314,7 +309,7 @@ impl Devices {
         self.on_emptiest(free, shape, |_, left| left.min(WHOLE.into()))
     }
 
-    /// `resources`, less whatever the devices in `free` cannot back.
+    /// The part of `resources` that the devices in `free` cannot back.
     pub(crate) fn without_devices(&self, resources: &Resources, free: &DeviceAmounts) -> Resources {
         let beyond = |bank: &Bank| amount_of(resources, &bank.name).saturating_sub(bank.sum(free));
         let mut left = SmallVec::<[_; 1]>::from_iter(self.banks.iter().map(beyond));

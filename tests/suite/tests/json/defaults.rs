@@ -1,7 +1,9 @@
 //! What a site gets with no setting touched.
 
 mod alternatives;
+mod bookings;
 mod devices;
+mod fit;
 mod holds;
 mod packing;
 mod pool;

@@ -17,6 +17,8 @@ use std::{env, io};
 
 use clap::{Parser, Subcommand};
 
+pub use serve::tokens::read_tokens;
+
 /// Runs the command line. The status is 0, 1 for bad input or a failure, or 2 for bad usage.
 pub fn run() -> ExitCode {
     let outcome = match parse_arguments().command {

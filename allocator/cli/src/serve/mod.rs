@@ -6,7 +6,7 @@ mod signals;
 mod storage;
 #[cfg(feature = "tls")]
 mod tls;
-mod tokens;
+pub(crate) mod tokens;
 
 use std::fs::{self, File};
 use std::io::{self, Write};

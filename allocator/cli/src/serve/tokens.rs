@@ -95,14 +95,18 @@ fn read_own(path: &Path) -> Result<(String, Token)> {
 }
 
 fn read_named(path: &Path, own: Option<&Token>) -> Result<Vec<Entry>> {
-    let mut source = Source::open(path)?;
+    read_tokens(Source::open(path)?, own)
+}
+
+/// Reads the file of `--tokens`. `own` is the token of `--token-file`.
+pub fn read_tokens(mut source: Source<'_>, own: Option<&Token>) -> Result<Vec<Entry>> {
     let text = source.read_all("file", MAX_TOKENS_FILE_BYTES)?;
     let tables: BTreeMap<Spanned<String>, Value> = toml::from_str(&text).map_err(|error| {
         let offset = error.span().map_or(0, |span| span.start);
         source.error_at(line_at(&text, offset), error.message())
     })?;
     // A file that an editor has yet to write would otherwise lock everyone out.
-    ensure!(!tables.is_empty(), "{} has no tokens", path.display());
+    ensure!(!tables.is_empty(), "{} has no tokens", source.name());
     let entries = tables.into_iter().map(|(name, value)| {
         let here = |cause| source.error_at(line_at(&text, name.span().start), cause);
         let Value::Table(table) = value else {

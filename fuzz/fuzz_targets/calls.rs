@@ -1,9 +1,11 @@
 //! Any text as lines of JSON calls, and as Mesos's JSON form of resources.
 #![no_main]
 
-use libfuzzer_sys::fuzz_target;
+use libfuzzer_sys::{fuzz_mutator, fuzz_target};
 use offerwheel::Resources;
 use offerwheel::json::{Call, Session, error_line, parse_quantities, parse_resources};
+use offerwheel_fuzz::mutate_lines;
+use offerwheel_tests::nonsense::restore_and_use;
 use serde_json::Value;
 
 fuzz_target!(|bytes: &[u8]| {
@@ -27,6 +29,11 @@ fuzz_target!(|bytes: &[u8]| {
         assert!(!answer.contains(char::is_control), "{answer:?}");
         assert!(answer.parse::<Value>().unwrap().is_object());
     }
+    restore_and_use(&session.save()).expect("what was saved opens");
+});
+
+fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
+    mutate_lines(data, size, max_size, seed)
 });
 
 fn read_resources(text: &str) {

@@ -13,7 +13,8 @@ const LENGTH: Range<usize> = 13..21;
 
 /// `file` with its length and its checksum put right, if it is long enough to have them.
 pub fn resealed(file: &[u8]) -> Vec<u8> {
-    let (mut bytes, length) = (file.to_vec(), file.len() as u64);
+    let mut bytes = file.to_vec();
+    let length = file.len() as u64;
     if let Some((checked, checksum)) = bytes.split_last_chunk_mut()
         && let Some(field) = checked.get_mut(LENGTH)
     {

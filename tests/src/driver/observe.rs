@@ -214,10 +214,8 @@ impl Subject {
     }
 
     pub(super) fn advice(&self, advice: &Advice, model: &Model) -> AdviceSpec {
-        let (member, key) = (
-            self.member(advice.framework(), advice.role()),
-            number(advice.request()),
-        );
+        let member = self.member(advice.framework(), advice.role());
+        let key = number(advice.request());
         let request = model.alternative_named(&member, key, advice.alternative());
         let request = request.expect("advice is for a request");
         let placements = advice.placements().iter().map(|placement| PlacementSpec {
@@ -298,7 +296,8 @@ impl Subject {
     }
 
     fn queue_metrics_agree(&self, metrics: &RoleMetrics) -> bool {
-        let (mut demand, mut dates) = (Amounts::new(), Vec::new());
+        let mut demand = Amounts::new();
+        let mut dates = Vec::new();
         let requests =
             (self.allocator.requests()).filter(|it| it.not_before() <= Some(self.last_cycle));
         for request in requests.filter(|request| metrics.role.contains(request.role())) {
@@ -342,7 +341,8 @@ impl Subject {
         offers.retain(|it| (it.framework(), it.role()) == (request.framework(), request.role()));
         offers.sort_by_key(|offer| std::cmp::Reverse(offer.id()));
         let fills = offers.iter().flat_map(|offer| offer.fills());
-        let (mut left, mut offered) = (request.on_offer(), 0);
+        let mut left = request.on_offer();
+        let mut offered = 0;
         for fill in fills.filter(|fill| fill.request() == request.key()) {
             let count = fill.count().min(left);
             left -= count;

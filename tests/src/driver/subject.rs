@@ -242,7 +242,8 @@ impl Subject {
                 answer,
                 refuse,
             } => {
-                let (agent, framework) = (self.agent(agent)?, self.framework(framework)?);
+                let agent = self.agent(agent)?;
+                let framework = self.framework(framework)?;
                 self.allocator
                     .answer_inverse_offer(agent, framework, *answer, *refuse, now)
             }

@@ -113,7 +113,8 @@ impl Author<'_> {
             volume
         };
 
-        let (careless, is_volume) = (self.errs(), item.volume_id().is_some());
+        let careless = self.errs();
+        let is_volume = item.volume_id().is_some();
         let choices = [
             (true, named(refined).map(Operation::Reserve)),
             (

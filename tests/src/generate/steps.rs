@@ -181,7 +181,9 @@ impl Scene<'_, '_> {
         } else {
             author.dice.pick(&[0, 0, 1, 3])
         };
-        let (attributes, region, taints) = (author.attributes(), author.region(), author.taints(3));
+        let attributes = author.attributes();
+        let region = author.region();
+        let taints = author.taints(3);
         let overcommitted = author.uses(Wholesale, 4);
         let pool = if overcommitted {
             author.total()
@@ -202,7 +204,8 @@ impl Scene<'_, '_> {
     }
 
     fn change_agent(&self) -> Option<Step> {
-        let (author, agent) = (self.author, self.agent()?);
+        let author = self.author;
+        let agent = self.agent()?;
         call(match author.dice.below(6) {
             _ if self.view.agent(&agent).is_some_and(|a| !a.is_active())
                 && author.dice.one_in(2) =>
@@ -289,7 +292,8 @@ impl Scene<'_, '_> {
     }
 
     fn change_framework(&self) -> Option<Step> {
-        let (author, name) = (self.author, self.framework()?);
+        let author = self.author;
+        let name = self.framework()?;
         let known = self.view.framework(&name);
         call(match author.dice.below(6) {
             _ if known.is_some_and(|f| !f.is_active()) && author.dice.one_in(2) => {
@@ -374,10 +378,8 @@ impl Scene<'_, '_> {
 
     /// One that is small and short enough to pass most bookings.
     fn request_short(&self) -> Option<Step> {
-        let (author, member) = (
-            self.author,
-            self.member(|member| self.view.is_on_request(member))?,
-        );
+        let author = self.author;
+        let member = self.member(|member| self.view.is_on_request(member))?;
         let part = PartSpec {
             shape: author.parsed(&["cpus:0.5", "mem:1", "cpus:1"]),
             count: 3,
@@ -500,7 +502,8 @@ impl Scene<'_, '_> {
     }
 
     fn set_window(&self) -> Option<Step> {
-        let (dice, agent) = (&self.author.dice, self.agent()?);
+        let dice = &self.author.dice;
+        let agent = self.agent()?;
         let window = self.author.window(self.memory.clock);
         call(if dice.one_in(4) {
             Call::ClearMaintenance(agent)
@@ -515,10 +518,8 @@ impl Scene<'_, '_> {
             Some(names) => names,
             None => (self.agent()?, self.framework()?),
         };
-        let (answer, refuse) = (
-            dice.pick(&[Answer::Accept, Answer::Decline]),
-            self.author.refusal(),
-        );
+        let answer = dice.pick(&[Answer::Accept, Answer::Decline]);
+        let refuse = self.author.refusal();
         call(Call::AnswerInverseOffer {
             agent,
             framework,

@@ -140,7 +140,8 @@ impl Census {
     }
 
     fn line(&self, role: &Role, scales: &Scales, cover: &mut Cover) -> Vec<Reverse<Ticket>> {
-        let (guarantee, reserved) = (self.promised(role), &self.guarantees[role].1);
+        let guarantee = self.promised(role);
+        let reserved = &self.guarantees[role].1;
         let tenants = Vec::from_iter(
             self.tenants
                 .iter()
@@ -173,7 +174,8 @@ impl Census {
             else {
                 return line;
             };
-            let (ticket, (_, unit)) = (ticket(&waiting[next]), waiting.remove(next));
+            let ticket = ticket(&waiting[next]);
+            let (_, unit) = waiting.remove(next);
             let safe = || {
                 units()
                     .map(|(_, unit)| unit)

@@ -247,7 +247,8 @@ fn water_level(children: &[(Vec<f64>, f64)], share: f64) -> f64 {
                 .collect()
         })))
     };
-    let (mut low, mut high) = (0.0, children.iter().map(sated).fold(0.0, f64::max));
+    let mut low = 0.0;
+    let mut high = children.iter().map(sated).fold(0.0, f64::max);
     match used(high) {
         0.0 => return share,
         all if all <= share => return high * share / all,

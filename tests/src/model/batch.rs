@@ -241,7 +241,8 @@ impl Model {
     }
 
     pub(super) fn running(&self, request: &Request) -> impl Iterator<Item = &Task> {
-        let (member, key) = (request.member.clone(), Some(request.spec.key));
+        let member = request.member.clone();
+        let key = Some(request.spec.key);
         (self.tasks.iter()).filter(move |task| task.member == member && task.spec.request == key)
     }
 }

@@ -165,7 +165,8 @@ impl Model {
         let mut labels = Vec::new();
         for request in &self.requests {
             let spec = &request.spec;
-            let (mut fills, mut agents) = (Vec::new(), BTreeSet::new());
+            let mut fills = Vec::new();
+            let mut agents = BTreeSet::new();
             for offer in &self.offers {
                 for part in request.parts() {
                     if let Some(fill) = offer.fills.get(&(request.id, part)) {

@@ -32,7 +32,8 @@ pub(super) fn rounded(average: u128) -> u64 {
 /// `value * 2^(-millis / half_life)`. Each binary digit of the exponent's fraction brings a root
 /// of one half, and every product is rounded down.
 fn faded(value: u128, millis: u64, half_life: u64) -> u128 {
-    let (mut factor, mut rest) = (ONE, millis % half_life);
+    let mut factor = ONE;
+    let mut rest = millis % half_life;
     for root in ROOTS.iter() {
         rest *= 2;
         if rest >= half_life {

@@ -82,7 +82,8 @@ impl Model {
         part: usize,
         agent: &str,
     ) -> bool {
-        let (member, shape) = (&request.member, request.shape(part));
+        let member = &request.member;
+        let shape = request.shape(part);
         let record = &self.agents[agent];
         record.active
             && !shape.is_empty()
@@ -101,7 +102,8 @@ impl Model {
         part: usize,
         agent: &str,
     ) -> bool {
-        let (spec, attributes) = (&request.spec, &self.agents[agent].attributes);
+        let spec = &request.spec;
+        let attributes = &self.agents[agent].attributes;
         let mut constraints = spec.constraints.iter().chain(&spec.parts[part].constraints);
         let spread = spec.spread.iter().map(|spread| &spread.attribute);
         constraints.all(|each| each.admits(attributes))

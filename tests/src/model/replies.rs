@@ -84,7 +84,8 @@ impl Model {
         let (pool, total) =
             self.convert(&offer.agent, offer.resources.clone(), operations, role)?;
         // The first task with a fault decides the error.
-        let (mut rest, mut served) = (pool, Vec::new());
+        let mut rest = pool;
+        let mut served = Vec::new();
         for (task, fill) in tasks.iter().zip(fills_served(&offer, tasks)) {
             rest = take(&rest, &self.checked_on_its_agent(task)?)?;
             served.push(fill?);
@@ -184,7 +185,8 @@ impl Model {
             .answers
             .insert(framework.to_owned(), answer);
         if let Some(term) = term(refuse, now) {
-            let (agent, framework) = (agent.to_owned(), framework.to_owned());
+            let agent = agent.to_owned();
+            let framework = framework.to_owned();
             self.inverse_filters.push(InverseFilter {
                 agent,
                 framework,
@@ -211,7 +213,8 @@ impl Model {
                     && (&old.resources, old.term.ends) == (&first.resources, first.term.ends)
             });
         }
-        let (agent, member) = (offer.agent.clone(), offer.member.clone());
+        let agent = offer.agent.clone();
+        let member = offer.member.clone();
         self.filters.push(Filter {
             agent,
             member,

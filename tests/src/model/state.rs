@@ -309,7 +309,8 @@ impl Model {
         let mut counts = BTreeMap::new();
         let named = self.offers.iter().map(|offer| {
             let count = counts.entry((&offer.agent, &offer.member)).or_insert(0);
-            let (agent, member) = (offer.agent.clone(), offer.member.clone());
+            let agent = offer.agent.clone();
+            let member = offer.member.clone();
             let older = std::mem::replace(count, *count + 1);
             (
                 OfferName {
@@ -437,7 +438,8 @@ impl Model {
     pub(crate) fn rescind(&mut self, which: impl Fn(&Offer) -> bool) -> Vec<Offer> {
         let gone: Vec<Offer> = self.offers.extract_if(.., |offer| which(offer)).collect();
         for offer in gone.iter().filter(|offer| offer.delivered) {
-            let (agent, framework) = (offer.agent.clone(), offer.member.framework.clone());
+            let agent = offer.agent.clone();
+            let framework = offer.member.framework.clone();
             self.rescinds.push(Fact::Rescinded { agent, framework });
         }
         gone

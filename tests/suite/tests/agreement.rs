@@ -261,7 +261,8 @@ fn one_agent_is_eligible_exactly_when_it_is_offered() {
 /// Plays random scripts, and reports each one that fails. Unless only some cases are asked for, one
 /// in fifty at least must reach each of `goals`.
 fn agree(profile: Profile, cases: u32, steps: usize, goals: &[&str]) {
-    let (config, only) = (seeded(cases), only_cases());
+    let config = seeded(cases);
+    let only = only_cases();
     let cases = only.clone().unwrap_or(0..config.cases);
     let scripts = random_bytes(config, steps * BYTES_PER_STEP);
     let mut reached = BTreeMap::<&str, usize>::new();

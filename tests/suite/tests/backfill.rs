@@ -107,7 +107,8 @@ fn check(cases: impl Strategy<Value = Case>, holds: fn(&Case, &Job, &Fate) -> bo
     });
     outcome.unwrap_or_else(|failure| panic!("{failure}"));
 
-    let (overtaken, all) = (overtaken.get(), runner.config().cases);
+    let overtaken = overtaken.get();
+    let all = runner.config().cases;
     println!("a booking was overtaken in {overtaken} of {all} cases");
     assert!(overtaken >= all / 4);
 }
@@ -275,10 +276,12 @@ impl<'a> Run<'a> {
     }
 
     fn launch(&mut self, offer: &Offer, is_booked: bool) {
-        let (mut tasks, mut ends) = (Vec::new(), Vec::new());
+        let mut tasks = Vec::new();
+        let mut ends = Vec::new();
         for fill in offer.fills() {
             let index = index(fill.request());
-            let (job, fate) = (&self.case.jobs[index], &mut self.fates[index]);
+            let job = &self.case.jobs[index];
+            let fate = &mut self.fates[index];
             fate.started = Some(self.now);
             fate.overtook = is_booked && fate.holds_since.is_none();
             for _ in 0..fill.count() {

@@ -56,7 +56,8 @@ fn play_family(family: &str, cases: usize) {
 
 fn play_case(case: &str) {
     let read = |part| fs::read_to_string(path(case, part)).unwrap();
-    let (calls, replies) = (read("calls"), read("replies"));
+    let calls = read("calls");
+    let replies = read("replies");
     let mut expected = replies.lines();
     let mut session = Session::new();
     for (line, call) in (1..).zip(calls.lines()) {
@@ -67,7 +68,8 @@ fn play_case(case: &str) {
             panic!("{place}\n{error}");
         }
         if !reply.is_empty() {
-            let (got, wanted) = (reply.to_string(), expected.next().expect(&place));
+            let got = reply.to_string();
+            let wanted = expected.next().expect(&place);
             assert!(
                 agree(&got, wanted),
                 "{place}\n   got {got}\nwanted {wanted}"

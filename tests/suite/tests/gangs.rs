@@ -78,7 +78,8 @@ fn check(cases: impl Strategy<Value = Case>, holds: fn(&Case, &[Placed]) -> bool
     });
     outcome.unwrap_or_else(|failure| panic!("{failure}"));
 
-    let (placed, all) = (placed.get(), runner.config().cases);
+    let placed = placed.get();
+    let all = runner.config().cases;
     println!("{placed} of {all} gangs were placed");
     assert!((all / 10..=all - all / 10).contains(&placed));
 }

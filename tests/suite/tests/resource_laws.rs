@@ -54,7 +54,8 @@ proptest! {
 
     #[test]
     fn a_value_is_its_overlap_with_another_plus_the_rest(a in resources(), b in resources()) {
-        let (overlap, rest) = (a.intersection(&b), a.saturating_sub(&b));
+        let overlap = a.intersection(&b);
+        let rest = a.saturating_sub(&b);
         prop_assert_eq!(&overlap, &b.intersection(&a));
         prop_assert!(a.contains(&overlap) && b.contains(&overlap));
         prop_assert_eq!(a.checked_sub(&overlap), Some(rest.clone()));

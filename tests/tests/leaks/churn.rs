@@ -16,7 +16,8 @@ pub(crate) fn ever_new_agents_frameworks_and_roles_leave_nothing() {
     stage.add_agents(0..10);
     stage.add_framework("resident", "ops");
     meter.assert_flat(2000, |round| {
-        let (team, resource) = (name("team", round), name("licence", round));
+        let team = name("team", round);
+        let resource = name("licence", round);
         let role: Role = parse(&format!("{team}/{}", name("job", round)));
         let allocator = &mut stage.allocator;
         allocator.set_weight(&parse(&team), 2.0).unwrap();
@@ -141,7 +142,8 @@ pub(crate) fn maintenance_leaves_nothing() {
 pub(crate) fn requests_gangs_holds_and_reclaim_leave_nothing() {
     let mut stage = Stage::new(Config::default());
     stage.add_agents(0..2);
-    let (owner_role, guest_role): (Role, Role) = (parse("eng/ml"), parse("guests"));
+    let owner_role: Role = parse("eng/ml");
+    let guest_role: Role = parse("guests");
     let [owner, guest] = [&owner_role, &guest_role].map(|role| {
         stage
             .allocator

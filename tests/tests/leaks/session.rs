@@ -79,7 +79,8 @@ pub(crate) fn a_saved_state_that_claims_to_be_huge_is_refused_in_little_memory()
 
 /// Adds an agent with tasks of two absent frameworks, and then one of those.
 fn arrive(session: &mut Session, round: u64) -> (String, String) {
-    let (agent, framework) = (name("node", round), name("web", round));
+    let agent = name("node", round);
+    let framework = name("web", round);
     let tasks = [&framework, &name("absent", round)].map(
         |owner| json!({"task": owner, "framework": owner, "role": "eng", "resources": "cpus:1"}),
     );

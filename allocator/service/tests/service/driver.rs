@@ -31,7 +31,8 @@ impl Running {
             .build()
             .unwrap();
         let driver = Driver::new(Allocator::new(Config::default())).cycle_interval(Duration::ZERO);
-        let (driver, stop) = (adjust(driver), CancellationToken::new());
+        let driver = adjust(driver);
+        let stop = CancellationToken::new();
         let handle = driver.handle();
         let task = runtime.spawn(driver.run(stop.clone().cancelled_owned()));
         Self {

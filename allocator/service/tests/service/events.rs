@@ -64,7 +64,8 @@ fn a_dropped_connection_returns_its_offers_and_a_new_one_reactivates() {
 fn a_stream_ends_when_its_framework_is_removed_or_taken_over() {
     let server = Server::start(Service::new());
     server.calls(&[add_framework("web")]);
-    let (old, new) = (server.events("web"), server.events("web"));
+    let old = server.events("web");
+    let new = server.events("web");
     assert_eq!(old.last().unwrap()["reason"], "replaced");
     server.calls(&[
         json!({"call": "remove_framework", "framework": "web"}),

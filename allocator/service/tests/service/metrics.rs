@@ -61,7 +61,8 @@ fn both_formats_give_shares_quota_and_filters_as_of_the_last_call() {
         json!({"call": "accept", "offer": offer, "tasks": [task], "refuse_seconds": 3600}),
     ]);
 
-    let (text, snapshot) = (server.text("/metrics"), snapshot(&server));
+    let text = server.text("/metrics");
+    let snapshot = snapshot(&server);
     let eng = |name| format!(r#"role_{name}{{role="eng",resource="cpus"}}"#);
     for (series, key, value) in [
         (

@@ -105,7 +105,8 @@ impl Server {
             .build()
             .unwrap();
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let (address, shutdown) = (listener.local_addr().unwrap(), CancellationToken::new());
+        let address = listener.local_addr().unwrap();
+        let shutdown = CancellationToken::new();
         let task = runtime.spawn(service.serve(listener, shutdown.clone().cancelled_owned()));
         Self {
             address,

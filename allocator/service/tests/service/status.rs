@@ -44,7 +44,8 @@ fn the_gauges_come_while_the_allocator_is_stuck() {
 fn agents_are_summed_by_any_attribute() {
     let server = Server::start(Service::new());
     let agents = (0..60).map(|n| {
-        let (name, attributes) = (format!("a{n}"), format!("rack:r{}", n % 2));
+        let name = format!("a{n}");
+        let attributes = format!("rack:r{}", n % 2);
         json!({"call": "add_agent", "agent": name, "resources": "cpus:2", "attributes": attributes})
     });
     server.calls(&Vec::from_iter(agents));

@@ -87,7 +87,8 @@ impl<'a> Trial<'a> {
         reason: ReclaimReason,
         after: &Model,
     ) -> Verdict {
-        let (request, with) = (self.request(advice), self.ends_with(victim));
+        let request = self.request(advice);
+        let with = self.ends_with(victim);
         ensure(self.is_old_enough(victim), "a victim is too young")?;
         ensure(
             with.iter().all(|key| self.victims.contains(key)),
@@ -179,10 +180,8 @@ impl<'a> Trial<'a> {
     fn share(&self, model: &Model, node: &Node, request: &Request) -> f64 {
         let mut counted = model.counted_for(node);
         if self.now.is_scaled(node) {
-            let (free, needed) = (
-                self.ahead.available(),
-                scalars(request.whole_shape(0).iter()),
-            );
+            let free = self.ahead.available();
+            let needed = scalars(request.whole_shape(0).iter());
             counted.retain(|name, _| free.contains(name) || needed.contains_key(name));
         }
         model.share_of(node, &counted, &model.totals())
@@ -209,7 +208,8 @@ impl<'a> Trial<'a> {
 
     /// The units that the advice makes room for.
     fn started(&self, advice: &AdviceSpec, numbers: &mut impl Iterator<Item = u64>) -> Vec<Unit> {
-        let (request, pins) = (self.request(advice), advice.pins());
+        let request = self.request(advice);
+        let pins = advice.pins();
         let missing = |part| self.ahead.missing(request, part);
         let mut start = |unit: Unit, gang| Unit {
             number: numbers.next().unwrap_or_default(),
@@ -337,8 +337,11 @@ impl<'a> Trial<'a> {
 
     /// The lowest role whose guarantee the batch lies within.
     fn guarantor(&self, batch: &Batch) -> Option<Role> {
-        let (ahead, request) = (self.ahead, &batch.request);
-        let (ledger, firm, names) = (ahead.ledger(), batch.firm(), self.now.value_types());
+        let ahead = self.ahead;
+        let request = &batch.request;
+        let ledger = ahead.ledger();
+        let firm = batch.firm();
+        let names = self.now.value_types();
         let gang = self.now.group_named(&request.member, request.spec.key);
         let mut guaranteed =
             lineage(&request.member.role).filter(|role| self.census.guarantees.contains_key(role));

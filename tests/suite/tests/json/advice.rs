@@ -27,7 +27,8 @@ fn commit(advice: Value) -> Value {
 }
 
 fn recorded(call: &Value) -> (Value, Value) {
-    let (call, at) = (parse(call), Time::from_secs(7));
+    let call = parse(call);
+    let at = Time::from_secs(7);
     let reply = contested().0.serve(&call, at).unwrap();
     (
         call.recorded_with(&reply, at).parse().unwrap(),

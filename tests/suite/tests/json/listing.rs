@@ -137,7 +137,8 @@ fn paging_through_changes_repeats_nothing_and_misses_nothing_that_stayed() {
             let Some(mut stayed) = world.names(&query) else {
                 continue;
             };
-            let (whole, mut seen) = (query.clone(), BTreeSet::new());
+            let whole = query.clone();
+            let mut seen = BTreeSet::new();
             query["limit"] = limit.into();
             while let Some(mut page) = world.ask(&query) {
                 for name in page["list"]
@@ -279,7 +280,8 @@ impl<'a> World<'a> {
     }
 
     fn names(&mut self, query: &Value) -> Option<BTreeSet<String>> {
-        let (what, items) = (query["what"].as_str()?, self.items(query)?);
+        let what = query["what"].as_str()?;
+        let items = self.items(query)?;
         Some(items.iter().map(|item| name_of(what, item)).collect())
     }
 }

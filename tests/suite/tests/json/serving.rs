@@ -50,7 +50,8 @@ fn a_retry_succeeds_however_it_is_spelled_and_undoes_nothing() {
     .unwrap();
     let before = session.allocator().stats();
 
-    let (mut agent, mut framework) = (agent(), framework());
+    let mut agent = agent();
+    let mut framework = framework();
     agent["resources"] = "mem:8.0; cpus:4".into();
     framework["roles"] = json!(["ops", "eng"]);
     for call in [agent, framework] {

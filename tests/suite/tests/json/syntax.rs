@@ -142,7 +142,8 @@ fn bytes_that_are_not_utf8_are_located() {
 
 #[test]
 fn deep_nesting_does_not_overflow_the_stack() {
-    let (open, close) = ("[".repeat(200_000), "]".repeat(200_000));
+    let open = "[".repeat(200_000);
+    let close = "]".repeat(200_000);
     let line = format!(r#"{{"call":"add_agent","agent":"a","resources":{open}{close}}}"#);
     assert_eq!(refusal(&line).kind(), ErrorKind::InvalidResources);
 }

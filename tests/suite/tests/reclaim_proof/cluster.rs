@@ -31,7 +31,8 @@ impl Cluster {
         let config = Config::default()
             .fairness(fairness)
             .agent_order(AgentOrder::Name);
-        let (mut allocator, mut policy) = (Allocator::new(config), Census::default());
+        let mut allocator = Allocator::new(config);
+        let mut policy = Census::default();
         for (at, &size) in world.agents.iter().enumerate() {
             let agent = Agent::new(format!("m{at}"), text(&size).parse()?);
             allocator.add_agent(agent.attributes(format!("rack:{}", at % 2).parse()?))?;
@@ -76,7 +77,8 @@ impl Cluster {
     }
 
     pub(super) fn join(&mut self, role: &str, jobs: &[Job]) -> Result<()> {
-        let (name, role) = (format!("f{}", self.tenants.len()), role.parse::<Role>()?);
+        let name = format!("f{}", self.tenants.len());
+        let role = role.parse::<Role>()?;
         let framework = self
             .allocator
             .add_framework(Framework::new(name).on_request(true).role(role.clone()))?;
@@ -140,7 +142,8 @@ impl Cluster {
             .iter()
             .enumerate()
             .map(|(at, (_, role, jobs))| {
-                let (mut running, mut wanted) = (Vec::new(), Vec::new());
+                let mut running = Vec::new();
+                let mut wanted = Vec::new();
                 for (key, job) in jobs.iter().enumerate() {
                     let unit = |number, tasks: u64, gang| {
                         let all =
@@ -160,7 +163,8 @@ impl Cluster {
                             .filter(move |task| task.1 == in_group)
                             .map(|task| task.0)
                     };
-                    let (least, gang) = (job.gang.unwrap_or(0), numbers(true).max());
+                    let least = job.gang.unwrap_or(0);
+                    let gang = numbers(true).max();
                     running.extend(
                         gang.map(|number| unit(number, numbers(true).count() as u64, None)),
                     );
@@ -243,7 +247,8 @@ impl Cluster {
 
     fn launch(&mut self, offer: &Offer) -> Result<()> {
         let tenant = self.tenant(offer.framework());
-        let (mut accept, mut launched) = (Accept::new().refuse_rest(Duration::ZERO), Vec::new());
+        let mut accept = Accept::new().refuse_rest(Duration::ZERO);
+        let mut launched = Vec::new();
         for fill in offer.fills() {
             let key = fill.request().as_number().expect("a number");
             for _ in 0..fill.count() {

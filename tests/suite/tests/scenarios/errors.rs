@@ -15,7 +15,8 @@ fn a_late_answer_does_not_touch_a_new_agent_in_the_same_slot() {
     let mut world = World::new(&["cpus:2"]);
     world.plain("web");
     let task = world.run("web", "a1", Task::new(0, parse("cpus:1")));
-    let (offer, old) = (world.cycle().remove(0), world.agent("a1"));
+    let offer = world.cycle().remove(0);
+    let old = world.agent("a1");
     assert_eq!(world.allocator.remove_agent(old).unwrap()[0].id(), task);
     assert_eq!(world.allocator.role(&parse("web")).unwrap().share(), 0.0);
 

@@ -37,7 +37,8 @@ fn teams_whose_jobs_need_the_whole_cluster_share_it_by_weight() {
     world.allocator.set_weight(&parse("a"), 3.0).unwrap();
     world.ask("a", "gpus:8", UNLIMITED);
     world.ask("b", "gpus:8", UNLIMITED);
-    let (mut a, mut b) = (0.0, 0.0);
+    let mut a = 0.0;
+    let mut b = 0.0;
     while world.now < Time::ZERO + 10 * WEEK {
         world.launch_all();
         let counts = world.counts(["a", "b"]);
@@ -74,7 +75,9 @@ fn it_outlives_the_framework_and_is_then_freed() {
 
 #[test]
 fn what_was_read_can_be_set_after_a_restart() {
-    let (mut old, mut new, heavy) = (world(), world(), parse("heavy"));
+    let mut old = world();
+    let mut new = world();
+    let heavy = parse("heavy");
     use_all(&mut old, "heavy", WEEK);
     new.allocator
         .set_past_use(&heavy, old.allocator.past_use(&heavy, old.now))

@@ -341,10 +341,8 @@ fn a_part_is_moved_aside_for_one_that_fits_nowhere_else() {
 fn a_pin_ends_when_its_victims_are_spared_whatever_else_is_ending() {
     let mut world = World::new(&["cpus:4;mem:1"]);
     lend(&mut world, "a", "cpus:4");
-    let (victim, other) = (
-        world.run("b", "a1", task(0, "cpus:2")),
-        world.run("c", "a1", task(1, "mem:1")),
-    );
+    let victim = world.run("b", "a1", task(0, "cpus:2"));
+    let other = world.run("c", "a1", task(1, "mem:1"));
     world.allocator.set_ending(other, true).unwrap();
     world.ask("a", "cpus:4", 1);
     world

@@ -15,7 +15,9 @@ fn job(key: &str, shape: &str, count: u64, duration: Duration) -> Request {
 
 /// The start that a request is told, as a time from zero, and its agents.
 fn booking(world: &World, role: &str, key: &str) -> Option<(Duration, Vec<String>)> {
-    let (allocator, framework, role) = (&world.allocator, world.framework(role), parse(role));
+    let allocator = &world.allocator;
+    let framework = world.framework(role);
+    let role = parse(role);
     let told = allocator
         .explain_request(framework, &role, key, world.now)
         .unwrap();
@@ -107,7 +109,8 @@ fn an_overdue_task_is_expected_to_overrun_by_as_much_again() {
 #[test]
 fn a_younger_hold_books_a_gap_or_comes_after() {
     // Only the short one fits the gap before the oldest hold, whichever asks first.
-    let (short, long) = ((HOUR, HOUR), (DAY, DAY + HOUR));
+    let short = (HOUR, HOUR);
+    let long = (DAY, DAY + HOUR);
     for younger in [[long, short], [short, long]] {
         let mut world = World::new(&["cpus:8"]);
         run_for(&mut world, "z", "a1", "cpus:4", HOUR);

@@ -120,7 +120,8 @@ impl World {
 
     /// Adds a task that is already running.
     pub(crate) fn run(&mut self, role: &str, agent: &str, task: Task) -> TaskId {
-        let (framework, agent) = (self.asker(role), self.agent(agent));
+        let framework = self.asker(role);
+        let agent = self.agent(agent);
         self.allocator
             .add_task(agent, RunningTask::new(framework, parse(role), task))
             .unwrap()

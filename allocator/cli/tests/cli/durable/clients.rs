@@ -13,7 +13,8 @@ fn a_follower_names_the_leader_and_redirects_to_it() {
     let group = Group::of(3);
     group.client().call(&add_agents(0..1));
     group.settle(3);
-    let (client, leader) = (group.client(), group.leader());
+    let client = group.client();
+    let leader = group.leader();
     let follower = (leader + 1) % 3;
     let run = client.json(leader, "/health").unwrap()["run"].take();
     let expected = json!({
@@ -28,7 +29,8 @@ fn a_follower_names_the_leader_and_redirects_to_it() {
         (events, client.get(follower, events)),
     ];
     for (path, response) in responses {
-        let (response, address) = (response.unwrap(), &group.addresses[leader]);
+        let response = response.unwrap();
+        let address = &group.addresses[leader];
         assert_eq!(response.status(), 307);
         assert_eq!(
             response.headers()["location"],
@@ -73,7 +75,8 @@ fn a_framework_keeps_its_filters_holds_and_offers_through_a_stop_and_a_crash() {
     });
     client.call(&(add_agents(0..2) + &add_framework("web", "eng") + &line(batch)));
     let mut stream = events(&client, "web");
-    let (declined, kept) = (stream.next().unwrap(), stream.next().unwrap());
+    let declined = stream.next().unwrap();
+    let kept = stream.next().unwrap();
     let decline = json!({"call": "decline", "offer": declined["offer"], "refuse_seconds": 3600});
     let request = json!({
         "call": "request", "framework": "batch", "role": "ml", "request": "big",

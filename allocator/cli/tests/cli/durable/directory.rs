@@ -68,7 +68,8 @@ fn a_directory_has_one_process_and_one_member() {
         command.arg("--data-dir").arg(directory);
         command
     };
-    let (first, second) = (group.directory(0), group.directory(1));
+    let first = group.directory(0);
+    let second = group.directory(1);
     assert_refused(&mut serve(&first), "another process is using it");
     (0..2).for_each(|member| group.kill(member));
     assert_refused(&mut serve(&first), "no peers are given");

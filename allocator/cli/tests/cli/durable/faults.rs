@@ -86,11 +86,13 @@ fn a_leader_that_is_cut_off_hands_out_nothing() {
 fn a_full_disk_refuses_calls_and_loses_nothing() {
     let mut group = Group::plan(1);
     // No file may grow past a few megabytes.
-    let (unlimited, mut limited) = (group.command(0), Command::new("sh"));
+    let unlimited = group.command(0);
+    let mut limited = Command::new("sh");
     limited.args(["-c", r#"ulimit -f 8192 && exec "$0" "$@""#]);
     limited.arg(unlimited.get_program());
     group.start_as(0, limited.args(unlimited.get_args()));
-    let (load, client) = (Load::start(&group), group.client());
+    let load = Load::start(&group);
+    let client = group.client();
     eventually(|| (client.gauge(0, "storage_failed") == Some(1)).then_some(()));
 
     for mut refusal in [client.post(0, None, STATS), client.get(0, "/health")].map(Option::unwrap) {

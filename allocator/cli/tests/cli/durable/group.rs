@@ -304,7 +304,8 @@ impl Client {
 
 pub(crate) fn body_of(mut response: Response<ureq::Body>) -> Option<Vec<u8>> {
     let body = response.body_mut().with_config().read_to_vec().ok()?;
-    let (status, text) = (response.status(), String::from_utf8_lossy(&body));
+    let status = response.status();
+    let text = String::from_utf8_lossy(&body);
     assert!(
         matches!(status.as_u16(), 200 | 307 | 503),
         "{status}: {text}"

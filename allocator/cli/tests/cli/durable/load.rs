@@ -60,7 +60,8 @@ impl Load {
         ];
         let jobs = (crews.into_iter()).flat_map(|(work, size)| (0..size).map(move |n| (work, n)));
         let workers = jobs.map(|(work, n)| {
-            let (shared, client) = (Arc::clone(&shared), group.client());
+            let shared = Arc::clone(&shared);
+            let client = group.client();
             thread::spawn(move || work(&shared, client, n))
         });
         let workers = workers.collect();
@@ -144,7 +145,8 @@ fn schedule(shared: &Shared, client: Client, n: usize) {
         let events = lines.map_while(|line| serde_json::from_str::<Value>(&line.ok()?).ok());
         let events = events.take_while(|_| !shared.is_over.load(SeqCst));
         for offer in events.filter(|event| event["event"] == "offer") {
-            let (task, agent) = (offer["offer"].to_string(), offer["agent"].as_str().unwrap());
+            let task = offer["offer"].to_string();
+            let agent = offer["agent"].as_str().unwrap();
             let tasks = [json!({"task": task, "resources": SLOT})];
             let accept = json!({"call": "accept", "offer": offer["offer"], "tasks": tasks});
             client.call(&line(accept));

@@ -138,7 +138,8 @@ fn a_failover_applies_a_policy_only_if_it_is_not_the_one_last_applied() {
 fn a_member_is_removed_for_good() {
     let mut group = Group::of(3);
     group.settle(3);
-    let (client, leader) = (group.client(), group.leader());
+    let client = group.client();
+    let leader = group.leader();
     let remove = |member: usize| {
         let path = format!("/v1/members/{}", member + 1);
         client.delete(leader, &path).status()

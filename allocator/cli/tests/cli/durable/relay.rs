@@ -54,7 +54,8 @@ impl Network {
             let network = network.clone();
             thread::spawn(move || {
                 for sender in listener.incoming().flatten() {
-                    let (network, address) = (network.clone(), address.clone());
+                    let network = network.clone();
+                    let address = address.clone();
                     thread::spawn(move || network.relay(sender, to, &address));
                 }
             });

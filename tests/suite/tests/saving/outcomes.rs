@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use offerwheel::json::{Call, Session};
+use offerwheel::json::{Call, Reply, Session};
 use offerwheel::{ErrorKind, Result, Time};
-use offerwheel_tests::{Generator, Replicas};
+use offerwheel_tests::{Client, Generator};
 use serde_json::{Value, json};
 
 use crate::seeded::runs;
@@ -133,13 +133,23 @@ fn the_fuzzers_seed_of_outcomes_plays() {
 }
 
 fn recordings() -> impl Iterator<Item = Vec<Value>> {
+    // `replicas` checks these same runs, so here one session is enough to record them.
     runs(100, 150).map(|bytes| {
-        let replicas = Replicas::run(Generator::any(&bytes, 0));
-        replicas
-            .recording()
-            .iter()
-            .map(|line| line.parse().unwrap())
-            .collect()
+        let mut session = Session::new();
+        let mut recording = Vec::new();
+        let mut serve = |session: &mut Session, call: &Call, now: Time| {
+            if let Some(reply) = session.serve(call, now).ok().filter(Reply::changed) {
+                recording.push(call.recorded_with(&reply, session.now()).parse().unwrap());
+            }
+        };
+        serve(&mut session, &Call::begin(1), Time::ZERO);
+        let mut client = Client::new(Generator::any(&bytes, 0), &session);
+        while let Some((call, now)) = client.next(&session) {
+            if let Ok(call) = call.to_string().parse() {
+                serve(&mut session, &call, now);
+            }
+        }
+        recording
     })
 }
 

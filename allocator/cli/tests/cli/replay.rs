@@ -44,9 +44,10 @@ fn a_gzipped_recording_may_be_of_any_length() {
         encoder.write_all(text.as_bytes()).unwrap();
         encoder.finish().unwrap()
     };
-    let blank = " ".repeat(1 << 20) + "\n";
-    let blanks = gzip(&blank).repeat(MAX_UNPACKED_BYTES as usize / blank.len() + 1);
-    let output = replay(&[], [blanks, gzip(CALLS)].concat());
+    // The spaces are inside a call, because an unoptimized build is slow to trim a blank line.
+    let padded = format!("{{{}\"call\":\"configure\"}}\n", " ".repeat(1 << 20));
+    let padding = gzip(&padded).repeat(MAX_UNPACKED_BYTES as usize / padded.len() + 1);
+    let output = replay(&[], [padding, gzip(CALLS)].concat());
     assert_eq!(String::from_utf8(output.stdout).unwrap(), OFFER);
 }
 

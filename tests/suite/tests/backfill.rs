@@ -5,21 +5,19 @@ use std::time::Duration;
 
 use offerwheel::{
     Accept, Agent, AgentOrder, Allocator, Attributes, BackfillOrder, Config, Event, Framework,
-    FrameworkId, Offer, Quota, Request, Resources, Role, Task, TaskId, Time,
+    FrameworkId, Offer, Quota, Request, Role, Task, TaskId, Time,
 };
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::TestRunner;
 
 use crate::seeded::seeded;
+use crate::values::{Size, parse, resources};
 
 const CASES: u32 = 400;
 const ROLES: [&str; 4] = ["a/x", "a/y", "b", "c"];
 /// The roles that may have a quota.
 const BOUNDED: [&str; 3] = ["a", "a/x", "b"];
-
-/// Cpus and memory.
-type Size = [u64; 2];
 
 #[derive(Clone, Debug)]
 struct Case {
@@ -299,12 +297,4 @@ impl<'a> Run<'a> {
 
 fn index(key: &offerwheel::Key) -> usize {
     usize::try_from(key.as_number().unwrap()).unwrap()
-}
-
-fn resources([cpus, mem]: Size) -> Resources {
-    parse(&format!("cpus:{cpus};mem:{mem}"))
-}
-
-fn parse<T: std::str::FromStr<Err: std::fmt::Debug>>(text: &str) -> T {
-    text.parse().unwrap()
 }

@@ -3,18 +3,15 @@
 use std::collections::BTreeSet;
 
 use offerwheel::{
-    Agent, AgentOrder, Allocator, Attributes, Config, Framework, Part, Request, Resources, Role,
-    Spread, Time,
+    Agent, AgentOrder, Allocator, Attributes, Config, Framework, Part, Request, Role, Spread, Time,
 };
 use proptest::prelude::*;
 use proptest::test_runner::TestRunner;
 
 use crate::seeded::seeded;
+use crate::values::{Size, resources};
 
 const CASES: u32 = 2000;
-
-/// Cpus and memory.
-type Size = [u64; 2];
 
 #[derive(Clone, Debug)]
 struct Machine {
@@ -194,8 +191,4 @@ impl Case {
             completes
         })
     }
-}
-
-fn resources([cpus, mem]: Size) -> Resources {
-    format!("cpus:{cpus};mem:{mem}").parse().unwrap()
 }

@@ -16,5 +16,6 @@ mod ring;
 mod saving;
 mod scenarios;
 mod starvation;
+mod values;
 
 use offerwheel_tests::seeded;

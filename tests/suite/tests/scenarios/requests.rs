@@ -49,7 +49,8 @@ fn a_withdrawn_request_lasts_only_as_long_as_its_offers() {
     let mut world = World::new(&["cpus:1"]);
     world.ask("web", "cpus:1", 2);
     world.cycle();
-    let (web, role) = (world.framework("web"), parse("web"));
+    let web = world.framework("web");
+    let role = parse("web");
     world.allocator.withdraw(web, &role, "cpus:1").unwrap();
     let request = world.allocator.find_request(web, &role, "cpus:1").unwrap();
     assert_eq!((request.count(), request.on_offer()), (0, 1));

@@ -1,7 +1,6 @@
 //! An allocator driven by names, so that a scenario reads like its description.
 
 use std::collections::VecDeque;
-use std::str::FromStr;
 use std::time::Duration;
 
 use offerwheel::{
@@ -9,16 +8,14 @@ use offerwheel::{
     Quota, Reason, Request, Role, RunningTask, Task, TaskId, Time,
 };
 
+pub(crate) use crate::values::parse;
+
 pub(crate) const MINUTE: Duration = Duration::from_secs(60);
 pub(crate) const HOUR: Duration = Duration::from_secs(3600);
 pub(crate) const DAY: Duration = Duration::from_secs(24 * 3600);
 pub(crate) const YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
 pub(crate) const UNLIMITED: u64 = u64::MAX;
 pub(crate) const NO_OFFERS: [&str; 0] = [];
-
-pub(crate) fn parse<T: FromStr<Err = offerwheel::Error>>(text: &str) -> T {
-    text.parse().unwrap()
-}
 
 /// Plays a scenario in a new world under each order of agents.
 pub(crate) fn in_every_order(agents: &[&str], scenario: impl Fn(&mut World)) {

@@ -57,9 +57,9 @@ pub(crate) enum Fact {
         share: f64,
         held: Amounts,
         consumed: Amounts,
-        /// Of its subtree, as the order has it.
+        /// The past use of the role's subtree, as the fair order counts it.
         past_use: Amounts,
-        /// Of its own members, a second from now.
+        /// The past use of the role's own members, a second from now.
         own_past_use: Amounts,
     },
     Offer(OfferFact),
@@ -144,7 +144,7 @@ pub(crate) struct FillFact {
     pub(crate) count: u64,
     pub(crate) gang_size: Option<u64>,
     pub(crate) alternative: Option<usize>,
-    /// Of each task, or empty if they have none.
+    /// The devices of each task, or empty if the tasks have none.
     pub(crate) devices: Vec<Amounts>,
 }
 

@@ -141,7 +141,7 @@ impl Replicas {
     }
 }
 
-/// Tells a notice from all that can be outstanding beside it.
+/// A key that no other outstanding notice has.
 fn subject(notice: &str) -> String {
     let notice: Value = notice.parse().unwrap();
     json!(["event", "offer", "agent", "framework"].map(|key| &notice[key])).to_string()

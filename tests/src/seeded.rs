@@ -28,7 +28,8 @@ pub fn only_cases() -> Option<Range<u32>> {
     })
 }
 
-/// The bytes of so many runs of so many steps. It prints each one's number, for `OFFERWHEEL_ONLY`.
+/// The random bytes of `cases` runs, each of `steps` steps. It prints the number of each run, which
+/// `OFFERWHEEL_ONLY` takes.
 pub fn runs(cases: u32, steps: usize) -> impl Iterator<Item = Vec<u8>> {
     let config = seeded(cases);
     let cases = only_cases().unwrap_or(0..config.cases);

@@ -39,7 +39,7 @@ impl Author<'_> {
         Some(list)
     }
 
-    /// Now and then, ids that the agent may well have.
+    /// Now and then, names devices for a task, by ids that its agent is likely to have.
     pub(super) fn device_ids(&self, shape: &Resources) -> Vec<String> {
         if !self.uses(Devices, 8) {
             return Vec::new();

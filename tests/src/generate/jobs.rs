@@ -61,7 +61,7 @@ impl Author<'_> {
         self.key(self.dice.below(if self.has(Crowd) { 16 } else { 3 }) as u64)
     }
 
-    /// Mostly in a rack that lies in one zone, though nothing says that domains must nest.
+    /// An agent's rack and zone. A rack mostly lies in one zone, though domains need not nest.
     pub(super) fn location(&self) -> Attributes {
         self.parsed(&[
             "rack:1;zone:z1",

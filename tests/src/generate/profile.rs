@@ -48,7 +48,7 @@ pub struct Profile {
     always: &'static [Feature],
     /// Each of these is in about half of the runs.
     sometimes: &'static [Feature],
-    /// Those of them that are not drawn.
+    /// The features of `sometimes` that this profile leaves out.
     except: &'static [Feature],
     pub(super) agents: usize,
     pub(super) frameworks: usize,
@@ -268,7 +268,7 @@ impl Profile {
             ],
         )
     };
-    /// Advice for such requests.
+    /// Advice for requests with alternatives.
     pub const RECLAIM_ALTERNATIVES: Self = Self {
         agents: 3,
         ..Self::small(
@@ -324,7 +324,7 @@ impl Profile {
         except: &[Services, PastUse],
         ..Self::small(&[Mistakes], MIXABLE)
     };
-    /// The same on a single agent.
+    /// Any mixture of features, those of time aside, on a single agent.
     pub const ONE_AGENT: Self = Self {
         agents: 1,
         ..Self::EVERYTHING

@@ -159,7 +159,7 @@ impl Scene<'_, '_> {
         ])
     }
 
-    /// Goes round: an offer, a task of one port, its release.
+    /// Takes the next step of a loop: get an offer, accept a task of one port, and release it.
     fn fragment(&self) -> Option<Step> {
         match self.view.0.stats() {
             Stats { agents: 0, .. } => self.add_agent(),
@@ -376,7 +376,7 @@ impl Scene<'_, '_> {
         call(Call::Request(member, RequestSpec { not_before, ..spec }))
     }
 
-    /// One that is small and short enough to pass most bookings.
+    /// A request that is small and short enough to be backfilled around most bookings.
     fn request_short(&self) -> Option<Step> {
         let author = self.author;
         let member = self.member(|member| self.view.is_on_request(member))?;

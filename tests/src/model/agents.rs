@@ -263,7 +263,7 @@ impl Model {
     }
 }
 
-/// What is remembered of a task. A part means nothing without its request.
+/// The task as the allocator remembers it. It drops the part of a task that names no request.
 pub(super) fn remembered(task: TaskSpec) -> TaskSpec {
     TaskSpec {
         part: task.request.and(task.part),
@@ -281,7 +281,8 @@ pub(super) fn take(pool: &Resources, task: &TaskSpec) -> Outcome<Resources> {
     Ok(less(pool, &task.resources))
 }
 
-/// The same where tasks may exceed the total, which must still have what is reserved.
+/// Like `take`, for an agent whose tasks may exceed its total. What the task has reserved must
+/// still be there.
 fn take_reserved(pool: &Resources, task: &TaskSpec) -> Outcome<Resources> {
     let reserved = only(&task.resources, |item| owner(item).is_some());
     require(pool.contains(&reserved), ErrorKind::InsufficientResources)?;

@@ -1,4 +1,5 @@
-//! A request with alternatives is one request for each, with ids in a row. They share their counts.
+//! The model keeps a request with alternatives as one request for each alternative. These have
+//! consecutive ids, and share their counts.
 
 use offerwheel::ErrorKind;
 
@@ -22,7 +23,7 @@ pub(super) fn family(id: RequestId, alternative: Option<usize>) -> RequestId {
     id - alternative.unwrap_or(0) as u64
 }
 
-/// The request with each of its alternatives in force, or else as it is.
+/// One copy of the request for each alternative, or just the request if it has none.
 pub(super) fn ways_to_serve(spec: &RequestSpec) -> Outcome<Vec<(Option<usize>, RequestSpec)>> {
     let mut ways = Vec::new();
     for (at, alternative) in spec.alternatives.iter().cloned().enumerate() {

@@ -59,7 +59,7 @@ impl Batch {
         }))
     }
 
-    /// The part of that which comes from the pool.
+    /// What all its tasks need of the pool.
     pub(super) fn pooled(&self) -> Amounts {
         sum_by_name(self.lots.iter().flat_map(|lot| {
             let items = self.request.shapes[lot.part].pooled.iter();
@@ -200,7 +200,7 @@ impl Model {
             .collect()
     }
 
-    /// So many tasks of each part as one batch, if there are any.
+    /// One batch with `tasks(part)` tasks of each part, unless that comes to no task at all.
     fn gang(&self, request: &Request, tasks: impl Fn(usize) -> u64) -> Option<Batch> {
         let lots = request.parts().map(|part| Lot {
             part,

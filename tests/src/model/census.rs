@@ -88,7 +88,7 @@ impl Model {
         )
     }
 
-    /// A task of the running gang that `task` is beyond the minimum of.
+    /// If an elastic gang has grown by `task`, one of the tasks of that gang's minimum.
     pub(super) fn gang_of(&self, task: &Task) -> Option<&Task> {
         self.group_named(
             &task.member,
@@ -102,7 +102,7 @@ impl Model {
         })
     }
 
-    /// So many tasks of each shape, as one unit.
+    /// One unit that adds up these tasks, which are given by shape and count.
     pub(super) fn unit<'a>(&self, tasks: impl IntoIterator<Item = (&'a Resources, u64)>) -> Unit {
         let nothing = self.vector(&Amounts::new());
         let mut unit = Unit {
@@ -135,7 +135,8 @@ impl Model {
             .collect()
     }
 
-    /// Its gang as one, and its other tasks singly, whether or not they are on offer.
+    /// The request's gang as one unit, and each of its other tasks as a unit of its own, whether
+    /// or not they are on offer.
     fn units_wanted(&self, request: &Request) -> Vec<(Unit, u64)> {
         let mut unoffered = self.clone();
         unoffered.offers.clear();

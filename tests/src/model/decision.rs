@@ -23,7 +23,7 @@ pub(crate) struct Decision {
 /// One thing that a cycle handed out: a plain offer, or one batch of a request.
 pub(super) struct Grant {
     pub(super) member: Member,
-    /// What it takes from which agent.
+    /// The resources that the grant takes, by agent.
     pub(super) takes: Vec<(String, Resources)>,
     /// What a plain offer has of each device. A batch has that in its slots.
     pub(super) devices: Amounts,
@@ -50,7 +50,7 @@ impl Grant {
 }
 
 impl Model {
-    /// Takes the offers of the cycle that starts here apart.
+    /// Splits a cycle's offers into grants. `self` is the model at the start of that cycle.
     pub(super) fn grants_in(&self, decision: &Decision) -> Verdict<Vec<Grant>> {
         let mut grants = Vec::new();
         // For each request, the slots of its gang and those of its other tasks.

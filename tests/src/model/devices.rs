@@ -17,7 +17,7 @@ use crate::items::{GPUS, WHOLE, amount, collect, gpus, resized, shares};
 pub(crate) struct Unlaid {
     keys: Vec<u64>,
     room: Room,
-    /// Otherwise they may overfill devices.
+    /// Whether the picks must leave no device overfull.
     must_fit: bool,
 }
 
@@ -51,7 +51,7 @@ impl Model {
         }
     }
 
-    /// What it has to give now.
+    /// What the agent has to give now.
     pub(super) fn room(&self, agent: &str) -> Room {
         Room {
             resources: self.offerable(agent),
@@ -232,7 +232,7 @@ impl Model {
         (offers.map(|it| &it.devices)).chain(self.tasks_on(agent).map(|it| &it.devices))
     }
 
-    /// Its room as far as devices go.
+    /// What the agent has to give of its devices.
     pub(super) fn device_room(&self, agent: &str) -> Room {
         let mut room = self.idle_room(agent);
         for held in self.on_devices(agent) {

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-/// An average has so many binary places below a thousandth.
+/// How many binary places an average has below a thousandth.
 pub(super) const PLACES: u32 = 40;
 
 const ONE: u128 = 1 << 64;
@@ -24,7 +24,7 @@ pub(super) fn moved(average: u128, held: u64, millis: u64, half_life: u64) -> u1
     }
 }
 
-/// To the nearest thousandth.
+/// Rounds an average to the nearest thousandth.
 pub(super) fn rounded(average: u128) -> u64 {
     u64::try_from((average >> (PLACES - 1)).div_ceil(2)).expect("it lies between two amounts")
 }

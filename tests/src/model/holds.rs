@@ -32,7 +32,7 @@ pub(crate) struct Hold {
     pub(super) lots: Vec<Lot>,
     /// The first cycle that found its framework or one of its agents inactive.
     pub(super) absent_since: Option<Time>,
-    /// Whether the last call has ended it depends on what is only bounded here.
+    /// Whether the last call may have ended the hold. The model knows too little to be sure.
     is_in_doubt: bool,
 }
 

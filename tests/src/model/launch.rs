@@ -82,7 +82,7 @@ fn is_among(offer: &Offer, offers: &[&Offer]) -> bool {
     offers.iter().any(|&other| std::ptr::eq(offer, other))
 }
 
-/// Each with the index of its part.
+/// The offer's fills for one request, each with the index of its part.
 fn fills_of(offer: &Offer, id: RequestId) -> impl Iterator<Item = (usize, &Fill)> {
     let own = offer.fills.iter().filter(move |((of, _), _)| *of == id);
     own.map(|((_, part), fill)| (*part, fill))

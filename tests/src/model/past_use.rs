@@ -177,7 +177,7 @@ impl Model {
         sum
     }
 
-    /// That of a role's own members at a later time.
+    /// The past use that a role's own members will have at a later time.
     pub(super) fn own_past_use(&self, role: &Role, then: Time) -> Amounts {
         let node = Node::Own(role.clone());
         let own = self

@@ -21,14 +21,14 @@ pub(super) struct Ledger<'a> {
     quotas: &'a BTreeMap<Role, QuotaSpec>,
     /// What each role with a quota, or above one, consumes.
     consumed: BTreeMap<Role, Amounts>,
-    /// The same roles, each with its parent.
+    /// The roles of `consumed`, each with its parent.
     parents: Vec<(Role, Option<Role>)>,
     /// The free firm resources of the active agents without taints.
     free: Amounts,
     withheld: Amounts,
     /// What is left of each name in the pool.
     pool: Amounts,
-    /// Only if some guarantee is lent.
+    /// The work that cannot be preempted. It is worked out only if some guarantee is lent.
     lasting: Option<Lasting<'a>>,
 }
 
@@ -187,7 +187,7 @@ impl Model {
 }
 
 impl Ledger<'_> {
-    /// Whether so much more that cannot be preempted would borrow a guarantee.
+    /// Whether the role would borrow a guarantee if it took `more` for work that cannot be preempted.
     pub(super) fn is_a_loan(&self, role: &Role, more: Amounts, is_tainted: bool) -> bool {
         (self.lasting.as_ref()).is_some_and(|now| {
             now.clone()

@@ -109,7 +109,7 @@ impl Model {
         Split::by(resources, is_pooled)
     }
 
-    /// Whether quota would let a new task of the same role have so much.
+    /// Checks that quota would let a new task of the same role have `more`.
     fn check_growth(&self, task: &Task, more: &Split) -> Outcome {
         let ledger = self.ledger();
         let role = &task.member.role;

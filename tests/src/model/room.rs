@@ -13,7 +13,7 @@ use crate::items::{GPUS, WHOLE, amount, gpus, only};
 pub(super) struct Room {
     pub(super) resources: Resources,
     pub(super) devices: Vec<DeviceSpec>,
-    /// Of each device, by id.
+    /// What is free of each device, by id.
     pub(super) free: Amounts,
     /// The tasks that advice has put here. It does not tell on which devices.
     pub(super) promised: Vec<Need>,
@@ -24,7 +24,7 @@ pub(super) struct Room {
 pub(crate) struct Need {
     pub(super) gpus: u64,
     pub(super) choice: Option<ChoiceSpec>,
-    /// The allocator's, where that is known.
+    /// The devices that the allocator has picked, if it has told them.
     pub(super) pick: Option<Amounts>,
 }
 

@@ -14,7 +14,7 @@ const RUNS_REMEMBERED: usize = 4;
 const FIRST_GUESS: Duration = Duration::from_secs(24 * 3600);
 
 impl Model {
-    /// Follows the release of a task.
+    /// Learns from the run time of a task that has been released.
     pub(super) fn learn_from(&mut self, task: &Task) {
         if !task.is_ending() {
             let runs = self.runs.entry(task.member.clone()).or_default();

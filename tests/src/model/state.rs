@@ -55,7 +55,7 @@ pub struct Model {
     pub(crate) withheld: Amounts,
     pub(crate) recovery: Option<Recovery>,
     pub(crate) rescinds: Vec<Fact>,
-    /// Those that have not been polled. No run has enough of them to reach the cap.
+    /// The events about tasks that have not been polled. No run has enough to reach the cap.
     pub(crate) task_events: Vec<Fact>,
     /// The keys that the allocator has given to the tasks of its last launch.
     pub(crate) launched_keys: Vec<u64>,
@@ -121,7 +121,7 @@ pub(crate) struct Fill {
     pub(crate) of_gang: u64,
     pub(crate) gang_size: Option<u64>,
     pub(crate) alternative: Option<usize>,
-    /// Of each task, if they have any.
+    /// The devices of each task, or empty if the tasks have none.
     pub(crate) devices: Vec<Amounts>,
 }
 
@@ -129,7 +129,7 @@ pub(crate) struct Fill {
 pub(crate) struct Task {
     pub(crate) agent: String,
     pub(crate) member: Member,
-    /// Its resources are those that it has of its agent.
+    /// The resources in this leave out what the task has of the pool.
     pub(crate) spec: TaskSpec,
     pub(crate) pooled: Resources,
     pub(crate) started: Time,
@@ -221,7 +221,7 @@ impl Request {
         &self.shapes[part].local
     }
 
-    /// The same with what it needs of the pool.
+    /// What a task of the part needs of its agent and of the pool together.
     pub(crate) fn whole_shape(&self, part: usize) -> &Resources {
         &self.spec.parts[part].shape
     }

@@ -54,7 +54,7 @@ pub(crate) fn each_call_in_the_manual_succeeds_in_some_run() {
     assert_eq!(made, calls_in(include_str!("../../../docs/calls.md")));
 }
 
-/// So the calls of the Rust API succeed too, and no field is lost on the way to JSON.
+/// This shows that the calls succeed in the Rust API too, and that no field is lost on the way to JSON.
 pub(crate) fn each_step_does_the_same_in_rust_as_in_json() {
     for bytes in runs(2 * CASES, STEPS) {
         let mut generator = Generator::any(&bytes, 1);

@@ -75,7 +75,7 @@ impl Meter {
     }
 }
 
-/// Runs `work`, and aborts the process if that takes more than so many further bytes.
+/// Runs `work`, and aborts the process if the heap grows by more than `bytes` on the way.
 pub(crate) fn with_at_most(bytes: usize, work: impl FnOnce()) {
     HEAP.set_limit(HEAP.allocated() + bytes).unwrap();
     work();

@@ -110,7 +110,7 @@ impl Standing {
         allocator.release(task).unwrap();
     }
 
-    /// Has a cycle book a start so far ahead.
+    /// Makes the hold book a start that is `wait` from now.
     fn promise_in(&mut self, wait: Duration) {
         let duration = (self.stage.now + wait).duration_since(Time::ZERO);
         (self

@@ -24,7 +24,7 @@ macro_rules! first {
 /// A cycle, with bounds on what its standing holds leave. Reasons speak of that moment.
 pub(crate) struct Forecast {
     cycle: Cycle,
-    /// With all that the holders get in the cycle.
+    /// The model once the holders have all that the cycle gives them.
     served: Model,
     /// What is free then, whatever the holds keep.
     unheld: Space,
@@ -161,7 +161,7 @@ impl Forecast {
         }
     }
 
-    /// It must be true of one of the request's alternatives.
+    /// Whether the reason is true of at least one of the request's alternatives.
     pub(crate) fn is_true_of_request(&self, reason: Reason, member: &Member, key: u64) -> bool {
         let start = &self.cycle.start;
         match (

@@ -24,9 +24,9 @@ use super::{Verdict, ensure};
 
 /// One cycle of the allocator, between two states of the model.
 pub(crate) struct Cycle {
-    /// Once whatever was due has ended.
+    /// The model at the start of the cycle, once whatever was due has ended.
     start: Model,
-    /// With the cycle's offers and holds.
+    /// The model at the end of the cycle, with its offers and holds.
     end: Model,
     grants: Vec<Grant>,
     /// The requests that may have had a hold at some point of the cycle.

@@ -54,6 +54,10 @@ impl<R: Read> Read for LineFeeds<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         loop {
             let read = self.text.read(buffer)?;
+            // Most files have no `\r`, and looking for one is much quicker than the loop below.
+            if !self.after_return && !buffer[..read].contains(&b'\r') {
+                return Ok(read);
+            }
             let mut kept = 0;
             for at in 0..read {
                 let byte = buffer[at];

@@ -22,12 +22,11 @@ pub struct Replicas {
     follower: Session,
     /// What the leader's cycles have announced: offers by number, and inverse offers by agent and framework.
     announced: BTreeMap<String, String>,
-    recording: Vec<String>,
 }
 
 impl Replicas {
     /// Serves a whole run, with restores and changes of leader in it. Nothing may be left after it.
-    pub fn run(generator: Generator<'_>) -> Self {
+    pub fn run(generator: Generator<'_>) {
         let mut replicas = Self::default();
         replicas.serve(
             &json!({"call": "begin", "version": 3, "first_offer": 1}),
@@ -53,12 +52,6 @@ impl Replicas {
         }
         replicas.compare_and_restore();
         assert_eq!(replicas.leader.allocator().stats(), Stats::default());
-        replicas
-    }
-
-    /// The lines that the leaders have recorded.
-    pub fn recording(&self) -> &[String] {
-        &self.recording
     }
 
     /// Serves a call, which may fail.
@@ -79,7 +72,6 @@ impl Replicas {
             let line = parsed.recorded_with(&reply, self.leader.now());
             let played = line.parse().and_then(|line| self.follower.play(&line));
             assert_eq!(shown(&played), wanted, "when played: {line}");
-            self.recording.push(line);
             let notices = reply.notices().iter().map(Notice::to_string);
             self.announced
                 .extend(notices.map(|notice| (subject(&notice), notice)));

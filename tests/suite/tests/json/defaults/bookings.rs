@@ -159,3 +159,51 @@ fn the_shortest_backfill_first_only_within_a_tier() {
     }
     assert_eq!(site.served(1.0), ["short"]);
 }
+
+/// `large` has booked `first` for the first hour, as `second` is busy for a day.
+fn hold_on_the_first_of_two_agents() -> Site {
+    let mut site = Site::new(&["a", "z"]);
+    site.agent("first", "gpus:8", &[timed("late", "gpus:4", HOUR)]);
+    site.agent("second", "gpus:8", &[timed("long", "gpus:4", DAY)]);
+    site.request("a", "large", "gpus:8", json!({"count": 1, "hold": true}));
+    site.cycle(0.0);
+    site
+}
+
+#[test]
+fn a_hold_moves_to_an_agent_whose_task_will_end_sooner() {
+    let mut site = hold_on_the_first_of_two_agents();
+    site.call("set_duration", json!({"task": "long", "duration": 60}));
+    site.cycle(1.0);
+    assert_eq!(site.explain("a", "large")["expected_start"], 60);
+}
+
+#[test]
+fn a_hold_whose_start_was_missed_moves_only_to_start_at_once() {
+    let mut site = hold_on_the_first_of_two_agents();
+    site.cycle(2.0 * HOUR);
+    site.call(
+        "set_duration",
+        json!({"task": "long", "duration": 2.5 * HOUR}),
+    );
+    site.cycle(2.0 * HOUR + 1.0);
+    assert_eq!(
+        site.explain("a", "large")["booked_agents"],
+        json!(["first"])
+    );
+    site.call("release", json!({"task": "long"}));
+    assert_eq!(site.served(2.0 * HOUR + 2.0), ["large"]);
+}
+
+/// The hold has what is free on `n`, so two of the four free gpus of `spare` stay for the guarantee.
+#[test]
+fn what_is_set_aside_for_a_hold_is_no_headroom_for_a_guarantee() {
+    let mut site = Site::new(&["a", "b", "z"]);
+    site.call("set_quota", json!({"role": "idle", "guarantees": "gpus:2"}));
+    site.agent("n", "gpus:8", &[timed("old", "gpus:4", HOUR)]);
+    site.agent("spare", "gpus:6", &[timed("other", "gpus:2", HOUR)]);
+    site.request("a", "large", "gpus:8", json!({"count": 1, "hold": true}));
+    site.cycle(0.0);
+    site.request("b", "long", "gpus:1", json!({"count": 9, "duration": DAY}));
+    assert_eq!(site.served(1.0), ["long", "long"]);
+}

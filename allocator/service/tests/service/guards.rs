@@ -252,12 +252,22 @@ fn a_client_that_stops_reading_is_cut_off() {
 fn bodies_in_progress_are_limited_together() {
     let server = Server::start(Service::new());
     let almost = " ".repeat(MAX_BODY_BYTES - 1);
-    let unfinished = Vec::from_iter(
-        (0..MAX_BUFFERED_BYTES / MAX_BODY_BYTES)
-            .map(|_| server.start_post(&almost, MAX_BODY_BYTES)),
-    );
+    let start = || {
+        let stream = server.start_post(&almost, MAX_BODY_BYTES);
+        stream.set_nonblocking(true).unwrap();
+        stream
+    };
+    let mut unfinished = Vec::from_iter((0..MAX_BUFFERED_BYTES / MAX_BODY_BYTES).map(|_| start()));
     let post = || server.post(add_agent("a1").to_string()).status();
-    eventually(|| post() == 503);
+    eventually(|| {
+        // A post can take the last bytes just as a large body needs them, which refuses that body.
+        for stream in &mut unfinished {
+            if stream.peek(&mut [0]).is_ok() {
+                *stream = start();
+            }
+        }
+        post() == 503
+    });
     drop(unfinished);
     eventually(|| post() == 200);
 }

@@ -15,6 +15,13 @@ fn main() -> Result<(), Failure> {
 
 #[test]
 fn the_report_has_a_short_script_and_names_the_function() {
+    // On a busy machine, shrinking would run out of time. So the test runs again without that limit.
+    const TIME_LIMIT: &str = "PROPTEST_MAX_SHRINK_TIME";
+    if std::env::var_os(TIME_LIMIT).is_none() {
+        let mut again = std::process::Command::new(std::env::current_exe().unwrap());
+        assert!(again.env(TIME_LIMIT, "0").status().unwrap().success());
+        return;
+    }
     let report = main().unwrap_err().to_string();
     assert!(
         report.starts_with("the live heap keeps growing"),

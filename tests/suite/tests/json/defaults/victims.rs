@@ -157,22 +157,22 @@ fn a_request_does_not_wait_for_a_task_that_began_to_end_after_its_commit() {
                 json!({"role": "a", "guarantees": guarantee, "lend": true}),
             );
             let two = format!("{name}:2");
-            let tasks = ["t1", "t2", "t3"].map(|it| task(it, "b", &two));
+            let tasks = ["stays", "slow", "victim"].map(|it| task(it, "b", &two));
             site.agent("h", &format!("{name}:8"), &tasks);
             let shape = format!("{name}:{each}");
             site.request("a", "first", &shape, json!({"count": count, "gang": true}));
-            assert_eq!(site.victims(0.0), ["t3"]);
+            assert_eq!(site.victims(0.0), ["victim"]);
 
             site.request("c", "second", &two, json!({"count": 1}));
             if is_reclaimed {
-                assert_eq!(site.victims(0.0), ["t2"]);
+                assert_eq!(site.victims(0.0), ["slow"]);
             } else {
-                site.call("set_ending", json!({"task": "t2", "ending": true}));
+                site.call("set_ending", json!({"task": "slow", "ending": true}));
             }
             assert!(site.served(0.0).is_empty());
-            site.call("release", json!({"task": "t3"}));
+            site.call("release", json!({"task": "victim"}));
             assert_eq!(site.served(0.0), vec!["first"; count]);
-            site.call("release", json!({"task": "t2"}));
+            site.call("release", json!({"task": "slow"}));
             assert_eq!(site.served(0.0), ["second"]);
         }
     }

@@ -42,9 +42,9 @@ pub(crate) use mix::{Mix, TaskKind};
 pub(crate) use offers::OfferRecord;
 pub(crate) use past_use::{History, User};
 pub(crate) use requests::RequestRecord;
+pub(crate) use roles::RoleRecord;
 pub(crate) use run_times::{Guesser, RunTime};
-pub(crate) use slots::MemberIx;
-pub(crate) use slots::RoleIx;
+pub(crate) use slots::{MemberIx, RoleIx};
 pub(crate) use tasks::{Birth, TaskRecord};
 pub(crate) use timers::{Filter, InverseFilter, OtherTimer, Timer, refusal_end};
 #[cfg(feature = "save")]
@@ -55,7 +55,7 @@ pub(crate) use {
     offers::{OfferDetails, Offers},
     past_use::Usage,
     requests::Requests,
-    roles::{RoleRecord, Roles},
+    roles::Roles,
     run_times::{PastRuns, REMEMBERED_RUNS},
     silence::Silence,
     task_events::{TaskEvents, Unread},

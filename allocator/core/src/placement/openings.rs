@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::time::Duration;
 
+use smallvec::SmallVec;
+
 use super::eligible::Unfit;
 use super::forecast::{Claim, Claimed, Distrust, Forecast};
 use super::layout::Layout;
@@ -220,17 +222,16 @@ impl Planner<'_> {
             .then_some(())?;
 
         // Each agent in turn may put the start off, until all in a row agree.
-        let on_agents = places.chunk_by(|a, b| a.agent == b.agent);
-        let all = on_agents.clone().count();
+        let on_agents = SmallVec::<[_; 4]>::from_iter(places.chunk_by(|a, b| a.agent == b.agent));
         let mut start = When::Now;
         let mut agreed = 0;
-        for here in on_agents.cycle() {
+        for &here in on_agents.iter().cycle() {
             let has_room = |free: &Lot| cluster.has_room(terms.request, here, free);
             let first =
                 self.first_start(cluster, terms, here[0].agent, start..When::Never, has_room)?;
             agreed = if first == start { agreed + 1 } else { 1 };
             start = first;
-            if agreed == all {
+            if agreed == on_agents.len() {
                 break;
             }
         }

@@ -5,9 +5,10 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::{
-    self as today, AgentOrder, BackfillOrder, Fairness, Id, Key, Quantities, ReclaimReason, Ref,
-    Slot, Slots, Table,
+    AgentOrder, BackfillOrder, Fairness, Id, Key, Quantities, ReclaimReason, Ref, Slot, Slots,
+    Table,
 };
+use crate::save::record as today;
 
 /// Declares a record of format 1, and its conversion to today's. The fields before the `;` are
 /// copied, and those after it are new or have changed.

@@ -107,6 +107,11 @@ impl Model {
             .holds
             .extract_if(.., |hold| hold.request == advice.id)
             .last();
+        // The new hold replaces one that another of the request's alternatives had, unless that is pinned.
+        let request = self.request(advice.id).expect("the advice is not stale");
+        let family = Vec::from_iter(self.family(request).map(|it| it.id));
+        self.holds
+            .retain(|hold| hold.pins.is_some() || !family.contains(&hold.request));
         // A second commit may add to the pins of the first.
         let adds = earlier.is_some_and(|hold| hold.pins.is_some());
         self.holds.push(Hold {
